@@ -1,0 +1,10 @@
+"""The stated limits, which keep a damaged or hostile file from exhausting memory."""
+
+MB = 2**20
+
+PICTURE_BYTES = 256 * MB
+PICTURE_PIXELS = 100_000_000
+SHEET_BYTES = 16 * MB
+SHEET_ROWS = 100_000
+ARCHIVE_DEPTH = 3
+MEMBERS = 1_000_000

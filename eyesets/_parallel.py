@@ -1,0 +1,50 @@
+"""An ordered, bounded thread pool. Inflating, decoding and hashing all release the GIL."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from eyesets._errors import UsageError
+from eyesets._limits import MB
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_BYTES_IN_FLIGHT = 160 * MB
+_MOST_DEFAULT_WORKERS = 8
+
+
+def worker_count(requested: int | None = None) -> int:
+    if requested is None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return min(cores or 1, _MOST_DEFAULT_WORKERS)
+    if requested < 1:
+        raise UsageError(f"workers must be 1 or more, not {requested}.")
+    return requested
+
+
+def ordered_map(
+    function: Callable[[T], R],
+    items: Iterable[T],
+    workers: int | None = None,
+    weight: Callable[[T], int] = lambda _: 0,
+) -> Iterator[R]:
+    """Map on threads and yield in order, running ahead by a few items or a bounded weight."""
+    workers = worker_count(workers)
+    pending: deque[tuple[Future[R], int]] = deque()
+    pool = ThreadPoolExecutor(workers)
+    try:
+        for item in items:
+            heft = weight(item)
+            while pending and (
+                len(pending) >= 4 * workers
+                or heft + sum(held for _, held in pending) > _BYTES_IN_FLIGHT
+            ):
+                yield pending.popleft()[0].result()
+            pending.append((pool.submit(function, item), heft))
+        while pending:
+            yield pending.popleft()[0].result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""Reading, checking, encoding and drawing on pictures."""

@@ -1,0 +1,70 @@
+"""A mask file as grey levels, however it was saved: 1-bit, grey, palette or RGB."""
+
+import io
+
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from eyesets._errors import EyesetsError
+from eyesets._pictures.jpeg import check_pixel_count, check_upright, too_many_pixels
+from eyesets._sources.member import Member
+from eyesets._sources.sniff import mismatch
+from eyesets._spec.columns import Pixels
+
+_SAVE_AGAIN = "Replace it with the original, or save it as 8-bit grey."
+
+
+def read_greys(member: Member, size: tuple[int, int] | None, *, lossy: bool = False) -> Pixels:
+    """`size` is the photograph's, if that is known."""
+    data = member.read()
+    try:
+        picture = Image.open(io.BytesIO(data), formats=["BMP", "PNG", "TIFF"] + ["JPEG"] * lossy)
+        check_pixel_count(picture.size, member)
+        if size and picture.size != size:
+            raise EyesetsError(
+                f"{member} is {picture.width}x{picture.height}, but its photograph is "
+                f"{size[0]}x{size[1]}. Replace it with a mask of the photograph's size."
+            )
+        check_upright(picture, member)
+        if picture.format == "BMP" and picture.mode in ("1", "L"):
+            return _grey_bmp(picture, data, member)
+        return _by_colour(picture, member)
+    except EyesetsError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise too_many_pixels(member) from error
+    except UnidentifiedImageError as error:
+        raise EyesetsError(f"{member} {mismatch(data, 'a BMP, PNG or TIFF mask')}") from error
+    except Exception as error:  # Pillow raises all kinds on a damaged file.
+        raise EyesetsError(f"{member} is cut off or damaged. Download or copy it again.") from error
+
+
+def _grey_bmp(picture: Image.Image, data: bytes, member: Member) -> Pixels:
+    header_size = int.from_bytes(data[14:18], "little")
+    bits = data[24 if header_size == 12 else 28]
+    if bits != {"1": 1, "L": 8}[picture.mode]:
+        # Pillow takes a short grey palette for the bit depth, and then misreads every pixel.
+        # With black tinted for a moment, it keeps the palette.
+        tinted = bytearray(data)
+        tinted[14 + header_size] = 1
+        picture = Image.open(io.BytesIO(tinted))
+        picture.putpalette([0, 0, 0, *(picture.getpalette() or [])[3:]])
+    elif bits == 8 and (tile := picture.tile[0]).codec_name == "raw":  # type: ignore[attr-defined]
+        _, stride, direction = tile.args
+        rows = np.frombuffer(data, np.uint8, picture.height * stride, tile.offset)
+        return rows.reshape(picture.height, stride)[::direction, : picture.width]
+    return _by_colour(picture, member)
+
+
+def _by_colour(picture: Image.Image, member: Member) -> Pixels:
+    if picture.mode not in ("1", "L", "LA", "P", "RGB", "RGBA"):
+        raise EyesetsError(f"{member} has pixels of the type {picture.mode}. {_SAVE_AGAIN}")
+    if picture.mode in ("LA", "RGBA") and picture.getchannel("A").getextrema() != (255, 255):
+        raise EyesetsError(f"{member} has transparent pixels, which mean nothing. {_SAVE_AGAIN}")
+    if picture.mode in ("P", "RGB", "RGBA"):
+        picture.info.pop("transparency", None)
+        red, green, blue = (np.asarray(band) for band in picture.convert("RGB").split())
+        if not (np.array_equal(red, green) and np.array_equal(red, blue)):
+            raise EyesetsError(f"{member} has coloured pixels, as an overlay would. {_SAVE_AGAIN}")
+        return red
+    return np.asarray(picture if picture.mode == "L" else picture.convert("L"))

@@ -1,0 +1,73 @@
+"""Draws a row's annotations on its photograph."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from eyesets._errors import UsageError
+from eyesets._pictures.decode import mask_pixels, open_picture, picture_size
+from eyesets._pictures.masks import as_mask
+from eyesets._pictures.scaling import scale_mask
+from eyesets._spec.columns import Columns, Pixels
+from eyesets._spec.registry import all_specs
+
+# From Okabe and Ito's colour-blind-safe palette, those that stand out on a red retina.
+_COLOURS = (("blue", "#56b4e9"), ("yellow", "#f0e442"), ("green", "#009e73"), ("pink", "#cc79a7"))
+
+
+def show(row: Mapping[str, Any], size: int | None = None) -> Image.Image:
+    """Return the row's photograph with its masks outlined and a cross on the fovea.
+
+    The disc is blue, atrophy or the cup yellow, a detachment green. `size` is the length of the
+    longer side; by default the photograph keeps its own.
+    """
+    fitting = [spec.columns for spec in all_specs() if row.get(spec.columns.photograph) is not None]
+    if not fitting or (size is not None and size < 1):
+        raise UsageError("show() takes one row that has its photograph, and a size above 0.")
+    columns = max(fitting, key=lambda columns: sum(column.name in row for column in columns))
+    return overlay(row, columns, size)
+
+
+def mask_colours(columns: Columns) -> dict[str, tuple[str, str]]:
+    """The name and the hex code of each mask's colour."""
+    return {name: _COLOURS[index % len(_COLOURS)] for index, name in enumerate(columns.masks)}
+
+
+def overlay(row: Mapping[str, Any], columns: Columns, size: int | None) -> Image.Image:
+    picture = thumbnail(row[columns.photograph], size)
+    for name, (_, colour) in mask_colours(columns).items():
+        if row.get(name) is not None:
+            edge = outline(mask_pixels(row[name]), picture.size)
+            picture.paste(colour, mask=Image.fromarray(edge))
+    if row.get("fovea_visible") and row.get("fovea_x") is not None:
+        scale = picture.width / picture_size(row[columns.photograph])[0]
+        x, y = (round((float(row[name]) + 0.5) * scale - 0.5) for name in ("fovea_x", "fovea_y"))
+        arm, width = max(max(picture.size) // 40, 3), _line_width(picture.size)
+        draw = ImageDraw.Draw(picture)
+        for colour, extra in (("black", 2), ("white", 0)):
+            draw.line((x - arm, y, x + arm, y), colour, width + extra)
+            draw.line((x, y - arm, x, y + arm), colour, width + extra)
+    return picture
+
+
+def thumbnail(photograph: Any, size: int | None) -> Image.Image:
+    width, height = picture_size(photograph)
+    scale = size / max(width, height) if size else 1
+    wanted = max(round(width * scale), 1), max(round(height * scale), 1)
+    return open_picture(photograph, "RGB", wanted).resize(wanted, Image.Resampling.BICUBIC)
+
+
+def outline(mask: Pixels, size: tuple[int, int]) -> Pixels:
+    """The inner edge of the mask, scaled to `size`."""
+    shape = scale_mask(mask, (0, 0, mask.shape[1], mask.shape[0]), size) > 0
+    core = shape
+    for _ in range(_line_width(size)):
+        padded = np.pad(core, 1)
+        core = core & padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
+    return as_mask(shape & ~core)
+
+
+def _line_width(size: tuple[int, int]) -> int:
+    return max(round(max(size) / 256), 2)

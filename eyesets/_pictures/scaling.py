@@ -1,0 +1,67 @@
+"""Scales masks without losing them."""
+
+import math
+
+import numpy as np
+from PIL import Image
+
+from eyesets._pictures.masks import as_mask
+from eyesets._spec.columns import Pixels
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom edges. A box may reach beyond its picture."""
+
+
+def bounds(mask: Pixels) -> tuple[int, int, int, int] | None:
+    rows = np.flatnonzero(mask.max(axis=1))
+    if not rows.size:
+        return None
+    columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].max(axis=0))
+    return int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1
+
+
+def resample(
+    picture: Image.Image, box: Box, size: tuple[int, int], how: Image.Resampling
+) -> Image.Image:
+    """Resize the box to `size`, with black for whatever lies outside the picture."""
+    left, top, right, bottom = box
+    if left < 0 or top < 0 or right > picture.width or bottom > picture.height:
+        x, y = math.floor(left), math.floor(top)
+        picture = picture.crop((x, y, math.ceil(right), math.ceil(bottom)))
+        box = (left - x, top - y, right - x, bottom - y)
+    return picture.resize(size, how, box)
+
+
+def scale_mask(mask: Pixels, box: Box, size: tuple[int, int]) -> Pixels:
+    """Keep the pixels that are at least half covered or, if there are none, the best covered.
+
+    The result is empty only if the box holds no foreground.
+    """
+    result = np.zeros((size[1], size[0]), np.uint8)
+    if (found := bounds(mask)) is None:
+        return result
+    step_x, step_y = (box[2] - box[0]) / size[0], (box[3] - box[1]) / size[1]
+    # Most masks are small, so only the part of the result around the foreground is computed.
+    margin = 1 + math.ceil(1 / min(step_x, step_y))
+    left = max(math.floor((found[0] - box[0]) / step_x) - margin, 0)
+    top = max(math.floor((found[1] - box[1]) / step_y) - margin, 0)
+    right = min(math.ceil((found[2] - box[0]) / step_x) + margin, size[0])
+    bottom = min(math.ceil((found[3] - box[1]) / step_y) + margin, size[1])
+    if left >= right or top >= bottom:
+        return result
+    x, y = box[0] - found[0], box[1] - found[1]
+    part = mask[found[1] : found[3], found[0] : found[2]]
+    cover = resample(
+        Image.fromarray(part),
+        (x + left * step_x, y + top * step_y, x + right * step_x, y + bottom * step_y),
+        (right - left, bottom - top),
+        Image.Resampling.BOX if step_x > 1 else Image.Resampling.BILINEAR,
+    )
+    result[top:bottom, left:right] = as_mask(np.asarray(cover) >= 128)
+    if not result[top:bottom, left:right].any():
+        ys, xs = np.nonzero(part)
+        rows, columns = (ys + 0.5 - y) // step_y, (xs + 0.5 - x) // step_x
+        inside = (rows >= 0) & (rows < size[1]) & (columns >= 0) & (columns < size[0])
+        hits = np.bincount((rows * size[0] + columns)[inside].astype(np.int64), minlength=1)
+        result.flat[hits.argmax()] = 255 if hits.any() else 0
+    return result

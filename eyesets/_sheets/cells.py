@@ -1,0 +1,96 @@
+"""What a cell says, read as people write it. Where that is ambiguous, nothing is guessed."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from eyesets._sheets.grids import Number
+from eyesets._text import quoted
+
+T = TypeVar("T")
+
+_NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null"})
+_PLAIN = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?")
+_GROUPED = re.compile(
+    r"[-+]?[1-9][0-9]{0,2}(?P<group>[.,' ])[0-9]{3}(?:(?P=group)[0-9]{3})*"
+    r"(?P<decimals>(?!(?P=group))[.,][0-9]+)?"
+)
+_EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}(?P<mark>[.,])[0-9]{3}")
+
+
+class CellError(ValueError):
+    """Its text says what is wrong with the cells of one annotation."""
+
+
+def plain(text: str) -> str:
+    """Without full-width digits, odd spaces, or the guards that keep zeros in Excel."""
+    text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2019", "'")
+    return text.strip().lstrip("='").strip("\"' ").lower()
+
+
+def word(text: str) -> str:
+    return re.sub(r"[\W_]", "", plain(text))
+
+
+def decimal_marks(texts: Iterable[str]) -> frozenset[str]:
+    """The decimal marks that these cells use beyond doubt."""
+    marks = set()
+    for text in texts:
+        if isinstance(text, Number) or _EITHER_WAY.fullmatch(text := plain(text)):
+            continue
+        if grouped := _GROUPED.fullmatch(text):
+            marks |= set((grouped["decimals"] or "")[:1])
+        elif _PLAIN.fullmatch(text):
+            marks |= set(text) & {".", ","}
+    return frozenset(marks)
+
+
+@dataclass(frozen=True)
+class Cell:
+    header: str
+    text: str
+    marks: frozenset[str]
+    """The decimal marks of the rest of the sheet."""
+
+    def __str__(self) -> str:
+        return f"{quoted(self.header)} is {quoted(self.text) if self.text else 'empty'}"
+
+    @property
+    def is_empty(self) -> bool:
+        return plain(self.text) in _NO_VALUE
+
+    def number(self) -> float:
+        text = plain(self.text)
+        if not isinstance(self.text, Number) and (grouped := _GROUPED.fullmatch(text)):
+            either_way = _EITHER_WAY.fullmatch(text)
+            if not either_way or self._groups_thousands(either_way["mark"]):
+                text = text.replace(grouped["group"], "")
+        value = float(text.replace(",", ".")) if _PLAIN.fullmatch(text) else math.nan
+        if not math.isfinite(value) or abs(value) > 1e30:
+            raise CellError(f"{self}, which is not a number")
+        return value
+
+    def choice(self, meanings: Mapping[str, T]) -> T:
+        """The meaning of a code or a word, such as `1`, `1.0` or `Zeiss`."""
+        text = plain(self.text)
+        if _PLAIN.fullmatch(text):
+            text = repr(float(text.replace(",", ".")) + 0.0).removesuffix(".0")
+        else:
+            text = word(text) if re.search(r"[^\W\d_]", text) else ""
+        if text not in meanings:
+            raise CellError(f"{self}, which is none of {', '.join(meanings)}")
+        return meanings[text]
+
+    def _groups_thousands(self, mark: str) -> bool:
+        if self.marks == {mark} or (mark == "." and "," not in self.marks):
+            return False
+        if mark == "," and self.marks == {"."}:
+            return True
+        raise CellError(f"{self}, where '{mark}' could mark decimals or thousands")
+
+
+def point(x: Cell, y: Cell) -> tuple[float, float]:
+    return x.number(), y.number()

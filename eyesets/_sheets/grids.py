@@ -1,0 +1,168 @@
+"""Any spreadsheet file as grids of text, whatever its format, encoding or delimiter."""
+
+import codecs
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from eyesets._errors import EyesetsError
+from eyesets._limits import MB, SHEET_BYTES, SHEET_ROWS
+from eyesets._sources.member import Member
+from eyesets._sources.sniff import is_html, is_lfs_pointer, mismatch
+from eyesets._text import quoted
+
+SHEET_NAME = re.compile(r"\.(?:xlsx|xlsm|xls|csv|tsv)$")
+_COLUMNS = 64
+_CELL_CHARACTERS = 200
+_UNPACKED_BYTES = 128 * MB
+_EXCEL_ROWS = 2**20
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+Line = tuple[int, list[str]]
+"""A row that is not blank: its number as the user sees it, and its cells."""
+
+
+class Number(str):
+    """The text of a workbook cell that is stored as a number, and so cannot be ambiguous."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True)
+class Grid:
+    where: str
+    lines: list[Line]
+    delimited: bool = False
+
+
+def read_grids(member: Member, header_words: re.Pattern[str]) -> list[Grid]:
+    """One grid for each worksheet. The words help to tell which delimiter a text file uses."""
+    data = bytes(member.read(SHEET_BYTES))
+    if is_html(data) or is_lfs_pointer(data):
+        raise EyesetsError(f"{member} {mismatch(data, 'a sheet')}")
+    try:
+        if data.startswith(b"PK"):
+            return _worksheets(member, _xlsx(member, data))
+        if data.startswith(b"\xd0\xcf\x11\xe0"):
+            return _worksheets(member, _xls(data))
+        text = _decode(data)
+        if "\0" in text or (not data and ".xls" in member.key[-5:]):
+            raise EyesetsError(f"{member} {mismatch(data, 'a sheet')}")
+        lines = _lines(member, _split(text, _delimiter(text, header_words)), SHEET_ROWS)
+        return [Grid(str(member), lines, delimited=True)]
+    except EyesetsError:
+        raise
+    except Exception as error:  # The workbook libraries raise all kinds on a damaged file.
+        raise EyesetsError(
+            f"{member} cannot be read as a sheet ({quoted(str(error))}); it may be damaged or have "
+            "a password. Replace it with the original, or save it again as CSV."
+        ) from error
+
+
+_Worksheets = Iterator[tuple[str, Iterable[Sequence[object]]]]
+
+
+def _worksheets(member: Member, worksheets: _Worksheets) -> list[Grid]:
+    found: dict[str, list[Line]] = {}
+    with warnings.catch_warnings(action="ignore"):  # openpyxl warns about styles.
+        for name, rows in worksheets:
+            found[name] = _lines(member, rows, SHEET_ROWS - sum(map(len, found.values())))
+    filled = {name: lines for name, lines in found.items() if lines}
+    return [
+        Grid(f"{member}, worksheet {quoted(name)}" if len(filled) > 1 else str(member), lines)
+        for name, lines in filled.items()
+    ]
+
+
+def _xlsx(member: Member, data: bytes) -> _Worksheets:
+    # Streamed, since a reader that builds the whole grid dies on one stray cell far out.
+    import openpyxl
+
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(info.file_size for info in archive.infolist()) > _UNPACKED_BYTES:
+            raise EyesetsError(
+                f"{member} unpacks to more than {_UNPACKED_BYTES // MB} MB, which is the limit "
+                "for a workbook. Save only the dataset's own rows."
+            )
+    workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    for sheet in workbook.worksheets:
+        sheet.reset_dimensions()  # Some programs record too few rows.
+        yield sheet.title, islice(sheet.iter_rows(values_only=True), _EXCEL_ROWS)
+
+
+def _xls(data: bytes) -> _Worksheets:
+    import xlrd
+
+    def value(cell: xlrd.sheet.Cell) -> object:
+        return {xlrd.XL_CELL_ERROR: "#ERROR", xlrd.XL_CELL_DATE: "a date"}.get(
+            cell.ctype, cell.value
+        )
+
+    book = xlrd.open_workbook(file_contents=data, ragged_rows=True, logfile=io.StringIO())
+    for sheet in book.sheets():
+        yield sheet.name, ([value(cell) for cell in row] for row in sheet.get_rows())
+
+
+def _lines(member: Member, rows: Iterable[Sequence[object]], most: int) -> list[Line]:
+    lines: list[Line] = []
+    for number, row in enumerate(rows, 1):
+        cells = [_text(value) for value in row[:_COLUMNS]]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            lines.append((number, cells))
+        if len(lines) > most + 1:  # The header is not counted.
+            raise EyesetsError(
+                f"{member} has more than {SHEET_ROWS:,} rows, which is the limit for a sheet. "
+                "Save only the dataset's own rows."
+            )
+    return lines
+
+
+def _text(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return Number(repr(value).removesuffix(".0"))
+    return str(value)[:_CELL_CHARACTERS].strip().strip("\ufeff\u200b")
+
+
+def _decode(data: bytes) -> str:
+    for bom, encoding in _BOMS:
+        if data.startswith(bom):
+            return data.decode(encoding)
+    if data[:200].count(0) > len(data[:200]) // 4:
+        return data.decode(
+            "utf-16-le" if data[1:200:2].count(0) > data[:200:2].count(0) else "utf-16-be"
+        )
+    for encoding in ("utf-8-sig", "gbk"):
+        with suppress(UnicodeDecodeError):
+            return data.decode(encoding).rstrip("\x1a")
+    return data.decode("cp1252", errors="replace")
+
+
+def _split(text: str, delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+
+
+def _delimiter(text: str, header_words: re.Pattern[str]) -> str:
+    """The one that parts the most header words in one line or, failing that, the most cells."""
+
+    def merit(delimiter: str) -> tuple[int, int]:
+        rows = list(islice(_split(text[:20_000], delimiter), 50))
+        words = (sum(bool(header_words.match(cell.strip())) for cell in row) for row in rows)
+        most = max(words, default=0)
+        return most if most > 1 else 0, sum(len(row) > 1 for row in rows)
+
+    return max("\t;,|", key=merit)

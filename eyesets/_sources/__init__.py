@@ -1,0 +1,1 @@
+"""From folders, archives and URLs to members: names with bytes behind them."""

@@ -1,0 +1,73 @@
+"""A file inside a source."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import deflate
+
+from eyesets._errors import EyesetsError
+from eyesets._limits import MB, PICTURE_BYTES
+from eyesets._sources.spans import Span
+from eyesets._text import printable
+
+_JUNK = re.compile(r"(?:^|/)(?:__macosx/|\.(?!\.?/)|~\$|thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
+
+
+class UnreadableError(Exception):
+    """Its text continues a sentence that starts with the file's name."""
+
+
+def is_junk(path: str) -> bool:
+    """Hidden files, and what macOS, Windows and Excel leave lying around."""
+    return _JUNK.search(path) is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What a folder or an archive lists. A name is only ever matched, never used as a path."""
+
+    name: str
+    size: int
+    read: Callable[[], bytes]
+    span: Callable[[], Span]
+
+    @classmethod
+    def of(cls, name: str, span: Span) -> "Entry":
+        return cls(name, span.size, span.read, lambda: span)
+
+
+@dataclass(eq=False, slots=True)
+class Member:
+    source: str
+    path: str
+    key: str
+    """What rules match: the lower-case path, from two folders above the source down."""
+    entry: Entry
+    crc32: int | None = None
+    """Set once the member was read, for the source's fingerprint."""
+
+    def __str__(self) -> str:
+        return printable(f"{self.source}: {self.path}" if self.path else self.source)
+
+    @property
+    def size(self) -> int:
+        return self.entry.size
+
+    def read(self, limit: int = PICTURE_BYTES) -> bytes:
+        if self.size > limit:
+            raise EyesetsError(
+                f"{self} is {self.size / MB:,.0f} MB, over the limit of {limit // MB} MB for such "
+                "a file. Replace it with the original."
+            )
+        try:
+            data = self.entry.read()
+        except UnreadableError as error:
+            raise EyesetsError(f"{self} {error}") from error
+        except OSError as error:
+            raise EyesetsError(
+                f"{self} cannot be read ({error.strerror or error}). Check that it exists and "
+                "that you may read it."
+            ) from error
+        self.crc32 = deflate.crc32(data)
+        return data

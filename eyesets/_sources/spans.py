@@ -1,0 +1,126 @@
+"""Runs of bytes that any thread, or a forked process, can read at any offset."""
+
+import io
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from eyesets._errors import EyesetsError
+from eyesets._limits import MB
+from eyesets._text import byte_size
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    size: int
+    read_at: Callable[[int, int], bytes]
+
+    def read(self, offset: int = 0, count: int | None = None) -> bytes:
+        """Read up to `count` bytes, and never past either end."""
+        left = self.size - offset
+        count = left if count is None else min(count, left)
+        return self.read_at(offset, count) if count > 0 and offset >= 0 else b""
+
+    def part(self, start: int, size: int) -> "Span":
+        return Span(size, lambda offset, count: self.read(start + offset, count))
+
+
+def file_span(path: str, size: int) -> Span:
+    def read_at(offset: int, count: int) -> bytes:
+        with open(path, "rb") as file:  # noqa: PTH123 - a Path for each of 77,000 files is slow
+            file.seek(offset)
+            return file.read(count)
+
+    return Span(size, read_at)
+
+
+def joined(parts: Sequence[Span]) -> Span:
+    def read_at(offset: int, count: int) -> bytes:
+        data = b""
+        for part in parts:
+            data += part.read(max(offset, 0), count - len(data))
+            offset -= part.size
+        return data
+
+    return Span(sum(part.size for part in parts), read_at)
+
+
+class SpanFile(io.RawIOBase):
+    """A span as a seekable file, for the standard library's archive readers."""
+
+    def __init__(self, span: Span) -> None:
+        self._span = span
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = (0, self._position, self._span.size)[whence] + offset
+        if position < 0:
+            raise OSError("an offset lies before the start of the file")
+        self._position = position
+        return position
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._span.read(self._position, None if size < 0 else size)
+        self._position += len(data)
+        return data
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+class Spool:
+    """Gives random access to what can only be read front to back, such as a compressed tar.
+
+    The file has no name, so not even `kill -9` leaves it behind.
+    """
+
+    def __init__(self, near: Path | None) -> None:
+        place = (near or Path(tempfile.gettempdir())).absolute()
+        self._folder = next(path for path in (place, *place.parents) if path.is_dir())
+        self._file: IO[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def add(self, stream: IO[bytes], size: int) -> Span:
+        if size > shutil.disk_usage(self._folder).free:
+            raise self._no_room(f"{byte_size(size)} more are needed")
+        if self._file is None:
+            self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115 - see close()
+        start = self._file.seek(0, os.SEEK_END)
+        while chunk := stream.read(MB):
+            try:
+                self._file.write(chunk)
+                self._file.flush()
+            except OSError as error:
+                raise self._no_room(str(error.strerror)) from error
+        return Span(self._file.tell(), self._read_at).part(start, self._file.tell() - start)
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+
+    def _read_at(self, offset: int, count: int) -> bytes:
+        assert self._file is not None
+        if hasattr(os, "pread"):  # Forked DataLoader workers share the file's position.
+            return os.pread(self._file.fileno(), count, offset)
+        with self._lock:
+            self._file.seek(offset)
+            return self._file.read(count)
+
+    def _no_room(self, cause: str) -> EyesetsError:
+        return EyesetsError(
+            f"{self._folder} has no room for the contents of a compressed archive ({cause}). "
+            "Free some space there, or unpack the archive elsewhere and name that folder."
+        )

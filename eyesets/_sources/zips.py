@@ -1,0 +1,129 @@
+"""Reads zips in place. `zipfile` parses the directory and libdeflate inflates the members."""
+
+import lzma
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import cast
+
+import deflate
+
+from eyesets._limits import MB, MEMBERS
+from eyesets._sources.member import Entry, UnreadableError
+from eyesets._sources.spans import Span, SpanFile, Spool
+
+_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+_LOCAL_HEADER = struct.Struct("<4s22xHH")
+_DIRECTORY_BYTES = 256 * MB
+TOO_MANY = f"holds more than {MEMBERS:,} files, which is the limit. Name the dataset's own part."
+
+
+def zip_entries(span: Span, spool: Spool) -> Iterator[Entry]:
+    _refuse_huge_directory(span)
+    with _explained():
+        archive = zipfile.ZipFile(SpanFile(span))
+    for info in archive.infolist():
+        if info.flag_bits & _ENCRYPTED:
+            raise UnreadableError(
+                "is an encrypted zip, not a plain one. Unpack it with its password and name the "
+                "folder."
+            )
+        name = _name(info)
+        if not name.endswith("/"):
+            yield Entry(
+                name,
+                info.file_size,
+                partial(_read, span, archive, info),
+                partial(_random_access, span, archive, info, spool),
+            )
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except NotImplementedError as error:
+        raise UnreadableError(
+            "uses a zip feature that Python cannot read, such as Deflate64. Unpack the zip and "
+            "name the folder."
+        ) from error
+    except (
+        zipfile.BadZipFile,
+        deflate.DeflateError,
+        zlib.error,
+        lzma.LZMAError,
+        struct.error,
+        EOFError,
+        OSError,
+        OverflowError,
+        ValueError,
+    ) as error:
+        raise UnreadableError("is damaged or cut off. Download or copy the zip again.") from error
+
+
+def _refuse_huge_directory(span: Span) -> None:
+    """`zipfile` loads the whole directory before anything can be counted."""
+    tail = span.read(max(span.size - 2**17, 0))
+    end = tail.rfind(b"PK\x05\x06")
+    if end < 0:
+        return
+    size = int.from_bytes(tail[end + 12 : end + 16], "little")
+    if tail[end - 20 : end - 16] == b"PK\x06\x07":
+        zip64_end = tail.rfind(b"PK\x06\x06", 0, end)
+        size = int.from_bytes(tail[zip64_end + 40 : zip64_end + 48], "little")
+    if size > span.size:
+        return
+    chunks = (span.read(start, 8 * MB) for start in range(span.size - size, span.size, 8 * MB))
+    if size > _DIRECTORY_BYTES or sum(chunk.count(b"PK\x01\x02") for chunk in chunks) > MEMBERS:
+        raise UnreadableError(TOO_MANY)
+
+
+def _name(info: zipfile.ZipInfo) -> str:
+    name = info.orig_filename
+    if not info.flag_bits & _UTF8_NAME and not name.isascii():
+        for encoding in ("utf-8", "gbk"):
+            with suppress(UnicodeError):
+                name = name.encode("cp437").decode(encoding)
+                break
+    return name.replace("\\", "/")
+
+
+def _stored_bytes(span: Span, info: zipfile.ZipInfo) -> Span:
+    header = span.read(info.header_offset, _LOCAL_HEADER.size)
+    signature, name_length, extra_length = _LOCAL_HEADER.unpack(header)
+    if signature != b"PK\x03\x04":
+        raise zipfile.BadZipFile
+    return span.part(
+        info.header_offset + len(header) + name_length + extra_length, info.compress_size
+    )
+
+
+def _read(span: Span, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    if info.file_size == 0:
+        return b""
+    with _explained():
+        if info.compress_type == zipfile.ZIP_STORED:
+            data = _stored_bytes(span, info).read(0, info.file_size)
+        elif info.compress_type == zipfile.ZIP_DEFLATED:
+            packed = _stored_bytes(span, info).read(0, 2 * info.file_size + 1024)
+            # It is a bytearray, which serves wherever bytes do; converting would copy it.
+            data = cast("bytes", deflate.deflate_decompress(packed, info.file_size))
+        else:
+            with archive.open(info) as stream:
+                data = stream.read(info.file_size)
+        if len(data) != info.file_size or deflate.crc32(data) != info.CRC:
+            raise zipfile.BadZipFile
+    return data
+
+
+def _random_access(
+    span: Span, archive: zipfile.ZipFile, info: zipfile.ZipInfo, spool: Spool
+) -> Span:
+    with _explained():
+        if info.compress_type == zipfile.ZIP_STORED:
+            return _stored_bytes(span, info)
+        with archive.open(info) as stream:
+            return spool.add(stream, info.file_size)

@@ -1,0 +1,1 @@
+"""What a dataset folder declares about itself; all shared code is driven by it."""
