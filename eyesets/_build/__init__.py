@@ -1,0 +1,1 @@
+"""From members to cases to checked rows."""

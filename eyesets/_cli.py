@@ -1,0 +1,187 @@
+"""The command line, which only parses, calls and prints."""
+
+import io
+import json
+import logging
+import sys
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+import eyesets
+from eyesets._errors import EyesetsError, UsageError
+from eyesets._text import printable
+
+app = typer.Typer(
+    help="Eye-imaging archives as checked Hugging Face datasets.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Built = Annotated[Path, Argument(metavar="DIR", help="A built folder.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Format = Annotated[Literal["arrow", "parquet"], Option(help="The format of the shards.")]
+
+
+@app.command()
+def build(
+    name: Annotated[str, Argument(help="The dataset, such as palm or gamma.")],
+    sources: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[SOURCE]...", help="Folders, archives or URLs. With none, it is downloaded."
+        ),
+    ] = None,
+    sample: Annotated[bool, Option("--sample", help="Draw a small synthetic source.")] = False,
+    out: Annotated[Path | None, Option(help="By default ./NAME, or sample/NAME.")] = None,
+    format: Format = "arrow",
+    partial: Annotated[
+        bool, Option("--partial", help="Accept other counts than published.")
+    ] = False,
+    skip_invalid: Annotated[
+        bool, Option("--skip-invalid", help="Leave out samples that fail.")
+    ] = False,
+    workers: Annotated[int | None, Option(min=1, help="Threads; by default one a core.")] = None,
+) -> None:
+    """Turn a dataset's archives into a folder for load_dataset."""
+    _print_summary(
+        eyesets.build(
+            name,
+            *(sources or ()),
+            sample=sample,
+            out=out,
+            format=format,
+            partial=partial,
+            skip_invalid=skip_invalid,
+            workers=workers,
+        )
+    )
+
+
+@app.command()
+def verify(folder: Built, as_json: AsJson = False) -> None:
+    """Reread a built folder: hashes, schema, every picture, flags and counts."""
+    result = eyesets.verify(folder)
+    _print(result, as_json=as_json)
+    raise typer.Exit(0 if result.ok else 1)
+
+
+@app.command()
+def publish(
+    folder: Built,
+    repo_id: Annotated[str, Argument(help="The dataset repo, as user/name.")],
+    public: Annotated[bool, Option("--public", help="Let everyone see it.")] = False,
+    gated: Annotated[bool, Option("--gated", help="Turn on access requests first.")] = False,
+    have_permission: Annotated[
+        bool, Option("--have-permission", help="The owners allow you to make it public.")
+    ] = False,
+    format: Format = "parquet",
+    dry_run: Annotated[bool, Option("--dry-run", help="Only list what would be sent.")] = False,
+) -> None:
+    """Send a built folder to the Hugging Face Hub in one commit, private by default."""
+    _print(
+        eyesets.publish(
+            folder,
+            repo_id,
+            public=public,
+            gated=gated,
+            have_permission=have_permission,
+            format=format,
+            dry_run=dry_run,
+        )
+    )
+
+
+@app.command()
+def audit(
+    folder: Built,
+    against: Annotated[
+        Path | None, Option(metavar="OTHER", help="Another build, or a folder or zip of pictures.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Look for copies, leaks and shortcuts. Findings are not failures."""
+    _print(eyesets.audit(folder, against=against), as_json=as_json)
+
+
+@app.command()
+def report(
+    folder: Built, out: Annotated[Path, Option(metavar="FILE.html")] = Path("report.html")
+) -> None:
+    """Write one offline page with counts, findings, plots and a gallery."""
+    _print(f"Wrote {eyesets.report(folder, out=out)}")
+
+
+@app.command()
+def resize(
+    folder: Built,
+    size: Annotated[int, Option(help="The side of the square, in pixels.")],
+    out: Annotated[Path, Option(help="The folder to write.")],
+    crop: Annotated[
+        Literal["fov", "none"], Option(help="Crop to the retina, or keep all.")
+    ] = "fov",
+    oct_slices: Annotated[int | None, Option(help="Keep this many evenly spaced B-scans.")] = None,
+    oct_size: Annotated[int | None, Option(help="Scale B-scans to a square of this side.")] = None,
+) -> None:
+    """Write a square, training-ready copy of a build."""
+    _print_summary(
+        eyesets.resize(
+            folder, size=size, out=out, crop=crop, oct_slices=oct_slices, oct_size=oct_size
+        )
+    )
+
+
+@app.command()
+def score(
+    folder: Built,
+    predictions: Annotated[list[Path], Argument(help="Submission files, folders or zips.")],
+    split: Annotated[str, Option(help="train, validation or test.")],
+    foreground: Annotated[
+        Literal["black", "white"], Option(help="The colour of the structure in mask files.")
+    ] = "black",
+    as_json: AsJson = False,
+) -> None:
+    """Score predictions, as the challenges took them, against a split."""
+    _print(eyesets.score(folder, *predictions, split=split, foreground=foreground), as_json=as_json)
+
+
+def _print_summary(folder: Path) -> None:
+    from eyesets._store.summary import summarise
+
+    _print(summarise(folder))
+
+
+def _print(result: Any, *, as_json: bool = False) -> None:
+    print(json.dumps(asdict(result), indent=2) if as_json else _inert(str(result)))
+
+
+def _inert(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + _inert(record.getMessage()), file=sys.stderr)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Pillow warns a little below the limit that is checked here.
+    warnings.filterwarnings("ignore", message=".*decompression bomb")
+    log = logging.getLogger("eyesets")
+    log.handlers, log.propagate = [_Warnings()], False
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="eyesets")
+    except (EyesetsError, OSError) as error:
+        print(_inert(str(error)), file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

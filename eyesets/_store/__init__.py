@@ -1,0 +1,1 @@
+"""The built folder: shards, manifest and card, written whole and read back."""

@@ -1,0 +1,1 @@
+"""Drawn pictures and archives, for the samples and the benchmark."""

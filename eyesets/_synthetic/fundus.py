@@ -1,0 +1,113 @@
+"""Draws something that looks like a fundus photograph, and masks that fit it."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter
+
+from eyesets._pictures.decode import encode_jpeg
+
+Point = tuple[float, float]
+Shape = Sequence[Point]
+Colour = tuple[int, int, int]
+
+_SHRINK = 3  # The picture is drawn this much smaller, which is quick and softens it.
+
+
+@dataclass(frozen=True)
+class Eye:
+    """All positions are in pixels of the finished picture."""
+
+    seed: str
+    size: tuple[int, int]
+    radius: float
+    disc_centre: Point
+    fovea: Point
+
+    def blob(self, centre: Point, radius: float, roughness: float = 0.0) -> list[Point]:
+        """An upright oval, or a ragged patch. `radius` is a share of the field's radius."""
+        random = Random(f"{self.seed}{centre}{radius}")
+        waves = [(order, random.uniform(0, math.tau)) for order in (2, 3, 5, 8)]
+        points = []
+        for step in range(120):
+            angle = math.tau * step / 120
+            ripple = sum(math.sin(order * angle + phase) / order for order, phase in waves)
+            reach = self.radius * radius * (1 + roughness * ripple)
+            x = centre[0] + 0.92 * reach * math.cos(angle) - self.size[0] / 2
+            y = centre[1] + reach * math.sin(angle) - self.size[1] / 2
+            inward = min(1, 0.99 * self.radius / max(math.hypot(x, y), 1))
+            points.append((self.size[0] / 2 + x * inward, self.size[1] / 2 + y * inward))
+        return points
+
+    def mask(self, *layers: tuple[Shape, int]) -> Image.Image:
+        """Shapes in the given greys on white, as upstream has them."""
+        picture = Image.new("L", self.size, 255)
+        for shape, grey in layers:
+            ImageDraw.Draw(picture).polygon(shape, grey)
+        return picture
+
+    def photograph(self, patches: Iterable[tuple[Shape, Colour]], grain: int = 0) -> bytes:
+        """`grain` adds sensor noise and raises the quality, for files as large as real ones."""
+        random = Random(self.seed)
+        noise = np.random.default_rng(random.getrandbits(32))
+        size = self.size[0] // _SHRINK, self.size[1] // _SHRINK
+        y, x = np.ogrid[: size[1], : size[0]]
+
+        def distance(point: Point) -> Any:
+            return np.hypot(x * _SHRINK - point[0], y * _SHRINK - point[1]) / self.radius
+
+        tint = np.array([random.uniform(170, 215), random.uniform(75, 105), random.uniform(30, 50)])
+        retina = Image.new("RGB", size, tuple(tint.astype(int).tolist()))
+        draw = ImageDraw.Draw(retina, "RGBA")
+        for shape, colour in patches:
+            draw.polygon([(px / _SHRINK, py / _SHRINK) for px, py in shape], (*colour, 215))
+        towards_fovea = math.atan2(*np.subtract(self.fovea, self.disc_centre)[::-1])
+        for side in (-1, 1):
+            for angle, bend in ((1.5, -0.045), (1.2, -0.04), (2.1, 0.0), (2.7, 0.0)):
+                heading = towards_fovea + side * (angle + random.uniform(-0.2, 0.2))
+                self._vessel(
+                    draw, random, self.disc_centre, heading, side * bend, random.uniform(4, 6.5)
+                )
+        mottle = Image.fromarray(noise.integers(0, 256, (70, 70), np.uint8))
+        from_centre = distance((self.size[0] / 2, self.size[1] / 2))
+        light = (1 - 0.5 * from_centre**2) * (
+            1 - 0.5 * np.exp(-((distance(self.fovea) / 0.11) ** 2))
+        )
+        light *= 0.95 + np.asarray(mottle.resize(size, Image.Resampling.BICUBIC)) / 2550
+        light *= np.clip((1 - from_centre) * self.radius / _SHRINK, 0, 1)
+        pixels = np.asarray(retina.filter(ImageFilter.GaussianBlur(1.1))) * light[..., None].astype(
+            np.float32
+        )
+        small = Image.fromarray(pixels.clip(0, 245).astype(np.uint8))
+        picture = small.resize(self.size, Image.Resampling.BILINEAR)
+        if grain:
+            smooth = np.asarray(picture)
+            speckle = noise.integers(0, grain + 1, (*smooth.shape[:2], 1), np.uint8)
+            picture = Image.fromarray(smooth + speckle * (smooth[..., :1] > 0))
+        return encode_jpeg(picture, 100 if grain else 90)
+
+    def _vessel(
+        self,
+        draw: ImageDraw.ImageDraw,
+        random: Random,
+        start: Point,
+        heading: float,
+        bend: float,
+        width: float,
+    ) -> None:
+        x, y, sway = *start, 0.0
+        step = self.radius / 28
+        while width > 0.9:
+            sway = 0.6 * sway + random.gauss(0, 0.08)
+            heading += bend + sway
+            ahead = x + step * math.cos(heading), y + step * math.sin(heading)
+            line = [value / _SHRINK for value in (x, y, *ahead)]
+            draw.line(line, (115, 25, 20, min(int(90 + 30 * width), 220)), round(width))
+            (x, y), width = ahead, width * 0.965
+            if width > 1.8 and random.random() < 0.11:
+                turn = random.choice((-1, 1)) * random.uniform(0.5, 1.0)
+                self._vessel(draw, random, ahead, heading + turn, 0, width * 0.55)

@@ -1,0 +1,1 @@
+"""GAMMA: paired fundus and OCT for glaucoma. The public part is `gamma.builder.Gamma`."""

@@ -1,0 +1,12 @@
+"""Rewrites the YAML and the marked regions of each dataset's card from its declaration."""
+
+from pathlib import Path
+
+from eyesets._spec.registry import all_specs
+from eyesets._store.card import tracked_card
+
+if __name__ == "__main__":
+    for spec in all_specs():
+        card = Path(__file__).parents[1] / spec.name / "README.md"
+        card.write_text(tracked_card(spec), encoding="utf-8")
+        print(f"Refreshed {spec.name}/README.md")
