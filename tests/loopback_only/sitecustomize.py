@@ -1,0 +1,16 @@
+"""On PYTHONPATH, this keeps every Python process of a test or benchmark off the network."""
+
+import sys
+
+
+def refuse_other_hosts(event, arguments):
+    host = None
+    if event == "socket.getaddrinfo":
+        host = arguments[0]
+    elif event == "socket.connect" and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    if host not in (None, "", "localhost", "127.0.0.1", "::1", b"127.0.0.1"):
+        raise OSError(f"Only loopback may be reached here, not {host!r}")
+
+
+sys.addaudithook(refuse_other_hosts)
