@@ -1,0 +1,1 @@
+"""Measures the copies, leaks and shortcuts in a built folder."""

@@ -1,0 +1,82 @@
+"""What the annotations show: how twins differ, which traits predict the label, where masks meet."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from eyesets._audit.findings import Duplicate, Overlap, Shortcut
+from eyesets._pictures.masks import dice, shared_area
+from eyesets._pictures.png import decode_mask
+from eyesets._pictures.scaling import bounds
+from eyesets._spec.columns import Columns, Role, Row, flag_of
+from eyesets._spec.dataset import DatasetSpec
+
+Shares = Mapping[tuple[str, str], float]
+
+
+def twin_differences(spec: DatasetSpec, twins: Sequence[Row]) -> Duplicate:
+    columns = spec.columns
+    points = [(row["fovea_x"], row["fovea_y"]) for row in twins if row["fovea_visible"]]
+    dices: dict[str, float] = {}
+    for mask in columns.masks:
+        known = [
+            row[mask] and decode_mask(row[mask]) for row in twins if row[flag_of(mask)] is not None
+        ]
+        pairs = [dice(a, b) for a, b in combinations(known, 2) if a is not None or b is not None]
+        dices |= {mask: min(pairs)} if pairs else {}
+    return Duplicate(
+        ids=[row[columns.id] for row in twins],
+        splits=[spec.split_of_row(row) for row in twins],
+        labels=[columns.label.class_name(row[columns.label.name]) for row in twins],
+        fovea_distance=max((math.dist(a, b) for a, b in combinations(points, 2)), default=None),
+        dice=dices,
+    )
+
+
+def shortcuts(columns: Columns, split: str, rows: Sequence[Row]) -> Iterator[Shortcut]:
+    label = columns.label
+    labelled = [row for row in rows if row[label.name] is not None]
+    classes = [label.class_name(row[label.name]) for row in labelled]
+    traits = {name: [row[name] for row in labelled] for name in columns.names(Role.TRAIT)}
+    # The size still shows after resizing, in the padding and the sharpness.
+    traits["image_size"] = [
+        f"{row.get('native_width', row['width'])}x{row.get('native_height', row['height'])}"
+        for row in labelled
+    ]
+    for trait, values in traits.items():
+        if all(value is None for value in values):
+            continue
+        groups: dict[str, Counter[str]] = defaultdict(Counter)
+        for value, name in zip(values, classes, strict=True):
+            groups[value or "unknown"][name] += 1
+        yield Shortcut(
+            split,
+            trait,
+            accuracy=sum(max(group.values()) for group in groups.values()) / len(labelled),
+            majority=max(Counter(classes).values()) / len(labelled),
+            labels={value: dict(group) for value, group in sorted(groups.items())},
+        )
+
+
+def covered_shares(columns: Columns, row: Row) -> Shares:
+    """For each pair of masks that the row has, how much of the second the first one covers."""
+    present = [name for name in columns.masks if row[name] is not None]
+    masks = {name: decode_mask(row[name]) for name in present} if len(present) > 1 else {}
+    shares = {}
+    for first, second in combinations(masks, 2):
+        if box := bounds(masks[second]):
+            window = np.s_[box[1] : box[3], box[0] : box[2]]
+            part = masks[second][window]
+            shares[first, second] = shared_area(masks[first][window], part) / int(
+                np.count_nonzero(part)
+            )
+    return shares
+
+
+def overlaps(columns: Columns, split: str, rows: Sequence[Shares]) -> Iterator[Overlap]:
+    for pair in combinations(columns.masks, 2):
+        if shares := [row[pair] for row in rows if pair in row]:
+            yield Overlap(split, list(pair), len(shares), sum(map(bool, shares)), max(shares))

@@ -1,0 +1,98 @@
+"""`eyesets audit`."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from eyesets._audit.annotations import Shares, covered_shares, overlaps, shortcuts, twin_differences
+from eyesets._audit.findings import Audit, NearDuplicate
+from eyesets._audit.others import other_signatures
+from eyesets._audit.signature import NEAR_COPY, Signature, signature
+from eyesets._console import progress
+from eyesets._parallel import ordered_map
+from eyesets._pictures.decode import decoding
+from eyesets._spec.columns import Columns, Row
+from eyesets._store.duplicates import photograph_key, twin_groups
+from eyesets._store.folder import Folder
+
+
+@dataclass(frozen=True)
+class _Seen:
+    id: str
+    row: Row
+    """Without its photograph."""
+    key: str
+    signature: Signature
+    shares: Shares
+
+
+def audit(
+    folder: str | os.PathLike[str], *, against: str | os.PathLike[str] | None = None
+) -> Audit:
+    """Measure copies, shortcuts and overlaps in a build.
+
+    `against` is another build, or a folder or archive of pictures, to search for copies as well.
+    """
+    built = Folder(folder)
+    spec, columns = built.spec, built.spec.columns
+    looks = ordered_map(partial(_look, columns), built.rows(built.light_config))
+    seen = list(progress(looks, "Auditing", sum(built.split_sizes().values())))
+    signatures = np.stack([item.signature for item in seen])
+    near, compared = list(_near_copies(seen, signatures)), 0
+    for name, other in other_signatures(Path(against).expanduser()) if against else ():
+        compared += 1
+        near += [
+            NearDuplicate([seen[index].id, name], similarity, against=True)
+            for index, similarity in _matches(signatures, other)
+        ]
+    rows = {item.id: item.row for item in seen}
+    groups = twin_groups((item.id, item.key) for item in seen)
+    by_split = {
+        s: [item for item in seen if spec.split_of(item.id) == s] for s in built.split_sizes()
+    }
+    return Audit(
+        dataset=spec.name,
+        duplicates=[twin_differences(spec, [rows[id] for id in ids]) for ids in groups],
+        near_duplicates=near,
+        shortcuts=[
+            found
+            for s, items in by_split.items()
+            for found in shortcuts(columns, s, [i.row for i in items])
+        ],
+        overlaps=[
+            found
+            for s, items in by_split.items()
+            for found in overlaps(columns, s, [i.shares for i in items])
+        ],
+        counts=built.manifest.counts,
+        compared_against=compared,
+    )
+
+
+def _look(columns: Columns, row: Row) -> _Seen:
+    with decoding(row[columns.id]):
+        return _Seen(
+            row[columns.id],
+            row | {columns.photograph: None},
+            photograph_key(row, columns),
+            signature(row[columns.photograph]),
+            covered_shares(columns, row),
+        )
+
+
+def _near_copies(seen: Sequence[_Seen], signatures: Signature) -> Iterator[NearDuplicate]:
+    similarities = signatures @ signatures.T
+    for first, second in np.argwhere(np.triu(similarities, 1) >= NEAR_COPY):
+        if seen[first].key != seen[second].key:
+            similarity = round(float(similarities[first, second]), 3)
+            yield NearDuplicate([seen[first].id, seen[second].id], similarity, against=False)
+
+
+def _matches(signatures: Signature, other: Signature) -> Iterator[tuple[int, float]]:
+    similarities = signatures @ other
+    for index in np.flatnonzero(similarities >= NEAR_COPY):
+        yield int(index), round(float(similarities[index]), 3)

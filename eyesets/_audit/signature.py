@@ -1,0 +1,47 @@
+"""A signature that survives resizing, recompression and cropping to the field of view.
+
+Perceptual hashes fail here, since every fundus is an orange disc with a bright spot. What tells
+eyes apart is the pattern of their vessels: the fine detail of the green channel.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from eyesets._pictures.decode import open_picture
+from eyesets._pictures.fov import field_of_view
+
+Signature = NDArray[np.float32]
+
+NEAR_COPY = 0.5
+"""The dot product of two signatures from which they count as one photograph."""
+
+_SIDE = 80
+_AXIS = np.linspace(-1, 1, _SIDE)
+_RADIUS = np.hypot(_AXIS[:, None], _AXIS)
+_RETINA = (_RADIUS < 0.94).astype(np.float32)
+_COMPARED = _RADIUS < 0.88
+
+
+def _blur(values: NDArray[np.float32], sigma: float) -> NDArray[np.float32]:
+    """Blur over the retina alone, so that its rim, which every photograph has, leaves no ring."""
+    steps = np.arange(_SIDE, dtype=np.float32)
+    kernel = np.exp(-((steps[:, None] - steps) ** 2) / (2 * sigma**2))
+    blurred: NDArray[np.float32] = kernel @ (values * _RETINA) @ kernel
+    return blurred / (kernel @ _RETINA @ kernel + 1e-9)
+
+
+def signature(photograph: Any) -> Signature:
+    picture = open_picture(photograph, "RGB", (160, 160))
+    box = field_of_view(picture, rise=0.5)
+    green = (
+        picture.getchannel("G").convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, box)
+    )
+    detail = np.asarray(green) - _blur(np.asarray(green), 2.0)
+    # With contrast evened out, two discs in the same place cannot pass for a match.
+    detail /= np.sqrt(_blur(detail**2, 3.0)) + 0.3
+    values = detail[_COMPARED] - detail[_COMPARED].mean()
+    length = float(np.linalg.norm(values))
+    return np.asarray(values / length if length > 1 else values * 0, np.float32)

@@ -1,0 +1,72 @@
+"""`eyesets report`."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import jinja2
+
+from eyesets._audit.command import audit
+from eyesets._console import progress
+from eyesets._errors import EyesetsError, UsageError
+from eyesets._parallel import ordered_map
+from eyesets._pictures.overlay import mask_colours
+from eyesets._report.plots import area_histogram
+from eyesets._report.tiles import tile_of
+from eyesets._spec.columns import target
+from eyesets._spec.counts import counts_table
+from eyesets._store.card_sections import caveats
+from eyesets._store.folder import Folder
+from eyesets._text import printable
+
+
+def report(folder: str | os.PathLike[str], *, out: str | os.PathLike[str] = "report.html") -> Path:
+    """Write one self-contained page about a build, and return its path."""
+    built, out = Folder(folder), Path(out).expanduser()
+    if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
+        raise UsageError(f"{printable(str(out))} is not the name of an .html file. Name one.")
+    spec, manifest = built.spec, built.manifest
+    findings = audit(folder)
+    made = ordered_map(
+        partial(tile_of, spec), built.rows(built.full_config), weight=spec.columns.volume_bytes
+    )
+    tiles = list(progress(made, "Drawing", sum(built.split_sizes().values())))
+    labels = [
+        name
+        for name in (*spec.columns.label.classes, "unlabelled")
+        if any(t.label == name for t in tiles)
+    ]
+    colours = {target(mask): code for mask, (_, code) in mask_colours(spec.columns).items()}
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("eyesets._report", "page"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("report.html").render(
+        title=spec.title,
+        manifest=manifest,
+        caveats=list(caveats(spec, manifest)),
+        counts=counts_table(spec, manifest.counts),
+        audit=findings,
+        tiles={tile.id: tile for tile in tiles},
+        splits=list(built.split_sizes()),
+        labels=labels,
+        colours=colours,
+        histograms=[found for name in colours if (found := area_histogram(name, tiles, labels))],
+    )
+    unfinished = out.with_name(f".{out.name}.{os.getpid()}")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        unfinished.write_text(page, encoding="utf-8", errors="backslashreplace")
+        unfinished.replace(out)
+    except OSError as error:
+        raise EyesetsError(
+            f"{printable(str(out))} cannot be written ({error.strerror}). Free some space, or pass "
+            "--out with another place."
+        ) from error
+    finally:
+        if unfinished.exists():
+            unfinished.unlink()
+    return out

@@ -1,0 +1,1 @@
+"""From shards to batches: resized builds, folds and collation."""
