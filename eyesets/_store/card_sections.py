@@ -49,7 +49,7 @@ def caveats(spec: DatasetSpec, manifest: Manifest) -> Iterator[tuple[str, str]]:
         yield (
             "Synthetic sample",
             (
-                f"Every picture and label was drawn by a program, to stand in for {spec.title}. "
+                f"A program drew every picture and label, to stand in for {spec.title}. "
                 "It shows no real eye and has no medical meaning."
             ),
         )

@@ -1,0 +1,61 @@
+"""Every test gets its own home, caches and working directory, and reaches loopback only."""
+
+import os
+import runpy
+import tempfile
+from pathlib import Path
+
+# The libraries read these when they are imported, and child processes inherit them.
+GUARD = Path(__file__).parent / "loopback_only"
+HOME = tempfile.TemporaryDirectory(prefix="eyesets-tests-")
+for name in [name for name in os.environ if name.startswith("HF_") or "proxy" in name.lower()]:
+    del os.environ[name]
+os.environ |= {
+    "HF_HOME": HOME.name,
+    "HF_HUB_OFFLINE": "1",
+    "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
+    "PYTHONPATH": str(GUARD),
+}
+runpy.run_path(GUARD / "sitecustomize.py")
+
+import datasets  # noqa: E402
+import pytest  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+import eyesets  # noqa: E402
+from hub import Hub  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+def pytest_unconfigure():
+    HOME.cleanup()
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.chdir(tmp_path)
+    for name in ("HOME", "XDG_CACHE_HOME", "HF_HOME"):
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", home / "datasets")
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    """A folder with the two built samples, for tests that only read."""
+    root = tmp_path_factory.mktemp("samples")
+    for name in ("palm", "gamma"):
+        eyesets.build(name, sample=True, out=root / name)
+    return root
+
+
+@pytest.fixture
+def hub(tmp_path_factory, monkeypatch, isolated):
+    """Child processes, which read the address as they start, take this for the Hub."""
+    with Hub(tmp_path_factory.mktemp("blobs")) as server:
+        for name, value in server.environment(tmp_path_factory.mktemp("hf")).items():
+            monkeypatch.setenv(name, value)
+        yield server
+        server.shutdown()

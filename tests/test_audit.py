@@ -1,0 +1,112 @@
+"""`eyesets audit`, and loading without duplicates."""
+
+import io
+import json
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+
+import eyesets
+from cases import PALM, Palm, figshare, gamma_c
+from helpers import (
+    built,
+    cli,
+    encode,
+    loaded,
+    stored,
+    write,
+    write_tree,
+    zipped,
+)
+
+
+def audit(*arguments):
+    return json.loads(cli("audit", *arguments, "--json").out)
+
+
+def pairs(found):
+    return sorted(item["ids"] for item in found["near_duplicates"])
+
+
+def shrunk(jpeg, box=None):
+    return encode(Image.open(io.BytesIO(jpeg)).crop(box).resize((400, 400)), "JPEG", quality=70)
+
+
+def test_twins_shortcuts_and_overlaps():
+    built("palm", figshare())
+    found = audit("out")
+    assert found["duplicates"] == [
+        {
+            "ids": ["P0002", "T0001"],
+            "splits": ["train", "test"],
+            "labels": ["PM", "PM"],
+            "fovea_distance": 5.0,
+            "dice": {"disc_mask": pytest.approx(2 * 40 / (80 + 40)), "atrophy_mask": 0},
+        }
+    ]
+    assert found["near_duplicates"] == []
+    train = {
+        s["trait"]: (s["accuracy"], s["majority"])
+        for s in found["shortcuts"]
+        if s["split"] == "train"
+    }
+    assert train == {
+        "device": (0.75, 0.5),
+        "shooting_center": (0.75, 0.5),
+        "id_prefix": (1, 0.5),
+        "image_size": (0.5, 0.5),
+    }
+    assert found["overlaps"][0] == {
+        "split": "train",
+        "masks": ["disc_mask", "atrophy_mask"],
+        "both": 2,
+        "overlapping": 2,
+        "largest_share": pytest.approx(5 * 8 / (25 * 20)),
+    }
+    assert found["counts"]["train"]["atrophy masks"] == 3
+    assert "P0002 (train) = T0001 (test): same label, foveas 5 px apart" in cli("audit", "out").out
+
+
+def test_a_size_that_gives_the_grade_away():
+    built("gamma", gamma_c())
+    shortcut = audit("out")["shortcuts"][0]
+    assert (shortcut["trait"], shortcut["labels"]["50x48"]) == ("image_size", {"progressive": 1})
+
+
+def test_near_copies_inside_a_build(samples):
+    drawn = loaded(samples / "palm")
+    photographs = {"V0001.jpg": drawn["V0001"]["image"], "V0002.jpg": drawn["V0002"]["image"]}
+    built("palm", photographs | {"T0001.jpg": shrunk(drawn["V0002"]["image"])})
+    assert pairs(audit("out")) == [["V0002", "T0001"]]
+
+
+def test_against_pictures_and_against_a_build(samples):
+    drawn = loaded(samples / "gamma", "fundus")
+    others = {
+        "cropped.jpg": shrunk(drawn["0003"]["image"], (530, 36, 2460, 1964)),
+        "deep/stretched.jpg": shrunk(drawn["0101"]["image"]),
+        "stranger.jpg": shrunk(loaded(samples / "palm")["N0001"]["image"]),
+        "black.png": encode(Image.new("L", (50, 50)), "PNG"),
+        "broken.png": b"x",
+        "manifest.json": b"{}",
+    }
+    for other in (write_tree("other", others), write("other.zip", zipped(others))):
+        result = cli("audit", samples / "gamma", "--against", other, "--json")
+        assert pairs(json.loads(result.out)) == [
+            ["0003", "cropped.jpg"],
+            ["0101", "deep/stretched.jpg"],
+        ]
+        assert "broken.png" in result.err
+    small = eyesets.resize(samples / "gamma", size=256, out="small")
+    expected = sorted([[id, id] for id in drawn] + [["0002", "0005"], ["0005", "0002"]])
+    assert pairs(audit(samples / "gamma", "--against", small)) == expected
+    assert "no picture" in cli("audit", small, "--against", write_tree("none", {}), status=1).err
+
+
+def test_deduplicating_keeps_test_then_validation():
+    twins = [Palm("V0003", 1, (1, 1), twin_of="P0002"), Palm("V0004", 0, (1, 1), twin_of="H0001")]
+    cases = [replace(case, twin_of="N0001") if case.id == "P0001" else case for case in PALM]
+    everything = built("palm", figshare(cases + twins))
+    kept = stored(eyesets.load("out", deduplicate=True))
+    assert set(everything) - set(kept) == {"P0002", "V0003", "H0001", "P0001"}

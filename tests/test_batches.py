@@ -1,0 +1,90 @@
+"""`eyesets.folds` and `eyesets.collate`."""
+
+import datasets
+import numpy as np
+import pytest
+
+import eyesets
+from cases import Palm, baidu_2021, figshare, gamma_a, rectangle
+from helpers import built, python
+
+
+def ids(pairs):
+    return [sorted(validation["image_id"]) for _, validation in pairs]
+
+
+def test_folds_are_stratified_keep_twins_together_and_never_change():
+    cases = [
+        Palm(f"V{n:04d}", int(n > 20), (1, 1), twin_of=f"V{n - 1:04d}" * (n % 7 == 0))
+        for n in range(1, 31)
+    ]
+    built("palm", figshare(cases))
+    data = eyesets.load("out", split="validation")
+    pairs = eyesets.folds(data)
+    for train, validation in pairs:
+        assert sorted([*train["image_id"], *validation["image_id"]]) == [case.id for case in cases]
+        assert sorted(validation["pm_label"]) == [0, 0, 0, 0, 1, 1]
+        assert all(
+            (c.id in validation["image_id"]) == (c.twin_of in validation["image_id"])
+            for c in cases
+            if c.twin_of
+        )
+    assert sorted(id for fold in ids(pairs) for id in fold) == [case.id for case in cases]
+    assert ids(eyesets.folds(data.shuffle(1))) == ids(pairs) != ids(eyesets.folds(data, seed=1))
+    assert ids(
+        eyesets.folds(eyesets.load(eyesets.resize("out", size=8, out="s"))["validation"])
+    ) == ids(pairs)
+    assert ids(pairs)[0] == ["PIN"]  # People publish their seeds, so this must hold for ever.
+
+
+def test_folds_need_labels_and_enough_rows():
+    built("palm", baidu_2021())
+    data = eyesets.load("out")
+    with pytest.raises(eyesets.EyesetsError, match="null for T0001, T0002"):
+        eyesets.folds(data["test"], k=2)
+    with pytest.raises(eyesets.EyesetsError, match="not 5"):
+        eyesets.folds(data["train"])
+
+
+@pytest.mark.parametrize("format", [None, "numpy"])
+def test_absent_is_a_negative_and_unknown_is_flagged(format):
+    built("palm", baidu_2021())
+    data = datasets.load_dataset("./out").with_format(format)
+    batch = eyesets.collate([data["train"][0], data["train"][2], data["test"][0]])
+    assert batch["image_id"] == ["H0001", "P0001", "T0001"]
+    assert batch["image"].shape == (3, 3, 48, 61)
+    assert np.array_equal(batch["disc_mask"][0], rectangle((61, 48), (10, 20, 20, 28), 1))
+    assert not batch["disc_mask"][1:].any()
+    assert (
+        batch["disc_mask_valid"].tolist()
+        == batch["disc_fraction_valid"].tolist()
+        == [True, True, False]
+    )
+    assert batch["fovea_valid"].tolist() == [True, False, False]
+    assert batch["pm_label"].tolist() == [0, 1, -100]
+    assert np.asarray(batch["pm_label"]).dtype == np.int64
+    assert batch["pm_label_valid"].tolist() == [True, True, False]
+    with pytest.raises(eyesets.EyesetsError, match="Keep `has_disc_mask`"):
+        eyesets.collate(list(data["train"].select_columns(["image", "disc_mask"])))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("streaming", [False, True])
+def test_in_a_data_loader_with_workers(streaming):
+    torch = pytest.importorskip("torch")
+    built("gamma", gamma_a())
+    train = datasets.load_dataset("./out", split="train", streaming=streaming)
+    batches = list(torch.utils.data.DataLoader(train, 2, num_workers=2, collate_fn=eyesets.collate))
+    assert torch.cat([batch["grade"] for batch in batches]).tolist() == [0, 1, 2]
+    assert batches[0]["oct"][1, :, 0, 0].tolist() == list(range(1, 112, 10))
+    assert batches[0]["mean_deviation_valid"].tolist() == [False, False]
+
+
+def test_different_sizes_are_padded_and_torch_is_optional():
+    built("gamma", gamma_a())
+    script = (
+        "import sys; sys.modules['torch'] = None; import eyesets\n"
+        "batch = eyesets.collate([row | {'own': 1.5} for row in eyesets.load('out', split='train')])\n"
+        "print(type(batch['own']).__name__, batch['cup_mask'].shape, batch['image'][0, :, 40:].max())"
+    )
+    assert python("-c", script).out.strip() == "ndarray (3, 48, 60) 0"

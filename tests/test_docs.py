@@ -1,0 +1,79 @@
+"""The manual's code runs, and its links lead somewhere."""
+
+import re
+import shutil
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from helpers import CHECKOUT, command, python
+
+PAGES = [
+    CHECKOUT / "README.md",
+    *sorted(CHECKOUT.glob("*/README.md")),
+    *sorted(CHECKOUT.glob("docs/*.md")),
+]
+PAGES = [page for page in PAGES if not page.parent.name.startswith(".")]
+
+
+def snippets(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def name_of(page):
+    return str(page.relative_to(CHECKOUT))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=name_of)
+def test_snippets_run(page, samples, hub):
+    code = "\n".join(snippets(page))
+    if "torch" in code:
+        pytest.importorskip("torch")
+    shutil.copytree(samples, ".", dirs_exist_ok=True)
+    shutil.copytree(samples, "sample")
+    if '"you/palm"' in code:
+        command("publish", "palm", "you/palm")
+    python("-c", f"import datasets; datasets.config.USE_PARQUET_EXPORT = False\n{code}")
+
+
+@pytest.mark.parametrize(("name", "rows"), [("palm", 15), ("gamma", 11)])
+def test_a_built_cards_snippets_drop_the_twins(samples, name, rows):
+    shutil.copytree(samples / name, name)
+    code = "\n".join(snippets(Path(name, "README.md")))
+    assert python("-c", f"{code}\nprint(sum(data.num_rows.values()))").out.split()[-1] == str(rows)
+
+
+@pytest.mark.parametrize("published", [False, True])
+def test_the_notebook_runs(published, samples, hub):
+    notebook = nbformat.read(CHECKOUT / "docs/streaming.ipynb", 4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    if published:
+        for name in ("palm", "gamma"):
+            command("publish", samples / name, f"you/{name}")
+        notebook.cells[0].source = (
+            "import datasets; datasets.config.USE_PARQUET_EXPORT = False\n"
+            "PALM, GAMMA = 'you/palm', 'you/gamma'"
+        )
+    NotebookClient(notebook, timeout=300).execute()
+    outputs = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
+    ]
+    assert sum("image/png" in data for data in outputs) == 4
+    assert "['P0001', 'P0002', 'P0003', 'P0004']" in [data.get("text/plain") for data in outputs]
+
+
+def test_the_example_learns_the_sample():
+    pytest.importorskip("torch")
+    scores = dict(
+        re.findall(r"^  (\w+) +([\d.]+) ", python(CHECKOUT / "docs/train.py").out, re.MULTILINE)
+    )
+    assert float(scores["disc_dice"]) > 0.6
+    assert float(scores["fovea_distance"]) < 100
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []

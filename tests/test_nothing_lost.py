@@ -1,0 +1,184 @@
+"""Kills, full disks, rival builds and other people's files."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import eyesets
+from cases import PALM, figshare
+from helpers import (
+    cli,
+    loaded,
+    python,
+    snapshot,
+    stored,
+    write,
+    write_tree,
+)
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+# Rebuilds a copy of `old` again and again, each time stopping before a later change to the disk.
+STOPPER = """
+import errno, os, shutil, signal, sys
+import eyesets
+
+build, how = eyesets.build, sys.argv[1]
+for point in range(1, 500):
+    out = f"stopped/{point}"
+    shutil.copytree("old", out)
+    if os.fork() == 0:
+        left = point
+
+        def stop(event, arguments):
+            global left
+            writes = event == "open" and "stopped" in str(arguments[0]) and "w" in str(arguments[1])
+            if writes or event in ("os.rename", "os.remove", "os.rmdir"):
+                left -= 1
+                if left == 0 and how == "kill":
+                    os.kill(os.getpid(), signal.SIGKILL)
+                if left == 0:
+                    raise KeyboardInterrupt if how == "interrupt" else OSError(errno.ENOSPC, "Full")
+
+        sys.addaudithook(stop)
+        try:
+            build("palm", "new-source", partial=True, out=out)
+        except (KeyboardInterrupt, eyesets.EyesetsError):
+            pass
+        os._exit(left > 0)
+    if os.waitstatus_to_exitcode(os.wait()[1]) == 1:
+        break
+"""
+
+
+@pytest.fixture
+def sources():
+    return write_tree("old-source", figshare(PALM[:3])), write_tree(
+        "new-source", figshare(PALM[2:6])
+    )
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("how", "theirs"),
+    [("kill", {}), ("kill", {"README.md": b"Mine"}), ("interrupt", {}), ("full disk", {})],
+    ids=["kill", "kill beside a README", "Ctrl-C", "full disk"],
+)
+def test_stopped_anywhere_the_folder_is_one_whole_build(sources, how, theirs):
+    old, new = (
+        loaded(eyesets.build("palm", source, partial=True, out=write_tree(out, theirs)))
+        for source, out in zip(sources, ("old", "new"), strict=True)
+    )
+    python("-W", "ignore", "-c", STOPPER, how)
+    outcomes = []
+    for folder in Path("stopped").iterdir():
+        rows = loaded(folder)
+        assert rows in (old, new)
+        assert stored(eyesets.load(folder)) == rows
+        assert eyesets.verify(folder).problems == []
+        outcomes.append(rows == new)
+        eyesets.build("palm", sources[1], partial=True, out=folder)
+        assert snapshot(folder) == snapshot("new")
+        assert len(list(folder.glob("data/*"))) == 1
+    assert outcomes.count(True) > 5 < outcomes.count(False)
+
+
+@posix_only
+def test_a_write_that_really_fails_is_explained(sources):
+    before = snapshot(eyesets.build("palm", sources[0], partial=True))
+    script = (
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))\n"
+        "from eyesets._cli import main; main()"
+    )
+    message = python("-B", "-c", script, "build", "palm", sources[1], "--partial", status=1).err
+    assert "palm cannot be written" in message
+    assert snapshot("palm") == before
+
+
+def test_two_builds_into_one_folder_do_not_mix(sources):
+    alone = [snapshot(eyesets.build("palm", s, partial=True, out=f"{s}-out")) for s in sources]
+    script = (
+        "import sys, eyesets\nfor _ in range(15): eyesets.build('palm', sys.argv[1], partial=True)"
+    )
+    rivals = [
+        subprocess.Popen([sys.executable, "-c", script, s], stderr=subprocess.DEVNULL)
+        for s in sources
+    ]
+    assert [rival.wait() for rival in rivals] == [0, 0]
+    assert snapshot("palm") in alone
+
+
+def test_other_peoples_files_stay(sources):
+    theirs = {
+        "README.md": b"# Mine",
+        "data/a.csv": b"a\n1",
+        "data/train-00000.arrow": b"x",
+        "b.json": b"{}",
+    }
+    write_tree("palm", theirs)
+    eyesets.build("palm", sources[0], partial=True)
+    (old_data,) = Path("palm/data").glob("*/default")
+    theirs[str(write(old_data / "note.txt", b"also mine").relative_to("palm"))] = b"also mine"
+    eyesets.build("palm", sources[1], partial=True)
+    assert theirs.items() <= snapshot("palm").items()
+    assert list(loaded("palm")) == [case.id for case in PALM[2:6]]
+
+
+def test_an_edited_card_is_kept(sources):
+    card = eyesets.build("palm", sources[0], partial=True) / "README.md"
+    edited = card.read_bytes() + b"\nMy notes"
+    card.write_bytes(edited)
+    assert "was edited" in cli("verify", "palm").err
+    eyesets.build("palm", sources[1], partial=True)
+    assert card.read_bytes() == edited
+    assert len(loaded("palm")) == 4
+
+
+@pytest.mark.parametrize("name", ["manifest.json", ".huggingface.yaml", "state.json", "README.md"])
+def test_a_file_in_the_way_is_refused_and_kept(sources, name):
+    write_tree("palm", {name: b"---\n[mine\n---\n"})
+    assert name in cli("build", "palm", sources[0], "--partial", status=1).err
+    assert Path("palm", name).read_bytes() == b"---\n[mine\n---\n"
+
+
+@pytest.mark.parametrize("out", ["old-source", "old-source/PALM/out", "alias"])
+def test_a_source_is_never_written_to(sources, out):
+    Path("alias").symlink_to("old-source")
+    before = snapshot(sources[0])
+    assert (
+        "never written" in cli("build", "palm", sources[0], "--partial", "--out", out, status=1).err
+    )
+    assert snapshot(sources[0]) == before
+
+
+@pytest.mark.parametrize(
+    "path", ["../victim", "data/0000000000000000/../../../victim", "README.md"]
+)
+def test_a_manifest_cannot_point_outside(sources, path):
+    manifest = eyesets.build("palm", sources[0], partial=True) / "manifest.json"
+    fields = json.loads(manifest.read_text())
+    fields["configs"]["default"]["train"][0]["path"] = path
+    manifest.write_text(json.dumps(fields))
+    victim = write("victim", b"precious")
+    for arguments in (
+        ("verify", "palm"),
+        ("build", "palm", sources[1], "--partial"),
+        ("audit", "palm"),
+    ):
+        assert "is not allowed" in cli(*arguments, status=1).err
+    assert victim.read_bytes() == b"precious"
+
+
+def test_a_link_cannot_lead_outside(sources):
+    (data,) = (eyesets.build("palm", sources[0], partial=True) / "data").iterdir()
+    outside = Path(shutil.move(data, "outside")).absolute()
+    data.symlink_to(outside)
+    before = snapshot(outside)
+    assert "leads out of the folder" in cli("publish", "palm", "me/palm", "--dry-run", status=1).err
+    eyesets.build("palm", sources[1], partial=True)
+    assert snapshot(outside) == before

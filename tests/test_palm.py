@@ -1,0 +1,266 @@
+"""PALM's releases, and what is refused."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from huggingface_hub import DatasetCard
+from PIL import Image, ImageOps
+
+from cases import (
+    PALM,
+    Palm,
+    baidu_2021,
+    challenge_2019,
+    figshare,
+    full_palm,
+    palm_card,
+    photograph,
+    rectangle,
+)
+from helpers import (
+    built,
+    cli,
+    csv,
+    encode,
+    loaded,
+    pixels,
+    refused,
+    snapshot,
+    without,
+    write,
+    write_tree,
+)
+
+TRAIN = "PALM/Training"
+MASKS = ("disc", "atrophy", "detachment")
+
+
+def test_rows_hold_the_known_values():
+    rows = built("palm", figshare())
+    assert list(rows) == [case.id for case in PALM]
+    for case in PALM:
+        row = rows[case.id]
+        assert (row["image"], row["split"], row["pm_label"]) == (case.jpeg, case.split, case.label)
+        assert (row["fovea_x"], row["fovea_y"]) == case.fovea
+        assert row["fovea_visible"] == (case.id != "P0001")
+        assert row["device"] == ["zeiss", "canon"][case.device - 1]
+        assert row["shooting_center"] == ["optic_disc", "fovea", "midpoint"][case.centre - 1]
+        assert (row["width"], row["height"], row["id_prefix"]) == (61, 48, case.id[0])
+        for name in MASKS:
+            assert row[f"has_{name}_mask"] is (name in case.boxes)
+            if name in case.boxes:
+                assert np.array_equal(
+                    pixels(row[f"{name}_mask"]), rectangle(case.size, case.boxes[name])
+                )
+            else:
+                assert row[f"{name}_mask"] is row[f"{name}_fraction"] is None
+    assert rows["P0001"]["atrophy_fraction"] == pytest.approx(59 * 46 / (61 * 48))
+
+
+@pytest.mark.parametrize(
+    ("pack", "release", "splits", "unlabelled"),
+    [
+        (challenge_2019, "2019", {"train", "validation"}, None),
+        (baidu_2021, "2021", {"train", "validation", "test"}, "test"),
+        (palm_card, "ctmedtech", {"train", "validation", "test"}, None),
+    ],
+)
+def test_every_release_gives_the_same_values(pack, release, splits, unlabelled):
+    sizes = {1: (2124, 2056), 2: (1444, 1444)}
+    cases = [replace(case, size=sizes[case.device]) for case in PALM]
+    reference = built("palm", figshare(cases))
+    write_tree("older", pack(cases))
+    sources = ["older"] if pack is palm_card else sorted(Path("older").iterdir())
+    cli("build", "palm", *sources, "--partial")
+    rows = loaded("palm")
+    assert set(rows) == {case.id for case in cases if case.split in splits}
+    always = {"image_id", "image", "device", "width", "height", "id_prefix", "split"}
+    for id, row in rows.items():
+        known = always if row["split"] == unlabelled else set(row) - {"shooting_center"}
+        assert row == {
+            name: value if name in known else None for name, value in reference[id].items()
+        }
+    card = DatasetCard.load("palm/README.md")
+    assert card.data.license == "other"
+    assert "authors' permission" in card.text
+    (found,) = json.loads(Path("palm/manifest.json").read_text())["source"]["releases"]
+    assert release in found
+    cli("verify", "palm")
+
+
+def test_published_counts_need_no_flag_and_a_lost_mask_is_refused():
+    source = write_tree("source", figshare(full_palm()))
+    assert "Partial" not in cli("build", "palm", source).out
+    assert "1,200 rows" in cli("verify", "palm").out
+    good = snapshot("palm")
+
+    write(source / TRAIN / "Disc Masks/P0009.bmp", b"broken")
+    assert "Left out P0009" in cli("build", "palm", source, "--skip-invalid", "--out", "skip").out
+    (source / TRAIN / "Lesion Masks/Atrophy/P0007.bmp").unlink()
+    message = cli("build", "palm", source, "--skip-invalid", status=1).err
+    assert ["train", "atrophy", "masks", "310", "311"] in [
+        line.split() for line in message.splitlines()
+    ]
+    assert "--partial" in message
+    assert snapshot("palm") == good
+
+
+def test_a_split_may_be_missing_from_an_older_release_but_not_from_figshare():
+    train = [case for case in full_palm() if case.split == "train"]
+    cli("build", "palm", write("training.zip", challenge_2019(train)["training.zip"]))
+    assert sum(row["pm_label"] for row in loaded("palm").values()) == 213
+    assert (
+        "validation  photographs"
+        in cli("build", "palm", write_tree("s", figshare(train)), status=1).err
+    )
+
+
+def test_sheet_rows_without_a_photograph_need_partial():
+    files = without(figshare(), "N0001")
+    assert (
+        "without a photograph: N0001" in cli("build", "palm", write_tree("s", files), status=1).err
+    )
+    assert "N0001" not in built("palm", files)
+
+
+def tagged(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    return encode(Image.new("RGB", (61, 48)), "JPEG", exif=exif)
+
+
+def grey_mask(*args, size=(61, 48), format="BMP"):
+    return encode(rectangle(size, *args), format)
+
+
+XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description tiff:Orientation="3"/></x:xmpmeta>'
+FAULTS = {
+    "no sheet row": ("Images/N0009.jpg", photograph("new", (61, 48)), "has no row in"),
+    "no photograph": ("Disc Masks/N0008.bmp", PALM[0].mask("disc"), "has no photograph"),
+    "stray value": ("Disc Masks/H0001.bmp", grey_mask((5, 5, 9, 9), 128, 255), "the value 128"),
+    "class numbers": ("Disc Masks/H0001.bmp", grey_mask((5, 5, 9, 9), 1, 0), "class numbers"),
+    "mask size": ("Disc Masks/N0001.bmp", grey_mask(None, size=(48, 61)), "48x61"),
+    "mixed corners": ("Disc Masks/N0001.bmp", grey_mask((0, 0, 9, 9), 0, 255), "corners"),
+    "cut-off mask": ("Disc Masks/N0001.bmp", PALM[0].mask("disc")[:-9], "cut off"),
+    "lossy mask": ("Disc Masks/P0001.jpg", grey_mask(None, format="JPEG"), "is a JPEG"),
+    "coloured mask": (
+        "Disc Masks/P0001.png",
+        encode(Image.new("RGB", (61, 48), "red"), "PNG"),
+        "coloured",
+    ),
+    "two masks": ("Disc Masks/N0001.png", PALM[0].mask("atrophy", "PNG"), "differ"),
+    "turned": ("Images/P0001.jpg", tagged(6), "EXIF orientation 6"),
+    "upside down": ("Images/P0001.jpg", tagged(3), "EXIF orientation 3"),
+    "turned by XMP": (
+        "Images/P0001.jpg",
+        encode(Image.new("RGB", (61, 48)), "JPEG", xmp=XMP),
+        "orientation 3",
+    ),
+    "cut-off JPEG": ("Images/P0002.jpg", PALM[3].jpeg[:-50], "cut-off"),
+    "PNG as JPEG": ("Images/P0002.jpg", grey_mask(None, format="PNG"), "is a PNG"),
+    "empty": ("Images/P0002.jpg", b"", "empty file"),
+    "two photographs": ("Images/P0002.jpeg", photograph("other", (61, 48)), "differ"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_is_named_and_can_be_skipped(fault):
+    path, content, cause = FAULTS[fault]
+    files, id = figshare() | {f"{TRAIN}/{path}": content}, Path(path).stem
+    assert any(path in line and cause in line for line in refused("palm", files).splitlines())
+    assert f"Left out {id}" in cli("build", "palm", "source", "--partial", "--skip-invalid").out
+    assert set(loaded("palm")) == {case.id for case in PALM} - {id}
+    assert [
+        item["id"] for item in json.loads(Path("palm/manifest.json").read_text())["skipped"]
+    ] == [id]
+    assert f"- {id}: " in Path("palm/README.md").read_text()
+
+
+def test_all_problems_come_at_once():
+    chosen = [
+        FAULTS[n]
+        for n in ("no sheet row", "no photograph", "stray value", "turned", "cut-off JPEG")
+    ]
+    files = figshare([replace(case, label=1) if case.id == "N0001" else case for case in PALM])
+    message = refused("palm", files | {f"{TRAIN}/{path}": content for path, content, _ in chosen})
+    assert all(cause in message for _, _, cause in chosen)
+    assert "N0001.jpg has the label 1 in its sheet, but the prefix N means 0" in message
+
+
+def test_a_missing_sheet_is_one_problem():
+    message = refused("palm", without(figshare(), "Validation/Fovea"))
+    assert message.count("no sheet gives `fovea` for the validation") == 1
+
+
+def test_an_upright_exif_tag_is_fine():
+    assert built("palm", figshare() | {f"{TRAIN}/Images/P0001.jpg": tagged(1)})["P0001"][
+        "image"
+    ] == tagged(1)
+
+
+def test_soft_facts_only_warn():
+    case = Palm("V0001", 0, (3000, 20), device=1, size=(1444, 1444))
+    warnings = cli("build", "palm", write_tree("source", figshare([case])), "--partial").err
+    assert "fovea lies outside" in warnings
+    assert "device does not fit" in warnings
+    assert loaded("palm")["V0001"]["device"] == "zeiss"
+
+
+def resaved(files, save, suffix=".bmp"):
+    return {
+        (name.replace(".bmp", suffix)): save(Image.fromarray(pixels(content)))
+        if ".bmp" in name
+        else content
+        for name, content in files.items()
+    }
+
+
+def test_an_inverted_copy_builds_right_with_a_notice():
+    inverted = resaved(figshare(), lambda mask: encode(ImageOps.invert(mask), "BMP"))
+    assert "inverted already" in cli("build", "palm", write_tree("s", inverted), "--partial").err
+    assert loaded("palm") == built("palm", figshare())
+
+
+def test_mixed_polarities_are_refused_by_name():
+    files = figshare() | {f"{TRAIN}/Disc Masks/N0001.bmp": grey_mask((5, 5, 9, 9))}
+    (line,) = [
+        line for line in refused("palm", files, "--skip-invalid").splitlines() if "polarit" in line
+    ]
+    assert "Disc Masks/N0001.bmp has a black background" in line
+
+
+def with_palette(mask, black_first):
+    picture = Image.fromarray(((np.asarray(mask) > 0) == black_first).astype(np.uint8))
+    picture.putpalette([0, 0, 0, 255, 255, 255][:: 1 if black_first else -1])
+    return picture
+
+
+SAVINGS = {
+    "1-bit": lambda mask: mask.convert("1"),
+    "grey": lambda mask: mask,
+    "RGB": lambda mask: mask.convert("RGB"),
+    "RGBA": lambda mask: mask.convert("RGBA"),
+    "palette": lambda mask: with_palette(mask, black_first=True),
+    "reversed palette": lambda mask: with_palette(mask, black_first=False),
+}
+
+
+@pytest.mark.parametrize("format", ["BMP", "PNG", "TIFF"])
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_masks_as_people_save_them(saving, format):
+    files = resaved(figshare(PALM[:1]), lambda m: encode(SAVINGS[saving](m), format), f".{format}")
+    mask = built("palm", files)["H0001"]["atrophy_mask"]
+    assert np.array_equal(pixels(mask), rectangle((61, 48), (15, 10, 40, 30)))
+
+
+def test_a_submission_in_the_source_is_not_taken_for_the_truth():
+    guesses = csv([("FileName", "Fovea_X", "Fovea_Y"), ("T0001.jpg", 1, 2), ("T0002.jpg", 3, 4)])
+    files = baidu_2021() | {
+        "Fovea_Localization_Results.csv": guesses,
+        "Lesion_Segmentation/Atrophy/T0001.png": PALM[0].mask("disc", "PNG"),
+    }
+    row = built("palm", files)["T0001"]
+    assert row["fovea_x"] is row["has_atrophy_mask"] is None

@@ -1,0 +1,47 @@
+"""The mask encoder and the JPEG check, which are our own, against Pillow."""
+
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import eyesets
+from eyesets._pictures.jpeg import check_jpeg
+from eyesets._pictures.png import decode_mask, encode_mask
+from eyesets._pictures.scaling import scale_mask
+from helpers import encode
+
+sides = st.integers(1, 300)
+
+
+@given(sides, sides, st.floats(0, 1), st.integers(0, 99))
+def test_pillow_decodes_a_mask_to_the_same_pixels(width, height, density, seed):
+    mask = (np.random.default_rng(seed).random((height, width)) < density).astype(np.uint8) * 255
+    picture = Image.open(io.BytesIO(encode_mask(mask)))
+    assert (picture.format, picture.mode) == ("PNG", "L")
+    assert np.array_equal(picture, mask)
+    assert np.array_equal(decode_mask(encode_mask(mask)), mask)
+    assert np.array_equal(decode_mask(encode(mask, "PNG")), mask)
+
+
+@given(sides, sides, st.booleans(), st.floats(0, 1, exclude_max=True))
+def test_a_jpeg_gives_its_size_unless_it_is_cut_anywhere(width, height, progressive, share):
+    # The comment holds an end marker, as an embedded thumbnail would.
+    jpeg = encode(
+        Image.new("RGB", (width, height)), "JPEG", progressive=progressive, comment=b"\xff\xd9"
+    )
+    assert check_jpeg(jpeg + b"trailer", "a.jpg").size == (width, height)
+    with pytest.raises(eyesets.EyesetsError, match=r"a\.jpg"):
+        check_jpeg(jpeg[: int(share * len(jpeg))], "a.jpg")
+
+
+@given(st.integers(0, 199), st.integers(0, 149), st.integers(1, 90))
+def test_a_single_pixel_survives_scaling_in_its_place(x, y, size):
+    mask = np.zeros((150, 200), np.uint8)
+    mask[y, x] = 255
+    ((row, column),) = np.argwhere(scale_mask(mask, (0, -25, 200, 175), (size, size)))
+    assert abs(column + 0.5 - (x + 0.5) * size / 200) <= 0.5 + 1e-9
+    assert abs(row + 0.5 - (y + 25.5) * size / 200) <= 0.5 + 1e-9

@@ -1,0 +1,234 @@
+"""Publishing and streaming, with the real clients in processes of their own and a loopback Hub."""
+
+import json
+import pickle
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+import eyesets
+from cases import CLEAN, PALM, challenge_2019, figshare
+from helpers import (
+    CHECKOUT,
+    cli,
+    command,
+    loaded,
+    python,
+    write_tree,
+)
+from hub import TOKEN, Fault
+
+PRELUDE = f"""
+import pickle, sys, datasets
+from datasets import load_dataset
+sys.path.insert(0, {str(CHECKOUT / "tests")!r})
+from helpers import stored
+datasets.config.USE_PARQUET_EXPORT = False
+"""
+
+
+def remotely(expression):
+    python("-c", f"{PRELUDE}pickle.dump({expression}, open('result', 'wb'))")
+    return pickle.loads(Path("result").read_bytes())
+
+
+def publish(*arguments, status=0):
+    result = command("publish", *arguments, status=status)
+    assert TOKEN not in result.out + result.err
+    return result
+
+
+def build(name, files=None):
+    shutil.rmtree("source", ignore_errors=True)
+    return eyesets.build(name, write_tree("source", files or CLEAN[name]()), partial=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "format"), [("palm", "parquet"), ("gamma", "parquet"), ("gamma", "arrow")]
+)
+def test_what_is_published_loads_and_verifies(hub, name, format):
+    expected = loaded(build(name))
+    publish(name, "me/data", *(["--format", format] if format == "arrow" else []))
+    repo = hub.repos["me/data"]
+    assert (repo.private, len(repo.commits)) == (True, 2)
+    assert {Path(path).suffix for path in repo.files} == {"", ".md", ".json", ".jpg", f".{format}"}
+    assert b'load_dataset("me/data"' in hub.read("me/data", "README.md")
+    assert (
+        remotely("[stored(load_dataset('me/data', streaming=s)) for s in (True, False)]")
+        == [expected] * 2
+    )
+    cli(
+        "verify",
+        remotely("__import__('huggingface_hub').snapshot_download('me/data', repo_type='dataset')"),
+    )
+
+
+def test_republishing_changes_only_what_changed(hub):
+    publish(build("palm"), "data")
+    hub.add_file("me/data", "data/notes.csv", b"someone else's")
+    before = dict(hub.repos["me/data"].files)
+    assert len(remotely("stored(load_dataset('me/data'))")) == 8
+    hub.log.clear()
+    assert "Nothing has changed" in publish("palm", "me/data").out
+    assert hub.writes == []
+
+    expected = loaded(build("palm", figshare(PALM[:5])))
+    publish("palm", "me/data")
+    kept = before.keys() & hub.repos["me/data"].files.keys()
+    assert kept == {".gitattributes", "README.md", "manifest.json", "data/notes.csv"}
+    assert len(hub.uploads) == 2  # The validation shard and the montage; train is as it was.
+    assert remotely("stored(load_dataset('me/data'))") == expected
+
+
+def test_a_build_beside_source_files_publishes_only_its_own(hub):
+    write_tree(
+        "palm", {"README.md": b"# The tracked card", "builder.py": b"", "data/mine.arrow": b""}
+    )
+    publish(build("palm"), "me/data")
+    assert b"Partial build" in hub.read("me/data", "README.md")
+    assert not any(
+        part in path
+        for path in hub.repos["me/data"].files
+        for part in (".py", "mine", "CARD", "yaml")
+    )
+
+
+@pytest.mark.parametrize("kind", ["gamma", "2019", "resized"])
+def test_restricted_data_does_not_go_public(hub, kind):
+    folder = build("gamma") if kind == "gamma" else build("palm", challenge_2019())
+    if kind == "resized":
+        folder = eyesets.resize(folder, size=16, out="small")
+    message = publish(folder, "me/data", "--public", status=1).err
+    assert ("CC BY-NC-ND" if kind == "gamma" else "authors' permission") in message
+    assert hub.log == []
+
+
+def test_permission_gating_and_a_restricted_history(hub):
+    publish(build("gamma"), "me/data", "--gated")
+    assert hub.repos["me/data"].gated == "manual"
+    assert hub.log.index("PUT /api/datasets/me/data/settings") < hub.log.index(hub.uploads[0])
+    hub.log.clear()
+    assert "history" in publish(build("palm"), "me/data", "--public", status=1).err
+    assert hub.writes == []
+    publish("gamma", "me/data", "--public", "--have-permission")
+    publish("palm", "me/free", "--public")
+    assert not any(repo.private for repo in hub.repos.values())
+
+
+def test_a_public_repo_gets_nothing_without_the_flag(hub):
+    hub.create("me/data", private=False)
+    assert "is public" in publish(build("palm"), "me/data", "--gated", status=1).err
+    assert hub.writes == []
+    hub.faults = [
+        Fault("POST /api/repos/create", meanwhile=lambda: hub.create("me/race", private=False))
+    ]
+    assert "is public" in publish("palm", "me/race", status=1).err
+    assert hub.writes == ["POST /api/repos/create"]
+
+
+def test_a_dry_run_lists_what_would_be_sent(hub):
+    listing = publish(build("palm"), "me/data", "--dry-run", "--gated").out
+    assert (hub.writes, hub.repos) == ([], {})
+    assert "Visibility: private, gated. Licence: CC0 1.0." in listing
+    publish("palm", "me/data")
+    for path in set(hub.repos["me/data"].files) - {".gitattributes"}:
+        assert ["send", path, f"{len(hub.read('me/data', path)):,}", "bytes"] in map(
+            str.split, listing.splitlines()
+        )
+
+
+def test_a_damaged_folder_or_no_token_sends_nothing(hub, monkeypatch):
+    shard = sorted(build("palm").rglob("*.arrow"))[-1]
+    shard.write_bytes(shard.read_bytes()[::-1])
+    assert (
+        f"{shard.name} does not have the manifest's SHA-256"
+        in publish("palm", "me/data", status=1).err
+    )
+    monkeypatch.delenv("HF_TOKEN")
+    assert "hf auth login" in publish("palm", "me/data", status=1).err
+    assert hub.log == []
+
+
+def test_an_interrupted_publish_keeps_the_old_version_and_resumes(hub):
+    old = loaded(build("palm", figshare(PALM[:1])))
+    publish("palm", "me/data")
+    hub.faults = [Fault("PUT /lfs", 400, skip=2)]
+    assert "only what is missing" in publish(build("palm"), "me/data", status=1).err
+    assert remotely("stored(load_dataset('me/data'))") == old
+    hub.log.clear()
+    publish("palm", "me/data")
+    assert len(hub.uploads) == 3  # Of four shards and the montage.
+
+
+def test_passing_failures_are_retried(hub):
+    hub.faults = [
+        Fault("POST /api/repos/create", 429),
+        Fault("GET .*/tree/", 503),
+        Fault("PUT /lfs", 500),
+        Fault("POST .*/commit/", 0, after_doing_it=True),
+    ]
+    publish(build("palm"), "me/data")
+    assert [fault.times for fault in hub.faults] == [0] * 4
+    assert len(hub.repos["me/data"].commits) == 2
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [
+        (401, "does not accept your token"),
+        (403, "refuses"),
+        (429, "rate limit"),
+        (500, "server error"),
+    ],
+)
+def test_a_lasting_failure_is_explained(hub, status, words):
+    hub.faults = [Fault("POST /api/repos/create", status, times=99)]
+    assert words in publish(build("palm"), "me/data", status=1).err
+    assert hub.uploads == []
+
+
+def test_someone_elses_commit_is_not_overwritten(hub):
+    hub.faults = [
+        Fault("PUT /lfs", meanwhile=lambda: hub.add_file("me/data", "README.md", b"Theirs"))
+    ]
+    assert "Someone else committed" in publish(build("palm"), "me/data", status=1).err
+    assert hub.read("me/data", "README.md") == b"Theirs"
+
+
+def test_a_repos_manifest_cannot_have_other_files_deleted(hub):
+    publish(build("palm"), "me/data")
+    manifest = json.loads(hub.read("me/data", "manifest.json"))
+    manifest["montage"]["path"] = ".gitattributes"
+    hub.add_file("me/data", "manifest.json", json.dumps(manifest).encode())
+    hub.log.clear()
+    assert "is not allowed" in publish("palm", "me/data", status=1).err
+    assert hub.writes == []
+
+
+@pytest.mark.parametrize(("name", "config"), [("palm", "default"), ("gamma", "fundus")])
+def test_push_to_hub_works_without_oct(hub, name, config):
+    expected = loaded(build(name), config)
+    remotely(f"str(load_dataset('./{name}', '{config}').push_to_hub('me/data', private=True))")
+    assert remotely("stored(load_dataset('me/data'))") == expected
+
+
+def test_columns_filters_nodes_and_stopping_early(hub):
+    publish(build("palm"), "me/data")
+    chosen = "load_dataset('me/data', split='train', columns=['image_id'], filters=[('pm_label', '==', 1)], streaming=s)"
+    assert (
+        remotely(f"[list({chosen}) for s in (True, False)]")
+        == [[{"image_id": "P0001"}, {"image_id": "P0002"}]] * 2
+    )
+    script = PRELUDE + "data = load_dataset('me/data', split='train', streaming=True)\n"
+    script += "from datasets.distributed import split_dataset_by_node\n"
+    script += "for rank in range(2): print(*split_dataset_by_node(data, rank, 2)['image_id'])\n"
+    if find_spec("torch"):
+        script += "from torch.utils.data import DataLoader\n"
+        script += "print(*sorted(r['image_id'] for r in DataLoader(data, None, num_workers=2, collate_fn=dict)))\n"
+    first, second, *workers = python(
+        "-c", script + "rows = iter(data); next(rows)"
+    ).out.splitlines()
+    assert (first, second) == ("H0001 N0001", "P0001 P0002")
+    assert workers == ["H0001 N0001 P0001 P0002"] * bool(find_spec("torch"))

@@ -1,0 +1,189 @@
+"""Real photographs, masks, sheets and predictions, which are never committed."""
+
+import hashlib
+import os
+from csv import DictReader
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pytest
+from PIL import Image
+
+import eyesets
+from cases import Gamma, Palm, figshare, gamma_c, photograph, training_data
+from helpers import (
+    CHECKOUT,
+    cli,
+    encode,
+    loaded,
+    pixels,
+    snapshot,
+    under,
+    without,
+    write,
+    write_tree,
+    zipped,
+)
+
+REAL = Path(os.environ.get("EYESETS_REAL", CHECKOUT.parent / "shared" / "real")).absolute()
+pytestmark = [
+    pytest.mark.real,
+    pytest.mark.skipif(
+        not REAL.is_dir(), reason="No real files; name their folder in EYESETS_REAL"
+    ),
+]
+
+
+def table(path):
+    return list(DictReader((REAL / path).read_text(encoding="utf-8-sig").splitlines()))
+
+
+@pytest.fixture(scope="module")
+def palm(tmp_path_factory):
+    facts = {fact["image_id"]: fact for fact in table("palm/facts.csv")}
+    files = figshare(
+        [
+            Palm(
+                id,
+                int(f["label"]),
+                (f["fovea_x"], float(f["fovea_y"])),
+                {},
+                int(f["device_code"]),
+                int(f["centre_code"]),
+            )
+            for id, f in facts.items()
+        ]
+    )
+    for name in files:
+        if name.endswith(".jpg"):
+            files[name] = (
+                REAL / "palm/photographs" / facts[Path(name).stem]["photograph"]
+            ).read_bytes()
+    files |= under("PALM/Training/Disc Masks", snapshot(REAL / "palm/disc_masks"))
+    root = tmp_path_factory.mktemp("real-palm")
+    cli(
+        "build",
+        "palm",
+        write(root / "PALM.zip", zipped(files)),
+        "--partial",
+        "--out",
+        root / "palm",
+    )
+    return root / "palm"
+
+
+@pytest.fixture(scope="module")
+def gamma(tmp_path_factory):
+    photographs = {path.stem: path for path in (REAL / "gamma/photographs").iterdir()}
+    cases = [Gamma(id, 0, size=Image.open(path).size) for id, path in photographs.items()]
+    files = training_data(cases) | {
+        f"multi-modality_images/{id}/{id}.jpg": p.read_bytes() for id, p in photographs.items()
+    }
+    files |= {path.name: path.read_bytes() for path in (REAL / "gamma/sheets").glob("*.xlsx")}
+    root = tmp_path_factory.mktemp("real-gamma")
+    cli("build", "gamma", write_tree(root / "source", files), "--partial", "--out", root / "gamma")
+    return root / "gamma"
+
+
+def test_palm_rows(palm):
+    rows = loaded(palm)
+    assert len(rows) == 32
+    for fact in table("palm/facts.csv"):
+        row = rows[fact["image_id"]]
+        assert hashlib.sha256(row["image"]).hexdigest().startswith(fact["sha256_prefix"])
+        assert row["pm_label"] == int(fact["label"])
+        assert (row["fovea_x"], row["fovea_y"]) == (
+            np.float32(fact["fovea_x"]),
+            np.float32(fact["fovea_y"]),
+        )
+        assert row["device"] == {"1": "zeiss", "2": "canon"}[fact["device_code"]]
+        assert (
+            row["shooting_center"]
+            == {"1": "optic_disc", "2": "fovea", "3": "midpoint"}[fact["centre_code"]]
+        )
+    assert [(pixels(rows[id]["disc_mask"]) == 255).sum() for id in ("H0002", "H0003")] == [
+        62_525,
+        60_238,
+    ]
+    cli("verify", palm)
+
+
+def test_gamma_rows(gamma):
+    rows = loaded(gamma)
+    assert len(rows) == 12
+    assert (rows["0001"]["fovea_x"], rows["0001"]["fovea_y"]) == pytest.approx(
+        (734.03, 1016.82), abs=0.005
+    )
+    assert rows["0001"]["grade"] == 0
+    grades, foveas = (
+        {
+            f"{row[0]:04d}": row[1:]
+            for row in list(openpyxl.load_workbook(REAL / "gamma/sheets" / name).active.values)[1:]
+        }
+        for name in ("glaucoma_grading_training_GT.xlsx", "fovea_localization_training_GT.xlsx")
+    )
+    for id, row in rows.items():
+        assert row["image"] == (REAL / f"gamma/photographs/{id}.jpg").read_bytes()
+        assert (row["grade"], row["fovea_x"], row["fovea_y"]) == pytest.approx(
+            (grades[id].index(1), *foveas[id])
+        )
+    cli("verify", gamma)
+
+
+@pytest.mark.parametrize("pattern", ["*.xlsx", "PM*.csv", "labels*.csv", "*"])
+def test_the_2019_workbook_and_its_exports(pattern):
+    files = {f"PALM-Validation400/V{n:04d}.jpg": photograph(str(n), (8, 8)) for n in range(1, 401)}
+    files |= {path.name: path.read_bytes() for path in (REAL / "palm/sheets").glob(pattern)}
+    cli("build", "palm", write_tree("source", files))
+    rows = loaded("palm")
+    assert (len(rows), sum(row["pm_label"] for row in rows.values())) == (400, 211)
+    assert [id for id, row in rows.items() if not row["fovea_visible"]] == [
+        "V0240",
+        "V0248",
+        "V0285",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "twins"), [("palm", ["P0102", "T0001"]), ("gamma", ["0039", "0077"])]
+)
+def test_the_audit_finds_every_copy_and_nothing_else(request, name, twins):
+    folder, copies = request.getfixturevalue(name), {}
+    for path in REAL.glob("*/photographs/*.jpg"):
+        picture = Image.open(path)
+        picture.thumbnail((512, 512))
+        copies[path.name] = encode(picture, "JPEG", quality=70)
+    found = eyesets.audit(folder, against=write("copies.zip", zipped(copies)))
+    (group,) = found.duplicates
+    assert group.ids == twins
+    assert name == "gamma" or round(group.fovea_distance) == 35
+    expected = {(id, f"{id}.jpg") for id in loaded(folder)} | {
+        (a, f"{b}.jpg") for a in twins for b in twins
+    }
+    assert {tuple(pair.ids) for pair in found.near_duplicates} == {
+        p for p in expected if p[1] in copies
+    }
+
+
+def test_resized_and_mapped_back(palm):
+    native, small = loaded(palm), loaded(eyesets.resize(palm, size=512, out="small"))
+    row, truth = small["H0002"], pixels(native["H0002"]["disc_mask"]) > 0
+    back = eyesets.native_mask(row, pixels(row["disc_mask"]))
+    assert 2 * (back & truth).sum() / (back.sum() + truth.sum()) > 0.98
+    assert eyesets.native_point(row, row["fovea_x"], row["fovea_y"]) == pytest.approx(
+        (1394.82, 725.54), abs=0.005
+    )
+    dark = small["T0007"]
+    ys, xs = np.nonzero(pixels(native["T0007"]["image"]).max(axis=2) > 8)
+    assert dark["crop_x"] <= xs.min() <= xs.max() < dark["crop_x"] + dark["crop_size"]
+    assert dark["crop_y"] <= ys.min() <= ys.max() < dark["crop_y"] + dark["crop_size"]
+
+
+def test_a_real_submission():
+    grades = table("gamma/sheets/validation_grades_transcribed.csv")
+    files = gamma_c([Gamma(row["video_name"], int(row["label"]), slices=1) for row in grades])
+    cli("build", "gamma", write_tree("source", without(files, "foveas")))
+    result = cli("score", "gamma", REAL / "gamma/predictions", "--split", "validation")
+    assert "kappa   0.8031" in result.out
+    assert "fovea_distance is not scored" in result.err

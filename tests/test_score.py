@@ -1,0 +1,199 @@
+"""`eyesets score`, against scikit-learn and sums done by hand."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+from sklearn.metrics import cohen_kappa_score, f1_score, roc_auc_score
+
+import eyesets
+from cases import PALM, Gamma, Palm, baidu_2021, figshare, gamma_c, rectangle
+from helpers import (
+    built,
+    cli,
+    csv,
+    encode,
+    without,
+    write,
+    write_tree,
+    zipped,
+)
+
+SIZE = (61, 48)
+
+
+def score(*arguments, split="train"):
+    return json.loads(cli("score", "out", *arguments, "--split", split, "--json").out)
+
+
+def values(metrics):
+    return {name: pytest.approx((found["value"], found["n"])) for name, found in metrics.items()}
+
+
+def submission(inside=0, outside=255):
+    discs = {
+        "H0001": (10, 20, 20, 28),
+        "N0001": (10, 20, 20, 24),
+        "P0001": (5, 5, 9, 9),
+        "P0002": None,
+    }
+    risks = [("P0002.jpg", 0.4), ("H0001.jpg", 0.4), ("P0001.jpg", 0.9), ("N0001.jpg", 0.1)]
+    points = [("H0001", 33.25, 24.5), ("N0001", 31.75, 21), ("P0001", 9, 9), ("P0002", 12.5, 30)]
+    return {
+        "Classification_Results.csv": csv([("FileName", "PM Risk"), *risks]),
+        "Fovea_Localization_Results.csv": csv([("FileName", "Fovea_X", "Fovea_Y"), *points]),
+        **{
+            f"Disc_Segmentation/{id}.png": encode(rectangle(SIZE, box, inside, outside), "PNG")
+            for id, box in discs.items()
+        },
+    }
+
+
+def test_a_palm_submission_loose_in_a_folder_or_zipped():
+    built("palm", figshare())
+    folder = write_tree("entry", submission())
+    found = score(folder)
+    assert values(found["metrics"]) == {
+        "auc": (3.5 / 4, 4),
+        "fovea_distance": ((5 + 0 + 10) / 3, 3),
+        "disc_dice": ((1 + 2 / 3 + 0) / 3, 3),
+        "disc_f1": (f1_score([1, 1, 0, 1], [1, 1, 1, 0]), 4),
+    }
+    assert found["shared_ids"] == ["P0002"]
+    assert values(found["without_shared"])["fovea_distance"] == (2.5, 2)
+    assert found["warnings"] == []
+    assert score(write("entry.zip", zipped(submission()))) == found
+    assert score(*(folder / name for name in submission())) == found
+    assert score(write_tree("greys", submission(127, 128))) == found
+    assert "without shared" in cli("score", "out", folder, "--split", "train").out
+
+
+def test_polarity_is_explicit_and_an_inversion_is_pointed_out():
+    built("palm", figshare())
+    white = write_tree("white", submission(255, 0))
+    assert "looks inverted" in score(white)["warnings"][0]
+    assert score(white, "--foreground", "white") == score(write_tree("black", submission()))
+
+
+def replaced(old, new):
+    return {
+        "Classification_Results.csv": submission()["Classification_Results.csv"].replace(old, new)
+    }
+
+
+FAULTS = {
+    "missing": (replaced(b"N0001.jpg,0.1\n", b""), "missing for 1 id of train: N0001"),
+    "unknown": (replaced(b"0.1\n", b"0.1\nV0001,1\n"), "1 unknown id, not in train: V0001"),
+    "no id": (replaced(b"0.1\n", b"0.1\ncat.jpg,1\n"), "no sample id ('cat.jpg')"),
+    "repeated": (replaced(b"0.1\n", b"0.1\nn1,0.1\n"), "N0001 is repeated"),
+    "NaN": (replaced(b"0.1", b"nan"), "(N0001): 'PM Risk' is 'nan'"),
+    "empty": (replaced(b"0.1", b""), "(N0001): 'PM Risk' is empty"),
+    "mask size": (
+        submission() | {"Disc_Segmentation/P0001.png": encode(rectangle((9, 9), None), "PNG")},
+        "P0001.png is 9x9",
+    ),
+    "0 and 1": (submission(1, 0), "only 0 and 1"),
+    "no mask": (
+        without(submission(), "P0002.png"),
+        "`disc_mask` is missing for 1 id of train: P0002",
+    ),
+    "nothing": ({"a.bin": b""}, "holds no PALM predictions"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_faulty_submission_is_not_scored(fault):
+    files, cause = FAULTS[fault]
+    built("palm", figshare())
+    assert (
+        cause in cli("score", "out", write_tree("entry", files), "--split", "train", status=1).err
+    )
+
+
+def test_an_unlabelled_split_and_a_single_class():
+    built("palm", baidu_2021(PALM[2:]))
+    for split, ids, cause in (
+        ("test", "T0001 T0002", "unlabelled"),
+        ("train", "P0001 P0002", "single class"),
+    ):
+        with pytest.raises(eyesets.EyesetsError, match=cause):
+            eyesets.score("out", {id: {"pm_label": 0.5} for id in ids.split()}, split=split)
+
+
+def test_auc_with_ties_and_its_interval():
+    random = np.random.default_rng(1)
+    truth = random.integers(0, 2, 120)
+    risks = np.round(random.normal(truth, 1))
+    cases = [Palm(f"V{n + 1:04d}", int(label), (1, 1)) for n, label in enumerate(truth)]
+    built("palm", figshare(cases))
+    predictions = {case.id: {"pm_label": risk} for case, risk in zip(cases, risks, strict=True)}
+    auc = eyesets.score("out", predictions, split="validation").metrics["auc"]
+    assert auc.value == pytest.approx(roc_auc_score(truth, risks))
+    draws = [roc_auc_score(truth[i], risks[i]) for i in random.integers(0, 120, (600, 120))]
+    assert (auc.low, auc.high) == pytest.approx(np.percentile(draws, [2.5, 97.5]), abs=0.015)
+    assert (
+        eyesets.score("out", dict(reversed(predictions.items())), split="validation").metrics["auc"]
+        == auc
+    )
+
+
+@pytest.mark.parametrize("grades", [(0, 1, 2), (0, 2)])
+def test_kappa(grades):
+    random = np.random.default_rng(2)
+    truth = random.choice(grades, 30)
+    guesses = np.where(random.random(30) < 0.6, truth, random.choice(grades, 30))
+    built(
+        "gamma",
+        gamma_c([Gamma(f"{n + 1:04d}", int(grade), slices=1) for n, grade in enumerate(truth)]),
+    )
+    rows = [
+        (n + 1, *(int(guess == grade) for grade in range(3))) for n, guess in enumerate(guesses)
+    ]
+    entry = write(
+        "Classification_Results.csv", csv([("data", "non", "early", "mid_advanced"), *rows])
+    )
+    expected = cohen_kappa_score(truth, guesses, labels=[0, 1, 2], weights="quadratic")
+    assert score(entry)["metrics"]["kappa"]["value"] == pytest.approx(expected)
+
+
+def test_gamma_masks_with_interpolated_greys_and_foveas():
+    built("gamma", gamma_c())
+    disc = rectangle((60, 40), (10, 10, 30, 30), 191, 192)
+    levels = np.minimum(disc, rectangle((60, 40), (15, 15, 25, 23), 63, 255))
+    files = {f"Disc_Cup_Segmentations/{id}.bmp": encode(levels, "BMP") for id in ("0101", "0102")}
+    files["Localization_Results.csv"] = csv(
+        [("data", "Fovea_X", "Fovea_Y"), (101, 36.5, 24.25), (102, 30.5, 20.25)]
+    )
+    assert values(score(write_tree("entry", files), split="validation")["metrics"]) == {
+        "fovea_distance": (math.hypot(0.1, 0.1) / 2, 2),
+        "disc_dice": (1, 2),
+        "cup_dice": ((1 + 2 * 40 / 120) / 2, 2),
+        "vcdr_error": (0.1, 2),
+    }
+
+
+def test_predictions_in_memory():
+    built("palm", figshare())
+    right = {
+        row["image_id"]: {
+            "fovea": (row["fovea_x"], row["fovea_y"]),
+            "atrophy_mask": row["atrophy_mask"],
+        }
+        for row in eyesets.load("out", split="train")
+    }
+    metrics = eyesets.score("out", right, split="train").metrics
+    assert {name: found.value for name, found in metrics.items()} == {
+        "fovea_distance": 0,
+        "atrophy_dice": 1,
+        "atrophy_f1": 1,
+    }
+    wrong = (
+        {"fovea": (1, math.nan)},
+        {"atrophy_mask": np.full((48, 61), 0.3)},
+        {"atrophy_mask": np.ones((2, 2))},
+        {"x": 1},
+    )
+    for change in wrong:
+        with pytest.raises(eyesets.EyesetsError, match="H0001"):
+            eyesets.score("out", right | {"H0001": right["H0001"] | change}, split="train")

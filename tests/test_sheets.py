@@ -1,0 +1,156 @@
+"""Sheets as people save them."""
+
+import io
+import tempfile
+from pathlib import Path
+
+import pytest
+import xlwt
+from hypothesis import given
+from hypothesis import strategies as st
+
+import eyesets
+from cases import photograph
+from helpers import built, csv, refused, write_tree, xlsx
+
+HEADER = ("imgName", "Label", "Fovea_X", "Fovea_Y")
+BODY = [("V0001.jpg", 0, 1157.75, 19.5), ("V0002.jpg", 1, 0, 0), ("V0010.jpg", 1, 7, 8.25)]
+ROWS = [HEADER, *BODY]
+PHOTOGRAPHS = {name: photograph(name, (8, 8)) for name, *_ in BODY}
+
+
+def xls(rows):
+    book, buffer = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("data")
+    for y, row in enumerate(rows):
+        for x, value in enumerate(row):
+            sheet.write(y, x, value)
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+def commas(rows):
+    return [(name, *(str(value).replace(".", ",") for value in rest)) for name, *rest in rows]
+
+
+def changed(**cells):
+    return [HEADER, tuple((dict(zip(HEADER, BODY[0], strict=True)) | cells).values()), *BODY[1:]]
+
+
+SAME = {
+    "xlsx": {"a.xlsx": xlsx(ROWS)},
+    "xls": {"a.XLS": xls(ROWS)},
+    "tsv": {"a.tsv": csv(ROWS, "\t")},
+    "CSV named xlsx": {"a.xlsx": csv(ROWS)},
+    "BOM, CRLF, row of commas": {"a.csv": csv([*ROWS, [""] * 4], end="\r\n", encoding="utf-8-sig")},
+    "Unicode text": {"a.txt": csv(ROWS, "\t", encoding="utf-16")},
+    "UTF-16 without BOM": {"a.csv": csv(ROWS, encoding="utf-16-be")},
+    "GBK title": {"a.csv": csv([["病理性近视标签"], *ROWS], encoding="gbk")},
+    "decimal commas": {"a.csv": csv([["sep=;"], *commas(ROWS)], ";")},
+    "thousands": {"a.csv": csv(changed(Fovea_X='"1,157.75"'))},
+    "title like a header": {"a.xlsx": xlsx([("Labels of PALM", "name: me"), (), *ROWS])},
+    "blank rows and columns": {
+        "a.xlsx": xlsx([r for a, *b in ROWS for r in ((None, a, None, *b), ())])
+    },
+    "headers reordered": {
+        "a.csv": csv(
+            r[::-1] for r in [(" IMG name", "label (1=PM)", "fovea x", "FOVEA-Y [px]"), *BODY]
+        )
+    },
+    "numbers as text": {
+        "a.xlsx": xlsx([HEADER, *((n, *(f"{v:.2f}" for v in rest)) for n, *rest in BODY)])
+    },
+    "ids": {
+        "a.csv": csv(
+            [
+                HEADER,
+                *(
+                    (id, *row[1:])
+                    for id, row in zip(("v1", "V0002.JPG", "img/V010"), BODY, strict=True)
+                ),
+            ]
+        )
+    },
+    "row numbers under ID": {
+        "a.csv": csv([("ID", "名称", *HEADER[1:]), *((n, *row) for n, row in enumerate(BODY, 1))])
+    },
+    "later worksheet": {"a.xlsx": xlsx([("Read me",), ("first", "then")], ROWS)},
+    "lock file": {"a.xlsx": xlsx(ROWS), "~$a.xlsx": b"\x05owner\0\0"},
+    "rounded export": {"a.csv": csv(changed(Fovea_X=1157.754)), "z.xlsx": xlsx(ROWS)},
+    "repeated rows": {"a.csv": csv(ROWS + ROWS)},
+    "total": {"a.csv": csv([*ROWS, ("Total", 2, "", "")])},
+}
+
+
+def values(rows):
+    return [
+        (f"{id}.jpg", row["pm_label"], row["fovea_x"], row["fovea_y"]) for id, row in rows.items()
+    ]
+
+
+@pytest.mark.parametrize("saving", SAME)
+def test_the_same_rows(saving):
+    assert values(built("palm", PHOTOGRAPHS | SAME[saving])) == BODY
+
+
+REFUSED = {
+    "empty label": (csv(changed(Label="")), "row 2 (V0001): 'Label' is empty"),
+    "empty x": (xlsx(changed(Fovea_X=None)), "'Fovea_X' is empty"),
+    "empty point": (csv(changed(Fovea_X="", Fovea_Y="")), "'Fovea_X' is empty"),
+    "NaN": (csv(changed(Fovea_Y="NaN")), "not a number"),
+    "infinite": (csv(changed(Fovea_Y="1e999")), "not a number"),
+    "third label": (csv(changed(Label=2)), "'Label' is '2'"),
+    "negative label": (csv(changed(Label=-1)), "'Label' is '-1'"),
+    "half a label": (csv(changed(Label=0.1)), "'Label' is '0.1'"),
+    "rows disagree": (csv([*ROWS, ("V1", 1, 1157.75, 19.5)]), "disagree on `pm_label` for V0001"),
+    "commas twice over": (csv(commas(ROWS)), "6 cells under 4 headers"),
+    "ambiguous": (
+        csv([HEADER, ("V1", 0, "1,157", 2), ("V2", 0, 1, 2)], ";"),
+        "decimals or thousands",
+    ),
+    "half a point": (csv(row[:3] for row in ROWS), "no column like 'foveay'"),
+    "two label columns": (
+        csv([(*HEADER, "Label"), *((*row, 1) for row in BODY)]),
+        "either could be meant",
+    ),
+    "no ids": (csv([HEADER, ("x", 0, 1, 2)]), "has no sample id"),
+    "damaged": (xlsx(ROWS)[:-40], "cannot be read as a sheet"),
+    "HTML": (b"<!DOCTYPE html><html>Sign in", "HTML page"),
+    "too many rows": (csv([HEADER, *[BODY[0]] * 100_001]), "more than 100,000 rows"),
+}
+
+
+@pytest.mark.parametrize("fault", REFUSED)
+def test_what_is_wrong_or_ambiguous_is_named(fault):
+    content, cause = REFUSED[fault]
+    message = refused("palm", PHOTOGRAPHS | {"sheet.csv": content})
+    assert any("sheet.csv" in line and cause in line for line in message.splitlines())
+
+
+hundredths = st.integers(0, 300_000).map(lambda n: n / 100)
+
+
+@given(
+    body=st.lists(st.tuples(st.integers(0, 1), hundredths, hundredths), min_size=3, max_size=3),
+    columns=st.permutations(range(4)),
+    rows=st.permutations(range(3)),
+    style=st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", ","), ("\t", ".")]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gbk"]),
+    end=st.sampled_from(["\n", "\r\n", "\r"]),
+    case=st.sampled_from([str.lower, str.upper, str]),
+    title=st.sampled_from([[], [["标签, 2019"]], [[""], ["PALM"], [""]]]),
+)
+def test_any_mix_of_habits_gives_the_same_rows(
+    body, columns, rows, style, encoding, end, case, title
+):
+    delimiter, mark = style
+    expected = [(name, *cells) for name, cells in zip(PHOTOGRAPHS, body, strict=True)]
+    texts = [(name, *(str(v).replace(".", mark) for v in cells)) for name, *cells in expected]
+    table = [[case(row[c]) for c in columns] for row in (HEADER, *(texts[r] for r in rows))]
+    with tempfile.TemporaryDirectory() as folder:
+        files = PHOTOGRAPHS | {"a.csv": csv(title + table, delimiter, end, encoding)}
+        out = eyesets.build(
+            "palm", write_tree(Path(folder, "s"), files), partial=True, out=f"{folder}/o"
+        )
+        found = values({row["image_id"]: row for row in eyesets.load(out)["validation"]})
+    assert found == [pytest.approx(row) for row in expected]

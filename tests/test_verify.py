@@ -1,0 +1,117 @@
+"""`eyesets verify` on folders that were tampered with."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+import eyesets
+from cases import CLEAN, PALM, rectangle
+from helpers import cli, encode, write_tree
+
+
+def build(name):
+    return eyesets.build(name, write_tree("source", CLEAN[name]()), partial=True)
+
+
+def first_shard(folder):
+    return next(folder.glob("data/*/default/train-00000.arrow"))
+
+
+def rewrite(folder, change):
+    """Change a shard and its entry in the manifest alike, so that only the content can tell."""
+    shard = first_shard(folder)
+    table = change(pa.ipc.open_stream(shard.read_bytes()).read_all())
+    with pa.ipc.new_stream(shard, table.schema) as writer:
+        writer.write_table(table)
+    manifest, content = json.loads((folder / "manifest.json").read_text()), shard.read_bytes()
+    manifest["configs"]["default"]["train"][0] |= {
+        "bytes": len(content),
+        "sha256": hashlib.sha256(content).hexdigest(),
+    }
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def picture(content):
+    return {"bytes": content, "path": None}
+
+
+ROWS = {
+    "flag": ("palm", {"has_disc_mask": False}, "`has_disc_mask` is False"),
+    "fraction": ("palm", {"disc_fraction": 0.5}, "`disc_fraction` is 0.5"),
+    "fovea": ("palm", {"fovea_visible": False}, "`fovea_visible` is False"),
+    "label": ("palm", {"pm_label": 2}, "no class"),
+    "split": ("palm", {"image_id": "V0009"}, "does not belong in train"),
+    "null": ("palm", {"image": None}, "`image` is null"),
+    "size": ("palm", {"width": 60}, "`image` is RGB (61, 48)"),
+    "JPEG": ("palm", {"image": picture(PALM[0].jpeg[:-200])}, "does not decode"),
+    "mask value": (
+        "palm",
+        {"disc_mask": picture(encode(rectangle((61, 48), (10, 20, 20, 28), 1), "PNG"))},
+        "other than 0 and 255",
+    ),
+    "vcdr": ("gamma", {"vcdr": 0.9}, "`vcdr` is 0.8999"),
+    "B-scan": ("gamma", {"oct": [picture(b"x")]}, "B-scan 0 does not decode"),
+}
+
+
+@pytest.mark.parametrize("fault", ROWS)
+def test_a_bad_row_is_named(fault):
+    name, values, cause = ROWS[fault]
+
+    def change(table):
+        first, *rest = table.to_pylist()
+        return pa.Table.from_pylist([first | values, *rest], table.schema)
+
+    rewrite(build(name), change)
+    (problem,) = json.loads(cli("verify", name, "--json", status=1).out)["problems"]
+    assert cause in problem
+    assert f"row {values.get('image_id', 'H0001' if name == 'palm' else '0001')}:" in problem
+
+
+def edit(path, old, new):
+    content = Path(path).read_bytes()
+    assert old in content
+    Path(path).write_bytes(content.replace(old, new, 1))
+
+
+FILES = {
+    "flipped": (
+        lambda f: edit(first_shard(f), b"JFIF", b"JFIX"),
+        "train-00000.arrow does not have the manifest's SHA-256",
+    ),
+    "cut off": (lambda f: first_shard(f).write_bytes(b"x"), "train-00000.arrow has 1 bytes"),
+    "missing": (lambda f: first_shard(f).unlink(), "train-00000.arrow is missing"),
+    "extra": (
+        lambda f: shutil.copy(first_shard(f), first_shard(f).with_stem("train-9")),
+        "train-9.arrow would be loaded",
+    ),
+    "schema": (lambda f: rewrite(f, lambda table: table.drop_columns("device")), "card's columns"),
+    "features": (
+        lambda f: edit(f / "README.md", b"dtype: int32", b"dtype: int64"),
+        "other features",
+    ),
+    "paths": (lambda f: edit(f / "README.md", b"/test-*", b"/train-*"), "other data files"),
+    "no card": (lambda f: (f / "README.md").unlink(), "README.md is missing"),
+    "counts": (lambda f: edit(f / "manifest.json", b'"PM": 2', b'"PM": 3'), "other counts"),
+    "not partial": (
+        lambda f: edit(f / "manifest.json", b'"partial": true', b'"partial": false'),
+        "not the published 400",
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", FILES)
+def test_a_bad_file_is_named(fault):
+    damage, cause = FILES[fault]
+    damage(build("palm"))
+    assert cause in cli("verify", "palm", status=1).out
+
+
+def test_a_newer_format_and_a_plain_folder_are_explained():
+    edit(build("palm") / "manifest.json", b'"format_version": 1', b'"format_version": 2')
+    assert "Upgrade eyesets" in cli("verify", "palm", status=1).err
+    assert "not a built folder" in cli("verify", "source", status=1).err
