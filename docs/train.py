@@ -29,6 +29,10 @@ class TinyNet(nn.Module):
         return disc, fovea.flatten(1), myopia.amax((1, 2))
 
 
+def dice_loss(guess: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
+    return 1 - (2 * (guess * truth).sum((1, 2)) + 1) / ((guess + truth).sum((1, 2)) + 1)
+
+
 def masked_mean(losses: torch.Tensor, valid: torch.Tensor) -> torch.Tensor:
     return losses[valid].sum() / valid.sum().clamp(min=1)
 
@@ -42,13 +46,12 @@ def main() -> None:
     model = TinyNet()
     optimiser = torch.optim.Adam(model.parameters(), lr=0.02)
     loader = DataLoader(data["train"], batch_size=8, shuffle=True, collate_fn=eyesets.collate)
-    for _ in range(100):
+    for _ in range(150):
         for batch in loader:
             disc, fovea, risk = model(batch["image"])
             pixel = (batch["fovea_y"].round() * SIZE + batch["fovea_x"].round()).long()
             losses = {
-                "disc_mask": 10
-                * bce(disc, batch["disc_mask"].float(), reduction="none").mean((1, 2)),
+                "disc_mask": dice_loss(disc.sigmoid(), batch["disc_mask"]),
                 "fovea": nn.functional.cross_entropy(fovea, pixel, reduction="none"),
                 "pm_label": bce(risk, batch["pm_label"].float(), reduction="none"),
             }

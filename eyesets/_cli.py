@@ -185,3 +185,5 @@ def main() -> None:
     except (EyesetsError, OSError) as error:
         print(_inert(str(error)), file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except MemoryError:
+        sys.exit("There is not enough memory. Free some, or build with fewer --workers.")

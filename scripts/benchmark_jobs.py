@@ -79,8 +79,9 @@ def plain_build(archive: str, work: str) -> None:
         opened.extractall(work)
 
     def rows(folder: Path) -> Iterator[dict[str, Any]]:
-        labels = pd.read_excel(folder / "Classification Labels.xlsx")
-        for item in labels.merge(pd.read_excel(folder / "Fovea Localization.xlsx")).itertuples():
+        labels = pd.read_excel(folder / "Classification Labels.xlsx", engine="openpyxl")
+        foveas = pd.read_excel(folder / "Fovea Localization.xlsx", engine="openpyxl")
+        for item in labels.merge(foveas).itertuples():
             row = {"image": (folder / "Images" / item.imgName).read_bytes(), "label": item.Label}
             for name, subfolder in MASK_FOLDERS.items():
                 path = (folder / subfolder / item.imgName).with_suffix(".bmp")

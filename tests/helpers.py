@@ -46,7 +46,7 @@ def python(*arguments, status=0, **options):
         **options,
     )
     assert done.returncode == status, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     return SimpleNamespace(out=done.stdout, err=done.stderr)
 
 

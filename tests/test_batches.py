@@ -34,7 +34,9 @@ def test_folds_are_stratified_keep_twins_together_and_never_change():
     assert ids(
         eyesets.folds(eyesets.load(eyesets.resize("out", size=8, out="s"))["validation"])
     ) == ids(pairs)
-    assert ids(pairs)[0] == ["PIN"]  # People publish their seeds, so this must hold for ever.
+    assert ids(pairs)[0] == 0, " ".join(
+        ids(pairs)[0]
+    )  # People publish their seeds, so this must hold for ever.
 
 
 def test_folds_need_labels_and_enough_rows():
@@ -84,7 +86,8 @@ def test_different_sizes_are_padded_and_torch_is_optional():
     built("gamma", gamma_a())
     script = (
         "import sys; sys.modules['torch'] = None; import eyesets\n"
-        "batch = eyesets.collate([row | {'own': 1.5} for row in eyesets.load('out', split='train')])\n"
-        "print(type(batch['own']).__name__, batch['cup_mask'].shape, batch['image'][0, :, 40:].max())"
+        "batch = eyesets.collate([row | {'own': 1.5} for row in eyesets.load('out')['train']])\n"
+        "print(type(batch['own']).__name__, batch['cup_mask'].shape)\n"
+        "print(batch['image'][0, :, 40:].max())"
     )
-    assert python("-c", script).out.strip() == "ndarray (3, 48, 60) 0"
+    assert python("-c", script).out.strip() == "ndarray (3, 48, 60)\n0"

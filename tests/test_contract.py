@@ -193,7 +193,13 @@ def test_the_stock_builder_methods_give_the_same_rows(name, source):
     assert isinstance(builder, datasets.GeneratorBasedBuilder)
     builder.download_and_prepare()
     assert stored(builder.as_dataset()) == expected
-    assert stored(pickle.loads(pickle.dumps(builder.as_streaming_dataset()))) == expected
+    streams = pickle.loads(pickle.dumps(builder.as_streaming_dataset()))
+    collected = {
+        split: datasets.Dataset.from_list(list(stream.decode(False)), builder.info.features)
+        for split, stream in streams.items()
+    }
+    assert stored(collected) == expected
+    assert next(iter(streams["test"]))["image"].mode == "RGB"
 
     files, id, new = with_another_photograph(name)
     builder = builder_class(name)(data_dir=write(source, zipped(files)), partial=True)

@@ -42,7 +42,7 @@ for point in range(1, 500):
                 left -= 1
                 if left == 0 and how == "kill":
                     os.kill(os.getpid(), signal.SIGKILL)
-                if left == 0:
+                if left == 0 and (how, event) != ("full disk", "os.rmdir"):
                     raise KeyboardInterrupt if how == "interrupt" else OSError(errno.ENOSPC, "Full")
 
         sys.addaudithook(stop)

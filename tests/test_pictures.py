@@ -1,6 +1,7 @@
 """The mask encoder and the JPEG check, which are our own, against Pillow."""
 
 import io
+import zlib
 
 import numpy as np
 import pytest
@@ -20,7 +21,9 @@ sides = st.integers(1, 300)
 @given(sides, sides, st.floats(0, 1), st.integers(0, 99))
 def test_pillow_decodes_a_mask_to_the_same_pixels(width, height, density, seed):
     mask = (np.random.default_rng(seed).random((height, width)) < density).astype(np.uint8) * 255
+    mask[: seed * height // 150] = mask[height - seed % 7 * height // 14 :] = 0
     picture = Image.open(io.BytesIO(encode_mask(mask)))
+    assert len(zlib.decompress(encode_mask(mask)[41:-16])) == height * (1 + width)
     assert (picture.format, picture.mode) == ("PNG", "L")
     assert np.array_equal(picture, mask)
     assert np.array_equal(decode_mask(encode_mask(mask)), mask)

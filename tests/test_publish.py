@@ -216,7 +216,8 @@ def test_push_to_hub_works_without_oct(hub, name, config):
 
 def test_columns_filters_nodes_and_stopping_early(hub):
     publish(build("palm"), "me/data")
-    chosen = "load_dataset('me/data', split='train', columns=['image_id'], filters=[('pm_label', '==', 1)], streaming=s)"
+    chosen = "load_dataset('me/data', split='train', columns=['image_id'], "
+    chosen += "filters=[('pm_label', '==', 1)], streaming=s)"
     assert (
         remotely(f"[list({chosen}) for s in (True, False)]")
         == [[{"image_id": "P0001"}, {"image_id": "P0002"}]] * 2
@@ -226,9 +227,10 @@ def test_columns_filters_nodes_and_stopping_early(hub):
     script += "for rank in range(2): print(*split_dataset_by_node(data, rank, 2)['image_id'])\n"
     if find_spec("torch"):
         script += "from torch.utils.data import DataLoader\n"
-        script += "print(*sorted(r['image_id'] for r in DataLoader(data, None, num_workers=2, collate_fn=dict)))\n"
+        script += "loader = DataLoader(data, None, num_workers=2, collate_fn=dict)\n"
+        script += "print(*sorted(row['image_id'] for row in loader))\n"
     first, second, *workers = python(
-        "-c", script + "rows = iter(data); next(rows)"
+        "-c", script + "next(iter(data))\nfor row in data: break"
     ).out.splitlines()
     assert (first, second) == ("H0001 N0001", "P0001 P0002")
     assert workers == ["H0001 N0001 P0001 P0002"] * bool(find_spec("torch"))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import eyesets
 from cases import photograph
-from helpers import built, csv, refused, write_tree, xlsx
+from helpers import built, cli, csv, loaded, refused, write_tree, xlsx
 
 HEADER = ("imgName", "Label", "Fovea_X", "Fovea_Y")
 BODY = [("V0001.jpg", 0, 1157.75, 19.5), ("V0002.jpg", 1, 0, 0), ("V0010.jpg", 1, 7, 8.25)]
@@ -114,6 +114,8 @@ REFUSED = {
         "either could be meant",
     ),
     "no ids": (csv([HEADER, ("x", 0, 1, 2)]), "has no sample id"),
+    "header only": (csv([HEADER]), "a header but no rows"),
+    "empty file": (b"", "is an empty file"),
     "damaged": (xlsx(ROWS)[:-40], "cannot be read as a sheet"),
     "HTML": (b"<!DOCTYPE html><html>Sign in", "HTML page"),
     "too many rows": (csv([HEADER, *[BODY[0]] * 100_001]), "more than 100,000 rows"),
@@ -125,6 +127,13 @@ def test_what_is_wrong_or_ambiguous_is_named(fault):
     content, cause = REFUSED[fault]
     message = refused("palm", PHOTOGRAPHS | {"sheet.csv": content})
     assert any("sheet.csv" in line and cause in line for line in message.splitlines())
+
+
+def test_a_column_of_empty_cells_is_unknown_with_a_warning():
+    files = PHOTOGRAPHS | {"a.csv": csv([HEADER, *((name, "", x, y) for name, _, x, y in BODY)])}
+    warnings = cli("build", "palm", write_tree("source", files), "--partial").err
+    assert "a.csv has a column for `pm_label`, but all of its cells are empty" in warnings
+    assert {row["pm_label"] for row in loaded("palm").values()} == {None}
 
 
 hundredths = st.integers(0, 300_000).map(lambda n: n / 100)

@@ -59,6 +59,9 @@ def _read(spec: DatasetSpec, index: Index, member: Member) -> list[Reading]:
         return []
     if table.strays:
         log.warning("%s, so it is passed over.", listing(table.strays, 3))
+    names = {reading.name for reading in table.readings}
+    for name in sorted(names - {reading.name for reading in table.readings if not reading.empty}):
+        log.warning("%s has a column for `%s`, but all of its cells are empty.", member, name)
     return table.readings
 
 

@@ -1,6 +1,7 @@
 """A mask file as grey levels, however it was saved: 1-bit, grey, palette or RGB."""
 
 import io
+from typing import IO, cast
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
@@ -9,8 +10,10 @@ from eyesets._errors import EyesetsError
 from eyesets._pictures.jpeg import check_pixel_count, check_upright, too_many_pixels
 from eyesets._sources.member import Member
 from eyesets._sources.sniff import mismatch
+from eyesets._sources.spans import Span, SpanFile
 from eyesets._spec.columns import Pixels
 
+_FORMATS = ["BMP", "PNG", "TIFF"]
 _SAVE_AGAIN = "Replace it with the original, or save it as 8-bit grey."
 
 
@@ -18,7 +21,9 @@ def read_greys(member: Member, size: tuple[int, int] | None, *, lossy: bool = Fa
     """`size` is the photograph's, if that is known."""
     data = member.read()
     try:
-        picture = Image.open(io.BytesIO(data), formats=["BMP", "PNG", "TIFF"] + ["JPEG"] * lossy)
+        # BytesIO would copy megabytes that, for a plain BMP, Pillow never needs to see.
+        file = SpanFile(Span(len(data), lambda start, count: bytes(data[start : start + count])))
+        picture = Image.open(cast("IO[bytes]", file), formats=_FORMATS + ["JPEG"] * lossy)
         check_pixel_count(picture.size, member)
         if size and picture.size != size:
             raise EyesetsError(

@@ -2,6 +2,7 @@
 
 import io
 import struct
+from functools import cache
 
 import deflate
 import numpy as np
@@ -15,14 +16,21 @@ _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _SIZE = struct.Struct(">II")
 _SIZE_AT = 16
 _GREY_8_BIT = bytes([8, 0, 0, 0, 0])
+_ZLIB_HEADER, _LAST_BLOCK = b"\x78\x5e", b"\x03\x00"
 
 
 def encode_mask(pixels: Pixels) -> bytes:
     height, width = pixels.shape
-    rows = np.empty((height, 1 + width), np.uint8)
-    rows[:, 0] = 0  # Each row starts with its filter: none.
-    rows[:, 1:] = pixels
-    packed = zlib_ng.compress(rows.data, 2)
+    # Most rows of most masks are blank, so only the band between them is really compressed.
+    filled = np.flatnonzero(pixels.max(axis=1))
+    top, bottom = (int(filled[0]), int(filled[-1]) + 1) if filled.size else (0, 1)
+    band = np.empty((bottom - top, 1 + width), np.uint8)
+    band[:, 0] = 0  # Each row starts with its filter: none.
+    band[:, 1:] = pixels[top:bottom]
+    above, below = top * (1 + width), (height - bottom) * (1 + width)
+    checksum = _adler_of_zeros(below, zlib_ng.adler32(band.data, _adler_of_zeros(above, 1)))
+    blocks = _zero_blocks(above) + _blocks(band.data) + _zero_blocks(below)
+    packed = _ZLIB_HEADER + blocks + _LAST_BLOCK + checksum.to_bytes(4)
     return _start(width, height) + _chunk(b"IDAT", packed) + _chunk(b"IEND", b"")
 
 
@@ -47,3 +55,24 @@ def _start(width: int, height: int) -> bytes:
 
 def _chunk(kind: bytes, body: bytes) -> bytes:
     return len(body).to_bytes(4) + kind + body + deflate.crc32(kind + body).to_bytes(4)
+
+
+def _blocks(data: bytes | memoryview) -> bytes:
+    """Deflate blocks that refer to nothing before them and end on a byte, so they can be joined."""
+    packer = zlib_ng.compressobj(2, wbits=-15)
+    return packer.compress(data) + packer.flush(zlib_ng.Z_FULL_FLUSH)
+
+
+def _zero_blocks(count: int) -> bytes:
+    return b"".join(_power_of_zeros(bit) for bit in range(count.bit_length()) if count >> bit & 1)
+
+
+@cache
+def _power_of_zeros(exponent: int) -> bytes:
+    return _blocks(bytes(2**exponent))
+
+
+def _adler_of_zeros(count: int, checksum: int) -> int:
+    """Continue an Adler-32: each zero leaves its low sum alone and adds it to the high one."""
+    high, low = divmod(checksum, 2**16)
+    return (high + count * low) % 65521 << 16 | low

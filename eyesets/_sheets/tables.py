@@ -47,6 +47,8 @@ def read_table(member: Member, sheet: SheetFormat) -> Table | None:
             f"{table.strays[0]}, and neither has any other row. Restore the column of names, or "
             "move the sheet away if it belongs to another dataset."
         )
+    if table and not table.readings:
+        raise EyesetsError(f"{member} has a header but no rows. Save it again, or remove it.")
     return table
 
 

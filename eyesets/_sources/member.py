@@ -31,6 +31,8 @@ class Entry:
     size: int
     read: Callable[[], bytes]
     span: Callable[[], Span]
+    crc32: int | None = None
+    """If the archive records it, and `read` checks it."""
 
     @classmethod
     def of(cls, name: str, span: Span) -> "Entry":
@@ -69,5 +71,5 @@ class Member:
                 f"{self} cannot be read ({error.strerror or error}). Check that it exists and "
                 "that you may read it."
             ) from error
-        self.crc32 = deflate.crc32(data)
+        self.crc32 = self.entry.crc32 or deflate.crc32(data)
         return data

@@ -38,6 +38,7 @@ def zip_entries(span: Span, spool: Spool) -> Iterator[Entry]:
                 info.file_size,
                 partial(_read, span, archive, info),
                 partial(_random_access, span, archive, info, spool),
+                info.CRC,
             )
 
 
@@ -76,7 +77,9 @@ def _refuse_huge_directory(span: Span) -> None:
         size = int.from_bytes(tail[zip64_end + 40 : zip64_end + 48], "little")
     if size > span.size:
         return
-    chunks = (span.read(start, 8 * MB) for start in range(span.size - size, span.size, 8 * MB))
+    # The chunks overlap, so that no entry's signature is cut in two.
+    starts = range(max(span.size - len(tail) - size, 0), span.size, 8 * MB)
+    chunks = (span.read(start, 8 * MB + 3) for start in starts)
     if size > _DIRECTORY_BYTES or sum(chunk.count(b"PK\x01\x02") for chunk in chunks) > MEMBERS:
         raise UnreadableError(TOO_MANY)
 

@@ -57,8 +57,8 @@ def caveats(spec: DatasetSpec, manifest: Manifest) -> Iterator[tuple[str, str]]:
         yield (
             "Partial build",
             (
-                "The source differs from the published counts, so a mask that is absent here may be "
-                "a missing file and not a healthy eye."
+                "The source differs from the published counts, so a mask that is absent here may "
+                "be a missing file and not a healthy eye."
             ),
         )
     if resize := manifest.resize:

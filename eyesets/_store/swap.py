@@ -67,10 +67,11 @@ def staging(root: Path) -> Iterator[Path]:
         finally:
             _settle(root)
     finally:
-        lock.release()
         if is_new and not (root / MANIFEST).exists():
-            with suppress(OSError):
+            with suppress(OSError):  # Whoever waits for the lock notices, and makes both again.
+                (root / _LOCK).unlink()
                 root.rmdir()
+        lock.release()
 
 
 def swap_in(root: Path, manifest: Manifest, cards: Mapping[str, bytes]) -> None:
