@@ -34,9 +34,8 @@ def test_folds_are_stratified_keep_twins_together_and_never_change():
     assert ids(
         eyesets.folds(eyesets.load(eyesets.resize("out", size=8, out="s"))["validation"])
     ) == ids(pairs)
-    assert ids(pairs)[0] == 0, " ".join(
-        ids(pairs)[0]
-    )  # People publish their seeds, so this must hold for ever.
+    # People publish their seeds, so this assignment may never change.
+    assert ids(pairs)[0] == ["V0012", "V0013", "V0014", "V0018", "V0023", "V0030"]
 
 
 def test_folds_need_labels_and_enough_rows():

@@ -30,6 +30,11 @@ def test_pillow_decodes_a_mask_to_the_same_pixels(width, height, density, seed):
     assert np.array_equal(decode_mask(encode(mask, "PNG")), mask)
 
 
+def test_a_mask_with_more_data_than_its_header_says_decodes_as_in_pillow():
+    short, tall = (encode_mask(np.full((height, 4), 255, np.uint8)) for height in (2, 3))
+    assert decode_mask(short[:33] + tall[33:]).tolist() == [[255] * 4] * 2
+
+
 @given(sides, sides, st.booleans(), st.floats(0, 1, exclude_max=True))
 def test_a_jpeg_gives_its_size_unless_it_is_cut_anywhere(width, height, progressive, share):
     # The comment holds an end marker, as an embedded thumbnail would.

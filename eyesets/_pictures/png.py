@@ -2,6 +2,7 @@
 
 import io
 import struct
+from contextlib import suppress
 from functools import cache
 
 import deflate
@@ -42,10 +43,11 @@ def decode_mask(data: bytes) -> Pixels:
         start = _start(width, height)
         packed = data[len(start) + 8 : -16]
         if width and height and data == start + _chunk(b"IDAT", packed) + _chunk(b"IEND", b""):
-            raw = deflate.zlib_decompress(packed, height * (1 + width))
-            rows = np.frombuffer(raw, np.uint8).reshape(height, 1 + width)
-            if not rows[:, 0].any():
-                return rows[:, 1:]
+            with suppress(deflate.DeflateError, ValueError):
+                raw = deflate.zlib_decompress(packed, height * (1 + width))
+                rows = np.frombuffer(raw, np.uint8).reshape(height, 1 + width)
+                if not rows[:, 0].any():
+                    return rows[:, 1:]
     return np.asarray(Image.open(io.BytesIO(data)).convert("L"))
 
 
