@@ -5,7 +5,7 @@ import re
 from eyesets._sheets.cells import Cell, CellError
 from eyesets._sheets.headers import FOVEA, Annotation, SheetFormat
 from eyesets._spec.dataset import SPLITS, Scoring
-from eyesets._spec.layout import JPEG, MASK, Kind, Licence, Release, Rule
+from eyesets._spec.layout import JPEG, MASK, SUBMISSION, Kind, Licence, Release, Rule
 from gamma._columns import EARLY, NORMAL, PROGRESSIVE
 
 _ID = r"(?P<id>[0-9]{4})"
@@ -41,8 +41,7 @@ RULES = (
     Rule(Kind.MASK, rf"/sample_{_ID}_od{MASK}", masks=("disc_mask",)),
     Rule(Kind.MASK, rf"/sample_{_ID}_oc{MASK}", masks=("cup_mask",)),
     Rule(Kind.RAW_VOLUME, rf"/(?:sample_)?{_ID}(?:[_/][^/]*){{0,2}}\.(?:mhd|raw)$"),
-    # Submissions have the headers of the ground truth.
-    Rule(Kind.UNKNOWN, r"_results\.\w+$"),
+    SUBMISSION,
 )
 
 _LICENCE = Licence(
@@ -65,7 +64,7 @@ REGISTRATION = (
 )
 
 _GRADES = {
-    **dict.fromkeys(("0", "normal", "non", "none", "noglaucoma", "nonglaucoma", "healthy"), NORMAL),
+    **dict.fromkeys(("0", "normal", "non", "noglaucoma", "nonglaucoma", "healthy"), NORMAL),
     **dict.fromkeys(("1", "early", "earlyglaucoma"), EARLY),
     **dict.fromkeys(("2", "progressive", "progressiveglaucoma", "midadvanced"), PROGRESSIVE),
     **dict.fromkeys(("intermediate", "moderate", "advanced", "intermediateadvanced"), PROGRESSIVE),
@@ -115,5 +114,4 @@ SCORING = Scoring(
     mask_rules=(Rule(Kind.MASK, rf"/disc[ _]cup[ _]segmentations?/{_ID}{MASK}", masks=_BOTH),),
     label_metric="kappa",
     normalised_fovea=True,
-    mask_detection=False,
 )

@@ -41,7 +41,7 @@ class Gamma(EyeBuilder):
         rules=_layout.RULES,
         sheets=_layout.SHEETS,
         releases=_layout.RELEASES,
-        masks_shipped_together=(("disc_mask", "cup_mask"),),
+        masks_can_be_absent=False,
         finish=_finish,
         scoring=_layout.SCORING,
         draw_sample=_sample.draw_sample,

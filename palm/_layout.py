@@ -5,11 +5,9 @@ import re
 from eyesets._sheets.cells import Cell
 from eyesets._sheets.headers import FOVEA, Annotation, SheetFormat
 from eyesets._spec.dataset import Scoring
-from eyesets._spec.layout import JPEG, MASK, Download, Kind, Licence, Release, Rule
+from eyesets._spec.layout import JPEG, MASK, SUBMISSION, Download, Kind, Licence, Release, Rule
 
 _ID = r"(?P<id>[hnpvt][0-9]{1,4})"
-_SPLIT = r"(?:(?:train|training|val|valid|validation|test|testing)/)?"
-_LESIONS = rf"/lesion[ _-]?masks?/{_SPLIT}"
 _SPLITS = {"H": "train", "N": "train", "P": "train", "V": "validation", "T": "test"}
 
 
@@ -21,30 +19,6 @@ def parse_id(text: str) -> str | None:
 def split_of(image_id: str) -> str | None:
     return _SPLITS.get(image_id[:1])
 
-
-def _lesion_rules(lesion: str) -> list[Rule]:
-    patterns = (
-        rf"/{lesion}(?:[ _-]masks?)?/{_SPLIT}{_ID}",
-        rf"{_LESIONS}(?:{lesion}/{_SPLIT})?{_ID}[ _.-]{lesion}(?:[ _-]mask)?",
-        rf"{_LESIONS}{lesion}[ _.-]{_ID}",
-    )
-    return [Rule(Kind.MASK, pattern + MASK, masks=(f"{lesion}_mask",)) for pattern in patterns]
-
-
-RULES = (
-    # Illustrations have the photographs' names, and the answer drawn on them.
-    Rule(Kind.IGNORED, r"/(?:disc.fovea|lesion).illustrations?/|illustrations?/[^/]*$"),
-    # Submissions are shaped like the ground truth, and REFUGE uses the same ids.
-    Rule(Kind.UNKNOWN, r"_results\.\w+$|/lesion_segmentation/\w+/[^/]*$|/refuge[^/]*/[^/]*$"),
-    Rule(
-        Kind.MASK,
-        rf"/(?:optic[ _-])?disc[ _-]?masks?/{_SPLIT}{_ID}(?:[ _.-](?:disc|od|mask))*{MASK}",
-        masks=("disc_mask",),
-    ),
-    *_lesion_rules("atrophy"),
-    *_lesion_rules("detachment"),
-    Rule(Kind.PHOTOGRAPH, rf"/{_ID}{JPEG}"),
-)
 
 _CC0 = Licence(hub_id="cc0-1.0", name="CC0 1.0")
 _CHALLENGE_TERMS = Licence(
@@ -76,6 +50,27 @@ RELEASES = (
     Release("any other layout", "", _CHALLENGE_TERMS),
 )
 
+
+def _mask_rule(column: str, folder: str, word: str = "") -> Rule:
+    """`word` may stand in a folder below `folder`, or in the file's name."""
+    name = rf"(?:[^/]*[ _.-])?{_ID}(?:[ _.-][^/]*)?{MASK}"
+    return Rule(Kind.MASK, rf"/{folder}[ _-]?masks?/(?=.*{word})(?:[^/]*/){{0,2}}{name}", (column,))
+
+
+_KNOWN_LAYOUT = "|".join(release.pattern for release in RELEASES[:-1])
+RULES = (
+    # Illustrations have the photographs' names, and the answer drawn on them.
+    Rule(Kind.IGNORED, r"/(?:disc.fovea|lesion).illustrations?/|illustrations?/[^/]*$"),
+    SUBMISSION,
+    _mask_rule("disc_mask", "(?:optic[ _-])?disc"),
+    _mask_rule("atrophy_mask", "lesion", "atrophy"),
+    _mask_rule("detachment_mask", "lesion", "detachment"),
+    Rule(Kind.PHOTOGRAPH, rf"^(?=.*(?:{_KNOWN_LAYOUT})).*/{_ID}{JPEG}"),
+    # Its siblings use the same ids.
+    Rule(Kind.UNKNOWN, r"/refuge[^/]*/|/adam[^/]*/[^/]*400"),
+    Rule(Kind.PHOTOGRAPH, rf"/{_ID}{JPEG}"),
+)
+
 FIGSHARE = Download(
     file_name="PALM.zip",
     urls=(
@@ -98,7 +93,9 @@ _CENTRES |= {
 }
 _ID_HEADERS = ("imgname", "filename", "imagename", "imageid", "name", "image", "img", "file", "id")
 _LABEL = Annotation(
-    "pm_label", (("label", "pmlabel", "pm", "class"),), lambda cell: cell.choice(_LABELS)
+    "pm_label",
+    (("label", "pmlabel", "pm", "pathologic", "class"),),
+    lambda cell: cell.choice(_LABELS),
 )
 
 SHEETS = SheetFormat(
@@ -130,5 +127,4 @@ SCORING = Scoring(
     ),
     label_metric="auc",
     normalised_fovea=False,
-    mask_detection=True,
 )

@@ -46,6 +46,7 @@ class Palm(EyeBuilder):
         rules=_layout.RULES,
         sheets=_layout.SHEETS,
         releases=_layout.RELEASES,
+        masks_can_be_absent=True,
         masks_shipped_together=(("atrophy_mask", "detachment_mask"),),
         finish=_finish,
         scoring=_layout.SCORING,

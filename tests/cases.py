@@ -354,6 +354,7 @@ def gamma_d(cases=GAMMA):
         "0250_Sequence.raw": b"?",
         "rm_images/0001/0001.jpg": other,
         "data/train/0002/0002.jpg": other,
+        "data/val/more.zip": b"not fetched",
         "LICENSE": b"CC BY-NC-ND",
     }
 

@@ -228,6 +228,30 @@ def test_a_contradicting_mean_deviation_is_a_warning():
     )
 
 
+def test_a_lost_cup_file_is_never_read_as_no_cup():
+    assert "0002 has no file for `cup_mask`" in refused("gamma", without(gamma_e(), "0002_oc"))
+    folder = eyesets.build("gamma", write_tree("s", without(gamma_e(), "_oc.png")), partial=True)
+    row = loaded(folder)["0002"]
+    assert (row["has_disc_mask"], row["has_cup_mask"], row["vcdr"]) == (True, None, None)
+    cli("verify", folder)
+
+
+def test_the_word_none_is_no_grade():
+    files = gamma_e()
+    files["labels/grades.csv"] = files["labels/grades.csv"].replace(
+        b"0201,Progressive", b"0201,None"
+    )
+    assert built("gamma", files)["0201"]["grade"] is None
+
+
+def test_a_short_volume_is_recorded_in_the_card():
+    built("gamma", without(training_data(), "0002/11_image"))
+    assert (
+        "11 B-scans of 16x32, not the usual 256 of 512x992: 0002."
+        in Path("out/README.md").read_text()
+    )
+
+
 def test_vcdr_counts_pixels_in_a_column_and_not_the_extent():
     levels = GAMMA[0].levels.copy()
     levels[25:27, 12] = 0

@@ -9,6 +9,7 @@ import pytest
 from huggingface_hub import DatasetCard
 from PIL import Image, ImageOps
 
+import eyesets
 from cases import (
     PALM,
     Palm,
@@ -29,9 +30,11 @@ from helpers import (
     pixels,
     refused,
     snapshot,
+    under,
     without,
     write,
     write_tree,
+    zipped,
 )
 
 TRAIN = "PALM/Training"
@@ -259,8 +262,30 @@ def test_masks_as_people_save_them(saving, format):
 def test_a_submission_in_the_source_is_not_taken_for_the_truth():
     guesses = csv([("FileName", "Fovea_X", "Fovea_Y"), ("T0001.jpg", 1, 2), ("T0002.jpg", 3, 4)])
     files = baidu_2021() | {
-        "Fovea_Localization_Results.csv": guesses,
+        "Fovea_Localization_Results (1).csv": guesses,
+        "submission.csv": guesses,
+        "output/Atrophy/T0002.png": PALM[0].mask("disc", "PNG"),
         "Lesion_Segmentation/Atrophy/T0001.png": PALM[0].mask("disc", "PNG"),
     }
     row = built("palm", files)["T0001"]
     assert row["fovea_x"] is row["has_atrophy_mask"] is None
+
+
+def test_other_spellings_of_the_card_layout():
+    spellings = {"/detachment/": "/retinal_detachment/", "_atrophy": "_patchy_atrophy_mask"}
+    files = palm_card()
+    for old, new in spellings.items():
+        files = {name.replace(old, new): content for name, content in files.items()}
+    files["labels.csv"] = files["labels.csv"].replace(b"label", b"pathologic_myopia")
+    assert loaded(eyesets.build("palm", write_tree("s", files), partial=True)) == built(
+        "palm", palm_card()
+    )
+
+
+def test_a_sibling_dataset_beside_palm_is_not_taken_for_its_test_split():
+    siblings = {
+        "REFUGE-Test400.zip": zipped({"Test400/T0001.jpg": PALM[0].jpeg}),
+        "ADAM/Test-400-images/T0002.jpg": PALM[0].jpeg,
+    }
+    rows = built("palm", under("refugee study", challenge_2019()) | siblings)
+    assert {row["split"] for row in rows.values()} == {"train", "validation"}

@@ -109,8 +109,9 @@ def test_permission_gating_and_a_restricted_history(hub):
     publish(build("gamma"), "me/data", "--gated")
     assert hub.repos["me/data"].gated == "manual"
     assert hub.log.index("PUT /api/datasets/me/data/settings") < hub.log.index(hub.uploads[0])
+    publish(build("palm"), "me/data")
     hub.log.clear()
-    assert "history" in publish(build("palm"), "me/data", "--public", status=1).err
+    assert "history" in publish("palm", "me/data", "--public", status=1).err
     assert hub.writes == []
     publish("gamma", "me/data", "--public", "--have-permission")
     publish("palm", "me/free", "--public")

@@ -93,7 +93,7 @@ FAULTS = {
         submission() | {"Disc_Segmentation/P0001.png": encode(rectangle((9, 9), None), "PNG")},
         "P0001.png is 9x9",
     ),
-    "0 and 1": (submission(1, 0), "only 0 and 1"),
+    "0 and 1": (submission(1, 0), "class numbers"),
     "no mask": (
         without(submission(), "P0002.png"),
         "`disc_mask` is missing for 1 id of train: P0002",

@@ -78,6 +78,7 @@ SAME = {
     "lock file": {"a.xlsx": xlsx(ROWS), "~$a.xlsx": b"\x05owner\0\0"},
     "rounded export": {"a.csv": csv(changed(Fovea_X=1157.754)), "z.xlsx": xlsx(ROWS)},
     "repeated rows": {"a.csv": csv(ROWS + ROWS)},
+    "pasted together": {"a.csv": csv([*ROWS[:2], *(r[::-1] for r in (HEADER, *BODY[1:]))])},
     "total": {"a.csv": csv([*ROWS, ("Total", 2, "", "")])},
 }
 
@@ -114,8 +115,6 @@ REFUSED = {
         "either could be meant",
     ),
     "no ids": (csv([HEADER, ("x", 0, 1, 2)]), "has no sample id"),
-    "header only": (csv([HEADER]), "a header but no rows"),
-    "empty file": (b"", "is an empty file"),
     "damaged": (xlsx(ROWS)[:-40], "cannot be read as a sheet"),
     "HTML": (b"<!DOCTYPE html><html>Sign in", "HTML page"),
     "too many rows": (csv([HEADER, *[BODY[0]] * 100_001]), "more than 100,000 rows"),
@@ -129,11 +128,25 @@ def test_what_is_wrong_or_ambiguous_is_named(fault):
     assert any("sheet.csv" in line and cause in line for line in message.splitlines())
 
 
-def test_a_column_of_empty_cells_is_unknown_with_a_warning():
-    files = PHOTOGRAPHS | {"a.csv": csv([HEADER, *((name, "", x, y) for name, _, x, y in BODY)])}
-    warnings = cli("build", "palm", write_tree("source", files), "--partial").err
-    assert "a.csv has a column for `pm_label`, but all of its cells are empty" in warnings
-    assert {row["pm_label"] for row in loaded("palm").values()} == {None}
+UNREAD = {
+    "empty column": (csv([HEADER, *((n, 0, "", "None") for n, *_ in BODY)]), "cells are empty"),
+    "header only": (csv([HEADER]), "a header but no rows"),
+    "empty file": (b"", "No rule knows"),
+    "rows before columns": (
+        csv([("id", "row", "col"), *((n, y, x) for n, _, x, y in BODY)]),
+        "No rule knows",
+    ),
+    "worksheet without header": (xlsx([row[:2] for row in ROWS], BODY), "no known header"),
+}
+
+
+@pytest.mark.parametrize("case", UNREAD)
+def test_what_a_sheet_does_not_give_is_null_with_a_warning(case):
+    content, cause = UNREAD[case]
+    source = write_tree("source", PHOTOGRAPHS | {"foveas.csv": content})
+    warnings = cli("build", "palm", source, "--partial").err.splitlines()
+    assert any("foveas.csv" in line and cause in line for line in warnings)
+    assert {row["fovea_x"] for row in loaded("palm").values()} == {None}
 
 
 hundredths = st.integers(0, 300_000).map(lambda n: n / 100)

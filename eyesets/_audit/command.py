@@ -1,10 +1,8 @@
 """`eyesets audit`."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +12,7 @@ from eyesets._audit.others import other_signatures
 from eyesets._audit.signature import NEAR_COPY, Signature, signature
 from eyesets._console import progress
 from eyesets._parallel import ordered_map
+from eyesets._paths import StrPath, user_path
 from eyesets._pictures.decode import decoding
 from eyesets._spec.columns import Columns, Row
 from eyesets._store.duplicates import photograph_key, twin_groups
@@ -30,9 +29,7 @@ class _Seen:
     shares: Shares
 
 
-def audit(
-    folder: str | os.PathLike[str], *, against: str | os.PathLike[str] | None = None
-) -> Audit:
+def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
     """Measure copies, shortcuts and overlaps in a build.
 
     `against` is another build, or a folder or archive of pictures, to search for copies as well.
@@ -43,7 +40,7 @@ def audit(
     seen = list(progress(looks, "Auditing", sum(built.split_sizes().values())))
     signatures = np.stack([item.signature for item in seen])
     near, compared = list(_near_copies(seen, signatures)), 0
-    for name, other in other_signatures(Path(against).expanduser()) if against else ():
+    for name, other in other_signatures(user_path(against)) if against else ():
         compared += 1
         near += [
             NearDuplicate([seen[index].id, name], similarity, against=True)

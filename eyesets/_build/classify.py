@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from pathlib import Path
 
 from eyesets._sheets.grids import SHEET_NAME
 from eyesets._sources.member import Member
+from eyesets._sources.walk import Sources
 from eyesets._spec.layout import Kind, Rule
 
 _DOCUMENT = Rule(Kind.IGNORED, r"/[^/]*(?:licen[cs]e|readme|copying|citation|terms)[^/]*$")
@@ -29,10 +31,15 @@ def classify(
                 break
 
 
-def is_wanted(rules: Iterable[Rule], key: str) -> bool:
-    """Whether a member with this key might have to be read."""
-    rule = next(r for r in _with_defaults(rules) if not r.beside and r.regex.search(key))
-    return rule.kind in (Kind.PHOTOGRAPH, Kind.MASK, Kind.SCAN, Kind.SHEET)
+def open_sources(paths: Sequence[Path], rules: Iterable[Rule], spool_near: Path | None = None) -> Sources:
+    table = _with_defaults(rules)
+    passed_over = [r for r in table if r.kind in (Kind.IGNORED, Kind.UNKNOWN) and r is not _UNKNOWN]
+
+    def is_wanted(key: str) -> bool:
+        rule = next(rule for rule in table if not rule.beside and rule.regex.search(key))
+        return rule.kind in (Kind.PHOTOGRAPH, Kind.MASK, Kind.SCAN, Kind.SHEET)
+
+    return Sources(paths, is_wanted, spool_near, lambda key: any(r.regex.search(key) for r in passed_over))
 
 
 def _with_defaults(rules: Iterable[Rule]) -> tuple[Rule, ...]:

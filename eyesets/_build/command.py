@@ -9,10 +9,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import get_args
 
+from eyesets._paths import StrPath, user_path
 from eyesets._build.cases import Index
-from eyesets._build.classify import is_wanted
+from eyesets._build.classify import open_sources
 from eyesets._build.index import index_members
-from eyesets._build.locate import StrPath, locate, source_names
+from eyesets._build.locate import locate, source_names
 from eyesets._build.rows import RowReader
 from eyesets._console import log
 from eyesets._errors import UsageError
@@ -48,11 +49,11 @@ def build(
         raise UsageError(f"format must be arrow or parquet, not {format!r}.")
     if sample and sources:
         raise UsageError("The sample is drawn, so it takes no source. Leave out one or the other.")
-    folder = Path(out or Path("sample" if sample else "", spec.name)).expanduser()
+    folder = user_path(out or Path("sample" if sample else "", spec.name))
 
     def build_from(paths: Sequence[Path]) -> None:
         refuse_inside(folder, paths)
-        with Sources(paths, bind(is_wanted, spec.rules), spool_near=folder) as opened:
+        with open_sources(paths, spec.rules, spool_near=folder) as opened:
             index = index_members(spec, opened.members, source_names(paths))
             if index.unknown:
                 log.warning("No rule knows %s.", listing(map(str, index.unknown), 3))
@@ -88,6 +89,7 @@ def _provenance(reader: RowReader, members: Sequence[Member], synthetic: bool) -
             files=[_identity(name, list(group)) for name, group in groupby(read, lambda m: m.source)],
             unknown_files=len(reader.index.unknown),
         ),
+        warnings=reader.warnings,
         skipped=[Skipped(id=id, reasons=reasons) for id, reasons in reader.skipped.items()],
     )
 

@@ -38,9 +38,9 @@ def index_members(spec: DatasetSpec, members: Sequence[Member], source_names: st
     ordered = sorted(cases.values(), key=lambda case: (SPLITS.index(case.split), case.id))
     real = [case for case in ordered if case.photographs or case.masks or case.scans]
     index = Index(real, _releases(spec, pictures), unknown)
-    for case in index.cases:
-        case.problems += _file_problems(case)
     _mark_known_masks(spec, index)
+    for case in index.cases:
+        case.problems += _file_problems(spec, case)
     annotate(spec, index, sheets)
     return index
 
@@ -61,12 +61,18 @@ def _file(case: Case, member: Member, rule: Rule, match: re.Match[str]) -> None:
             case.raw_volumes.append(member)
 
 
-def _file_problems(case: Case) -> list[str]:
+def _file_problems(spec: DatasetSpec, case: Case) -> list[str]:
     problems = []
     if not case.photographs:
         orphans = [str(member) for _, member in case.masks]
         orphans += [_folder(volume) for volume in case.scans.values()]
         problems += [f"{o} has no photograph {case.id}. Add the source that has it." for o in orphans]
+    if case.masks and not spec.masks_can_be_absent:
+        problems += [
+            f"{case.masks[0][1]} is there, but {case.id} has no file for `{name}`. Restore it."
+            for name in sorted(case.known_masks)
+            if not case.has_mask_file(name)
+        ]
     if case.raw_volumes and not case.scans:
         problems.append(
             f"{case.raw_volumes[0]}: {case.id} has its OCT only as an .mhd volume, which cannot be "

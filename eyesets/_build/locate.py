@@ -4,17 +4,17 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from eyesets._paths import StrPath, user_path
 from eyesets._errors import EyesetsError, raise_all
 from eyesets._sources.walk import source_files
 from eyesets._spec.dataset import DatasetSpec
 from eyesets._text import listing, printable
 
-StrPath = str | os.PathLike[str]
 
 
 def locate(spec: DatasetSpec, sources: Sequence[StrPath]) -> list[Path]:
     """Download what is not here yet. With no source, that is the dataset's own archive."""
-    paths = [Path(source).expanduser() for source in sources if not _is_url(source)]
+    paths = [user_path(source) for source in sources if not _is_url(source)]
     raise_all(
         [f"{printable(str(p))} does not exist. Check the path." for p in paths if not p.exists()]
     )

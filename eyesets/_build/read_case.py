@@ -54,11 +54,11 @@ def read_case(spec: DatasetSpec, case: Case, *, with_volume: bool) -> Outcome:
         outcome.problems.append(f"{next(iter(case.photographs), case.id)} {error}")
     if size and not outcome.problems:
         columns = spec.columns
-        values = draft.values | _fovea(draft, size) | columns.measured(draft.masks)
+        flags = {flag_of(name): name in draft.masks for name in case.known_masks}
+        values = draft.values | flags | _fovea(draft, size) | columns.measured(draft.masks, flags)
         values |= {columns.id: case.id, columns.photograph: photograph}
         values |= {"width": size[0], "height": size[1]}
         values |= {name: encode_mask(pixels) for name, pixels in draft.masks.items()}
-        values |= {flag_of(name): name in draft.masks for name in case.known_masks}
         values |= {columns.volume: scans} if columns.volume else {}
         outcome.row = {column.name: values.get(column.name) for column in columns}
     return outcome
@@ -82,7 +82,7 @@ def _photograph(spec: DatasetSpec, case: Case, outcome: Outcome) -> tuple[bytes,
 
 
 def _where(case: Case) -> str:
-    return "the one beside the OCT" if case.scans else f"the one in {case.photographs[0].source!r}"
+    return "the one beside the OCT" if case.scans else "the first by name"
 
 
 def _masks(case: Case, size: Size | None, outcome: Outcome) -> dict[str, Pixels]:

@@ -28,6 +28,7 @@ class RowReader:
     quiet: bool = False
     """Leave out the warnings about soft facts, which mean nothing for synthetic data."""
     skipped: dict[str, list[str]] = field(default_factory=dict, init=False)
+    warnings: list[str] = field(default_factory=list, init=False)
     is_partial: bool = field(default=False, init=False)
 
     def rows(self, only: Sequence[str] = SPLITS) -> Iterator[Row]:
@@ -61,8 +62,9 @@ class RowReader:
             if not doomed:
                 yield outcome.row
         if not self.quiet:
-            for warning, ids in warnings.items():
-                log.warning("%s: %s.", warning, listing(ids))
+            self.warnings = [f"{warning}: {listing(ids)}." for warning, ids in warnings.items()]
+        for warning in self.warnings:
+            log.warning("%s", warning)
         problems += _polarity_problems(polarity) + self._count_problems(only, seen, failed)
         self._raise(problems, any_row=bool(seen))
 

@@ -8,11 +8,12 @@ from weakref import finalize
 
 import datasets
 
+from eyesets._paths import StrPath, user_path
 from eyesets._build.cache_key import cache_key
 from eyesets._build.cases import Index
-from eyesets._build.classify import is_wanted
+from eyesets._build.classify import open_sources
 from eyesets._build.index import index_members
-from eyesets._build.locate import StrPath, locate, source_names
+from eyesets._build.locate import locate, source_names
 from eyesets._build.rows import RowReader
 from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError
@@ -66,7 +67,7 @@ class EyeBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
     @cached_property
     def _index(self) -> Index:
-        opened = Sources(self._paths, partial(is_wanted, self.spec.rules))
+        opened = open_sources(self._paths, self.spec.rules)
         finalize(self, opened.close)
         return index_members(self.spec, opened.members, source_names(self._paths))
 

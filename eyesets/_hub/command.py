@@ -1,6 +1,5 @@
 """`eyesets publish`."""
 
-import os
 from dataclasses import dataclass
 from typing import get_args
 
@@ -13,8 +12,9 @@ from eyesets._errors import EyesetsError, UsageError, raise_all
 from eyesets._hub.export import export
 from eyesets._hub.repo import Repo, Snapshot
 from eyesets._parallel import ordered_map
+from eyesets._paths import StrPath
 from eyesets._store.folder import Folder
-from eyesets._store.manifest import README, SIDE_YAML, File, Format, Manifest
+from eyesets._store.manifest import README, SIDE_YAML, File, Format
 from eyesets._text import byte_size, counted, quoted, text_table
 
 
@@ -46,7 +46,7 @@ class Publication:
 
 
 def publish(
-    folder: str | os.PathLike[str],
+    folder: StrPath,
     repo_id: str,
     *,
     public: bool = False,
@@ -59,7 +59,7 @@ def publish(
     _check_usage(repo_id, format)
     built = Folder(folder)
     if public and not have_permission:
-        _refuse_restricted(built.manifest, f"{built}")
+        _refuse(built.manifest.source.licence.restriction, f"{built}")
     token = get_token()
     if not token and not dry_run:
         raise EyesetsError("There is no Hub token. Run `hf auth login`, or set HF_TOKEN.")
@@ -107,7 +107,7 @@ def _send(
             if repo:
                 additions.append(repo.upload(path, content))
 
-    manifest = export(built, format, repo_id, send)
+    manifest = export(built, format, repo_id, before.manifest, send)
     ours = {file.path for file in before.manifest.data_files()} if before.manifest else set()
     stale = sorted(ours & before.files.keys() - sizes.keys())
     if README in changed and README in before.files and before.manifest is None:
@@ -146,7 +146,7 @@ def _check_repo(before: Snapshot, repo_id: str, *, public: bool, have_permission
             "see this data, or name another repo."
         )
     if public and not before.public and before.manifest and not have_permission:
-        _refuse_restricted(before.manifest, f"{repo_id}, whose history keeps an earlier build,")
+        _refuse(before.manifest.restriction, f"{repo_id}, whose history keeps an earlier build,")
     if SIDE_YAML in before.files:
         raise EyesetsError(
             f"{repo_id} holds a {SIDE_YAML}, which would override the card, so nothing was sent. "
@@ -154,8 +154,8 @@ def _check_repo(before: Snapshot, repo_id: str, *, public: bool, have_permission
         )
 
 
-def _refuse_restricted(manifest: Manifest, name: str) -> None:
-    if reason := manifest.source.licence.restriction:
+def _refuse(reason: str | None, name: str) -> None:
+    if reason:
         raise EyesetsError(
             f"{name} may not be made public, so nothing was sent. {reason} Leave out --public, or "
             "pass --have-permission if the owners have given you theirs."

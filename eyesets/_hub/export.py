@@ -13,7 +13,11 @@ from eyesets._store.tables import write_table
 
 
 def export(
-    built: Folder, format: Format, repo_id: str, send: Callable[[str, bytes], None]
+    built: Folder,
+    format: Format,
+    repo_id: str,
+    earlier: Manifest | None,
+    send: Callable[[str, bytes], None],
 ) -> Manifest:
     """Hand every file to `send`, and return the manifest that lists them."""
     source = built.manifest
@@ -38,7 +42,14 @@ def export(
         del content  # Or two shards would be held at once.
     picture = built.read(source.montage).to_pybytes()
     montage = Montage.of(f"data/{digest}/montage.jpg", picture)
-    changes = {"format": format, "digest": digest, "configs": configs, "montage": montage}
+    carried = earlier.restriction if earlier and not source.source.licence.restriction else None
+    changes = {
+        "format": format,
+        "digest": digest,
+        "configs": configs,
+        "montage": montage,
+        "earlier_restriction": carried,
+    }
     manifest, cards = with_cards(built.spec, source.model_copy(update=changes), repo_id=repo_id)
     for path, small in {montage.path: picture, **cards, MANIFEST: manifest.to_bytes()}.items():
         send(path, small)

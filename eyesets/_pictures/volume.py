@@ -27,9 +27,11 @@ def volume(
     scans = _scans(dataset, index)
     try:
         numbers = np.arange(len(scans))[slices if isinstance(slices, slice) else _listed(slices)]
-    except IndexError as error:
-        raise UsageError(f"slices must be whole numbers below {len(scans)}: {error}.") from error
-    shape = (size, size) if isinstance(size, int) else size
+    except (IndexError, TypeError) as error:
+        raise UsageError(
+            f"slices must be a slice, or a list of whole numbers below {len(scans)}."
+        ) from error
+    shape = size if size is None or isinstance(size, Sequence) else (size, size)
     if shape is not None and min(shape) < 1:
         raise UsageError(f"size must be above 0, not {size}.")
     if not numbers.size:

@@ -10,6 +10,7 @@ from eyesets._audit.command import audit
 from eyesets._console import progress
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._parallel import ordered_map
+from eyesets._paths import StrPath, user_path
 from eyesets._pictures.overlay import mask_colours
 from eyesets._report.plots import area_histogram
 from eyesets._report.tiles import tile_of
@@ -20,9 +21,9 @@ from eyesets._store.folder import Folder
 from eyesets._text import printable
 
 
-def report(folder: str | os.PathLike[str], *, out: str | os.PathLike[str] = "report.html") -> Path:
+def report(folder: StrPath, *, out: StrPath = "report.html") -> Path:
     """Write one self-contained page about a build, and return its path."""
-    built, out = Folder(folder), Path(out).expanduser()
+    built, out = Folder(folder), user_path(out)
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise UsageError(f"{printable(str(out))} is not the name of an .html file. Name one.")
     spec, manifest = built.spec, built.manifest

@@ -1,6 +1,5 @@
 """`eyesets score`."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,14 +8,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from eyesets._build.classify import is_wanted
+from eyesets._build.classify import open_sources
 from eyesets._console import log, progress
 from eyesets._errors import EyesetsError, UsageError, raise_all
 from eyesets._parallel import ordered_map
+from eyesets._paths import StrPath
 from eyesets._score.compare import Comparison, compare, metrics_of
 from eyesets._score.metrics import Estimate, Statistic, estimate
 from eyesets._score.submission import Submission, add_files, add_mapping
-from eyesets._sources.walk import Sources
 from eyesets._store.folder import Folder
 from eyesets._text import counted, listing, text_table
 
@@ -46,8 +45,8 @@ class Scores:
 
 
 def score(
-    folder: str | os.PathLike[str],
-    *predictions: str | os.PathLike[str] | Mapping[str, Mapping[str, Any]],
+    folder: StrPath,
+    *predictions: StrPath | Mapping[str, Mapping[str, Any]],
     split: str,
     foreground: Literal["black", "white"] = "black",
 ) -> Scores:
@@ -61,7 +60,7 @@ def score(
     spec = built.spec
     built.splits(built.light_config, split)
     paths = [Path(item) for item in predictions if not isinstance(item, Mapping)]
-    with Sources(paths, partial(is_wanted, spec.scoring.mask_rules)) as opened:
+    with open_sources(paths, spec.scoring.mask_rules) as opened:
         add_files(submission, spec, opened.members, white=foreground == "white")
         for item in predictions:
             if isinstance(item, Mapping):

@@ -35,7 +35,7 @@ def metrics_of(
     }
     for mask in masks:
         found[f"{target(mask)}_dice"] = mask, metrics.mean
-        if scoring.mask_detection:
+        if spec.masks_can_be_absent:
             found[f"{target(mask)}_f1"] = mask, metrics.f1
     if set(masks) <= set(tasks):
         found |= {f"{c.name}_error": (masks[0], metrics.mean) for c in spec.columns if c.measure}

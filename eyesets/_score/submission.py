@@ -82,9 +82,9 @@ def _add_sheet(submission: Submission, spec: DatasetSpec, member: Member) -> boo
 
 def _read_file(member: Member, names: Sequence[str], white: bool, size: Size) -> dict[str, Pixels]:
     greys = read_greys(member, size, lossy=True)
-    if greys.max() == 1:
+    if 0 < greys.max() <= len(names):
         raise EyesetsError(
-            f"{member} holds only 0 and 1, which are both black. Save it as 0 to 255."
+            f"{member} holds class numbers, which are all black. Save it as 0 to 255."
         )
     darkness = np.invert(greys) if white else greys
     return {

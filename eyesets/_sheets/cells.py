@@ -12,7 +12,7 @@ from eyesets._text import quoted
 
 T = TypeVar("T")
 
-_NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null"})
+_NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "none", "null"})
 _PLAIN = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?")
 _GROUPED = re.compile(
     r"[-+]?[1-9][0-9]{0,2}(?P<group>[.,' ])[0-9]{3}(?:(?P=group)[0-9]{3})*"

@@ -57,7 +57,7 @@ def read_grids(member: Member, header_words: re.Pattern[str]) -> list[Grid]:
         if data.startswith(b"\xd0\xcf\x11\xe0"):
             return _worksheets(member, _xls(data))
         text = _decode(data)
-        if "\0" in text or not data:
+        if "\0" in text or (not data and ".xls" in member.key[-5:]):
             raise EyesetsError(f"{member} {mismatch(data, 'a sheet')}")
         lines = _lines(member, _split(text, _delimiter(text, header_words)), SHEET_ROWS)
         return [Grid(str(member), lines, delimited=True)]

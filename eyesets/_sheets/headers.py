@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from eyesets._errors import EyesetsError
@@ -13,6 +14,7 @@ from eyesets._text import quoted
 
 _LINES_SEARCHED = 30
 _SHORTEST_PREFIX = 5
+_Y_FIRST = re.compile(r"row|y|.*[\W_]y$")
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Annotation:
     optional: bool = False
 
 
-FOVEA = Annotation("fovea", (("foveax", "x"), ("foveay", "y")), point)
+FOVEA = Annotation("fovea", (("foveax", "x", "xcoord"), ("foveay", "y", "ycoord")), point)
 
 
 @dataclass(frozen=True)
@@ -58,15 +60,24 @@ class Header:
     by_position: bool = False
 
 
+def sections(grid: Grid, sheet: SheetFormat) -> list[Grid]:
+    """Cut before each whole header, since sheets that were pasted together may differ in order."""
+    starts = [
+        index
+        for index, (_, cells) in enumerate(grid.lines)
+        if _merit(cells, sheet) and _matches(cells, sheet.id_headers)
+    ]
+    edges = pairwise(dict.fromkeys([0, *starts, len(grid.lines)]))
+    return [replace(grid, lines=grid.lines[start:end]) for start, end in edges]
+
+
 def find_header(grid: Grid, sheet: SheetFormat, key: str) -> Header | None:
     """None for a grid that holds none of the format's annotations."""
     candidates = [cells for _, cells in grid.lines[:_LINES_SEARCHED]]
     merits = [_merit(cells, sheet) for cells in candidates]
     if max(merits, default=0) == 0:
         return _by_position(grid, sheet, key)
-    # The last of equals, since a title above the header may use the same words.
-    line = max(range(len(merits)), key=lambda index: (merits[index], index))
-    line = candidates.index(candidates[line])
+    line = merits.index(max(merits))
     cells = candidates[line]
     columns, lacking = {}, []
     for annotation in sheet.annotations:
@@ -79,7 +90,7 @@ def find_header(grid: Grid, sheet: SheetFormat, key: str) -> Header | None:
     id_column = _id_column(grid, line, sheet, taken)
     if id_column is None:
         return None
-    if lacking:
+    if lacking and grid.lines[line + 1 :]:  # With nothing below it, it was only a title.
         raise EyesetsError(
             f"{grid.where} has no column like '{lacking[0]}' to go with the others in its header "
             f"({quoted(', '.join(cells))}). Restore that column."
@@ -98,10 +109,10 @@ def _matches(cells: Sequence[str], names: Sequence[str]) -> list[int]:
 
 
 def _merit(cells: Sequence[str], sheet: SheetFormat) -> int:
-    found = sum(bool(_matches(cells, names)) for a in sheet.annotations for names in a.headers)
-    if not found or len(cells) < 2 or any(sheet.id_in(cell) for cell in cells):
+    if len(cells) < 2 or any(sheet.id_in(cell) for cell in cells):
         return 0
-    return found + bool(_matches(cells, sheet.id_headers))
+    found = sum(bool(_matches(cells, names)) for a in sheet.annotations for names in a.headers)
+    return found and found + bool(_matches(cells, sheet.id_headers))
 
 
 def _only(grid: Grid, line: int, indexes: list[int]) -> int:
@@ -140,5 +151,7 @@ def _by_position(grid: Grid, sheet: SheetFormat, key: str) -> Header | None:
             width = len(annotation.headers)
             for line, (_, cells) in enumerate(grid.lines[:_LINES_SEARCHED]):
                 if len(cells) == 1 + width and sheet.id_in(cells[0]):
+                    if line and _Y_FIRST.match(plain("".join(grid.lines[line - 1][1][1:2]))):
+                        return None
                     return Header(line - 1, 0, {annotation: list(range(1, 1 + width))}, True)
     return None

@@ -7,9 +7,9 @@ from eyesets._console import log
 from eyesets._errors import EyesetsError
 from eyesets._sheets.cells import Cell, CellError, decimal_marks
 from eyesets._sheets.grids import Grid, read_grids
-from eyesets._sheets.headers import Header, SheetFormat, find_header
+from eyesets._sheets.headers import Header, SheetFormat, find_header, sections
 from eyesets._sources.member import Member
-from eyesets._text import quoted
+from eyesets._text import listing, quoted
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,23 @@ class Table:
 
 def read_table(member: Member, sheet: SheetFormat) -> Table | None:
     """None if no worksheet has headers that the format knows."""
-    table = None
+    table, unread = None, []
     for grid in read_grids(member, sheet.header_words):
-        if header := find_header(grid, sheet, member.key):
-            table = table or Table()
-            _read_rows(grid, header, sheet, table)
+        for section in sections(grid, sheet):
+            if header := find_header(section, sheet, member.key):
+                table = table or Table()
+                _read_rows(section, header, sheet, table)
+            elif sum(bool(sheet.id_in(cells[0])) for _, cells in section.lines) > 1:
+                unread.append(f"{section.where}, from row {section.lines[0][0]}")
+    if table and unread:
+        log.warning("%s has ids under no known header, and is passed over.", listing(unread, 3))
     if table and table.strays and not table.readings:
         raise EyesetsError(
             f"{table.strays[0]}, and neither has any other row. Restore the column of names, or "
             "move the sheet away if it belongs to another dataset."
         )
     if table and not table.readings:
-        raise EyesetsError(f"{member} has a header but no rows. Save it again, or remove it.")
+        log.warning("%s has a header but no rows.", member)
     return table
 
 
@@ -56,7 +61,7 @@ def _read_rows(grid: Grid, header: Header, sheet: SheetFormat, table: Table) -> 
     if header.by_position:
         log.warning("%s has no header that is known; its columns are read in order.", grid.where)
     titles = [] if header.by_position else grid.lines[header.line][1]
-    body = [line for line in grid.lines[header.line + 1 :] if line[1] != titles]
+    body = grid.lines[header.line + 1 :]
     used = [index for indexes in header.columns.values() for index in indexes]
     marks = decimal_marks(_at(cells, index) for _, cells in body for index in used)
     for number, cells in body:

@@ -8,8 +8,10 @@ from os.path import abspath
 from pathlib import Path
 from typing import Self
 
+from eyesets._console import log
 from eyesets._errors import EyesetsError, raise_all
 from eyesets._limits import ARCHIVE_DEPTH, MEMBERS, PICTURE_BYTES
+from eyesets._paths import user_path
 from eyesets._sources.folders import folder_entries
 from eyesets._sources.member import Entry, Member, UnreadableError, is_junk
 from eyesets._sources.parts import ARCHIVE_SUFFIX, Parts, whole_name
@@ -44,11 +46,15 @@ class Sources:
     """The members of some folders, archives and loose files. Nothing is ever written to them."""
 
     def __init__(
-        self, paths: Sequence[Path], wanted: Callable[[str], bool], spool_near: Path | None = None
+        self,
+        paths: Sequence[Path],
+        wanted: Callable[[str], bool],
+        spool_near: Path | None = None,
+        needless: Callable[[str], bool] = lambda _: False,
     ) -> None:
-        """`wanted` says by its key whether a member might be read."""
+        """`wanted` says by its key whether a member might be read, `needless` that it will not."""
         self.members: list[Member] = []
-        self._wanted = wanted
+        self._wanted, self._needless = wanted, needless
         self._spool = Spool(spool_near)
         self._problems: list[str] = []
         self._listed = 0
@@ -79,10 +85,12 @@ class Sources:
             entries = [Entry.of(f.name, file_span(str(f), f.stat().st_size)) for f in files]
             if files != [path]:
                 self._add_parts(place, Parts(entries))
-            elif self._wanted(place.key) and not _ARCHIVE.search(path.name):
-                self.members.append(Member(place.source, "", place.key, entries[0]))
-            else:
+            elif _ARCHIVE.search(path.name) or not (
+                self._wanted(place.key) or self._needless(place.key) or is_junk(path.name)
+            ):
                 self._add_archive(place, entries[0].span)
+            elif not is_junk(path.name):
+                self.members.append(Member(place.source, "", place.key, entries[0]))
         except OSError as error:
             self._problems.append(
                 f"{printable(str(error.filename or path))} cannot be read ({error.strerror}). "
@@ -122,7 +130,11 @@ class Sources:
         try:
             self._add_entries(replace(place, depth=place.depth + 1), self._list(place, get()))
         except UnreadableError as error:
-            self._problems.append(f"{place} {cut_off if str(error) == CUT_OFF else error}")
+            problem = f"{place} {cut_off if str(error) == CUT_OFF else error}"
+            if place.path and self._needless(place.key):
+                log.warning("Passed over: %s", problem)
+            else:
+                self._problems.append(problem)
 
     def _list(self, place: _Place, span: Span) -> Iterable[Entry]:
         def wanted(name: str, size: int) -> bool:
@@ -143,7 +155,7 @@ def source_files(paths: Sequence[Path]) -> dict[Path, list[Path]]:
     """Each source once, with the files that make it up: itself, or all its numbered parts."""
     sources: dict[Path, list[Path]] = {}
     for given in paths:
-        path = Path(abspath(given.expanduser()))  # noqa: PTH100 - a link keeps its own name
+        path = Path(abspath(user_path(given)))  # noqa: PTH100 - a link keeps its own name
         whole = whole_name(path.name)
         if whole is None or not path.is_file():
             sources[path] = [path]

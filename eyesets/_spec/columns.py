@@ -117,9 +117,10 @@ class Columns:
         pictures = self.names(Role.PHOTOGRAPH, Role.VOLUME, Role.MASK)
         return row | {name: True for name in pictures if row.get(name) is not None}
 
-    def measured(self, masks: Masks) -> Row:
+    def measured(self, masks: Masks, flags: Row) -> Row:
         """The fractions and measures that follow from the masks that are there."""
         values: Row = {fraction_of(name): None for name in self.masks}
         for name, pixels in masks.items():
             values[fraction_of(name)] = int(np.count_nonzero(pixels)) / pixels.size
-        return values | {column.name: column.measure(masks) for column in self if column.measure}
+        known = all(flags.get(flag_of(name)) is not None for name in self.masks)
+        return values | {c.name: c.measure(masks) if known else None for c in self if c.measure}

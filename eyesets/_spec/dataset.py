@@ -53,8 +53,6 @@ class Scoring:
     mask_rules: tuple[Rule, ...]
     label_metric: Literal["auc", "kappa"]
     normalised_fovea: bool
-    mask_detection: bool
-    """Whether a structure can be absent, which makes finding it a task of its own."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +67,8 @@ class DatasetSpec:
     sheets: SheetFormat
     releases: tuple[Release, ...]
     """The last one matches every key."""
-    masks_shipped_together: tuple[tuple[str, ...], ...]
-    """If a split has one mask of such a group, the group's other masks are absent, not unknown."""
+    masks_can_be_absent: bool
+    """Whether a missing file means a negative, which makes detection a task of its own."""
     finish: Callable[[Draft], None]
     """Adds what only this dataset knows. An error's text follows the photograph's name."""
     scoring: Scoring
@@ -81,6 +79,8 @@ class DatasetSpec:
     origin: Download | str
     """Where the archive can be downloaded, or else how people get it."""
     hub_metadata: Mapping[str, Any]
+    masks_shipped_together: tuple[tuple[str, ...], ...] = ()
+    """If a split has one mask of such a group, the group's other masks are absent, not unknown."""
     photograph_copies_may_differ: bool = False
     volume_shape: tuple[int, int, int] | None = None
     """The usual number, height and width of B-scans."""

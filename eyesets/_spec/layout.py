@@ -45,6 +45,10 @@ class Rule:
         return re.compile(self.pattern)
 
 
+# Predictions have the headers of the ground truth, and only their names tell them apart.
+SUBMISSION = Rule(Kind.UNKNOWN, r"(?:result|submi[st]|predict)[^/]*\.(?:csv|tsv|txt|xls[xm]?)$")
+
+
 class Licence(BaseModel, frozen=True):
     hub_id: str
     name: str

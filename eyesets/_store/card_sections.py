@@ -37,7 +37,7 @@ def build_section(spec: DatasetSpec, manifest: Manifest) -> str:
             f"Outlines: {legend}. The white cross is the fovea.",
             f"Built by eyesets from {sources}. Configs: {', '.join(manifest.configs)}.",
             markdown_table(counts_table(spec, manifest.counts)),
-            *_skipped(manifest),
+            *_irregularities(manifest),
             *_duplicates(spec, manifest),
         ]
     )
@@ -74,7 +74,10 @@ def caveats(spec: DatasetSpec, manifest: Manifest) -> Iterator[tuple[str, str]]:
         )
 
 
-def _skipped(manifest: Manifest) -> Iterator[str]:
+def _irregularities(manifest: Manifest) -> Iterator[str]:
+    if manifest.warnings:
+        yield "### Warnings"
+        yield "\n".join(f"- {inert_markdown(warning)}" for warning in manifest.warnings)
     if manifest.skipped:
         yield f"### Left out\n\n{counted(len(manifest.skipped), 'sample')} failed a check:"
         yield "\n".join(

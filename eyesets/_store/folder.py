@@ -1,12 +1,12 @@
 """A built folder, opened for reading. Every later command starts here."""
 
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pyarrow as pa
 
 from eyesets._errors import EyesetsError, UsageError
+from eyesets._paths import StrPath, user_path
 from eyesets._spec.columns import Columns, Row
 from eyesets._spec.dataset import SPLITS
 from eyesets._spec.registry import dataset_names, find_spec
@@ -19,8 +19,8 @@ AGAIN = "Build or download the folder again."
 
 
 class Folder:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.root = Path(path).expanduser()
+    def __init__(self, path: StrPath) -> None:
+        self.root = user_path(path)
         manifest = current_manifest(self.root) if self.root.is_dir() else None
         if manifest is None:
             raise EyesetsError(

@@ -1,16 +1,15 @@
 """`eyesets.load`."""
 
-import os
-
 import datasets
 from datasets.table import ConcatenationTable, MemoryMappedTable
 
+from eyesets._paths import StrPath
 from eyesets._store.duplicates import redundant_ids
 from eyesets._store.folder import Folder
 
 
 def load(
-    folder: str | os.PathLike[str],
+    folder: StrPath,
     config: str | None = None,
     *,
     split: str | None = None,

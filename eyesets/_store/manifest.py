@@ -85,6 +85,7 @@ class Provenance(BaseModel, frozen=True):
     partial: bool
     source: Source
     skipped: list[Skipped]
+    warnings: list[str]
     resize: Resize | None = None
 
 
@@ -101,6 +102,13 @@ class Manifest(Provenance, frozen=True):
     montage: Montage
     cards: list[CardFile]
     """The first one is the file that `load_dataset` obeys, and the last one the card itself."""
+
+    earlier_restriction: str | None = None
+    """In a repo, why an earlier build that its history keeps may not be made public."""
+
+    @property
+    def restriction(self) -> str | None:
+        return self.source.licence.restriction or self.earlier_restriction
 
     def shards(self) -> Iterator[Shard]:
         for splits in self.configs.values():

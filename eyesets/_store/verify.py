@@ -1,6 +1,5 @@
 """`eyesets verify`."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -13,6 +12,7 @@ from huggingface_hub import DatasetCard, DatasetCardData
 from eyesets._console import log, progress
 from eyesets._errors import EyesetsError
 from eyesets._parallel import ordered_map
+from eyesets._paths import StrPath
 from eyesets._spec.columns import Row
 from eyesets._spec.counts import Tally, counts_table, tally
 from eyesets._spec.features import features_of
@@ -50,7 +50,7 @@ class _Findings:
     keys: list[tuple[str, str]] = field(default_factory=list)
 
 
-def verify(folder: str | os.PathLike[str]) -> Verification:
+def verify(folder: StrPath) -> Verification:
     """Reread a built folder in full. What is wrong with it is returned, not raised."""
     built = Folder(folder)
     configs = {config: _Findings() for config in built.manifest.configs}

@@ -1,10 +1,12 @@
 """Writes rows as a whole folder: shards, montage, card and manifest."""
 
+import glob
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from eyesets._console import log
 from eyesets._errors import EyesetsError
 from eyesets._spec.columns import Row
 from eyesets._spec.counts import tally
@@ -32,6 +34,10 @@ def write_folder(
     root: Path, plan: Plan, rows: Iterable[Row], provenance: Callable[[], Provenance]
 ) -> None:
     """Rows come split by split. `provenance` is asked for once they have all been read."""
+    if glob.escape(path := str(root.resolve())) != path:
+        log.warning(
+            "`load_dataset` takes the [, * or ? in %s for a pattern. Rename it.", printable(path)
+        )
     try:
         with staging(root) as stage:
             card_goes_beside_readme(root)  # Refuses before the work, if it is going to.

@@ -1,7 +1,6 @@
 """`eyesets resize`."""
 
 import math
-import os
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +8,7 @@ from eyesets._console import progress
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._limits import PICTURE_PIXELS
 from eyesets._parallel import ordered_map
+from eyesets._paths import StrPath, user_path
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import Provenance, Resize
 from eyesets._store.ownership import refuse_inside
@@ -17,10 +17,10 @@ from eyesets._train.resize_row import resize_row
 
 
 def resize(
-    folder: str | os.PathLike[str],
+    folder: StrPath,
     *,
     size: int,
-    out: str | os.PathLike[str],
+    out: StrPath,
     crop: Literal["fov", "none"] = "fov",
     oct_slices: int | None = None,
     oct_size: int | None = None,
@@ -32,7 +32,7 @@ def resize(
             raise UsageError(f"{name} must lie between 1 and {largest}, not {value}.")
     if crop not in ("fov", "none"):
         raise UsageError(f"crop must be fov or none, not {crop!r}.")
-    built, out = Folder(folder), Path(out).expanduser()
+    built, out = Folder(folder), user_path(out)
     manifest, columns = built.manifest, built.columns(built.full_config)
     if manifest.resize:
         raise EyesetsError(

@@ -40,7 +40,9 @@ def _resized(row: Row, columns: Columns, how: Resize) -> Row:
     left, top, right, bottom = (edge / shrink for edge in crop.box)
     picture = resample(picture, (left, top, right, bottom), size, Image.Resampling.BICUBIC)
 
-    result = row | columns.measured(masks) | {name: encode_mask(m) for name, m in masks.items()}
+    result = (
+        row | columns.measured(masks, row) | {name: encode_mask(m) for name, m in masks.items()}
+    )
     result |= {
         columns.photograph: encode_jpeg(picture, _QUALITY, subsampling=0),
         "width": how.size,
