@@ -48,11 +48,14 @@ class Bench:
         }
         os.sync()
         start = time.perf_counter()
-        process = subprocess.Popen([*map(str, command)], env=environment, stdout=subprocess.PIPE)
+        with (self.work / "errors.log").open("w") as errors:
+            process = subprocess.Popen(
+                [*map(str, command)], env=environment, stdout=subprocess.PIPE, stderr=errors
+            )
         printed = process.stdout.read().decode().split() if process.stdout else []
         _, status, usage = os.wait4(process.pid, 0)
         if status:
-            sys.exit(f"Failed: {command}")
+            sys.exit(f"Failed: {command}\n{(self.work / 'errors.log').read_text()}")
         return Run(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, printed)
 
     def eyesets(self, *arguments: object) -> Run:
@@ -89,6 +92,12 @@ def middle(runs: list[Run]) -> Run:
     return Run(median(run.seconds for run in runs), max(run.megabytes for run in runs), [])
 
 
+def seconds_to_flush() -> float:
+    start = time.perf_counter()
+    os.sync()
+    return time.perf_counter() - start
+
+
 def palm(bench: Bench) -> None:
     ours = middle([bench.build_palm() for _ in range(3)])
     archive = bench.work / "PALM.zip"
@@ -108,14 +117,17 @@ def palm(bench: Bench) -> None:
 
 
 def gamma(bench: Bench) -> None:
-    builds, copies, source = [], [], bench.work / "gamma-40"
+    builds, copies, flushed, source = [], [], [], bench.work / "gamma-40"
     for _ in range(5):
         builds.append(bench.build_gamma())
+        build_on_disk = builds[-1].seconds + seconds_to_flush()
         bench.clear()
         copies.append(bench.run("cp", "-r", source, bench.out))
+        flushed.append(build_on_disk / (copies[-1].seconds + seconds_to_flush()))
     ours, copy = middle(builds), middle(copies)
     print(f"GAMMA, 40 cases, {size_in_mb(source):,.0f} MB: {ours}; cp -r: {copy.seconds:.1f} s")
     print(f"  {ours.seconds / copy.seconds:.2f} times the time of cp -r")
+    print(f"  {median(flushed):.2f} times, with both flushed to disk")
     print(f"  4 cases: {bench.build_gamma(4)}")
     for format in ("parquet", "arrow"):
         bench.build_gamma(format=format)

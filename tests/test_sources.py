@@ -1,5 +1,6 @@
 """Archives and folders as people hold them, and the stated limits."""
 
+import gzip
 import io
 import struct
 import sys
@@ -204,6 +205,12 @@ class TestLimits:
         assert "more than 1,000,000 files" in capped(
             write("many.zip", one[:start] + directory + trailer)
         )
+
+    @pytest.mark.large
+    def test_a_million_members_of_a_tar(self):
+        with gzip.open("many.tgz", "wb", 1) as file:
+            file.writelines(tarfile.TarInfo(f"a/folder/{n}.bin").tobuf() for n in range(1_000_001))
+        assert "more than 1,000,000 files" in capped("many.tgz")
 
     def test_a_tar_header_that_asks_for_gigabytes(self):
         header = tarfile.TarInfo("././@LongLink")

@@ -67,6 +67,7 @@ class RowReader:
             log.warning("%s", warning)
         problems += _polarity_problems(polarity) + self._count_problems(only, seen, failed)
         self._raise(problems, any_row=bool(seen))
+        assert not doomed, "Rows were held back, so a problem should have been raised."
 
     def _differences(self, only: Sequence[str], rows: list[Row], unread: list[Case]) -> list[Difference]:
         present = {case.split for case in self.index.cases if case.photographs}

@@ -17,7 +17,7 @@ def folder_entries(folder: Path) -> Iterator[Entry]:
     for name, item in walk_files(folder):
         # A broken link stays listed, so that reading it fails by name.
         size = item.stat().st_size if item.is_file() else 1
-        yield Entry.of(name, file_span(item.path, size))
+        yield Entry(name, file_span(item.path, size))
 
 
 def _walk(path: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:

@@ -1,8 +1,8 @@
 """A file inside a source."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import deflate
 
@@ -23,20 +23,26 @@ def is_junk(path: str) -> bool:
     return _JUNK.search(path) is not None
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Content(Protocol):
+    """The bytes of a file, not yet read."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def crc32(self) -> int | None:
+        """If the archive records it, and `read` checks it."""
+
+    def read(self) -> bytes: ...
+
+    def span(self) -> Span: ...
+
+
+class Entry(NamedTuple):
     """What a folder or an archive lists. A name is only ever matched, never used as a path."""
 
     name: str
-    size: int
-    read: Callable[[], bytes]
-    span: Callable[[], Span]
-    crc32: int | None = None
-    """If the archive records it, and `read` checks it."""
-
-    @classmethod
-    def of(cls, name: str, span: Span) -> "Entry":
-        return cls(name, span.size, span.read, lambda: span)
+    content: Content
 
 
 @dataclass(eq=False, slots=True)
@@ -45,7 +51,7 @@ class Member:
     path: str
     key: str
     """What rules match: the lower-case path, from two folders above the source down."""
-    entry: Entry
+    content: Content
     crc32: int | None = None
     """Set once the member was read, for the source's fingerprint."""
 
@@ -54,7 +60,7 @@ class Member:
 
     @property
     def size(self) -> int:
-        return self.entry.size
+        return self.content.size
 
     def read(self, limit: int = PICTURE_BYTES) -> bytes:
         if self.size > limit:
@@ -63,7 +69,7 @@ class Member:
                 "a file. Replace it with the original."
             )
         try:
-            data = self.entry.read()
+            data = self.content.read()
         except UnreadableError as error:
             raise EyesetsError(f"{self} {error}") from error
         except OSError as error:
@@ -71,5 +77,5 @@ class Member:
                 f"{self} cannot be read ({error.strerror or error}). Check that it exists and "
                 "that you may read it."
             ) from error
-        self.crc32 = self.entry.crc32 or deflate.crc32(data)
+        self.crc32 = self.content.crc32 or deflate.crc32(data)
         return data

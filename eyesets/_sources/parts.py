@@ -28,7 +28,7 @@ class Parts:
         for number in range(min(first, 1), last):
             if number not in self._entries:
                 raise UnreadableError(self._lacks(number))
-        span = joined([self._entries[number].span() for number in range(first, last + 1)])
+        span = joined([self._entries[number].content.span() for number in range(first, last + 1)])
         head = span.read(0, 512)
         if first == 1 and not (is_tar(head) or head.startswith(b"PK")):
             raise UnreadableError(self._lacks(0))

@@ -7,8 +7,9 @@ import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 from eyesets._errors import EyesetsError
 from eyesets._limits import MB
@@ -19,24 +20,31 @@ from eyesets._text import byte_size
 class Span:
     size: int
     read_at: Callable[[int, int], bytes]
+    start: int = 0
+    crc32: ClassVar[None] = None
 
     def read(self, offset: int = 0, count: int | None = None) -> bytes:
         """Read up to `count` bytes, and never past either end."""
         left = self.size - offset
         count = left if count is None else min(count, left)
-        return self.read_at(offset, count) if count > 0 and offset >= 0 else b""
+        return self.read_at(self.start + offset, count) if count > 0 and offset >= 0 else b""
 
     def part(self, start: int, size: int) -> "Span":
-        return Span(size, lambda offset, count: self.read(start + offset, count))
+        """It ends where this span does, at the latest."""
+        return Span(max(min(size, self.size - start), 0), self.read_at, self.start + start)
+
+    def span(self) -> "Span":
+        return self
 
 
 def file_span(path: str, size: int) -> Span:
-    def read_at(offset: int, count: int) -> bytes:
-        with open(path, "rb") as file:  # noqa: PTH123 - a Path for each of 77,000 files is slow
-            file.seek(offset)
-            return file.read(count)
+    return Span(size, partial(_read_file, path))
 
-    return Span(size, read_at)
+
+def _read_file(path: str, offset: int, count: int) -> bytes:
+    with open(path, "rb") as file:  # noqa: PTH123 - a Path for each of 77,000 files is slow
+        file.seek(offset)
+        return file.read(count)
 
 
 def joined(parts: Sequence[Span]) -> Span:
@@ -105,7 +113,7 @@ class Spool:
                 self._file.flush()
             except OSError as error:
                 raise self._no_room(str(error.strerror)) from error
-        return Span(self._file.tell(), self._read_at).part(start, self._file.tell() - start)
+        return Span(self._file.tell() - start, self._read_at, start)
 
     def close(self) -> None:
         if self._file is not None:

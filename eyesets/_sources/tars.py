@@ -48,7 +48,7 @@ def tar_entries(span: Span, spool: Spool, wanted: Callable[[str, int], bool]) ->
                 else:
                     content = Span(info.size, _not_kept)
                 seen[info.name] = content
-                yield Entry.of(name, content)
+                yield Entry(name, content)
         # tarfile takes a cut-off or garbled header for the end of the archive.
         if stream.last_read != bytes(tarfile.BLOCKSIZE):
             raise UnreadableError(CUT_OFF)

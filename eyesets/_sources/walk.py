@@ -82,15 +82,15 @@ class Sources:
             if files == [path] and path.is_dir():
                 self._add_entries(place, folder_entries(path))
                 return
-            entries = [Entry.of(f.name, file_span(str(f), f.stat().st_size)) for f in files]
+            entries = [Entry(f.name, file_span(str(f), f.stat().st_size)) for f in files]
             if files != [path]:
                 self._add_parts(place, Parts(entries))
             elif _ARCHIVE.search(path.name) or not (
                 self._wanted(place.key) or self._needless(place.key) or is_junk(path.name)
             ):
-                self._add_archive(place, entries[0].span)
+                self._add_archive(place, entries[0].content.span)
             elif not is_junk(path.name):
-                self.members.append(Member(place.source, "", place.key, entries[0]))
+                self.members.append(Member(place.source, "", place.key, entries[0].content))
         except OSError as error:
             self._problems.append(
                 f"{printable(str(error.filename or path))} cannot be read ({error.strerror}). "
@@ -108,13 +108,13 @@ class Sources:
                 continue
             if not _ARCHIVE.search(entry.name):
                 below = place.below(entry.name)
-                self.members.append(Member(below.source, below.path, below.key, entry))
+                self.members.append(Member(below.source, below.path, below.key, entry.content))
             elif whole := whole_name(entry.name):
                 parts[whole].append(entry)
             else:
                 archives.append(entry)
         for entry in archives:
-            self._add_archive(place.below(entry.name), entry.span)
+            self._add_archive(place.below(entry.name), entry.content.span)
         for whole, group in parts.items():
             self._add_parts(place.below(whole), Parts(group))
 

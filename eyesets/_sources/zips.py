@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from dataclasses import dataclass
 from typing import cast
 
 import deflate
@@ -33,13 +33,7 @@ def zip_entries(span: Span, spool: Spool) -> Iterator[Entry]:
             )
         name = _name(info)
         if not name.endswith("/"):
-            yield Entry(
-                name,
-                info.file_size,
-                partial(_read, span, archive, info),
-                partial(_random_access, span, archive, info, spool),
-                info.CRC,
-            )
+            yield Entry(name, _Zipped(span, archive, info, spool))
 
 
 @contextmanager
@@ -94,39 +88,49 @@ def _name(info: zipfile.ZipInfo) -> str:
     return name.replace("\\", "/")
 
 
-def _stored_bytes(span: Span, info: zipfile.ZipInfo) -> Span:
-    header = span.read(info.header_offset, _LOCAL_HEADER.size)
-    signature, name_length, extra_length = _LOCAL_HEADER.unpack(header)
-    if signature != b"PK\x03\x04":
-        raise zipfile.BadZipFile
-    return span.part(
-        info.header_offset + len(header) + name_length + extra_length, info.compress_size
-    )
+@dataclass(frozen=True, slots=True)
+class _Zipped:
+    whole: Span
+    archive: zipfile.ZipFile
+    info: zipfile.ZipInfo
+    spool: Spool
 
+    @property
+    def size(self) -> int:
+        return self.info.file_size
 
-def _read(span: Span, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
-    if info.file_size == 0:
-        return b""
-    with _explained():
-        if info.compress_type == zipfile.ZIP_STORED:
-            data = _stored_bytes(span, info).read(0, info.file_size)
-        elif info.compress_type == zipfile.ZIP_DEFLATED:
-            packed = _stored_bytes(span, info).read(0, 2 * info.file_size + 1024)
-            # It is a bytearray, which serves wherever bytes do; converting would copy it.
-            data = cast("bytes", deflate.deflate_decompress(packed, info.file_size))
-        else:
-            with archive.open(info) as stream:
-                data = stream.read(info.file_size)
-        if len(data) != info.file_size or deflate.crc32(data) != info.CRC:
+    @property
+    def crc32(self) -> int:
+        return self.info.CRC
+
+    def read(self) -> bytes:
+        if self.size == 0:
+            return b""
+        with _explained():
+            if self.info.compress_type == zipfile.ZIP_STORED:
+                data = self._stored().read(0, self.size)
+            elif self.info.compress_type == zipfile.ZIP_DEFLATED:
+                packed = self._stored().read(0, 2 * self.size + 1024)
+                # It is a bytearray, which serves wherever bytes do; converting would copy it.
+                data = cast("bytes", deflate.deflate_decompress(packed, self.size))
+            else:
+                with self.archive.open(self.info) as stream:
+                    data = stream.read(self.size)
+            if len(data) != self.size or deflate.crc32(data) != self.crc32:
+                raise zipfile.BadZipFile
+        return data
+
+    def span(self) -> Span:
+        with _explained():
+            if self.info.compress_type == zipfile.ZIP_STORED:
+                return self._stored()
+            with self.archive.open(self.info) as stream:
+                return self.spool.add(stream, self.size)
+
+    def _stored(self) -> Span:
+        header = self.whole.read(self.info.header_offset, _LOCAL_HEADER.size)
+        signature, name_length, extra_length = _LOCAL_HEADER.unpack(header)
+        if signature != b"PK\x03\x04":
             raise zipfile.BadZipFile
-    return data
-
-
-def _random_access(
-    span: Span, archive: zipfile.ZipFile, info: zipfile.ZipInfo, spool: Spool
-) -> Span:
-    with _explained():
-        if info.compress_type == zipfile.ZIP_STORED:
-            return _stored_bytes(span, info)
-        with archive.open(info) as stream:
-            return spool.add(stream, info.file_size)
+        start = self.info.header_offset + len(header) + name_length + extra_length
+        return self.whole.part(start, self.info.compress_size)

@@ -144,7 +144,7 @@ def parse_manifest(content: bytes, name: object) -> Manifest:
     except ValidationError as error:
         first = error.errors()[0]
         place = printable(".".join(map(str, first["loc"])))
-        raise EyesetsError(
-            f"{name} is damaged: {quoted(str(first['input']))} is not allowed at {place}. Move it "
-            "away and build again."
-        ) from error
+        cause = f"{quoted(str(first['input']))} is not allowed at {place}"
+        if first["type"] == "missing":
+            cause = f"{place} is missing"
+        raise EyesetsError(f"{name} is damaged: {cause}. Move it away and build again.") from error
