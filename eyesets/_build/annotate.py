@@ -34,7 +34,9 @@ def annotate(spec: DatasetSpec, index: Index, sheets: Sequence[Member]) -> None:
             )
     if not index.complete:  # Any sheet with the right headers is believed, so say which were.
         for member in dict.fromkeys(homes.values()):
-            gives = (f"{name} of {split}" for (split, name), home in homes.items() if home is member)
+            gives = (
+                f"{name} of {split}" for (split, name), home in homes.items() if home is member
+            )
             log.info("Read %s from %s", ", ".join(gives), member)
     all_sheets_read = not index.problems
     required = {item.name: not item.optional for item in spec.sheets.annotations}

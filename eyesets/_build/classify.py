@@ -31,7 +31,9 @@ def classify(
                 break
 
 
-def open_sources(paths: Sequence[Path], rules: Iterable[Rule], spool_near: Path | None = None) -> Sources:
+def open_sources(
+    paths: Sequence[Path], rules: Iterable[Rule], spool_near: Path | None = None
+) -> Sources:
     table = _with_defaults(rules)
     passed_over = [r for r in table if r.kind in (Kind.IGNORED, Kind.UNKNOWN) and r is not _UNKNOWN]
 
@@ -39,7 +41,9 @@ def open_sources(paths: Sequence[Path], rules: Iterable[Rule], spool_near: Path 
         rule = next(rule for rule in table if not rule.beside and rule.regex.search(key))
         return rule.kind in (Kind.PHOTOGRAPH, Kind.MASK, Kind.SCAN, Kind.SHEET)
 
-    return Sources(paths, is_wanted, spool_near, lambda key: any(r.regex.search(key) for r in passed_over))
+    return Sources(
+        paths, is_wanted, spool_near, lambda key: any(r.regex.search(key) for r in passed_over)
+    )
 
 
 def _with_defaults(rules: Iterable[Rule]) -> tuple[Rule, ...]:

@@ -9,7 +9,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import get_args
 
-from eyesets._paths import StrPath, user_path
 from eyesets._build.cases import Index
 from eyesets._build.classify import open_sources
 from eyesets._build.index import index_members
@@ -18,8 +17,8 @@ from eyesets._build.rows import RowReader
 from eyesets._console import log
 from eyesets._errors import UsageError
 from eyesets._parallel import worker_count
+from eyesets._paths import StrPath, user_path
 from eyesets._sources.member import Member
-from eyesets._sources.walk import Sources
 from eyesets._spec.dataset import DatasetSpec
 from eyesets._spec.registry import find_spec
 from eyesets._store.manifest import Format, Provenance, Skipped, Source, SourceFile
@@ -86,7 +85,9 @@ def _provenance(reader: RowReader, members: Sequence[Member], synthetic: bool) -
         source=Source(
             releases=[release.name for release in releases],
             licence=next((licence for licence in licences if licence.restriction), licences[0]),
-            files=[_identity(name, list(group)) for name, group in groupby(read, lambda m: m.source)],
+            files=[
+                _identity(name, list(group)) for name, group in groupby(read, lambda m: m.source)
+            ],
             unknown_files=len(reader.index.unknown),
         ),
         warnings=reader.warnings,

@@ -66,7 +66,9 @@ def _file_problems(spec: DatasetSpec, case: Case) -> list[str]:
     if not case.photographs:
         orphans = [str(member) for _, member in case.masks]
         orphans += [_folder(volume) for volume in case.scans.values()]
-        problems += [f"{o} has no photograph {case.id}. Add the source that has it." for o in orphans]
+        problems += [
+            f"{o} has no photograph {case.id}. Add the source that has it." for o in orphans
+        ]
     if case.masks and not spec.masks_can_be_absent:
         problems += [
             f"{case.masks[0][1]} is there, but {case.id} has no file for `{name}`. Restore it."

@@ -1,15 +1,13 @@
 """From what the user typed to paths on this machine."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from eyesets._paths import StrPath, user_path
 from eyesets._errors import EyesetsError, raise_all
+from eyesets._paths import StrPath, user_path
 from eyesets._sources.walk import source_files
 from eyesets._spec.dataset import DatasetSpec
 from eyesets._text import listing, printable
-
 
 
 def locate(spec: DatasetSpec, sources: Sequence[StrPath]) -> list[Path]:

@@ -94,7 +94,9 @@ def _masks(case: Case, size: Size | None, outcome: Outcome) -> dict[str, Pixels]
                 outcome.inverted[member] = file.inverted
             for name, pixels in zip(rule.masks, file.masks, strict=True):
                 first, known = found.setdefault(name, (member, pixels))
-                if known is not pixels and not np.array_equal(np.asarray(known), np.asarray(pixels)):
+                if known is not pixels and not np.array_equal(
+                    np.asarray(known), np.asarray(pixels)
+                ):
                     raise _differing(first, member)
     return {name: pixels for name, (_, pixels) in found.items() if pixels is not None}
 

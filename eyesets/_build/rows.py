@@ -69,12 +69,16 @@ class RowReader:
         self._raise(problems, any_row=bool(seen))
         assert not doomed, "Rows were held back, so a problem should have been raised."
 
-    def _differences(self, only: Sequence[str], rows: list[Row], unread: list[Case]) -> list[Difference]:
+    def _differences(
+        self, only: Sequence[str], rows: list[Row], unread: list[Case]
+    ) -> list[Difference]:
         present = {case.split for case in self.index.cases if case.photographs}
         splits = [s for s in SPLITS if (s in only if s in present else self.index.complete)]
         return list(differences(self.spec, splits, rows, unread))
 
-    def _count_problems(self, only: Sequence[str], rows: list[Row], failed: list[Case]) -> list[str]:
+    def _count_problems(
+        self, only: Sequence[str], rows: list[Row], failed: list[Case]
+    ) -> list[str]:
         found = self._differences(only, rows, failed)
         firm = [difference for difference in found if difference.firm]
         self.is_partial = bool(firm or self.index.rows_without_photograph)
@@ -103,10 +107,14 @@ def _polarity_problems(inverted: dict[Member, bool]) -> list[str]:
     black = [str(member) for member, is_inverted in inverted.items() if is_inverted]
     white = [str(member) for member, is_inverted in inverted.items() if not is_inverted]
     if black and not white:
-        log.warning("The masks were inverted already (black corners), so they are kept as they are.")
+        log.warning(
+            "The masks were inverted already (black corners), so they are kept as they are."
+        )
     if not (black and white):
         return []
-    odd, colour, usual = (black, "black", white) if len(black) <= len(white) else (white, "white", black)
+    odd, colour, usual = (
+        (black, "black", white) if len(black) <= len(white) else (white, "white", black)
+    )
     return [
         f"{name} has a {colour} background, unlike {counted(len(usual), 'other mask')}, so this "
         "copy mixes polarities. Restore the masks from the original archive."

@@ -29,7 +29,7 @@ class Difference:
 def differences(
     spec: DatasetSpec, splits: Iterable[str], rows: Sequence[Row], unread: Sequence[Case]
 ) -> Iterator[Difference]:
-    """The counts that are off, even if each case without a row is given the benefit of the doubt."""
+    """The counts that are off, even if each case without a row gets the benefit of the doubt."""
     counted, every = tally(spec, rows), spec.counts[0]
     for split in splits:
         pending = [case for case in unread if case.split == split]

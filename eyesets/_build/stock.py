@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar
 from weakref import finalize
 
 import datasets
 
-from eyesets._paths import StrPath, user_path
 from eyesets._build.cache_key import cache_key
 from eyesets._build.cases import Index
 from eyesets._build.classify import open_sources
@@ -17,14 +16,14 @@ from eyesets._build.locate import locate, source_names
 from eyesets._build.rows import RowReader
 from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError
-from eyesets._sources.walk import Sources
+from eyesets._paths import StrPath
 from eyesets._spec.columns import Row
 from eyesets._spec.dataset import DEFAULT_CONFIG, DatasetSpec
 from eyesets._spec.features import features_of
 
 
 class EyeBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
-    """Reads the sources given as arguments, or as `data_dir`, with the checks of `eyesets build`."""
+    """Reads the sources given as arguments or `data_dir`, with the checks of `eyesets build`."""
 
     spec: ClassVar[DatasetSpec]
     DEFAULT_CONFIG_NAME = DEFAULT_CONFIG
@@ -52,7 +51,9 @@ class EyeBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_index"}
 
-    def download_and_prepare(self, output_dir: StrPath | None = None, *args: Any, **options: Any) -> None:
+    def download_and_prepare(
+        self, output_dir: StrPath | None = None, *args: Any, **options: Any
+    ) -> None:
         if output_dir and os.path.isdir(output_dir) and os.listdir(output_dir):  # noqa: PTH112, PTH208
             raise UsageError(
                 f"{output_dir} is not empty, and `datasets` would delete what it holds or take it "
@@ -81,7 +82,11 @@ class EyeBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     def _generate_examples(self, split: str) -> Iterator[tuple[str, Row]]:
         columns = self.spec.configs[self.config.name]
         reader = RowReader(
-            self.spec, self._index, self._partial, self._skip_invalid, with_volume=bool(columns.volume)
+            self.spec,
+            self._index,
+            self._partial,
+            self._skip_invalid,
+            with_volume=bool(columns.volume),
         )
         for row in reader.rows([split]):
             yield row[columns.id], {column.name: row[column.name] for column in columns}
