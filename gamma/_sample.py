@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from random import Random
 
 from eyesets._parallel import ordered_map
-from eyesets._synthetic.archives import picture_file, workbook
+from eyesets._pictures.decode import encode_picture
+from eyesets._synthetic.archives import workbook
 from eyesets._synthetic.fundus import Eye
 from eyesets._synthetic.oct import b_scans
 from gamma._columns import EARLY, NORMAL, PROGRESSIVE, VOLUME_SHAPE
@@ -47,7 +48,7 @@ def draw_archive(
             (f"{case}.jpg", eye.photograph([(disc, (255, 175, 105)), (cup, (255, 235, 190))])),
             (
                 f"{_folder(number)}/Disc_Cup_Mask/{id}.png",
-                picture_file(eye.mask((disc, 128), (cup, 0)), "PNG"),
+                encode_picture(eye.mask((disc, 128), (cup, 0)), "PNG"),
             ),
             *((f"{case}/{index}_image.jpg", scan) for index, scan in enumerate(volume)),
         ]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from random import Random
 
 from eyesets._parallel import ordered_map
-from eyesets._synthetic.archives import picture_file, workbook
+from eyesets._pictures.decode import encode_picture
+from eyesets._synthetic.archives import workbook
 from eyesets._synthetic.fundus import Eye
 from palm._columns import CAMERAS
 
@@ -111,5 +112,5 @@ def _pictures(case: Drawn, grain: int) -> Iterator[tuple[str, bytes]]:
     if case.twin_of:
         shapes["disc"] = eye.blob(eye.disc_centre, 0.145)
     for name in case.masks:
-        mask = picture_file(eye.mask((shapes[name], 0)), "BMP")
+        mask = encode_picture(eye.mask((shapes[name], 0)), "BMP")
         yield f"{case.folder}/{_LESION_FOLDERS.get(name, 'Disc Masks')}/{case.id}.bmp", mask

@@ -37,7 +37,7 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
     built = Folder(folder)
     spec, columns = built.spec, built.spec.columns
     looks = ordered_map(partial(_look, columns), built.rows(built.light_config))
-    seen = list(progress(looks, "Auditing", sum(built.split_sizes().values())))
+    seen = list(progress(looks, "Auditing", built.manifest.row_count()))
     signatures = np.stack([item.signature for item in seen])
     near, compared = list(_near_copies(seen, signatures)), 0
     for name, other in other_signatures(user_path(against)) if against else ():
@@ -49,7 +49,8 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
     rows = {item.id: item.row for item in seen}
     groups = twin_groups((item.id, item.key) for item in seen)
     by_split = {
-        s: [item for item in seen if spec.split_of(item.id) == s] for s in built.split_sizes()
+        split: [item for item in seen if spec.split_of(item.id) == split]
+        for split in built.manifest.split_sizes()
     }
     return Audit(
         dataset=spec.name,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from eyesets._spec.columns import target
+from eyesets._spec.columns import UNLABELLED, target
 from eyesets._spec.counts import Tally, counts_table
 from eyesets._spec.registry import find_spec
 from eyesets._text import counted, text_table
@@ -29,9 +29,9 @@ class Duplicate:
 
     @property
     def differences(self) -> str:
-        known = set(self.labels) - {"unlabelled"}
+        known = set(self.labels) - {UNLABELLED}
         parts = [f"labels differ ({', '.join(self.labels)})"] if len(known) > 1 else []
-        parts += ["same label"] * (len(known) == 1 and "unlabelled" not in self.labels)
+        parts += ["same label"] * (len(known) == 1 and UNLABELLED not in self.labels)
         if self.fovea_distance is not None:
             parts.append(f"foveas {self.fovea_distance:.0f} px apart")
         parts += [f"{target(mask)} Dice {value:.2f}" for mask, value in self.dice.items()]

@@ -33,7 +33,7 @@ def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
                 return row[columns.id], signature(row[columns.photograph])
 
         found = ordered_map(of_row, built.rows(built.light_config))
-        yield from progress(found, "Comparing", sum(built.split_sizes().values()))
+        yield from progress(found, "Comparing", built.manifest.row_count())
         return
     with Sources([path], lambda key: bool(_PICTURE.search(key))) as opened:
         pictures = [member for member in opened.members if _PICTURE.search(member.key)]

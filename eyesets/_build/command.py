@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from functools import partial as bind
 from itertools import groupby
 from pathlib import Path
-from typing import get_args
 
 from eyesets._build.cases import Index
 from eyesets._build.classify import open_sources
@@ -21,7 +20,7 @@ from eyesets._paths import StrPath, user_path
 from eyesets._sources.member import Member
 from eyesets._spec.dataset import DatasetSpec
 from eyesets._spec.registry import find_spec
-from eyesets._store.manifest import Format, Provenance, Skipped, Source, SourceFile
+from eyesets._store.manifest import Format, Provenance, Skipped, Source, SourceFile, check_format
 from eyesets._store.ownership import refuse_inside
 from eyesets._store.writer import Plan, write_folder
 from eyesets._synthetic.archives import write_zip
@@ -44,8 +43,7 @@ def build(
     """
     spec = find_spec(name)
     workers = worker_count(workers)
-    if format not in get_args(Format):
-        raise UsageError(f"format must be arrow or parquet, not {format!r}.")
+    check_format(format)
     if sample and sources:
         raise UsageError("The sample is drawn, so it takes no source. Leave out one or the other.")
     folder = user_path(out or Path("sample" if sample else "", spec.name))

@@ -14,10 +14,8 @@ from eyesets._pictures.jpeg import check_jpeg
 from eyesets._pictures.masks import split_levels
 from eyesets._pictures.png import encode_mask
 from eyesets._sources.member import Member
-from eyesets._spec.columns import Pixels, Row, flag_of
+from eyesets._spec.columns import Pixels, Row, Size, flag_of
 from eyesets._spec.dataset import DatasetSpec, Draft
-
-Size = tuple[int, int]
 
 
 @dataclass

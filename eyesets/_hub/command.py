@@ -1,7 +1,6 @@
 """`eyesets publish`."""
 
 from dataclasses import dataclass
-from typing import get_args
 
 from huggingface_hub import CommitOperationAdd, constants, get_token
 from huggingface_hub.errors import HFValidationError
@@ -14,7 +13,7 @@ from eyesets._hub.repo import Repo, Snapshot
 from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath
 from eyesets._store.folder import Folder
-from eyesets._store.manifest import README, SIDE_YAML, File, Format
+from eyesets._store.manifest import README, SIDE_YAML, File, Format, check_format
 from eyesets._text import byte_size, counted, quoted, text_table
 
 
@@ -122,8 +121,7 @@ def _check_usage(repo_id: str, format: str) -> None:
         validate_repo_id(repo_id)
     except HFValidationError as error:
         raise UsageError(f"{quoted(repo_id)} is not a repo id. Write it as user/name.") from error
-    if format not in get_args(Format):
-        raise UsageError(f"format must be parquet or arrow, not {format!r}.")
+    check_format(format)
 
 
 def _check_hashes(built: Folder) -> None:

@@ -26,12 +26,7 @@ def export(
         # Paths must be known before the converted bytes are, so they follow from the originals.
         digest = hashlib.sha256(f"{digest} {format}".encode()).hexdigest()[:16]
     configs: dict[str, dict[str, list[Shard]]] = {}
-    jobs = [
-        (c, s, shard)
-        for c in source.configs
-        for s, shards in built.splits(c).items()
-        for shard in shards
-    ]
+    jobs = source.placed_shards()
     for config, split, shard in progress(jobs, "Publishing", len(jobs), "shard"):
         done = configs.setdefault(config, {}).setdefault(split, [])
         path = f"data/{digest}/{config}/{split}-{len(done):05d}.{format}"

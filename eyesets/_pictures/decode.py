@@ -60,7 +60,11 @@ def picture_size(value: Any) -> tuple[int, int]:
     return (open_picture(value, "RGB") if data is None else Image.open(io.BytesIO(data))).size
 
 
-def encode_jpeg(picture: Image.Image, quality: int, **options: Any) -> bytes:
+def encode_picture(picture: Image.Image, format: str, **options: Any) -> bytes:
     buffer = io.BytesIO()
-    picture.save(buffer, "JPEG", quality=quality, **options)
+    picture.save(buffer, format, **options)
     return buffer.getvalue()
+
+
+def encode_jpeg(picture: Image.Image, quality: int, **options: Any) -> bytes:
+    return encode_picture(picture, "JPEG", quality=quality, **options)

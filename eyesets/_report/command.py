@@ -14,7 +14,7 @@ from eyesets._paths import StrPath, user_path
 from eyesets._pictures.overlay import mask_colours
 from eyesets._report.plots import area_histogram
 from eyesets._report.tiles import tile_of
-from eyesets._spec.columns import target
+from eyesets._spec.columns import UNLABELLED, target
 from eyesets._spec.counts import counts_table
 from eyesets._store.card_sections import caveats
 from eyesets._store.folder import Folder
@@ -31,10 +31,10 @@ def report(folder: StrPath, *, out: StrPath = "report.html") -> Path:
     made = ordered_map(
         partial(tile_of, spec), built.rows(built.full_config), weight=spec.columns.volume_bytes
     )
-    tiles = list(progress(made, "Drawing", sum(built.split_sizes().values())))
+    tiles = list(progress(made, "Drawing", manifest.row_count()))
     labels = [
         name
-        for name in (*spec.columns.label.classes, "unlabelled")
+        for name in (*spec.columns.label.classes, UNLABELLED)
         if any(t.label == name for t in tiles)
     ]
     colours = {target(mask): code for mask, (_, code) in mask_colours(spec.columns).items()}
@@ -52,7 +52,7 @@ def report(folder: StrPath, *, out: StrPath = "report.html") -> Path:
         counts=counts_table(spec, manifest.counts),
         audit=findings,
         tiles={tile.id: tile for tile in tiles},
-        splits=list(built.split_sizes()),
+        splits=list(manifest.split_sizes()),
         labels=labels,
         colours=colours,
         histograms=[found for name in colours if (found := area_histogram(name, tiles, labels))],

@@ -1,14 +1,13 @@
 """A sample as the small pictures and facts that the page shows."""
 
 import base64
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageColor, ImageOps
 
-from eyesets._pictures.decode import decoding, encode_jpeg
+from eyesets._pictures.decode import decoding, encode_jpeg, encode_picture
 from eyesets._pictures.overlay import mask_colours, outline, thumbnail
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.volume import decode_scan, spread
@@ -88,9 +87,7 @@ def _scans(volume: Sequence[bytes]) -> dict[str, str]:
 def _layer(edge: Pixels, colour: str) -> str:
     layer = Image.fromarray(edge & 1)
     layer.putpalette([0, 0, 0, *ImageColor.getrgb(colour)])
-    buffer = io.BytesIO()
-    layer.save(buffer, "PNG", bits=1, transparency=0)
-    return _data_url("png", buffer.getvalue())
+    return _data_url("png", encode_picture(layer, "PNG", bits=1, transparency=0))
 
 
 def _data_url(kind: str, content: bytes) -> str:

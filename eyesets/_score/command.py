@@ -70,7 +70,7 @@ def score(
         results = ordered_map(
             partial(compare, spec, submission), built.rows(built.light_config, split)
         )
-        compared = list(progress(results, "Scoring", built.split_sizes()[split]))
+        compared = list(progress(results, "Scoring", built.manifest.split_sizes()[split]))
     problems = [item.problem for item in compared if item.problem]
     raise_all([*submission.problems, *_join_problems(submission, compared, split), *problems])
 

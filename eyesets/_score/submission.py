@@ -1,7 +1,7 @@
 """Predictions by id, from the challenges' submission files or from memory."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -15,14 +15,10 @@ from eyesets._pictures.greys import read_greys
 from eyesets._pictures.masks import as_mask
 from eyesets._sheets.tables import read_possible_table
 from eyesets._sources.member import Member
-from eyesets._spec.columns import Pixels
+from eyesets._spec.columns import Pixels, Size
 from eyesets._spec.dataset import DatasetSpec
 from eyesets._spec.layout import Kind
 from eyesets._text import listing, quoted
-
-Size = tuple[int, int]
-MaskReader = Callable[[Size], dict[str, Pixels]]
-"""Masks are read one sample at a time, since all of them would not fit in memory."""
 
 # Halfway between the levels, so that an interpolated grey counts as the nearest one.
 _THRESHOLDS = {1: (128,), 2: (192, 64)}
@@ -31,7 +27,8 @@ _THRESHOLDS = {1: (128,), 2: (192, 64)}
 @dataclass
 class Submission:
     tasks: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
-    """By the label's or a mask's column, or `fovea`, and then by id."""
+    """By the label's or a mask's column, or `fovea`, and then by id. A mask is a function that
+    reads it, given the photograph's size, since all of them would not fit in memory."""
     problems: list[str] = field(default_factory=list)
     _origins: dict[tuple[str, str], str] = field(default_factory=dict)
 

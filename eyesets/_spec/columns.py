@@ -13,6 +13,9 @@ Row = dict[str, Any]
 
 Pixels = NDArray[np.uint8]
 Masks = Mapping[str, Pixels]
+Size = tuple[int, int]
+
+UNLABELLED = "unlabelled"
 
 
 class Role(Enum):
@@ -41,7 +44,7 @@ class Column:
     measure: Callable[[Masks], float | None] | None = None
 
     def class_name(self, value: int | None) -> str:
-        return "unlabelled" if value is None else self.classes[value]
+        return UNLABELLED if value is None else self.classes[value]
 
 
 def target(mask: str) -> str:

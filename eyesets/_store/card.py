@@ -44,9 +44,7 @@ def with_cards(
 ) -> tuple[Manifest, dict[str, bytes]]:
     """The card files of a build by path, and the manifest that lists them."""
     columns = {c: spec.columns_of(c, resized=bool(manifest.resize)) for c in manifest.configs}
-    rows = sum(
-        shard.rows for shards in [*manifest.configs.values()][-1].values() for shard in shards
-    )
+    rows = manifest.row_count()
     metadata = _metadata(spec, manifest.source.licence, rows, columns, data_patterns(manifest))
     if manifest.synthetic:
         metadata["tags"] = [*metadata["tags"], "synthetic"]

@@ -52,10 +52,6 @@ class Folder:
             raise EyesetsError(self._lacks("split", only, splits))
         return splits if only is None else {only: splits[only]}
 
-    def split_sizes(self) -> dict[str, int]:
-        splits = self.splits(self.light_config)
-        return {split: sum(shard.rows for shard in shards) for split, shards in splits.items()}
-
     def path(self, file: File) -> Path:
         """Where a listed file is, after the checks that cost nothing."""
         path = current_path(self.root, file.path)

@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, UsageError
 from eyesets._spec.counts import Tally
 from eyesets._spec.layout import Licence
 from eyesets._text import printable, quoted
@@ -110,10 +109,24 @@ class Manifest(Provenance, frozen=True):
     def restriction(self) -> str | None:
         return self.source.licence.restriction or self.earlier_restriction
 
-    def shards(self) -> Iterator[Shard]:
-        for splits in self.configs.values():
-            for shards in splits.values():
-                yield from shards
+    def split_sizes(self) -> dict[str, int]:
+        *_, splits = self.configs.values()
+        return {split: sum(shard.rows for shard in shards) for split, shards in splits.items()}
+
+    def row_count(self) -> int:
+        return sum(self.split_sizes().values())
+
+    def placed_shards(self) -> list[tuple[str, str, Shard]]:
+        """Every shard, after its config and its split."""
+        return [
+            (config, split, shard)
+            for config, splits in self.configs.items()
+            for split, shards in splits.items()
+            for shard in shards
+        ]
+
+    def shards(self) -> list[Shard]:
+        return [shard for _, _, shard in self.placed_shards()]
 
     def data_files(self) -> list[File]:
         return [*self.shards(), self.montage]
@@ -122,6 +135,11 @@ class Manifest(Provenance, frozen=True):
         fields = self.model_dump()
         leading = {name: fields[name] for name in ("format_version", "generator", "dataset")}
         return json.dumps(leading | fields, indent=2).encode() + b"\n"
+
+
+def check_format(format: str) -> None:
+    if format not in get_args(Format):
+        raise UsageError(f"format must be arrow or parquet, not {format!r}.")
 
 
 def parse_manifest(content: bytes, name: object) -> Manifest:

@@ -12,9 +12,9 @@ from eyesets._text import byte_size, counted, text_table
 def summarise(root: Path) -> str:
     built = Folder(root)
     spec, manifest, source = built.spec, built.manifest, built.manifest.source
-    shards = list(manifest.shards())
+    shards = manifest.shards()
     lines = [
-        f"{spec.title}: {counted(sum(built.split_sizes().values()), 'row')} in "
+        f"{spec.title}: {counted(manifest.row_count(), 'row')} in "
         f"{counted(len(shards), f'{manifest.format.title()} shard')} "
         f"({byte_size(sum(shard.bytes for shard in shards))}) at {built}",
         f"Layout: {'; '.join(source.releases)}. Licence: {source.licence.name}. "

@@ -54,9 +54,7 @@ def verify(folder: StrPath) -> Verification:
     """Reread a built folder in full. What is wrong with it is returned, not raised."""
     built = Folder(folder)
     configs = {config: _Findings() for config in built.manifest.configs}
-    jobs = [
-        (c, s, shard) for c in configs for s, shards in built.splits(c).items() for shard in shards
-    ]
+    jobs = built.manifest.placed_shards()
     results = ordered_map(
         lambda job: _shard(built, *job), jobs, weight=lambda job: job[2].bytes // 2
     )

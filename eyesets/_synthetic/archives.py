@@ -7,8 +7,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import IO
 
-from PIL import Image
-
 _DATE = (2020, 1, 1, 0, 0, 0)
 
 
@@ -31,12 +29,6 @@ def workbook(rows: Iterable[Sequence[object]]) -> bytes:
     with zipfile.ZipFile(dated) as archive:
         _zip(undated, ((name, archive.read(name)) for name in archive.namelist()))
     return undated.getvalue()
-
-
-def picture_file(picture: Image.Image, format: str) -> bytes:
-    buffer = io.BytesIO()
-    picture.save(buffer, format)
-    return buffer.getvalue()
 
 
 def _zip(file: IO[bytes], files: Iterable[tuple[str, bytes]]) -> None:

@@ -43,7 +43,6 @@ def resize(
     refuse_inside(out, [built.root])
     how = Resize(size=size, crop=crop, oct_slices=oct_slices, oct_size=oct_size)
 
-    sizes = built.split_sizes()
     rows = ordered_map(
         lambda row: resize_row(row, columns, how),
         built.rows(built.full_config),
@@ -51,8 +50,14 @@ def resize(
     )
     write_folder(
         out,
-        Plan(built.spec, manifest.format, list(manifest.configs), sizes, resized=True),
-        progress(rows, "Resizing", sum(sizes.values())),
+        Plan(
+            built.spec,
+            manifest.format,
+            list(manifest.configs),
+            manifest.split_sizes(),
+            resized=True,
+        ),
+        progress(rows, "Resizing", manifest.row_count()),
         lambda: Provenance.model_validate(dict(manifest) | {"resize": how}),
     )
     return out
