@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 import eyesets
-from cases import PALM, Palm, figshare, gamma_c
+from cases.gamma import gamma_c
+from cases.palm import PALM, Palm, figshare
 from helpers import (
     built,
     cli,

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 import eyesets
-from cases import Palm, baidu_2021, figshare, gamma_a, rectangle
+from cases.gamma import gamma_a
+from cases.palm import Palm, baidu_2021, figshare
+from cases.pictures import rectangle
 from helpers import built, python
 
 

@@ -18,7 +18,8 @@ from datasets import ClassLabel, Image, List, Value
 from huggingface_hub import DatasetCard
 
 import eyesets
-from cases import CLEAN, photograph
+from cases import CLEAN
+from cases.pictures import photograph
 from eyesets._spec.registry import find_spec
 from eyesets._store.card import tracked_card
 from helpers import CHECKOUT, cli, loaded, python, snapshot, stored, write, write_tree, zipped

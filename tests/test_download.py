@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from platformdirs import user_cache_path
 
-from cases import PALM, figshare
+from cases.palm import PALM, figshare
 from eyesets._sources import download
 from eyesets._spec.registry import find_spec
 from helpers import cli, loaded, zipped

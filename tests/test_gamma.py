@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import eyesets
-from cases import (
+from cases.gamma import (
     GAMMA,
     Gamma,
     gamma_a,
@@ -20,10 +20,9 @@ from cases import (
     gamma_d,
     gamma_e,
     grading_task,
-    photograph,
-    rectangle,
     training_data,
 )
+from cases.pictures import photograph, rectangle
 from gamma.builder import Gamma as GammaBuilder
 from helpers import (
     built,

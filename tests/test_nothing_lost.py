@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import eyesets
-from cases import PALM, figshare
+from cases.palm import PALM, figshare
 from helpers import (
     cli,
     loaded,

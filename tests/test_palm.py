@@ -10,17 +10,8 @@ from huggingface_hub import DatasetCard
 from PIL import Image, ImageOps
 
 import eyesets
-from cases import (
-    PALM,
-    Palm,
-    baidu_2021,
-    challenge_2019,
-    figshare,
-    full_palm,
-    palm_card,
-    photograph,
-    rectangle,
-)
+from cases.palm import PALM, Palm, baidu_2021, challenge_2019, figshare, full_palm, palm_card
+from cases.pictures import photograph, rectangle
 from helpers import (
     built,
     cli,

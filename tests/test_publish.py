@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import eyesets
-from cases import CLEAN, PALM, challenge_2019, figshare
+from cases import CLEAN
+from cases.palm import PALM, challenge_2019, figshare
 from helpers import (
     CHECKOUT,
     cli,

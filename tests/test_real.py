@@ -11,7 +11,9 @@ import pytest
 from PIL import Image
 
 import eyesets
-from cases import Gamma, Palm, figshare, gamma_c, photograph, training_data
+from cases.gamma import Gamma, gamma_c, training_data
+from cases.palm import Palm, figshare
+from cases.pictures import photograph
 from helpers import (
     CHECKOUT,
     cli,

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import eyesets
-from cases import figshare
+from cases.palm import figshare
 from helpers import built, cli, write, zipped
 
 

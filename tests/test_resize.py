@@ -7,7 +7,9 @@ import pytest
 from PIL import Image, ImageDraw
 
 import eyesets
-from cases import Palm, figshare, gamma_c, rectangle
+from cases.gamma import gamma_c
+from cases.palm import Palm, figshare
+from cases.pictures import rectangle
 from helpers import built, cli, encode, loaded, pixels
 
 SIZE = (1200, 800)

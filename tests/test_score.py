@@ -8,7 +8,9 @@ import pytest
 from sklearn.metrics import cohen_kappa_score, f1_score, roc_auc_score
 
 import eyesets
-from cases import PALM, Gamma, Palm, baidu_2021, figshare, gamma_c, rectangle
+from cases.gamma import Gamma, gamma_c
+from cases.palm import PALM, Palm, baidu_2021, figshare
+from cases.pictures import rectangle
 from helpers import (
     built,
     cli,

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eyesets
-from cases import photograph
+from cases.pictures import photograph
 from helpers import built, cli, csv, loaded, refused, write_tree, xlsx
 
 HEADER = ("imgName", "Label", "Fovea_X", "Fovea_Y")

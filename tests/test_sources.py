@@ -12,7 +12,8 @@ import openpyxl
 import pytest
 from PIL import Image
 
-from cases import PALM, figshare, gamma_c
+from cases.gamma import gamma_c
+from cases.palm import PALM, figshare
 from helpers import (
     built,
     cli,

@@ -9,7 +9,9 @@ import pyarrow as pa
 import pytest
 
 import eyesets
-from cases import CLEAN, PALM, rectangle
+from cases import CLEAN
+from cases.palm import PALM
+from cases.pictures import rectangle
 from helpers import cli, encode, write_tree
 
 
