@@ -26,34 +26,34 @@ __all__ = [
 if TYPE_CHECKING:
     from eyesets._audit.command import audit
     from eyesets._build.command import build
-    from eyesets._hub.command import publish
+    from eyesets._functions.collate import collate
+    from eyesets._functions.folds import folds
+    from eyesets._functions.load import load
+    from eyesets._functions.native import native_mask, native_point
+    from eyesets._functions.volume import volume
     from eyesets._pictures.overlay import show
-    from eyesets._pictures.volume import volume
+    from eyesets._publish.command import publish
     from eyesets._report.command import report
+    from eyesets._resize.command import resize
     from eyesets._score.command import score
-    from eyesets._store.load import load
-    from eyesets._store.verify import verify
-    from eyesets._train.collate import collate
-    from eyesets._train.folds import folds
-    from eyesets._train.resize import resize
-    from eyesets._train.transform import native_mask, native_point
+    from eyesets._verify.command import verify
 else:
     # Importing `datasets` takes a second, which `eyesets --help` should not.
     _HOMES = {
         "audit": "_audit.command",
         "build": "_build.command",
-        "collate": "_train.collate",
-        "folds": "_train.folds",
-        "load": "_store.load",
-        "native_mask": "_train.transform",
-        "native_point": "_train.transform",
-        "publish": "_hub.command",
+        "collate": "_functions.collate",
+        "folds": "_functions.folds",
+        "load": "_functions.load",
+        "native_mask": "_functions.native",
+        "native_point": "_functions.native",
+        "publish": "_publish.command",
         "report": "_report.command",
-        "resize": "_train.resize",
+        "resize": "_resize.command",
         "score": "_score.command",
         "show": "_pictures.overlay",
-        "verify": "_store.verify",
-        "volume": "_pictures.volume",
+        "verify": "_verify.command",
+        "volume": "_functions.volume",
     }
 
     def __getattr__(name: str) -> object:

@@ -152,7 +152,7 @@ def score(
 
 
 def _print_summary(folder: Path) -> None:
-    from eyesets._store.summary import summarise
+    from eyesets._cards.summary import summarise
 
     _print(summarise(folder))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eyesets._spec.columns import (
+from eyesets._schema.columns import (
     FOVEA_COLUMNS,
     SIZE_COLUMNS,
     Column,
@@ -13,7 +13,7 @@ from eyesets._spec.columns import (
     fraction_columns,
     mask_columns,
 )
-from eyesets._spec.dataset import Count
+from eyesets._schema.dataset import Count
 
 NORMAL, EARLY, PROGRESSIVE = range(3)
 

@@ -2,10 +2,10 @@
 
 import re
 
+from eyesets._plan.layout import JPEG, MASK, SUBMISSION, Kind, Licence, Release, Rule
+from eyesets._schema.dataset import SPLITS, Scoring
 from eyesets._sheets.cells import Cell, CellError
 from eyesets._sheets.headers import FOVEA, Annotation, SheetFormat
-from eyesets._spec.dataset import SPLITS, Scoring
-from eyesets._spec.layout import JPEG, MASK, SUBMISSION, Kind, Licence, Release, Rule
 from gamma._columns import EARLY, NORMAL, PROGRESSIVE
 
 _ID = r"(?P<id>[0-9]{4})"

@@ -1,7 +1,7 @@
 """The `datasets` builder for GAMMA. The card beside this file describes the data."""
 
-from eyesets._build.stock import EyeBuilder
-from eyesets._spec.dataset import DatasetSpec, Draft
+from eyesets._build.base import EyeBuilder
+from eyesets._schema.dataset import DatasetSpec, Draft
 from gamma import _columns, _layout, _sample
 
 __all__ = ["Gamma"]

@@ -1,6 +1,6 @@
 """PALM's columns and published counts."""
 
-from eyesets._spec.columns import (
+from eyesets._schema.columns import (
     FOVEA_COLUMNS,
     SIZE_COLUMNS,
     Column,
@@ -9,7 +9,7 @@ from eyesets._spec.columns import (
     fraction_columns,
     mask_columns,
 )
-from eyesets._spec.dataset import Count
+from eyesets._schema.dataset import Count
 
 COLUMNS = Columns(
     Column("image_id", "string", "The file's stem, such as `H0001`, `V0001` or `T0001`", Role.ID),

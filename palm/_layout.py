@@ -2,10 +2,10 @@
 
 import re
 
+from eyesets._plan.layout import JPEG, MASK, SUBMISSION, Download, Kind, Licence, Release, Rule
+from eyesets._schema.dataset import Scoring
 from eyesets._sheets.cells import Cell
 from eyesets._sheets.headers import FOVEA, Annotation, SheetFormat
-from eyesets._spec.dataset import Scoring
-from eyesets._spec.layout import JPEG, MASK, SUBMISSION, Download, Kind, Licence, Release, Rule
 
 _ID = r"(?P<id>[hnpvt][0-9]{1,4})"
 _SPLITS = {"H": "train", "N": "train", "P": "train", "V": "validation", "T": "test"}

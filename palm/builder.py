@@ -1,8 +1,8 @@
 """The `datasets` builder for PALM. The card beside this file describes the data."""
 
-from eyesets._build.stock import EyeBuilder
+from eyesets._build.base import EyeBuilder
 from eyesets._errors import EyesetsError
-from eyesets._spec.dataset import DatasetSpec, Draft
+from eyesets._schema.dataset import DatasetSpec, Draft
 from palm import _columns, _layout, _sample
 
 __all__ = ["Palm"]

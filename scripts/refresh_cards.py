@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from eyesets._spec.registry import all_specs
-from eyesets._store.card import tracked_card
+from eyesets._cards.card import tracked_card
+from eyesets._registry import all_specs
 
 if __name__ == "__main__":
     for spec in all_specs():

@@ -20,8 +20,8 @@ from huggingface_hub import DatasetCard
 import eyesets
 from cases import CLEAN
 from cases.pictures import photograph
-from eyesets._spec.registry import find_spec
-from eyesets._store.card import tracked_card
+from eyesets._cards.card import tracked_card
+from eyesets._registry import find_spec
 from helpers import CHECKOUT, cli, loaded, python, snapshot, stored, write, write_tree, zipped
 
 pytestmark = pytest.mark.parametrize("name", sorted(entry_points(group="eyesets.datasets").names))

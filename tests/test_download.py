@@ -11,8 +11,8 @@ import pytest
 from platformdirs import user_cache_path
 
 from cases.palm import PALM, figshare
+from eyesets._registry import find_spec
 from eyesets._sources import download
-from eyesets._spec.registry import find_spec
 from helpers import cli, loaded, zipped
 from palm.builder import Palm
 

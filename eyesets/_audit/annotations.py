@@ -11,8 +11,8 @@ from eyesets._audit.findings import Duplicate, Overlap, Shortcut
 from eyesets._pictures.masks import dice, shared_area
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds
-from eyesets._spec.columns import Columns, Role, Row, flag_of
-from eyesets._spec.dataset import DatasetSpec
+from eyesets._schema.columns import Columns, Role, Row, flag_of
+from eyesets._schema.dataset import DatasetSpec
 
 Shares = Mapping[tuple[str, str], float]
 

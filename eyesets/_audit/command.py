@@ -6,17 +6,17 @@ from functools import partial
 
 import numpy as np
 
+from eyesets._audit.against import other_signatures
 from eyesets._audit.annotations import Shares, covered_shares, overlaps, shortcuts, twin_differences
 from eyesets._audit.findings import Audit, NearDuplicate
-from eyesets._audit.others import other_signatures
 from eyesets._audit.signature import NEAR_COPY, Signature, signature
 from eyesets._console import progress
+from eyesets._folder.duplicates import photograph_key, twin_groups
+from eyesets._folder.folder import Folder
 from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath, user_path
 from eyesets._pictures.decode import decoding
-from eyesets._spec.columns import Columns, Row
-from eyesets._store.duplicates import photograph_key, twin_groups
-from eyesets._store.folder import Folder
+from eyesets._schema.columns import Columns, Row
 
 
 @dataclass(frozen=True)

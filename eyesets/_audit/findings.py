@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from eyesets._spec.columns import UNLABELLED, target
-from eyesets._spec.counts import Tally, counts_table
-from eyesets._spec.registry import find_spec
+from eyesets._registry import find_spec
+from eyesets._schema.columns import UNLABELLED, target
+from eyesets._schema.counts import Tally, counts_table
 from eyesets._text import counted, text_table
 
 _FEWEST_TO_MENTION = 3

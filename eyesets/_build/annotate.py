@@ -7,9 +7,9 @@ from typing import Any
 from eyesets._build.cases import Case, Index
 from eyesets._console import log
 from eyesets._errors import EyesetsError
-from eyesets._sheets.tables import Reading, read_possible_table
+from eyesets._schema.dataset import SPLITS, DatasetSpec
+from eyesets._sheets.readings import Reading, read_possible_table
 from eyesets._sources.member import Member
-from eyesets._spec.dataset import SPLITS, DatasetSpec
 from eyesets._text import counted, listing
 
 # A CSV export holds numbers as they were displayed, usually to two decimals.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from eyesets._plan.layout import Release, Rule
 from eyesets._sources.member import Member
-from eyesets._spec.layout import Release, Rule
 
 
 @dataclass

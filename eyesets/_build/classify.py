@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from eyesets._plan.layout import Kind, Rule
 from eyesets._sheets.grids import SHEET_NAME
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
-from eyesets._spec.layout import Kind, Rule
 
 _DOCUMENT = Rule(Kind.IGNORED, r"/[^/]*(?:licen[cs]e|readme|copying|citation|terms)[^/]*$")
 _UNKNOWN = Rule(Kind.UNKNOWN, "")

@@ -15,16 +15,16 @@ from eyesets._build.locate import locate, source_names
 from eyesets._build.rows import RowReader
 from eyesets._console import log
 from eyesets._errors import UsageError
+from eyesets._folder.manifest import Format, Provenance, Skipped, Source, SourceFile, check_format
 from eyesets._parallel import worker_count
 from eyesets._paths import StrPath, user_path
+from eyesets._registry import find_spec
+from eyesets._schema.dataset import DatasetSpec
 from eyesets._sources.member import Member
-from eyesets._spec.dataset import DatasetSpec
-from eyesets._spec.registry import find_spec
-from eyesets._store.manifest import Format, Provenance, Skipped, Source, SourceFile, check_format
-from eyesets._store.ownership import refuse_inside
-from eyesets._store.writer import Plan, write_folder
 from eyesets._synthetic.archives import write_zip
 from eyesets._text import listing, printable
+from eyesets._write.folder import Plan, write_folder
+from eyesets._write.ownership import refuse_inside
 
 
 def build(

@@ -9,10 +9,10 @@ from eyesets._build.annotate import annotate
 from eyesets._build.cases import Case, Index
 from eyesets._build.classify import classify
 from eyesets._errors import EyesetsError
+from eyesets._plan.layout import Kind, Release, Rule
+from eyesets._registry import all_specs
+from eyesets._schema.dataset import SPLITS, DatasetSpec
 from eyesets._sources.member import Member
-from eyesets._spec.dataset import SPLITS, DatasetSpec
-from eyesets._spec.layout import Kind, Release, Rule
-from eyesets._spec.registry import all_specs
 from eyesets._text import listing, printable
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from eyesets._errors import EyesetsError, raise_all
 from eyesets._paths import StrPath, user_path
+from eyesets._schema.dataset import DatasetSpec
 from eyesets._sources.walk import source_files
-from eyesets._spec.dataset import DatasetSpec
 from eyesets._text import listing, printable
 
 

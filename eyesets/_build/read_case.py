@@ -13,9 +13,9 @@ from eyesets._pictures.greys import read_greys
 from eyesets._pictures.jpeg import check_jpeg
 from eyesets._pictures.masks import split_levels
 from eyesets._pictures.png import encode_mask
+from eyesets._schema.columns import Pixels, Row, Size, flag_of
+from eyesets._schema.dataset import DatasetSpec, Draft
 from eyesets._sources.member import Member
-from eyesets._spec.columns import Pixels, Row, Size, flag_of
-from eyesets._spec.dataset import DatasetSpec, Draft
 
 
 @dataclass

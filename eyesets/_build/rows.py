@@ -11,9 +11,9 @@ from eyesets._build.shortfall import Difference, differences, differences_table
 from eyesets._console import log, progress
 from eyesets._errors import raise_all
 from eyesets._parallel import ordered_map
+from eyesets._schema.columns import Row
+from eyesets._schema.dataset import SPLITS, DatasetSpec
 from eyesets._sources.member import Member
-from eyesets._spec.columns import Row
-from eyesets._spec.dataset import SPLITS, DatasetSpec
 from eyesets._text import counted, listing
 
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from eyesets._build.cases import Case
-from eyesets._spec.columns import Row, flag_of
-from eyesets._spec.counts import tally
-from eyesets._spec.dataset import Count, DatasetSpec
+from eyesets._schema.columns import Row, flag_of
+from eyesets._schema.counts import tally
+from eyesets._schema.dataset import Count, DatasetSpec
 from eyesets._text import listing, text_table
 
 

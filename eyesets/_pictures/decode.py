@@ -10,7 +10,7 @@ from PIL import Image
 
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._pictures.png import decode_mask
-from eyesets._spec.columns import Pixels
+from eyesets._schema.columns import Pixels
 
 
 @contextmanager

@@ -8,10 +8,10 @@ from PIL import Image, UnidentifiedImageError
 
 from eyesets._errors import EyesetsError
 from eyesets._pictures.jpeg import check_pixel_count, check_upright, too_many_pixels
+from eyesets._schema.columns import Pixels
 from eyesets._sources.member import Member
 from eyesets._sources.sniff import mismatch
 from eyesets._sources.spans import Span, SpanFile
-from eyesets._spec.columns import Pixels
 
 _FORMATS = ["BMP", "PNG", "TIFF"]
 _SAVE_AGAIN = "Replace it with the original, or save it as 8-bit grey."

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyesets._errors import EyesetsError
-from eyesets._spec.columns import Pixels
+from eyesets._schema.columns import Pixels
 
 _RIM = 128
 

@@ -10,8 +10,8 @@ from eyesets._errors import UsageError
 from eyesets._pictures.decode import mask_pixels, open_picture, picture_size
 from eyesets._pictures.masks import as_mask
 from eyesets._pictures.scaling import scale_mask
-from eyesets._spec.columns import Columns, Pixels
-from eyesets._spec.registry import all_specs
+from eyesets._registry import all_specs
+from eyesets._schema.columns import Columns, Pixels
 
 # From Okabe and Ito's colour-blind-safe palette, those that stand out on a red retina.
 _COLOURS = (("blue", "#56b4e9"), ("yellow", "#f0e442"), ("green", "#009e73"), ("pink", "#cc79a7"))

@@ -11,7 +11,7 @@ from PIL import Image
 from zlib_ng import zlib_ng
 
 from eyesets._pictures.jpeg import check_pixel_count
-from eyesets._spec.columns import Pixels
+from eyesets._schema.columns import Pixels
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _SIZE = struct.Struct(">II")

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from eyesets._pictures.masks import as_mask
-from eyesets._spec.columns import Pixels
+from eyesets._schema.columns import Pixels
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom edges. A box may reach beyond its picture."""

@@ -7,17 +7,17 @@ from pathlib import Path
 import jinja2
 
 from eyesets._audit.command import audit
+from eyesets._cards.sections import caveats
 from eyesets._console import progress
 from eyesets._errors import EyesetsError, UsageError
+from eyesets._folder.folder import Folder
 from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath, user_path
 from eyesets._pictures.overlay import mask_colours
 from eyesets._report.plots import area_histogram
 from eyesets._report.tiles import tile_of
-from eyesets._spec.columns import UNLABELLED, target
-from eyesets._spec.counts import counts_table
-from eyesets._store.card_sections import caveats
-from eyesets._store.folder import Folder
+from eyesets._schema.columns import UNLABELLED, target
+from eyesets._schema.counts import counts_table
 from eyesets._text import printable
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageColor, ImageOps
 
+from eyesets._functions.volume import decode_scan, spread
 from eyesets._pictures.decode import decoding, encode_jpeg, encode_picture
 from eyesets._pictures.overlay import mask_colours, outline, thumbnail
 from eyesets._pictures.png import decode_mask
-from eyesets._pictures.volume import decode_scan, spread
-from eyesets._spec.columns import Pixels, Row, flag_of, fraction_of, target
-from eyesets._spec.dataset import DatasetSpec
+from eyesets._schema.columns import Pixels, Row, flag_of, fraction_of, target
+from eyesets._schema.dataset import DatasetSpec
 
 _SIDE = 320
 _SCAN_SIDE = 160

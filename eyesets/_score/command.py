@@ -11,12 +11,12 @@ import numpy as np
 from eyesets._build.classify import open_sources
 from eyesets._console import log, progress
 from eyesets._errors import EyesetsError, UsageError, raise_all
+from eyesets._folder.folder import Folder
 from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath
 from eyesets._score.compare import Comparison, compare, metrics_of
 from eyesets._score.metrics import Estimate, Statistic, estimate
-from eyesets._score.submission import Submission, add_files, add_mapping
-from eyesets._store.folder import Folder
+from eyesets._score.predictions import Submission, add_files, add_mapping
 from eyesets._text import counted, listing, text_table
 
 _Metrics = Mapping[str, tuple[str, Statistic]]

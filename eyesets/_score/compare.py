@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from eyesets._errors import EyesetsError
 from eyesets._pictures.masks import corners, dice
 from eyesets._pictures.png import decode_mask
+from eyesets._schema.columns import Pixels, Row, flag_of, target
+from eyesets._schema.dataset import DatasetSpec
 from eyesets._score import metrics
-from eyesets._score.submission import Submission
-from eyesets._spec.columns import Pixels, Row, flag_of, target
-from eyesets._spec.dataset import DatasetSpec
+from eyesets._score.predictions import Submission
 
 
 @dataclass

@@ -14,8 +14,8 @@ from tqdm.auto import tqdm
 
 from eyesets._console import log
 from eyesets._errors import EyesetsError
+from eyesets._plan.layout import Download
 from eyesets._sources.sniff import is_html
-from eyesets._spec.layout import Download
 from eyesets._text import printable
 
 TIMEOUT_SECONDS = 30.0

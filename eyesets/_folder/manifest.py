@@ -1,0 +1,168 @@
+"""The manifest, which lists everything in a built folder. Its paths cannot leave that folder."""
+
+import hashlib
+import json
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+
+from eyesets._errors import EyesetsError, UsageError
+from eyesets._plan.layout import Licence
+from eyesets._schema.counts import Tally
+from eyesets._text import printable, quoted
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+README = "README.md"
+SIDE_CARD = "DATASET_CARD.md"
+"""Where the card goes if the README is someone else's."""
+SIDE_YAML = ".huggingface.yaml"
+"""Read by `datasets` in preference to the README's YAML."""
+
+Content = bytes | memoryview
+Format = Literal["arrow", "parquet"]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+
+
+class File(BaseModel, frozen=True):
+    path: str
+    bytes: int
+    sha256: str
+
+    @classmethod
+    def of(cls, path: str, content: Content) -> Self:
+        return cls(path=path, bytes=len(content), sha256=hashlib.sha256(content).hexdigest())
+
+    def describes(self, content: Content) -> bool:
+        return len(content) == self.bytes and hashlib.sha256(content).hexdigest() == self.sha256
+
+
+class Shard(File, frozen=True):
+    path: str = Field(pattern=r"^data/[0-9a-f]{16}/[a-z]+/[a-z]+-[0-9]+\.(arrow|parquet)$")
+    rows: int
+
+
+class Montage(File, frozen=True):
+    path: str = Field(pattern=r"^data/[0-9a-f]{16}/montage\.jpg$")
+
+
+class CardFile(File, frozen=True):
+    path: str = Field(pattern=r"^(README\.md|DATASET_CARD\.md|\.huggingface\.yaml)$")
+
+
+class SourceFile(BaseModel, frozen=True):
+    name: str
+    members: int
+    bytes: int
+    fingerprint: str
+    """SHA-256 over the name, size and CRC-32 of every member that was read."""
+
+
+class Source(BaseModel, frozen=True):
+    releases: list[str]
+    licence: Licence
+    files: list[SourceFile]
+    unknown_files: int
+
+
+class Skipped(BaseModel, frozen=True):
+    id: Name
+    reasons: list[str]
+
+
+class Resize(BaseModel, frozen=True):
+    size: int
+    crop: Literal["fov", "none"]
+    oct_slices: int | None
+    oct_size: int | None
+
+
+class Provenance(BaseModel, frozen=True):
+    """Where the rows came from. Whatever is derived from a build inherits it."""
+
+    synthetic: bool
+    partial: bool
+    source: Source
+    skipped: list[Skipped]
+    warnings: list[str]
+    resize: Resize | None = None
+
+
+class Manifest(Provenance, frozen=True):
+    format_version: int = FORMAT_VERSION
+    generator: Literal["eyesets"] = "eyesets"
+    dataset: Name
+    format: Format
+    digest: str = Field(pattern=r"^[0-9a-f]{16}$")
+    counts: Tally
+    duplicates: list[list[Name]]
+    """Groups of ids whose photographs are byte-identical."""
+    configs: dict[Name, dict[Name, list[Shard]]] = Field(min_length=1)
+    montage: Montage
+    cards: list[CardFile]
+    """The first one is the file that `load_dataset` obeys, and the last one the card itself."""
+
+    earlier_restriction: str | None = None
+    """In a repo, why an earlier build that its history keeps may not be made public."""
+
+    @property
+    def restriction(self) -> str | None:
+        return self.source.licence.restriction or self.earlier_restriction
+
+    def split_sizes(self) -> dict[str, int]:
+        *_, splits = self.configs.values()
+        return {split: sum(shard.rows for shard in shards) for split, shards in splits.items()}
+
+    def row_count(self) -> int:
+        return sum(self.split_sizes().values())
+
+    def placed_shards(self) -> list[tuple[str, str, Shard]]:
+        """Every shard, after its config and its split."""
+        return [
+            (config, split, shard)
+            for config, splits in self.configs.items()
+            for split, shards in splits.items()
+            for shard in shards
+        ]
+
+    def shards(self) -> list[Shard]:
+        return [shard for _, _, shard in self.placed_shards()]
+
+    def data_files(self) -> list[File]:
+        return [*self.shards(), self.montage]
+
+    def to_bytes(self) -> bytes:
+        fields = self.model_dump()
+        leading = {name: fields[name] for name in ("format_version", "generator", "dataset")}
+        return json.dumps(leading | fields, indent=2).encode() + b"\n"
+
+
+def check_format(format: str) -> None:
+    if format not in get_args(Format):
+        raise UsageError(f"format must be arrow or parquet, not {format!r}.")
+
+
+def parse_manifest(content: bytes, name: object) -> Manifest:
+    try:
+        fields = json.loads(content)
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict) or fields.get("generator") != "eyesets":
+        raise EyesetsError(
+            f"{name} is damaged, or was not written by eyesets. Move it away and build again, or "
+            "use another place."
+        )
+    if (version := fields.get("format_version")) != FORMAT_VERSION:
+        raise EyesetsError(
+            f"{name} has the format version {quoted(str(version))}, and this eyesets reads version "
+            f"{FORMAT_VERSION}. Upgrade eyesets."
+        )
+    try:
+        return Manifest.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = printable(".".join(map(str, first["loc"])))
+        cause = f"{quoted(str(first['input']))} is not allowed at {place}"
+        if first["type"] == "missing":
+            cause = f"{place} is missing"
+        raise EyesetsError(f"{name} is damaged: {cause}. Move it away and build again.") from error

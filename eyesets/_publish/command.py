@@ -1,0 +1,160 @@
+"""`eyesets publish`."""
+
+from dataclasses import dataclass
+
+from huggingface_hub import CommitOperationAdd, constants, get_token
+from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import disable_progress_bars, validate_repo_id  # type: ignore[attr-defined]
+
+from eyesets._console import log, progress
+from eyesets._errors import EyesetsError, UsageError, raise_all
+from eyesets._folder.folder import Folder
+from eyesets._folder.manifest import README, SIDE_YAML, File, Format, check_format
+from eyesets._parallel import ordered_map
+from eyesets._paths import StrPath
+from eyesets._publish.files import export
+from eyesets._publish.repo import Repo, Snapshot
+from eyesets._text import byte_size, counted, quoted, text_table
+
+
+@dataclass(frozen=True)
+class Publication:
+    repo_id: str
+    url: str
+    visibility: str
+    licence: str
+    files: dict[str, int]
+    """The size of every file of the published version."""
+    changed: list[str]
+    deleted: list[str]
+    dry_run: bool
+
+    def __str__(self) -> str:
+        size = byte_size(sum(self.files[path] for path in self.changed))
+        change = f"{counted(len(self.changed), 'file')} ({size}), deleting {len(self.deleted)}"
+        terms = f"Visibility: {self.visibility}. Licence: {self.licence}."
+        if self.dry_run:
+            rows = [
+                ["send" if p in self.changed else "keep", p, f"{n:,} bytes"]
+                for p, n in self.files.items()
+            ]
+            rows += [["delete", path, ""] for path in self.deleted]
+            return f"{text_table(rows)}\n\nDry run: would publish {change}, at {self.url}\n{terms}"
+        done = f"Published {change}," if self.changed or self.deleted else "Nothing has changed"
+        return f'{done} at {self.url}\n{terms}\n\n  load_dataset("{self.repo_id}", streaming=True)'
+
+
+def publish(
+    folder: StrPath,
+    repo_id: str,
+    *,
+    public: bool = False,
+    gated: bool = False,
+    have_permission: bool = False,
+    format: Format = "parquet",
+    dry_run: bool = False,
+) -> Publication:
+    """Send a built folder to a dataset repo in one commit, with the token of `hf auth login`."""
+    _check_usage(repo_id, format)
+    built = Folder(folder)
+    if public and not have_permission:
+        _refuse(built.manifest.source.licence.restriction, f"{built}")
+    token = get_token()
+    if not token and not dry_run:
+        raise EyesetsError("There is no Hub token. Run `hf auth login`, or set HF_TOKEN.")
+    _check_hashes(built)
+    with disable_progress_bars():  # The client would draw several for each shard.
+        repo = Repo(repo_id, token) if token else None
+        if repo is None:
+            log.warning("There is no Hub token, so what the repo holds now was not looked at.")
+        before = repo.snapshot() if repo else None
+        if repo and before is None and not dry_run:
+            repo.create()
+            before = repo.snapshot()  # Someone may have been quicker, and made it public.
+        before = before or Snapshot()
+        repo_id = repo.id if repo else repo_id
+        _check_repo(before, repo_id, public=public, have_permission=have_permission)
+        writable = None if dry_run else repo
+        if writable and gated and not before.gated:
+            writable.gate()
+        files, changed, deleted = _send(built, format, repo_id, before, writable)
+        if writable and public and not before.public:
+            writable.make_public()
+    return Publication(
+        repo_id=repo_id,
+        url=f"{constants.ENDPOINT}/datasets/{repo_id}",
+        visibility=("public" if public else "private") + ", gated" * (gated or before.gated),
+        licence=built.manifest.source.licence.name,
+        files=files,
+        changed=changed,
+        deleted=deleted,
+        dry_run=dry_run,
+    )
+
+
+def _send(
+    built: Folder, format: Format, repo_id: str, before: Snapshot, repo: Repo | None
+) -> tuple[dict[str, int], list[str], list[str]]:
+    sizes: dict[str, int] = {}
+    changed: list[str] = []
+    additions: list[CommitOperationAdd] = []
+
+    def send(path: str, content: bytes) -> None:
+        sizes[path] = len(content)
+        if not before.holds(path, content):
+            changed.append(path)
+            if repo:
+                additions.append(repo.upload(path, content))
+
+    manifest = export(built, format, repo_id, before.manifest, send)
+    ours = {file.path for file in before.manifest.data_files()} if before.manifest else set()
+    stale = sorted(ours & before.files.keys() - sizes.keys())
+    if README in changed and README in before.files and before.manifest is None:
+        log.warning("The card replaces the repo's %s, which stays in its history.", README)
+    if repo and (additions or stale):
+        repo.commit(additions, stale, before, manifest)
+    return sizes, changed, stale
+
+
+def _check_usage(repo_id: str, format: str) -> None:
+    try:
+        validate_repo_id(repo_id)
+    except HFValidationError as error:
+        raise UsageError(f"{quoted(repo_id)} is not a repo id. Write it as user/name.") from error
+    check_format(format)
+
+
+def _check_hashes(built: Folder) -> None:
+    def problem(file: File) -> str | None:
+        try:
+            built.read(file)
+        except EyesetsError as error:
+            return str(error)
+        return None
+
+    files = built.manifest.data_files()
+    found = ordered_map(problem, files, weight=lambda file: file.bytes // 2)
+    raise_all([text for text in progress(found, "Checking", len(files), "file") if text])
+
+
+def _check_repo(before: Snapshot, repo_id: str, *, public: bool, have_permission: bool) -> None:
+    if before.public and not public:
+        raise EyesetsError(
+            f"{repo_id} exists and is public, so nothing was sent. Pass --public if everyone may "
+            "see this data, or name another repo."
+        )
+    if public and not before.public and before.manifest and not have_permission:
+        _refuse(before.manifest.restriction, f"{repo_id}, whose history keeps an earlier build,")
+    if SIDE_YAML in before.files:
+        raise EyesetsError(
+            f"{repo_id} holds a {SIDE_YAML}, which would override the card, so nothing was sent. "
+            "Delete that file, or name another repo."
+        )
+
+
+def _refuse(reason: str | None, name: str) -> None:
+    if reason:
+        raise EyesetsError(
+            f"{name} may not be made public, so nothing was sent. {reason} Leave out --public, or "
+            "pass --have-permission if the owners have given you theirs."
+        )

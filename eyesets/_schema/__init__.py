@@ -1,0 +1,1 @@
+"""What a dataset is, whatever its files look like: columns, counts and fingerprints."""

@@ -1,1 +1,0 @@
-"""What a dataset folder declares about itself; all shared code is driven by it."""

@@ -1,1 +1,0 @@
-"""The built folder: shards, manifest and card, written whole and read back."""

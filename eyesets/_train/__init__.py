@@ -1,1 +1,0 @@
-"""From shards to batches: resized builds, folds and collation."""

@@ -1,0 +1,1 @@
+"""Rereads a built folder in full."""

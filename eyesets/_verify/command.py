@@ -1,0 +1,170 @@
+"""`eyesets verify`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import yaml
+from datasets import Features
+from datasets.info import DatasetInfosDict
+from huggingface_hub import DatasetCard, DatasetCardData
+
+from eyesets._cards.card import data_patterns
+from eyesets._console import log, progress
+from eyesets._errors import EyesetsError
+from eyesets._folder.arrow import read_table, to_rows
+from eyesets._folder.duplicates import photograph_key, twin_groups
+from eyesets._folder.folder import AGAIN, Folder
+from eyesets._folder.manifest import MANIFEST, README, SIDE_YAML, Shard
+from eyesets._folder.swap import current_path
+from eyesets._parallel import ordered_map
+from eyesets._paths import StrPath
+from eyesets._registry import find_spec
+from eyesets._schema.columns import Row
+from eyesets._schema.counts import Tally, counts_table, tally
+from eyesets._schema.features import features_of
+from eyesets._text import counted, printable, text_table
+from eyesets._verify.rows import row_faults
+
+
+@dataclass(frozen=True)
+class Verification:
+    ok: bool
+    problems: list[str]
+    dataset: str
+    rows: int
+    counts: Tally
+
+    def __str__(self) -> str:
+        table = text_table(counts_table(find_spec(self.dataset), self.counts))
+        if self.ok:
+            return f"{table}\n\nOK: {counted(self.rows, 'row')} checked, and every picture decoded."
+        found = "\n".join(f"- {problem}" for problem in self.problems)
+        return f"{table}\n\n{counted(len(self.problems), 'problem')}:\n{found}"
+
+
+@dataclass
+class _Findings:
+    problems: list[str] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    keys: list[tuple[str, str]] = field(default_factory=list)
+
+
+def verify(folder: StrPath) -> Verification:
+    """Reread a built folder in full. What is wrong with it is returned, not raised."""
+    built = Folder(folder)
+    configs = {config: _Findings() for config in built.manifest.configs}
+    jobs = built.manifest.placed_shards()
+    results = ordered_map(
+        lambda job: _shard(built, *job), jobs, weight=lambda job: job[2].bytes // 2
+    )
+    for result, (config, _, _) in zip(
+        progress(results, "Verifying", len(jobs), "shard"), jobs, strict=True
+    ):
+        configs[config].problems += result.problems
+        configs[config].rows += result.rows
+        configs[config].keys += result.keys
+    problems = [problem for found in configs.values() for problem in found.problems]
+    full = configs[built.full_config]
+    counts = tally(built.spec, full.rows)
+    if not problems:
+        problems += _whole_problems(built, counts, full, configs[built.light_config])
+    problems += [*_card_problems(built), *_other_file_problems(built)]
+    return Verification(not problems, problems, built.spec.name, len(full.rows), counts)
+
+
+def _shard(built: Folder, config: str, split: str, shard: Shard) -> _Findings:
+    found, columns, name = _Findings(), built.columns(config), f"{built}/{shard.path}"
+    try:
+        table = built.table(shard)
+    except EyesetsError as error:
+        found.problems.append(str(error))
+        try:  # A shard that still opens can show which row was changed.
+            content = current_path(built.root, shard.path).read_bytes()
+            table = read_table(pa.py_buffer(content), built.manifest.format)
+        except (EyesetsError, pa.ArrowException, OSError):
+            return found
+    if not table.schema.equals(features_of(columns).arrow_schema):
+        found.problems.append(f"{name} does not have the card's columns and types. {AGAIN}")
+        return found
+    if len(table) != shard.rows:
+        found.problems.append(f"{name} has {len(table)} rows, not {shard.rows}. {AGAIN}")
+    for row in to_rows(table):
+        id, faults = str(row[columns.id]), row_faults(row, columns)
+        if built.spec.split_of(id) != split:
+            faults.append(f"its id does not belong in {split}")
+        elif row[columns.photograph] is not None:
+            found.rows.append(columns.scalars(row))
+            found.keys.append((id, photograph_key(row, columns)))
+        if faults:
+            found.problems.append(f"{name}, row {printable(id)}: {'; '.join(faults)}. {AGAIN}")
+    return found
+
+
+def _whole_problems(
+    built: Folder, counts: Tally, full: _Findings, light: _Findings
+) -> Iterator[str]:
+    manifest, name = built.manifest, f"{built}/{MANIFEST}"
+    if counts != manifest.counts:
+        yield f"{name} gives other counts than the shards hold. {AGAIN}"
+    if twin_groups(full.keys) != manifest.duplicates:
+        yield f"{name} lists other identical photographs than the shards hold. {AGAIN}"
+    if len(dict(full.keys)) != len(full.keys):
+        yield f"{built} holds an id twice. {AGAIN}"
+    if full.keys != light.keys or any(
+        a | b != a for a, b in zip(full.rows, light.rows, strict=True)
+    ):
+        yield f"{built}: the configs hold different rows. {AGAIN}"
+    if not (manifest.partial or manifest.synthetic or manifest.skipped):
+        yield from (
+            f"{built} has {number} for '{count.title}' in {split}, not the published "
+            f"{count.expected(split)}, though it is not marked partial. {AGAIN}"
+            for count in built.spec.counts
+            for split in count.firm
+            if (number := counts.get(split, {}).get(count.title))
+            not in (None, count.expected(split))
+        )
+
+
+def _card_problems(built: Folder) -> Iterator[str]:
+    """A card's prose may be edited; what `load_dataset` obeys may not."""
+    patterns = data_patterns(built.manifest)
+    obeyed = SIDE_YAML if (built.root / SIDE_YAML).exists() else README
+    for path in dict.fromkeys([obeyed, *(card.path for card in built.manifest.cards)]):
+        try:
+            text = current_path(built.root, path).read_text(encoding="utf-8")
+            data = (
+                DatasetCardData(**yaml.safe_load(text))
+                if path == SIDE_YAML
+                else DatasetCard(text).data
+            )
+            infos = DatasetInfosDict.from_dataset_card_data(data)
+            features = {config: info.features for config, info in infos.items()}
+            listed = {
+                config["config_name"]: {
+                    file["split"]: file["path"] for file in config["data_files"]
+                }
+                for config in data["configs"]
+            }
+        except Exception:  # Any YAML may stand there, and the parsers raise all kinds.
+            yield f"{built}/{path} is missing, or its YAML cannot be read. {AGAIN}"
+            continue
+        expected: dict[str, Features] = {c: features_of(built.columns(c)) for c in patterns}
+        if features != expected:
+            yield f"{built}/{path} lists other features than the shards have. {AGAIN}"
+        elif listed != patterns:
+            yield f"{built}/{path} lists other data files than the manifest. {AGAIN}"
+        elif not any(card.describes(text.encode()) for card in built.manifest.cards):
+            log.warning("%s/%s was edited, but still describes these shards.", built, path)
+
+
+def _other_file_problems(built: Folder) -> Iterator[str]:
+    try:
+        built.read(built.manifest.montage)
+    except EyesetsError as error:
+        yield str(error)
+    listed = {built.root / shard.path for shard in built.manifest.shards()}
+    for patterns in data_patterns(built.manifest).values():
+        matched = {path for pattern in patterns.values() for path in built.root.glob(pattern)}
+        for path in sorted(matched - listed):
+            yield f"{printable(str(path))} would be loaded, but is not in the manifest. Remove it."
