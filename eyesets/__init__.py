@@ -1,12 +1,14 @@
-"""PALM and GAMMA as checked Hugging Face datasets. Only the names in `__all__` are public."""
+"""Eye-imaging archives as checked Hugging Face datasets. Only the names in `__all__` are public."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from eyesets._errors import EyesetsError
+from eyesets._version import __version__
 
 __all__ = [
     "EyesetsError",
+    "__version__",
     "audit",
     "build",
     "collate",
@@ -30,8 +32,8 @@ if TYPE_CHECKING:
     from eyesets._functions.folds import folds
     from eyesets._functions.load import load
     from eyesets._functions.native import native_mask, native_point
+    from eyesets._functions.show import show
     from eyesets._functions.volume import volume
-    from eyesets._pictures.overlay import show
     from eyesets._publish.command import publish
     from eyesets._report.command import report
     from eyesets._resize.command import resize
@@ -39,7 +41,7 @@ if TYPE_CHECKING:
     from eyesets._verify.command import verify
 else:
     # Importing `datasets` takes a second, which `eyesets --help` should not.
-    _HOMES = {
+    _MODULES = {
         "audit": "_audit.command",
         "build": "_build.command",
         "collate": "_functions.collate",
@@ -51,15 +53,15 @@ else:
         "report": "_report.command",
         "resize": "_resize.command",
         "score": "_score.command",
-        "show": "_pictures.overlay",
+        "show": "_functions.show",
         "verify": "_verify.command",
         "volume": "_functions.volume",
     }
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module 'eyesets' has no attribute {name!r}")
-        return getattr(import_module(f"eyesets.{_HOMES[name]}"), name)
+        return getattr(import_module(f"eyesets.{_MODULES[name]}"), name)
 
     def __dir__() -> list[str]:
         return __all__

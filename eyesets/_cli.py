@@ -29,6 +29,21 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Format = Annotated[Literal["arrow", "parquet"], Option(help="The format of the shards.")]
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"eyesets {eyesets.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def build(
     name: Annotated[str, Argument(help="The dataset, such as palm or gamma.")],
@@ -45,23 +60,26 @@ def build(
         bool, Option("--partial", help="Accept other counts than published.")
     ] = False,
     skip_invalid: Annotated[
-        bool, Option("--skip-invalid", help="Leave out samples that fail.")
+        bool, Option("--skip-invalid", help="Leave out cases that fail.")
     ] = False,
     workers: Annotated[int | None, Option(min=1, help="Threads; by default one a core.")] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only say which file would give what.")
+    ] = False,
 ) -> None:
     """Turn a dataset's archives into a folder for load_dataset."""
-    _print_summary(
-        eyesets.build(
-            name,
-            *(sources or ()),
-            sample=sample,
-            out=out,
-            format=format,
-            partial=partial,
-            skip_invalid=skip_invalid,
-            workers=workers,
-        )
-    )
+    settings: dict[str, Any] = {
+        "sample": sample,
+        "out": out,
+        "format": format,
+        "partial": partial,
+        "skip_invalid": skip_invalid,
+        "workers": workers,
+    }
+    if dry_run:
+        _print(eyesets.build(name, *(sources or ()), dry_run=True, **settings))
+    else:
+        _print_summary(eyesets.build(name, *(sources or ()), **settings))
 
 
 @app.command()

@@ -1,6 +1,10 @@
 """The errors that reach users. Each message names the file, the cause and the remedy."""
 
-from collections.abc import Sequence
+import errno
+import re
+from collections.abc import Iterable, Sequence
+
+from eyesets._text import listing
 
 
 class EyesetsError(Exception):
@@ -20,3 +24,32 @@ def raise_all(problems: Sequence[str], closing: str = "") -> None:
     if len(distinct) > 1:
         lines = [f"{len(distinct)} problems:", *(f"- {problem}" for problem in distinct)]
     raise EyesetsError("\n".join([*lines, closing]).strip())
+
+
+def by_cause(problems: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """From pairs of an id and its message: the first message of each cause, with all its ids."""
+    first: dict[str, str] = {}
+    ids: dict[str, dict[str, None]] = {}
+    for id, message in problems:
+        # Messages of one cause differ only in folders, ids, numbers and quoted values.
+        cause = re.sub(r"'[^']*'|\S*\d\S*|\W", "", message.rpartition("/")[2].replace(id, ""))
+        ids.setdefault(first.setdefault(cause, message), {})[id] = None
+    return {message: list(found) for message, found in ids.items()}
+
+
+def one_per_cause(problems: Iterable[tuple[str, str]]) -> list[str]:
+    return [
+        f"{message} The same goes for {len(ids):,} in all: {listing(ids, 5)}."
+        if len(ids) > 1
+        else message
+        for message, ids in by_cause(problems).items()
+    ]
+
+
+def unwritable(place: str, error: OSError) -> str:
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    remedy = "Free some space" if is_full else "Check that you may write there"
+    return (
+        f"{place} cannot be written ({error.strerror or error}). {remedy}, or pass --out with "
+        "another place."
+    )

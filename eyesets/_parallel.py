@@ -39,13 +39,13 @@ def ordered_map(
     pool = ThreadPoolExecutor(workers)
     try:
         for item in items:
-            heft = weight(item)
+            size = weight(item)
             while pending and (
                 len(pending) >= 4 * workers
-                or heft + sum(held for _, held in pending) > _BYTES_IN_FLIGHT
+                or size + sum(held for _, held in pending) > _BYTES_IN_FLIGHT
             ):
                 yield pending.popleft()[0].result()
-            pending.append((pool.submit(function, item), heft))
+            pending.append((pool.submit(function, item), size))
         while pending:
             yield pending.popleft()[0].result()
     finally:

@@ -1,11 +1,10 @@
 """Finds the installed datasets through their entry points."""
 
-from functools import cache
 from importlib.metadata import entry_points
+from importlib.util import find_spec
+from typing import Any
 
 from eyesets._errors import EyesetsError, UsageError
-from eyesets._schema.columns import Column
-from eyesets._schema.dataset import DatasetSpec
 from eyesets._text import quoted
 
 _GROUP = "eyesets.datasets"
@@ -15,28 +14,23 @@ def dataset_names() -> list[str]:
     return sorted(entry_points(group=_GROUP).names)
 
 
-@cache
-def find_spec(name: str) -> DatasetSpec:
+def find_builder(name: str) -> Any:
+    """The dataset's subclass of `FundusBuilder`."""
     found = entry_points(group=_GROUP, name=name.lower())
     if not found:
         raise UsageError(
             f"There is no dataset {quoted(name)}. Choose from: {', '.join(dataset_names())}."
         )
+    entry = found[name.lower()]
+    package, _, module = entry.module.partition(".")
+    # Looked at before it is imported, since that would run a user's script of the same name.
+    if module and (spec := find_spec(package)) and spec.submodule_search_locations is None:
+        raise EyesetsError(
+            f"{spec.origin} hides the {package} package of eyesets. Rename that file."
+        )
     try:
-        spec: DatasetSpec = found[name.lower()].load().spec
+        return entry.load()
     except ImportError as error:
         raise EyesetsError(
-            f"The {name} package cannot be imported ({error}). If a file of yours is named "
-            f"{name}.py, rename it; otherwise install eyesets again."
+            f"The {name} package cannot be imported ({error}). Install it again."
         ) from error
-    return spec
-
-
-def all_specs() -> list[DatasetSpec]:
-    return [find_spec(name) for name in dataset_names()]
-
-
-@cache
-def known_columns() -> dict[str, Column]:
-    """Every dataset's columns by name, for rows that arrive without their manifest."""
-    return {column.name: column for spec in all_specs() for column in spec.columns}

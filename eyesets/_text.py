@@ -3,7 +3,15 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import charset_normalizer
+
 _MARKUP = re.compile(r"[&<>`*\[\]|\\!#~$@{}]|:(?=//)|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.")
+
+
+def decode(data: bytes) -> str | None:
+    """None for bytes that are not text."""
+    best = charset_normalizer.from_bytes(data).best()
+    return None if best is None else str(best)
 
 
 def printable(text: str) -> str:

@@ -2,66 +2,100 @@
 
 import re
 
-from eyesets._plan.layout import JPEG, MASK, SUBMISSION, Kind, Licence, Release, Rule
-from eyesets._schema.dataset import SPLITS, Scoring
-from eyesets._sheets.cells import Cell, CellError
-from eyesets._sheets.headers import FOVEA, Annotation, SheetFormat
-from gamma._columns import EARLY, NORMAL, PROGRESSIVE
-
-_ID = r"(?P<id>[0-9]{4})"
-_NUMBER = r"(?P<number>[0-9]{1,4})"
-_BOTH = ("disc_mask", "cup_mask")
-
-
-def parse_id(text: str) -> str | None:
-    match = re.fullmatch(r"(?:sample_?)?0*([0-9]{1,4})(?:_fundus)?", text)
-    return f"{match[1]:0>4}" if match else None
-
-
-def split_of(sample_id: str) -> str | None:
-    """Never the folder: `testing/` is the validation split in some distributions."""
-    number = int(sample_id) if re.fullmatch(r"[0-9]{4}", sample_id) else 0
-    return SPLITS[(number - 1) // 100] if 1 <= number <= 300 else None
-
-
-RULES = (
-    Rule(Kind.IGNORED, r"/disc_cup_fovea_check/"),
-    Rule(Kind.UNKNOWN, r"/rm_images/"),
-    Rule(Kind.UNKNOWN, r"/data/(?:train|val)/", beside="/grading/glaucoma_grading/"),
-    Rule(Kind.SCAN, rf"/{_ID}/(?:(?P=id)/)?{_NUMBER}_image{JPEG}"),
-    Rule(
-        Kind.SCAN,
-        rf"/sample_{_ID}_oct/(?:[^/]*[^/0-9])?{_NUMBER}[^/0-9]*{JPEG}",
-        first_numbers=(0, 1),
-    ),
-    Rule(Kind.PHOTOGRAPH, rf"/{_ID}/(?P=id){JPEG}"),
-    Rule(Kind.PHOTOGRAPH, rf"/sample_{_ID}_fundus{JPEG}"),
-    Rule(Kind.PHOTOGRAPH, rf"/fundus[ _]color[ _]images/{_ID}{JPEG}"),
-    Rule(Kind.MASK, rf"/(?:disc[ _]cup[ _]masks?|mask_disccup)/{_ID}{MASK}", masks=_BOTH),
-    Rule(Kind.MASK, rf"/sample_{_ID}_od{MASK}", masks=("disc_mask",)),
-    Rule(Kind.MASK, rf"/sample_{_ID}_oc{MASK}", masks=("cup_mask",)),
-    Rule(Kind.RAW_VOLUME, rf"/(?:sample_)?{_ID}(?:[_/][^/]*){{0,2}}\.(?:mhd|raw)$"),
-    SUBMISSION,
+from eyesets.builder import (
+    FOVEA,
+    Annotation,
+    Cell,
+    CellError,
+    Layout,
+    Licence,
+    Marks,
+    MaskFormat,
+    Masks,
+    Photographs,
+    RawVolume,
+    Release,
+    Scans,
+    Scoring,
+    Sheet,
+    SheetFormat,
+    kappa,
 )
 
-_LICENCE = Licence(
+NORMAL, EARLY, PROGRESSIVE = range(3)
+VOLUME_SHAPE = (256, 992, 512)
+
+LICENCE = Licence(
     hub_id="cc-by-nc-nd-4.0",
     name="CC BY-NC-ND",
     restriction="GAMMA is given to registered users under CC BY-NC-ND, which forbids commercial "
     "use and the sharing of adapted copies, and a build is an adapted copy.",
 )
-RELEASES = (
-    Release("the ctmedtech/GAMMA card's layout", r"/sample_[0-9]{4}_[^/]*$", _LICENCE),
-    Release("the 2021 contest archives", r"/(?:training|val)_data(?:\.zip)?/", _LICENCE),
-    Release("the per-task archives or the full release", "", _LICENCE),
+
+_DISC_AND_CUP = MaskFormat(("disc_mask", "cup_mask"), greys=(255, 128, 0))
+_SHEET_NAMES = "(?:glaucoma_grading|fovea_localization)(?:_(?:train|validat|test)[a-z]*)?(?:_gt)?"
+_MASK_FOLDER = "(?:disc[ _]cup[ _]masks?|mask_disccup)"
+
+
+def _split_folder(above: str, cases: str) -> tuple[Photographs | Masks | Scans | Sheet, ...]:
+    return (
+        Scans(f"{above}{cases}{{id}}/(?:{{id}}/)?{{number}}_image"),
+        Photographs(f"{above}{cases}{{id}}/{{id}}"),
+        Photographs(f"{above}fundus[ _]color[ _]images/{{id}}"),
+        Masks(f"{above}{_MASK_FOLDER}/{{id}}", _DISC_AND_CUP),
+        Sheet(f"{above}{_SHEET_NAMES}"),
+    )
+
+
+def _card_layout(fundus: str, oct: str, masks: str) -> tuple[Photographs | Masks | Scans, ...]:
+    return (
+        Scans(f"{oct}sample_{{id}}_oct/(?:[^/]*[^/0-9])?{{number}}[^/0-9]*", first_numbers=(0, 1)),
+        Photographs(f"{fundus}sample_{{id}}_fundus"),
+        Masks(f"{masks}sample_{{id}}_od", MaskFormat(("disc_mask",))),
+        Masks(f"{masks}sample_{{id}}_oc", MaskFormat(("cup_mask",))),
+    )
+
+
+_RELEASES = (
+    Release(
+        "the 2021 contest archives",
+        LICENCE,
+        _split_folder("(?:training|val)_data/", "(?:multi-modality_images/)?"),
+    ),
+    Release(
+        "the per-task archives or the full release",
+        LICENCE,
+        _split_folder("", "multi-modality_images/"),
+    ),
+    Release(
+        "the ctmedtech/GAMMA card's layout",
+        LICENCE,
+        (
+            *_card_layout("images/fundus/", "images/oct/", "labels/od_oc_masks/"),
+            Sheet("labels/(?:grades|fovea_coords)"),
+        ),
+    ),
+)
+_LOOSE = Release(
+    "any other layout",
+    LICENCE,
+    (
+        Scans("{id}/(?:{id}/)?{number}_image"),
+        Photographs("{id}/{id}"),
+        *_card_layout("", "", ""),
+        RawVolume(
+            r"(?:sample_)?{id}(?:[_/][^/]*){0,2}\.(?:mhd|raw)",
+            "has its OCT only as an .mhd volume, which cannot be stored as the original B-scans. "
+            "Add the source that has its numbered JPEGs.",
+        ),
+    ),
 )
 
-REGISTRATION = (
-    "GAMMA cannot be downloaded for you: its licence (CC BY-NC-ND) asks each user to register.\n"
-    "Register at https://gamma.grand-challenge.org/ , download the archives, and name them:\n"
-    "  eyesets build gamma task1_gamma_grading.tar.gz.00 task2_Fovea_localization.zip ...\n"
-    "To try eyesets without them: eyesets build gamma --sample"
-)
+
+def _parse_id(text: str) -> str | None:
+    match = re.fullmatch(r"(?:sample_?)?0*([0-9]{1,4})(?:_fundus)?", text)
+    return f"{match[1]:0>4}" if match else None
+
 
 _GRADES = {
     **dict.fromkeys(("0", "normal", "non", "noglaucoma", "nonglaucoma", "healthy"), NORMAL),
@@ -85,33 +119,62 @@ def _likeliest(*cells: Cell) -> int:
     return values.index(max(values))
 
 
-_ID_HEADERS = ("data", "sampleid", "sample", "imgname", "filename", "name", "id")
-_GRADE_HEADERS = (("non",), ("early",), ("midadvanced",))
+_EACH_GRADE = (("non", "normal", "0"), ("early", "1"), ("mid_advanced", "progressive", "2"))
 _GRADE = Annotation(
-    "grade", (("grade", "glaucomagrade", "label"),), lambda cell: cell.choice(_GRADES)
+    "grade",
+    (("grade", "glaucoma grade", "glaucoma grading", "grade label", "label"),),
+    lambda cell: cell.choice(_GRADES),
 )
-
-SHEETS = SheetFormat(
-    _ID_HEADERS,
-    parse_id,
-    (
-        Annotation("grade", _GRADE_HEADERS, _one_hot),
+_SHEETS = SheetFormat(
+    id_headers=(
+        "data",
+        "sample id",
+        "sample",
+        "case",
+        "case id",
+        "imgName",
+        "file name",
+        "name",
+        "ID",
+    ),
+    parse_id=_parse_id,
+    annotations=(
+        Annotation("grade", _EACH_GRADE, _one_hot),
         _GRADE,
-        Annotation(
-            "mean_deviation",
-            (("md", "meandeviation", "mdvalue", "mddb"),),
-            Cell.number,
-            optional=True,
-        ),
+        Annotation("mean_deviation", (("MD", "mean deviation"),), Cell.number, optional=True),
         FOVEA,
     ),
 )
 
-SCORING = Scoring(
-    sheets=SheetFormat(
-        _ID_HEADERS, parse_id, (Annotation("grade", _GRADE_HEADERS, _likeliest), _GRADE, FOVEA)
+LAYOUT = Layout(
+    id_pattern="[0-9]{4}",
+    # Never the folder: `testing/` is the validation split in some distributions.
+    id_ranges={
+        "train": [("0001", "0100")],
+        "validation": [("0101", "0200")],
+        "test": [("0201", "0300")],
+    },
+    sheets=_SHEETS,
+    releases=_RELEASES,
+    loose=_LOOSE,
+    marks=Marks(
+        "GAMMA", word="gamma|glaucoma_grading|multi-modality_images|fundus[ _]color[ _]images"
     ),
-    mask_rules=(Rule(Kind.MASK, rf"/disc[ _]cup[ _]segmentations?/{_ID}{MASK}", masks=_BOTH),),
-    label_metric="kappa",
+    own_names=(
+        rf"gamma(?:_training[ _]data|_grading|-\d[\w-]*)?|(?:training|val)_data|{_SHEET_NAMES}"
+        rf"|task\d_(?:gamma|fovea|disc)\w*|multi-modality_images|{_MASK_FOLDER}"
+    ),
+    overlays="disc_cup_fovea_check",
+    extras=dict.fromkeys(("rm_images", "data/train", "data/val"), "grading/glaucoma_grading"),
+    expected="files such as multi-modality_images/0001/0001.jpg or fundus color images/0001.jpg",
+    masks_shipped_together=(("disc_mask", "cup_mask"),),
+    photograph_copies_may_differ=True,
+    volume_shape=VOLUME_SHAPE,
+)
+
+SCORING = Scoring(
+    label=(Annotation("grade", _EACH_GRADE, _likeliest), _GRADE),
+    label_metrics={"kappa": kappa},
+    masks=(Masks("disc[ _]cup(?:[ _]seg(?:mentations?)?[^/]*)?/{id}", _DISC_AND_CUP),),
     normalised_fovea=True,
 )

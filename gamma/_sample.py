@@ -3,12 +3,8 @@
 from collections.abc import Iterator, Mapping
 from random import Random
 
-from eyesets._parallel import ordered_map
-from eyesets._pictures.decode import encode_picture
-from eyesets._synthetic.archives import workbook
-from eyesets._synthetic.fundus import Eye
-from eyesets._synthetic.oct import b_scans
-from gamma._columns import EARLY, NORMAL, PROGRESSIVE, VOLUME_SHAPE
+from eyesets.synthetic import Eye, b_scans, encode_picture, ordered_map, workbook
+from gamma._layout import EARLY, NORMAL, PROGRESSIVE, VOLUME_SHAPE
 
 _FOLDERS = ("Training", "Validation", "Testing")
 _GRADES = {

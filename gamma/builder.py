@@ -1,31 +1,47 @@
 """The `datasets` builder for GAMMA. The card beside this file describes the data."""
 
-from eyesets._build.base import EyeBuilder
-from eyesets._schema.dataset import DatasetSpec, Draft
-from gamma import _columns, _layout, _sample
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar
+
+import datasets
+
+from eyesets.builder import (
+    FOVEA_COLUMNS,
+    SIZE_COLUMNS,
+    Case,
+    Column,
+    Columns,
+    Count,
+    Fingerprints,
+    FundusBuilder,
+    Role,
+    fraction_columns,
+    mask_columns,
+)
+from gamma import _layout, _sample
+from gamma._layout import EARLY, NORMAL, PROGRESSIVE
 
 __all__ = ["Gamma"]
+
+_DESCRIPTION = (
+    "300 pairs of a colour fundus photograph and a macular OCT volume, graded for glaucoma, with "
+    "masks of the optic disc and cup, and the position of the fovea."
+)
+_HOMEPAGE = "https://gamma.grand-challenge.org/"
+_CITATION = """\
+@article{wu2023gamma,
+  title   = {{GAMMA} challenge: Glaucoma grAding from Multi-Modality imAges},
+  author  = {Wu, J. and Fang, H. and Li, F. and Fu, H. and Lin, F. and others},
+  journal = {Medical Image Analysis},
+  year    = {2023},
+  doi     = {10.1016/j.media.2023.102938},
+  eprint  = {2202.06511}
+}"""
 
 _EARLY_ABOVE_DB = -6
 
 
-def _finish(draft: Draft) -> None:
-    grade, deviation = draft.values.get("grade"), draft.values.get("mean_deviation")
-    is_progressive = grade == _columns.PROGRESSIVE
-    if (
-        grade is not None
-        and deviation is not None
-        and is_progressive == (deviation > _EARLY_ABOVE_DB)
-    ):
-        draft.warnings.append("The mean deviation contradicts the grade; both are kept")
-    disc, cup = draft.masks.get("disc_mask"), draft.masks.get("cup_mask")
-    # Where the two come as separate files, the first may be the rim alone.
-    if disc is not None and cup is not None and disc.shape == cup.shape and (cup > disc).any():
-        draft.masks["disc_mask"] = disc | cup
-        draft.warnings.append("The disc mask did not include the whole cup, which was added")
-
-
-class Gamma(EyeBuilder):
+class Gamma(FundusBuilder):
     """Reads any GAMMA distributions, merged by id. `config_name="fundus"` reads no B-scan.
 
     >>> builder = Gamma("GAMMA_training_data.zip", "val_data.zip")
@@ -33,27 +49,111 @@ class Gamma(EyeBuilder):
     >>> builder.as_dataset(split="train")
     """
 
-    spec = DatasetSpec(
-        name="gamma",
-        columns=_columns.COLUMNS,
-        counts=_columns.COUNTS,
-        split_of=_layout.split_of,
-        rules=_layout.RULES,
-        sheets=_layout.SHEETS,
-        releases=_layout.RELEASES,
-        masks_can_be_absent=False,
-        finish=_finish,
-        scoring=_layout.SCORING,
-        draw_sample=_sample.draw_sample,
-        expected_files="files such as multi-modality_images/0001/0001.jpg or "
-        "fundus color images/0001.jpg",
-        origin=_layout.REGISTRATION,
-        hub_metadata={
-            "pretty_name": "GAMMA",
-            "annotations_creators": ["expert-generated"],
-            "task_categories": ["image-classification", "image-segmentation", "keypoint-detection"],
-            "tags": ["medical", "ophthalmology", "fundus", "oct", "glaucoma"],
-        },
-        photograph_copies_may_differ=True,
-        volume_shape=_columns.VOLUME_SHAPE,
+    NAME = "gamma"
+    ORIGIN = (
+        "GAMMA cannot be downloaded for you: its licence (CC BY-NC-ND) asks each user to "
+        "register.\n"
+        f"Register at {_HOMEPAGE} , download the archives, and name them:\n"
+        "  eyesets build gamma task1_gamma_grading.tar.gz.00 task2_Fovea_localization.zip ...\n"
+        "To try eyesets without them: eyesets build gamma --sample"
     )
+    COLUMNS = Columns(
+        Column("sample_id", "string", "Four digits, such as `0001`", Role.ID),
+        Column("image", "image", "The fundus JPEG; byte for byte unless resized", Role.PHOTOGRAPH),
+        Column(
+            "oct",
+            "images",
+            "The B-scans in numeric order; byte for byte unless resized. Not in the `fundus` "
+            "config",
+            Role.VOLUME,
+            nullable=True,
+        ),
+        Column(
+            "grade",
+            "class",
+            "0 `normal`, 1 `early`, 2 `progressive`; upstream `non`, `early`, `mid_advanced`",
+            Role.LABEL,
+            nullable=True,
+            classes=("normal", "early", "progressive"),
+        ),
+        Column(
+            "mean_deviation",
+            "float32",
+            "Of the visual field, in dB; only the layout of the `ctmedtech/GAMMA` card has it",
+            nullable=True,
+        ),
+        *mask_columns(
+            disc_mask="Optic disc, the cup included: 255 inside, 0 outside",
+            cup_mask="Optic cup: 255 inside, 0 outside",
+        ),
+        *FOVEA_COLUMNS,
+        *SIZE_COLUMNS,
+        *fraction_columns("disc_mask", "cup_mask"),
+        Column(
+            "vcdr",
+            "float32",
+            "Vertical cup-to-disc ratio as in REFUGE: the most cup pixels in any column over the "
+            "most disc pixels in any column",
+            nullable=True,
+            height_ratio=("cup_mask", "disc_mask"),
+        ),
+    )
+    COUNTS = (
+        Count("cases", "sample_id", None, (100, 100, 100)),
+        Count("OCT volumes", "oct", None, (100, 100, 100)),
+        Count("normal", "grade", NORMAL, (50, 50, 51), firm=("train",)),
+        Count("early", "grade", EARLY, (26, 26, 25), firm=("train",)),
+        Count("progressive", "grade", PROGRESSIVE, (24, 24, 24), firm=("train",)),
+        Count("disc masks", "has_disc_mask", True, (100, 100, 100)),
+        Count("cup masks", "has_cup_mask", True, (100, 100, 100), firm=()),
+        Count("fovea points", "fovea_visible", None, (100, 100, 100), firm=()),
+    )
+    FINGERPRINTS = Fingerprints(
+        labels={
+            "train": "17c0c57930e1c6dc",
+            "validation": "9db7f922b7ad79fa",
+            "test": "b31ac32ab2c7d291",
+        }
+    )
+    LAYOUT = _layout.LAYOUT
+    SCORING = _layout.SCORING
+    HUB_METADATA: ClassVar = {
+        "pretty_name": "GAMMA",
+        "annotations_creators": ["expert-generated"],
+        "task_categories": ["image-classification", "image-segmentation", "keypoint-detection"],
+        "tags": ["medical", "ophthalmology", "fundus", "oct", "glaucoma"],
+    }
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(
+            description=_DESCRIPTION,
+            features=self.features,
+            homepage=_HOMEPAGE,
+            license=_layout.LICENCE.name,
+            citation=_CITATION,
+        )
+
+    def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
+        return [datasets.SplitGenerator(split, {"split": split}) for split in self.found_splits]
+
+    def _generate_examples(self, split: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        for row in self.checked_rows(split):
+            yield row["sample_id"], row
+
+    def complete_case(self, case: Case) -> None:
+        grade, deviation = case.values.get("grade"), case.values.get("mean_deviation")
+        if (
+            grade is not None
+            and deviation is not None
+            and (grade == PROGRESSIVE) == (deviation > _EARLY_ABOVE_DB)
+        ):
+            case.warnings.append("The mean deviation contradicts the grade; both are kept")
+        disc, cup = case.masks.get("disc_mask"), case.masks.get("cup_mask")
+        # Where the two come as separate files, the first may be the rim alone.
+        if disc is not None and cup is not None and (cup > disc).any():
+            case.masks["disc_mask"] = disc | cup
+            case.warnings.append("The disc mask did not include the whole cup, which was added")
+
+    @classmethod
+    def draw_sample(cls) -> Iterable[tuple[str, bytes]]:
+        return _sample.draw_sample()

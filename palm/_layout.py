@@ -1,24 +1,26 @@
-"""Where PALM's releases keep their files, and what their sheets look like."""
+"""Where PALM's releases keep their files, what their sheets look like, and what is not PALM."""
 
 import re
 
-from eyesets._plan.layout import JPEG, MASK, SUBMISSION, Download, Kind, Licence, Release, Rule
-from eyesets._schema.dataset import Scoring
-from eyesets._sheets.cells import Cell
-from eyesets._sheets.headers import FOVEA, Annotation, SheetFormat
+from eyesets.builder import (
+    FOVEA,
+    Annotation,
+    Cell,
+    Implied,
+    Layout,
+    Licence,
+    Marks,
+    MaskFormat,
+    Masks,
+    Photographs,
+    Release,
+    Scoring,
+    Sheet,
+    SheetFormat,
+    auc,
+)
 
-_ID = r"(?P<id>[hnpvt][0-9]{1,4})"
-_SPLITS = {"H": "train", "N": "train", "P": "train", "V": "validation", "T": "test"}
-
-
-def parse_id(text: str) -> str | None:
-    match = re.fullmatch(r"([hnpvt])0*([0-9]{1,4})", text)
-    return f"{match[1].upper()}{match[2]:0>4}" if match else None
-
-
-def split_of(image_id: str) -> str | None:
-    return _SPLITS.get(image_id[:1])
-
+CAMERAS = {(2124, 2056): "zeiss", (1444, 1444): "canon"}
 
 _CC0 = Licence(hub_id="cc0-1.0", name="CC0 1.0")
 _CHALLENGE_TERMS = Licence(
@@ -27,60 +29,120 @@ _CHALLENGE_TERMS = Licence(
     restriction="Only the figshare release of PALM is free to share. The others are for research "
     "and education, and redistributing them needs the authors' permission.",
 )
-RELEASES = (
-    Release(
-        "the figshare release (2024)",
-        r"/(?:training|validation|testing)/(?:images|disc masks|lesion masks/\w+)/[^/]+$",
-        _CC0,
-        complete=True,
+
+_DISC = MaskFormat(("disc_mask",))
+_ATROPHY = MaskFormat(("atrophy_mask",))
+_DETACHMENT = MaskFormat(("detachment_mask",))
+
+
+def _masks_as_released(folder: str, space: str) -> tuple[Masks, ...]:
+    return (
+        Masks(f"{folder}/disc{space}masks/{{id}}", _DISC),
+        Masks(f"{folder}/lesion{space}masks/atrophy/{{id}}", _ATROPHY),
+        Masks(f"{folder}/lesion{space}masks/detachment/{{id}}", _DETACHMENT),
+    )
+
+
+def _masks_as_people_file_them(above: str) -> tuple[Masks, ...]:
+    """The lesion may be named in a subfolder or in the file's name, and so may what a mask is."""
+    word = (
+        "(?:masks?|gt|labels?|annotations?|manual|seg|palm|optic|disc|od|lesions?|patchy|retinal"
+        "|atrophy|detachment)"
+    )
+    below = rf"[ _-]?masks?/(?:[^/]*/){{0,2}}(?:{word}[ _.-])*{{id}}(?:[ _.-]{word})*"
+
+    def lesion(name: str, other: str) -> str:
+        return rf"{above}lesion(?=.*(?<![a-z]){name}(?![a-z0-9]))(?!.*{other}){below}"
+
+    return (
+        Masks(f"{above}(?:optic[ _-])?disc{below}", _DISC),
+        Masks(lesion("atrophy", "detachment"), _ATROPHY),
+        Masks(lesion("detachment", "atrophy"), _DETACHMENT),
+    )
+
+
+_SPLIT = "(?:training|validation|testing)"
+_FIGSHARE_SHEETS = "classification labels|fovea localization|supplementary information"
+_FIGSHARE = Release(
+    "the figshare release (2024)",
+    _CC0,
+    (
+        Photographs(f"{_SPLIT}/images/{{id}}"),
+        *_masks_as_released(_SPLIT, " "),
+        Sheet(f"{_SPLIT}/(?:{_FIGSHARE_SHEETS})"),
     ),
-    Release(
-        "the Baidu AI Studio release (2021)",
-        r"常规赛|/fundus_image/|/train/\w+_masks/",
-        _CHALLENGE_TERMS,
+    complete=True,
+)
+_BAIDU = Release(
+    "the Baidu AI Studio release (2021)",
+    _CHALLENGE_TERMS,
+    (
+        Photographs("train/fundus_image/{id}"),
+        Photographs("palm-testing400-images/{id}"),
+        *_masks_as_released("train", "_"),
+        Sheet("train/(?:classification|fovea_location_train)"),
     ),
-    Release(
-        "the challenge release (2019)", r"/palm-(?:training|validation|testing)", _CHALLENGE_TERMS
+)
+_PART = "palm-(?:training|validation|testing|test)"
+_TRUTH = f"{_PART}(?:400)?(?:-gt|-annotation-d[&_ ]f|-annotation-less?ions?)?"
+_CHALLENGE = Release(
+    "the challenge release (2019)",
+    _CHALLENGE_TERMS,
+    (
+        Photographs(f"{_PART}400/{{id}}"),
+        *_masks_as_released(_TRUTH, "_"),
+        Sheet(f"{_TRUTH}/(?:pm_label_and_)?fovea_location"),
     ),
-    Release(
-        "the ctmedtech/PALM layout",
-        r"/images/(?:train|validation|test)/|/annotations/",
-        _CHALLENGE_TERMS,
+    may_lack=(("train", "detachment_mask"),),
+)
+_CTMEDTECH = Release(
+    "the ctmedtech/PALM layout",
+    _CHALLENGE_TERMS,
+    (
+        Photographs("images/(?:train|validation|test)/{id}"),
+        *_masks_as_people_file_them("annotations/"),
+        Sheet("annotations/fovea_locations|labels"),
     ),
-    Release("any other layout", "", _CHALLENGE_TERMS),
+)
+
+_REFUGE2 = Marks(
+    "REFUGE2",
+    word="refuge2",
+    folders=(r"refuge2-(?:training|validation|test)", r"validation/glaucoma\.", r"test/task1\."),
+    sizes={"validation": ((1940, 1940), (1848, 1848)), "test": ((1940, 1940), (1848, 1848))},
+    fingerprints=("317cca4855894105",),
+)
+_REFUGE = Marks(
+    "REFUGE",
+    word="refuge|(?:non-)?glaucoma",
+    folders=(r"refuge1?-(?:train|val|test)", "(?:annotation-)?training400/", "test400/"),
+    ids=r"[gn]\d{4}",
+    sheets="glaucoma|refuge",
+    sizes={"validation": ((1634, 1634),), "test": ((1634, 1634),)},
+    fingerprints=(
+        *("0a4f31c9772a8c42", "e8b53e207db2537d", "ef64663453c5fad2", "8511a8ea09e5b805"),
+        *("8342794872a4ba2c", "a3ca7f5f854f89ae"),
+    ),
+)
+_ADAM = Marks(
+    "ADAM",
+    word="adam|(?:ichallenge-|non-)?amd",
+    folders=(
+        "(?:df-annotation|annotation-df|(?:ichallenge-)?amd)-training400|training400-lesion",
+        "(?:train/|test/)?(?:training|test)-image-400",
+        r"(?:validation|test)/\w+_classification_gt\.",
+        "(?:train/|validation/|test/)?lesion_masks/(?:drusen|exudate|hemorrhage|scar)/",
+    ),
+    ids=r"A\d{4}|N0(?:16[2-9]|1[7-9]\d|[23]\d\d)",  # PALM's end at N0161.
+    sheets=r"(?<![a-z])(?:adam|amd)(?![a-z])|_classification_gt\.",
+    fingerprints=("58c143b90426dc1d", "c4f29484fa979ec8"),
 )
 
 
-def _mask_rule(column: str, folder: str, word: str = "") -> Rule:
-    """`word` may stand in a folder below `folder`, or in the file's name."""
-    name = rf"(?:[^/]*[ _.-])?{_ID}(?:[ _.-][^/]*)?{MASK}"
-    return Rule(Kind.MASK, rf"/{folder}[ _-]?masks?/(?=.*{word})(?:[^/]*/){{0,2}}{name}", (column,))
+def _parse_id(text: str) -> str | None:
+    match = re.fullmatch(r"([hnpvt])0*([0-9]{1,4})", text)
+    return f"{match[1].upper()}{match[2]:0>4}" if match else None
 
-
-_KNOWN_LAYOUT = "|".join(release.pattern for release in RELEASES[:-1])
-RULES = (
-    # Illustrations have the photographs' names, and the answer drawn on them.
-    Rule(Kind.IGNORED, r"/(?:disc.fovea|lesion).illustrations?/|illustrations?/[^/]*$"),
-    SUBMISSION,
-    _mask_rule("disc_mask", "(?:optic[ _-])?disc"),
-    _mask_rule("atrophy_mask", "lesion", "atrophy"),
-    _mask_rule("detachment_mask", "lesion", "detachment"),
-    Rule(Kind.PHOTOGRAPH, rf"^(?=.*(?:{_KNOWN_LAYOUT})).*/{_ID}{JPEG}"),
-    # Its siblings use the same ids.
-    Rule(Kind.UNKNOWN, r"/refuge[^/]*/|/adam[^/]*/[^/]*400"),
-    Rule(Kind.PHOTOGRAPH, rf"/{_ID}{JPEG}"),
-)
-
-FIGSHARE = Download(
-    file_name="PALM.zip",
-    urls=(
-        "https://ndownloader.figshare.com/files/37786152",
-        "https://api.figshare.com/v2/file/download/37786152",
-    ),
-    browser_url="https://figshare.com/ndownloader/files/37786152",
-    size=1_659_253_782,
-    md5="28636601413706884ea89ec1be835e94",
-)
 
 _LABELS = {"0": 0, "1": 1, "nonpm": 0, "pm": 1}
 _DEVICES = {"1": "zeiss", "2": "canon", "zeiss": "zeiss", "canon": "canon"}
@@ -91,40 +153,86 @@ _CENTRES |= {
     "fovea": "fovea",
     "midpoint": "midpoint",
 }
-_ID_HEADERS = ("imgname", "filename", "imagename", "imageid", "name", "image", "img", "file", "id")
+_PM = ("PM", "PM label", "pathologic", "pathologic myopia", "pathological myopia", "is PM")
 _LABEL = Annotation(
     "pm_label",
-    (("label", "pmlabel", "pm", "pathologic", "class"),),
+    (("Label", *_PM, "class", "class label", "classification", "classification label"),),
     lambda cell: cell.choice(_LABELS),
 )
-
-SHEETS = SheetFormat(
-    _ID_HEADERS,
-    parse_id,
-    (
+_SHEETS = SheetFormat(
+    id_headers=(
+        "imgName",
+        "FileName",
+        "ImageName",
+        "image id",
+        "name",
+        "image",
+        "img",
+        "file",
+        "ID",
+    ),
+    parse_id=_parse_id,
+    annotations=(
         _LABEL,
         FOVEA,
-        Annotation("device", (("device", "camera"),), lambda cell: cell.choice(_DEVICES)),
+        Annotation(
+            "device",
+            (("Device", "device type", "device name", "camera", "camera type", "camera model"),),
+            lambda cell: cell.choice(_DEVICES),
+        ),
         Annotation(
             "shooting_center",
-            (("shootingcenter", "shootingcentre", "shooting"),),
+            (("Shooting Center", "shooting centre", "shooting"),),
             lambda cell: cell.choice(_CENTRES),
         ),
     ),
     by_position={r"/(?:classification[^/]*|labels\.\w+)$": _LABEL, r"/fovea[^/]*$": FOVEA},
 )
 
+LAYOUT = Layout(
+    id_pattern="[hnpvt][0-9]{1,4}",
+    id_ranges={
+        "train": [("H0000", "H9999"), ("N0000", "N9999"), ("P0000", "P9999")],
+        "validation": [("V0000", "V9999")],
+        "test": [("T0000", "T9999")],
+    },
+    sheets=_SHEETS,
+    releases=(_FIGSHARE, _BAIDU, _CHALLENGE, _CTMEDTECH),
+    loose=Release(
+        "any other layout", _CHALLENGE_TERMS, (Photographs("{id}"), *_masks_as_people_file_them(""))
+    ),
+    marks=Marks(
+        "PALM",
+        word="palm",
+        folders=(
+            f"{_SPLIT}/(?:disc masks/|lesion masks/|{_FIGSHARE_SHEETS})",
+            "train/fundus_image/",
+            "[^/]*/annotations/optic_disc_masks/",
+        ),
+        ids=r"[HP]\d{4}",
+    ),
+    siblings=(_REFUGE2, _REFUGE, _ADAM),
+    own_names=(
+        rf"palm(?:-\d\w*)*|37786152|training|validation|valid_gt|{_TRUTH}|常规赛.*|{_FIGSHARE_SHEETS}"
+        "|(?:pm_label_and_)?fovea_location(?:_train)?|(?:disc|lesion)[ _]masks|atrophy|detachment"
+    ),
+    overlays="[^/]*illustrations?",
+    expected="PALM.zip or its contents, with files such as Training/Images/H0001.jpg",
+    implied=(
+        Implied("pm_label", "the first letter of the id", splits=("train",)),
+        Implied("device", "the size of the photograph"),
+    ),
+    masks_can_be_absent=True,
+    masks_shipped_together=(("atrophy_mask", "detachment_mask"),),
+)
+
+_SEGMENTATION = "(?:[ _-]?seg(?:mentations?)?[^/]*)?"
 SCORING = Scoring(
-    sheets=SheetFormat(
-        _ID_HEADERS,
-        parse_id,
-        (Annotation("pm_label", (("pmrisk", "risk", "probability"),), Cell.number), FOVEA),
+    label=(Annotation("pm_label", (("PM Risk", *_PM, "myopia", "1"),), Cell.number, is_risk=True),),
+    label_metrics={"auc": auc},
+    masks=(
+        Masks(f"disc{_SEGMENTATION}/{{id}}", _DISC),
+        Masks(f"atrophy{_SEGMENTATION}/{{id}}", _ATROPHY),
+        Masks(f"detachment{_SEGMENTATION}/{{id}}", _DETACHMENT),
     ),
-    mask_rules=(
-        Rule(Kind.MASK, rf"/disc[ _-]?segmentations?/{_ID}{MASK}", masks=("disc_mask",)),
-        Rule(Kind.MASK, rf"/atrophy/{_ID}{MASK}", masks=("atrophy_mask",)),
-        Rule(Kind.MASK, rf"/detachment/{_ID}{MASK}", masks=("detachment_mask",)),
-    ),
-    label_metric="auc",
-    normalised_fovea=False,
 )

@@ -4,11 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from eyesets._parallel import ordered_map
-from eyesets._pictures.decode import encode_picture
-from eyesets._synthetic.archives import workbook
-from eyesets._synthetic.fundus import Eye
-from palm._columns import CAMERAS
+from eyesets.synthetic import Eye, encode_picture, ordered_map, workbook
+from palm._layout import CAMERAS
 
 _FOLDERS = {"V": "PALM/Validation", "T": "PALM/Testing"}
 _LESION_FOLDERS = {"atrophy": "Lesion Masks/Atrophy", "detachment": "Lesion Masks/Detachment"}
@@ -45,7 +42,7 @@ class Drawn:
     def fovea(self) -> tuple[float, float]:
         x, y = self.eye.fovea
         # Like the real twins, these were not annotated alike.
-        return (0, 0) if self.fovea_hidden else (round(x + 30 * bool(self.twin_of), 2), y)
+        return (0, 0) if self.fovea_hidden else (round(x + 30 if self.twin_of else x, 2), y)
 
 
 _DISC, _ATROPHY, _ALL = ("disc",), ("disc", "atrophy"), ("disc", "atrophy", "detachment")
@@ -107,7 +104,8 @@ def _pictures(case: Drawn, grain: int) -> Iterator[tuple[str, bytes]]:
         "disc": eye.blob(eye.disc_centre, 0.13),
     }
     patches = [(shapes[name], _COLOURS[name]) for name in shapes if name in case.masks]
-    patches += [(eye.blob(eye.disc_centre, 0.06), (255, 230, 175))] * ("disc" in case.masks)
+    if "disc" in case.masks:
+        patches.append((eye.blob(eye.disc_centre, 0.06), (255, 230, 175)))
     yield f"{case.folder}/Images/{case.id}.jpg", eye.photograph(patches, grain)
     if case.twin_of:
         shapes["disc"] = eye.blob(eye.disc_centre, 0.145)

@@ -25,8 +25,8 @@ MASK_FOLDERS = {
 def draw_palm(path: str, every: str) -> None:
     """An archive with PALM's published counts, or every n-th case of it."""
     from eyesets._synthetic.archives import write_zip
-    from palm._columns import COUNTS
     from palm._sample import Drawn, draw_archive
+    from palm.builder import Palm
 
     def numbered(prefix: str, count: int) -> list[str]:
         return [f"{prefix}{number:04d}" for number in range(1, count + 1)]
@@ -34,7 +34,7 @@ def draw_palm(path: str, every: str) -> None:
     train = numbered("P", 213) + numbered("H", 26) + numbered("N", 161)
     cases = []
     for split, ids in enumerate((train, numbered("V", 400), numbered("T", 400))):
-        count = {count.title: count.published[split] for count in COUNTS}
+        count = {count.title: count.published[split] for count in Palm.COUNTS}
         for index, id in enumerate(ids):
             mixed = index * 37 % 400
             cases.append(

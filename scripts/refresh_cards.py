@@ -1,12 +1,28 @@
-"""Rewrites the YAML and the marked regions of each dataset's card from its declaration."""
+"""Rewrites the YAML and the marked regions of each dataset's card from its builder."""
 
+import sys
+import tempfile
 from pathlib import Path
 
 from eyesets._cards.card import tracked_card
-from eyesets._registry import all_specs
+from eyesets._registry import dataset_names, find_builder
+
+CHECKOUT = Path(__file__).parents[1]
+
+
+def card_of(name: str) -> str:
+    with tempfile.TemporaryDirectory() as cache:
+        builder = find_builder(name)(cache_dir=cache)
+    releases = (*builder.LAYOUT.releases, builder.LAYOUT.loose)
+    return tracked_card(builder._about(), {release.name: release.licence for release in releases})
+
 
 if __name__ == "__main__":
-    for spec in all_specs():
-        card = Path(__file__).parents[1] / spec.name / "README.md"
-        card.write_text(tracked_card(spec), encoding="utf-8")
-        print(f"Refreshed {spec.name}/README.md")
+    stale = []
+    for name in dataset_names():
+        path, card = CHECKOUT / name / "README.md", card_of(name)
+        if path.read_text(encoding="utf-8") != card:
+            stale.append(name)
+            if "--check" not in sys.argv:
+                path.write_text(card, encoding="utf-8", newline="\n")
+    print(f"Out of date: {', '.join(stale)}" if stale else "All cards are up to date.")

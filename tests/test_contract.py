@@ -20,8 +20,6 @@ from huggingface_hub import DatasetCard
 import eyesets
 from cases import CLEAN
 from cases.pictures import photograph
-from eyesets._cards.card import tracked_card
-from eyesets._registry import find_spec
 from helpers import CHECKOUT, cli, loaded, python, snapshot, stored, write, write_tree, zipped
 
 pytestmark = pytest.mark.parametrize("name", sorted(entry_points(group="eyesets.datasets").names))
@@ -134,7 +132,7 @@ def test_the_manifest_and_the_card_describe_the_build(name, source):
     folder = eyesets.build(name, source, partial=True)
     manifest = json.loads((folder / "manifest.json").read_text())
     assert (manifest["format_version"], manifest["partial"], manifest["synthetic"]) == (
-        1,
+        2,
         True,
         False,
     )
@@ -158,8 +156,7 @@ def test_the_manifest_and_the_card_describe_the_build(name, source):
 
 
 def test_the_tracked_card_follows_the_declaration(name):
-    card = (CHECKOUT / name / "README.md").read_text(encoding="utf-8")
-    assert card == tracked_card(find_spec(name)), "Run scripts/refresh_cards.py"
+    assert name not in python(CHECKOUT / "scripts/refresh_cards.py", "--check").out
 
 
 def test_a_rebuild_is_not_served_from_the_cache(name, source):

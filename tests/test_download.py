@@ -11,7 +11,6 @@ import pytest
 from platformdirs import user_cache_path
 
 from cases.palm import PALM, figshare
-from eyesets._registry import find_spec
 from eyesets._sources import download
 from helpers import cli, loaded, zipped
 from palm.builder import Palm
@@ -64,18 +63,16 @@ def server(monkeypatch):
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         origin = replace(
-            Palm.spec.origin,
+            Palm.ORIGIN,
             urls=(f"{server.url}/first", f"{server.url}/second"),
             size=len(ARCHIVE),
             md5=hashlib.md5(ARCHIVE).hexdigest(),
         )
-        monkeypatch.setattr(Palm, "spec", replace(Palm.spec, origin=origin))
+        monkeypatch.setattr(Palm, "ORIGIN", origin)
         monkeypatch.setattr(download, "RETRY_WAITS", (0, 0, 0))
         monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.5)
-        find_spec.cache_clear()
         yield server
         server.shutdown()
-    find_spec.cache_clear()
 
 
 def cached():
@@ -83,7 +80,7 @@ def cached():
 
 
 def test_the_recorded_archive():
-    origin = Palm.spec.origin
+    origin = Palm.ORIGIN
     assert (origin.size, origin.md5) == (1659253782, "28636601413706884ea89ec1be835e94")
     assert origin.urls[0] == "https://ndownloader.figshare.com/files/37786152"
 

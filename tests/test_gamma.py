@@ -164,7 +164,7 @@ FAULTS = {
     "two hot": ("glaucoma_grading_training_GT.xlsx", one_hot(1, 1, 0), "not one-hot"),
     "none hot": ("glaucoma_grading_training_GT.xlsx", one_hot(0, 0, 0), "not one-hot"),
     "empty cell": ("glaucoma_grading_training_GT.xlsx", one_hot(None, 1, 0), "'non' is empty"),
-    "disagreement": ("other/grades.xlsx", one_hot(0, 0, 1), "disagree"),
+    "disagreement": ("glaucoma_grading_training_GT (1).xlsx", one_hot(0, 0, 1), "disagree"),
     "inverted": ("Disc_Cup_Mask/0002.png", encode(255 - GAMMA[1].levels, "PNG"), "the value 127"),
     "binary": (
         "Disc_Cup_Mask/0002.png",

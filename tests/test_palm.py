@@ -136,7 +136,7 @@ FAULTS = {
     "no photograph": ("Disc Masks/N0008.bmp", PALM[0].mask("disc"), "has no photograph"),
     "stray value": ("Disc Masks/H0001.bmp", grey_mask((5, 5, 9, 9), 128, 255), "the value 128"),
     "class numbers": ("Disc Masks/H0001.bmp", grey_mask((5, 5, 9, 9), 1, 0), "class numbers"),
-    "mask size": ("Disc Masks/N0001.bmp", grey_mask(None, size=(48, 61)), "48x61"),
+    "mask size": ("Disc Masks/N0001.bmp", grey_mask((5, 5, 9, 9), 0, 255, size=(48, 61)), "48x61"),
     "mixed corners": ("Disc Masks/N0001.bmp", grey_mask((0, 0, 9, 9), 0, 255), "corners"),
     "cut-off mask": ("Disc Masks/N0001.bmp", PALM[0].mask("disc")[:-9], "cut off"),
     "lossy mask": ("Disc Masks/P0001.jpg", grey_mask(None, format="JPEG"), "is a JPEG"),

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import eyesets
 from cases.pictures import photograph
-from helpers import built, cli, csv, loaded, refused, write_tree, xlsx
+from helpers import built, cli, csv, loaded, refused, write, write_tree, xlsx
 
 HEADER = ("imgName", "Label", "Fovea_X", "Fovea_Y")
 BODY = [("V0001.jpg", 0, 1157.75, 19.5), ("V0002.jpg", 1, 0, 0), ("V0010.jpg", 1, 7, 8.25)]
@@ -109,12 +109,11 @@ REFUSED = {
         csv([HEADER, ("V1", 0, "1,157", 2), ("V2", 0, 1, 2)], ";"),
         "decimals or thousands",
     ),
-    "half a point": (csv(row[:3] for row in ROWS), "no column like 'foveay'"),
+    "half a point": (csv(row[:3] for row in ROWS), "no column like 'Fovea_Y'"),
     "two label columns": (
         csv([(*HEADER, "Label"), *((*row, 1) for row in BODY)]),
         "either could be meant",
     ),
-    "no ids": (csv([HEADER, ("x", 0, 1, 2)]), "has no sample id"),
     "damaged": (xlsx(ROWS)[:-40], "cannot be read as a sheet"),
     "HTML": (b"<!DOCTYPE html><html>Sign in", "HTML page"),
     "too many rows": (csv([HEADER, *[BODY[0]] * 100_001]), "more than 100,000 rows"),
@@ -124,13 +123,14 @@ REFUSED = {
 @pytest.mark.parametrize("fault", REFUSED)
 def test_what_is_wrong_or_ambiguous_is_named(fault):
     content, cause = REFUSED[fault]
-    message = refused("palm", PHOTOGRAPHS | {"sheet.csv": content})
+    message = refused("palm", PHOTOGRAPHS, write("sheet.csv", content))
     assert any("sheet.csv" in line and cause in line for line in message.splitlines())
 
 
 UNREAD = {
     "empty column": (csv([HEADER, *((n, 0, "", "None") for n, *_ in BODY)]), "cells are empty"),
     "header only": (csv([HEADER]), "a header but no rows"),
+    "no ids": (csv([HEADER, ("x", 0, 1, 2)]), "No rule knows"),
     "empty file": (b"", "No rule knows"),
     "rows before columns": (
         csv([("id", "row", "col"), *((n, y, x) for n, _, x, y in BODY)]),

@@ -188,13 +188,13 @@ class TestLimits:
     def test_pictures_and_sheets(self):
         train = write_tree("s", FILES) / "PALM/Training"
         sparse(train / "Images/N0001.jpg", 3 * 2**30)
-        sparse(train / "big.csv", 17 * 2**20)
+        sparse(train / "Classification Labels.csv", 17 * 2**20)
         write(train / "Images/H0001.jpg", huge_jpeg())
         write(train / "Disc Masks/P0002.bmp", encode(Image.new("1", (10_001, 10_000)), "PNG"))
         write(train / "far.xlsx", far_cell())
         message = capped("s")
         assert "N0001.jpg is 3,072 MB, over the limit of 256 MB" in message
-        assert "big.csv is 17 MB, over the limit of 16 MB" in message
+        assert "Labels.csv is 17 MB, over the limit of 16 MB" in message
         assert "H0001.jpg has more than 100 megapixels" in message
         assert "P0002.bmp has more than 100 megapixels" in message
 

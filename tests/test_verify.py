@@ -98,7 +98,10 @@ FILES = {
     ),
     "paths": (lambda f: edit(f / "README.md", b"/test-*", b"/train-*"), "other data files"),
     "no card": (lambda f: (f / "README.md").unlink(), "README.md is missing"),
-    "counts": (lambda f: edit(f / "manifest.json", b'"PM": 2', b'"PM": 3'), "other counts"),
+    "counts": (
+        lambda f: edit(f / "manifest.json", b'"pm_label=1": 2', b'"pm_label=1": 3'),
+        "other counts",
+    ),
     "not partial": (
         lambda f: edit(f / "manifest.json", b'"partial": true', b'"partial": false'),
         "not the published 400",
@@ -114,6 +117,6 @@ def test_a_bad_file_is_named(fault):
 
 
 def test_a_newer_format_and_a_plain_folder_are_explained():
-    edit(build("palm") / "manifest.json", b'"format_version": 1', b'"format_version": 2')
+    edit(build("palm") / "manifest.json", b'"format_version": 2', b'"format_version": 3')
     assert "Upgrade eyesets" in cli("verify", "palm", status=1).err
     assert "not a built folder" in cli("verify", "source", status=1).err

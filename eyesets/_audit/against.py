@@ -17,7 +17,7 @@ from eyesets._pictures.decode import decoding
 from eyesets._pictures.jpeg import check_pixel_count
 from eyesets._schema.columns import Row
 from eyesets._sources.member import Member
-from eyesets._sources.walk import Sources
+from eyesets._sources.walk import Interest, Sources
 from eyesets._text import counted, listing, printable
 
 _PICTURE = re.compile(r"\.(?:jpe?g|png|bmp|tiff?|webp|gif|ppm)$")
@@ -26,7 +26,7 @@ _PICTURE = re.compile(r"\.(?:jpe?g|png|bmp|tiff?|webp|gif|ppm)$")
 def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
     if _is_built(path):
         built = Folder(path)
-        columns = built.spec.columns
+        columns = built.about.columns_of()
 
         def of_row(row: Row) -> tuple[str, Signature]:
             with decoding(row[columns.id]):
@@ -35,8 +35,8 @@ def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
         found = ordered_map(of_row, built.rows(built.light_config))
         yield from progress(found, "Comparing", built.manifest.row_count())
         return
-    with Sources([path], lambda key: bool(_PICTURE.search(key))) as opened:
-        pictures = [member for member in opened.members if _PICTURE.search(member.key)]
+    with Sources([path], Interest(reads=_is_picture, knows=_is_picture)) as opened:
+        pictures = [member for member in opened.members if _is_picture(member.key)]
         unreadable = []
         results = progress(
             ordered_map(_signature_of, pictures), "Comparing", len(pictures), "picture"
@@ -45,7 +45,7 @@ def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
             if result is None:
                 unreadable.append(str(member))
             else:
-                yield printable(member.path or member.source), result
+                yield printable(member.location.path or member.location.source), result
     if len(unreadable) == len(pictures):
         raise EyesetsError(
             f"{printable(str(path))} holds no picture that can be read. Name a built folder, or a "
@@ -55,6 +55,10 @@ def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
         log.warning(
             "%s could not be read: %s.", counted(len(unreadable), "picture"), listing(unreadable)
         )
+
+
+def _is_picture(key: str) -> bool:
+    return _PICTURE.search(key) is not None
 
 
 def _is_built(path: Path) -> bool:

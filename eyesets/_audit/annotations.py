@@ -12,13 +12,11 @@ from eyesets._pictures.masks import dice, shared_area
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds
 from eyesets._schema.columns import Columns, Role, Row, flag_of
-from eyesets._schema.dataset import DatasetSpec
 
 Shares = Mapping[tuple[str, str], float]
 
 
-def twin_differences(spec: DatasetSpec, twins: Sequence[Row]) -> Duplicate:
-    columns = spec.columns
+def twin_differences(columns: Columns, twins: Sequence[Row], splits: list[str]) -> Duplicate:
     points = [(row["fovea_x"], row["fovea_y"]) for row in twins if row["fovea_visible"]]
     dices: dict[str, float] = {}
     for mask in columns.masks:
@@ -29,7 +27,7 @@ def twin_differences(spec: DatasetSpec, twins: Sequence[Row]) -> Duplicate:
         dices |= {mask: min(pairs)} if pairs else {}
     return Duplicate(
         ids=[row[columns.id] for row in twins],
-        splits=[spec.split_of_row(row) for row in twins],
+        splits=splits,
         labels=[columns.label.class_name(row[columns.label.name]) for row in twins],
         fovea_distance=max((math.dist(a, b) for a, b in combinations(points, 2)), default=None),
         dice=dices,
@@ -51,7 +49,7 @@ def shortcuts(columns: Columns, split: str, rows: Sequence[Row]) -> Iterator[Sho
             continue
         groups: dict[str, Counter[str]] = defaultdict(Counter)
         for value, name in zip(values, classes, strict=True):
-            groups[value or "unknown"][name] += 1
+            groups["unknown" if value is None else str(value)][name] += 1
         yield Shortcut(
             split,
             trait,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -17,11 +16,13 @@ from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath, user_path
 from eyesets._pictures.decode import decoding
 from eyesets._schema.columns import Columns, Row
+from eyesets._schema.counts import by_title, published_by_title
 
 
 @dataclass(frozen=True)
 class _Seen:
     id: str
+    split: str
     row: Row
     """Without its photograph."""
     key: str
@@ -35,8 +36,10 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
     `against` is another build, or a folder or archive of pictures, to search for copies as well.
     """
     built = Folder(folder)
-    spec, columns = built.spec, built.spec.columns
-    looks = ordered_map(partial(_look, columns), built.rows(built.light_config))
+    about, columns = built.about, built.about.columns_of()
+    looks = ordered_map(
+        lambda item: _look(columns, *item), built.rows_with_splits(built.light_config)
+    )
     seen = list(progress(looks, "Auditing", built.manifest.row_count()))
     signatures = np.stack([item.signature for item in seen])
     near, compared = list(_near_copies(seen, signatures)), 0
@@ -46,15 +49,20 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
             NearDuplicate([seen[index].id, name], similarity, against=True)
             for index, similarity in _matches(signatures, other)
         ]
-    rows = {item.id: item.row for item in seen}
+    by_id = {item.id: item for item in seen}
     groups = twin_groups((item.id, item.key) for item in seen)
     by_split = {
-        split: [item for item in seen if spec.split_of(item.id) == split]
+        split: [item for item in seen if item.split == split]
         for split in built.manifest.split_sizes()
     }
     return Audit(
-        dataset=spec.name,
-        duplicates=[twin_differences(spec, [rows[id] for id in ids]) for ids in groups],
+        dataset=about.name,
+        duplicates=[
+            twin_differences(
+                columns, [by_id[id].row for id in ids], [by_id[id].split for id in ids]
+            )
+            for ids in groups
+        ],
         near_duplicates=near,
         shortcuts=[
             found
@@ -66,17 +74,19 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
             for s, items in by_split.items()
             for found in overlaps(columns, s, [i.shares for i in items])
         ],
-        counts=built.manifest.counts,
+        counts=by_title(about.published_counts, built.manifest.counts),
         compared_against=compared,
+        published=published_by_title(about.published_counts),
     )
 
 
-def _look(columns: Columns, row: Row) -> _Seen:
+def _look(columns: Columns, split: str, row: Row) -> _Seen:
     with decoding(row[columns.id]):
         return _Seen(
             row[columns.id],
+            split,
             row | {columns.photograph: None},
-            photograph_key(row, columns),
+            photograph_key(row),
             signature(row[columns.photograph]),
             covered_shares(columns, row),
         )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from eyesets._registry import find_spec
 from eyesets._schema.columns import UNLABELLED, target
 from eyesets._schema.counts import Tally, counts_table
 from eyesets._text import counted, text_table
@@ -31,7 +30,8 @@ class Duplicate:
     def differences(self) -> str:
         known = set(self.labels) - {UNLABELLED}
         parts = [f"labels differ ({', '.join(self.labels)})"] if len(known) > 1 else []
-        parts += ["same label"] * (len(known) == 1 and UNLABELLED not in self.labels)
+        if len(known) == 1 and UNLABELLED not in self.labels:
+            parts.append("same label")
         if self.fovea_distance is not None:
             parts.append(f"foveas {self.fovea_distance:.0f} px apart")
         parts += [f"{target(mask)} Dice {value:.2f}" for mask, value in self.dice.items()]
@@ -47,7 +47,7 @@ class NearDuplicate:
 
     @property
     def title(self) -> str:
-        return " ~ ".join(self.ids) + " (in the other collection)" * self.against
+        return " ~ ".join(self.ids) + (" (in the other collection)" if self.against else "")
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,7 @@ class Audit:
     counts: Tally
     compared_against: int
     """The number of pictures of the other collection."""
+    published: Tally
 
     def duplicates_in_words(self) -> str:
         if not self.duplicates:
@@ -102,9 +103,8 @@ class Audit:
         )
 
     def near_duplicates_in_words(self) -> str:
-        where = f", here or among {counted(self.compared_against, 'other picture')}" * bool(
-            self.compared_against
-        )
+        others = counted(self.compared_against, "other picture")
+        where = f", here or among {others}" if self.compared_against else ""
         if not self.near_duplicates:
             return f"No resized, recompressed or cropped copy was found{where}."
         return f"{counted(len(self.near_duplicates), 'pair')} of near-copies{where}."
@@ -126,7 +126,7 @@ class Audit:
             ]
             for item in self.overlaps
         ]
-        return [["split", "masks", "samples where they meet", "at most"], *rows]
+        return [["split", "masks", "cases where they meet", "at most"], *rows]
 
     def __str__(self) -> str:
         return "\n".join(self._lines())
@@ -140,5 +140,5 @@ class Audit:
             yield f"\nShortcuts to the label\n{text_table(self.shortcut_table())}"
         if self.overlaps:
             yield f"\nOverlap between masks\n{text_table(self.overlap_table())}"
-        counts = counts_table(find_spec(self.dataset), self.counts)
+        counts = counts_table(self.counts, self.published)
         yield f"\nClasses and masks\n{text_table(counts)}"

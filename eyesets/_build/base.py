@@ -1,55 +1,105 @@
 """The `datasets` builder that every dataset folder subclasses."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from glob import glob
 from typing import Any, ClassVar
-from weakref import finalize
 
 import datasets
 
 from eyesets._build.cache_key import cache_key
-from eyesets._build.cases import Index
-from eyesets._build.classify import open_sources
-from eyesets._build.index import index_members
-from eyesets._build.locate import locate, source_names
+from eyesets._build.declaration import check_declaration
+from eyesets._build.intake import Intake
+from eyesets._build.locate import is_url
+from eyesets._build.read_case import Case, CaseReader
 from eyesets._build.rows import RowReader
+from eyesets._cards.prose import plain_prose, prose_beside
 from eyesets._console import log
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import EyesetsError, UsageError, one_per_cause
 from eyesets._paths import StrPath
-from eyesets._schema.columns import Row
-from eyesets._schema.dataset import DEFAULT_CONFIG, DatasetSpec
+from eyesets._plan.layout import Layout
+from eyesets._plan.scoring import Scoring
+from eyesets._schema.about import DEFAULT_CONFIG, About, configs_of
+from eyesets._schema.columns import Columns, Row
+from eyesets._schema.counts import Count
 from eyesets._schema.features import features_of
+from eyesets._schema.fingerprints import Fingerprints
+from eyesets._sources.download import Download
 
 
-class EyeBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
-    """Reads the sources given as arguments or `data_dir`, with the checks of `eyesets build`."""
+class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
+    """Reads the sources that are given as arguments, `data_dir` or `data_files`.
 
-    spec: ClassVar[DatasetSpec]
+    A dataset declares the attributes below, and writes the three methods of any builder: `_info`
+    with `self.features`, `_split_generators` with `self.found_splits`, and `_generate_examples`
+    with `self.checked_rows`. Nothing is read or downloaded until rows are asked for.
+    """
+
+    NAME: ClassVar[str]
+    """On the command line."""
+    COLUMNS: ClassVar[Columns]
+    LAYOUT: ClassVar[Layout]
+    COUNTS: ClassVar[tuple[Count, ...]] = ()
+    FINGERPRINTS: ClassVar[Fingerprints] = Fingerprints()
+    ORIGIN: ClassVar[Download | str] = "This dataset cannot be downloaded for you. Name your copy."
+    """Where its archive can be downloaded, or else how people get it."""
+    SCORING: ClassVar[Scoring | None] = None
+    HUB_METADATA: ClassVar[Mapping[str, Any]] = {}
+
     DEFAULT_CONFIG_NAME = DEFAULT_CONFIG
 
     def __init_subclass__(cls) -> None:
-        cls.BUILDER_CONFIGS = [datasets.BuilderConfig(name, "1.0.0") for name in cls.spec.configs]
+        check_declaration(cls)
+        cls.BUILDER_CONFIGS = [datasets.BuilderConfig(n, "1.0.0") for n in configs_of(cls.COLUMNS)]
         # The default of 100 rows a batch overflows Arrow's 2 GiB on volumes.
-        cls.DEFAULT_WRITER_BATCH_SIZE = 2 if cls.spec.columns.volume else 16
+        cls.DEFAULT_WRITER_BATCH_SIZE = 2 if cls.COLUMNS.volume else 16
 
     def __init__(
         self,
         *sources: StrPath,
         data_dir: StrPath | None = None,
+        data_files: Any = None,
         partial: bool = False,
         skip_invalid: bool = False,
         **options: Any,
     ) -> None:
-        self._paths = locate(self.spec, (*sources, *([data_dir] if data_dir else [])))
         self._partial, self._skip_invalid = partial, skip_invalid
         # Left alone, every dataset's cache would be named after the module, `builder`.
-        options.setdefault("dataset_name", self.spec.name)
-        options.setdefault("hash", cache_key(self._paths, partial, skip_invalid))
-        super().__init__(**options)
+        self._options = {"dataset_name": self.NAME, **options}
+        super().__init__(**self._options)
+        named = [*sources, *([data_dir] if data_dir else []), *_files(data_files)]
+        self._intake = Intake(self._about(), type(self), named)
+        self._warns_by_split = True
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_index"}
+    @property
+    def features(self) -> datasets.Features:
+        """Of the chosen config."""
+        return features_of(self._columns)
+
+    @property
+    def found_splits(self) -> list[str]:
+        """Those that the sources have photographs for."""
+        return self._intake.plan.splits
+
+    def checked_rows(self, split: str) -> Iterator[Row]:
+        """A split's rows, with pictures as bytes. Raises EyesetsError with every problem."""
+        reader = self._reader
+        for row in reader.rows(split):
+            yield {column.name: row[column.name] for column in self._columns}
+        if self._warns_by_split:
+            self._warn(split)
+
+    def complete_case(self, case: Case) -> None:
+        """Add or check what only this dataset knows. It is called on several threads.
+
+        Raise EyesetsError to refuse the case; its text follows the photograph's name.
+        """
+
+    @classmethod
+    def draw_sample(cls) -> Iterable[tuple[str, bytes]]:
+        """The names and bytes of a small synthetic archive."""
+        raise UsageError(f"{cls.NAME} has no sample. Name your own copy instead.")
 
     def download_and_prepare(
         self, output_dir: StrPath | None = None, *args: Any, **options: Any
@@ -59,6 +109,7 @@ class EyeBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
                 f"{output_dir} is not empty, and `datasets` would delete what it holds or take it "
                 "for this build. Name a new folder, or use eyesets.build()."
             )
+        self._key_the_cache()
         try:
             super().download_and_prepare(output_dir and os.fspath(output_dir), *args, **options)
         except datasets.exceptions.DatasetGenerationError as error:
@@ -66,29 +117,86 @@ class EyeBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
                 raise error.__cause__ from None
             raise
 
+    def as_dataset(self, *args: Any, **options: Any) -> Any:
+        self._key_the_cache()
+        return super().as_dataset(*args, **options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_reader"}
+
+    @property
+    def _columns(self) -> Columns:
+        return configs_of(self.COLUMNS)[self.config.name]
+
     @cached_property
-    def _index(self) -> Index:
-        opened = open_sources(self._paths, self.spec.rules)
-        finalize(self, opened.close)
-        return index_members(self.spec, opened.members, source_names(self._paths))
-
-    def _info(self) -> datasets.DatasetInfo:
-        return datasets.DatasetInfo(features=features_of(self.spec.configs[self.config.name]))
-
-    def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
-        splits = dict.fromkeys(case.split for case in self._index.cases if case.photographs)
-        return [datasets.SplitGenerator(split, {"split": split}) for split in splits]
-
-    def _generate_examples(self, split: str) -> Iterator[tuple[str, Row]]:
-        columns = self.spec.configs[self.config.name]
-        reader = RowReader(
-            self.spec,
-            self._index,
-            self._partial,
-            self._skip_invalid,
-            with_volume=bool(columns.volume),
+    def _reader(self) -> RowReader:
+        reader = CaseReader(
+            self.COLUMNS, self.LAYOUT, self.complete_case, bool(self._columns.volume)
         )
-        for row in reader.rows([split]):
-            yield row[columns.id], {column.name: row[column.name] for column in columns}
-        for sample, reasons in reader.skipped.items():
-            log.warning("%s is left out: %s", sample, " ".join(reasons))
+        return RowReader(self._intake.plan, reader, self.COUNTS, self._partial, self._skip_invalid)
+
+    def _about(self) -> About:
+        info = self._info()
+        if info.features != self.features:
+            raise UsageError(
+                f"{type(self).__name__}._info has other features than COLUMNS. Change those."
+            )
+        return About(
+            name=self.NAME,
+            description=info.description,
+            homepage=info.homepage,
+            citation=info.citation,
+            columns=tuple(self.COLUMNS),
+            published_counts=self.COUNTS,
+            fingerprints=self.FINGERPRINTS,
+            id_ranges=self.LAYOUT.id_ranges,
+            hub_metadata={"pretty_name": self.NAME.upper(), "tags": [], **self.HUB_METADATA},
+            card=self._card_prose() or plain_prose(self.NAME, info.description, info.citation),
+        )
+
+    @classmethod
+    def _card_prose(cls) -> str | None:
+        return prose_beside(next(c for c in cls.__mro__ if "NAME" in vars(c)).__module__)
+
+    def _key_the_cache(self) -> None:
+        """`datasets` takes its key at construction, but ours follows from the sources."""
+        if "hash" not in self._options:
+            settings = (
+                type(self).__module__,
+                type(self).__qualname__,
+                self._partial,
+                self._skip_invalid,
+            )
+            self._options["hash"] = cache_key(self._intake.paths, *settings)
+            super().__init__(**self._options)
+
+    def _warn(self, split: str) -> None:
+        reader, plan = self._reader, self._intake.plan
+        warnings = [*reader.warnings(split), *reader.soft_differences()]
+        if split == plan.splits[0]:
+            warnings += [
+                *plan.warnings,
+                *(f"Passed over {s}" for s in plan.table.passed_over_lines()),
+            ]
+        warnings += [
+            f"{origin.column} of {split} comes from {origin.in_words}."
+            for origin in plan.table.origins
+            if origin.loose and origin.split == split
+        ]
+        invalid = reader.invalid_cases(split).items()
+        warnings += one_per_cause(
+            (id, f"{id} is left out: {text}") for id, texts in invalid for text in texts
+        )
+        for warning in warnings:
+            log.warning("%s", warning)
+
+
+def _files(data_files: Any) -> Iterator[StrPath]:
+    """A mapping's keys are not heeded, since the ids or the release's folders decide the splits."""
+    if isinstance(data_files, str | os.PathLike):
+        is_literal = is_url(data_files) or os.path.exists(data_files)  # noqa: PTH110
+        matches = [] if is_literal else sorted(glob(os.fspath(data_files), recursive=True))  # noqa: PTH207
+        yield from matches or [os.fspath(data_files)]
+    elif data_files is not None:
+        for item in data_files.values() if isinstance(data_files, Mapping) else data_files:
+            yield from _files(item)

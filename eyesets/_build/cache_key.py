@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from importlib.metadata import version
 from pathlib import Path
 
 from eyesets._sources.folders import walk_files
 from eyesets._sources.walk import source_files
+from eyesets._version import __version__
 
 
 def cache_key(paths: Sequence[Path], *options: object) -> str:
@@ -15,10 +15,13 @@ def cache_key(paths: Sequence[Path], *options: object) -> str:
         for file in _files(paths)
         if file.exists() and (stat := file.stat())
     ]
-    return hashlib.sha256(ascii((version("eyesets"), options, stamps)).encode()).hexdigest()[:16]
+    return hashlib.sha256(ascii((__version__, options, stamps)).encode()).hexdigest()[:16]
 
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
     for files in source_files(paths).values():
         for file in files:
-            yield from (Path(item) for _, item in walk_files(file)) if file.is_dir() else [file]
+            if file.is_dir():
+                yield from (Path(item) for _, item in walk_files(file, lambda *_: None))
+            else:
+                yield file

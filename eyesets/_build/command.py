@@ -3,32 +3,71 @@
 import hashlib
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
-from functools import partial as bind
+from contextlib import closing
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import Literal, overload
 
-from eyesets._build.cases import Index
-from eyesets._build.classify import open_sources
-from eyesets._build.index import index_members
-from eyesets._build.locate import locate, source_names
-from eyesets._build.rows import RowReader
+from eyesets._build.base import FundusBuilder
+from eyesets._build.locate import NotDownloadedError
+from eyesets._build.yielded import yielded_rows
 from eyesets._console import log
 from eyesets._errors import UsageError
 from eyesets._folder.manifest import Format, Provenance, Skipped, Source, SourceFile, check_format
 from eyesets._parallel import worker_count
 from eyesets._paths import StrPath, user_path
-from eyesets._registry import find_spec
-from eyesets._schema.dataset import DatasetSpec
+from eyesets._registry import find_builder
+from eyesets._schema.plan_table import PlanTable
 from eyesets._sources.member import Member
 from eyesets._synthetic.archives import write_zip
-from eyesets._text import listing, printable
-from eyesets._write.folder import Plan, write_folder
+from eyesets._text import printable
+from eyesets._write.folder import Shape, write_folder
 from eyesets._write.ownership import refuse_inside
 
 
+@dataclass(frozen=True)
+class DryRun:
+    releases: list[str]
+    plan: PlanTable
+    problems: list[str]
+    """What would stop the build, as far as that shows without reading the pictures."""
+    download: str | None = None
+    """Stands in for the plan where the source is not on this machine yet."""
+
+    def __str__(self) -> str:
+        if self.download:
+            return f"{self.download} To see its plan, fetch it and name the file."
+        problems = "".join(f"\n- {problem}" for problem in self.problems)
+        return (
+            f"Layout: {'; '.join(self.releases)}.\n\n{self.plan}\n\n"
+            + (f"The build would stop:{problems}\n\n" if problems else "")
+            + "Dry run: nothing was written, and the pictures were not checked."
+        )
+
+
+@overload
 def build(
-    name: str,
+    name: str | type[FundusBuilder],
+    *sources: StrPath,
+    sample: bool = ...,
+    out: StrPath | None = ...,
+    format: Format = ...,
+    partial: bool = ...,
+    skip_invalid: bool = ...,
+    workers: int | None = ...,
+    dry_run: Literal[False] = ...,
+) -> Path: ...
+
+
+@overload
+def build(
+    name: str | type[FundusBuilder], *sources: StrPath, dry_run: Literal[True], **options: object
+) -> DryRun: ...
+
+
+def build(  # type: ignore[misc]
+    name: str | type[FundusBuilder],
     *sources: StrPath,
     sample: bool = False,
     out: StrPath | None = None,
@@ -36,65 +75,90 @@ def build(
     partial: bool = False,
     skip_invalid: bool = False,
     workers: int | None = None,
-) -> Path:
+    dry_run: bool = False,
+) -> Path | DryRun:
     """Build a dataset from folders, archives or URLs, and return the folder for `load_dataset`.
 
+    `name` is a dataset's name or a builder class. With `dry_run`, the plan is returned instead.
     Raises EyesetsError with every problem found, and then leaves an earlier build as it was.
     """
-    spec = find_spec(name)
+    builder_class: type[FundusBuilder] = find_builder(name) if isinstance(name, str) else name
     workers = worker_count(workers)
     check_format(format)
     if sample and sources:
         raise UsageError("The sample is drawn, so it takes no source. Leave out one or the other.")
-    folder = user_path(out or Path("sample" if sample else "", spec.name))
-
-    def build_from(paths: Sequence[Path]) -> None:
-        refuse_inside(folder, paths)
-        with open_sources(paths, spec.rules, spool_near=folder) as opened:
-            index = index_members(spec, opened.members, source_names(paths))
-            if index.unknown:
-                log.warning("No rule knows %s.", listing(map(str, index.unknown), 3))
-            reader = RowReader(spec, index, partial or sample, skip_invalid, workers, quiet=sample)
-            plan = Plan(spec, format, _configs(spec, index), Counter(c.split for c in index.cases))
-            write_folder(
-                folder, plan, reader.rows(), bind(_provenance, reader, opened.members, sample)
-            )
-
-    if sample:
-        with tempfile.TemporaryDirectory() as scratch:
-            build_from([write_zip(Path(scratch, f"synthetic-{spec.name}.zip"), spec.draw_sample())])
-    else:
-        build_from(locate(spec, sources))
+    short_name = name.lower() if isinstance(name, str) else name.NAME
+    folder = user_path(out or Path("sample" if sample else "", short_name))
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        if sample:
+            archive = Path(scratch, f"synthetic-{short_name}.zip")
+            sources = (write_zip(archive, builder_class.draw_sample()),)
+        # The rows go straight into shards, so the cache of `datasets` is left alone.
+        builder = builder_class(
+            *sources, partial=partial or sample, skip_invalid=skip_invalid, cache_dir=scratch
+        )
+        with closing(builder._intake) as intake:
+            intake.dry_run = dry_run
+            if dry_run:
+                return _dry_run(builder)
+            intake.spool_near = folder
+            refuse_inside(folder, intake.paths)
+            _write(builder, folder, format, workers, synthetic=sample)
     return folder
 
 
-def _configs(spec: DatasetSpec, index: Index) -> list[str]:
-    has_volume = any(case.scans for case in index.cases)
-    return [name for name, columns in spec.configs.items() if has_volume or not columns.volume]
+def _dry_run(builder: FundusBuilder) -> DryRun:
+    try:
+        plan = builder._intake.plan
+    except NotDownloadedError as error:
+        return DryRun([], PlanTable(), [], download=str(error))
+    for warning in plan.warnings:
+        log.warning("%s", warning)
+    builder._reader.counted_splits.update(plan.splits)
+    return DryRun(
+        [release.name for release in plan.releases], plan.table, builder._reader.problems()
+    )
 
 
-def _provenance(reader: RowReader, members: Sequence[Member], synthetic: bool) -> Provenance:
-    releases = reader.index.releases
-    licences = [release.licence for release in releases]
-    read = [member for member in members if member.crc32 is not None]
+def _write(
+    builder: FundusBuilder, folder: Path, format: Format, workers: int, *, synthetic: bool
+) -> None:
+    about, plan = builder._intake.about, builder._intake.plan
+    for warning in plan.warnings:
+        log.warning("%s", warning)
+    builder._warns_by_split, builder._reader.workers = False, workers
+    builder._reader.counted_splits.update(plan.splits)
+    has_volume = any(case.volumes for case in plan.cases)
+    configs = [name for name, columns in about.configs.items() if has_volume or not columns.volume]
+    shape = Shape(about, format, configs, Counter(case.split for case in plan.cases))
+    write_folder(folder, shape, yielded_rows(builder), lambda: _provenance(builder, synthetic))
+
+
+def _provenance(builder: FundusBuilder, synthetic: bool) -> Provenance:
+    plan, reader = builder._intake.plan, builder._reader
+    # What differs from the published data means nothing for a drawn sample.
+    warnings = [] if synthetic else reader.warnings()
+    for warning in (*warnings, *reader.soft_differences()):
+        log.warning("%s", warning)
+    read = [member for member in builder._intake.sources.members if member.crc32 is not None]
+    by_source = groupby(read, lambda member: member.location.source)
     return Provenance(
         synthetic=synthetic,
-        partial=reader.is_partial and not synthetic,
+        partial=bool(reader.gaps()) and not synthetic,
         source=Source(
-            releases=[release.name for release in releases],
-            licence=next((licence for licence in licences if licence.restriction), licences[0]),
-            files=[
-                _identity(name, list(group)) for name, group in groupby(read, lambda m: m.source)
-            ],
-            unknown_files=len(reader.index.unknown),
+            releases=[release.name for release in plan.releases],
+            licence=plan.licence,
+            files=[_identity(name, list(members)) for name, members in by_source],
+            unknown_files=plan.unknown_files,
         ),
-        warnings=reader.warnings,
-        skipped=[Skipped(id=id, reasons=reasons) for id, reasons in reader.skipped.items()],
+        plan=plan.table,
+        warnings=warnings,
+        skipped=[Skipped(id=id, reasons=reasons) for id, reasons in reader.invalid_cases().items()],
     )
 
 
 def _identity(name: str, members: list[Member]) -> SourceFile:
-    lines = sorted(f"{member.path!a} {member.size} {member.crc32}\n" for member in members)
+    lines = sorted(f"{m.location.path!a} {m.size} {m.crc32}\n" for m in members)
     return SourceFile(
         name=printable(name),
         members=len(members),

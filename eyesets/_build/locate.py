@@ -5,37 +5,42 @@ from pathlib import Path
 
 from eyesets._errors import EyesetsError, raise_all
 from eyesets._paths import StrPath, user_path
-from eyesets._schema.dataset import DatasetSpec
-from eyesets._sources.walk import source_files
-from eyesets._text import listing, printable
+from eyesets._sources.download import Download, fetch_known, fetch_url
+from eyesets._text import byte_size, printable
 
 
-def locate(spec: DatasetSpec, sources: Sequence[StrPath]) -> list[Path]:
+class NotDownloadedError(EyesetsError):
+    """A dry run would have to download its source first."""
+
+
+def locate(
+    name: str, origin: Download | str, sources: Sequence[StrPath], *, may_download: bool
+) -> list[Path]:
     """Download what is not here yet. With no source, that is the dataset's own archive."""
-    paths = [user_path(source) for source in sources if not _is_url(source)]
+    paths = [user_path(source) for source in sources if not is_url(source)]
     raise_all(
         [f"{printable(str(p))} does not exist. Check the path." for p in paths if not p.exists()]
     )
-    if sources and len(paths) == len(sources):
-        return paths
-
-    from eyesets._sources.download import fetch_known, fetch_url
-
-    command, origin = f"eyesets build {spec.name}", spec.origin
-    if isinstance(origin, str):
-        if not sources:
+    urls = [str(source) for source in sources if is_url(source)]
+    if not sources:
+        if isinstance(origin, str):
             raise EyesetsError(origin)
-        return paths + [fetch_url(str(url), command) for url in sources if _is_url(url)]
-    own = (*origin.urls, origin.browser_url)
-    return paths + [
-        fetch_known(origin, command) if url in own else fetch_url(str(url), command)
-        for url in filter(_is_url, sources or own[:1])
-    ]
+        urls = [origin.urls[0]]
+    command = f"eyesets build {name}"
+    for url in urls:
+        if isinstance(origin, Download) and url in (*origin.urls, origin.browser_url):
+            if not (may_download or origin.cached.is_file()):
+                size = byte_size(origin.size)
+                raise NotDownloadedError(
+                    f"The build would download {origin.file_name} ({size}) from {url}."
+                )
+            paths.append(fetch_known(origin, command) if may_download else origin.cached)
+        elif may_download:
+            paths.append(fetch_url(url, command))
+        else:
+            raise NotDownloadedError("The build would download its source first.")
+    return paths
 
 
-def source_names(paths: Sequence[Path]) -> str:
-    return printable(listing(path.name for path in source_files(paths)))
-
-
-def _is_url(source: StrPath) -> bool:
+def is_url(source: StrPath) -> bool:
     return isinstance(source, str) and source.lower().startswith(("http://", "https://"))

@@ -1,31 +1,50 @@
 """Reads and checks one case's files, and makes its row."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from statistics import mode
+from typing import Any
 
 import numpy as np
 
-from eyesets._build.cases import Case
-from eyesets._errors import EyesetsError
-from eyesets._pictures.greys import read_greys
+from eyesets._errors import EyesetsError, UsageError
+from eyesets._pictures.greys import check_size, read_greys
 from eyesets._pictures.jpeg import check_jpeg
 from eyesets._pictures.masks import split_levels
 from eyesets._pictures.png import encode_mask
-from eyesets._schema.columns import Pixels, Row, Size, flag_of
-from eyesets._schema.dataset import DatasetSpec, Draft
+from eyesets._plan.cases import PlannedCase
+from eyesets._plan.layout import Layout
+from eyesets._schema.columns import Columns, Pixels, Row, Size, flag_of
+from eyesets._schema.features import value_faults
 from eyesets._sources.member import Member
 
 
 @dataclass
+class Case:
+    """One eye whose files have been read, for the dataset's own last word on it."""
+
+    id: str
+    split: str
+    path: str
+    """Of the photograph, from the source's name on."""
+    size: Size
+    values: dict[str, Any]
+    """By column, and `fovea` as (x, y). At first, what the sheets and folders say."""
+    masks: dict[str, Pixels | None]
+    """By column. None says that there is nothing to draw; a mask that is left out is unknown."""
+    warnings: list[str] = field(default_factory=list)
+    """Equal texts are shown once, followed by the ids that they apply to."""
+
+
+@dataclass
 class Outcome:
-    case: Case
+    case: PlannedCase
     problems: list[str]
     row: Row | None = None
     warnings: list[str] = field(default_factory=list)
     inverted: dict[Member, bool] = field(default_factory=dict)
-    """The polarity of each mask file that could be read."""
+    """The polarity of each black-and-white mask that could be read."""
 
     @contextmanager
     def noting_problems(self) -> Iterator[None]:
@@ -35,107 +54,137 @@ class Outcome:
             self.problems.append(str(error))
 
 
-def read_case(spec: DatasetSpec, case: Case, *, with_volume: bool) -> Outcome:
-    outcome = Outcome(case, list(case.problems))
-    photograph, size = None, None
-    if case.photographs:
-        with outcome.noting_problems():
-            photograph, size = _photograph(spec, case, outcome)
-    masks = _masks(case, size, outcome)
-    scans = None
-    if case.scans:
-        scans = _volume(spec, case, outcome) if with_volume else []
-    draft = Draft(case.id, size, dict(case.values), masks, outcome.warnings)
-    try:
-        spec.finish(draft)
-    except EyesetsError as error:
-        outcome.problems.append(f"{next(iter(case.photographs), case.id)} {error}")
-    if size and not outcome.problems:
-        columns = spec.columns
-        flags = {flag_of(name): name in draft.masks for name in case.known_masks}
-        values = draft.values | flags | _fovea(draft, size) | columns.measured(draft.masks, flags)
-        values |= {columns.id: case.id, columns.photograph: photograph}
-        values |= {"width": size[0], "height": size[1]}
-        values |= {name: encode_mask(pixels) for name, pixels in draft.masks.items()}
-        values |= {columns.volume: scans} if columns.volume else {}
-        outcome.row = {column.name: values.get(column.name) for column in columns}
-    return outcome
+@dataclass(frozen=True)
+class CaseReader:
+    columns: Columns
+    layout: Layout
+    complete: Callable[[Case], None]
+    with_volume: bool
 
-
-def _photograph(spec: DatasetSpec, case: Case, outcome: Outcome) -> tuple[bytes, Size]:
-    kept, *copies = case.photographs
-    data = kept.read()
-    header = check_jpeg(data, kept)
-    if header.channels != 3:
-        raise EyesetsError(f"{kept} is not an RGB photograph. Replace it with the original.")
-    for copy in copies:
-        if (other := copy.read()) == data:
-            continue
-        if check_jpeg(other, copy).size != header.size or not spec.photograph_copies_may_differ:
-            raise _differing(kept, copy)
-        outcome.warnings.append(
-            f"Copies of a photograph differ in bytes but not in size; {_where(case)} is kept"
+    def read(self, planned: PlannedCase) -> Outcome:
+        outcome = Outcome(planned, list(planned.problems))
+        photograph, size = b"", None
+        if planned.photographs:
+            with outcome.noting_problems():
+                photograph, size = self._photograph(planned, outcome)
+        masks = _masks(planned, size, outcome)
+        scans = None
+        if planned.volumes:
+            scans = self._volume(planned, outcome) if self.with_volume else []
+        if size is None or outcome.problems:
+            return outcome
+        location = planned.photographs[0].location
+        path = "/".join(location.parts[len(location.above) :])
+        case = Case(
+            planned.id, planned.split, path, size, dict(planned.values), masks, outcome.warnings
         )
-    return data, header.size
+        try:
+            self.complete(case)
+        except EyesetsError as error:
+            outcome.problems.append(f"{location} {error}")
+        else:
+            outcome.row = self._row(case, photograph, scans)
+        return outcome
+
+    def _row(self, case: Case, photograph: bytes, scans: list[bytes] | None) -> Row:
+        columns = self.columns
+        drawn = {name: mask for name, mask in case.masks.items() if mask is not None and mask.any()}
+        flags = {flag_of(name): name in drawn for name in case.masks}
+        row: Row = dict.fromkeys(column.name for column in columns)
+        row |= {name: value for name, value in case.values.items() if name != "fovea"}
+        row |= {columns.id: case.id, columns.photograph: photograph}
+        row |= {"width": case.size[0], "height": case.size[1]} | _fovea(case)
+        row |= {name: encode_mask(pixels) for name, pixels in drawn.items()}
+        row |= flags | columns.measured(drawn, flags)
+        if columns.volume:
+            row[columns.volume] = scans
+        if faults := list(value_faults(row, columns)):
+            raise UsageError(f"The builder's row for {case.id} is wrong: {'; '.join(faults)}.")
+        return row
+
+    def _photograph(self, planned: PlannedCase, outcome: Outcome) -> tuple[bytes, Size]:
+        kept, *copies = planned.photographs
+        data = kept.read()
+        header = check_jpeg(data, kept)
+        if header.channels != 3:
+            raise EyesetsError(f"{kept} is not an RGB photograph. Replace it with the original.")
+        for sibling in self.layout.siblings:
+            if header.size in sibling.sizes.get(planned.split, ()):
+                raise EyesetsError(
+                    f"{kept} has the size of {sibling.dataset}'s photographs, which have the same "
+                    f"ids. Replace it with {self.layout.marks.dataset}'s."
+                )
+        for copy in copies:
+            if (other := copy.read()) == data:
+                continue
+            same_size = check_jpeg(other, copy).size == header.size
+            if not (same_size and self.layout.photograph_copies_may_differ):
+                raise _differing(kept, copy)
+            volume = str(self.columns.volume).upper()
+            which = f"the one beside the {volume}" if planned.volumes else "the first by name"
+            outcome.warnings.append(
+                f"Copies of a photograph differ in bytes but not in size; {which} is kept"
+            )
+        return data, header.size
+
+    def _volume(self, planned: PlannedCase, outcome: Outcome) -> list[bytes]:
+        volumes = [[v[number] for number in sorted(v)] for v in planned.volumes.values()]
+        if len(set(map(len, volumes))) > 1:
+            outcome.problems.append(str(_differing(volumes[0][-1][0], volumes[1][-1][0], "volume")))
+            return []
+        scans, sizes = [], {}
+        for groups in zip(*volumes, strict=True):
+            kept, *copies = (member for group in groups for member in group)
+            with outcome.noting_problems():
+                scans.append(kept.read())
+                sizes[kept] = check_jpeg(scans[-1], kept).size
+                for copy in copies:
+                    if (other := copy.read()) != scans[-1]:
+                        check_jpeg(other, copy)
+                        raise _differing(kept, copy)
+        if sizes:
+            width, height = mode(sizes.values())
+            outcome.problems += [
+                f"{member} is {size[0]}x{size[1]}, but the other B-scans of {planned.id} are "
+                f"{width}x{height}. Replace it with the original."
+                for member, size in sizes.items()
+                if size != (width, height)
+            ]
+            if (usual := self.layout.volume_shape) and usual != (len(scans), height, width):
+                outcome.warnings.append(
+                    f"The volume has {len(scans)} B-scans of {width}x{height}, not the usual "
+                    f"{usual[0]} of {usual[2]}x{usual[1]}"
+                )
+        return scans
 
 
-def _where(case: Case) -> str:
-    return "the one beside the OCT" if case.scans else "the first by name"
-
-
-def _masks(case: Case, size: Size | None, outcome: Outcome) -> dict[str, Pixels]:
+def _masks(planned: PlannedCase, size: Size | None, outcome: Outcome) -> dict[str, Pixels | None]:
     found: dict[str, tuple[Member, Pixels | None]] = {}
-    for rule, member in case.masks:
+    for format, member in planned.masks:
         with outcome.noting_problems():
-            file = split_levels(read_greys(member, size), len(rule.masks), member)
-            if len(rule.masks) == 1:
+            greys = read_greys(member)
+            # Some releases have one blank for "nothing to draw", whichever camera took the eye.
+            if size and greys.shape != size[::-1] and greys.min() != greys.max():
+                check_size(greys, size, member)
+            file = split_levels(greys, format, member)
+            if file.inverted is not None:
                 outcome.inverted[member] = file.inverted
-            for name, pixels in zip(rule.masks, file.masks, strict=True):
+            for name, pixels in zip(format.columns, file.masks, strict=True):
                 first, known = found.setdefault(name, (member, pixels))
                 if known is not pixels and not np.array_equal(
                     np.asarray(known), np.asarray(pixels)
                 ):
                     raise _differing(first, member)
-    return {name: pixels for name, (_, pixels) in found.items() if pixels is not None}
+    masks: dict[str, Pixels | None] = dict.fromkeys(planned.absent_masks)
+    return masks | {name: pixels for name, (_, pixels) in found.items()}
 
 
-def _volume(spec: DatasetSpec, case: Case, outcome: Outcome) -> list[bytes]:
-    volumes = [[volume[number] for number in sorted(volume)] for volume in case.scans.values()]
-    if len(set(map(len, volumes))) > 1:
-        outcome.problems.append(str(_differing(volumes[0][-1][0], volumes[1][-1][0], "volume")))
-        return []
-    scans, sizes = [], {}
-    for groups in zip(*volumes, strict=True):
-        kept, *copies = (member for group in groups for member in group)
-        with outcome.noting_problems():
-            scans.append(kept.read())
-            sizes[kept] = check_jpeg(scans[-1], kept).size
-            for copy in copies:
-                if (other := copy.read()) != scans[-1]:
-                    check_jpeg(other, copy)
-                    raise _differing(kept, copy)
-    if sizes:
-        width, height = mode(sizes.values())
-        outcome.problems += [
-            f"{member} is {size[0]}x{size[1]}, but the other B-scans of {case.id} are "
-            f"{width}x{height}. Replace it with the original."
-            for member, size in sizes.items()
-            if size != (width, height)
-        ]
-        if (usual := spec.volume_shape) and usual != (len(scans), height, width):
-            outcome.warnings.append(
-                f"The volume has {len(scans)} B-scans of {width}x{height}, not the usual "
-                f"{usual[0]} of {usual[2]}x{usual[1]}"
-            )
-    return scans
-
-
-def _fovea(draft: Draft, size: Size) -> Row:
-    if "fovea" not in draft.values:
+def _fovea(case: Case) -> Row:
+    if case.values.get("fovea") is None:
         return {}
-    x, y = draft.values["fovea"]
-    if not (0 <= x < size[0] and 0 <= y < size[1]):
-        draft.warnings.append("The fovea lies outside the photograph")
+    x, y = case.values["fovea"]
+    if not (0 <= x < case.size[0] and 0 <= y < case.size[1]):
+        case.warnings.append("The fovea lies outside the photograph")
     return {"fovea_x": x, "fovea_y": y, "fovea_visible": (x, y) != (0, 0)}
 
 

@@ -1,122 +1,142 @@
-"""The one row generator, behind both `eyesets build` and the stock builder methods."""
+"""Follows a plan: reads its cases, and gives their rows for as long as nothing is wrong."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 
-from eyesets._build.cases import Case, Index
-from eyesets._build.read_case import read_case
-from eyesets._build.shortfall import Difference, differences, differences_table
-from eyesets._console import log, progress
-from eyesets._errors import raise_all
+from eyesets._build.counts import Difference, differences, differences_table
+from eyesets._build.read_case import CaseReader, Outcome
+from eyesets._console import progress
+from eyesets._errors import one_per_cause, raise_all
 from eyesets._parallel import ordered_map
+from eyesets._plan.cases import PlannedCase
+from eyesets._plan.plan import Plan
 from eyesets._schema.columns import Row
-from eyesets._schema.dataset import SPLITS, DatasetSpec
-from eyesets._sources.member import Member
+from eyesets._schema.counts import Count
+from eyesets._schema.splits import SPLITS
 from eyesets._text import counted, listing
 
 
 @dataclass
 class RowReader:
-    spec: DatasetSpec
-    index: Index
-    accept_partial: bool
+    plan: Plan
+    reader: CaseReader
+    counts: Sequence[Count]
+    partial: bool
     skip_invalid: bool
     workers: int | None = None
-    with_volume: bool = True
-    quiet: bool = False
-    """Leave out the warnings about soft facts, which mean nothing for synthetic data."""
-    skipped: dict[str, list[str]] = field(default_factory=dict, init=False)
-    warnings: list[str] = field(default_factory=list, init=False)
-    is_partial: bool = field(default=False, init=False)
+    counted_splits: set[str] = field(default_factory=set)
+    """Those whose counts must be right. Asking for a split's rows adds it."""
+    _read: dict[str, Outcome] = field(default_factory=dict)
+    """By id, and without the pictures."""
 
-    def rows(self, only: Sequence[str] = SPLITS) -> Iterator[Row]:
-        """Yield rows until one is refused, check the rest, and then raise every problem at once."""
-        cases = [case for case in self.index.cases if case.split in only]
-        problems = list(self.index.problems)
-        if not self.accept_partial:
-            problems += self.index.rows_without_photograph
-        doomed = bool(
-            problems
-            or (not self.skip_invalid and any(case.problems for case in self.index.cases))
-            or (not self.accept_partial and any(d.firm for d in self._differences(only, [], cases)))
-        )
-        seen: list[Row] = []
-        failed: list[Case] = []
-        polarity: dict[Member, bool] = {}
-        warnings: dict[str, list[str]] = defaultdict(list)
-        read = partial(read_case, self.spec, with_volume=self.with_volume)
-        outcomes = ordered_map(read, cases, self.workers, lambda case: case.volume_bytes)
-        title = "Listing the problems" if doomed else "Building"
-        for outcome in progress(outcomes, title, len(cases), "sample"):
-            polarity |= outcome.inverted
-            for warning in dict.fromkeys(outcome.warnings):
-                warnings[warning].append(outcome.case.id)
-            if outcome.row is None:
-                failed.append(outcome.case)
-                self.skipped[outcome.case.id] = outcome.problems
-                doomed |= not self.skip_invalid
-                continue
-            seen.append(self.spec.columns.scalars(outcome.row))
-            if not doomed:
+    def rows(self, split: str) -> Iterator[Row]:
+        self.counted_splits.add(split)
+        self._stop_at_a_problem()
+        cases = [case for case in self.plan.cases if case.split == split]
+        for outcome in self._outcomes(cases, f"Building {split}"):
+            if outcome.row is not None:
                 yield outcome.row
-        if not self.quiet:
-            self.warnings = [f"{warning}: {listing(ids)}." for warning, ids in warnings.items()]
-        for warning in self.warnings:
-            log.warning("%s", warning)
-        problems += _polarity_problems(polarity) + self._count_problems(only, seen, failed)
-        self._raise(problems, any_row=bool(seen))
-        assert not doomed, "Rows were held back, so a problem should have been raised."
+            elif not self.skip_invalid:
+                break
+        self._stop_at_a_problem()
 
-    def _differences(
-        self, only: Sequence[str], rows: list[Row], unread: list[Case]
-    ) -> list[Difference]:
-        present = {case.split for case in self.index.cases if case.photographs}
-        splits = [s for s in SPLITS if (s in only if s in present else self.index.complete)]
-        return list(differences(self.spec, splits, rows, unread))
+    def problems(self) -> list[str]:
+        """All that is sure to be wrong, however the cases that were not read yet turn out."""
+        problems = [*self.plan.problems, *self._mixed_polarities()]
+        if not self.partial:
+            problems += self.gaps()
+        invalid = self.invalid_cases()
+        if not self.skip_invalid or len(invalid) == len(self.plan.cases):
+            problems += one_per_cause((id, text) for id, texts in invalid.items() for text in texts)
+        return problems
 
-    def _count_problems(
-        self, only: Sequence[str], rows: list[Row], failed: list[Case]
-    ) -> list[str]:
-        found = self._differences(only, rows, failed)
-        firm = [difference for difference in found if difference.firm]
-        self.is_partial = bool(firm or self.index.rows_without_photograph)
-        if found and not self.is_partial:
-            log.warning("Some less certain published counts differ:\n%s", differences_table(found))
-        if not firm or self.accept_partial:
-            return []
+    def gaps(self) -> list[str]:
+        """The problems that a partial build accepts."""
+        firm = [difference for difference in self._differences() if difference.is_firm]
+        if not firm:
+            return self.plan.gaps
         return [
+            *self.plan.gaps,
             "The counts differ from the published ones, so files are missing or extra:\n"
             f"{differences_table(firm)}\n"
-            "  Restore the files, or pass --partial to build what is there."
+            "  Restore the files, or pass --partial to build what is there.",
         ]
 
-    def _raise(self, problems: list[str], *, any_row: bool) -> None:
-        if self.skip_invalid and any_row:
-            raise_all(problems)
-            return
-        invalid = {case.id: case.problems for case in self.index.cases if case.problems}
-        invalid = self.skipped if self.skip_invalid else invalid | self.skipped
-        problems += [problem for found in invalid.values() for problem in found]
-        remedy = f"Or pass --skip-invalid to leave out {listing(invalid)}."
-        raise_all(problems, remedy if invalid and not self.skip_invalid else "")
+    def invalid_cases(self, split: str | None = None) -> dict[str, list[str]]:
+        cases = [case for case in self.plan.cases if split in (None, case.split)]
+        found = {case.id: self._read.get(case.id, case).problems for case in cases}
+        return {id: problems for id, problems in found.items() if problems}
 
+    def warnings(self, split: str | None = None) -> list[str]:
+        ids: dict[str, list[str]] = defaultdict(list)
+        for id, outcome in self._read.items():
+            if split in (None, outcome.case.split):
+                for warning in dict.fromkeys(outcome.warnings):
+                    ids[warning].append(id)
+        warnings = [f"{warning}: {listing(found)}." for warning, found in ids.items()]
+        if self._masks(inverted=True) and not self._masks(inverted=False):
+            warnings.append(
+                "The masks were inverted already (black corners), so they are kept as they are."
+            )
+        return warnings
 
-def _polarity_problems(inverted: dict[Member, bool]) -> list[str]:
-    black = [str(member) for member, is_inverted in inverted.items() if is_inverted]
-    white = [str(member) for member, is_inverted in inverted.items() if not is_inverted]
-    if black and not white:
-        log.warning(
-            "The masks were inverted already (black corners), so they are kept as they are."
+    def soft_differences(self) -> list[str]:
+        found = [] if self.gaps() else self._differences()
+        return (
+            [f"Some less certain published counts differ:\n{differences_table(found)}"]
+            if found
+            else []
         )
-    if not (black and white):
-        return []
-    odd, colour, usual = (
-        (black, "black", white) if len(black) <= len(white) else (white, "white", black)
-    )
-    return [
-        f"{name} has a {colour} background, unlike {counted(len(usual), 'other mask')}, so this "
-        "copy mixes polarities. Restore the masks from the original archive."
-        for name in odd
-    ]
+
+    def _stop_at_a_problem(self) -> None:
+        """If there is one, read the other cases too, so that all problems are listed at once."""
+        if not self.problems():
+            return
+        unread = [case for case in self.plan.cases if case.id not in self._read]
+        for _ in self._outcomes(unread, "Listing the problems"):
+            pass
+        invalid = self.invalid_cases()
+        would_help = invalid and not self.skip_invalid and len(invalid) < len(self.plan.cases)
+        remedy = f"Or pass --skip-invalid to leave out {listing(invalid)}."
+        raise_all(self.problems(), remedy if would_help else "")
+
+    def _outcomes(self, cases: Sequence[PlannedCase], title: str) -> Iterator[Outcome]:
+        outcomes = ordered_map(
+            self.reader.read, cases, self.workers, lambda case: case.volume_bytes
+        )
+        for outcome in progress(outcomes, title, len(cases), "case"):
+            scalars = outcome.row and self.reader.columns.scalars(outcome.row)
+            self._read[outcome.case.id] = replace(outcome, row=scalars)
+            yield outcome
+
+    def _differences(self) -> list[Difference]:
+        found: list[Difference] = []
+        for split in SPLITS:
+            is_there = split in self.plan.splits
+            if split in self.counted_splits if is_there else self.plan.is_of_complete_release:
+                cases = [case for case in self.plan.cases if case.split == split]
+                rows = {
+                    id: o.row for id, o in self._read.items() if o.row and o.case.split == split
+                }
+                rest = [case for case in cases if case.id not in rows]
+                found += differences(
+                    self.counts, self.reader.columns, split, [*rows.values()], rest
+                )
+        return found
+
+    def _masks(self, *, inverted: bool) -> list[str]:
+        polarities = (item for outcome in self._read.values() for item in outcome.inverted.items())
+        return [str(member) for member, is_inverted in polarities if is_inverted == inverted]
+
+    def _mixed_polarities(self) -> list[str]:
+        black, white = self._masks(inverted=True), self._masks(inverted=False)
+        if not (black and white):
+            return []
+        odd, usual = sorted((black, white), key=len)
+        return [
+            f"{listing(odd, 3)} {'has' if len(odd) == 1 else 'have'} a "
+            f"{'black' if odd is black else 'white'} background, unlike "
+            f"{counted(len(usual), 'other mask')}, so this copy mixes polarities. Restore the "
+            "masks from the original archive."
+        ]

@@ -1,4 +1,4 @@
-"""The picture on a built card: a few samples that differ in label and masks."""
+"""The picture on a built card: a few cases that differ in label and masks."""
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -39,6 +39,6 @@ class MontagePicker:
 
     def _tile(self, row: Row) -> Image.Image:
         try:
-            return overlay(row, self._columns, _TILE - 8)
+            return overlay(row, self._columns.masks, _TILE - 8)
         except OSError:  # Photographs are not decoded while building; `verify` names a bad one.
             return Image.new("RGB", (_TILE - 8, _TILE - 8), "grey")

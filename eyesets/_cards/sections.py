@@ -4,21 +4,22 @@ import json
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from eyesets._errors import by_cause
 from eyesets._folder.duplicates import redundant_ids
 from eyesets._folder.manifest import Manifest
 from eyesets._pictures.overlay import mask_colours
-from eyesets._plan.layout import Licence
+from eyesets._schema.about import About, Licence
 from eyesets._schema.columns import target
-from eyesets._schema.counts import counts_table
-from eyesets._schema.dataset import SPLITS, DatasetSpec
-from eyesets._text import counted, inert_markdown, markdown_table
+from eyesets._schema.fingerprints import mismatches, verdict_lines
+from eyesets._schema.splits import SPLITS
+from eyesets._text import counted, inert_markdown, listing, markdown_table
 
 
-def published_section(spec: DatasetSpec) -> str:
-    rows = [[count.title, *map(str, count.published)] for count in spec.counts]
+def published_section(about: About) -> str:
+    rows = [[count.title, *map(str, count.published)] for count in about.published_counts]
     return (
-        f"`eyesets build {spec.name}` writes the data, and a copy of this card with the counts and "
-        f"pictures of what it built.\n\n{markdown_table([['published', *SPLITS], *rows])}"
+        f"`eyesets build {about.name}` writes the data, and a copy of this card with the counts "
+        f"and pictures of what it built.\n\n{markdown_table([['published', *SPLITS], *rows])}"
     )
 
 
@@ -27,29 +28,40 @@ def licence_line(releases: Sequence[str], licence: Licence) -> str:
     return f"{line} {inert_markdown(licence.restriction or '')}".strip()
 
 
-def build_section(spec: DatasetSpec, manifest: Manifest) -> str:
-    legend = ", ".join(f"{target(m)} in {c}" for m, (c, _) in mask_colours(spec.columns).items())
-    sources = ", ".join(inert_markdown(file.name) for file in manifest.source.files)
+def build_section(manifest: Manifest) -> str:
+    colours = mask_colours(manifest.about.columns_of().masks)
+    legend = ", ".join(f"{target(mask)} in {name}" for mask, (name, _) in colours.items())
+    sources = listing(inert_markdown(file.name) for file in manifest.source.files)
     return "\n\n".join(
         [
-            *(f"> **{title}.** {text}" for title, text in caveats(spec, manifest)),
-            f"![Samples of this build]({manifest.montage.path})",
-            f"Outlines: {legend}. The white cross is the fovea.",
-            f"Built by eyesets from {sources}. Configs: {', '.join(manifest.configs)}.",
-            markdown_table(counts_table(spec, manifest.counts)),
+            *(f"> **{title}.** {text}" for title, text in caveats(manifest)),
+            *(f"> **Not as published.** {text}" for text in mismatches(manifest.fingerprints)),
+            f"![Cases of this build]({manifest.montage.path})",
+            f"Outlines: {legend or 'none'}. The white cross is the fovea.",
+            f"Built by eyesets {inert_markdown(manifest.eyesets_version)} from {sources}. "
+            f"Configs: {', '.join(manifest.configs)}.",
+            _table(manifest.counts_table()),
+            *_plan(manifest),
             *_irregularities(manifest),
-            *_duplicates(spec, manifest),
+            *_duplicates(manifest),
         ]
     )
 
 
-def caveats(spec: DatasetSpec, manifest: Manifest) -> Iterator[tuple[str, str]]:
+def left_out(manifest: Manifest) -> Iterator[str]:
+    reasons = ((item.id, reason) for item in manifest.skipped for reason in item.reasons)
+    for reason, ids in by_cause(reasons).items():
+        count = f" ({len(ids):,} cases), as for the first" if len(ids) > 1 else ""
+        yield f"{listing(ids)}{count}: {reason}"
+
+
+def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
     """The ways in which a build is not the published dataset."""
     if manifest.synthetic:
         yield (
             "Synthetic sample",
             (
-                f"A program drew every picture and label, to stand in for {spec.title}. "
+                f"A program drew every picture and label, to stand in for {manifest.about.title}. "
                 "It shows no real eye and has no medical meaning."
             ),
         )
@@ -74,30 +86,44 @@ def caveats(spec: DatasetSpec, manifest: Manifest) -> Iterator[tuple[str, str]]:
         )
 
 
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    return markdown_table([[inert_markdown(cell) for cell in row] for row in rows])
+
+
+def _plan(manifest: Manifest) -> Iterator[str]:
+    if manifest.fingerprints:
+        yield " ".join(verdict_lines(manifest.fingerprints))
+    if manifest.plan.origins:
+        yield "### The plan: where each value came from"
+        yield _table(manifest.plan.rows())
+    if manifest.plan.passed_over:
+        yield "These look like part of the dataset, and were passed over:"
+        yield "\n".join(f"- {inert_markdown(line)}" for line in manifest.plan.passed_over_lines())
+
+
 def _irregularities(manifest: Manifest) -> Iterator[str]:
     if manifest.warnings:
         yield "### Warnings"
         yield "\n".join(f"- {inert_markdown(warning)}" for warning in manifest.warnings)
     if manifest.skipped:
-        yield f"### Left out\n\n{counted(len(manifest.skipped), 'sample')} failed a check:"
-        yield "\n".join(
-            f"- {item.id}: {inert_markdown(' '.join(item.reasons))}" for item in manifest.skipped
-        )
+        yield f"### Left out\n\n{counted(len(manifest.skipped), 'case')} failed a check:"
+        yield "\n".join(f"- {inert_markdown(line)}" for line in left_out(manifest))
 
 
-def _duplicates(spec: DatasetSpec, manifest: Manifest) -> Iterator[str]:
+def _duplicates(manifest: Manifest) -> Iterator[str]:
     if not manifest.duplicates:
         return
     yield "### Identical photographs"
     yield "\n".join(
-        "- " + " = ".join(f"{id} ({spec.split_of(id)})" for id in ids)
+        "- " + " = ".join(f"{id} ({manifest.duplicate_splits[id]})" for id in ids)
         for ids in manifest.duplicates
     )
     yield "All are kept. To keep one of each, preferring test, then validation:"
-    ids = json.dumps(sorted(redundant_ids(spec, manifest.duplicates)))[1:-1]
+    ids = json.dumps(sorted(redundant_ids(manifest)))[1:-1]
     wrapped = textwrap.fill(f"twins = {{{ids}}}", 88, subsequent_indent=" " * 9)
+    column = manifest.about.columns_of().id
     yield (
         f"```python\nfrom datasets import load_dataset\n\n{wrapped}\n"
-        f'data = load_dataset("./{spec.name}")\n'
-        f'data = data.filter(lambda id: id not in twins, input_columns="{spec.columns.id}")\n```'
+        f'data = load_dataset("./{manifest.dataset}")\n'
+        f'data = data.filter(lambda id: id not in twins, input_columns="{column}")\n```'
     )

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 import xxhash
 
-from eyesets._schema.columns import Columns, Row
-from eyesets._schema.dataset import SPLITS, DatasetSpec
+from eyesets._folder.manifest import Manifest
+from eyesets._schema.columns import Row
+from eyesets._schema.splits import SPLITS
 
 
-def photograph_key(row: Row, columns: Columns) -> str:
+def photograph_key(row: Row) -> str:
     """Equal for twins, and still equal after resizing."""
-    return str(row.get("native_sha256") or xxhash.xxh3_128_hexdigest(row[columns.photograph]))
+    return str(row.get("native_sha256") or xxhash.xxh3_128_hexdigest(row["image"]))
 
 
 def twin_groups(keys: Iterable[tuple[str, str]]) -> list[list[str]]:
@@ -22,10 +23,10 @@ def twin_groups(keys: Iterable[tuple[str, str]]) -> list[list[str]]:
     return [ids for ids in groups.values() if len(ids) > 1]
 
 
-def redundant_ids(spec: DatasetSpec, groups: Iterable[list[str]]) -> set[str]:
+def redundant_ids(manifest: Manifest) -> set[str]:
     """All but one of each group. Test is kept first, so training never sees a test picture."""
 
     def preference(id: str) -> tuple[int, str]:
-        return -SPLITS.index(str(spec.split_of(id))), id
+        return -SPLITS.index(manifest.duplicate_splits[id]), id
 
-    return {id for ids in groups for id in sorted(ids, key=preference)[1:]}
+    return {id for ids in manifest.duplicates for id in sorted(ids, key=preference)[1:]}

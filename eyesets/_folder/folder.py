@@ -10,9 +10,9 @@ from eyesets._folder.arrow import read_table, to_rows
 from eyesets._folder.manifest import MANIFEST, File, Shard
 from eyesets._folder.swap import current_manifest, current_path
 from eyesets._paths import StrPath, user_path
-from eyesets._registry import dataset_names, find_spec
 from eyesets._schema.columns import Columns, Row
-from eyesets._schema.dataset import SPLITS
+from eyesets._schema.features import features_of
+from eyesets._schema.splits import SPLITS
 from eyesets._text import printable, quoted
 
 AGAIN = "Build or download the folder again."
@@ -27,12 +27,7 @@ class Folder:
                 f"{self} is not a built folder: it has no {MANIFEST}. Name the folder that "
                 "`eyesets build` wrote."
             )
-        if manifest.dataset not in dataset_names():
-            raise EyesetsError(
-                f"{self} holds '{manifest.dataset}'. Install that dataset's package."
-            )
-        self.manifest = manifest
-        self.spec = find_spec(manifest.dataset)
+        self.manifest, self.about = manifest, manifest.about
         if not self._is_coherent():
             raise EyesetsError(f"{self}/{MANIFEST} is damaged: its parts do not fit. {AGAIN}")
         self.full_config, *_ = manifest.configs
@@ -42,7 +37,7 @@ class Folder:
         return printable(str(self.root))
 
     def columns(self, config: str) -> Columns:
-        return self.spec.columns_of(config, resized=bool(self.manifest.resize))
+        return self.about.columns_of(config, resized=bool(self.manifest.resize))
 
     def splits(self, config: str, only: str | None = None) -> dict[str, list[Shard]]:
         if config not in self.manifest.configs:
@@ -85,15 +80,24 @@ class Folder:
             for shard in shards:
                 yield from to_rows(self.table(shard))
 
+    def rows_with_splits(self, config: str) -> Iterator[tuple[str, Row]]:
+        return ((split, row) for split in self.splits(config) for row in self.rows(config, split))
+
     def _lacks(self, kind: str, name: str, there: Iterable[str]) -> str:
         return f"{self} has no {kind} {quoted(name)}. Choose from: {', '.join(there)}."
 
     def _is_coherent(self) -> bool:
         manifest = self.manifest
+        try:
+            configs = self.about.configs
+            features_of(self.about.columns)
+        except ValueError:
+            return False
         return (
             bool(manifest.cards)
-            and set(manifest.configs) <= set(self.spec.configs)
-            and all(self.spec.split_of(id) for ids in manifest.duplicates for id in ids)
+            and manifest.dataset == self.about.name
+            and set(manifest.configs) <= set(configs)
+            and all(id in manifest.duplicate_splits for ids in manifest.duplicates for id in ids)
             and all(splits and set(splits) <= set(SPLITS) for splits in manifest.configs.values())
             and all(shards for splits in manifest.configs.values() for shards in splits.values())
         )

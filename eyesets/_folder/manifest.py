@@ -7,11 +7,14 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import BaseModel, Field, ValidationError
 
 from eyesets._errors import EyesetsError, UsageError
-from eyesets._plan.layout import Licence
-from eyesets._schema.counts import Tally
+from eyesets._folder.format1 import upgraded
+from eyesets._schema.about import About, Licence
+from eyesets._schema.counts import Tally, by_title, counts_table, published_by_title
+from eyesets._schema.fingerprints import Verdicts
+from eyesets._schema.plan_table import PlanTable
 from eyesets._text import printable, quoted
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 README = "README.md"
 SIDE_CARD = "DATASET_CARD.md"
@@ -83,6 +86,7 @@ class Provenance(BaseModel, frozen=True):
     synthetic: bool
     partial: bool
     source: Source
+    plan: PlanTable
     skipped: list[Skipped]
     warnings: list[str]
     resize: Resize | None = None
@@ -91,12 +95,16 @@ class Provenance(BaseModel, frozen=True):
 class Manifest(Provenance, frozen=True):
     format_version: int = FORMAT_VERSION
     generator: Literal["eyesets"] = "eyesets"
+    eyesets_version: str
     dataset: Name
+    about: About
     format: Format
     digest: str = Field(pattern=r"^[0-9a-f]{16}$")
     counts: Tally
+    fingerprints: Verdicts
     duplicates: list[list[Name]]
     """Groups of ids whose photographs are byte-identical."""
+    duplicate_splits: dict[Name, Annotated[str, Field(pattern="^(train|validation|test)$")]]
     configs: dict[Name, dict[Name, list[Shard]]] = Field(min_length=1)
     montage: Montage
     cards: list[CardFile]
@@ -108,6 +116,10 @@ class Manifest(Provenance, frozen=True):
     @property
     def restriction(self) -> str | None:
         return self.source.licence.restriction or self.earlier_restriction
+
+    def counts_table(self) -> list[list[str]]:
+        counts = self.about.published_counts
+        return counts_table(by_title(counts, self.counts), published_by_title(counts))
 
     def split_sizes(self) -> dict[str, int]:
         *_, splits = self.configs.values()
@@ -132,9 +144,10 @@ class Manifest(Provenance, frozen=True):
         return [*self.shards(), self.montage]
 
     def to_bytes(self) -> bytes:
-        fields = self.model_dump()
-        leading = {name: fields[name] for name in ("format_version", "generator", "dataset")}
-        return json.dumps(leading | fields, indent=2).encode() + b"\n"
+        fields = self.model_dump(mode="json")
+        first = ("format_version", "generator", "eyesets_version", "dataset")
+        ordered = {name: fields.pop(name) for name in first} | {"about": fields.pop("about")}
+        return json.dumps(ordered | fields, indent=2).encode() + b"\n"
 
 
 def check_format(format: str) -> None:
@@ -152,11 +165,17 @@ def parse_manifest(content: bytes, name: object) -> Manifest:
             f"{name} is damaged, or was not written by eyesets. Move it away and build again, or "
             "use another place."
         )
-    if (version := fields.get("format_version")) != FORMAT_VERSION:
+    if (version := fields.get("format_version")) not in range(1, FORMAT_VERSION + 1):
         raise EyesetsError(
-            f"{name} has the format version {quoted(str(version))}, and this eyesets reads version "
-            f"{FORMAT_VERSION}. Upgrade eyesets."
+            f"{name} has the format version {quoted(str(version))}, and this eyesets reads up to "
+            f"version {FORMAT_VERSION}. Upgrade eyesets."
         )
+    try:
+        fields = upgraded(fields) if version == 1 else fields
+    except (KeyError, TypeError, AttributeError) as error:
+        raise EyesetsError(
+            f"{name} is damaged: its parts do not fit. Move it away and build again."
+        ) from error
     try:
         return Manifest.model_validate(fields)
     except ValidationError as error:

@@ -26,10 +26,10 @@ _MANIFEST_BYTES = 64 * MB
 
 def contained(root: Path, path: str) -> Path:
     """The path inside the folder, unless a link leads it elsewhere."""
-    home = root.resolve()
-    if home.parent.name == "snapshots" and home.parents[1].name.startswith("datasets--"):
-        home = home.parents[2]  # A download from the Hub links into the cache's own blobs.
-    if not (root / path).resolve().is_relative_to(home):
+    bounds = root.resolve()
+    if bounds.parent.name == "snapshots" and bounds.parents[1].name.startswith("datasets--"):
+        bounds = bounds.parents[2]  # A download from the Hub links into the cache's own blobs.
+    if not (root / path).resolve().is_relative_to(bounds):
         raise EyesetsError(
             f"{printable(str(root / path))} is a link that leads out of the folder. Put the files "
             "themselves there, or link the whole folder instead."

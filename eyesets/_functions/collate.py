@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyesets._errors import UsageError
-from eyesets._functions.volume import decode_scan
-from eyesets._pictures.decode import mask_pixels, open_picture, picture_size
-from eyesets._registry import known_columns
+from eyesets._functions.roles import declared_columns
+from eyesets._pictures.decode import decode_scan, mask_pixels, open_picture, picture_size
 from eyesets._schema.columns import Column, Role, flag_of, fraction_of
 
 _Rows = Sequence[Mapping[str, Any]]
@@ -27,14 +26,14 @@ def collate(rows: _Rows) -> dict[str, Any]:
     is False where the value is only a filler that a loss should ignore.
     """
     batch: dict[str, Any] = {}
-    declared = known_columns()
+    declared = declared_columns(rows[0])
     for name in rows[0]:
         values = [_none_for_nan(row[name]) for row in rows]
         batch |= _column(declared[name], values, rows) if name in declared else {name: _own(values)}
     if "fovea_x" in batch and "fovea_y" in batch:
         batch["fovea_valid"] = (batch["fovea_x"] != 0) | (batch["fovea_y"] != 0)
-    for mask, column in declared.items():
-        if column.role is Role.MASK and {flag_of(mask), fraction_of(mask)} <= batch.keys():
+    for mask in (name.removeprefix("has_") for name in declared if name.startswith("has_")):
+        if fraction_of(mask) in batch:
             batch[f"{fraction_of(mask)}_valid"] = _known(rows, flag_of(mask))
     if find_spec("torch") is None:
         return batch
@@ -89,9 +88,8 @@ def _none_for_nan(value: Any) -> Any:
 
 def _shape(row: Mapping[str, Any]) -> tuple[int, int]:
     """The photograph's own comes first, since a transform may have changed it."""
-    for name, column in known_columns().items():
-        if column.role is Role.PHOTOGRAPH and name in row:
-            return picture_size(row[name])[::-1]
+    if "image" in row:
+        return picture_size(row["image"])[::-1]
     return int(row.get("height", 0)), int(row.get("width", 0))
 
 

@@ -8,8 +8,8 @@ import datasets
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._folder.arrow import to_rows
 from eyesets._folder.duplicates import photograph_key
-from eyesets._registry import all_specs
-from eyesets._schema.columns import Columns
+from eyesets._functions.roles import named_as
+from eyesets._schema.columns import Role
 from eyesets._text import listing
 
 
@@ -21,19 +21,18 @@ def folds(
     Identical photographs stay together. The outcome depends on the ids and the seed alone, not on
     the machine or the order of the rows.
     """
-    columns = _columns_of(dataset)
-    label = columns.label.name
+    id_name, label = _id_and_label(dataset)
     needed = [
-        columns.id,
+        id_name,
         label,
-        "native_sha256" if "native_sha256" in dataset.column_names else columns.photograph,
+        "native_sha256" if "native_sha256" in dataset.column_names else "image",
     ]
     ids: list[str] = []
     labels, twins = [], defaultdict(list)
     for table in dataset.select_columns(needed).with_format("arrow").iter(16):
         for row in to_rows(table):
-            twins[photograph_key(row, columns)].append(len(ids))
-            ids.append(row[columns.id])
+            twins[photograph_key(row)].append(len(ids))
+            ids.append(row[id_name])
             labels.append(row[label])
     if unlabelled := [id for id, value in zip(ids, labels, strict=True) if value is None]:
         raise EyesetsError(
@@ -65,9 +64,9 @@ def folds(
     ]
 
 
-def _columns_of(dataset: datasets.Dataset) -> Columns:
-    if isinstance(dataset, datasets.Dataset):
-        for columns in (spec.columns for spec in all_specs()):
-            if {columns.id, columns.photograph, columns.label.name} <= set(dataset.column_names):
-                return columns
+def _id_and_label(dataset: datasets.Dataset) -> tuple[str, str]:
+    names = dataset.column_names if isinstance(dataset, datasets.Dataset) else []
+    id, label = named_as(Role.ID, names), named_as(Role.LABEL, names)
+    if id and label and "image" in names:
+        return id, label
     raise UsageError("folds() takes one split, not streamed, with its id, image and label columns.")

@@ -5,12 +5,11 @@ from typing import Any
 
 import datasets
 import numpy as np
-from PIL import Image
 
 from eyesets._errors import EyesetsError, UsageError
+from eyesets._functions.roles import named_as
 from eyesets._parallel import ordered_map
-from eyesets._pictures.decode import open_picture
-from eyesets._registry import known_columns
+from eyesets._pictures.decode import decode_scan
 from eyesets._schema.columns import Pixels, Role
 
 
@@ -40,18 +39,6 @@ def volume(
     return np.stack(list(ordered_map(lambda scan: decode_scan(scan, shape), chosen)))
 
 
-def decode_scan(scan: Any, shape: tuple[int, int] | None) -> Pixels:
-    size = None if shape is None else (shape[1], shape[0])
-    picture = open_picture(scan.as_py() if hasattr(scan, "as_py") else scan, "L", size)
-    return np.asarray(picture.resize(size, Image.Resampling.BILINEAR) if size else picture)
-
-
-def spread(length: int, count: int) -> list[int]:
-    """The middles of `count` equal stretches of a volume."""
-    count = min(count, length)
-    return [(2 * step + 1) * length // (2 * count) for step in range(count)]
-
-
 def _listed(slices: Sequence[int] | None) -> slice | list[int]:
     return slice(None) if slices is None else list(slices)
 
@@ -63,9 +50,7 @@ def _scans(dataset: datasets.Dataset | Mapping[str, Any], index: int | None) -> 
     # As Arrow, the row stays a view of the shard, and nothing is decoded or copied.
     row: Any = dataset.with_format("arrow")[index] if is_dataset else dataset  # type: ignore[union-attr]
     names = row.column_names if is_dataset else row
-    name = next(
-        (n for n, c in known_columns().items() if c.role is Role.VOLUME and n in names), None
-    )
+    name = named_as(Role.VOLUME, names)
     if name is None:
         raise UsageError("These rows have no OCT column. Load one split of the default config.")
     scans = row[name][0].values if is_dataset else row[name]

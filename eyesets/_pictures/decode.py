@@ -14,13 +14,13 @@ from eyesets._schema.columns import Pixels
 
 
 @contextmanager
-def decoding(sample_id: str) -> Iterator[None]:
+def decoding(id: str) -> Iterator[None]:
     """A build checks a JPEG's markers only, so this may be the first time that it is decoded."""
     try:
         yield
     except (OSError, SyntaxError) as error:
         raise EyesetsError(
-            f"{sample_id} has a picture that does not decode. Run `eyesets verify`, and build "
+            f"{id} has a picture that does not decode. Run `eyesets verify`, and build "
             "again from a good copy."
         ) from error
 
@@ -68,3 +68,9 @@ def encode_picture(picture: Image.Image, format: str, **options: Any) -> bytes:
 
 def encode_jpeg(picture: Image.Image, quality: int, **options: Any) -> bytes:
     return encode_picture(picture, "JPEG", quality=quality, **options)
+
+
+def decode_scan(scan: Any, shape: tuple[int, int] | None) -> Pixels:
+    size = None if shape is None else (shape[1], shape[0])
+    picture = open_picture(scan.as_py() if hasattr(scan, "as_py") else scan, "L", size)
+    return np.asarray(picture.resize(size, Image.Resampling.BILINEAR) if size else picture)

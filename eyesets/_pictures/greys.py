@@ -8,7 +8,7 @@ from PIL import Image, UnidentifiedImageError
 
 from eyesets._errors import EyesetsError
 from eyesets._pictures.jpeg import check_pixel_count, check_upright, too_many_pixels
-from eyesets._schema.columns import Pixels
+from eyesets._schema.columns import Pixels, Size
 from eyesets._sources.member import Member
 from eyesets._sources.sniff import mismatch
 from eyesets._sources.spans import Span, SpanFile
@@ -17,19 +17,13 @@ _FORMATS = ["BMP", "PNG", "TIFF"]
 _SAVE_AGAIN = "Replace it with the original, or save it as 8-bit grey."
 
 
-def read_greys(member: Member, size: tuple[int, int] | None, *, lossy: bool = False) -> Pixels:
-    """`size` is the photograph's, if that is known."""
+def read_greys(member: Member, *, lossy: bool = False) -> Pixels:
     data = member.read()
     try:
         # BytesIO would copy megabytes that, for a plain BMP, Pillow never needs to see.
         file = SpanFile(Span(len(data), lambda start, count: bytes(data[start : start + count])))
         picture = Image.open(cast("IO[bytes]", file), formats=_FORMATS + ["JPEG"] * lossy)
         check_pixel_count(picture.size, member)
-        if size and picture.size != size:
-            raise EyesetsError(
-                f"{member} is {picture.width}x{picture.height}, but its photograph is "
-                f"{size[0]}x{size[1]}. Replace it with a mask of the photograph's size."
-            )
         check_upright(picture, member)
         if picture.format == "BMP" and picture.mode in ("1", "L"):
             return _grey_bmp(picture, data, member)
@@ -42,6 +36,15 @@ def read_greys(member: Member, size: tuple[int, int] | None, *, lossy: bool = Fa
         raise EyesetsError(f"{member} {mismatch(data, 'a BMP, PNG or TIFF mask')}") from error
     except Exception as error:  # Pillow raises all kinds on a damaged file.
         raise EyesetsError(f"{member} is cut off or damaged. Download or copy it again.") from error
+
+
+def check_size(greys: Pixels, size: Size, member: Member) -> None:
+    height, width = greys.shape
+    if (width, height) != size:
+        raise EyesetsError(
+            f"{member} is {width}x{height}, but its photograph is {size[0]}x{size[1]}. Replace it "
+            "with a mask of the photograph's size."
+        )
 
 
 def _grey_bmp(picture: Image.Image, data: bytes, member: Member) -> Pixels:

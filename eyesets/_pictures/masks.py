@@ -5,18 +5,33 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._errors import EyesetsError
-from eyesets._schema.columns import Pixels
+from eyesets._errors import EyesetsError, UsageError
+from eyesets._schema.columns import Pixels, target
 
-_RIM = 128
+
+@dataclass(frozen=True)
+class MaskFormat:
+    """What the greys of a mask file mean."""
+
+    columns: tuple[str, ...]
+    """The masks that it holds, outermost first. Each includes the next."""
+    greys: tuple[int, ...] = (255, 0)
+    """Of the background, and then of what each mask adds. Black on white may also be inverted."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.columns, str) or len(set(self.greys)) != len(self.columns) + 1:
+            raise UsageError(
+                f"The mask format of {self.columns} needs a tuple of columns, and a grey for the "
+                "background and for each of them."
+            )
 
 
 @dataclass(frozen=True)
 class MaskFile:
     masks: list[Pixels | None]
     """None where there is no foreground."""
-    inverted: bool = False
-    """The background was black already, unlike upstream's."""
+    inverted: bool | None = None
+    """For black and white, whether the background was black already."""
 
 
 def corners(pixels: NDArray[np.generic]) -> list[int]:
@@ -27,9 +42,8 @@ def as_mask(foreground: NDArray[np.bool_]) -> Pixels:
     return np.negative(foreground.view(np.uint8))
 
 
-def split_levels(greys: Pixels, count: int, name: object) -> MaskFile:
-    """One mask from black and white, or two nested ones from 0 (inner), 128 and 255."""
-    return _binary(greys, name) if count == 1 else _nested(greys, name)
+def split_levels(greys: Pixels, format: MaskFormat, name: object) -> MaskFile:
+    return _binary(greys, name) if format.greys == (255, 0) else _nested(greys, format, name)
 
 
 def _binary(greys: Pixels, name: object) -> MaskFile:
@@ -48,32 +62,41 @@ def _binary(greys: Pixels, name: object) -> MaskFile:
     return MaskFile([pixels if lowest else None], bool(inverted))
 
 
-def _nested(greys: Pixels, name: object) -> MaskFile:
-    inner, outer = greys == 0, greys != 255
-    inner_area, outer_area = np.count_nonzero(inner), np.count_nonzero(outer)
-    if outer_area - inner_area != np.count_nonzero(greys == _RIM):
-        raise _stray_values(greys, (0, _RIM, 255), name)
-    if any(corners(outer)) or 0 < inner_area == outer_area:
-        found = "corners that are not white" if any(corners(outer)) else f"no pixel of {_RIM}"
+def _nested(greys: Pixels, format: MaskFormat, name: object) -> MaskFile:
+    levels = [greys == grey for grey in format.greys]
+    areas = [np.count_nonzero(level) for level in levels]
+    if sum(areas) != greys.size:
+        raise _stray_values(greys, format.greys, name)
+    skipped = [g for n, g in enumerate(format.greys) if not areas[n] and any(areas[n:])]
+    if not all(corners(levels[0])) or skipped:
+        found = f"no pixel of {skipped[0]}" if skipped else "corners that are not background"
+        names = ("background", *map(target, format.columns))
+        legend = ", ".join(f"{g} for the {n}" for g, n in zip(format.greys, names, strict=True))
         raise EyesetsError(
-            f"{name} has {found}; such a mask is 0 in the cup, {_RIM} on the rim and 255 "
-            "elsewhere. It may be inverted or thresholded: replace it with the original."
+            f"{name} has {found}; such a mask has {legend}. It may be inverted or thresholded: "
+            "replace it with the original."
         )
-    return MaskFile(
-        [as_mask(outer) if outer_area else None, as_mask(inner) if inner_area else None]
-    )
+    masks: list[Pixels | None] = []
+    inside = np.zeros(greys.shape, bool)
+    for number in range(len(levels) - 1, 0, -1):
+        inside |= levels[number]
+        masks.insert(0, as_mask(inside) if areas[number] else None)
+    return MaskFile(masks)
 
 
 def _stray_values(greys: Pixels, allowed: tuple[int, ...], name: object) -> EyesetsError:
     strays = sorted(set(np.unique(greys).tolist()) - set(allowed))
-    guess = {
-        (_RIM,): "This looks like a REFUGE or GAMMA mask.",
-        (1,): "It looks as if it was saved as class numbers.",
-    }.get(tuple(strays), "It may have been resized or compressed.")
+    if len(strays) > 2:
+        guess = "It may have been resized or compressed."
+    elif strays[-1] < 10:
+        guess = "It looks as if it was saved as class numbers."
+    else:
+        guess = "It may be inverted, or belong to another dataset."
     others = f" and {len(strays) - 1} more" if len(strays) > 1 else ""
+    *first, last = map(str, sorted(allowed))
     return EyesetsError(
-        f"{name} holds the value {strays[0]}{others}; such a mask holds only "
-        f"{', '.join(map(str, allowed[:-1]))} and 255. {guess} Replace it with the original."
+        f"{name} holds the value {strays[0]}{others}; such a mask holds only {', '.join(first)} "
+        f"and {last}. {guess} Replace it with the original."
     )
 
 

@@ -1,48 +1,42 @@
 """Draws a row's annotations on its photograph."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from eyesets._errors import UsageError
 from eyesets._pictures.decode import mask_pixels, open_picture, picture_size
 from eyesets._pictures.masks import as_mask
 from eyesets._pictures.scaling import scale_mask
-from eyesets._registry import all_specs
-from eyesets._schema.columns import Columns, Pixels
+from eyesets._schema.columns import Pixels
 
-# From Okabe and Ito's colour-blind-safe palette, those that stand out on a red retina.
-_COLOURS = (("blue", "#56b4e9"), ("yellow", "#f0e442"), ("green", "#009e73"), ("pink", "#cc79a7"))
-
-
-def show(row: Mapping[str, Any], size: int | None = None) -> Image.Image:
-    """Return the row's photograph with its masks outlined and a cross on the fovea.
-
-    The disc is blue, atrophy or the cup yellow, a detachment green. `size` is the length of the
-    longer side; by default the photograph keeps its own.
-    """
-    fitting = [spec.columns for spec in all_specs() if row.get(spec.columns.photograph) is not None]
-    if not fitting or (size is not None and size < 1):
-        raise UsageError("show() takes one row that has its photograph, and a size above 0.")
-    columns = max(fitting, key=lambda columns: sum(column.name in row for column in columns))
-    return overlay(row, columns, size)
+# These stand out on a red retina. The first five are Okabe and Ito's, safe for colour blindness.
+_COLOURS = (
+    ("blue", "#56b4e9"),
+    ("yellow", "#f0e442"),
+    ("green", "#009e73"),
+    ("pink", "#cc79a7"),
+    ("dark blue", "#0072b2"),
+    ("mint", "#b8ffd9"),
+    ("violet", "#9d4edd"),
+    ("grey", "#b0b0b0"),
+)
 
 
-def mask_colours(columns: Columns) -> dict[str, tuple[str, str]]:
+def mask_colours(masks: Sequence[str]) -> dict[str, tuple[str, str]]:
     """The name and the hex code of each mask's colour."""
-    return {name: _COLOURS[index % len(_COLOURS)] for index, name in enumerate(columns.masks)}
+    return {name: _COLOURS[index % len(_COLOURS)] for index, name in enumerate(masks)}
 
 
-def overlay(row: Mapping[str, Any], columns: Columns, size: int | None) -> Image.Image:
-    picture = thumbnail(row[columns.photograph], size)
-    for name, (_, colour) in mask_colours(columns).items():
+def overlay(row: Mapping[str, Any], masks: Sequence[str], size: int | None) -> Image.Image:
+    picture = thumbnail(row["image"], size)
+    for name, (_, colour) in mask_colours(masks).items():
         if row.get(name) is not None:
             edge = outline(mask_pixels(row[name]), picture.size)
             picture.paste(colour, mask=Image.fromarray(edge))
     if row.get("fovea_visible") and row.get("fovea_x") is not None:
-        scale = picture.width / picture_size(row[columns.photograph])[0]
+        scale = picture.width / picture_size(row["image"])[0]
         x, y = (round((float(row[name]) + 0.5) * scale - 0.5) for name in ("fovea_x", "fovea_y"))
         arm, width = max(max(picture.size) // 40, 3), _line_width(picture.size)
         draw = ImageDraw.Draw(picture)

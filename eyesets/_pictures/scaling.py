@@ -65,3 +65,9 @@ def scale_mask(mask: Pixels, box: Box, size: tuple[int, int]) -> Pixels:
         hits = np.bincount((rows * size[0] + columns)[inside].astype(np.int64), minlength=1)
         result.flat[hits.argmax()] = 255 if hits.any() else 0
     return result
+
+
+def evenly_spaced(length: int, count: int) -> list[int]:
+    """The middles of `count` equal stretches of a volume."""
+    count = min(count, length)
+    return [(2 * step + 1) * length // (2 * count) for step in range(count)]

@@ -14,6 +14,7 @@ from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath
 from eyesets._publish.files import export
 from eyesets._publish.repo import Repo, Snapshot
+from eyesets._schema.fingerprints import mismatches
 from eyesets._text import byte_size, counted, quoted, text_table
 
 
@@ -63,6 +64,8 @@ def publish(
     if not token and not dry_run:
         raise EyesetsError("There is no Hub token. Run `hf auth login`, or set HF_TOKEN.")
     _check_hashes(built)
+    for mismatch in mismatches(built.manifest.fingerprints):
+        log.warning("%s", mismatch)
     with disable_progress_bars():  # The client would draw several for each shard.
         repo = Repo(repo_id, token) if token else None
         if repo is None:
@@ -83,7 +86,8 @@ def publish(
     return Publication(
         repo_id=repo_id,
         url=f"{constants.ENDPOINT}/datasets/{repo_id}",
-        visibility=("public" if public else "private") + ", gated" * (gated or before.gated),
+        visibility=("public" if public else "private")
+        + (", gated" if gated or before.gated else ""),
         licence=built.manifest.source.licence.name,
         files=files,
         changed=changed,

@@ -45,7 +45,7 @@ def export(
         "montage": montage,
         "earlier_restriction": carried,
     }
-    manifest, cards = with_cards(built.spec, source.model_copy(update=changes), repo_id=repo_id)
+    manifest, cards = with_cards(source.model_copy(update=changes), repo_id=repo_id)
     for path, small in {montage.path: picture, **cards, MANIFEST: manifest.to_bytes()}.items():
         send(path, small)
     return manifest

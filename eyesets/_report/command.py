@@ -1,7 +1,6 @@
 """`eyesets report`."""
 
 import os
-from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -9,7 +8,7 @@ import jinja2
 from eyesets._audit.command import audit
 from eyesets._cards.sections import caveats
 from eyesets._console import progress
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import EyesetsError, UsageError, unwritable
 from eyesets._folder.folder import Folder
 from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath, user_path
@@ -17,7 +16,6 @@ from eyesets._pictures.overlay import mask_colours
 from eyesets._report.plots import area_histogram
 from eyesets._report.tiles import tile_of
 from eyesets._schema.columns import UNLABELLED, target
-from eyesets._schema.counts import counts_table
 from eyesets._text import printable
 
 
@@ -26,18 +24,18 @@ def report(folder: StrPath, *, out: StrPath = "report.html") -> Path:
     built, out = Folder(folder), user_path(out)
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise UsageError(f"{printable(str(out))} is not the name of an .html file. Name one.")
-    spec, manifest = built.spec, built.manifest
+    columns, manifest = built.about.columns_of(), built.manifest
     findings = audit(folder)
     made = ordered_map(
-        partial(tile_of, spec), built.rows(built.full_config), weight=spec.columns.volume_bytes
+        lambda item: tile_of(columns, *item),
+        built.rows_with_splits(built.full_config),
+        weight=lambda item: columns.volume_bytes(item[1]),
     )
     tiles = list(progress(made, "Drawing", manifest.row_count()))
     labels = [
-        name
-        for name in (*spec.columns.label.classes, UNLABELLED)
-        if any(t.label == name for t in tiles)
+        name for name in (*columns.label.classes, UNLABELLED) if any(t.label == name for t in tiles)
     ]
-    colours = {target(mask): code for mask, (_, code) in mask_colours(spec.columns).items()}
+    colours = {target(mask): code for mask, (_, code) in mask_colours(columns.masks).items()}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("eyesets._report", "page"),
         autoescape=True,
@@ -46,10 +44,10 @@ def report(folder: StrPath, *, out: StrPath = "report.html") -> Path:
         lstrip_blocks=True,
     )
     page = environment.get_template("report.html").render(
-        title=spec.title,
+        title=built.about.title,
         manifest=manifest,
-        caveats=list(caveats(spec, manifest)),
-        counts=counts_table(spec, manifest.counts),
+        caveats=list(caveats(manifest)),
+        counts=manifest.counts_table(),
         audit=findings,
         tiles={tile.id: tile for tile in tiles},
         splits=list(manifest.split_sizes()),
@@ -63,10 +61,7 @@ def report(folder: StrPath, *, out: StrPath = "report.html") -> Path:
         unfinished.write_text(page, encoding="utf-8", errors="backslashreplace")
         unfinished.replace(out)
     except OSError as error:
-        raise EyesetsError(
-            f"{printable(str(out))} cannot be written ({error.strerror}). Free some space, or pass "
-            "--out with another place."
-        ) from error
+        raise EyesetsError(unwritable(printable(str(out)), error)) from error
     finally:
         if unfinished.exists():
             unfinished.unlink()

@@ -1,4 +1,4 @@
-"""A sample as the small pictures and facts that the page shows."""
+"""A case as the small pictures and facts that the page shows."""
 
 import base64
 from collections.abc import Sequence
@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageColor, ImageOps
 
-from eyesets._functions.volume import decode_scan, spread
-from eyesets._pictures.decode import decoding, encode_jpeg, encode_picture
+from eyesets._pictures.decode import decode_scan, decoding, encode_jpeg, encode_picture
 from eyesets._pictures.overlay import mask_colours, outline, thumbnail
 from eyesets._pictures.png import decode_mask
-from eyesets._schema.columns import Pixels, Row, flag_of, fraction_of, target
-from eyesets._schema.dataset import DatasetSpec
+from eyesets._pictures.scaling import evenly_spaced
+from eyesets._schema.columns import Columns, Pixels, Row, flag_of, fraction_of, target
 
 _SIDE = 320
 _SCAN_SIDE = 160
@@ -38,10 +37,9 @@ class Tile:
     """By caption."""
 
 
-def tile_of(spec: DatasetSpec, row: Row) -> Tile:
-    columns = spec.columns
+def tile_of(columns: Columns, split: str, row: Row) -> Tile:
     present = [mask for mask in columns.masks if row[mask] is not None]
-    colours = mask_colours(columns)
+    colours = mask_colours(columns.masks)
     with decoding(row[columns.id]):
         picture = thumbnail(row[columns.photograph], _SIDE)
         scans = _scans(row[columns.volume]) if columns.volume and row.get(columns.volume) else {}
@@ -50,7 +48,7 @@ def tile_of(spec: DatasetSpec, row: Row) -> Tile:
         fovea = (row["fovea_x"] + 0.5) / row["width"], (row["fovea_y"] + 0.5) / row["height"]
     return Tile(
         id=row[columns.id],
-        split=spec.split_of_row(row),
+        split=split,
         label=columns.label.class_name(row[columns.label.name]),
         size=picture.size,
         photograph=_data_url("jpeg", encode_jpeg(picture, 65, optimize=True)),
@@ -70,12 +68,12 @@ def _scans(volume: Sequence[bytes]) -> dict[str, str]:
     square = _SCAN_SIDE, _SCAN_SIDE
     pictures = {
         f"B-scan {number}": Image.fromarray(decode_scan(volume[number], square))
-        for number in spread(len(volume), _SCANS_SHOWN)
+        for number in evenly_spaced(len(volume), _SCANS_SHOWN)
     }
     # Each B-scan, averaged over its depth, is one line of the view from the front.
     lines = [
         decode_scan(volume[n], (32, 128)).mean(axis=0)
-        for n in spread(len(volume), _SCANS_PROJECTED)
+        for n in evenly_spaced(len(volume), _SCANS_PROJECTED)
     ]
     front = np.array(lines, np.float32)
     front = (front - front.min()) * 255 / max(np.ptp(front), 1)

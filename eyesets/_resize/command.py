@@ -12,7 +12,7 @@ from eyesets._limits import PICTURE_PIXELS
 from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath, user_path
 from eyesets._resize.row import resize_row
-from eyesets._write.folder import Plan, write_folder
+from eyesets._write.folder import Shape, write_folder
 from eyesets._write.ownership import refuse_inside
 
 
@@ -44,19 +44,14 @@ def resize(
     how = Resize(size=size, crop=crop, oct_slices=oct_slices, oct_size=oct_size)
 
     rows = ordered_map(
-        lambda row: resize_row(row, columns, how),
-        built.rows(built.full_config),
-        weight=columns.volume_bytes,
+        lambda item: (item[0], resize_row(item[1], columns, how)),
+        built.rows_with_splits(built.full_config),
+        weight=lambda item: columns.volume_bytes(item[1]),
     )
+    configs, sizes = list(manifest.configs), manifest.split_sizes()
     write_folder(
         out,
-        Plan(
-            built.spec,
-            manifest.format,
-            list(manifest.configs),
-            manifest.split_sizes(),
-            resized=True,
-        ),
+        Shape(built.about, manifest.format, configs, sizes, resized=True),
         progress(rows, "Resizing", manifest.row_count()),
         lambda: Provenance.model_validate(dict(manifest) | {"resize": how}),
     )

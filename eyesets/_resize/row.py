@@ -7,11 +7,10 @@ from PIL import Image
 
 from eyesets._folder.manifest import Resize
 from eyesets._functions.native import Crop
-from eyesets._functions.volume import decode_scan, spread
-from eyesets._pictures.decode import decoding, encode_jpeg
+from eyesets._pictures.decode import decode_scan, decoding, encode_jpeg
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.png import decode_mask, encode_mask
-from eyesets._pictures.scaling import resample, scale_mask
+from eyesets._pictures.scaling import evenly_spaced, resample, scale_mask
 from eyesets._schema.columns import Columns, Row
 
 _QUALITY = 95
@@ -80,7 +79,7 @@ def _keeps_fovea(row: Row, crop: Crop) -> bool:
 
 
 def _volume(scans: list[bytes], how: Resize) -> list[bytes]:
-    kept = [scans[number] for number in spread(len(scans), how.oct_slices or len(scans))]
+    kept = [scans[number] for number in evenly_spaced(len(scans), how.oct_slices or len(scans))]
     if how.oct_size is None:
         return kept
     shape = how.oct_size, how.oct_size

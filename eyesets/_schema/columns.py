@@ -1,12 +1,15 @@
 """Columns, declared once. Features, cards, checks, resizing and scoring follow from the roles."""
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from eyesets._errors import UsageError
 
 Row = dict[str, Any]
 """Values by column name. Pictures are encoded bytes, and a volume is a list of them."""
@@ -18,33 +21,74 @@ Size = tuple[int, int]
 UNLABELLED = "unlabelled"
 
 
-class Role(Enum):
+class Role(StrEnum):
     ID = auto()
     PHOTOGRAPH = auto()
     VOLUME = auto()
     MASK = auto()
     LABEL = auto()
-    MEASURE = auto()
-    """Computed from the masks by the column's `measure`."""
     TRAIT = auto()
-    """Says how a sample was taken or named, so it ought not to predict the label."""
+    """Says how a case was photographed or named, so it ought not to predict the label."""
     OTHER = auto()
+
+
+# Helpers such as `collate` get bare rows, and have only the names to go by.
+NAME_OF_ROLE = {
+    Role.ID: r"(?:\w+_)?id",
+    Role.PHOTOGRAPH: r"image",
+    Role.VOLUME: r"oct|(?:\w+_)?volume",
+    Role.MASK: r"(?!has_)\w+_mask",
+    Role.LABEL: r"(?:\w+_)?(?:label|grade)",
+}
+_TYPES_OF_ROLE = {
+    Role.ID: ("string",),
+    Role.PHOTOGRAPH: ("image",),
+    Role.VOLUME: ("images",),
+    Role.MASK: ("image",),
+    Role.LABEL: ("class", "int8", "int16", "int32", "int64"),
+}
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
     dtype: str
-    """A scalar Arrow type, or `image`, `images` or `class`."""
+    """Any scalar type of `datasets.Value`, or `image`, `images` or `class`."""
     meaning: str
     role: Role = Role.OTHER
     nullable: bool = False
     classes: tuple[str, ...] = ()
-    """For a label, the name of each value."""
-    measure: Callable[[Masks], float | None] | None = None
+    """For a label or a `class`, the name of each value."""
+    height_ratio: tuple[str, str] | None = None
+    """Computes it from two masks: the first one's tallest column of pixels over the second's."""
+
+    def __post_init__(self) -> None:
+        if (name := NAME_OF_ROLE.get(self.role)) and not re.fullmatch(name, self.name):
+            raise UsageError(f"`{self.name}` is the {self.role}, so its name must match {name}.")
+        if (types := _TYPES_OF_ROLE.get(self.role)) and self.dtype not in types:
+            raise UsageError(
+                f"`{self.name}` is the {self.role}, so it must be {' or '.join(types)}."
+            )
+        if not types and self.dtype in ("image", "images"):
+            raise UsageError(
+                f"`{self.name}` holds pictures, so it needs the role of such a column."
+            )
+        if (self.role is Role.LABEL or self.dtype == "class") and len(self.classes) < 2:
+            raise UsageError(f"`{self.name}` needs the names of its classes.")
 
     def class_name(self, value: int | None) -> str:
         return UNLABELLED if value is None else self.classes[value]
+
+    def measure(self, masks: Masks) -> float | None:
+        assert self.height_ratio
+        part, whole = (_tallest_column(masks.get(name)) for name in self.height_ratio)
+        return part / whole if whole else None
+
+
+def _tallest_column(mask: Pixels | None) -> int:
+    if mask is None:
+        return 0
+    return int(np.count_nonzero(mask[mask.max(axis=1) > 0], axis=0).max())
 
 
 def target(mask: str) -> str:
@@ -61,7 +105,7 @@ def fraction_of(mask: str) -> str:
 
 def mask_columns(**meanings: str) -> list[Column]:
     """The masks, then a flag for each."""
-    flag = "Whether `{}` is there; null where the source has no such masks for the split"
+    flag = "Whether `{}` is there; null where that is not known"
     return [
         *(Column(name, "image", text, Role.MASK, nullable=True) for name, text in meanings.items()),
         *(Column(flag_of(name), "bool", flag.format(name), nullable=True) for name in meanings),
@@ -93,15 +137,39 @@ TRANSFORM_COLUMNS = (
 
 
 class Columns:
-    """An ordered set of columns, looked up by role."""
+    """An ordered set of columns, looked up by role.
+
+    The masks' flags and fractions, the fovea and the size follow by themselves, at the end. List
+    them only to put them elsewhere.
+    """
 
     def __init__(self, *columns: Column) -> None:
-        self._columns = columns
-        (self.id,) = self.names(Role.ID)
-        (self.photograph,) = self.names(Role.PHOTOGRAPH)
-        (self.label,) = (column for column in columns if column.role is Role.LABEL)
-        self.volume = next(iter(self.names(Role.VOLUME)), None)
-        self.masks = self.names(Role.MASK)
+        self.masks = tuple(column.name for column in columns if column.role is Role.MASK)
+        flags = mask_columns(**dict.fromkeys(self.masks, ""))[len(self.masks) :]
+        implied = (*flags, *FOVEA_COLUMNS, *SIZE_COLUMNS, *fraction_columns(*self.masks))
+        names = [column.name for column in columns]
+        if twice := sorted({name for name in names if names.count(name) > 1}):
+            raise UsageError(f"The column `{twice[0]}` is declared twice.")
+        self._columns = (*columns, *(column for column in implied if column.name not in names))
+        self.id = self._only(Role.ID).name
+        self.photograph = self._only(Role.PHOTOGRAPH).name
+        self.label = self._only(Role.LABEL)
+        self.volume = self._only(Role.VOLUME).name if self.names(Role.VOLUME) else None
+        self.ratios = tuple(column for column in columns if column.height_ratio)
+        for column in self.ratios:
+            if not set(column.height_ratio or ()) <= set(self.masks):
+                raise UsageError(f"`{column.name}` is a ratio of masks that are not declared.")
+
+    def _only(self, role: Role) -> Column:
+        found = [column for column in self if column.role is role]
+        if len(found) != 1:
+            raise UsageError(f"One column must have the role {role}, but {len(found)} do.")
+        first = next(c for c in self if re.fullmatch(NAME_OF_ROLE[role], c.name))
+        if first is not found[0]:
+            raise UsageError(
+                f"`{first.name}` could be taken for the {role}. Put `{found[0].name}` first."
+            )
+        return first
 
     def __iter__(self) -> Iterator[Column]:
         return iter(self._columns)
@@ -125,5 +193,7 @@ class Columns:
         values: Row = {fraction_of(name): None for name in self.masks}
         for name, pixels in masks.items():
             values[fraction_of(name)] = int(np.count_nonzero(pixels)) / pixels.size
-        known = all(flags.get(flag_of(name)) is not None for name in self.masks)
-        return values | {c.name: c.measure(masks) if known else None for c in self if c.measure}
+        for column in self.ratios:
+            known = all(flags.get(flag_of(name)) is not None for name in column.height_ratio or ())
+            values[column.name] = column.measure(masks) if known else None
+        return values

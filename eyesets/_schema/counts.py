@@ -1,38 +1,78 @@
 """Counts of rows, beside the published ones."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from eyesets._schema.columns import Row
-from eyesets._schema.dataset import SPLITS, Count, DatasetSpec
+from eyesets._schema.splits import SPLITS
 
 Tally = dict[str, dict[str, int | None]]
-"""By split, then by the count's title. None where the split lacks that annotation."""
+"""By split, then by count. None where the split lacks that annotation."""
 
 
-def tally(spec: DatasetSpec, rows: Iterable[Row]) -> Tally:
-    by_split: dict[str, list[Row]] = {split: [] for split in SPLITS}
-    for row in rows:
-        by_split[spec.split_of_row(row)].append(row)
+@dataclass(frozen=True)
+class Count:
+    """A published number of rows in each split."""
+
+    title: str
+    column: str
+    value: bool | int | str | None
+    """Rows count if the column has this value or, for None, any value."""
+    published: tuple[int, int, int]
+    firm: tuple[str, ...] = SPLITS
+    """The splits in which a difference is an error; in the others it is a warning."""
+
+    @property
+    def key(self) -> str:
+        """Its name in a manifest, which stays when the title is reworded."""
+        value = str(self.value).lower() if isinstance(self.value, bool) else self.value
+        return self.column if value is None else f"{self.column}={value}"
+
+    def expected(self, split: str) -> int:
+        return self.published[SPLITS.index(split)]
+
+    def holds(self, value: object) -> bool:
+        return value is not None and self.value in (None, value)
+
+    def among(self, rows: Sequence[Row]) -> int | None:
+        values = [row[self.column] for row in rows if row.get(self.column) is not None]
+        return sum(map(self.holds, values)) if values else None
+
+
+def tally(counts: Sequence[Count], rows: Mapping[str, Sequence[Row]]) -> Tally:
     return {
-        split: {count.title: _count(count, rows) for count in spec.counts}
-        for split, rows in by_split.items()
-        if rows
+        split: {count.key: count.among(rows[split]) for count in counts}
+        for split in SPLITS
+        if rows.get(split)
     }
 
 
-def _count(count: Count, rows: list[Row]) -> int | None:
-    values = [row[count.column] for row in rows if row.get(count.column) is not None]
-    return sum(map(count.holds, values)) if values else None
+def firm_differences(counts: Sequence[Count], found: Tally) -> list[tuple[Count, str, int]]:
+    return [
+        (count, split, number)
+        for count in counts
+        for split in count.firm
+        if (number := found.get(split, {}).get(count.key)) is not None
+        and number != count.expected(split)
+    ]
 
 
-def counts_table(
-    spec: DatasetSpec, found: Mapping[str, Mapping[str, int | None]]
-) -> list[list[str]]:
-    """Each cell says how many there are, and how many were published."""
+def by_title(counts: Sequence[Count], found: Tally) -> Tally:
+    return {
+        split: {c.title: numbers.get(c.key) for c in counts} for split, numbers in found.items()
+    }
 
-    def cell(count: Count, split: str) -> str:
-        number = found.get(split, {}).get(count.title)
-        return "not in source" if number is None else f"{number} ({count.expected(split)})"
 
-    rows = [[count.title, *(cell(count, split) for split in SPLITS)] for count in spec.counts]
+def published_by_title(counts: Sequence[Count]) -> Tally:
+    return {split: {count.title: count.expected(split) for count in counts} for split in SPLITS}
+
+
+def counts_table(found: Tally, published: Tally) -> list[list[str]]:
+    """From tallies by title. Each cell says how many there are, and how many were published."""
+
+    def cell(title: str, split: str) -> str:
+        number = found.get(split, {}).get(title)
+        return "not in source" if number is None else f"{number} ({published[split][title]})"
+
+    rows = [[title, *(cell(title, split) for split in SPLITS)] for title in published[SPLITS[0]]]
     return [["found (published)", *SPLITS], *rows]

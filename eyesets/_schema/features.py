@@ -1,13 +1,17 @@
 """The declared columns as `datasets` features."""
 
+from collections.abc import Iterable, Iterator
+from functools import cache
+from numbers import Integral
 from typing import Any
 
 import datasets
+import pyarrow as pa
 
-from eyesets._schema.columns import Column, Columns, Role
+from eyesets._schema.columns import Column, Columns, Role, Row
 
 
-def features_of(columns: Columns) -> datasets.Features:
+def features_of(columns: Iterable[Column]) -> datasets.Features:
     return datasets.Features({column.name: _feature(column) for column in columns})
 
 
@@ -20,3 +24,36 @@ def _feature(column: Column) -> Any:
         case "class":
             return datasets.ClassLabel(names=list(column.classes))
     return datasets.Value(column.dtype)
+
+
+def value_faults(row: Row, columns: Columns) -> Iterator[str]:
+    """The writer of `datasets` would make a missing column null, 1.9 a 1 and "False" a True."""
+    names = [column.name for column in columns]
+    yield from (f"`{name}` is no column" for name in row if name not in names)
+    for column in columns:
+        if column.name not in row:
+            yield f"`{column.name}` is missing"
+        elif (value := row[column.name]) is None:
+            if not column.nullable:
+                yield f"`{column.name}` is None, but not nullable"
+        elif column.dtype not in ("image", "images") and not fits(value, column):
+            yield f"`{column.name}` is {value!r}, which is no {column.dtype} of that column"
+
+
+def fits(value: object, column: Column) -> bool:
+    kind = _arrow_type(column)
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if (pa.types.is_integer(kind) and not is_whole) or (
+        column.classes and value not in range(len(column.classes))
+    ):
+        return False
+    try:
+        pa.scalar(value, kind)
+    except (pa.ArrowException, TypeError, OverflowError):
+        return False
+    return True
+
+
+@cache
+def _arrow_type(column: Column) -> pa.DataType:
+    return _feature(column).pa_type

@@ -8,18 +8,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from eyesets._build.classify import open_sources
 from eyesets._console import log, progress
-from eyesets._errors import EyesetsError, UsageError, raise_all
+from eyesets._errors import EyesetsError, UsageError, one_per_cause, raise_all
 from eyesets._folder.folder import Folder
 from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath
-from eyesets._score.compare import Comparison, compare, metrics_of
-from eyesets._score.metrics import Estimate, Statistic, estimate
-from eyesets._score.predictions import Submission, add_files, add_mapping
+from eyesets._score.cautions import cautions
+from eyesets._score.compare import Comparison, compare
+from eyesets._score.metrics import Estimate, estimate
+from eyesets._score.predictions import INTEREST, Predictions, add_files, add_mapping
+from eyesets._score.rules import Metrics, Rules
+from eyesets._sources.walk import Sources
 from eyesets._text import counted, listing, text_table
-
-_Metrics = Mapping[str, tuple[str, Statistic]]
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,14 @@ class Scores:
     split: str
     metrics: dict[str, Estimate]
     shared_ids: list[str]
-    """The samples whose photograph is also in another split."""
+    """The cases whose photograph is also in another split."""
     without_shared: dict[str, Estimate]
     warnings: list[str]
+    read: dict[str, list[str]]
+    """For each thing that was predicted, the files and columns or the folders that gave it."""
 
     def __str__(self) -> str:
-        rows = [["metric", "value (95% interval, samples)"]]
+        rows = [["metric", "value (95% interval, cases)"]]
         rows += [[name, str(value)] for name, value in self.metrics.items()]
         note = ""
         if self.shared_ids:
@@ -41,7 +43,8 @@ class Scores:
             for row in rows[1:]:
                 row.append(str(self.without_shared.get(row[0], "undefined")))
             note = f"\n\nAlso in another split: {listing(self.shared_ids, 12)}"
-        return f"{self.dataset.upper()}, {self.split}\n\n{text_table(rows)}{note}"
+        read = "".join(f"\nRead {task} from {listing(names)}" for task, names in self.read.items())
+        return f"{self.dataset.upper()}, {self.split}{read}\n\n{text_table(rows)}{note}"
 
 
 def score(
@@ -56,27 +59,28 @@ def score(
     """
     if foreground not in ("black", "white"):
         raise UsageError(f"foreground must be black or white, not {foreground!r}.")
-    built, submission = Folder(folder), Submission()
-    spec = built.spec
+    built, given = Folder(folder), Predictions()
+    rules = Rules.of(built)
     built.splits(built.light_config, split)
     paths = [Path(item) for item in predictions if not isinstance(item, Mapping)]
-    with open_sources(paths, spec.scoring.mask_rules) as opened:
-        add_files(submission, spec, opened.members, white=foreground == "white")
+    with Sources(paths, INTEREST) as opened:
+        add_files(given, rules, opened.members, white=foreground == "white")
         for item in predictions:
             if isinstance(item, Mapping):
-                add_mapping(submission, spec, item)
-        if not submission.tasks:
-            raise_all(submission.problems or [_nothing_found(built, paths)])
-        results = ordered_map(
-            partial(compare, spec, submission), built.rows(built.light_config, split)
-        )
+                add_mapping(given, rules, item)
+        if not given.tasks:
+            raise_all(one_per_cause(given.problems) or [_nothing_found(built, rules, paths)])
+        results = ordered_map(partial(compare, rules, given), built.rows(built.light_config, split))
         compared = list(progress(results, "Scoring", built.manifest.split_sizes()[split]))
-    problems = [item.problem for item in compared if item.problem]
-    raise_all([*submission.problems, *_join_problems(submission, compared, split), *problems])
+    problems = given.problems + [(item.id, item.problem) for item in compared if item.problem]
+    raise_all([*one_per_cause(problems), *_join_problems(given, compared, split)])
 
-    wanted = metrics_of(spec, submission.tasks)
+    wanted = rules.metrics(given.tasks)
     metrics = _estimates(wanted, compared)
-    warnings = [*_unscored(wanted, metrics, compared, split), *_inversions(compared, foreground)]
+    warnings = [
+        *_unscored(rules, wanted, metrics, compared, split),
+        *cautions(compared, foreground),
+    ]
     if not metrics:
         raise EyesetsError("\n".join(warnings))
     if built.manifest.resize:
@@ -87,30 +91,30 @@ def score(
     rest = (
         _estimates(wanted, [item for item in compared if item.id not in shared]) if shared else {}
     )
-    return Scores(spec.name, split, metrics, shared, rest, warnings)
+    read = {task: list(given.read[task]) for task in sorted(given.read)}
+    return Scores(built.about.name, split, metrics, shared, rest, warnings, read)
 
 
-def _nothing_found(built: Folder, paths: Sequence[Path]) -> str:
+def _nothing_found(built: Folder, rules: Rules, paths: Sequence[Path]) -> str:
+    sheets = rules.sheets
     headers = (
-        ", ".join(names[0] for names in item.headers)
-        for item in built.spec.scoring.sheets.annotations
+        ", ".join([sheets.id_headers[0], *(names[0] for names in item.headers)])
+        for item in sheets.annotations
     )
     return (
-        f"{listing(map(str, paths)) or 'The call'} holds no {built.spec.title} predictions. "
-        f"Expected a sheet with ids and columns like {' or '.join(f'({h})' for h in headers)}, "
-        "or the challenge's folders of masks."
+        f"{listing(map(str, paths)) or 'The call'} holds no {built.about.title} predictions. "
+        f"Expected a sheet with columns like {' or '.join(f'({h})' for h in headers)}, or the "
+        "challenge's folders of masks."
     )
 
 
-def _join_problems(
-    submission: Submission, compared: Sequence[Comparison], split: str
-) -> Iterator[str]:
+def _join_problems(given: Predictions, compared: Sequence[Comparison], split: str) -> Iterator[str]:
     ids = {item.id for item in compared}
-    for task, values in submission.tasks.items():
-        origin = submission.origin(task, next(iter(values)))
+    for task, values in given.tasks.items():
+        origin = given.origin(task, next(iter(values)))
         if unknown := sorted(set(values) - ids):
             yield (
-                f"{submission.origin(task, unknown[0])}: `{task}` is predicted for "
+                f"{given.origin(task, unknown[0])}: `{task}` is predicted for "
                 f"{counted(len(unknown), 'unknown id')}, not in {split}: {listing(unknown)}. "
                 "Remove those, or check --split."
             )
@@ -121,7 +125,7 @@ def _join_problems(
             )
 
 
-def _estimates(wanted: _Metrics, compared: Sequence[Comparison]) -> dict[str, Estimate]:
+def _estimates(wanted: Metrics, compared: Sequence[Comparison]) -> dict[str, Estimate]:
     found = {
         name: estimate(
             statistic, np.array([c.terms[name] for c in compared if name in c.terms], float)
@@ -132,31 +136,25 @@ def _estimates(wanted: _Metrics, compared: Sequence[Comparison]) -> dict[str, Es
 
 
 def _unscored(
-    wanted: _Metrics, metrics: Mapping[str, Estimate], compared: Sequence[Comparison], split: str
+    rules: Rules,
+    wanted: Metrics,
+    metrics: Mapping[str, Estimate],
+    compared: Sequence[Comparison],
+    split: str,
 ) -> Iterator[str]:
     for name, (task, _) in wanted.items():
         if name in metrics:
             continue
         if not any(task in item.labelled for item in compared):
             cause = f"is unlabelled for `{task}`. Build from a source that has those annotations"
-        elif name in ("auc", "kappa"):
+        elif task == rules.columns.label.name:
             cause = "has a single class"
         else:
-            cause = f"has no sample with a `{task}`"
+            cause = f"has no case with a `{task}`"
         yield f"{name} is not scored: the {split} split {cause}."
 
 
-def _inversions(compared: Sequence[Comparison], foreground: str) -> Iterator[str]:
-    other = "white" if foreground == "black" else "black"
-    for mask in dict.fromkeys(name for item in compared for name in item.looks_inverted):
-        if ids := [item.id for item in compared if item.looks_inverted.get(mask)]:
-            yield (
-                f"`{mask}` looks inverted for {listing(ids, 4)}: all four corners are foreground. "
-                f"If the files show the structure in {other}, pass --foreground {other}."
-            )
-
-
 def _shared_ids(built: Folder, split: str) -> list[str]:
-    split_of = built.spec.split_of
-    across = (ids for ids in built.manifest.duplicates if len(set(map(split_of, ids))) > 1)
-    return sorted(id for ids in across for id in ids if split_of(id) == split)
+    splits = built.manifest.duplicate_splits
+    across = (ids for ids in built.manifest.duplicates if len({splits[id] for id in ids}) > 1)
+    return sorted(id for ids in across for id in ids if splits[id] == split)

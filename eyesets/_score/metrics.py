@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
-Statistic = Callable[[Values], float]
-"""Of an array with one row for each sample."""
+Statistic = Callable[..., float]
+"""Of one array for each of its terms, with an entry for each case."""
 
 _RESAMPLES = 2000
 
@@ -24,22 +24,21 @@ class Estimate:
         return f"{self.value:.4f} ({self.low:.4f} to {self.high:.4f}, n={self.n})"
 
 
-def estimate(statistic: Statistic, samples: Values) -> Estimate | None:
-    if not len(samples) or np.isnan(value := statistic(samples)):
+def estimate(statistic: Statistic, cases: Values) -> Estimate | None:
+    if not len(cases) or np.isnan(value := statistic(*cases.T)):
         return None
     # Unlike the newer generators, this one's stream is frozen across NumPy versions.
-    draws = np.random.RandomState(0).randint(0, len(samples), (_RESAMPLES, len(samples)), np.int64)
-    low, high = np.nanpercentile([statistic(samples[draw]) for draw in draws], [2.5, 97.5])
-    return Estimate(float(value), float(low), float(high), len(samples))
+    draws = np.random.RandomState(0).randint(0, len(cases), (_RESAMPLES, len(cases)), np.int64)
+    low, high = np.nanpercentile([statistic(*cases[draw].T) for draw in draws], [2.5, 97.5])
+    return Estimate(float(value), float(low), float(high), len(cases))
 
 
-def mean(samples: Values) -> float:
-    return float(samples.mean())
+def mean(cases: Values) -> float:
+    return float(cases.mean())
 
 
-def auc(samples: Values) -> float:
+def auc(truth: Values, risk: Values) -> float:
     """The chance that a positive outranks a negative, with a tie counting half."""
-    truth, risk = samples.T
     negatives, positives = np.sort(risk[truth == 0]), risk[truth == 1]
     if not negatives.size or not positives.size:
         return np.nan
@@ -49,16 +48,14 @@ def auc(samples: Values) -> float:
     return float(below.mean() / 2 / negatives.size)
 
 
-def kappa(samples: Values) -> float:
+def kappa(truth: Values, guess: Values) -> float:
     """Quadratic-weighted, which comes down to two mean squared differences."""
-    truth, guess = samples.T
     if np.ptp(truth) == 0:
         return np.nan
     by_chance = truth.var() + guess.var() + (truth.mean() - guess.mean()) ** 2
     return float(1 - ((truth - guess) ** 2).mean() / by_chance)
 
 
-def f1(samples: Values) -> float:
-    truth, found = samples.T
+def f1(truth: Values, found: Values) -> float:
     total = truth.sum() + found.sum()
     return float(2 * (truth * found).sum() / total) if total else np.nan

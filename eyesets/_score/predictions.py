@@ -1,126 +1,154 @@
 """Predictions by id, from the challenges' submission files or from memory."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from eyesets._build.classify import classify
 from eyesets._console import log
 from eyesets._errors import EyesetsError
-from eyesets._pictures.greys import read_greys
-from eyesets._pictures.masks import as_mask
-from eyesets._plan.layout import Kind
+from eyesets._pictures.greys import check_size, read_greys
+from eyesets._pictures.masks import MaskFormat, as_mask
+from eyesets._plan.finds import is_noise
+from eyesets._plan.places import PICTURE_SUFFIX
 from eyesets._schema.columns import Pixels, Size
-from eyesets._schema.dataset import DatasetSpec
-from eyesets._sheets.readings import read_possible_table
+from eyesets._score.rules import Rules
+from eyesets._sheets.grids import SHEET_SUFFIX
+from eyesets._sheets.readings import preview_table, read_table
 from eyesets._sources.member import Member
-from eyesets._text import listing, quoted
+from eyesets._sources.walk import Interest
+from eyesets._text import listing, printable, quoted
 
-# Halfway between the levels, so that an interpolated grey counts as the nearest one.
-_THRESHOLDS = {1: (128,), 2: (192, 64)}
+_READABLE = re.compile(f"{PICTURE_SUFFIX}|{SHEET_SUFFIX}")
+INTEREST = Interest(
+    reads=lambda key: bool(_READABLE.search(key)),
+    knows=lambda key: bool(_READABLE.search(key) or re.search("licen[cs]e|readme", key)),
+)
 
 
 @dataclass
-class Submission:
+class Predictions:
     tasks: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
     """By the label's or a mask's column, or `fovea`, and then by id. A mask is a function that
     reads it, given the photograph's size, since all of them would not fit in memory."""
-    problems: list[str] = field(default_factory=list)
+    read: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
+    """By task, each file and its columns, or each folder, that gave it."""
+    problems: list[tuple[str, str]] = field(default_factory=list)
+    """Each after the id or the file that it is about."""
     _origins: dict[tuple[str, str], str] = field(default_factory=dict)
 
-    def add(self, task: str, id: str, value: Any, where: str) -> None:
+    def add(self, task: str, id: str, value: Any, where: str, source: str) -> None:
         if id in self.tasks[task]:
-            self.problems.append(
+            problem = (
                 f"{id} is repeated: {self._origins[task, id]} and {where} both predict `{task}`. "
                 "Keep one."
             )
+            self.problems.append((id, problem))
         self.tasks[task][id], self._origins[task, id] = value, where
+        self.read[task][printable(source)] = None
 
     def origin(self, task: str, id: str) -> str:
         return self._origins[task, id]
 
 
 def add_files(
-    submission: Submission, spec: DatasetSpec, members: Sequence[Member], *, white: bool
+    predictions: Predictions, rules: Rules, members: Sequence[Member], *, white: bool
 ) -> None:
-    unknown = []
-    for member, rule, match in classify(members, spec.scoring.mask_rules):
-        if rule.kind is Kind.MASK:
-            reader = partial(_read_file, member, rule.masks, white)
-            for name in rule.masks:
-                submission.add(name, str(spec.sheets.id_in(match["id"])), reader, str(member))
-        elif rule.kind is not Kind.IGNORED and not (
-            rule.kind is Kind.SHEET and _add_sheet(submission, spec, member)
-        ):
-            unknown.append(str(member))
+    layout, unknown = rules.layout, []
+    places = [(place.format, place.compiled(layout.id_pattern)) for place in rules.scoring.masks]
+    for member in members:
+        for format, regex in places:
+            if match := regex.search(member.key):
+                id, reader = (
+                    layout.sheets.id_in(match["id"]),
+                    partial(_read_file, member, format, white),
+                )
+                folder = member.location.parts[member.key.count("/", 0, match.start()) : -1]
+                for name in format.columns:
+                    predictions.add(name, str(id), reader, str(member), f"{'/'.join(folder)}/")
+                break
+        else:
+            if not (is_noise(member.location, layout) or _add_sheet(predictions, rules, member)):
+                unknown.append(str(member))
     if unknown:
         log.warning("Not part of a submission, so passed over: %s.", listing(unknown, 3))
 
 
-def _add_sheet(submission: Submission, spec: DatasetSpec, member: Member) -> bool:
+def _add_sheet(predictions: Predictions, rules: Rules, member: Member) -> bool:
+    name = member.location.name
     try:
-        table = read_possible_table(member, spec.scoring.sheets)
+        is_ours = re.search(SHEET_SUFFIX, member.key) and preview_table(member, rules.sheets)
+        table = read_table(member, rules.sheets) if is_ours else None
     except EyesetsError as error:
-        submission.problems.append(str(error))
+        if member.key.endswith(".txt"):  # Logs and notes end so too.
+            return False
+        predictions.problems.append((name, str(error)))
         return True
     if table is None:
         return False
-    submission.problems += [f"{stray}. Correct or remove that row." for stray in table.strays]
+    for note in table.notes:
+        log.warning("%s", note)
+    predictions.problems += [(name, problem) for problem in table.problems.values()]
+    if table.strays:
+        predictions.problems.append(
+            (name, f"{listing(table.strays, 3)}. Correct or remove such rows.")
+        )
     for reading in table.readings:
-        submission.add(reading.name, reading.id, reading.value, reading.where)
+        source = f"{name} ({', '.join(table.headers[reading.name])})"
+        predictions.add(reading.name, reading.id, reading.value, reading.where, source)
         if reading.fault:
-            submission.problems.append(reading.problem)
+            predictions.problems.append((reading.id, reading.problem))
     return True
 
 
-def _read_file(member: Member, names: Sequence[str], white: bool, size: Size) -> dict[str, Pixels]:
-    greys = read_greys(member, size, lossy=True)
-    if 0 < greys.max() <= len(names):
+def _read_file(member: Member, format: MaskFormat, white: bool, size: Size) -> dict[str, Pixels]:
+    greys = read_greys(member, lossy=True)
+    check_size(greys, size, member)
+    if 0 < greys.max() <= len(format.columns):
         raise EyesetsError(
             f"{member} holds class numbers, which are all black. Save it as 0 to 255."
         )
     darkness = np.invert(greys) if white else greys
+    # Halfway between the levels, so that an interpolated grey counts as the nearest one.
+    limits = ((lighter + darker + 1) // 2 for lighter, darker in pairwise(format.greys))
     return {
-        name: as_mask(darkness < limit)
-        for name, limit in zip(names, _THRESHOLDS[len(names)], strict=True)
+        name: as_mask(darkness < limit) for name, limit in zip(format.columns, limits, strict=True)
     }
 
 
 def add_mapping(
-    submission: Submission, spec: DatasetSpec, predictions: Mapping[str, Mapping[str, Any]]
+    predictions: Predictions, rules: Rules, mapping: Mapping[str, Mapping[str, Any]]
 ) -> None:
-    label = spec.columns.label
-    allowed = (label.name, "fovea", *spec.columns.masks)
-    for key, values in predictions.items():
-        id, where = (
-            spec.sheets.id_in(str(key)) or quoted(str(key)),
-            f"predictions[{quoted(str(key))}]",
-        )
+    label, masks = rules.columns.label, rules.columns.masks
+    allowed = (label.name, "fovea", *masks)
+    for key, values in mapping.items():
+        id = rules.layout.sheets.id_in(str(key)) or quoted(str(key))
+        where = f"predictions[{quoted(str(key))}]"
         if not isinstance(values, Mapping) or set(values) - set(allowed):
-            submission.problems.append(
-                f"{where} must be a dict with keys from: {', '.join(allowed)}."
-            )
+            problem = f"{where} must be a dict with keys from: {', '.join(allowed)}."
+            predictions.problems.append((id, problem))
             continue
         for task, value in values.items():
-            if task in spec.columns.masks:
-                submission.add(task, id, partial(_read_array, value, task, where), where)
+            if task in masks:
+                predictions.add(
+                    task, id, partial(_read_array, value, task, where), where, "the dict"
+                )
                 continue
             numbers = _numbers(value, 2 if task == "fovea" else 1)
-            is_grade = task == label.name and spec.scoring.label_metric == "kappa"
-            if numbers is None or (is_grade and numbers[0] not in range(len(label.classes))):
+            is_class = task == label.name and not rules.label_is_a_risk
+            if numbers is None or (is_class and numbers[0] not in range(len(label.classes))):
                 wanted = (
-                    "a class number" if is_grade else "a number" if task == label.name else "(x, y)"
+                    "(x, y)" if task == "fovea" else "a class number" if is_class else "a number"
                 )
-                submission.problems.append(
-                    f"{where}: `{task}` is {quoted(str(value))}, not {wanted}."
-                )
-            submission.add(
-                task, id, numbers and (numbers if task == "fovea" else numbers[0]), where
-            )
+                problem = f"{where}: `{task}` is {quoted(str(value))}, not {wanted}."
+                predictions.problems.append((id, problem))
+            read = numbers if numbers is None or task == "fovea" else numbers[0]
+            predictions.add(task, id, read, where, "the dict")
 
 
 def _numbers(value: Any, count: int) -> list[float] | None:

@@ -1,13 +1,11 @@
 """Any spreadsheet file as grids of text, whatever its format, encoding or delimiter."""
 
-import codecs
 import csv
 import io
 import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -15,19 +13,14 @@ from eyesets._errors import EyesetsError
 from eyesets._limits import MB, SHEET_BYTES, SHEET_ROWS
 from eyesets._sources.member import Member
 from eyesets._sources.sniff import is_html, is_lfs_pointer, mismatch
-from eyesets._text import quoted
+from eyesets._text import decode, quoted
 
-SHEET_NAME = re.compile(r"\.(?:xlsx|xlsm|xls|csv|tsv)$")
+SHEET_SUFFIX = r"\.(?:xlsx|xlsm|xls|csv|tsv|txt)$"  # Excel's "Unicode text" ends in .txt.
 _COLUMNS = 64
 _CELL_CHARACTERS = 200
 _UNPACKED_BYTES = 128 * MB
 _EXCEL_ROWS = 2**20
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_PREVIEW_ROWS = 1000
 
 Line = tuple[int, list[str]]
 """A row that is not blank: its number as the user sees it, and its cells."""
@@ -46,21 +39,26 @@ class Grid:
     delimited: bool = False
 
 
-def read_grids(member: Member, header_words: re.Pattern[str]) -> list[Grid]:
-    """One grid for each worksheet. The words help to tell which delimiter a text file uses."""
-    data = bytes(member.read(SHEET_BYTES))
+def read_grids(
+    member: Member, header_words: re.Pattern[str], first: int | None = None
+) -> list[Grid]:
+    """One grid for each worksheet, whole or of its `first` lines.
+
+    The words help to tell which delimiter a text file uses.
+    """
+    data = bytes(member.peek(SHEET_BYTES))
     if is_html(data) or is_lfs_pointer(data):
         raise EyesetsError(f"{member} {mismatch(data, 'a sheet')}")
     try:
         if data.startswith(b"PK"):
-            return _worksheets(member, _xlsx(member, data))
+            return _worksheets(member, _xlsx(member, data), first)
         if data.startswith(b"\xd0\xcf\x11\xe0"):
-            return _worksheets(member, _xls(data))
-        text = _decode(data)
-        if "\0" in text or (not data and ".xls" in member.key[-5:]):
+            return _worksheets(member, _xls(data), first)
+        text = decode(data)
+        if text is None or "\0" in text or (not data and is_workbook(member)):
             raise EyesetsError(f"{member} {mismatch(data, 'a sheet')}")
-        lines = _lines(member, _split(text, _delimiter(text, header_words)), SHEET_ROWS)
-        return [Grid(str(member), lines, delimited=True)]
+        rows = _split(text, _delimiter(text, header_words))
+        return [Grid(str(member), _lines(member, rows, SHEET_ROWS, first), delimited=True)]
     except EyesetsError:
         raise
     except Exception as error:  # The workbook libraries raise all kinds on a damaged file.
@@ -70,14 +68,18 @@ def read_grids(member: Member, header_words: re.Pattern[str]) -> list[Grid]:
         ) from error
 
 
+def is_workbook(member: Member) -> bool:
+    return ".xls" in member.key[-5:]
+
+
 _Worksheets = Iterator[tuple[str, Iterable[Sequence[object]]]]
 
 
-def _worksheets(member: Member, worksheets: _Worksheets) -> list[Grid]:
+def _worksheets(member: Member, worksheets: _Worksheets, first: int | None) -> list[Grid]:
     found: dict[str, list[Line]] = {}
     with warnings.catch_warnings(action="ignore"):  # openpyxl warns about styles.
         for name, rows in worksheets:
-            found[name] = _lines(member, rows, SHEET_ROWS - sum(map(len, found.values())))
+            found[name] = _lines(member, rows, SHEET_ROWS - sum(map(len, found.values())), first)
     filled = {name: lines for name, lines in found.items() if lines}
     return [
         Grid(f"{member}, worksheet {quoted(name)}" if len(filled) > 1 else str(member), lines)
@@ -114,14 +116,18 @@ def _xls(data: bytes) -> _Worksheets:
         yield sheet.name, ([value(cell) for cell in row] for row in sheet.get_rows())
 
 
-def _lines(member: Member, rows: Iterable[Sequence[object]], most: int) -> list[Line]:
+def _lines(
+    member: Member, rows: Iterable[Sequence[object]], most: int, first: int | None
+) -> list[Line]:
     lines: list[Line] = []
-    for number, row in enumerate(rows, 1):
+    for number, row in enumerate(islice(rows, first and _PREVIEW_ROWS), 1):
         cells = [_text(value) for value in row[:_COLUMNS]]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
             lines.append((number, cells))
+        if len(lines) == first:
+            break
         if len(lines) > most + 1:  # The header is not counted.
             raise EyesetsError(
                 f"{member} has more than {SHEET_ROWS:,} rows, which is the limit for a sheet. "
@@ -135,21 +141,7 @@ def _text(value: object) -> str:
         return ""
     if isinstance(value, int | float) and not isinstance(value, bool):
         return Number(repr(value).removesuffix(".0"))
-    return str(value)[:_CELL_CHARACTERS].strip().strip("\ufeff\u200b")
-
-
-def _decode(data: bytes) -> str:
-    for bom, encoding in _BOMS:
-        if data.startswith(bom):
-            return data.decode(encoding)
-    if data[:200].count(0) > len(data[:200]) // 4:
-        return data.decode(
-            "utf-16-le" if data[1:200:2].count(0) > data[:200:2].count(0) else "utf-16-be"
-        )
-    for encoding in ("utf-8-sig", "gbk"):
-        with suppress(UnicodeDecodeError):
-            return data.decode(encoding).rstrip("\x1a")
-    return data.decode("cp1252", errors="replace")
+    return str(value)[:_CELL_CHARACTERS].strip().strip("\ufeff\u200b\x1a")
 
 
 def _split(text: str, delimiter: str) -> Iterator[list[str]]:

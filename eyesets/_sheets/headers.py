@@ -1,157 +1,117 @@
-"""Finds a sheet's header row, and which column holds what."""
+"""Finds a sheet's header row, and the columns that each annotation could be in."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import pairwise
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise, product
 
-from eyesets._errors import EyesetsError
-from eyesets._sheets.cells import plain, point, word
+from eyesets._sheets.cells import plain
+from eyesets._sheets.format import Annotation, SheetFormat
 from eyesets._sheets.grids import Grid
-from eyesets._text import quoted
+from eyesets._sheets.ids import is_id_header
+from eyesets._sheets.titles import Match, bare, match_prediction, match_truth
 
-_LINES_SEARCHED = 30
-_SHORTEST_PREFIX = 5
+LINES_SEARCHED = 30
+_MOST_RIVALS = 16
 _Y_FIRST = re.compile(r"row|y|.*[\W_]y$")
 
 
 @dataclass(frozen=True)
-class Annotation:
-    """One thing that a sheet can say about a sample, in one cell or several."""
-
-    name: str
-    headers: tuple[tuple[str, ...], ...]
-    """For each cell, the headers that it may have, best first, as lower-case letters only."""
-    parse: Callable[..., Any]
-    optional: bool = False
-
-
-FOVEA = Annotation("fovea", (("foveax", "x", "xcoord"), ("foveay", "y", "ycoord")), point)
-
-
-@dataclass(frozen=True)
-class SheetFormat:
-    id_headers: tuple[str, ...]
-    parse_id: Callable[[str], str | None]
-    """From a lower-case name without its folders or extension."""
-    annotations: tuple[Annotation, ...]
-    by_position: Mapping[str, Annotation] = field(default_factory=dict)
-    """By a pattern of the file name: what follows the id in sheets whose headers are in doubt."""
-
-    def id_in(self, text: str) -> str | None:
-        name = re.split(r"[/\\]", plain(text))[-1]
-        return self.parse_id(re.sub(r"\.(?:jpe?g|png|bmp|tiff?)$|[.,]0+$", "", name).strip())
-
-    @cached_property
-    def header_words(self) -> re.Pattern[str]:
-        names = [name for item in self.annotations for names in item.headers for name in names]
-        spaced = (r"[\W_]*".join(name) for name in (*self.id_headers, *names))
-        return re.compile("|".join(spaced), re.IGNORECASE)
+class Candidate:
+    annotation: Annotation
+    indexes: tuple[int, ...]
+    match: Match
 
 
 @dataclass(frozen=True)
 class Header:
     line: int
     """Its index among the grid's lines; -1 if there is none."""
-    id_column: int
-    columns: dict[Annotation, list[int]]
+    titles: list[str]
+    candidates: list[Candidate]
+    lacking: dict[str, str]
+    """For each annotation that has only some of its columns, a header that is missing."""
     by_position: bool = False
 
 
-def sections(grid: Grid, sheet: SheetFormat) -> list[Grid]:
-    """Cut before each whole header, since sheets that were pasted together may differ in order."""
-    starts = [
-        index
-        for index, (_, cells) in enumerate(grid.lines)
-        if _merit(cells, sheet) and _matches(cells, sheet.id_headers)
-    ]
-    edges = pairwise(dict.fromkeys([0, *starts, len(grid.lines)]))
-    return [replace(grid, lines=grid.lines[start:end]) for start, end in edges]
+@dataclass(frozen=True)
+class HeaderFinder:
+    sheet: SheetFormat
+    key: str
+    by_start: bool
+    """For a release's own sheet, whose exact headers may not be on record."""
 
+    def sections(self, grid: Grid) -> list[Grid]:
+        """Cut before each whole header, since sheets pasted together may differ in order."""
+        starts = [
+            index
+            for index, (_, cells) in enumerate(grid.lines)
+            if self._merit(cells) and any(is_id_header(cell, self.sheet) for cell in cells)
+        ]
+        edges = pairwise(dict.fromkeys([0, *starts, len(grid.lines)]))
+        return [replace(grid, lines=grid.lines[start:end]) for start, end in edges]
 
-def find_header(grid: Grid, sheet: SheetFormat, key: str) -> Header | None:
-    """None for a grid that holds none of the format's annotations."""
-    candidates = [cells for _, cells in grid.lines[:_LINES_SEARCHED]]
-    merits = [_merit(cells, sheet) for cells in candidates]
-    if max(merits, default=0) == 0:
-        return _by_position(grid, sheet, key)
-    line = merits.index(max(merits))
-    cells = candidates[line]
-    columns, lacking = {}, []
-    for annotation in sheet.annotations:
-        found = [_matches(cells, names) for names in annotation.headers]
-        if all(found):
-            columns[annotation] = [_only(grid, line, matches) for matches in found]
-        elif any(found):
-            lacking.append(annotation.headers[found.index([])][0])
-    taken = {index for indexes in columns.values() for index in indexes}
-    id_column = _id_column(grid, line, sheet, taken)
-    if id_column is None:
-        return None
-    if lacking and grid.lines[line + 1 :]:  # With nothing below it, it was only a title.
-        raise EyesetsError(
-            f"{grid.where} has no column like '{lacking[0]}' to go with the others in its header "
-            f"({quoted(', '.join(cells))}). Restore that column."
+    def find(self, grid: Grid) -> Header | None:
+        """None for a grid that holds none of the format's annotations."""
+        merits = [self._merit(cells) for _, cells in grid.lines[:LINES_SEARCHED]]
+        if not any(merits):
+            return self._by_position(grid)
+        line = merits.index(max(merits))
+        titles = grid.lines[line][1]
+        found = [c for item in self.sheet.annotations for c in self._candidates(titles, item)]
+        # In `x_pred, y_pred`, the second is part of a point and not the predicted label.
+        in_groups = {i for c in found if len(c.indexes) > 1 for i in c.indexes}
+        found = [c for c in found if len(c.indexes) > 1 or c.indexes[0] not in in_groups]
+        used = {index for candidate in found for index in candidate.indexes}
+        lacking = {}
+        for item in self.sheet.annotations:
+            columns = self._columns(titles, item)
+            # A lone `x` or `y` could be anything.
+            hints = [i for c in columns for i in c if i not in used and len(bare(titles[i])) > 1]
+            if hints and not any(c.annotation.name == item.name for c in found):
+                missing = columns.index({}) if {} in columns else len(columns) - 1
+                lacking[item.name] = item.headers[missing][0]
+        return Header(line, titles, found, lacking)
+
+    def _columns(self, titles: Sequence[str], item: Annotation) -> list[dict[int, Match]]:
+        """For each of the annotation's cells, the columns that fit."""
+
+        def match(title: str, names: Sequence[str]) -> Match | None:
+            if self.sheet.of_predictions:
+                alone = len(item.headers) == 1
+                return match_prediction(title, names, alone=alone, risk=item.is_risk)
+            return match_truth(title, names, by_start=self.by_start)
+
+        return [
+            {i: fit for i, title in enumerate(titles) if (fit := match(title, names)) is not None}
+            for names in item.headers
+        ]
+
+    def _candidates(self, titles: Sequence[str], item: Annotation) -> Iterator[Candidate]:
+        columns = self._columns(titles, item)
+        for match in Match:
+            alike = ([i for i, fit in cell.items() if fit is match] for cell in columns)
+            for indexes in islice(product(*alike), _MOST_RIVALS):
+                yield Candidate(item, indexes, match)
+
+    def _merit(self, cells: Sequence[str]) -> int:
+        if len(cells) < 2 or any(self.sheet.id_in(cell) for cell in cells):
+            return 0
+        found = sum(
+            bool(cell) for item in self.sheet.annotations for cell in self._columns(cells, item)
         )
-    return Header(line, id_column, columns)
+        return found and found + any(is_id_header(cell, self.sheet) for cell in cells)
 
-
-def _matches(cells: Sequence[str], names: Sequence[str]) -> list[int]:
-    """The columns with the best of these headers; whole headers beat those that start alike."""
-    words = [word(re.split(r"(?<=.)[(\[]", plain(cell))[0]) for cell in cells]
-    for name in names:
-        if name in words:
-            return [index for index, text in enumerate(words) if text == name]
-    prefixes = tuple(name for name in names if len(name) >= _SHORTEST_PREFIX)
-    return [index for index, text in enumerate(words) if text.startswith(prefixes)]
-
-
-def _merit(cells: Sequence[str], sheet: SheetFormat) -> int:
-    if len(cells) < 2 or any(sheet.id_in(cell) for cell in cells):
-        return 0
-    found = sum(bool(_matches(cells, names)) for a in sheet.annotations for names in a.headers)
-    return found and found + bool(_matches(cells, sheet.id_headers))
-
-
-def _only(grid: Grid, line: int, indexes: list[int]) -> int:
-    contents = {
-        tuple("".join(cells[index : index + 1]) for _, cells in grid.lines[line + 1 :])
-        for index in indexes
-    }
-    if len(contents) > 1:
-        names = " and ".join(quoted(grid.lines[line][1][index]) for index in indexes)
-        raise EyesetsError(
-            f"{grid.where} has the columns {names}, which differ, and either could be meant. "
-            "Remove or rename the wrong one."
-        )
-    return indexes[0]
-
-
-def _id_column(grid: Grid, line: int, sheet: SheetFormat, taken: set[int]) -> int | None:
-    header, below = grid.lines[line][1], grid.lines[line + 1 : line + 4]
-    named = [index for name in sheet.id_headers for index in _matches(header, (name,))]
-    holding = [
-        (index, cell) for _, cells in below for index, cell in enumerate(cells) if sheet.id_in(cell)
-    ]
-    for index in named:
-        if any(index == held for held, _ in holding):
-            return index
-    # Under an unknown header, plain numbers could as well be a row count.
-    unnamed = [
-        i for i, cell in holding if i not in taken and not re.fullmatch(r"[1-9][\d.,]*", cell)
-    ]
-    return next(iter(unnamed + named), None)
-
-
-def _by_position(grid: Grid, sheet: SheetFormat, key: str) -> Header | None:
-    for pattern, annotation in sheet.by_position.items():
-        if re.search(pattern, key):
-            width = len(annotation.headers)
-            for line, (_, cells) in enumerate(grid.lines[:_LINES_SEARCHED]):
-                if len(cells) == 1 + width and sheet.id_in(cells[0]):
-                    if line and _Y_FIRST.match(plain("".join(grid.lines[line - 1][1][1:2]))):
+    def _by_position(self, grid: Grid) -> Header | None:
+        for pattern, annotation in self.sheet.by_position.items():
+            if not re.search(pattern, self.key):
+                continue
+            indexes = tuple(range(1, 1 + len(annotation.headers)))
+            for line, (_, cells) in enumerate(grid.lines[:LINES_SEARCHED]):
+                if len(cells) == 1 + len(indexes) and self.sheet.id_in(cells[0]):
+                    above = grid.lines[line - 1][1] if line else []
+                    if _Y_FIRST.match(plain("".join(above[1:2]))):
                         return None
-                    return Header(line - 1, 0, {annotation: list(range(1, 1 + width))}, True)
-    return None
+                    candidate = Candidate(annotation, indexes, Match.PLAIN)
+                    return Header(line - 1, above, [candidate], {}, by_position=True)
+        return None

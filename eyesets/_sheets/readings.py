@@ -1,15 +1,21 @@
-"""Reads what a sheet says about each sample. Sources and predictions both come through here."""
+"""Reads what a sheet says about each case. Sources and predictions both come through here."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
-from eyesets._console import log
-from eyesets._errors import EyesetsError
 from eyesets._sheets.cells import Cell, CellError, decimal_marks
+from eyesets._sheets.format import SheetFormat
 from eyesets._sheets.grids import Grid, read_grids
-from eyesets._sheets.headers import Header, SheetFormat, find_header, sections
+from eyesets._sheets.headers import LINES_SEARCHED, Candidate, Header, HeaderFinder
+from eyesets._sheets.ids import IdColumn, id_columns
+from eyesets._sheets.titles import Match, bare, says_prediction
 from eyesets._sources.member import Member
 from eyesets._text import listing, quoted
+
+# These yield to the publisher's own header where a sheet has both.
+_VAGUE_HEADERS = frozenset({"x", "y", "class", "label"})
+_BOOKKEEPING = frozenset({"fold", "split", "epoch", "index", "seed", "no", "id", "unnamed", ""})
 
 
 @dataclass(frozen=True)
@@ -31,74 +37,177 @@ class Reading:
 @dataclass
 class Table:
     readings: list[Reading] = field(default_factory=list)
+    ids: set[str] = field(default_factory=set)
+    headers: dict[str, list[str]] = field(default_factory=dict)
+    """By annotation, the headers that were read, the id's first."""
+    problems: dict[str, str] = field(default_factory=dict)
+    """By annotation, why it is not clear which columns hold it."""
+    titles: list[str] = field(default_factory=list)
+    """Every header, read or not."""
     strays: list[str] = field(default_factory=list)
-    """Rows that have values but no sample id, such as totals."""
+    """Rows that have values but no id, such as totals."""
+    other_names: list[str] = field(default_factory=list)
+    """What those rows have in place of an id."""
+    notes: list[str] = field(default_factory=list)
+    is_vague: bool = False
+    """Whether its ids are plain numbers under a header that any sheet might have."""
 
 
-def read_table(member: Member, sheet: SheetFormat) -> Table | None:
-    """None if no worksheet has headers that the format knows."""
-    table, unread = None, []
-    for grid in read_grids(member, sheet.header_words):
-        for section in sections(grid, sheet):
-            if header := find_header(section, sheet, member.key):
-                table = table or Table()
-                _read_rows(section, header, sheet, table)
-            elif sum(bool(sheet.id_in(cells[0])) for _, cells in section.lines) > 1:
-                unread.append(f"{section.where}, from row {section.lines[0][0]}")
-    if table and unread:
-        log.warning("%s has ids under no known header, and is passed over.", listing(unread, 3))
-    if table and table.strays and not table.readings:
-        raise EyesetsError(
-            f"{table.strays[0]}, and neither has any other row. Restore the column of names, or "
-            "move the sheet away if it belongs to another dataset."
+def preview_table(member: Member, sheet: SheetFormat, *, by_start: bool = False) -> Table | None:
+    """Of the first rows alone. None if no worksheet has the format's headers over its ids."""
+    grids = read_grids(member, sheet.header_words, 2 * LINES_SEARCHED)
+    return _read(grids, HeaderFinder(sheet, member.key, by_start))
+
+
+def read_table(member: Member, sheet: SheetFormat, *, by_start: bool = False) -> Table | None:
+    return _read(read_grids(member, sheet.header_words), HeaderFinder(sheet, member.key, by_start))
+
+
+def _read(grids: list[Grid], finder: HeaderFinder) -> Table | None:
+    table, is_known, unread = Table(), False, []
+    for grid in chain.from_iterable(map(finder.sections, grids)):
+        header = finder.find(grid)
+        if (header and _Section(grid, header, finder.sheet).add_to(table)) or (
+            header and len(grid.lines) == header.line + 1 and not header.lacking
+        ):
+            is_known = True
+        elif sum(bool(finder.sheet.id_in(cells[0])) for _, cells in grid.lines) > 1:
+            unread.append(f"{grid.where}, from row {grid.lines[0][0]}")
+    if unread:
+        table.notes.append(
+            f"{listing(unread, 3)} has ids under no known header, and is passed over."
         )
-    if table and not table.readings:
-        log.warning("%s has a header but no rows.", member)
-    return table
+    if is_known and not table.ids:
+        table.notes.append(f"{grids[0].where} has a header but no rows.")
+    return table if is_known else None
 
 
-def _read_rows(grid: Grid, header: Header, sheet: SheetFormat, table: Table) -> None:
-    if header.by_position:
-        log.warning("%s has no header that is known; its columns are read in order.", grid.where)
-    titles = [] if header.by_position else grid.lines[header.line][1]
-    body = grid.lines[header.line + 1 :]
-    used = [index for indexes in header.columns.values() for index in indexes]
-    marks = decimal_marks(_at(cells, index) for _, cells in body for index in used)
-    for number, cells in body:
-        where = f"{grid.where}, row {number}"
-        name = _at(cells, header.id_column)
-        sample = sheet.id_in(name)
-        if sample is None:
-            if any(_at(cells, index) for index in used):
-                table.strays.append(f"{where} has no sample id ({quoted(name)})")
-            continue
-        for annotation, indexes in header.columns.items():
-            found = [
-                Cell(_at(titles, index) or f"column {index + 1}", _at(cells, index), marks)
-                for index in indexes
-            ]
+class _Section:
+    """One header, and the rows below it."""
+
+    def __init__(self, grid: Grid, header: Header, sheet: SheetFormat) -> None:
+        self._grid, self._header, self._sheet = grid, header, sheet
+        self._body = grid.lines[header.line + 1 :]
+        self._titles = [] if header.by_position else header.titles
+        self._used = {index for candidate in header.candidates for index in candidate.indexes}
+
+    def add_to(self, table: Table) -> bool:
+        """False if it has no ids, or nothing to say about them."""
+        header = self._header
+        columns = id_columns(
+            self._titles, [cells for _, cells in self._body], self._sheet, self._used
+        )
+        names = dict.fromkeys(candidate.annotation.name for candidate in header.candidates)
+        if not columns or not (names or header.lacking):
+            return False
+        ids = columns[0]
+        table.ids.update(filter(None, ids.ids))
+        table.other_names += [name for name, id in zip(ids.cells, ids.ids, strict=True) if not id]
+        table.titles += header.titles
+        table.is_vague |= ids.holds_plain_numbers and not ids.has_clear_title
+        if header.by_position:
+            table.notes.append(
+                f"{self._grid.where} has no header that is known; its columns are read in order."
+            )
+        for name, missing in header.lacking.items():
+            table.problems[name] = (
+                f"{self._grid.where} has no column like {quoted(missing)} to go with the others in "
+                f"its header ({quoted(', '.join(header.titles))}). Restore that column."
+            )
+        for name in names:
+            if len(columns) > 1:
+                table.problems[name] = self._ambiguous([(column.index,) for column in columns])
+            else:
+                self._add_annotation(name, ids, table)
+        table.strays += [
+            f"{self._grid.where}, row {number} has no sample id ({quoted(_at(cells, ids.index))})"
+            for (number, cells), id in zip(self._body, ids.ids, strict=True)
+            if id is None and any(_at(cells, index) for index in self._used)
+        ]
+        return True
+
+    def _add_annotation(self, name: str, ids: IdColumn, table: Table) -> None:
+        candidates = [c for c in self._header.candidates if c.annotation.name == name]
+        read = {candidate: self._readings(candidate, ids) for candidate in candidates}
+        chosen, *rivals = self._finalists(read)
+        differing = [c.indexes for c in rivals if _values(read[c]) != _values(read[chosen])]
+        if self._sheet.of_predictions and chosen.match is Match.PLAIN:
+            differing += self._unclaimed_rivals(chosen, read[chosen], ids)
+        if differing:
+            table.problems[name] = self._ambiguous([chosen.indexes, *differing])
+        else:
+            table.readings += read[chosen]
+            table.headers[name] = [self._title(index) for index in (ids.index, *chosen.indexes)]
+
+    def _finalists(self, read: dict[Candidate, list[Reading]]) -> list[Candidate]:
+        # A prediction that cannot be read is an error, and no reason to score the truth instead.
+        found = [c for c in read if c.match < Match.PLAIN] or list(read)
+        found = [c for c in found if any(r.fault is None for r in read[c])] or found
+        found = [c for c in found if c.match == min(other.match for other in found)]
+        published = [
+            c for c in found if self._words(c) == [bare(h[0]) for h in c.annotation.headers]
+        ]
+        if not published:
+            return found
+        vague = {"x", "y"} if self._sheet.of_predictions else _VAGUE_HEADERS
+        return published + [c for c in found if not vague.intersection(self._words(c))]
+
+    def _unclaimed_rivals(
+        self, chosen: Candidate, readings: list[Reading], ids: IdColumn
+    ) -> list[tuple[int, ...]]:
+        """Other columns that may be the prediction, beside a header that may as well be truth."""
+        rivals: list[tuple[int, ...]] = []
+        for index, title in enumerate(self._titles):
+            if index in self._used or index == ids.index or bare(title) in _BOOKKEEPING:
+                continue
+            if len(chosen.indexes) == 1:
+                other = self._readings(Candidate(chosen.annotation, (index,), chosen.match), ids)
+                fits = all(r.fault is None for r in other) and _values(other) != _values(readings)
+            else:
+                fits = False
+            if fits or (
+                says_prediction(title) and (len(chosen.indexes) == 1 or "pred" in bare(title))
+            ):
+                rivals.append((index,))
+        return rivals
+
+    def _readings(self, candidate: Candidate, ids: IdColumn) -> list[Reading]:
+        marks = decimal_marks(_at(cells, index) for _, cells in self._body for index in self._used)
+        name, readings = candidate.annotation.name, []
+        for (number, cells), id in zip(self._body, ids.ids, strict=True):
+            if id is None:
+                continue
+            where = f"{self._grid.where}, row {number}"
+            found = [Cell(self._title(i), _at(cells, i), marks) for i in candidate.indexes]
             try:
-                if grid.delimited and titles and len(cells) > len(titles):
+                if self._grid.delimited and 0 < len(self._titles) < len(cells):
                     raise CellError(
-                        f"it has {len(cells)} cells under {len(titles)} headers, as happens when "
-                        "commas mark both columns and decimals"
+                        f"it has {len(cells)} cells under {len(self._titles)} headers, as happens "
+                        "when commas mark both columns and decimals"
                     )
-                reading = Reading(sample, annotation.name, where, annotation.parse(*found))
+                readings.append(Reading(id, name, where, candidate.annotation.parse(*found)))
             except CellError as error:
-                empty = all(cell.is_empty for cell in found)
-                reading = Reading(sample, annotation.name, where, None, str(error), empty)
-            table.readings.append(reading)
+                is_empty = all(cell.is_empty for cell in found)
+                readings.append(Reading(id, name, where, None, str(error), is_empty))
+        return readings
+
+    def _ambiguous(self, rivals: list[tuple[int, ...]]) -> str:
+        names = (quoted(", ".join(map(self._title, indexes))) for indexes in rivals)
+        return (
+            f"{self._grid.where} has the columns {' and '.join(names)}, which differ, and either "
+            "could be meant. Remove the wrong one."
+        )
+
+    def _words(self, candidate: Candidate) -> list[str]:
+        return [bare(self._title(index)) for index in candidate.indexes]
+
+    def _title(self, index: int) -> str:
+        return _at(self._titles, index) or f"column {index + 1}"
+
+
+def _values(readings: list[Reading]) -> list[Any]:
+    return [reading.value for reading in readings]
 
 
 def _at(cells: list[str], index: int) -> str:
     return cells[index] if index < len(cells) else ""
-
-
-def read_possible_table(member: Member, sheet: SheetFormat) -> Table | None:
-    """Excel's "Unicode text" export ends in `.txt`, but so do logs and notes."""
-    try:
-        return read_table(member, sheet)
-    except EyesetsError:
-        if member.key.endswith(".txt"):
-            return None
-        raise

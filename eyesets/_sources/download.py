@@ -14,7 +14,6 @@ from tqdm.auto import tqdm
 
 from eyesets._console import log
 from eyesets._errors import EyesetsError
-from eyesets._plan.layout import Download
 from eyesets._sources.sniff import is_html
 from eyesets._text import printable
 
@@ -23,6 +22,22 @@ RETRY_WAITS = (0.5, 1.0, 2.0, 4.0)
 """Seconds between attempts that got no further. An attempt that gets further starts them anew."""
 # A signed link that has expired answers 400, 403 or 410; asking again yields a fresh one.
 _WORTH_RETRYING = frozenset({400, 403, 408, 410, 429, 500, 502, 503, 504})
+
+
+@dataclass(frozen=True)
+class Download:
+    """An archive that anyone may fetch."""
+
+    file_name: str
+    urls: tuple[str, ...]
+    """Tried in turn."""
+    browser_url: str
+    size: int
+    md5: str
+
+    @property
+    def cached(self) -> Path:
+        return user_cache_path("eyesets") / self.md5 / self.file_name
 
 
 class _TransientError(Exception):
@@ -35,8 +50,7 @@ class _RefusedError(Exception):
 
 def fetch_known(download: Download, command: str) -> Path:
     """The archive whose size and md5 are on record. One that is already cached is reused."""
-    target = user_cache_path("eyesets") / download.md5 / download.file_name
-    transfer = _Transfer(target, download.size, download.md5)
+    transfer = _Transfer(download.cached, download.size, download.md5)
     return transfer.run(download.urls, download.browser_url, command)
 
 

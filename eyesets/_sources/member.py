@@ -8,8 +8,8 @@ import deflate
 
 from eyesets._errors import EyesetsError
 from eyesets._limits import MB, PICTURE_BYTES
+from eyesets._sources.location import Location
 from eyesets._sources.spans import Span
-from eyesets._text import printable
 
 _JUNK = re.compile(r"(?:^|/)(?:__macosx/|\.(?!\.?/)|~\$|thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
 
@@ -47,29 +47,36 @@ class Entry(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Member:
-    source: str
-    path: str
-    key: str
-    """What rules match: the lower-case path, from two folders above the source down."""
+    location: Location
     content: Content
     crc32: int | None = None
     """Set once the member was read, for the source's fingerprint."""
 
     def __str__(self) -> str:
-        return printable(f"{self.source}: {self.path}" if self.path else self.source)
+        return str(self.location)
+
+    @property
+    def key(self) -> str:
+        return self.location.key
 
     @property
     def size(self) -> int:
         return self.content.size
 
     def read(self, limit: int = PICTURE_BYTES) -> bytes:
+        data = self.peek(limit)
+        self.crc32 = self.content.crc32 or deflate.crc32(data)
+        return data
+
+    def peek(self, limit: int = PICTURE_BYTES) -> bytes:
+        """Read it without counting it as part of the build."""
         if self.size > limit:
             raise EyesetsError(
                 f"{self} is {self.size / MB:,.0f} MB, over the limit of {limit // MB} MB for such "
                 "a file. Replace it with the original."
             )
         try:
-            data = self.content.read()
+            return self.content.read()
         except UnreadableError as error:
             raise EyesetsError(f"{self} {error}") from error
         except OSError as error:
@@ -77,5 +84,3 @@ class Member:
                 f"{self} cannot be read ({error.strerror or error}). Check that it exists and "
                 "that you may read it."
             ) from error
-        self.crc32 = self.content.crc32 or deflate.crc32(data)
-        return data

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+from eyesets._sources.location import ARCHIVE_SUFFIX
 from eyesets._sources.member import Entry, UnreadableError
 from eyesets._sources.spans import Span, joined
 from eyesets._sources.tars import is_tar
 from eyesets._text import printable
 
-ARCHIVE_SUFFIX = r"\.(?:zip|tar|tgz|tbz2|txz|tar\.(?:gz|bz2|xz))"
 _PART = re.compile(rf"(?P<whole>.*{ARCHIVE_SUFFIX})\.(?P<number>[0-9]{{2,3}})", re.IGNORECASE)
 
 

@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, unwritable
 from eyesets._limits import MB
-from eyesets._text import byte_size
+from eyesets._text import byte_size, printable
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +105,10 @@ class Spool:
         if size > shutil.disk_usage(self._folder).free:
             raise self._no_room(f"{byte_size(size)} more are needed")
         if self._file is None:
-            self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115 - see close()
+            try:
+                self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115 - see close()
+            except OSError as error:
+                raise EyesetsError(unwritable(printable(str(self._folder)), error)) from error
         start = self._file.seek(0, os.SEEK_END)
         while chunk := stream.read(MB):
             try:

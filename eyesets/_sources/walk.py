@@ -2,62 +2,52 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from os.path import abspath
 from pathlib import Path
 from typing import Self
 
-from eyesets._console import log
 from eyesets._errors import EyesetsError, raise_all
-from eyesets._limits import ARCHIVE_DEPTH, MEMBERS, PICTURE_BYTES
+from eyesets._limits import ARCHIVE_DEPTH, MB, MEMBERS, PICTURE_BYTES
 from eyesets._paths import user_path
 from eyesets._sources.folders import folder_entries
+from eyesets._sources.location import Location, is_archive
 from eyesets._sources.member import Entry, Member, UnreadableError, is_junk
-from eyesets._sources.parts import ARCHIVE_SUFFIX, Parts, whole_name
+from eyesets._sources.parts import Parts, whole_name
 from eyesets._sources.sniff import mismatch
 from eyesets._sources.spans import Span, Spool, file_span
 from eyesets._sources.tars import CUT_OFF, is_tar, tar_entries
-from eyesets._sources.zips import TOO_MANY, zip_entries
-from eyesets._text import printable
+from eyesets._sources.zips import SPLIT_ZIP, TOO_MANY, ends_a_split_zip, zip_entries
 
-_ARCHIVE = re.compile(ARCHIVE_SUFFIX + r"(?:\.[0-9]{2,3})?$", re.IGNORECASE)
+# A tar has no directory, so one that starts with this much of something else is given up.
+_GLIMPSE_FILES, _GLIMPSE_BYTES = 2000, 256 * MB
 
 
 @dataclass(frozen=True)
-class _Place:
-    source: str
-    source_key: str
-    path: str = ""
-    depth: int = 0
+class Interest:
+    """What a reader of sources cares about, judged by a location's key."""
 
-    def below(self, name: str) -> "_Place":
-        return _Place(self.source, self.source_key, f"{self.path}/{name}".lstrip("/"), self.depth)
-
-    @property
-    def key(self) -> str:
-        return f"{self.source_key}/{self.path}".rstrip("/").lower()
-
-    def __str__(self) -> str:
-        return printable(f"{self.source}: {self.path}" if self.path else self.source)
+    reads: Callable[[str], bool]
+    """Whether it may read such a file. Of a compressed tar, only those are kept."""
+    knows: Callable[[str], bool]
+    """Whether it can tell what such a file is. Any other that the user names must be an archive."""
+    needs: Callable[[Location], bool] = lambda _: True
+    """Whether such a file or folder is surely what it looks for, and so has to be opened."""
 
 
 class Sources:
     """The members of some folders, archives and loose files. Nothing is ever written to them."""
 
     def __init__(
-        self,
-        paths: Sequence[Path],
-        wanted: Callable[[str], bool],
-        spool_near: Path | None = None,
-        needless: Callable[[str], bool] = lambda _: False,
+        self, paths: Sequence[Path], interest: Interest, spool_near: Path | None = None
     ) -> None:
-        """`wanted` says by its key whether a member might be read, `needless` that it will not."""
         self.members: list[Member] = []
-        self._wanted, self._needless = wanted, needless
+        self.unopened: list[str] = []
+        """Why each archive or folder that is not needed was passed over."""
+        self._interest = interest
         self._spool = Spool(spool_near)
         self._problems: list[str] = []
-        self._listed = 0
         try:
             for path, files in source_files(paths).items():
                 self._add_source(path, files)
@@ -65,7 +55,7 @@ class Sources:
         except BaseException:
             self._spool.close()
             raise
-        self.members.sort(key=lambda member: (member.source, member.path))
+        self.members.sort(key=lambda member: (member.location.source, member.location.path))
 
     def __enter__(self) -> Self:
         return self
@@ -77,78 +67,114 @@ class Sources:
         self._spool.close()
 
     def _add_source(self, path: Path, files: list[Path]) -> None:
-        place = _Place(path.name, "/" + "/".join(path.parts[1:][-3:]))
-        try:
-            if files == [path] and path.is_dir():
-                self._add_entries(place, folder_entries(path))
-                return
-            entries = [Entry(f.name, file_span(str(f), f.stat().st_size)) for f in files]
-            if files != [path]:
-                self._add_parts(place, Parts(entries))
-            elif _ARCHIVE.search(path.name) or not (
-                self._wanted(place.key) or self._needless(place.key) or is_junk(path.name)
-            ):
-                self._add_archive(place, entries[0].content.span)
-            elif not is_junk(path.name):
-                self.members.append(Member(place.source, "", place.key, entries[0].content))
-        except OSError as error:
-            self._problems.append(
-                f"{printable(str(error.filename or path))} cannot be read ({error.strerror}). "
-                "Check the path, and that you may read it."
+        source = Location.of_source(path)
+
+        def cannot_list(folder: str, error: OSError) -> None:
+            self._fail(
+                source.below(folder) if folder else source,
+                f"cannot be read ({error.strerror}). Check the path, and that you may read it.",
             )
 
-    def _add_entries(self, place: _Place, entries: Iterable[Entry]) -> None:
+        try:
+            if files == [path] and path.is_dir():
+                self._add_entries(source, folder_entries(path, cannot_list), depth=0)
+                return
+            entries = [Entry(f.name, file_span(str(f), f.stat().st_size)) for f in files]
+        except OSError as error:
+            cannot_list("", error)
+            return
+        except UnreadableError as error:
+            self._fail(source, str(error))
+            return
+        if files != [path]:
+            parts = Parts(entries)
+            self._add_archive(source, parts.span, 1, parts.cut_off())
+        elif is_junk(path.name):
+            return
+        elif is_archive(path.name) or not self._interest.knows(source.key):
+            self._add_archive(source, entries[0].content.span, 1)
+        else:
+            self.members.append(Member(source, entries[0].content))
+
+    def _add_entries(self, place: Location, entries: Iterable[Entry], depth: int) -> None:
         archives: list[Entry] = []
-        parts: dict[str, list[Entry]] = defaultdict(list)
-        for entry in entries:
-            self._listed += 1
-            if self._listed > MEMBERS:
-                raise EyesetsError(f"{printable(place.source)} {TOO_MANY}")
+        groups: dict[str, list[Entry]] = defaultdict(list)
+        for count, entry in enumerate(entries, len(self.members) + 1):
+            if count > MEMBERS:
+                raise UnreadableError(TOO_MANY)
             if is_junk(entry.name):
                 continue
-            if not _ARCHIVE.search(entry.name):
-                below = place.below(entry.name)
-                self.members.append(Member(below.source, below.path, below.key, entry.content))
+            if not is_archive(entry.name):
+                self.members.append(Member(place.below(entry.name), entry.content))
             elif whole := whole_name(entry.name):
-                parts[whole].append(entry)
+                groups[whole].append(entry)
             else:
                 archives.append(entry)
         for entry in archives:
-            self._add_archive(place.below(entry.name), entry.content.span)
-        for whole, group in parts.items():
-            self._add_parts(place.below(whole), Parts(group))
+            self._add_archive(place.below(entry.name), entry.content.span, depth + 1)
+        for whole, group in groups.items():
+            parts = Parts(group)
+            self._add_archive(place.below(whole), parts.span, depth + 1, parts.cut_off())
 
-    def _add_parts(self, place: _Place, parts: Parts) -> None:
-        self._add_archive(place, parts.span, cut_off=parts.cut_off())
-
-    def _add_archive(self, place: _Place, get: Callable[[], Span], cut_off: str = CUT_OFF) -> None:
-        if place.depth >= ARCHIVE_DEPTH:
-            raise EyesetsError(
-                f"{place} is nested more than {ARCHIVE_DEPTH} archives deep, which is the limit. "
-                "Unpack the outer ones and name the folder."
-            )
+    def _add_archive(
+        self, place: Location, get: Callable[[], Span], depth: int, cut_off: str = CUT_OFF
+    ) -> None:
+        before = len(self.members)
         try:
-            self._add_entries(replace(place, depth=place.depth + 1), self._list(place, get()))
+            if depth > ARCHIVE_DEPTH:
+                raise UnreadableError(
+                    f"is nested more than {ARCHIVE_DEPTH} archives deep, which is the limit. "
+                    "Unpack the outer ones and name the folder."
+                )
+            self._add_entries(place, self._list(place, get()), depth)
+        except OSError as error:
+            cause = f"cannot be read ({error.strerror}). Check that you may read it."
         except UnreadableError as error:
-            problem = f"{place} {cut_off if str(error) == CUT_OFF else error}"
-            if place.path and self._needless(place.key):
-                log.warning("Passed over: %s", problem)
-            else:
-                self._problems.append(problem)
+            cause = cut_off if str(error) == CUT_OFF else str(error)
+        except EyesetsError as error:
+            cause = f"cannot be unpacked: {error}"
+        else:
+            return
+        del self.members[before:]
+        self._fail(place, cause)
 
-    def _list(self, place: _Place, span: Span) -> Iterable[Entry]:
+    def _fail(self, place: Location, cause: str) -> None:
+        (self._problems if self._must_open(place) else self.unopened).append(f"{place} {cause}")
+
+    def _must_open(self, place: Location) -> bool:
+        return place.is_named or self._interest.needs(place)
+
+    def _list(self, place: Location, span: Span) -> Iterable[Entry]:
         def wanted(name: str, size: int) -> bool:
-            return not is_junk(name) and bool(
-                _ARCHIVE.search(name)
-                or (size <= PICTURE_BYTES and self._wanted(place.below(name).key))
+            return not is_junk(name) and (
+                is_archive(name)
+                or (size <= PICTURE_BYTES and self._interest.reads(place.below(name).key))
             )
 
         head = span.read(0, 1024)
-        if head.startswith((b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08", b"PK00")):
-            return zip_entries(span, self._spool)
         if is_tar(head):
-            return tar_entries(span, self._spool, wanted)
+            entries = tar_entries(span, self._spool, wanted)
+            return entries if self._must_open(place) else self._while_promising(place, entries)
+        if re.search(r"\.z[0-9]{2}$", place.key) or ends_a_split_zip(span):
+            raise UnreadableError(SPLIT_ZIP)
+        if head.startswith((b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08", b"PK00")):
+            return zip_entries(span, self._spool, wanted)
         raise UnreadableError(mismatch(head, "a zip or tar archive"))
+
+    def _while_promising(self, place: Location, entries: Iterator[Entry]) -> Iterator[Entry]:
+        size = 0
+        for count, entry in enumerate(entries):
+            if self._interest.needs(place.below(entry.name)):
+                yield entry
+                yield from entries
+                return
+            size += entry.content.size
+            if count > _GLIMPSE_FILES or size > _GLIMPSE_BYTES:
+                raise UnreadableError(
+                    "starts with other files, and was not read to its end. To have it searched, "
+                    "name it as a source."
+                )
+            yield entry
 
 
 def source_files(paths: Sequence[Path]) -> dict[Path, list[Path]]:

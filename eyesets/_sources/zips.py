@@ -4,36 +4,49 @@ import lzma
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import cast
+from typing import IO, cast
 
 import deflate
 
 from eyesets._limits import MB, MEMBERS
 from eyesets._sources.member import Entry, UnreadableError
 from eyesets._sources.spans import Span, SpanFile, Spool
+from eyesets._text import decode
 
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _DIRECTORY_BYTES = 256 * MB
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+_UNSUPPORTED = (
+    "uses a zip feature that Python cannot read, such as the Deflate64 of Windows Explorer. Unpack "
+    "it with Explorer or 7-Zip, and name the folder."
+)
+SPLIT_ZIP = (
+    "is one part of a split zip (.z01, .z02, ..., .zip). Put the parts in one folder, unpack the "
+    ".zip with 7-Zip or join them with `zip -s 0 NAME.zip --out whole.zip`, and name the result."
+)
 TOO_MANY = f"holds more than {MEMBERS:,} files, which is the limit. Name the dataset's own part."
 
 
-def zip_entries(span: Span, spool: Spool) -> Iterator[Entry]:
-    _refuse_huge_directory(span)
+def zip_entries(span: Span, spool: Spool, wanted: Callable[[str, int], bool]) -> Iterator[Entry]:
+    _check_directory(span)
     with _explained():
         archive = zipfile.ZipFile(SpanFile(span))
-    for info in archive.infolist():
+    infos = archive.infolist()
+    for info, name in zip(infos, _names(infos), strict=True):
         if info.flag_bits & _ENCRYPTED:
             raise UnreadableError(
                 "is an encrypted zip, not a plain one. Unpack it with its password and name the "
                 "folder."
             )
-        name = _name(info)
-        if not name.endswith("/"):
-            yield Entry(name, _Zipped(span, archive, info, spool))
+        if name.endswith("/"):
+            continue
+        if info.compress_type not in _METHODS and wanted(name, info.file_size):
+            raise UnreadableError(_UNSUPPORTED)
+        yield Entry(name, _Zipped(span, archive, info, spool))
 
 
 @contextmanager
@@ -41,10 +54,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except NotImplementedError as error:
-        raise UnreadableError(
-            "uses a zip feature that Python cannot read, such as Deflate64. Unpack the zip and "
-            "name the folder."
-        ) from error
+        raise UnreadableError(_UNSUPPORTED) from error
     except (
         zipfile.BadZipFile,
         deflate.DeflateError,
@@ -59,10 +69,22 @@ def _explained() -> Iterator[None]:
         raise UnreadableError("is damaged or cut off. Download or copy the zip again.") from error
 
 
-def _refuse_huge_directory(span: Span) -> None:
-    """`zipfile` loads the whole directory before anything can be counted."""
+def ends_a_split_zip(span: Span) -> bool:
+    """The record at the end of a zip starts with the number of the part that it is in."""
+    tail, end = _end_record(span)
+    if end >= 20 and tail[end - 20 : end - 16] == b"PK\x06\x07":
+        return int.from_bytes(tail[end - 4 : end], "little") > 1
+    return end >= 0 and any(tail[end + 4 : end + 6])
+
+
+def _end_record(span: Span) -> tuple[bytes, int]:
     tail = span.read(max(span.size - 2**17, 0))
-    end = tail.rfind(b"PK\x05\x06")
+    return tail, tail.rfind(b"PK\x05\x06")
+
+
+def _check_directory(span: Span) -> None:
+    """`zipfile` loads the whole directory before anything can be counted."""
+    tail, end = _end_record(span)
     if end < 0:
         return
     size = int.from_bytes(tail[end + 12 : end + 16], "little")
@@ -78,14 +100,17 @@ def _refuse_huge_directory(span: Span) -> None:
         raise UnreadableError(TOO_MANY)
 
 
-def _name(info: zipfile.ZipInfo) -> str:
-    name = info.orig_filename
-    if not info.flag_bits & _UTF8_NAME and not name.isascii():
-        for encoding in ("utf-8", "gbk"):
-            with suppress(UnicodeError):
-                name = name.encode("cp437").decode(encoding)
-                break
-    return name.replace("\\", "/")
+def _names(infos: Sequence[zipfile.ZipInfo]) -> list[str]:
+    """Unless marked as UTF-8, names are in the encoding of the machine that made the zip."""
+    names = [info.orig_filename for info in infos]
+    unmarked = [
+        name
+        for info, name in zip(infos, names, strict=True)
+        if not info.flag_bits & _UTF8_NAME and not name.isascii()
+    ]
+    text = decode("\n".join(unmarked).encode("cp437")) or ""
+    decoded = dict(zip(unmarked, text.split("\n"), strict=False))
+    return [decoded.get(name, name).replace("\\", "/") for name in names]
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +139,7 @@ class _Zipped:
                 # It is a bytearray, which serves wherever bytes do; converting would copy it.
                 data = cast("bytes", deflate.deflate_decompress(packed, self.size))
             else:
-                with self.archive.open(self.info) as stream:
+                with self._open() as stream:
                     data = stream.read(self.size)
             if len(data) != self.size or deflate.crc32(data) != self.crc32:
                 raise zipfile.BadZipFile
@@ -124,13 +149,25 @@ class _Zipped:
         with _explained():
             if self.info.compress_type == zipfile.ZIP_STORED:
                 return self._stored()
-            with self.archive.open(self.info) as stream:
+            with self._open() as stream:
                 return self.spool.add(stream, self.size)
 
     def _stored(self) -> Span:
-        header = self.whole.read(self.info.header_offset, _LOCAL_HEADER.size)
-        signature, name_length, extra_length = _LOCAL_HEADER.unpack(header)
-        if signature != b"PK\x03\x04":
-            raise zipfile.BadZipFile
-        start = self.info.header_offset + len(header) + name_length + extra_length
+        offset = self._header_offset()
+        _, name_length, extra_length = _LOCAL_HEADER.unpack(
+            self.whole.read(offset, _LOCAL_HEADER.size)
+        )
+        start = offset + _LOCAL_HEADER.size + name_length + extra_length
         return self.whole.part(start, self.info.compress_size)
+
+    def _open(self) -> IO[bytes]:
+        self.info.header_offset = self._header_offset()
+        return self.archive.open(self.info)
+
+    def _header_offset(self) -> int:
+        """Before 2019, macOS let the offsets of a large zip wrap around at 4 GiB."""
+        listed = self.info.header_offset
+        for offset in (listed, *range(listed % 2**32, self.whole.size, 2**32)):
+            if self.whole.read(offset, 4) == b"PK\x03\x04":
+                return offset
+        raise zipfile.BadZipFile

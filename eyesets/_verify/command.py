@@ -11,18 +11,24 @@ from huggingface_hub import DatasetCard, DatasetCardData
 
 from eyesets._cards.card import data_patterns
 from eyesets._console import log, progress
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, one_per_cause
 from eyesets._folder.arrow import read_table, to_rows
-from eyesets._folder.duplicates import photograph_key, twin_groups
+from eyesets._folder.census import Census, Entry
 from eyesets._folder.folder import AGAIN, Folder
 from eyesets._folder.manifest import MANIFEST, README, SIDE_YAML, Shard
 from eyesets._folder.swap import current_path
 from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath
-from eyesets._registry import find_spec
-from eyesets._schema.columns import Row
-from eyesets._schema.counts import Tally, counts_table, tally
+from eyesets._schema.counts import (
+    Tally,
+    by_title,
+    counts_table,
+    firm_differences,
+    published_by_title,
+)
 from eyesets._schema.features import features_of
+from eyesets._schema.fingerprints import Verdicts, mismatches, verdict_lines
+from eyesets._schema.splits import split_of
 from eyesets._text import counted, printable, text_table
 from eyesets._verify.rows import row_faults
 
@@ -34,43 +40,57 @@ class Verification:
     dataset: str
     rows: int
     counts: Tally
+    published: Tally
+    fingerprints: Verdicts
 
     def __str__(self) -> str:
-        table = text_table(counts_table(find_spec(self.dataset), self.counts))
-        if self.ok:
-            return f"{table}\n\nOK: {counted(self.rows, 'row')} checked, and every picture decoded."
-        found = "\n".join(f"- {problem}" for problem in self.problems)
-        return f"{table}\n\n{counted(len(self.problems), 'problem')}:\n{found}"
+        table = text_table(counts_table(self.counts, self.published))
+        verdict = f"OK: {counted(self.rows, 'row')} checked, and every picture decoded."
+        if not self.ok:
+            found = "".join(f"\n- {problem}" for problem in self.problems)
+            verdict = f"{counted(len(self.problems), 'problem')}:{found}"
+        return "\n".join([table, "", *verdict_lines(self.fingerprints), verdict])
 
 
 @dataclass
 class _Findings:
     problems: list[str] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
-    keys: list[tuple[str, str]] = field(default_factory=list)
+    row_problems: list[tuple[str, str]] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
 
 
 def verify(folder: StrPath) -> Verification:
     """Reread a built folder in full. What is wrong with it is returned, not raised."""
     built = Folder(folder)
-    configs = {config: _Findings() for config in built.manifest.configs}
-    jobs = built.manifest.placed_shards()
+    censuses = {config: Census(built.about) for config in built.manifest.configs}
+    jobs, problems, row_problems = built.manifest.placed_shards(), [], []
     results = ordered_map(
         lambda job: _shard(built, *job), jobs, weight=lambda job: job[2].bytes // 2
     )
     for result, (config, _, _) in zip(
         progress(results, "Verifying", len(jobs), "shard"), jobs, strict=True
     ):
-        configs[config].problems += result.problems
-        configs[config].rows += result.rows
-        configs[config].keys += result.keys
-    problems = [problem for found in configs.values() for problem in found.problems]
-    full = configs[built.full_config]
-    counts = tally(built.spec, full.rows)
+        problems += result.problems
+        row_problems += result.row_problems
+        censuses[config].entries += result.entries
+    problems += one_per_cause(row_problems)
+    full = censuses[built.full_config]
     if not problems:
-        problems += _whole_problems(built, counts, full, configs[built.light_config])
+        problems += _whole_problems(built, full, censuses[built.light_config])
     problems += [*_card_problems(built), *_other_file_problems(built)]
-    return Verification(not problems, problems, built.spec.name, len(full.rows), counts)
+    fingerprints = {} if built.manifest.synthetic else full.fingerprints()
+    for mismatch in mismatches(fingerprints):
+        log.warning("%s", mismatch)
+    published = built.about.published_counts
+    return Verification(
+        ok=not problems,
+        problems=problems,
+        dataset=built.about.name,
+        rows=len(full.entries),
+        counts=by_title(published, full.counts()),
+        published=published_by_title(published),
+        fingerprints=fingerprints,
+    )
 
 
 def _shard(built: Folder, config: str, split: str, shard: Shard) -> _Findings:
@@ -89,40 +109,46 @@ def _shard(built: Folder, config: str, split: str, shard: Shard) -> _Findings:
         return found
     if len(table) != shard.rows:
         found.problems.append(f"{name} has {len(table)} rows, not {shard.rows}. {AGAIN}")
+    ranges = built.about.id_ranges
     for row in to_rows(table):
-        id, faults = str(row[columns.id]), row_faults(row, columns)
-        if built.spec.split_of(id) != split:
+        id, faults = printable(str(row[columns.id])), row_faults(row, columns)
+        if ranges and split_of(id, ranges) != split:
             faults.append(f"its id does not belong in {split}")
-        elif row[columns.photograph] is not None:
-            found.rows.append(columns.scalars(row))
-            found.keys.append((id, photograph_key(row, columns)))
+        elif None not in (row[columns.id], row[columns.photograph]):
+            found.entries.append(Entry.of(split, row, columns, built.about))
         if faults:
-            found.problems.append(f"{name}, row {printable(id)}: {'; '.join(faults)}. {AGAIN}")
+            found.row_problems.append((id, f"{name}, row {id}: {'; '.join(faults)}. {AGAIN}"))
     return found
 
 
-def _whole_problems(
-    built: Folder, counts: Tally, full: _Findings, light: _Findings
-) -> Iterator[str]:
+def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[str]:
     manifest, name = built.manifest, f"{built}/{MANIFEST}"
-    if counts != manifest.counts:
+    if full.counts() != manifest.counts:
         yield f"{name} gives other counts than the shards hold. {AGAIN}"
-    if twin_groups(full.keys) != manifest.duplicates:
+    if (full.duplicates(), full.duplicate_splits()) != (
+        manifest.duplicates,
+        manifest.duplicate_splits,
+    ):
         yield f"{name} lists other identical photographs than the shards hold. {AGAIN}"
-    if len(dict(full.keys)) != len(full.keys):
+    if manifest.fingerprints not in ({}, full.fingerprints()):
+        yield f"{name} says otherwise of the fingerprints than the shards do. {AGAIN}"
+    if len({entry.id for entry in full.entries}) != len(full.entries):
         yield f"{built} holds an id twice. {AGAIN}"
-    if full.keys != light.keys or any(
-        a | b != a for a, b in zip(full.rows, light.rows, strict=True)
+    if built.full_config != built.light_config and (
+        [(e.id, e.key) for e in full.entries] != [(e.id, e.key) for e in light.entries]
+        or any(
+            a.scalars | b.scalars != a.scalars
+            for a, b in zip(full.entries, light.entries, strict=True)
+        )
     ):
         yield f"{built}: the configs hold different rows. {AGAIN}"
     if not (manifest.partial or manifest.synthetic or manifest.skipped):
         yield from (
             f"{built} has {number} for '{count.title}' in {split}, not the published "
             f"{count.expected(split)}, though it is not marked partial. {AGAIN}"
-            for count in built.spec.counts
-            for split in count.firm
-            if (number := counts.get(split, {}).get(count.title))
-            not in (None, count.expected(split))
+            for count, split, number in firm_differences(
+                built.about.published_counts, full.counts()
+            )
         )
 
 

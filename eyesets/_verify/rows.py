@@ -42,7 +42,7 @@ def _picture_faults(row: Row, columns: Columns) -> Iterator[str]:
         if row[name] is None:
             continue
         is_mask = name in columns.masks
-        picture = _decode(row[name], "PNG" if is_mask else "JPEG", f"`{name}`")
+        picture = _decode(row[name], ["PNG"] if is_mask else ["JPEG", "PNG"], f"`{name}`")
         expected = "L" if is_mask else "RGB", size
         if (picture.mode, picture.size) != expected:
             yield f"`{name}` is {picture.mode} {picture.size}, not {expected[0]} {size}"
@@ -59,16 +59,16 @@ def _picture_faults(row: Row, columns: Columns) -> Iterator[str]:
         ):
             yield f"`{name}` is {stored}, but the masks give {value}"
     scans = enumerate(row[columns.volume] or ()) if columns.volume else ()
-    if len({_decode(scan, "JPEG", f"B-scan {number}").size for number, scan in scans}) > 1:
+    if len({_decode(scan, ["JPEG", "PNG"], f"B-scan {number}").size for number, scan in scans}) > 1:
         yield "its B-scans differ in size"
 
 
-def _decode(data: bytes | None, format: str, name: str) -> Image.Image:
+def _decode(data: bytes | None, formats: list[str], name: str) -> Image.Image:
     try:
-        picture = Image.open(io.BytesIO(data or b""), formats=[format])
+        picture = Image.open(io.BytesIO(data or b""), formats=formats)
         check_pixel_count(picture.size, name)
         picture.load()
         check_upright(picture, name)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise EyesetsError(f"{name} does not decode as a {format}") from error
+        raise EyesetsError(f"{name} does not decode as a {formats[0]}") from error
     return picture

@@ -9,21 +9,25 @@ from pathlib import Path
 from eyesets._cards.card import with_cards
 from eyesets._cards.montage import MontagePicker
 from eyesets._console import log
-from eyesets._errors import EyesetsError
-from eyesets._folder.duplicates import photograph_key, twin_groups
+from eyesets._errors import EyesetsError, unwritable
+from eyesets._folder.census import Census, Entry
 from eyesets._folder.manifest import Format, Manifest, Montage, Provenance, Shard
 from eyesets._folder.swap import staging, swap_in
+from eyesets._schema.about import About
 from eyesets._schema.columns import Row
-from eyesets._schema.counts import tally
-from eyesets._schema.dataset import DatasetSpec
+from eyesets._schema.counts import firm_differences
+from eyesets._schema.fingerprints import mismatches
 from eyesets._text import printable
+from eyesets._version import __version__
 from eyesets._write.ownership import card_goes_beside_readme
 from eyesets._write.shards import ShardWriter, Written
 
 
 @dataclass(frozen=True)
-class Plan:
-    spec: DatasetSpec
+class Shape:
+    """What is known of a folder before its first row."""
+
+    about: About
     format: Format
     configs: Sequence[str]
     split_sizes: Mapping[str, int]
@@ -31,9 +35,9 @@ class Plan:
 
 
 def write_folder(
-    root: Path, plan: Plan, rows: Iterable[Row], provenance: Callable[[], Provenance]
+    root: Path, shape: Shape, rows: Iterable[tuple[str, Row]], provenance: Callable[[], Provenance]
 ) -> None:
-    """Rows come split by split. `provenance` is asked for once they have all been read."""
+    """Rows come split by split, each after its split. `provenance` is asked for after the last."""
     if glob.escape(path := str(root.resolve())) != path:
         log.warning(
             "`load_dataset` takes the [, * or ? in %s for a pattern. Rename it.", printable(path)
@@ -41,49 +45,58 @@ def write_folder(
     try:
         with staging(root) as stage:
             card_goes_beside_readme(root)  # Refuses before the work, if it is going to.
-            manifest = _stage(stage, plan, rows, provenance)
+            manifest = _stage(stage, shape, rows, provenance)
             beside = card_goes_beside_readme(root)
-            swap_in(root, *with_cards(plan.spec, manifest, beside_readme=beside))
+            swap_in(root, *with_cards(manifest, beside_readme=beside))
     except OSError as error:
         raise EyesetsError(
-            f"{printable(str(root))} cannot be written ({error.strerror or error}). Free some "
-            "space, or pass --out with another folder. An earlier build there is still whole."
+            f"{unwritable(printable(str(root)), error)} An earlier build there is still whole."
         ) from error
+    for mismatch in mismatches(manifest.fingerprints):
+        log.warning("%s", mismatch)
 
 
 def _stage(
-    stage: Path, plan: Plan, rows: Iterable[Row], provenance: Callable[[], Provenance]
+    stage: Path, shape: Shape, rows: Iterable[tuple[str, Row]], provenance: Callable[[], Provenance]
 ) -> Manifest:
-    spec, columns = plan.spec, plan.spec.columns
+    about, columns = shape.about, shape.about.columns_of()
     writers = {
         config: ShardWriter(
             stage / config,
-            spec.columns_of(config, resized=plan.resized),
-            plan.format,
-            plan.split_sizes,
+            about.columns_of(config, resized=shape.resized),
+            shape.format,
+            shape.split_sizes,
         )
-        for config in plan.configs
+        for config in shape.configs
     }
-    picker, scalars, keys = MontagePicker(columns), [], []
-    for row in rows:
+    picker, census = MontagePicker(columns), Census(about)
+    for split, row in rows:
         picker.offer(row)
-        scalars.append(columns.scalars(row))
-        keys.append((row[columns.id], photograph_key(row, columns)))
+        census.entries.append(Entry.of(split, row, columns, about))
         for writer in writers.values():
-            writer.add(spec.split_of_row(row), row)
+            writer.add(split, row)
     for writer in writers.values():
         writer.flush()
     montage = picker.draw()
     (stage / "montage.jpg").write_bytes(montage)
     hashes = "".join(shard.sha256 for writer in writers.values() for shard in writer.written)
     digest = hashlib.sha256(hashes.encode() + montage).hexdigest()[:16]
+    origin, counts = provenance(), census.counts()
+    # A builder's subclass may have left rows out after they were counted.
+    is_short = not (origin.synthetic or origin.skipped) and firm_differences(
+        about.published_counts, counts
+    )
     return Manifest(
-        **dict(provenance()),
-        dataset=spec.name,
-        format=plan.format,
+        **dict(origin.model_copy(update={"partial": True}) if is_short else origin),
+        eyesets_version=__version__,
+        dataset=about.name,
+        about=about,
+        format=shape.format,
         digest=digest,
-        counts=tally(spec, scalars),
-        duplicates=twin_groups(keys),
+        counts=counts,
+        fingerprints={} if origin.synthetic else census.fingerprints(),
+        duplicates=census.duplicates(),
+        duplicate_splits=census.duplicate_splits(),
         configs={c: _by_split(f"data/{digest}/{c}", w.written) for c, w in writers.items()},
         montage=Montage.of(f"data/{digest}/montage.jpg", montage),
         cards=[],

@@ -37,7 +37,8 @@ def card_goes_beside_readme(root: Path) -> bool:
     theirs = {path.name for path in root.iterdir()} - ours
     beside = ((root / README).exists() and README not in ours) or SIDE_YAML in ours
     in_the_way = [SIDE_YAML, f"{root.resolve().name}.py", *_DERAIL_LOADING]
-    in_the_way += [SIDE_CARD] * beside + [README] * (beside and not _is_loadable(root / README))
+    if beside:
+        in_the_way += [SIDE_CARD] if _is_loadable(root / README) else [SIDE_CARD, README]
     for name in in_the_way:
         if name in theirs:
             raise EyesetsError(

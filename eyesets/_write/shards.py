@@ -52,7 +52,7 @@ class ShardWriter:
         self._sizes.append(sum(map(_size, self._rows[-1].values())))
         if len(self._rows) >= _FEWEST_ROWS and (
             sum(self._sizes) + max(self._sizes) > _TARGET_BYTES
-            or len(self._rows) >= math.ceil(self._split_sizes[split] / _SHARDS_PER_SPLIT)
+            or len(self._rows) >= math.ceil(self._split_sizes.get(split, 0) / _SHARDS_PER_SPLIT)
         ):
             self.flush()
 

@@ -1,0 +1,57 @@
+"""A card's prose, and the marked regions in it that are filled in for each build."""
+
+import re
+import sys
+from pathlib import Path
+
+_REGION = re.compile(r"<!-- (?P<name>build|columns|licence) -->\n.*?<!-- /(?P=name) -->", re.DOTALL)
+_PLAIN_CARD = """
+# {title}
+
+{description}
+
+## What is here
+
+<!-- build -->
+<!-- /build -->
+
+## Columns
+
+<!-- columns -->
+<!-- /columns -->
+
+## Licence
+
+<!-- licence -->
+<!-- /licence -->
+
+## Citation
+
+```
+{citation}
+```
+"""
+
+
+def plain_prose(name: str, description: str, citation: str) -> str:
+    return _PLAIN_CARD.format(title=name.upper(), description=description, citation=citation)
+
+
+def prose_beside(module: str) -> str | None:
+    """That of the README beside the module, if it is a card."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    readme = Path(file).with_name("README.md") if file else None
+    text = readme.read_text(encoding="utf-8") if readme and readme.is_file() else ""
+    if not _REGION.search(text):
+        return None
+    body = text.split("\n---\n", 1)[1] if text.startswith("---\n") else f"\n{text}"
+    return _REGION.sub(r"<!-- \g<name> -->\n<!-- /\g<name> -->", body)
+
+
+def filled(prose: str, **regions: str) -> str:
+    return _REGION.sub(
+        lambda found: (
+            f"<!-- {found['name']} -->\n\n{regions[found['name']]}\n\n<!-- /{found['name']} -->"
+        ),
+        prose,
+    )

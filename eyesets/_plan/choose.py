@@ -1,0 +1,137 @@
+"""Chooses, of all the pictures that could be the dataset's, those that are."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from eyesets._plan.by_products import by_product, is_processed
+from eyesets._plan.finds import Find
+from eyesets._plan.passed_over import Objection, PassedOverFiles
+from eyesets._plan.places import Photographs, RawVolume
+from eyesets._plan.siblings import Owners
+from eyesets._schema.columns import Columns
+from eyesets._sources.location import Folder
+
+TREE_WINS = (
+    "loose, and the release's own files give the same. To use it instead, put it in their place."
+)
+NO_PHOTOGRAPHS = "for photographs that are not here. To use it, add those."
+
+
+class Chooser:
+    """The photographs are settled first, since an annotation goes with those nearest to it."""
+
+    def __init__(self, columns: Columns, owners: Owners, passed: PassedOverFiles) -> None:
+        self._columns, self._owners, self._passed = columns, owners, passed
+        self._holds_ours: set[tuple[str, Folder]] = set()
+        self._holds_theirs: dict[tuple[str, Folder], Objection] = {}
+        self._keys_above_ours: set[str] = set()
+        self._splits: dict[str, str] = {}
+
+    def photographs(self, finds: Sequence[Find]) -> list[Find]:
+        ours = self._without_siblings([f for f in finds if isinstance(f.place, Photographs)])
+        chosen = self._trees_first(self._without_by_products(ours))
+        for found in chosen:
+            self._splits[found.id] = found.split
+            self._holds_ours.update((found.split, up) for up in _upwards(found.location.folder))
+            self._keys_above_ours.update(_keys_above(found.member.key))
+        return chosen
+
+    def annotations(self, finds: Sequence[Find]) -> list[Find]:
+        """Of masks and B-scans."""
+        known: dict[tuple[Folder, str, bool], Objection | None] = {}
+
+        def objection(found: Find) -> Objection | None:
+            found.split = found.split or self._splits.get(found.id, "")
+            key = found.location.folder, found.split, found.is_loose
+            if key not in known:
+                known[key] = self._owners.of_file(found) or self.objection(found, [found.split])
+            return known[key]
+
+        return self._trees_first(self._kept(finds, objection))
+
+    def objection(self, found: Find, splits: Sequence[str]) -> Objection | None:
+        """Why an annotation for these splits may not be used, judged by what lies around it."""
+        theirs = [self._nearer_sibling(found, split) for split in splits]
+        if theirs and all(theirs) and not found.location.is_named:
+            return theirs[0]
+        if objection := by_product(found, self._keys_above_ours):
+            return objection
+        has_photographs = any(split in self._splits.values() for split in splits)
+        if not has_photographs and (found.is_loose or not any(splits)):
+            return Objection(NO_PHOTOGRAPHS)
+        return None
+
+    def _without_siblings(self, finds: Sequence[Find]) -> list[Find]:
+        groups: dict[tuple[str, Folder], list[Find]] = defaultdict(list)
+        for found in finds:
+            groups[found.split, found.location.folder].append(found)
+        objections = {key: self._owners.of_photographs(group) for key, group in groups.items()}
+        for (split, folder), objection in objections.items():
+            if objection:
+                beside = Objection(f"beside photographs that are {objection.reason}")
+                self._holds_theirs |= {(split, folder): beside, (split, folder[:-1]): beside}
+        return self._kept(finds, lambda found: objections[found.split, found.location.folder])
+
+    def _without_by_products(self, finds: Sequence[Find]) -> list[Find]:
+        exempt: set[str] = set()
+
+        def objection(found: Find) -> Objection | None:
+            # A whole release may well lie in a project that is called `myopia_prediction`.
+            return by_product(found, exempt, outputs_count=found.is_loose)
+
+        if all(map(objection, finds)):  # With nothing else there, that folder must be meant.
+            likeliest = [found for found in finds if not found.is_loose]
+            likeliest = likeliest or [f for f in finds if not is_processed(f)]
+            folders = [set(_keys_above(found.member.key)) for found in likeliest]
+            exempt.update(set.intersection(*folders) if folders else ())
+        return self._kept(finds, objection)
+
+    def _trees_first(self, finds: Sequence[Find]) -> list[Find]:
+        def gives(found: Find) -> set[tuple[str, str]]:
+            if isinstance(found.place, RawVolume):
+                return set()
+            return {(found.split, column) for column in found.columns(self._columns)}
+
+        one_of_each = {(f.place, f.split): f for f in finds if not f.is_loose}.values()
+        in_trees = {item for found in one_of_each for item in gives(found)}
+        kept = self._kept(
+            finds,
+            lambda f: (
+                Objection(TREE_WINS, f.root_depth + 1)
+                if f.is_loose and gives(f) & in_trees
+                else None
+            ),
+        )
+        copies = {found for found in kept if found.location.is_marked_as_copy}
+        plain = {(f.place, f.id, f.number) for f in kept if copies and f not in copies}
+        second = Objection("a second download of a file that is there. To use it, rename it.")
+        return self._kept(
+            kept, lambda f: second if f in copies and (f.place, f.id, f.number) in plain else None
+        )
+
+    def _nearer_sibling(self, found: Find, split: str) -> Objection | None:
+        for folder in _upwards(found.location.folder):
+            if (split, folder) in self._holds_ours:
+                return None
+            if objection := self._holds_theirs.get((split, folder)):
+                return objection
+        return None
+
+    def _kept(
+        self, finds: Sequence[Find], objection_to: Callable[[Find], Objection | None]
+    ) -> list[Find]:
+        kept = []
+        for found in finds:
+            if objection := objection_to(found):
+                self._passed.add(found.location, objection)
+            else:
+                kept.append(found)
+        return kept
+
+
+def _upwards(folder: Folder) -> Iterable[Folder]:
+    return (folder[:depth] for depth in range(len(folder), 0, -1))
+
+
+def _keys_above(key: str) -> Iterable[str]:
+    return (key[:end] for end, character in enumerate(key) if character == "/")

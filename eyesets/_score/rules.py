@@ -1,0 +1,59 @@
+"""What a split is scored on: the built folder's columns, and its dataset's rules."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
+
+from eyesets._errors import EyesetsError
+from eyesets._folder.folder import Folder
+from eyesets._plan.layout import Layout
+from eyesets._plan.scoring import Scoring
+from eyesets._registry import dataset_names, find_builder
+from eyesets._schema.columns import Columns, target
+from eyesets._score.metrics import Statistic, f1, mean
+from eyesets._sheets.format import FOVEA, SheetFormat
+
+Metrics = dict[str, tuple[str, Statistic]]
+"""By name, what has to be predicted for each, and its statistic."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    columns: Columns
+    scoring: Scoring
+    layout: Layout
+
+    @classmethod
+    def of(cls, built: Folder) -> Self:
+        name = built.about.name
+        builder = find_builder(name) if name in dataset_names() else None
+        if builder is None or builder.SCORING is None:
+            raise EyesetsError(
+                f"{built} holds {name}, but no installed builder of that name declares SCORING. "
+                "Install that dataset's package."
+            )
+        return cls(built.about.columns_of(), builder.SCORING, builder.LAYOUT)
+
+    @property
+    def sheets(self) -> SheetFormat:
+        annotations = (*self.scoring.label, FOVEA)
+        return replace(
+            self.layout.sheets, annotations=annotations, by_position={}, of_predictions=True
+        )
+
+    @property
+    def label_is_a_risk(self) -> bool:
+        return any(item.is_risk for item in self.scoring.label)
+
+    def metrics(self, predicted: Collection[str]) -> Metrics:
+        label = self.columns.label.name
+        found: Metrics = {name: (label, f) for name, f in self.scoring.label_metrics.items()}
+        found["fovea_distance"] = "fovea", mean
+        for mask in self.columns.masks:
+            found[f"{target(mask)}_dice"] = mask, mean
+            if self.layout.masks_can_be_absent:
+                found[f"{target(mask)}_f1"] = mask, f1
+        for column in self.columns.ratios:
+            if column.height_ratio and set(column.height_ratio) <= set(predicted):
+                found[f"{column.name}_error"] = column.height_ratio[1], mean
+        return {name: entry for name, entry in found.items() if entry[0] in predicted}

@@ -1,0 +1,66 @@
+"""What one header says. It matches whole, once case, spacing, legend and unit are dropped."""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import lru_cache
+
+from eyesets._sheets.cells import plain, word
+
+_CHANCE = r"prob(?:ability|abilities|a|s)?|risk|logits?"
+_PREDICTED = rf"pred(?:icted|ictions?|ict|s)?|guess|output|score|hat|{_CHANCE}"
+_TRUE = r"gt|groundtruth|true|truth|actual"
+_UNIT = r"(?:px|pixels?|coord(?:inate)?s?|pos(?:ition)?|db|value|s)?"
+# These name no class, so with a mark of prediction they can only mean the label.
+_NEUTRAL = r"y|class|label|model|final|positive"
+
+
+class Match(IntEnum):
+    """How well a header fits. The lowest wins."""
+
+    PUBLISHED_RISK = 0
+    RISK = 1
+    PREDICTED = 2
+    PLAIN = 3
+    BY_ITS_START = 4
+
+
+@lru_cache(maxsize=4096)
+def bare(header: str) -> str:
+    return word(re.split(r"(?<=.)[(\[:]", plain(header))[0])
+
+
+def says_prediction(header: str) -> bool:
+    return (
+        re.search(r"pred(?![a-z])|predict|preds|prob(?![el])|risk|logit", plain(header)) is not None
+    )
+
+
+def match_truth(header: str, names: Sequence[str], *, by_start: bool) -> Match | None:
+    if says_prediction(header):
+        return None
+    if re.fullmatch(rf"(?:{_TRUE})?(?:{_any(names)}){_UNIT}(?:{_TRUE})?", bare(header)):
+        return Match.PLAIN
+    if by_start and len(start := word(names[0])) > 1 and bare(header).startswith(start):
+        return Match.BY_ITS_START
+    return None
+
+
+def match_prediction(header: str, names: Sequence[str], *, alone: bool, risk: bool) -> Match | None:
+    """`alone` says that this one cell is the whole label, which a bare `pred` can then mean."""
+    text, name = bare(header), f"(?:{_any(names)}){_UNIT}"
+    if re.search(rf"\b(?:{_TRUE})\b", plain(header).replace("_", " ")):
+        return None
+    if risk and text == word(names[0]):
+        return Match.PUBLISHED_RISK
+    if re.fullmatch(name, text) and not says_prediction(header):
+        return None if risk else Match.PLAIN
+    extra = f"(?:{_PREDICTED}|{_NEUTRAL})*" if alone else f"(?:{_PREDICTED}|class)*"
+    is_marked = says_prediction(header) or re.search(_PREDICTED, text)
+    if is_marked and re.fullmatch(f"{extra}(?:{name}){'?' if alone else ''}{extra}", text):
+        return Match.RISK if risk and re.search(_CHANCE, text) else Match.PREDICTED
+    return None
+
+
+def _any(names: Sequence[str]) -> str:
+    return "|".join(map(word, names))
