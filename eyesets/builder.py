@@ -8,7 +8,7 @@ from eyesets._build.read_case import Case
 from eyesets._errors import EyesetsError
 from eyesets._pictures.masks import MaskFormat
 from eyesets._plan.layout import Implied, Layout, Marks, Release
-from eyesets._plan.places import Masks, Photographs, RawVolume, Scans, Sheet
+from eyesets._plan.places import JsonSheet, Masks, Photographs, RawVolume, Scans, Sheet
 from eyesets._plan.scoring import Scoring
 from eyesets._schema.about import Licence
 from eyesets._schema.columns import (
@@ -43,6 +43,7 @@ __all__ = [
     "Fingerprints",
     "FundusBuilder",
     "Implied",
+    "JsonSheet",
     "Layout",
     "Licence",
     "Marks",

@@ -44,12 +44,13 @@ def _masks_as_released(folder: str, space: str) -> tuple[Masks, ...]:
 
 
 def _masks_as_people_file_them(above: str) -> tuple[Masks, ...]:
-    """The lesion may be named in a subfolder or in the file's name, and so may what a mask is."""
+    """Subfolders and file names may say what a mask is, its split or its class, and no more."""
     word = (
         "(?:masks?|gt|labels?|annotations?|manual|seg|palm|optic|disc|od|lesions?|patchy|retinal"
-        "|atrophy|detachment)"
+        "|atrophy|detachment|(?:train|val|test)[a-z]*(?:400)?|non|pm|normal|all|png|bmp)"
     )
-    below = rf"[ _-]?masks?/(?:[^/]*/){{0,2}}(?:{word}[ _.-])*{{id}}(?:[ _.-]{word})*"
+    subfolders = f"(?:{word}(?:[ _.-]{word})*/){{0,2}}"
+    below = f"[ _-]?masks?/{subfolders}(?:{word}[ _.-])*{{id}}(?:[ _.-]{word})*"
 
     def lesion(name: str, other: str) -> str:
         return rf"{above}lesion(?=.*(?<![a-z]){name}(?![a-z0-9]))(?!.*{other}){below}"

@@ -19,9 +19,9 @@ def card_of(name: str) -> str:
 
 if __name__ == "__main__":
     stale = []
-    for name in dataset_names():
+    for name in (name for name in dataset_names() if (CHECKOUT / name).is_dir()):
         path, card = CHECKOUT / name / "README.md", card_of(name)
-        if path.read_text(encoding="utf-8") != card:
+        if not path.exists() or path.read_text(encoding="utf-8") != card:
             stale.append(name)
             if "--check" not in sys.argv:
                 path.write_text(card, encoding="utf-8", newline="\n")

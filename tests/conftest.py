@@ -3,6 +3,7 @@
 import os
 import runpy
 import tempfile
+from functools import cache
 from pathlib import Path
 
 # The libraries read these when they are imported, and child processes inherit them.
@@ -14,7 +15,7 @@ os.environ |= {
     "HF_HOME": HOME.name,
     "HF_HUB_OFFLINE": "1",
     "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
-    "PYTHONPATH": str(GUARD),
+    "PYTHONPATH": os.pathsep.join(filter(None, (str(GUARD), os.environ.get("PYTHONPATH")))),
 }
 runpy.run_path(GUARD / "sitecustomize.py")
 
@@ -23,6 +24,7 @@ import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 import eyesets  # noqa: E402
+from cases.contract import NAMES  # noqa: E402
 from hub import Hub  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -43,11 +45,16 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def samples(tmp_path_factory):
-    """A folder with the two built samples, for tests that only read."""
+def built_sample(tmp_path_factory):
+    """Gives a dataset's built sample, for tests that only read."""
     root = tmp_path_factory.mktemp("samples")
-    for name in ("palm", "gamma"):
-        eyesets.build(name, sample=True, out=root / name)
+    return cache(lambda name: eyesets.build(name, sample=True, out=root / name))
+
+
+@pytest.fixture(scope="session")
+def samples(built_sample):
+    """The folder that holds them all."""
+    (root,) = {built_sample(name).parent for name in NAMES}
     return root
 
 

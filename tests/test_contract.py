@@ -1,12 +1,12 @@
 """What every dataset promises."""
 
+import ast
 import hashlib
 import json
 import pickle
 import re
 import shutil
 import subprocess
-from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -14,77 +14,50 @@ import datasets
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from datasets import ClassLabel, Image, List, Value
 from huggingface_hub import DatasetCard
 
 import eyesets
-from cases import CLEAN
+from cases.contract import NAMES, contract
 from cases.pictures import photograph
-from helpers import CHECKOUT, cli, loaded, python, snapshot, stored, write, write_tree, zipped
+from helpers import (
+    CHECKOUT,
+    cli,
+    loaded,
+    pixels,
+    python,
+    snapshot,
+    stored,
+    write,
+    write_tree,
+    zipped,
+)
 
-pytestmark = pytest.mark.parametrize("name", sorted(entry_points(group="eyesets.datasets").names))
+pytestmark = pytest.mark.parametrize("name", NAMES)
 
-TEXT, FLAG, INT, FLOAT = (Value(dtype) for dtype in ("string", "bool", "int32", "float32"))
-PHOTOGRAPH, MASK = Image(mode="RGB"), Image(mode="L")
-COLUMNS = {
-    "palm": {
-        "image_id": TEXT,
-        "image": PHOTOGRAPH,
-        "disc_mask": MASK,
-        "atrophy_mask": MASK,
-        "detachment_mask": MASK,
-        "has_disc_mask": FLAG,
-        "has_atrophy_mask": FLAG,
-        "has_detachment_mask": FLAG,
-        "pm_label": INT,
-        "fovea_x": FLOAT,
-        "fovea_y": FLOAT,
-        "fovea_visible": FLAG,
-        "device": TEXT,
-        "shooting_center": TEXT,
-        "width": INT,
-        "height": INT,
-        "disc_fraction": FLOAT,
-        "atrophy_fraction": FLOAT,
-        "detachment_fraction": FLOAT,
-        "id_prefix": TEXT,
-    },
-    "gamma": {
-        "sample_id": TEXT,
-        "image": PHOTOGRAPH,
-        "oct": List(Image()),
-        "grade": ClassLabel(names=["normal", "early", "progressive"]),
-        "mean_deviation": FLOAT,
-        "disc_mask": MASK,
-        "cup_mask": MASK,
-        "has_disc_mask": FLAG,
-        "has_cup_mask": FLAG,
-        "fovea_x": FLOAT,
-        "fovea_y": FLOAT,
-        "fovea_visible": FLAG,
-        "width": INT,
-        "height": INT,
-        "disc_fraction": FLOAT,
-        "cup_fraction": FLOAT,
-        "vcdr": FLOAT,
-    },
-}
+
+@pytest.fixture
+def sample(name, built_sample):
+    return built_sample(name)
 
 
 @pytest.fixture
 def source(name):
-    return write("source.zip", zipped(CLEAN[name]()))
+    return write("source.zip", zipped(contract(name).files()))
 
 
 def builder_class(name):
-    return getattr(import_module(f"{name}.builder"), name.title())
+    return entry_points(group="eyesets.datasets")[name].load()
 
 
 def with_another_photograph(name):
-    files = CLEAN[name]()
-    first = next(path for path in files if path.endswith("0001.jpg"))
-    new = photograph("another", (61, 48) if name == "palm" else (60, 40))
-    return files | {first: new}, Path(first).stem, new
+    files = contract(name).files()
+    first = next(path for path in files if path.endswith(".jpg"))
+    new = photograph("another", pixels(files[first]).shape[1::-1])
+    return files | {first: new}, files[first], new
+
+
+def photographs(rows):
+    return [row["image"] for row in rows.values()]
 
 
 @pytest.mark.parametrize("format", ["arrow", "parquet"])
@@ -93,31 +66,27 @@ def test_plain_loading_gives_the_declared_columns(name, source, format):
     assert f'load_dataset("./{name}")' in said
     for streaming in (False, True):
         data = datasets.load_dataset(f"./{name}", streaming=streaming)
-        assert list(data) == ["train", "validation", "test"]
-        assert list(data["train"].features.items()) == list(COLUMNS[name].items())
-        assert next(iter(data["train"]))["disc_mask"].mode == "L"
+        assert list(data) == [s for s in ("train", "validation", "test") if s in data] != []
+        assert list(data["train"].features.items()) == list(contract(name).columns.items())
+        assert next(iter(data["train"]))["image"].mode == "RGB"
     assert loaded(name, streaming=True) == loaded(name) == stored(eyesets.load(name))
     assert json.loads(cli("verify", name, "--json").out)["ok"]
 
 
-def test_loading_needs_nothing_of_ours(name, samples):
+def test_loading_needs_nothing_of_ours(name, sample):
     script = (
-        "import sys; sys.modules.update(eyesets=None, palm=None, gamma=None); import datasets\n"
-        f"print(datasets.load_dataset({str(samples / name)!r})['test'][0]['image'].mode)"
+        "import sys; sys.modules.update(eyesets=None); import datasets\n"
+        f"print(datasets.load_dataset({str(sample)!r})['train'][0]['image'].mode)"
     )
     assert python("-c", script).out.strip() == "RGB"
 
 
-def test_the_sample_is_marked_synthetic_and_is_always_the_same(name, samples):
+def test_the_sample_is_marked_synthetic_and_is_always_the_same(name, sample):
     assert "Synthetic" in cli("build", name, "--sample", "--workers", 1).out
     folder = Path("sample", name)
-    assert snapshot(folder) == snapshot(samples / name)
+    assert snapshot(folder) == snapshot(sample)
     assert json.loads((folder / "manifest.json").read_text())["synthetic"] is True
     assert "synthetic" in DatasetCard.load(folder / "README.md").data.tags
-    rows = loaded(folder).values()
-    assert len({(row["width"], row["height"]) for row in rows}) == 2
-    assert len({row["image"] for row in rows}) == len(rows) - 1
-    assert [row["fovea_visible"] for row in rows].count(False) == 1
     assert eyesets.verify(folder).ok
 
 
@@ -137,7 +106,12 @@ def test_the_manifest_and_the_card_describe_the_build(name, source):
         False,
     )
     assert manifest["source"]["files"][0]["name"] == "source.zip"
-    assert next(iter(manifest["counts"]["validation"].values())) == 2
+    assert manifest["eyesets_version"] == eyesets.__version__
+    assert [column["name"] for column in manifest["about"]["columns"]] == list(
+        contract(name).columns
+    )
+    id = next(column["name"] for column in manifest["about"]["columns"] if column["role"] == "id")
+    assert manifest["counts"]["train"][id] == len(eyesets.load(folder, split="train"))
     shards = [
         s for splits in manifest["configs"].values() for split in splits.values() for s in split
     ]
@@ -149,10 +123,10 @@ def test_the_manifest_and_the_card_describe_the_build(name, source):
             hashlib.sha256(content).hexdigest(),
         )
     card = DatasetCard.load(folder / "README.md")
-    assert card.data.license == {"palm": "cc0-1.0", "gamma": "cc-by-nc-nd-4.0"}[name]
+    assert card.data.license == contract(name).licence
     assert "Partial build" in card.text
     assert (folder / re.search(r"!\[.*\]\((.*)\)", card.text)[1]).is_file()
-    assert re.findall(r"^\| `(\w+)` \|", card.text, re.MULTILINE) == list(COLUMNS[name])
+    assert re.findall(r"^\| `(\w+)` \|", card.text, re.MULTILINE) == list(contract(name).columns)
 
 
 def test_the_tracked_card_follows_the_declaration(name):
@@ -162,9 +136,9 @@ def test_the_tracked_card_follows_the_declaration(name):
 def test_a_rebuild_is_not_served_from_the_cache(name, source):
     eyesets.build(name, source, partial=True)
     before = loaded(name)
-    files, id, new = with_another_photograph(name)
+    files, old, new = with_another_photograph(name)
     eyesets.build(name, write(source, zipped(files)), partial=True)
-    assert before[id]["image"] != loaded(name)[id]["image"] == new
+    assert photographs(loaded(name)) == [new if p == old else p for p in photographs(before)]
     assert len(list(Path(name, "data").iterdir())) == 1
 
 
@@ -176,12 +150,14 @@ def test_a_build_in_the_checkout_leaves_git_clean(name, source, monkeypatch):
     shutil.copy(CHECKOUT / ".gitignore", "clone")
     source = source.absolute()
     monkeypatch.chdir("clone")
+    with pytest.raises(FileNotFoundError, match=f"run `eyesets build {name}` first"):
+        datasets.load_dataset(f"./{name}")
     subprocess.run("git init -q && git add .", shell=True, check=True)
     before = subprocess.check_output(["git", "status", "--porcelain"])
     for format in ("parquet", "arrow"):
         cli("build", name, source, "--partial", "--format", format)
     assert subprocess.check_output(["git", "status", "--porcelain"]) == before
-    assert len(datasets.load_dataset(f"./{name}")["validation"]) == 2
+    assert loaded(name) == stored(eyesets.load(name))
     cli("verify", name)
 
 
@@ -197,12 +173,14 @@ def test_the_stock_builder_methods_give_the_same_rows(name, source):
         for split, stream in streams.items()
     }
     assert stored(collected) == expected
-    assert next(iter(streams["test"]))["image"].mode == "RGB"
+    assert next(iter(streams["train"]))["image"].mode == "RGB"
 
-    files, id, new = with_another_photograph(name)
+    files, old, new = with_another_photograph(name)
     builder = builder_class(name)(data_dir=write(source, zipped(files)), partial=True)
     builder.download_and_prepare()
-    assert stored(builder.as_dataset())[id]["image"] == new
+    assert photographs(stored(builder.as_dataset())) == [
+        new if p == old else p for p in photographs(expected)
+    ]
 
 
 def test_the_stock_builder_refuses_plainly_and_deletes_nothing(name, source):
@@ -215,21 +193,63 @@ def test_the_stock_builder_refuses_plainly_and_deletes_nothing(name, source):
     assert snapshot("mine") == {"a": b"1"}
 
 
-def test_load_maps_the_shards_and_caches_nothing(name, samples):
+def test_load_maps_the_shards_and_caches_nothing(name, sample):
     before = pa.total_allocated_bytes()
-    data = eyesets.load(samples / name)
+    data = eyesets.load(sample)
     assert pa.total_allocated_bytes() - before < 100_000
-    assert all(Path(f["filename"]).is_relative_to(samples) for f in data["train"].cache_files)
+    assert all(Path(f["filename"]).is_relative_to(sample) for f in data["train"].cache_files)
     assert not datasets.config.HF_DATASETS_CACHE.exists()
-    assert list(data["train"].features.items()) == list(COLUMNS[name].items())
+    assert list(data["train"].features.items()) == list(contract(name).columns.items())
 
 
-def test_a_shard_is_one_batch_and_only_a_last_one_has_a_single_row(name, samples, source):
-    for folder in (samples / name).glob("data/*/*/"):
-        for split in ("train", "validation", "test"):
+def test_a_shard_is_one_batch_and_only_a_last_one_has_a_single_row(name, sample, source):
+    for folder in sample.glob("data/*/*/"):
+        for split in {file.name.split("-")[0] for file in folder.iterdir()}:
             files = sorted(folder.glob(f"{split}-*"))
             batches = [[len(batch) for batch in pa.ipc.open_stream(file)] for file in files]
             assert batches[:-1] == [[2]] * (len(files) - 1)
             assert batches[-1] in ([1], [2])
     folder = eyesets.build(name, source, partial=True, format="parquet")
     assert {pq.read_metadata(file).num_row_groups for file in folder.rglob("*.parquet")} == {1}
+
+
+def test_the_folder_imports_nothing_private(name):
+    for file in (CHECKOUT / name).glob("*.py"):
+        nodes = list(ast.walk(ast.parse(file.read_text(encoding="utf-8"))))
+        modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+        modules |= {alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names}
+        ours = {
+            module for module in modules if module.split(".")[0] in {"eyesets", *NAMES} - {name}
+        }
+        assert ours <= {"eyesets.builder", "eyesets.synthetic"}, file
+
+
+def test_a_builder_describes_itself_without_any_data(name, source):
+    for info in (
+        builder_class(name)().info,
+        builder_class(name)("nowhere.zip").info,
+        eyesets.load(eyesets.build(name, source, partial=True), split="train").info,
+    ):
+        assert all((info.description, info.homepage, info.license, info.citation))
+        assert list(info.features.items()) == list(contract(name).columns.items())
+
+
+@pytest.mark.parametrize("data_files", ["source.zip", ["*.zip"], {"train": "source.zip"}], ids=str)
+def test_data_files_are_the_sources(name, source, data_files):
+    builder_class(name)(data_files=data_files, partial=True).download_and_prepare()
+    from_the_cache = builder_class(name)(data_files=data_files, partial=True).as_dataset()
+    assert stored(from_the_cache) == loaded(eyesets.build(name, source, partial=True))
+
+
+def test_reading_a_build_imports_no_dataset(name, source):
+    eyesets.build(name, source, partial=True, out="out")
+    script = f"""
+import sys; sys.modules.update(dict.fromkeys({NAMES})); import eyesets
+assert eyesets.verify("out").ok and str(eyesets.verify("out")) and str(eyesets.audit("out"))
+eyesets.report(eyesets.resize("out", size=16, out="small"))
+train = eyesets.load("out", split="train")
+eyesets.show(train[0]), eyesets.collate(list(train)), eyesets.folds(train, 2)
+if "oct" in train.features: eyesets.volume(train, 0)
+print("done")
+"""
+    assert python("-c", f"import sys; sys.modules['torch'] = None{script}").out.strip() == "done"

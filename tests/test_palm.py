@@ -280,3 +280,11 @@ def test_a_sibling_dataset_beside_palm_is_not_taken_for_its_test_split():
     }
     rows = built("palm", under("refugee study", challenge_2019()) | siblings)
     assert {row["split"] for row in rows.values()} == {"train", "validation"}
+
+
+@pytest.mark.parametrize("name", ["palm", "gamma"])
+def test_the_sample_has_two_cameras_twins_and_a_hidden_fovea(name, built_sample):
+    rows = loaded(built_sample(name)).values()
+    assert len({(row["width"], row["height"]) for row in rows}) == 2
+    assert len({row["image"] for row in rows}) == len(rows) - 1
+    assert [row["fovea_visible"] for row in rows].count(False) == 1

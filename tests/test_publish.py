@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import eyesets
-from cases import CLEAN
+from cases.contract import contract
 from cases.palm import PALM, challenge_2019, figshare
 from helpers import (
     CHECKOUT,
@@ -43,7 +43,7 @@ def publish(*arguments, status=0):
 
 def build(name, files=None):
     shutil.rmtree("source", ignore_errors=True)
-    return eyesets.build(name, write_tree("source", files or CLEAN[name]()), partial=True)
+    return eyesets.build(name, write_tree("source", files or contract(name).files()), partial=True)
 
 
 @pytest.mark.parametrize(

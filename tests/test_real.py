@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zipfile
 from csv import DictReader
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from helpers import (
     without,
     write,
     write_tree,
+    xlsx,
     zipped,
 )
 
@@ -35,6 +37,8 @@ pytestmark = [
         not REAL.is_dir(), reason="No real files; name their folder in EYESETS_REAL"
     ),
 ]
+
+CAMERAS = (2124, 2056), (1444, 1444)
 
 
 def table(path):
@@ -185,7 +189,82 @@ def test_resized_and_mapped_back(palm):
 def test_a_real_submission():
     grades = table("gamma/sheets/validation_grades_transcribed.csv")
     files = gamma_c([Gamma(row["video_name"], int(row["label"]), slices=1) for row in grades])
-    cli("build", "gamma", write_tree("source", without(files, "foveas")))
+    said = cli("build", "gamma", write_tree("source", without(files, "foveas"))).out
+    assert "The labels of validation match" in said
     result = cli("score", "gamma", REAL / "gamma/predictions", "--split", "validation")
     assert "kappa   0.8031" in result.out
     assert "fovea_distance is not scored" in result.err
+
+
+def test_the_2019_zips_beside_their_siblings():
+    facts = {f["image_id"]: f for f in table("palm/facts.csv") if f["image_id"][0] != "T"}
+    cases = [
+        Palm(id, int(f["label"]), (float(f["fovea_x"]), float(f["fovea_y"])))
+        for id, f in facts.items()
+    ]
+    real = {
+        id: (REAL / "palm/photographs" / f["photograph"]).read_bytes() for id, f in facts.items()
+    }
+    blank = encode(np.full((2056, 2124), 255, np.uint8), "BMP")
+    no_disc = {
+        c["image_id"] for c in table("palm/canon_ids.csv") if c["has_disc"] == "0"
+    } & real.keys()
+    discs = {f"{id}.bmp": blank for id in no_disc} | snapshot(REAL / "palm/disc_masks")
+
+    def part(prefixes, files):
+        return {name: content for name, content in files.items() if name[0] in prefixes}
+
+    photographs = {f"{id}.jpg": content for id, content in real.items()}
+    points = [(n, f"{c.id}.jpg", *c.fovea) for n, c in enumerate(cases, 1) if c.split == "train"]
+    inner = {
+        "PALM-Training400.zip": zipped(under("PALM-Training400", part("HNP", photographs))),
+        "PALM-Training400-Annotation-D&F.zip": zipped(
+            under("Disc_Masks", part("HNP", discs))
+            | {"Fovea_Location.xlsx": xlsx([("ID", "imgName", "Fovea_X", "Fovea_Y"), *points])}
+        ),
+    }
+    workbook = "PM_Label_and_Fovea_Location.xlsx"
+    truth = under("Disc_Masks", part("V", discs)) | {
+        workbook: (REAL / "palm/sheets" / workbook).read_bytes()
+    }
+    files = {
+        "training.zip": zipped(under("PALM-Training400", inner)),
+        "validation.zip": zipped(under("PALM-Validation400", part("V", photographs))),
+        "valid_gt.zip": zipped(under("PALM-Validation-GT", truth)),
+    }
+    siblings = under("a", snapshot(REAL / "refuge")) | under("b", snapshot(REAL / "adam"))
+    said = cli("build", "palm", write_tree("Downloads", files | siblings), "--partial").out
+    assert "The photographs on record of train, validation match the published ones." in said
+    rows = loaded("palm")
+    assert rows.keys() == facts.keys()
+    assert no_disc == {"H0001", "H0004", "V0067"}
+    for id, fact in facts.items():
+        row = rows[id]
+        assert (row["image"], row["pm_label"]) == (real[id], int(fact["label"]))
+        assert (row["fovea_x"], row["fovea_y"]) == tuple(
+            np.float32([fact["fovea_x"], fact["fovea_y"]])
+        )
+        assert row["device"] == {"1": "zeiss", "2": "canon"}[fact["device_code"]]
+        if f"{id}.bmp" in discs:
+            area = row["disc_mask"] and (pixels(row["disc_mask"]) == 255).sum()
+            assert (area, row["has_disc_mask"]) == (
+                int(fact["disc_pixels"] or 0) or None,
+                id not in no_disc,
+            )
+
+
+def test_real_palm_submissions():
+    canon = {row["image_id"] for row in table("palm/canon_ids.csv")}
+    blanks = {size: encode(np.zeros((size[1], size[0], 3), np.uint8), "JPEG") for size in CAMERAS}
+    files = {
+        f"PALM-Testing400/T{n:04d}.jpg": blanks[CAMERAS[f"T{n:04d}" in canon]]
+        for n in range(1, 401)
+    }
+    files["labels.csv"] = (REAL / "palm/sheets/test_labels_transcribed.csv").read_bytes()
+    with zipfile.ZipFile(REAL / "palm/predictions/Disc_Segmentation.zip") as entry:
+        files["PALM-Testing-GT/Disc_Masks/T0001.png"] = entry.read("T0001.png")
+    assert "labels of test match" in cli("build", "palm", write_tree("s", files), "--partial").out
+    found = eyesets.score("palm", REAL / "palm/predictions", split="test")
+    assert found.metrics["auc"].value == pytest.approx(0.99877, abs=5e-6)
+    assert (found.metrics["disc_dice"].value, found.metrics["disc_f1"].n) == (1, 400)
+    assert found.read["disc_mask"] == ["Disc_Segmentation.zip/"]

@@ -100,7 +100,10 @@ FAULTS = {
         without(submission(), "P0002.png"),
         "`disc_mask` is missing for 1 id of train: P0002",
     ),
-    "nothing": ({"a.bin": b""}, "holds no PALM predictions"),
+    "nothing": (
+        {"a.bin": b""},
+        "holds no PALM predictions. Expected a sheet with columns like (imgName, PM Risk)",
+    ),
 }
 
 
@@ -199,3 +202,76 @@ def test_predictions_in_memory():
     for change in wrong:
         with pytest.raises(eyesets.EyesetsError, match="H0001"):
             eyesets.score("out", right | {"H0001": right["H0001"] | change}, split="train")
+
+
+WRONG_GRADES = {"0001": (0, 1), "0002": (1, 2), "0010": (2, 0)}
+
+
+def grade_sheet(header):
+    return write(
+        "s.csv", csv([header.split(","), *((id, *pair) for id, pair in WRONG_GRADES.items())])
+    )
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "data,label,pred",
+        "sample_id,grade,grade_pred",
+        "data,y_true,y_pred",
+        "data,gt,grade",
+        "data,grade,grade (predicted)",
+    ],
+)
+def test_a_column_marked_as_a_prediction_wins_over_the_truth(header):
+    built("gamma", gamma_c())
+    found, (id, _, guess) = score(grade_sheet(header)), header.split(",")
+    assert found["metrics"]["kappa"]["value"] == pytest.approx(-0.5)
+    assert found["read"] == {"grade": [f"s.csv ({id}, {guess})"]}
+    assert (
+        f"Read grade from s.csv ({id}, {guess})"
+        in cli("score", "out", "s.csv", "--split", "train").out
+    )
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["data,label,grade", "data,label,resnet", "data,pred,prediction", "data,grade,unet_pred"],
+)
+def test_other_rivals_are_refused_by_name(header):
+    built("gamma", gamma_c())
+    message = cli("score", "out", grade_sheet(header), "--split", "train", status=1).err
+    assert all(f"'{title}'" in message for title in header.split(",")[1:])
+
+
+@pytest.mark.parametrize(
+    "header", ["probability_normal,prob_pm", "prob_0,prob_1", "label,score", "pred,PM Risk"]
+)
+def test_the_risk_is_never_another_column(header):
+    built("palm", figshare())
+    sheet = write("s.csv", f"FileName,{header}\nV0001,1,0.1\nV0002,0,0.9".encode())
+    assert score(sheet, split="validation")["metrics"]["auc"]["value"] == 1
+
+
+def test_predicted_points_win_over_true_ones_and_another_sizes_pixels_are_pointed_out():
+    built("palm", figshare())
+    rows = "V0001,33,22.25,16.5,11\nV0002,34.5,23,17,11.5"
+    found = score(
+        write("s.csv", f"image,Fovea_X,Fovea_Y,x_pred,y_pred\n{rows}".encode()), split="validation"
+    )
+    assert found["read"] == {"fovea": ["s.csv (image, x_pred, y_pred)"]}
+    assert "0.5 times the true x" in found["warnings"][0]
+
+
+@pytest.mark.parametrize("name", ["Disc_Segmentation.zip", "disc_segmentations-val (1).zip"])
+def test_masks_at_the_root_of_an_archive_are_known_by_its_name(name):
+    built("palm", figshare())
+    masks = {f"{case.id}.png": case.mask("disc", "PNG") for case in PALM[4:6]}
+    assert (
+        score(write(name, zipped(masks)), split="validation")["metrics"]["disc_dice"]["value"] == 1
+    )
+
+
+def test_masks_that_all_read_as_empty_are_pointed_out():
+    built("palm", figshare())
+    assert "reads as empty in all 4" in score(write_tree("s", submission(128)))["warnings"][0]

@@ -10,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eyesets
+from cases.gamma import training_data
+from cases.palm import PALM, figshare
 from cases.pictures import photograph
-from helpers import built, cli, csv, loaded, refused, write, write_tree, xlsx
+from helpers import built, cli, csv, loaded, refused, without, write, write_tree, xlsx
 
 HEADER = ("imgName", "Label", "Fovea_X", "Fovea_Y")
 BODY = [("V0001.jpg", 0, 1157.75, 19.5), ("V0002.jpg", 1, 0, 0), ("V0010.jpg", 1, 7, 8.25)]
@@ -176,3 +178,41 @@ def test_any_mix_of_habits_gives_the_same_rows(
         )
         found = values({row["image_id"]: row for row in eyesets.load(out)["validation"]})
     assert found == [pytest.approx(row) for row in expected]
+
+
+UNGRADED = without(training_data(), "glaucoma_grading")
+GRADE_SHEETS = {
+    "row numbers beside file names": "ID,image,grade\n1,0010.jpg,2\n2,0001.jpg,0\n3,0002.jpg,1",
+    "row numbers beside padded ids": "id,eye,grade\n1,0010,2\n2,0001,0\n3,0002,1",
+    "row numbers beside plain ids": "id,sample,grade\n1,10,2\n2,1,0\n3,2,1",
+    "a patient's number": "patient,data,grade\n0007,1,0\n0008,2,1\n0009,10,2",
+    "plain ids alone": "id,label\n1,0\n2,1\n10,2",
+    "a header that starts alike": "data,grader,grade (0-2)\n1,2,0\n2,2,1\n10,1,2",
+    "a binary label too": "data,label,non,early,mid_advanced\n1,0,1,0,0\n2,1,0,1,0\n10,1,0,0,1",
+}
+
+
+@pytest.mark.parametrize("sheet", GRADE_SHEETS)
+def test_evidence_decides_between_columns(sheet):
+    rows = built("gamma", UNGRADED | {"mine.csv": GRADE_SHEETS[sheet].encode()})
+    assert {id: row["grade"] for id, row in rows.items()} == {"0001": 0, "0002": 1, "0010": 2}
+
+
+@pytest.mark.parametrize(
+    ("sheet", "columns"),
+    [
+        ("sample,name,grade\n10,2,0\n1,10,1\n2,1,2", "'sample' and 'name'"),
+        ("ID,file,grade\n1,eye_0002.jpg,0\n2,eye_0001.jpg,1", "'ID' and 'file'"),
+        ("data,grade,glaucoma grade\n1,0,1\n2,1,1\n10,2,2", "'grade' and 'glaucoma grade'"),
+    ],
+)
+def test_where_nothing_decides_the_user_is_asked(sheet, columns):
+    assert f"{columns}, which differ" in refused(
+        "gamma", UNGRADED, write("mine.csv", sheet.encode())
+    )
+
+
+def test_a_releases_own_sheet_may_have_longer_headers_than_are_on_record():
+    sheet = xlsx([("imgName", "Device 1 Zeiss 2 Canon", "Shooting Center Code"), ("H0001", 2, 3)])
+    files = figshare(PALM[:1]) | {"PALM/Training/Supplementary Information.xlsx": sheet}
+    assert built("palm", files)["H0001"]["shooting_center"] == "midpoint"

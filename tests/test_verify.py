@@ -9,14 +9,14 @@ import pyarrow as pa
 import pytest
 
 import eyesets
-from cases import CLEAN
+from cases.contract import contract
 from cases.palm import PALM
 from cases.pictures import rectangle
 from helpers import cli, encode, write_tree
 
 
 def build(name):
-    return eyesets.build(name, write_tree("source", CLEAN[name]()), partial=True)
+    return eyesets.build(name, write_tree("source", contract(name).files()), partial=True)
 
 
 def first_shard(folder):

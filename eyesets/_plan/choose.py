@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from eyesets._plan.by_products import by_product, is_processed
 from eyesets._plan.finds import Find
+from eyesets._plan.layout import Release
 from eyesets._plan.passed_over import Objection, PassedOverFiles
 from eyesets._plan.places import Photographs, RawVolume
 from eyesets._plan.siblings import Owners
@@ -23,7 +24,7 @@ class Chooser:
     def __init__(self, columns: Columns, owners: Owners, passed: PassedOverFiles) -> None:
         self._columns, self._owners, self._passed = columns, owners, passed
         self._holds_ours: set[tuple[str, Folder]] = set()
-        self._holds_theirs: dict[tuple[str, Folder], Objection] = {}
+        self._holds_theirs: dict[tuple[str, Folder], tuple[Release, Objection]] = {}
         self._keys_above_ours: set[str] = set()
         self._splits: dict[str, str] = {}
 
@@ -68,7 +69,8 @@ class Chooser:
         objections = {key: self._owners.of_photographs(group) for key, group in groups.items()}
         for (split, folder), objection in objections.items():
             if objection:
-                beside = Objection(f"beside photographs that are {objection.reason}")
+                reason = f"beside photographs that are {objection.reason}"
+                beside = groups[split, folder][0].release, Objection(reason)
                 self._holds_theirs |= {(split, folder): beside, (split, folder[:-1]): beside}
         return self._kept(finds, lambda found: objections[found.split, found.location.folder])
 
@@ -113,7 +115,8 @@ class Chooser:
         for folder in _upwards(found.location.folder):
             if (split, folder) in self._holds_ours:
                 return None
-            if objection := self._holds_theirs.get((split, folder)):
+            release, objection = self._holds_theirs.get((split, folder), (None, None))
+            if objection and (found.is_loose or release is found.release):
                 return objection
         return None
 

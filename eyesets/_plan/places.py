@@ -82,3 +82,10 @@ class Sheet(Place):
 
     suffix = SHEET_SUFFIX
     placeholders = ()
+
+
+@dataclass(frozen=True, eq=False)
+class JsonSheet(Sheet):
+    """A list of flat records, or an object of them. Their keys are the headers."""
+
+    suffix = r"\.json$"

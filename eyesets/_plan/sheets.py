@@ -123,7 +123,9 @@ class Sheets:
             return None
         if any(map(says_prediction, table.titles)):
             return Objection(f"has a column of predictions. {NAME_IT}")
-        if table.is_vague and (table.strays or not table.ids <= self._cases.keys()):
+        if table.is_vague and (
+            table.strays or table.problems or not table.ids <= self._cases.keys()
+        ):
             return Objection(f"only numbers its rows, and not as the cases here are. {NAME_IT}")
         filled = [reading for reading in table.readings if not reading.empty]
         if filled and all(reading.fault for reading in filled):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import warnings
 import zipfile
@@ -57,6 +58,8 @@ def read_grids(
         text = decode(data)
         if text is None or "\0" in text or (not data and is_workbook(member)):
             raise EyesetsError(f"{member} {mismatch(data, 'a sheet')}")
+        if member.key.endswith(".json"):
+            return [Grid(str(member), _lines(member, _json(text), SHEET_ROWS, first))]
         rows = _split(text, _delimiter(text, header_words))
         return [Grid(str(member), _lines(member, rows, SHEET_ROWS, first), delimited=True)]
     except EyesetsError:
@@ -114,6 +117,13 @@ def _xls(data: bytes) -> _Worksheets:
     book = xlrd.open_workbook(file_contents=data, ragged_rows=True, logfile=io.StringIO())
     for sheet in book.sheets():
         yield sheet.name, ([value(cell) for cell in row] for row in sheet.get_rows())
+
+
+def _json(text: str) -> list[Sequence[object]]:
+    document = json.loads(text)
+    records = list(document.values()) if isinstance(document, dict) else document
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    return [keys, *([record.get(key) for key in keys] for record in records)]
 
 
 def _lines(

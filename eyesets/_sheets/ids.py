@@ -70,7 +70,9 @@ def id_columns(
     rivals.sort(key=lambda column: not column.has_clear_title)
     if rivals and rivals[0].counts_rows and not rivals[0].has_clear_title:
         # It may only number the rows of a list of files whose names are not understood.
-        rivals += [column for column in columns if column.holds_file_names][:1]
+        rivals += [
+            c for c in columns if c.holds_file_names or (c.has_clear_title and any(c.cells))
+        ][:1]
     return rivals[:1] + [column for column in rivals if column.ids != rivals[0].ids]
 
 

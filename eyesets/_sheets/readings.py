@@ -9,7 +9,7 @@ from eyesets._sheets.format import SheetFormat
 from eyesets._sheets.grids import Grid, read_grids
 from eyesets._sheets.headers import LINES_SEARCHED, Candidate, Header, HeaderFinder
 from eyesets._sheets.ids import IdColumn, id_columns
-from eyesets._sheets.titles import Match, bare, says_prediction
+from eyesets._sheets.titles import Match, bare, says_prediction, says_truth
 from eyesets._sources.member import Member
 from eyesets._text import listing, quoted
 
@@ -158,16 +158,21 @@ class _Section:
         """Other columns that may be the prediction, beside a header that may as well be truth."""
         rivals: list[tuple[int, ...]] = []
         for index, title in enumerate(self._titles):
-            if index in self._used or index == ids.index or bare(title) in _BOOKKEEPING:
-                continue
-            if len(chosen.indexes) == 1:
-                other = self._readings(Candidate(chosen.annotation, (index,), chosen.match), ids)
-                fits = all(r.fault is None for r in other) and _values(other) != _values(readings)
-            else:
-                fits = False
-            if fits or (
-                says_prediction(title) and (len(chosen.indexes) == 1 or "pred" in bare(title))
+            if (
+                index in (*self._used, ids.index)
+                or bare(title) in _BOOKKEEPING
+                or says_truth(title)
             ):
+                continue
+            if len(chosen.indexes) > 1:
+                could_be = says_prediction(title) and "pred" in bare(title)
+            else:
+                other = self._readings(Candidate(chosen.annotation, (index,), chosen.match), ids)
+                is_readable = all(reading.fault is None for reading in other)
+                could_be = (
+                    _values(other) != _values(readings) if is_readable else says_prediction(title)
+                )
+            if could_be:
                 rivals.append((index,))
         return rivals
 

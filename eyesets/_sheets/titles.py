@@ -36,6 +36,10 @@ def says_prediction(header: str) -> bool:
     )
 
 
+def says_truth(header: str) -> bool:
+    return re.search(rf"\b(?:{_TRUE}|target)\b", plain(header).replace("_", " ")) is not None
+
+
 def match_truth(header: str, names: Sequence[str], *, by_start: bool) -> Match | None:
     if says_prediction(header):
         return None
@@ -49,7 +53,7 @@ def match_truth(header: str, names: Sequence[str], *, by_start: bool) -> Match |
 def match_prediction(header: str, names: Sequence[str], *, alone: bool, risk: bool) -> Match | None:
     """`alone` says that this one cell is the whole label, which a bare `pred` can then mean."""
     text, name = bare(header), f"(?:{_any(names)}){_UNIT}"
-    if re.search(rf"\b(?:{_TRUE})\b", plain(header).replace("_", " ")):
+    if says_truth(header):
         return None
     if risk and text == word(names[0]):
         return Match.PUBLISHED_RISK

@@ -2,8 +2,3 @@
 
 Nothing here uses the product's code. Masks are rectangles, so areas can be worked out by hand.
 """
-
-from cases.gamma import gamma_c
-from cases.palm import figshare
-
-CLEAN = {"palm": figshare, "gamma": gamma_c}

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from datasets import ClassLabel, Image, List
 
+from cases.contract import FLAG, FLOAT, INT, MASK, PHOTOGRAPH, TEXT, Contract
 from cases.pictures import photograph, photographs_in, rectangle
 from helpers import csv, encode, tarred, under, xlsx, zipped
 
@@ -176,3 +178,28 @@ def gamma_e(cases=GAMMA):
                 rectangle(case.size, box), "PNG"
             )
     return files
+
+
+CONTRACT = Contract(
+    files=gamma_c,
+    licence="cc-by-nc-nd-4.0",
+    columns={
+        "sample_id": TEXT,
+        "image": PHOTOGRAPH,
+        "oct": List(Image()),
+        "grade": ClassLabel(names=["normal", "early", "progressive"]),
+        "mean_deviation": FLOAT,
+        "disc_mask": MASK,
+        "cup_mask": MASK,
+        "has_disc_mask": FLAG,
+        "has_cup_mask": FLAG,
+        "fovea_x": FLOAT,
+        "fovea_y": FLOAT,
+        "fovea_visible": FLAG,
+        "width": INT,
+        "height": INT,
+        "disc_fraction": FLOAT,
+        "cup_fraction": FLOAT,
+        "vcdr": FLOAT,
+    },
+)

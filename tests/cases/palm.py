@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from cases.contract import FLAG, FLOAT, INT, MASK, PHOTOGRAPH, TEXT, Contract
 from cases.pictures import photograph, photographs_in, rectangle
 from helpers import csv, encode, under, xlsx, zipped
 
@@ -189,3 +190,31 @@ def full_palm():
         for ids, (positives, *masks) in zip(splits, published, strict=True)
         for index, id in enumerate(ids)
     ]
+
+
+CONTRACT = Contract(
+    files=figshare,
+    licence="cc0-1.0",
+    columns={
+        "image_id": TEXT,
+        "image": PHOTOGRAPH,
+        "disc_mask": MASK,
+        "atrophy_mask": MASK,
+        "detachment_mask": MASK,
+        "has_disc_mask": FLAG,
+        "has_atrophy_mask": FLAG,
+        "has_detachment_mask": FLAG,
+        "pm_label": INT,
+        "fovea_x": FLOAT,
+        "fovea_y": FLOAT,
+        "fovea_visible": FLAG,
+        "device": TEXT,
+        "shooting_center": TEXT,
+        "width": INT,
+        "height": INT,
+        "disc_fraction": FLOAT,
+        "atrophy_fraction": FLOAT,
+        "detachment_fraction": FLOAT,
+        "id_prefix": TEXT,
+    },
+)

@@ -1,0 +1,144 @@
+"""Subclassing a builder, and declaring one wrongly."""
+
+import ast
+import graphlib
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+
+import eyesets
+from cases.palm import figshare, full_palm
+from eyesets.builder import (
+    Annotation,
+    Cell,
+    Column,
+    Columns,
+    Count,
+    MaskFormat,
+    Masks,
+    Photographs,
+    Release,
+    Role,
+)
+from helpers import CHECKOUT, cli, loaded, pixels, python, write, write_tree
+from palm.builder import Palm
+
+
+def build(builder, files=None, **options):
+    source = write_tree("source", files or figshare())
+    return loaded(eyesets.build(builder, source, **{"partial": not files} | options))
+
+
+def test_an_overridden_method_changes_the_shards():
+    class Green(Palm):
+        COLUMNS = Columns(*Palm.COLUMNS, Column("position", "uint8", "In its split"))
+
+        def complete_case(self, case):
+            super().complete_case(case)
+            case.values["position"] = 0
+            if case.id == "N0001":
+                del case.masks["disc_mask"]
+
+        def _generate_examples(self, split):
+            for position, (id, row) in enumerate(super()._generate_examples(split)):
+                yield id, row | {"position": position, "image": Image.new("RGB", (61, 48), "lime")}
+
+    rows = build(Green)
+    assert [row["position"] for row in rows.values()] == [0, 1, 2, 3, 0, 1, 0, 1]
+    assert pixels(rows["T0001"]["image"])[0, 0].tolist() == [0, 255, 0]
+    assert [rows[id]["has_disc_mask"] for id in ("H0001", "N0001", "P0001")] == [True, None, False]
+    cli("verify", "palm")
+
+
+def test_leaving_rows_out_makes_a_build_partial():
+    class Fewer(Palm):
+        def _generate_examples(self, split):
+            return ((id, row) for id, row in super()._generate_examples(split) if row["pm_label"])
+
+    assert len(build(Fewer, figshare(full_palm()))) == 213 + 211 + 213
+    cli("verify", "palm")
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"pm_lable": 1}, "`pm_lable` is no column"),
+        ({"pm_label": 0.9}, "`pm_label` is 0.9"),
+        ({"pm_label": 2}, "`pm_label` is 2"),
+        ({"id_prefix": None}, "not nullable"),
+        ({"device": 1}, "`device` is 1"),
+    ],
+)
+@pytest.mark.parametrize("method", ["complete_case", "_generate_examples"])
+def test_a_wrong_value_is_never_coerced_or_dropped(change, words, method):
+    def complete_case(self, case):
+        Palm.complete_case(self, case)
+        case.values |= change
+
+    def _generate_examples(self, split):
+        return ((id, row | change) for id, row in Palm._generate_examples(self, split))
+
+    with pytest.raises(eyesets.EyesetsError, match=words):
+        build(type("Wrong", (Palm,), {method: locals()[method]}))
+
+
+def with_place(place):
+    loose = Release("mine", Palm.LAYOUT.loose.licence, (place,))
+    return {"LAYOUT": replace(Palm.LAYOUT, loose=loose)}
+
+
+def with_column(*arguments, **options):
+    return {"COLUMNS": Columns(*Palm.COLUMNS, Column(*arguments, **options))}
+
+
+MISTYPED = replace(
+    Palm.LAYOUT.sheets, annotations=(Annotation("pm_lable", (("Label",),), Cell.number),)
+)
+WRONG = {
+    "A sheet gives `pm_lable`": lambda: {"LAYOUT": replace(Palm.LAYOUT, sheets=MISTYPED)},
+    "COUNTS has `label`": lambda: {"COUNTS": (Count("ill", "label", 1, (1, 1, 1)),)},
+    "COUNTS may be meant": lambda: {"COUNT": ()},
+    "fills `cup_mask`": lambda: with_place(Masks("cups/{id}", MaskFormat(("cup_mask",)))),
+    "gives 'ill'": lambda: with_place(Photographs("ill/{id}", values={"pm_label": "ill"})),
+    "the split `val`": lambda: with_place(Photographs("val/{id}", split="val")),
+    "has capitals": lambda: with_place(Photographs("Images/{id}")),
+    "lacks {id}": lambda: with_place(Photographs("images")),
+    "'integer', which `datasets` does not know": lambda: with_column("age", "integer", ""),
+    "`device` is declared twice": lambda: with_column("device", "string", ""),
+    "`cup` is the mask": lambda: with_column("cup", "image", "", Role.MASK),
+    "role label, but 2 do": lambda: with_column(
+        "grade", "class", "", Role.LABEL, classes=("a", "b")
+    ),
+}
+
+
+@pytest.mark.parametrize("words", WRONG)
+def test_a_wrong_declaration_fails_at_once(words):
+    with pytest.raises(eyesets.EyesetsError) as error:
+        type("Wrong", (Palm,), WRONG[words]())
+    assert words in str(error.value)
+
+
+def test_a_users_script_is_not_run_for_the_dataset_of_its_name():
+    script = "import eyesets\nprint('ran')\ntry: eyesets.build('gamma', sample=True)\n"
+    script += "except eyesets.EyesetsError as error: print(error)"
+    said = python(write("gamma.py", script.encode())).out
+    assert said.count("ran") == 1
+    assert "gamma.py hides the gamma package" in said
+
+
+def test_the_version():
+    assert cli("--version").out.split() == ["eyesets", eyesets.__version__]
+
+
+def test_imports_go_one_way():
+    graph = {}
+    for file in (CHECKOUT / "eyesets").rglob("_*/*.py"):
+        nodes = ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+        modules = (node.module.split(".") for node in nodes if isinstance(node, ast.ImportFrom))
+        used = {parts[1] for parts in modules if parts[0] == "eyesets"}
+        graph.setdefault(file.parent.name, set()).update(used - {file.parent.name})
+    order = list(graphlib.TopologicalSorter(graph).static_order())
+    assert order.index("_plan") < order.index("_build")
+    assert "_build" not in graph["_score"]
