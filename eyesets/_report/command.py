@@ -16,6 +16,7 @@ from eyesets._pictures.overlay import mask_colours
 from eyesets._report.plots import area_histogram
 from eyesets._report.tiles import tile_of
 from eyesets._schema.columns import UNLABELLED, target
+from eyesets._schema.fingerprints import mismatches
 from eyesets._text import printable
 
 
@@ -46,7 +47,10 @@ def report(folder: StrPath, *, out: StrPath = "report.html") -> Path:
     page = environment.get_template("report.html").render(
         title=built.about.title,
         manifest=manifest,
-        caveats=list(caveats(manifest)),
+        caveats=[
+            *caveats(manifest),
+            *(("Not as published", m) for m in mismatches(manifest.fingerprints)),
+        ],
         counts=manifest.counts_table(),
         audit=findings,
         tiles={tile.id: tile for tile in tiles},

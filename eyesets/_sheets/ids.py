@@ -58,7 +58,7 @@ def id_columns(
         if any(column.ids) and (is_id_header(column.title, sheet) or not column.holds_plain_numbers)
     ]
     evidence: tuple[Callable[[IdColumn], bool], ...] = (
-        lambda column: 2 * sum(map(bool, column.ids)) >= sum(map(bool, column.cells)),
+        lambda column: 2 * sum(map(bool, column.ids)) >= len(column.cells),
         lambda column: column.holds_file_names,
         lambda column: bare(column.title) == word(sheet.id_headers[0]),
         lambda column: column.has_clear_title or not column.counts_rows,
