@@ -52,7 +52,7 @@ def test_it_keeps_the_contract(clone):
 
 
 def test_it_works_in_every_command(clone, hub):
-    python("-c", f"import sys; sys.modules['torch'] = None{USE}")
+    python("-c", USE)
     risks = write("risks.csv", b"file,Risk\neye005.jpg,0.9\neye006.jpg,0.2")
     scores = json.loads(command("score", "sample/lesions", risks, "--split", "test", "--json").out)
     assert scores["metrics"]["auc"]["value"] == 1

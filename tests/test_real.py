@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import zipfile
 from csv import DictReader
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 import openpyxl
 import pytest
 from PIL import Image
+from sklearn.metrics import roc_curve
 
 import eyesets
 from cases.gamma import Gamma, gamma_c, training_data
@@ -268,3 +270,53 @@ def test_real_palm_submissions():
     assert found.metrics["auc"].value == pytest.approx(0.99877, abs=5e-6)
     assert (found.metrics["disc_dice"].value, found.metrics["disc_f1"].n) == (1, 400)
     assert found.read["disc_mask"] == ["Disc_Segmentation.zip/"]
+
+
+def test_refuge_rows_from_a_folder_that_holds_all_the_real_files():
+    shutil.copytree(
+        REAL,
+        "Downloads",
+        copy_function=shutil.copyfile,
+        ignore=shutil.ignore_patterns("*.zip", "facts.csv"),
+    )
+    cli("build", "refuge", "Downloads", "--partial")
+    rows, facts = loaded("refuge"), [f for f in table("refuge/facts.csv") if f["edition"] == "2018"]
+    assert rows.keys() == {fact["image_id"] for fact in facts}
+    for fact in facts:
+        row = rows[fact["image_id"]]
+        assert hashlib.sha256(row["image"]).hexdigest().startswith(fact["sha256_prefix"])
+        assert (row["split"], row["glaucoma_label"]) == (fact["split"], int(fact["label"]))
+        for name in ("width", "height", "fovea_x", "fovea_y", "vcdr"):
+            assert row[name] == (pytest.approx(float(fact[name]), rel=1e-5) if fact[name] else None)
+        for name in ("disc", "cup"):
+            area = row[f"{name}_mask"] and str((pixels(row[f"{name}_mask"]) == 255).sum())
+            assert area == (fact[f"{name}_pixels"] or None)
+    cli("build", "palm", "Downloads", "--partial")
+    for id, row in loaded("palm").items():
+        assert row["image"] == (REAL / f"palm/photographs/{id}.jpg").read_bytes()
+
+
+def test_a_real_refuge_entry():
+    blank = encode(np.zeros((1634, 1634, 3), np.uint8), "JPEG")
+    files = {f"Test400/T{n:04d}.jpg": blank for n in range(1, 401)}
+    files["labels.csv"] = (REAL / "refuge/sheets/test_labels_transcribed.csv").read_bytes()
+    files["Disc_Cup_Masks/T0001.bmp"] = (REAL / "refuge/masks/T0001.bmp").read_bytes()
+    assert "labels of test match" in cli("build", "refuge", write_tree("s", files), "--partial").out
+    found = eyesets.score(
+        "refuge", REAL / "refuge/predictions/REFUGE_test_dataset.zip", split="test"
+    )
+    values = {name: estimate.value for name, estimate in found.metrics.items()}
+    with zipfile.ZipFile(REAL / "refuge/predictions/REFUGE_test_dataset.zip") as entry:
+        lines = sorted(entry.read("CUHKMED/classification_results.csv").decode().splitlines()[1:])
+    truth = [int(row["label"]) for row in table("refuge/sheets/test_labels_transcribed.csv")]
+    false_rate, true_rate, _ = roc_curve(truth, [float(line.split(",")[1]) for line in lines])
+    assert values.pop("sensitivity_at_specificity_85") == np.interp(0.15, false_rate, true_rate)
+    assert values == pytest.approx(
+        {
+            "auc": 0.964375,
+            "disc_dice": 0.958904,
+            "cup_dice": 0.9463,
+            "vcdr_error": 0.527897 - 0.516949,
+        },
+        abs=2e-6,
+    )

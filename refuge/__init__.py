@@ -1,0 +1,1 @@
+"""REFUGE: fundus photographs for glaucoma. The public part is `refuge.builder.Refuge`."""
