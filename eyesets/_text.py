@@ -16,6 +16,8 @@ def decode(data: bytes) -> str | None:
 
 def printable(text: str) -> str:
     """Spell out control characters, line breaks included, so that a terminal cannot act on them."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

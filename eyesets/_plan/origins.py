@@ -42,8 +42,9 @@ def _of_files(finds: Sequence[Find], columns: Columns) -> Iterator[Origin]:
             groups[found.split, found.place, source, found.root].append(found)
     for group in groups.values():
         first = group[0]
-        source = listing((str(found.member) for found in group), 3)
-        if not first.location.is_named and (len(group) > 3 or not first.is_loose):
+        if first.location.is_named or (first.is_loose and len(group) <= 3):
+            source = listing((str(found.member) for found in group), 3)
+        else:
             levels = zip(*{found.location.folder for found in group}, strict=False)
             shared = takewhile(lambda names: len(set(names)) == 1, levels)
             source = first.location.shown_to(len(list(shared)))

@@ -76,7 +76,7 @@ class HeaderFinder:
     def _columns(self, titles: Sequence[str], item: Annotation) -> list[dict[int, Match]]:
         """For each of the annotation's cells, the columns that fit."""
 
-        def match(title: str, names: Sequence[str]) -> Match | None:
+        def match(title: str, names: tuple[str, ...]) -> Match | None:
             if self.sheet.of_predictions:
                 alone = len(item.headers) == 1
                 return match_prediction(title, names, alone=alone, risk=item.is_risk)

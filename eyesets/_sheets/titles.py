@@ -1,9 +1,8 @@
 """What one header says. It matches whole, once case, spacing, legend and unit are dropped."""
 
 import re
-from collections.abc import Sequence
 from enum import IntEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from eyesets._sheets.cells import plain, word
 
@@ -30,6 +29,7 @@ def bare(header: str) -> str:
     return word(re.split(r"(?<=.)[(\[:]", plain(header))[0])
 
 
+@lru_cache(maxsize=4096)
 def says_prediction(header: str) -> bool:
     return (
         re.search(r"pred(?![a-z])|predict|preds|prob(?![el])|risk|logit", plain(header)) is not None
@@ -40,7 +40,7 @@ def says_truth(header: str) -> bool:
     return re.search(rf"\b(?:{_TRUE}|target)\b", plain(header).replace("_", " ")) is not None
 
 
-def match_truth(header: str, names: Sequence[str], *, by_start: bool) -> Match | None:
+def match_truth(header: str, names: tuple[str, ...], *, by_start: bool) -> Match | None:
     if says_prediction(header):
         return None
     if re.fullmatch(rf"(?:{_TRUE})?(?:{_any(names)}){_UNIT}(?:{_TRUE})?", bare(header)):
@@ -50,7 +50,9 @@ def match_truth(header: str, names: Sequence[str], *, by_start: bool) -> Match |
     return None
 
 
-def match_prediction(header: str, names: Sequence[str], *, alone: bool, risk: bool) -> Match | None:
+def match_prediction(
+    header: str, names: tuple[str, ...], *, alone: bool, risk: bool
+) -> Match | None:
     """`alone` says that this one cell is the whole label, which a bare `pred` can then mean."""
     text, name = bare(header), f"(?:{_any(names)}){_UNIT}"
     if says_truth(header):
@@ -66,5 +68,6 @@ def match_prediction(header: str, names: Sequence[str], *, alone: bool, risk: bo
     return None
 
 
-def _any(names: Sequence[str]) -> str:
+@cache
+def _any(names: tuple[str, ...]) -> str:
     return "|".join(map(word, names))
