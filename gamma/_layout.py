@@ -127,15 +127,8 @@ _GRADE = Annotation(
 )
 _SHEETS = SheetFormat(
     id_headers=(
-        "data",
-        "sample id",
-        "sample",
-        "case",
-        "case id",
-        "imgName",
-        "file name",
-        "name",
-        "ID",
+        *("data", "sample id", "sample", "case", "case id", "image id", "image", "imgName"),
+        *("file name", "name", "ID"),
     ),
     parse_id=_parse_id,
     annotations=(

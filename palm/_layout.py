@@ -37,9 +37,9 @@ _DETACHMENT = MaskFormat(("detachment_mask",))
 
 def _masks_as_released(folder: str, space: str) -> tuple[Masks, ...]:
     return (
-        Masks(f"{folder}/disc{space}masks/{{id}}", _DISC),
-        Masks(f"{folder}/lesion{space}masks/atrophy/{{id}}", _ATROPHY),
-        Masks(f"{folder}/lesion{space}masks/detachment/{{id}}", _DETACHMENT),
+        Masks(f"{folder}/(?:disc{space}masks/){{1,2}}{{id}}", _DISC),
+        Masks(f"{folder}/(?:lesion{space}masks/){{1,2}}atrophy/{{id}}", _ATROPHY),
+        Masks(f"{folder}/(?:lesion{space}masks/){{1,2}}detachment/{{id}}", _DETACHMENT),
     )
 
 
@@ -118,7 +118,7 @@ _REFUGE = Marks(
     word="refuge|(?:non-)?glaucoma",
     folders=(r"refuge1?-(?:train|val|test)", "(?:annotation-)?training400/", "test400/"),
     ids=r"[gn]\d{4}",
-    sheets="glaucoma|refuge",
+    sheets=r"refuge|^glaucoma$|glaucoma.*\.\w+$|glaucoma.?(?:label|risk)|label.?\(glaucoma",
     sizes={"validation": ((1634, 1634),), "test": ((1634, 1634),)},
     fingerprints=(
         *("0a4f31c9772a8c42", "e8b53e207db2537d", "ef64663453c5fad2", "8511a8ea09e5b805"),
@@ -157,7 +157,19 @@ _CENTRES |= {
 _PM = ("PM", "PM label", "pathologic", "pathologic myopia", "pathological myopia", "is PM")
 _LABEL = Annotation(
     "pm_label",
-    (("Label", *_PM, "class", "class label", "classification", "classification label"),),
+    (
+        (
+            "Label",
+            *_PM,
+            "label PM",
+            "myopia",
+            "target",
+            "class",
+            "class label",
+            "classification",
+            "classification label",
+        ),
+    ),
     lambda cell: cell.choice(_LABELS),
 )
 _SHEETS = SheetFormat(
@@ -223,6 +235,7 @@ LAYOUT = Layout(
         Implied("pm_label", "the first letter of the id", splits=("train",)),
         Implied("device", "the size of the photograph"),
     ),
+    sizes=tuple(CAMERAS),
     masks_can_be_absent=True,
     masks_shipped_together=(("atrophy_mask", "detachment_mask"),),
 )

@@ -169,6 +169,7 @@ LAYOUT = Layout(
     own_names=f"refuge2?|refuge-(?:training|validation|test)400|{_TRUTH}|{_SHEET_NAMES}",
     overlays="[^/]*illustration[^/]*",
     expected="the challenge's zips or their contents, with files such as Test400/T0001.jpg",
+    sizes=tuple(CAMERAS),
     implied=(
         Implied("glaucoma_label", "the first letter of the id", splits=("train",)),
         Implied("device", "the size of the photograph"),

@@ -13,6 +13,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import eyesets
+from cases import clutter
 from cases.clutter import BY_PRODUCTS, SIBLINGS, UNRELATED
 from cases.gamma import GAMMA, Gamma, gamma_a, gamma_b, gamma_c, gamma_d, gamma_e, training_data
 from cases.palm import PALM, baidu_2021, challenge_2019, figshare, full_palm, palm_card
@@ -115,6 +116,12 @@ COPIES = {
     "unpacked parts": {
         k: v for n, h in enumerate(halves(figshare())) for k, v in under(f"part{n}", h).items()
     },
+    "a folder parted by Drive": renamed(
+        figshare(),
+        "PALM/Training/Lesion Masks/Atrophy/P0002",
+        "Lesion Masks-20240101T000000Z-002/Lesion Masks/Atrophy/P0002",
+    ),
+    "a doubled folder": renamed(figshare(), "Disc Masks/N0001", "Disc Masks/Disc Masks/N0001"),
     "masks apart": {
         "a.zip": zipped(without(figshare(), "Masks")),
         "b.zip": zipped(without(figshare(), "Images")),
@@ -323,3 +330,42 @@ def test_b_scans_numbered_from_one():
 
     assert rows_of("gamma", shifted(GAMMA[:2]))["0002"]["oct"] == GAMMA[1].scans
     assert "number them from 0" in refused("gamma", shifted([Gamma("0001", 0)]))
+
+
+BARE = photographs_in(PALM[4:6], "PALM-Validation400")
+ADAMS_TRUTH = clutter.masks("Disc_Masks", clutter.V) | {"points.xlsx": clutter.foveas(clutter.V)}
+
+
+def test_a_shells_star_lets_no_sibling_in():
+    files = {
+        "ADAM-Test.zip": zipped(clutter.photographs("a", clutter.T)),
+        "AMD-GT.zip": zipped(ADAMS_TRUTH),
+    }
+    cli("build", "palm", *write_tree("s", BARE | files).iterdir(), "--partial")
+    assert loaded("palm") == rows_of("palm", BARE)
+
+
+def test_annotations_leave_with_the_photographs_that_they_lie_beside():
+    theirs = under("Validation", clutter.photographs("image", clutter.V) | ADAMS_TRUTH)
+    assert rows_of("palm", BARE | theirs) == rows_of("palm", BARE)
+
+
+def test_between_two_whole_trees_that_differ_the_user_is_asked():
+    copy = training_data() | {
+        "multi-modality_images/0001/0001.jpg": photograph("denoised", (60, 40))
+    }
+    assert "they differ" in refused("gamma", under("a", copy) | under("b", training_data()))
+
+
+def test_crops_beside_photographs_of_the_right_size_stay_out():
+    files = clutter.photographs("all", "V0001", (1634, 1634)) | clutter.photographs(
+        "discs", "V0002"
+    )
+    assert list(rows_of("refuge", files)) == ["V0001"]
+
+
+def test_naming_a_folder_that_was_passed_over_includes_it():
+    write_tree("s", BARE | clutter.masks("processed/Disc_Masks", clutter.V))
+    assert "name it as a source" in cli("build", "palm", "s", "--partial").out
+    assert "Passed over" not in cli("build", "palm", "s", "s/processed", "--partial").out
+    assert loaded("palm")["V0001"]["has_disc_mask"] is True

@@ -245,7 +245,14 @@ def test_other_rivals_are_refused_by_name(header):
 
 
 @pytest.mark.parametrize(
-    "header", ["probability_normal,prob_pm", "prob_0,prob_1", "label,score", "pred,PM Risk"]
+    "header",
+    [
+        "probability_normal,prob_pm",
+        "prob_0,prob_1",
+        "prob (non-PM),prob (PM)",
+        "label,score",
+        "pred,PM Risk",
+    ],
 )
 def test_the_risk_is_never_another_column(header):
     built("palm", figshare())
@@ -275,3 +282,21 @@ def test_masks_at_the_root_of_an_archive_are_known_by_its_name(name):
 def test_masks_that_all_read_as_empty_are_pointed_out():
     built("palm", figshare())
     assert "reads as empty in all 4" in score(write_tree("s", submission(128)))["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("data,label,p0,p1,p2", "1,0,.1,.8,.1\n2,1,.1,.1,.8\n10,2,.8,.1,.1"),
+        ("data,non,early,mid_advanced,resnet", "1,1,0,0,1\n2,0,1,0,2\n10,0,0,1,0"),
+        ("data,Fovea_X,Fovea_Y,x_est,y_est", "1,30.5,20.25,1,1\n2,0,0,1,1\n10,41,12.5,1,1"),
+    ],
+    ids=["label", "one-hot", "fovea"],
+)
+def test_the_truth_itself_is_not_scored_beside_unread_numbers(header, rows):
+    built("gamma", gamma_c())
+    message = cli(
+        "score", "out", write("s.csv", f"{header}\n{rows}".encode()), "--split", "train", status=1
+    ).err
+    assert "the truth itself" in message
+    assert f"'{header.split(',')[-1]}'" in message

@@ -76,6 +76,23 @@ SAME = {
     "row numbers under ID": {
         "a.csv": csv([("ID", "名称", *HEADER[1:]), *((n, *row) for n, row in enumerate(BODY, 1))])
     },
+    "other columns": {
+        "a.csv": csv(
+            [
+                (
+                    "patient",
+                    "ID",
+                    "Label 1=PM",
+                    *HEADER[2:],
+                    "X (disc)",
+                    "Y (disc)",
+                    "risk factors",
+                    "glaucoma suspect",
+                ),
+                *((f"P{n}", *row, 5, 6, "none", 0) for n, row in enumerate(BODY, 1)),
+            ]
+        )
+    },
     "later worksheet": {"a.xlsx": xlsx([("Read me",), ("first", "then")], ROWS)},
     "lock file": {"a.xlsx": xlsx(ROWS), "~$a.xlsx": b"\x05owner\0\0"},
     "rounded export": {"a.csv": csv(changed(Fovea_X=1157.754)), "z.xlsx": xlsx(ROWS)},
@@ -185,6 +202,8 @@ GRADE_SHEETS = {
     "row numbers beside file names": "ID,image,grade\n1,0010.jpg,2\n2,0001.jpg,0\n3,0002.jpg,1",
     "row numbers beside padded ids": "id,eye,grade\n1,0010,2\n2,0001,0\n3,0002,1",
     "row numbers beside plain ids": "id,sample,grade\n1,10,2\n2,1,0\n3,2,1",
+    "row numbers beside image ids": "ID,image_id,grade\n1,10,2\n2,1,0\n3,2,1",
+    "row numbers beside folders": "ID,path,grade\n1,a/0010/,2\n2,a/0001/,0\n3,a/0002/,1",
     "a patient's number": "patient,data,grade\n0007,1,0\n0008,2,1\n0009,10,2",
     "plain ids alone": "id,label\n1,0\n2,1\n10,2",
     "a header that starts alike": "data,grader,grade (0-2)\n1,2,0\n2,2,1\n10,1,2",
@@ -202,6 +221,7 @@ def test_evidence_decides_between_columns(sheet):
     ("sheet", "columns"),
     [
         ("sample,name,grade\n10,2,0\n1,10,1\n2,1,2", "'sample' and 'name'"),
+        ("ID,eye,grade\n1,2,0\n2,1,1", "'ID' and 'eye'"),
         ("ID,file,grade\n1,eye_0002.jpg,0\n2,eye_0001.jpg,1", "'ID' and 'file'"),
         ("data,grade,glaucoma grade\n1,0,1\n2,1,1\n10,2,2", "'grade' and 'glaucoma grade'"),
     ],

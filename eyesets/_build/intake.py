@@ -60,7 +60,9 @@ class Intake:
             hints = [
                 f"It looks like {name.upper()}: try `eyesets build {name}`."
                 for name in dataset_names()
-                if name != self.about.name and self._holds(name)
+                if name != self.about.name
+                and (not rest or name.upper() in str(rest))
+                and self._holds(name)
             ]
             raise EyesetsError("\n".join([" ".join([first, *hints]), *rest])) from None
 

@@ -118,7 +118,9 @@ class CaseReader:
             if (other := copy.read()) == data:
                 continue
             same_size = check_jpeg(other, copy).size == header.size
-            if not (same_size and self.layout.photograph_copies_may_differ):
+            if copy in planned.rivals or not (
+                same_size and self.layout.photograph_copies_may_differ
+            ):
                 raise _differing(kept, copy)
             volume = str(self.columns.volume).upper()
             which = f"the one beside the {volume}" if planned.volumes else "the first by name"
@@ -185,6 +187,8 @@ def _fovea(case: Case) -> Row:
     x, y = case.values["fovea"]
     if not (0 <= x < case.size[0] and 0 <= y < case.size[1]):
         case.warnings.append("The fovea lies outside the photograph")
+    elif 0 < max(x, y) <= 1:
+        case.warnings.append("The fovea lies within the first pixel, as if it were not in pixels")
     return {"fovea_x": x, "fovea_y": y, "fovea_visible": (x, y) != (0, 0)}
 
 

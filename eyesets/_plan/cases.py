@@ -24,6 +24,8 @@ class PlannedCase:
     split: str
     photographs: list[Member] = field(default_factory=list)
     """Every copy, the preferred one first."""
+    rivals: list[Member] = field(default_factory=list)
+    """Those with the best claim. Nothing could decide between them, so they must be equal."""
     masks: list[tuple[MaskFormat, Member]] = field(default_factory=list)
     volumes: dict[Scans, Volume] = field(default_factory=dict)
     raw_volume: str | None = None
@@ -58,8 +60,15 @@ def gather_cases(finds: Sequence[Find], layout: Layout) -> list[PlannedCase]:
             else (True, len(order))
         )
 
+    best: dict[str, Photographs] = {}
     for found in sorted(finds, key=preference):
         _add(cases.setdefault(found.id, PlannedCase(found.id, found.split)), found)
+        if (
+            isinstance(found.place, Photographs)
+            and found.root in roots_with_scans
+            and best.setdefault(found.id, found.place) is found.place
+        ):
+            cases[found.id].rivals.append(found.member)
     real = [case for case in cases.values() if case.photographs or case.masks or case.volumes]
     volumes = [volume for case in real for volume in case.volumes.values()]
     all_start_at_one = len(volumes) > 1 and all(min(volume) == 1 for volume in volumes)

@@ -1,9 +1,10 @@
 """Chooses, of all the pictures that could be the dataset's, those that are."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from eyesets._plan.by_products import by_product, is_processed
+from eyesets._plan.by_products import NAME_IT, by_product, is_processed
 from eyesets._plan.finds import Find
 from eyesets._plan.layout import Release
 from eyesets._plan.passed_over import Objection, PassedOverFiles
@@ -13,8 +14,10 @@ from eyesets._schema.columns import Columns
 from eyesets._sources.location import Folder
 
 TREE_WINS = (
-    "loose, and the release's own files give the same. To use it instead, put it in their place."
+    "loose, and a release's own files give this column for this split. To use it, move it to its "
+    "place among them."
 )
+_DRIVE_PART = re.compile(r"/([^/]+)-[0-9]{8}t[0-9]{6}z-[0-9]{3}/\1/")
 NO_PHOTOGRAPHS = "for photographs that are not here. To use it, add those."
 
 
@@ -30,7 +33,12 @@ class Chooser:
 
     def photographs(self, finds: Sequence[Find]) -> list[Find]:
         ours = self._without_siblings([f for f in finds if isinstance(f.place, Photographs)])
-        chosen = self._trees_first(self._without_by_products(ours))
+        originals = self._without_other_sizes(self._without_by_products(ours))
+        chosen = self._trees_first(originals)
+        sizes = {found.id: found.member.size for found in chosen}
+        for found in set(originals) - set(chosen):
+            if found.member.size != sizes.get(found.id) and not found.location.is_marked_as_copy:
+                self._mark_as_theirs(found, "not the release's. To use it, move it away from them.")
         for found in chosen:
             self._splits[found.id] = found.split
             self._holds_ours.update((found.split, up) for up in _upwards(found.location.folder))
@@ -39,11 +47,12 @@ class Chooser:
 
     def annotations(self, finds: Sequence[Find]) -> list[Find]:
         """Of masks and B-scans."""
-        known: dict[tuple[Folder, str, bool], Objection | None] = {}
+        known: dict[object, Objection | None] = {}
 
         def objection(found: Find) -> Objection | None:
             found.split = found.split or self._splits.get(found.id, "")
-            key = found.location.folder, found.split, found.is_loose
+            location = found.location
+            key = location.above, location.folder, found.split, found.release
             if key not in known:
                 known[key] = self._owners.of_file(found) or self.objection(found, [found.split])
             return known[key]
@@ -53,7 +62,7 @@ class Chooser:
     def objection(self, found: Find, splits: Sequence[str]) -> Objection | None:
         """Why an annotation for these splits may not be used, judged by what lies around it."""
         theirs = [self._nearer_sibling(found, split) for split in splits]
-        if theirs and all(theirs) and not found.location.is_named:
+        if theirs and all(theirs):
             return theirs[0]
         if objection := by_product(found, self._keys_above_ours):
             return objection
@@ -67,12 +76,29 @@ class Chooser:
         for found in finds:
             groups[found.split, found.location.folder].append(found)
         objections = {key: self._owners.of_photographs(group) for key, group in groups.items()}
-        for (split, folder), objection in objections.items():
+        for key, objection in objections.items():
             if objection:
-                reason = f"beside photographs that are {objection.reason}"
-                beside = groups[split, folder][0].release, Objection(reason)
-                self._holds_theirs |= {(split, folder): beside, (split, folder[:-1]): beside}
+                self._mark_as_theirs(groups[key][0], objection.reason)
         return self._kept(finds, lambda found: objections[found.split, found.location.folder])
+
+    def _mark_as_theirs(self, found: Find, reason: str) -> None:
+        folder, beside = found.location.folder, Objection(f"beside photographs that are {reason}")
+        for place in (folder, folder[:-1]):
+            self._holds_theirs[found.split, place] = found.release, beside
+
+    def _without_other_sizes(self, finds: Sequence[Find]) -> list[Find]:
+        def is_in_doubt(found: Find) -> bool:
+            return found.is_loose and len(found.location.folder) > len(found.location.above) + 1
+
+        firsts = {found.location.folder: found for found in reversed(finds)}
+        if not (self._owners.knows_sizes and any(map(is_in_doubt, firsts.values()))):
+            return list(finds)
+        usual = {folder for folder, found in firsts.items() if self._owners.has_usual_size(found)}
+        odd = Objection(f"not of the dataset's size, unlike the other photographs. {NAME_IT}")
+        return self._kept(
+            finds,
+            lambda f: odd if usual and is_in_doubt(f) and f.location.folder not in usual else None,
+        )
 
     def _without_by_products(self, finds: Sequence[Find]) -> list[Find]:
         exempt: set[str] = set()
@@ -90,7 +116,8 @@ class Chooser:
 
     def _trees_first(self, finds: Sequence[Find]) -> list[Find]:
         def gives(found: Find) -> set[tuple[str, str]]:
-            if isinstance(found.place, RawVolume):
+            # Drive parts a large folder at any level, and such a part adds to the tree's own.
+            if isinstance(found.place, RawVolume) or _is_part_of_its_place(found):
                 return set()
             return {(found.split, column) for column in found.columns(self._columns)}
 
@@ -130,6 +157,12 @@ class Chooser:
             else:
                 kept.append(found)
         return kept
+
+
+def _is_part_of_its_place(found: Find) -> bool:
+    if not found.is_loose or not found.root_depth:
+        return False
+    return bool(_DRIVE_PART.match("/" + found.member.key.split("/", found.root_depth)[-1]))
 
 
 def _upwards(folder: Folder) -> Iterable[Folder]:

@@ -81,6 +81,8 @@ class Layout:
     """Whether a missing file means that there is nothing to draw. Otherwise the mask is unknown."""
     masks_shipped_together: tuple[tuple[str, ...], ...] = ()
     """Masks that come as a group, so that one of them vouches for the others."""
+    sizes: tuple[Size, ...] = ()
+    """Of its photographs. Beside such ones, a loose folder of another size is a processed copy."""
     photograph_copies_may_differ: bool = False
     volume_shape: tuple[int, int, int] | None = None
     """The usual number, height and width of B-scans."""

@@ -1,6 +1,7 @@
 """Collects the files that look like the dataset's but are not used, each with the reason."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from eyesets._schema.plan_table import PassedOver
@@ -23,10 +24,12 @@ class PassedOverFiles:
         where = location.shown_to(objection.depth or len(location.folder))
         self._groups[where, objection.reason].append(location)
 
-    def records(self) -> list[PassedOver]:
-        return [
-            PassedOver(
-                where=where if len(files) > 1 else str(files[0]), files=len(files), reason=reason
-            )
-            for (where, reason), files in sorted(self._groups.items(), key=lambda item: item[0])
-        ]
+    def records(self, used: Iterable[Location] = ()) -> list[PassedOver]:
+        """A file that one source passes over may be `used` through another."""
+        taken = {location.parts for location in used} if self._groups else set()
+        records = []
+        for (where, reason), all_files in sorted(self._groups.items(), key=lambda item: item[0]):
+            if files := [file for file in all_files if file.parts not in taken]:
+                name = where if len(files) > 1 else str(files[0])
+                records.append(PassedOver(where=name, files=len(files), reason=reason))
+        return records

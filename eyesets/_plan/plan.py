@@ -78,6 +78,7 @@ def make_plan(sources: Sources, layout: Layout, about: About, source_names: str)
         sheets.problems += _missing_sheets(cases, sheets, layout)
     lost_masks, unknown_masks = settle_missing_masks(cases, releases, layout, about)
 
+    taken = [*files, *(sheet.found for group in sheets.sources.values() for sheet in group)]
     unknown += sheets.unknown
     unopened = [*sources.unopened, *sheets.unopened]
     warnings = [f"No rule knows {listing(map(str, unknown), 3)}."] if unknown else []
@@ -90,7 +91,8 @@ def make_plan(sources: Sources, layout: Layout, about: About, source_names: str)
         cases=cases,
         releases=releases,
         table=PlanTable(
-            origins=origins_of(files, sheets, layout, columns), passed_over=passed.records()
+            origins=origins_of(files, sheets, layout, columns),
+            passed_over=passed.records(f.location for f in taken),
         ),
         unknown_files=len(unknown) + len(unopened),
         warnings=[*warnings, *sheets.warnings, *unknown_masks],

@@ -123,14 +123,19 @@ class Sheets:
             return None
         if any(map(says_prediction, table.titles)):
             return Objection(f"has a column of predictions. {NAME_IT}")
-        if table.is_vague and (
-            table.strays or table.problems or not table.ids <= self._cases.keys()
-        ):
-            return Objection(f"only numbers its rows, and not as the cases here are. {NAME_IT}")
+        if table.is_vague and not self._numbers_fit(sheet):
+            return Objection(f"has plain numbers for ids, and not those of the cases. {NAME_IT}")
         filled = [reading for reading in table.readings if not reading.empty]
         if filled and all(reading.fault for reading in filled):
             return Objection("has no value that can be read. To see why, name it as a source.")
         return None
+
+    def _numbers_fit(self, sheet: ReadSheet) -> bool:
+        table, splits = sheet.table, {split for split, _ in sheet.gives}
+        if table.problems or any(name.isdecimal() for name in table.other_names):
+            return False
+        cases = {case.id for case in self._cases.values() if case.split in splits}
+        return table.ids == cases if table.counts_rows else table.ids >= cases
 
     def _is_outranked(self, sheet: ReadSheet, item: tuple[str, str]) -> bool:
         rivals = self.sources.get(item, [])

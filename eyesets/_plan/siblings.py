@@ -39,6 +39,7 @@ class Owners:
         self, members: Sequence[Member], layout: Layout, fingerprints: Fingerprints
     ) -> None:
         self._layout, self._own, self._fingerprints = layout, layout.marks, fingerprints
+        self.knows_sizes = bool(layout.sizes)
         self._claims: dict[Folder, _Claims] = defaultdict(_Claims)
         if layout.siblings:
             self._mark_folders([member.location for member in members])
@@ -54,6 +55,11 @@ class Owners:
         if owner is self._own:
             return None
         return self._objection(owner, "by the photographs' size or hash")
+
+    def has_usual_size(self, found: Find) -> bool:
+        with suppress(EyesetsError):
+            return check_jpeg(found.member.peek(), found.member).size in self._layout.sizes
+        return False
 
     def of_file(self, found: Find) -> Objection | None:
         folder = found.location.folder
@@ -85,14 +91,14 @@ class Owners:
             if reading.name == label:
                 labels[split_of(reading.id, self._layout.id_ranges)][reading.id] = reading.value
         fingerprints = set(map(fingerprint_of_labels, labels.values()))
-        words = " ".join([found.location.name, *table.titles]).lower()
+        words = "\n".join([found.location.name, *table.titles]).lower()
         for sibling in self._layout.siblings:
             ids = re.compile(sibling.ids or "(?!)", re.IGNORECASE)
             if any(ids.match(name.rpartition("/")[2]) for name in table.other_names):
                 return self._objection(sibling, "by the ids in it")
             if fingerprints.intersection(sibling.fingerprints):
                 return self._objection(sibling, "by the fingerprint of its labels")
-            if found.is_loose and sibling.sheets and re.search(sibling.sheets, words):
+            if found.is_loose and sibling.sheets and re.search(sibling.sheets, words, re.MULTILINE):
                 return self._objection(sibling, "by its name or headers", remedy="rename those")
         return self.of_file(found)
 
@@ -105,6 +111,8 @@ class Owners:
     def _mark_folders(self, locations: Sequence[Location]) -> None:
         everyone = (self._own, *self._layout.siblings)
         shapes = {m: re.compile(f"/(?=(?:{'|'.join(m.folders)}))") for m in everyone if m.folders}
+        # One source is meant, whatever words its name has. Several may come from a shell's `*`.
+        is_chosen = len({location.source for location in locations}) == 1
         seen: set[Folder] = set()
         shapes_seen: set[tuple[Folder, str]] = set()
         for location in locations:
@@ -123,7 +131,9 @@ class Owners:
                     name = location.key.split("/")[depth]
                     for marks in everyone:
                         if _is_named(
-                            name, marks, exactly=depth == top + 1 and marks is not self._own
+                            name,
+                            marks,
+                            exactly=is_chosen and depth == top + 1 and marks is not self._own,
                         ):
                             self._claims[folder[:depth]].by_name.append(marks)
 
@@ -172,7 +182,6 @@ class Owners:
 
 
 def _is_named(name: str, marks: Marks, *, exactly: bool) -> bool:
-    """A source that the user named is meant, unless its whole name is another dataset's."""
     if marks.word is None:
         return False
     if exactly:

@@ -118,6 +118,9 @@ def _join_problems(given: Predictions, compared: Sequence[Comparison], split: st
                 f"{counted(len(unknown), 'unknown id')}, not in {split}: {listing(unknown)}. "
                 "Remove those, or check --split."
             )
+        exact = [item.is_exact[task] for item in compared if task in item.is_exact]
+        if task in given.doubts and exact and all(exact):
+            yield given.doubts[task]
         if missing := [c.id for c in compared if task in c.labelled and c.id not in values]:
             yield (
                 f"`{task}` is missing for {counted(len(missing), 'id')} of {split}: "

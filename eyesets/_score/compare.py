@@ -19,6 +19,7 @@ class Comparison:
     labelled: set[str] = field(default_factory=set)
     looks_inverted: dict[str, bool] = field(default_factory=dict)
     is_empty: dict[str, bool] = field(default_factory=dict)
+    is_exact: dict[str, bool] = field(default_factory=dict)
     fovea_scale: tuple[float, float] | None = None
     """The predicted point over the true one."""
     problem: str | None = None
@@ -36,10 +37,12 @@ def compare(rules: Rules, predictions: Predictions, row: Row) -> Comparison:
     }
     if label in given:
         result.terms |= dict.fromkeys(rules.scoring.label_metrics, (row[label], given[label]))
+        result.is_exact[label] = row[label] == given[label]
     if "fovea" in given and row["fovea_visible"]:
         width, height = (row["width"], row["height"]) if rules.scoring.normalised_fovea else (1, 1)
         (x, y), true_x, true_y = given["fovea"], row["fovea_x"], row["fovea_y"]
         result.terms["fovea_distance"] = (math.hypot((x - true_x) / width, (y - true_y) / height),)
+        result.is_exact["fovea"] = math.dist((x, y), (true_x, true_y)) < 0.01
         if (x, y) != (0, 0) and true_x > 0 and true_y > 0:
             result.fovea_scale = x / true_x, y / true_y
     predicted: dict[str, Pixels] = {}

@@ -40,6 +40,8 @@ class Predictions:
     """By task, each file and its columns, or each folder, that gave it."""
     problems: list[tuple[str, str]] = field(default_factory=list)
     """Each after the id or the file that it is about."""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """By task, the problem to raise if what was read turns out to be the truth itself."""
     _origins: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def add(self, task: str, id: str, value: Any, where: str, source: str) -> None:
@@ -94,6 +96,13 @@ def _add_sheet(predictions: Predictions, rules: Rules, member: Member) -> bool:
     for note in table.notes:
         log.warning("%s", note)
     predictions.problems += [(name, problem) for problem in table.problems.values()]
+    for task, titles in table.unread.items():
+        if titles and task in table.headers:
+            predictions.doubts[task] = (
+                f"{member} has the truth itself in {quoted(', '.join(table.headers[task][1:]))}, "
+                f"so the prediction may be in {listing(map(quoted, titles))}. Remove the truth's "
+                "columns, or put `pred` in the names of the prediction's."
+            )
     if table.strays:
         predictions.problems.append(
             (name, f"{listing(table.strays, 3)}. Correct or remove such rows.")

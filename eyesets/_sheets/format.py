@@ -40,7 +40,7 @@ class SheetFormat:
     of_predictions: bool = False
 
     def id_in(self, text: str) -> str | None:
-        name = re.split(r"[/\\]", plain(text))[-1]
+        name = re.split(r"[/\\]", plain(text).rstrip("/\\"))[-1]
         return self.parse_id(re.sub(r"\.(?:jpe?g|png|bmp|tiff?)$|[.,]0+$", "", name).strip())
 
     @cached_property

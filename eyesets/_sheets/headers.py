@@ -112,6 +112,9 @@ class HeaderFinder:
                     above = grid.lines[line - 1][1] if line else []
                     if _Y_FIRST.match(plain("".join(above[1:2]))):
                         return None
+                    # A legible header over one column says that it holds something else.
+                    if len(indexes) == 1 and above[1:] and above[1].isascii() and not self.by_start:
+                        return None
                     candidate = Candidate(annotation, indexes, Match.PLAIN)
                     return Header(line - 1, above, [candidate], {}, by_position=True)
         return None

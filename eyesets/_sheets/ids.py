@@ -31,6 +31,14 @@ class IdColumn:
         return all(_PLAIN_NUMBER.fullmatch(cell) for cell in named)
 
     @property
+    def could_name_the_rows(self) -> bool:
+        """Even if its header or its names are not understood."""
+        are_distinct_ids = None not in self.ids and len(set(self.ids)) == len(self.ids) > 1
+        return (
+            are_distinct_ids or self.holds_file_names or (self.has_clear_title and any(self.cells))
+        )
+
+    @property
     def counts_rows(self) -> bool:
         numbers = [int(re.split("[.,]", c)[0]) for c in self.cells if _PLAIN_NUMBER.fullmatch(c)]
         return self.holds_plain_numbers and all(
@@ -66,13 +74,11 @@ def id_columns(
     for speaks_for in evidence:
         rivals = [column for column in rivals if speaks_for(column)] or rivals
     if not any(column.counts_rows for column in rivals):
+        rivals = [column for column in rivals if is_id_header(column.title, sheet)] or rivals
         rivals = [column for column in rivals if column.has_clear_title] or rivals
     rivals.sort(key=lambda column: not column.has_clear_title)
     if rivals and rivals[0].counts_rows and not rivals[0].has_clear_title:
-        # It may only number the rows of a list of files whose names are not understood.
-        rivals += [
-            c for c in columns if c.holds_file_names or (c.has_clear_title and any(c.cells))
-        ][:1]
+        rivals += [c for c in columns if c not in rivals and c.could_name_the_rows]
     return rivals[:1] + [column for column in rivals if column.ids != rivals[0].ids]
 
 

@@ -1,5 +1,6 @@
 """Reads what a sheet says about each case. Sources and predictions both come through here."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -49,8 +50,12 @@ class Table:
     other_names: list[str] = field(default_factory=list)
     """What those rows have in place of an id."""
     notes: list[str] = field(default_factory=list)
+    unread: dict[str, list[str]] = field(default_factory=dict)
+    """By annotation, other columns of numbers, if nothing marks the one read as a prediction."""
     is_vague: bool = False
-    """Whether its ids are plain numbers under a header that any sheet might have."""
+    """Whether its ids are plain numbers, as any sheet might have, under another's header."""
+    counts_rows: bool = False
+    """Whether they even just count up, under `ID`."""
 
 
 def preview_table(member: Member, sheet: SheetFormat, *, by_start: bool = False) -> Table | None:
@@ -101,10 +106,12 @@ class _Section:
         if not columns or not (names or header.lacking):
             return False
         ids = columns[0]
-        table.ids.update(filter(None, ids.ids))
+        table.ids.update(id for column in columns for id in column.ids if id)
         table.other_names += [name for name, id in zip(ids.cells, ids.ids, strict=True) if not id]
         table.titles += header.titles
-        table.is_vague |= ids.holds_plain_numbers and not ids.has_clear_title
+        is_published = bare(ids.title) == bare(self._sheet.id_headers[0])
+        table.is_vague |= ids.holds_plain_numbers and not is_published
+        table.counts_rows |= ids.counts_rows and not ids.has_clear_title
         if header.by_position:
             table.notes.append(
                 f"{self._grid.where} has no header that is known; its columns are read in order."
@@ -133,6 +140,7 @@ class _Section:
         differing = [c.indexes for c in rivals if _values(read[c]) != _values(read[chosen])]
         if self._sheet.of_predictions and chosen.match is Match.PLAIN:
             differing += self._unclaimed_rivals(chosen, read[chosen], ids)
+            table.unread[name] = self._other_numbers(chosen, ids)
         if differing:
             table.problems[name] = self._ambiguous([chosen.indexes, *differing])
         else:
@@ -175,6 +183,21 @@ class _Section:
             if could_be:
                 rivals.append((index,))
         return rivals
+
+    def _other_numbers(self, chosen: Candidate, ids: IdColumn) -> list[str]:
+        read = {
+            i
+            for c in self._header.candidates
+            if c.annotation.name != chosen.annotation.name
+            for i in c.indexes
+        }
+        return [
+            title
+            for index, title in enumerate(self._titles)
+            if index not in (*read, *chosen.indexes, ids.index)
+            and not (bare(title) in _BOOKKEEPING or says_truth(title))
+            and all(re.fullmatch(r"[-+\d.,e]+", _at(cells, index)) for _, cells in self._body)
+        ]
 
     def _readings(self, candidate: Candidate, ids: IdColumn) -> list[Reading]:
         marks = decimal_marks(_at(cells, index) for _, cells in self._body for index in self._used)

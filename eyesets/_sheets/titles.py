@@ -12,6 +12,10 @@ _TRUE = r"gt|groundtruth|true|truth|actual"
 _UNIT = r"(?:px|pixels?|coord(?:inate)?s?|pos(?:ition)?|db|value|s)?"
 # These name no class, so with a mark of prediction they can only mean the label.
 _NEUTRAL = r"y|class|label|model|final|positive"
+_CHANGES_THE_MEANING = re.compile(
+    r"^\W*(?:(?:optic )?disc|od|cup|normali[sz]ed|relative|quality|mm)\W*$|%"
+)
+_OTHER_CLASS = re.compile(r"(?<![a-z])(?:non|not?|normal|neg|negative|healthy)(?![a-z])|class 0")
 
 
 class Match(IntEnum):
@@ -26,13 +30,15 @@ class Match(IntEnum):
 
 @lru_cache(maxsize=4096)
 def bare(header: str) -> str:
-    return word(re.split(r"(?<=.)[(\[:]", plain(header))[0])
+    name, *legend = re.split(r"(?<=.)(?:[(\[:]|\b[0-9] ?=)", plain(header), maxsplit=1)
+    return word(header if legend and _CHANGES_THE_MEANING.search(legend[0]) else name)
 
 
 @lru_cache(maxsize=4096)
 def says_prediction(header: str) -> bool:
     return (
-        re.search(r"pred(?![a-z])|predict|preds|prob(?![el])|risk|logit", plain(header)) is not None
+        re.search(r"pred(?![a-z])|predict|preds|prob(?![el])|risk\W*$|logit", plain(header))
+        is not None
     )
 
 
@@ -55,7 +61,7 @@ def match_prediction(
 ) -> Match | None:
     """`alone` says that this one cell is the whole label, which a bare `pred` can then mean."""
     text, name = bare(header), f"(?:{_any(names)}){_UNIT}"
-    if says_truth(header):
+    if says_truth(header) or (risk and _OTHER_CLASS.search(plain(header))):
         return None
     if risk and text == word(names[0]):
         return Match.PUBLISHED_RISK
