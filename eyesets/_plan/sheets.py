@@ -132,7 +132,10 @@ class Sheets:
 
     def _numbers_fit(self, sheet: ReadSheet) -> bool:
         table, splits = sheet.table, {split for split, _ in sheet.gives}
-        if table.problems or any(name.isdecimal() for name in table.other_names):
+        runs_on = not all(map(self._split_of, table.ids)) or any(
+            map(str.isdecimal, table.other_names)
+        )
+        if table.problems or runs_on:
             return False
         cases = {case.id for case in self._cases.values() if case.split in splits}
         return table.ids == cases if table.counts_rows else table.ids >= cases
