@@ -92,8 +92,9 @@ class Sheets:
         member, format, is_in_tree = found.member, self._layout.sheets, not found.is_loose
         preview = table = None
         try:
-            preview = preview_table(member, format, by_start=is_in_tree)
-            table = preview and read_table(member, format, by_start=is_in_tree)
+            preview = None if is_in_tree else preview_table(member, format)
+            if is_in_tree or preview:
+                table = read_table(member, format, by_start=is_in_tree)
         except EyesetsError as error:
             has_our_name = has_own_name(found.location, self._layout) and member.size <= SHEET_BYTES
             seems_ours = is_in_tree or has_our_name or (preview and not preview.is_vague)

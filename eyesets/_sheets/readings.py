@@ -58,10 +58,10 @@ class Table:
     """Whether they even just count up, under `ID`."""
 
 
-def preview_table(member: Member, sheet: SheetFormat, *, by_start: bool = False) -> Table | None:
+def preview_table(member: Member, sheet: SheetFormat) -> Table | None:
     """Of the first rows alone. None if no worksheet has the format's headers over its ids."""
     grids = read_grids(member, sheet.header_words, 2 * LINES_SEARCHED)
-    return _read(grids, HeaderFinder(sheet, member.key, by_start))
+    return _read(grids, HeaderFinder(sheet, member.key, by_start=False))
 
 
 def read_table(member: Member, sheet: SheetFormat, *, by_start: bool = False) -> Table | None:
