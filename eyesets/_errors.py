@@ -48,7 +48,8 @@ def one_per_cause(problems: Iterable[tuple[str, str]]) -> list[str]:
 
 def unwritable(place: str, error: OSError) -> str:
     is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    remedy = "Free some space" if is_full else "Check that you may write there"
+    remedy = "Check that you may write there and that no program has its files open"
+    remedy = "Free some space" if is_full else remedy
     return (
         f"{place} cannot be written ({error.strerror or error}). {remedy}, or pass --out with "
         "another place."

@@ -62,6 +62,7 @@ class Palm(FundusBuilder):
             "https://api.figshare.com/v2/file/download/37786152",
         ),
         browser_url="https://figshare.com/ndownloader/files/37786152",
+        other_urls=("https://springernature.figshare.com/ndownloader/files/37786152",),
         size=1_659_253_782,
         md5="28636601413706884ea89ec1be835e94",
     )

@@ -8,12 +8,15 @@ from pathlib import Path
 
 # The libraries read these when they are imported, and child processes inherit them.
 GUARD = Path(__file__).parent / "loopback_only"
-HOME = tempfile.TemporaryDirectory(prefix="eyesets-tests-")
+HOME = tempfile.TemporaryDirectory(prefix="eyesets-tests-", ignore_cleanup_errors=True)
+WINDOWS_HOMES = ("USERPROFILE", "WIN_PD_OVERRIDE_LOCAL_APPDATA")
 for name in [name for name in os.environ if name.startswith("HF_") or "proxy" in name.lower()]:
     del os.environ[name]
 os.environ |= {
     "HF_HOME": HOME.name,
     "HF_HUB_OFFLINE": "1",
+    "HF_XET_TELEMETRY_ENABLED": "0",
+    "HF_XET_CLIENT_RETRY_BASE_DELAY": "1ms",
     "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
     "PYTHONPATH": os.pathsep.join(filter(None, (str(GUARD), os.environ.get("PYTHONPATH")))),
 }
@@ -21,11 +24,13 @@ runpy.run_path(GUARD / "sitecustomize.py")
 
 import datasets  # noqa: E402
 import pytest  # noqa: E402
+from huggingface_hub import close_session, constants  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 import eyesets  # noqa: E402
 from cases.contract import NAMES  # noqa: E402
 from hub import Hub  # noqa: E402
+from socks_proxy import Proxy  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -39,7 +44,7 @@ def pytest_unconfigure():
 def isolated(tmp_path, tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.chdir(tmp_path)
-    for name in ("HOME", "XDG_CACHE_HOME", "HF_HOME"):
+    for name in ("HOME", "XDG_CACHE_HOME", "HF_HOME", *WINDOWS_HOMES):
         monkeypatch.setenv(name, str(home))
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", home / "datasets")
 
@@ -59,10 +64,26 @@ def samples(built_sample):
 
 
 @pytest.fixture
-def hub(tmp_path_factory, monkeypatch, isolated):
-    """Child processes, which read the address as they start, take this for the Hub."""
-    with Hub(tmp_path_factory.mktemp("blobs")) as server:
+def hub(request, tmp_path_factory, monkeypatch, isolated):
+    """This process and its children take it for the Hub. With the parameter "xet", over Xet."""
+    xet = getattr(request, "param", "lfs") == "xet"
+    with Hub(tmp_path_factory.mktemp("blobs"), xet) as server:
         for name, value in server.environment(tmp_path_factory.mktemp("hf")).items():
             monkeypatch.setenv(name, value)
+        monkeypatch.setattr(constants, "ENDPOINT", server.url)
+        files = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", not xet)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        yield server
+        server.shutdown()
+    close_session()
+
+
+@pytest.fixture
+def proxy(monkeypatch):
+    with Proxy() as server:
+        monkeypatch.setenv("ALL_PROXY", server.url)
         yield server
         server.shutdown()

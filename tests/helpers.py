@@ -41,7 +41,9 @@ def python(*arguments, status=0, **options):
     done = subprocess.run(
         [sys.executable, *map(str, arguments)],
         capture_output=True,
-        text=True,
+        encoding="utf-8",
+        errors="replace",
+        stdin=subprocess.DEVNULL,
         timeout=600,
         **options,
     )
@@ -89,7 +91,9 @@ def refused(name, files, *flags):
 
 def snapshot(folder):
     return {
-        str(p.relative_to(folder)): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()
+        p.relative_to(folder).as_posix(): p.read_bytes()
+        for p in Path(folder).rglob("*")
+        if p.is_file()
     }
 
 

@@ -5,10 +5,13 @@ import hashlib
 import json
 import re
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
+
+from xet_store import fetch, xet_hashes
 
 TOKEN = "hf_loopbackSecret123"
 REPO = r"(?P<repo>[^/]+/[^/]+?)"
@@ -40,16 +43,19 @@ class Fault:
     skip: int = 0
     after_doing_it: bool = False
     meanwhile: object = None
+    body: bytes | None = None
+    headers: dict | None = None
 
 
 class Hub(ThreadingHTTPServer):
-    def __init__(self, blobs):
+    def __init__(self, blobs, xet=False):
         super().__init__(("127.0.0.1", 0), Handler)
         self.blobs = Path(blobs)
         self.blobs.mkdir(parents=True, exist_ok=True)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.faults, self.log = {}, [], []
-        self.downloaded = 0
+        self.xet_store, self.xet_hashes = self.blobs / "xet", {}
+        self.xet, self.downloaded, self.ignored = xet, 0, "(?!)"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def handle_error(self, request, client_address):
@@ -61,7 +67,7 @@ class Hub(ThreadingHTTPServer):
             "HF_HOME": str(home),
             "HF_TOKEN": TOKEN,
             "HF_HUB_OFFLINE": "0",
-            "HF_HUB_DISABLE_XET": "1",
+            "HF_HUB_DISABLE_XET": "0" if self.xet else "1",
             "HF_HUB_DISABLE_TELEMETRY": "1",
             "HF_UPDATE_DOWNLOAD_COUNTS": "0",
         }
@@ -75,6 +81,20 @@ class Hub(ThreadingHTTPServer):
         (self.blobs / name).write_bytes(content)
         return name
 
+    def take_from_xet(self, pointers):
+        """Like the real Hub, this one serves such files over plain HTTP too."""
+        self.xet_hashes |= xet_hashes(self.xet_store)
+        new = [
+            p
+            for p in pointers
+            if p["oid"] in self.xet_hashes and not (self.blobs / p["oid"]).exists()
+        ]
+        if new:
+            fetch(
+                self.xet_store,
+                {self.blobs / p["oid"]: (self.xet_hashes[p["oid"]], p["size"]) for p in new},
+            )
+
     def add_file(self, name, path, content):
         self.repos[name].commit(self.repos[name].files | {path: (self.store(content), False)})
 
@@ -87,7 +107,19 @@ class Hub(ThreadingHTTPServer):
 
     @property
     def uploads(self):
-        return [line for line in self.log if line.startswith("PUT /lfs/")]
+        return [line for line in self.log if re.search(self.upload, line)]
+
+    @property
+    def upload(self):
+        """A pattern for the request that each upload makes."""
+        return "GET .*/xet-write-token/" if self.xet else "PUT /lfs/"
+
+
+def is_private(body, otherwise):
+    """Older clients say `private`, and newer ones `visibility`."""
+    return (
+        body["visibility"] == "private" if "visibility" in body else body.get("private", otherwise)
+    )
 
 
 def failure(status, code="", message="loopback says no"):
@@ -119,7 +151,9 @@ class Handler(BaseHTTPRequestHandler):
             if fault.status == 0:
                 self.close_connection = True
                 return
-        if fault and fault.status:
+        if fault and (fault.body or fault.headers):
+            self.answer(fault.status, fault.body or {}, fault.headers)
+        elif fault and fault.status:
             self.answer(*failure(fault.status, message=f"no: {self.headers.get('Authorization')}"))
         else:
             self.answer(*self.route(line))
@@ -161,14 +195,13 @@ class Handler(BaseHTTPRequestHandler):
         name = f"{body['organization'] or 'me'}/{body['name']}"
         exists = name in self.server.repos
         if not exists:
-            self.server.create(name, body.get("visibility") == "private")
+            self.server.create(name, is_private(body, otherwise=False))
         return 409 if exists else 200, {"url": f"{self.server.url}/datasets/{name}"}
 
     def settings(self):
         body = json.loads(self.body)
         self.repo.gated = body.get("gated", self.repo.gated)
-        if "visibility" in body:
-            self.repo.private = body["visibility"] == "private"
+        self.repo.private = is_private(body, otherwise=self.repo.private)
         return 200, body
 
     def info(self):
@@ -188,7 +221,7 @@ class Handler(BaseHTTPRequestHandler):
                 found[path]["oid"] = hashlib.sha1(
                     b"blob %d\0" % size + file.read_bytes()
                 ).hexdigest()
-            for folder in map(str, Path(path).parents[:-1]):
+            for folder in map(Path.as_posix, Path(path).parents[:-1]):
                 found[folder] = {"type": "directory", "path": folder, "oid": "0" * 40, "size": 0}
         return found
 
@@ -212,7 +245,14 @@ class Handler(BaseHTTPRequestHandler):
 
         paths = [file["path"] for file in json.loads(self.body)["files"]]
         return 200, {
-            "files": [{"path": p, "uploadMode": mode(p), "shouldIgnore": False} for p in paths]
+            "files": [
+                {
+                    "path": p,
+                    "uploadMode": mode(p),
+                    "shouldIgnore": bool(re.search(self.server.ignored, p)),
+                }
+                for p in paths
+            ]
         }
 
     def batch(self):
@@ -222,12 +262,24 @@ class Handler(BaseHTTPRequestHandler):
                 item["actions"] = {"upload": {"href": f"{self.server.url}/lfs/{item['oid']}"}}
         return 200, {"transfer": "basic", "objects": objects}
 
+    def xet_token(self):
+        store, expires = f"local://{self.server.xet_store}", int(time.time()) + 3600
+        headers = {
+            "X-Xet-Access-Token": "xet",
+            "X-Xet-Token-Expiration": expires,
+            "X-Xet-Cas-Url": store,
+        }
+        return 200, {"accessToken": "xet", "exp": expires, "casUrl": store}, headers
+
     def put_blob(self, oid):
         return (200, {}) if self.server.store(self.body) == oid else failure(400)
 
     def commit(self):
         files = dict(self.files)
-        for item in map(json.loads, self.body.splitlines()):
+        items = list(map(json.loads, self.body.splitlines()))
+        if self.server.xet:
+            self.server.take_from_xet([item["value"] for item in items if item["key"] == "lfsFile"])
+        for item in items:
             value = item["value"]
             if item["key"] == "header" and value.get("parentCommit", self.sha) != self.sha:
                 return failure(412, message="A commit has happened since.")
@@ -250,6 +302,9 @@ class Handler(BaseHTTPRequestHandler):
         blob = self.server.blobs / self.files[path][0]
         size = blob.stat().st_size
         headers = {"X-Repo-Commit": self.sha, "ETag": f'"{blob.name}"', "Accept-Ranges": "bytes"}
+        if xet_hash := self.server.xet_hashes.get(blob.name):
+            route = f"{self.server.url}/api/datasets/{self.name}/xet-read-token/{self.sha}"
+            headers |= {"X-Xet-Hash": xet_hash, "X-Xet-Refresh-Route": route}
         if self.command == "HEAD":
             return 200, b"", headers | {"Content-Length": size}
         ranged = re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))
@@ -272,6 +327,7 @@ ROUTES = {
     f"POST /api/datasets/{REPO}/paths-info/(?P<rev>[^/]+)": Handler.paths_info,
     f"POST /api/datasets/{REPO}/preupload/(?P<rev>[^/]+)": Handler.preupload,
     f"POST /datasets/{REPO}.git/info/lfs/objects/batch": Handler.batch,
+    f"GET /api/datasets/{REPO}/xet-(?:read|write)-token/(?P<rev>[^/]+)": Handler.xet_token,
     "PUT /lfs/(?P<oid>.+)": Handler.put_blob,
     f"POST /api/datasets/{REPO}/commit/(?P<rev>[^/]+)": Handler.commit,
     f"(?:GET|HEAD) /datasets/{REPO}/resolve/(?P<rev>[^/]+)/(?P<path>.+)": Handler.resolve,

@@ -85,7 +85,7 @@ def test_the_sample_is_marked_synthetic_and_is_always_the_same(name, sample):
     assert "Synthetic" in cli("build", name, "--sample", "--workers", 1).out
     folder = Path("sample", name)
     assert snapshot(folder) == snapshot(sample)
-    assert json.loads((folder / "manifest.json").read_text())["synthetic"] is True
+    assert json.loads((folder / "manifest.json").read_text("utf-8"))["synthetic"] is True
     assert "synthetic" in DatasetCard.load(folder / "README.md").data.tags
     assert eyesets.verify(folder).ok
 
@@ -99,7 +99,7 @@ def test_workers_do_not_change_a_byte(name, source, format):
 
 def test_the_manifest_and_the_card_describe_the_build(name, source):
     folder = eyesets.build(name, source, partial=True)
-    manifest = json.loads((folder / "manifest.json").read_text())
+    manifest = json.loads((folder / "manifest.json").read_text("utf-8"))
     assert (manifest["format_version"], manifest["partial"], manifest["synthetic"]) == (
         2,
         True,

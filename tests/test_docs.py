@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from helpers import CHECKOUT, command, python
+from helpers import CHECKOUT, cli, python
 
 PAGES = [
     CHECKOUT / "README.md",
@@ -34,7 +34,7 @@ def test_snippets_run(page, samples, hub):
     shutil.copytree(samples, ".", dirs_exist_ok=True)
     shutil.copytree(samples, "sample")
     if '"you/palm"' in code:
-        command("publish", "palm", "you/palm")
+        cli("publish", "palm", "you/palm")
     python("-c", f"import datasets; datasets.config.USE_PARQUET_EXPORT = False\n{code}")
 
 
@@ -51,7 +51,7 @@ def test_the_notebook_runs(published, samples, hub):
     assert not any(cell.get("outputs") for cell in notebook.cells)
     if published:
         for name in ("palm", "gamma"):
-            command("publish", samples / name, f"you/{name}")
+            cli("publish", samples / name, f"you/{name}")
         notebook.cells[0].source = (
             "import datasets; datasets.config.USE_PARQUET_EXPORT = False\n"
             "PALM, GAMMA = 'you/palm', 'you/gamma'"

@@ -1,6 +1,7 @@
 """Downloading, from a loopback server that redirects, expires its links and drops connections."""
 
 import hashlib
+import os
 import threading
 import time
 from dataclasses import replace
@@ -135,7 +136,7 @@ def test_a_failure_says_how_to_use_a_browser(server, answer, cause):
 def test_any_url_and_never_a_stale_or_spliced_copy(server):
     url = f"{server.url}/mirror/PALM.zip?signature=secret"
     assert "Downloaded" in cli("build", "palm", url, "--partial").err
-    assert "secret" not in Path("palm/manifest.json").read_text()
+    assert "secret" not in Path("palm/manifest.json").read_text("utf-8")
     assert "Downloaded" not in cli("build", "palm", url, "--partial").err
 
     server.content, server.troubles, server.always = zipped(figshare(PALM[:5])), ["drop"], (503,)
@@ -143,3 +144,19 @@ def test_any_url_and_never_a_stale_or_spliced_copy(server):
     server.content, server.always = zipped(figshare(PALM[:3])), None
     cli("build", "palm", url, "--partial")
     assert len(loaded("palm")) == 3
+
+
+def test_behind_a_socks_proxy(server, proxy):
+    cli("build", "palm", "--partial")
+    assert ARCHIVE in proxy.carried
+
+
+def test_the_publishers_address_is_the_same_archive(server):
+    cli(
+        "build",
+        "palm",
+        "https://springernature.figshare.com/ndownloader/files/37786152",
+        "--partial",
+    )
+    assert cached() == [ARCHIVE]
+    assert user_cache_path("eyesets").is_relative_to(os.environ["HOME"])

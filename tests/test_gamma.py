@@ -112,7 +112,7 @@ def test_sources_merge_in_any_order_and_either_part_will_do():
 @pytest.mark.skipif(sys.platform != "linux", reason="counts bytes in /proc")
 def test_a_compressed_tar_is_passed_over_once():
     def bytes_read():
-        return int(Path("/proc/self/io").read_text().split()[1])
+        return int(Path("/proc/self/io").read_text("utf-8").split()[1])
 
     eyesets.build("gamma", write("warm.tgz", tarred(grading_task(), "gz")), partial=True)
     ballast = {"a.raw": os.urandom(10_000_000)}
@@ -245,10 +245,9 @@ def test_the_word_none_is_no_grade():
 
 def test_a_short_volume_is_recorded_in_the_card():
     built("gamma", without(training_data(), "0002/11_image"))
-    assert (
-        "11 B-scans of 16x32, not the usual 256 of 512x992: 0002."
-        in Path("out/README.md").read_text()
-    )
+    assert "11 B-scans of 16x32, not the usual 256 of 512x992: 0002." in Path(
+        "out/README.md"
+    ).read_text("utf-8")
 
 
 def test_vcdr_counts_pixels_in_a_column_and_not_the_extent():

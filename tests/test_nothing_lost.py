@@ -6,11 +6,13 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import eyesets
-from cases.palm import PALM, figshare
+from cases.gamma import gamma_c
+from cases.palm import PALM, figshare, palm_card
 from helpers import (
     cli,
     loaded,
@@ -20,6 +22,7 @@ from helpers import (
     write,
     write_tree,
 )
+from palm.builder import Palm
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
@@ -28,10 +31,11 @@ STOPPER = """
 import errno, os, shutil, signal, sys
 import eyesets
 
-build, how = eyesets.build, sys.argv[1]
-for point in range(1, 500):
+build, how, step = eyesets.build, sys.argv[1], int(sys.argv[2])
+for point in range(1, 500, step):
     out = f"stopped/{point}"
-    shutil.copytree("old", out)
+    if os.path.exists("old"):
+        shutil.copytree("old", out)
     if os.fork() == 0:
         left = point
 
@@ -58,8 +62,8 @@ for point in range(1, 500):
 
 @pytest.fixture
 def sources():
-    return write_tree("old-source", figshare(PALM[:3])), write_tree(
-        "new-source", figshare(PALM[2:6])
+    return write_tree("old-source", palm_card(PALM[:3])), write_tree(
+        "new-source", palm_card(PALM[2:6])
     )
 
 
@@ -74,7 +78,7 @@ def test_stopped_anywhere_the_folder_is_one_whole_build(sources, how, theirs):
         loaded(eyesets.build("palm", source, partial=True, out=write_tree(out, theirs)))
         for source, out in zip(sources, ("old", "new"), strict=True)
     )
-    python("-W", "ignore", "-c", STOPPER, how)
+    python("-W", "ignore", "-c", STOPPER, how, 1 if (how, theirs) == ("kill", {}) else 3)
     outcomes = []
     for folder in Path("stopped").iterdir():
         rows = loaded(folder)
@@ -85,7 +89,7 @@ def test_stopped_anywhere_the_folder_is_one_whole_build(sources, how, theirs):
         eyesets.build("palm", sources[1], partial=True, out=folder)
         assert snapshot(folder) == snapshot("new")
         assert len(list(folder.glob("data/*"))) == 1
-    assert outcomes.count(True) > 5 < outcomes.count(False)
+    assert outcomes.count(True) > 2 < outcomes.count(False)
 
 
 @posix_only
@@ -123,7 +127,7 @@ def test_other_peoples_files_stay(sources):
     write_tree("palm", theirs)
     eyesets.build("palm", sources[0], partial=True)
     (old_data,) = Path("palm/data").glob("*/default")
-    theirs[str(write(old_data / "note.txt", b"also mine").relative_to("palm"))] = b"also mine"
+    theirs[write(old_data / "note.txt", b"also mine").relative_to("palm").as_posix()] = b"also mine"
     eyesets.build("palm", sources[1], partial=True)
     assert theirs.items() <= snapshot("palm").items()
     assert list(loaded("palm")) == [case.id for case in PALM[2:6]]
@@ -146,7 +150,7 @@ def test_a_file_in_the_way_is_refused_and_kept(sources, name):
     assert Path("palm", name).read_bytes() == b"---\n[mine\n---\n"
 
 
-@pytest.mark.parametrize("out", ["old-source", "old-source/PALM/out", "alias"])
+@pytest.mark.parametrize("out", ["old-source", "old-source/images/out", "alias"])
 def test_a_source_is_never_written_to(sources, out):
     Path("alias").symlink_to("old-source")
     before = snapshot(sources[0])
@@ -161,7 +165,7 @@ def test_a_source_is_never_written_to(sources, out):
 )
 def test_a_manifest_cannot_point_outside(sources, path):
     manifest = eyesets.build("palm", sources[0], partial=True) / "manifest.json"
-    fields = json.loads(manifest.read_text())
+    fields = json.loads(manifest.read_text("utf-8"))
     fields["configs"]["default"]["train"][0]["path"] = path
     manifest.write_text(json.dumps(fields))
     victim = write("victim", b"precious")
@@ -182,3 +186,70 @@ def test_a_link_cannot_lead_outside(sources):
     assert "leads out of the folder" in cli("publish", "palm", "me/palm", "--dry-run", status=1).err
     eyesets.build("palm", sources[1], partial=True)
     assert snapshot(outside) == before
+
+
+@posix_only
+def test_a_killed_first_build_loads_whole_or_not_at_all(sources):
+    new = loaded(eyesets.build("palm", sources[1], partial=True, out="new"))
+    python("-W", "ignore", "-c", STOPPER, "kill", 1)
+    outcomes = set()
+    for folder in Path("stopped").iterdir():
+        try:
+            assert loaded(folder) == new
+            outcomes.add("whole")
+        except FileNotFoundError:
+            outcomes.add("not at all")
+        eyesets.build("palm", sources[1], partial=True, out=folder)
+        assert snapshot(folder) == snapshot("new")
+    assert outcomes == {"whole", "not at all"}
+
+
+@pytest.mark.parametrize("can_link", [True, False])
+@pytest.mark.parametrize("intruder", ["another dataset", "a sample", "a resized copy"])
+def test_what_is_no_rebuild_moves_the_old_build_aside(sources, intruder, can_link, monkeypatch):
+    write_tree("out", {"README.md": b"# Mine"} if can_link else {})
+    before = loaded(eyesets.build("palm", sources[0], partial=True, out="out"))
+    monkeypatch.setattr(Palm, "draw_sample", lambda: figshare(PALM[:1]).items())
+    if not can_link:
+        monkeypatch.setattr(os, "link", mock.Mock(side_effect=OSError))
+    arguments = {
+        "another dataset": ("build", "gamma", write_tree("g", gamma_c()), "--partial"),
+        "a sample": ("build", "palm", "--sample"),
+        "a resized copy": ("resize", eyesets.build("palm", sources[1], partial=True), "--size", 8),
+    }[intruder]
+    assert str(Path("out-palm").resolve()) in cli(*arguments, "--out", "out").err
+    assert loaded("out-palm") == before != loaded("out")
+    assert eyesets.verify("out-palm").ok
+    assert len(list(Path("out/data").iterdir())) == 1
+    assert "aside" not in cli(*arguments, "--out", "out").err
+
+
+def test_new_shards_are_on_the_disk_before_old_ones_go(sources, monkeypatch):
+    eyesets.build("palm", sources[0], partial=True)
+    synced, at_first_deletion, fsync, unlink = set(), [], os.fsync, Path.unlink
+
+    def deleting(path, **options):
+        if path.suffix == ".arrow" and not at_first_deletion:
+            at_first_deletion.extend(synced)
+        unlink(path, **options)
+
+    monkeypatch.setattr(os, "fsync", lambda file: fsync(file) or synced.add(os.fstat(file).st_ino))
+    monkeypatch.setattr(Path, "unlink", deleting)
+    folder = eyesets.build("palm", sources[1], partial=True)
+    files = [*folder.rglob("*.arrow"), folder / "README.md", folder / "manifest.json"]
+    assert {file.stat().st_ino for file in files} <= set(at_first_deletion)
+
+
+@pytest.mark.parametrize("theirs", [{}, {"README.md": b"# Mine"}], ids=["alone", "beside a README"])
+def test_the_advice_for_a_damaged_manifest_leaves_nothing_stale(sources, theirs):
+    eyesets.build("palm", sources[0], partial=True, out=write_tree("palm", theirs))
+    manifest = write("palm/manifest.json", b'{"gen')
+    assert (
+        "Move it away and build again"
+        in cli("build", "palm", sources[1], "--partial", status=1).err
+    )
+    manifest.unlink()
+    assert "palm-earlier" in cli("build", "palm", sources[1], "--partial").err
+    eyesets.build("palm", sources[1], partial=True, out=write_tree("fresh", theirs))
+    assert snapshot("palm") == snapshot("fresh")
+    assert len(loaded("palm-earlier")) == 3

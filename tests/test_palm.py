@@ -80,7 +80,7 @@ def test_every_release_gives_the_same_values(pack, release, splits, unlabelled):
     card = DatasetCard.load("palm/README.md")
     assert card.data.license == "other"
     assert "authors' permission" in card.text
-    (found,) = json.loads(Path("palm/manifest.json").read_text())["source"]["releases"]
+    (found,) = json.loads(Path("palm/manifest.json").read_text("utf-8"))["source"]["releases"]
     assert release in found
     cli("verify", "palm")
 
@@ -168,9 +168,9 @@ def test_a_fault_is_named_and_can_be_skipped(fault):
     assert f"Left out {id}" in cli("build", "palm", "source", "--partial", "--skip-invalid").out
     assert set(loaded("palm")) == {case.id for case in PALM} - {id}
     assert [
-        item["id"] for item in json.loads(Path("palm/manifest.json").read_text())["skipped"]
+        item["id"] for item in json.loads(Path("palm/manifest.json").read_text("utf-8"))["skipped"]
     ] == [id]
-    assert f"- {id}: " in Path("palm/README.md").read_text()
+    assert f"- {id}: " in Path("palm/README.md").read_text("utf-8")
 
 
 def test_all_problems_come_at_once():

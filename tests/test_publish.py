@@ -1,8 +1,9 @@
-"""Publishing and streaming, with the real clients in processes of their own and a loopback Hub."""
+"""Publishing and streaming, with the real clients and a loopback Hub."""
 
 import json
 import pickle
 import shutil
+import time
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -29,6 +30,16 @@ from helpers import stored
 datasets.config.USE_PARQUET_EXPORT = False
 """
 
+both_ways = pytest.mark.parametrize("hub", ["lfs", "xet"], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds that would have been waited."""
+    asked, sleep = [], time.sleep
+    monkeypatch.setattr(time, "sleep", lambda s: asked.append(s) if s >= 0.5 else sleep(s))
+    return asked
+
 
 def remotely(expression):
     python("-c", f"{PRELUDE}pickle.dump({expression}, open('result', 'wb'))")
@@ -36,7 +47,7 @@ def remotely(expression):
 
 
 def publish(*arguments, status=0):
-    result = command("publish", *arguments, status=status)
+    result = cli("publish", *arguments, status=status)
     assert TOKEN not in result.out + result.err
     return result
 
@@ -47,7 +58,14 @@ def build(name, files=None):
 
 
 @pytest.mark.parametrize(
-    ("name", "format"), [("palm", "parquet"), ("gamma", "parquet"), ("gamma", "arrow")]
+    ("hub", "name", "format"),
+    [
+        ("lfs", "palm", "parquet"),
+        ("lfs", "gamma", "arrow"),
+        ("xet", "gamma", "parquet"),
+        ("xet", "refuge", "arrow"),
+    ],
+    indirect=["hub"],
 )
 def test_what_is_published_loads_and_verifies(hub, name, format):
     expected = loaded(build(name))
@@ -56,16 +74,19 @@ def test_what_is_published_loads_and_verifies(hub, name, format):
     assert (repo.private, len(repo.commits)) == (True, 2)
     assert {Path(path).suffix for path in repo.files} == {"", ".md", ".json", ".jpg", f".{format}"}
     assert b'load_dataset("me/data"' in hub.read("me/data", "README.md")
-    assert (
-        remotely("[stored(load_dataset('me/data', streaming=s)) for s in (True, False)]")
-        == [expected] * 2
+    streamed, whole, download = remotely(
+        "[*(stored(load_dataset('me/data', streaming=s)) for s in (True, False)), "
+        "__import__('huggingface_hub').snapshot_download('me/data', repo_type='dataset')]"
     )
-    cli(
-        "verify",
-        remotely("__import__('huggingface_hub').snapshot_download('me/data', repo_type='dataset')"),
+    assert streamed == whole == expected
+    assert any("xet-read-token" in line for line in hub.log) == hub.xet
+    assert (b"datasets/me/data/viewer/fundus" in hub.read("me/data", "README.md")) == (
+        name == "gamma"
     )
+    cli("verify", download)
 
 
+@both_ways
 def test_republishing_changes_only_what_changed(hub):
     publish(build("palm"), "data")
     hub.add_file("me/data", "data/notes.csv", b"someone else's")
@@ -79,7 +100,8 @@ def test_republishing_changes_only_what_changed(hub):
     publish("palm", "me/data")
     kept = before.keys() & hub.repos["me/data"].files.keys()
     assert kept == {".gitattributes", "README.md", "manifest.json", "data/notes.csv"}
-    assert len(hub.uploads) == 2  # The validation shard and the montage; train is as it was.
+    if not hub.xet:  # Xet leaves out what it has by chunks, inside its client.
+        assert len(hub.uploads) == 2  # The validation shard and the montage; train is as it was.
     assert remotely("stored(load_dataset('me/data'))") == expected
 
 
@@ -153,26 +175,30 @@ def test_a_damaged_folder_or_no_token_sends_nothing(hub, monkeypatch):
     assert hub.log == []
 
 
+@both_ways
 def test_an_interrupted_publish_keeps_the_old_version_and_resumes(hub):
     old = loaded(build("palm", figshare(PALM[:1])))
     publish("palm", "me/data")
-    hub.faults = [Fault("PUT /lfs", 400, skip=2)]
+    hub.faults = [Fault(hub.upload, 400, skip=2)]
     assert "only what is missing" in publish(build("palm"), "me/data", status=1).err
     assert remotely("stored(load_dataset('me/data'))") == old
     hub.log.clear()
     publish("palm", "me/data")
-    assert len(hub.uploads) == 3  # Of four shards and the montage.
+    assert hub.xet or len(hub.uploads) == 3  # Of four shards and the montage.
+    assert json.loads(hub.read("me/data", "manifest.json"))["counts"]["test"]["image_id"] == 2
 
 
+@both_ways
 def test_passing_failures_are_retried(hub):
     hub.faults = [
         Fault("POST /api/repos/create", 429),
         Fault("GET .*/tree/", 503),
-        Fault("PUT /lfs", 500),
+        Fault(hub.upload, 500),
+        Fault("POST /api/validate-yaml", 502, body=b"<html>Bad gateway"),
         Fault("POST .*/commit/", 0, after_doing_it=True),
     ]
     publish(build("palm"), "me/data")
-    assert [fault.times for fault in hub.faults] == [0] * 4
+    assert [fault.times for fault in hub.faults] == [0] * 5
     assert len(hub.repos["me/data"].commits) == 2
 
 
@@ -185,15 +211,77 @@ def test_passing_failures_are_retried(hub):
         (500, "server error"),
     ],
 )
+@both_ways
 def test_a_lasting_failure_is_explained(hub, status, words):
     hub.faults = [Fault("POST /api/repos/create", status, times=99)]
     assert words in publish(build("palm"), "me/data", status=1).err
     assert hub.uploads == []
+    hub.faults = [Fault("POST .*/lfs/objects/batch|GET .*/xet-write-token", status, times=99)]
+    message = publish("palm", "me/data", status=1).err
+    assert words in message
+    assert ("HF_HUB_DISABLE_XET=1" in message) == hub.xet
+    assert hub.faults[0].times > 85  # The client's retries are not retried.
 
 
+def test_the_rate_limits_own_header_is_honoured(hub, waits):
+    hub.faults = [
+        Fault("GET /api/datasets/me/data$", 429, headers={"RateLimit": '"api";r=0;t=217'})
+    ]
+    assert "rate limit was reached; waiting 217 s" in publish(build("palm"), "me/data").err
+    assert waits == [217]
+
+
+@both_ways
+@pytest.mark.parametrize("ignored", ["parquet$", "json$"])
+def test_files_that_the_repo_ignores_stop_the_commit(hub, ignored):
+    hub.ignored = ignored
+    assert ".gitignore of me/data covers" in publish(build("palm"), "me/data", status=1).err
+    assert len(hub.repos["me/data"].commits) == 1
+
+
+def test_a_failure_after_the_commit_says_what_has_changed(hub):
+    hub.faults = [Fault("PUT .*/settings", 403)]
+    message = publish(build("palm"), "me/data", "--public", status=1).err
+    assert "new version was published, but me/data could not be made public" in message
+    assert "unchanged" not in message
+    publish("palm", "me/data", "--public")
+    assert not hub.repos["me/data"].private
+
+
+def test_replacing_another_dataset_is_said(hub):
+    publish(build("gamma"), "me/data")
+    assert "holds a build of GAMMA. Publishing replaces it" in publish(build("palm"), "me/data").err
+    assert "replaces" not in publish(build("palm", figshare(PALM[:5])), "me/data").err
+
+
+@both_ways
+def test_behind_a_socks_proxy(hub, proxy):
+    command("publish", build("palm"), "me/data")
+    assert len(hub.repos["me/data"].commits) == 2
+    assert proxy.carried.count(b" HTTP/1.1\r\n") == len(hub.log)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("ALL_PROXY", "socks://me:secret@127.0.0.1:1"),
+        ("ALL_PROXY", "socks5://me:secret@127.0.0.1:1"),
+        ("SSL_CERT_FILE", "nowhere.pem"),
+    ],
+)
+def test_a_bad_network_setting_is_named(hub, monkeypatch, name, value):
+    build("palm")
+    monkeypatch.setenv(name, value)
+    for arguments in (("publish", "palm", "me/data"), ("build", "palm", f"{hub.url}/PALM.zip")):
+        message = cli(*arguments, status=1).err
+        assert name in message
+        assert "secret" not in message
+
+
+@both_ways
 def test_someone_elses_commit_is_not_overwritten(hub):
     hub.faults = [
-        Fault("PUT /lfs", meanwhile=lambda: hub.add_file("me/data", "README.md", b"Theirs"))
+        Fault(hub.upload, meanwhile=lambda: hub.add_file("me/data", "README.md", b"Theirs"))
     ]
     assert "Someone else committed" in publish(build("palm"), "me/data", status=1).err
     assert hub.read("me/data", "README.md") == b"Theirs"

@@ -11,7 +11,7 @@ import eyesets
 from cases.contract import contract
 from cases.gamma import GAMMA
 from cases.palm import PALM
-from helpers import CHECKOUT, cli, command, loaded, snapshot, stored, write_tree
+from helpers import CHECKOUT, cli, loaded, snapshot, stored, write_tree
 
 FORMAT_1 = {
     "palm": ["H0001", "P0001", "P0002", "V0001", "T0001"],
@@ -54,7 +54,7 @@ def test_it_opens_in_every_command(name, old):
 
 
 def test_it_is_published_with_its_whole_card(name, old, hub):
-    command("publish", old, "me/data")
+    cli("publish", old, "me/data")
     assert b"## Before you train" in hub.read("me/data", "README.md")
     assert json.loads(hub.read("me/data", "manifest.json"))["format_version"] == 2
 

@@ -69,7 +69,7 @@ def test_gamma_shows_b_scans_and_a_projection(open_report, samples):
 
 def test_data_text_is_escaped_and_other_files_are_safe():
     cli("build", "palm", write("<img src=x onerror=alert(1)>.zip", zipped(figshare())), "--partial")
-    page = eyesets.report("palm").read_text()
+    page = eyesets.report("palm").read_text("utf-8")
     assert "&lt;img src=x" in page
     assert "<img src=x" not in page
     cli("report", "palm", "--out", "palm/manifest.json", status=2)

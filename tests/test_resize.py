@@ -78,7 +78,7 @@ def test_a_mask_never_vanishes_and_a_hidden_fovea_stays(box):
 def test_licence_and_duplicates_are_inherited():
     built("palm", figshare())
     small = eyesets.resize("out", size=16, out="small")
-    manifest = json.loads((small / "manifest.json").read_text())
+    manifest = json.loads((small / "manifest.json").read_text("utf-8"))
     assert (manifest["source"]["licence"]["hub_id"], manifest["partial"]) == ("cc0-1.0", True)
     assert (
         manifest["duplicates"]

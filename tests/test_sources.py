@@ -147,7 +147,7 @@ def test_text_from_a_source_stays_text():
     )
     assert "\x1b" not in result.out + result.err
     assert "\\x1b[31m<script>" in result.out
-    card = Path("palm/README.md").read_text()
+    card = Path("palm/README.md").read_text("utf-8")
     assert not any(markup in card for markup in ("\x1b", "<script>", "[a](b)"))
 
 

@@ -29,7 +29,10 @@ def rewrite(folder, change):
     table = change(pa.ipc.open_stream(shard.read_bytes()).read_all())
     with pa.ipc.new_stream(shard, table.schema) as writer:
         writer.write_table(table)
-    manifest, content = json.loads((folder / "manifest.json").read_text()), shard.read_bytes()
+    manifest, content = (
+        json.loads((folder / "manifest.json").read_text("utf-8")),
+        shard.read_bytes(),
+    )
     manifest["configs"]["default"]["train"][0] |= {
         "bytes": len(content),
         "sha256": hashlib.sha256(content).hexdigest(),

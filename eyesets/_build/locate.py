@@ -28,7 +28,7 @@ def locate(
         urls = [origin.urls[0]]
     command = f"eyesets build {name}"
     for url in urls:
-        if isinstance(origin, Download) and url in (*origin.urls, origin.browser_url):
+        if isinstance(origin, Download) and origin.is_at(url):
             if not (may_download or origin.cached.is_file()):
                 size = byte_size(origin.size)
                 raise NotDownloadedError(

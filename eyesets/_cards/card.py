@@ -12,7 +12,7 @@ from eyesets._cards.prose import filled
 from eyesets._cards.sections import build_section, licence_line, published_section
 from eyesets._folder.manifest import README, SIDE_CARD, SIDE_YAML, CardFile, Manifest
 from eyesets._registry import find_builder
-from eyesets._schema.about import About, Licence
+from eyesets._schema.about import FUNDUS_CONFIG, About, Licence
 from eyesets._schema.columns import Column, Columns, Role
 from eyesets._schema.features import features_of
 from eyesets._schema.splits import SPLITS
@@ -59,6 +59,8 @@ def with_cards(
         columns=_column_table(next(iter(columns.values()))),
         licence=licence_line(manifest.source.releases, manifest.source.licence),
     )
+    if repo_id and len(manifest.configs) > 1:
+        body = _viewer_note(repo_id) + body
     card = f"---\n{_dump(metadata)}---\n{body}"
     if repo_id:
         card = card.replace(f'"./{about.name}"', f'"{repo_id}"')
@@ -66,6 +68,14 @@ def with_cards(
     contents = {path: text.encode() for path, text in texts.items()}
     cards = [CardFile.of(path, content) for path, content in contents.items()]
     return manifest.model_copy(update={"about": about, "cards": cards}), contents
+
+
+def _viewer_note(repo_id: str) -> str:
+    address = f"https://huggingface.co/datasets/{repo_id}/viewer/{FUNDUS_CONFIG}"
+    return (
+        f"\n> **To look at the data, open the [`{FUNDUS_CONFIG}` view]({address}).** Rows with "
+        "their volumes are too large for the viewer.\n"
+    )
 
 
 def data_patterns(manifest: Manifest) -> dict[str, dict[str, str]]:
@@ -96,6 +106,8 @@ def _metadata(
     card_data = DatasetCardData()
     DatasetInfosDict(infos).to_dataset_card_data(card_data)
     own_terms = {"license_name": re.sub(r"[^a-z0-9]+", "-", licence.name.lower()).strip("-")}
+    if about.homepage:
+        own_terms["license_link"] = about.homepage
     return {
         **about.hub_metadata,
         "license": licence.hub_id,

@@ -22,6 +22,9 @@ SIDE_CARD = "DATASET_CARD.md"
 SIDE_YAML = ".huggingface.yaml"
 """Read by `datasets` in preference to the README's YAML."""
 
+SHARD_PATH = r"^data/[0-9a-f]{16}/[a-z]+/[a-z]+-[0-9]+\.(arrow|parquet)$"
+MONTAGE_PATH = r"^data/[0-9a-f]{16}/montage\.jpg$"
+
 Content = bytes | memoryview
 Format = Literal["arrow", "parquet"]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
@@ -41,12 +44,12 @@ class File(BaseModel, frozen=True):
 
 
 class Shard(File, frozen=True):
-    path: str = Field(pattern=r"^data/[0-9a-f]{16}/[a-z]+/[a-z]+-[0-9]+\.(arrow|parquet)$")
+    path: str = Field(pattern=SHARD_PATH)
     rows: int
 
 
 class Montage(File, frozen=True):
-    path: str = Field(pattern=r"^data/[0-9a-f]{16}/montage\.jpg$")
+    path: str = Field(pattern=MONTAGE_PATH)
 
 
 class CardFile(File, frozen=True):
@@ -116,6 +119,16 @@ class Manifest(Provenance, frozen=True):
     @property
     def restriction(self) -> str | None:
         return self.source.licence.restriction or self.earlier_restriction
+
+    @property
+    def in_words(self) -> str:
+        kind = "the synthetic sample" if self.synthetic else "a build"
+        return f"{'a resized copy' if self.resize else kind} of {self.about.title}"
+
+    def is_no_rebuild_of(self, old: Self) -> bool:
+        """Whether replacing `old` would lose something that this build does not stand in for."""
+        is_lesser = self.synthetic or (self.resize is not None and old.resize is None)
+        return self.dataset != old.dataset or (is_lesser and not old.synthetic)
 
     def counts_table(self) -> list[list[str]]:
         counts = self.about.published_counts

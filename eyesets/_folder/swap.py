@@ -3,6 +3,9 @@
 New shards move in beside the old ones, under their own digest. The build then changes with a single
 rename: that of the file that `load_dataset` obeys. The staged manifest is the journal. Before that
 rename it lists what to take back; after it, it is the folder's true manifest until it has moved.
+
+A first build renames that file before its shards move in, all at once, since in a folder without a
+card `load_dataset` would take whatever shards it finds.
 """
 
 import shutil
@@ -13,28 +16,17 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from eyesets._console import log
-from eyesets._errors import EyesetsError
+from eyesets._folder.disk import contained, sync, write_whole
 from eyesets._folder.manifest import MANIFEST, Manifest, parse_manifest
+from eyesets._folder.stale import delete_stale
 from eyesets._limits import MB
 from eyesets._text import printable
 
 _STAGING = ".eyesets-staging"
 _LOCK = ".eyesets.lock"
 _PREVIOUS = "previous.json"
+_NEW_FILES = "new"
 _MANIFEST_BYTES = 64 * MB
-
-
-def contained(root: Path, path: str) -> Path:
-    """The path inside the folder, unless a link leads it elsewhere."""
-    bounds = root.resolve()
-    if bounds.parent.name == "snapshots" and bounds.parents[1].name.startswith("datasets--"):
-        bounds = bounds.parents[2]  # A download from the Hub links into the cache's own blobs.
-    if not (root / path).resolve().is_relative_to(bounds):
-        raise EyesetsError(
-            f"{printable(str(root / path))} is a link that leads out of the folder. Put the files "
-            "themselves there, or link the whole folder instead."
-        )
-    return root / path
 
 
 def current_manifest(root: Path) -> Manifest | None:
@@ -62,37 +54,55 @@ def staging(root: Path) -> Iterator[Path]:
         contained(root, "data")
         _settle(root)
         try:
-            (root / _STAGING / "data").mkdir(parents=True)
-            yield root / _STAGING / "data"
+            (root / _STAGING / _NEW_FILES).mkdir(parents=True)
+            yield root / _STAGING / _NEW_FILES
         finally:
             _settle(root)
     finally:
-        if is_new and not (root / MANIFEST).exists():
-            with suppress(OSError):  # Whoever waits for the lock notices, and makes both again.
-                (root / _LOCK).unlink()
-                root.rmdir()
         lock.release()
+        if is_new and not (root / MANIFEST).exists():
+            with suppress(OSError, Timeout):  # Another build may have begun meanwhile.
+                with lock.acquire(timeout=0), suppress(PermissionError):
+                    (root / _LOCK).unlink()  # Windows refuses, and deletes it on release.
+                root.rmdir()
 
 
 def swap_in(root: Path, manifest: Manifest, cards: Mapping[str, bytes]) -> None:
     """Make the staged files the folder's build. Leaving `staging` completes or undoes the swap."""
-    stage = root / _STAGING
+    stage, previous = root / _STAGING, _read(root, MANIFEST)
+    (stage / "data").mkdir()
+    (stage / _NEW_FILES).rename(stage / "data" / manifest.digest)
     for path, content in cards.items():
-        (stage / path).write_bytes(content)
-    if previous := _read(root, MANIFEST):
-        _write_whole(stage / _PREVIOUS, previous.to_bytes())
-    _write_whole(stage / MANIFEST, manifest.to_bytes())
-    for file in manifest.data_files():
-        destination = contained(root, file.path)
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        (stage / "data" / file.path.split("/", 2)[2]).replace(destination)
+        write_whole(stage / path, content)
+    if previous:
+        write_whole(stage / _PREVIOUS, previous.to_bytes())
+    write_whole(stage / MANIFEST, manifest.to_bytes())
+    if previous:  # The old shards are about to go, so a power cut must not cost the new ones.
+        paths = [Path(file.path) for file in manifest.data_files()]
+        sync(*(stage / path for path in paths), stage)
+        _move_data_in(root, manifest)
+        sync(*{root / folder for path in paths for folder in path.parents})
     (stage / manifest.cards[0].path).replace(root / manifest.cards[0].path)
 
 
-def _write_whole(path: Path, content: bytes) -> None:
-    unfinished = path.with_suffix(".unfinished")
-    unfinished.write_bytes(content)
-    unfinished.replace(path)
+def _move_data_in(root: Path, manifest: Manifest) -> None:
+    stage, data = root / _STAGING, f"data/{manifest.digest}"
+    if not (stage / data).exists():
+        return
+    if not contained(root, data).exists():
+        (root / "data").mkdir(exist_ok=True)
+        (stage / data).rename(root / data)
+        return
+    for file in (file for file in manifest.data_files() if (stage / file.path).exists()):
+        destination = contained(root, file.path)
+        destination.parent.mkdir(exist_ok=True)
+        try:
+            (stage / file.path).replace(destination)
+        except PermissionError:
+            # Windows cannot replace a shard that is loaded, but under one digest it is the same.
+            if not (destination.is_file() and file.describes(destination.read_bytes())):
+                raise
+            (stage / file.path).unlink()
 
 
 def _read(root: Path, path: str) -> Manifest | None:
@@ -114,22 +124,13 @@ def _settle(root: Path) -> None:
     if not stage.exists():
         return
     if committed := _committed(root):
+        _move_data_in(root, committed)
         for path in (*(card.path for card in committed.cards), MANIFEST):
             if (stage / path).exists():
                 (stage / path).replace(root / path)
-    for name in (MANIFEST, _PREVIOUS):
-        if stale := _read(root, f"{_STAGING}/{name}"):
-            _delete(root, stale, keep=_read(root, MANIFEST))
-            (stage / name).unlink()
+        sync(root)
+    journals = [_read(root, f"{_STAGING}/{name}") for name in (MANIFEST, _PREVIOUS)]
+    stale = {file.path for journal in journals if journal for file in journal.data_files()}
+    delete_stale(root, stale, keep=_read(root, MANIFEST))
+    (stage / MANIFEST).unlink(missing_ok=True)  # First, or it would pass for a committed one.
     shutil.rmtree(stage)
-
-
-def _delete(root: Path, stale: Manifest, keep: Manifest | None) -> None:
-    kept = {file.path for file in keep.data_files()} if keep else set()
-    for path in {file.path for file in stale.data_files()} - kept:
-        with suppress(EyesetsError):  # What lies behind a link is not ours.
-            contained(root, str(Path(path).parent))
-            (root / path).unlink(missing_ok=True)
-        for folder in Path(path).parents[:-1]:
-            with suppress(OSError, EyesetsError):  # It may hold someone else's files.
-                contained(root, str(folder)).rmdir()

@@ -1,10 +1,17 @@
 """`eyesets publish`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from huggingface_hub import CommitOperationAdd, constants, get_token
 from huggingface_hub.errors import HFValidationError
-from huggingface_hub.utils import disable_progress_bars, validate_repo_id  # type: ignore[attr-defined]
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+from huggingface_hub.utils.tqdm import (
+    are_progress_bars_disabled,
+    disable_progress_bars,
+    enable_progress_bars,
+)
 
 from eyesets._console import log, progress
 from eyesets._errors import EyesetsError, UsageError, raise_all
@@ -66,7 +73,7 @@ def publish(
     _check_hashes(built)
     for mismatch in mismatches(built.manifest.fingerprints):
         log.warning("%s", mismatch)
-    with disable_progress_bars():  # The client would draw several for each shard.
+    with _without_the_clients_bars():
         repo = Repo(repo_id, token) if token else None
         if repo is None:
             log.warning("There is no Hub token, so what the repo holds now was not looked at.")
@@ -77,12 +84,19 @@ def publish(
         before = before or Snapshot()
         repo_id = repo.id if repo else repo_id
         _check_repo(before, repo_id, public=public, have_permission=have_permission)
+        if before.manifest and built.manifest.is_no_rebuild_of(before.manifest):
+            log.warning(
+                "%s holds %s. Publishing replaces it with %s; it stays in the repo's history.",
+                repo_id,
+                before.manifest.in_words,
+                built.manifest.in_words,
+            )
         writable = None if dry_run else repo
         if writable and gated and not before.gated:
             writable.gate()
         files, changed, deleted = _send(built, format, repo_id, before, writable)
         if writable and public and not before.public:
-            writable.make_public()
+            writable.make_public(after_a_commit=bool(changed or deleted))
     return Publication(
         repo_id=repo_id,
         url=f"{constants.ENDPOINT}/datasets/{repo_id}",
@@ -94,6 +108,19 @@ def publish(
         deleted=deleted,
         dry_run=dry_run,
     )
+
+
+@contextmanager
+def _without_the_clients_bars() -> Iterator[None]:
+    """It would draw several for each shard."""
+    if are_progress_bars_disabled():
+        yield
+        return
+    disable_progress_bars()
+    try:
+        yield
+    finally:
+        enable_progress_bars()
 
 
 def _send(

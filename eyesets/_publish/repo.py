@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, RepoFile
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, RepoFile, constants
 from huggingface_hub.errors import RepositoryNotFoundError
 
+from eyesets._errors import EyesetsError
 from eyesets._folder.manifest import MANIFEST, Manifest, parse_manifest
-from eyesets._publish.calls import HubError, call
+from eyesets._network import check_network_settings
+from eyesets._publish.calls import UNCHANGED, HubError, call
 
 T = TypeVar("T")
 
@@ -36,6 +38,7 @@ class Snapshot:
 
 class Repo:
     def __init__(self, repo_id: str, token: str) -> None:
+        check_network_settings()
         self._api, self._token, self.id = HfApi(token=token), token, repo_id
         if "/" not in repo_id:
             self.id = f"{self._call(self._api.whoami)['name']}/{repo_id}"
@@ -54,15 +57,37 @@ class Repo:
             lambda: self._api.update_repo_settings(self.id, repo_type="dataset", gated="manual")
         )
 
-    def make_public(self) -> None:
-        self._call(
-            lambda: self._api.update_repo_settings(self.id, repo_type="dataset", private=False)
-        )
+    def make_public(self, *, after_a_commit: bool) -> None:
+        try:
+            self._call(
+                lambda: self._api.update_repo_settings(self.id, repo_type="dataset", private=False)
+            )
+        except HubError as error:
+            data = "The new version was published" if after_a_commit else "Its data is up to date"
+            state = f"{data}, but {self.id} could not be made public. Run this again to do that."
+            raise HubError(error.cause, error.status, state) from None
 
     def upload(self, path: str, content: bytes) -> CommitOperationAdd:
         """Send a large file ahead of the commit, and let go of its bytes."""
         addition = CommitOperationAdd(path, content)
-        self._call(lambda: self._api.preupload_lfs_files(self.id, [addition], repo_type="dataset"))
+        try:
+            call(
+                lambda: self._api.preupload_lfs_files(self.id, [addition], repo_type="dataset"),
+                self.id,
+                self._token,
+                retry=False,  # The client retries these itself.
+            )
+        except HubError as error:
+            if constants.HF_HUB_DISABLE_XET:
+                raise
+            advice = "If Xet transfers are the trouble, HF_HUB_DISABLE_XET=1 uploads without them."
+            raise HubError(f"{error.cause} {advice}", error.status) from None
+        # The client would drop such a file from the commit without a word.
+        if addition._should_ignore:
+            raise EyesetsError(
+                f"The .gitignore of {self.id} covers {path}, so the Hub would leave it out. Remove "
+                f"that rule, or name another repo. {UNCHANGED}"
+            )
         return addition
 
     def commit(
@@ -85,9 +110,18 @@ class Repo:
                 )
             )
         except HubError as error:
-            # The commit in between may be our own, whose answer was lost.
-            now = self.snapshot() if error.status in (409, 412) else None
-            if now is None or now.manifest != manifest or parent.manifest == manifest:
+            if error.status in (400, 401, 402, 403, 429):
+                raise
+            try:  # The commit may have been made, and only its answer lost.
+                now = self.snapshot()
+            except HubError:
+                state = "Whether the commit was made is not known. Run this again to find out."
+                raise HubError(error.cause, error.status, state) from None
+            if (
+                now is None
+                or now.commit == parent.commit
+                or not now.holds(MANIFEST, manifest.to_bytes())
+            ):
                 raise
 
     def _call(self, action: Callable[[], T]) -> T:

@@ -10,10 +10,12 @@ from urllib.parse import unquote, urlsplit
 import httpx2
 from filelock import FileLock
 from platformdirs import user_cache_path
+from socksio import SOCKSError
 from tqdm.auto import tqdm
 
 from eyesets._console import log
 from eyesets._errors import EyesetsError
+from eyesets._network import check_network_settings, connection_advice
 from eyesets._sources.sniff import is_html
 from eyesets._text import printable
 
@@ -34,6 +36,11 @@ class Download:
     browser_url: str
     size: int
     md5: str
+    other_urls: tuple[str, ...] = ()
+    """Addresses that people may name for it, but that do not answer scripts."""
+
+    def is_at(self, url: str) -> bool:
+        return url.partition("?")[0] in (*self.urls, self.browser_url, *self.other_urls)
 
     @property
     def cached(self) -> Path:
@@ -81,6 +88,7 @@ class _Transfer:
         with FileLock(self.target.with_name(".lock")):
             if self.target.is_file() and self.target.stat().st_size == self.size:
                 return self.target
+            check_network_settings()
             causes = []
             for url in urls:
                 try:
@@ -105,12 +113,13 @@ class _Transfer:
                 return self._attempt(url)
             except (httpx2.InvalidURL, httpx2.TooManyRedirects) as error:
                 raise _RefusedError(f"the address leads nowhere ({error})") from error
-            except (httpx2.RequestError, _TransientError) as error:
+            except (httpx2.RequestError, SOCKSError, _TransientError) as error:
                 if self._held() > furthest:
                     waits, furthest = iter(RETRY_WAITS), self._held()
                 if (wait := next(waits, None)) is None:
                     known = isinstance(error, _TransientError)
-                    cause = str(error) if known else f"the connection failed ({error})"
+                    failed = f"the connection failed ({error}). {connection_advice(error)}"
+                    cause = str(error) if known else failed.removesuffix(".")
                     raise _RefusedError(cause) from error
                 time.sleep(wait)
 

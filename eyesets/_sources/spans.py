@@ -99,6 +99,7 @@ class Spool:
         place = (near or Path(tempfile.gettempdir())).absolute()
         self._folder = next(path for path in (place, *place.parents) if path.is_dir())
         self._file: IO[bytes] | None = None
+        self._size = 0
         self._lock = threading.Lock()
 
     def add(self, stream: IO[bytes], size: int) -> Span:
@@ -109,14 +110,18 @@ class Spool:
                 self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115 - see close()
             except OSError as error:
                 raise EyesetsError(unwritable(printable(str(self._folder)), error)) from error
-        start = self._file.seek(0, os.SEEK_END)
+        start = self._size
         while chunk := stream.read(MB):
             try:
-                self._file.write(chunk)
-                self._file.flush()
+                with (
+                    self._lock
+                ):  # The stream may be a part of this very file, and move its position.
+                    self._file.seek(self._size)
+                    self._size += self._file.write(chunk)
+                    self._file.flush()
             except OSError as error:
                 raise self._no_room(str(error.strerror)) from error
-        return Span(self._file.tell() - start, self._read_at, start)
+        return Span(self._size - start, self._read_at, start)
 
     def close(self) -> None:
         if self._file is not None:

@@ -19,6 +19,7 @@ from eyesets._schema.counts import firm_differences
 from eyesets._schema.fingerprints import mismatches
 from eyesets._text import printable
 from eyesets._version import __version__
+from eyesets._write.aside import set_aside
 from eyesets._write.ownership import card_goes_beside_readme
 from eyesets._write.shards import ShardWriter, Written
 
@@ -46,6 +47,7 @@ def write_folder(
         with staging(root) as stage:
             card_goes_beside_readme(root)  # Refuses before the work, if it is going to.
             manifest = _stage(stage, shape, rows, provenance)
+            set_aside(root, manifest)
             beside = card_goes_beside_readme(root)
             swap_in(root, *with_cards(manifest, beside_readme=beside))
     except OSError as error:

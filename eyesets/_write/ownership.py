@@ -10,6 +10,7 @@ from eyesets._errors import EyesetsError
 from eyesets._folder.manifest import README, SIDE_CARD, SIDE_YAML
 from eyesets._folder.swap import current_manifest
 from eyesets._text import printable
+from eyesets._write.aside import without_manifest
 
 _DERAIL_LOADING = ("state.json", "dataset_infos.json")
 
@@ -34,6 +35,7 @@ def card_goes_beside_readme(root: Path) -> bool:
         for card in (manifest.cards if manifest else [])
         if (root / card.path).is_file() and card.describes((root / card.path).read_bytes())
     }
+    ours.update(without_manifest(root))
     theirs = {path.name for path in root.iterdir()} - ours
     beside = ((root / README).exists() and README not in ours) or SIDE_YAML in ours
     in_the_way = [SIDE_YAML, f"{root.resolve().name}.py", *_DERAIL_LOADING]

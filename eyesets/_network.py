@@ -1,0 +1,55 @@
+"""Names the proxy or certificate setting that keeps a connection from being made."""
+
+import os
+import re
+import ssl
+from pathlib import Path
+
+import httpx2
+
+from eyesets._errors import EyesetsError
+from eyesets._text import quoted
+
+
+def check_network_settings() -> None:
+    for name, address in _proxies().items():
+        try:
+            httpx2.Proxy(address if "://" in address else f"http://{address}")
+        except (ValueError, httpx2.InvalidURL):
+            raise EyesetsError(
+                f"{name} is {_shown(address)}, which is no proxy address that can be used. Write "
+                "it as socks5://HOST:PORT or http://HOST:PORT, or unset it."
+            ) from None
+    if file := os.environ.get("SSL_CERT_FILE"):
+        try:
+            ssl.create_default_context(cafile=file)
+        except OSError as error:
+            raise EyesetsError(
+                f"SSL_CERT_FILE is {quoted(file)}, which cannot be read as PEM certificates "
+                f"({error.strerror}). Correct or unset it."
+            ) from None
+    elif (folder := os.environ.get("SSL_CERT_DIR")) and not any(
+        Path(part).is_dir() for part in folder.split(os.pathsep)
+    ):
+        raise EyesetsError(
+            f"SSL_CERT_DIR is {quoted(folder)}, which is no folder. Correct or unset it."
+        )
+
+
+def connection_advice(error: BaseException) -> str:
+    """For a connection that failed."""
+    if "certificate" in str(error).lower():
+        return "If your network inspects TLS, set SSL_CERT_FILE to a file with its certificate."
+    if proxies := _proxies():
+        settings = ", ".join(f"{name}={_shown(address)}" for name, address in proxies.items())
+        return f"Check the connection, and the proxy that is set: {settings}."
+    return "Check the connection."
+
+
+def _proxies() -> dict[str, str]:
+    wanted = ("all_proxy", "https_proxy", "http_proxy")
+    return {name: value for name, value in os.environ.items() if name.lower() in wanted and value}
+
+
+def _shown(address: str) -> str:
+    return quoted(re.sub(r"^(\w+://)?.*@", r"\1", address))  # Without the password.

@@ -1,0 +1,81 @@
+"""Keeps what a new build must not simply replace, in a folder beside it."""
+
+import os
+import re
+import shutil
+from itertools import count
+from pathlib import Path
+
+from eyesets._console import log
+from eyesets._folder.disk import contained, sync
+from eyesets._folder.manifest import MANIFEST, README, SIDE_CARD, SIDE_YAML, Manifest
+from eyesets._folder.swap import current_manifest
+from eyesets._text import printable
+
+
+def set_aside(root: Path, new: Manifest) -> None:
+    if (old := current_manifest(root)) and new.is_no_rebuild_of(old):
+        _keep_whole(root, old)
+    elif remains := without_manifest(root):
+        aside = _free_name(root, "earlier")
+        for path in remains:
+            (aside / path).parent.mkdir(parents=True, exist_ok=True)
+            contained(root, path).rename(aside / path)
+        log.warning(
+            "%s held a build without its manifest. Its card and shards are now in %s, which you "
+            "may delete.",
+            printable(str(root)),
+            printable(str(aside)),
+        )
+
+
+def without_manifest(root: Path) -> list[str]:
+    """The data folder and the card files of a build whose manifest was moved away."""
+    if (root / MANIFEST).exists():
+        return []
+    for cards in ([SIDE_CARD, SIDE_YAML], [README]):
+        if all((root / name).is_file() for name in cards):
+            text = "".join((root / name).read_text("utf-8", "replace") for name in cards)
+            data = re.search(r"^ +path: (data/[0-9a-f]{16})/", text, re.MULTILINE)
+            if data and "\nBuilt by eyesets " in text:
+                return [path for path in (data[1], *cards) if (root / path).exists()]
+    return []
+
+
+def _keep_whole(root: Path, old: Manifest) -> None:
+    """By links or copies, so that the build is whole in one place or both until the swap ends."""
+    aside = _free_name(root, old.dataset)
+    unfinished = aside.with_name(f".eyesets-{aside.name}")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    data = {file.path for file in old.data_files()}
+    try:
+        for path in (*data, *(card.path for card in old.cards), MANIFEST):
+            if contained(root, path).is_file():
+                (unfinished / path).parent.mkdir(parents=True, exist_ok=True)
+                if path not in data or not _linked(root / path, unfinished / path):
+                    shutil.copyfile(root / path, unfinished / path)
+                    sync(unfinished / path)
+        unfinished.rename(aside)
+    finally:
+        shutil.rmtree(unfinished, ignore_errors=True)
+    sync(*(folder for folder in aside.rglob("*") if folder.is_dir()), aside, aside.parent)
+    log.warning(
+        "%s held %s, which was moved aside, whole, to %s.",
+        printable(str(root)),
+        old.in_words,
+        printable(str(aside)),
+    )
+
+
+def _linked(source: Path, destination: Path) -> bool:
+    try:
+        os.link(source, destination)
+    except OSError:  # FAT and cloud drives have no hard links.
+        return False
+    return True
+
+
+def _free_name(root: Path, word: str) -> Path:
+    root = root.resolve()
+    names = (f"{root.name}-{word}" + (f"-{number}" if number > 1 else "") for number in count(1))
+    return next(root.with_name(name) for name in names if not os.path.lexists(root.with_name(name)))
