@@ -256,7 +256,10 @@ class Handler(BaseHTTPRequestHandler):
         }
 
     def batch(self):
-        objects = json.loads(self.body)["objects"]
+        request = json.loads(self.body)
+        objects = request["objects"]
+        if "xet" in request.get("transfers", ()):  # Older clients ask before they use it.
+            return 200, {"transfer": "xet", "objects": objects}
         for item in objects:
             if not (self.server.blobs / item["oid"]).exists():
                 item["actions"] = {"upload": {"href": f"{self.server.url}/lfs/{item['oid']}"}}
