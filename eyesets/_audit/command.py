@@ -10,7 +10,7 @@ from eyesets._audit.annotations import Shares, covered_shares, overlaps, shortcu
 from eyesets._audit.findings import Audit, NearDuplicate
 from eyesets._audit.signature import NEAR_COPY, Signature, signature
 from eyesets._console import progress
-from eyesets._folder.duplicates import photograph_key, twin_groups
+from eyesets._folder.census import photograph_key, twin_groups
 from eyesets._folder.folder import Folder
 from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath, user_path

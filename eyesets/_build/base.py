@@ -8,10 +8,8 @@ from typing import Any, ClassVar
 
 import datasets
 
-from eyesets._build.cache_key import cache_key
 from eyesets._build.declaration import check_declaration
-from eyesets._build.intake import Intake
-from eyesets._build.locate import is_url
+from eyesets._build.intake import Intake, cache_key, is_url
 from eyesets._build.read_case import Case, CaseReader
 from eyesets._build.rows import RowReader
 from eyesets._cards.prose import plain_prose, prose_beside

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, overload
 
 from eyesets._build.base import FundusBuilder
-from eyesets._build.locate import NotDownloadedError
+from eyesets._build.intake import NotDownloadedError
 from eyesets._build.yielded import yielded_rows
 from eyesets._console import log
 from eyesets._errors import UsageError

@@ -1,6 +1,7 @@
 """From what the user named to the plan, each step only when it is first needed."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,17 +9,19 @@ from pathlib import Path
 from typing import Any
 from weakref import finalize
 
-from eyesets._build.locate import locate
-from eyesets._errors import EyesetsError
-from eyesets._paths import StrPath
+from eyesets._errors import EyesetsError, raise_all
+from eyesets._paths import StrPath, user_path
 from eyesets._plan.finds import find, interest_in
 from eyesets._plan.places import Photographs
 from eyesets._plan.plan import NothingFoundError, Plan, make_plan
 from eyesets._plan.siblings import Owners
 from eyesets._registry import dataset_names, find_builder
 from eyesets._schema.about import About
+from eyesets._sources.download import Download, fetch_known, fetch_url
+from eyesets._sources.folders import walk_files
 from eyesets._sources.walk import Sources, source_files
-from eyesets._text import listing, printable
+from eyesets._text import byte_size, listing, printable
+from eyesets._version import __version__
 
 
 @dataclass
@@ -78,3 +81,59 @@ class Intake:
             first = next((f for f in finds if f and isinstance(f.place, Photographs)), None)
             return first is not None and owners.of_photographs([first]) is None
         return False
+
+
+class NotDownloadedError(EyesetsError):
+    """A dry run would have to download its source first."""
+
+
+def locate(
+    name: str, origin: Download | str, sources: Sequence[StrPath], *, may_download: bool
+) -> list[Path]:
+    """Download what is not here yet. With no source, that is the dataset's own archive."""
+    paths = [user_path(source) for source in sources if not is_url(source)]
+    raise_all(
+        [f"{printable(str(p))} does not exist. Check the path." for p in paths if not p.exists()]
+    )
+    urls = [str(source) for source in sources if is_url(source)]
+    if not sources:
+        if isinstance(origin, str):
+            raise EyesetsError(origin)
+        urls = [origin.urls[0]]
+    command = f"eyesets build {name}"
+    for url in urls:
+        if isinstance(origin, Download) and origin.is_at(url):
+            if not (may_download or origin.cached.is_file()):
+                size = byte_size(origin.size)
+                raise NotDownloadedError(
+                    f"The build would download {origin.file_name} ({size}) from {url}."
+                )
+            paths.append(fetch_known(origin, command) if may_download else origin.cached)
+        elif may_download:
+            paths.append(fetch_url(url, command))
+        else:
+            raise NotDownloadedError("The build would download its source first.")
+    return paths
+
+
+def is_url(source: StrPath) -> bool:
+    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
+
+
+def cache_key(paths: Sequence[Path], *options: object) -> str:
+    """It changes whenever a source does, whereas that of `datasets` ignores the content."""
+    stamps = [
+        (str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        for file in _files(paths)
+        if file.exists() and (stat := file.stat())
+    ]
+    return hashlib.sha256(ascii((__version__, options, stamps)).encode()).hexdigest()[:16]
+
+
+def _files(paths: Sequence[Path]) -> Iterator[Path]:
+    for files in source_files(paths).values():
+        for file in files:
+            if file.is_dir():
+                yield from (Path(item) for _, item in walk_files(file, lambda *_: None))
+            else:
+                yield file

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from eyesets._errors import by_cause
-from eyesets._folder.duplicates import redundant_ids
+from eyesets._folder.census import redundant_ids
 from eyesets._folder.manifest import Manifest
 from eyesets._pictures.overlay import mask_colours
 from eyesets._schema.about import About, Licence

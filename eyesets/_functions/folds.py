@@ -7,7 +7,7 @@ import datasets
 
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._folder.arrow import to_rows
-from eyesets._folder.duplicates import photograph_key
+from eyesets._folder.census import photograph_key
 from eyesets._functions.roles import named_as
 from eyesets._schema.columns import Role
 from eyesets._text import listing

@@ -3,7 +3,7 @@
 import datasets
 from datasets.table import ConcatenationTable, MemoryMappedTable
 
-from eyesets._folder.duplicates import redundant_ids
+from eyesets._folder.census import redundant_ids
 from eyesets._folder.folder import Folder
 from eyesets._paths import StrPath
 
