@@ -229,7 +229,7 @@ LAYOUT = Layout(
         rf"palm(?:-\d\w*)*|37786152|training|validation|valid_gt|{_TRUTH}|常规赛.*|{_FIGSHARE_SHEETS}"
         "|(?:pm_label_and_)?fovea_location(?:_train)?|(?:disc|lesion)[ _]masks|atrophy|detachment"
     ),
-    overlays="[^/]*illustrations?",
+    overlays="[^/]*illustrations?|(?:disc.fovea|lesion).illustrations?/.*",
     expected="PALM.zip or its contents, with files such as Training/Images/H0001.jpg",
     implied=(
         Implied("pm_label", "the first letter of the id", splits=("train",)),

@@ -167,7 +167,7 @@ LAYOUT = Layout(
     ),
     siblings=(_REFUGE2, _PALM, _ADAM, _PALM_OR_ADAM, _LOOK_ALIKES),
     own_names=f"refuge2?|refuge-(?:training|validation|test)400|{_TRUTH}|{_SHEET_NAMES}",
-    overlays="[^/]*illustration[^/]*",
+    overlays="[^/]*illustrations?(?:/(?:non-)?glaucoma|/[gn])?",
     expected="the challenge's zips or their contents, with files such as Test400/T0001.jpg",
     sizes=tuple(CAMERAS),
     implied=(

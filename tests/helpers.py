@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import os
 import subprocess
 import sys
 import tarfile
@@ -20,6 +21,7 @@ from PIL import Image
 from eyesets._cli import main
 
 CHECKOUT = Path(__file__).parents[1]
+makes_links = pytest.mark.skipif(os.name == "nt", reason="Windows lets only some users make links")
 
 
 def cli(*arguments, status=0):

@@ -92,3 +92,10 @@ def test_different_sizes_are_padded_and_torch_is_optional():
         "print(batch['image'][0, :, 40:].max())"
     )
     assert python("-c", script).out.strip() == "ndarray (3, 48, 60)\n0"
+
+
+def test_a_users_own_label_and_volume_stay_as_they_are():
+    own = {"label": 0.25, "volume": np.full((2, 3, 3), 0.5)}
+    batch = eyesets.collate([own, own])
+    assert batch.keys() == own.keys()
+    assert (batch["label"].tolist(), batch["volume"].mean()) == ([0.25, 0.25], 0.5)

@@ -142,6 +142,7 @@ def test_a_rebuild_is_not_served_from_the_cache(name, source):
     assert len(list(Path(name, "data").iterdir())) == 1
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_a_build_in_the_checkout_leaves_git_clean(name, source, monkeypatch):
     ignored = shutil.ignore_patterns(
         "data", ".*", "manifest.json", "DATASET_CARD.md", "__pycache__"

@@ -16,6 +16,7 @@ from cases.palm import PALM, figshare, palm_card
 from helpers import (
     cli,
     loaded,
+    makes_links,
     python,
     snapshot,
     stored,
@@ -150,9 +151,12 @@ def test_a_file_in_the_way_is_refused_and_kept(sources, name):
     assert Path("palm", name).read_bytes() == b"---\n[mine\n---\n"
 
 
-@pytest.mark.parametrize("out", ["old-source", "old-source/images/out", "alias"])
+@pytest.mark.parametrize(
+    "out", ["old-source", "old-source/images/out", pytest.param("alias", marks=makes_links)]
+)
 def test_a_source_is_never_written_to(sources, out):
-    Path("alias").symlink_to("old-source")
+    if out == "alias":
+        Path("alias").symlink_to("old-source")
     before = snapshot(sources[0])
     assert (
         "never written" in cli("build", "palm", sources[0], "--partial", "--out", out, status=1).err
@@ -178,6 +182,7 @@ def test_a_manifest_cannot_point_outside(sources, path):
     assert victim.read_bytes() == b"precious"
 
 
+@makes_links
 def test_a_link_cannot_lead_outside(sources):
     (data,) = (eyesets.build("palm", sources[0], partial=True) / "data").iterdir()
     outside = Path(shutil.move(data, "outside")).absolute()

@@ -128,6 +128,7 @@ COPIES = {
     },
     "in a project": under("myopia_prediction/results", figshare()),
     "alone among processed data": under("processed", figshare()),
+    "among illustrations": under("illustrations", figshare()),
     "at Adam's": under("adam/glaucoma", figshare()),
     "other separators": renamed(figshare(), " ", "_"),
     "a loose rival": figshare()

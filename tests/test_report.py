@@ -68,7 +68,8 @@ def test_gamma_shows_b_scans_and_a_projection(open_report, samples):
 
 
 def test_data_text_is_escaped_and_other_files_are_safe():
-    cli("build", "palm", write("<img src=x onerror=alert(1)>.zip", zipped(figshare())), "--partial")
+    spoilt = {"<img src=x onerror=alert(1)>/PALM/Training/Images/N0001.jpg": b""}
+    cli("build", "palm", write("a.zip", zipped(figshare() | spoilt)), "--partial", "--skip-invalid")
     page = eyesets.report("palm").read_text("utf-8")
     assert "&lt;img src=x" in page
     assert "<img src=x" not in page

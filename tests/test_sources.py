@@ -19,6 +19,7 @@ from helpers import (
     cli,
     encode,
     loaded,
+    makes_links,
     python,
     refused,
     snapshot,
@@ -57,6 +58,7 @@ def test_any_packing_gives_the_same_rows(packing):
     assert loaded("palm") == built("palm", FILES)
 
 
+@makes_links
 def test_wrapper_folders_links_and_loops():
     elsewhere = write_tree("disk 2", FILES).absolute()
     wrapper = Path("my data/眼底/v1")
@@ -139,6 +141,7 @@ def test_a_link_in_a_tar_is_not_followed():
     assert "N0001" not in loaded("palm")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such file name")
 def test_text_from_a_source_stays_text():
     name = "\x1b[31m<script>[a](b)|`"
     files = under(name, FILES | {"PALM/Training/Images/N0001.jpg": b""})

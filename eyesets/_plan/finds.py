@@ -59,7 +59,7 @@ def is_noise(location: Location, layout: Layout) -> bool:
     """Licences and overlays, which every copy has and nobody need be told of."""
     if _DOCUMENT.search(location.key):
         return True
-    return bool(layout.overlays and re.search(f"/(?:{layout.overlays})/", _below_source(location)))
+    return bool(layout.overlays and re.search(f"/(?:{layout.overlays})/[^/]*$", location.own_key))
 
 
 def looks_like_ours(location: Location, layout: Layout) -> bool:
@@ -94,7 +94,3 @@ def interest_in(layout: Layout, *, dry_run: bool) -> Interest:
         )
 
     return Interest(reads, knows, needs)
-
-
-def _below_source(location: Location) -> str:
-    return "/" + location.key.split("/", len(location.above) + 2)[-1]

@@ -1,1 +1,1 @@
-"""From spreadsheets, as people save them, to values by sample id."""
+"""From spreadsheets, as people save them, to values by id."""
