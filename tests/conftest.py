@@ -20,6 +20,8 @@ os.environ |= {
     "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
     "PYTHONPATH": os.pathsep.join(filter(None, (str(GUARD), os.environ.get("PYTHONPATH")))),
 }
+if os.name == "nt":  # Most users there may not make links, and Wine only pretends to.
+    os.environ["HF_HUB_DISABLE_SYMLINKS"] = "1"
 runpy.run_path(GUARD / "sitecustomize.py")
 
 import datasets  # noqa: E402
