@@ -158,7 +158,7 @@ def test_the_2019_workbook_and_its_exports(pattern):
 )
 def test_the_audit_finds_every_copy_and_nothing_else(request, name, twins):
     folder, copies = request.getfixturevalue(name), {}
-    for path in REAL.glob("*/photographs/*.jpg"):
+    for path in REAL.glob("[pg]*/photographs/*.jpg"):  # REFUGE's have the same names as PALM's.
         picture = Image.open(path)
         picture.thumbnail((512, 512))
         copies[path.name] = encode(picture, "JPEG", quality=70)
