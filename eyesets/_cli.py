@@ -16,6 +16,7 @@ from typer import Argument, Option
 import eyesets
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._text import printable
+from eyesets._wording import for_a_shell
 
 app = typer.Typer(
     help="Eye-imaging archives as checked Hugging Face datasets.",
@@ -202,7 +203,8 @@ def main() -> None:
     log.handlers, log.propagate = [_Warnings()], False
     log.setLevel(logging.INFO)
     try:
-        app(prog_name="eyesets")
+        with for_a_shell():
+            app(prog_name="eyesets")
     except (EyesetsError, OSError) as error:
         print(_inert(str(error)), file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

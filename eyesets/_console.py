@@ -1,6 +1,7 @@
-"""Progress and warnings, both on standard error."""
+"""What people get to see: progress and warnings on standard error, and results."""
 
 import logging
+import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -9,6 +10,23 @@ from tqdm.auto import tqdm
 T = TypeVar("T")
 
 log = logging.getLogger("eyesets")
+
+_LINES_DISPLAYED = 40
+
+
+class Result:
+    """A notebook or a prompt displays its text, not all its fields."""
+
+    def __repr__(self) -> str:
+        lines = str(self).split("\n")
+        if len(lines) > _LINES_DISPLAYED:
+            rest = f"... and {len(lines) - _LINES_DISPLAYED:,} more lines, which print() shows"
+            lines = [*lines[:_LINES_DISPLAYED], rest]
+        return "\n".join(lines)
+
+
+def in_a_notebook() -> bool:
+    return "IPython" in sys.modules and sys.modules["IPython"].get_ipython() is not None
 
 
 def progress(items: Iterable[T], title: str, total: int | None, unit: str = "row") -> Iterator[T]:

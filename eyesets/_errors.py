@@ -51,6 +51,5 @@ def unwritable(place: str, error: OSError) -> str:
     remedy = "Check that you may write there and that no program has its files open"
     remedy = "Free some space" if is_full else remedy
     return (
-        f"{place} cannot be written ({error.strerror or error}). {remedy}, or pass --out with "
-        "another place."
+        f"{place} cannot be written ({error.strerror or error}). {remedy}, or name another place."
     )

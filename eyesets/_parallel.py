@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
-from eyesets._errors import UsageError
+from eyesets._arguments import whole_number
 from eyesets._limits import MB
 
 T = TypeVar("T")
@@ -21,9 +21,7 @@ def worker_count(requested: int | None = None) -> int:
     if requested is None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return min(cores or 1, _MOST_DEFAULT_WORKERS)
-    if requested < 1:
-        raise UsageError(f"workers must be 1 or more, not {requested}.")
-    return requested
+    return whole_number("workers", requested)
 
 
 def ordered_map(

@@ -54,8 +54,7 @@ class Gamma(FundusBuilder):
         "GAMMA cannot be downloaded for you: its licence (CC BY-NC-ND) asks each user to "
         "register.\n"
         f"Register at {_HOMEPAGE} , download the archives, and name them:\n"
-        "  eyesets build gamma task1_gamma_grading.tar.gz.00 task2_Fovea_localization.zip ...\n"
-        "To try eyesets without them: eyesets build gamma --sample"
+        "  eyesets build gamma task1_gamma_grading.tar.gz.00 task2_Fovea_localization.zip ..."
     )
     COLUMNS = Columns(
         Column("sample_id", "string", "Four digits, such as `0001`", Role.ID),

@@ -55,8 +55,7 @@ class Refuge(FundusBuilder):
     ORIGIN = (
         "REFUGE cannot be downloaded for you: its organisers ask each user to register.\n"
         f"Register at {_HOMEPAGE} , download the zips, and name them or their folder:\n"
-        "  eyesets build refuge REFUGE-Training400.zip Annotation-Training400.zip ...\n"
-        "To try eyesets without them: eyesets build refuge --sample"
+        "  eyesets build refuge REFUGE-Training400.zip Annotation-Training400.zip ..."
     )
     COLUMNS = Columns(
         Column(

@@ -185,7 +185,7 @@ def test_the_stock_builder_methods_give_the_same_rows(name, source):
 
 
 def test_the_stock_builder_refuses_plainly_and_deletes_nothing(name, source):
-    with pytest.raises(eyesets.EyesetsError, match="--partial"):
+    with pytest.raises(eyesets.EyesetsError, match="pass partial=True"):
         builder_class(name)(source).download_and_prepare()
     with pytest.raises(eyesets.EyesetsError, match="not empty"):
         builder_class(name)(source, partial=True).download_and_prepare(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from eyesets._console import Result
 from eyesets._schema.columns import UNLABELLED, target
 from eyesets._schema.counts import Tally, counts_table
 from eyesets._text import counted, text_table
@@ -80,8 +81,8 @@ class Overlap:
     """Of the second mask that the first one covers."""
 
 
-@dataclass(frozen=True)
-class Audit:
+@dataclass(frozen=True, repr=False)
+class Audit(Result):
     dataset: str
     duplicates: list[Duplicate]
     near_duplicates: list[NearDuplicate]

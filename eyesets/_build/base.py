@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import datasets
 
+from eyesets._arguments import flattened
 from eyesets._build.declaration import check_declaration
 from eyesets._build.intake import Intake, cache_key, is_url
 from eyesets._build.read_case import Case, CaseReader
@@ -66,7 +67,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         # Left alone, every dataset's cache would be named after the module, `builder`.
         self._options = {"dataset_name": self.NAME, **options}
         super().__init__(**self._options)
-        named = [*sources, *([data_dir] if data_dir else []), *_files(data_files)]
+        named = [*flattened(sources), *([data_dir] if data_dir else []), *_files(data_files)]
         self._intake = Intake(self._about(), type(self), named)
         self._warns_by_split = True
 
@@ -122,7 +123,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_reader"}
 
-    @property
+    @cached_property
     def _columns(self) -> Columns:
         return configs_of(self.COLUMNS)[self.config.name]
 

@@ -9,10 +9,12 @@ from itertools import groupby
 from pathlib import Path
 from typing import Literal, overload
 
+from eyesets._arguments import flattened
 from eyesets._build.base import FundusBuilder
 from eyesets._build.intake import NotDownloadedError
 from eyesets._build.yielded import yielded_rows
-from eyesets._console import log
+from eyesets._cards.summary import summarise_in_a_notebook
+from eyesets._console import Result, log
 from eyesets._errors import UsageError
 from eyesets._folder.manifest import Format, Provenance, Skipped, Source, SourceFile, check_format
 from eyesets._parallel import worker_count
@@ -26,8 +28,8 @@ from eyesets._write.folder import Shape, write_folder
 from eyesets._write.ownership import refuse_inside
 
 
-@dataclass(frozen=True)
-class DryRun:
+@dataclass(frozen=True, repr=False)
+class DryRun(Result):
     releases: list[str]
     plan: PlanTable
     problems: list[str]
@@ -82,7 +84,10 @@ def build(  # type: ignore[misc]
     `name` is a dataset's name or a builder class. With `dry_run`, the plan is returned instead.
     Raises EyesetsError with every problem found, and then leaves an earlier build as it was.
     """
+    if not (isinstance(name, str) or (isinstance(name, type) and issubclass(name, FundusBuilder))):
+        raise UsageError('build() takes the dataset first, as in build("palm", "PALM.zip").')
     builder_class: type[FundusBuilder] = find_builder(name) if isinstance(name, str) else name
+    sources = tuple(flattened(sources))
     workers = worker_count(workers)
     check_format(format)
     if sample and sources:
@@ -104,6 +109,7 @@ def build(  # type: ignore[misc]
             intake.spool_near = folder
             refuse_inside(folder, intake.paths)
             _write(builder, folder, format, workers, synthetic=sample)
+    summarise_in_a_notebook(folder)
     return folder
 
 

@@ -22,6 +22,7 @@ from eyesets._sources.folders import walk_files
 from eyesets._sources.walk import Sources, source_files
 from eyesets._text import byte_size, listing, printable
 from eyesets._version import __version__
+from eyesets._wording import option
 
 
 @dataclass
@@ -98,7 +99,7 @@ def locate(
     urls = [str(source) for source in sources if is_url(source)]
     if not sources:
         if isinstance(origin, str):
-            raise EyesetsError(origin)
+            raise EyesetsError(f"{origin}\nFor a small synthetic one, pass {option('sample')}.")
         urls = [origin.urls[0]]
     command = f"eyesets build {name}"
     for url in urls:

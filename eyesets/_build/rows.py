@@ -15,6 +15,7 @@ from eyesets._schema.columns import Row
 from eyesets._schema.counts import Count
 from eyesets._schema.splits import SPLITS
 from eyesets._text import counted, listing
+from eyesets._wording import option
 
 
 @dataclass
@@ -60,7 +61,7 @@ class RowReader:
             *self.plan.gaps,
             "The counts differ from the published ones, so files are missing or extra:\n"
             f"{differences_table(firm)}\n"
-            "  Restore the files, or pass --partial to build what is there.",
+            f"  Restore the files, or pass {option('partial')} to build what is there.",
         ]
 
     def invalid_cases(self, split: str | None = None) -> dict[str, list[str]]:
@@ -98,7 +99,7 @@ class RowReader:
             pass
         invalid = self.invalid_cases()
         would_help = invalid and not self.skip_invalid and len(invalid) < len(self.plan.cases)
-        remedy = f"Or pass --skip-invalid to leave out {listing(invalid)}."
+        remedy = f"Or pass {option('skip_invalid')} to leave out {listing(invalid)}."
         raise_all(self.problems(), remedy if would_help else "")
 
     def _outcomes(self, cases: Sequence[PlannedCase], title: str) -> Iterator[Outcome]:

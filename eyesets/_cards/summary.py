@@ -1,12 +1,19 @@
-"""What the command line says about a folder that it has just written."""
+"""What is said about a folder that has just been written."""
 
 import json
 from pathlib import Path
 
 from eyesets._cards.sections import caveats, left_out
+from eyesets._console import in_a_notebook
 from eyesets._folder.folder import Folder
 from eyesets._schema.fingerprints import verdict_lines
 from eyesets._text import byte_size, counted, text_table
+
+
+def summarise_in_a_notebook(root: Path) -> None:
+    """There, as in a shell, a person is reading. A script's output stays its own."""
+    if in_a_notebook():
+        print(summarise(root))
 
 
 def summarise(root: Path) -> str:

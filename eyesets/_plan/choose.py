@@ -36,7 +36,8 @@ class Chooser:
         originals = self._without_other_sizes(self._without_by_products(ours))
         chosen = self._trees_first(originals)
         sizes = {found.id: found.member.size for found in chosen}
-        for found in set(originals) - set(chosen):
+        outranked = set(originals) - set(chosen)
+        for found in (f for f in originals if f in outranked):
             if found.member.size != sizes.get(found.id) and not found.location.is_marked_as_copy:
                 self._mark_as_theirs(found, "not the release's. To use it, move it away from them.")
         for found in chosen:

@@ -7,6 +7,7 @@ from eyesets._plan.layout import Layout, Release
 from eyesets._schema.about import About
 from eyesets._schema.columns import flag_of
 from eyesets._schema.splits import SPLITS
+from eyesets._wording import option
 
 
 def settle_missing_masks(
@@ -40,7 +41,8 @@ def settle_missing_masks(
                     warnings.append(f"{text}. Some copies come so; it is null, for unknown.")
                 else:
                     gaps.append(
-                        f"{text}. Restore them, or pass --partial to have it null, for unknown."
+                        f"{text}. Restore them, or pass {option('partial')} to have it null, for "
+                        "unknown."
                     )
         for case in in_split:
             case.absent_masks = frozenset((shipped | vouched) - case.mask_files)

@@ -20,6 +20,7 @@ from eyesets._sheets.readings import Reading, Table, preview_table, read_table
 from eyesets._sheets.titles import says_prediction
 from eyesets._sources.member import Member
 from eyesets._text import counted, listing
+from eyesets._wording import option
 
 # A CSV export holds numbers as they were displayed, usually to two decimals.
 _ROUNDING = 0.0051
@@ -164,7 +165,7 @@ class Sheets:
         if wanted and (orphans := sorted(table.ids - self._cases.keys())):
             self.rows_without_photograph.append(
                 f"{member} has {counted(len(orphans), 'row')} without a photograph: "
-                f"{listing(orphans)}. Add the photographs, or pass --partial."
+                f"{listing(orphans)}. Add the photographs, or pass {option('partial')}."
             )
 
 

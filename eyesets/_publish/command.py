@@ -13,7 +13,7 @@ from huggingface_hub.utils.tqdm import (
     enable_progress_bars,
 )
 
-from eyesets._console import log, progress
+from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, UsageError, raise_all
 from eyesets._folder.folder import Folder
 from eyesets._folder.manifest import README, SIDE_YAML, File, Format, check_format
@@ -23,10 +23,11 @@ from eyesets._publish.files import export
 from eyesets._publish.repo import Repo, Snapshot
 from eyesets._schema.fingerprints import mismatches
 from eyesets._text import byte_size, counted, quoted, text_table
+from eyesets._wording import option
 
 
-@dataclass(frozen=True)
-class Publication:
+@dataclass(frozen=True, repr=False)
+class Publication(Result):
     repo_id: str
     url: str
     visibility: str
@@ -171,8 +172,8 @@ def _check_hashes(built: Folder) -> None:
 def _check_repo(before: Snapshot, repo_id: str, *, public: bool, have_permission: bool) -> None:
     if before.public and not public:
         raise EyesetsError(
-            f"{repo_id} exists and is public, so nothing was sent. Pass --public if everyone may "
-            "see this data, or name another repo."
+            f"{repo_id} exists and is public, so nothing was sent. Pass {option('public')} if "
+            "everyone may see this data, or name another repo."
         )
     if public and not before.public and before.manifest and not have_permission:
         _refuse(before.manifest.restriction, f"{repo_id}, whose history keeps an earlier build,")
@@ -186,6 +187,7 @@ def _check_repo(before: Snapshot, repo_id: str, *, public: bool, have_permission
 def _refuse(reason: str | None, name: str) -> None:
     if reason:
         raise EyesetsError(
-            f"{name} may not be made public, so nothing was sent. {reason} Leave out --public, or "
-            "pass --have-permission if the owners have given you theirs."
+            f"{name} may not be made public, so nothing was sent. {reason} Leave out "
+            f"{option('public')}, or pass {option('have_permission')} if the owners have given you "
+            "theirs."
         )

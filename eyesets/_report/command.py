@@ -1,6 +1,5 @@
 """`eyesets report`."""
 
-import os
 from pathlib import Path
 
 import jinja2
@@ -8,23 +7,20 @@ import jinja2
 from eyesets._audit.command import audit
 from eyesets._cards.sections import caveats
 from eyesets._console import progress
-from eyesets._errors import EyesetsError, UsageError, unwritable
 from eyesets._folder.folder import Folder
+from eyesets._output import output_file, writing
 from eyesets._parallel import ordered_map
-from eyesets._paths import StrPath, user_path
+from eyesets._paths import StrPath
 from eyesets._pictures.overlay import mask_colours
 from eyesets._report.plots import area_histogram
 from eyesets._report.tiles import tile_of
 from eyesets._schema.columns import UNLABELLED, target
 from eyesets._schema.fingerprints import mismatches
-from eyesets._text import printable
 
 
 def report(folder: StrPath, *, out: StrPath = "report.html") -> Path:
     """Write one self-contained page about a build, and return its path."""
-    built, out = Folder(folder), user_path(out)
-    if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
-        raise UsageError(f"{printable(str(out))} is not the name of an .html file. Name one.")
+    built, out = Folder(folder), output_file(out, ".html", ".htm")
     columns, manifest = built.about.columns_of(), built.manifest
     findings = audit(folder)
     made = ordered_map(
@@ -59,14 +55,6 @@ def report(folder: StrPath, *, out: StrPath = "report.html") -> Path:
         colours=colours,
         histograms=[found for name in colours if (found := area_histogram(name, tiles, labels))],
     )
-    unfinished = out.with_name(f".{out.name}.{os.getpid()}")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_text(page, encoding="utf-8", errors="backslashreplace")
-        unfinished.replace(out)
-    except OSError as error:
-        raise EyesetsError(unwritable(printable(str(out)), error)) from error
-    finally:
-        if unfinished.exists():
-            unfinished.unlink()
+    with writing(out) as path:
+        path.write_text(page, encoding="utf-8", errors="backslashreplace")
     return out

@@ -6,6 +6,7 @@ import numpy as np
 
 from eyesets._score.compare import Comparison
 from eyesets._text import counted, listing
+from eyesets._wording import option
 
 # A model's misses scatter around 1, while another size moves every point the same way.
 _USUAL_SCALE = 0.8, 1.25
@@ -17,7 +18,7 @@ def cautions(compared: Sequence[Comparison], foreground: str) -> Iterator[str]:
         if ids := [item.id for item in compared if item.looks_inverted.get(mask)]:
             yield (
                 f"`{mask}` looks inverted for {listing(ids, 4)}: all four corners are foreground. "
-                f"If the files show the structure in {other}, pass --foreground {other}."
+                f"If the files show the structure in {other}, pass {option('foreground', other)}."
             )
         empty = [item.is_empty[mask] for item in compared if mask in item.is_empty]
         if all(empty):

@@ -10,7 +10,7 @@ from datasets.info import DatasetInfosDict
 from huggingface_hub import DatasetCard, DatasetCardData
 
 from eyesets._cards.card import data_patterns
-from eyesets._console import log, progress
+from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, one_per_cause
 from eyesets._folder.arrow import read_table, to_rows
 from eyesets._folder.census import Census, Entry
@@ -33,8 +33,8 @@ from eyesets._text import counted, printable, text_table
 from eyesets._verify.rows import row_faults
 
 
-@dataclass(frozen=True)
-class Verification:
+@dataclass(frozen=True, repr=False)
+class Verification(Result):
     ok: bool
     problems: list[str]
     dataset: str

@@ -10,6 +10,7 @@ from eyesets._errors import EyesetsError
 from eyesets._folder.manifest import README, SIDE_CARD, SIDE_YAML
 from eyesets._folder.swap import current_manifest
 from eyesets._text import printable
+from eyesets._wording import option
 from eyesets._write.aside import without_manifest
 
 _DERAIL_LOADING = ("state.json", "dataset_infos.json")
@@ -22,8 +23,8 @@ def refuse_inside(out: Path, sources: Iterable[Path]) -> None:
         if any(place.samefile(source) for place in places):
             raise EyesetsError(
                 f"The output folder {printable(str(out))} is, or is inside, the source "
-                f"{printable(str(source))}, and sources are never written to. Pass --out with "
-                "another folder."
+                f"{printable(str(source))}, and sources are never written to. Pass "
+                f"{option('out', ...)} with another folder."
             )
 
 
@@ -45,8 +46,8 @@ def card_goes_beside_readme(root: Path) -> bool:
         if name in theirs:
             raise EyesetsError(
                 f"{printable(str(root / name))} was not written by eyesets, or was changed since, "
-                "and with it the build would not load. Move it away, or pass --out with another "
-                "folder."
+                "and with it the build would not load. Move it away, or pass "
+                f"{option('out', ...)} with another folder."
             )
     return beside
 

@@ -1,0 +1,56 @@
+"""Arguments in the forms that people pass them."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eyesets._errors import UsageError
+
+
+def as_array(value: Any) -> NDArray[Any]:
+    """Also of a tensor that has a gradient, lies on a GPU or has a type that NumPy lacks."""
+    if hasattr(value, "detach"):
+        value = value.detach().cpu()
+        value = value.float() if "bfloat" in str(value.dtype) else value
+    elif isinstance(value, list | tuple) and any(hasattr(item, "detach") for item in value):
+        value = [as_array(item) for item in value]
+    return np.asarray(value)
+
+
+def as_scalar(value: Any) -> Any:
+    """A Python number for NumPy's or torch's. NaN is None, as those formats turn a null into it."""
+    if getattr(value, "shape", None) == ():
+        value = value.item()
+    return None if isinstance(value, float) and np.isnan(value) else value
+
+
+def whole_number(name: str, value: Any, least: int | None = 1, most: int | None = None) -> int:
+    number = as_scalar(value)
+    if isinstance(number, float) and number.is_integer():
+        number = int(number)
+    if not isinstance(number, int):
+        raise UsageError(f"{name} must be a whole number, not {value!r}.")
+    if (least is not None and number < least) or (most is not None and number > most):
+        allowed = f"be {least} or more" if most is None else f"lie between {least} and {most}"
+        raise UsageError(f"{name} must {allowed}, not {number}.")
+    return number
+
+
+def sides(name: str, value: Any, most: int | None = None) -> tuple[int, int]:
+    """From a pair, or from one number for both."""
+    is_pair = isinstance(value, list | tuple) or getattr(value, "shape", ()) != ()
+    if is_pair and len(value) != 2:
+        raise UsageError(f"{name} must be a number or a pair, not {value!r}.")
+    first, second = value if is_pair else (value, value)
+    return whole_number(name, first, most=most), whole_number(name, second, most=most)
+
+
+def flattened(items: Iterable[Any]) -> Iterator[Any]:
+    """Lets a list, or the result of a glob, stand for several arguments."""
+    for item in items:
+        if isinstance(item, list | tuple | set | Iterator):
+            yield from flattened(sorted(item) if isinstance(item, set) else item)
+        else:
+            yield item

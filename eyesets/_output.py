@@ -1,0 +1,57 @@
+"""Writes a command's one file, whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from eyesets._errors import EyesetsError, UsageError, unwritable
+from eyesets._paths import StrPath, user_path
+from eyesets._text import printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+
+
+def output_file(out: StrPath, *suffixes: str) -> Path:
+    path = user_path(out)
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise UsageError(
+            f"{printable(str(path))} is not the name of a file that ends in "
+            f"{' or '.join(suffixes)}. Name one."
+        )
+    return path
+
+
+@contextmanager
+def writing(out: Path) -> Iterator[Path]:
+    """Gives the path to write to, which takes the place of `out` if all goes well."""
+    unfinished = out.with_name(f".unfinished-{os.getpid()}-{out.name}")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        yield unfinished
+        unfinished.replace(out)
+    except OSError as error:
+        raise EyesetsError(unwritable(printable(str(out)), error)) from error
+    finally:
+        if unfinished.exists():
+            unfinished.unlink()
+
+
+def write_csv(frame: "pd.DataFrame", path: Path) -> None:
+    """Text is quoted and never taken for a formula. Excel needs the BOM to know it for UTF-8."""
+
+    # The csv module cannot quote text and leave a null unquoted before Python 3.12.
+    def written(cell: object) -> str:
+        if not isinstance(cell, str):
+            return "" if cell is None else str(cell)
+        guard = "'" if cell.startswith(_STARTS_A_FORMULA) else ""
+        return '"' + guard + cell.replace('"', '""') + '"'
+
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        cells = frame.astype(object).where(frame.notna(), None)
+        for row in (frame.columns, *cells.itertuples(index=False)):
+            file.write(",".join(map(written, row)) + "\r\n")
