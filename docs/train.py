@@ -1,8 +1,16 @@
-"""Trains a tiny model on the resized PALM sample, and scores it in native pixels.
+"""Cross-validates a tiny model on PALM, scores the five models on test, and writes a submission.
 
-Needs PyTorch; the CPU build is enough. For real data, build from PALM.zip and choose a real model.
+    python docs/train.py            on the synthetic sample
+    python docs/train.py ./palm     on your own build
+
+Needs PyTorch; the CPU build is enough. For real results, choose a real model and a larger size.
 """
 
+import sys
+from itertools import chain, islice, repeat
+from pathlib import Path
+
+import pandas as pd
 import torch
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits as bce
@@ -11,6 +19,7 @@ from torch.utils.data import DataLoader
 import eyesets
 
 SIZE = 64
+STEPS = 60
 
 
 class TinyNet(nn.Module):
@@ -37,41 +46,57 @@ def masked_mean(losses: torch.Tensor, valid: torch.Tensor) -> torch.Tensor:
     return losses[valid].sum() / valid.sum().clamp(min=1)
 
 
-def main() -> None:
-    torch.manual_seed(0)
-    native = eyesets.build("palm", sample=True)
-    small = eyesets.resize(native, size=SIZE, out=f"sample/palm-{SIZE}")
-    data = eyesets.load(small, deduplicate=True)
-
+def trained(rows) -> TinyNet:
     model = TinyNet()
     optimiser = torch.optim.Adam(model.parameters(), lr=0.02)
-    loader = DataLoader(data["train"], batch_size=8, shuffle=True, collate_fn=eyesets.collate)
-    for _ in range(150):
-        for batch in loader:
-            disc, fovea, risk = model(batch["image"])
-            pixel = (batch["fovea_y"].round() * SIZE + batch["fovea_x"].round()).long()
-            losses = {
-                "disc_mask": dice_loss(disc.sigmoid(), batch["disc_mask"]),
-                "fovea": nn.functional.cross_entropy(fovea, pixel, reduction="none"),
-                "pm_label": bce(risk, batch["pm_label"].float(), reduction="none"),
-            }
-            optimiser.zero_grad()
-            sum(
-                masked_mean(loss, batch[f"{name}_valid"]) for name, loss in losses.items()
-            ).backward()
-            optimiser.step()
+    loader = DataLoader(rows, batch_size=8, shuffle=True, collate_fn=eyesets.collate)
+    for batch in islice(chain.from_iterable(repeat(loader)), STEPS):
+        disc, fovea, risk = model(batch["image"])
+        pixel = (batch["fovea_y"].round() * SIZE + batch["fovea_x"].round()).long()
+        pixel = pixel.where(batch["fovea_valid"], 0)
+        losses = {
+            "disc_mask": dice_loss(disc.sigmoid(), batch["disc_mask"]),
+            "fovea": nn.functional.cross_entropy(fovea, pixel, reduction="none"),
+            "pm_label": bce(risk, batch["pm_label"].float(), reduction="none"),
+        }
+        optimiser.zero_grad()
+        sum(masked_mean(loss, batch[f"{name}_valid"]) for name, loss in losses.items()).backward()
+        optimiser.step()
+    return model.eval().requires_grad_(False)
 
-    model.eval().requires_grad_(False)
+
+def predicted(models: list[TinyNet], rows) -> dict:
+    """The models' mean, by id and in the pixels that they saw."""
     predictions = {}
-    for row in data["test"]:
-        disc, fovea, risk = model(eyesets.collate([row])["image"])
+    for row in rows:
+        outputs = [model(eyesets.collate([row])["image"]) for model in models]
+        disc, fovea, risk = (torch.cat(maps).mean(0) for maps in zip(*outputs, strict=True))
         y, x = divmod(int(fovea.argmax()), SIZE)
         predictions[row["image_id"]] = {
-            "pm_label": float(risk.sigmoid()),
-            "fovea": eyesets.native_point(row, x, y),
-            "disc_mask": eyesets.native_mask(row, disc[0].sigmoid()),
+            "pm_label": risk.sigmoid(),
+            "fovea": (x, y),
+            "disc_mask": disc > 0,
         }
-    print(eyesets.score(native, predictions, split="test"))
+    return predictions
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    native = sys.argv[1] if sys.argv[1:] else eyesets.build("palm", sample=True)
+    small = eyesets.resize(native, size=SIZE, out=f"{Path(native).absolute()}-{SIZE}")
+    known = "train+validation"
+    models, results = [], []
+    for fit, held_out in eyesets.folds(eyesets.load(small, split=known, deduplicate=True), k=5):
+        models.append(trained(fit))
+        fold = eyesets.score(small, predicted(models[-1:], held_out), split=known, subset=True)
+        results.append({name: metric.value for name, metric in fold.metrics.items()})
+    print(f"Five folds, at {SIZE} pixels")
+    for name, values in pd.DataFrame(results).items():
+        print(f"{name}: mean {values.mean():.4f}, deviation {values.std():.4f}")
+
+    predictions = predicted(models, eyesets.load(small, split="test"))
+    entry = eyesets.submission(small, predictions, split="test", out="submission.zip")
+    print(f"\n{eyesets.score(native, entry, split='test')}")
 
 
 if __name__ == "__main__":

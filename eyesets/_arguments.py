@@ -26,6 +26,14 @@ def as_scalar(value: Any) -> Any:
     return None if isinstance(value, float) and np.isnan(value) else value
 
 
+def finite_numbers(value: Any) -> list[float] | None:
+    try:
+        numbers = as_array(value).astype(float).ravel()
+    except (TypeError, ValueError):
+        return None
+    return [float(number) for number in numbers] if np.isfinite(numbers).all() else None
+
+
 def whole_number(name: str, value: Any, least: int | None = 1, most: int | None = None) -> int:
     number = as_scalar(value)
     if isinstance(number, float) and number.is_integer():

@@ -28,6 +28,11 @@ app = typer.Typer(
 Built = Annotated[Path, Argument(metavar="DIR", help="A built folder.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Format = Annotated[Literal["arrow", "parquet"], Option(help="The format of the shards.")]
+Foreground = Annotated[
+    Literal["black", "white"] | None,
+    Option(help="The colour of the structure in mask files; the challenges' is black."),
+]
+Subset = Annotated[bool, Option("--subset", help="Score only the ids that are predicted.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -143,15 +148,29 @@ def resize(
     size: Annotated[int, Option(help="The side of the square, in pixels.")],
     out: Annotated[Path, Option(help="The folder to write.")],
     crop: Annotated[
-        Literal["fov", "none"], Option(help="Crop to the retina, or keep all.")
+        Literal["fov", "disc", "none"], Option(help="Crop to the retina or the disc, or keep all.")
     ] = "fov",
+    window: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="A disc crop's side over the retina's; by default 0.35."),
+    ] = None,
+    centres: Annotated[
+        Path | None, Option(metavar="SHEET", help="Predicted disc centres, in native pixels.")
+    ] = None,
     oct_slices: Annotated[int | None, Option(help="Keep this many evenly spaced B-scans.")] = None,
     oct_size: Annotated[int | None, Option(help="Scale B-scans to a square of this side.")] = None,
 ) -> None:
     """Write a square, training-ready copy of a build."""
     _print_summary(
         eyesets.resize(
-            folder, size=size, out=out, crop=crop, oct_slices=oct_slices, oct_size=oct_size
+            folder,
+            size=size,
+            out=out,
+            crop=crop,
+            window=window,
+            centres=centres,
+            oct_slices=oct_slices,
+            oct_size=oct_size,
         )
     )
 
@@ -161,13 +180,28 @@ def score(
     folder: Built,
     predictions: Annotated[list[Path], Argument(help="Submission files, folders or zips.")],
     split: Annotated[str, Option(help="train, validation or test.")],
-    foreground: Annotated[
-        Literal["black", "white"], Option(help="The colour of the structure in mask files.")
-    ] = "black",
+    foreground: Foreground = None,
+    subset: Subset = False,
+    baseline: Annotated[
+        list[Path] | None,
+        Option(metavar="OTHER", help="An entry to compare with; repeat it for each of its files."),
+    ] = None,
+    per_sample: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Write each case's results here.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score predictions, as the challenges took them, against a split."""
-    _print(eyesets.score(folder, *predictions, split=split, foreground=foreground), as_json=as_json)
+    scores = eyesets.score(
+        folder,
+        *predictions,
+        split=split,
+        foreground=foreground,
+        subset=subset,
+        baseline=baseline,
+        per_sample=per_sample,
+    )
+    _print(scores, as_json=as_json)
 
 
 def _print_summary(folder: Path) -> None:

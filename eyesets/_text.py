@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import charset_normalizer
 
 _MARKUP = re.compile(r"[&<>`*\[\]|\\!#~$@{}]|:(?=//)|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.")
+_UNSAFE_IN_A_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.')
 
 
 def decode(data: bytes) -> str | None:
@@ -27,6 +28,11 @@ def quoted(text: str) -> str:
 
 def inert_markdown(text: str) -> str:
     return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", printable(text))
+
+
+def file_name(text: str) -> str:
+    """Unchanged, but for what a file system would refuse or take for a path, which is %-encoded."""
+    return _UNSAFE_IN_A_NAME.sub(lambda match: f"%{ord(match[0]):02X}", text)
 
 
 def listing(items: Iterable[str], most: int = 8) -> str:

@@ -9,7 +9,7 @@ from eyesets._errors import EyesetsError
 from eyesets._pictures.masks import MaskFormat
 from eyesets._plan.layout import Implied, Layout, Marks, Release
 from eyesets._plan.places import JsonSheet, Masks, Photographs, RawVolume, Scans, Sheet
-from eyesets._plan.scoring import Scoring
+from eyesets._plan.scoring import Scoring, Submission
 from eyesets._schema.about import Licence
 from eyesets._schema.columns import (
     FOVEA_COLUMNS,
@@ -57,6 +57,7 @@ __all__ = [
     "Scoring",
     "Sheet",
     "SheetFormat",
+    "Submission",
     "auc",
     "fraction_columns",
     "kappa",

@@ -19,6 +19,7 @@ from eyesets.builder import (
     Scoring,
     Sheet,
     SheetFormat,
+    Submission,
     kappa,
 )
 
@@ -170,4 +171,12 @@ SCORING = Scoring(
     label_metrics={"kappa": kappa},
     masks=(Masks("disc[ _]cup(?:[ _]seg(?:mentations?)?[^/]*)?/{id}", _DISC_AND_CUP),),
     normalised_fovea=True,
+    submission=Submission(
+        label_sheet="Classification_Results.csv",
+        label_headers=("data", "non", "early", "mid_advanced"),
+        fovea_sheet="Localization_Results.csv",
+        fovea_headers=("data", "Fovea_X", "Fovea_Y"),
+        masks={"Disc_Cup_Segmentations/{id}.bmp": _DISC_AND_CUP},
+        id_suffix="",
+    ),
 )

@@ -17,6 +17,7 @@ from eyesets.builder import (
     Scoring,
     Sheet,
     SheetFormat,
+    Submission,
     auc,
 )
 
@@ -248,5 +249,16 @@ SCORING = Scoring(
         Masks(f"disc{_SEGMENTATION}/{{id}}", _DISC),
         Masks(f"atrophy{_SEGMENTATION}/{{id}}", _ATROPHY),
         Masks(f"detachment{_SEGMENTATION}/{{id}}", _DETACHMENT),
+    ),
+    submission=Submission(
+        label_sheet="Classification_Results.csv",
+        label_headers=("FileName", "PM Risk"),
+        fovea_sheet="Fovea_Localization_Results.csv",
+        fovea_headers=("FileName", "Fovea_X", "Fovea_Y"),
+        masks={
+            "Disc_Segmentation/{id}.png": _DISC,
+            "Lesion_Segmentation/Atrophy/{id}.png": _ATROPHY,
+            "Lesion_Segmentation/Detachment/{id}.png": _DETACHMENT,
+        },
     ),
 )

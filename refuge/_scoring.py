@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets.builder import Annotation, Cell, Masks, Scoring, auc
+from eyesets.builder import Annotation, Cell, Masks, Scoring, Submission, auc
 from refuge._layout import DISC_AND_CUP
 
 _SPECIFICITY = 0.85
@@ -31,4 +31,11 @@ SCORING = Scoring(
     ),
     label_metrics={"auc": auc, "sensitivity_at_specificity_85": _sensitivity},
     masks=(Masks("(?:disc[ _]cup[ _])?segmentations?(?:[ _-][^/]*)?/{id}", DISC_AND_CUP),),
+    submission=Submission(
+        label_sheet="classification_results.csv",
+        label_headers=("FileName", "Glaucoma Risk"),
+        fovea_sheet="fovea_location_results.csv",
+        fovea_headers=("ImageName", "Fovea_X", "Fovea_Y"),
+        masks={"segmentation/{id}.bmp": DISC_AND_CUP},
+    ),
 )

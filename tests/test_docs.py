@@ -29,8 +29,9 @@ def name_of(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=name_of)
 def test_snippets_run(page, samples, hub):
     code = "\n".join(snippets(page))
-    if "torch" in code:
-        pytest.importorskip("torch")
+    for optional in ("torch", "transformers", "albumentations", "monai"):
+        if f"import {optional}" in code or f"from {optional}" in code:
+            pytest.importorskip(optional)
     shutil.copytree(samples, ".", dirs_exist_ok=True)
     shutil.copytree(samples, "sample")
     if '"you/palm"' in code:
@@ -66,9 +67,9 @@ def test_the_notebook_runs(published, samples, hub):
 
 def test_the_example_learns_the_sample():
     pytest.importorskip("torch")
-    scores = dict(
-        re.findall(r"^  (\w+) +([\d.]+) ", python(CHECKOUT / "docs/train.py").out, re.MULTILINE)
-    )
+    said = python(CHECKOUT / "docs/train.py").out
+    scores = dict(re.findall(r"^  (\w+) +([\d.]+) ", said, re.MULTILINE))
+    assert re.search(r"^disc_dice: mean [\d.]+, deviation [\d.]+$", said, re.MULTILINE)
     assert float(scores["disc_dice"]) > 0.5
     assert set(scores) == {"auc", "fovea_distance", "disc_dice", "disc_f1"}
 

@@ -188,6 +188,30 @@ def test_resized_and_mapped_back(palm):
     assert dark["crop_y"] <= ys.min() <= ys.max() < dark["crop_y"] + dark["crop_size"]
 
 
+def test_a_submission_from_256_pixels_scores_natively(palm):
+    small = eyesets.resize(palm, size=256, out="small")
+    tasks = ("disc_mask", "fovea_x", "fovea_y")
+    rows = eyesets.load(small, split="train")
+    guesses = {row["image_id"]: {task: row[task] for task in tasks} for row in rows}
+    entry = eyesets.submission(small, guesses, split="train", out="entry.zip")
+    metrics = eyesets.score(palm, entry, split="train").metrics
+    assert metrics["disc_dice"].value > 0.97
+    assert metrics["fovea_distance"].value < 0.1
+
+
+def test_a_disc_crop_of_refuge_maps_back():
+    files = {
+        "Test400/T0001.jpg": (REAL / "refuge/photographs/T0001.jpg").read_bytes(),
+        "Disc_Cup_Masks/T0001.bmp": (REAL / "refuge/masks/T0001.bmp").read_bytes(),
+    }
+    native = eyesets.build("refuge", write_tree("REFUGE-Test", files), partial=True)
+    (row,) = eyesets.load(eyesets.resize(native, size=512, crop="disc", out="discs"), split="test")
+    greys = pixels(files["Disc_Cup_Masks/T0001.bmp"])
+    for name, truth in (("disc_mask", greys < 255), ("cup_mask", greys == 0)):
+        back = eyesets.native_mask(row, row[name])
+        assert 2 * (back & truth).sum() / (back.sum() + truth.sum()) > 0.99
+
+
 def test_a_real_submission():
     grades = table("gamma/sheets/validation_grades_transcribed.csv")
     files = gamma_c([Gamma(row["video_name"], int(row["label"]), slices=1) for row in grades])

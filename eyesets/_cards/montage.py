@@ -1,13 +1,15 @@
 """The picture on a built card: a few cases that differ in label and masks."""
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import encode_jpeg
-from eyesets._pictures.overlay import overlay
+from eyesets._pictures.overlay import contact_sheet, overlay
+from eyesets._pictures.png import decode_mask
 from eyesets._schema.columns import Columns, Row
+from eyesets._text import printable
 
-_TILE, _CAPTION, _ACROSS, _TILES = 240, 24, 4, 8
+_TILE, _ACROSS, _TILES = 232, 4, 8
 
 
 class MontagePicker:
@@ -27,18 +29,16 @@ class MontagePicker:
     def draw(self) -> bytes:
         rows = [*self._novel.values(), *self._others][:_TILES]
         rows.sort(key=lambda row: row[self._columns.id])
-        across = min(len(rows), _ACROSS)
-        sheet = Image.new("RGB", (across * _TILE, -(-len(rows) // across) * (_TILE + _CAPTION)))
-        draw, font, label = ImageDraw.Draw(sheet), ImageFont.load_default(14), self._columns.label
-        for index, (row, tile) in enumerate(zip(rows, ordered_map(self._tile, rows), strict=True)):
-            x, y = index % across * _TILE, index // across * (_TILE + _CAPTION)
-            sheet.paste(tile, (x + (_TILE - tile.width) // 2, y + (_TILE - tile.height) // 2))
-            caption = f"{row[self._columns.id]}  {label.class_name(row[label.name])}"
-            draw.text((x + _TILE / 2, y + _TILE + _CAPTION / 2 - 2), caption, "white", font, "mm")
-        return encode_jpeg(sheet, 88, subsampling=0)
+        return encode_jpeg(
+            contact_sheet(list(ordered_map(self._tile, rows)), _ACROSS), 88, subsampling=0
+        )
 
-    def _tile(self, row: Row) -> Image.Image:
+    def _tile(self, row: Row) -> tuple[Image.Image, str]:
+        label = self._columns.label
+        caption = printable(f"{row[self._columns.id]}  {label.class_name(row[label.name])}")
+        masks = {name: row[name] and decode_mask(row[name]) for name in self._columns.masks}
+        fovea = (row["fovea_x"], row["fovea_y"]) if row["fovea_visible"] else None
         try:
-            return overlay(row, self._columns.masks, _TILE - 8)
+            return overlay(row[self._columns.photograph], masks, fovea, _TILE), caption
         except OSError:  # Photographs are not decoded while building; `verify` names a bad one.
-            return Image.new("RGB", (_TILE - 8, _TILE - 8), "grey")
+            return Image.new("RGB", (_TILE, _TILE), "grey"), caption

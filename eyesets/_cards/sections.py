@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from eyesets._errors import by_cause
 from eyesets._folder.census import redundant_ids
-from eyesets._folder.manifest import Manifest
+from eyesets._folder.manifest import Manifest, Resize
 from eyesets._pictures.overlay import mask_colours
 from eyesets._schema.about import About, Licence
 from eyesets._schema.columns import target
@@ -74,16 +74,35 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
             ),
         )
     if resize := manifest.resize:
-        how = "cropped to the retina and padded" if resize.crop == "fov" else "padded"
+        how = {"fov": "cropped to the retina and padded", "disc": "cropped", "none": "padded"}
         slices = f" Volumes keep {resize.oct_slices} B-scans." if resize.oct_slices else ""
         side = f" B-scans are {resize.oct_size}x{resize.oct_size}." if resize.oct_size else ""
         yield (
             "Resized",
             (
-                f"Photographs were {how} to a square, scaled to {resize.size}x{resize.size} and "
-                f"encoded again. Masks, foveas, sizes and fractions follow them.{slices}{side}"
+                f"Photographs were {how[resize.crop]} to a square, scaled to "
+                f"{resize.size}x{resize.size} and encoded again. Masks, foveas, sizes and "
+                f"fractions follow them.{slices}{side}"
             ),
         )
+        if resize.crop == "disc":
+            yield "Disc crop", _disc_crop(resize)
+
+
+def _disc_crop(resize: Resize) -> str:
+    text = (
+        f"Each square is centred on the disc, and its side is {resize.window:g} of the retina's "
+        "diameter. A mask that lies outside it is absent and a fovea outside it is null, so the "
+        "counts are not the published ones."
+    )
+    if resize.centred_by_masks:
+        text += (
+            f" The true masks chose the crop of {counted(resize.centred_by_masks, 'case')}, which "
+            "makes them easier than with a predicted disc: say so when you report scores."
+        )
+    if resize.centred_as_given:
+        text += f" Given centres chose the crop of {counted(resize.centred_as_given, 'case')}."
+    return text
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:
@@ -106,7 +125,7 @@ def _irregularities(manifest: Manifest) -> Iterator[str]:
         yield "### Warnings"
         yield "\n".join(f"- {inert_markdown(warning)}" for warning in manifest.warnings)
     if manifest.skipped:
-        yield f"### Left out\n\n{counted(len(manifest.skipped), 'case')} failed a check:"
+        yield f"### Left out\n\n{counted(len(manifest.skipped), 'case')} could not be used:"
         yield "\n".join(f"- {inert_markdown(line)}" for line in left_out(manifest))
 
 

@@ -1,6 +1,7 @@
 """Rows to Arrow tables to the bytes of a shard, and back."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,17 @@ def read_table(content: pa.Buffer, format: Format) -> pa.Table:
         table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
     table.validate(full=True)
     return table
+
+
+def read_columns(path: Path, format: Format, names: list[str]) -> pa.Table:
+    """Touches no other column's bytes, and keeps no hold on the file."""
+    if format == "parquet":
+        with pq.ParquetFile(path) as file:
+            return file.read(names, use_threads=False).replace_schema_metadata()
+    with pa.memory_map(str(path)) as mapped:
+        table = pa.ipc.open_stream(mapped).read_all().select(names).replace_schema_metadata()
+        table.validate(full=True)
+        return table.take(np.arange(len(table)))
 
 
 def to_rows(table: pa.Table) -> Iterator[Row]:

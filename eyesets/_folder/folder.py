@@ -1,21 +1,27 @@
 """A built folder, opened for reading. Every later command starts here."""
 
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
 
 from eyesets._errors import EyesetsError, UsageError
-from eyesets._folder.arrow import read_table, to_rows
+from eyesets._folder.arrow import read_columns, read_table, to_rows
 from eyesets._folder.manifest import MANIFEST, File, Shard
 from eyesets._folder.swap import current_manifest, current_path
 from eyesets._paths import StrPath, user_path
-from eyesets._schema.columns import Columns, Row
-from eyesets._schema.features import features_of
+from eyesets._schema.columns import Columns, Role, Row
 from eyesets._schema.splits import SPLITS
 from eyesets._text import printable, quoted
 
 AGAIN = "Build or download the folder again."
+# Asking `datasets` would cost the second that it takes to import.
+_DTYPE = (
+    r"images?|class|bool|null|u?int(?:8|16|32|64)|float(?:16|32|64)?|double|date(?:32|64)"
+    r"|(?:large_)?(?:string|binary)(?:_view)?|(?:time|duration|decimal)\w*[\[(].+"
+)
 
 
 class Folder:
@@ -47,6 +53,15 @@ class Folder:
             raise EyesetsError(self._lacks("split", only, splits))
         return splits if only is None else {only: splits[only]}
 
+    def split_names(self, names: str) -> list[str]:
+        """From one name, or several as in `train+validation`."""
+        parts = dict.fromkeys(part.strip() for part in names.split("+"))
+        return [name for part in parts for name in self.splits(self.light_config, part)]
+
+    def ids(self, splits: str) -> list[str]:
+        name = self.about.columns_of().id
+        return [id for s in self.split_names(splits) for id in self.scalars(s)[name].to_pylist()]
+
     def path(self, file: File) -> Path:
         """Where a listed file is, after the checks that cost nothing."""
         path = current_path(self.root, file.path)
@@ -67,13 +82,35 @@ class Folder:
             raise EyesetsError(f"{self}/{file.path} does not have the manifest's SHA-256. {AGAIN}")
         return content
 
-    def table(self, shard: Shard) -> pa.Table:
+    @contextmanager
+    def opening(self, shard: Shard) -> Iterator[Path]:
         try:
-            return read_table(self.read(shard), self.manifest.format)
-        except (pa.ArrowException, OSError) as error:
+            yield self.path(shard)
+        except (pa.ArrowException, OSError, KeyError) as error:
             raise EyesetsError(
                 f"{self}/{shard.path} cannot be read ({quoted(str(error))}). {AGAIN}"
             ) from error
+
+    def check(self, shard: Shard, table: pa.Table) -> None:
+        """For a shard that was not hashed. Damage inside a picture shows only in `verify`."""
+        table.validate(full=True)
+        if len(table) != shard.rows:
+            raise EyesetsError(f"{self}/{shard.path} has lost rows. {AGAIN}")
+
+    def table(self, shard: Shard) -> pa.Table:
+        with self.opening(shard):
+            return read_table(self.read(shard), self.manifest.format)
+
+    def scalars(self, split: str) -> pa.Table:
+        """The columns that are no pictures. The shards are not hashed, as that would read them."""
+        columns = self.columns(self.light_config)
+        names = list(columns.names(Role.ID, Role.LABEL, Role.TRAIT, Role.OTHER))
+        tables = []
+        for shard in self.splits(self.light_config, split)[split]:
+            with self.opening(shard) as path:
+                tables.append(read_columns(path, self.manifest.format, names))
+                self.check(shard, tables[-1])
+        return pa.concat_tables(tables)
 
     def rows(self, config: str, split: str | None = None) -> Iterator[Row]:
         for shards in self.splits(config, split).values():
@@ -90,11 +127,11 @@ class Folder:
         manifest = self.manifest
         try:
             configs = self.about.configs
-            features_of(self.about.columns)
         except ValueError:
             return False
         return (
             bool(manifest.cards)
+            and all(re.fullmatch(_DTYPE, column.dtype) for column in self.about.columns)
             and manifest.dataset == self.about.name
             and set(manifest.configs) <= set(configs)
             and all(id in manifest.duplicate_splits for ids in manifest.duplicates for id in ids)

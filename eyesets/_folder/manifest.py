@@ -78,9 +78,13 @@ class Skipped(BaseModel, frozen=True):
 
 class Resize(BaseModel, frozen=True):
     size: int
-    crop: Literal["fov", "none"]
+    crop: Literal["fov", "disc", "none"]
     oct_slices: int | None
     oct_size: int | None
+    window: float | None = None
+    """The side of a disc crop, as a share of the retina's diameter."""
+    centred_by_masks: int = 0
+    centred_as_given: int = 0
 
 
 class Provenance(BaseModel, frozen=True):
@@ -93,6 +97,11 @@ class Provenance(BaseModel, frozen=True):
     skipped: list[Skipped]
     warnings: list[str]
     resize: Resize | None = None
+
+    @property
+    def claims_the_published_counts(self) -> bool:
+        is_disc_crop = self.resize is not None and self.resize.crop == "disc"
+        return not (self.partial or self.synthetic or self.skipped or is_disc_crop)
 
 
 class Manifest(Provenance, frozen=True):

@@ -2,71 +2,141 @@
 
 import hashlib
 from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
 
 import datasets
 
+from eyesets._arguments import as_scalar, whole_number
+from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._folder.arrow import to_rows
 from eyesets._folder.census import photograph_key
-from eyesets._functions.roles import named_as
-from eyesets._schema.columns import Role
+from eyesets._functions.roles import POOL_COLUMN, label_names, named_as
+from eyesets._groups import joined_groups
+from eyesets._schema.columns import PATIENT, Role, Row
 from eyesets._text import listing
+
+Groups = str | Mapping[str, Hashable] | Iterable[Any]
 
 
 def folds(
-    dataset: datasets.Dataset, k: int = 5, seed: int = 0
+    dataset: datasets.Dataset, k: int = 5, seed: int = 0, groups: Groups | None = None
 ) -> list[tuple[datasets.Dataset, datasets.Dataset]]:
     """Return k pairs of (train, validation), stratified by label.
 
-    Identical photographs stay together. The outcome depends on the ids and the seed alone, not on
-    the machine or the order of the rows.
+    Identical photographs stay together, and so do a custom build's patients and the `groups`: a
+    column's name, a value for each row, a dict by id, or lists of ids. The outcome depends on the
+    ids and the seed alone, not on the machine or the order of the rows.
     """
-    id_name, label = _id_and_label(dataset)
-    needed = [
-        id_name,
-        label,
-        "native_sha256" if "native_sha256" in dataset.column_names else "image",
-    ]
-    ids: list[str] = []
-    labels, twins = [], defaultdict(list)
-    for table in dataset.select_columns(needed).with_format("arrow").iter(16):
-        for row in to_rows(table):
-            twins[photograph_key(row)].append(len(ids))
-            ids.append(row[id_name])
-            labels.append(row[label])
-    if unlabelled := [id for id, value in zip(ids, labels, strict=True) if value is None]:
+    id_name, labels = _id_and_labels(dataset)
+    k, seed = whole_number("k", k, least=None), whole_number("seed", seed, least=None)
+    is_custom = "label" in labels
+    strata = [name for name in (POOL_COLUMN, *labels) if name in dataset.column_names]
+    rows = _rows(dataset, [id_name, *strata])
+    ids = [row[id_name] for row in rows]
+    unlabelled = [row[id_name] for row in rows if all(row[name] is None for name in labels)]
+    if unlabelled and not is_custom:
         raise EyesetsError(
-            f"`{label}` is null for {listing(unlabelled)}. Filter those rows out first."
+            f"`{'` and `'.join(labels)}` is null for {listing(unlabelled)}. Filter those rows out "
+            "first."
         )
-    if not 2 <= k <= len(twins):
-        raise UsageError(
-            f"k must lie between 2 and the {len(twins)} distinct photographs, not {k}."
-        )
-
-    def order(group: list[int]) -> tuple[int, bytes]:
-        # Groups go first, so that single rows can even out what they leave.
-        return -len(group), hashlib.sha256(f"{seed} {min(ids[i] for i in group)}".encode()).digest()
-
-    held = [Counter[int]() for _ in range(k)]
-    fold_of: dict[int, int] = {}
-    for group in sorted(twins.values(), key=order):
-        loads = [(sum(fold[labels[i]] for i in group), fold.total()) for fold in held]
-        emptiest = loads.index(min(loads))
-        held[emptiest].update(labels[i] for i in group)
-        fold_of |= dict.fromkeys(group, emptiest)
-    rows = range(len(ids))
+    links = _same([row["key"] for row in rows])
+    if is_custom and PATIENT in dataset.column_names:
+        links += _links(dataset, ids, PATIENT)
+    if groups is not None:
+        links += _links(dataset, ids, groups)
+    together = joined_groups(links)
+    if not 2 <= k <= len(together):
+        units = "groups" if len(links) > len(together) else "distinct photographs"
+        raise UsageError(f"k must lie between 2 and the {len(together)} {units}, not {k}.")
+    classes = [tuple(row[name] for name in strata) for row in rows]
+    fold_of = _assigned(together, ids, classes, k, seed)
     return [
         (
-            dataset.select([i for i in rows if fold_of[i] != fold]),
-            dataset.select([i for i in rows if fold_of[i] == fold]),
+            dataset.select([i for i in range(len(ids)) if fold_of[i] != fold]),
+            dataset.select([i for i in range(len(ids)) if fold_of[i] == fold]),
         )
         for fold in range(k)
     ]
 
 
-def _id_and_label(dataset: datasets.Dataset) -> tuple[str, str]:
+def _assigned(
+    groups: list[list[int]], ids: Sequence[str], classes: Sequence[Hashable], k: int, seed: int
+) -> dict[int, int]:
+    def order(group: list[int]) -> tuple[int, bytes]:
+        # Groups go first, so that single rows can even out what they leave.
+        return -len(group), hashlib.sha256(f"{seed} {min(ids[i] for i in group)}".encode()).digest()
+
+    held = [Counter[Hashable]() for _ in range(k)]
+    fold_of: dict[int, int] = {}
+    for group in sorted(groups, key=order):
+        loads = [(sum(fold[classes[i]] for i in group), fold.total()) for fold in held]
+        emptiest = loads.index(min(loads))
+        held[emptiest].update(classes[i] for i in group)
+        fold_of |= dict.fromkeys(group, emptiest)
+    return fold_of
+
+
+def _id_and_labels(dataset: datasets.Dataset) -> tuple[str, list[str]]:
     names = dataset.column_names if isinstance(dataset, datasets.Dataset) else []
-    id, label = named_as(Role.ID, names), named_as(Role.LABEL, names)
-    if id and label and "image" in names:
-        return id, label
+    id, labels = named_as(Role.ID, names), label_names(names)
+    if id and labels and "image" in names:
+        return id, labels
     raise UsageError("folds() takes one split, not streamed, with its id, image and label columns.")
+
+
+def _rows(dataset: datasets.Dataset, names: list[str]) -> list[Row]:
+    """Those columns, and the photograph's `key`."""
+    hashed = "native_sha256" in dataset.column_names
+    needed = ["native_sha256"] if hashed else []
+    if not hashed or dataset.data["native_sha256"].null_count:
+        needed.append("image")
+    tables = dataset.select_columns([*names, *needed]).with_format("arrow").iter(16)
+    return [
+        {name: row[name] for name in names} | {"key": photograph_key(row)}
+        for table in tables
+        for row in to_rows(table)
+    ]
+
+
+def _links(dataset: datasets.Dataset, ids: Sequence[str], groups: Any) -> list[list[int]]:
+    """The rows of each group."""
+    if isinstance(groups, str):
+        if groups not in dataset.column_names:
+            raise UsageError(f"groups names `{groups}`, which is no column of these rows.")
+        return _same(dataset.select_columns(groups).with_format("arrow")[:][groups].to_pylist())
+    if hasattr(groups, "iloc") and groups.ndim == 1:  # A Series, in which pandas has its own null.
+        groups = groups.astype(object).where(groups.notna(), None)
+        if any(isinstance(id, str) for id in groups.index):
+            groups = groups.to_dict()
+    values = (
+        list(groups) if isinstance(groups, Iterable) and not hasattr(groups, "columns") else None
+    )
+    if isinstance(groups, Mapping):
+        values = _by_value(groups.items())
+    if values is not None and all(isinstance(value, list | tuple | set) for value in values):
+        places = {id: place for place, id in enumerate(ids)}
+        links = [[places[id] for id in members if id in places] for members in values]
+        if values and not any(links):  # Right where all the groups lie in another split.
+            log.warning("groups has none of these rows' ids, such as %r.", ids[0])
+        return [link for link in links if link]
+    if values is None or len(values) != len(ids):
+        raise UsageError(
+            f"groups must be a column's name, a value for each of the {len(ids)} rows, a dict by "
+            "id, or lists of ids."
+        )
+    return _same(values)
+
+
+def _same(values: Iterable[Any]) -> list[list[int]]:
+    return _by_value(enumerate(values))
+
+
+def _by_value(pairs: Iterable[tuple[Any, Any]]) -> list[list[Any]]:
+    """The keys that share each value. A null or an empty text is shared with nobody."""
+    keys = defaultdict(list)
+    for key, value in pairs:
+        if (value := as_scalar(value)) not in (None, ""):
+            keys[value].append(key)
+    return list(keys.values())

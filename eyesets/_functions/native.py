@@ -10,7 +10,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from eyesets._arguments import as_array, as_scalar
 from eyesets._errors import UsageError
+from eyesets._pictures.foreground import foreground
 from eyesets._pictures.masks import as_mask
 from eyesets._pictures.scaling import Box, scale_mask
 
@@ -38,7 +40,11 @@ class Crop:
 
 def native_point(row: Mapping[str, Any], x: float, y: float) -> tuple[float, float]:
     """Map a point of a resized row back to the native photograph. A hidden (0, 0) stays."""
-    crop, x, y = _crop_of(row), float(x), float(y)
+    crop = _crop_of(row)
+    try:
+        x, y = (float(as_array(value).item()) for value in (x, y))
+    except (TypeError, ValueError):
+        raise UsageError(f"x and y must be one number each, not {x!r} and {y!r}.") from None
     if (x, y) == (0, 0):
         return 0.0, 0.0
     scale = crop.side / int(row["width"])
@@ -48,22 +54,23 @@ def native_point(row: Mapping[str, Any], x: float, y: float) -> tuple[float, flo
 def native_mask(row: Mapping[str, Any], mask: Any) -> NDArray[np.bool_]:
     """Map a square mask of a resized row back to the native photograph, as an array of bool.
 
-    Foreground is what lies above 0.5, so probabilities, 0 and 1, and 0 and 255 all work.
+    It may hold flags, probabilities, logits or greys from 0 to 255. None is an empty mask.
     """
-    crop, array = _crop_of(row), np.asarray(mask)
-    if array.ndim != 2 or len(array) != array.shape[1] or np.isnan(array).any():
-        raise UsageError(f"The mask must be one square without NaN; its shape is {array.shape}.")
-    size = int(row["native_width"]), int(row["native_height"])
+    crop, size = _crop_of(row), (int(row["native_width"]), int(row["native_height"]))
+    array = np.zeros((1, 1), bool) if mask is None else foreground(mask, "The mask")
+    if len(array) != array.shape[1]:
+        raise UsageError(f"The mask must be square; its shape is {array.shape}.")
     scale = len(array) / crop.side
     box = -crop.x * scale, -crop.y * scale, (size[0] - crop.x) * scale, (size[1] - crop.y) * scale
-    return scale_mask(as_mask(array > 0.5), box, size) > 0
+    return scale_mask(as_mask(array), box, size) > 0
 
 
 def _crop_of(row: Mapping[str, Any]) -> Crop:
-    if missing := {"crop_x", "crop_y", "crop_size", "native_width", "native_height", "width"} - set(
-        row
-    ):
+    needed = ("crop_x", "crop_y", "crop_size", "native_width", "native_height", "width")
+    values = {name: as_scalar(row.get(name)) for name in needed} if isinstance(row, Mapping) else {}
+    if missing := [name for name in needed if not isinstance(values.get(name), int | float)]:
         raise UsageError(
-            f"The row lacks {', '.join(sorted(missing))}. Take it from a resized build."
+            f"The row lacks a number for {', '.join(missing)}. Take one row of a resized build, "
+            "and one that was not augmented."
         )
-    return Crop(int(row["crop_x"]), int(row["crop_y"]), int(row["crop_size"]))
+    return Crop(int(values["crop_x"]), int(values["crop_y"]), int(values["crop_size"]))

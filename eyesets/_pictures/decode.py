@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
+from eyesets._arguments import as_array
 from eyesets._errors import EyesetsError, UsageError
-from eyesets._pictures.png import decode_mask
 from eyesets._schema.columns import Pixels
 
 
@@ -41,23 +42,43 @@ def open_picture(value: Any, mode: str, at_least: tuple[int, int] | None = None)
     elif isinstance(value, Image.Image):
         picture = value
     else:
-        array = np.asarray(value)
-        if array.dtype.kind == "f":
-            raise UsageError("A picture was turned into floats. Normalise it afterwards instead.")
-        if array.ndim == 3 and array.shape[0] in (1, 3):  # The torch format has channels first.
-            array = array[0] if len(array) == 1 else np.moveaxis(array, 0, -1)
-        picture = Image.fromarray(array.astype(np.uint8))
+        array = _channels_last(value)
+        array = (_as_greys(array) if array.dtype.kind == "f" else array).astype(np.uint8)
+        picture = Image.fromarray(array[..., 0] if array.shape[2] == 1 else array)
     return picture if picture.mode == mode else picture.convert(mode)
 
 
-def mask_pixels(value: Any) -> Pixels:
-    data = encoded(value)
-    return np.asarray(open_picture(value, "L")) if data is None else decode_mask(data)
+def picture_array(value: Any) -> NDArray[Any]:
+    """As (height, width, channels): RGB bytes, or the floats that a transform made of them."""
+    if hasattr(value, "shape") and (array := _channels_last(value)).dtype.kind == "f":
+        return array
+    return np.asarray(open_picture(value, "RGB"))
 
 
 def picture_size(value: Any) -> tuple[int, int]:
-    data = encoded(value)
-    return (open_picture(value, "RGB") if data is None else Image.open(io.BytesIO(data))).size
+    if (data := encoded(value)) is not None:
+        value = Image.open(io.BytesIO(data))
+    if isinstance(value, Image.Image):
+        return value.size
+    height, width, _ = _channels_last(value).shape
+    return width, height
+
+
+def _channels_last(value: Any) -> NDArray[Any]:
+    array = as_array(value)
+    array = array[..., None] if array.ndim == 2 else array
+    if array.ndim == 3 and array.shape[0] in (1, 3) and array.shape[2] not in (1, 3):
+        array = np.moveaxis(array, 0, -1)  # The torch format has channels first.
+    if array.ndim != 3 or array.shape[2] > 4 or array.dtype.kind not in "biuf":
+        raise UsageError(f"A value of the shape {array.shape} stands where one picture belongs.")
+    return array
+
+
+def _as_greys(array: NDArray[Any]) -> NDArray[Any]:
+    """Floats from 0 to 1 or to 255 keep their look. Normalised ones are stretched to show."""
+    low, high = min(array.min(), 0), array.max()
+    top = high if low < 0 else 1 if high <= 1 else max(high, 255)
+    return np.asarray(np.rint((array - low) * 255 / max(top - low, 1e-9)))
 
 
 def encode_picture(picture: Image.Image, format: str, **options: Any) -> bytes:

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
-from eyesets._pictures.decode import mask_pixels, open_picture, picture_size
+from eyesets._pictures.decode import open_picture, picture_size
 from eyesets._pictures.masks import as_mask
 from eyesets._pictures.scaling import scale_mask
 from eyesets._schema.columns import Pixels
 
+_GAP, _CAPTION = 8, 24
 # These stand out on a red retina. The first five are Okabe and Ito's, safe for colour blindness.
 _COLOURS = (
     ("blue", "#56b4e9"),
@@ -29,21 +30,40 @@ def mask_colours(masks: Sequence[str]) -> dict[str, tuple[str, str]]:
     return {name: _COLOURS[index % len(_COLOURS)] for index, name in enumerate(masks)}
 
 
-def overlay(row: Mapping[str, Any], masks: Sequence[str], size: int | None) -> Image.Image:
-    picture = thumbnail(row["image"], size)
-    for name, (_, colour) in mask_colours(masks).items():
-        if row.get(name) is not None:
-            edge = outline(mask_pixels(row[name]), picture.size)
-            picture.paste(colour, mask=Image.fromarray(edge))
-    if row.get("fovea_visible") and row.get("fovea_x") is not None:
-        scale = picture.width / picture_size(row["image"])[0]
-        x, y = (round((float(row[name]) + 0.5) * scale - 0.5) for name in ("fovea_x", "fovea_y"))
+def overlay(
+    photograph: Any,
+    masks: Mapping[str, Pixels | None],
+    fovea: tuple[float, float] | None,
+    size: int | None,
+) -> Image.Image:
+    picture = thumbnail(photograph, size)
+    for name, (_, colour) in mask_colours(list(masks)).items():
+        if (mask := masks[name]) is not None:
+            picture.paste(colour, mask=Image.fromarray(outline(mask, picture.size)))
+    if fovea:
+        scale = picture.width / picture_size(photograph)[0]
+        x, y = (round((value + 0.5) * scale - 0.5) for value in fovea)
         arm, width = max(max(picture.size) // 40, 3), _line_width(picture.size)
         draw = ImageDraw.Draw(picture)
         for colour, extra in (("black", 2), ("white", 0)):
             draw.line((x - arm, y, x + arm, y), colour, width + extra)
             draw.line((x, y - arm, x, y + arm), colour, width + extra)
     return picture
+
+
+def contact_sheet(tiles: Sequence[tuple[Image.Image, str]], across: int) -> Image.Image:
+    """The pictures in a grid, each over its caption."""
+    width, height = (max(picture.size[axis] for picture, _ in tiles) + _GAP for axis in (0, 1))
+    across = min(across, len(tiles))
+    sheet = Image.new("RGB", (across * width, -(-len(tiles) // across) * (height + _CAPTION)))
+    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
+    for index, (picture, caption) in enumerate(tiles):
+        x, y = index % across * width, index // across * (height + _CAPTION)
+        sheet.paste(picture, (x + (width - picture.width) // 2, y + (height - picture.height) // 2))
+        while len(caption) > 4 and font.getlength(caption) > width - _GAP:
+            caption = f"...{caption[4:]}"
+        draw.text((x + width / 2, y + height + _CAPTION / 2 - 2), caption, "white", font, "mm")
+    return sheet
 
 
 def thumbnail(photograph: Any, size: int | None) -> Image.Image:

@@ -1,19 +1,34 @@
 """`eyesets resize`."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 from typing import Literal
 
-from eyesets._console import progress
+from eyesets._arguments import sides, whole_number
+from eyesets._cards.summary import summarise_in_a_notebook
+from eyesets._console import log, progress
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._folder.folder import Folder
-from eyesets._folder.manifest import Provenance, Resize
+from eyesets._folder.manifest import Provenance, Resize, Skipped
 from eyesets._limits import PICTURE_PIXELS
 from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath, user_path
+from eyesets._resize.centres import Centres, Point, read_centres
+from eyesets._resize.crops import DISC
 from eyesets._resize.row import resize_row
+from eyesets._schema.columns import Row
+from eyesets._text import counted, listing
+from eyesets._wording import option
 from eyesets._write.folder import Shape, write_folder
 from eyesets._write.ownership import refuse_inside
+
+_WINDOW = 0.35
+_LARGEST = math.isqrt(PICTURE_PIXELS)
+_NO_CENTRE = "It has neither a disc mask nor a given centre to crop around."
 
 
 def resize(
@@ -21,38 +36,114 @@ def resize(
     *,
     size: int,
     out: StrPath,
-    crop: Literal["fov", "none"] = "fov",
+    crop: Literal["fov", "disc", "none"] = "fov",
+    window: float | None = None,
+    centres: Centres | None = None,
     oct_slices: int | None = None,
     oct_size: int | None = None,
 ) -> Path:
-    """Write a square copy of a build, padded and never stretched, and return its folder."""
-    largest = math.isqrt(PICTURE_PIXELS)
-    for name, value in {"size": size, "oct_slices": oct_slices, "oct_size": oct_size}.items():
-        if value is not None and not 1 <= value <= largest:
-            raise UsageError(f"{name} must lie between 1 and {largest}, not {value}.")
-    if crop not in ("fov", "none"):
-        raise UsageError(f"crop must be fov or none, not {crop!r}.")
+    """Write a square copy of a build, padded and never stretched, and return its folder.
+
+    With `crop="disc"`, the square's side is the share `window` of the retina's diameter. Its middle
+    is the true disc's, unless `centres`, a sheet or a dict by id, has one in native pixels.
+    """
+    if crop not in ("fov", "disc", "none"):
+        raise UsageError(f"crop must be fov, disc or none, not {crop!r}.")
+    if crop != "disc" and (window is not None or centres is not None):
+        raise UsageError(f"A window and centres need {option('crop', 'disc')}.")
+    if window is not None and not (isinstance(window, Real) and 0 < window <= 1):
+        raise UsageError(f"window must be a share above 0 and up to 1, not {window!r}.")
+    how = Resize(
+        size=_side("size", size),
+        crop=crop,
+        window=(window or _WINDOW) if crop == "disc" else None,
+        oct_slices=None if oct_slices is None else whole_number("oct_slices", oct_slices),
+        oct_size=None if oct_size is None else _side("oct_size", oct_size),
+    )
     built, out = Folder(folder), user_path(out)
-    manifest, columns = built.manifest, built.columns(built.full_config)
+    manifest = built.manifest
     if manifest.resize:
         raise EyesetsError(
             f"{built} is resized already. Resize the native build, which loses less."
         )
-    if (oct_slices or oct_size) and not columns.volume:
-        raise UsageError(f"{built} has no OCT. Leave out --oct-slices and --oct-size.")
+    if (oct_slices or oct_size) and not built.columns(built.full_config).volume:
+        raise UsageError(
+            f"{built} has no OCT. Leave out {option('oct_slices', ...)} and "
+            f"{option('oct_size', ...)}."
+        )
     refuse_inside(out, [built.root])
-    how = Resize(size=size, crop=crop, oct_slices=oct_slices, oct_size=oct_size)
-
-    rows = ordered_map(
-        lambda item: (item[0], resize_row(item[1], columns, how)),
-        built.rows_with_splits(built.full_config),
-        weight=lambda item: columns.volume_bytes(item[1]),
-    )
+    copy = _Copy(built, how, {} if centres is None else read_centres(centres, built))
     configs, sizes = list(manifest.configs), manifest.split_sizes()
-    write_folder(
-        out,
-        Shape(built.about, manifest.format, configs, sizes, resized=True),
-        progress(rows, "Resizing", manifest.row_count()),
-        lambda: Provenance.model_validate(dict(manifest) | {"resize": how}),
-    )
+    shape = Shape(built.about, manifest.format, configs, sizes, resized=True)
+    write_folder(out, shape, copy.rows(), copy.provenance)
+    summarise_in_a_notebook(out)
     return out
+
+
+def _side(name: str, value: object) -> int:
+    height, width = sides(name, value, _LARGEST)
+    if height != width:
+        raise UsageError(f"The copy is square, so {name} is one number, not {value!r}.")
+    return width
+
+
+@dataclass
+class _Copy:
+    built: Folder
+    how: Resize
+    centres: Mapping[str, Point]
+    left_out: list[str] = field(default_factory=list)
+    cautions: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def rows(self) -> Iterator[tuple[str, Row]]:
+        built, columns = self.built, self.built.columns(self.built.full_config)
+
+        def resized(item: tuple[str, Row]) -> tuple[str, str, Row | None, list[str]]:
+            split, row = item
+            id = row[columns.id]
+            if self.how.crop == "disc" and id not in self.centres and row.get(DISC) is None:
+                return split, id, None, []
+            return split, id, *resize_row(row, columns, self.how, self.centres.get(id))
+
+        results = ordered_map(
+            resized,
+            built.rows_with_splits(built.full_config),
+            weight=lambda item: columns.volume_bytes(item[1]),
+        )
+        for split, id, row, cautions in progress(results, "Resizing", built.manifest.row_count()):
+            for caution in cautions:
+                self.cautions[caution].append(id)
+            if row is None:
+                self.left_out.append(id)
+            else:
+                yield split, row
+        if len(self.left_out) == built.manifest.row_count():
+            raise EyesetsError(
+                f"{built} has no disc mask to crop around, for {listing(self.left_out)}. Give "
+                f"predicted centres with {option('centres', ...)}."
+            )
+
+    def provenance(self) -> Provenance:
+        manifest = self.built.manifest
+        warnings = [f"{text}: {listing(ids)}." for text, ids in self.cautions.items()]
+        for warning in warnings:
+            log.warning("%s", warning)
+        if self.left_out:
+            log.warning(
+                "Left out %s without a disc mask: %s. Give their predicted centres with %s.",
+                counted(len(self.left_out), "case"),
+                listing(self.left_out, 60),
+                option("centres", ...),
+            )
+        how = self.how
+        if how.crop == "disc":
+            by_masks = manifest.row_count() - len(self.left_out) - len(self.centres)
+            counts = {"centred_by_masks": by_masks, "centred_as_given": len(self.centres)}
+            how = how.model_copy(update=counts)
+        skipped = [Skipped(id=id, reasons=[_NO_CENTRE]) for id in self.left_out]
+        changes = {
+            "resize": how,
+            "skipped": [*manifest.skipped, *skipped],
+            "warnings": [*manifest.warnings, *warnings],
+        }
+        return Provenance.model_validate(dict(manifest) | changes)

@@ -19,6 +19,8 @@ Masks = Mapping[str, Pixels]
 Size = tuple[int, int]
 
 UNLABELLED = "unlabelled"
+PATIENT = "patient_id"
+UNKNOWN_FOVEA: Row = {"fovea_x": None, "fovea_y": None, "fovea_visible": None}
 
 
 class Role(StrEnum):
@@ -89,6 +91,11 @@ def _tallest_column(mask: Pixels | None) -> int:
     if mask is None:
         return 0
     return int(np.count_nonzero(mask[mask.max(axis=1) > 0], axis=0).max())
+
+
+def is_in_frame(point: tuple[float, float], size: Size) -> bool:
+    """Whole coordinates are the middles of pixels, so the frame starts at -0.5."""
+    return all(-0.5 <= value < side for value, side in zip(point, size, strict=True))
 
 
 def target(mask: str) -> str:

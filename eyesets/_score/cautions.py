@@ -12,7 +12,8 @@ from eyesets._wording import option
 _USUAL_SCALE = 0.8, 1.25
 
 
-def cautions(compared: Sequence[Comparison], foreground: str) -> Iterator[str]:
+def cautions(compared: Sequence[Comparison], foreground: str | None) -> Iterator[str]:
+    foreground = foreground or "black"
     other = "white" if foreground == "black" else "black"
     for mask in dict.fromkeys(name for item in compared for name in item.is_empty):
         if ids := [item.id for item in compared if item.looks_inverted.get(mask)]:

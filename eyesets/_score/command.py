@@ -1,80 +1,72 @@
 """`eyesets score`."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from eyesets._console import log, progress
 from eyesets._errors import EyesetsError, UsageError, one_per_cause, raise_all
 from eyesets._folder.folder import Folder
+from eyesets._output import output_file, write_csv, writing
 from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath
 from eyesets._score.cautions import cautions
 from eyesets._score.compare import Comparison, compare
-from eyesets._score.metrics import Estimate, estimate
-from eyesets._score.predictions import INTEREST, Predictions, add_files, add_mapping
+from eyesets._score.entry import Foreground, Given, opened_entry, paths_in
+from eyesets._score.metrics import Estimate, Values, difference, estimate
+from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Metrics, Rules
-from eyesets._sources.walk import Sources
-from eyesets._text import counted, listing, text_table
-
-
-@dataclass(frozen=True)
-class Scores:
-    dataset: str
-    split: str
-    metrics: dict[str, Estimate]
-    shared_ids: list[str]
-    """The cases whose photograph is also in another split."""
-    without_shared: dict[str, Estimate]
-    warnings: list[str]
-    read: dict[str, list[str]]
-    """For each thing that was predicted, the files and columns or the folders that gave it."""
-
-    def __str__(self) -> str:
-        rows = [["metric", "value (95% interval, cases)"]]
-        rows += [[name, str(value)] for name, value in self.metrics.items()]
-        note = ""
-        if self.shared_ids:
-            rows[0].append("without shared photographs")
-            for row in rows[1:]:
-                row.append(str(self.without_shared.get(row[0], "undefined")))
-            note = f"\n\nAlso in another split: {listing(self.shared_ids, 12)}"
-        read = "".join(f"\nRead {task} from {listing(names)}" for task, names in self.read.items())
-        return f"{self.dataset.upper()}, {self.split}{read}\n\n{text_table(rows)}{note}"
+from eyesets._score.scores import Scores
+from eyesets._text import printable
+from eyesets._wording import option
 
 
 def score(
     folder: StrPath,
-    *predictions: StrPath | Mapping[str, Mapping[str, Any]],
+    *predictions: Given,
     split: str,
-    foreground: Literal["black", "white"] = "black",
+    foreground: Foreground = None,
+    subset: bool = False,
+    baseline: Given | None = None,
+    per_sample: StrPath | None = None,
 ) -> Scores:
     """Score submission files, or a dict such as `{"V0001": {"pm_label": 0.9, "fovea": (x, y)}}`.
 
     `foreground` is the structure's colour in mask files. In arrays it is always what is not zero.
+    With `subset`, only the predicted ids are scored. `baseline` is another entry to compare with.
     """
-    if foreground not in ("black", "white"):
-        raise UsageError(f"foreground must be black or white, not {foreground!r}.")
-    built, given = Folder(folder), Predictions()
-    rules = Rules.of(built)
-    built.splits(built.light_config, split)
-    paths = [Path(item) for item in predictions if not isinstance(item, Mapping)]
-    with Sources(paths, INTEREST) as opened:
-        add_files(given, rules, opened.members, white=foreground == "white")
-        for item in predictions:
-            if isinstance(item, Mapping):
-                add_mapping(given, rules, item)
-        if not given.tasks:
-            raise_all(one_per_cause(given.problems) or [_nothing_found(built, rules, paths)])
-        results = ordered_map(partial(compare, rules, given), built.rows(built.light_config, split))
-        compared = list(progress(results, "Scoring", built.manifest.split_sizes()[split]))
-    problems = given.problems + [(item.id, item.problem) for item in compared if item.problem]
-    raise_all([*one_per_cause(problems), *_join_problems(given, compared, split)])
+    built = Folder(folder)
+    rules, split = Rules.of(built), str(split)
+    sheet = None if per_sample is None else output_file(per_sample, ".csv")
+    named = paths_in([predictions, baseline or ()])
+    if sheet and sheet.exists() and any(p.exists() and p.samefile(sheet) for p in named):
+        raise UsageError(f"{printable(str(sheet))} holds predictions. Name a new file to write.")
+    with opened_entry(rules, predictions, foreground) as given:
+        scores, compared = scored(built, rules, given, split, foreground, subset=subset)
+    if baseline is not None and baseline != []:
+        with opened_entry(rules, baseline, foreground) as other:
+            _add_baseline(scores, compared, built, rules, other, foreground)
+    if sheet:
+        with writing(sheet) as path:
+            write_csv(scores.per_sample, path)
+    return scores
 
+
+def scored(
+    built: Folder,
+    rules: Rules,
+    given: Predictions,
+    split: str,
+    foreground: Foreground,
+    *,
+    subset: bool,
+) -> tuple[Scores, list[Comparison]]:
+    total = len(built.ids(split))
+    chosen = given.ids() if subset else None
+    remedy = f"To score only the ids that are predicted, pass {option('subset')}."
+    compared = _compared(built, rules, given, split, chosen, "" if subset else remedy)
     wanted = rules.metrics(given.tasks)
     metrics = _estimates(wanted, compared)
     warnings = [
@@ -82,59 +74,103 @@ def score(
         *cautions(compared, foreground),
     ]
     if not metrics:
-        raise EyesetsError("\n".join(warnings))
+        raise EyesetsError("\n".join(warnings) or f"{built} has no classes to score a label on.")
     if built.manifest.resize:
         warnings.append(f"{built} is resized, so masks and points were compared in its own pixels.")
     for warning in warnings:
         log.warning("%s", warning)
-    shared = _shared_ids(built, split)
-    rest = (
-        _estimates(wanted, [item for item in compared if item.id not in shared]) if shared else {}
+    shared = _shared_ids(built, split) & {item.id for item in compared}
+    rest = [item for item in compared if item.id not in shared]
+    cases = pd.DataFrame([{rules.columns.id: item.id} | item.values for item in compared])
+    return Scores(
+        dataset=built.about.name,
+        split=split,
+        metrics=metrics,
+        shared_ids=sorted(shared),
+        without_shared=_estimates(wanted, rest) if shared else {},
+        warnings=warnings,
+        read={task: list(given.read[task]) for task in sorted(given.read)},
+        scored=len(compared),
+        total=total,
+        baseline={},
+        differences={},
+        cases=cases,
+    ), compared
+
+
+def _compared(
+    built: Folder,
+    rules: Rules,
+    given: Predictions,
+    split: str,
+    chosen: Collection[str] | None,
+    remedy: str,
+) -> list[Comparison]:
+    """`remedy` closes the error, if any id is missing."""
+    rows = (
+        row for name in built.split_names(split) for row in built.rows(built.light_config, name)
     )
-    read = {task: list(given.read[task]) for task in sorted(given.read)}
-    return Scores(built.about.name, split, metrics, shared, rest, warnings, read)
-
-
-def _nothing_found(built: Folder, rules: Rules, paths: Sequence[Path]) -> str:
-    sheets = rules.sheets
-    headers = (
-        ", ".join([sheets.id_headers[0], *(names[0] for names in item.headers)])
-        for item in sheets.annotations
-    )
-    return (
-        f"{listing(map(str, paths)) or 'The call'} holds no {built.about.title} predictions. "
-        f"Expected a sheet with columns like {' or '.join(f'({h})' for h in headers)}, or the "
-        "challenge's folders of masks."
-    )
-
-
-def _join_problems(given: Predictions, compared: Sequence[Comparison], split: str) -> Iterator[str]:
-    ids = {item.id for item in compared}
-    for task, values in given.tasks.items():
-        origin = given.origin(task, next(iter(values)))
-        if unknown := sorted(set(values) - ids):
-            yield (
-                f"{given.origin(task, unknown[0])}: `{task}` is predicted for "
-                f"{counted(len(unknown), 'unknown id')}, not in {split}: {listing(unknown)}. "
-                "Remove those, or check --split."
+    rows = (row for row in rows if chosen is None or row[rules.columns.id] in chosen)
+    ids = set(built.ids(split))
+    results = ordered_map(partial(compare, rules, given), rows)
+    compared = list(progress(results, "Scoring", len(chosen or ids)))
+    faults = given.problems + [(item.id, item.problem) for item in compared if item.problem]
+    missing = [
+        problem
+        for task in given.tasks
+        if (
+            problem := given.missing_ids(
+                task, [c.id for c in compared if task in c.labelled], split
             )
+        )
+    ]
+    problems = [*one_per_cause(faults), *given.unknown_ids(ids, split), *missing]
+    for task, doubt in given.doubts.items():
         exact = [item.is_exact[task] for item in compared if task in item.is_exact]
-        if task in given.doubts and exact and all(exact):
-            yield given.doubts[task]
-        if missing := [c.id for c in compared if task in c.labelled and c.id not in values]:
-            yield (
-                f"`{task}` is missing for {counted(len(missing), 'id')} of {split}: "
-                f"{listing(missing)}. Add those beside {origin}; a mask may be all background."
-            )
+        if exact and all(exact):
+            problems.append(doubt)
+    raise_all(problems, remedy if missing else "")
+    return compared
+
+
+def _add_baseline(
+    scores: Scores,
+    compared: Sequence[Comparison],
+    built: Folder,
+    rules: Rules,
+    other: Predictions,
+    foreground: Foreground,
+) -> None:
+    remedy = "A baseline has to cover every case that is scored."
+    try:
+        theirs = _compared(built, rules, other, scores.split, {c.id for c in compared}, remedy)
+    except EyesetsError as error:
+        raise EyesetsError(f"In the baseline, whose files count as one entry: {error}") from None
+    common = {n: m for n, m in rules.metrics(other.tasks).items() if n in scores.metrics}
+    if not common:
+        raise EyesetsError(
+            f"The baseline predicts {', '.join(other.tasks)}, and so shares no metric with the "
+            "predictions. Name one of the same task."
+        )
+    scores.baseline = _estimates(common, theirs)
+    for name, (_, statistic) in common.items():
+        if found := difference(statistic, _terms(compared, name), _terms(theirs, name)):
+            scores.differences[name] = found
+    scores.read |= {f"the baseline's {task}": list(other.read[task]) for task in sorted(other.read)}
+    notes = [f"In the baseline, {caution}" for caution in cautions(theirs, foreground)]
+    if lacking := [name for name in scores.metrics if name not in scores.differences]:
+        notes.append(f"The baseline has no {', '.join(lacking)} to compare with.")
+    for note in notes:
+        log.warning("%s", note)
+    scores.warnings += notes
+
+
+def _terms(compared: Sequence[Comparison], metric: str) -> Values:
+    return np.array([item.terms[metric] for item in compared if metric in item.terms], float)
 
 
 def _estimates(wanted: Metrics, compared: Sequence[Comparison]) -> dict[str, Estimate]:
-    found = {
-        name: estimate(
-            statistic, np.array([c.terms[name] for c in compared if name in c.terms], float)
-        )
-        for name, (_, statistic) in wanted.items()
-    }
+    found = {name: estimate(f, _terms(compared, name)) for name, (_, f) in wanted.items()}
     return {name: value for name, value in found.items() if value}
 
 
@@ -151,13 +187,13 @@ def _unscored(
         if not any(task in item.labelled for item in compared):
             cause = f"is unlabelled for `{task}`. Build from a source that has those annotations"
         elif task == rules.columns.label.name:
-            cause = "has a single class"
+            cause = "has a single class among the scored cases"
         else:
-            cause = f"has no case with a `{task}`"
+            cause = f"has no scored case with a `{task}`"
         yield f"{name} is not scored: the {split} split {cause}."
 
 
-def _shared_ids(built: Folder, split: str) -> list[str]:
-    splits = built.manifest.duplicate_splits
-    across = (ids for ids in built.manifest.duplicates if len({splits[id] for id in ids}) > 1)
-    return sorted(id for ids in across for id in ids if splits[id] == split)
+def _shared_ids(built: Folder, split: str) -> set[str]:
+    splits, names = built.manifest.duplicate_splits, built.split_names(split)
+    across = (ids for ids in built.manifest.duplicates if any(splits[i] not in names for i in ids))
+    return {id for ids in across for id in ids if splits[id] in names}

@@ -28,9 +28,18 @@ def estimate(statistic: Statistic, cases: Values) -> Estimate | None:
     if not len(cases) or np.isnan(value := statistic(*cases.T)):
         return None
     # Unlike the newer generators, this one's stream is frozen across NumPy versions.
-    draws = np.random.RandomState(0).randint(0, len(cases), (_RESAMPLES, len(cases)), np.int64)
+    random = np.random.RandomState(0)
+    draws = (random.randint(0, len(cases), len(cases), np.int64) for _ in range(_RESAMPLES))
     low, high = np.nanpercentile([statistic(*cases[draw].T) for draw in draws], [2.5, 97.5])
     return Estimate(float(value), float(low), float(high), len(cases))
+
+
+def difference(statistic: Statistic, ours: Values, theirs: Values) -> Estimate | None:
+    """Paired: each resample takes the same cases from both."""
+    terms = ours.shape[1]
+    return estimate(
+        lambda *both: statistic(*both[:terms]) - statistic(*both[terms:]), np.hstack([ours, theirs])
+    )
 
 
 def mean(cases: Values) -> float:

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 from eyesets._errors import EyesetsError
 from eyesets._folder.folder import Folder
+from eyesets._pictures.masks import MaskFormat
 from eyesets._plan.layout import Layout
-from eyesets._plan.scoring import Scoring
+from eyesets._plan.scoring import Scoring, Submission
 from eyesets._registry import dataset_names, find_builder
 from eyesets._schema.columns import Columns, target
 from eyesets._score.metrics import Statistic, f1, mean
@@ -19,6 +21,7 @@ Metrics = dict[str, tuple[str, Statistic]]
 
 @dataclass(frozen=True)
 class Rules:
+    title: str
     columns: Columns
     scoring: Scoring
     layout: Layout
@@ -32,13 +35,25 @@ class Rules:
                 f"{built} holds {name}, but no installed builder of that name declares SCORING. "
                 "Install that dataset's package."
             )
-        return cls(built.about.columns_of(), builder.SCORING, builder.LAYOUT)
+        return cls(built.about.title, built.about.columns_of(), builder.SCORING, builder.LAYOUT)
 
-    @property
+    @cached_property
     def sheets(self) -> SheetFormat:
         annotations = (*self.scoring.label, FOVEA)
         return replace(
             self.layout.sheets, annotations=annotations, by_position={}, of_predictions=True
+        )
+
+    @cached_property
+    def submission(self) -> Submission:
+        id = self.sheets.id_headers[0]
+        label = [names[0] for way in self.scoring.label[:1] for names in way.headers]
+        return self.scoring.submission or Submission(
+            label_sheet="labels.csv",
+            label_headers=(id, *label),
+            fovea_sheet="foveas.csv",
+            fovea_headers=(id, "fovea_x", "fovea_y"),
+            masks={f"{target(m)}/{{id}}.png": MaskFormat((m,)) for m in self.columns.masks},
         )
 
     @property

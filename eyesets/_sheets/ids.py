@@ -86,6 +86,6 @@ def _column(
     index: int, titles: Sequence[str], body: Sequence[Sequence[str]], sheet: SheetFormat
 ) -> IdColumn:
     title = "".join(titles[index : index + 1])
-    cells = [plain("".join(row[index : index + 1])) for row in body]
+    texts = ["".join(row[index : index + 1]) for row in body]
     is_clear = is_id_header(title, sheet) and bare(title) != _VAGUE_HEADER
-    return IdColumn(index, title, cells, [sheet.id_in(cell) for cell in cells], is_clear)
+    return IdColumn(index, title, list(map(plain, texts)), list(map(sheet.id_in, texts)), is_clear)

@@ -2,14 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from pathlib import Path
+from typing import NamedTuple, Protocol, Self
 
 import deflate
 
 from eyesets._errors import EyesetsError
 from eyesets._limits import MB, PICTURE_BYTES
 from eyesets._sources.location import Location
-from eyesets._sources.spans import Span
+from eyesets._sources.spans import Span, file_span
+from eyesets._text import printable
 
 _JUNK = re.compile(r"(?:^|/)(?:__macosx/|\.(?!\.?/)|~\$|thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
 
@@ -51,6 +53,12 @@ class Member:
     content: Content
     crc32: int | None = None
     """Set once the member was read, for the source's fingerprint."""
+
+    @classmethod
+    def of_file(cls, path: Path) -> Self:
+        if not path.is_file():
+            raise EyesetsError(f"{printable(str(path))} is not a file. Check the path.")
+        return cls(Location.of_source(path.absolute()), file_span(str(path), path.stat().st_size))
 
     def __str__(self) -> str:
         return str(self.location)

@@ -142,7 +142,7 @@ def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[str]
         )
     ):
         yield f"{built}: the configs hold different rows. {AGAIN}"
-    if not (manifest.partial or manifest.synthetic or manifest.skipped):
+    if manifest.claims_the_published_counts:
         yield from (
             f"{built} has {number} for '{count.title}' in {split}, not the published "
             f"{count.expected(split)}, though it is not marked partial. {AGAIN}"

@@ -85,7 +85,7 @@ def _stage(
     digest = hashlib.sha256(hashes.encode() + montage).hexdigest()[:16]
     origin, counts = provenance(), census.counts()
     # A builder's subclass may have left rows out after they were counted.
-    is_short = not (origin.synthetic or origin.skipped) and firm_differences(
+    is_short = origin.claims_the_published_counts and firm_differences(
         about.published_counts, counts
     )
     return Manifest(

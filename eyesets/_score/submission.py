@@ -1,0 +1,118 @@
+"""`eyesets.submission`."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from eyesets._console import log, progress
+from eyesets._errors import one_per_cause, raise_all
+from eyesets._folder.folder import Folder
+from eyesets._functions.native import native_mask, native_point
+from eyesets._output import output_file, writing
+from eyesets._parallel import ordered_map
+from eyesets._paths import StrPath
+from eyesets._pictures.decode import encode_picture
+from eyesets._schema.columns import Row, is_in_frame
+from eyesets._score.entry import opened_entry
+from eyesets._score.in_memory import InMemory
+from eyesets._score.predictions import Predictions
+from eyesets._score.rules import Rules
+from eyesets._text import counted, file_name, listing
+
+
+def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPath) -> Path:
+    """Write the zip that the challenge took, from a dict as for `score`, and return its path.
+
+    Masks and points are in the pixels of `folder`. From a resized build they are mapped back.
+    """
+    built, out, split = Folder(folder), output_file(out, ".zip"), str(split)
+    rules = Rules.of(built)
+    rows = [row for name in built.split_names(split) for row in built.scalars(name).to_pylist()]
+    with opened_entry(rules, predictions, None) as given:
+        _check(rules, given, [row[rules.columns.id] for row in rows], split)
+        masks = ordered_map(partial(_mask_files, rules, given), rows)
+        with writing(out) as path, zipfile.ZipFile(path, "w") as archive:
+            for name, content in _sheets(rules, given, rows):
+                _add(archive, name, content)
+            for files in progress(masks, "Writing", len(rows), "case"):
+                for name, content in files:
+                    _add(archive, name, content)
+    if left_out := [item.id for item in built.manifest.skipped]:
+        log.warning(
+            "%s lacks %s, so the submission may too: %s.",
+            built,
+            counted(len(left_out), "case"),
+            listing(left_out),
+        )
+    return out
+
+
+def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
+    """Without the time of day, so that the same predictions give the same zip."""
+    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+
+
+def _check(rules: Rules, given: Predictions, ids: Sequence[str], split: str) -> None:
+    problems = [*one_per_cause(given.problems), *given.unknown_ids(set(ids), split)]
+    problems += filter(None, (given.missing_ids(task, ids, split) for task in given.tasks))
+    for name, format in rules.submission.masks.items():
+        lacking = [mask for mask in format.columns if mask not in given.tasks]
+        if 0 < len(lacking) < len(format.columns):
+            problems.append(
+                f"{name} holds {' and '.join(format.columns)} in one file, but {listing(lacking)} "
+                "is not predicted. Add it; None is an empty mask."
+            )
+    raise_all(problems)
+
+
+def _sheets(rules: Rules, given: Predictions, rows: Sequence[Row]) -> Iterator[tuple[str, bytes]]:
+    form, label = rules.submission, rules.columns.label
+    ids = [row[rules.columns.id] for row in rows]
+    names = [id + form.id_suffix for id in ids]
+    if label.name in given.tasks:
+        guesses = [given.tasks[label.name][id] for id in ids]
+        if rules.label_is_a_risk and not all(0 <= risk <= 1 for risk in guesses):
+            log.warning("Some risks lie outside 0 to 1, like logits. They are written as they are.")
+        cells = [[guess if rules.label_is_a_risk else int(guess)] for guess in guesses]
+        if len(form.label_headers) > 2:
+            cells = [[int(guess == n) for n in range(len(label.classes))] for guess in guesses]
+        yield form.label_sheet, _csv(form.label_headers, names, cells)
+    if "fovea" in given.tasks:
+        pairs = [(row, given.tasks["fovea"][id]) for id, row in zip(ids, rows, strict=True)]
+        if 2 * sum(is_in_frame(p, (row["width"], row["height"])) for row, p in pairs) < len(pairs):
+            log.warning("Most foveas lie outside the pictures, as if they were of another size.")
+        points = [native_point(row, *p) if "crop_size" in row else p for row, p in pairs]
+        yield form.fovea_sheet, _csv(form.fovea_headers, names, points)
+
+
+def _csv(headers: Sequence[str], names: Sequence[str], cells: Sequence[Sequence[float]]) -> bytes:
+    text = io.StringIO()
+    rows = ([name, *values] for name, values in zip(names, cells, strict=True))
+    csv.writer(text, lineterminator="\n").writerows([headers, *rows])
+    return text.getvalue().encode()
+
+
+def _mask_files(rules: Rules, given: Predictions, row: Row) -> list[tuple[str, bytes]]:
+    id, files = row[rules.columns.id], []
+    masks = given.masks(id, rules.columns.masks, (row["width"], row["height"]))
+    for pattern, format in rules.submission.masks.items():
+        if format.columns[0] not in masks:
+            continue
+        layers = [
+            native_mask(row, masks[name]) if "crop_size" in row else masks[name] > 0
+            for name in format.columns
+        ]
+        greys = np.full(layers[0].shape, format.greys[0], np.uint8)
+        for layer, grey in zip(layers, format.greys[1:], strict=True):
+            greys[layer] = grey
+        kind = pattern.rpartition(".")[2].upper()
+        files.append(
+            (pattern.format(id=file_name(id)), encode_picture(Image.fromarray(greys), kind))
+        )
+    return files
