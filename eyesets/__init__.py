@@ -13,6 +13,7 @@ __all__ = [
     "augment",
     "build",
     "collate",
+    "export",
     "folds",
     "load",
     "native_mask",
@@ -32,6 +33,7 @@ __all__ = [
 if TYPE_CHECKING:
     from eyesets._audit.command import audit
     from eyesets._build.command import build
+    from eyesets._export.command import export
     from eyesets._functions.augment import augment
     from eyesets._functions.collate import collate
     from eyesets._functions.folds import folds
@@ -54,6 +56,7 @@ else:
         "augment": "_functions.augment",
         "build": "_build.command",
         "collate": "_functions.collate",
+        "export": "_export.command",
         "folds": "_functions.folds",
         "load": "_functions.load",
         "native_mask": "_functions.native",

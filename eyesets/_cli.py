@@ -52,7 +52,7 @@ def options(
 
 @app.command()
 def build(
-    name: Annotated[str, Argument(help="The dataset, such as palm or gamma.")],
+    name: Annotated[str, Argument(help="palm, gamma, refuge, or custom for your own folder.")],
     sources: Annotated[
         list[str] | None,
         Argument(
@@ -72,6 +72,12 @@ def build(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Only say which file would give what.")
     ] = False,
+    mask: Annotated[
+        list[str] | None, Option(metavar="TARGET=FOLDER", help="For custom: a folder of masks.")
+    ] = None,
+    label: Annotated[
+        str | None, Option(metavar="COLUMN", help="For custom: the sheet's column of labels.")
+    ] = None,
 ) -> None:
     """Turn a dataset's archives into a folder for load_dataset."""
     settings: dict[str, Any] = {
@@ -81,6 +87,8 @@ def build(
         "partial": partial,
         "skip_invalid": skip_invalid,
         "workers": workers,
+        "mask": mask,
+        "label": label,
     }
     if dry_run:
         _print(eyesets.build(name, *(sources or ()), dry_run=True, **settings))
@@ -202,6 +210,18 @@ def score(
         per_sample=per_sample,
     )
     _print(scores, as_json=as_json)
+
+
+@app.command()
+def export(
+    folder: Built,
+    to: Annotated[Literal["table", "imagefolder", "nnunet", "coco", "nifti"], Option()],
+    out: Annotated[Path, Option(help="A new folder; for a table, a .csv, .parquet or .xlsx file.")],
+) -> None:
+    """Write a build in the layout of another tool."""
+    _print(
+        f"Wrote {eyesets.export(folder, to=to, out=out)}. Its README has the licence and citation."
+    )
 
 
 def _print_summary(folder: Path) -> None:

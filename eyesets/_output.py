@@ -1,7 +1,7 @@
 """Writes a command's one file, whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -52,6 +52,11 @@ def write_csv(frame: "pd.DataFrame", path: Path) -> None:
         return '"' + guard + cell.replace('"', '""') + '"'
 
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        cells = frame.astype(object).where(frame.notna(), None)
-        for row in (frame.columns, *cells.itertuples(index=False)):
+        for row in rows_of(frame):
             file.write(",".join(map(written, row)) + "\r\n")
+
+
+def rows_of(frame: "pd.DataFrame") -> Iterator[Iterable[object]]:
+    """The header first, and None for every kind of null."""
+    yield frame.columns
+    yield from frame.astype(object).where(frame.notna(), None).itertuples(index=False)

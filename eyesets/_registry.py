@@ -19,7 +19,8 @@ def find_builder(name: str) -> Any:
     found = entry_points(group=_GROUP, name=name.lower())
     if not found:
         raise UsageError(
-            f"There is no dataset {quoted(name)}. Choose from: {', '.join(dataset_names())}."
+            f"There is no dataset {quoted(name)}. Choose from: {', '.join(dataset_names())}. "
+            "For photographs of your own, the name is custom."
         )
     entry = found[name.lower()]
     package, _, module = entry.module.partition(".")

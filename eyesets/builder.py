@@ -4,7 +4,6 @@ docs/development.md adds a dataset step by step.
 """
 
 from eyesets._build.base import FundusBuilder
-from eyesets._build.read_case import Case
 from eyesets._errors import EyesetsError
 from eyesets._pictures.masks import MaskFormat
 from eyesets._plan.layout import Implied, Layout, Marks, Release
@@ -26,6 +25,7 @@ from eyesets._score.metrics import auc, kappa
 from eyesets._sheets.cells import Cell, CellError
 from eyesets._sheets.format import FOVEA, Annotation, SheetFormat
 from eyesets._sources.download import Download
+from eyesets._write.case import Case
 
 __all__ = [
     "FOVEA",

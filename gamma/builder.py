@@ -66,6 +66,8 @@ class Gamma(FundusBuilder):
             "config",
             Role.VOLUME,
             nullable=True,
+            # The depth is not published: it is 992 pixels of the device's usual 2.6 micrometres.
+            millimetres=(3, 2.5792, 3),
         ),
         Column(
             "grade",

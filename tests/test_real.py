@@ -212,6 +212,36 @@ def test_a_disc_crop_of_refuge_maps_back():
         assert 2 * (back & truth).sum() / (back.sum() + truth.sum()) > 0.99
 
 
+def test_real_files_under_a_clinics_names():
+    names = {"H0002": "Müller, Jörg 12.03.2021", "H0003": "0007", "P0001": "scan v1.0"}
+    files = {
+        "labels.xlsx": xlsx(
+            [("File Name", "Label"), *zip(names.values(), ("no", "no", "myopic"), strict=True)]
+        )
+    }
+    for id, name in names.items():
+        files[f"images/{name}.JPG"] = (REAL / f"palm/photographs/{id}.jpg").read_bytes()
+        if id != "P0001":
+            files[f"disc_masks/{name}.bmp"] = (REAL / f"palm/disc_masks/{id}.bmp").read_bytes()
+    cli("build", "custom", write_tree("clinic", files))
+    for name, row in loaded("custom").items():
+        assert row["image"] == files[f"images/{name}.JPG"]
+        if row["disc_mask"]:
+            assert np.array_equal(
+                255 - pixels(row["disc_mask"]), pixels(files[f"disc_masks/{name}.bmp"])
+            )
+    small = eyesets.resize("custom", size=512, out="small")
+    assert eyesets.report(small).stat().st_size
+    guesses = {
+        r["image_id"]: {"label": r["label"], "disc_mask": r["disc_mask"]}
+        for r in eyesets.load(small)["test"]
+    }
+    entry = eyesets.submission(small, guesses, split="test", out="entry.zip")
+    metrics = eyesets.score("custom", entry, split="test").metrics
+    assert (metrics["auc"].value, metrics["disc_dice"].n) == (1, 2)
+    assert metrics["disc_dice"].value > 0.99
+
+
 def test_a_real_submission():
     grades = table("gamma/sheets/validation_grades_transcribed.csv")
     files = gamma_c([Gamma(row["video_name"], int(row["label"]), slices=1) for row in grades])

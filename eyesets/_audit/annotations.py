@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -11,7 +11,7 @@ from eyesets._audit.findings import Duplicate, Overlap, Shortcut
 from eyesets._pictures.masks import dice, shared_area
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds
-from eyesets._schema.columns import Columns, Role, Row, flag_of
+from eyesets._schema.columns import PATIENT, Columns, Role, Row, flag_of
 
 Shares = Mapping[tuple[str, str], float]
 
@@ -32,6 +32,14 @@ def twin_differences(columns: Columns, twins: Sequence[Row], splits: list[str]) 
         fovea_distance=max((math.dist(a, b) for a, b in combinations(points, 2)), default=None),
         dice=dices,
     )
+
+
+def shared_patients(rows: Iterable[tuple[str, Row]]) -> dict[str, list[str]]:
+    splits: dict[str, dict[str, None]] = defaultdict(dict)
+    for split, row in rows:
+        if row.get(PATIENT) is not None:
+            splits[row[PATIENT]][split] = None
+    return {patient: list(found) for patient, found in splits.items() if len(found) > 1}
 
 
 def shortcuts(columns: Columns, split: str, rows: Sequence[Row]) -> Iterator[Shortcut]:

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from eyesets._audit.against import other_signatures
-from eyesets._audit.annotations import Shares, covered_shares, overlaps, shortcuts, twin_differences
+from eyesets._audit.annotations import (
+    Shares,
+    covered_shares,
+    overlaps,
+    shared_patients,
+    shortcuts,
+    twin_differences,
+)
 from eyesets._audit.findings import Audit, NearDuplicate
 from eyesets._audit.signature import NEAR_COPY, Signature, signature
 from eyesets._console import progress
@@ -77,6 +84,7 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
         counts=by_title(about.published_counts, built.manifest.counts),
         compared_against=compared,
         published=published_by_title(about.published_counts),
+        shared_patients=shared_patients((item.split, item.row) for item in seen),
     )
 
 

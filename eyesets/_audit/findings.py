@@ -92,6 +92,8 @@ class Audit(Result):
     compared_against: int
     """The number of pictures of the other collection."""
     published: Tally
+    shared_patients: dict[str, list[str]]
+    """The splits of each patient who is in more than one."""
 
     def duplicates_in_words(self) -> str:
         if not self.duplicates:
@@ -137,6 +139,9 @@ class Audit(Result):
         yield from (f"  {group.title}: {group.differences}" for group in self.duplicates)
         yield f"\n{self.near_duplicates_in_words()}"
         yield from (f"  {p.title}: similarity {p.similarity:.2f}" for p in self.near_duplicates)
+        if self.shared_patients:
+            yield f"\n{counted(len(self.shared_patients), 'patient')} in more than one split."
+            yield from (f"  {id}: {', '.join(s)}" for id, s in self.shared_patients.items())
         if self.shortcuts:
             yield f"\nShortcuts to the label\n{text_table(self.shortcut_table())}"
         if self.overlaps:

@@ -11,7 +11,7 @@ import datasets
 from eyesets._arguments import flattened
 from eyesets._build.declaration import check_declaration
 from eyesets._build.intake import Intake, cache_key, is_url
-from eyesets._build.read_case import Case, CaseReader
+from eyesets._build.read_case import CaseReader
 from eyesets._build.rows import RowReader
 from eyesets._cards.prose import plain_prose, prose_beside
 from eyesets._console import log
@@ -25,6 +25,7 @@ from eyesets._schema.counts import Count
 from eyesets._schema.features import features_of
 from eyesets._schema.fingerprints import Fingerprints
 from eyesets._sources.download import Download
+from eyesets._write.case import Case
 
 
 class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]

@@ -1,11 +1,9 @@
 """`eyesets build`."""
 
-import hashlib
 import tempfile
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 from typing import Literal, overload
 
@@ -15,17 +13,19 @@ from eyesets._build.intake import NotDownloadedError
 from eyesets._build.yielded import yielded_rows
 from eyesets._cards.summary import summarise_in_a_notebook
 from eyesets._console import Result, log
+from eyesets._custom.build import RELEASE, CustomBuild, MaskFolders
 from eyesets._errors import UsageError
-from eyesets._folder.manifest import Format, Provenance, Skipped, Source, SourceFile, check_format
+from eyesets._folder.manifest import Format, Provenance, Skipped, Source, check_format
 from eyesets._parallel import worker_count
 from eyesets._paths import StrPath, user_path
 from eyesets._registry import find_builder
+from eyesets._schema.about import CUSTOM
 from eyesets._schema.plan_table import PlanTable
-from eyesets._sources.member import Member
 from eyesets._synthetic.archives import write_zip
-from eyesets._text import printable
+from eyesets._wording import option
 from eyesets._write.folder import Shape, write_folder
 from eyesets._write.ownership import refuse_inside
+from eyesets._write.provenance import source_files
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +59,8 @@ def build(
     skip_invalid: bool = ...,
     workers: int | None = ...,
     dry_run: Literal[False] = ...,
+    mask: MaskFolders | None = ...,
+    label: str | None = ...,
 ) -> Path: ...
 
 
@@ -78,22 +80,38 @@ def build(  # type: ignore[misc]
     skip_invalid: bool = False,
     workers: int | None = None,
     dry_run: bool = False,
+    mask: MaskFolders | None = None,
+    label: str | None = None,
 ) -> Path | DryRun:
     """Build a dataset from folders, archives or URLs, and return the folder for `load_dataset`.
 
     `name` is a dataset's name or a builder class. With `dry_run`, the plan is returned instead.
+    For `custom`, `mask` gives folders by target, and `label` names a column of the sheet.
     Raises EyesetsError with every problem found, and then leaves an earlier build as it was.
     """
     if not (isinstance(name, str) or (isinstance(name, type) and issubclass(name, FundusBuilder))):
         raise UsageError('build() takes the dataset first, as in build("palm", "PALM.zip").')
-    builder_class: type[FundusBuilder] = find_builder(name) if isinstance(name, str) else name
     sources = tuple(flattened(sources))
     workers = worker_count(workers)
     check_format(format)
     if sample and sources:
         raise UsageError("The sample is drawn, so it takes no source. Leave out one or the other.")
-    short_name = name.lower() if isinstance(name, str) else name.NAME
+    name = name.lower() if isinstance(name, str) else name
+    short_name = name if isinstance(name, str) else name.NAME
     folder = user_path(out or Path("sample" if sample else "", short_name))
+    if name == CUSTOM:
+        custom = CustomBuild(sources, mask, label, partial=partial, skip_invalid=skip_invalid)
+        with closing(custom):
+            if dry_run:
+                return DryRun([RELEASE], custom.table, custom.problems())
+            custom.write(folder, format, workers)
+        summarise_in_a_notebook(folder)
+        return folder
+    if mask or label:
+        raise UsageError(
+            f"{option('mask', ...)} and {option('label', ...)} are for {CUSTOM} builds."
+        )
+    builder_class: type[FundusBuilder] = find_builder(name) if isinstance(name, str) else name
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         if sample:
             archive = Path(scratch, f"synthetic-{short_name}.zip")
@@ -146,28 +164,16 @@ def _provenance(builder: FundusBuilder, synthetic: bool) -> Provenance:
     warnings = [] if synthetic else reader.warnings()
     for warning in (*warnings, *reader.soft_differences()):
         log.warning("%s", warning)
-    read = [member for member in builder._intake.sources.members if member.crc32 is not None]
-    by_source = groupby(read, lambda member: member.location.source)
     return Provenance(
         synthetic=synthetic,
         partial=bool(reader.gaps()) and not synthetic,
         source=Source(
             releases=[release.name for release in plan.releases],
             licence=plan.licence,
-            files=[_identity(name, list(members)) for name, members in by_source],
+            files=source_files(builder._intake.sources.members),
             unknown_files=plan.unknown_files,
         ),
         plan=plan.table,
         warnings=warnings,
         skipped=[Skipped(id=id, reasons=reasons) for id, reasons in reader.invalid_cases().items()],
-    )
-
-
-def _identity(name: str, members: list[Member]) -> SourceFile:
-    lines = sorted(f"{m.location.path!a} {m.size} {m.crc32}\n" for m in members)
-    return SourceFile(
-        name=printable(name),
-        members=len(members),
-        bytes=sum(member.size for member in members),
-        fingerprint=hashlib.sha256("".join(lines).encode()).hexdigest(),
     )

@@ -35,6 +35,8 @@ def differences(
     """The counts that are off even if each case without a row gets the benefit of the doubt."""
     size = next((count.expected(split) for count in counts if count.column == columns.id), None)
     for count in counts:
+        if (expected := count.expected(split)) is None:
+            continue
         counted = count.among(rows)
         chances = [_would_count(count, case, columns) for case in without_row]
         least = counted or 0
@@ -43,9 +45,9 @@ def differences(
         elif counted is None and not any(chances):
             continue  # The split does not have this annotation.
         most = (counted or 0) + sum(chance is not False for chance in chances)
-        if not least <= count.expected(split) <= most:
+        if not least <= expected <= most:
             lacking = [row[columns.id] for row in rows if not count.holds(row.get(count.column))]
-            yield Difference(split, count, most, lacking if count.expected(split) == size else [])
+            yield Difference(split, count, most, lacking if expected == size else [])
 
 
 def _would_count(count: Count, case: PlannedCase, columns: Columns) -> bool | None:

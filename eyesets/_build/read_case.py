@@ -4,37 +4,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from statistics import mode
-from typing import Any
 
 import numpy as np
 
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import EyesetsError
 from eyesets._pictures.greys import check_size, read_greys
 from eyesets._pictures.jpeg import check_jpeg
 from eyesets._pictures.masks import split_levels
-from eyesets._pictures.png import encode_mask
 from eyesets._plan.cases import PlannedCase
 from eyesets._plan.layout import Layout
-from eyesets._schema.columns import Columns, Pixels, Row, Size, flag_of
-from eyesets._schema.features import value_faults
+from eyesets._schema.columns import Columns, Pixels, Row, Size
 from eyesets._sources.member import Member
-
-
-@dataclass
-class Case:
-    """One eye whose files have been read, for the dataset's own last word on it."""
-
-    id: str
-    split: str
-    path: str
-    """Of the photograph, from the source's name on."""
-    size: Size
-    values: dict[str, Any]
-    """By column, and `fovea` as (x, y). At first, what the sheets and folders say."""
-    masks: dict[str, Pixels | None]
-    """By column. None says that there is nothing to draw; a mask that is left out is unknown."""
-    warnings: list[str] = field(default_factory=list)
-    """Equal texts are shown once, followed by the ids that they apply to."""
+from eyesets._write.case import Case, row_of
 
 
 @dataclass
@@ -83,24 +64,8 @@ class CaseReader:
         except EyesetsError as error:
             outcome.problems.append(f"{location} {error}")
         else:
-            outcome.row = self._row(case, photograph, scans)
+            outcome.row = row_of(case, self.columns, photograph, scans)
         return outcome
-
-    def _row(self, case: Case, photograph: bytes, scans: list[bytes] | None) -> Row:
-        columns = self.columns
-        drawn = {name: mask for name, mask in case.masks.items() if mask is not None and mask.any()}
-        flags = {flag_of(name): name in drawn for name in case.masks}
-        row: Row = dict.fromkeys(column.name for column in columns)
-        row |= {name: value for name, value in case.values.items() if name != "fovea"}
-        row |= {columns.id: case.id, columns.photograph: photograph}
-        row |= {"width": case.size[0], "height": case.size[1]} | _fovea(case)
-        row |= {name: encode_mask(pixels) for name, pixels in drawn.items()}
-        row |= flags | columns.measured(drawn, flags)
-        if columns.volume:
-            row[columns.volume] = scans
-        if faults := list(value_faults(row, columns)):
-            raise UsageError(f"The builder's row for {case.id} is wrong: {'; '.join(faults)}.")
-        return row
 
     def _photograph(self, planned: PlannedCase, outcome: Outcome) -> tuple[bytes, Size]:
         kept, *copies = planned.photographs
@@ -179,17 +144,6 @@ def _masks(planned: PlannedCase, size: Size | None, outcome: Outcome) -> dict[st
                     raise _differing(first, member)
     masks: dict[str, Pixels | None] = dict.fromkeys(planned.absent_masks)
     return masks | {name: pixels for name, (_, pixels) in found.items()}
-
-
-def _fovea(case: Case) -> Row:
-    if case.values.get("fovea") is None:
-        return {}
-    x, y = case.values["fovea"]
-    if not (0 <= x < case.size[0] and 0 <= y < case.size[1]):
-        case.warnings.append("The fovea lies outside the photograph")
-    elif 0 < max(x, y) <= 1:
-        case.warnings.append("The fovea lies within the first pixel, as if it were not in pixels")
-    return {"fovea_x": x, "fovea_y": y, "fovea_visible": (x, y) != (0, 0)}
 
 
 def _differing(first: Member, second: Member, what: str = "file") -> EyesetsError:

@@ -16,7 +16,9 @@ from eyesets._schema.about import FUNDUS_CONFIG, About, Licence
 from eyesets._schema.columns import Column, Columns, Role
 from eyesets._schema.features import features_of
 from eyesets._schema.splits import SPLITS
-from eyesets._text import markdown_table
+from eyesets._text import inert_markdown, markdown_table
+
+_SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M")
 
 
 def tracked_card(about: About, licences: Mapping[str, Licence]) -> str:
@@ -24,7 +26,7 @@ def tracked_card(about: About, licences: Mapping[str, Licence]) -> str:
     # For a missing file, unlike for a pattern, `load_dataset` shows the path in its error.
     advice = f"not built yet, so run `eyesets build {about.name}` first"
     patterns = {name: dict.fromkeys(SPLITS, advice) for name in about.configs}
-    rows = max((sum(count.published) for count in about.published_counts), default=0)
+    rows = max((sum(count.published or ()) for count in about.published_counts), default=0)
     metadata = _metadata(about, next(iter(licences.values())), rows, about.configs, patterns)
     lines = (
         licence_line([name for name in licences if licences[name] == licence], licence)
@@ -112,7 +114,7 @@ def _metadata(
         **about.hub_metadata,
         "license": licence.hub_id,
         **(own_terms if licence.hub_id == "other" else {}),
-        "size_categories": ["n<1K" if rows < 1000 else "1K<n<10K"],
+        "size_categories": [_SIZES[min(max(len(str(rows)) - 3, 0), len(_SIZES) - 1)]],
         "configs": configs,
         "dataset_info": card_data["dataset_info"],
     }
@@ -123,8 +125,12 @@ def _dump(metadata: Mapping[str, Any]) -> str:
 
 
 def _column_table(columns: Iterable[Column]) -> str:
-    rows = [[f"`{column.name}`", _type_name(column), column.meaning] for column in columns]
+    rows = [[_as_code(column.name), _type_name(column), column.meaning] for column in columns]
     return markdown_table([["Column", "Type", "Meaning"], *rows])
+
+
+def _as_code(name: str) -> str:
+    return f"`{name}`" if re.fullmatch(r"\w+", name) else inert_markdown(name)
 
 
 def _type_name(column: Column) -> str:

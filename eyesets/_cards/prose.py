@@ -24,17 +24,12 @@ _PLAIN_CARD = """
 
 <!-- licence -->
 <!-- /licence -->
-
-## Citation
-
-```
-{citation}
-```
 """
 
 
 def plain_prose(name: str, description: str, citation: str) -> str:
-    return _PLAIN_CARD.format(title=name.upper(), description=description, citation=citation)
+    prose = _PLAIN_CARD.format(title=name.upper(), description=description)
+    return f"{prose}\n## Citation\n\n```\n{citation}\n```\n" if citation else prose
 
 
 def prose_beside(module: str) -> str | None:

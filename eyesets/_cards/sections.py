@@ -1,22 +1,23 @@
 """What a card says about one particular build."""
 
-import json
-import textwrap
+import pprint
 from collections.abc import Iterator, Sequence
 
 from eyesets._errors import by_cause
 from eyesets._folder.census import redundant_ids
 from eyesets._folder.manifest import Manifest, Resize
 from eyesets._pictures.overlay import mask_colours
-from eyesets._schema.about import About, Licence
+from eyesets._schema.about import CUSTOM, About, Licence
 from eyesets._schema.columns import target
 from eyesets._schema.fingerprints import mismatches, verdict_lines
 from eyesets._schema.splits import SPLITS
 from eyesets._text import counted, inert_markdown, listing, markdown_table
 
+_MOST_TWINS_LISTED = 100
+
 
 def published_section(about: About) -> str:
-    rows = [[count.title, *map(str, count.published)] for count in about.published_counts]
+    rows = [[count.title, *map(str, count.published or "---")] for count in about.published_counts]
     return (
         f"`eyesets build {about.name}` writes the data, and a copy of this card with the counts "
         f"and pictures of what it built.\n\n{markdown_table([['published', *SPLITS], *rows])}"
@@ -30,7 +31,9 @@ def licence_line(releases: Sequence[str], licence: Licence) -> str:
 
 def build_section(manifest: Manifest) -> str:
     colours = mask_colours(manifest.about.columns_of().masks)
-    legend = ", ".join(f"{target(mask)} in {name}" for mask, (name, _) in colours.items())
+    legend = ", ".join(
+        f"{inert_markdown(target(mask))} in {name}" for mask, (name, _) in colours.items()
+    )
     sources = listing(inert_markdown(file.name) for file in manifest.source.files)
     return "\n\n".join(
         [
@@ -65,7 +68,9 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
                 "It shows no real eye and has no medical meaning."
             ),
         )
-    if manifest.partial:
+    if manifest.partial and manifest.dataset == CUSTOM:
+        yield "Partial build", "Some files and rows had no counterpart; the warnings name them."
+    elif manifest.partial:
         yield (
             "Partial build",
             (
@@ -133,13 +138,21 @@ def _duplicates(manifest: Manifest) -> Iterator[str]:
     if not manifest.duplicates:
         return
     yield "### Identical photographs"
+    splits, twins = manifest.duplicate_splits, sorted(redundant_ids(manifest))
+    if len(twins) > _MOST_TWINS_LISTED:
+        yield (
+            f"{len(twins):,} photographs repeat others. All are kept: manifest.json lists them, "
+            "and `eyesets.load(folder, deduplicate=True)` keeps one of each."
+        )
+        return
     yield "\n".join(
-        "- " + " = ".join(f"{id} ({manifest.duplicate_splits[id]})" for id in ids)
+        "- " + " = ".join(f"{inert_markdown(id)} ({splits[id]})" for id in ids)
         for ids in manifest.duplicates
     )
     yield "All are kept. To keep one of each, preferring test, then validation:"
-    ids = json.dumps(sorted(redundant_ids(manifest)))[1:-1]
-    wrapped = textwrap.fill(f"twins = {{{ids}}}", 88, subsequent_indent=" " * 9)
+    wrapped = f"twins = set({pprint.pformat(twins, width=76, compact=True)})".replace(
+        "\n", "\n" + " " * 12
+    )
     column = manifest.about.columns_of().id
     yield (
         f"```python\nfrom datasets import load_dataset\n\n{wrapped}\n"

@@ -6,6 +6,7 @@ from pathlib import Path
 from eyesets._cards.sections import caveats, left_out
 from eyesets._console import in_a_notebook
 from eyesets._folder.folder import Folder
+from eyesets._schema.about import CUSTOM
 from eyesets._schema.fingerprints import verdict_lines
 from eyesets._text import byte_size, counted, text_table
 
@@ -33,6 +34,8 @@ def summarise(root: Path) -> str:
         *(f"{title}. {text}" for title, text in caveats(manifest)),
         *(f"Left out {line}" for line in left_out(manifest)),
     ]
+    if about.name == CUSTOM:
+        lines += ["", text_table([row[1:] for row in manifest.plan.rows()]), ""]
     if loose := [origin for origin in manifest.plan.origins if origin.loose]:
         lines += [
             "",

@@ -41,3 +41,11 @@ def sync(*paths: Path) -> None:
                 os.fsync(handle)
             finally:
                 os.close(handle)
+
+
+def linked(source: Path, destination: Path) -> bool:
+    try:
+        os.link(source, destination)
+    except OSError:  # FAT and cloud drives have no hard links.
+        return False
+    return True

@@ -1,6 +1,6 @@
 """Reads format 1, whose manifests did not describe their dataset.
 
-format1.json holds what they left out, for the two datasets that there were. It never changes.
+format1.json holds what they left out, for the two datasets that there were.
 """
 
 import json

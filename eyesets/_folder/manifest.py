@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._folder.format1 import upgraded
-from eyesets._schema.about import About, Licence
+from eyesets._schema.about import CUSTOM, About, Licence
 from eyesets._schema.counts import Tally, by_title, counts_table, published_by_title
 from eyesets._schema.fingerprints import Verdicts
 from eyesets._schema.plan_table import PlanTable
@@ -72,7 +72,7 @@ class Source(BaseModel, frozen=True):
 
 
 class Skipped(BaseModel, frozen=True):
-    id: Name
+    id: str
     reasons: list[str]
 
 
@@ -114,9 +114,9 @@ class Manifest(Provenance, frozen=True):
     digest: str = Field(pattern=r"^[0-9a-f]{16}$")
     counts: Tally
     fingerprints: Verdicts
-    duplicates: list[list[Name]]
+    duplicates: list[list[str]]
     """Groups of ids whose photographs are byte-identical."""
-    duplicate_splits: dict[Name, Annotated[str, Field(pattern="^(train|validation|test)$")]]
+    duplicate_splits: dict[str, Annotated[str, Field(pattern="^(train|validation|test)$")]]
     configs: dict[Name, dict[Name, list[Shard]]] = Field(min_length=1)
     montage: Montage
     cards: list[CardFile]
@@ -137,7 +137,11 @@ class Manifest(Provenance, frozen=True):
     def is_no_rebuild_of(self, old: Self) -> bool:
         """Whether replacing `old` would lose something that this build does not stand in for."""
         is_lesser = self.synthetic or (self.resize is not None and old.resize is None)
-        return self.dataset != old.dataset or (is_lesser and not old.synthetic)
+        sources, old_sources = ([file.name for file in m.source.files[:1]] for m in (self, old))
+        is_another = self.dataset != old.dataset or (
+            self.dataset == CUSTOM and sources != old_sources
+        )
+        return is_another or (is_lesser and not old.synthetic)
 
     def counts_table(self) -> list[list[str]]:
         counts = self.about.published_counts

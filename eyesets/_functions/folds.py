@@ -14,7 +14,7 @@ from eyesets._folder.arrow import to_rows
 from eyesets._folder.census import photograph_key
 from eyesets._functions.roles import POOL_COLUMN, label_names, named_as
 from eyesets._groups import joined_groups
-from eyesets._schema.columns import PATIENT, Role, Row
+from eyesets._schema.columns import PATIENT, Columns, Role, Row
 from eyesets._text import listing
 
 Groups = str | Mapping[str, Hashable] | Iterable[Any]
@@ -59,6 +59,16 @@ def folds(
         )
         for fold in range(k)
     ]
+
+
+def fold_of_each_id(
+    rows: Sequence[Row], columns: Columns, twins: Iterable[Sequence[str]], k: int
+) -> dict[str, int]:
+    """The same folds with the default seed, from a split's scalars alone."""
+    ids = [row[columns.id] for row in rows]
+    links = _same(ids) + _of_ids(ids, twins) + _same(row.get(PATIENT) for row in rows)
+    classes = [row[columns.label.name] for row in rows]
+    return {ids[i]: fold for i, fold in _assigned(joined_groups(links), ids, classes, k, 0).items()}
 
 
 def _assigned(
@@ -116,17 +126,21 @@ def _links(dataset: datasets.Dataset, ids: Sequence[str], groups: Any) -> list[l
     if isinstance(groups, Mapping):
         values = _by_value(groups.items())
     if values is not None and all(isinstance(value, list | tuple | set) for value in values):
-        places = {id: place for place, id in enumerate(ids)}
-        links = [[places[id] for id in members if id in places] for members in values]
-        if values and not any(links):  # Right where all the groups lie in another split.
+        links = _of_ids(ids, values)
+        if values and not links:  # Right where all the groups lie in another split.
             log.warning("groups has none of these rows' ids, such as %r.", ids[0])
-        return [link for link in links if link]
+        return links
     if values is None or len(values) != len(ids):
         raise UsageError(
             f"groups must be a column's name, a value for each of the {len(ids)} rows, a dict by "
             "id, or lists of ids."
         )
     return _same(values)
+
+
+def _of_ids(ids: Sequence[str], groups: Iterable[Iterable[str]]) -> list[list[int]]:
+    places = {id: place for place, id in enumerate(ids)}
+    return [link for group in groups if (link := [places[id] for id in group if id in places])]
 
 
 def _same(values: Iterable[Any]) -> list[list[int]]:

@@ -17,7 +17,8 @@ _FORMATS = ["BMP", "PNG", "TIFF"]
 _SAVE_AGAIN = "Replace it with the original, or save it as 8-bit grey."
 
 
-def read_greys(member: Member, *, lossy: bool = False) -> Pixels:
+def read_greys(member: Member, *, lossy: bool = False, by_index: bool = False) -> Pixels:
+    """With `by_index`, a coloured palette stands for its indexes, as labelling tools save them."""
     data = member.read()
     try:
         # BytesIO would copy megabytes that, for a plain BMP, Pillow never needs to see.
@@ -27,6 +28,8 @@ def read_greys(member: Member, *, lossy: bool = False) -> Pixels:
         check_upright(picture, member)
         if picture.format == "BMP" and picture.mode in ("1", "L"):
             return _grey_bmp(picture, data, member)
+        if by_index and picture.mode == "P" and _has_colours(picture):
+            return np.asarray(picture)
         return _by_colour(picture, member)
     except EyesetsError:
         raise
@@ -45,6 +48,11 @@ def check_size(greys: Pixels, size: Size, member: Member) -> None:
             f"{member} is {width}x{height}, but its photograph is {size[0]}x{size[1]}. Replace it "
             "with a mask of the photograph's size."
         )
+
+
+def _has_colours(picture: Image.Image) -> bool:
+    palette = picture.getpalette() or []
+    return not palette[0::3] == palette[1::3] == palette[2::3]
 
 
 def _grey_bmp(picture: Image.Image, data: bytes, member: Member) -> Pixels:

@@ -27,7 +27,9 @@ def settle_missing_masks(
         for group in layout.masks_shipped_together:
             vouched |= set(group) if shipped.intersection(group) else set()
         rows = published.get(columns.id)
-        is_whole = rows and sum(bool(c.photographs) for c in in_split) >= rows.expected(split)
+        is_whole = rows and sum(bool(c.photographs) for c in in_split) >= (
+            rows.expected(split) or 0
+        )
         for mask in sorted(vouched - shipped):
             count = published.get(flag_of(mask))
             # Among a few cases there may be none to draw, but not among all of them.

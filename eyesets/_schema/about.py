@@ -10,6 +10,8 @@ from eyesets._schema.counts import Count
 from eyesets._schema.fingerprints import Fingerprints
 from eyesets._schema.splits import IdRanges
 
+CUSTOM = "custom"
+"""The name of every build of a user's own photographs."""
 DEFAULT_CONFIG = "default"
 FUNDUS_CONFIG = "fundus"
 """The config without the volume, which only datasets that have a volume offer."""

@@ -18,6 +18,9 @@ Pixels = NDArray[np.uint8]
 Masks = Mapping[str, Pixels]
 Size = tuple[int, int]
 
+PHOTOGRAPH_FORMATS = ["JPEG", "PNG", "TIFF"]
+PHOTOGRAPH_MODES = ("RGB", "RGBA", "L", "LA", "P")
+"""Those that load as RGB without being clipped."""
 UNLABELLED = "unlabelled"
 PATIENT = "patient_id"
 UNKNOWN_FOVEA: Row = {"fovea_x": None, "fovea_y": None, "fovea_visible": None}
@@ -63,6 +66,8 @@ class Column:
     """For a label or a `class`, the name of each value."""
     height_ratio: tuple[str, str] | None = None
     """Computes it from two masks: the first one's tallest column of pixels over the second's."""
+    millimetres: tuple[float, float, float] | None = None
+    """A volume's size across its B-scans, in depth (which counts as assumed), and along one."""
 
     def __post_init__(self) -> None:
         if (name := NAME_OF_ROLE.get(self.role)) and not re.fullmatch(name, self.name):
@@ -75,7 +80,7 @@ class Column:
             raise UsageError(
                 f"`{self.name}` holds pictures, so it needs the role of such a column."
             )
-        if (self.role is Role.LABEL or self.dtype == "class") and len(self.classes) < 2:
+        if (self.role is Role.LABEL or self.dtype == "class") and not self.classes:
             raise UsageError(f"`{self.name}` needs the names of its classes.")
 
     def class_name(self, value: int | None) -> str:

@@ -18,7 +18,7 @@ class Count:
     column: str
     value: bool | int | str | None
     """Rows count if the column has this value or, for None, any value."""
-    published: tuple[int, int, int]
+    published: tuple[int, int, int] | None
     firm: tuple[str, ...] = SPLITS
     """The splits in which a difference is an error; in the others it is a warning."""
 
@@ -28,8 +28,8 @@ class Count:
         value = str(self.value).lower() if isinstance(self.value, bool) else self.value
         return self.column if value is None else f"{self.column}={value}"
 
-    def expected(self, split: str) -> int:
-        return self.published[SPLITS.index(split)]
+    def expected(self, split: str) -> int | None:
+        return self.published and self.published[SPLITS.index(split)]
 
     def holds(self, value: object) -> bool:
         return value is not None and self.value in (None, value)
@@ -71,8 +71,11 @@ def counts_table(found: Tally, published: Tally) -> list[list[str]]:
     """From tallies by title. Each cell says how many there are, and how many were published."""
 
     def cell(title: str, split: str) -> str:
-        number = found.get(split, {}).get(title)
-        return "not in source" if number is None else f"{number} ({published[split][title]})"
+        number, expected = found.get(split, {}).get(title), published[split][title]
+        if expected is None:
+            return "-" if number is None else str(number)
+        return "not in source" if number is None else f"{number} ({expected})"
 
     rows = [[title, *(cell(title, split) for split in SPLITS)] for title in published[SPLITS[0]]]
-    return [["found (published)", *SPLITS], *rows]
+    is_published = any(number is not None for number in published[SPLITS[0]].values())
+    return [["found (published)" if is_published else "found", *SPLITS], *rows]

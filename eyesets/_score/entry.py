@@ -10,6 +10,7 @@ from eyesets._errors import UsageError, one_per_cause, raise_all
 from eyesets._paths import StrPath, user_path
 from eyesets._score.files import INTEREST, add_files
 from eyesets._score.in_memory import InMemory, add_mapping
+from eyesets._score.nnunet import LEGEND, legends_above
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._sources.walk import Sources
@@ -24,7 +25,7 @@ def opened_entry(rules: Rules, given: Given, foreground: Foreground) -> Iterator
     if foreground not in ("black", "white", None):
         raise UsageError(f"foreground must be black or white, not {foreground!r}.")
     predictions, paths = Predictions(), paths_in(given)
-    with Sources(paths, INTEREST) as opened:
+    with Sources([*paths, *legends_above(paths)], INTEREST) as opened:
         add_files(predictions, rules, opened.members, foreground)
         for item in flattened([given]):
             if isinstance(item, Mapping):
@@ -53,5 +54,6 @@ def _nothing_found(rules: Rules, paths: Sequence[Path]) -> str:
     return (
         f"{listing(map(str, paths)) or 'The call'} holds no {rules.title} predictions. "
         f"Expected a sheet with columns like {' or '.join(f'({h})' for h in headers)}, or folders "
-        f"of masks like {listing(rules.submission.masks, 3) or 'the challenge took'}."
+        f"of masks like {listing(rules.submission.masks, 3) or 'the challenge took'}, or those of "
+        f"nnU-Net with their {LEGEND}."
     )

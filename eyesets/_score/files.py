@@ -10,10 +10,11 @@ import numpy as np
 from eyesets._console import log
 from eyesets._errors import EyesetsError
 from eyesets._pictures.greys import check_size, read_greys
-from eyesets._pictures.masks import MaskFormat, as_mask
+from eyesets._pictures.masks import MaskFormat, as_mask, corners
 from eyesets._plan.finds import is_noise
 from eyesets._plan.places import PICTURE_SUFFIX
 from eyesets._schema.columns import Pixels, Size
+from eyesets._score.nnunet import LEGEND, read_classes, read_legends, regions_for
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._sheets.grids import SHEET_SUFFIX
@@ -22,7 +23,7 @@ from eyesets._sources.member import Member
 from eyesets._sources.walk import Interest
 from eyesets._text import listing, quoted
 
-_READABLE = re.compile(f"{PICTURE_SUFFIX}|{SHEET_SUFFIX}")
+_READABLE = re.compile(rf"{PICTURE_SUFFIX}|{SHEET_SUFFIX}|/dataset\.json$")
 INTEREST = Interest(
     reads=lambda key: bool(_READABLE.search(key)),
     knows=lambda key: bool(_READABLE.search(key) or re.search("licen[cs]e|readme", key)),
@@ -33,21 +34,31 @@ def add_files(
     predictions: Predictions, rules: Rules, members: Sequence[Member], foreground: str | None
 ) -> None:
     layout, unknown = rules.layout, []
-    places = [(place.format, place.compiled(layout.id_pattern)) for place in rules.scoring.masks]
+    pattern = layout.id_pattern if layout else "[^/]+"
+    places = [(place.format, place.compiled(pattern)) for place in rules.scoring.masks]
+    legends = read_legends(members, rules.columns)
     for member in members:
-        for format, regex in places:
-            if match := regex.search(member.key):
-                id, reader = (
-                    layout.sheets.id_in(match["id"]),
-                    partial(_read_file, member, format, foreground == "white"),
+        location, is_picture = member.location, re.search(PICTURE_SUFFIX, member.key)
+        id = rules.ids.id_in(location.name) if is_picture else None
+        regions = regions_for(member, legends)
+        matches = ((format, regex.search(member.key)) for format, regex in places)
+        format, match = next((found for found in matches if found[1]), (None, None))
+        if id and regions:
+            source = f"{location.folder[-1]}/ (class numbers, by {LEGEND})"
+            for name in regions:
+                predictions.add(
+                    name, id, partial(read_classes, member, regions), str(member), source
                 )
-                folder = member.location.parts[member.key.count("/", 0, match.start()) : -1]
-                for name in format.columns:
-                    predictions.add(name, str(id), reader, str(member), f"{'/'.join(folder)}/")
-                break
-        else:
-            if not (is_noise(member.location, layout) or _add_sheet(predictions, rules, member)):
-                unknown.append(str(member))
+        elif format and match:
+            id = id or (layout and rules.ids.id_in(match["id"])) or quoted(location.name)
+            reader = partial(_read_file, member, format, foreground, by_corners=layout is None)
+            source = "/".join(location.parts[member.key.count("/", 0, match.start()) : -1])
+            for name in format.columns:
+                predictions.add(name, id, reader, str(member), f"{source}/")
+        elif layout and is_noise(location, layout):
+            continue
+        elif not (_add_sheet(predictions, rules, member) or regions or location.name == LEGEND):
+            unknown.append(str(member))
     if unknown:
         log.warning("Not part of a submission, so passed over: %s.", listing(unknown, 3))
 
@@ -86,14 +97,22 @@ def _add_sheet(predictions: Predictions, rules: Rules, member: Member) -> bool:
     return True
 
 
-def _read_file(member: Member, format: MaskFormat, white: bool, size: Size) -> dict[str, Pixels]:
+def _read_file(
+    member: Member, format: MaskFormat, foreground: str | None, size: Size, *, by_corners: bool
+) -> dict[str, Pixels]:
+    """`by_corners` is for a custom build, whose predictions follow no challenge's rule."""
     greys = read_greys(member, lossy=True)
     check_size(greys, size, member)
     if 0 < greys.max() <= len(format.columns):
-        raise EyesetsError(
-            f"{member} holds class numbers, which are all black. Save it as 0 to 255."
-        )
-    darkness = np.invert(greys) if white else greys
+        if not by_corners:
+            raise EyesetsError(
+                f"{member} holds class numbers, which are all black. Save it as 0 to 255 or, if "
+                f"nnU-Net wrote it, put that dataset's {LEGEND} beside it."
+            )
+        greys, foreground = np.array(format.greys, np.uint8)[greys], "black"
+    if by_corners and foreground is None and np.median(corners(greys)) < 128:
+        foreground = "white"
+    darkness = np.invert(greys) if foreground == "white" else greys
     # Halfway between the levels, so that an interpolated grey counts as the nearest one.
     limits = ((lighter + darker + 1) // 2 for lighter, darker in pairwise(format.greys))
     return {

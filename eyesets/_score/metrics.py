@@ -46,6 +46,10 @@ def mean(cases: Values) -> float:
     return float(cases.mean())
 
 
+def accuracy(truth: Values, guess: Values) -> float:
+    return float((truth == guess).mean())
+
+
 def auc(truth: Values, risk: Values) -> float:
     """The chance that a positive outranks a negative, with a tie counting half."""
     negatives, positives = np.sort(risk[truth == 0]), risk[truth == 1]

@@ -11,9 +11,12 @@ from eyesets._pictures.masks import MaskFormat
 from eyesets._plan.layout import Layout
 from eyesets._plan.scoring import Scoring, Submission
 from eyesets._registry import dataset_names, find_builder
+from eyesets._schema.about import CUSTOM
 from eyesets._schema.columns import Columns, target
+from eyesets._score.custom import custom_scoring
 from eyesets._score.metrics import Statistic, f1, mean
 from eyesets._sheets.format import FOVEA, SheetFormat
+from eyesets._sheets.known_ids import KnownIds
 
 Metrics = dict[str, tuple[str, Statistic]]
 """By name, what has to be predicted for each, and its statistic."""
@@ -24,25 +27,31 @@ class Rules:
     title: str
     columns: Columns
     scoring: Scoring
-    layout: Layout
+    ids: SheetFormat
+    """Knows an id in any spelling."""
+    layout: Layout | None
+    """None for a custom build."""
 
     @classmethod
     def of(cls, built: Folder) -> Self:
-        name = built.about.name
+        name, columns = built.about.name, built.about.columns_of()
+        if name == CUSTOM:
+            ids = KnownIds(built.ids("+".join(built.splits(built.light_config))))
+            return cls(built.about.title, columns, custom_scoring(columns), ids.sheets(), None)
         builder = find_builder(name) if name in dataset_names() else None
         if builder is None or builder.SCORING is None:
             raise EyesetsError(
                 f"{built} holds {name}, but no installed builder of that name declares SCORING. "
                 "Install that dataset's package."
             )
-        return cls(built.about.title, built.about.columns_of(), builder.SCORING, builder.LAYOUT)
+        return cls(
+            built.about.title, columns, builder.SCORING, builder.LAYOUT.sheets, builder.LAYOUT
+        )
 
     @cached_property
     def sheets(self) -> SheetFormat:
         annotations = (*self.scoring.label, FOVEA)
-        return replace(
-            self.layout.sheets, annotations=annotations, by_position={}, of_predictions=True
-        )
+        return replace(self.ids, annotations=annotations, by_position={}, of_predictions=True)
 
     @cached_property
     def submission(self) -> Submission:
@@ -66,7 +75,7 @@ class Rules:
         found["fovea_distance"] = "fovea", mean
         for mask in self.columns.masks:
             found[f"{target(mask)}_dice"] = mask, mean
-            if self.layout.masks_can_be_absent:
+            if self.layout is None or self.layout.masks_can_be_absent:
                 found[f"{target(mask)}_f1"] = mask, f1
         for column in self.columns.ratios:
             if column.height_ratio and set(column.height_ratio) <= set(predicted):

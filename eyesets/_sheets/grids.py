@@ -10,15 +10,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from eyesets._errors import EyesetsError
-from eyesets._limits import MB, SHEET_BYTES, SHEET_ROWS
+from eyesets._limits import MB, OWN_SHEET_BYTES, OWN_SHEET_ROWS, SHEET_BYTES, SHEET_ROWS
 from eyesets._sources.member import Member
 from eyesets._sources.sniff import is_html, is_lfs_pointer, mismatch
 from eyesets._text import decode, quoted
 
 SHEET_SUFFIX = r"\.(?:xlsx|xlsm|xls|csv|tsv|txt)$"  # Excel's "Unicode text" ends in .txt.
-_COLUMNS = 64
-_CELL_CHARACTERS = 200
 _UNPACKED_BYTES = 128 * MB
 _EXCEL_ROWS = 2**20
 _PREVIEW_ROWS = 1000
@@ -31,6 +32,22 @@ class Number(str):
     """The text of a workbook cell that is stored as a number, and so cannot be ambiguous."""
 
     __slots__ = ()
+
+
+class Text(str):
+    """A value that its file has typed as text, however much it looks like a number."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True)
+class _Limits:
+    file_bytes: int = SHEET_BYTES
+    rows: int = SHEET_ROWS
+    columns: int | None = 64
+    characters: int | None = 200
+    first: int | None = None
+    """For a preview, the number of lines."""
 
 
 @dataclass(frozen=True)
@@ -47,21 +64,36 @@ def read_grids(
 
     The words help to tell which delimiter a text file uses.
     """
-    data = bytes(member.peek(SHEET_BYTES))
+    return _read(member, header_words, _Limits(first=first))
+
+
+def read_whole(member: Member, header_words: re.Pattern[str]) -> list[Grid]:
+    """For a sheet of which every cell is kept, so none is cut."""
+    return _read(member, header_words, _Limits(OWN_SHEET_BYTES, OWN_SHEET_ROWS, None, None))
+
+
+def _read(member: Member, header_words: re.Pattern[str], limits: _Limits) -> list[Grid]:
+    data = bytes(member.peek(limits.file_bytes))
     if is_html(data) or is_lfs_pointer(data):
         raise EyesetsError(f"{member} {mismatch(data, 'a sheet')}")
     try:
         if data.startswith(b"PK"):
-            return _worksheets(member, _xlsx(member, data), first)
+            return _worksheets(member, _xlsx(member, data), limits)
         if data.startswith(b"\xd0\xcf\x11\xe0"):
-            return _worksheets(member, _xls(data), first)
+            return _worksheets(member, _xls(data), limits)
+        if data.startswith(b"PAR1"):
+            records = pq.read_table(pa.BufferReader(data)).to_pylist()
+            return [Grid(str(member), _lines(member, _typed(records), limits))]
         text = decode(data)
         if text is None or "\0" in text or (not data and is_workbook(member)):
             raise EyesetsError(f"{member} {mismatch(data, 'a sheet')}")
         if member.key.endswith(".json"):
-            return [Grid(str(member), _lines(member, _json(text), SHEET_ROWS, first))]
+            return [Grid(str(member), _lines(member, _json(text), limits))]
+        if member.key.endswith(".jsonl"):
+            records = [json.loads(line) for line in text.split("\n") if line.strip()]
+            return [Grid(str(member), _lines(member, _typed(records), limits))]
         rows = _split(text, _delimiter(text, header_words))
-        return [Grid(str(member), _lines(member, rows, SHEET_ROWS, first), delimited=True)]
+        return [Grid(str(member), _lines(member, rows, limits), delimited=True)]
     except EyesetsError:
         raise
     except Exception as error:  # The workbook libraries raise all kinds on a damaged file.
@@ -78,11 +110,11 @@ def is_workbook(member: Member) -> bool:
 _Worksheets = Iterator[tuple[str, Iterable[Sequence[object]]]]
 
 
-def _worksheets(member: Member, worksheets: _Worksheets, first: int | None) -> list[Grid]:
+def _worksheets(member: Member, worksheets: _Worksheets, limits: _Limits) -> list[Grid]:
     found: dict[str, list[Line]] = {}
     with warnings.catch_warnings(action="ignore"):  # openpyxl warns about styles.
         for name, rows in worksheets:
-            found[name] = _lines(member, rows, SHEET_ROWS - sum(map(len, found.values())), first)
+            found[name] = _lines(member, rows, limits, sum(map(len, found.values())))
     filled = {name: lines for name, lines in found.items() if lines}
     return [
         Grid(f"{member}, worksheet {quoted(name)}" if len(filled) > 1 else str(member), lines)
@@ -121,37 +153,45 @@ def _xls(data: bytes) -> _Worksheets:
 
 def _json(text: str) -> list[Sequence[object]]:
     document = json.loads(text)
-    records = list(document.values()) if isinstance(document, dict) else document
+    return _rows(list(document.values()) if isinstance(document, dict) else document)
+
+
+def _typed(records: list[dict[str, object]]) -> list[Sequence[object]]:
+    keys, *rows = _rows(records)
+    return [keys, *([Text(v) if isinstance(v, str) else v for v in row] for row in rows)]
+
+
+def _rows(records: list[dict[str, object]]) -> list[Sequence[object]]:
     keys = list(dict.fromkeys(key for record in records for key in record))
     return [keys, *([record.get(key) for key in keys] for record in records)]
 
 
 def _lines(
-    member: Member, rows: Iterable[Sequence[object]], most: int, first: int | None
+    member: Member, rows: Iterable[Sequence[object]], limits: _Limits, earlier: int = 0
 ) -> list[Line]:
     lines: list[Line] = []
-    for number, row in enumerate(islice(rows, first and _PREVIEW_ROWS), 1):
-        cells = [_text(value) for value in row[:_COLUMNS]]
+    for number, row in enumerate(islice(rows, limits.first and _PREVIEW_ROWS), 1):
+        cells = [_text(value, limits.characters) for value in row[: limits.columns]]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
             lines.append((number, cells))
-        if len(lines) == first:
+        if len(lines) == limits.first:
             break
-        if len(lines) > most + 1:  # The header is not counted.
+        if earlier + len(lines) > limits.rows + 1:  # The header is not counted.
             raise EyesetsError(
-                f"{member} has more than {SHEET_ROWS:,} rows, which is the limit for a sheet. "
+                f"{member} has more than {limits.rows:,} rows, which is the limit for a sheet. "
                 "Save only the dataset's own rows."
             )
     return lines
 
 
-def _text(value: object) -> str:
-    if value is None:
-        return ""
+def _text(value: object, characters: int | None) -> str:
+    if value is None or isinstance(value, Text):
+        return value or ""
     if isinstance(value, int | float) and not isinstance(value, bool):
         return Number(repr(value).removesuffix(".0"))
-    return str(value)[:_CELL_CHARACTERS].strip().strip("\ufeff\u200b\x1a")
+    return str(value)[:characters].strip().strip("\ufeff\u200b\x1a")
 
 
 def _split(text: str, delimiter: str) -> Iterator[list[str]]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from eyesets._sheets.cells import plain
 from eyesets._sheets.format import Annotation, SheetFormat
 
-_ID_HEADERS = (
+ID_HEADERS = (
     *("file_name", "image_id", "sample_id", "imgName", "ImageName"),
     *("name", "image", "img", "file", "data", "case", "ID"),
 )
@@ -49,7 +49,7 @@ class KnownIds:
         return None
 
     def sheets(self, *annotations: Annotation) -> SheetFormat:
-        return _AsWritten(_ID_HEADERS, self.find, annotations)
+        return _AsWritten(ID_HEADERS, self.find, annotations)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,14 @@ from PIL import Image
 
 from eyesets._errors import EyesetsError
 from eyesets._pictures.jpeg import check_pixel_count, check_upright
-from eyesets._schema.columns import Columns, Pixels, Row, flag_of
+from eyesets._schema.columns import (
+    PHOTOGRAPH_FORMATS,
+    PHOTOGRAPH_MODES,
+    Columns,
+    Pixels,
+    Row,
+    flag_of,
+)
 
 
 def row_faults(row: Row, columns: Columns) -> list[str]:
@@ -42,10 +49,10 @@ def _picture_faults(row: Row, columns: Columns) -> Iterator[str]:
         if row[name] is None:
             continue
         is_mask = name in columns.masks
-        picture = _decode(row[name], ["PNG"] if is_mask else ["JPEG", "PNG"], f"`{name}`")
-        expected = "L" if is_mask else "RGB", size
-        if (picture.mode, picture.size) != expected:
-            yield f"`{name}` is {picture.mode} {picture.size}, not {expected[0]} {size}"
+        picture = _decode(row[name], ["PNG"] if is_mask else PHOTOGRAPH_FORMATS, f"`{name}`")
+        modes = ("L",) if is_mask else PHOTOGRAPH_MODES
+        if picture.mode not in modes or picture.size != size:
+            yield f"`{name}` is {picture.mode} {picture.size}, not {modes[0]} {size}"
         elif is_mask:
             pixels = masks[name] = np.asarray(picture)
             if np.count_nonzero(pixels) != np.count_nonzero(pixels == 255):

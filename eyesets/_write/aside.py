@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from eyesets._console import log
-from eyesets._folder.disk import contained, sync
+from eyesets._folder.disk import contained, linked, sync
 from eyesets._folder.manifest import MANIFEST, README, SIDE_CARD, SIDE_YAML, Manifest
 from eyesets._folder.swap import current_manifest
 from eyesets._text import printable
@@ -52,7 +52,7 @@ def _keep_whole(root: Path, old: Manifest) -> None:
         for path in (*data, *(card.path for card in old.cards), MANIFEST):
             if contained(root, path).is_file():
                 (unfinished / path).parent.mkdir(parents=True, exist_ok=True)
-                if path not in data or not _linked(root / path, unfinished / path):
+                if path not in data or not linked(root / path, unfinished / path):
                     shutil.copyfile(root / path, unfinished / path)
                     sync(unfinished / path)
         unfinished.rename(aside)
@@ -65,14 +65,6 @@ def _keep_whole(root: Path, old: Manifest) -> None:
         old.in_words,
         printable(str(aside)),
     )
-
-
-def _linked(source: Path, destination: Path) -> bool:
-    try:
-        os.link(source, destination)
-    except OSError:  # FAT and cloud drives have no hard links.
-        return False
-    return True
 
 
 def _free_name(root: Path, word: str) -> Path:

@@ -42,16 +42,17 @@ class ShardWriter:
         self._schema = features_of(columns).arrow_schema
         self._split = ""
         self._rows: list[Row] = []
-        self._sizes: list[int] = []
+        self._bytes = self._largest = 0
 
     def add(self, split: str, row: Row) -> None:
         if split != self._split:
             self.flush()
             self._split = split
         self._rows.append({name: row[name] for name in self._schema.names})
-        self._sizes.append(sum(map(_size, self._rows[-1].values())))
+        size = sum(map(_size, self._rows[-1].values()))
+        self._bytes, self._largest = self._bytes + size, max(self._largest, size)
         if len(self._rows) >= _FEWEST_ROWS and (
-            sum(self._sizes) + max(self._sizes) > _TARGET_BYTES
+            self._bytes + self._largest > _TARGET_BYTES
             or len(self._rows) >= math.ceil(self._split_sizes.get(split, 0) / _SHARDS_PER_SPLIT)
         ):
             self.flush()
@@ -60,7 +61,7 @@ class ShardWriter:
         if not self._rows:
             return
         table = to_table(self._rows, self._schema)
-        self._rows, self._sizes = [], []
+        self._rows, self._bytes, self._largest = [], 0, 0
         number = sum(shard.split == self._split for shard in self.written)
         name = f"{self._split}-{number:05d}.{self._format}"
         with (self._folder / name).open("wb") as file, ThreadPoolExecutor(1) as helper:

@@ -1,0 +1,1 @@
+"""Writes a built folder in the layouts that other tools read."""

@@ -1,0 +1,135 @@
+"""COCO's instances and keypoints, a file of each for each split."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from eyesets._console import log
+from eyesets._export.cases import each_case, photograph_name, write_new
+from eyesets._folder.folder import Folder
+from eyesets._pictures.png import decode_mask
+from eyesets._pictures.scaling import bounds
+from eyesets._schema.columns import Columns, Pixels, Row, flag_of, target
+from eyesets._text import counted
+
+_FOVEA = {"id": 1, "name": "fovea", "keypoints": ["fovea"], "skeleton": []}
+_VISIBLE = 2
+_NOTES = """\
+`images/SPLIT/` has the photographs, byte for byte. `annotations/instances_SPLIT.json` has one
+annotation for each mask, with its exact run lengths and its box, and
+`annotations/keypoints_SPLIT.json` one for each known fovea, which is `[0, 0, 0]` where hidden.
+An image also has its `case_id` and `label`.
+
+**COCO takes a mask that is not listed for a negative.** As in LVIS, an image's
+`neg_category_ids` are the true negatives, and its `not_exhaustive_category_ids` the masks that
+are unknown."""
+
+
+@dataclass
+class _Document:
+    """Its annotations go straight to the file, since they would not all fit in memory."""
+
+    file: IO[str]
+    images: list[Row] = field(default_factory=list)
+    annotations: int = 0
+
+    def add(self, image: Row, annotations: list[Row]) -> None:
+        self.images.append({"id": len(self.images) + 1} | image)
+        for annotation in annotations:
+            self.annotations += 1
+            ids = {"id": self.annotations, "image_id": len(self.images), "iscrowd": 0}
+            self.file.write(
+                ("\n" if self.annotations == 1 else ",\n") + json.dumps(ids | annotation)
+            )
+
+
+def write_coco(built: Folder, out: Path) -> str:
+    columns = built.columns(built.light_config)
+    categories = [{"id": n, "name": target(mask)} for n, mask in enumerate(columns.masks, 1)]
+    (out / "annotations").mkdir()
+    for split, cases in groupby(each_case(built, partial(_case, columns, out)), lambda c: c[0]):
+        with (
+            _document(built, out / f"annotations/instances_{split}.json", categories) as instances,
+            _document(built, out / f"annotations/keypoints_{split}.json", [_FOVEA]) as keypoints,
+        ):
+            unknown = Counter[str]()
+            for _, image, masks, foveas in cases:
+                flags = image.pop("flags")
+                absent, unseen = (
+                    [n for n, flag in enumerate(flags, 1) if flag is wanted]
+                    for wanted in (False, None)
+                )
+                unknown.update(columns.masks[number - 1] for number in unseen)
+                lists = {"neg_category_ids": absent, "not_exhaustive_category_ids": unseen}
+                instances.add(image | lists, masks)
+                keypoints.add(image, foveas)
+        for mask, count in unknown.items():
+            log.warning(
+                "`%s` is unknown for %s of %s. Most COCO readers will take those for negatives.",
+                *(mask, counted(count, "case"), split),
+            )
+    return _NOTES
+
+
+@contextmanager
+def _document(built: Folder, path: Path, categories: list[dict[str, Any]]) -> Iterator[_Document]:
+    about = built.about
+    with path.open("w", encoding="ascii") as file:
+        file.write('{"annotations": [')
+        document = _Document(file)
+        yield document
+        rest = {
+            "images": document.images,
+            "categories": categories,
+            "info": {
+                "description": about.description,
+                "url": about.homepage,
+                "citation": about.citation,
+            },
+            "licenses": [{"id": 1, "name": built.manifest.source.licence.name}],
+        }
+        file.write("\n],\n" + json.dumps(rest).removeprefix("{"))
+
+
+def _case(
+    columns: Columns, out: Path, split: str, row: Row
+) -> tuple[str, Row, list[Row], list[Row]]:
+    id, width, height = row[columns.id], row["width"], row["height"]
+    name = photograph_name(id, row[columns.photograph])
+    write_new(out / "images" / split / name, row[columns.photograph])
+    image = {"file_name": name, "width": width, "height": height, "license": 1, "case_id": id}
+    image |= {"label": row[columns.label.name], "flags": [row[flag_of(m)] for m in columns.masks]}
+    masks = [
+        {"category_id": number} | _segmentation(decode_mask(row[mask]))
+        for number, mask in enumerate(columns.masks, 1)
+        if row[mask] is not None
+    ]
+    is_visible = row["fovea_visible"]
+    fovea = {
+        "category_id": _FOVEA["id"],
+        "keypoints": [row["fovea_x"], row["fovea_y"], _VISIBLE] if is_visible else [0, 0, 0],
+        "num_keypoints": int(bool(is_visible)),
+        "bbox": [0, 0, width, height],
+        "area": width * height,
+    }
+    return split, image, masks, [] if is_visible is None else [fovea]
+
+
+def _segmentation(mask: Pixels) -> Row:
+    """COCO's runs go down the columns, and start with the background."""
+    flat = mask.ravel(order="F")
+    edges = np.flatnonzero(np.diff(flat, prepend=np.uint8(0)))
+    left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)
+    return {
+        "segmentation": {"size": mask.shape, "counts": np.diff([0, *edges, flat.size]).tolist()},
+        "bbox": [left, top, right - left, bottom - top],
+        "area": int(np.count_nonzero(flat)),
+    }

@@ -1,0 +1,94 @@
+"""`eyesets export`."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from eyesets._cards.sections import caveats, licence_line
+from eyesets._errors import EyesetsError, UsageError, unwritable
+from eyesets._export.coco import write_coco
+from eyesets._export.imagefolder import write_imagefolder
+from eyesets._export.nifti import write_nifti
+from eyesets._export.nnunet import write_nnunet
+from eyesets._export.table import write_table
+from eyesets._folder.folder import Folder
+from eyesets._output import output_file, writing
+from eyesets._paths import StrPath, user_path
+from eyesets._text import inert_markdown, printable
+from eyesets._version import __version__
+
+Layout = Literal["table", "imagefolder", "nnunet", "coco", "nifti"]
+
+_WRITERS: dict[str, Callable[[Folder, Path], str]] = {
+    "imagefolder": write_imagefolder,
+    "nnunet": write_nnunet,
+    "coco": write_coco,
+    "nifti": write_nifti,
+}
+"""Each fills a folder, and returns what its reader has to know."""
+
+
+def export(folder: StrPath, *, to: Layout, out: StrPath) -> Path:
+    """Write a build for another tool, with its licence and citation, and return `out`.
+
+    That is a new .csv, .parquet or .xlsx file for a table, and else a new or empty folder.
+    """
+    if to != "table" and to not in _WRITERS:
+        raise UsageError(f"to must be table, {', '.join(_WRITERS)}, not {to!r}.")
+    built = Folder(folder)
+    if to == "table":
+        return _export_table(built, output_file(out, ".csv", ".parquet", ".xlsx"))
+    out = user_path(out)
+    place = out.resolve()
+    if place.exists() and (not place.is_dir() or any(place.iterdir()) or place == Path.cwd()):
+        raise _in_the_way(out)
+    # Under its own name only once it is whole, so an interrupted export cannot pass for one.
+    unfinished = place.with_name(f"{place.name}.unfinished-{os.getpid()}")
+    try:
+        unfinished.mkdir(parents=True)
+        try:
+            notes = _WRITERS[to](built, unfinished)
+            (unfinished / "README.md").write_text(_readme(built, notes), encoding="utf-8")
+            if place.exists():
+                place.rmdir()
+            unfinished.rename(place)
+        finally:
+            shutil.rmtree(unfinished, ignore_errors=True)
+    except OSError as error:
+        raise EyesetsError(unwritable(printable(str(out)), error)) from error
+    return out
+
+
+def _export_table(built: Folder, out: Path) -> Path:
+    readme = out.with_name(f"{out.name}.README.md")
+    if os.path.lexists(out):
+        raise _in_the_way(out)
+    with writing(out) as path:
+        text = _readme(built, write_table(built, path))
+        if not os.path.lexists(readme):
+            readme.write_text(text, encoding="utf-8")
+        elif readme.read_text("utf-8", "replace") != text:
+            raise _in_the_way(readme)
+    return out
+
+
+def _in_the_way(path: Path) -> EyesetsError:
+    return EyesetsError(
+        f"{printable(str(path))} is in use, and an export replaces nothing. Name a new place."
+    )
+
+
+def _readme(built: Folder, notes: str) -> str:
+    about, source = built.about, built.manifest.source
+    parts = [
+        f"# {inert_markdown(about.title)}, exported by eyesets {__version__}",
+        inert_markdown(about.description),
+        *(f"> **{title}.** {text}" for title, text in caveats(built.manifest)),
+        notes,
+        f"## Licence\n\n{licence_line(source.releases, source.licence)}",
+    ]
+    if about.citation:
+        parts.append(f"## Citation\n\n```\n{about.citation}\n```")
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,82 @@
+"""The Hub's ImageFolder layout, which is also one of class folders."""
+
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from eyesets._console import log
+from eyesets._export.cases import each_case, photograph_name, write_new
+from eyesets._folder.folder import Folder
+from eyesets._pictures.png import encode_mask
+from eyesets._schema.columns import UNLABELLED, Column, Columns, Row, flag_of, fraction_of
+from eyesets._text import file_name, listing
+
+_NOTES = """\
+Photographs are `split/class/id.jpg`, byte for byte. A class's folder starts with its number, so
+that a script which sorts the folders numbers them rightly.
+
+`split/metadata.parquet` has each case's values and the paths of its masks. These lie beside it,
+where they are not taken for a class. 255 is the foreground, a blank mask is a negative, and a
+null path is unknown. A hidden fovea is at (0, 0)."""
+
+
+def write_imagefolder(built: Folder, out: Path) -> str:
+    columns, files = built.columns(built.light_config), defaultdict(list)
+    for split, written in each_case(built, partial(_write_case, columns, out)):
+        files[split].append(written)
+    label = columns.label
+    derived = {label.name, "fovea_visible", "width", "height", *(c.name for c in columns.ratios)}
+    derived |= {name(mask) for mask in columns.masks for name in (flag_of, fraction_of)}
+    for split, paths in files.items():
+        values = built.scalars(split)
+        labels = values[label.name].to_pylist()
+        table = {name: pa.array([p[name] for p in paths], pa.string()) for name in paths[0]}
+        table["label"] = values[label.name]
+        if label.classes != tuple(map(str, range(len(label.classes)))):
+            names = [None if number is None else label.classes[number] for number in labels]
+            table["class_name"] = pa.array(names, pa.string())
+        table |= {name: values[name] for name in values.column_names if name not in derived}
+        # In a CSV, `0007` would load as 7, and a split without masks would not load at all.
+        pq.write_table(pa.table(table), out / split / "metadata.parquet")
+        _warn_of_folders(label, split, set(labels))
+    return _NOTES
+
+
+def _write_case(columns: Columns, out: Path, split: str, row: Row) -> tuple[str, Row]:
+    id, photograph = row[columns.id], row[columns.photograph]
+    name = (
+        f"{_class_folder(columns.label, row[columns.label.name])}/{photograph_name(id, photograph)}"
+    )
+    write_new(out / split / name, photograph)
+    paths: Row = {"file_name": name}
+    for mask in columns.masks:
+        path = None
+        if row[flag_of(mask)] is not None:
+            path = f"{file_name(id)}.{mask}.png"
+            content = row[mask] or encode_mask(np.zeros((row["height"], row["width"]), np.uint8))
+            write_new(out / split / path, content)
+        paths[f"{mask}_file_name"] = path
+    return split, paths
+
+
+def _class_folder(label: Column, number: int | None) -> str:
+    if number is None:
+        return UNLABELLED
+    prefix, name = f"{number:0{len(str(len(label.classes) - 1))}}", label.classes[number]
+    return prefix if name == str(number) else f"{prefix}_{file_name(name)[:80].rstrip('. ')}"
+
+
+def _warn_of_folders(label: Column, split: str, labels: set[int | None]) -> None:
+    known = {number for number in labels if number is not None}
+    if lacking := [label.classes[n] for n in range(max(known, default=0)) if n not in known]:
+        log.warning(
+            "%s has no case of %s, so a script that counts folders will shift its other classes.",
+            split,
+            listing(lacking),
+        )
+    if known and None in labels:
+        log.warning("A script that counts folders will take %s/%s for a class.", split, UNLABELLED)

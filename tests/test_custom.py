@@ -1,0 +1,262 @@
+"""`eyesets build custom`."""
+
+import json
+import unicodedata
+from pathlib import Path
+
+import datasets
+import numpy as np
+import pytest
+from huggingface_hub import DatasetCard
+from PIL import Image, PngImagePlugin
+
+import eyesets
+from cases.clinic import (
+    CUP,
+    DISC,
+    FORMULA,
+    LESION,
+    SIZE,
+    UMLAUT,
+    clinic,
+    photographs,
+    png,
+    three_levels,
+)
+from cases.pictures import photograph, rectangle
+from helpers import (
+    cli,
+    csv,
+    encode,
+    loaded,
+    pixels,
+    under,
+    without,
+    write,
+    write_tree,
+    xlsx,
+    zipped,
+)
+
+
+def build(files, *flags, status=0):
+    return cli("build", "custom", write_tree("clinic", files), *flags, status=status)
+
+
+def column(name):
+    return {id: row[name] for id, row in loaded("custom").items()}
+
+
+def numbered(count):
+    return {f"images/{n:04d}.jpg": photograph(str(n), SIZE) for n in range(1, count + 1)}
+
+
+def test_every_value_of_a_clinics_folder():
+    said = build(clinic())
+    rows = loaded("custom")
+    assert list(rows) == ["0007", UMLAUT, "v1.0", FORMULA]
+    expected = {
+        "image": list(photographs().values()),
+        "split": ["train", "train", "train", "test"],
+        "label": [1, 0, 0, None],
+        "has_cup_mask": [True, True, None, True],
+        "has_lesion_mask": [True, None, False, None],
+        "vcdr": [pytest.approx(0.4), pytest.approx(0.4), None, pytest.approx(0.4)],
+        "fovea_x": [30.5, 0, None, 12],
+        "fovea_visible": [True, False, None, True],
+        "patient_id": ["001", "001", "1", "1"],
+        "age": [61, None, 45.5, None],
+        "room": ["007", "=A1", None, "12"],
+        "width": [61] * 4,
+        "width_in_sheet": [3, 4, 5, 6],
+    }
+    assert {name: [row[name] for row in rows.values()] for name in expected} == expected
+    for name, box in (("disc_mask", DISC), ("cup_mask", CUP), ("lesion_mask", LESION)):
+        assert np.array_equal(pixels(rows["0007"][name]), rectangle(SIZE, box))
+    assert rows[UMLAUT]["cup_mask"] == rows["0007"]["cup_mask"]
+    train = datasets.load_dataset("./custom", split="train")
+    assert train.features["label"].names == ["normal", "glaucoma"]
+    assert {row["image"].mode for row in train} == {"RGB"}
+    assert ("label 1: glaucoma" in said.out, said.err) == (True, "")
+
+
+def test_it_works_in_every_command():
+    build(clinic() | {f"images/{FORMULA}.jpeg": photograph("a", SIZE)})
+    cli("verify", "custom")
+    assert "[x](y)" not in DatasetCard.load("custom/README.md").text.split("```")[0]
+    assert eyesets.audit("custom").shared_patients == {"1": ["train", "test"]}
+    assert "1 patient in more than one split" in cli("audit", "custom").out
+    small = eyesets.resize("custom", size=32, crop="disc", centres={"v1.0": (20, 20)}, out="small")
+    assert eyesets.verify(small).ok
+    assert eyesets.report(small).exists()
+    train = eyesets.load(small, split="train")
+    held_out = sorted(list(part["image_id"]) for _, part in eyesets.folds(train, 2))
+    assert held_out == [["0007", UMLAUT], ["v1.0"]]
+    both = eyesets.pool(here=train, there=eyesets.load("custom", split="test"))
+    assert eyesets.collate(both)["label_valid"].tolist() == [True, True, True, False]
+    assert eyesets.table("custom")["class_name"][0] == "glaucoma"
+
+
+def test_predictions_are_scored_under_the_clinics_names():
+    build(clinic())
+    files = {
+        "risks.csv": csv(
+            [("file_name", "prob_glaucoma"), (7, 0.6), (f'"{UMLAUT}.png"', 0.7), ("v1.0", 0.1)]
+        ),
+        "lesion/0007.png": png((20, 5, 35, 20), 1),
+        "lesion/v1.0.png": png(None, 0, 255),
+        "disc_cup_masks/0007.png": three_levels(0, 128, 255),
+        f"disc_cup_masks/{UMLAUT}.png": three_levels(),
+    }
+    found = eyesets.score("custom", write_tree("entry", files), split="train")
+    values = {name: metric.value for name, metric in found.metrics.items()}
+    assert values == pytest.approx(
+        dict.fromkeys(values, 1) | {"auc": 0.5, "lesion_dice": 2 / 3, "vcdr_error": 0}, abs=1e-6
+    )
+    assert len(values) == 8
+
+
+def test_photographs_alone_are_enough_even_zipped():
+    cli("build", "custom", write("c.zip", zipped(under("wrapper", numbered(3)))))
+    assert column("split") == dict.fromkeys(("0001", "0002", "0003"), "test")
+    assert set(column("label").values()) == set(column("fovea_x").values()) == {None}
+    assert len(eyesets.folds(eyesets.load("custom", split="test"), 3)) == 3
+    cli("report", "custom")
+
+
+def test_class_folders_as_on_the_hub():
+    paths = ("train/amd/a", "train/non-AMD/b", "val/amd/c")
+    build({f"{path}.jpg": photograph(path, SIZE) for path in paths})
+    assert column("label") == {"a": 1, "b": 0, "c": 1}
+    assert list(column("split").values()) == ["train", "train", "validation"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "names", "labels"),
+    [
+        ((1, 3, "2.0"), None, [1, 3, 2]),
+        (("mild", "None", "NA"), ["None", "mild"], [1, 0, None]),
+        (("TRUE", "false", "true"), ["false", "true"], [1, 0, 1]),
+    ],
+)
+def test_numbers_stay_as_they_are_and_the_healthy_word_comes_first(cells, names, labels):
+    rows = [
+        ("A title",),
+        ("grade", "file_name", "label"),
+        *((c, n, "x") for n, c in enumerate(cells, 1)),
+    ]
+    build(numbered(3) | {"Labels.xlsx": xlsx(rows)}, "--label", "Grade")
+    assert list(column("label").values()) == labels
+    assert getattr(eyesets.load("custom")["test"].features["label"], "names", None) == names
+    assert set(column("label_in_sheet").values()) == {"x"}
+
+
+def test_masks_by_a_flag_or_a_column_in_any_two_values():
+    coloured = Image.fromarray(rectangle(SIZE, DISC, 1))
+    coloured.putpalette([0, 0, 0, 128, 0, 0])
+    write_tree("elsewhere", {"0001.png": png(DISC, 0, 255), "0002.png": png((0, 0, 9, 9), 0, 255)})
+    lines = (
+        {"file_name": f"images/000{n}.jpg", "scar_file_name": p}
+        for n, p in ((1, "gt/s.png"), (2, None))
+    )
+    files = {
+        "gt/s.png": encode(coloured, "PNG"),
+        "metadata.jsonl": "\n".join(map(json.dumps, lines)).encode(),
+    }
+    build(numbered(2) | files, "--mask", "Optic disc=elsewhere")
+    first, second = loaded("custom").values()
+    assert first["optic_disc_mask"] == first["scar_mask"]
+    assert np.array_equal(pixels(first["scar_mask"]), rectangle(SIZE, DISC))
+    assert np.array_equal(pixels(second["optic_disc_mask"]), rectangle(SIZE, (0, 0, 9, 9)))
+    assert second["has_scar_mask"] is None
+
+
+@pytest.mark.parametrize("levels", [(0, 128, 255), (0, 255, 128), (0, 2, 1)], ids=str)
+def test_the_cup_is_the_level_inside_the_other(levels):
+    build(numbered(1) | {"disc_cup_masks/0001.png": three_levels(*levels)})
+    assert np.array_equal(pixels(column("cup_mask")["0001"]), rectangle(SIZE, CUP))
+
+
+def test_a_name_from_macos_meets_its_row():
+    name = unicodedata.normalize("NFD", "Jörg")
+    build(
+        {
+            f"images/{name}.jpg": photograph("a", SIZE),
+            "labels.csv": "file_name,label\nJörg.jpg,1".encode(),
+        }
+    )
+    assert column("label") == {"Jörg": 1}
+
+
+def sheet(*rows):
+    return {"metadata.csv": csv(rows)}
+
+
+SMOOTH = encode(np.tile(np.arange(61, dtype=np.uint8), (48, 1)), "PNG")
+FAULTS = {
+    "0001.jpg, clinic: images/b/0001.png have one stem": {"images/b/0001.png": png(DISC)},
+    "1 row without a photograph: '9.jpg'": sheet(["file_name"], [1], [2], ["9.jpg"]),
+    "without a row in clinic: metadata.csv: 0002": sheet(["file_name"], [1]),
+    "same stem: 0001_mask.png": {"disc_masks/0001_mask.png": png(DISC)},
+    "both describe 0001": sheet(["file_name", "label"], [1, 0], [1, 1], [2, 0]),
+    "no `file_name` column": sheet(["a", "b"], [1, 2]),
+    "holds '-1'": sheet(["file_name", "label"], [1, -1], [2, 0]),
+    "holds 'maybe'": sheet(["file_name", "label"], [1, "maybe"], [2, 0]),
+    "'split' is 'holdout'": sheet(["file_name", "split"], [1, "holdout"], [2, "train"]),
+    "0001.jpg has no split": sheet(["file_name", "split"], [1, ""], [2, "train"]),
+    "only one of fovea_x": sheet(["file_name", "fovea_x"], [1, 5], [2, 5]),
+    "'fovea_y' is empty": sheet(["file_name", "fovea_x", "fovea_y"], [1, 5, ""], [2, 5, 5]),
+    "which is no picture there": sheet(["file_name", "disc_file_name"], [1, "x.png"], [2, ""]),
+    "side by side": sheet(["file_name"], [1], [2]) | {"labels.csv": b"file_name\n1\n2"},
+    "but a mask has two": {"disc_masks/0001.png": SMOOTH},
+    "call the folder disc_cup_masks": {"disc_masks/0001.png": three_levels()},
+    "thresholded": {"disc_cup_masks/0001.png": png(DISC)},
+    "same background": {"a_masks/0001.png": png(DISC), "a_masks/0002.png": png(DISC, 0, 255)},
+    "no other a mask shows": {"a_masks/0001.png": png((0, 0, 9, 9))},
+    "is 9x9": {"a_masks/0001.png": encode(rectangle((9, 9), (2, 2, 4, 4)), "PNG")},
+    "8 bits a channel": {"images/deep.png": encode(np.full((9, 9), 4000, np.uint16), "PNG")},
+    "cut off or damaged": {"images/cut.png": SMOOTH[:-30]},
+}
+
+
+@pytest.mark.parametrize("cause", FAULTS)
+def test_a_fault_is_named_and_nothing_is_built(cause):
+    assert cause in build(numbered(2) | FAULTS[cause], status=1).err
+    assert not Path("custom").exists()
+
+
+def test_what_does_not_join_or_is_passed_over_is_named_when_the_build_goes_on():
+    files = numbered(3) | sheet(["file_name", "label"], [1, 1], [2, 0], [9, 0])
+    files |= {"images/0002.png": png(DISC), "masks/0001.png": png(DISC), "images/x.dcm": b""}
+    assert "The build would stop" in build(files, "--dry-run").out
+    said = build(files, "--partial", "--skip-invalid")
+    assert column("label") == {"0001": 1, "0003": None}
+    assert all(
+        text in said.out + said.err
+        for text in ("'9'", "0003", "Left out 0002", "masks/0001.png", "x.dcm")
+    )
+
+
+def test_it_is_private(hub):
+    exif, text = Image.Exif(), PngImagePlugin.PngInfo()
+    exif[0x010E] = "Jane Roe"
+    text.add_text("Patient", "Jane Roe")
+    picture = pixels(photograph("a", SIZE))
+    files = {
+        "images/a.jpg": encode(picture, "JPEG", exif=exif),
+        "images/b.png": encode(picture, "PNG", pnginfo=text),
+        "images/c.tif": encode(picture, "TIFF", description="Jane Roe"),
+        "images/d.tif": encode(picture, "TIFF"),
+    }
+    said, card = build(files), DatasetCard.load("custom/README.md")
+    assert [line.rpartition(": ")[2] for line in said.err.splitlines()] == ["a, c.", "b."]
+    assert "may name a patient" in said.err
+    assert ("Jane" in said.err + card.content, card.data.license) == (False, "unknown")
+    assert "--have-permission" in cli("publish", "custom", "me/c", "--public", status=1).err
+    cli("publish", "custom", "me/c")
+
+
+def test_another_folders_build_is_not_replaced():
+    build(numbered(1))
+    cli("build", "custom", write_tree("other", without(numbered(2), "0001")))
+    assert (list(loaded("custom")), list(loaded("custom-custom"))) == (["0002"], ["0001"])

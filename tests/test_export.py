@@ -1,0 +1,205 @@
+"""`eyesets export`, each layout opened by the library that reads it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import datasets
+import duckdb
+import nibabel
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from pycocotools.coco import COCO
+
+import eyesets
+from cases.clinic import FORMULA, UMLAUT, clinic
+from cases.gamma import gamma_c
+from cases.palm import baidu_2021
+from helpers import (
+    CHECKOUT,
+    built,
+    cli,
+    loaded,
+    pixels,
+    snapshot,
+    stored,
+    write,
+    write_tree,
+)
+
+SOURCES = {"palm": baidu_2021, "gamma": gamma_c, "custom": clinic}
+
+
+def exported(name, to, out="export"):
+    rows = built(name, SOURCES[name]())
+    cli("export", "out", "--to", to, "--out", out)
+    return rows
+
+
+def masks_of(row):
+    """The masks that are known, as flags."""
+    return {
+        name: pixels(row[name]) > 0 if row[name] else np.zeros((row["height"], row["width"]), bool)
+        for name in row
+        if row.get(f"has_{name}") is not None
+    }
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_an_imagefolder_loads_and_builds_back_to_the_same_values(name):
+    rows = exported(name, "imagefolder")
+    label = {"palm": "pm_label", "gamma": "grade"}.get(name, "label")
+    data = datasets.load_dataset("imagefolder", data_dir="export")
+    found = [(split, row) for split, part in data.items() for row in part]
+    for (split, theirs), ours in zip(found, rows.values(), strict=True):
+        assert (split, theirs["label"], theirs["fovea_x"]) == (
+            ours["split"],
+            ours[label],
+            ours["fovea_x"],
+        )
+        assert Path(theirs["image"].filename).read_bytes() == ours["image"]
+        masks = {k: np.asarray(v) > 0 for k, v in theirs.items() if k.endswith("_mask") and v}
+        np.testing.assert_equal(masks, masks_of(ours))
+        folders = sorted(path for path in Path("export", split).iterdir() if path.is_dir())
+        if split == "train":
+            assert Path(theirs["image"].filename).parent.samefile(folders[ours[label]])
+    assert cli("build", "custom", "export", "--out", "again").err == ""
+    again = loaded("again")
+    assert again.keys() == rows.keys()
+    for id, row in rows.items():
+        expected = {"label" if k == label else k: v for k, v in row.items() if k != "oct"}
+        assert {k: again[id][k] for k in expected} == expected
+
+
+def test_nnunet_has_regions_or_a_dataset_for_each_mask():
+    rows = exported("custom", "nnunet")
+    nested, lesion = sorted(Path("export").glob("Dataset*"))
+    assert (nested.name, lesion.name) == ("Dataset501_CUSTOM_disc_cup", "Dataset502_CUSTOM_lesion")
+    described = json.loads((nested / "dataset.json").read_bytes())
+    assert described["labels"] == {"background": 0, "disc": [1, 2], "cup": 2}
+    assert (described["regions_class_order"], described["numTraining"]) == ([1, 2], 2)
+    assert sorted(snapshot(lesion)) == [
+        "dataset.json",
+        *("imagesTr/0007_0000.png", "imagesTr/v1.0_0000.png", f"imagesTs/{FORMULA}_0000.png"),
+        *("labelsTr/0007.png", "labelsTr/v1.0.png", "splits_final.json"),
+    ]
+    classes, masks = pixels((nested / "labelsTr/0007.png").read_bytes()), masks_of(rows["0007"])
+    assert np.array_equal(classes, masks["disc_mask"].astype(int) + masks["cup_mask"])
+    assert not pixels((lesion / "labelsTr/v1.0.png").read_bytes()).any()
+    assert np.array_equal(
+        pixels((lesion / "imagesTr/0007_0000.png").read_bytes()), pixels(rows["0007"]["image"])
+    )
+
+
+@pytest.mark.parametrize("name", ["palm", "gamma"])
+def test_nnunet_gets_our_folds_and_its_predictions_are_scored_as_they_are(name, built_sample):
+    small = eyesets.resize(built_sample(name), size=64, out="small")
+    folders = sorted(eyesets.export(small, to="nnunet", out="raw").glob("Dataset*"))
+    folds = eyesets.folds(eyesets.load(small, split="train"))
+    splits = json.loads((folders[0] / "splits_final.json").read_bytes())
+    assert [fold["val"] for fold in splits] == [list(stored({"": part})) for _, part in folds]
+    for folder in folders:
+        shutil.copytree(folder / "labelsTr", f"model/{folder.name}/fold_0/validation")
+        shutil.copy(folder / "dataset.json", f"model/{folder.name}")
+        write(f"model/{folder.name}/fold_0/validation/summary.json", b"{}")
+    for entry in (["model"], list(Path("model").glob("*/*/validation"))):
+        said = cli("score", small, *entry, "--split", "train", "--json")
+        dice = [v["value"] for k, v in json.loads(said.out)["metrics"].items() if "dice" in k]
+        assert dice == [1] * {"palm": 3, "gamma": 2}[name]
+        assert "passed over" not in said.err
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_nnunet_accepts_it(name):
+    integrity = pytest.importorskip("nnunetv2.experiment_planning.verify_dataset_integrity")
+    exported(name, "nnunet")
+    folders = list(Path("export").glob("Dataset*"))
+    assert folders
+    for folder in folders:
+        integrity.verify_dataset_integrity(str(folder), 1)
+
+
+@pytest.mark.filterwarnings("ignore:__array__ implementation")
+@pytest.mark.parametrize("name", SOURCES)
+def test_coco_has_every_pixel_box_and_fovea(name):
+    rows = exported(name, "coco")
+    for id, row in rows.items():
+        masks, points = (
+            COCO(f"export/annotations/{k}_{row['split']}.json") for k in ("instances", "keypoints")
+        )
+        (image,) = (image for image in masks.imgs.values() if image["case_id"] == id)
+        assert Path("export/images", row["split"], image["file_name"]).read_bytes() == row["image"]
+        found = {
+            f"{masks.cats[number]['name']}_mask": np.zeros((row["height"], row["width"]), bool)
+            for number in image["neg_category_ids"]
+        }
+        for annotation in masks.imgToAnns[image["id"]]:
+            mask = found[f"{masks.cats[annotation['category_id']]['name']}_mask"] = (
+                masks.annToMask(annotation) > 0
+            )
+            ys, xs = np.nonzero(mask)
+            assert annotation["bbox"] == [xs.min(), ys.min(), np.ptp(xs) + 1, np.ptp(ys) + 1]
+            assert annotation["area"] == mask.sum()
+        np.testing.assert_equal(found, masks_of(row))
+        expected = {True: [[row["fovea_x"], row["fovea_y"], 2]], False: [[0, 0, 0]], None: []}
+        assert [a["keypoints"] for a in points.imgToAnns[image["id"]]] == expected[
+            row["fovea_visible"]
+        ]
+
+
+def test_nifti_has_the_scans_in_order_and_their_spacing():
+    rows = exported("gamma", "nifti")
+    volume = nibabel.load("export/train/0001.nii.gz")
+    scans = np.stack([pixels(scan) for scan in rows["0001"]["oct"]])
+    scans = scans if scans.ndim == 3 else scans[..., 0]
+    assert np.array_equal(np.asarray(volume.dataobj), scans.T)
+    assert b"assumed" in volume.header["descrip"].item()
+    thin = eyesets.resize("out", size=16, oct_slices=3, oct_size=8, out="thin")
+    old = CHECKOUT / "tests/released/format-1/gamma"
+    others = (eyesets.export(f, to="nifti", out=f"{f.name}-nifti") for f in (thin, old))
+    for found in (volume, *(nibabel.load(folder / "train/0001.nii.gz") for folder in others)):
+        extent = np.multiply(found.shape, found.header.get_zooms())
+        assert extent == pytest.approx((3, 992 * 0.0026, 3))
+        assert found.header.get_xyzt_units()[0] == "mm"
+    readme = Path("export/README.md").read_text("utf-8")
+    assert all(text in readme for text in ("CC BY-NC-ND", "wu2023gamma", "is assumed"))
+
+
+def test_the_table_keeps_text_as_text():
+    exported("custom", "table", "t.parquet")
+    for suffix in ("csv", "xlsx"):
+        cli("export", "out", "--to", "table", "--out", f"t.{suffix}")
+    pd.testing.assert_frame_equal(pd.read_parquet("t.parquet"), eyesets.table("out"))
+    query = "select image_id, room, label, has_lesion_mask from 't.{}'"
+    expected = [
+        ("0007", "007", 1, True),
+        (UMLAUT, "=A1", 0, None),
+        ("v1.0", None, 0, False),
+        (FORMULA, "12", None, None),
+    ]
+    assert duckdb.sql(query.format("parquet")).fetchall() == expected
+    guarded = [tuple(f"'{v}" if str(v)[0] == "=" else v for v in row) for row in expected]
+    assert duckdb.sql(query.format("csv")).fetchall() == guarded
+    ids = openpyxl.load_workbook("t.xlsx").active["A"][1:]
+    assert [(cell.value, cell.data_type) for cell in ids] == [(row[0], "s") for row in expected]
+    assert "none is claimed" in Path("t.csv.README.md").read_text("utf-8")
+
+
+def test_nothing_is_replaced_and_a_failed_export_leaves_nothing():
+    built("palm", baidu_2021())
+    mine = snapshot(write_tree("mine", {"a.csv": b"1", "b.csv.README.md": b"2"}))
+    for to, out in (
+        ("coco", "mine"),
+        ("coco", "mine/a.csv"),
+        ("table", "mine/a.csv"),
+        ("table", "mine/b.csv"),
+    ):
+        assert "replaces nothing" in cli("export", "out", "--to", to, "--out", out, status=1).err
+    assert "no volumes" in cli("export", "out", "--to", "nifti", "--out", "new", status=1).err
+    shard = next(Path("out").rglob("test-*.arrow"))
+    shard.write_bytes(shard.read_bytes()[::-1])
+    cli("export", "out", "--to", "imagefolder", "--out", "new", status=1)
+    assert snapshot("mine") == mine
+    assert sorted(path.name for path in Path().iterdir()) == ["mine", "out", "source"]
