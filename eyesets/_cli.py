@@ -144,10 +144,29 @@ def audit(
 
 @app.command()
 def report(
-    folder: Built, out: Annotated[Path, Option(metavar="FILE.html")] = Path("report.html")
+    folder: Built,
+    more: Annotated[list[Path] | None, Argument(metavar="", hidden=True)] = None,
+    out: Annotated[Path, Option(metavar="FILE.html")] = Path("report.html"),
+    predictions: Annotated[
+        list[Path] | None, Option(metavar="PATH...", help="As for score, to show the mistakes.")
+    ] = None,
+    split: Annotated[str | None, Option(help="The split of the predictions.")] = None,
+    foreground: Foreground = None,
+    subset: Subset = False,
 ) -> None:
-    """Write one offline page with counts, findings, plots and a gallery."""
-    _print(f"Wrote {eyesets.report(folder, out=out)}")
+    """Write one offline page for exploring the cases, their copies and a model's mistakes."""
+    # An option takes one value, so the paths after the first arrive as arguments.
+    if more and not predictions:
+        raise UsageError(f"report takes one folder. For {more[0]}, use --out or --predictions.")
+    page = eyesets.report(
+        folder,
+        out=out,
+        predictions=[*predictions, *(more or ())] if predictions else None,
+        split=split,
+        foreground=foreground,
+        subset=subset,
+    )
+    _print(f"Wrote {page}")
 
 
 @app.command()

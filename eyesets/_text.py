@@ -35,10 +35,10 @@ def file_name(text: str) -> str:
     return _UNSAFE_IN_A_NAME.sub(lambda match: f"%{ord(match[0]):02X}", text)
 
 
-def listing(items: Iterable[str], most: int = 8) -> str:
+def listing(items: Iterable[str], most: int = 8, between: str = ", ") -> str:
     names = list(items)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    return between.join(names[:most]) + rest
 
 
 def counted(count: int, noun: str) -> str:

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -15,21 +16,26 @@ from eyesets._schema.columns import PATIENT, Columns, Role, Row, flag_of
 
 Shares = Mapping[tuple[str, str], float]
 
+_MOST_COMPARED = 20
+
 
 def twin_differences(columns: Columns, twins: Sequence[Row], splits: list[str]) -> Duplicate:
-    points = [(row["fovea_x"], row["fovea_y"]) for row in twins if row["fovea_visible"]]
+    # Equal annotations are compared once, and so many at most, since a group can have thousands.
+    def pairs(values: list[Any]) -> list[tuple[Any, Any]]:
+        distinct = list(dict.fromkeys(values))[:_MOST_COMPARED]
+        return list(combinations(distinct, 2)) or [(value, value) for value in values[1:2]]
+
+    points = pairs([(row["fovea_x"], row["fovea_y"]) for row in twins if row["fovea_visible"]])
     dices: dict[str, float] = {}
     for mask in columns.masks:
-        known = [
-            row[mask] and decode_mask(row[mask]) for row in twins if row[flag_of(mask)] is not None
-        ]
-        pairs = [dice(a, b) for a, b in combinations(known, 2) if a is not None or b is not None]
-        dices |= {mask: min(pairs)} if pairs else {}
+        known = pairs([row[mask] for row in twins if row[flag_of(mask)] is not None])
+        found = [dice(a and decode_mask(a), b and decode_mask(b)) for a, b in known if a or b]
+        dices |= {mask: min(found)} if found else {}
     return Duplicate(
         ids=[row[columns.id] for row in twins],
         splits=splits,
         labels=[columns.label.class_name(row[columns.label.name]) for row in twins],
-        fovea_distance=max((math.dist(a, b) for a, b in combinations(points, 2)), default=None),
+        fovea_distance=max((math.dist(a, b) for a, b in points), default=None),
         dice=dices,
     )
 

@@ -6,9 +6,41 @@ from dataclasses import dataclass
 from eyesets._console import Result
 from eyesets._schema.columns import UNLABELLED, target
 from eyesets._schema.counts import Tally, counts_table
-from eyesets._text import counted, text_table
+from eyesets._text import counted, listing, text_table
 
+MOST_PAIRS = 100_000
+"""Of near-copies that are listed. A thousand copies of one photograph make half a million."""
 _FEWEST_TO_MENTION = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    test_cases: int
+    test_in_train: int
+    """How many test cases have a copy in train."""
+    validation_in_train: int
+    groups: int
+    labels_differ: int
+    """How many groups of copies disagree in their labels."""
+    in_other_collection: int
+
+
+@dataclass(frozen=True)
+class CopyGroup:
+    """All the cases that show one photograph."""
+
+    ids: list[str]
+    splits: list[str]
+    labels: list[str]
+    leak: bool
+    labels_differ: bool
+    identical: bool
+    mirrored: bool
+
+    @property
+    def title(self) -> str:
+        names = [f"{id} ({split})" for id, split in zip(self.ids, self.splits, strict=True)]
+        return listing(names, 12, " = " if self.identical else " ~ ")
 
 
 @dataclass(frozen=True)
@@ -21,22 +53,10 @@ class Duplicate:
     fovea_distance: float | None
     dice: dict[str, float]
 
-    @property
-    def title(self) -> str:
-        return " = ".join(
-            f"{id} ({split})" for id, split in zip(self.ids, self.splits, strict=True)
-        )
-
-    @property
-    def differences(self) -> str:
-        known = set(self.labels) - {UNLABELLED}
-        parts = [f"labels differ ({', '.join(self.labels)})"] if len(known) > 1 else []
-        if len(known) == 1 and UNLABELLED not in self.labels:
-            parts.append("same label")
+    def differences(self) -> Iterator[str]:
         if self.fovea_distance is not None:
-            parts.append(f"foveas {self.fovea_distance:.0f} px apart")
-        parts += [f"{target(mask)} Dice {value:.2f}" for mask, value in self.dice.items()]
-        return ", ".join(parts) or "no annotation to compare"
+            yield f"foveas {self.fovea_distance:.0f} px apart"
+        yield from (f"{target(mask)} Dice {value:.2f}" for mask, value in self.dice.items())
 
 
 @dataclass(frozen=True)
@@ -45,10 +65,7 @@ class NearDuplicate:
     similarity: float
     against: bool
     """Whether the second id names a picture of the other collection."""
-
-    @property
-    def title(self) -> str:
-        return " ~ ".join(self.ids) + (" (in the other collection)" if self.against else "")
+    mirrored: bool
 
 
 @dataclass(frozen=True)
@@ -83,9 +100,12 @@ class Overlap:
 
 @dataclass(frozen=True, repr=False)
 class Audit(Result):
+    verdict: Verdict
     dataset: str
+    groups: list[CopyGroup]
     duplicates: list[Duplicate]
     near_duplicates: list[NearDuplicate]
+    near_duplicate_count: int
     shortcuts: list[Shortcut]
     overlaps: list[Overlap]
     counts: Tally
@@ -95,22 +115,56 @@ class Audit(Result):
     shared_patients: dict[str, list[str]]
     """The splits of each patient who is in more than one."""
 
-    def duplicates_in_words(self) -> str:
-        if not self.duplicates:
-            return "No two photographs are byte-identical."
-        across = sum(len(set(group.splits)) > 1 for group in self.duplicates)
-        leak = " A model trained on one split has seen part of the other." if across else ""
+    def is_clean(self) -> bool:
+        is_flawed = (group.leak or group.labels_differ for group in self.groups)
+        return not (any(is_flawed) or self.shared_patients)
+
+    def verdict_in_words(self) -> str:
+        verdict, leaks = self.verdict, sum(group.leak for group in self.groups)
+        parts = [
+            f"Test cases with a copy in train: {verdict.test_in_train} of {verdict.test_cases}."
+        ]
+        if verdict.validation_in_train:
+            parts.append(f"Validation cases with a copy in train: {verdict.validation_in_train}.")
+        if verdict.groups:
+            parts.append(
+                f"Groups of copies: {verdict.groups}, of which {leaks} across splits and "
+                f"{verdict.labels_differ} with labels that disagree."
+            )
+        else:
+            parts.append("No photograph has a copy in this build.")
+        if self.shared_patients:
+            parts.append(f"{counted(len(self.shared_patients), 'patient')} in more than one split.")
+        if self.compared_against:
+            others = counted(self.compared_against, "other picture")
+            parts.append(f"Cases with a copy among {others}: {verdict.in_other_collection}.")
+        return " ".join(parts)
+
+    def copies_in_words(self) -> str:
+        if not self.groups:
+            return "No identical, resized, recompressed, cropped or mirrored copy was found."
+        identical = sum(group.identical for group in self.groups)
         return (
-            f"{counted(len(self.duplicates), 'group')} of byte-identical photographs, {across} "
-            f"across splits.{leak}"
+            f"{counted(len(self.groups), 'group')} of copies, {identical} of them byte-identical. "
+            "Leaks come first: there, a model has seen part of another split."
         )
 
-    def near_duplicates_in_words(self) -> str:
-        others = counted(self.compared_against, "other picture")
-        where = f", here or among {others}" if self.compared_against else ""
-        if not self.near_duplicates:
-            return f"No resized, recompressed or cropped copy was found{where}."
-        return f"{counted(len(self.near_duplicates), 'pair')} of near-copies{where}."
+    def groups_in_words(self) -> Iterator[tuple[CopyGroup, str]]:
+        identical = {twins.ids[0]: twins for twins in self.duplicates}
+        for group in self.groups:
+            parts = []
+            if group.labels_differ:
+                parts.append(f"labels differ ({listing(group.labels)})")
+            elif UNLABELLED not in group.labels:
+                parts.append("same label")
+            if group.identical and group.ids[0] in identical:
+                parts += [*identical[group.ids[0]].differences(), "byte-identical"]
+            else:
+                parts.append("mirrored" if group.mirrored else "resized or recompressed")
+            yield group, ", ".join(parts)
+
+    def patient_lines(self) -> list[str]:
+        return [f"{id}: {', '.join(splits)}" for id, splits in self.shared_patients.items()]
 
     def shortcut_table(self) -> list[list[str]]:
         rows = [
@@ -135,13 +189,19 @@ class Audit(Result):
         return "\n".join(self._lines())
 
     def _lines(self) -> Iterator[str]:
-        yield self.duplicates_in_words()
-        yield from (f"  {group.title}: {group.differences}" for group in self.duplicates)
-        yield f"\n{self.near_duplicates_in_words()}"
-        yield from (f"  {p.title}: similarity {p.similarity:.2f}" for p in self.near_duplicates)
+        yield self.verdict_in_words()
+        if self.groups:
+            yield f"\n{self.copies_in_words()}"
+        for group, words in self.groups_in_words():
+            yield f"  {'Leak: ' if group.leak else ''}{group.title}: {words}"
+        if others := [pair for pair in self.near_duplicates if pair.against]:
+            yield "\nCopies in the other collection"
+        for pair in others:
+            how = ", mirrored" if pair.mirrored else ""
+            yield f"  {' ~ '.join(pair.ids)}: similarity {pair.similarity:.2f}{how}"
         if self.shared_patients:
-            yield f"\n{counted(len(self.shared_patients), 'patient')} in more than one split."
-            yield from (f"  {id}: {', '.join(s)}" for id, s in self.shared_patients.items())
+            yield "\nPatients in more than one split"
+            yield from (f"  {line}" for line in self.patient_lines())
         if self.shortcuts:
             yield f"\nShortcuts to the label\n{text_table(self.shortcut_table())}"
         if self.overlaps:

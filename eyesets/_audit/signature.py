@@ -1,4 +1,4 @@
-"""A signature that survives resizing, recompression and cropping to the field of view.
+"""A signature that survives resizing, recompression, mirroring and cropping to the retina.
 
 Perceptual hashes fail here, since every fundus is an orange disc with a bright spot. What tells
 eyes apart is the pattern of their vessels: the fine detail of the green channel.
@@ -16,13 +16,16 @@ from eyesets._pictures.fov import field_of_view
 Signature = NDArray[np.float32]
 
 NEAR_COPY = 0.5
-"""The dot product of two signatures from which they count as one photograph."""
+"""The similarity from which two pictures count as one photograph."""
 
 _SIDE = 80
 _AXIS = np.linspace(-1, 1, _SIDE)
 _RADIUS = np.hypot(_AXIS[:, None], _AXIS)
 _RETINA = (_RADIUS < 0.94).astype(np.float32)
 _COMPARED = _RADIUS < 0.88
+_LEFT_HALF = _COMPARED & (_AXIS < 0)
+_HALF = int(_LEFT_HALF.sum())
+LENGTH = 2 * _HALF
 
 
 def _blur(values: NDArray[np.float32], sigma: float) -> NDArray[np.float32]:
@@ -42,6 +45,16 @@ def signature(photograph: Any) -> Signature:
     detail = np.asarray(green) - _blur(np.asarray(green), 2.0)
     # With contrast evened out, two discs in the same place cannot pass for a match.
     detail /= np.sqrt(_blur(detail**2, 3.0)) + 0.3
-    values = detail[_COMPARED] - detail[_COMPARED].mean()
+    detail -= detail[_COMPARED].mean()
+    left, right = detail[_LEFT_HALF], detail[:, ::-1][_LEFT_HALF]
+    # A mirror keeps the sum of the two halves, and turns the sign of their difference.
+    values = np.concatenate([left + right, left - right])
     length = float(np.linalg.norm(values))
-    return np.asarray(values / length if length > 1 else values * 0, np.float32)
+    return np.asarray(values / length if length > 2**0.5 else values * 0, np.float32)
+
+
+def similarities(first: Signature, second: Signature) -> tuple[Signature, NDArray[np.bool_]]:
+    """The correlation of each pair at its best, and whether that takes a mirror."""
+    sums = first[:, :_HALF] @ second[:, :_HALF].T
+    differences = first[:, _HALF:] @ second[:, _HALF:].T
+    return sums + np.abs(differences), differences < 0

@@ -1,38 +1,109 @@
 """`eyesets report`."""
 
+from collections.abc import Iterator, Mapping, Set
+from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
 
 import jinja2
 
 from eyesets._audit.command import audit
-from eyesets._cards.sections import caveats
-from eyesets._console import progress
+from eyesets._audit.findings import Audit
+from eyesets._cards.sections import caveats, left_out
+from eyesets._console import log, progress
+from eyesets._errors import UsageError
 from eyesets._folder.folder import Folder
 from eyesets._output import output_file, writing
 from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath
 from eyesets._pictures.overlay import mask_colours
-from eyesets._report.plots import area_histogram
-from eyesets._report.tiles import tile_of
-from eyesets._schema.columns import UNLABELLED, target
-from eyesets._schema.fingerprints import mismatches
+from eyesets._pictures.scaling import evenly_spaced
+from eyesets._report.fields import case_fields, case_values
+from eyesets._report.mistakes import MISTAKE, add_results
+from eyesets._report.pictures import pictures_of
+from eyesets._schema.columns import UNLABELLED, Row, flag_of, target
+from eyesets._schema.fingerprints import mismatches, verdict_lines
+from eyesets._score.command import scored
+from eyesets._score.entry import Foreground, Given, opened_entry
+from eyesets._score.predictions import Predictions
+from eyesets._score.rules import Rules
+from eyesets._wording import option
+
+_MOST_PICTURED = 1500
+_PICTURE_BYTES = 56_000_000
+_MOST_BYTES_A_CASE = 600_000
 
 
-def report(folder: StrPath, *, out: StrPath = "report.html") -> Path:
-    """Write one self-contained page about a build, and return its path."""
+def report(
+    folder: StrPath,
+    *,
+    out: StrPath = "report.html",
+    predictions: Given | None = None,
+    split: str | None = None,
+    foreground: Foreground = None,
+    subset: bool = False,
+) -> Path:
+    """Write one self-contained page for exploring a build, and return its path.
+
+    With `predictions` for a `split`, given as to `score`, it also shows a model's mistakes.
+    """
     built, out = Folder(folder), output_file(out, ".html", ".htm")
-    columns, manifest = built.about.columns_of(), built.manifest
-    findings = audit(folder)
-    made = ordered_map(
-        lambda item: tile_of(columns, *item),
-        built.rows_with_splits(built.full_config),
-        weight=lambda item: columns.volume_bytes(item[1]),
-    )
-    tiles = list(progress(made, "Drawing", manifest.row_count()))
-    labels = [
-        name for name in (*columns.label.classes, UNLABELLED) if any(t.label == name for t in tiles)
-    ]
-    colours = {target(mask): code for mask, (_, code) in mask_colours(columns.masks).items()}
+    if (predictions is None) != (split is None) or (split is None and (subset or foreground)):
+        raise UsageError(
+            f"For scores, pass {option('predictions', ...)} and {option('split', ...)}."
+        )
+    with ExitStack() as stack:
+        given, scores = Predictions(), None
+        if predictions is not None:
+            rules = Rules.of(built)
+            given = stack.enter_context(opened_entry(rules, predictions, foreground))
+            scores, compared = scored(built, rules, given, str(split), foreground, subset=subset)
+        findings, columns = audit(folder), built.about.columns_of()
+        cases, fields = case_values(built, findings), list(case_fields(columns))
+        if scores:
+            fields = [*add_results(rules, compared, cases), *fields]
+        pictured = _pictured(cases, findings)
+        for id, case in cases.items():
+            case[":picture"] = "shown" if id in pictured else "left out"
+        if len(pictured) < len(cases):
+            log.warning("The page has pictures of %d of the %d cases.", len(pictured), len(cases))
+        keys = list(dict.fromkeys(key for case in cases.values() for key in case))
+        present = {case[":label"] for case in cases.values()}
+        manifest = built.manifest
+        page = _template().stream(
+            title=built.about.title,
+            manifest=manifest,
+            caveats=[
+                *caveats(manifest),
+                *(("Not as published", m) for m in mismatches(manifest.fingerprints)),
+            ],
+            left_out=list(left_out(manifest)),
+            fingerprints=list(verdict_lines(manifest.fingerprints)),
+            audit=findings,
+            scores=scores,
+            total=len(cases),
+            pictured=len(pictured),
+            data={
+                "keys": keys,
+                "rows": [[case.get(key) for key in keys] for case in cases.values()],
+                "fields": fields,
+                "splits": list(manifest.split_sizes()),
+                "classes": columns.label.classes,
+                "labels": [n for n in (*columns.label.classes, UNLABELLED) if n in present],
+                "masks": [
+                    [target(m), code] for m, (_, code) in mask_colours(columns.masks).items()
+                ],
+                "groups": [asdict(g) | {"words": words} for g, words in findings.groups_in_words()],
+                "hasVolumes": built.full_config != built.light_config,
+            },
+            pictures=_pictures(built, pictured, given),
+        )
+        with writing(out) as path:
+            page.dump(str(path), "utf-8", "backslashreplace")
+    return out
+
+
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("eyesets._report", "page"),
         autoescape=True,
@@ -40,21 +111,35 @@ def report(folder: StrPath, *, out: StrPath = "report.html") -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = environment.get_template("report.html").render(
-        title=built.about.title,
-        manifest=manifest,
-        caveats=[
-            *caveats(manifest),
-            *(("Not as published", m) for m in mismatches(manifest.fingerprints)),
-        ],
-        counts=manifest.counts_table(),
-        audit=findings,
-        tiles={tile.id: tile for tile in tiles},
-        splits=list(manifest.split_sizes()),
-        labels=labels,
-        colours=colours,
-        histograms=[found for name in colours if (found := area_histogram(name, tiles, labels))],
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.get_template("report.html")
+
+
+def _pictured(cases: Mapping[str, Row], findings: Audit) -> set[str]:
+    """Of too many, first the worst predictions and the copies, and then an even spread."""
+    share = _MOST_PICTURED // 3
+    mistaken = sorted(
+        (id for id in cases if cases[id].get(MISTAKE)), key=lambda id: -cases[id][MISTAKE]
     )
-    with writing(out) as path:
-        path.write_text(page, encoding="utf-8", errors="backslashreplace")
-    return out
+    copies = [id for group in findings.groups for id in group.ids[:4]]
+    chosen = {*mistaken[:share], *copies[:share]}
+    rest = [id for id in cases if id not in chosen]
+    return chosen | {rest[n] for n in evenly_spaced(len(rest), _MOST_PICTURED - len(chosen))}
+
+
+def _pictures(built: Folder, pictured: Set[str], given: Predictions) -> Iterator[tuple[int, Row]]:
+    """Each after its case's place."""
+    columns = built.columns(built.full_config)
+    budget = min(_PICTURE_BYTES // len(pictured), _MOST_BYTES_A_CASE)
+
+    def drawn(item: tuple[int, Row]) -> tuple[int, Row]:
+        place, row = item
+        known = [mask for mask in columns.masks if row[flag_of(mask)] is not None]
+        predicted = given.masks(row[columns.id], known, (row["width"], row["height"]))
+        return place, pictures_of(columns, row, predicted, budget)
+
+    rows = (
+        item for item in enumerate(built.rows(built.full_config)) if item[1][columns.id] in pictured
+    )
+    results = ordered_map(drawn, rows, weight=lambda item: columns.volume_bytes(item[1]))
+    return progress(results, "Drawing", len(pictured), "case")

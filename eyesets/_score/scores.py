@@ -31,26 +31,26 @@ class Scores(Result):
     def __post_init__(self, cases: pd.DataFrame | None) -> None:
         self.per_sample = cases  # No field, so that the fields stay those of the JSON.
 
+    def metric_table(self) -> list[list[str]]:
+        own = {"value (95% interval, cases)": self.metrics}
+        return _table(own | {"without shared photographs": self.without_shared})
+
     def __str__(self) -> str:
-        columns = {
-            "value (95% interval, cases)": self.metrics,
-            "without shared photographs": self.without_shared,
-        }
         title = f"{self.dataset.upper()}, {self.split}"
         if self.scored < self.total:
             title += f": {self.scored:,} of {self.total:,} cases"
         read = "".join(f"\nRead {task} from {listing(names)}" for task, names in self.read.items())
-        parts = [title + read, _table(columns)]
+        parts = [title + read, text_table(self.metric_table())]
         if self.differences:
             against = {"baseline": self.baseline, "difference (paired)": self.differences}
-            parts.append(_table(against))
+            parts.append(text_table(_table(against)))
         if self.shared_ids:
             parts.append(f"Also in another split: {listing(self.shared_ids, 12)}")
         return "\n\n".join(parts)
 
 
-def _table(columns: dict[str, dict[str, Estimate]]) -> str:
+def _table(columns: dict[str, dict[str, Estimate]]) -> list[list[str]]:
     filled = {title: column for title, column in columns.items() if column}
     names, *_ = filled.values()
     rows = [[name, *(str(c.get(name, "undefined")) for c in filled.values())] for name in names]
-    return text_table([["metric", *filled], *rows])
+    return [["metric", *filled], *rows]

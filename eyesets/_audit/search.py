@@ -1,0 +1,94 @@
+"""Compares every signature with every other, a block at a time, so that memory stays flat."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import IO
+
+import numpy as np
+
+from eyesets._audit.findings import MOST_PAIRS, NearDuplicate
+from eyesets._audit.signature import LENGTH, NEAR_COPY, Signature, similarities
+from eyesets._console import progress
+
+_BLOCK = 1024
+
+
+@dataclass
+class Search:
+    file: IO[bytes]
+    """Holds the signatures."""
+    ids: list[str] = field(default_factory=list)
+    pairs: list[NearDuplicate] = field(default_factory=list)
+    pair_count: int = 0
+    mirrored: set[int] = field(default_factory=set)
+    in_other: set[int] = field(default_factory=set)
+    """The cases that have a copy in the other collection."""
+    other_count: int = 0
+    _photographs: list[int] = field(default_factory=list)
+    _first_with_key: dict[str, int] = field(default_factory=dict)
+
+    def add(self, id: str, key: str, signature: Signature) -> None:
+        self._photographs.append(self._first_with_key.setdefault(key, len(self.ids)))
+        self.ids.append(id)
+        self.file.seek(0, io.SEEK_END)
+        self.file.write(signature.astype(np.float16).tobytes())
+
+    def links(self) -> Iterator[list[int]]:
+        """Cases that are copies of each other, by their places. Near ones are noted as pairs."""
+        yield from (
+            [first, place] for place, first in enumerate(self._photographs) if first != place
+        )
+        photographs, starts = np.array(self._photographs), range(0, len(self.ids), _BLOCK)
+        for start in progress(starts, "Comparing", len(starts), "block"):
+            ours = self._block(start)
+            for other in range(start, len(self.ids), _BLOCK):
+                scores, mirrored = similarities(ours, self._block(other))
+                is_twin = (
+                    photographs[start : start + _BLOCK, None] == photographs[other : other + _BLOCK]
+                )
+                found = np.triu((scores >= NEAR_COPY) & ~is_twin, 1 + start - other)
+                for row in np.flatnonzero(found.any(axis=1)).tolist():
+                    columns = np.flatnonzero(found[row]).tolist()
+                    names = [self.ids[other + column] for column in columns]
+                    self._note(start + row, names, scores[row, columns], mirrored[row, columns])
+                    if mirrored[row, columns].any():
+                        self.mirrored.add(start + row)
+                    yield [start + row, *(other + column for column in columns)]
+
+    def compare_with(self, others: Iterable[tuple[str, Signature]]) -> None:
+        pictures = iter(others)
+        while batch := list(islice(pictures, _BLOCK)):
+            self.other_count += len(batch)
+            theirs = np.stack([signature for _, signature in batch])
+            for start in range(0, len(self.ids), _BLOCK):
+                scores, mirrored = similarities(self._block(start), theirs)
+                for row in np.flatnonzero((scores >= NEAR_COPY).any(axis=1)).tolist():
+                    columns = np.flatnonzero(scores[row] >= NEAR_COPY).tolist()
+                    names = [batch[column][0] for column in columns]
+                    found = scores[row, columns], mirrored[row, columns]
+                    self._note(start + row, names, *found, against=True)
+                    self.in_other.add(start + row)
+
+    def _note(
+        self,
+        place: int,
+        names: Sequence[str],
+        scores: Iterable[float],
+        mirrored: Iterable[object],
+        *,
+        against: bool = False,
+    ) -> None:
+        self.pair_count += len(names)
+        matches = islice(zip(names, scores, mirrored, strict=True), MOST_PAIRS - len(self.pairs))
+        self.pairs += [
+            NearDuplicate([self.ids[place], name], round(float(score), 3), against, bool(flipped))
+            for name, score, flipped in matches
+        ]
+
+    def _block(self, start: int) -> Signature:
+        size = LENGTH * np.dtype(np.float16).itemsize
+        self.file.seek(start * size)
+        stored = np.frombuffer(self.file.read(_BLOCK * size), np.float16)
+        return stored.reshape(-1, LENGTH).astype(np.float32)

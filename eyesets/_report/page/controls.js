@@ -1,0 +1,86 @@
+// The bar above the gallery. Each control writes to the address, and shows what that says.
+function addFilter(key, title, values, id = `filter-${byId("filters").children.length}`) {
+  const options = values.map((value) => html("option", { value }, value));
+  const select = html("select", { id }, html("option", { value: "" }, "all"), options);
+  select.addEventListener("change", () => change({ [key]: select.value || null }));
+  listeners.push(() => (select.value = state.get(key) ?? ""));
+  byId("filters").append(html("span", {}, html("label", { for: id }, title), select));
+}
+
+function layerSwitches(withValues) {
+  const layers = [...data.masks, ["fovea", "#fff"], ...(isScored ? [[":predicted", "#fff"]] : [])];
+  return layers.map(([name, colour]) => {
+    const box = html("input", { type: "checkbox", ...(withValues && { value: name }) });
+    box.addEventListener("change", () => {
+      const others = hiddenLayers().filter((layer) => layer !== name);
+      change({ hide: box.checked ? others : [...others, name] }, { replace: true });
+    });
+    listeners.push(() => (box.checked = !hiddenLayers().includes(name)));
+    const isPrediction = name === ":predicted";
+    const swatch = html("i", { style: `border-color:${colour};border-style:${isPrediction ? "dashed" : "solid"}` });
+    return html("label", { class: "layer" }, box, swatch, isPrediction ? "prediction" : name);
+  });
+}
+
+addFilter("split", "Split", data.splits, "split");
+addFilter("label", "Label", data.labels, "label");
+if (data.masks.length) {
+  addFilter("mask", "Mask", data.masks.flatMap(([name]) => [`with ${name}`, `without ${name}`]), "mask");
+}
+for (const field of fields.filter((field) => field.kind === "trait")) {
+  const values = [...new Set(cases.map((item) => item[field.key] ?? "unknown"))].sort();
+  const title = field.title[0].toUpperCase() + field.title.slice(1);
+  if (values.length > 1) addFilter(filterKey(field), title, values);
+}
+byId("filters").append(...layerSwitches(true));
+
+byId("sort").append(
+  html("option", { value: "" }, "In the build's order"),
+  ...fields.filter(isNumber).flatMap(({ key, title }) => [
+    html("option", { value: `-${key}` }, key === ":mistake" ? "Worst prediction first" : `Largest ${title}`),
+    html("option", { value: `+${key}` }, key === ":mistake" ? "Best prediction first" : `Smallest ${title}`),
+  ]),
+);
+byId("sort").addEventListener("change", (event) => change({ sort: event.target.value }));
+
+byId("search").addEventListener("input", (event) => {
+  change({ search: event.target.value || null }, { replace: state.has("search") });
+});
+byId("search").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !matches.length) return;
+  event.preventDefault();
+  const exact = matches.find((item) => item[":id"].toLowerCase() === event.target.value.trim().toLowerCase());
+  change({ case: (exact ?? matches[0])[":id"] });
+});
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.target === byId("search") || state.has("case")) return;
+  event.preventDefault();
+  showFirstMatch();
+  byId("search").focus();
+});
+
+byId("show-filters").addEventListener("click", ({ target }) => {
+  target.setAttribute("aria-expanded", byId("bar").classList.toggle("open"));
+});
+byId("range").addEventListener("click", () => change({ range: null }));
+byId("clear").addEventListener("click", resetFilters);
+byId("empty").querySelector("button").addEventListener("click", resetFilters);
+for (const button of document.querySelectorAll("[data-section]")) {
+  button.addEventListener("click", () => {
+    byId(button.dataset.section).scrollIntoView();
+    if (button.dataset.section === "gallery" && matches.length) focusTile(0);
+  });
+}
+
+listeners.push(() => {
+  const range = parseRange(state.get("range") ?? "");
+  const field = fieldByKey.get(range.key);
+  byId("range").hidden = !field;
+  if (field) {
+    byId("range").textContent = `${field.title} ${amount(field, range.low)} to ${amount(field, range.high)} ×`;
+  }
+  if (byId("search").value !== (state.get("search") ?? "")) byId("search").value = state.get("search") ?? "";
+  byId("sort").value = sortOrder();
+  byId("clear").hidden = !filters().length;
+  byId("shown").value = `${matches.length} of ${cases.length} samples`;
+});

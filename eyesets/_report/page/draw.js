@@ -1,0 +1,71 @@
+// Elements, and a case's picture. Text from the data only ever becomes a text node or an attribute.
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  for (const child of children.flat(Infinity)) if (child) element.append(child);
+  return element;
+}
+
+const html = (tag, attributes = {}, ...children) =>
+  filled(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+function pictureOf(item, pictures, { box, picture } = {}) {
+  if (!pictures) return html("div", { class: "picture missing" }, "Picture left out");
+  const [x, y, width, height] = box ?? [0, 0, item.width, item.height];
+  return svg(
+    "svg",
+    { class: "picture", viewBox: `${x} ${y} ${width} ${height}`, role: "img", "aria-label": `Photograph ${item[":id"]}` },
+    svg("image", { href: picture ?? pictures.photograph, x, y, width, height, preserveAspectRatio: "none" }),
+    layersOf(item, pictures),
+  );
+}
+
+function layersOf(item, { outlines, predicted }) {
+  const layers = [];
+  const add = (name, d, stroke, isPrediction) => {
+    if (d) layers.push(svg("path", { d, stroke, "data-layer": name, class: isPrediction ? "predicted" : "" }));
+  };
+  for (const [name, colour] of data.masks) {
+    if (Object.hasOwn(outlines, name)) add(name, outlines[name], colour, false);
+    if (Object.hasOwn(predicted, name)) add(name, predicted[name], colour, true);
+  }
+  // Coordinates number the pixels' middles, and SVG counts from their corners.
+  const arm = Math.max(item.width, item.height) / 50;
+  const at = (x, y) => (Number.isFinite(x) ? `M${x + 0.5} ${y + 0.5}` : "");
+  const [truth, guess] = [at(item.fovea_x, item.fovea_y), at(item[":fovea_x_pred"], item[":fovea_y_pred"])];
+  add("fovea", truth && `${truth}m${-arm} 0h${2 * arm}m${-arm} ${-arm}v${2 * arm}`, "#fff", false);
+  const ring = `m${-arm} 0a${arm} ${arm} 0 1 0 ${2 * arm} 0a${arm} ${arm} 0 1 0 ${-2 * arm} 0`;
+  add("fovea", guess && `${guess}${ring}${truth && truth + guess.replace("M", "L")}`, "#fff", true);
+  return layers.map(withVisibility);
+}
+
+function withVisibility(layer) {
+  const names = [layer.dataset.layer, ...(layer.classList.contains("predicted") ? [":predicted"] : [])];
+  layer.toggleAttribute("hidden", names.some((name) => hiddenLayers().includes(name)));
+  return layer;
+}
+
+function opening(id, element) {
+  element.addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    change({ case: id });
+  });
+  return element;
+}
+
+const linkTo = (id, ...children) =>
+  opening(id, html("a", { href: addressOf({ case: id }), "data-id": id }, children));
+
+function captionOf(item, ...lines) {
+  const title = html("div", {}, html("b", {}, item[":id"]), ` ${item[":split"]}, ${item[":label"]}`);
+  return html("figcaption", {}, title, lines.map((line) => html("small", {}, line)));
+}
+
+function thumbnailOf(id) {
+  const item = caseById.get(id);
+  return html("figure", {}, linkTo(id, pictureOf(item, picturesOf(item))), captionOf(item));
+}
+
+listeners.push(() => document.querySelectorAll("[data-layer]").forEach(withVisibility));

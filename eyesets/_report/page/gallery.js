@@ -1,0 +1,97 @@
+// The grid of cases, of which only the rows in view are drawn.
+const grid = byId("samples");
+const [GAP, CAPTION, SCANS_IN_A_TILE] = [14, 52, 3];
+const tiles = new Map();
+let layout = null;
+
+function measure() {
+  const width = grid.clientWidth;
+  const across = Math.max(Math.floor((width + GAP) / (220 + GAP)), 2);
+  const side = (width - GAP * (across - 1)) / across;
+  layout = { width, across, side, step: side * (data.hasVolumes ? 1.25 : 1) + CAPTION + GAP };
+  grid.style.height = `${Math.ceil(matches.length / across) * layout.step}px`;
+  tiles.clear();
+  grid.replaceChildren();
+}
+
+function drawVisible() {
+  const { across, step } = layout;
+  const first = Math.max(Math.floor(-grid.getBoundingClientRect().top / step) - 1, 0) * across;
+  const last = Math.min(first + (Math.ceil(innerHeight / step) + 3) * across, matches.length);
+  for (const [index, tile] of tiles) {
+    if (index < first || index >= last) tile.remove(), tiles.delete(index);
+  }
+  // In the order of the cases, for Tab.
+  for (let index = last - 1; index >= first; index--) {
+    if (tiles.has(index)) continue;
+    tiles.set(index, tileAt(index));
+    grid.insertBefore(tiles.get(index), tiles.get(index + 1) ?? null);
+  }
+}
+
+function tileAt(index) {
+  const [item, { across, side, step }] = [matches[index], layout];
+  const pictures = picturesOf(item);
+  const link = linkTo(item[":id"], pictureOf(item, pictures), pictures?.scans && scanStrip(item, pictures));
+  const tile = html("figure", {}, link, captionOf(item, summaryOf(item)));
+  const [left, top] = [(index % across) * (side + GAP), Math.floor(index / across) * step];
+  tile.style.cssText = `left:${left}px;top:${top}px;width:${side}px`;
+  link.addEventListener("keydown", (event) => {
+    const move = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -across, ArrowDown: across }[event.key];
+    if (!move || event.altKey || !matches[index + move]) return;
+    event.preventDefault();
+    focusTile(index + move);
+  });
+  return tile;
+}
+
+function scanStrip(item, { scans, enFace }) {
+  const count = Math.min(SCANS_IN_A_TILE, scans.length);
+  const chosen = Array.from({ length: count }, (_, n) => scans[Math.floor(((n + 0.5) * scans.length) / count)]);
+  const image = (src, name) => html("img", { src, alt: `${name} of ${item[":id"]}` });
+  const images = chosen.map((scan) => image(scan.picture, `B-scan ${scan.number}`));
+  return html("div", { class: "scans" }, images, image(enFace, "en face"));
+}
+
+function summaryOf(item) {
+  const wanted = isScored && item[":mistake"] !== null
+    ? (field) => /^:(risk|guess|.*_dice|fovea_distance)$/.test(field.key)
+    : (field) => field.key === "vcdr" || (field.kind === "share" && item[field.key]);
+  const areasLast = fields.filter(wanted).sort((a, b) => (a.kind === "share") - (b.kind === "share"));
+  return [...new Set([sortField(), ...areasLast])]
+    .filter((field) => field && item[field.key] !== null)
+    .map((field) => {
+      const value = item[field.key];
+      return `${field.title} ${isNumber(field) ? amount(field, value) : value}`;
+    })
+    .join(", ");
+}
+
+function focusTile(index) {
+  if (!tiles.has(index)) {
+    const top = grid.getBoundingClientRect().top + Math.floor(index / layout.across) * layout.step;
+    scrollBy(0, top - innerHeight / 3);
+    drawVisible();
+  }
+  tiles.get(index).querySelector("a").focus();
+}
+
+function showFirstMatch() {
+  scrollBy(0, byId("gallery").getBoundingClientRect().top);
+}
+
+listeners.push(({ isFirst, isNew }) => {
+  if (!isNew) return;
+  byId("empty").hidden = matches.length > 0;
+  measure();
+  // The sections above get their height from the other listeners.
+  if (!isFirst || state.size) queueMicrotask(() => (showFirstMatch(), drawVisible()));
+  drawVisible();
+});
+history.scrollRestoration = "manual";
+addEventListener("scroll", drawVisible);
+new ResizeObserver(() => {
+  if (grid.clientWidth !== layout.width) measure();
+  drawVisible();
+}).observe(document.body);
+addEventListener("resize", drawVisible);
