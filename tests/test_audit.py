@@ -2,20 +2,24 @@
 
 import io
 import json
+import re
 from dataclasses import replace
+from unittest import mock
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import eyesets
 from cases.gamma import gamma_c
 from cases.palm import PALM, Palm, figshare
 from helpers import (
+    CHECKOUT,
     built,
     cli,
     encode,
     loaded,
     stored,
+    without,
     write,
     write_tree,
     zipped,
@@ -80,6 +84,49 @@ def test_near_copies_inside_a_build(samples):
     photographs = {"V0001.jpg": drawn["V0001"]["image"], "V0002.jpg": drawn["V0002"]["image"]}
     built("palm", photographs | {"T0001.jpg": shrunk(drawn["V0002"]["image"])})
     assert pairs(audit("out")) == [["V0002", "T0001"]]
+
+
+def test_the_verdict_counts_leaks_and_mirrored_copies_join_their_group(samples):
+    drawn = {id: row["image"] for id, row in loaded(samples / "palm").items()}
+    mirrored = encode(ImageOps.mirror(Image.open(io.BytesIO(shrunk(drawn["V0001"])))), "JPEG")
+    copies = {
+        "H0001": drawn["V0002"],
+        "N0001": drawn["V0002"],
+        "P0001": drawn["V0001"],
+        "P0002": drawn["N0001"],
+        "V0001": shrunk(drawn["V0001"]),
+        "V0002": drawn["H0001"],
+        "T0001": mirrored,
+        "T0002": drawn["P0001"],
+    }
+    files = without(figshare(), "Masks")
+    built(
+        "palm", {name: copies[name[-9:-4]] if "Images" in name else files[name] for name in files}
+    )
+    found = audit("out")
+    assert next(iter(found.items())) == (
+        "verdict",
+        {
+            "test_cases": 2,
+            "test_in_train": 1,
+            "validation_in_train": 1,
+            "groups": 2,
+            "labels_differ": 1,
+            "in_other_collection": 0,
+        },
+    )
+    flags = ("leak", "labels_differ", "identical", "mirrored")
+    assert [(group["ids"], [f for f in flags if group[f]]) for group in found["groups"]] == [
+        (["P0001", "V0001", "T0001"], ["leak", "labels_differ", "mirrored"]),
+        (["H0001", "N0001"], ["identical"]),
+    ]
+    assert [pair["mirrored"] for pair in found["near_duplicates"]] == [False, True, True]
+    assert cli("audit", "out").out.startswith("Test cases with a copy in train: 1 of 2.")
+    page = (CHECKOUT / "docs/audit.md").read_text(encoding="utf-8")
+    assert {*found, *found["verdict"], *flags} <= set(re.findall(r"`(\w+)`", page))
+    with mock.patch("eyesets._audit.search._BLOCK", 3):
+        in_blocks = audit("out")
+    assert (in_blocks["groups"], pairs(in_blocks)) == (found["groups"], pairs(found))
 
 
 def test_against_pictures_and_against_a_build(samples):

@@ -104,9 +104,9 @@ def test_predictions_are_scored_under_the_clinics_names():
             [("file_name", "prob_glaucoma"), (7, 0.6), (f'"{UMLAUT}.png"', 0.7), ("v1.0", 0.1)]
         ),
         "lesion/0007.png": png((20, 5, 35, 20), 1),
-        "lesion/v1.0.png": png(None, 0, 255),
-        "disc_cup_masks/0007.png": three_levels(0, 128, 255),
-        f"disc_cup_masks/{UMLAUT}.png": three_levels(),
+        "lesion/v1.0.png": png(None),
+        "disc_cup_masks/0007.png": three_levels(0, 255, 128),
+        f"disc_cup_masks/{UMLAUT}.png": three_levels(0, 1, 2),
     }
     found = eyesets.score("custom", write_tree("entry", files), split="train")
     values = {name: metric.value for name, metric in found.metrics.items()}
@@ -137,6 +137,8 @@ def test_class_folders_as_on_the_hub():
         ((1, 3, "2.0"), None, [1, 3, 2]),
         (("mild", "None", "NA"), ["None", "mild"], [1, 0, None]),
         (("TRUE", "false", "true"), ["false", "true"], [1, 0, 1]),
+        (("non-proliferative", "Normal", "G"), ["Normal", "non-proliferative", "G"], [1, 0, 2]),
+        (("+", "-", ""), ["-", "+"], [1, 0, None]),
     ],
 )
 def test_numbers_stay_as_they_are_and_the_healthy_word_comes_first(cells, names, labels):
@@ -202,6 +204,15 @@ FAULTS = {
     "no `file_name` column": sheet(["a", "b"], [1, 2]),
     "holds '-1'": sheet(["file_name", "label"], [1, -1], [2, 0]),
     "holds 'maybe'": sheet(["file_name", "label"], [1, "maybe"], [2, 0]),
+    "holds 'none'": sheet(["file_name", "label"], [1, "none"], [2, 1]),
+    "'images/right/3.jpg'": sheet(["file_name"], [1], [2], ["images/right/3.jpg"])
+    | {"images/left/3.jpg": png(DISC)},
+    "same stem: 01.png": {"a_masks/01.png": png(DISC)},
+    "several pages": {
+        "a_masks/0001.tif": encode(
+            Image.new("L", SIZE), "TIFF", save_all=True, append_images=[Image.new("L", SIZE, 9)]
+        )
+    },
     "'split' is 'holdout'": sheet(["file_name", "split"], [1, "holdout"], [2, "train"]),
     "0001.jpg has no split": sheet(["file_name", "split"], [1, ""], [2, "train"]),
     "only one of fovea_x": sheet(["file_name", "fovea_x"], [1, 5], [2, 5]),
@@ -235,6 +246,31 @@ def test_what_does_not_join_or_is_passed_over_is_named_when_the_build_goes_on():
         text in said.out + said.err
         for text in ("'9'", "0003", "Left out 0002", "masks/0001.png", "x.dcm")
     )
+
+
+def test_codes_stay_text():
+    header = ["file_name", "phone", "code", "visit", "large", "width", "width_in_sheet"]
+    build(
+        numbered(2)
+        | sheet(header, [1, "+4917", "1E5", "1.1", "1e+19", 1, 2], [2, 5, 5, "1.10", 5, 1, 2])
+    )
+    assert list(loaded("custom")["0001"].values())[-7:-1] == ["+4917", "1E5", "1.1", 1e19, 1, 2]
+
+
+def test_a_prediction_that_covers_its_corners_is_read_like_the_others():
+    ring = png(DISC, 0, 255)
+    masks = {"a_masks/0001.png": ring, "a_masks/0002.png": png(DISC), "a_masks/0003.png": png(CUP)}
+    rows = ([n, 255, n % 2] for n in (1, 2, 3))
+    build(numbered(3) | masks | sheet(["file_name", "mask_foreground", "label"], *rows))
+    assert np.array_equal(pixels(column("a_mask")["0001"]), pixels(ring))
+    risks = write("r.csv", b"file_name,prob_0,prob_1\n1,.9,.1\n2,.2,.8\n3,.9,.1")
+    found = eyesets.score("custom", "clinic/a_masks", risks, split="test")
+    assert (found.metrics["a_dice"].value, found.metrics["auc"].value) == (1, 0)
+    assert "far below chance" in found.warnings[-1]
+    again = eyesets.build(
+        "custom", eyesets.export("custom", to="imagefolder", out="e"), out="again"
+    )
+    assert loaded(again) == loaded("custom")
 
 
 def test_it_is_private(hub):

@@ -68,8 +68,11 @@ PATIENTS = ["a", "a", "b", "b", "c", "c", "d", "d", None, None, "", ""]
         dict(zip(IDS, PATIENTS, strict=True)),
         pd.Series(PATIENTS, IDS, "string").iloc[::-1],
         [IDS[0:2], IDS[2:4], IDS[4:6], IDS[6:8], ["T0001", "T0002"]],
+        pd.Series(IDS[:8]).groupby(PATIENTS[:8]).unique(),
+        pd.array([1, 1, 2, 2, 3, 3, 4, 4, None, None, None, None]),
+        [("site", patient or id) for id, patient in zip(IDS, PATIENTS, strict=True)],
     ],
-    ids=["column", "values", "dict", "series", "lists"],
+    ids=["column", "values", "dict", "series", "lists", "grouped", "nullable", "tuples"],
 )
 def test_groups_stay_together_and_twins_join_them(groups):
     cases = [Palm(id, n % 2, (1, 1), twin_of="V0002" * (n == 2)) for n, id in enumerate(IDS)]

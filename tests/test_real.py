@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from sklearn.metrics import roc_curve
 
 import eyesets
@@ -172,6 +172,20 @@ def test_the_audit_finds_every_copy_and_nothing_else(request, name, twins):
     assert {tuple(pair.ids) for pair in found.near_duplicates} == {
         p for p in expected if p[1] in copies
     }
+
+
+def test_every_mirrored_copy_is_found_and_no_false_pair():
+    files = {}
+    for path in REAL.glob("*/photographs/*.jpg"):
+        picture, name = ImageOps.mirror(Image.open(path)), f"{path.parts[-3]} {path.stem}"
+        picture.thumbnail((512, 512))
+        files[f"train/{name}.jpg"] = path.read_bytes()
+        files[f"test/{name} mirrored.jpg"] = encode(picture, "JPEG", quality=70)
+    found = eyesets.audit(eyesets.build("custom", write_tree("all", files)))
+    assert found.verdict.test_in_train == found.verdict.test_cases == 53
+    assert all(group.mirrored for group in found.groups)
+    assert [g.ids[:2] for g in found.groups if len(g.ids) > 2] == [["gamma 0039", "gamma 0077"]]
+    assert len(found.groups) == 52
 
 
 def test_resized_and_mapped_back(palm):

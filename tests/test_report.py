@@ -2,35 +2,43 @@
 
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import datasets
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import eyesets
-from cases.palm import figshare
-from helpers import built, cli, write, zipped
+from cases.gamma import gamma_c
+from cases.palm import PALM, Palm, figshare
+from cases.pictures import photograph
+from helpers import built, cli, csv, write, write_tree, zipped
 
 
-@pytest.fixture
-def open_report():
+@pytest.fixture(scope="module")
+def browser():
     names = ("chromium", "chromium-browser", "google-chrome")
     if not (chromium := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("Chromium is not on PATH")
+    flags = [
+        "--disable-background-networking",
+        "--disable-quic",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+    ]
     with sync_playwright() as playwright:
-        flags = [
-            "--disable-background-networking",
-            "--disable-quic",
-            "--host-resolver-rules=MAP * ~NOTFOUND",
-        ]
-        page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page()
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture
+def open_report(browser):
+    with browser.new_page() as page:
         trouble = []
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
 
-        def open_report(folder):
-            cli("report", folder, "--out", "report.html")
+        def open_report(folder, *flags):
+            cli("report", folder, "--out", "report.html", *flags)
             page.goto(Path("report.html").absolute().as_uri())
             return page
 
@@ -59,6 +67,151 @@ def test_filters_and_layers(open_report):
     for layer, left in (("disc", 2), ("fovea", 1)):
         page.locator(f"input[value={layer}]").press("Space")
         assert page.locator("#samples [data-layer]:visible").count() == left
+
+
+def opened(page):
+    return page.locator("#viewer:visible h2").all_inner_texts()
+
+
+def value(page, name):
+    return page.locator(f"#values tr:has(th:text-is('{name}')) td").inner_text()
+
+
+def test_find_open_zoom_and_step_by_keyboard(open_report):
+    built("palm", figshare())
+    page = open_report("out")
+    page.keyboard.type("/p000")
+    assert shown(page) == ["P0001", "P0002"]
+    page.keyboard.press("Enter")
+    assert (opened(page), value(page, "fovea"), value(page, "disc area")) == (
+        ["P0001"],
+        "hidden",
+        "none",
+    )
+    page.keyboard.press("ArrowRight")
+    assert (opened(page), value(page, "disc area")) == (["P0002"], "2.73% of the frame")
+    assert page.locator("#copies-of-case b").all_inner_texts() == ["T0001"]
+    disc = page.locator("#stage [data-layer=disc]")
+    assert disc.evaluate(
+        "path => { const b = path.getBBox(); return [b.x, b.y, b.width, b.height] }"
+    ) == [10, 20, 10, 8]
+    before = disc.bounding_box()["width"]
+    page.keyboard.press("+")
+    assert disc.bounding_box()["width"] == pytest.approx(1.5 * before, rel=0.05)
+    assert page.locator("#close-up [data-layer=disc]").is_visible()
+    page.keyboard.press("o")
+    assert not disc.is_visible()
+    page.keyboard.press("Escape")
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.press("Enter")
+    assert opened(page) == ["P0001"]
+
+
+def test_the_address_holds_the_view(open_report):
+    built("palm", figshare())
+    page = open_report("out")
+    page.get_by_label("Sort by").select_option(label="Largest atrophy area")
+    page.get_by_label("Device").select_option("zeiss")
+    assert shown(page) == ["P0001", "P0002", "T0002", "N0001", "V0001", "T0001"]
+    page.locator("#samples a").nth(2).click()
+    page.reload()
+    assert (opened(page), page.locator("#position").inner_text()) == (["T0002"], "3 of 6")
+    page.go_back()
+    page.go_back()
+    assert (opened(page), len(shown(page)), shown(page)[0]) == ([], 8, "P0001")
+    page.get_by_label("Search by id").fill("nobody")
+    page.get_by_role("button", name="Reset the filters").click()
+    assert len(shown(page)) == 8
+
+
+def test_a_bar_and_a_point_lead_to_their_cases_and_a_speck_is_not_nothing(open_report):
+    built(
+        "palm",
+        figshare(
+            [*PALM[4:6], Palm("V0003", 1, (5, 5), {"atrophy": (9, 9, 10, 10)}, size=(200, 100))]
+        ),
+    )
+    page = open_report("out")
+    page.get_by_role("link", name="1 with atrophy area 0.005%").click()
+    expect(page.locator("#samples figcaption")).to_contain_text(["atrophy area 0.005%"])
+    assert shown(page) == ["V0003"]
+    page.locator(".point:has(title:text-is('V0003'))").click()
+    assert opened(page) == ["V0003"]
+
+
+def test_the_worst_prediction_comes_first_and_is_drawn_over_the_truth(open_report):
+    built("palm", figshare())
+    risks = write("r.csv", b"FileName,PM Risk\nH0001,0.2\nN0001,0.9\nP0001,0.8\nP0002,0.6")
+    discs = write_tree(
+        "Disc_Segmentation", {f"{c.id}.png": c.mask("disc", "PNG") for c in PALM[:4]}
+    )
+    page = open_report("out", "--predictions", risks, discs, "--split", "train")
+    assert "0.5000" in page.locator("#scores tr", has_text="auc").inner_text()
+    assert page.locator(".curve").get_attribute("d") == "M0 150L75,150 75,75 75,0 150,0"
+    for key in ("Tab", "Enter", "Enter"):
+        page.keyboard.press(key)
+    assert (opened(page), value(page, "risk of PM"), value(page, "disc Dice")) == (
+        ["N0001"],
+        "0.9",
+        "1",
+    )
+    assert page.locator("#stage .predicted:visible").count() == 1
+    assert shown(page)[:2] == ["N0001", "P0002"]
+    cli("report", "out", "--predictions", risks, status=2)
+
+
+def test_gamma_has_its_vcdr_a_slider_and_a_confusion_matrix(open_report):
+    built("gamma", gamma_c())
+    page = open_report(
+        "out", "--predictions", write("g.csv", b"data,pred\n1,0\n2,1\n10,0"), "--split", "train"
+    )
+    page.locator("#confusion .wrong a").click()
+    expect(page.locator("#samples figure")).to_have_count(1)
+    assert shown(page) == ["0010"]
+    page.goto(page.url.partition("#")[0] + "#case=0001")
+    assert value(page, "vCDR") == "0.2"
+    page.get_by_role("slider").press("End")
+    scan = page.locator("#scan")
+    assert (opened(page), scan.get_attribute("alt")) == (["0001"], "B-scan 11")
+    scan.evaluate("image => image.decode()")
+    assert scan.bounding_box()["height"] / scan.bounding_box()["width"] == pytest.approx(
+        0.86, abs=0.01
+    )
+
+
+def test_a_large_build_draws_what_is_in_view_and_keeps_every_value(open_report):
+    files = {f"images/{n:03d}.jpg": photograph(str(n), (16, 16)) for n in range(90)}
+    built(
+        "custom", files | {"labels.csv": csv([("file_name", "age"), *((n, n) for n in range(90))])}
+    )
+    with mock.patch("eyesets._report.command._MOST_PICTURED", 30):
+        page = open_report("out")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.keyboard.press("End")
+    expect(page.locator("#samples b").last).to_have_text("089")
+    assert len(shown(page)) < 20
+    assert page.locator("#bar").bounding_box()["height"] < 90
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.get_by_label("Sort by").select_option(label="Largest age")
+    expect(page.locator("#samples b").first).to_be_in_viewport()
+    assert shown(page)[0] == "089"
+    page.get_by_role("link", name="List the 60 without").click()
+    expect(page.locator("output")).to_have_text("60 of 90 samples")
+
+
+def test_a_clinics_text_stays_text_and_its_warnings_are_shown(open_report):
+    id, word = "<b onclick=x>&#%", "</script><img src=x>"
+    files = {
+        f"images/{id}.jpg": photograph("a", (16, 16)),
+        "images/b.jpg": photograph("b", (16, 16)),
+    }
+    rows = [("file_name", "label", word), (f"{id}.jpg", word, 1)]
+    cli("build", "custom", write("a.zip", zipped(files | {"labels.csv": csv(rows)})), "--partial")
+    page = open_report("custom")
+    assert "1 photograph without a row" in page.locator("#build").inner_text()
+    page.locator("#samples a").first.click()
+    page.reload()
+    assert (opened(page), value(page, "label"), value(page, word)) == ([id], word, "1")
 
 
 def test_gamma_shows_b_scans_and_a_projection(open_report, samples):

@@ -120,7 +120,7 @@ class CustomBuild:
             size, fields = check_photograph(photograph, planned.photograph)
             case = Case(planned.id, str(planned.split), "", size, planned.values, {})
             for name, member in planned.masks.items():
-                masks = self._masks.read(name, member, size)
+                masks = self._masks.read(name, member, size, planned.mask_foreground)
                 if twice := masks.keys() & case.masks.keys():
                     raise EyesetsError(f"{member} is a second `{min(twice)}`. Keep one.")
                 case.masks |= masks

@@ -1,6 +1,7 @@
 """Gives the joined cases their values, and the dataset its columns and its card."""
 
 from collections.abc import Iterator, Mapping
+from statistics import mode
 
 from eyesets._cards.prose import plain_prose
 from eyesets._custom.files import inner_folders, is_under_images, shown
@@ -11,6 +12,7 @@ from eyesets._custom.values import SPLIT_WORDS, header_for, read_kept, read_labe
 from eyesets._errors import EyesetsError
 from eyesets._schema.about import CUSTOM, About
 from eyesets._schema.columns import (
+    MASK_FOREGROUND,
     PATIENT,
     TRANSFORM_COLUMNS,
     Column,
@@ -47,12 +49,13 @@ class Description:
         columns = [
             Column("image_id", "string", "The file's stem", Role.ID),
             Column("image", "image", "The file; byte for byte unless resized", Role.PHOTOGRAPH),
-            self._label(label),
+            self._label(None if label is None else str(label)),
             *self._masks(),
             *self._patients(),
         ]
         self._splits()
         self._foveas()
+        self._mask_foregrounds()
         self.columns = Columns(*Columns(*columns), *self._kept(Columns(*columns)))
 
     def about(self) -> About:
@@ -113,6 +116,11 @@ class Description:
         column, labels = read_labels(
             cells, names, f"{self._sheets} ({header})" if header else "The folders"
         )
+        if labels and min(labels.values()) > 0 and len(column.classes) > 2:
+            self._plan.warnings.append(
+                "No label is 0. Numbers stay as they are, so class 0 is empty but counts as one: "
+                "for an AUC, use 0 and 1."
+            )
         for id, number in labels.items():
             self._plan.cases[id].values[column.name] = number
         return column
@@ -122,16 +130,19 @@ class Description:
         members = {id: case.photograph for id, case in self._plan.cases.items()}
         folders = {id: inner_folders(member) for id, member in members.items()}
         names = {id: "".join(parts[-1:]) for id, parts in folders.items()}
-        is_by_class = (
-            not self._plan.sheets
-            and not any(map(is_under_images, members.values()))
-            and len(set(map(len, folders.values()))) == 1
-            and len(set(names.values())) > 1
-            and not any(word(name) in SPLIT_WORDS for name in names.values())
-        )
-        return (
-            {id: Cell("", name, frozenset()) for id, name in names.items()} if is_by_class else {}
-        )
+        classes = {name for name in names.values() if name and word(name) not in SPLIT_WORDS}
+        if self._plan.sheets or any(map(is_under_images, members.values())) or len(classes) < 2:
+            return {}
+        depth = mode(map(len, folders.values()))
+        if strays := [
+            id for id in members if len(folders[id]) != depth or names[id] not in classes
+        ]:
+            self._plan.warnings.append(
+                "The folders are not taken for classes, since these lie at another depth: "
+                f"{listing(strays)}."
+            )
+            return {}
+        return {id: Cell("", name, frozenset()) for id, name in names.items()}
 
     def _masks(self) -> Iterator[Column]:
         meanings = {}
@@ -193,6 +204,17 @@ class Description:
                     f"{record.where} ({id}): {error}. Correct that row."
                 )
 
+    def _mask_foregrounds(self) -> None:
+        greys = {str(grey): grey for grey in range(256)}
+        for id, cell in self._cells(self._take(MASK_FOREGROUND)).items():
+            try:
+                self._plan.cases[id].mask_foreground = None if cell.is_empty else cell.choice(greys)
+            except CellError:
+                problem = (
+                    f"{self._records[id].where} ({id}): {cell}, not 0 to 255. Correct that row."
+                )
+                self._plan.cases[id].problems.append(problem)
+
     def _kept(self, columns: Columns) -> Iterator[Column]:
         taken = {*(column.name for column in (*columns, *TRANSFORM_COLUMNS)), *_ADDED_LATER}
         for header in self._unread:
@@ -201,6 +223,7 @@ class Description:
             ):
                 continue
             column, values = read_kept(header, self._records, taken)
+            taken.add(column.name)
             self._note(printable(column.name), self._sheets, header)
             for id, value in values.items():
                 self._plan.cases[id].values[column.name] = value

@@ -20,7 +20,10 @@ from eyesets._wording import option
 
 _PHOTOGRAPH = re.compile(r"\.(?:jpe?g|png|tiff?)$")
 _MASK_FOLDER = re.compile(r"(.+?)[ _-]*masks?", re.IGNORECASE)
-_DRAWN = re.compile(r"mask|annotation|overlay|segmentation|^labels?$|^gts?$", re.IGNORECASE)
+_DRAWN = re.compile(
+    r"(?<![a-z])(?:mask|annotation|overlay|segmentation)s?(?![a-z])|^(?:labels?|gts?)$",
+    re.IGNORECASE,
+)
 _DOCUMENT = re.compile(r"/(?:readme|licen[cs]e)[^/]*$")
 
 

@@ -9,15 +9,15 @@ import numpy as np
 from eyesets._errors import EyesetsError
 from eyesets._pictures.greys import check_size, read_greys
 from eyesets._pictures.masks import as_mask, corners
-from eyesets._pictures.scaling import bounds
-from eyesets._schema.columns import Pixels, Size
+from eyesets._pictures.scaling import box_area
+from eyesets._schema.columns import MASK_FOREGROUND, Pixels, Size
 from eyesets._sources.member import Member
 from eyesets._text import counted, listing
-from eyesets._wording import option
 
 _DISC_AND_CUP = "disc_cup"
 _THREE_LEVELS = ((0, 1, 2), (0, 128, 255), (0, 127, 255))
 _MOST_CONSULTED = 50
+_REMEDY = f"give the structure's value in a column `{MASK_FOREGROUND}` of the sheet"
 
 
 def columns_of_target(target: str) -> tuple[str, ...]:
@@ -33,9 +33,20 @@ class MaskReader:
     _blank_is_dark: dict[tuple[str, Member], bool] = field(default_factory=dict)
     _usual: dict[str, bool | None] = field(default_factory=dict)
 
-    def read(self, target: str, member: Member, size: Size) -> dict[str, Pixels | None]:
+    def read(
+        self, target: str, member: Member, size: Size, foreground: int | None
+    ) -> dict[str, Pixels | None]:
+        """`foreground` is the structure's value, if the sheet gives it."""
         greys, columns = read_greys(member, by_index=True), columns_of_target(target)
         levels = _levels(greys)
+        if foreground is not None and len(columns) == 1:
+            check_size(greys, size, member)
+            if len(set(levels) - {foreground}) > 1:
+                raise EyesetsError(
+                    f"{member} holds the values {listing(map(str, levels), 4)}, but its row gives "
+                    f"{foreground} as the {MASK_FOREGROUND}. Correct either."
+                )
+            return {columns[0]: as_mask(greys == foreground)}
         if len(levels) == 1 and levels[0] in (0, 1, 255):
             self._blank_is_dark[target, member] = levels[0] == 0
             return dict.fromkeys(columns)
@@ -66,7 +77,7 @@ class MaskReader:
                 yield (
                     f"The corners of {listing(odd, 4)} are {'dark' if odd is dark else 'light'}, "
                     f"unlike those of {counted(len(usual), f'other {target} mask')}. Save them all "
-                    "with the same background."
+                    f"with the same background, or {_REMEDY}."
                 )
 
     def odd_blanks(self) -> Iterator[str]:
@@ -90,7 +101,7 @@ class MaskReader:
         if (usual := self._usual[target]) is None:
             raise EyesetsError(
                 f"{member} has corners of both its values, and no other {target} mask shows which "
-                f"is the background. Clear its corners, or pass {option('skip_invalid')}."
+                f"is the background. Leave it out, or {_REMEDY}."
             )
         return usual
 
@@ -132,14 +143,9 @@ def _disc_and_cup(greys: Pixels, levels: list[int], member: Member) -> tuple[Pix
     if len(drawn) == 1:
         return disc, None
     # Tools disagree on which level is the cup, but it always lies within the rim.
-    parts = sorted((as_mask(greys == level) for level in drawn), key=_extent)
-    if _extent(parts[0]) == _extent(parts[1]):
+    parts = sorted((as_mask(greys == level) for level in drawn), key=box_area)
+    if box_area(parts[0]) == box_area(parts[1]):
         raise EyesetsError(
             f"{member} has two levels of which neither lies in the other. Replace it."
         )
     return disc, parts[0]
-
-
-def _extent(mask: Pixels) -> int:
-    left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)
-    return (right - left) * (bottom - top)

@@ -9,6 +9,7 @@ from typing import Any
 from eyesets._custom.files import (
     Files,
     choose_photographs,
+    inner_folders,
     shown,
     sort_files,
     split_by_folder,
@@ -18,6 +19,7 @@ from eyesets._custom.files import (
 from eyesets._custom.sheet import Record, read_records
 from eyesets._errors import EyesetsError
 from eyesets._schema.plan_table import PassedOver
+from eyesets._sheets.cells import word
 from eyesets._sheets.known_ids import KnownIds
 from eyesets._sources.location import Folder
 from eyesets._sources.member import Member
@@ -36,6 +38,7 @@ class CustomCase:
     masks: dict[str, Member] = field(default_factory=dict)
     """By target."""
     values: dict[str, Any] = field(default_factory=dict)
+    mask_foreground: int | None = None
     problems: list[str] = field(default_factory=list)
 
 
@@ -115,7 +118,7 @@ def _join_records(plan: CustomPlan, files: Files, ids: KnownIds, records: Sequen
     for record in records:
         member = files.at(record.folder, record.file_name)
         case = plan.cases.get(ids.find(member.location.name if member else record.file_name) or "")
-        if case is None:
+        if case is None or not (member or _could_lie_at(case.photograph, record.file_name)):
             orphans.append(f"{quoted(record.file_name)} ({record.where})")
         elif case.record and case.record.cells != record.cells:
             case.problems.append(
@@ -135,6 +138,15 @@ def _join_records(plan: CustomPlan, files: Files, ids: KnownIds, records: Sequen
         )
 
 
+def _could_lie_at(photograph: Member, path: str) -> bool:
+    """Files get moved, but `right/1.jpg` is not `left/1.jpg`."""
+    given = [
+        word(name) for name in re.split(r"[/\\]", path)[-2:-1] if word(name) not in ("", "images")
+    ]
+    own = [word(name) for name in inner_folders(photograph) if word(name) != "images"]
+    return not given or not own or given[0] in own
+
+
 def _join_named_mask(case: CustomCase, files: Files, header: str, target: str) -> None:
     if case.record is None or (cell := case.record.cell(header)).is_empty:
         return
@@ -143,7 +155,7 @@ def _join_named_mask(case: CustomCase, files: Files, header: str, target: str) -
     else:
         case.problems.append(
             f"{case.record.where}: {cell}, which is no picture there. Give the path from the "
-            "sheet's folder, or leave it empty."
+            "sheet's folder, or leave it empty. If that column names no masks, rename it."
         )
 
 
@@ -151,7 +163,7 @@ def _join_masks(plan: CustomPlan, ids: KnownIds, target: str, masks: Sequence[Me
     orphans = []
     for member in masks:
         case = plan.cases.get(ids.find(member.location.name) or "")
-        if case is None:
+        if case is None or len({case.split, split_by_folder(member)} - {None}) > 1:
             orphans.append(member)
         elif case.masks.setdefault(target, member) is not member:
             case.problems.append(

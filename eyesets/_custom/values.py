@@ -1,7 +1,7 @@
 """What the columns of a user's sheet mean, and their values."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -23,7 +23,12 @@ SPLIT_WORDS = {
 _MOST_CLASSES = 100
 _MOST_TRAIT_VALUES = 12
 # In alphabetical order `glaucoma` would be 0 and `normal` 1, which turns every risk upside down.
-_HEALTHY = re.compile(r"normal|healthy|control|negative|neg|absent|false|no|non.*|not?[\W_].*")
+_FIRST_WORDS = (
+    r"normal|healthy|control|negative|neg|absent|false|none|no|n|-",
+    r"non.*|not?[\W_].*",
+)
+# As numbers, `007`, `+4930123` or `1E5` would be other text, and long ones would lose digits.
+_CODE = re.compile(r"0[0-9]+|\+[0-9]+|[0-9]+e[0-9]+|-?[0-9]{16,}")
 
 
 def header_for(name: str, headers: Collection[str]) -> str | None:
@@ -43,12 +48,12 @@ def read_labels(
     cells: Mapping[str, Cell], names: Mapping[str, str], origin: str
 ) -> tuple[Column, dict[str, int]]:
     """The label's column and each id's class. Numbers stay as they are, and `names` name them."""
-    filled = {id: cell for id, cell in cells.items() if not cell.is_empty}
+    # Here `none` may be a finding, and so may `-` beside `+`.
+    findings = {"none", "-"} if any("+" in cell.text for cell in cells.values()) else {"none"}
+    filled = {id: c for id, c in cells.items() if not c.is_empty or plain(c.text) in findings}
     numbers = {id: _number(cell) for id, cell in filled.items()}
     words = [cell.text for id, cell in filled.items() if numbers[id] is None]
     if words and len(words) == len(filled):
-        # Among words, `none` is a finding and not a gap.
-        filled |= {id: cell for id, cell in cells.items() if plain(cell.text) == "none"}
         return _by_words({id: cell.text for id, cell in filled.items()}, origin)
     odd = [filled[id].text for id, n in numbers.items() if n not in range(_MOST_CLASSES)]
     if odd:
@@ -73,7 +78,9 @@ def _by_words(texts: Mapping[str, str], origin: str) -> tuple[Column, dict[str, 
             f"{origin} holds {len(spellings):,} different words, over the limit of {_MOST_CLASSES} "
             f"classes. Name another column with {option('label', ...)}."
         )
-    order = sorted(spellings, key=lambda key: (not _HEALTHY.fullmatch(key), key))
+    order = sorted(
+        spellings, key=lambda key: ([not re.fullmatch(w, key) for w in _FIRST_WORDS], key)
+    )
     labels = {id: order.index(key) for id, key in keys.items()}
     return _label_column("class", [str(spellings[key]) for key in order]), labels
 
@@ -84,33 +91,40 @@ def _label_column(dtype: str, classes: Sequence[str]) -> Column:
 
 
 def read_kept(
-    header: str, records: Mapping[str, Record], taken: Iterable[str]
+    header: str, records: Mapping[str, Record], taken: Collection[str]
 ) -> tuple[Column, dict[str, Any]]:
     """Any other column: as flags or numbers if all of it is, and else as the text that it holds."""
     cells = {id: record.cell(header) for id, record in records.items()}
     filled = {id: cell for id, cell in cells.items() if not cell.is_empty}
     dtype = "string"
     values: dict[str, Any] = {id: str(cell.text) for id, cell in cells.items() if cell.text}
-    if filled and not any(_is_text(cell.text) for cell in filled.values()):
+    if filled and not _is_text([cell.text for cell in filled.values()]):
         numbers = {id: number for id, c in filled.items() if (number := _number(c)) is not None}
         if {plain(cell.text) for cell in filled.values()} <= {"true", "false"}:
             dtype, values = "bool", {id: plain(c.text) == "true" for id, c in filled.items()}
-        elif len(numbers) == len(filled) and all(n.is_integer() for n in numbers.values()):
+        elif len(numbers) == len(filled) and all(
+            n.is_integer() and abs(n) < 2**53 for n in numbers.values()
+        ):
             dtype, values = "int64", {id: int(number) for id, number in numbers.items()}
         elif len(numbers) == len(filled):
             dtype, values = "float64", numbers
     kinds = len(set(values.values()))
     is_trait = dtype in ("string", "bool") and kinds <= min(_MOST_TRAIT_VALUES, len(values) / 2)
     pictures = (NAME_OF_ROLE[role] for role in (Role.VOLUME, Role.MASK))
-    is_taken = header in taken or re.fullmatch("|".join(pictures), header)
-    name = f"{header}_in_sheet" if is_taken else str(header)
+    name = f"{header}_in_sheet" if re.fullmatch("|".join(pictures), header) else str(header)
+    while name in taken:
+        name += "_in_sheet"
     role = Role.TRAIT if is_trait else Role.OTHER
     return Column(name, dtype, "As in the sheet", role, nullable=True), values
 
 
-def _is_text(text: str) -> bool:
-    """A code such as `007`, or a long serial, would not survive as a number."""
-    return isinstance(text, Text) or re.fullmatch(r"0[0-9]+|\+?[0-9]{16,}", plain(text)) is not None
+def _is_text(texts: Sequence[str]) -> bool:
+    distinct = set(map(plain, texts))
+    tells_1_1_from_1_10 = any(
+        re.search(r"[.,][0-9]+0$", t) and t[:-1] in distinct for t in distinct
+    )
+    is_typed = any(isinstance(text, Text) for text in texts)
+    return is_typed or tells_1_1_from_1_10 or any(map(_CODE.fullmatch, distinct))
 
 
 def _number(cell: Cell) -> float | None:

@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from eyesets._cards.sections import caveats, licence_line
 from eyesets._errors import EyesetsError, UsageError, unwritable
@@ -35,7 +35,7 @@ def export(folder: StrPath, *, to: Layout, out: StrPath) -> Path:
 
     That is a new .csv, .parquet or .xlsx file for a table, and else a new or empty folder.
     """
-    if to != "table" and to not in _WRITERS:
+    if to not in get_args(Layout):
         raise UsageError(f"to must be table, {', '.join(_WRITERS)}, not {to!r}.")
     built = Folder(folder)
     if to == "table":

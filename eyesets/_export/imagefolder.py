@@ -12,7 +12,15 @@ from eyesets._console import log
 from eyesets._export.cases import each_case, photograph_name, write_new
 from eyesets._folder.folder import Folder
 from eyesets._pictures.png import encode_mask
-from eyesets._schema.columns import UNLABELLED, Column, Columns, Row, flag_of, fraction_of
+from eyesets._schema.columns import (
+    MASK_FOREGROUND,
+    UNLABELLED,
+    Column,
+    Columns,
+    Row,
+    flag_of,
+    fraction_of,
+)
 from eyesets._text import file_name, listing
 
 _NOTES = """\
@@ -35,6 +43,8 @@ def write_imagefolder(built: Folder, out: Path) -> str:
         values = built.scalars(split)
         labels = values[label.name].to_pylist()
         table = {name: pa.array([p[name] for p in paths], pa.string()) for name in paths[0]}
+        if columns.masks:  # In a close crop, a mask may cover the corners.
+            table[MASK_FOREGROUND] = pa.array([255] * len(paths))
         table["label"] = values[label.name]
         if label.classes != tuple(map(str, range(len(label.classes)))):
             names = [None if number is None else label.classes[number] for number in labels]

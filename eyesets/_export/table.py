@@ -39,6 +39,7 @@ def write_table(built: Folder, path: Path) -> str:
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     import openpyxl
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("cases")
@@ -46,7 +47,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     def as_cell(value: object) -> object:
         if not isinstance(value, str):
             return value
-        cell = WriteOnlyCell(sheet, "\n".join(map(printable, value.split("\n"))))
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda m: printable(m[0]), value))
         cell.data_type = "s"  # Or a leading = would make it a formula.
         return cell
 

@@ -76,7 +76,8 @@ def _augmented(pipeline: Pipeline, row: Mapping[str, Any]) -> Row:
         changes |= _fovea_values(moved["keypoints"], size)
     elif as_scalar(row.get("fovea_x")) or as_scalar(row.get("fovea_y")):
         changes |= UNKNOWN_FOVEA  # It lay outside to begin with, and was not moved.
-    return {name: changes.get(name, value) for name, value in row.items() if name not in _OUTDATED}
+    changes |= dict.fromkeys(_OUTDATED)
+    return {name: changes.get(name, value) for name, value in row.items()}
 
 
 def _moves_points(pipeline: Any, *, needed: bool) -> bool:
@@ -110,9 +111,9 @@ def _mask_values(row: Mapping[str, Any], moved: Mapping[str, Any], size: Size) -
         values[name], values[flag_of(name)] = kept.get(name), bool(area)
         values[fraction_of(name)] = area / pixels.size or None
     for column in declared_columns(row).values():
-        if column.height_ratio and as_scalar(row[column.name]) is not None:
-            has_both = set(column.height_ratio) <= row.keys()
-            values[column.name] = column.measure(kept) if has_both else None
+        has_both = column.height_ratio and set(column.height_ratio) <= row.keys()
+        if has_both and as_scalar(row[column.name]) is not None:
+            values[column.name] = column.measure(kept)
     return values
 
 

@@ -2,10 +2,12 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 import datasets
+import pandas as pd
+from pandas.api.types import is_list_like
 
 from eyesets._arguments import as_scalar, whole_number
 from eyesets._console import log
@@ -116,26 +118,31 @@ def _links(dataset: datasets.Dataset, ids: Sequence[str], groups: Any) -> list[l
         if groups not in dataset.column_names:
             raise UsageError(f"groups names `{groups}`, which is no column of these rows.")
         return _same(dataset.select_columns(groups).with_format("arrow")[:][groups].to_pylist())
-    if hasattr(groups, "iloc") and groups.ndim == 1:  # A Series, in which pandas has its own null.
-        groups = groups.astype(object).where(groups.notna(), None)
-        if any(isinstance(id, str) for id in groups.index):
-            groups = groups.to_dict()
-    values = (
-        list(groups) if isinstance(groups, Iterable) and not hasattr(groups, "columns") else None
-    )
+    if isinstance(groups, pd.Series) and any(isinstance(key, str) for key in groups.index):
+        groups = groups.to_dict()
+    is_listing = isinstance(groups, Iterable) and not isinstance(groups, pd.DataFrame)
+    values: list[Any] = [None]
+    if is_listing:
+        values = list(groups.values() if isinstance(groups, Mapping) else groups)
+    # A tuple for each row, such as (site, patient), is a value.
+    is_by_row = len(values) == len(ids) and all(isinstance(value, tuple) for value in values)
+    if not is_by_row and all(is_list_like(as_scalar(value)) for value in values):
+        return _unless_none(_of_ids(ids, values), values, ids)
     if isinstance(groups, Mapping):
-        values = _by_value(groups.items())
-    if values is not None and all(isinstance(value, list | tuple | set) for value in values):
-        links = _of_ids(ids, values)
-        if values and not links:  # Right where all the groups lie in another split.
-            log.warning("groups has none of these rows' ids, such as %r.", ids[0])
-        return links
-    if values is None or len(values) != len(ids):
+        keyed = _by_value(zip(groups, values, strict=True))
+        return _unless_none(_of_ids(ids, keyed), keyed, ids)
+    if not is_listing or len(values) != len(ids):
         raise UsageError(
             f"groups must be a column's name, a value for each of the {len(ids)} rows, a dict by "
             "id, or lists of ids."
         )
     return _same(values)
+
+
+def _unless_none(links: list[list[int]], given: Sized, ids: Sequence[str]) -> list[list[int]]:
+    if given and not links:  # Right where all the groups lie in another split.
+        log.warning("groups has none of these rows' ids, such as %r.", ids[0])
+    return links
 
 
 def _of_ids(ids: Sequence[str], groups: Iterable[Iterable[str]]) -> list[list[int]]:
@@ -151,6 +158,6 @@ def _by_value(pairs: Iterable[tuple[Any, Any]]) -> list[list[Any]]:
     """The keys that share each value. A null or an empty text is shared with nobody."""
     keys = defaultdict(list)
     for key, value in pairs:
-        if (value := as_scalar(value)) not in (None, ""):
+        if (value := as_scalar(value)) is not pd.NA and value not in (None, ""):
             keys[value].append(key)
     return list(keys.values())

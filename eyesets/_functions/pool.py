@@ -4,9 +4,11 @@ from typing import Any
 
 import datasets
 
+from eyesets._console import log
 from eyesets._errors import UsageError
 from eyesets._functions.roles import POOL_COLUMN, named_as
 from eyesets._schema.columns import Role
+from eyesets._text import listing
 
 _ID = "image_id"
 
@@ -30,8 +32,19 @@ def pool(**splits: datasets.Dataset) -> datasets.Dataset:
                     "mean different things. Rename it in one of them, as in "
                     f'{name}.rename_column("{column}", "{name}_{column}").'
                 )
+    numbered = [name for name, part in parts.items() if _has_plain_labels(part)]
+    if len(numbered) > 1:
+        log.warning(
+            "%s share the column `label`. Rename it in one if its numbers mean other things.",
+            listing(numbered),
+        )
     joined = datasets.concatenate_datasets(list(parts.values()), info=datasets.DatasetInfo())
     return joined.select_columns(list(dict.fromkeys([_ID, POOL_COLUMN, *seen])))
+
+
+def _has_plain_labels(part: datasets.Dataset) -> bool:
+    is_plain = isinstance(part.features.get("label"), datasets.Value)
+    return is_plain and part.data["label"].null_count < len(part.data)
 
 
 def _marked(name: str, split: datasets.Dataset) -> datasets.Dataset:

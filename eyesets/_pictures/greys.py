@@ -26,6 +26,8 @@ def read_greys(member: Member, *, lossy: bool = False, by_index: bool = False) -
         picture = Image.open(cast("IO[bytes]", file), formats=_FORMATS + ["JPEG"] * lossy)
         check_pixel_count(picture.size, member)
         check_upright(picture, member)
+        if picture.format in ("PNG", "TIFF") and getattr(picture, "n_frames", 1) > 1:
+            raise EyesetsError(f"{member} has several pages, but a mask is one. Save each alone.")
         if picture.format == "BMP" and picture.mode in ("1", "L"):
             return _grey_bmp(picture, data, member)
         if by_index and picture.mode == "P" and _has_colours(picture):

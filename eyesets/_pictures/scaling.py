@@ -20,6 +20,11 @@ def bounds(mask: Pixels) -> tuple[int, int, int, int] | None:
     return int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1
 
 
+def box_area(mask: Pixels) -> int:
+    left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)
+    return (right - left) * (bottom - top)
+
+
 def resample(
     picture: Image.Image, box: Box, size: tuple[int, int], how: Image.Resampling
 ) -> Image.Image:

@@ -24,25 +24,19 @@ class Field(TypedDict):
     key: str
     title: str
     kind: Kind
+    unit: str
     plotted: bool
 
 
-_TITLES = {
-    "fovea_x": "fovea x (px)",
-    "fovea_y": "fovea y (px)",
-    "width": "width (px)",
-    "height": "height (px)",
-    "vcdr": "vCDR",
-    "mean_deviation": "mean deviation (dB)",
-}
+_UNITS = dict.fromkeys(("fovea_x", "fovea_y", "width", "height"), "px") | {"mean_deviation": "dB"}
 
 
-def field(key: str, title: str, kind: Kind, *, plotted: bool = False) -> Field:
-    return {"key": key, "title": title, "kind": kind, "plotted": plotted}
+def field(key: str, title: str, kind: Kind, unit: str = "", *, plotted: bool = False) -> Field:
+    return {"key": key, "title": title, "kind": kind, "unit": unit, "plotted": plotted}
 
 
 def title_of(name: str) -> str:
-    return _TITLES.get(name, name.replace("_", " "))
+    return "vCDR" if name == "vcdr" else name.replace("_", " ")
 
 
 def case_fields(columns: Columns) -> Iterator[Field]:
@@ -52,8 +46,10 @@ def case_fields(columns: Columns) -> Iterator[Field]:
         is_number = column.dtype.startswith(("int", "uint", "float"))
         is_trait = column.role is Role.TRAIT or column.dtype in ("bool", "class")
         kind: Kind = "number" if is_number else "trait" if is_trait else "text"
-        is_measure = is_number and not column.name.startswith(("fovea_", "width", "height"))
-        yield field(column.name, title_of(column.name), kind, plotted=is_measure)
+        unit = _UNITS.get(column.name, "")
+        yield field(
+            column.name, title_of(column.name), kind, unit, plotted=is_number and unit != "px"
+        )
     yield field(":size", "native size", "trait")
     yield field(":fovea", "fovea", "trait")
     yield field(":copies", "copies", "trait")

@@ -74,13 +74,13 @@ def _errors(rules: Rules, values: Row, case: Row, span: tuple[float, float]) -> 
 def _fields(rules: Rules) -> list[Field]:
     label, unit = (
         rules.columns.label,
-        "share of the frame" if rules.scoring.normalised_fovea else "px",
+        "of the frame" if rules.scoring.normalised_fovea else "px",
     )
     fields = [
-        field(MISTAKE, "mistake (0 to 1)", "number"),
-        field(":risk", f"predicted risk of {label.classes[-1]}", "number"),
+        field(MISTAKE, "mistake", "number", "of 1"),
+        field(":risk", f"risk of {label.classes[-1]}", "number"),
         field(":guess", "predicted class", "trait"),
-        field(":fovea_distance", f"fovea distance ({unit})", "number", plotted=True),
+        field(":fovea_distance", "fovea distance", "number", unit, plotted=True),
     ]
     for name in map(target, rules.columns.masks):
         fields.append(field(f":{name}_dice", f"{title_of(name)} Dice", "number", plotted=True))

@@ -12,31 +12,35 @@ from eyesets._schema.columns import Pixels
 Points = NDArray[np.int64]
 
 _LONGEST_SIDE = 1100
-_MOST_STEPS = 12_000
+_MOST_STEPS = 20_000
 _TOLERANCE = 1.0  # Pixels; a staircase strays less from its slope.
 _SMALL_LOOP = 24
 
 
-def outline_path(mask: Pixels) -> str:
+def outline_path(mask: Pixels, most_bytes: int) -> str:
     """In the mask's pixels, from their corners. Large or ragged masks are traced more coarsely."""
     if (box := bounds(mask)) is None:
         return ""
     left, top, right, bottom = box
-    step = math.ceil(max(right - left, bottom - top) / _LONGEST_SIDE)
+    part = mask[top:bottom, left:right]
+    step = math.ceil(max(part.shape) / _LONGEST_SIDE)
     while True:
-        size = math.ceil((right - left) / step), math.ceil((bottom - top) / step)
-        part = mask[top:bottom, left:right]
-        if step > 1:
-            part = scale_mask(part, (0, 0, size[0] * step, size[1] * step), size)
-        starts, ends = _steps(part > 0)
+        size = math.ceil(part.shape[1] / step), math.ceil(part.shape[0] / step)
+        coarse = (
+            scale_mask(part, (0, 0, size[0] * step, size[1] * step), size) if step > 1 else part
+        )
+        starts, ends = _steps(coarse > 0)
         if len(starts) <= _MOST_STEPS:
-            break
+            loops = (_simplified(loop) * step + (left, top) for loop in _loops(starts, ends))
+            path = "".join(map(_closed_path, loops))
+            if len(path) <= most_bytes or size == (1, 1):
+                return path
         step *= 2
-    loops = (_simplified(loop) * step + (left, top) for loop in _loops(starts, ends))
-    return "".join(
-        f"M{loop[0, 0]} {loop[0, 1]}l{' '.join(map(str, np.diff(loop, axis=0).flat))}z"
-        for loop in loops
-    ).replace(" -", "-")
+
+
+def _closed_path(points: Points) -> str:
+    moves = " ".join(map(str, np.diff(points, axis=0).flat)).replace(" -", "-")
+    return f"M{points[0, 0]} {points[0, 1]}l{moves}z"
 
 
 def _steps(inside: NDArray[np.bool_]) -> tuple[Points, Points]:

@@ -14,7 +14,7 @@ from eyesets._report.outline import outline_path
 from eyesets._schema.columns import Column, Columns, Masks, Role, Row, target
 
 # By the bytes that there are for it, the photograph's longer side and its quality.
-_GRADES = ((150_000, 1600, 75), (70_000, 1280, 65), (0, 1024, 50))
+_GRADES = ((120_000, 1600, 80), (60_000, 1280, 75), (0, 1024, 72))
 _CLOSE_UP_SIDE = 400
 _DISCS_ACROSS = 2
 _SCAN_WIDTH = 384
@@ -25,9 +25,10 @@ _SMALLEST_SIDE = 32
 
 def pictures_of(columns: Columns, row: Row, predicted: Masks, budget: int) -> Row:
     masks = {name: decode_mask(row[name]) for name in columns.masks if row[name] is not None}
+    each = budget // 3 // max(len(masks) + len(predicted), 1)
     found: Row = {
-        "outlines": {target(name): outline_path(mask) for name, mask in masks.items()},
-        "predicted": {target(name): outline_path(mask) for name, mask in predicted.items()},
+        "outlines": {target(name): outline_path(mask, each) for name, mask in masks.items()},
+        "predicted": {target(name): outline_path(mask, each) for name, mask in predicted.items()},
     }
     with decoding(row[columns.id]):
         picture = open_picture(row[columns.photograph], "RGB")

@@ -23,6 +23,8 @@ PHOTOGRAPH_MODES = ("RGB", "RGBA", "L", "LA", "P")
 """Those that load as RGB without being clipped."""
 UNLABELLED = "unlabelled"
 PATIENT = "patient_id"
+MASK_FOREGROUND = "mask_foreground"
+"""A column of a user's sheet, for masks whose corners do not show their background."""
 UNKNOWN_FOVEA: Row = {"fovea_x": None, "fovea_y": None, "fovea_visible": None}
 
 

@@ -13,19 +13,23 @@ _USUAL_SCALE = 0.8, 1.25
 
 
 def cautions(compared: Sequence[Comparison], foreground: str | None) -> Iterator[str]:
-    foreground = foreground or "black"
+    """Without a `foreground`, the masks' corners have decided it."""
     other = "white" if foreground == "black" else "black"
+    remedy = f"If the files show the structure in {other}, pass {option('foreground', other)}."
+    if foreground is None:
+        remedy = "Check that those files have the same background as the others."
     for mask in dict.fromkeys(name for item in compared for name in item.is_empty):
         if ids := [item.id for item in compared if item.looks_inverted.get(mask)]:
             yield (
                 f"`{mask}` looks inverted for {listing(ids, 4)}: all four corners are foreground. "
-                f"If the files show the structure in {other}, pass {option('foreground', other)}."
+                f"{remedy}"
             )
         empty = [item.is_empty[mask] for item in compared if mask in item.is_empty]
         if all(empty):
             yield (
                 f"`{mask}` reads as empty in all {counted(len(empty), 'prediction')}. In a file, "
-                f"the structure must be nearer to {foreground} than to the other levels."
+                f"the structure must be nearer to {foreground or 'its colour'} than to the other "
+                "levels."
             )
     if scales := [item.fovea_scale for item in compared if item.fovea_scale]:
         x, y = np.median(scales, axis=0)

@@ -19,8 +19,10 @@ from eyesets._score.metrics import Estimate, Values, difference, estimate
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Metrics, Rules
 from eyesets._score.scores import Scores
-from eyesets._text import printable
+from eyesets._text import printable, quoted
 from eyesets._wording import option
+
+_UPSIDE_DOWN = 0.3
 
 
 def score(
@@ -71,10 +73,16 @@ def scored(
     metrics = _estimates(wanted, compared)
     warnings = [
         *_unscored(rules, wanted, metrics, compared, split),
-        *cautions(compared, foreground),
+        *cautions(compared, foreground or rules.usual_foreground),
     ]
     if not metrics:
         raise EyesetsError("\n".join(warnings) or f"{built} has no classes to score a label on.")
+    if "auc" in metrics and metrics["auc"].value < _UPSIDE_DOWN:
+        warnings.append(
+            "The AUC is far below chance. What was read counts as the risk of "
+            f"{quoted(rules.columns.label.classes[1])}: check that it is not another's, or a "
+            "confidence."
+        )
     if built.manifest.resize:
         warnings.append(f"{built} is resized, so masks and points were compared in its own pixels.")
     for warning in warnings:
@@ -157,7 +165,10 @@ def _add_baseline(
         if found := difference(statistic, _terms(compared, name), _terms(theirs, name)):
             scores.differences[name] = found
     scores.read |= {f"the baseline's {task}": list(other.read[task]) for task in sorted(other.read)}
-    notes = [f"In the baseline, {caution}" for caution in cautions(theirs, foreground)]
+    notes = [
+        f"In the baseline, {caution}"
+        for caution in cautions(theirs, foreground or rules.usual_foreground)
+    ]
     if lacking := [name for name in scores.metrics if name not in scores.differences]:
         notes.append(f"The baseline has no {', '.join(lacking)} to compare with.")
     for note in notes:

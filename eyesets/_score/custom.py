@@ -35,11 +35,17 @@ def _folder(format: MaskFormat) -> str:
 def _ways_to_predict(label: Column) -> tuple[Annotation, ...]:
     names = [(name, str(n)) if word(name) else (str(n),) for n, name in enumerate(label.classes)]
     as_a_class = Annotation(label.name, ((label.name,),), partial(_class_or_risk, label))
-    if len(names) == 2:
-        return Annotation(
-            label.name, (("risk", *names[1]),), as_a_class.parse, is_risk=True
-        ), as_a_class
-    return as_a_class, Annotation(label.name, tuple(names), _likeliest)
+    if len(names) != 2:
+        return as_a_class, Annotation(label.name, tuple(names), _likeliest)
+    as_a_risk = Annotation(label.name, (("risk", *names[1]),), as_a_class.parse, is_risk=True)
+    return as_a_risk, as_a_class, Annotation(label.name, tuple(names), _second_probability)
+
+
+def _second_probability(*cells: Cell) -> float:
+    first, second = (cell.number() for cell in cells)
+    if min(first, second) < 0 or abs(first + second - 1) > 0.02:
+        raise CellError(f"{' and '.join(map(str, cells))}, which are not probabilities")
+    return second
 
 
 def _class_or_risk(label: Column, cell: Cell) -> float:

@@ -54,6 +54,6 @@ def _nothing_found(rules: Rules, paths: Sequence[Path]) -> str:
     return (
         f"{listing(map(str, paths)) or 'The call'} holds no {rules.title} predictions. "
         f"Expected a sheet with columns like {' or '.join(f'({h})' for h in headers)}, or folders "
-        f"of masks like {listing(rules.submission.masks, 3) or 'the challenge took'}, or those of "
+        f"of masks like {listing(rules.submission.masks, 3) or 'disc/{id}.png'}, or those of "
         f"nnU-Net with their {LEGEND}."
     )

@@ -3,22 +3,19 @@
 import re
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
-
-import numpy as np
 
 from eyesets._console import log
 from eyesets._errors import EyesetsError
-from eyesets._pictures.greys import check_size, read_greys
-from eyesets._pictures.masks import MaskFormat, as_mask, corners
+from eyesets._pictures.masks import MaskFormat
 from eyesets._plan.finds import is_noise
 from eyesets._plan.places import PICTURE_SUFFIX
-from eyesets._schema.columns import Pixels, Size
+from eyesets._score.mask_files import MaskFiles, OwnMaskFiles
 from eyesets._score.nnunet import LEGEND, read_classes, read_legends, regions_for
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._sheets.grids import SHEET_SUFFIX
 from eyesets._sheets.readings import preview_table, read_table
+from eyesets._sources.location import Folder
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Interest
 from eyesets._text import listing, quoted
@@ -37,6 +34,7 @@ def add_files(
     pattern = layout.id_pattern if layout else "[^/]+"
     places = [(place.format, place.compiled(pattern)) for place in rules.scoring.masks]
     legends = read_legends(members, rules.columns)
+    folders: dict[tuple[Folder, MaskFormat], MaskFiles] = {}
     for member in members:
         location, is_picture = member.location, re.search(PICTURE_SUFFIX, member.key)
         id = rules.ids.id_in(location.name) if is_picture else None
@@ -51,10 +49,12 @@ def add_files(
                 )
         elif format and match:
             id = id or (layout and rules.ids.id_in(match["id"])) or quoted(location.name)
-            reader = partial(_read_file, member, format, foreground, by_corners=layout is None)
             source = "/".join(location.parts[member.key.count("/", 0, match.start()) : -1])
+            kind = MaskFiles if layout else OwnMaskFiles
+            files = folders.setdefault((location.folder, format), kind(format, foreground))
+            files.members.append(member)
             for name in format.columns:
-                predictions.add(name, id, reader, str(member), f"{source}/")
+                predictions.add(name, id, partial(files.read, member), str(member), f"{source}/")
         elif layout and is_noise(location, layout):
             continue
         elif not (_add_sheet(predictions, rules, member) or regions or location.name == LEGEND):
@@ -95,26 +95,3 @@ def _add_sheet(predictions: Predictions, rules: Rules, member: Member) -> bool:
         if reading.fault:
             predictions.problems.append((reading.id, reading.problem))
     return True
-
-
-def _read_file(
-    member: Member, format: MaskFormat, foreground: str | None, size: Size, *, by_corners: bool
-) -> dict[str, Pixels]:
-    """`by_corners` is for a custom build, whose predictions follow no challenge's rule."""
-    greys = read_greys(member, lossy=True)
-    check_size(greys, size, member)
-    if 0 < greys.max() <= len(format.columns):
-        if not by_corners:
-            raise EyesetsError(
-                f"{member} holds class numbers, which are all black. Save it as 0 to 255 or, if "
-                f"nnU-Net wrote it, put that dataset's {LEGEND} beside it."
-            )
-        greys, foreground = np.array(format.greys, np.uint8)[greys], "black"
-    if by_corners and foreground is None and np.median(corners(greys)) < 128:
-        foreground = "white"
-    darkness = np.invert(greys) if foreground == "white" else greys
-    # Halfway between the levels, so that an interpolated grey counts as the nearest one.
-    limits = ((lighter + darker + 1) // 2 for lighter, darker in pairwise(format.greys))
-    return {
-        name: as_mask(darkness < limit) for name, limit in zip(format.columns, limits, strict=True)
-    }

@@ -66,6 +66,10 @@ class Rules:
         )
 
     @property
+    def usual_foreground(self) -> str | None:
+        return "black" if self.layout else None
+
+    @property
     def label_is_a_risk(self) -> bool:
         return any(item.is_risk for item in self.scoring.label)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from eyesets._sheets.cells import plain
 from eyesets._sheets.format import Annotation, SheetFormat
+from eyesets._text import file_name
 
 ID_HEADERS = (
     *("file_name", "image_id", "sample_id", "imgName", "ImageName"),
@@ -35,7 +36,7 @@ class KnownIds:
         self._by_spelling: list[dict[str, str | None]] = [{} for _ in _SPELLINGS]
         for id in ids:
             for spell, found in zip(_SPELLINGS, self._by_spelling, strict=True):
-                if key := spell(id):
+                for key in filter(None, {spell(id), spell(file_name(id))}):
                     found[key] = id if found.get(key, id) == id else None
 
     def find(self, text: str) -> str | None:
@@ -43,6 +44,8 @@ class KnownIds:
         name = re.split(r"[/\\]", text.rstrip("/\\"))[-1]
         candidates = PICTURE_ENDING.sub("", name), name, text
         for spell, found in zip(_SPELLINGS, self._by_spelling, strict=True):
+            if spell is _as_a_number and PICTURE_ENDING.search(name):
+                break  # No spreadsheet has changed a whole file name.
             for key in map(spell, candidates):
                 if key in found:
                     return found[key]

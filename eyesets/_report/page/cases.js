@@ -23,10 +23,11 @@ function short(number) {
   return String(Number(Math.abs(number) >= 10 ? number.toFixed(1) : number.toPrecision(3)));
 }
 
-const amount = (field, value) => (field.kind === "share" ? `${short(100 * value)}%` : short(value));
+const bare = (field, value) => (field.kind === "share" ? `${short(100 * value)}%` : short(value));
+const amount = (field, value) => `${bare(field, value)} ${field.unit}`.trim();
 
 function inWords(field, value) {
   if (value === null) return "unknown";
   if (field.kind === "share") return value ? `${amount(field, value)} of the frame` : "none";
-  return isNumber(field) ? short(value) : value;
+  return isNumber(field) ? amount(field, value) : value;
 }

@@ -38,9 +38,9 @@ function histogram(field) {
   const tallest = Math.max(...bins.map((bin) => bin.length));
   const bars = bins.map((bin, index) => bin.length && barOf(field, bin, LEFT + (WIDE * index) / BINS, tallest));
   const ticks = (high > low ? [0, 0.5, 1] : [0]).map((share) =>
-    text(LEFT + WIDE * share, 174, "middle", amount(field, Number(fromAxis(low + share * (high - low)).toPrecision(3)))));
+    text(LEFT + WIDE * share, 174, "middle", bare(field, Number(fromAxis(low + share * (high - low)).toPrecision(3)))));
   const median = (items[(items.length - 1) >> 1][key] + items[items.length >> 1][key]) / 2;
-  const note = `${isShare ? "Share of the frame, log scale. " : ""}${items.length} cases, median ${amount(field, median)}.`;
+  const note = `${isShare ? "Of the frame, log scale. " : ""}${items.length} cases, median ${amount(field, median)}.`;
   return figureOf(field.title, note, svg("path", { class: "axis", d: `M${LEFT} ${TOP}v${HIGH}h${WIDE}` }),
     text(LEFT - 5, TOP + 8, "end", tallest), text(LEFT - 5, TOP + HIGH, "end", 0), bars, ticks);
 }

@@ -11,6 +11,7 @@ function openCase(item) {
   stage.replaceChildren(pictureOf(item, pictures));
   byId("details").replaceChildren();
   filled(byId("details"), {}, [
+    html("p", { id: "summary" }, html("b", {}, `${item[":split"]}, ${item[":label"]}`), html("small", {}, summaryOf(item))),
     pictures?.scans && scanSlider(pictures),
     pictures?.closeUp && html("figure", { id: "close-up" }, pictureOf(item, pictures, pictures.closeUp),
       html("figcaption", {}, html("small", {}, "The disc, close up"))),
@@ -44,8 +45,8 @@ function scanSlider({ scans, scanCount, enFace }) {
   const show = () => {
     const { number, picture } = scans[slider.value];
     Object.assign(image, { src: picture, alt: `B-scan ${number}` });
-    const part = scans.length < scanCount ? `; ${scans.length} are on this page` : "";
-    caption.textContent = `B-scan ${number} of 0 to ${scanCount - 1}${part}`;
+    const part = scans.length < scanCount ? `, of which this page has ${scans.length}` : "";
+    caption.textContent = `B-scan ${number} (0 to ${scanCount - 1}${part}). The scale in depth is assumed.`;
     line.style.top = `${(100 * (number + 0.5)) / scanCount}%`;
   };
   slider.value = scans.length >> 1;
