@@ -62,7 +62,7 @@ class Bench:
         return self.run(sys.executable, "-m", "eyesets", *arguments)
 
     def job(self, *arguments: object) -> Run:
-        return self.run(sys.executable, HERE / "benchmark_jobs.py", *arguments)
+        return self.run(sys.executable, HERE / "benchmarks" / "jobs.py", *arguments)
 
     def clear(self) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)

@@ -169,7 +169,7 @@ def open_plainly(folder: str) -> None:
 
 def first_row(folder: str, work: str) -> None:
     """Publish to the tests' loopback Hub, and print the bytes that streaming one row costs."""
-    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+    sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
     hub = import_module("hub").Hub(f"{work}/blobs")
     environment = os.environ | hub.environment(f"{work}/home")
     publish = [sys.executable, "-m", "eyesets", "publish", folder, "me/data"]
