@@ -3,7 +3,6 @@
 import io
 import json
 import logging
-import os
 import sys
 import warnings
 from dataclasses import asdict
@@ -268,8 +267,6 @@ class _Warnings(logging.Handler):
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Arrow's allocator would reserve 1 GB of addresses, half of what a capped job may have. In KiB.
-    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", str(256 * 1024))
     # Pillow warns a little below the limit that is checked here.
     warnings.filterwarnings("ignore", message=".*decompression bomb")
     log = logging.getLogger("eyesets")

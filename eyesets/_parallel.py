@@ -4,7 +4,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
 from typing import TypeVar
 
 from eyesets._arguments import whole_number
@@ -13,7 +12,7 @@ from eyesets._limits import MB
 T = TypeVar("T")
 R = TypeVar("R")
 
-_BYTES_IN_FLIGHT = 160 * MB
+_BYTES_IN_FLIGHT = 280 * MB
 _MOST_DEFAULT_WORKERS = 8
 
 
@@ -32,7 +31,6 @@ def ordered_map(
 ) -> Iterator[R]:
     """Map on threads and yield in order, running ahead by a few items or a bounded weight."""
     workers = worker_count(workers)
-    _keep_freed_memory()
     pending: deque[tuple[Future[R], int]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:
@@ -48,12 +46,3 @@ def ordered_map(
             yield pending.popleft()[0].result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Spare a million page faults, from each picture's buffers going back to the kernel.
-
-    glibc keeps freed memory up to twice the largest block under 32 MiB that it has freed.
-    """
-    bytes(31 * MB)

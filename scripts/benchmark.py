@@ -1,6 +1,7 @@
 """Measures speed and memory on full-size synthetic archives, as ratios within one run.
 
-Needs Linux and about 25 GB of disk. The drawn inputs stay in the work folder for the next run.
+Needs Linux, the test extra, PyTorch, Chromium and about 25 GB of disk. The drawn inputs stay in the
+work folder for the next run.
 """
 
 import argparse
@@ -9,8 +10,9 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -46,6 +48,7 @@ class Bench:
             "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
             "PYTHONPATH": str(HERE.parent / "tests" / "loopback_only"),
         }
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled.
         os.sync()
         start = time.perf_counter()
         with (self.work / "errors.log").open("w") as errors:
@@ -61,8 +64,8 @@ class Bench:
     def eyesets(self, *arguments: object) -> Run:
         return self.run(sys.executable, "-m", "eyesets", *arguments)
 
-    def job(self, *arguments: object) -> Run:
-        return self.run(sys.executable, HERE / "benchmarks" / "jobs.py", *arguments)
+    def job(self, script: str, *arguments: object) -> Run:
+        return self.run(sys.executable, HERE / "benchmarks" / f"{script}.py", *arguments)
 
     def clear(self) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)
@@ -70,80 +73,114 @@ class Bench:
 
     def drawn(self, name: str, job: str, argument: int) -> Path:
         if not (self.work / name).exists():
-            self.job(job, self.scratch / name, argument)
+            self.clear()
+            self.job("inputs", job, self.scratch / name, argument)
             (self.scratch / name).rename(self.work / name)
         return self.work / name
 
-    def build_palm(self) -> Run:
+    def source(self, name: str) -> Path:
+        if name == "palm":
+            return self.drawn("PALM.zip", "draw_palm", 1)
+        return self.drawn("gamma-40", "draw_gamma", 40)
+
+    def build(self, name: str, *flags: object, without: str | None = None) -> Run:
+        arguments = "build", name, self.source(name), "--partial", "--out", self.out, *flags
         self.clear()
-        return self.eyesets(
-            "build", "palm", self.drawn("PALM.zip", "draw_palm", 1), "--out", self.out
-        )
+        return self.job("untricked", without, *arguments) if without else self.eyesets(*arguments)
 
-    def build_gamma(self, cases: int = 40, format: str = "arrow") -> Run:
+    def floor(self, name: str) -> Run:
+        source = self.source(name)
         self.clear()
-        source = self.drawn(f"gamma-{cases}", "draw_gamma", cases)
-        return self.eyesets(
-            "build", "gamma", source, "--partial", "--out", self.out, "--format", format
-        )
+        return self.job("floor", source, self.out)
+
+    def build_clinic(self, count: int) -> Run:
+        source = self.drawn(f"clinic-{count}", "draw_clinic", count)
+        self.clear()
+        return self.eyesets("build", "custom", source, "--out", self.out)
+
+    def numbers(self, job: str, *arguments: object) -> list[float]:
+        return list(map(float, self.job("jobs", job, *arguments).printed))
 
 
-def middle(runs: list[Run]) -> Run:
+def middle(runs: Sequence[Run]) -> Run:
     return Run(median(run.seconds for run in runs), max(run.megabytes for run in runs), [])
 
 
-def seconds_to_flush() -> float:
-    start = time.perf_counter()
-    os.sync()
-    return time.perf_counter() - start
+def paired(first: Callable[[], Run], second: Callable[[], Run], times: int) -> str:
+    """Each pair runs back to back, so that both meet the machine in the same state."""
+    pairs = [(first(), second()) for _ in range(times)]
+    ratios = sorted(b.seconds / a.seconds for a, b in pairs)
+    runs = " and ".join(str(middle(side)) for side in zip(*pairs, strict=True))
+    return f"{runs}: {median(ratios):.2f} times ({ratios[0]:.2f} to {ratios[-1]:.2f})"
 
 
-def palm(bench: Bench) -> None:
-    ours = middle([bench.build_palm() for _ in range(3)])
-    archive = bench.work / "PALM.zip"
-    print(
-        f"PALM, {size_in_mb(archive):,.0f} MB zip: {ours}, "
-        f"{size_in_mb(bench.scratch):,.0f} MB of disk"
-    )
-    print(f"  verify: {bench.eyesets('verify', bench.out)}")
+def floor(bench: Bench) -> None:
+    for name in ("palm", "gamma"):
+        bench.build(name)  # Brings the source into the page cache.
+        found = paired(partial(bench.floor, name), partial(bench.build, name), 5)
+        print(f"{name}, {size_in_mb(bench.source(name)):,.0f} MB; the floor and the build: {found}")
+        digests = {path.name for path in (bench.out / "data").iterdir()}
+        many = bench.build(name, "--workers", 8)
+        assert digests == {path.name for path in (bench.out / "data").iterdir()}
+        print(
+            f"  the same bytes with 8 workers: {many}; verify: {bench.eyesets('verify', bench.out)}"
+        )
+
+
+def plain(bench: Bench) -> None:
+    ours, disk = bench.build("palm"), size_in_mb(bench.scratch)
     bench.clear()
-    quarter = bench.drawn("PALM-quarter.zip", "draw_palm", 4)
-    small = bench.eyesets("build", "palm", quarter, "--partial", "--out", bench.out)
-    print(f"  a quarter of it: {small}")
-    bench.clear()
-    plain = bench.job("plain_build", archive, bench.out)
-    print(f"  plain: {plain}, {size_in_mb(bench.scratch):,.0f} MB of disk")
-    print(f"  {plain.seconds / ours.seconds:.1f} times faster")
+    theirs = bench.job("jobs", "plain_build", bench.source("palm"), bench.out)
+    print(f"PALM: {ours}, {disk:,.0f} MB of disk")
+    print(f"  the usual script: {theirs}, {size_in_mb(bench.scratch):,.0f} MB of disk")
+    print(f"  {theirs.seconds / ours.seconds:.1f} times faster")
 
 
-def gamma(bench: Bench) -> None:
-    builds, copies, flushed, source = [], [], [], bench.work / "gamma-40"
-    for _ in range(5):
-        builds.append(bench.build_gamma())
-        build_on_disk = builds[-1].seconds + seconds_to_flush()
-        bench.clear()
-        copies.append(bench.run("cp", "-r", source, bench.out))
-        flushed.append(build_on_disk / (copies[-1].seconds + seconds_to_flush()))
-    ours, copy = middle(builds), middle(copies)
-    print(f"GAMMA, 40 cases, {size_in_mb(source):,.0f} MB: {ours}; cp -r: {copy.seconds:.1f} s")
-    print(f"  {ours.seconds / copy.seconds:.2f} times the time of cp -r")
-    print(f"  {median(flushed):.2f} times, with both flushed to disk")
-    print(f"  4 cases: {bench.build_gamma(4)}")
-    for format in ("parquet", "arrow"):
-        bench.build_gamma(format=format)
-        print(f"  load_dataset of {format}: {bench.job('open_plainly', bench.out)}")
-    row, part = map(float, bench.job("slices", bench.out).printed)
-    print(
-        f"  a row: {row * 1e3:.0f} ms; 32 slices: {part * 1e3:.0f} ms, "
-        f"{row / part:.1f} times faster"
-    )
+def tricks(bench: Bench) -> None:
+    uses = {"jpeg": "gamma", "arrow": "gamma", "png": "palm", "bmp": "palm", "process": "palm"}
+    for trick, name in uses.items():
+        builds = (partial(bench.build, name, without=without) for without in ("none", trick))
+        print(f"{name} with and without the {trick} trick: {paired(next(builds), next(builds), 3)}")
+
+
+def loaders(bench: Bench) -> None:
+    bench.build("gamma", "--format", "parquet")
+    print(f"GAMMA, load_dataset of Parquet: {bench.job('jobs', 'open_plainly', bench.out)}")
+    bench.build("gamma")
+    print(f"  of Arrow: {bench.job('jobs', 'open_plainly', bench.out)}")
+    row, part = bench.numbers("slices", bench.out)
+    print(f"  a row: {row:.2f} s; 32 slices: {part:.3f} s, {row / part:.1f} times faster")
+    small = bench.scratch / "small"
+    sizes = "--size", 512, "--oct-slices", 32, "--oct-size", 256
+    print(f"  resize: {bench.eyesets('resize', bench.out, *sizes, '--out', small)}")
+    ours, usual, frugal = bench.numbers("loaders", bench.source("gamma"), small)
+    print(f"  an epoch: {ours:.2f} s; reading 256 B-scans: {usual:.1f} s, {usual / ours:.1f} times")
+    print(f"  reading only the 32: {frugal:.1f} s, {frugal / ours:.1f} times")
+
+
+def custom(bench: Bench) -> None:
+    quarter, whole = bench.build_clinic(25_000), bench.build_clinic(100_000)
+    print(f"25,000 small photographs: {quarter}; 100,000: {whole}")
+    print(f"  {whole.seconds / quarter.seconds:.1f} times as long")
+
+
+def export(bench: Bench) -> None:
+    for name, layouts in {"gamma": ["nifti"], "palm": ["imagefolder", "coco"]}.items():
+        bench.build(name)
+        run = bench.job("jobs", "table", bench.out)
+        imports, call = map(float, run.printed)
+        print(
+            f"{name}, table: {call:.2f} s after {imports:.2f} s of imports, {run.megabytes:.0f} MB"
+        )
+        for to in layouts:
+            out = bench.scratch / to
+            print(f"  {to}: {bench.eyesets('export', bench.out, '--to', to, '--out', out)}")
 
 
 def stream(bench: Bench) -> None:
-    builds: dict[str, Callable[[], Run]] = {"PALM": bench.build_palm, "GAMMA": bench.build_gamma}
-    for name, build in builds.items():
-        build()
-        sent, kilobytes = map(int, bench.job("first_row", bench.out, bench.scratch).printed)
+    for name in ("palm", "gamma"):
+        bench.build(name)
+        sent, kilobytes = bench.numbers("first_row", bench.out, bench.scratch)
         print(
             f"{name}, first streamed row: {sent / 1e6:.1f} MB; "
             f"publish: {kilobytes * 1024 / 1e6:.0f} MB of memory"
@@ -151,29 +188,31 @@ def stream(bench: Bench) -> None:
 
 
 def audit(bench: Bench) -> None:
-    bench.build_palm()
+    for count in (3_000, 12_000):
+        bench.build_clinic(count)
+        print(f"Audit of {count:,} small photographs: {bench.eyesets('audit', bench.out)}")
+    bench.build("palm")
     ours, page = bench.eyesets("audit", bench.out), bench.scratch / "report.html"
-    decode = float(bench.job("plain_decode", bench.out).printed[0])
-    print(f"Audit: {ours}; decoding each JPEG on one core: {decode:.1f} s")
-    print(f"  {ours.seconds / decode:.2f} times as long")
-    print(
-        f"  report: {bench.eyesets('report', bench.out, '--out', page)}, "
-        f"{size_in_mb(page):.1f} MB page"
-    )
+    (decode,) = bench.numbers("plain_decode", bench.out)
+    print(f"Audit of PALM: {ours}; decoding each JPEG on one core: {decode:.1f} s")
+    report = bench.eyesets("report", bench.out, "--out", page)
+    (usable,) = bench.numbers("open_report", page)
+    print(f"  report: {report}; a page of {size_in_mb(page):.1f} MB, usable in {usable:.1f} s")
 
 
 def resize(bench: Bench) -> None:
-    bench.build_palm()
+    bench.build("palm")
     small = bench.scratch / "512"
     ours = bench.eyesets("resize", bench.out, "--size", 512, "--out", small)
-    plain = bench.job("plain_resize", bench.out, bench.scratch / "plain")
+    plain = bench.job("jobs", "plain_resize", bench.out, bench.scratch / "plain")
     print(f"Resize to 512: {ours}; plain: {plain}; {plain.seconds / ours.seconds:.1f} times faster")
-    slow, fast = (float(bench.job("epoch", folder).printed[0]) for folder in (bench.out, small))
+    slow, fast = (bench.numbers("epoch", folder)[0] for folder in (bench.out, small))
     print(f"  epoch: {fast:.1f} s; native: {slow:.1f} s; {slow / fast:.1f} times faster")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (palm, gamma, stream, audit, resize)}
+    every = (floor, plain, tricks, loaders, resize, audit, custom, export, stream)
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the inputs and outputs")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

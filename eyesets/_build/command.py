@@ -154,7 +154,9 @@ def _write(
     builder._reader.counted_splits.update(plan.splits)
     has_volume = any(case.volumes for case in plan.cases)
     configs = [name for name, columns in about.configs.items() if has_volume or not columns.volume]
-    shape = Shape(about, format, configs, Counter(case.split for case in plan.cases))
+    shape = Shape(
+        about, format, configs, Counter(case.split for case in plan.cases), workers=workers
+    )
     write_folder(folder, shape, yielded_rows(builder), lambda: _provenance(builder, synthetic))
 
 

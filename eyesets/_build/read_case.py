@@ -5,15 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from statistics import mode
 
-import numpy as np
-
 from eyesets._errors import EyesetsError
+from eyesets._pictures.band import Band, BandsByName
 from eyesets._pictures.greys import check_size, read_greys
 from eyesets._pictures.jpeg import check_jpeg
 from eyesets._pictures.masks import split_levels
 from eyesets._plan.cases import PlannedCase
 from eyesets._plan.layout import Layout
-from eyesets._schema.columns import Columns, Pixels, Row, Size
+from eyesets._schema.columns import Columns, Row, Size
 from eyesets._sources.member import Member
 from eyesets._write.case import Case, row_of
 
@@ -125,8 +124,8 @@ class CaseReader:
         return scans
 
 
-def _masks(planned: PlannedCase, size: Size | None, outcome: Outcome) -> dict[str, Pixels | None]:
-    found: dict[str, tuple[Member, Pixels | None]] = {}
+def _masks(planned: PlannedCase, size: Size | None, outcome: Outcome) -> BandsByName:
+    found: dict[str, tuple[Member, Band | None]] = {}
     for format, member in planned.masks:
         with outcome.noting_problems():
             greys = read_greys(member)
@@ -136,14 +135,12 @@ def _masks(planned: PlannedCase, size: Size | None, outcome: Outcome) -> dict[st
             file = split_levels(greys, format, member)
             if file.inverted is not None:
                 outcome.inverted[member] = file.inverted
-            for name, pixels in zip(format.columns, file.masks, strict=True):
-                first, known = found.setdefault(name, (member, pixels))
-                if known is not pixels and not np.array_equal(
-                    np.asarray(known), np.asarray(pixels)
-                ):
+            for name, band in zip(format.columns, file.masks, strict=True):
+                first, known = found.setdefault(name, (member, band))
+                if known is not band and known != band:
                     raise _differing(first, member)
-    masks: dict[str, Pixels | None] = dict.fromkeys(planned.absent_masks)
-    return masks | {name: pixels for name, (_, pixels) in found.items()}
+    bands = {name: band for name, (_, band) in found.items()}
+    return BandsByName(dict.fromkeys(planned.absent_masks) | bands)
 
 
 def _differing(first: Member, second: Member, what: str = "file") -> EyesetsError:

@@ -90,7 +90,7 @@ class CustomBuild:
     def write(self, folder: Path, format: Format, workers: int) -> None:
         refuse_inside(folder, self._paths)
         about, sizes = self._description.about(), Counter(str(c.split) for c in self._cases)
-        shape = Shape(about, format, list(about.configs), sizes)
+        shape = Shape(about, format, list(about.configs), sizes, workers=workers)
         write_folder(folder, shape, self._rows(workers), self._provenance)
 
     def _invalid(self) -> list[CustomCase]:
@@ -123,7 +123,7 @@ class CustomBuild:
                 masks = self._masks.read(name, member, size, planned.mask_foreground)
                 if twice := masks.keys() & case.masks.keys():
                     raise EyesetsError(f"{member} is a second `{min(twice)}`. Keep one.")
-                case.masks |= masks
+                case.masks.update(masks)
         except EyesetsError as error:
             planned.problems.append(str(error))
             return None, []

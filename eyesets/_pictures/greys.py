@@ -1,19 +1,21 @@
 """A mask file as grey levels, however it was saved: 1-bit, grey, palette or RGB."""
 
 import io
-from typing import IO, cast
+from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from eyesets._errors import EyesetsError
+from eyesets._limits import PICTURE_PIXELS
 from eyesets._pictures.jpeg import check_pixel_count, check_upright, too_many_pixels
 from eyesets._schema.columns import Pixels, Size
 from eyesets._sources.member import Member
 from eyesets._sources.sniff import mismatch
-from eyesets._sources.spans import Span, SpanFile
 
 _FORMATS = ["BMP", "PNG", "TIFF"]
+_LONGEST_BMP_HEADER = 2048
 _SAVE_AGAIN = "Replace it with the original, or save it as 8-bit grey."
 
 
@@ -21,9 +23,9 @@ def read_greys(member: Member, *, lossy: bool = False, by_index: bool = False) -
     """With `by_index`, a coloured palette stands for its indexes, as labelling tools save them."""
     data = member.read()
     try:
-        # BytesIO would copy megabytes that, for a plain BMP, Pillow never needs to see.
-        file = SpanFile(Span(len(data), lambda start, count: bytes(data[start : start + count])))
-        picture = Image.open(cast("IO[bytes]", file), formats=_FORMATS + ["JPEG"] * lossy)
+        if (greys := _plain_bmp(data)) is not None:
+            return greys
+        picture = Image.open(io.BytesIO(data), formats=[*_FORMATS, "JPEG"] if lossy else _FORMATS)
         check_pixel_count(picture.size, member)
         check_upright(picture, member)
         if picture.format in ("PNG", "TIFF") and getattr(picture, "n_frames", 1) > 1:
@@ -52,6 +54,34 @@ def check_size(greys: Pixels, size: Size, member: Member) -> None:
         )
 
 
+def _plain_bmp(data: bytes) -> Pixels | None:
+    """A view of an uncompressed grey BMP's own bytes. Decoding would copy them twice."""
+    start = int.from_bytes(data[10:14], "little")
+    if not data.startswith(b"BM") or start > _LONGEST_BMP_HEADER:
+        return None
+    if (layout := _bmp_layout(bytes(data[:start]))) is None:
+        return None
+    width, height, stride, direction = layout
+    rows = np.frombuffer(data, np.uint8, height * stride, start)
+    return rows.reshape(height, stride)[::direction, :width]
+
+
+@lru_cache(maxsize=16)
+def _bmp_layout(header: bytes) -> tuple[int, int, int, int] | None:
+    """Cached, since a camera's masks share their header and Pillow is slow to read its palette."""
+    with suppress(OSError):
+        picture = Image.open(io.BytesIO(header), formats=["BMP"])
+        (codec, _, start, arguments), (width, height) = picture.tile[0], picture.size
+        is_plain = (picture.mode, codec, start, _bits(header)) == ("L", "raw", len(header), 8)
+        if is_plain and isinstance(arguments, tuple) and width * height <= PICTURE_PIXELS:
+            return width, height, arguments[1], arguments[2]
+    return None
+
+
+def _bits(bmp: bytes) -> int:
+    return bmp[24 if int.from_bytes(bmp[14:18], "little") == 12 else 28]
+
+
 def _has_colours(picture: Image.Image) -> bool:
     palette = picture.getpalette() or []
     return not palette[0::3] == palette[1::3] == palette[2::3]
@@ -59,18 +89,13 @@ def _has_colours(picture: Image.Image) -> bool:
 
 def _grey_bmp(picture: Image.Image, data: bytes, member: Member) -> Pixels:
     header_size = int.from_bytes(data[14:18], "little")
-    bits = data[24 if header_size == 12 else 28]
-    if bits != {"1": 1, "L": 8}[picture.mode]:
+    if _bits(data) != {"1": 1, "L": 8}[picture.mode]:
         # Pillow takes a short grey palette for the bit depth, and then misreads every pixel.
         # With black tinted for a moment, it keeps the palette.
         tinted = bytearray(data)
         tinted[14 + header_size] = 1
         picture = Image.open(io.BytesIO(tinted))
         picture.putpalette([0, 0, 0, *(picture.getpalette() or [])[3:]])
-    elif bits == 8 and (tile := picture.tile[0]).codec_name == "raw":  # type: ignore[attr-defined]
-        _, stride, direction = tile.args
-        rows = np.frombuffer(data, np.uint8, picture.height * stride, tile.offset)
-        return rows.reshape(picture.height, stride)[::direction, : picture.width]
     return _by_colour(picture, member)
 
 

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyesets._errors import EyesetsError, UsageError
-from eyesets._schema.columns import Pixels, target
+from eyesets._pictures.band import Band
+from eyesets._schema.columns import Pixels, drawn_rows, target
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class MaskFormat:
 
 @dataclass(frozen=True)
 class MaskFile:
-    masks: list[Pixels | None]
+    masks: list[Band | None]
     """None where there is no foreground."""
     inverted: bool | None = None
     """For black and white, whether the background was black already."""
@@ -48,27 +49,29 @@ def split_levels(greys: Pixels, format: MaskFormat, name: object) -> MaskFile:
 
 def _binary(greys: Pixels, name: object) -> MaskFile:
     # A lesion can fill most of the frame, so the corners tell the background and no vote does.
-    inverted = greys[0, 0] == 0
-    pixels = np.ascontiguousarray(greys) if inverted else np.invert(greys, order="C")
+    inverted = bool(greys[0, 0] == 0)
+    rows = drawn_rows(greys, 0 if inverted else 255)
+    band = greys[rows] if inverted else np.invert(greys[rows], order="C")
     # Read as signed, 255 is -1: two quick passes prove that nothing else is there.
-    lowest, highest = pixels.view(np.int8).min(), pixels.view(np.int8).max()
-    if lowest < -1 or highest > 0:
+    if band.size and (band.view(np.int8).min() < -1 or band.view(np.int8).max() > 0):
         raise _stray_values(greys, (0, 255), name)
-    if any(corners(pixels)):
+    if len(set(corners(greys))) > 1:
         raise EyesetsError(
             f"{name} has both black and white corners, so its background cannot be told. Replace "
             "it with the original."
         )
-    return MaskFile([pixels if lowest else None], bool(inverted))
+    return MaskFile([Band(band, rows.start, len(greys)) if band.size else None], inverted)
 
 
 def _nested(greys: Pixels, format: MaskFormat, name: object) -> MaskFile:
-    levels = [greys == grey for grey in format.greys]
+    background, *drawn = format.greys
+    rows = drawn_rows(greys, background)
+    levels = [greys[rows] == grey for grey in drawn]
     areas = [np.count_nonzero(level) for level in levels]
-    if sum(areas) != greys.size:
+    if sum(areas) != np.count_nonzero(greys[rows] != background):
         raise _stray_values(greys, format.greys, name)
-    skipped = [g for n, g in enumerate(format.greys) if not areas[n] and any(areas[n:])]
-    if not all(corners(levels[0])) or skipped:
+    skipped = [grey for n, grey in enumerate(drawn) if not areas[n] and any(areas[n:])]
+    if set(corners(greys)) != {background} or skipped:
         found = f"no pixel of {skipped[0]}" if skipped else "corners that are not background"
         names = ("background", *map(target, format.columns))
         legend = ", ".join(f"{g} for the {n}" for g, n in zip(format.greys, names, strict=True))
@@ -76,12 +79,9 @@ def _nested(greys: Pixels, format: MaskFormat, name: object) -> MaskFile:
             f"{name} has {found}; such a mask has {legend}. It may be inverted or thresholded: "
             "replace it with the original."
         )
-    masks: list[Pixels | None] = []
-    inside = np.zeros(greys.shape, bool)
-    for number in range(len(levels) - 1, 0, -1):
-        inside |= levels[number]
-        masks.insert(0, as_mask(inside) if areas[number] else None)
-    return MaskFile(masks)
+    insides = (np.logical_or.reduce(levels[number:]) for number in range(len(levels)))
+    bands = (Band(as_mask(inside), rows.start, len(greys)) for inside in insides)
+    return MaskFile([band if area else None for band, area in zip(bands, areas, strict=True)])
 
 
 def _stray_values(greys: Pixels, allowed: tuple[int, ...], name: object) -> EyesetsError:

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 from zlib_ng import zlib_ng
 
+from eyesets._pictures.band import Band
 from eyesets._pictures.jpeg import check_pixel_count
 from eyesets._schema.columns import Pixels
 
@@ -21,16 +22,19 @@ _ZLIB_HEADER, _LAST_BLOCK = b"\x78\x5e", b"\x03\x00"
 
 
 def encode_mask(pixels: Pixels) -> bytes:
-    height, width = pixels.shape
-    # Most rows of most masks are blank, so only the band between them is really compressed.
-    filled = np.flatnonzero(pixels.max(axis=1))
-    top, bottom = (int(filled[0]), int(filled[-1]) + 1) if filled.size else (0, 1)
+    return encode_band(Band.of(pixels))
+
+
+def encode_band(mask: Band) -> bytes:
+    """Splices it between ready-made blank rows. Compressing those would double a build's time."""
+    height, width = mask.height, mask.pixels.shape[1]
+    top, bottom = mask.top, mask.top + len(mask.pixels)
     band = np.empty((bottom - top, 1 + width), np.uint8)
     band[:, 0] = 0  # Each row starts with its filter: none.
-    band[:, 1:] = pixels[top:bottom]
+    band[:, 1:] = mask.pixels
     above, below = top * (1 + width), (height - bottom) * (1 + width)
-    checksum = _adler_of_zeros(below, zlib_ng.adler32(band.data, _adler_of_zeros(above, 1)))
-    blocks = _zero_blocks(above) + _blocks(band.data) + _zero_blocks(below)
+    checksum = _adler_of_zeros(below, zlib_ng.adler32(band.ravel().data, _adler_of_zeros(above, 1)))
+    blocks = _zero_blocks(above) + _blocks(band.ravel().data) + _zero_blocks(below)
     packed = _ZLIB_HEADER + blocks + _LAST_BLOCK + checksum.to_bytes(4)
     return _start(width, height) + _chunk(b"IDAT", packed) + _chunk(b"IEND", b"")
 

@@ -48,7 +48,7 @@ def _row(
     row: Row, columns: Columns, how: Resize, crop: Crop, picture: Image.Image, masks: Masks
 ) -> Row:
     kept = {name: pixels for name, pixels in masks.items() if pixels.any()}
-    result = row | columns.measured(kept, row)
+    result = row | columns.measured(kept, row, (how.size, how.size))
     for name in masks:
         result[name] = encode_mask(kept[name]) if name in kept else None
         result[flag_of(name)] = name in kept

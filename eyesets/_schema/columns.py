@@ -94,10 +94,20 @@ class Column:
         return part / whole if whole else None
 
 
+def drawn_rows(mask: Pixels, background: int = 0) -> slice:
+    """From the first row that is not blank to the last. Most of a mask lies outside them."""
+    if background in (0, 255):
+        is_drawn = (mask.min(axis=1) if background else mask.max(axis=1)) != background
+    else:
+        is_drawn = (mask != background).any(axis=1)
+    found = np.flatnonzero(is_drawn)
+    return slice(int(found[0]), int(found[-1]) + 1) if found.size else slice(0, 0)
+
+
 def _tallest_column(mask: Pixels | None) -> int:
     if mask is None:
         return 0
-    return int(np.count_nonzero(mask[mask.max(axis=1) > 0], axis=0).max())
+    return int(np.count_nonzero(mask[drawn_rows(mask)], axis=0).max())
 
 
 def is_in_frame(point: tuple[float, float], size: Size) -> bool:
@@ -202,11 +212,11 @@ class Columns:
         pictures = self.names(Role.PHOTOGRAPH, Role.VOLUME, Role.MASK)
         return row | {name: True for name in pictures if row.get(name) is not None}
 
-    def measured(self, masks: Masks, flags: Row) -> Row:
-        """The fractions and measures that follow from the masks that are there."""
+    def measured(self, masks: Masks, flags: Row, frame: Size) -> Row:
+        """The fractions and measures of the masks that are there, or of their drawn rows."""
         values: Row = {fraction_of(name): None for name in self.masks}
         for name, pixels in masks.items():
-            values[fraction_of(name)] = int(np.count_nonzero(pixels)) / pixels.size
+            values[fraction_of(name)] = int(np.count_nonzero(pixels)) / (frame[0] * frame[1])
         for column in self.ratios:
             known = all(flags.get(flag_of(name)) is not None for name in column.height_ratio or ())
             values[column.name] = column.measure(masks) if known else None

@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from eyesets._schema.columns import Column, Columns, Role, Row
 
+_PLAIN_TYPES = {"string": str, "bool": bool, "float32": float, "float64": float}
+
 
 def features_of(columns: Iterable[Column]) -> datasets.Features:
     return datasets.Features({column.name: _feature(column) for column in columns})
@@ -28,7 +30,7 @@ def _feature(column: Column) -> Any:
 
 def value_faults(row: Row, columns: Columns) -> Iterator[str]:
     """The writer of `datasets` would make a missing column null, 1.9 a 1 and "False" a True."""
-    names = [column.name for column in columns]
+    names = {column.name for column in columns}
     yield from (f"`{name}` is no column" for name in row if name not in names)
     for column in columns:
         if column.name not in row:
@@ -41,6 +43,10 @@ def value_faults(row: Row, columns: Columns) -> Iterator[str]:
 
 
 def fits(value: object, column: Column) -> bool:
+    if type(value) is _PLAIN_TYPES.get(column.dtype):
+        return True
+    if type(value) is int and column.dtype == "int32" and not column.classes:
+        return abs(value) < 2**31
     kind = _arrow_type(column)
     is_whole = isinstance(value, Integral) and not isinstance(value, bool)
     if (pa.types.is_integer(kind) and not is_whole) or (

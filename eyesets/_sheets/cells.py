@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar
 
 from eyesets._sheets.grids import Number
@@ -25,6 +26,7 @@ class CellError(ValueError):
     """Its text says what is wrong with the cells of one annotation."""
 
 
+@lru_cache(maxsize=4096)
 def plain(text: str) -> str:
     """Without full-width digits, odd spaces, or the guards that keep zeros in Excel."""
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2019", "'")

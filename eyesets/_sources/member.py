@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self
 
-import deflate
+from zlib_ng import zlib_ng
 
 from eyesets._errors import EyesetsError
 from eyesets._limits import MB, PICTURE_BYTES
@@ -73,7 +73,7 @@ class Member:
 
     def read(self, limit: int = PICTURE_BYTES) -> bytes:
         data = self.peek(limit)
-        self.crc32 = self.content.crc32 or deflate.crc32(data)
+        self.crc32 = self.content.crc32 or zlib_ng.crc32(data)
         return data
 
     def peek(self, limit: int = PICTURE_BYTES) -> bytes:

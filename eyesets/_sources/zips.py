@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import IO, cast
 
 import deflate
+from zlib_ng import zlib_ng
 
 from eyesets._limits import MB, MEMBERS
 from eyesets._sources.member import Entry, UnreadableError
@@ -141,7 +142,8 @@ class _Zipped:
             else:
                 with self._open() as stream:
                     data = stream.read(self.size)
-            if len(data) != self.size or deflate.crc32(data) != self.crc32:
+            # Unlike libdeflate's CRC, this one lets other threads run.
+            if len(data) != self.size or zlib_ng.crc32(data) != self.crc32:
                 raise zipfile.BadZipFile
         return data
 
@@ -153,21 +155,19 @@ class _Zipped:
                 return self.spool.add(stream, self.size)
 
     def _stored(self) -> Span:
-        offset = self._header_offset()
-        _, name_length, extra_length = _LOCAL_HEADER.unpack(
-            self.whole.read(offset, _LOCAL_HEADER.size)
-        )
+        offset, header = self._header()
+        _, name_length, extra_length = _LOCAL_HEADER.unpack(header)
         start = offset + _LOCAL_HEADER.size + name_length + extra_length
         return self.whole.part(start, self.info.compress_size)
 
     def _open(self) -> IO[bytes]:
-        self.info.header_offset = self._header_offset()
+        self.info.header_offset, _ = self._header()
         return self.archive.open(self.info)
 
-    def _header_offset(self) -> int:
+    def _header(self) -> tuple[int, bytes]:
         """Before 2019, macOS let the offsets of a large zip wrap around at 4 GiB."""
         listed = self.info.header_offset
         for offset in (listed, *range(listed % 2**32, self.whole.size, 2**32)):
-            if self.whole.read(offset, 4) == b"PK\x03\x04":
-                return offset
+            if (header := self.whole.read(offset, _LOCAL_HEADER.size)).startswith(b"PK\x03\x04"):
+                return offset, header
         raise zipfile.BadZipFile

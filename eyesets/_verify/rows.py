@@ -59,7 +59,7 @@ def _picture_faults(row: Row, columns: Columns) -> Iterator[str]:
                 yield f"`{name}` holds values other than 0 and 255"
             elif not pixels.any():
                 yield f"`{name}` is empty, where it should be null"
-    for name, value in columns.measured(masks, row).items():
+    for name, value in columns.measured(masks, row, size).items():
         stored = row[name]
         if (stored is None) != (value is None) or not math.isclose(
             stored or 0, value or 0, rel_tol=1e-6

@@ -1,10 +1,12 @@
 """A case whose files have been read, and the row that stores it."""
 
+from collections.abc import MutableMapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from eyesets._errors import UsageError
-from eyesets._pictures.png import encode_mask
+from eyesets._pictures.band import Band, BandsByName
+from eyesets._pictures.png import encode_band
 from eyesets._schema.columns import Columns, Pixels, Row, Size, flag_of
 from eyesets._schema.features import value_faults
 
@@ -20,21 +22,23 @@ class Case:
     size: Size
     values: dict[str, Any]
     """By column, and `fovea` as (x, y). At first, what the sheets and folders say."""
-    masks: dict[str, Pixels | None]
+    masks: MutableMapping[str, Pixels | None]
     """By column. None says that there is nothing to draw; a mask that is left out is unknown."""
     warnings: list[str] = field(default_factory=list)
     """Equal texts are shown once, followed by the ids that they apply to."""
 
 
 def row_of(case: Case, columns: Columns, photograph: bytes, scans: list[bytes] | None) -> Row:
-    drawn = {name: mask for name, mask in case.masks.items() if mask is not None and mask.any()}
+    masks = case.masks.data if isinstance(case.masks, BandsByName) else case.masks
+    bands = {n: m if isinstance(m, Band) else Band.of(m) for n, m in masks.items() if m is not None}
+    drawn = {name: band.pixels for name, band in bands.items() if band.pixels.size}
     flags = {flag_of(name): name in drawn for name in case.masks}
     row: Row = dict.fromkeys(column.name for column in columns)
     row |= {name: value for name, value in case.values.items() if name != "fovea"}
     row |= {columns.id: case.id, columns.photograph: photograph}
     row |= {"width": case.size[0], "height": case.size[1]} | _fovea(case)
-    row |= {name: encode_mask(pixels) for name, pixels in drawn.items()}
-    row |= flags | columns.measured(drawn, flags)
+    row |= {name: encode_band(bands[name]) for name in drawn}
+    row |= flags | columns.measured(drawn, flags, case.size)
     if columns.volume:
         row[columns.volume] = scans
     if faults := list(value_faults(row, columns)):

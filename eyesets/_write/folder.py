@@ -2,7 +2,7 @@
 
 import glob
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,12 +16,13 @@ from eyesets._folder.swap import staging, swap_in
 from eyesets._schema.about import About
 from eyesets._schema.columns import Row
 from eyesets._schema.counts import firm_differences
+from eyesets._schema.features import features_of
 from eyesets._schema.fingerprints import mismatches
 from eyesets._text import printable
 from eyesets._version import __version__
 from eyesets._write.aside import set_aside
 from eyesets._write.ownership import card_goes_beside_readme
-from eyesets._write.shards import ShardWriter, Written
+from eyesets._write.shards import Written, write_shards
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Shape:
     configs: Sequence[str]
     split_sizes: Mapping[str, int]
     resized: bool = False
+    workers: int | None = None
 
 
 def write_folder(
@@ -62,26 +64,22 @@ def _stage(
     stage: Path, shape: Shape, rows: Iterable[tuple[str, Row]], provenance: Callable[[], Provenance]
 ) -> Manifest:
     about, columns = shape.about, shape.about.columns_of()
-    writers = {
-        config: ShardWriter(
-            stage / config,
-            about.columns_of(config, resized=shape.resized),
-            shape.format,
-            shape.split_sizes,
-        )
+    picker, census = MontagePicker(columns), Census(about)
+
+    def noted() -> Iterator[tuple[str, Row]]:
+        for split, row in rows:
+            picker.offer(row)
+            census.entries.append(Entry.of(split, row, columns, about))
+            yield split, row
+        (stage / "montage.jpg").write_bytes(picker.draw())  # While the last shards are written.
+
+    schemas = {
+        config: features_of(about.columns_of(config, resized=shape.resized)).arrow_schema
         for config in shape.configs
     }
-    picker, census = MontagePicker(columns), Census(about)
-    for split, row in rows:
-        picker.offer(row)
-        census.entries.append(Entry.of(split, row, columns, about))
-        for writer in writers.values():
-            writer.add(split, row)
-    for writer in writers.values():
-        writer.flush()
-    montage = picker.draw()
-    (stage / "montage.jpg").write_bytes(montage)
-    hashes = "".join(shard.sha256 for writer in writers.values() for shard in writer.written)
+    written = write_shards(stage, schemas, shape.format, noted(), shape.split_sizes, shape.workers)
+    montage = (stage / "montage.jpg").read_bytes()
+    hashes = "".join(shard.sha256 for shard in written)
     digest = hashlib.sha256(hashes.encode() + montage).hexdigest()[:16]
     origin, counts = provenance(), census.counts()
     # A builder's subclass may have left rows out after they were counted.
@@ -99,17 +97,16 @@ def _stage(
         fingerprints={} if origin.synthetic else census.fingerprints(),
         duplicates=census.duplicates(),
         duplicate_splits=census.duplicate_splits(),
-        configs={c: _by_split(f"data/{digest}/{c}", w.written) for c, w in writers.items()},
+        configs=_listed(f"data/{digest}", written),
         montage=Montage.of(f"data/{digest}/montage.jpg", montage),
         cards=[],
     )
 
 
-def _by_split(folder: str, written: Iterable[Written]) -> dict[str, list[Shard]]:
-    splits: dict[str, list[Shard]] = {}
+def _listed(folder: str, written: Iterable[Written]) -> dict[str, dict[str, list[Shard]]]:
+    configs: dict[str, dict[str, list[Shard]]] = {}
     for item in written:
-        shard = Shard(
-            path=f"{folder}/{item.name}", bytes=item.bytes, sha256=item.sha256, rows=item.rows
-        )
-        splits.setdefault(item.split, []).append(shard)
-    return splits
+        path = f"{folder}/{item.config}/{item.name}"
+        shard = Shard(path=path, bytes=item.bytes, sha256=item.sha256, rows=item.rows)
+        configs.setdefault(item.config, {}).setdefault(item.split, []).append(shard)
+    return configs

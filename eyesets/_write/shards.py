@@ -3,17 +3,20 @@
 import hashlib
 import io
 import math
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
+
+import pyarrow as pa
 
 from eyesets._folder.arrow import to_table, write_table
 from eyesets._folder.manifest import Format
 from eyesets._limits import MB
-from eyesets._schema.columns import Columns, Row
-from eyesets._schema.features import features_of
+from eyesets._parallel import ordered_map
+from eyesets._schema.columns import Row
 
 # Streaming reads a whole file before it yields a row.
 _TARGET_BYTES = 22 * MB
@@ -25,6 +28,7 @@ _SHARDS_PER_SPLIT = 16
 
 @dataclass(frozen=True)
 class Written:
+    config: str
     split: str
     name: str
     rows: int
@@ -32,66 +36,93 @@ class Written:
     sha256: str
 
 
-class ShardWriter:
-    def __init__(
-        self, folder: Path, columns: Columns, format: Format, split_sizes: Mapping[str, int]
-    ) -> None:
-        folder.mkdir(parents=True)
-        self.written: list[Written] = []
-        self._folder, self._format, self._split_sizes = folder, format, split_sizes
-        self._schema = features_of(columns).arrow_schema
-        self._split = ""
-        self._rows: list[Row] = []
-        self._bytes = self._largest = 0
+@dataclass
+class _Batch:
+    config: str
+    split: str
+    number: int
+    rows: list[Row] = field(default_factory=list)
+    bytes: int = 0
+    largest: int = 0
 
-    def add(self, split: str, row: Row) -> None:
-        if split != self._split:
-            self.flush()
-            self._split = split
-        self._rows.append({name: row[name] for name in self._schema.names})
-        size = sum(map(_size, self._rows[-1].values()))
-        self._bytes, self._largest = self._bytes + size, max(self._largest, size)
-        if len(self._rows) >= _FEWEST_ROWS and (
-            self._bytes + self._largest > _TARGET_BYTES
-            or len(self._rows) >= math.ceil(self._split_sizes.get(split, 0) / _SHARDS_PER_SPLIT)
-        ):
-            self.flush()
+    def add(self, row: Row) -> None:
+        size = sum(map(_size, row.values()))
+        self.rows.append(row)
+        self.bytes, self.largest = self.bytes + size, max(self.largest, size)
 
-    def flush(self) -> None:
-        if not self._rows:
-            return
-        table = to_table(self._rows, self._schema)
-        self._rows, self._bytes, self._largest = [], 0, 0
-        number = sum(shard.split == self._split for shard in self.written)
-        name = f"{self._split}-{number:05d}.{self._format}"
-        with (self._folder / name).open("wb") as file, ThreadPoolExecutor(1) as helper:
-            sink = _HashingSink(file, helper)
-            write_table(table, sink, self._format)
-            self.written.append(Written(self._split, name, len(table), file.tell(), sink.sha256()))
+    def is_full(self, split_size: int) -> bool:
+        return len(self.rows) >= _FEWEST_ROWS and (
+            self.bytes + self.largest > _TARGET_BYTES
+            or len(self.rows) >= math.ceil(split_size / _SHARDS_PER_SPLIT)
+        )
+
+
+def write_shards(
+    folder: Path,
+    schemas: Mapping[str, pa.Schema],
+    format: Format,
+    rows: Iterable[tuple[str, Row]],
+    split_sizes: Mapping[str, int],
+    workers: int | None,
+) -> list[Written]:
+    """Each worker assembles, hashes and writes whole shards, in a subfolder for each config."""
+    for config in schemas:
+        (folder / config).mkdir()
+    batches = _batches(schemas, rows, split_sizes)
+    write = partial(_write, folder, schemas, format)
+    written = ordered_map(write, batches, workers, weight=lambda batch: batch.bytes)
+    return sorted(written, key=lambda shard: list(schemas).index(shard.config))
+
+
+def _batches(
+    schemas: Mapping[str, pa.Schema], rows: Iterable[tuple[str, Row]], sizes: Mapping[str, int]
+) -> Iterator[_Batch]:
+    names = {config: schema.names for config, schema in schemas.items()}
+    filling: dict[str, _Batch] = {}
+    begun = Counter[tuple[str, str]]()
+    for split, row in rows:
+        for config in schemas:
+            if config in filling and filling[config].split != split:
+                yield filling.pop(config)
+            if config not in filling:
+                filling[config] = _Batch(config, split, begun[config, split])
+                begun[config, split] += 1
+            filling[config].add({name: row[name] for name in names[config]})
+            if filling[config].is_full(sizes.get(split, 0)):
+                yield filling.pop(config)
+    yield from filling.values()
+
+
+def _write(
+    folder: Path, schemas: Mapping[str, pa.Schema], format: Format, batch: _Batch
+) -> Written:
+    table = to_table(batch.rows, schemas[batch.config])
+    batch.rows.clear()  # Or their pictures would be held twice.
+    name = f"{batch.split}-{batch.number:05d}.{format}"
+    with (folder / batch.config / name).open("wb") as file:
+        sink = _HashingSink(file)
+        write_table(table, sink, format)
+        return Written(batch.config, batch.split, name, len(table), file.tell(), sink.sha256())
 
 
 def _size(value: object) -> int:
     if isinstance(value, list):
-        return sum(map(_size, value))
+        return sum(map(len, value))
     return len(value) if isinstance(value, bytes | bytearray) else 0
 
 
 class _HashingSink(io.RawIOBase):
-    """Hashes each large piece while a helper writes it, so nothing is read back."""
+    """Hashes what passes through, so that nothing is read back."""
 
-    def __init__(self, file: IO[bytes], helper: ThreadPoolExecutor) -> None:
-        self._file, self._helper, self._hash = file, helper, hashlib.sha256()
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._hash = file, hashlib.sha256()
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: Any) -> int:
-        if len(data) < MB:
-            self._hash.update(data)
-            return self._file.write(data)
-        writing = self._helper.submit(self._file.write, data)
         self._hash.update(data)
-        return writing.result()
+        return self._file.write(data)
 
     def sha256(self) -> str:
         return self._hash.hexdigest()

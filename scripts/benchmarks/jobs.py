@@ -1,7 +1,8 @@
-"""What `benchmark.py` runs in processes of their own: its inputs, and the code it compares with."""
+"""What `benchmark.py` runs in processes of their own: uses of a build, and their plain rivals."""
 
 import io
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -14,60 +15,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-B_SCAN_BYTES = 264_000
 MASK_FOLDERS = {
     "disc": "Disc Masks",
     "atrophy": "Lesion Masks/Atrophy",
     "detachment": "Lesion Masks/Detachment",
 }
-
-
-def draw_palm(path: str, every: str) -> None:
-    """An archive with PALM's published counts, or every n-th case of it."""
-    from eyesets._synthetic.archives import write_zip
-    from palm._sample import Drawn, draw_archive
-    from palm.builder import Palm
-
-    def numbered(prefix: str, count: int) -> list[str]:
-        return [f"{prefix}{number:04d}" for number in range(1, count + 1)]
-
-    train = numbered("P", 213) + numbered("H", 26) + numbered("N", 161)
-    cases = []
-    for split, ids in enumerate((train, numbered("V", 400), numbered("T", 400))):
-        count = {count.title: (count.published or ())[split] for count in Palm.COUNTS}
-        for index, id in enumerate(ids):
-            mixed = index * 37 % 400
-            cases.append(
-                Drawn(
-                    id,
-                    label=int(index < count["PM"]),
-                    masks=[
-                        m
-                        for m in MASK_FOLDERS
-                        if (mixed if m == "disc" else index) < count[f"{m} masks"]
-                    ],
-                    device=1 + (mixed < count["Canon"]),
-                    centre=1
-                    + (mixed >= count["centred on disc"])
-                    + (mixed >= 400 - count["centred on midpoint"]),
-                    fovea_hidden=index < count["hidden foveas"],
-                )
-            )
-    write_zip(Path(path), draw_archive(cases[:: int(every)], grain=2))
-
-
-def draw_gamma(path: str, cases: str) -> None:
-    from gamma._sample import draw_archive
-
-    grades = {number: number % 3 for number in range(1, int(cases) + 1)}
-    for name, content in draw_archive(grades, {}, scans=256, quality=97):
-        if name.endswith("_image.jpg"):  # A comment brings each B-scan to the real mean size.
-            filler = max(B_SCAN_BYTES - len(content) - 2, 2)
-            content = (
-                content[:2] + b"\xff\xfe" + filler.to_bytes(2) + bytes(filler - 2) + content[2:]
-            )
-        Path(path, name).parent.mkdir(parents=True, exist_ok=True)
-        Path(path, name).write_bytes(content)
 
 
 def plain_build(archive: str, work: str) -> None:
@@ -147,6 +99,66 @@ def epoch(folder: str) -> None:
     for _ in train:
         pass
     print(time.perf_counter() - start)
+
+
+class UsualPairs:
+    """As widely copied loaders read GAMMA's own folders, but with the B-scans in order."""
+
+    def __init__(self, source: str, step: int) -> None:
+        self.cases, self.step = sorted(Path(source).rglob("multi-modality_images/*")), step
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        case = self.cases[index]
+        fundus = Image.open(case / f"{case.name}.jpg").resize((512, 512))
+        paths = (case / case.name / f"{n}_image.jpg" for n in range(0, 256, self.step))
+        scans = [Image.open(path).convert("L") for path in paths][:: 8 // self.step]
+        return np.array(fundus), np.stack([scan.resize((256, 256)) for scan in scans])
+
+
+def loaders(source: str, resized: str) -> None:
+    """The seconds of an epoch: ours, reading all 256 B-scans, and reading only the 32."""
+    from torch.utils.data import DataLoader
+
+    import eyesets
+
+    ours = eyesets.load(resized, split="train").select_columns(["image", "oct", "grade"])
+    for rows, collate in (
+        (ours, eyesets.collate),
+        *((UsualPairs(source, n), None) for n in (1, 8)),
+    ):
+        start = time.perf_counter()
+        for _ in DataLoader(rows, batch_size=4, shuffle=True, num_workers=2, collate_fn=collate):
+            pass
+        print(time.perf_counter() - start)
+
+
+def table(folder: str) -> None:
+    start = time.perf_counter()
+    import eyesets
+
+    table = eyesets.table
+    imported = time.perf_counter()
+    table(folder)
+    print(imported - start, time.perf_counter() - imported)
+
+
+def open_report(page: str) -> None:
+    """The seconds until a search has opened a case."""
+    from playwright.sync_api import sync_playwright
+
+    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
+        tab = browser.new_page()
+        start = time.perf_counter()
+        tab.goto(Path(page).as_uri())
+        tab.get_by_label("Search by id").fill("T0400")
+        tab.keyboard.press("Enter")
+        tab.wait_for_selector("#stage image")
+        print(time.perf_counter() - start)
 
 
 def slices(folder: str) -> None:

@@ -1,0 +1,74 @@
+"""Draws the benchmark's synthetic inputs, at the real archives' counts and sizes."""
+
+import io
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+B_SCAN_BYTES = 264_000
+MASKS = ("disc", "atrophy", "detachment")
+
+
+def draw_palm(path: str, every: str) -> None:
+    """An archive with PALM's published counts, or every n-th case of it."""
+    from eyesets._synthetic.archives import write_zip
+    from palm._sample import Drawn, draw_archive
+    from palm.builder import Palm
+
+    def numbered(prefix: str, count: int) -> list[str]:
+        return [f"{prefix}{number:04d}" for number in range(1, count + 1)]
+
+    train = numbered("P", 213) + numbered("H", 26) + numbered("N", 161)
+    cases = []
+    for split, ids in enumerate((train, numbered("V", 400), numbered("T", 400))):
+        count = {count.title: (count.published or ())[split] for count in Palm.COUNTS}
+        for index, id in enumerate(ids):
+            mixed = index * 37 % 400
+            cases.append(
+                Drawn(
+                    id,
+                    label=int(index < count["PM"]),
+                    masks=[
+                        m for m in MASKS if (mixed if m == "disc" else index) < count[f"{m} masks"]
+                    ],
+                    device=1 + (mixed < count["Canon"]),
+                    centre=1
+                    + (mixed >= count["centred on disc"])
+                    + (mixed >= 400 - count["centred on midpoint"]),
+                    fovea_hidden=index < count["hidden foveas"],
+                )
+            )
+    write_zip(Path(path), draw_archive(cases[:: int(every)], grain=2))
+
+
+def draw_gamma(path: str, cases: str) -> None:
+    from gamma._sample import draw_archive
+
+    grades = {number: number % 3 for number in range(1, int(cases) + 1)}
+    for name, content in draw_archive(grades, {}, scans=256, quality=97):
+        if name.endswith("_image.jpg"):  # A comment brings each B-scan to the real mean size.
+            filler = max(B_SCAN_BYTES - len(content) - 2, 2)
+            content = (
+                content[:2] + b"\xff\xfe" + filler.to_bytes(2) + bytes(filler - 2) + content[2:]
+            )
+        Path(path, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(path, name).write_bytes(content)
+
+
+def draw_clinic(path: str, count: str) -> None:
+    """Small photographs that all differ, and a sheet."""
+    Path(path, "images").mkdir(parents=True)
+    random, rows = np.random.default_rng(0), ["file_name,split,label,patient_id,age"]
+    for number in range(int(count)):
+        file = io.BytesIO()
+        Image.fromarray(random.integers(40, 220, (64, 64, 3), np.uint8)).save(file, "JPEG")
+        Path(path, "images", f"eye {number}.jpg").write_bytes(file.getvalue())
+        split = "train" if number % 10 < 8 else "test"
+        rows.append(f"eye {number}.jpg,{split},{number % 2},p{number // 2},{40 + number % 40}")
+    Path(path, "metadata.csv").write_text("\n".join(rows))
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
