@@ -12,7 +12,7 @@ from eyesets._limits import MB
 T = TypeVar("T")
 R = TypeVar("R")
 
-_BYTES_IN_FLIGHT = 280 * MB
+_BYTES_IN_FLIGHT = 200 * MB
 _MOST_DEFAULT_WORKERS = 8
 
 
@@ -28,6 +28,7 @@ def ordered_map(
     items: Iterable[T],
     workers: int | None = None,
     weight: Callable[[T], int] = lambda _: 0,
+    most_weight: int = _BYTES_IN_FLIGHT,
 ) -> Iterator[R]:
     """Map on threads and yield in order, running ahead by a few items or a bounded weight."""
     workers = worker_count(workers)
@@ -37,8 +38,7 @@ def ordered_map(
         for item in items:
             size = weight(item)
             while pending and (
-                len(pending) >= 4 * workers
-                or size + sum(held for _, held in pending) > _BYTES_IN_FLIGHT
+                len(pending) >= 4 * workers or size + sum(held for _, held in pending) > most_weight
             ):
                 yield pending.popleft()[0].result()
             pending.append((pool.submit(function, item), size))

@@ -137,7 +137,7 @@ def plain(bench: Bench) -> None:
 
 
 def tricks(bench: Bench) -> None:
-    uses = {"jpeg": "gamma", "arrow": "gamma", "png": "palm", "bmp": "palm", "process": "palm"}
+    uses = {"arrow": "gamma", "png": "palm", "bmp": "palm", "process": "palm"}
     for trick, name in uses.items():
         builds = (partial(bench.build, name, without=without) for without in ("none", trick))
         print(f"{name} with and without the {trick} trick: {paired(next(builds), next(builds), 3)}")

@@ -18,6 +18,7 @@ os.environ |= {
     "HF_XET_TELEMETRY_ENABLED": "0",
     "HF_XET_CLIENT_RETRY_BASE_DELAY": "1ms",
     "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
+    "OMP_NUM_THREADS": "1",  # The tests run side by side already.
     "PYTHONPATH": os.pathsep.join(filter(None, (str(GUARD), os.environ.get("PYTHONPATH")))),
 }
 if os.name == "nt":  # Most users there may not make links, and Wine only pretends to.

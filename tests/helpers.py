@@ -4,10 +4,13 @@ import contextlib
 import io
 import logging
 import os
+import pickle
 import subprocess
 import sys
 import tarfile
 import zipfile
+from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -84,6 +87,13 @@ def built(name, files, *flags):
     return loaded("out")
 
 
+def read(name, source, *more):
+    """The rows that a build would store, from its builder, without the cost of writing them."""
+    builder = entry_points(group="eyesets.datasets")[name].load()(source, *more, partial=True)
+    rows = (row | {"split": s} for s in builder.found_splits for row in builder.checked_rows(s))
+    return {next(iter(row.values())): row for row in rows}
+
+
 def refused(name, files, *flags):
     """The message of a build that must fail and leave nothing."""
     message = cli("build", name, write_tree("source", files), "--partial", *flags, status=1).err
@@ -111,12 +121,17 @@ def encode(picture, format, **options):
 
 
 def xlsx(*worksheets):
+    return _workbook(pickle.dumps([[list(row) for row in rows] for rows in worksheets]))
+
+
+@cache
+def _workbook(pickled):
     book, buffer = openpyxl.Workbook(), io.BytesIO()
     book.remove(book.active)
-    for rows in worksheets:
+    for rows in pickle.loads(pickled):
         sheet = book.create_sheet()
         for row in rows:
-            sheet.append(list(row))
+            sheet.append(row)
     book.save(buffer)
     return buffer.getvalue()
 

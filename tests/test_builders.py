@@ -3,6 +3,7 @@
 import ast
 import graphlib
 from dataclasses import replace
+from importlib.metadata import version
 
 import pytest
 from PIL import Image
@@ -129,7 +130,7 @@ def test_a_users_script_is_not_run_for_the_dataset_of_its_name():
 
 
 def test_the_version():
-    assert cli("--version").out.split() == ["eyesets", eyesets.__version__]
+    assert cli("--version").out.split() == ["eyesets", version("eyesets")]
 
 
 def test_imports_go_one_way():

@@ -46,7 +46,7 @@ def test_a_built_cards_snippets_drop_the_twins(samples, name, rows):
     assert python("-c", f"{code}\nprint(sum(data.num_rows.values()))").out.split()[-1] == str(rows)
 
 
-@pytest.mark.parametrize("published", [False, True])
+@pytest.mark.parametrize("published", [pytest.param(False, marks=pytest.mark.large), True])
 def test_the_notebook_runs(published, samples, hub):
     notebook = nbformat.read(CHECKOUT / "docs/streaming.ipynb", 4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
@@ -74,7 +74,13 @@ def test_the_example_learns_the_sample():
     assert set(scores) == {"auc", "fovea_distance", "disc_dice", "disc_f1"}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name_of)
-def test_links(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def test_every_link_leads_somewhere_and_the_readme_to_every_page():
+    targets = {
+        page: {
+            (page.parent / link).resolve()
+            for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+        }
+        for page in PAGES
+    }
+    assert all(target.exists() for found in targets.values() for target in found)
+    assert targets[PAGES[0]] >= {page.resolve() for page in PAGES[1:]}

@@ -1,4 +1,4 @@
-"""The dataset that docs/development.md adds, taken from that page."""
+"""The dataset that docs/adding.md adds, taken from that page."""
 
 import json
 import os
@@ -29,7 +29,7 @@ assert {(0x56, 0xB4, 0xE9), (0xB8, 0xFF, 0xD9)} <= outlined
 
 @pytest.fixture
 def clone(monkeypatch):
-    page = (CHECKOUT / "docs/development.md").read_text(encoding="utf-8")
+    page = (CHECKOUT / "docs/adding.md").read_text(encoding="utf-8")
     for name in ("tests", "scripts"):
         shutil.copytree(CHECKOUT / name, name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in (".gitignore", "pyproject.toml"):

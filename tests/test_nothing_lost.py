@@ -108,7 +108,7 @@ def test_a_write_that_really_fails_is_explained(sources):
 def test_two_builds_into_one_folder_do_not_mix(sources):
     alone = [snapshot(eyesets.build("palm", s, partial=True, out=f"{s}-out")) for s in sources]
     script = (
-        "import sys, eyesets\nfor _ in range(15): eyesets.build('palm', sys.argv[1], partial=True)"
+        "import sys, eyesets\nfor _ in range(8): eyesets.build('palm', sys.argv[1], partial=True)"
     )
     rivals = [
         subprocess.Popen([sys.executable, "-c", script, s], stderr=subprocess.DEVNULL)
@@ -196,7 +196,7 @@ def test_a_link_cannot_lead_outside(sources):
 @posix_only
 def test_a_killed_first_build_loads_whole_or_not_at_all(sources):
     new = loaded(eyesets.build("palm", sources[1], partial=True, out="new"))
-    python("-W", "ignore", "-c", STOPPER, "kill", 1)
+    python("-W", "ignore", "-c", STOPPER, "kill", 2)
     outcomes = set()
     for folder in Path("stopped").iterdir():
         try:

@@ -1,4 +1,4 @@
-"""The mask encoder and the JPEG check, which are our own, against Pillow."""
+"""The mask encoder, the JPEG check and the scaling of masks."""
 
 import io
 import zlib

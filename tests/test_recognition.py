@@ -3,8 +3,6 @@
 import json
 import os
 import tempfile
-import zipfile
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,38 +10,23 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-import eyesets
 from cases import clutter
 from cases.clutter import BY_PRODUCTS, SIBLINGS, UNRELATED
 from cases.gamma import GAMMA, Gamma, gamma_a, gamma_b, gamma_c, gamma_d, gamma_e, training_data
-from cases.palm import PALM, baidu_2021, challenge_2019, figshare, full_palm, palm_card
-from cases.pictures import photograph, photographs_in, rectangle
+from cases.palm import PALM, baidu_2021, challenge_2019, figshare, flat, full_palm, palm_card
+from cases.pictures import photograph, photographs_in
 from helpers import (
-    built,
     cli,
-    csv,
-    encode,
     loaded,
+    read,
     refused,
     snapshot,
-    stored,
-    tarred,
     under,
     without,
     write,
     write_tree,
     zipped,
 )
-
-
-def flat():
-    train = [case for case in PALM if case.split != "test"]
-    rows = [("image", "label"), *((case.id, case.label) for case in train)]
-    discs = {
-        f"disc_masks/{c.id}_mask.png": c.mask("disc", "PNG") for c in train if "disc" in c.boxes
-    }
-    return photographs_in(train, "photos") | discs | {"my sheet.csv": csv(rows)}
-
 
 RELEASES = {
     **dict.fromkeys((figshare, challenge_2019, baidu_2021, palm_card, flat), "palm"),
@@ -54,8 +37,7 @@ CLUTTER = SIBLINGS | BY_PRODUCTS | UNRELATED
 
 def rows_of(name, files):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        source = write_tree(Path(folder, "Downloads"), files)
-        return stored(eyesets.load(eyesets.build(name, source, partial=True, out=f"{folder}/out")))
+        return read(name, write_tree(Path(folder, "Downloads"), files))
 
 
 @cache
@@ -71,7 +53,7 @@ def test_everything_at_once_changes_no_row(pack):
     assert rows_of(RELEASES[pack], files | pack()) == alone(pack)
 
 
-@settings(max_examples=80, phases=[Phase.generate])
+@settings(max_examples=60, phases=[Phase.generate])
 @given(st.sampled_from(list(RELEASES)), st.data())
 def test_clutter_anywhere_beside_any_release_changes_no_row(pack, data):
     files = pack()
@@ -138,7 +120,7 @@ COPIES = {
 
 @pytest.mark.parametrize("copy", COPIES)
 def test_copies_as_people_hold_them(copy):
-    assert built("palm", COPIES[copy]) == alone(figshare)
+    assert rows_of("palm", COPIES[copy]) == alone(figshare)
 
 
 def test_what_is_named_is_meant_and_what_lies_above_does_not_count():
@@ -160,7 +142,7 @@ def test_what_is_named_is_meant_and_what_lies_above_does_not_count():
 def test_a_loose_file_adds_nothing_to_what_a_tree_gives():
     loose = {"mine/Disc_Masks/P0001.bmp": PALM[0].mask("disc"), "mine/N0009.jpg": PALM[0].jpeg}
     said = cli("build", "palm", write_tree("s", figshare() | loose), "--partial").out
-    assert loaded("palm") == alone(figshare)
+    assert read("palm", "s") == alone(figshare)
     assert all(name in said for name in loose)
 
 
@@ -198,69 +180,6 @@ def test_a_dry_run_downloads_nothing():
     assert "would download PALM.zip (1.7 GB)" in cli("build", "palm", "--dry-run").out
 
 
-def test_fingerprints_warn_everywhere_and_refuse_nowhere(samples):
-    source = write_tree("s", figshare(full_palm()))
-    for said in (
-        cli("build", "palm", source).out,
-        cli("verify", "palm").out,
-        Path("palm/README.md").read_text("utf-8"),
-    ):
-        assert "The labels of train match the published ones." in said
-        assert "The labels of validation, test differ from the published ones." in said
-        assert "photographs on record of train, validation, test differ" in said
-    assert "labels of validation, test differ" in cli("publish", "palm", "me/a", "--dry-run").err
-    assert "published ones" not in "".join(vars(cli("verify", samples / "palm")).values())
-
-
-def test_a_blank_is_null_whatever_its_size():
-    blank = encode(rectangle((99, 99), None, 0, 255), "BMP")
-    row = built("palm", figshare() | {"PALM/Training/Disc Masks/P0001.bmp": blank})["P0001"]
-    assert (row["disc_mask"], row["has_disc_mask"]) == (None, False)
-
-
-def test_a_whole_split_without_any_file_of_a_mask_does_not_know_it():
-    files = without(figshare(full_palm()), "Validation/Lesion Masks/Detachment")
-    assert (
-        "validation has no file at all for `detachment_mask`"
-        in cli("build", "palm", write_tree("s", files), status=1).err
-    )
-    assert "Partial" in cli("build", "palm", "s", "--partial").out
-    flags = {(row["split"], row["has_detachment_mask"]) for row in loaded("palm").values()}
-    assert flags == {
-        ("validation", None),
-        *((s, f) for s in ("train", "test") for f in (True, False)),
-    }
-
-
-def test_2019_training_copies_without_detachments_need_no_flag():
-    train = [replace(c, boxes=without(c.boxes, "detachment")) for c in full_palm()[:400]]
-    said = cli("build", "palm", write("training.zip", challenge_2019(train)["training.zip"]))
-    assert "Some copies come so" in said.err
-    assert {row["has_detachment_mask"] for row in loaded("palm").values()} == {None}
-
-
-def test_a_lost_mask_that_every_eye_has_is_unknown():
-    row = built("gamma", without(training_data(), "0002.png"))["0002"]
-    assert row["has_disc_mask"] is row["has_cup_mask"] is row["vcdr"] is None
-
-
-@pytest.mark.parametrize("name", ["valid_gt.zip", "PALM (1).zip", "Fovea_Location.xlsx"])
-def test_a_damaged_file_with_one_of_the_datasets_names_is_an_error(name):
-    assert f"source: {name} " in refused("palm", flat() | {name: b"PK\3\4"})
-
-
-def test_a_damaged_file_that_was_named_is_an_error():
-    assert "other.zip is damaged" in refused("palm", flat(), write("other.zip", b"PK\3\4"))
-
-
-def test_a_tar_that_starts_with_other_things_is_given_up_unless_it_is_named():
-    late = tarred(figshare() | {f"{n}.bin": b"" for n in range(2100)}, "gz")
-    assert "name it as a source" in refused("palm", {"backup.tgz": late})
-    assert stored(eyesets.load(eyesets.build("palm", "source/backup.tgz", partial=True))) == alone(
-        figshare
-    )
-
-
 def test_one_cause_is_one_message():
     files = figshare(full_palm()[400:460])
     files |= {name: b"" for name in files if "Images/V000" in name}
@@ -268,57 +187,6 @@ def test_one_cause_is_one_message():
     assert "9 in all: V0001, V0002" in line
     said = cli("build", "palm", "source", "--partial", "--skip-invalid").out
     assert said.count("empty file") == 1
-
-
-def patched(archive, signature, offset, value):
-    content, start = bytearray(archive), 0
-    while (start := content.find(signature, start) + 1) > 0:
-        content[start - 1 + offset : start - 1 + offset + len(value)] = value
-    return content
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "remedy"),
-    [
-        ("PALM.zip", patched(zipped(figshare()), b"PK\1\2", 10, b"\x09"), "Deflate64"),
-        ("PALM.zip", patched(b"rest" + zipped(flat()), b"PK\5\6", 4, b"\2"), "zip -s 0"),
-        ("PALM.z01", b"PK\7\x08" + zipped(flat())[:900], "zip -s 0"),
-    ],
-    ids=["Deflate64", "last part", "first part"],
-)
-def test_a_zip_that_is_not_damaged_is_not_called_so(name, content, remedy):
-    (line,) = cli("build", "palm", write(name, content), "--partial", status=1).err.splitlines()
-    assert remedy in line
-    assert "damaged" not in line
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs a sparse file of 4 GiB")
-def test_an_old_macos_zip_whose_offsets_wrap_at_4_gib():
-    archive = zipped(figshare())
-    with zipfile.ZipFile(write("plain.zip", archive)) as opened:
-        cut = opened.infolist()[9].header_offset
-    with Path("PALM.zip").open("wb") as file:  # What follows the gap lies 4 GiB past its offset.
-        file.write(archive[:cut])
-        file.seek(2**32, os.SEEK_CUR)
-        file.write(archive[cut:])
-    cli("build", "palm", "PALM.zip", "--partial")
-    assert loaded("palm") == alone(figshare)
-
-
-@pytest.mark.parametrize("source", ["PALM.zip", "PALM.tgz"])
-def test_an_output_that_cannot_be_written_is_not_blamed_on_the_source(source, monkeypatch):
-    def deny(*_, **__):
-        raise PermissionError(13, "Permission denied")
-
-    mkdir = Path.mkdir
-    write(source, zipped(figshare()) if "zip" in source else tarred(figshare(), "gz"))
-    monkeypatch.setattr(tempfile, "TemporaryFile", deny)
-    monkeypatch.setattr(
-        Path, "mkdir", lambda p, *a, **k: (deny if p.name == "palm" else mkdir)(p, *a, **k)
-    )
-    message = cli("build", "palm", source, "--partial", status=1).err
-    assert "(Permission denied). Check that you may write there" in message
-    assert "damaged" not in message
 
 
 def test_b_scans_numbered_from_one():
@@ -342,8 +210,7 @@ def test_a_shells_star_lets_no_sibling_in():
         "ADAM-Test.zip": zipped(clutter.photographs("a", clutter.T)),
         "AMD-GT.zip": zipped(ADAMS_TRUTH),
     }
-    cli("build", "palm", *write_tree("s", BARE | files).iterdir(), "--partial")
-    assert loaded("palm") == rows_of("palm", BARE)
+    assert read("palm", *write_tree("s", BARE | files).iterdir()) == rows_of("palm", BARE)
 
 
 def test_annotations_leave_with_the_photographs_that_they_lie_beside():

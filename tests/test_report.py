@@ -187,7 +187,8 @@ def test_a_large_build_draws_what_is_in_view_and_keeps_every_value(open_report):
     with mock.patch("eyesets._report.command._MOST_PICTURED", 30):
         page = open_report("out")
     page.set_viewport_size({"width": 390, "height": 800})
-    page.keyboard.press("End")
+    page.reload()
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
     expect(page.locator("#samples b").last).to_have_text("089")
     assert len(shown(page)) < 20
     assert page.locator("#bar").bounding_box()["height"] < 90

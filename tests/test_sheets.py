@@ -2,18 +2,16 @@
 
 import io
 import tempfile
-from pathlib import Path
 
 import pytest
 import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
 
-import eyesets
 from cases.gamma import training_data
 from cases.palm import PALM, figshare
 from cases.pictures import photograph
-from helpers import built, cli, csv, loaded, refused, without, write, write_tree, xlsx
+from helpers import built, cli, csv, loaded, read, refused, without, write, write_tree, xlsx
 
 HEADER = ("imgName", "Label", "Fovea_X", "Fovea_Y")
 BODY = [("V0001.jpg", 0, 1157.75, 19.5), ("V0002.jpg", 1, 0, 0), ("V0010.jpg", 1, 7, 8.25)]
@@ -110,7 +108,7 @@ def values(rows):
 
 @pytest.mark.parametrize("saving", SAME)
 def test_the_same_rows(saving):
-    assert values(built("palm", PHOTOGRAPHS | SAME[saving])) == BODY
+    assert values(read("palm", write_tree("s", PHOTOGRAPHS | SAME[saving]))) == BODY
 
 
 REFUSED = {
@@ -190,10 +188,7 @@ def test_any_mix_of_habits_gives_the_same_rows(
     table = [[case(row[c]) for c in columns] for row in (HEADER, *(texts[r] for r in rows))]
     with tempfile.TemporaryDirectory() as folder:
         files = PHOTOGRAPHS | {"a.csv": csv(title + table, delimiter, end, encoding)}
-        out = eyesets.build(
-            "palm", write_tree(Path(folder, "s"), files), partial=True, out=f"{folder}/o"
-        )
-        found = values({row["image_id"]: row for row in eyesets.load(out)["validation"]})
+        found = values(read("palm", write_tree(folder, files)))
     assert found == [pytest.approx(row) for row in expected]
 
 
@@ -213,7 +208,7 @@ GRADE_SHEETS = {
 
 @pytest.mark.parametrize("sheet", GRADE_SHEETS)
 def test_evidence_decides_between_columns(sheet):
-    rows = built("gamma", UNGRADED | {"mine.csv": GRADE_SHEETS[sheet].encode()})
+    rows = read("gamma", write_tree("s", UNGRADED | {"mine.csv": GRADE_SHEETS[sheet].encode()}))
     assert {id: row["grade"] for id, row in rows.items()} == {"0001": 0, "0002": 1, "0010": 2}
 
 

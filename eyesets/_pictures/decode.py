@@ -16,7 +16,7 @@ from eyesets._schema.columns import Pixels
 
 @contextmanager
 def decoding(id: str) -> Iterator[None]:
-    """A build checks a JPEG's markers only, so this may be the first time that it is decoded."""
+    """A build checks only a JPEG's header and end, so this may be its first decoding."""
     try:
         yield
     except (OSError, SyntaxError) as error:

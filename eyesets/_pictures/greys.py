@@ -55,7 +55,7 @@ def check_size(greys: Pixels, size: Size, member: Member) -> None:
 
 
 def _plain_bmp(data: bytes) -> Pixels | None:
-    """A view of an uncompressed grey BMP's own bytes. Decoding would copy them twice."""
+    """A view of an uncompressed grey BMP's own bytes. Decoding adds half to PALM's build."""
     start = int.from_bytes(data[10:14], "little")
     if not data.startswith(b"BM") or start > _LONGEST_BMP_HEADER:
         return None

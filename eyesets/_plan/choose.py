@@ -1,6 +1,5 @@
 """Chooses, of all the pictures that could be the dataset's, those that are."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
@@ -10,6 +9,7 @@ from eyesets._plan.layout import Release
 from eyesets._plan.passed_over import Objection, PassedOverFiles
 from eyesets._plan.places import Photographs, RawVolume
 from eyesets._plan.siblings import Owners
+from eyesets._plan.trees import is_part_of_its_place
 from eyesets._schema.columns import Columns
 from eyesets._sources.location import Folder
 
@@ -17,7 +17,6 @@ TREE_WINS = (
     "loose, and a release's own files give this column for this split. To use it, move it to its "
     "place among them."
 )
-_DRIVE_PART = re.compile(r"/([^/]+)-[0-9]{8}t[0-9]{6}z-[0-9]{3}/\1/")
 NO_PHOTOGRAPHS = "for photographs that are not here. To use it, add those."
 
 
@@ -117,8 +116,7 @@ class Chooser:
 
     def _trees_first(self, finds: Sequence[Find]) -> list[Find]:
         def gives(found: Find) -> set[tuple[str, str]]:
-            # Drive parts a large folder at any level, and such a part adds to the tree's own.
-            if isinstance(found.place, RawVolume) or _is_part_of_its_place(found):
+            if isinstance(found.place, RawVolume) or is_part_of_its_place(found):
                 return set()
             return {(found.split, column) for column in found.columns(self._columns)}
 
@@ -158,12 +156,6 @@ class Chooser:
             else:
                 kept.append(found)
         return kept
-
-
-def _is_part_of_its_place(found: Find) -> bool:
-    if not found.is_loose or not found.root_depth:
-        return False
-    return bool(_DRIVE_PART.match("/" + found.member.key.split("/", found.root_depth)[-1]))
 
 
 def _upwards(folder: Folder) -> Iterable[Folder]:

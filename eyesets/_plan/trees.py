@@ -11,6 +11,7 @@ from eyesets._plan.places import Photographs
 from eyesets._sources.location import Folder, is_archive
 
 _DRIVE_PART = re.compile(r".*-[0-9]{3}")
+_PART_OF_A_FOLDER = re.compile(r"/([^/]+)-[0-9]{8}t[0-9]{6}z-[0-9]{3}/\1/")
 
 
 def recognise_trees(finds: Sequence[Find], layout: Layout) -> None:
@@ -39,6 +40,13 @@ def recognise_trees(finds: Sequence[Find], layout: Layout) -> None:
         for found in group:
             found.is_loose = not is_tree
             found.release = found.release if is_tree else layout.loose
+
+
+def is_part_of_its_place(found: Find) -> bool:
+    """Drive parts a large folder at any level, and such a part adds to the tree's own."""
+    if not found.is_loose or not found.root_depth:
+        return False
+    return bool(_PART_OF_A_FOLDER.match("/" + found.member.key.split("/", found.root_depth)[-1]))
 
 
 def _shared_root(found: Find, layout: Layout) -> Folder:

@@ -24,6 +24,8 @@ _TARGET_BYTES = 22 * MB
 _FEWEST_ROWS = 2
 # So that DataLoader workers and nodes each get some, even of a small or resized build.
 _SHARDS_PER_SPLIT = 16
+# Two shards of volumes, or a dozen of photographs.
+_BYTES_IN_FLIGHT = 280 * MB
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def write_shards(
         (folder / config).mkdir()
     batches = _batches(schemas, rows, split_sizes)
     write = partial(_write, folder, schemas, format)
-    written = ordered_map(write, batches, workers, weight=lambda batch: batch.bytes)
+    written = ordered_map(write, batches, workers, lambda batch: batch.bytes, _BYTES_IN_FLIGHT)
     return sorted(written, key=lambda shard: list(schemas).index(shard.config))
 
 

@@ -115,7 +115,7 @@ class UsualPairs:
         fundus = Image.open(case / f"{case.name}.jpg").resize((512, 512))
         paths = (case / case.name / f"{n}_image.jpg" for n in range(0, 256, self.step))
         scans = [Image.open(path).convert("L") for path in paths][:: 8 // self.step]
-        return np.array(fundus), np.stack([scan.resize((256, 256)) for scan in scans])
+        return np.array(fundus), np.stack([np.array(scan.resize((256, 256))) for scan in scans])
 
 
 def loaders(source: str, resized: str) -> None:

@@ -3,24 +3,11 @@
 usage: untricked.py TRICK ARGUMENT...
 """
 
-import io
 import sys
 from typing import Any
 from unittest import mock
 
 from eyesets import __main__ as start
-
-
-def jpeg_by_pillow(data: bytes, name: object) -> Any:
-    from PIL import Image
-
-    from eyesets._pictures.jpeg import JpegHeader, check_upright
-
-    file = io.BytesIO(data)
-    picture = Image.open(file, formats=["JPEG"])
-    assert data.rfind(b"\xff\xd9", file.tell()) > 0
-    check_upright(picture, name)
-    return JpegHeader(picture.size, len(picture.getbands()))
 
 
 def png_in_one_call(band: Any) -> bytes:
@@ -46,7 +33,6 @@ def table_from_rows(rows: Any, schema: Any) -> Any:
 
 
 REPLACEMENTS: dict[str, tuple[str, Any]] = {
-    "jpeg": ("eyesets._build.read_case.check_jpeg", jpeg_by_pillow),
     "png": ("eyesets._write.case.encode_band", png_in_one_call),
     "bmp": ("eyesets._pictures.greys._plain_bmp", lambda data: None),
     "arrow": ("eyesets._write.shards.to_table", table_from_rows),

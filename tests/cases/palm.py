@@ -87,6 +87,15 @@ def figshare(cases=PALM):
     return files
 
 
+def flat():
+    train = [case for case in PALM if case.split != "test"]
+    rows = [("image", "label"), *((case.id, case.label) for case in train)]
+    discs = {
+        f"disc_masks/{c.id}_mask.png": c.mask("disc", "PNG") for c in train if "disc" in c.boxes
+    }
+    return photographs_in(train, "photos") | discs | {"my sheet.csv": csv(rows)}
+
+
 def challenge_2019(cases=PALM):
     train, validation, _ = _splits(cases)
     masks = _masks(train, "Disc_Masks", "Lesion_Masks", blank_discs=True)

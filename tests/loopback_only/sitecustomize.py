@@ -1,5 +1,8 @@
 """On PYTHONPATH, this keeps every Python process of a test or benchmark off the network."""
 
+import atexit
+import gc
+import os
 import sys
 
 
@@ -14,3 +17,7 @@ def refuse_other_hosts(event, arguments):
 
 
 sys.addaudithook(refuse_other_hosts)
+
+if "PYTEST_VERSION" in os.environ:  # Collecting garbage is a third of each child's short life.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

@@ -1,0 +1,84 @@
+"""Archives that are damaged, or only look so."""
+
+import os
+import tempfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from cases.palm import figshare, flat
+from helpers import (
+    cli,
+    read,
+    refused,
+    tarred,
+    write,
+    write_tree,
+    zipped,
+)
+
+
+@pytest.mark.parametrize("name", ["valid_gt.zip", "PALM (1).zip", "Fovea_Location.xlsx"])
+def test_a_damaged_file_with_one_of_the_datasets_names_is_an_error(name):
+    assert f"source: {name} " in refused("palm", flat() | {name: b"PK\3\4"})
+
+
+def test_a_damaged_file_that_was_named_is_an_error():
+    assert "other.zip is damaged" in refused("palm", flat(), write("other.zip", b"PK\3\4"))
+
+
+def test_a_tar_that_starts_with_other_things_is_given_up_unless_it_is_named():
+    late = tarred(figshare() | {f"{n}.bin": b"" for n in range(2100)}, "gz")
+    assert "name it as a source" in refused("palm", {"backup.tgz": late})
+    assert read("palm", "source/backup.tgz") == read("palm", write_tree("plain", figshare()))
+
+
+def patched(archive, signature, offset, value):
+    content, start = bytearray(archive), 0
+    while (start := content.find(signature, start) + 1) > 0:
+        content[start - 1 + offset : start - 1 + offset + len(value)] = value
+    return content
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "remedy"),
+    [
+        ("PALM.zip", patched(zipped(figshare()), b"PK\1\2", 10, b"\x09"), "Deflate64"),
+        ("PALM.zip", patched(b"rest" + zipped(flat()), b"PK\5\6", 4, b"\2"), "zip -s 0"),
+        ("PALM.z01", b"PK\7\x08" + zipped(flat())[:900], "zip -s 0"),
+    ],
+    ids=["Deflate64", "last part", "first part"],
+)
+def test_a_zip_that_is_not_damaged_is_not_called_so(name, content, remedy):
+    (line,) = cli("build", "palm", write(name, content), "--partial", status=1).err.splitlines()
+    assert remedy in line
+    assert "damaged" not in line
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a sparse file of 4 GiB")
+def test_an_old_macos_zip_whose_offsets_wrap_at_4_gib():
+    archive = zipped(figshare())
+    with zipfile.ZipFile(write("plain.zip", archive)) as opened:
+        cut = opened.infolist()[9].header_offset
+    with Path("PALM.zip").open("wb") as file:  # What follows the gap lies 4 GiB past its offset.
+        file.write(archive[:cut])
+        file.seek(2**32, os.SEEK_CUR)
+        file.write(archive[cut:])
+    assert read("palm", "PALM.zip") == read("palm", "plain.zip")
+
+
+@pytest.mark.parametrize("source", ["PALM.zip", "PALM.tgz"])
+def test_an_output_that_cannot_be_written_is_not_blamed_on_the_source(source, monkeypatch):
+    def deny(*_, **__):
+        raise PermissionError(13, "Permission denied")
+
+    mkdir = Path.mkdir
+    write(source, zipped(figshare()) if "zip" in source else tarred(figshare(), "gz"))
+    monkeypatch.setattr(tempfile, "TemporaryFile", deny)
+    monkeypatch.setattr(
+        Path, "mkdir", lambda p, *a, **k: (deny if p.name == "palm" else mkdir)(p, *a, **k)
+    )
+    message = cli("build", "palm", source, "--partial", status=1).err
+    assert "(Permission denied). Check that you may write there" in message
+    assert "damaged" not in message

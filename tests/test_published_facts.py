@@ -1,0 +1,63 @@
+"""Fingerprints, and what a missing or blank mask means."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from cases.gamma import training_data
+from cases.palm import challenge_2019, figshare, full_palm
+from cases.pictures import rectangle
+from helpers import (
+    built,
+    cli,
+    encode,
+    loaded,
+    without,
+    write,
+    write_tree,
+)
+
+
+def test_fingerprints_warn_everywhere_and_refuse_nowhere(samples):
+    source = write_tree("s", figshare(full_palm()))
+    for said in (
+        cli("build", "palm", source).out,
+        cli("verify", "palm").out,
+        Path("palm/README.md").read_text("utf-8"),
+    ):
+        assert "The labels of train match the published ones." in said
+        assert "The labels of validation, test differ from the published ones." in said
+        assert "photographs on record of train, validation, test differ" in said
+    assert "labels of validation, test differ" in cli("publish", "palm", "me/a", "--dry-run").err
+    assert "published ones" not in "".join(vars(cli("verify", samples / "palm")).values())
+
+
+def test_a_blank_is_null_whatever_its_size():
+    blank = encode(rectangle((99, 99), None, 0, 255), "BMP")
+    row = built("palm", figshare() | {"PALM/Training/Disc Masks/P0001.bmp": blank})["P0001"]
+    assert (row["disc_mask"], row["has_disc_mask"]) == (None, False)
+
+
+def test_a_whole_split_without_any_file_of_a_mask_does_not_know_it():
+    files = without(figshare(full_palm()), "Validation/Lesion Masks/Detachment")
+    assert (
+        "validation has no file at all for `detachment_mask`"
+        in cli("build", "palm", write_tree("s", files), status=1).err
+    )
+    assert "Partial" in cli("build", "palm", "s", "--partial").out
+    flags = {(row["split"], row["has_detachment_mask"]) for row in loaded("palm").values()}
+    assert flags == {
+        ("validation", None),
+        *((s, f) for s in ("train", "test") for f in (True, False)),
+    }
+
+
+def test_2019_training_copies_without_detachments_need_no_flag():
+    train = [replace(c, boxes=without(c.boxes, "detachment")) for c in full_palm()[:400]]
+    said = cli("build", "palm", write("training.zip", challenge_2019(train)["training.zip"]))
+    assert "Some copies come so" in said.err
+    assert {row["has_detachment_mask"] for row in loaded("palm").values()} == {None}
+
+
+def test_a_lost_mask_that_every_eye_has_is_unknown():
+    row = built("gamma", without(training_data(), "0002.png"))["0002"]
+    assert row["has_disc_mask"] is row["has_cup_mask"] is row["vcdr"] is None
