@@ -3,7 +3,6 @@
 import os
 import runpy
 import tempfile
-from functools import cache
 from pathlib import Path
 
 # The libraries read these when they are imported, and child processes inherit them.
@@ -27,6 +26,7 @@ runpy.run_path(GUARD / "sitecustomize.py")
 
 import datasets  # noqa: E402
 import pytest  # noqa: E402
+from filelock import FileLock  # noqa: E402
 from huggingface_hub import close_session, constants  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
@@ -55,8 +55,17 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def built_sample(tmp_path_factory):
     """Gives a dataset's built sample, for tests that only read."""
-    root = tmp_path_factory.mktemp("samples")
-    return cache(lambda name: eyesets.build(name, sample=True, out=root / name))
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    root = shared / "samples"
+
+    def sample(name):
+        with FileLock(shared / f"{name}.lock"):
+            if not (root / name).exists():
+                eyesets.build(name, sample=True, out=root / name)
+        return root / name
+
+    return sample
 
 
 @pytest.fixture(scope="session")

@@ -129,10 +129,6 @@ def test_the_manifest_and_the_card_describe_the_build(name, source):
     assert re.findall(r"^\| `(\w+)` \|", card.text, re.MULTILINE) == list(contract(name).columns)
 
 
-def test_the_tracked_card_follows_the_declaration(name):
-    assert name not in python(CHECKOUT / "scripts/refresh_cards.py", "--check").out
-
-
 def test_a_rebuild_is_not_served_from_the_cache(name, source):
     eyesets.build(name, source, partial=True)
     before = loaded(name)

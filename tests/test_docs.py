@@ -65,9 +65,9 @@ def test_the_notebook_runs(published, samples, hub):
     assert "['P0001', 'P0002', 'P0003', 'P0004']" in [data.get("text/plain") for data in outputs]
 
 
-def test_the_example_learns_the_sample():
+def test_the_example_learns_the_sample(built_sample):
     pytest.importorskip("torch")
-    said = python(CHECKOUT / "docs/train.py").out
+    said = python(CHECKOUT / "docs/train.py", shutil.copytree(built_sample("palm"), "palm")).out
     scores = dict(re.findall(r"^  (\w+) +([\d.]+) ", said, re.MULTILINE))
     assert re.search(r"^disc_dice: mean [\d.]+, deviation [\d.]+$", said, re.MULTILINE)
     assert float(scores["disc_dice"]) > 0.5
@@ -84,3 +84,7 @@ def test_every_link_leads_somewhere_and_the_readme_to_every_page():
     }
     assert all(target.exists() for found in targets.values() for target in found)
     assert targets[PAGES[0]] >= {page.resolve() for page in PAGES[1:]}
+
+
+def test_the_tracked_cards_follow_the_declarations():
+    assert "up to date" in python(CHECKOUT / "scripts/refresh_cards.py", "--check").out

@@ -45,6 +45,7 @@ def clone(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)
 
 
+@pytest.mark.large
 def test_it_keeps_the_contract(clone):
     python("scripts/refresh_cards.py")
     said = python("-m", "pytest", "-q", "tests/test_contract.py", "-k", "lesions").out

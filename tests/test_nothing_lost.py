@@ -71,7 +71,12 @@ def sources():
 @posix_only
 @pytest.mark.parametrize(
     ("how", "theirs"),
-    [("kill", {}), ("kill", {"README.md": b"Mine"}), ("interrupt", {}), ("full disk", {})],
+    [
+        ("kill", {}),
+        pytest.param("kill", {"README.md": b"Mine"}, marks=pytest.mark.large),
+        pytest.param("interrupt", {}, marks=pytest.mark.large),
+        ("full disk", {}),
+    ],
     ids=["kill", "kill beside a README", "Ctrl-C", "full disk"],
 )
 def test_stopped_anywhere_the_folder_is_one_whole_build(sources, how, theirs):

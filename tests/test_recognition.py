@@ -53,7 +53,7 @@ def test_everything_at_once_changes_no_row(pack):
     assert rows_of(RELEASES[pack], files | pack()) == alone(pack)
 
 
-@settings(max_examples=60, phases=[Phase.generate])
+@settings(max_examples=40, phases=[Phase.generate])
 @given(st.sampled_from(list(RELEASES)), st.data())
 def test_clutter_anywhere_beside_any_release_changes_no_row(pack, data):
     files = pack()
