@@ -10,10 +10,9 @@ def tune_the_process() -> None:
     # takes most of a second.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
-    # Pictures' and shards' buffers should be reused, not go back to the kernel and fault in again.
+    # Pictures' buffers should be reused, not go back to the kernel and fault in again.
     # glibc keeps freed memory up to twice the largest block under 32 MiB that it has freed.
     bytes(31 * 2**20)
-    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "-1")
     # Arrow's allocator would reserve 1 GB of addresses, half of what a capped job may have. In KiB.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", str(256 * 1024))
 

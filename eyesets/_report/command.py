@@ -18,7 +18,7 @@ from eyesets._parallel import ordered_map
 from eyesets._paths import StrPath
 from eyesets._pictures.overlay import mask_colours
 from eyesets._pictures.scaling import evenly_spaced
-from eyesets._report.fields import case_fields, case_values
+from eyesets._report.fields import Field, case_fields, case_values
 from eyesets._report.mistakes import MISTAKE, add_results
 from eyesets._report.pictures import pictures_of
 from eyesets._schema.columns import UNLABELLED, Row, flag_of, target
@@ -67,40 +67,49 @@ def report(
             case[":picture"] = "shown" if id in pictured else "left out"
         if len(pictured) < len(cases):
             log.warning("The page has pictures of %d of the %d cases.", len(pictured), len(cases))
-        keys = list(dict.fromkeys(key for case in cases.values() for key in case))
-        present = {case[":label"] for case in cases.values()}
-        manifest = built.manifest
         page = _template().stream(
-            title=built.about.title,
-            manifest=manifest,
-            caveats=[
-                *caveats(manifest),
-                *(("Not as published", m) for m in mismatches(manifest.fingerprints)),
-            ],
-            left_out=list(left_out(manifest)),
-            fingerprints=list(verdict_lines(manifest.fingerprints)),
+            **_about_the_build(built),
             audit=findings,
             scores=scores,
             total=len(cases),
             pictured=len(pictured),
-            data={
-                "keys": keys,
-                "rows": [[case.get(key) for key in keys] for case in cases.values()],
-                "fields": fields,
-                "splits": list(manifest.split_sizes()),
-                "classes": columns.label.classes,
-                "labels": [n for n in (*columns.label.classes, UNLABELLED) if n in present],
-                "masks": [
-                    [target(m), code] for m, (_, code) in mask_colours(columns.masks).items()
-                ],
-                "groups": [asdict(g) | {"words": words} for g, words in findings.groups_in_words()],
-                "hasVolumes": built.full_config != built.light_config,
-            },
+            data=_script_data(built, cases, fields, findings),
             pictures=_pictures(built, pictured, given),
         )
         with writing(out) as path:
             page.dump(str(path), "utf-8", "backslashreplace")
     return out
+
+
+def _about_the_build(built: Folder) -> Row:
+    manifest = built.manifest
+    differences = (("Not as published", text) for text in mismatches(manifest.fingerprints))
+    return {
+        "title": built.about.title,
+        "manifest": manifest,
+        "caveats": [*caveats(manifest), *differences],
+        "left_out": list(left_out(manifest)),
+        "fingerprints": list(verdict_lines(manifest.fingerprints)),
+    }
+
+
+def _script_data(
+    built: Folder, cases: Mapping[str, Row], fields: list[Field], findings: Audit
+) -> Row:
+    columns = built.about.columns_of()
+    keys = list(dict.fromkeys(key for case in cases.values() for key in case))
+    present = {case[":label"] for case in cases.values()}
+    return {
+        "keys": keys,
+        "rows": [[case.get(key) for key in keys] for case in cases.values()],
+        "fields": fields,
+        "splits": list(built.manifest.split_sizes()),
+        "classes": columns.label.classes,
+        "labels": [name for name in (*columns.label.classes, UNLABELLED) if name in present],
+        "masks": [[target(mask), code] for mask, (_, code) in mask_colours(columns.masks).items()],
+        "groups": [asdict(group) | {"words": words} for group, words in findings.groups_in_words()],
+        "hasVolumes": built.full_config != built.light_config,
+    }
 
 
 def _template() -> jinja2.Template:

@@ -15,7 +15,7 @@ import pyarrow as pa
 from eyesets._folder.arrow import to_table, write_table
 from eyesets._folder.manifest import Format
 from eyesets._limits import MB
-from eyesets._parallel import ordered_map
+from eyesets._parallel import ordered_map, worker_count
 from eyesets._schema.columns import Row
 
 # Streaming reads a whole file before it yields a row.
@@ -24,8 +24,11 @@ _TARGET_BYTES = 22 * MB
 _FEWEST_ROWS = 2
 # So that DataLoader workers and nodes each get some, even of a small or resized build.
 _SHARDS_PER_SPLIT = 16
-# Two shards of volumes, or a dozen of photographs.
+# Two shards of volumes, or six of any other kind.
 _BYTES_IN_FLIGHT = 280 * MB
+_LEAST_WEIGHT = _BYTES_IN_FLIGHT // 6
+# Each thread holds on to the memory of its last shard.
+_MOST_WRITERS = 4
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,10 @@ def write_shards(
         (folder / config).mkdir()
     batches = _batches(schemas, rows, split_sizes)
     write = partial(_write, folder, schemas, format)
-    written = ordered_map(write, batches, workers, lambda batch: batch.bytes, _BYTES_IN_FLIGHT)
+    writers = min(worker_count(workers), _MOST_WRITERS)
+    written = ordered_map(
+        write, batches, writers, lambda batch: max(batch.bytes, _LEAST_WEIGHT), _BYTES_IN_FLIGHT
+    )
     return sorted(written, key=lambda shard: list(schemas).index(shard.config))
 
 
