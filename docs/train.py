@@ -19,7 +19,7 @@ from torch.utils.data import DataLoader
 import eyesets
 
 SIZE = 64
-STEPS = 60
+STEPS = 100
 
 
 class TinyNet(nn.Module):
@@ -49,6 +49,7 @@ def masked_mean(losses: torch.Tensor, valid: torch.Tensor) -> torch.Tensor:
 def trained(rows) -> TinyNet:
     model = TinyNet()
     optimiser = torch.optim.Adam(model.parameters(), lr=0.02)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
     loader = DataLoader(rows, batch_size=8, shuffle=True, collate_fn=eyesets.collate)
     for batch in islice(chain.from_iterable(repeat(loader)), STEPS):
         disc, fovea, risk = model(batch["image"])
@@ -62,6 +63,7 @@ def trained(rows) -> TinyNet:
         optimiser.zero_grad()
         sum(masked_mean(loss, batch[f"{name}_valid"]) for name, loss in losses.items()).backward()
         optimiser.step()
+        schedule.step()
     return model.eval().requires_grad_(False)
 
 
