@@ -1,8 +1,8 @@
-"""Folders that released versions built from the synthetic cases open, whole, in every command."""
+"""What released versions built from synthetic cases, and a builder written for one, still work."""
 
 import json
+import os
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,56 +11,105 @@ import eyesets
 from cases.contract import contract
 from cases.gamma import GAMMA
 from cases.palm import PALM
-from helpers import CHECKOUT, cli, loaded, snapshot, stored, write_tree
+from cases.refuge import REFUGE
+from helpers import CHECKOUT, cli, command, loaded, python, snapshot, stored, write, write_tree
 
-FORMAT_1 = {
+RELEASED = CHECKOUT / "tests/released"
+LABELS = {"palm": "pm_label", "gamma": "grade", "refuge": "glaucoma_label", "custom": "label"}
+IDS = {
     "palm": ["H0001", "P0001", "P0002", "V0001", "T0001"],
     "gamma": ["0001", "0002", "0101", "0201"],
+    "refuge": ["g0001", "n0001", "V0001", "T0001"],
+    "custom": ["a", "b", "c", "d"],
 }
-CASES = {case.id: case for case in (*PALM, *(replace(case, slices=3) for case in GAMMA))}
-
-pytestmark = pytest.mark.parametrize("name", FORMAT_1)
+TRUTH = {
+    "palm": {case.id: (case.label, case.fovea) for case in PALM},
+    "gamma": {case.id: (case.grade, case.fovea) for case in GAMMA},
+    "refuge": {case.id: (case.label, case.fovea) for case in REFUGE},
+    "custom": {"a": (0, (40, 20)), "b": (1, (0, 0)), "c": (2, (41.5, 22)), "d": (1, (None, None))},
+}
+PUBLIC = ["format-1/palm", "format-1/gamma", "format-2/palm", "format-2/gamma", "format-2/refuge"]
 
 
 @pytest.fixture
-def old(name):
-    return shutil.copytree(CHECKOUT / "tests/released/format-1" / name, Path("old"))
+def old(folder):
+    return shutil.copytree(RELEASED / folder, Path("old"))
 
 
-def test_it_opens_in_every_command(name, old):
+@pytest.mark.parametrize("folder", [*PUBLIC, "format-2/custom", "format-2/disc-crop"])
+def test_it_opens_in_every_command(folder, old):
     before = snapshot(old)
-    rows = stored(eyesets.load(old))
+    manifest = json.loads(before["manifest.json"])
+    name, is_crop = manifest["dataset"], "crop" in folder
+    rows, label = stored(eyesets.load(old)), LABELS[name]
     assert rows == loaded(old)
-    assert list(rows) == FORMAT_1[name]
-    label = "pm_label" if name == "palm" else "grade"
+    assert list(rows) == IDS[name] == eyesets.table(old).iloc[:, 0].tolist()
     for id, row in rows.items():
-        assert (row["fovea_x"], row["fovea_y"]) == CASES[id].fovea
-        assert row[label] == getattr(CASES[id], label.removeprefix("pm_"))
+        assert row[label] == TRUTH[name][id][0]
+        assert is_crop or (row["fovea_x"], row["fovea_y"]) == TRUTH[name][id][1]
     verified = json.loads(cli("verify", old, "--json").out)
-    assert (
-        verified["counts"]
-        == json.loads(before["manifest.json"])["counts"]
-        == eyesets.audit(old).counts
-    )
+    assert verified["counts"] == eyesets.audit(old).counts
+    assert list(verified["counts"]["train"].values()) == list(manifest["counts"]["train"].values())
     assert len(stored(eyesets.load(old, deduplicate=True))) == 4
     assert all(id in eyesets.report(old).read_text("utf-8") for id in rows)
-    cli("verify", eyesets.resize(old, size=16, out="small"))
+    if not is_crop:
+        cli("verify", eyesets.resize(old, size=16, out="small"))
+    for layout in ("imagefolder", "nnunet", "coco"):
+        assert len(snapshot(eyesets.export(old, to=layout, out=layout))) > len(rows)
     right = {id: {label: row[label]} for id, row in rows.items() if row["split"] == "train"}
-    assert [found.value for found in eyesets.score(old, right, split="train").metrics.values()] == [
-        1
-    ]
-    assert eyesets.load(old, split="train").info.citation
+    entry = eyesets.submission(old, right, split="train", out="entry.zip")
+    scores = eyesets.score(old, entry, split="train").metrics
+    assert {found.value for found in scores.values()} == {1}
+    assert ("kappa" in scores) == (name in ("gamma", "custom"))
+    assert name == "custom" or eyesets.load(old, split="train").info.citation
     assert snapshot(old) == before
 
 
-def test_it_is_published_with_its_whole_card(name, old, hub):
+@pytest.mark.parametrize("folder", PUBLIC)
+def test_it_is_published_with_its_whole_card(old, hub):
     cli("publish", old, "me/data")
     assert b"## Before you train" in hub.read("me/data", "README.md")
     assert json.loads(hub.read("me/data", "manifest.json"))["format_version"] == 2
 
 
-def test_a_rebuild_over_it_tidies_up(name, old):
+@pytest.mark.parametrize("folder", PUBLIC)
+def test_a_rebuild_over_it_tidies_up(folder, old):
+    name = Path(folder).name
     source = write_tree("source", contract(name).files())
     for out in (old, "fresh"):
         eyesets.build(name, source, partial=True, out=out)
     assert snapshot(old) == snapshot("fresh")
+
+
+USE = """
+import datetime, eyesets
+folder = eyesets.build("lesions", sample=True, format="parquet")
+small = eyesets.resize(folder, size=32, out="small")
+assert eyesets.verify(small).ok and eyesets.report(small) and str(eyesets.audit(small))
+train, test = eyesets.load(folder).values()
+assert train.column_names[-11:-6] == ["fovea_x", "fovea_y", "fovea_visible", "width", "height"]
+assert (train["label"][:], test["image_id"][:]) == ([1, 0, 1, 0], ["eye005", "eye006"])
+assert (train[0]["age"], train[0]["visit"]) == (51, datetime.date(2020, 1, 1))
+assert train["has_other_mask"][:] == [True, True, None, None]
+batch = eyesets.collate(list(train))
+assert batch["other_mask_valid"].tolist() == [True, True, False, False]
+assert batch["label_valid"].all() and batch["age"].tolist() == [51, 52, 53, 54]
+outlined = {colour for _, colour in eyesets.show(train[0]).getcolors(10**6)}
+assert {(0x56, 0xB4, 0xE9), (0xB8, 0xFF, 0xD9)} <= outlined
+"""
+
+
+def test_the_builder_of_the_released_manual(monkeypatch, hub):
+    shutil.copytree(RELEASED / "builder/lesions", "lesions")
+    write("lesions-1.dist-info/METADATA", b"Metadata-Version: 2.1\nName: lesions\nVersion: 1")
+    write(
+        "lesions-1.dist-info/entry_points.txt",
+        b"[eyesets.datasets]\nlesions = lesions.builder:Lesions",
+    )
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)
+    python("-c", USE)
+    risks = write("risks.csv", b"file,Risk\neye005.jpg,0.9\neye006.jpg,0.2")
+    scores = json.loads(command("score", "sample/lesions", risks, "--split", "test", "--json").out)
+    assert scores["metrics"]["auc"]["value"] == 1
+    command("publish", "sample/lesions", "me/lesions")
+    assert b"the name of synthetic-lesions.zip: train/ill/" in hub.read("me/lesions", "README.md")

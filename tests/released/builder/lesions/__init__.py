@@ -1,0 +1,1 @@
+"""The builder that the manual of version 0.2 showed. People may have copied it: never edit it."""
