@@ -34,43 +34,43 @@ if TYPE_CHECKING:
     from eyesets._audit.command import audit
     from eyesets._build.command import build
     from eyesets._export.command import export
-    from eyesets._functions.augment import augment
-    from eyesets._functions.collate import collate
-    from eyesets._functions.folds import folds
-    from eyesets._functions.load import load
-    from eyesets._functions.native import native_mask, native_point
-    from eyesets._functions.pool import pool
-    from eyesets._functions.show import show
-    from eyesets._functions.table import table
-    from eyesets._functions.volume import volume
     from eyesets._publish.command import publish
     from eyesets._report.command import report
-    from eyesets._resize.command import resize
+    from eyesets._resize import resize
     from eyesets._score.command import score
     from eyesets._score.submission import submission
-    from eyesets._verify.command import verify
+    from eyesets._training.augment import augment
+    from eyesets._training.collate import collate
+    from eyesets._training.folds import folds
+    from eyesets._training.load import load
+    from eyesets._training.native import native_mask, native_point
+    from eyesets._training.pool import pool
+    from eyesets._training.show import show
+    from eyesets._training.table import table
+    from eyesets._training.volume import volume
+    from eyesets._verify import verify
 else:
     # Importing `datasets` takes a second, which `eyesets --help` should not.
     _MODULES = {
         "audit": "_audit.command",
-        "augment": "_functions.augment",
+        "augment": "_training.augment",
         "build": "_build.command",
-        "collate": "_functions.collate",
+        "collate": "_training.collate",
         "export": "_export.command",
-        "folds": "_functions.folds",
-        "load": "_functions.load",
-        "native_mask": "_functions.native",
-        "native_point": "_functions.native",
-        "pool": "_functions.pool",
+        "folds": "_training.folds",
+        "load": "_training.load",
+        "native_mask": "_training.native",
+        "native_point": "_training.native",
+        "pool": "_training.pool",
         "publish": "_publish.command",
         "report": "_report.command",
-        "resize": "_resize.command",
+        "resize": "_resize",
         "score": "_score.command",
-        "show": "_functions.show",
+        "show": "_training.show",
         "submission": "_score.submission",
-        "table": "_functions.table",
-        "verify": "_verify.command",
-        "volume": "_functions.volume",
+        "table": "_training.table",
+        "verify": "_verify",
+        "volume": "_training.volume",
     }
 
     def __getattr__(name: str) -> object:

@@ -1,12 +1,16 @@
-"""Arguments in the forms that people pass them."""
+"""Arguments and paths in the forms that people pass them."""
 
+import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eyesets._errors import UsageError
+
+StrPath = str | os.PathLike[str]
 
 
 def as_array(value: Any) -> NDArray[Any]:
@@ -62,3 +66,10 @@ def flattened(items: Iterable[Any]) -> Iterator[Any]:
             yield from flattened(sorted(item) if isinstance(item, set) else item)
         else:
             yield item
+
+
+def user_path(path: StrPath) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"A path is needed here, not a {type(path).__name__}.")
+    # `Path.expanduser` raises on a name such as Excel's `~$Labels.xlsx`.
+    return Path(os.path.expanduser(path))  # noqa: PTH111

@@ -13,9 +13,8 @@ import typer
 from typer import Argument, Option
 
 import eyesets
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import EyesetsError, UsageError, for_a_shell
 from eyesets._text import printable
-from eyesets._wording import for_a_shell
 
 app = typer.Typer(
     help="Eye-imaging archives as checked Hugging Face datasets.",
@@ -243,7 +242,7 @@ def export(
 
 
 def _print_summary(folder: Path) -> None:
-    from eyesets._cards.summary import summarise
+    from eyesets._cards.sections import summarise
 
     _print(summarise(folder))
 

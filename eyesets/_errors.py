@@ -2,9 +2,12 @@
 
 import errno
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from eyesets._text import listing
+
+_for_a_shell = False
 
 
 class EyesetsError(Exception):
@@ -53,3 +56,21 @@ def unwritable(place: str, error: OSError) -> str:
     return (
         f"{place} cannot be written ({error.strerror or error}). {remedy}, or name another place."
     )
+
+
+def option(name: str, value: object = True) -> str:
+    """A `value` of `...` stands for one that the reader has to choose."""
+    if not _for_a_shell:
+        return f"{name}=" if value is ... else f"{name}={value!r}".replace("'", '"')
+    flag = f"--{name.replace('_', '-')}"
+    return flag if value is True or value is ... else f"{flag} {value}"
+
+
+@contextmanager
+def for_a_shell() -> Iterator[None]:
+    global _for_a_shell
+    _for_a_shell = True
+    try:
+        yield
+    finally:
+        _for_a_shell = False

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from eyesets._arguments import StrPath, user_path
 from eyesets._errors import EyesetsError, UsageError, unwritable
-from eyesets._paths import StrPath, user_path
 from eyesets._text import printable
 
 if TYPE_CHECKING:

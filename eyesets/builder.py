@@ -4,11 +4,21 @@ docs/development.md adds a dataset step by step.
 """
 
 from eyesets._build.base import FundusBuilder
+from eyesets._build.read_case import Case
+from eyesets._discover.layout import (
+    Implied,
+    JsonSheet,
+    Layout,
+    Marks,
+    Masks,
+    Photographs,
+    RawVolume,
+    Release,
+    Scans,
+    Sheet,
+)
 from eyesets._errors import EyesetsError
 from eyesets._pictures.masks import MaskFormat
-from eyesets._plan.layout import Implied, Layout, Marks, Release
-from eyesets._plan.places import JsonSheet, Masks, Photographs, RawVolume, Scans, Sheet
-from eyesets._plan.scoring import Scoring, Submission
 from eyesets._schema.about import Licence
 from eyesets._schema.columns import (
     FOVEA_COLUMNS,
@@ -21,11 +31,11 @@ from eyesets._schema.columns import (
 )
 from eyesets._schema.counts import Count
 from eyesets._schema.fingerprints import Fingerprints
+from eyesets._score.challenge import Scoring, Submission
 from eyesets._score.metrics import auc, kappa
 from eyesets._sheets.cells import Cell, CellError
 from eyesets._sheets.format import FOVEA, Annotation, SheetFormat
 from eyesets._sources.download import Download
-from eyesets._write.case import Case
 
 __all__ = [
     "FOVEA",

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import eyesets
-from eyesets._pictures.jpeg import check_jpeg
+from eyesets._pictures.files import check_jpeg
 from eyesets._pictures.png import decode_mask, encode_mask
 from eyesets._pictures.scaling import scale_mask
 from helpers import encode

@@ -8,24 +8,22 @@ from typing import Any, ClassVar
 
 import datasets
 
-from eyesets._arguments import flattened
+from eyesets._arguments import StrPath, flattened
 from eyesets._build.declaration import check_declaration
 from eyesets._build.intake import Intake, cache_key, is_url
-from eyesets._build.read_case import CaseReader
+from eyesets._build.read_case import Case, CaseReader
 from eyesets._build.rows import RowReader
-from eyesets._cards.prose import plain_prose, prose_beside
+from eyesets._cards.card import plain_prose, prose_beside
 from eyesets._console import log
+from eyesets._discover.layout import Layout
 from eyesets._errors import EyesetsError, UsageError, one_per_cause
-from eyesets._paths import StrPath
-from eyesets._plan.layout import Layout
-from eyesets._plan.scoring import Scoring
 from eyesets._schema.about import DEFAULT_CONFIG, About, configs_of
 from eyesets._schema.columns import Columns, Row
 from eyesets._schema.counts import Count
 from eyesets._schema.features import features_of
 from eyesets._schema.fingerprints import Fingerprints
+from eyesets._score.challenge import Scoring
 from eyesets._sources.download import Download
-from eyesets._write.case import Case
 
 
 class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]

@@ -2,30 +2,31 @@
 
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, overload
+from typing import Any, Literal, overload
 
-from eyesets._arguments import flattened
+import datasets
+
+from eyesets._arguments import StrPath, flattened, user_path
 from eyesets._build.base import FundusBuilder
+from eyesets._build.custom import RELEASE, CustomBuild, MaskFolders
 from eyesets._build.intake import NotDownloadedError
-from eyesets._build.yielded import yielded_rows
-from eyesets._cards.summary import summarise_in_a_notebook
+from eyesets._build.write import Shape, source_files, write_folder
+from eyesets._cards.sections import summarise_in_a_notebook
 from eyesets._console import Result, log
-from eyesets._custom.build import RELEASE, CustomBuild, MaskFolders
-from eyesets._errors import UsageError
-from eyesets._folder.manifest import Format, Provenance, Skipped, Source, check_format
+from eyesets._errors import UsageError, option
 from eyesets._parallel import worker_count
-from eyesets._paths import StrPath, user_path
 from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
+from eyesets._schema.columns import SPLITS, Columns, Row
+from eyesets._schema.features import value_faults
 from eyesets._schema.plan_table import PlanTable
-from eyesets._synthetic.archives import write_zip
-from eyesets._wording import option
-from eyesets._write.folder import Shape, write_folder
-from eyesets._write.ownership import refuse_inside
-from eyesets._write.provenance import source_files
+from eyesets._store.manifest import Format, Provenance, Skipped, Source, check_format
+from eyesets._store.ownership import refuse_inside
+from eyesets.synthetic import write_zip
 
 
 @dataclass(frozen=True, repr=False)
@@ -179,3 +180,43 @@ def _provenance(builder: FundusBuilder, synthetic: bool) -> Provenance:
         warnings=warnings,
         skipped=[Skipped(id=id, reasons=reasons) for id, reasons in reader.invalid_cases().items()],
     )
+
+
+def yielded_rows(builder: Any) -> Iterator[tuple[str, Row]]:
+    name, columns, ids = type(builder).__name__, builder.COLUMNS, set()
+    generators = {str(g.name): g for g in builder._split_generators(datasets.DownloadManager())}
+    if strange := generators.keys() - set(SPLITS):
+        raise UsageError(
+            f"{name} has the split {min(strange)}, which is none of {', '.join(SPLITS)}."
+        )
+    for split in sorted(generators, key=SPLITS.index):
+        for _, row in builder._generate_examples(**generators[split].gen_kwargs):
+            faults = list(value_faults(row, columns))
+            if row.get(columns.id) in ids:
+                faults.append("its id is used twice")
+            if faults:
+                raise UsageError(
+                    f"{name}'s row for {row.get(columns.id)} is wrong: {'; '.join(faults)}."
+                )
+            ids.add(row[columns.id])
+            yield split, _with_bytes(row, columns)
+    if not ids:
+        raise UsageError(f"{name} yields no row.")
+
+
+def _with_bytes(row: Row, columns: Columns) -> Row:
+    pictures: Row = {name: _file(row[name]) for name in (columns.photograph, *columns.masks)}
+    if columns.volume and row[columns.volume]:
+        pictures[columns.volume] = [_file(scan) for scan in row[columns.volume]]
+    return row | pictures
+
+
+def _file(picture: Any) -> Any:
+    """The bytes of any value that the `Image` feature takes."""
+    if picture is None or isinstance(picture, bytes | bytearray):
+        return picture
+    stored = datasets.Image().encode_example(picture)
+    if stored["bytes"] is not None:
+        return stored["bytes"]
+    with open(stored["path"], "rb") as file:  # noqa: PTH123
+        return file.read()

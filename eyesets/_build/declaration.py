@@ -5,12 +5,10 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
+from eyesets._discover.layout import Layout, Masks, Photographs, Scans
 from eyesets._errors import UsageError
-from eyesets._plan.layout import Layout
-from eyesets._plan.places import Masks, Photographs, Scans
-from eyesets._schema.columns import Columns, Role
+from eyesets._schema.columns import SPLITS, Columns, Role
 from eyesets._schema.features import features_of, fits
-from eyesets._schema.splits import SPLITS
 
 _REQUIRED = {"NAME": str, "COLUMNS": Columns, "LAYOUT": Layout}
 _OPTIONAL = ("COUNTS", "FINGERPRINTS", "ORIGIN", "SCORING", "HUB_METADATA")

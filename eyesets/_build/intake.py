@@ -9,20 +9,18 @@ from pathlib import Path
 from typing import Any
 from weakref import finalize
 
-from eyesets._errors import EyesetsError, raise_all
-from eyesets._paths import StrPath, user_path
-from eyesets._plan.finds import find, interest_in
-from eyesets._plan.places import Photographs
-from eyesets._plan.plan import NothingFoundError, Plan, make_plan
-from eyesets._plan.siblings import Owners
+from eyesets._arguments import StrPath, user_path
+from eyesets._discover.finds import find, interest_in
+from eyesets._discover.layout import Photographs
+from eyesets._discover.release import NothingFoundError, Plan, make_plan
+from eyesets._discover.siblings import Owners
+from eyesets._errors import EyesetsError, option, raise_all
 from eyesets._registry import dataset_names, find_builder
 from eyesets._schema.about import About
 from eyesets._sources.download import Download, fetch_known, fetch_url
-from eyesets._sources.folders import walk_files
-from eyesets._sources.walk import Sources, source_files
+from eyesets._sources.walk import Sources, source_files, walk_files
 from eyesets._text import byte_size, listing, printable
 from eyesets._version import __version__
-from eyesets._wording import option
 
 
 @dataclass

@@ -4,18 +4,28 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from eyesets._build.counts import Difference, differences, differences_table
 from eyesets._build.read_case import CaseReader, Outcome
 from eyesets._console import progress
-from eyesets._errors import one_per_cause, raise_all
+from eyesets._discover.release import Plan
+from eyesets._discover.release_cases import PlannedCase
+from eyesets._errors import one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
-from eyesets._plan.cases import PlannedCase
-from eyesets._plan.plan import Plan
-from eyesets._schema.columns import Row
+from eyesets._schema.columns import SPLITS, Columns, Row, flag_of
 from eyesets._schema.counts import Count
-from eyesets._schema.splits import SPLITS
-from eyesets._text import counted, listing
-from eyesets._wording import option
+from eyesets._text import counted, listing, text_table
+
+
+@dataclass(frozen=True)
+class Difference:
+    split: str
+    count: Count
+    found: int
+    lacking: Sequence[str]
+    """The ids without it, if every case should have it."""
+
+    @property
+    def is_firm(self) -> bool:
+        return self.split in self.count.firm
 
 
 @dataclass
@@ -141,3 +151,53 @@ class RowReader:
             f"{counted(len(usual), 'other mask')}, so this copy mixes polarities. Restore the "
             "masks from the original archive."
         ]
+
+
+def differences(
+    counts: Sequence[Count],
+    columns: Columns,
+    split: str,
+    rows: Sequence[Row],
+    without_row: Sequence[PlannedCase],
+) -> Iterator[Difference]:
+    """The counts that are off even if each case without a row gets the benefit of the doubt."""
+    size = next((count.expected(split) for count in counts if count.column == columns.id), None)
+    for count in counts:
+        if (expected := count.expected(split)) is None:
+            continue
+        counted = count.among(rows)
+        chances = [_would_count(count, case, columns) for case in without_row]
+        least = counted or 0
+        if count.column == columns.id:
+            least += sum(bool(case.photographs) for case in without_row)
+        elif counted is None and not any(chances):
+            continue  # The split does not have this annotation.
+        most = (counted or 0) + sum(chance is not False for chance in chances)
+        if not least <= expected <= most:
+            lacking = [row[columns.id] for row in rows if not count.holds(row.get(count.column))]
+            yield Difference(split, count, most, lacking if expected == size else [])
+
+
+def _would_count(count: Count, case: PlannedCase, columns: Columns) -> bool | None:
+    """None where only its row could tell."""
+    if count.column == columns.id:
+        return True
+    if count.column == columns.volume:
+        return bool(case.volumes or case.raw_volume)
+    if count.column in map(flag_of, columns.masks):
+        return count.column in map(flag_of, case.mask_files)
+    return count.holds(case.values[count.column]) if count.column in case.values else None
+
+
+def differences_table(found: Sequence[Difference]) -> str:
+    rows = [
+        [
+            item.split,
+            item.count.title,
+            str(item.found),
+            str(item.count.expected(item.split)),
+            f"none for {listing(item.lacking)}" if item.lacking else "",
+        ]
+        for item in found
+    ]
+    return text_table([["split", "count", "found", "published", ""], *rows])

@@ -1,24 +1,45 @@
 """The dataset card: the dataset folder's README, with its YAML and marked regions filled in."""
 
 import re
+import sys
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import yaml
 from datasets.info import DatasetInfo, DatasetInfosDict
 from huggingface_hub import DatasetCardData
 
-from eyesets._cards.prose import filled
 from eyesets._cards.sections import build_section, licence_line, published_section
-from eyesets._folder.manifest import README, SIDE_CARD, SIDE_YAML, CardFile, Manifest
 from eyesets._registry import find_builder
 from eyesets._schema.about import FUNDUS_CONFIG, About, Licence
-from eyesets._schema.columns import Column, Columns, Role
+from eyesets._schema.columns import SPLITS, Column, Columns, Role
 from eyesets._schema.features import features_of
-from eyesets._schema.splits import SPLITS
+from eyesets._store.manifest import README, SIDE_CARD, SIDE_YAML, CardFile, Manifest
 from eyesets._text import inert_markdown, markdown_table
 
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M")
+_REGION = re.compile(r"<!-- (?P<name>build|columns|licence) -->\n.*?<!-- /(?P=name) -->", re.DOTALL)
+_PLAIN_CARD = """
+# {title}
+
+{description}
+
+## What is here
+
+<!-- build -->
+<!-- /build -->
+
+## Columns
+
+<!-- columns -->
+<!-- /columns -->
+
+## Licence
+
+<!-- licence -->
+<!-- /licence -->
+"""
 
 
 def tracked_card(about: About, licences: Mapping[str, Licence]) -> str:
@@ -138,3 +159,28 @@ def _type_name(column: Column) -> str:
     names = {"image": picture, "images": "List(Image)", "class": "ClassLabel"}
     name = names.get(column.dtype, column.dtype)
     return f"{name}, nullable" if column.nullable else name
+
+
+def plain_prose(name: str, description: str, citation: str) -> str:
+    prose = _PLAIN_CARD.format(title=name.upper(), description=description)
+    return f"{prose}\n## Citation\n\n```\n{citation}\n```\n" if citation else prose
+
+
+def prose_beside(module: str) -> str | None:
+    """That of the README beside the module, if it is a card."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    readme = Path(file).with_name("README.md") if file else None
+    text = readme.read_text(encoding="utf-8") if readme and readme.is_file() else ""
+    if not _REGION.search(text):
+        return None
+    body = text.split("\n---\n", 1)[1] if text.startswith("---\n") else f"\n{text}"
+    return _REGION.sub(r"<!-- \g<name> -->\n<!-- /\g<name> -->", body)
+
+
+def filled(prose: str, **regions: str) -> str:
+    return _REGION.sub(
+        lambda found: (
+            f"<!-- {found['name']} -->\n\n{regions[found['name']]}\n\n<!-- /{found['name']} -->"
+        ),
+        prose,
+    )

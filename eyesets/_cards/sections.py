@@ -1,17 +1,20 @@
-"""What a card says about one particular build."""
+"""What the card and the printed summary say about one build."""
 
+import json
 import pprint
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+from eyesets._console import in_a_notebook
 from eyesets._errors import by_cause
-from eyesets._folder.census import redundant_ids
-from eyesets._folder.manifest import Manifest, Resize
 from eyesets._pictures.overlay import mask_colours
 from eyesets._schema.about import CUSTOM, About, Licence
-from eyesets._schema.columns import target
+from eyesets._schema.columns import SPLITS, target
 from eyesets._schema.fingerprints import mismatches, verdict_lines
-from eyesets._schema.splits import SPLITS
-from eyesets._text import counted, inert_markdown, listing, markdown_table
+from eyesets._store.census import redundant_ids
+from eyesets._store.folder import Folder
+from eyesets._store.manifest import Manifest, Resize
+from eyesets._text import byte_size, counted, inert_markdown, listing, markdown_table, text_table
 
 _MOST_TWINS_LISTED = 100
 
@@ -159,3 +162,48 @@ def _duplicates(manifest: Manifest) -> Iterator[str]:
         f'data = load_dataset("./{manifest.dataset}")\n'
         f'data = data.filter(lambda id: id not in twins, input_columns="{column}")\n```'
     )
+
+
+def summarise_in_a_notebook(root: Path) -> None:
+    """There, as in a shell, a person is reading. A script's output stays its own."""
+    if in_a_notebook():
+        print(summarise(root))
+
+
+def summarise(root: Path) -> str:
+    built = Folder(root)
+    about, manifest, source = built.about, built.manifest, built.manifest.source
+    shards = manifest.shards()
+    lines = [
+        f"{about.title}: {counted(manifest.row_count(), 'row')} in "
+        f"{counted(len(shards), f'{manifest.format.title()} shard')} "
+        f"({byte_size(sum(shard.bytes for shard in shards))}) at {built}",
+        f"Layout: {'; '.join(source.releases)}. Licence: {source.licence.name}. "
+        f"Configs: {', '.join(manifest.configs)}.",
+        "",
+        text_table(manifest.counts_table()),
+        "",
+        *verdict_lines(manifest.fingerprints),
+        *(f"{title}. {text}" for title, text in caveats(manifest)),
+        *(f"Left out {line}" for line in left_out(manifest)),
+    ]
+    if about.name == CUSTOM:
+        lines += ["", text_table([row[1:] for row in manifest.plan.rows()]), ""]
+    if loose := [origin for origin in manifest.plan.origins if origin.loose]:
+        lines += [
+            "",
+            "From outside any release's own tree:",
+            text_table(manifest.plan.rows(loose)),
+            "",
+        ]
+    lines += [f"Passed over {line}" for line in manifest.plan.passed_over_lines()]
+    if source.unknown_files:
+        lines.append(f"Passed over {counted(source.unknown_files, 'file')} that no rule knows.")
+    if manifest.duplicates:
+        groups = counted(len(manifest.duplicates), "group")
+        lines.append(f"{groups} of identical photographs: see the card, or run `eyesets audit`.")
+    # Without "./", a mistyped or moved folder would be looked up on the Hub.
+    path = root.as_posix() if root.is_absolute() else f"./{root.as_posix()}"
+    lines += ["", "  from datasets import load_dataset"]
+    lines += [f"  {about.name} = load_dataset({json.dumps(path, ensure_ascii=False)})"]
+    return "\n".join(lines).replace("\n\n\n", "\n\n")

@@ -8,10 +8,10 @@ from typing import TypeVar
 from PIL import Image
 
 from eyesets._console import progress
-from eyesets._folder.folder import Folder
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import decoding
 from eyesets._schema.columns import Row
+from eyesets._store.folder import Folder
 from eyesets._text import file_name
 
 T = TypeVar("T")

@@ -14,10 +14,10 @@ import numpy as np
 
 from eyesets._console import log
 from eyesets._export.cases import each_case, photograph_name, write_new
-from eyesets._folder.folder import Folder
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds
 from eyesets._schema.columns import Columns, Pixels, Row, flag_of, target
+from eyesets._store.folder import Folder
 from eyesets._text import counted
 
 _FOVEA = {"id": 1, "name": "fovea", "keypoints": ["fovea"], "skeleton": []}

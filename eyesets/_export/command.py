@@ -6,17 +6,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, get_args
 
+import pandas as pd
+
+from eyesets._arguments import StrPath, user_path
 from eyesets._cards.sections import caveats, licence_line
+from eyesets._console import progress
 from eyesets._errors import EyesetsError, UsageError, unwritable
 from eyesets._export.coco import write_coco
 from eyesets._export.imagefolder import write_imagefolder
 from eyesets._export.nifti import write_nifti
 from eyesets._export.nnunet import write_nnunet
-from eyesets._export.table import write_table
-from eyesets._folder.folder import Folder
-from eyesets._output import output_file, writing
-from eyesets._paths import StrPath, user_path
+from eyesets._output import output_file, rows_of, write_csv, writing
+from eyesets._store.folder import Folder
 from eyesets._text import inert_markdown, printable
+from eyesets._training.table import table
 from eyesets._version import __version__
 
 Layout = Literal["table", "imagefolder", "nnunet", "coco", "nifti"]
@@ -28,6 +31,14 @@ _WRITERS: dict[str, Callable[[Folder, Path], str]] = {
     "nifti": write_nifti,
 }
 """Each fills a folder, and returns what its reader has to know."""
+_NOTES = """\
+One case a row. The fraction of a mask is null where that mask is absent, which its `has_` flag
+tells from unknown. A hidden fovea is at (0, 0). Identical photographs share a
+`duplicate_group`."""
+_CSV_NOTES = """
+
+Text is in quotes, and has an apostrophe in front if a spreadsheet would take it for a formula.
+Readers that guess types still turn an id such as `0007` into 7: Parquet and .xlsx keep it."""
 
 
 def export(folder: StrPath, *, to: Layout, out: StrPath) -> Path:
@@ -92,3 +103,39 @@ def _readme(built: Folder, notes: str) -> str:
     if about.citation:
         parts.append(f"## Citation\n\n```\n{about.citation}\n```")
     return "\n\n".join(parts) + "\n"
+
+
+def write_table(built: Folder, path: Path) -> str:
+    frame, kind = table(built.root), path.suffix.lower()
+    if kind == ".csv":
+        write_csv(frame, path)
+        return _NOTES + _CSV_NOTES
+    if kind == ".parquet":
+        frame.attrs = {
+            "licence": built.manifest.source.licence.name,
+            "citation": built.about.citation,
+        }
+        frame.to_parquet(path, index=False)
+    else:
+        _write_workbook(frame, path)
+    return _NOTES
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("cases")
+
+    def as_cell(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda m: printable(m[0]), value))
+        cell.data_type = "s"  # Or a leading = would make it a formula.
+        return cell
+
+    for row in progress(rows_of(frame), "Exporting", len(frame) + 1):
+        sheet.append([as_cell(value) for value in row])
+    book.save(path)

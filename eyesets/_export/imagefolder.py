@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 
 from eyesets._console import log
 from eyesets._export.cases import each_case, photograph_name, write_new
-from eyesets._folder.folder import Folder
 from eyesets._pictures.png import encode_mask
 from eyesets._schema.columns import (
     MASK_FOREGROUND,
@@ -21,6 +20,7 @@ from eyesets._schema.columns import (
     flag_of,
     fraction_of,
 )
+from eyesets._store.folder import Folder
 from eyesets._text import file_name, listing
 
 _NOTES = """\

@@ -8,12 +8,12 @@ import numpy as np
 from eyesets._console import log
 from eyesets._errors import EyesetsError
 from eyesets._export.cases import each_case
-from eyesets._folder.folder import Folder
-from eyesets._functions.table import table
 from eyesets._output import write_csv
 from eyesets._pictures.decode import decode_scan, decoding
 from eyesets._schema.columns import Column, Role, Row
+from eyesets._store.folder import Folder
 from eyesets._text import file_name, listing
+from eyesets._training.table import table
 
 _NOTES = """\
 `SPLIT/ID.nii.gz` is a case's volume in 8-bit grey, and `cases.csv` has its other values. The

@@ -10,13 +10,13 @@ import numpy as np
 
 from eyesets._errors import EyesetsError
 from eyesets._export.cases import each_case, write_new
-from eyesets._folder.disk import linked
-from eyesets._folder.folder import Folder
-from eyesets._functions.folds import fold_of_each_id
 from eyesets._pictures.decode import decoding, encode_picture, open_picture
 from eyesets._pictures.png import decode_mask, encode_mask
 from eyesets._schema.columns import Columns, Row, flag_of, target
+from eyesets._store.folder import Folder
+from eyesets._store.swap import linked
 from eyesets._text import file_name
+from eyesets._training.folds import fold_of_each_id
 
 _FIRST_NUMBER = 501
 _FOLDS = 5

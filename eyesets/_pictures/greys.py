@@ -9,10 +9,10 @@ from PIL import Image, UnidentifiedImageError
 
 from eyesets._errors import EyesetsError
 from eyesets._limits import PICTURE_PIXELS
-from eyesets._pictures.jpeg import check_pixel_count, check_upright, too_many_pixels
+from eyesets._pictures.files import check_pixel_count, check_upright, too_many_pixels
 from eyesets._schema.columns import Pixels, Size
+from eyesets._sources.kinds import mismatch
 from eyesets._sources.member import Member
-from eyesets._sources.sniff import mismatch
 
 _FORMATS = ["BMP", "PNG", "TIFF"]
 _LONGEST_BMP_HEADER = 2048

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyesets._errors import EyesetsError, UsageError
-from eyesets._pictures.band import Band
+from eyesets._pictures.png import Band
 from eyesets._schema.columns import Pixels, drawn_rows, target
 
 

@@ -2,23 +2,53 @@
 
 import io
 import struct
+from collections import UserDict
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
+from typing import Any, Self
 
 import deflate
 import numpy as np
 from PIL import Image
 from zlib_ng import zlib_ng
 
-from eyesets._pictures.band import Band
-from eyesets._pictures.jpeg import check_pixel_count
-from eyesets._schema.columns import Pixels
+from eyesets._pictures.files import check_pixel_count
+from eyesets._schema.columns import Pixels, drawn_rows
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _SIZE = struct.Struct(">II")
 _SIZE_AT = 16
 _GREY_8_BIT = bytes([8, 0, 0, 0, 0])
 _ZLIB_HEADER, _LAST_BLOCK = b"\x78\x5e", b"\x03\x00"
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    pixels: Pixels
+    top: int
+    height: int
+    """Of the whole mask."""
+
+    @classmethod
+    def of(cls, mask: Pixels) -> Self:
+        rows = drawn_rows(mask)
+        return cls(mask[rows], rows.start, len(mask))
+
+    def whole(self) -> Pixels:
+        return np.pad(self.pixels, ((self.top, self.height - self.top - len(self.pixels)), (0, 0)))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Band) and np.array_equal(self.whole(), other.whole())
+
+
+class BandsByName(UserDict[str, Any]):
+    """A dict of whole masks to whoever looks, though a band becomes one only then."""
+
+    def __getitem__(self, name: str) -> Any:
+        if isinstance(self.data[name], Band):
+            self.data[name] = self.data[name].whole()
+        return self.data[name]
 
 
 def encode_mask(pixels: Pixels) -> bytes:

@@ -7,19 +7,17 @@ from pathlib import Path
 
 import jinja2
 
+from eyesets._arguments import StrPath
 from eyesets._audit.command import audit
 from eyesets._audit.findings import Audit
 from eyesets._cards.sections import caveats, left_out
 from eyesets._console import log, progress
-from eyesets._errors import UsageError
-from eyesets._folder.folder import Folder
+from eyesets._errors import UsageError, option
 from eyesets._output import output_file, writing
 from eyesets._parallel import ordered_map
-from eyesets._paths import StrPath
 from eyesets._pictures.overlay import mask_colours
 from eyesets._pictures.scaling import evenly_spaced
-from eyesets._report.fields import Field, case_fields, case_values
-from eyesets._report.mistakes import MISTAKE, add_results
+from eyesets._report.fields import MISTAKE, Field, add_results, case_fields, case_values
 from eyesets._report.pictures import pictures_of
 from eyesets._schema.columns import UNLABELLED, Row, flag_of, target
 from eyesets._schema.fingerprints import mismatches, verdict_lines
@@ -27,7 +25,7 @@ from eyesets._score.command import scored
 from eyesets._score.entry import Foreground, Given, opened_entry
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
-from eyesets._wording import option
+from eyesets._store.folder import Folder
 
 _MOST_PICTURED = 1500
 _PICTURE_BYTES = 56_000_000

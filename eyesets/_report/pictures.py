@@ -2,16 +2,17 @@
 
 import base64
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from eyesets._pictures.decode import decode_scan, decoding, encode_picture, open_picture
 from eyesets._pictures.png import decode_mask
-from eyesets._pictures.scaling import bounds, evenly_spaced
-from eyesets._report.outline import outline_path
-from eyesets._schema.columns import Column, Columns, Masks, Role, Row, target
+from eyesets._pictures.scaling import bounds, evenly_spaced, scale_mask
+from eyesets._schema.columns import Column, Columns, Masks, Pixels, Role, Row, target
 
 # By the bytes that there are for it, the photograph's longer side and its quality.
 _GRADES = ((120_000, 1600, 80), (60_000, 1280, 75), (0, 1024, 72))
@@ -21,6 +22,12 @@ _SCAN_WIDTH = 384
 _SCANS_SHOWN = 32
 _SCANS_PROJECTED = 64
 _SMALLEST_SIDE = 32
+Points = NDArray[np.int64]
+
+_LONGEST_SIDE = 1100
+_MOST_STEPS = 20_000
+_TOLERANCE = 1.0  # Pixels; a staircase strays less from its slope.
+_SMALL_LOOP = 24
 
 
 def pictures_of(columns: Columns, row: Row, predicted: Masks, budget: int) -> Row:
@@ -86,3 +93,74 @@ def _webp(picture: Image.Image, side: int, quality: int, budget: int) -> str:
         if len(address) <= budget or max(size) <= _SMALLEST_SIDE:
             return address
         side = max(int(max(size) * min((budget / len(address)) ** 0.5, 0.9)), _SMALLEST_SIDE)
+
+
+def outline_path(mask: Pixels, most_bytes: int) -> str:
+    """In the mask's pixels, from their corners. Large or ragged masks are traced more coarsely."""
+    if (box := bounds(mask)) is None:
+        return ""
+    left, top, right, bottom = box
+    part = mask[top:bottom, left:right]
+    step = math.ceil(max(part.shape) / _LONGEST_SIDE)
+    while True:
+        size = math.ceil(part.shape[1] / step), math.ceil(part.shape[0] / step)
+        coarse = (
+            scale_mask(part, (0, 0, size[0] * step, size[1] * step), size) if step > 1 else part
+        )
+        starts, ends = _steps(coarse > 0)
+        if len(starts) <= _MOST_STEPS:
+            loops = (_simplified(loop) * step + (left, top) for loop in _loops(starts, ends))
+            path = "".join(map(_closed_path, loops))
+            if len(path) <= most_bytes or size == (1, 1):
+                return path
+        step *= 2
+
+
+def _closed_path(points: Points) -> str:
+    moves = " ".join(map(str, np.diff(points, axis=0).flat)).replace(" -", "-")
+    return f"M{points[0, 0]} {points[0, 1]}l{moves}z"
+
+
+def _steps(inside: NDArray[np.bool_]) -> tuple[Points, Points]:
+    """Each side of a pixel that faces the outside, from and to (x, y), clockwise."""
+    padded = np.pad(inside, 1)
+    sides = (
+        (padded[:-2, 1:-1], (0, 0), (1, 0)),
+        (padded[1:-1, 2:], (1, 0), (1, 1)),
+        (padded[2:, 1:-1], (1, 1), (0, 1)),
+        (padded[1:-1, :-2], (0, 1), (0, 0)),
+    )
+    starts, ends = [], []
+    for neighbours, start, end in sides:
+        ys, xs = np.divmod(np.flatnonzero(inside > neighbours), inside.shape[1])
+        starts.append(np.column_stack([xs, ys]) + start)
+        ends.append(np.column_stack([xs, ys]) + end)
+    return np.concatenate(starts), np.concatenate(ends)
+
+
+def _loops(starts: Points, ends: Points) -> Iterator[Points]:
+    # As many steps leave each corner as reach it, so sorting both pairs them up.
+    following = dict(zip(np.lexsort(ends.T).tolist(), np.lexsort(starts.T).tolist(), strict=True))
+    for first in range(len(starts)):
+        loop, step = [], first
+        while step in following:
+            loop.append(step)
+            step = following.pop(step)
+        if loop:
+            yield starts[loop]
+
+
+def _simplified(loop: Points) -> Points:
+    """By Douglas and Peucker's method."""
+    if len(loop) <= _SMALL_LOOP:
+        return loop
+    points, far = np.vstack([loop, loop[:1]]), int(np.abs(loop - loop[0]).sum(axis=1).argmax())
+    kept, spans = {0, far}, [(0, far), (far, len(loop))]
+    while spans:
+        first, last = spans.pop()
+        (dx, dy), between = points[last] - points[first], points[first:last] - points[first]
+        strays = np.abs(between @ (dy, -dx)) if dx or dy else np.abs(between).sum(axis=1)
+        if strays.max() > _TOLERANCE * math.hypot(dx, dy):
+            kept.add(middle := first + int(strays.argmax()))
+            spans += [(first, middle), (middle, last)]
+    return loop[sorted(kept)]

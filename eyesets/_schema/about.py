@@ -5,10 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from eyesets._schema.columns import TRANSFORM_COLUMNS, Column, Columns
+from eyesets._schema.columns import TRANSFORM_COLUMNS, Column, Columns, IdRanges
 from eyesets._schema.counts import Count
 from eyesets._schema.fingerprints import Fingerprints
-from eyesets._schema.splits import IdRanges
 
 CUSTOM = "custom"
 """The name of every build of a user's own photographs."""

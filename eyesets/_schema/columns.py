@@ -1,7 +1,7 @@
 """Columns, declared once. Features, cards, checks, resizing and scoring follow from the roles."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any
@@ -26,6 +26,10 @@ PATIENT = "patient_id"
 MASK_FOREGROUND = "mask_foreground"
 """A column of a user's sheet, for masks whose corners do not show their background."""
 UNKNOWN_FOVEA: Row = {"fovea_x": None, "fovea_y": None, "fovea_visible": None}
+SPLITS = ("train", "validation", "test")
+
+IdRanges = Mapping[str, Sequence[tuple[str, str]]]
+"""By split, the first and last id of each run. Empty where an id does not decide its split."""
 
 
 class Role(StrEnum):
@@ -221,3 +225,10 @@ class Columns:
             known = all(flags.get(flag_of(name)) is not None for name in column.height_ratio or ())
             values[column.name] = column.measure(masks) if known else None
         return values
+
+
+def split_of(id: str, ranges: IdRanges) -> str | None:
+    for split, runs in ranges.items():
+        if any(first <= id <= last and len(id) == len(first) for first, last in runs):
+            return split
+    return None

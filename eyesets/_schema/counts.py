@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from eyesets._schema.columns import Row
-from eyesets._schema.splits import SPLITS
+from eyesets._schema.columns import SPLITS, Row
 
 Tally = dict[str, dict[str, int | None]]
 """By split, then by count. None where the split lacks that annotation."""

@@ -1,28 +1,73 @@
 """`eyesets score`."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import InitVar, dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from eyesets._console import log, progress
-from eyesets._errors import EyesetsError, UsageError, one_per_cause, raise_all
-from eyesets._folder.folder import Folder
+from eyesets._arguments import StrPath
+from eyesets._console import Result, log, progress
+from eyesets._errors import EyesetsError, UsageError, one_per_cause, option, raise_all
 from eyesets._output import output_file, write_csv, writing
 from eyesets._parallel import ordered_map
-from eyesets._paths import StrPath
-from eyesets._score.cautions import cautions
-from eyesets._score.compare import Comparison, compare
+from eyesets._score.compare import Comparison, cautions, compare
 from eyesets._score.entry import Foreground, Given, opened_entry, paths_in
 from eyesets._score.metrics import Estimate, Values, difference, estimate
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Metrics, Rules
-from eyesets._score.scores import Scores
-from eyesets._text import printable, quoted
-from eyesets._wording import option
+from eyesets._store.folder import Folder
+from eyesets._text import listing, printable, quoted, text_table
 
 _UPSIDE_DOWN = 0.3
+
+
+@dataclass(repr=False)
+class Scores(Result):
+    dataset: str
+    split: str
+    metrics: dict[str, Estimate]
+    shared_ids: list[str]
+    """The cases whose photograph is also in another split."""
+    without_shared: dict[str, Estimate]
+    warnings: list[str]
+    read: dict[str, list[str]]
+    """For each thing that was predicted, the files and columns or the folders that gave it."""
+    scored: int
+    total: int
+    """The number of cases in the split."""
+    baseline: dict[str, Estimate]
+    differences: dict[str, Estimate]
+    """Each metric less the baseline's."""
+    cases: InitVar[pd.DataFrame | None] = None
+
+    def __post_init__(self, cases: pd.DataFrame | None) -> None:
+        self.per_sample = cases  # No field, so that the fields stay those of the JSON.
+
+    def metric_table(self) -> list[list[str]]:
+        own = {"value (95% interval, cases)": self.metrics}
+        return _table(own | {"without shared photographs": self.without_shared})
+
+    def __str__(self) -> str:
+        title = f"{self.dataset.upper()}, {self.split}"
+        if self.scored < self.total:
+            title += f": {self.scored:,} of {self.total:,} cases"
+        read = "".join(f"\nRead {task} from {listing(names)}" for task, names in self.read.items())
+        parts = [title + read, text_table(self.metric_table())]
+        if self.differences:
+            against = {"baseline": self.baseline, "difference (paired)": self.differences}
+            parts.append(text_table(_table(against)))
+        if self.shared_ids:
+            parts.append(f"Also in another split: {listing(self.shared_ids, 12)}")
+        return "\n\n".join(parts)
+
+
+def _table(columns: dict[str, dict[str, Estimate]]) -> list[list[str]]:
+    filled = {title: column for title, column in columns.items() if column}
+    names, *_ = filled.values()
+    rows = [[name, *(str(c.get(name, "undefined")) for c in filled.values())] for name in names]
+    return [["metric", *filled], *rows]
 
 
 def score(

@@ -7,14 +7,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, option
 from eyesets._pictures.greys import check_size, read_greys
 from eyesets._pictures.masks import MaskFormat, as_mask, corners
 from eyesets._pictures.scaling import box_area, evenly_spaced
 from eyesets._schema.columns import Pixels, Size
-from eyesets._score.nnunet import LEGEND
 from eyesets._sources.member import Member
-from eyesets._wording import option
+
+LEGEND = "dataset.json"
 
 _MOST_CONSULTED = 25
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from eyesets._errors import option
 from eyesets._schema.columns import Pixels, Size
 from eyesets._text import counted, listing, printable
-from eyesets._wording import option
 
 
 @dataclass

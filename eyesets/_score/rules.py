@@ -1,22 +1,22 @@
 """What a split is scored on: the built folder's columns, and its dataset's rules."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
+from eyesets._discover.layout import Layout, Masks
 from eyesets._errors import EyesetsError
-from eyesets._folder.folder import Folder
 from eyesets._pictures.masks import MaskFormat
-from eyesets._plan.layout import Layout
-from eyesets._plan.scoring import Scoring, Submission
 from eyesets._registry import dataset_names, find_builder
 from eyesets._schema.about import CUSTOM
-from eyesets._schema.columns import Columns, target
-from eyesets._score.custom import custom_scoring
-from eyesets._score.metrics import Statistic, f1, mean
-from eyesets._sheets.format import FOVEA, SheetFormat
-from eyesets._sheets.known_ids import KnownIds
+from eyesets._schema.columns import Column, Columns, target
+from eyesets._score.challenge import Metric, Scoring, Submission
+from eyesets._score.metrics import Statistic, accuracy, auc, f1, kappa, mean
+from eyesets._sheets.cells import Cell, CellError, plain, word
+from eyesets._sheets.format import FOVEA, Annotation, KnownIds, SheetFormat
+from eyesets._store.folder import Folder
 
 Metrics = dict[str, tuple[str, Statistic]]
 """By name, what has to be predicted for each, and its statistic."""
@@ -85,3 +85,58 @@ class Rules:
             if column.height_ratio and set(column.height_ratio) <= set(predicted):
                 found[f"{column.name}_error"] = column.height_ratio[1], mean
         return {name: entry for name, entry in found.items() if entry[0] in predicted}
+
+
+_FOLDER_ENDING = "(?:[ _-]?(?:masks?|seg[^/]*|pred[^/]*))?"
+
+
+def custom_scoring(columns: Columns) -> Scoring:
+    label, pairs = columns.label, (c.height_ratio for c in columns.ratios if c.height_ratio)
+    formats = [MaskFormat((mask,)) for mask in columns.masks]
+    formats += [MaskFormat(pair[::-1], (255, 128, 0)) for pair in pairs]
+    metrics: dict[str, Metric] = {"auc": auc} if len(label.classes) == 2 else {"accuracy": accuracy}
+    if len(label.classes) > 2 and label.dtype != "class":  # Only numbers are known to be in order.
+        metrics["kappa"] = kappa
+    return Scoring(
+        label=_ways_to_predict(label),
+        label_metrics=metrics,
+        masks=tuple(Masks(f"{_folder(f)}{_FOLDER_ENDING}/{{id}}", f) for f in formats),
+    )
+
+
+def _folder(format: MaskFormat) -> str:
+    return "[ _-]".join(re.escape(part) for m in format.columns for part in target(m).split("_"))
+
+
+def _ways_to_predict(label: Column) -> tuple[Annotation, ...]:
+    names = [(name, str(n)) if word(name) else (str(n),) for n, name in enumerate(label.classes)]
+    as_a_class = Annotation(label.name, ((label.name,),), partial(_class_or_risk, label))
+    if len(names) != 2:
+        return as_a_class, Annotation(label.name, tuple(names), _likeliest)
+    as_a_risk = Annotation(label.name, (("risk", *names[1]),), as_a_class.parse, is_risk=True)
+    return as_a_risk, as_a_class, Annotation(label.name, tuple(names), _second_probability)
+
+
+def _second_probability(*cells: Cell) -> float:
+    first, second = (cell.number() for cell in cells)
+    if min(first, second) < 0 or abs(first + second - 1) > 0.02:
+        raise CellError(f"{' and '.join(map(str, cells))}, which are not probabilities")
+    return second
+
+
+def _class_or_risk(label: Column, cell: Cell) -> float:
+    names = list(map(plain, label.classes))
+    if plain(cell.text) in names:
+        return names.index(plain(cell.text))
+    if len(names) == 2:
+        return cell.number()
+    return cell.choice(
+        {word(name): n for n, name in enumerate(names)} | {str(n): n for n in range(len(names))}
+    )
+
+
+def _likeliest(*cells: Cell) -> int:
+    values = [cell.number() for cell in cells]
+    if values.count(max(values)) > 1:
+        raise CellError(f"no one class is the likeliest ({', '.join(map(str, cells))})")
+    return values.index(max(values))

@@ -10,20 +10,19 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from eyesets._arguments import StrPath
 from eyesets._console import log, progress
 from eyesets._errors import one_per_cause, raise_all
-from eyesets._folder.folder import Folder
-from eyesets._functions.native import native_mask, native_point
 from eyesets._output import output_file, writing
 from eyesets._parallel import ordered_map
-from eyesets._paths import StrPath
 from eyesets._pictures.decode import encode_picture
 from eyesets._schema.columns import Row, is_in_frame
-from eyesets._score.entry import opened_entry
-from eyesets._score.in_memory import InMemory
+from eyesets._score.entry import InMemory, opened_entry
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
+from eyesets._store.folder import Folder
 from eyesets._text import counted, file_name, listing
+from eyesets._training.native import native_mask, native_point
 
 
 def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPath) -> Path:

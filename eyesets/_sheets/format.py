@@ -1,12 +1,20 @@
-"""What a dataset says about its sheets."""
+"""What a dataset says about its sheets, and how its ids may be spelled in them."""
 
 import re
-from collections.abc import Callable, Mapping
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from eyesets._sheets.cells import plain, point, word
+from eyesets._text import file_name
+
+ID_HEADERS = (
+    *("file_name", "image_id", "sample_id", "imgName", "ImageName"),
+    *("name", "image", "img", "file", "data", "case", "ID"),
+)
+PICTURE_ENDING = re.compile(r"\.(?:jpe?g|png|bmp|tiff?)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -48,3 +56,48 @@ class SheetFormat:
         names = [name for item in self.annotations for names in item.headers for name in names]
         spaced = (r"[\W_]*".join(word(name)) for name in (*self.id_headers, *names))
         return re.compile("|".join((*spaced, "pred", "prob", "risk", "score")), re.IGNORECASE)
+
+
+def _exactly(text: str) -> str:
+    return unicodedata.normalize("NFC", text)  # macOS spells an umlaut as two characters.
+
+
+def _as_a_number(text: str) -> str:
+    """What is left of `0007` once a spreadsheet has saved it."""
+    number = re.fullmatch(r"0*([0-9]+)(?:[.,]0+)?", plain(text))
+    return number[1] if number else ""
+
+
+_SPELLINGS: tuple[Callable[[str], str], ...] = (_exactly, plain, _as_a_number)
+
+
+class KnownIds:
+    """A looser spelling counts only where it fits a single id."""
+
+    def __init__(self, ids: Iterable[str]) -> None:
+        self._by_spelling: list[dict[str, str | None]] = [{} for _ in _SPELLINGS]
+        for id in ids:
+            for spell, found in zip(_SPELLINGS, self._by_spelling, strict=True):
+                for key in filter(None, {spell(id), spell(file_name(id))}):
+                    found[key] = id if found.get(key, id) == id else None
+
+    def find(self, text: str) -> str | None:
+        """From an id, or a file's name or path."""
+        name = re.split(r"[/\\]", text.rstrip("/\\"))[-1]
+        candidates = PICTURE_ENDING.sub("", name), name, text
+        for spell, found in zip(_SPELLINGS, self._by_spelling, strict=True):
+            if spell is _as_a_number and PICTURE_ENDING.search(name):
+                break  # No spreadsheet has changed a whole file name.
+            for key in map(spell, candidates):
+                if key in found:
+                    return found[key]
+        return None
+
+    def sheets(self, *annotations: Annotation) -> SheetFormat:
+        return _AsWritten(ID_HEADERS, self.find, annotations)
+
+
+@dataclass(frozen=True)
+class _AsWritten(SheetFormat):
+    def id_in(self, text: str) -> str | None:
+        return self.parse_id(text)

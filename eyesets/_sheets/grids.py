@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 
 from eyesets._errors import EyesetsError
 from eyesets._limits import MB, OWN_SHEET_BYTES, OWN_SHEET_ROWS, SHEET_BYTES, SHEET_ROWS
+from eyesets._sources.kinds import is_html, is_lfs_pointer, mismatch
 from eyesets._sources.member import Member
-from eyesets._sources.sniff import is_html, is_lfs_pointer, mismatch
 from eyesets._text import decode, quoted
 
 SHEET_SUFFIX = r"\.(?:xlsx|xlsm|xls|csv|tsv|txt)$"  # Excel's "Unicode text" ends in .txt.

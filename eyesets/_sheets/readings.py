@@ -8,8 +8,14 @@ from typing import Any
 from eyesets._sheets.cells import Cell, CellError, decimal_marks
 from eyesets._sheets.format import SheetFormat
 from eyesets._sheets.grids import Grid, read_grids
-from eyesets._sheets.headers import LINES_SEARCHED, Candidate, Header, HeaderFinder
-from eyesets._sheets.ids import IdColumn, id_columns
+from eyesets._sheets.headers import (
+    LINES_SEARCHED,
+    Candidate,
+    Header,
+    HeaderFinder,
+    IdColumn,
+    id_columns,
+)
 from eyesets._sheets.titles import Match, bare, says_prediction, says_truth
 from eyesets._sources.member import Member
 from eyesets._text import listing, quoted

@@ -16,7 +16,7 @@ from tqdm.auto import tqdm
 from eyesets._console import log
 from eyesets._errors import EyesetsError
 from eyesets._network import check_network_settings, connection_advice
-from eyesets._sources.sniff import is_html
+from eyesets._sources.kinds import is_html
 from eyesets._text import printable
 
 TIMEOUT_SECONDS = 30.0

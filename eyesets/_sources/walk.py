@@ -1,27 +1,38 @@
 """Turns what the user named into one flat list of members, opening archives within archives."""
 
+import os
 import re
+import stat
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from os.path import abspath
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Self
 
+from eyesets._arguments import user_path
 from eyesets._errors import EyesetsError, raise_all
 from eyesets._limits import ARCHIVE_DEPTH, MB, MEMBERS, PICTURE_BYTES
-from eyesets._paths import user_path
-from eyesets._sources.folders import folder_entries
-from eyesets._sources.location import Location, is_archive
-from eyesets._sources.member import Entry, Member, UnreadableError, is_junk
-from eyesets._sources.parts import Parts, whole_name
-from eyesets._sources.sniff import mismatch
-from eyesets._sources.spans import Span, Spool, file_span
+from eyesets._sources.kinds import mismatch
+from eyesets._sources.member import (
+    ARCHIVE_SUFFIX,
+    Entry,
+    Location,
+    Member,
+    UnreadableError,
+    is_archive,
+    is_junk,
+)
+from eyesets._sources.spans import Span, Spool, file_span, joined
 from eyesets._sources.tars import CUT_OFF, is_tar, tar_entries
 from eyesets._sources.zips import SPLIT_ZIP, TOO_MANY, ends_a_split_zip, zip_entries
+from eyesets._text import printable
 
 # A tar has no directory, so one that starts with this much of something else is given up.
 _GLIMPSE_FILES, _GLIMPSE_BYTES = 2000, 256 * MB
+OnError = Callable[[str, OSError], None]
+"""Is told of each subfolder that cannot be listed, by its path inside the folder."""
+_PART = re.compile(rf"(?P<whole>.*{ARCHIVE_SUFFIX})\.(?P<number>[0-9]{{2,3}})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -192,3 +203,77 @@ def source_files(paths: Sequence[Path]) -> dict[Path, list[Path]]:
         files = sources.setdefault(next(same, path.with_name(whole)), [])
         files += [part for part in sorted(path.parent.iterdir()) if whole_name(part.name) == whole]
     return sources
+
+
+def walk_files(folder: Path, on_error: OnError) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Every file that is not junk, with its path inside the folder, in a fixed order."""
+
+    def walk(
+        path: str, prefix: str, above: frozenset[str]
+    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        real = os.path.realpath(path)
+        if real in above:
+            return
+        try:
+            with os.scandir(path) as listing:
+                items = sorted(listing, key=lambda item: item.name)
+        except OSError as error:
+            on_error(prefix.rstrip("/"), error)
+            return
+        for item in items:
+            if os.path.isdir(item) if item.is_symlink() else item.is_dir():  # noqa: PTH112
+                if not is_junk(f"{item.name}/"):
+                    yield from walk(item.path, f"{prefix}{item.name}/", above | {real})
+            elif not is_junk(item.name):
+                yield prefix + item.name, item
+
+    return walk(str(folder), "", frozenset())
+
+
+def folder_entries(folder: Path, on_error: OnError) -> Iterator[Entry]:
+    for name, item in walk_files(folder, on_error):
+        try:
+            status = item.stat()
+        except OSError:  # A broken link stays listed, so that reading it fails by name.
+            yield Entry(name, file_span(item.path, 1))
+        else:
+            if stat.S_ISREG(status.st_mode):
+                yield Entry(name, file_span(item.path, status.st_size))
+
+
+def whole_name(name: str) -> str | None:
+    """The name of the archive that this file is a part of."""
+    match = _PART.fullmatch(name)
+    return match["whole"] if match else None
+
+
+class Parts:
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._entries = {int(entry.name.rpartition(".")[2]): entry for entry in entries}
+
+    def span(self) -> Span:
+        first, last = min(self._entries), max(self._entries)
+        for number in range(min(first, 1), last):
+            if number not in self._entries:
+                raise UnreadableError(self._lacks(number))
+        span = joined([self._entries[number].content.span() for number in range(first, last + 1)])
+        head = span.read(0, 512)
+        if first == 1 and not (is_tar(head) or head.startswith(b"PK")):
+            raise UnreadableError(self._lacks(0))
+        return span
+
+    def cut_off(self) -> str:
+        following = self._name(max(self._entries) + 1)
+        return (
+            f"ends early or is damaged. If there is a part {following}, it is missing: put it "
+            "beside the others. Otherwise download the parts again."
+        )
+
+    def _lacks(self, number: int) -> str:
+        return f"is missing its part {self._name(number)}. Put that file beside the others."
+
+    def _name(self, number: int) -> str:
+        whole, _, digits = PurePosixPath(next(iter(self._entries.values())).name).name.rpartition(
+            "."
+        )
+        return printable(f"{whole}.{number:0{len(digits)}d}")

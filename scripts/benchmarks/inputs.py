@@ -13,7 +13,7 @@ MASKS = ("disc", "atrophy", "detachment")
 
 def draw_palm(path: str, every: str) -> None:
     """An archive with PALM's published counts, or every n-th case of it."""
-    from eyesets._synthetic.archives import write_zip
+    from eyesets.synthetic import write_zip
     from palm._sample import Drawn, draw_archive
     from palm.builder import Palm
 

@@ -33,9 +33,9 @@ def table_from_rows(rows: Any, schema: Any) -> Any:
 
 
 REPLACEMENTS: dict[str, tuple[str, Any]] = {
-    "png": ("eyesets._write.case.encode_band", png_in_one_call),
+    "png": ("eyesets._build.read_case.encode_band", png_in_one_call),
     "bmp": ("eyesets._pictures.greys._plain_bmp", lambda data: None),
-    "arrow": ("eyesets._write.shards.to_table", table_from_rows),
+    "arrow": ("eyesets._store.shards.to_table", table_from_rows),
 }
 
 if __name__ == "__main__":

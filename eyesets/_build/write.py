@@ -1,0 +1,129 @@
+"""Writes rows as a whole folder: shards, montage, card and manifest."""
+
+import glob
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from eyesets._cards.card import with_cards
+from eyesets._cards.montage import MontagePicker
+from eyesets._console import log
+from eyesets._errors import EyesetsError, unwritable
+from eyesets._schema.about import About
+from eyesets._schema.columns import Row
+from eyesets._schema.counts import firm_differences
+from eyesets._schema.features import features_of
+from eyesets._schema.fingerprints import mismatches
+from eyesets._sources.member import Member
+from eyesets._store.census import Census, Entry
+from eyesets._store.manifest import Format, Manifest, Montage, Provenance, Shard, SourceFile
+from eyesets._store.ownership import card_goes_beside_readme, set_aside
+from eyesets._store.shards import Written, write_shards
+from eyesets._store.swap import staging, swap_in
+from eyesets._text import printable
+from eyesets._version import __version__
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What is known of a folder before its first row."""
+
+    about: About
+    format: Format
+    configs: Sequence[str]
+    split_sizes: Mapping[str, int]
+    resized: bool = False
+    workers: int | None = None
+
+
+def write_folder(
+    root: Path, shape: Shape, rows: Iterable[tuple[str, Row]], provenance: Callable[[], Provenance]
+) -> None:
+    """Rows come split by split, each after its split. `provenance` is asked for after the last."""
+    if glob.escape(path := str(root.resolve())) != path:
+        log.warning(
+            "`load_dataset` takes the [, * or ? in %s for a pattern. Rename it.", printable(path)
+        )
+    try:
+        with staging(root) as stage:
+            card_goes_beside_readme(root)  # Refuses before the work, if it is going to.
+            manifest = _stage(stage, shape, rows, provenance)
+            set_aside(root, manifest)
+            beside = card_goes_beside_readme(root)
+            swap_in(root, *with_cards(manifest, beside_readme=beside))
+    except OSError as error:
+        raise EyesetsError(
+            f"{unwritable(printable(str(root)), error)} An earlier build there is still whole."
+        ) from error
+    for mismatch in mismatches(manifest.fingerprints):
+        log.warning("%s", mismatch)
+
+
+def _stage(
+    stage: Path, shape: Shape, rows: Iterable[tuple[str, Row]], provenance: Callable[[], Provenance]
+) -> Manifest:
+    about, columns = shape.about, shape.about.columns_of()
+    picker, census = MontagePicker(columns), Census(about)
+
+    def noted() -> Iterator[tuple[str, Row]]:
+        for split, row in rows:
+            picker.offer(row)
+            census.entries.append(Entry.of(split, row, columns, about))
+            yield split, row
+        (stage / "montage.jpg").write_bytes(picker.draw())  # While the last shards are written.
+
+    schemas = {
+        config: features_of(about.columns_of(config, resized=shape.resized)).arrow_schema
+        for config in shape.configs
+    }
+    written = write_shards(stage, schemas, shape.format, noted(), shape.split_sizes, shape.workers)
+    montage = (stage / "montage.jpg").read_bytes()
+    hashes = "".join(shard.sha256 for shard in written)
+    digest = hashlib.sha256(hashes.encode() + montage).hexdigest()[:16]
+    origin, counts = provenance(), census.counts()
+    # A builder's subclass may have left rows out after they were counted.
+    is_short = origin.claims_the_published_counts and firm_differences(
+        about.published_counts, counts
+    )
+    return Manifest(
+        **dict(origin.model_copy(update={"partial": True}) if is_short else origin),
+        eyesets_version=__version__,
+        dataset=about.name,
+        about=about,
+        format=shape.format,
+        digest=digest,
+        counts=counts,
+        fingerprints={} if origin.synthetic else census.fingerprints(),
+        duplicates=census.duplicates(),
+        duplicate_splits=census.duplicate_splits(),
+        configs=_listed(f"data/{digest}", written),
+        montage=Montage.of(f"data/{digest}/montage.jpg", montage),
+        cards=[],
+    )
+
+
+def _listed(folder: str, written: Iterable[Written]) -> dict[str, dict[str, list[Shard]]]:
+    configs: dict[str, dict[str, list[Shard]]] = {}
+    for item in written:
+        path = f"{folder}/{item.config}/{item.name}"
+        shard = Shard(path=path, bytes=item.bytes, sha256=item.sha256, rows=item.rows)
+        configs.setdefault(item.config, {}).setdefault(item.split, []).append(shard)
+    return configs
+
+
+def source_files(members: Iterable[Member]) -> list[SourceFile]:
+    read = [member for member in members if member.crc32 is not None]
+    by_source = groupby(read, lambda member: member.location.source)
+    return [_identity(name, list(found)) for name, found in by_source]
+
+
+def _identity(name: str, members: list[Member]) -> SourceFile:
+    lines = sorted(f"{m.location.path!a} {m.size} {m.crc32}\n" for m in members)
+    return SourceFile(
+        name=printable(name),
+        members=len(members),
+        bytes=sum(member.size for member in members),
+        fingerprint=hashlib.sha256("".join(lines).encode()).hexdigest(),
+    )

@@ -1,1 +1,0 @@
-"""Builds a folder of the user's own photographs, whose columns follow from what it holds."""

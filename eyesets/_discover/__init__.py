@@ -1,0 +1,1 @@
+"""From files to cases: those of a known release, a builder's own list, or a user's folder."""

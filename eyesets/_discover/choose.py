@@ -1,0 +1,230 @@
+"""Chooses, of all the pictures that could be the dataset's, those that are."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import lru_cache
+
+from eyesets._discover.finds import Find, is_part_of_its_place
+from eyesets._discover.layout import Layout, Photographs, RawVolume, Release, Sheet
+from eyesets._discover.plan import Objection, PassedOverFiles
+from eyesets._discover.siblings import Owners
+from eyesets._schema.columns import Columns
+from eyesets._sources.member import Folder
+
+TREE_WINS = (
+    "loose, and a release's own files give this column for this split. To use it, move it to its "
+    "place among them."
+)
+NO_PHOTOGRAPHS = "for photographs that are not here. To use it, add those."
+_PROCESSED = re.compile(
+    r"clahe|resized?|(?<![a-z])(?:crop(?:ped|s)?|squared?|aug(?:ment[a-z]*)?|enhanced?|roi|patches"
+    r"|(?:pre)?process[a-z]*|normali[sz]ed|(?:down|re)?scaled|thumb(?:nail)?s|overlays?|vis|viz"
+    r"|visuali[sz][a-z]*|yolo|nnunet)(?![a-z])"
+    r"|[0-9]{3}x[0-9]{3}|(?<![0-9a-z])(?:224|256|384|448|512|640|768|1024)(?:px)?(?![0-9a-z])"
+)
+_OUTPUT = re.compile(
+    r"result|predict|submi[st]|(?<![a-z])(?:preds?|outputs?|out|runs?|exp|experiments?|logs?"
+    r"|infer(?:ence)?|checkpoints?|pseudo[a-z]*|oof|wandb)(?![a-z])"
+)
+_SUBMISSION = re.compile(r"/\w*(?:classification|locali[sz]ation|location)_results[^/]*$")
+NAME_IT = "To use it all the same, name it as a source."
+
+
+class Chooser:
+    """The photographs are settled first, since an annotation goes with those nearest to it."""
+
+    def __init__(self, columns: Columns, owners: Owners, passed: PassedOverFiles) -> None:
+        self._columns, self._owners, self._passed = columns, owners, passed
+        self._holds_ours: set[tuple[str, Folder]] = set()
+        self._holds_theirs: dict[tuple[str, Folder], tuple[Release, Objection]] = {}
+        self._keys_above_ours: set[str] = set()
+        self._splits: dict[str, str] = {}
+
+    def photographs(self, finds: Sequence[Find]) -> list[Find]:
+        ours = self._without_siblings([f for f in finds if isinstance(f.place, Photographs)])
+        originals = self._without_other_sizes(self._without_by_products(ours))
+        chosen = self._trees_first(originals)
+        sizes = {found.id: found.member.size for found in chosen}
+        outranked = set(originals) - set(chosen)
+        for found in (f for f in originals if f in outranked):
+            if found.member.size != sizes.get(found.id) and not found.location.is_marked_as_copy:
+                self._mark_as_theirs(found, "not the release's. To use it, move it away from them.")
+        for found in chosen:
+            self._splits[found.id] = found.split
+            self._holds_ours.update((found.split, up) for up in _upwards(found.location.folder))
+            self._keys_above_ours.update(_keys_above(found.member.key))
+        return chosen
+
+    def annotations(self, finds: Sequence[Find]) -> list[Find]:
+        """Of masks and B-scans."""
+        known: dict[object, Objection | None] = {}
+
+        def objection(found: Find) -> Objection | None:
+            found.split = found.split or self._splits.get(found.id, "")
+            location = found.location
+            key = location.above, location.folder, found.split, found.release
+            if key not in known:
+                known[key] = self._owners.of_file(found) or self.objection(found, [found.split])
+            return known[key]
+
+        return self._trees_first(self._kept(finds, objection))
+
+    def objection(self, found: Find, splits: Sequence[str]) -> Objection | None:
+        """Why an annotation for these splits may not be used, judged by what lies around it."""
+        theirs = [self._nearer_sibling(found, split) for split in splits]
+        if theirs and all(theirs):
+            return theirs[0]
+        if objection := by_product(found, self._keys_above_ours):
+            return objection
+        has_photographs = any(split in self._splits.values() for split in splits)
+        if not has_photographs and (found.is_loose or not any(splits)):
+            return Objection(NO_PHOTOGRAPHS)
+        return None
+
+    def _without_siblings(self, finds: Sequence[Find]) -> list[Find]:
+        groups: dict[tuple[str, Folder], list[Find]] = defaultdict(list)
+        for found in finds:
+            groups[found.split, found.location.folder].append(found)
+        objections = {key: self._owners.of_photographs(group) for key, group in groups.items()}
+        for key, objection in objections.items():
+            if objection:
+                self._mark_as_theirs(groups[key][0], objection.reason)
+        return self._kept(finds, lambda found: objections[found.split, found.location.folder])
+
+    def _mark_as_theirs(self, found: Find, reason: str) -> None:
+        folder, beside = found.location.folder, Objection(f"beside photographs that are {reason}")
+        for place in (folder, folder[:-1]):
+            self._holds_theirs[found.split, place] = found.release, beside
+
+    def _without_other_sizes(self, finds: Sequence[Find]) -> list[Find]:
+        def is_in_doubt(found: Find) -> bool:
+            return found.is_loose and len(found.location.folder) > len(found.location.above) + 1
+
+        firsts = {found.location.folder: found for found in reversed(finds)}
+        if not (self._owners.knows_sizes and any(map(is_in_doubt, firsts.values()))):
+            return list(finds)
+        usual = {folder for folder, found in firsts.items() if self._owners.has_usual_size(found)}
+        odd = Objection(f"not of the dataset's size, unlike the other photographs. {NAME_IT}")
+        return self._kept(
+            finds,
+            lambda f: odd if usual and is_in_doubt(f) and f.location.folder not in usual else None,
+        )
+
+    def _without_by_products(self, finds: Sequence[Find]) -> list[Find]:
+        exempt: set[str] = set()
+
+        def objection(found: Find) -> Objection | None:
+            # A whole release may well lie in a project that is called `myopia_prediction`.
+            return by_product(found, exempt, outputs_count=found.is_loose)
+
+        if all(map(objection, finds)):  # With nothing else there, that folder must be meant.
+            likeliest = [found for found in finds if not found.is_loose]
+            likeliest = likeliest or [f for f in finds if not is_processed(f)]
+            folders = [set(_keys_above(found.member.key)) for found in likeliest]
+            exempt.update(set.intersection(*folders) if folders else ())
+        return self._kept(finds, objection)
+
+    def _trees_first(self, finds: Sequence[Find]) -> list[Find]:
+        def gives(found: Find) -> set[tuple[str, str]]:
+            if isinstance(found.place, RawVolume) or is_part_of_its_place(found):
+                return set()
+            return {(found.split, column) for column in found.columns(self._columns)}
+
+        one_of_each = {(f.place, f.split): f for f in finds if not f.is_loose}.values()
+        in_trees = {item for found in one_of_each for item in gives(found)}
+        kept = self._kept(
+            finds,
+            lambda f: (
+                Objection(TREE_WINS, f.root_depth + 1)
+                if f.is_loose and gives(f) & in_trees
+                else None
+            ),
+        )
+        copies = {found for found in kept if found.location.is_marked_as_copy}
+        plain = {(f.place, f.id, f.number) for f in kept if copies and f not in copies}
+        second = Objection("a second download of a file that is there. To use it, rename it.")
+        return self._kept(
+            kept, lambda f: second if f in copies and (f.place, f.id, f.number) in plain else None
+        )
+
+    def _nearer_sibling(self, found: Find, split: str) -> Objection | None:
+        for folder in _upwards(found.location.folder):
+            if (split, folder) in self._holds_ours:
+                return None
+            release, objection = self._holds_theirs.get((split, folder), (None, None))
+            if objection and (found.is_loose or release is found.release):
+                return objection
+        return None
+
+    def _kept(
+        self, finds: Sequence[Find], objection_to: Callable[[Find], Objection | None]
+    ) -> list[Find]:
+        kept = []
+        for found in finds:
+            if objection := objection_to(found):
+                self._passed.add(found.location, objection)
+            else:
+                kept.append(found)
+        return kept
+
+
+def _upwards(folder: Folder) -> Iterable[Folder]:
+    return (folder[:depth] for depth in range(len(folder), 0, -1))
+
+
+def _keys_above(key: str) -> Iterable[str]:
+    return (key[:end] for end, character in enumerate(key) if character == "/")
+
+
+def by_product(
+    found: Find, exempt: Collection[str], *, outputs_count: bool = True
+) -> Objection | None:
+    """Only what lies below a source counts, and no folder whose key is `exempt`."""
+    location, is_sheet = found.location, isinstance(found.place, Sheet)
+    if is_sheet and _SUBMISSION.search(location.key):
+        return Objection(
+            "named like a submission to the challenge. If it is the ground truth, rename it.",
+            len(location.parts),
+        )
+    names = location.key.split("/")
+    last = len(location.parts) if is_sheet else len(location.folder)
+    for depth in range(len(location.above) + 2, last + 1):
+        kind = _kind(names[depth], outputs_count)
+        if kind and "/".join(names[: depth + 1]) not in exempt:
+            return Objection(f"{kind}. {NAME_IT}", depth)
+    return None
+
+
+def is_processed(found: Find) -> bool:
+    return by_product(found, (), outputs_count=False) is not None
+
+
+@lru_cache(maxsize=4096)
+def _kind(name: str, outputs_count: bool) -> str | None:
+    if _PROCESSED.search(name):
+        return "named like a processed copy"
+    if outputs_count and _OUTPUT.search(name):
+        return "named like a model's output"
+    return None
+
+
+def extras(finds: Sequence[Find], layout: Layout) -> dict[Find, Objection]:
+    """The files in folders that come with some copies, but are not part of the data."""
+    keys = {found.member.key.rpartition("/")[0] + "/" for found in finds}
+    folders = tuple(
+        {
+            f"{key.partition(f'/{beside}/')[0]}/{folder}/"
+            for folder, beside in layout.extras.items()
+            for key in keys
+            if f"/{beside}/" in key
+        }
+    )
+    reason = f"comes with some copies, but is not part of the data. {NAME_IT}"
+    return {
+        found: Objection(reason, depth)
+        for found in finds
+        if found.member.key.startswith(folders)
+        and (depth := next(f for f in folders if found.member.key.startswith(f)).count("/") - 1)
+        > len(found.location.above) + 1
+    }

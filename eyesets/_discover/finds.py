@@ -1,0 +1,161 @@
+"""What each file would be by its path, and which files make up a release's tree."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from eyesets._discover.layout import (
+    PICTURE_SUFFIX,
+    Layout,
+    Masks,
+    Photographs,
+    Place,
+    RawVolume,
+    Release,
+    Sheet,
+)
+from eyesets._schema.columns import Columns, split_of
+from eyesets._sources.member import Folder, Location, Member, is_archive
+from eyesets._sources.walk import Interest
+
+_DOCUMENT = re.compile(r"/[^/]*(?:licen[cs]e|readme|copying|citation|terms)[^/]*$")
+_DRIVE_PART = re.compile(r".*-[0-9]{3}")
+_PART_OF_A_FOLDER = re.compile(r"/([^/]+)-[0-9]{8}t[0-9]{6}z-[0-9]{3}/\1/")
+
+
+@dataclass(eq=False, slots=True)
+class Find:
+    member: Member
+    place: Place
+    release: Release
+    root_depth: int
+    """How many of the location's parts lie above the place."""
+    id: str = ""
+    split: str = ""
+    number: int = 0
+    is_loose: bool = True
+
+    @property
+    def location(self) -> Location:
+        return self.member.location
+
+    @property
+    def root(self) -> Folder:
+        return self.location.parts[: self.root_depth]
+
+    def columns(self, columns: Columns) -> tuple[str, ...]:
+        if isinstance(self.place, Masks):
+            return self.place.format.columns
+        return (columns.photograph if isinstance(self.place, Photographs) else str(columns.volume),)
+
+
+def find(member: Member, layout: Layout) -> Find | None:
+    key = member.key
+    for release, place, regex in layout.places:
+        if match := regex.search(key):
+            found = Find(member, place, release, key.count("/", 0, match.start()))
+            if isinstance(place, Sheet):
+                return found
+            found.id = layout.sheets.parse_id(match["id"]) or ""
+            found.split = place.split or split_of(found.id, layout.id_ranges) or ""
+            found.number = int(match["number"]) if "number" in regex.groupindex else 0
+            # Where the ids do not decide it, an annotation gets the split of its photograph.
+            return found if found.id and (found.split or not layout.id_ranges) else None
+    return None
+
+
+def is_noise(location: Location, layout: Layout) -> bool:
+    """Licences and overlays, which every copy has and nobody need be told of."""
+    if _DOCUMENT.search(location.key):
+        return True
+    return bool(layout.overlays and re.search(f"/(?:{layout.overlays})/[^/]*$", location.own_key))
+
+
+def looks_like_ours(location: Location, layout: Layout) -> bool:
+    """A picture whose name starts with an id, such as `V0001_preprocessed.tif`."""
+    name = re.search(rf"/({layout.id_pattern})(?:[ _.-][^/]*)?{PICTURE_SUFFIX}", location.key)
+    id = name and layout.sheets.parse_id(name[1])
+    return bool(id and (not layout.id_ranges or split_of(id, layout.id_ranges)))
+
+
+def has_own_name(location: Location, layout: Layout) -> bool:
+    name = re.sub(r"\.\w+$", "", location.key.rpartition("/")[2])
+    return bool(layout.own_names and re.fullmatch(layout.own_names, name))
+
+
+def interest_in(layout: Layout, *, dry_run: bool) -> Interest:
+    def lies_at(key: str, kinds: tuple[type[Place], ...]) -> bool:
+        return any(isinstance(p, kinds) and regex.search(key) for _, p, regex in layout.places)
+
+    def needs(location: Location) -> bool:
+        key = location.key
+        return has_own_name(location, layout) or (
+            lies_at(key, (Place,)) and not lies_at(key, (Sheet,))
+        )
+
+    def reads(key: str) -> bool:
+        kinds = (Photographs, Sheet) if dry_run else (Place,)
+        return lies_at(key, kinds) and not lies_at(key, (RawVolume,))
+
+    def knows(key: str) -> bool:
+        return lies_at(key, (Place,)) or bool(
+            _DOCUMENT.search(key) or re.search(PICTURE_SUFFIX, key)
+        )
+
+    return Interest(reads, knows, needs)
+
+
+def recognise_trees(finds: Sequence[Find], layout: Layout) -> None:
+    """Clear `is_loose` of every find that is part of a tree, and give the rest the loose release.
+
+    One folder of photographs is no shape: any project has an `images/train`. A tree has photographs
+    and something else in their places, or has the dataset's name in the place itself.
+    """
+    has_own_word = cache(
+        lambda text: bool(layout.marks.word and re.search(layout.marks.word, text))
+    )
+    groups: dict[tuple[Release, Folder], list[Find]] = defaultdict(list)
+    roots: dict[Folder, Folder] = {}
+    for found in finds:
+        if found.release is not layout.loose:
+            if (root := found.root) not in roots:
+                roots[root] = _shared_root(found, layout)
+            groups[found.release, roots[root]].append(found)
+    for group in groups.values():
+        kinds = {type(found.place) for found in group}
+        one_of_each = {found.place: found for found in group}.values()
+        is_tree = (Photographs in kinds and len(kinds) > 1) or any(
+            has_own_word(found.member.key.split("/", found.root_depth + 1)[-1])
+            for found in one_of_each
+        )
+        for found in group:
+            found.is_loose = not is_tree
+            found.release = found.release if is_tree else layout.loose
+
+
+def is_part_of_its_place(found: Find) -> bool:
+    """Drive parts a large folder at any level, and such a part adds to the tree's own."""
+    if not found.is_loose or not found.root_depth:
+        return False
+    return bool(_PART_OF_A_FOLDER.match("/" + found.member.key.split("/", found.root_depth)[-1]))
+
+
+def _shared_root(found: Find, layout: Layout) -> Folder:
+    """What the parts of one tree have in common, though they came in several archives."""
+    location, depth = found.location, found.root_depth
+    names = location.key.split("/")[1 : depth + 1]
+    kept: list[str] = []
+    for index in range(min(len(location.above), depth), depth):
+        name = names[index]
+        if layout.marks.word and re.fullmatch(layout.marks.word, name):
+            kept = []
+        elif not (
+            index == len(location.above)
+            or is_archive(location.parts[index])
+            or _DRIVE_PART.fullmatch(name)
+            or name == names[index - 1]
+        ):
+            kept.append(name)
+    return tuple(kept)

@@ -1,0 +1,199 @@
+"""Tells the dataset's files from those of siblings, which use the same ids for other eyes."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from eyesets._discover.finds import Find
+from eyesets._discover.layout import PICTURE_SUFFIX, Layout, Marks, Photographs
+from eyesets._discover.plan import Objection
+from eyesets._errors import EyesetsError
+from eyesets._pictures.files import check_jpeg
+from eyesets._schema.columns import split_of
+from eyesets._schema.fingerprints import Fingerprints, fingerprint_of, fingerprint_of_labels
+from eyesets._sheets.readings import Table
+from eyesets._sources.member import Folder, Location, Member
+
+_SPLIT_NAME = re.compile(r"train(?:ing)?|val(?:id|idation)?|test(?:ing)?", re.IGNORECASE)
+_ANY_SPLIT = "/"  # No folder has this name.
+_FIRST_LOOKED_AT = 5
+
+
+@dataclass
+class _Claims:
+    """Whose a folder may be."""
+
+    by_name: list[Marks] = field(default_factory=list)
+    by_ids: list[Marks] = field(default_factory=list)
+    is_mixed: bool = False
+
+
+class Owners:
+    """The photographs' own size and hash decide first, and then the nearest marked folder."""
+
+    def __init__(
+        self, members: Sequence[Member], layout: Layout, fingerprints: Fingerprints
+    ) -> None:
+        self._layout, self._own, self._fingerprints = layout, layout.marks, fingerprints
+        self.knows_sizes = bool(layout.sizes)
+        self._claims: dict[Folder, _Claims] = defaultdict(_Claims)
+        if layout.siblings:
+            self._mark_folders([member.location for member in members])
+            self._mark_company([member.location for member in members])
+
+    def of_photographs(self, finds: Sequence[Find]) -> Objection | None:
+        """For the photographs of one split in one folder."""
+        if not self._layout.siblings:
+            return None
+        owner = self._by_content(finds)
+        if owner is None:
+            return self.of_file(finds[0])
+        if owner is self._own:
+            return None
+        return self._objection(owner, "by the photographs' size or hash")
+
+    def has_usual_size(self, found: Find) -> bool:
+        with suppress(EyesetsError):
+            return check_jpeg(found.member.peek(), found.member).size in self._layout.sizes
+        return False
+
+    def of_file(self, found: Find) -> Objection | None:
+        folder = found.location.folder
+        for depth in range(len(folder), len(found.location.above), -1):
+            place = folder[:depth]
+            claims = self._claims.get(place) or self._claims.get(_in_any_split(place))
+            if claims is None:
+                continue
+            owners = [*claims.by_ids, *claims.by_name]
+            rivals = [owner for owner in owners if owner is not self._own]
+            is_ours = self._own in claims.by_ids or (
+                self._own in claims.by_name and not claims.is_mixed
+            )
+            in_doubt = claims.is_mixed and (
+                found.is_loose or not isinstance(found.place, Photographs)
+            )
+            if not rivals or (is_ours and not in_doubt):
+                return None
+            if claims.by_ids:
+                return self._objection(rivals[0], "by the ids around it", depth, "move it apart")
+            return self._objection(
+                rivals[0], "by the name or shape of its folder", depth, "rename that"
+            )
+        return None
+
+    def of_sheet(self, found: Find, table: Table, label: str) -> Objection | None:
+        labels: dict[str | None, dict[str, object]] = defaultdict(dict)
+        for reading in table.readings:
+            if reading.name == label:
+                labels[split_of(reading.id, self._layout.id_ranges)][reading.id] = reading.value
+        fingerprints = set(map(fingerprint_of_labels, labels.values()))
+        words = "\n".join([found.location.name, *table.titles]).lower()
+        for sibling in self._layout.siblings:
+            ids = re.compile(sibling.ids or "(?!)", re.IGNORECASE)
+            if any(ids.match(name.rpartition("/")[2]) for name in table.other_names):
+                return self._objection(sibling, "by the ids in it")
+            if fingerprints.intersection(sibling.fingerprints):
+                return self._objection(sibling, "by the fingerprint of its labels")
+            if found.is_loose and sibling.sheets and re.search(sibling.sheets, words, re.MULTILINE):
+                return self._objection(sibling, "by its name or headers", remedy="rename those")
+        return self.of_file(found)
+
+    def _objection(
+        self, owner: Marks, evidence: str, depth: int | None = None, remedy: str = ""
+    ) -> Objection:
+        reason = f"{owner.dataset}'s, {evidence}, and never part of {self._own.dataset}."
+        return Objection(f"{reason} If that is wrong, {remedy}." if remedy else reason, depth)
+
+    def _mark_folders(self, locations: Sequence[Location]) -> None:
+        everyone = (self._own, *self._layout.siblings)
+        shapes = {m: re.compile(f"/(?=(?:{'|'.join(m.folders)}))") for m in everyone if m.folders}
+        # One source is meant, whatever words its name has. Several may come from a shell's `*`.
+        is_chosen = len({location.source for location in locations}) == 1
+        seen: set[Folder] = set()
+        shapes_seen: set[tuple[Folder, str]] = set()
+        for location in locations:
+            folder, top = location.folder, len(location.above)
+            shape = folder, re.sub(r"\d", "0", location.name)
+            if shape in shapes_seen:
+                continue
+            shapes_seen.add(shape)
+            for marks, regex in shapes.items():
+                for match in regex.finditer(location.own_key):
+                    depth = top + 1 + location.own_key.count("/", 0, match.start())
+                    self._claims[location.parts[:depth]].by_name.append(marks)
+            for depth in range(top + 1, len(folder) + 1):
+                if folder[:depth] not in seen:
+                    seen.add(folder[:depth])
+                    name = location.key.split("/")[depth]
+                    for marks in everyone:
+                        if _is_named(
+                            name,
+                            marks,
+                            exactly=is_chosen and depth == top + 1 and marks is not self._own,
+                        ):
+                            self._claims[folder[:depth]].by_name.append(marks)
+
+    def _mark_company(self, locations: Sequence[Location]) -> None:
+        """A folder, and the other splits' folders beside it, go with the ids that only one has."""
+        pictures = [location for location in locations if re.search(PICTURE_SUFFIX, location.key)]
+        own_ids = self._own.ids or "(?!)"
+        is_case_changed = any(
+            re.match(own_ids, p.name, re.IGNORECASE) and not re.match(own_ids, p.name)
+            for p in pictures
+        )
+        sure: dict[Folder, set[Marks]] = defaultdict(set)
+        for picture in pictures:
+            could_be_ours = self._layout.sheets.id_in(re.split(r"[ _.-]", picture.name)[0])
+            for marks in (self._own, *self._layout.siblings):
+                is_shared = bool(could_be_ours) and marks is not self._own
+                flags = re.NOFLAG if is_shared else re.IGNORECASE
+                if not marks.ids or not re.match(marks.ids, picture.name, flags):
+                    continue
+                if is_shared and is_case_changed:
+                    continue
+                for folder in _with_other_splits(picture.folder, len(picture.above)):
+                    if marks not in self._claims[folder].by_ids:
+                        self._claims[folder].by_ids.append(marks)
+                    if not is_shared:
+                        sure[folder].add(marks)
+        for folder, owners in sure.items():
+            self._claims[folder].is_mixed = len(owners) > 1 and self._own in owners
+
+    def _by_content(self, finds: Sequence[Find]) -> Marks | None:
+        siblings, split = self._layout.siblings, finds[0].split
+        on_record = [found for found in finds if found.id in self._fingerprints.photographs]
+        spread = (finds[len(finds) // 2], finds[-1])
+        votes: Counter[Marks | None] = Counter()
+        for found in dict.fromkeys([*on_record, *finds[:_FIRST_LOOKED_AT], *spread]):
+            with suppress(EyesetsError):  # It is reported when its case is read.
+                data = found.member.peek()
+                fingerprint, size = fingerprint_of(data), check_jpeg(data, found.member).size
+                if fingerprint == self._fingerprints.photographs.get(found.id):
+                    return self._own
+                if hashed := [s for s in siblings if fingerprint in s.fingerprints]:
+                    return hashed[0]
+                sized = (m for m in (self._own, *siblings) if size in m.sizes.get(split, ()))
+                votes[next(sized, None)] += 1
+        return votes.most_common(1)[0][0] if votes else None
+
+
+def _is_named(name: str, marks: Marks, *, exactly: bool) -> bool:
+    if marks.word is None:
+        return False
+    if exactly:
+        return re.fullmatch(rf"(?:{marks.word})\d*", name) is not None
+    return re.search(rf"(?<![a-z])(?:{marks.word})(?![a-z])", name) is not None
+
+
+def _in_any_split(folder: Folder) -> Folder:
+    return (*folder[:-1], _ANY_SPLIT) if _SPLIT_NAME.fullmatch(folder[-1]) else folder
+
+
+def _with_other_splits(folder: Folder, top: int) -> Iterable[Folder]:
+    yield folder
+    for depth in range(len(folder), top, -1):
+        if _SPLIT_NAME.fullmatch(folder[depth - 1]):
+            yield _in_any_split(folder[:depth])
+            return

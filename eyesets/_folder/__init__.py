@@ -1,1 +1,0 @@
-"""A built folder on disk: its manifest, and how it is opened and replaced."""

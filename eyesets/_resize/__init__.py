@@ -1,1 +1,0 @@
-"""Writes a square copy of a built folder."""

@@ -1,0 +1,78 @@
+"""Predicted centres of the disc, from a sheet or a dict."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from eyesets._arguments import StrPath, as_scalar, finite_numbers, user_path
+from eyesets._console import log
+from eyesets._errors import EyesetsError, one_per_cause, raise_all
+from eyesets._schema.columns import Size, is_in_frame
+from eyesets._sheets.cells import point
+from eyesets._sheets.format import Annotation, KnownIds
+from eyesets._sheets.readings import Reading, read_table
+from eyesets._sources.member import Member
+from eyesets._store.folder import Folder
+from eyesets._text import listing, quoted
+
+Point = tuple[float, float]
+Centres = StrPath | Mapping[str, Any]
+
+_WORDS = ("disc", "centre", "center", "disc centre", "disc center", "od", "c", "")
+_CENTRE = Annotation("centre", tuple(tuple(f"{w}_{axis}" for w in _WORDS) for axis in "xy"), point)
+
+
+def read_centres(given: Centres, built: Folder) -> dict[str, Point]:
+    id_name = built.about.columns_of().id
+    sizes: dict[str, Size] = {
+        row[id_name]: (row["width"], row["height"])
+        for split in built.splits(built.light_config)
+        for row in built.scalars(split).to_pylist()
+    }
+    ids = KnownIds(sizes)
+    readings = _of_dict(given, ids) if isinstance(given, Mapping) else _of_sheet(given, ids)
+    centres: dict[str, Point] = {}
+    problems = []
+    for item in readings:
+        if item.empty:
+            continue
+        if item.fault:
+            problems.append((item.id, item.problem))
+        elif centres.setdefault(item.id, item.value) != item.value:
+            problems.append((item.id, f"{item.where} gives {item.id} a second centre. Keep one."))
+        elif max(item.value) <= 1 or not is_in_frame(item.value, sizes[item.id]):
+            problem = (
+                f"{item.where}: the centre of {item.id} is no pixel of its photograph. Give native "
+                "pixels, as eyesets.native_point does, or leave it empty where no disc was found."
+            )
+            problems.append((item.id, problem))
+    raise_all(one_per_cause(problems))
+    return centres
+
+
+def _of_sheet(path: StrPath, ids: KnownIds) -> list[Reading]:
+    member, sheets = Member.of_file(user_path(path)), ids.sheets(_CENTRE)
+    table = read_table(member, replace(sheets, of_predictions=True))
+    if table is None or not (table.readings or table.problems):
+        raise EyesetsError(
+            f"{member} has no centres for this build's ids. It needs columns like (image_id, "
+            "disc_x, disc_y)."
+        )
+    strays = [f"{listing(table.strays, 3)}. Correct or remove such rows."] if table.strays else []
+    raise_all([*table.problems.values(), *strays])
+    log.info("Read the centres from %s (%s).", member, ", ".join(table.headers[_CENTRE.name]))
+    return table.readings
+
+
+def _of_dict(given: Mapping[str, Any], ids: KnownIds) -> list[Reading]:
+    readings = []
+    for key, value in given.items():
+        name = str(as_scalar(key))
+        where, id = f"centres[{quoted(name)}]", ids.find(name)
+        if id is None:
+            raise EyesetsError(f"{where} names no case of this build. Correct or remove it.")
+        if value is not None:
+            centre = finite_numbers(value)
+            fault = None if centre and len(centre) == 2 else "it is not (x, y)"
+            readings.append(Reading(id, _CENTRE.name, where, tuple(centre or ()), fault))
+    return readings

@@ -1,0 +1,139 @@
+"""A built folder, opened for reading. Every later command starts here."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+
+from eyesets._arguments import StrPath, user_path
+from eyesets._errors import EyesetsError, UsageError
+from eyesets._schema.columns import SPLITS, Columns, Role, Row
+from eyesets._store.manifest import MANIFEST, File, Shard
+from eyesets._store.shards import read_columns, read_table, to_rows
+from eyesets._store.swap import current_manifest, current_path
+from eyesets._text import printable, quoted
+
+AGAIN = "Build or download the folder again."
+# Asking `datasets` would cost the second that it takes to import.
+_DTYPE = (
+    r"images?|class|bool|null|u?int(?:8|16|32|64)|float(?:16|32|64)?|double|date(?:32|64)"
+    r"|(?:large_)?(?:string|binary)(?:_view)?|(?:time|duration|decimal)\w*[\[(].+"
+)
+
+
+class Folder:
+    def __init__(self, path: StrPath) -> None:
+        self.root = user_path(path)
+        manifest = current_manifest(self.root) if self.root.is_dir() else None
+        if manifest is None:
+            raise EyesetsError(
+                f"{self} is not a built folder: it has no {MANIFEST}. Name the folder that "
+                "`eyesets build` wrote."
+            )
+        self.manifest, self.about = manifest, manifest.about
+        if not self._is_coherent():
+            raise EyesetsError(f"{self}/{MANIFEST} is damaged: its parts do not fit. {AGAIN}")
+        self.full_config, *_ = manifest.configs
+        *_, self.light_config = manifest.configs
+
+    def __str__(self) -> str:
+        return printable(str(self.root))
+
+    def columns(self, config: str) -> Columns:
+        return self.about.columns_of(config, resized=bool(self.manifest.resize))
+
+    def splits(self, config: str, only: str | None = None) -> dict[str, list[Shard]]:
+        if config not in self.manifest.configs:
+            raise UsageError(self._lacks("config", config, self.manifest.configs))
+        splits = self.manifest.configs[config]
+        if only is not None and only not in splits:
+            raise EyesetsError(self._lacks("split", only, splits))
+        return splits if only is None else {only: splits[only]}
+
+    def split_names(self, names: str) -> list[str]:
+        """From one name, or several as in `train+validation`."""
+        parts = dict.fromkeys(part.strip() for part in names.split("+"))
+        return [name for part in parts for name in self.splits(self.light_config, part)]
+
+    def ids(self, splits: str) -> list[str]:
+        name = self.about.columns_of().id
+        return [id for s in self.split_names(splits) for id in self.scalars(s)[name].to_pylist()]
+
+    def path(self, file: File) -> Path:
+        """Where a listed file is, after the checks that cost nothing."""
+        path = current_path(self.root, file.path)
+        if not path.is_file():
+            raise EyesetsError(f"{self}/{file.path} is missing. {AGAIN}")
+        if (size := path.stat().st_size) != file.bytes:
+            raise EyesetsError(
+                f"{self}/{file.path} has {size:,} bytes, but the manifest says {file.bytes:,}. "
+                f"{AGAIN}"
+            )
+        return path
+
+    def read(self, file: File) -> pa.Buffer:
+        # Not mapped, because mapped pages would count as memory in use until the end.
+        with pa.OSFile(str(self.path(file))) as opened:
+            content = opened.read_buffer()
+        if not file.describes(memoryview(content)):
+            raise EyesetsError(f"{self}/{file.path} does not have the manifest's SHA-256. {AGAIN}")
+        return content
+
+    @contextmanager
+    def opening(self, shard: Shard) -> Iterator[Path]:
+        try:
+            yield self.path(shard)
+        except (pa.ArrowException, OSError, KeyError) as error:
+            raise EyesetsError(
+                f"{self}/{shard.path} cannot be read ({quoted(str(error))}). {AGAIN}"
+            ) from error
+
+    def check(self, shard: Shard, table: pa.Table) -> None:
+        """For a shard that was not hashed. Damage inside a picture shows only in `verify`."""
+        table.validate(full=True)
+        if len(table) != shard.rows:
+            raise EyesetsError(f"{self}/{shard.path} has lost rows. {AGAIN}")
+
+    def table(self, shard: Shard) -> pa.Table:
+        with self.opening(shard):
+            return read_table(self.read(shard), self.manifest.format)
+
+    def scalars(self, split: str) -> pa.Table:
+        """The columns that are no pictures. The shards are not hashed, as that would read them."""
+        columns = self.columns(self.light_config)
+        names = list(columns.names(Role.ID, Role.LABEL, Role.TRAIT, Role.OTHER))
+        tables = []
+        for shard in self.splits(self.light_config, split)[split]:
+            with self.opening(shard) as path:
+                tables.append(read_columns(path, self.manifest.format, names))
+                self.check(shard, tables[-1])
+        return pa.concat_tables(tables)
+
+    def rows(self, config: str, split: str | None = None) -> Iterator[Row]:
+        for shards in self.splits(config, split).values():
+            for shard in shards:
+                yield from to_rows(self.table(shard))
+
+    def rows_with_splits(self, config: str) -> Iterator[tuple[str, Row]]:
+        return ((split, row) for split in self.splits(config) for row in self.rows(config, split))
+
+    def _lacks(self, kind: str, name: str, there: Iterable[str]) -> str:
+        return f"{self} has no {kind} {quoted(name)}. Choose from: {', '.join(there)}."
+
+    def _is_coherent(self) -> bool:
+        manifest = self.manifest
+        try:
+            configs = self.about.configs
+        except ValueError:
+            return False
+        return (
+            bool(manifest.cards)
+            and all(re.fullmatch(_DTYPE, column.dtype) for column in self.about.columns)
+            and manifest.dataset == self.about.name
+            and set(manifest.configs) <= set(configs)
+            and all(id in manifest.duplicate_splits for ids in manifest.duplicates for id in ids)
+            and all(splits and set(splits) <= set(SPLITS) for splits in manifest.configs.values())
+            and all(shards for splits in manifest.configs.values() for shards in splits.values())
+        )

@@ -1,0 +1,213 @@
+"""The manifest, which lists everything in a built folder. Its paths cannot leave that folder."""
+
+import hashlib
+import json
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+
+from eyesets._errors import EyesetsError, UsageError
+from eyesets._schema.about import CUSTOM, About, Licence
+from eyesets._schema.counts import Tally, by_title, counts_table, published_by_title
+from eyesets._schema.fingerprints import Verdicts
+from eyesets._schema.plan_table import PlanTable
+from eyesets._store.migrations import upgraded
+from eyesets._text import printable, quoted
+
+FORMAT_VERSION = 2
+MANIFEST = "manifest.json"
+README = "README.md"
+SIDE_CARD = "DATASET_CARD.md"
+"""Where the card goes if the README is someone else's."""
+SIDE_YAML = ".huggingface.yaml"
+"""Read by `datasets` in preference to the README's YAML."""
+
+SHARD_PATH = r"^data/[0-9a-f]{16}/[a-z]+/[a-z]+-[0-9]+\.(arrow|parquet)$"
+MONTAGE_PATH = r"^data/[0-9a-f]{16}/montage\.jpg$"
+
+Content = bytes | memoryview
+Format = Literal["arrow", "parquet"]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+
+
+class File(BaseModel, frozen=True):
+    path: str
+    bytes: int
+    sha256: str
+
+    @classmethod
+    def of(cls, path: str, content: Content) -> Self:
+        return cls(path=path, bytes=len(content), sha256=hashlib.sha256(content).hexdigest())
+
+    def describes(self, content: Content) -> bool:
+        return len(content) == self.bytes and hashlib.sha256(content).hexdigest() == self.sha256
+
+
+class Shard(File, frozen=True):
+    path: str = Field(pattern=SHARD_PATH)
+    rows: int
+
+
+class Montage(File, frozen=True):
+    path: str = Field(pattern=MONTAGE_PATH)
+
+
+class CardFile(File, frozen=True):
+    path: str = Field(pattern=r"^(README\.md|DATASET_CARD\.md|\.huggingface\.yaml)$")
+
+
+class SourceFile(BaseModel, frozen=True):
+    name: str
+    members: int
+    bytes: int
+    fingerprint: str
+    """SHA-256 over the name, size and CRC-32 of every member that was read."""
+
+
+class Source(BaseModel, frozen=True):
+    releases: list[str]
+    licence: Licence
+    files: list[SourceFile]
+    unknown_files: int
+
+
+class Skipped(BaseModel, frozen=True):
+    id: str
+    reasons: list[str]
+
+
+class Resize(BaseModel, frozen=True):
+    size: int
+    crop: Literal["fov", "disc", "none"]
+    oct_slices: int | None
+    oct_size: int | None
+    window: float | None = None
+    """The side of a disc crop, as a share of the retina's diameter."""
+    centred_by_masks: int = 0
+    centred_as_given: int = 0
+
+
+class Provenance(BaseModel, frozen=True):
+    """Where the rows came from. Whatever is derived from a build inherits it."""
+
+    synthetic: bool
+    partial: bool
+    source: Source
+    plan: PlanTable
+    skipped: list[Skipped]
+    warnings: list[str]
+    resize: Resize | None = None
+
+    @property
+    def claims_the_published_counts(self) -> bool:
+        is_disc_crop = self.resize is not None and self.resize.crop == "disc"
+        return not (self.partial or self.synthetic or self.skipped or is_disc_crop)
+
+
+class Manifest(Provenance, frozen=True):
+    format_version: int = FORMAT_VERSION
+    generator: Literal["eyesets"] = "eyesets"
+    eyesets_version: str
+    dataset: Name
+    about: About
+    format: Format
+    digest: str = Field(pattern=r"^[0-9a-f]{16}$")
+    counts: Tally
+    fingerprints: Verdicts
+    duplicates: list[list[str]]
+    """Groups of ids whose photographs are byte-identical."""
+    duplicate_splits: dict[str, Annotated[str, Field(pattern="^(train|validation|test)$")]]
+    configs: dict[Name, dict[Name, list[Shard]]] = Field(min_length=1)
+    montage: Montage
+    cards: list[CardFile]
+    """The first one is the file that `load_dataset` obeys, and the last one the card itself."""
+
+    earlier_restriction: str | None = None
+    """In a repo, why an earlier build that its history keeps may not be made public."""
+
+    @property
+    def restriction(self) -> str | None:
+        return self.source.licence.restriction or self.earlier_restriction
+
+    @property
+    def in_words(self) -> str:
+        kind = "the synthetic sample" if self.synthetic else "a build"
+        return f"{'a resized copy' if self.resize else kind} of {self.about.title}"
+
+    def is_no_rebuild_of(self, old: Self) -> bool:
+        """Whether replacing `old` would lose something that this build does not stand in for."""
+        is_lesser = self.synthetic or (self.resize is not None and old.resize is None)
+        sources, old_sources = ([file.name for file in m.source.files[:1]] for m in (self, old))
+        is_another = self.dataset != old.dataset or (
+            self.dataset == CUSTOM and sources != old_sources
+        )
+        return is_another or (is_lesser and not old.synthetic)
+
+    def counts_table(self) -> list[list[str]]:
+        counts = self.about.published_counts
+        return counts_table(by_title(counts, self.counts), published_by_title(counts))
+
+    def split_sizes(self) -> dict[str, int]:
+        *_, splits = self.configs.values()
+        return {split: sum(shard.rows for shard in shards) for split, shards in splits.items()}
+
+    def row_count(self) -> int:
+        return sum(self.split_sizes().values())
+
+    def placed_shards(self) -> list[tuple[str, str, Shard]]:
+        """Every shard, after its config and its split."""
+        return [
+            (config, split, shard)
+            for config, splits in self.configs.items()
+            for split, shards in splits.items()
+            for shard in shards
+        ]
+
+    def shards(self) -> list[Shard]:
+        return [shard for _, _, shard in self.placed_shards()]
+
+    def data_files(self) -> list[File]:
+        return [*self.shards(), self.montage]
+
+    def to_bytes(self) -> bytes:
+        fields = self.model_dump(mode="json")
+        first = ("format_version", "generator", "eyesets_version", "dataset")
+        ordered = {name: fields.pop(name) for name in first} | {"about": fields.pop("about")}
+        return json.dumps(ordered | fields, indent=2).encode() + b"\n"
+
+
+def check_format(format: str) -> None:
+    if format not in get_args(Format):
+        raise UsageError(f"format must be arrow or parquet, not {format!r}.")
+
+
+def parse_manifest(content: bytes, name: object) -> Manifest:
+    try:
+        fields = json.loads(content)
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict) or fields.get("generator") != "eyesets":
+        raise EyesetsError(
+            f"{name} is damaged, or was not written by eyesets. Move it away and build again, or "
+            "use another place."
+        )
+    if (version := fields.get("format_version")) not in range(1, FORMAT_VERSION + 1):
+        raise EyesetsError(
+            f"{name} has the format version {quoted(str(version))}, and this eyesets reads up to "
+            f"version {FORMAT_VERSION}. Upgrade eyesets."
+        )
+    try:
+        fields = upgraded(fields) if version == 1 else fields
+    except (KeyError, TypeError, AttributeError) as error:
+        raise EyesetsError(
+            f"{name} is damaged: its parts do not fit. Move it away and build again."
+        ) from error
+    try:
+        return Manifest.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = printable(".".join(map(str, first["loc"])))
+        cause = f"{quoted(str(first['input']))} is not allowed at {place}"
+        if first["type"] == "missing":
+            cause = f"{place} is missing"
+        raise EyesetsError(f"{name} is damaged: {cause}. Move it away and build again.") from error

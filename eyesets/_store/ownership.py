@@ -1,0 +1,124 @@
+"""Protects what an output folder holds: someone else's files, and builds of other data."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from itertools import count
+from pathlib import Path
+
+import yaml
+from huggingface_hub import DatasetCard
+
+from eyesets._console import log
+from eyesets._errors import EyesetsError, option
+from eyesets._store.manifest import MANIFEST, README, SIDE_CARD, SIDE_YAML, Manifest
+from eyesets._store.swap import contained, current_manifest, linked, sync
+from eyesets._text import printable
+
+_DERAIL_LOADING = ("state.json", "dataset_infos.json")
+
+
+def refuse_inside(out: Path, sources: Iterable[Path]) -> None:
+    places = [place for place in (out.resolve(), *out.resolve().parents) if place.exists()]
+    for source in sources:
+        # Not by name: on macOS and Windows, `palm` is the source folder `PALM`.
+        if any(place.samefile(source) for place in places):
+            raise EyesetsError(
+                f"The output folder {printable(str(out))} is, or is inside, the source "
+                f"{printable(str(source))}, and sources are never written to. Pass "
+                f"{option('out', ...)} with another folder."
+            )
+
+
+def card_goes_beside_readme(root: Path) -> bool:
+    """Raises if someone else's file is in the way even so. A card that was edited is theirs."""
+    manifest = current_manifest(root)
+    ours = {
+        card.path
+        for card in (manifest.cards if manifest else [])
+        if (root / card.path).is_file() and card.describes((root / card.path).read_bytes())
+    }
+    ours.update(without_manifest(root))
+    theirs = {path.name for path in root.iterdir()} - ours
+    beside = ((root / README).exists() and README not in ours) or SIDE_YAML in ours
+    in_the_way = [SIDE_YAML, f"{root.resolve().name}.py", *_DERAIL_LOADING]
+    if beside:
+        in_the_way += [SIDE_CARD] if _is_loadable(root / README) else [SIDE_CARD, README]
+    for name in in_the_way:
+        if name in theirs:
+            raise EyesetsError(
+                f"{printable(str(root / name))} was not written by eyesets, or was changed since, "
+                "and with it the build would not load. Move it away, or pass "
+                f"{option('out', ...)} with another folder."
+            )
+    return beside
+
+
+def _is_loadable(readme: Path) -> bool:
+    """`load_dataset` parses the README even where its YAML is overridden."""
+    try:
+        DatasetCard(readme.read_text(encoding="utf-8"))
+    except (ValueError, TypeError, OSError, yaml.YAMLError):
+        return False
+    return True
+
+
+def set_aside(root: Path, new: Manifest) -> None:
+    if (old := current_manifest(root)) and new.is_no_rebuild_of(old):
+        _keep_whole(root, old)
+    elif remains := without_manifest(root):
+        aside = _free_name(root, "earlier")
+        for path in remains:
+            (aside / path).parent.mkdir(parents=True, exist_ok=True)
+            contained(root, path).rename(aside / path)
+        log.warning(
+            "%s held a build without its manifest. Its card and shards are now in %s, which you "
+            "may delete.",
+            printable(str(root)),
+            printable(str(aside)),
+        )
+
+
+def without_manifest(root: Path) -> list[str]:
+    """The data folder and the card files of a build whose manifest was moved away."""
+    if (root / MANIFEST).exists():
+        return []
+    for cards in ([SIDE_CARD, SIDE_YAML], [README]):
+        if all((root / name).is_file() for name in cards):
+            text = "".join((root / name).read_text("utf-8", "replace") for name in cards)
+            data = re.search(r"^ +path: (data/[0-9a-f]{16})/", text, re.MULTILINE)
+            if data and "\nBuilt by eyesets " in text:
+                return [path for path in (data[1], *cards) if (root / path).exists()]
+    return []
+
+
+def _keep_whole(root: Path, old: Manifest) -> None:
+    """By links or copies, so that the build is whole in one place or both until the swap ends."""
+    aside = _free_name(root, old.dataset)
+    unfinished = aside.with_name(f".eyesets-{aside.name}")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    data = {file.path for file in old.data_files()}
+    try:
+        for path in (*data, *(card.path for card in old.cards), MANIFEST):
+            if contained(root, path).is_file():
+                (unfinished / path).parent.mkdir(parents=True, exist_ok=True)
+                if path not in data or not linked(root / path, unfinished / path):
+                    shutil.copyfile(root / path, unfinished / path)
+                    sync(unfinished / path)
+        unfinished.rename(aside)
+    finally:
+        shutil.rmtree(unfinished, ignore_errors=True)
+    sync(*(folder for folder in aside.rglob("*") if folder.is_dir()), aside, aside.parent)
+    log.warning(
+        "%s held %s, which was moved aside, whole, to %s.",
+        printable(str(root)),
+        old.in_words,
+        printable(str(aside)),
+    )
+
+
+def _free_name(root: Path, word: str) -> Path:
+    root = root.resolve()
+    names = (f"{root.name}-{word}" + (f"-{number}" if number > 1 else "") for number in count(1))
+    return next(root.with_name(name) for name in names if not os.path.lexists(root.with_name(name)))

@@ -1,0 +1,217 @@
+"""Writes and reads shards. Where a shard ends depends on the rows alone, never on the workers."""
+
+import hashlib
+import io
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from eyesets._limits import MB
+from eyesets._parallel import ordered_map, worker_count
+from eyesets._schema.columns import Row
+from eyesets._store.manifest import Format
+
+# Streaming reads a whole file before it yields a row.
+_TARGET_BYTES = 22 * MB
+# `load_dataset` merges 100 one-row batches into one, which overflows on volumes.
+_FEWEST_ROWS = 2
+# So that DataLoader workers and nodes each get some, even of a small or resized build.
+_SHARDS_PER_SPLIT = 16
+# Two shards of volumes, or six of any other kind.
+_BYTES_IN_FLIGHT = 280 * MB
+_LEAST_WEIGHT = _BYTES_IN_FLIGHT // 6
+# Each thread holds on to the memory of its last shard.
+_MOST_WRITERS = 4
+
+
+@dataclass(frozen=True)
+class Written:
+    config: str
+    split: str
+    name: str
+    rows: int
+    bytes: int
+    sha256: str
+
+
+@dataclass
+class _Batch:
+    config: str
+    split: str
+    number: int
+    rows: list[Row] = field(default_factory=list)
+    bytes: int = 0
+    largest: int = 0
+
+    def add(self, row: Row) -> None:
+        size = sum(map(_size, row.values()))
+        self.rows.append(row)
+        self.bytes, self.largest = self.bytes + size, max(self.largest, size)
+
+    def is_full(self, split_size: int) -> bool:
+        return len(self.rows) >= _FEWEST_ROWS and (
+            self.bytes + self.largest > _TARGET_BYTES
+            or len(self.rows) >= math.ceil(split_size / _SHARDS_PER_SPLIT)
+        )
+
+
+def write_shards(
+    folder: Path,
+    schemas: Mapping[str, pa.Schema],
+    format: Format,
+    rows: Iterable[tuple[str, Row]],
+    split_sizes: Mapping[str, int],
+    workers: int | None,
+) -> list[Written]:
+    """Each worker assembles, hashes and writes whole shards, in a subfolder for each config."""
+    for config in schemas:
+        (folder / config).mkdir()
+    batches = _batches(schemas, rows, split_sizes)
+    write = partial(_write, folder, schemas, format)
+    writers = min(worker_count(workers), _MOST_WRITERS)
+    written = ordered_map(
+        write, batches, writers, lambda batch: max(batch.bytes, _LEAST_WEIGHT), _BYTES_IN_FLIGHT
+    )
+    return sorted(written, key=lambda shard: list(schemas).index(shard.config))
+
+
+def _batches(
+    schemas: Mapping[str, pa.Schema], rows: Iterable[tuple[str, Row]], sizes: Mapping[str, int]
+) -> Iterator[_Batch]:
+    names = {config: schema.names for config, schema in schemas.items()}
+    filling: dict[str, _Batch] = {}
+    begun = Counter[tuple[str, str]]()
+    for split, row in rows:
+        for config in schemas:
+            if config in filling and filling[config].split != split:
+                yield filling.pop(config)
+            if config not in filling:
+                filling[config] = _Batch(config, split, begun[config, split])
+                begun[config, split] += 1
+            filling[config].add({name: row[name] for name in names[config]})
+            if filling[config].is_full(sizes.get(split, 0)):
+                yield filling.pop(config)
+    yield from filling.values()
+
+
+def _write(
+    folder: Path, schemas: Mapping[str, pa.Schema], format: Format, batch: _Batch
+) -> Written:
+    table = to_table(batch.rows, schemas[batch.config])
+    batch.rows.clear()  # Or their pictures would be held twice.
+    name = f"{batch.split}-{batch.number:05d}.{format}"
+    with (folder / batch.config / name).open("wb") as file:
+        sink = _HashingSink(file)
+        write_table(table, sink, format)
+        return Written(batch.config, batch.split, name, len(table), file.tell(), sink.sha256())
+
+
+def _size(value: object) -> int:
+    if isinstance(value, list):
+        return sum(map(len, value))
+    return len(value) if isinstance(value, bytes | bytearray) else 0
+
+
+class _HashingSink(io.RawIOBase):
+    """Hashes what passes through, so that nothing is read back."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._hash = file, hashlib.sha256()
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._hash.update(data)
+        return self._file.write(data)
+
+    def sha256(self) -> str:
+        return self._hash.hexdigest()
+
+
+def to_table(rows: Sequence[Row], schema: pa.Schema) -> pa.Table:
+    arrays = [_array([row[field.name] for row in rows], field.type) for field in schema]
+    return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def _array(values: list[Any], kind: pa.DataType) -> pa.Array:
+    absent = pa.array([value is None for value in values], pa.bool_())
+    if pa.types.is_list(kind):
+        offsets = np.cumsum([0, *(len(value or ()) for value in values)], dtype=np.int32)
+        items = _array([item for value in values for item in value or ()], kind.value_type)
+        return pa.ListArray.from_arrays(offsets, items, type=kind, mask=absent)
+    if pa.types.is_struct(kind):
+        # With no path, `datasets` cannot swap the bytes for a file of the working directory.
+        parts = [_binary([value or b"" for value in values]), pa.nulls(len(values), pa.string())]
+        return pa.StructArray.from_arrays(parts, fields=list(kind), mask=absent)
+    return pa.array(values, kind)
+
+
+def _binary(values: list[bytes]) -> pa.Array:
+    """Unlike `pa.array`, this copies once and without the GIL: a tenth of GAMMA's build time."""
+    offsets = np.cumsum([0, *map(len, values)])
+    data = pa.allocate_buffer(int(offsets[-1]))
+    if values:
+        np.concatenate(
+            [np.frombuffer(v, np.uint8) for v in values], out=np.frombuffer(data, np.uint8)
+        )
+    starts = pa.array(offsets, pa.int32()).buffers()[1]
+    return pa.Array.from_buffers(pa.binary(), len(values), [None, starts, data])
+
+
+def write_table(table: pa.Table, sink: Any, format: Format) -> None:
+    """One batch or row group a file: with several, a script that stops streaming can abort."""
+    if format == "arrow":
+        with pa.ipc.new_stream(sink, table.schema) as writer:
+            writer.write_table(table.combine_chunks())
+        return
+    scalars = [field.name for field in table.schema if not pa.types.is_nested(field.type)]
+    pq.write_table(
+        table,
+        sink,
+        row_group_size=len(table),
+        compression="none",  # JPEG and PNG bytes gain nothing from it.
+        use_dictionary=False,
+        write_statistics=scalars,  # These let `filters=` pass over whole files.
+        write_page_index=True,
+    )
+
+
+def read_table(content: pa.Buffer, format: Format) -> pa.Table:
+    if format == "arrow":
+        table = pa.ipc.open_stream(content).read_all()
+    else:
+        table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+    table.validate(full=True)
+    return table
+
+
+def read_columns(path: Path, format: Format, names: list[str]) -> pa.Table:
+    """Touches no other column's bytes, and keeps no hold on the file."""
+    if format == "parquet":
+        with pq.ParquetFile(path) as file:
+            return file.read(names, use_threads=False).replace_schema_metadata()
+    with pa.memory_map(str(path)) as mapped:
+        table = pa.ipc.open_stream(mapped).read_all().select(names).replace_schema_metadata()
+        table.validate(full=True)
+        return table.take(np.arange(len(table)))
+
+
+def to_rows(table: pa.Table) -> Iterator[Row]:
+    for index in range(len(table)):
+        (row,) = table.slice(index, 1).to_pylist()
+        yield {name: _unwrapped(value) for name, value in row.items()}
+
+
+def _unwrapped(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unwrapped(item) for item in value]
+    return (value["bytes"] or b"") if isinstance(value, dict) else value

@@ -1,0 +1,212 @@
+"""Replaces one build with another so that the folder always loads as one of the two.
+
+New shards move in beside the old ones, under their own digest. The build then changes with a single
+rename: that of the file that `load_dataset` obeys. The staged manifest is the journal. Before that
+rename it lists what to take back; after it, it is the folder's true manifest until it has moved.
+
+A first build renames that file before its shards move in, all at once, since in a folder without a
+card `load_dataset` would take whatever shards it finds.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Set
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from eyesets._console import log
+from eyesets._errors import EyesetsError
+from eyesets._limits import MB
+from eyesets._store.manifest import MANIFEST, MONTAGE_PATH, SHARD_PATH, Manifest, parse_manifest
+from eyesets._text import counted, printable
+
+_STAGING = ".eyesets-staging"
+_LOCK = ".eyesets.lock"
+_PREVIOUS = "previous.json"
+_NEW_FILES = "new"
+_MANIFEST_BYTES = 64 * MB
+_WAITING = ".eyesets-stale"
+
+
+def current_manifest(root: Path) -> Manifest | None:
+    return _committed(root) or _read(root, MANIFEST)
+
+
+def current_path(root: Path, path: str) -> Path:
+    """Where a file of the current build is, even if a swap was cut short."""
+    staged = f"{_STAGING}/{path}"
+    return contained(root, staged if (root / staged).exists() and _committed(root) else path)
+
+
+@contextmanager
+def staging(root: Path) -> Iterator[Path]:
+    """Hold the folder's lock, and give a place for new data files that is tidied away after."""
+    is_new = not root.exists()
+    root.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(contained(root, _LOCK))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        log.warning("Waiting for another build in %s to end.", printable(str(root)))
+        lock.acquire()
+    try:
+        contained(root, "data")
+        _settle(root)
+        try:
+            (root / _STAGING / _NEW_FILES).mkdir(parents=True)
+            yield root / _STAGING / _NEW_FILES
+        finally:
+            _settle(root)
+    finally:
+        lock.release()
+        if is_new and not (root / MANIFEST).exists():
+            with suppress(OSError, Timeout):  # Another build may have begun meanwhile.
+                with lock.acquire(timeout=0), suppress(PermissionError):
+                    (root / _LOCK).unlink()  # Windows refuses, and deletes it on release.
+                root.rmdir()
+
+
+def swap_in(root: Path, manifest: Manifest, cards: Mapping[str, bytes]) -> None:
+    """Make the staged files the folder's build. Leaving `staging` completes or undoes the swap."""
+    stage, previous = root / _STAGING, _read(root, MANIFEST)
+    (stage / "data").mkdir()
+    (stage / _NEW_FILES).rename(stage / "data" / manifest.digest)
+    for path, content in cards.items():
+        write_whole(stage / path, content)
+    if previous:
+        write_whole(stage / _PREVIOUS, previous.to_bytes())
+    write_whole(stage / MANIFEST, manifest.to_bytes())
+    if previous:  # The old shards are about to go, so a power cut must not cost the new ones.
+        paths = [Path(file.path) for file in manifest.data_files()]
+        sync(*(stage / path for path in paths), stage)
+        _move_data_in(root, manifest)
+        sync(*{root / folder for path in paths for folder in path.parents})
+    (stage / manifest.cards[0].path).replace(root / manifest.cards[0].path)
+
+
+def _move_data_in(root: Path, manifest: Manifest) -> None:
+    stage, data = root / _STAGING, f"data/{manifest.digest}"
+    if not (stage / data).exists():
+        return
+    if not contained(root, data).exists():
+        (root / "data").mkdir(exist_ok=True)
+        (stage / data).rename(root / data)
+        return
+    for file in (file for file in manifest.data_files() if (stage / file.path).exists()):
+        destination = contained(root, file.path)
+        destination.parent.mkdir(exist_ok=True)
+        try:
+            (stage / file.path).replace(destination)
+        except PermissionError:
+            # Windows cannot replace a shard that is loaded, but under one digest it is the same.
+            if not (destination.is_file() and file.describes(destination.read_bytes())):
+                raise
+            (stage / file.path).unlink()
+
+
+def _read(root: Path, path: str) -> Manifest | None:
+    if not (root / path).exists():
+        return None
+    with contained(root, path).open("rb") as file:
+        return parse_manifest(file.read(_MANIFEST_BYTES), printable(str(root / path)))
+
+
+def _committed(root: Path) -> Manifest | None:
+    journal = _read(root, f"{_STAGING}/{MANIFEST}")
+    is_live = journal and journal.cards and not (root / _STAGING / journal.cards[0].path).exists()
+    return journal if is_live else None
+
+
+def _settle(root: Path) -> None:
+    """Finish or undo a swap, wherever it stopped. This too may be cut short at any point."""
+    stage = contained(root, _STAGING)
+    if not stage.exists():
+        return
+    if committed := _committed(root):
+        _move_data_in(root, committed)
+        for path in (*(card.path for card in committed.cards), MANIFEST):
+            if (stage / path).exists():
+                (stage / path).replace(root / path)
+        sync(root)
+    journals = [_read(root, f"{_STAGING}/{name}") for name in (MANIFEST, _PREVIOUS)]
+    stale = {file.path for journal in journals if journal for file in journal.data_files()}
+    delete_stale(root, stale, keep=_read(root, MANIFEST))
+    (stage / MANIFEST).unlink(missing_ok=True)  # First, or it would pass for a committed one.
+    shutil.rmtree(stage)
+
+
+def delete_stale(root: Path, paths: Set[str], keep: Manifest | None) -> None:
+    waiting = contained(root, _WAITING)
+    lines = waiting.read_text("utf-8", "replace").splitlines() if waiting.exists() else []
+    stale = paths | {line for line in lines if re.match(f"{SHARD_PATH}|{MONTAGE_PATH}", line)}
+    kept = {file.path for file in keep.data_files()} if keep else set()
+    in_use = [path for path in sorted(stale - kept) if not _delete(root, Path(path))]
+    if in_use:
+        write_whole(waiting, "\n".join(in_use).encode())
+        log.info(
+            "%s of an earlier build in %s cannot be deleted while in use. The next build will.",
+            counted(len(in_use), "file"),
+            printable(str(root)),
+        )
+    elif lines:
+        waiting.unlink()
+
+
+def _delete(root: Path, path: Path) -> bool:
+    try:
+        contained(root, str(path.parent))
+        (root / path).unlink(missing_ok=True)
+    except EyesetsError:  # What lies behind a link is not ours.
+        return True
+    except PermissionError:  # Windows cannot delete a file that is open or mapped.
+        return False
+    for folder in path.parents[:-1]:
+        with suppress(OSError, EyesetsError):  # It may hold someone else's files.
+            contained(root, str(folder)).rmdir()
+    return True
+
+
+def contained(root: Path, path: str) -> Path:
+    """The path inside the folder, unless a link leads it elsewhere."""
+    bounds = root.resolve()
+    if bounds.parent.name == "snapshots" and bounds.parents[1].name.startswith("datasets--"):
+        bounds = bounds.parents[2]  # A download from the Hub links into the cache's own blobs.
+    if not (root / path).resolve().is_relative_to(bounds):
+        raise EyesetsError(
+            f"{printable(str(root / path))} is a link that leads out of the folder. Put the files "
+            "themselves there, or link the whole folder instead."
+        )
+    return root / path
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    unfinished = path.with_name(f"{path.name}.unfinished")
+    unfinished.write_bytes(content)
+    sync(unfinished)
+    unfinished.replace(path)
+
+
+def sync(*paths: Path) -> None:
+    """Wait until these files, or the names in these folders, are on the disk."""
+    for path in paths:
+        if not path.is_dir():
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
+            continue
+        with suppress(OSError):  # Windows and some network drives cannot sync a folder.
+            handle = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(handle)
+            finally:
+                os.close(handle)
+
+
+def linked(source: Path, destination: Path) -> bool:
+    try:
+        os.link(source, destination)
+    except OSError:  # FAT and cloud drives have no hard links.
+        return False
+    return True

@@ -1,1 +1,0 @@
-"""Drawn pictures and archives, for the samples and the benchmark."""

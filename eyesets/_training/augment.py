@@ -1,0 +1,126 @@
+"""`eyesets.augment`."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from eyesets._arguments import as_scalar
+from eyesets._errors import UsageError
+from eyesets._pictures.decode import picture_array, picture_size
+from eyesets._pictures.foreground import foreground, mask_array
+from eyesets._pictures.masks import as_mask
+from eyesets._schema.columns import (
+    TRANSFORM_COLUMNS,
+    UNKNOWN_FOVEA,
+    Pixels,
+    Row,
+    Size,
+    flag_of,
+    fraction_of,
+    is_in_frame,
+)
+from eyesets._training.rows import as_rows, declared_columns, fovea_of, is_batch, mask_names
+
+Pipeline = Callable[..., Mapping[str, Any]]
+
+# They would map a prediction back to the wrong place. The hash still names the photograph.
+_OUTDATED = {column.name for column in TRANSFORM_COLUMNS} - {"native_sha256"}
+
+
+def augment(pipeline: Pipeline) -> Callable[[Mapping[str, Any]], Row]:
+    """Wrap `pipeline(image=, masks=, keypoints=)`, as in albumentations, for `with_transform`.
+
+    Photograph, masks and fovea move together, and the sizes, flags and fractions follow. A mask
+    that leaves the frame is absent, and a fovea that does is null.
+    """
+    if not callable(pipeline):
+        raise UsageError("augment() takes one callable, such as albumentations.Compose([...]).")
+    return partial(_transformed, pipeline)  # Unlike a closure, it reaches spawned workers.
+
+
+def _transformed(pipeline: Pipeline, given: Mapping[str, Any]) -> Row:
+    if "image" not in given:  # As when one column is read.
+        return dict(given)
+    if not is_batch(given):
+        return _augmented(pipeline, given)
+    rows = [_augmented(pipeline, row) for row in as_rows(given, "augment")]
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def _augmented(pipeline: Pipeline, row: Mapping[str, Any]) -> Row:
+    image, fovea = np.array(picture_array(row["image"])), fovea_of(row)
+    present = [name for name in mask_names(row) if as_scalar(row[name]) is not None]
+    masks = [as_mask(foreground(row[name], f"`{name}`")) for name in present]
+    # Pipelines stack their masks, which fails on none.
+    arguments = {"image": image, "masks": masks or [np.zeros(image.shape[:2], np.uint8)]}
+    if _moves_points(pipeline, needed="fovea_x" in row):
+        arguments["keypoints"] = [fovea] if fovea else []
+    try:
+        moved = pipeline(**arguments)
+    except TypeError as error:
+        if "argument" not in str(error):
+            raise
+        raise UsageError(
+            f"The pipeline must take image=, masks= and keypoints=, as in albumentations ({error})."
+        ) from error
+    if not isinstance(moved, Mapping) or not moved.keys() >= arguments.keys():
+        raise UsageError(f"The pipeline must return a dict with {', '.join(arguments)}.")
+    size = picture_size(moved["image"])
+    changes: Row = {"image": moved["image"], "width": size[0], "height": size[1]}
+    if present:
+        changes |= _mask_values(row, dict(zip(present, moved["masks"], strict=True)), size)
+    if fovea:
+        changes |= _fovea_values(moved["keypoints"], size)
+    elif as_scalar(row.get("fovea_x")) or as_scalar(row.get("fovea_y")):
+        changes |= UNKNOWN_FOVEA  # It lay outside to begin with, and was not moved.
+    changes |= dict.fromkeys(_OUTDATED)
+    return {name: changes.get(name, value) for name, value in row.items()}
+
+
+def _moves_points(pipeline: Any, *, needed: bool) -> bool:
+    """A Compose of albumentations has to be told of points, and of their order."""
+    if not hasattr(pipeline, "processors"):
+        return True
+    points = pipeline.processors.get("keypoints")
+    fits = points is not None and getattr(points.params, "format", "xy") == "xy"
+    if needed and not fits:
+        raise UsageError(
+            'To move the fovea, the Compose needs keypoint_params=KeypointParams("xy"). Add that, '
+            "or remove the fovea's columns."
+        )
+    return fits
+
+
+def _mask_values(row: Mapping[str, Any], moved: Mapping[str, Any], size: Size) -> Row:
+    values: Row = {}
+    kept: dict[str, Pixels] = {}
+    for name, mask in moved.items():
+        # It went in as 0 and 255, so the faint trace of an interpolated edge is background.
+        array = mask_array(mask, f"`{name}`")
+        pixels = as_mask(array >= 128 if array.max() > 1 else array > 0.5)
+        if pixels.shape != size[::-1]:
+            raise UsageError(
+                f"The pipeline gave `{name}` the shape {pixels.shape}, but the photograph "
+                f"{size[::-1]}. It has to move both alike."
+            )
+        if area := int(np.count_nonzero(pixels)):
+            kept[name] = pixels
+        values[name], values[flag_of(name)] = kept.get(name), bool(area)
+        values[fraction_of(name)] = area / pixels.size or None
+    for column in declared_columns(row).values():
+        has_both = column.height_ratio and set(column.height_ratio) <= row.keys()
+        if has_both and as_scalar(row[column.name]) is not None:
+            values[column.name] = column.measure(kept)
+    return values
+
+
+def _fovea_values(points: Any, size: Size) -> Row:
+    # A reflected border can show the fovea several times, and then no one point is right.
+    inside = [(float(x), float(y)) for x, y, *_ in points if is_in_frame((x, y), size)]
+    return (
+        dict(zip(("fovea_x", "fovea_y"), inside[0], strict=True))
+        if len(inside) == 1
+        else UNKNOWN_FOVEA
+    )

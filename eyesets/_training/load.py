@@ -1,0 +1,93 @@
+"""`eyesets.load`."""
+
+import re
+from collections.abc import Set
+
+import datasets
+import pyarrow as pa
+from datasets.table import ConcatenationTable, MemoryMappedTable
+
+from eyesets._arguments import StrPath
+from eyesets._errors import EyesetsError, UsageError
+from eyesets._store.census import redundant_ids
+from eyesets._store.folder import AGAIN, Folder
+from eyesets._store.manifest import Shard
+
+
+def load(
+    folder: StrPath,
+    config: str | None = None,
+    *,
+    split: str | None = None,
+    deduplicate: bool = False,
+) -> datasets.DatasetDict | datasets.Dataset:
+    """Open a built folder like `load_dataset`, but map Arrow shards in place, with no cache.
+
+    `split` may be like `train[:10]`, `train[:20%]` or `train+validation`. With `deduplicate`, one
+    row of each group of identical photographs stays: that in test, else that in validation, else
+    the first in train.
+    """
+    built = Folder(folder)
+    config = config or built.full_config
+    drop = redundant_ids(built.manifest) if deduplicate else set()
+    if split is None:
+        return datasets.DatasetDict(
+            {s: _open(built, config, s, drop) for s in built.splits(config)}
+        )
+    if isinstance(split, list | tuple):
+        return [load(folder, config, split=name, deduplicate=deduplicate) for name in split]
+    spec = "+".join(built.splits(config)) if str(split) == "all" else str(split)
+    splits = {
+        name: _open(built, config, name, drop) for name in re.findall(r"(?:^|\+) *([^+[( ]*)", spec)
+    }
+    try:
+        lengths = {name: len(rows) for name, rows in splits.items()}
+        wanted = datasets.ReadInstruction.from_spec(spec).to_absolute(lengths)
+    except ValueError as error:
+        raise UsageError(
+            f"split must be like train, train[:10], train[:20%] or train+validation, not {spec!r}."
+        ) from error
+    parts = [_slice(splits[part.splitname], part.from_, part.to) for part in wanted]
+    return parts[0] if len(parts) == 1 else datasets.concatenate_datasets(parts)
+
+
+def _slice(rows: datasets.Dataset, start: int, stop: int) -> datasets.Dataset:
+    return rows if (start, stop) == (0, len(rows)) else rows.select(list(range(start, stop)))
+
+
+def _open(built: Folder, config: str, split: str, drop: Set[str]) -> datasets.Dataset:
+    shards = built.splits(config, split)[split]
+    if built.manifest.format == "parquet":  # It cannot be mapped, so it goes through the cache.
+        for shard in shards:
+            built.path(shard)
+        try:
+            dataset = datasets.load_dataset(str(built.root.absolute()), config, split=split)
+        except (datasets.exceptions.DatasetsError, pa.ArrowException, OSError, ValueError) as error:
+            for shard in built.manifest.shards():
+                built.read(shard)  # Names the one that is damaged.
+            raise EyesetsError(f"{built} cannot be loaded ({error}). {AGAIN}") from error
+    else:
+        dataset = datasets.Dataset(
+            ConcatenationTable.from_tables([_mapped(built, shard) for shard in shards]),
+            split=datasets.NamedSplit(split),
+            fingerprint=f"{built.manifest.digest}-{config}-{split}",
+        )
+    about, info = built.about, dataset.info
+    info.dataset_name, info.config_name = about.name, config
+    info.description, info.homepage, info.citation = (
+        about.description,
+        about.homepage,
+        about.citation,
+    )
+    info.license = built.manifest.source.licence.name
+    if not drop:
+        return dataset
+    ids = dataset.data[built.columns(config).id].to_pylist()
+    return dataset.select([place for place, id in enumerate(ids) if id not in drop])
+
+
+def _mapped(built: Folder, shard: Shard) -> MemoryMappedTable:
+    with built.opening(shard) as path:
+        table = MemoryMappedTable.from_file(str(path.absolute()))
+        built.check(shard, table.table)
+    return table

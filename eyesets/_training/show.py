@@ -1,0 +1,67 @@
+"""`eyesets.show`."""
+
+import math
+from collections.abc import Iterable, Mapping, Sized
+from typing import Any
+
+from PIL import Image
+
+from eyesets._arguments import as_scalar, sides
+from eyesets._errors import UsageError
+from eyesets._pictures.decode import picture_size
+from eyesets._pictures.foreground import foreground
+from eyesets._pictures.masks import as_mask
+from eyesets._pictures.overlay import contact_sheet, overlay
+from eyesets._schema.columns import Role
+from eyesets._store.migrations import first_datasets
+from eyesets._training.rows import as_rows, fovea_of, is_batch, mask_names, named_as
+
+_TILE = 256
+_MOST_ROWS = 100
+_TOO_MANY = f"show() takes up to {_MOST_ROWS} rows. Pass a few, such as data[:8] or data.take(8)."
+
+
+def show(
+    row: Mapping[str, Any] | Iterable[Mapping[str, Any]], size: int | tuple[int, int] | None = None
+) -> Image.Image:
+    """Return the row's photograph with its masks outlined and a cross on the fovea.
+
+    The disc is blue, atrophy or the cup yellow, a detachment green. `size` is the length of the
+    longer side, or the (height, width) to fit in; by default the photograph keeps its own. Several
+    rows give a grid, with their ids and by default 256 pixels each.
+    """
+    is_one = isinstance(row, Mapping) and not is_batch(row)
+    if not isinstance(row, Mapping) and isinstance(row, Iterable):
+        if isinstance(row, Sized) and len(row) > _MOST_ROWS:
+            raise UsageError(_TOO_MANY)
+        row = [item for item, _ in zip(row, range(_MOST_ROWS + 1), strict=False)]
+    rows = as_rows(row, "show")
+    if len(rows) > _MOST_ROWS:
+        raise UsageError(_TOO_MANY)
+    if any(item.get("image") is None for item in rows):
+        raise UsageError("show() takes rows that have their photograph.")
+    box = None if size is None else sides("size", size)
+    masks = mask_names(*rows)
+    # A mask keeps its colour when the row has lost the other masks' columns.
+    whole_sets = (about.columns_of().masks for about in first_datasets().values())
+    masks = next((whole for whole in whole_sets if set(masks) <= set(whole)), masks)
+    if is_one:
+        return _drawn(rows[0], masks, box)
+    tiles = [(_drawn(item, masks, box or (_TILE, _TILE)), _id(item)) for item in rows]
+    return contact_sheet(tiles, across=max(4, math.isqrt(len(tiles))))
+
+
+def _drawn(
+    row: Mapping[str, Any], masks: tuple[str, ...], box: tuple[int, int] | None
+) -> Image.Image:
+    width, height = picture_size(row["image"])
+    longer = box and round(max(width, height) * min(box[0] / height, box[1] / width))
+    outlined = {
+        name: None if as_scalar(row.get(name)) is None else as_mask(foreground(row[name], name))
+        for name in masks
+    }
+    return overlay(row["image"], outlined, fovea_of(row), longer or None)
+
+
+def _id(row: Mapping[str, Any]) -> str:
+    return str(row.get(named_as(Role.ID, row) or "", ""))

@@ -1,0 +1,33 @@
+"""`eyesets.table`."""
+
+import pandas as pd
+import pyarrow as pa
+
+from eyesets._arguments import StrPath
+from eyesets._store.folder import Folder
+
+# Left to itself, pandas turns whole numbers and flags into floats and objects at the first null.
+_NULLABLE = {pa.bool_(): pd.BooleanDtype()} | {
+    kind: pd.Int64Dtype()
+    for kind in (pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.uint8(), pa.uint16())
+}
+
+
+def table(folder: StrPath) -> pd.DataFrame:
+    """Return every scalar of a build, one case a row, without reading a picture.
+
+    It adds `split`, the label's `class_name`, and a `duplicate_group` that identical photographs
+    share. The fraction of a mask that is absent is null, and a hidden fovea is at (0, 0).
+    """
+    built = Folder(folder)
+    columns = built.columns(built.light_config)
+    parts = {split: built.scalars(split) for split in built.splits(built.light_config)}
+    frame = pa.concat_tables(parts.values()).to_pandas(types_mapper=_NULLABLE.get)
+    groups = {id: n for n, ids in enumerate(built.manifest.duplicates, 1) for id in ids}
+    names = frame[columns.label.name].map(dict(enumerate(columns.label.classes)))
+    frame.insert(1, "split", [split for split, part in parts.items() for _ in range(len(part))])
+    frame.insert(
+        frame.columns.get_loc(columns.label.name) + 1, "class_name", names.astype("string")
+    )
+    frame["duplicate_group"] = frame[columns.id].map(groups).astype("Int64")
+    return frame

@@ -1,0 +1,78 @@
+"""Decodes part of an OCT volume."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import datasets
+import numpy as np
+
+from eyesets._arguments import as_scalar, sides, whole_number
+from eyesets._errors import EyesetsError, UsageError
+from eyesets._parallel import ordered_map
+from eyesets._pictures.decode import decode_scan
+from eyesets._schema.columns import Pixels, Role
+from eyesets._text import listing
+from eyesets._training.rows import is_batch, named_as
+
+
+def volume(
+    dataset: datasets.Dataset | Mapping[str, Any],
+    index: int | str | None = None,
+    slices: slice | Sequence[int] | None = None,
+    size: int | tuple[int, int] | None = None,
+) -> Pixels:
+    """Return B-scans as a uint8 array of (slices, height, width), decoding only those asked for.
+
+    Pass a dataset and a row's index or id, or a streamed row alone. `size` is a side, or
+    (height, width).
+    """
+    scans = _scans(dataset, index)
+    try:
+        numbers = np.arange(len(scans))[slices if isinstance(slices, slice) else _listed(slices)]
+    except (IndexError, TypeError) as error:
+        raise UsageError(
+            f"slices must be a slice, or a list of whole numbers below {len(scans)}."
+        ) from error
+    shape = None if size is None else sides("size", size)
+    if not numbers.size:
+        return np.empty((0, *(shape or decode_scan(scans[0], None).shape)), np.uint8)
+    chosen = [scans[number] for number in numbers.tolist()]
+    return np.stack(list(ordered_map(lambda scan: decode_scan(scan, shape), chosen)))
+
+
+def _listed(slices: Sequence[int] | None) -> slice | list[int]:
+    return slice(None) if slices is None else [as_scalar(number) for number in slices]
+
+
+def _scans(dataset: datasets.Dataset | Mapping[str, Any], index: int | str | None) -> Any:
+    if isinstance(dataset, datasets.Dataset) and index is not None:
+        name = _volume_name(dataset.column_names)
+        # As Arrow, the row stays a view of the shard, and nothing is decoded or copied.
+        scans = dataset.with_format("arrow")[_place(dataset, index)][name][0].values
+    elif isinstance(dataset, Mapping) and index is None and not _is_several(dataset):
+        scans = as_scalar(dataset[_volume_name(dataset)])
+    else:
+        raise UsageError("volume() takes one split and a row's index, or a streamed row alone.")
+    if scans is None:
+        raise EyesetsError("This row has no OCT volume. Build from a source that has its B-scans.")
+    return scans
+
+
+def _is_several(row: Mapping[str, Any]) -> bool:
+    return isinstance(row, datasets.DatasetDict) or (len(row) > 1 and is_batch(row))
+
+
+def _volume_name(names: Iterable[str]) -> str:
+    if name := named_as(Role.VOLUME, names):
+        return name
+    raise UsageError("These rows have no OCT column. Load one split of the default config.")
+
+
+def _place(dataset: datasets.Dataset, index: int | str) -> int:
+    if not isinstance(index, str):
+        return whole_number("index", index, -len(dataset), len(dataset) - 1)
+    name = named_as(Role.ID, dataset.column_names)
+    ids = dataset.select_columns(name).with_format("arrow")[:][name].to_pylist() if name else []
+    if index not in ids:
+        raise UsageError(f"No row has the id {index!r}. These have {listing(ids, 3) or 'none'}.")
+    return ids.index(index)

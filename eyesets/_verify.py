@@ -1,0 +1,270 @@
+"""`eyesets verify`: rereads a built folder in full."""
+
+import io
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import yaml
+from datasets import Features
+from datasets.info import DatasetInfosDict
+from huggingface_hub import DatasetCard, DatasetCardData
+from PIL import Image
+
+from eyesets._arguments import StrPath
+from eyesets._cards.card import data_patterns
+from eyesets._console import Result, log, progress
+from eyesets._errors import EyesetsError, one_per_cause
+from eyesets._parallel import ordered_map
+from eyesets._pictures.files import check_pixel_count, check_upright
+from eyesets._schema.columns import (
+    PHOTOGRAPH_FORMATS,
+    PHOTOGRAPH_MODES,
+    Columns,
+    Pixels,
+    Row,
+    flag_of,
+    split_of,
+)
+from eyesets._schema.counts import (
+    Tally,
+    by_title,
+    counts_table,
+    firm_differences,
+    published_by_title,
+)
+from eyesets._schema.features import features_of
+from eyesets._schema.fingerprints import Verdicts, mismatches, verdict_lines
+from eyesets._store.census import Census, Entry
+from eyesets._store.folder import AGAIN, Folder
+from eyesets._store.manifest import MANIFEST, README, SIDE_YAML, Shard
+from eyesets._store.shards import read_table, to_rows
+from eyesets._store.swap import current_path
+from eyesets._text import counted, printable, text_table
+
+
+@dataclass(frozen=True, repr=False)
+class Verification(Result):
+    ok: bool
+    problems: list[str]
+    dataset: str
+    rows: int
+    counts: Tally
+    published: Tally
+    fingerprints: Verdicts
+
+    def __str__(self) -> str:
+        table = text_table(counts_table(self.counts, self.published))
+        verdict = f"OK: {counted(self.rows, 'row')} checked, and every picture decoded."
+        if not self.ok:
+            found = "".join(f"\n- {problem}" for problem in self.problems)
+            verdict = f"{counted(len(self.problems), 'problem')}:{found}"
+        return "\n".join([table, "", *verdict_lines(self.fingerprints), verdict])
+
+
+@dataclass
+class _Findings:
+    problems: list[str] = field(default_factory=list)
+    row_problems: list[tuple[str, str]] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+
+
+def verify(folder: StrPath) -> Verification:
+    """Reread a built folder in full. What is wrong with it is returned, not raised."""
+    built = Folder(folder)
+    censuses = {config: Census(built.about) for config in built.manifest.configs}
+    jobs, problems, row_problems = built.manifest.placed_shards(), [], []
+    results = ordered_map(
+        lambda job: _shard(built, *job), jobs, weight=lambda job: job[2].bytes // 2
+    )
+    for result, (config, _, _) in zip(
+        progress(results, "Verifying", len(jobs), "shard"), jobs, strict=True
+    ):
+        problems += result.problems
+        row_problems += result.row_problems
+        censuses[config].entries += result.entries
+    problems += one_per_cause(row_problems)
+    full = censuses[built.full_config]
+    if not problems:
+        problems += _whole_problems(built, full, censuses[built.light_config])
+    problems += [*_card_problems(built), *_other_file_problems(built)]
+    fingerprints = {} if built.manifest.synthetic else full.fingerprints()
+    for mismatch in mismatches(fingerprints):
+        log.warning("%s", mismatch)
+    published = built.about.published_counts
+    return Verification(
+        ok=not problems,
+        problems=problems,
+        dataset=built.about.name,
+        rows=len(full.entries),
+        counts=by_title(published, full.counts()),
+        published=published_by_title(published),
+        fingerprints=fingerprints,
+    )
+
+
+def _shard(built: Folder, config: str, split: str, shard: Shard) -> _Findings:
+    found, columns, name = _Findings(), built.columns(config), f"{built}/{shard.path}"
+    try:
+        table = built.table(shard)
+    except EyesetsError as error:
+        found.problems.append(str(error))
+        try:  # A shard that still opens can show which row was changed.
+            content = current_path(built.root, shard.path).read_bytes()
+            table = read_table(pa.py_buffer(content), built.manifest.format)
+        except (EyesetsError, pa.ArrowException, OSError):
+            return found
+    if not table.schema.equals(features_of(columns).arrow_schema):
+        found.problems.append(f"{name} does not have the card's columns and types. {AGAIN}")
+        return found
+    if len(table) != shard.rows:
+        found.problems.append(f"{name} has {len(table)} rows, not {shard.rows}. {AGAIN}")
+    ranges = built.about.id_ranges
+    for row in to_rows(table):
+        id, faults = printable(str(row[columns.id])), row_faults(row, columns)
+        if ranges and split_of(id, ranges) != split:
+            faults.append(f"its id does not belong in {split}")
+        elif None not in (row[columns.id], row[columns.photograph]):
+            found.entries.append(Entry.of(split, row, columns, built.about))
+        if faults:
+            found.row_problems.append((id, f"{name}, row {id}: {'; '.join(faults)}. {AGAIN}"))
+    return found
+
+
+def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[str]:
+    manifest, name = built.manifest, f"{built}/{MANIFEST}"
+    if full.counts() != manifest.counts:
+        yield f"{name} gives other counts than the shards hold. {AGAIN}"
+    if (full.duplicates(), full.duplicate_splits()) != (
+        manifest.duplicates,
+        manifest.duplicate_splits,
+    ):
+        yield f"{name} lists other identical photographs than the shards hold. {AGAIN}"
+    if manifest.fingerprints not in ({}, full.fingerprints()):
+        yield f"{name} says otherwise of the fingerprints than the shards do. {AGAIN}"
+    if len({entry.id for entry in full.entries}) != len(full.entries):
+        yield f"{built} holds an id twice. {AGAIN}"
+    if built.full_config != built.light_config and (
+        [(e.id, e.key) for e in full.entries] != [(e.id, e.key) for e in light.entries]
+        or any(
+            a.scalars | b.scalars != a.scalars
+            for a, b in zip(full.entries, light.entries, strict=True)
+        )
+    ):
+        yield f"{built}: the configs hold different rows. {AGAIN}"
+    if manifest.claims_the_published_counts:
+        yield from (
+            f"{built} has {number} for '{count.title}' in {split}, not the published "
+            f"{count.expected(split)}, though it is not marked partial. {AGAIN}"
+            for count, split, number in firm_differences(
+                built.about.published_counts, full.counts()
+            )
+        )
+
+
+def _card_problems(built: Folder) -> Iterator[str]:
+    """A card's prose may be edited; what `load_dataset` obeys may not."""
+    patterns = data_patterns(built.manifest)
+    obeyed = SIDE_YAML if (built.root / SIDE_YAML).exists() else README
+    for path in dict.fromkeys([obeyed, *(card.path for card in built.manifest.cards)]):
+        try:
+            text = current_path(built.root, path).read_text(encoding="utf-8")
+            data = (
+                DatasetCardData(**yaml.safe_load(text))
+                if path == SIDE_YAML
+                else DatasetCard(text).data
+            )
+            infos = DatasetInfosDict.from_dataset_card_data(data)
+            features = {config: info.features for config, info in infos.items()}
+            listed = {
+                config["config_name"]: {
+                    file["split"]: file["path"] for file in config["data_files"]
+                }
+                for config in data["configs"]
+            }
+        except Exception:  # Any YAML may stand there, and the parsers raise all kinds.
+            yield f"{built}/{path} is missing, or its YAML cannot be read. {AGAIN}"
+            continue
+        expected: dict[str, Features] = {c: features_of(built.columns(c)) for c in patterns}
+        if features != expected:
+            yield f"{built}/{path} lists other features than the shards have. {AGAIN}"
+        elif listed != patterns:
+            yield f"{built}/{path} lists other data files than the manifest. {AGAIN}"
+        elif not any(card.describes(text.encode()) for card in built.manifest.cards):
+            log.warning("%s/%s was edited, but still describes these shards.", built, path)
+
+
+def _other_file_problems(built: Folder) -> Iterator[str]:
+    try:
+        built.read(built.manifest.montage)
+    except EyesetsError as error:
+        yield str(error)
+    listed = {built.root / shard.path for shard in built.manifest.shards()}
+    for patterns in data_patterns(built.manifest).values():
+        matched = {path for pattern in patterns.values() for path in built.root.glob(pattern)}
+        for path in sorted(matched - listed):
+            yield f"{printable(str(path))} would be loaded, but is not in the manifest. Remove it."
+
+
+def row_faults(row: Row, columns: Columns) -> list[str]:
+    try:
+        return [*_scalar_faults(row, columns), *_picture_faults(row, columns)]
+    except EyesetsError as error:
+        return [str(error)]
+
+
+def _scalar_faults(row: Row, columns: Columns) -> Iterator[str]:
+    yield from (f"`{c.name}` is null" for c in columns if not c.nullable and row[c.name] is None)
+    if (label := row[columns.label.name]) not in (None, *range(len(columns.label.classes))):
+        yield f"`{columns.label.name}` is {label}, which is no class"
+    point, visible = (row["fovea_x"], row["fovea_y"]), row["fovea_visible"]
+    if point == (None, None):
+        fits = visible is None
+    else:
+        fits = None not in point and all(map(math.isfinite, point)) and visible == (point != (0, 0))
+    if not fits:
+        yield f"`fovea_visible` is {visible}, but the fovea is {point}"
+    for name in columns.masks:
+        if bool(flag := row[flag_of(name)]) != (row[name] is not None):
+            yield f"`{flag_of(name)}` is {flag}, but `{name}` is {'null' if flag else 'there'}"
+
+
+def _picture_faults(row: Row, columns: Columns) -> Iterator[str]:
+    size = row["width"], row["height"]
+    masks: dict[str, Pixels] = {}
+    for name in (columns.photograph, *columns.masks):
+        if row[name] is None:
+            continue
+        is_mask = name in columns.masks
+        picture = _decode(row[name], ["PNG"] if is_mask else PHOTOGRAPH_FORMATS, f"`{name}`")
+        modes = ("L",) if is_mask else PHOTOGRAPH_MODES
+        if picture.mode not in modes or picture.size != size:
+            yield f"`{name}` is {picture.mode} {picture.size}, not {modes[0]} {size}"
+        elif is_mask:
+            pixels = masks[name] = np.asarray(picture)
+            if np.count_nonzero(pixels) != np.count_nonzero(pixels == 255):
+                yield f"`{name}` holds values other than 0 and 255"
+            elif not pixels.any():
+                yield f"`{name}` is empty, where it should be null"
+    for name, value in columns.measured(masks, row, size).items():
+        stored = row[name]
+        if (stored is None) != (value is None) or not math.isclose(
+            stored or 0, value or 0, rel_tol=1e-6
+        ):
+            yield f"`{name}` is {stored}, but the masks give {value}"
+    scans = enumerate(row[columns.volume] or ()) if columns.volume else ()
+    if len({_decode(scan, ["JPEG", "PNG"], f"B-scan {number}").size for number, scan in scans}) > 1:
+        yield "its B-scans differ in size"
+
+
+def _decode(data: bytes | None, formats: list[str], name: str) -> Image.Image:
+    try:
+        picture = Image.open(io.BytesIO(data or b""), formats=formats)
+        check_pixel_count(picture.size, name)
+        picture.load()
+        check_upright(picture, name)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise EyesetsError(f"{name} does not decode as a {formats[0]}") from error
+    return picture

@@ -1,1 +1,0 @@
-"""Rereads a built folder in full."""

@@ -1,1 +1,0 @@
-"""Writes rows as a built folder."""
