@@ -23,7 +23,7 @@ from eyesets._pictures.decode import decode_scan, decoding, encode_jpeg, open_pi
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.png import decode_mask, encode_mask
 from eyesets._pictures.scaling import Box, bounds, evenly_spaced, resample, scale_mask
-from eyesets._schema.columns import UNKNOWN_FOVEA, Columns, Masks, Row, Size, flag_of
+from eyesets._schema.columns import UNKNOWN_FOVEA, MaskPixels, Row, Schema, Size, flag_of
 from eyesets._score.centres import Centres, Point, read_centres
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import Provenance, Resize, Skipped
@@ -157,7 +157,7 @@ class _Copy:
 
 
 def resize_row(
-    row: Row, columns: Columns, how: Resize, centre: tuple[float, float] | None
+    row: Row, columns: Schema, how: Resize, centre: tuple[float, float] | None
 ) -> tuple[Row, list[str]]:
     """The new row, and what its user should be told of it."""
     with decoding(row[columns.id]):
@@ -185,7 +185,7 @@ def resize_row(
 
 
 def _row(
-    row: Row, columns: Columns, how: Resize, crop: Crop, picture: Image.Image, masks: Masks
+    row: Row, columns: Schema, how: Resize, crop: Crop, picture: Image.Image, masks: MaskPixels
 ) -> Row:
     kept = {name: pixels for name, pixels in masks.items() if pixels.any()}
     result = row | columns.measured(kept, row, (how.size, how.size))
@@ -236,7 +236,7 @@ def retina_of(picture: Image.Image, shrink: float, native: Size) -> Box:
     return left, top, min(right, native[0]), min(bottom, native[1])
 
 
-def centre_of(masks: Masks) -> tuple[float, float] | None:
+def centre_of(masks: MaskPixels) -> tuple[float, float] | None:
     """The middle of the true disc's bounding box."""
     box = bounds(masks[DISC]) if DISC in masks else None
     return box and ((box[0] + box[2] - 1) / 2, (box[1] + box[3] - 1) / 2)
@@ -248,7 +248,7 @@ def window_around(centre: tuple[float, float], retina: Box, share: float) -> Cro
     return Crop(x, y, side)
 
 
-def window_cautions(crop: Crop, retina: Box, masks: Masks) -> Iterator[str]:
+def window_cautions(crop: Crop, retina: Box, masks: MaskPixels) -> Iterator[str]:
     left, top, right, bottom = crop.box
     disc = bounds(masks[DISC]) if DISC in masks else None
     if disc and (disc[0] < left or disc[1] < top or disc[2] > right or disc[3] > bottom):

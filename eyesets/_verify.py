@@ -22,9 +22,9 @@ from eyesets._pictures.files import check_pixel_count, check_upright
 from eyesets._schema.columns import (
     PHOTOGRAPH_FORMATS,
     PHOTOGRAPH_MODES,
-    Columns,
     Pixels,
     Row,
+    Schema,
     flag_of,
     split_of,
 )
@@ -37,7 +37,7 @@ from eyesets._schema.counts import (
 )
 from eyesets._schema.features import features_of
 from eyesets._schema.fingerprints import Verdicts, mismatches, verdict_lines
-from eyesets._store.census import Census, Entry
+from eyesets._store.census import Census, RowSummary
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._store.manifest import MANIFEST, README, SIDE_YAML, Shard
 from eyesets._store.shards import read_table, to_rows
@@ -68,7 +68,7 @@ class Verification(Result):
 class _Findings:
     problems: list[str] = field(default_factory=list)
     row_problems: list[tuple[str, str]] = field(default_factory=list)
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[RowSummary] = field(default_factory=list)
 
 
 def verify(folder: StrPath) -> Verification:
@@ -127,7 +127,7 @@ def _shard(built: Folder, config: str, split: str, shard: Shard) -> _Findings:
         if ranges and split_of(id, ranges) != split:
             faults.append(f"its id does not belong in {split}")
         elif None not in (row[columns.id], row[columns.photograph]):
-            found.entries.append(Entry.of(split, row, columns, built.about))
+            found.entries.append(RowSummary.of(split, row, columns, built.about))
         if faults:
             found.row_problems.append((id, f"{name}, row {id}: {'; '.join(faults)}. {AGAIN}"))
     return found
@@ -208,14 +208,14 @@ def _other_file_problems(built: Folder) -> Iterator[str]:
             yield f"{printable(str(path))} would be loaded, but is not in the manifest. Remove it."
 
 
-def row_faults(row: Row, columns: Columns) -> list[str]:
+def row_faults(row: Row, columns: Schema) -> list[str]:
     try:
         return [*_scalar_faults(row, columns), *_picture_faults(row, columns)]
     except EyesetsError as error:
         return [str(error)]
 
 
-def _scalar_faults(row: Row, columns: Columns) -> Iterator[str]:
+def _scalar_faults(row: Row, columns: Schema) -> Iterator[str]:
     yield from (f"`{c.name}` is null" for c in columns if not c.nullable and row[c.name] is None)
     if (label := row[columns.label.name]) not in (None, *range(len(columns.label.classes))):
         yield f"`{columns.label.name}` is {label}, which is no class"
@@ -231,7 +231,7 @@ def _scalar_faults(row: Row, columns: Columns) -> Iterator[str]:
             yield f"`{flag_of(name)}` is {flag}, but `{name}` is {'null' if flag else 'there'}"
 
 
-def _picture_faults(row: Row, columns: Columns) -> Iterator[str]:
+def _picture_faults(row: Row, columns: Schema) -> Iterator[str]:
     size = row["width"], row["height"]
     masks: dict[str, Pixels] = {}
     for name in (columns.photograph, *columns.masks):

@@ -141,5 +141,5 @@ def test_imports_go_one_way():
         used = {parts[1] for parts in modules if parts[0] == "eyesets"}
         graph.setdefault(file.parent.name, set()).update(used - {file.parent.name})
     order = list(graphlib.TopologicalSorter(graph).static_order())
-    assert order.index("_plan") < order.index("_build")
+    assert order.index("_discover") < order.index("_build")
     assert "_build" not in graph["_score"]

@@ -21,7 +21,7 @@ from eyesets._pictures.decode import decoding
 from eyesets._pictures.masks import dice, shared_area
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds
-from eyesets._schema.columns import PATIENT, UNLABELLED, Columns, Role, Row, flag_of
+from eyesets._schema.columns import PATIENT, UNLABELLED, Role, Row, Schema, flag_of
 from eyesets._schema.counts import by_title, published_by_title
 from eyesets._store.census import photograph_key
 from eyesets._store.folder import Folder
@@ -103,7 +103,7 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
     )
 
 
-def _look(columns: Columns, twins: Set[str], split: str, row: Row) -> tuple[_Seen, Signature]:
+def _look(columns: Schema, twins: Set[str], split: str, row: Row) -> tuple[_Seen, Signature]:
     id = row[columns.id]
     kept = row | {columns.photograph: True} if id in twins else columns.scalars(row)
     with decoding(id):
@@ -111,7 +111,7 @@ def _look(columns: Columns, twins: Set[str], split: str, row: Row) -> tuple[_See
         return item, signature(row[columns.photograph])
 
 
-def _group(columns: Columns, cases: Sequence[_Seen], mirrored: Set[int]) -> CopyGroup:
+def _group(columns: Schema, cases: Sequence[_Seen], mirrored: Set[int]) -> CopyGroup:
     splits = [case.split for case in cases]
     labels = [columns.label.class_name(case.row[columns.label.name]) for case in cases]
     return CopyGroup(
@@ -129,7 +129,7 @@ def _copied_from_train(groups: Sequence[CopyGroup], split: str) -> int:
     return sum(group.splits.count(split) for group in groups if "train" in group.splits)
 
 
-def twin_differences(columns: Columns, twins: Sequence[Row], splits: list[str]) -> Duplicate:
+def twin_differences(columns: Schema, twins: Sequence[Row], splits: list[str]) -> Duplicate:
     # Equal annotations are compared once, and so many at most, since a group can have thousands.
     def pairs(values: list[Any]) -> list[tuple[Any, Any]]:
         distinct = list(dict.fromkeys(values))[:_MOST_COMPARED]
@@ -158,7 +158,7 @@ def shared_patients(rows: Iterable[tuple[str, Row]]) -> dict[str, list[str]]:
     return {patient: list(found) for patient, found in splits.items() if len(found) > 1}
 
 
-def shortcuts(columns: Columns, split: str, rows: Sequence[Row]) -> Iterator[Shortcut]:
+def shortcuts(columns: Schema, split: str, rows: Sequence[Row]) -> Iterator[Shortcut]:
     label = columns.label
     labelled = [row for row in rows if row[label.name] is not None]
     classes = [label.class_name(row[label.name]) for row in labelled]
@@ -183,7 +183,7 @@ def shortcuts(columns: Columns, split: str, rows: Sequence[Row]) -> Iterator[Sho
         )
 
 
-def covered_shares(columns: Columns, row: Row) -> Shares:
+def covered_shares(columns: Schema, row: Row) -> Shares:
     """For each pair of masks that the row has, how much of the second the first one covers."""
     present = [name for name in columns.masks if row[name] is not None]
     masks = {name: decode_mask(row[name]) for name in present} if len(present) > 1 else {}
@@ -198,7 +198,7 @@ def covered_shares(columns: Columns, row: Row) -> Shares:
     return shares
 
 
-def overlaps(columns: Columns, split: str, rows: Sequence[Shares]) -> Iterator[Overlap]:
+def overlaps(columns: Schema, split: str, rows: Sequence[Shares]) -> Iterator[Overlap]:
     for pair in combinations(columns.masks, 2):
         if shares := [row[pair] for row in rows if pair in row]:
             yield Overlap(split, list(pair), len(shares), sum(map(bool, shares)), max(shares))

@@ -18,7 +18,7 @@ from eyesets._console import log
 from eyesets._discover.layout import Layout
 from eyesets._errors import EyesetsError, UsageError, one_per_cause
 from eyesets._schema.about import DEFAULT_CONFIG, About, configs_of
-from eyesets._schema.columns import Columns, Row
+from eyesets._schema.columns import Row, Schema
 from eyesets._schema.counts import Count
 from eyesets._schema.features import features_of
 from eyesets._schema.fingerprints import Fingerprints
@@ -36,7 +36,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
     NAME: ClassVar[str]
     """On the command line."""
-    COLUMNS: ClassVar[Columns]
+    COLUMNS: ClassVar[Schema]
     LAYOUT: ClassVar[Layout]
     COUNTS: ClassVar[tuple[Count, ...]] = ()
     FINGERPRINTS: ClassVar[Fingerprints] = Fingerprints()
@@ -123,7 +123,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         return {name: value for name, value in vars(self).items() if name != "_reader"}
 
     @cached_property
-    def _columns(self) -> Columns:
+    def _columns(self) -> Schema:
         return configs_of(self.COLUMNS)[self.config.name]
 
     @cached_property

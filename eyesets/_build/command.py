@@ -21,7 +21,7 @@ from eyesets._errors import UsageError, option
 from eyesets._parallel import worker_count
 from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
-from eyesets._schema.columns import SPLITS, Columns, Row
+from eyesets._schema.columns import SPLITS, Row, Schema
 from eyesets._schema.features import value_faults
 from eyesets._schema.plan_table import PlanTable
 from eyesets._store.manifest import Format, Provenance, Skipped, Source, check_format
@@ -204,7 +204,7 @@ def yielded_rows(builder: Any) -> Iterator[tuple[str, Row]]:
         raise UsageError(f"{name} yields no row.")
 
 
-def _with_bytes(row: Row, columns: Columns) -> Row:
+def _with_bytes(row: Row, columns: Schema) -> Row:
     pictures: Row = {name: _file(row[name]) for name in (columns.photograph, *columns.masks)}
     if columns.volume and row[columns.volume]:
         pictures[columns.volume] = [_file(scan) for scan in row[columns.volume]]

@@ -9,7 +9,7 @@ from eyesets._arguments import StrPath, flattened, user_path
 from eyesets._build.read_case import Case, row_of
 from eyesets._build.write import Shape, source_files, write_folder
 from eyesets._console import log, progress
-from eyesets._discover.own_cases import CustomCase, make_plan
+from eyesets._discover.own_cases import CustomCase, join_files
 from eyesets._discover.own_files import target_name
 from eyesets._discover.own_folder import Description
 from eyesets._errors import EyesetsError, UsageError, one_per_cause, option, raise_all
@@ -57,7 +57,7 @@ class CustomBuild:
         self._sources = Sources(self._paths, _EVERYTHING)
         try:
             places = {Location.of_source(path).parts: name for path, name in folders.items()}
-            self._plan = plan = make_plan(self._sources.members, places, printable(root.name))
+            self._plan = plan = join_files(self._sources.members, places, printable(root.name))
             self._description = Description(plan, label)
         except BaseException:
             self.close()

@@ -7,10 +7,10 @@ from typing import Any
 
 from eyesets._discover.layout import Layout, Masks, Photographs, Scans
 from eyesets._errors import UsageError
-from eyesets._schema.columns import SPLITS, Columns, Role
+from eyesets._schema.columns import SPLITS, Role, Schema
 from eyesets._schema.features import features_of, fits
 
-_REQUIRED = {"NAME": str, "COLUMNS": Columns, "LAYOUT": Layout}
+_REQUIRED = {"NAME": str, "COLUMNS": Schema, "LAYOUT": Layout}
 _OPTIONAL = ("COUNTS", "FINGERPRINTS", "ORIGIN", "SCORING", "HUB_METADATA")
 
 

@@ -12,7 +12,7 @@ from weakref import finalize
 from eyesets._arguments import StrPath, user_path
 from eyesets._discover.finds import find, interest_in
 from eyesets._discover.layout import Photographs
-from eyesets._discover.release import NothingFoundError, Plan, make_plan
+from eyesets._discover.release import NothingFoundError, Plan, plan_release
 from eyesets._discover.siblings import Owners
 from eyesets._errors import EyesetsError, option, raise_all
 from eyesets._registry import dataset_names, find_builder
@@ -56,7 +56,7 @@ class Intake:
     def plan(self) -> Plan:
         names = printable(listing(path.name for path in source_files(self.paths)))
         try:
-            return make_plan(self.sources, self.dataset.LAYOUT, self.about, names)
+            return plan_release(self.sources, self.dataset.LAYOUT, self.about, names)
         except NothingFoundError as error:
             first, *rest = str(error).split("\n")
             hints = [

@@ -13,7 +13,7 @@ from eyesets._pictures.files import check_jpeg
 from eyesets._pictures.greys import check_size, read_greys
 from eyesets._pictures.masks import split_levels
 from eyesets._pictures.png import Band, BandsByName, encode_band
-from eyesets._schema.columns import Columns, Pixels, Row, Size, flag_of
+from eyesets._schema.columns import Pixels, Row, Schema, Size, flag_of
 from eyesets._schema.features import value_faults
 from eyesets._sources.member import Member
 
@@ -35,7 +35,7 @@ class Case:
     """Equal texts are shown once, followed by the ids that they apply to."""
 
 
-def row_of(case: Case, columns: Columns, photograph: bytes, scans: list[bytes] | None) -> Row:
+def row_of(case: Case, columns: Schema, photograph: bytes, scans: list[bytes] | None) -> Row:
     masks = case.masks.data if isinstance(case.masks, BandsByName) else case.masks
     bands = {n: m if isinstance(m, Band) else Band.of(m) for n, m in masks.items() if m is not None}
     drawn = {name: band.pixels for name, band in bands.items() if band.pixels.size}
@@ -83,7 +83,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class CaseReader:
-    columns: Columns
+    columns: Schema
     layout: Layout
     complete: Callable[[Case], None]
     with_volume: bool

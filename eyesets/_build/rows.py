@@ -10,7 +10,7 @@ from eyesets._discover.release import Plan
 from eyesets._discover.release_cases import PlannedCase
 from eyesets._errors import one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
-from eyesets._schema.columns import SPLITS, Columns, Row, flag_of
+from eyesets._schema.columns import SPLITS, Row, Schema, flag_of
 from eyesets._schema.counts import Count
 from eyesets._text import counted, listing, text_table
 
@@ -155,7 +155,7 @@ class RowReader:
 
 def differences(
     counts: Sequence[Count],
-    columns: Columns,
+    columns: Schema,
     split: str,
     rows: Sequence[Row],
     without_row: Sequence[PlannedCase],
@@ -178,7 +178,7 @@ def differences(
             yield Difference(split, count, most, lacking if expected == size else [])
 
 
-def _would_count(count: Count, case: PlannedCase, columns: Columns) -> bool | None:
+def _would_count(count: Count, case: PlannedCase, columns: Schema) -> bool | None:
     """None where only its row could tell."""
     if count.column == columns.id:
         return True

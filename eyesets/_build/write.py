@@ -17,7 +17,7 @@ from eyesets._schema.counts import firm_differences
 from eyesets._schema.features import features_of
 from eyesets._schema.fingerprints import mismatches
 from eyesets._sources.member import Member
-from eyesets._store.census import Census, Entry
+from eyesets._store.census import Census, RowSummary
 from eyesets._store.manifest import Format, Manifest, Montage, Provenance, Shard, SourceFile
 from eyesets._store.ownership import card_goes_beside_readme, set_aside
 from eyesets._store.shards import Written, write_shards
@@ -70,7 +70,7 @@ def _stage(
     def noted() -> Iterator[tuple[str, Row]]:
         for split, row in rows:
             picker.offer(row)
-            census.entries.append(Entry.of(split, row, columns, about))
+            census.entries.append(RowSummary.of(split, row, columns, about))
             yield split, row
         (stage / "montage.jpg").write_bytes(picker.draw())  # While the last shards are written.
 

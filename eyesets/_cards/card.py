@@ -13,7 +13,7 @@ from huggingface_hub import DatasetCardData
 from eyesets._cards.sections import build_section, licence_line, published_section
 from eyesets._registry import find_builder
 from eyesets._schema.about import FUNDUS_CONFIG, About, Licence
-from eyesets._schema.columns import SPLITS, Column, Columns, Role
+from eyesets._schema.columns import SPLITS, Column, Role, Schema
 from eyesets._schema.features import features_of
 from eyesets._store.manifest import README, SIDE_CARD, SIDE_YAML, CardFile, Manifest
 from eyesets._text import inert_markdown, markdown_table
@@ -113,7 +113,7 @@ def _metadata(
     about: About,
     licence: Licence,
     rows: int,
-    columns: Mapping[str, Columns],
+    columns: Mapping[str, Schema],
     patterns: Mapping[str, Mapping[str, str]],
 ) -> dict[str, Any]:
     configs = [

@@ -6,14 +6,14 @@ from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import encode_jpeg
 from eyesets._pictures.overlay import contact_sheet, overlay
 from eyesets._pictures.png import decode_mask
-from eyesets._schema.columns import Columns, Row
+from eyesets._schema.columns import Row, Schema
 from eyesets._text import printable
 
 _TILE, _ACROSS, _TILES = 232, 4, 8
 
 
 class MontagePicker:
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: Schema) -> None:
         self._columns = columns.without_volume()
         self._novel: dict[tuple[object, ...], Row] = {}
         self._others: list[Row] = []

@@ -9,8 +9,8 @@ from eyesets._discover.finds import Find, is_part_of_its_place
 from eyesets._discover.layout import Layout, Photographs, RawVolume, Release, Sheet
 from eyesets._discover.plan import Objection, PassedOverFiles
 from eyesets._discover.siblings import Owners
-from eyesets._schema.columns import Columns
-from eyesets._sources.member import Folder
+from eyesets._schema.columns import Schema
+from eyesets._sources.member import FolderParts
 
 TREE_WINS = (
     "loose, and a release's own files give this column for this split. To use it, move it to its "
@@ -34,10 +34,10 @@ NAME_IT = "To use it all the same, name it as a source."
 class Chooser:
     """The photographs are settled first, since an annotation goes with those nearest to it."""
 
-    def __init__(self, columns: Columns, owners: Owners, passed: PassedOverFiles) -> None:
+    def __init__(self, columns: Schema, owners: Owners, passed: PassedOverFiles) -> None:
         self._columns, self._owners, self._passed = columns, owners, passed
-        self._holds_ours: set[tuple[str, Folder]] = set()
-        self._holds_theirs: dict[tuple[str, Folder], tuple[Release, Objection]] = {}
+        self._holds_ours: set[tuple[str, FolderParts]] = set()
+        self._holds_theirs: dict[tuple[str, FolderParts], tuple[Release, Objection]] = {}
         self._keys_above_ours: set[str] = set()
         self._splits: dict[str, str] = {}
 
@@ -83,7 +83,7 @@ class Chooser:
         return None
 
     def _without_siblings(self, finds: Sequence[Find]) -> list[Find]:
-        groups: dict[tuple[str, Folder], list[Find]] = defaultdict(list)
+        groups: dict[tuple[str, FolderParts], list[Find]] = defaultdict(list)
         for found in finds:
             groups[found.split, found.location.folder].append(found)
         objections = {key: self._owners.of_photographs(group) for key, group in groups.items()}
@@ -169,7 +169,7 @@ class Chooser:
         return kept
 
 
-def _upwards(folder: Folder) -> Iterable[Folder]:
+def _upwards(folder: FolderParts) -> Iterable[FolderParts]:
     return (folder[:depth] for depth in range(len(folder), 0, -1))
 
 

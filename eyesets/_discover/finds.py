@@ -16,8 +16,8 @@ from eyesets._discover.layout import (
     Release,
     Sheet,
 )
-from eyesets._schema.columns import Columns, split_of
-from eyesets._sources.member import Folder, Location, Member, is_archive
+from eyesets._schema.columns import Schema, split_of
+from eyesets._sources.member import FolderParts, Location, Member, is_archive
 from eyesets._sources.walk import Interest
 
 _DOCUMENT = re.compile(r"/[^/]*(?:licen[cs]e|readme|copying|citation|terms)[^/]*$")
@@ -42,10 +42,10 @@ class Find:
         return self.member.location
 
     @property
-    def root(self) -> Folder:
+    def root(self) -> FolderParts:
         return self.location.parts[: self.root_depth]
 
-    def columns(self, columns: Columns) -> tuple[str, ...]:
+    def columns(self, columns: Schema) -> tuple[str, ...]:
         if isinstance(self.place, Masks):
             return self.place.format.columns
         return (columns.photograph if isinstance(self.place, Photographs) else str(columns.volume),)
@@ -116,8 +116,8 @@ def recognise_trees(finds: Sequence[Find], layout: Layout) -> None:
     has_own_word = cache(
         lambda text: bool(layout.marks.word and re.search(layout.marks.word, text))
     )
-    groups: dict[tuple[Release, Folder], list[Find]] = defaultdict(list)
-    roots: dict[Folder, Folder] = {}
+    groups: dict[tuple[Release, FolderParts], list[Find]] = defaultdict(list)
+    roots: dict[FolderParts, FolderParts] = {}
     for found in finds:
         if found.release is not layout.loose:
             if (root := found.root) not in roots:
@@ -142,7 +142,7 @@ def is_part_of_its_place(found: Find) -> bool:
     return bool(_PART_OF_A_FOLDER.match("/" + found.member.key.split("/", found.root_depth)[-1]))
 
 
-def _shared_root(found: Find, layout: Layout) -> Folder:
+def _shared_root(found: Find, layout: Layout) -> FolderParts:
     """What the parts of one tree have in common, though they came in several archives."""
     location, depth = found.location, found.root_depth
     names = location.key.split("/")[1 : depth + 1]

@@ -21,7 +21,7 @@ from eyesets._schema.plan_table import PassedOver
 from eyesets._sheets.cells import word
 from eyesets._sheets.format import KnownIds
 from eyesets._sheets.records import Record, read_records
-from eyesets._sources.member import Folder, Member
+from eyesets._sources.member import FolderParts, Member
 from eyesets._text import counted, listing, printable, quoted
 
 _MASK_HEADER = re.compile(r"(.+?)[ _-]*file[ _-]*name", re.IGNORECASE)
@@ -57,8 +57,8 @@ class CustomPlan:
         return first + sorted(found - set(first))
 
 
-def make_plan(
-    members: Sequence[Member], mask_folders: Mapping[Folder, str], name: str
+def join_files(
+    members: Sequence[Member], mask_folders: Mapping[FolderParts, str], name: str
 ) -> CustomPlan:
     files = sort_files(members, mask_folders)
     sheets = [read_records(sheet) for sheet in files.sheets]

@@ -13,7 +13,7 @@ from eyesets._schema.plan_table import PassedOver
 from eyesets._sheets.cells import word
 from eyesets._sheets.format import PICTURE_ENDING
 from eyesets._sheets.records import SHEET_NAME
-from eyesets._sources.member import Folder, Member
+from eyesets._sources.member import FolderParts, Member
 from eyesets._text import quoted
 
 _PHOTOGRAPH = re.compile(r"\.(?:jpe?g|png|tiff?)$")
@@ -36,12 +36,12 @@ class Files:
     others: list[Member] = field(default_factory=list)
     _by_path: dict[str, Member] = field(default_factory=dict)
 
-    def at(self, folder: Folder, path: str) -> Member | None:
+    def at(self, folder: FolderParts, path: str) -> Member | None:
         """The picture at a path that a sheet in this folder gives."""
         return self._by_path.get(_path_key((*folder, path.replace("\\", "/"))))
 
 
-def sort_files(members: Sequence[Member], mask_folders: Mapping[Folder, str]) -> Files:
+def sort_files(members: Sequence[Member], mask_folders: Mapping[FolderParts, str]) -> Files:
     files = Files()
     for member in members:
         if SHEET_NAME.search(member.key) and not member.location.is_marked_as_copy:
@@ -117,7 +117,7 @@ def shown(members: Iterable[Member]) -> str:
     return first.shown_to(depth)
 
 
-def _target_of(member: Member, mask_folders: Mapping[Folder, str]) -> str | None:
+def _target_of(member: Member, mask_folders: Mapping[FolderParts, str]) -> str | None:
     folder = member.location.folder
     for named, target in mask_folders.items():
         if folder[: len(named)] == named:
@@ -126,7 +126,7 @@ def _target_of(member: Member, mask_folders: Mapping[Folder, str]) -> str | None
     return target_name(names[-1]) if names else None
 
 
-def _path_key(parts: Folder) -> str:
+def _path_key(parts: FolderParts) -> str:
     return unicodedata.normalize("NFC", posixpath.normpath("/".join(parts))).lower()
 
 

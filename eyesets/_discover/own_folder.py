@@ -15,8 +15,8 @@ from eyesets._schema.columns import (
     PATIENT,
     TRANSFORM_COLUMNS,
     Column,
-    Columns,
     Role,
+    Schema,
     flag_of,
     mask_columns,
     target,
@@ -55,7 +55,7 @@ class Description:
         self._splits()
         self._foveas()
         self._mask_foregrounds()
-        self.columns = Columns(*Columns(*columns), *self._kept(Columns(*columns)))
+        self.columns = Schema(*Schema(*columns), *self._kept(Schema(*columns)))
 
     def about(self) -> About:
         label, classes = self.columns.label.name, self.columns.label.classes[:_MOST_CLASSES_COUNTED]
@@ -214,7 +214,7 @@ class Description:
                 )
                 self._plan.cases[id].problems.append(problem)
 
-    def _kept(self, columns: Columns) -> Iterator[Column]:
+    def _kept(self, columns: Schema) -> Iterator[Column]:
         taken = {*(column.name for column in (*columns, *TRANSFORM_COLUMNS)), *_ADDED_LATER}
         for header in self._unread:
             if header == columns.id and all(

@@ -15,7 +15,7 @@ from eyesets._discover.release_sheets import Sheets
 from eyesets._discover.siblings import Owners
 from eyesets._errors import EyesetsError
 from eyesets._schema.about import About, Licence
-from eyesets._schema.columns import SPLITS, Columns
+from eyesets._schema.columns import SPLITS, Schema
 from eyesets._schema.plan_table import Origin, PlanTable
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
@@ -53,7 +53,7 @@ class NothingFoundError(EyesetsError):
     pass
 
 
-def make_plan(sources: Sources, layout: Layout, about: About, source_names: str) -> Plan:
+def plan_release(sources: Sources, layout: Layout, about: About, source_names: str) -> Plan:
     columns, passed = about.columns_of(), PassedOverFiles()
     finds, unknown = _sort_out(sources.members, layout, passed)
     recognise_trees(finds, layout)
@@ -151,7 +151,7 @@ def _nothing_found(
 
 
 def origins_of(
-    finds: Sequence[Find], sheets: Sheets, layout: Layout, columns: Columns
+    finds: Sequence[Find], sheets: Sheets, layout: Layout, columns: Schema
 ) -> list[Origin]:
     found = [*_of_files(finds, columns), *_of_sheets(sheets)]
     annotations = {item.name for item in layout.sheets.annotations if not item.optional}
@@ -170,7 +170,7 @@ def origins_of(
     return origins
 
 
-def _of_files(finds: Sequence[Find], columns: Columns) -> Iterator[Origin]:
+def _of_files(finds: Sequence[Find], columns: Schema) -> Iterator[Origin]:
     groups: dict[object, list[Find]] = defaultdict(list)
     for found in finds:
         if not isinstance(found.place, RawVolume):

@@ -14,7 +14,7 @@ from eyesets._pictures.files import check_jpeg
 from eyesets._schema.columns import split_of
 from eyesets._schema.fingerprints import Fingerprints, fingerprint_of, fingerprint_of_labels
 from eyesets._sheets.readings import Table
-from eyesets._sources.member import Folder, Location, Member
+from eyesets._sources.member import FolderParts, Location, Member
 
 _SPLIT_NAME = re.compile(r"train(?:ing)?|val(?:id|idation)?|test(?:ing)?", re.IGNORECASE)
 _ANY_SPLIT = "/"  # No folder has this name.
@@ -38,7 +38,7 @@ class Owners:
     ) -> None:
         self._layout, self._own, self._fingerprints = layout, layout.marks, fingerprints
         self.knows_sizes = bool(layout.sizes)
-        self._claims: dict[Folder, _Claims] = defaultdict(_Claims)
+        self._claims: dict[FolderParts, _Claims] = defaultdict(_Claims)
         if layout.siblings:
             self._mark_folders([member.location for member in members])
             self._mark_company([member.location for member in members])
@@ -111,8 +111,8 @@ class Owners:
         shapes = {m: re.compile(f"/(?=(?:{'|'.join(m.folders)}))") for m in everyone if m.folders}
         # One source is meant, whatever words its name has. Several may come from a shell's `*`.
         is_chosen = len({location.source for location in locations}) == 1
-        seen: set[Folder] = set()
-        shapes_seen: set[tuple[Folder, str]] = set()
+        seen: set[FolderParts] = set()
+        shapes_seen: set[tuple[FolderParts, str]] = set()
         for location in locations:
             folder, top = location.folder, len(location.above)
             shape = folder, re.sub(r"\d", "0", location.name)
@@ -143,7 +143,7 @@ class Owners:
             re.match(own_ids, p.name, re.IGNORECASE) and not re.match(own_ids, p.name)
             for p in pictures
         )
-        sure: dict[Folder, set[Marks]] = defaultdict(set)
+        sure: dict[FolderParts, set[Marks]] = defaultdict(set)
         for picture in pictures:
             could_be_ours = self._layout.sheets.id_in(re.split(r"[ _.-]", picture.name)[0])
             for marks in (self._own, *self._layout.siblings):
@@ -187,11 +187,11 @@ def _is_named(name: str, marks: Marks, *, exactly: bool) -> bool:
     return re.search(rf"(?<![a-z])(?:{marks.word})(?![a-z])", name) is not None
 
 
-def _in_any_split(folder: Folder) -> Folder:
+def _in_any_split(folder: FolderParts) -> FolderParts:
     return (*folder[:-1], _ANY_SPLIT) if _SPLIT_NAME.fullmatch(folder[-1]) else folder
 
 
-def _with_other_splits(folder: Folder, top: int) -> Iterable[Folder]:
+def _with_other_splits(folder: FolderParts, top: int) -> Iterable[FolderParts]:
     yield folder
     for depth in range(len(folder), top, -1):
         if _SPLIT_NAME.fullmatch(folder[depth - 1]):

@@ -16,7 +16,7 @@ from eyesets._console import log
 from eyesets._export.cases import each_case, photograph_name, write_new
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds
-from eyesets._schema.columns import Columns, Pixels, Row, flag_of, target
+from eyesets._schema.columns import Pixels, Row, Schema, flag_of, target
 from eyesets._store.folder import Folder
 from eyesets._text import counted
 
@@ -100,7 +100,7 @@ def _document(built: Folder, path: Path, categories: list[dict[str, Any]]) -> It
 
 
 def _case(
-    columns: Columns, out: Path, split: str, row: Row
+    columns: Schema, out: Path, split: str, row: Row
 ) -> tuple[str, Row, list[Row], list[Row]]:
     id, width, height = row[columns.id], row["width"], row["height"]
     name = photograph_name(id, row[columns.photograph])

@@ -22,7 +22,7 @@ from eyesets._text import inert_markdown, printable
 from eyesets._training.table import table
 from eyesets._version import __version__
 
-Layout = Literal["table", "imagefolder", "nnunet", "coco", "nifti"]
+ExportKind = Literal["table", "imagefolder", "nnunet", "coco", "nifti"]
 
 _WRITERS: dict[str, Callable[[Folder, Path], str]] = {
     "imagefolder": write_imagefolder,
@@ -41,12 +41,12 @@ Text is in quotes, and has an apostrophe in front if a spreadsheet would take it
 Readers that guess types still turn an id such as `0007` into 7: Parquet and .xlsx keep it."""
 
 
-def export(folder: StrPath, *, to: Layout, out: StrPath) -> Path:
+def export(folder: StrPath, *, to: ExportKind, out: StrPath) -> Path:
     """Write a build for another tool, with its licence and citation, and return `out`.
 
     That is a new .csv, .parquet or .xlsx file for a table, and else a new or empty folder.
     """
-    if to not in get_args(Layout):
+    if to not in get_args(ExportKind):
         raise UsageError(f"to must be table, {', '.join(_WRITERS)}, not {to!r}.")
     built = Folder(folder)
     if to == "table":

@@ -15,8 +15,8 @@ from eyesets._schema.columns import (
     MASK_FOREGROUND,
     UNLABELLED,
     Column,
-    Columns,
     Row,
+    Schema,
     flag_of,
     fraction_of,
 )
@@ -56,7 +56,7 @@ def write_imagefolder(built: Folder, out: Path) -> str:
     return _NOTES
 
 
-def _write_case(columns: Columns, out: Path, split: str, row: Row) -> tuple[str, Row]:
+def _write_case(columns: Schema, out: Path, split: str, row: Row) -> tuple[str, Row]:
     id, photograph = row[columns.id], row[columns.photograph]
     name = (
         f"{_class_folder(columns.label, row[columns.label.name])}/{photograph_name(id, photograph)}"

@@ -12,7 +12,7 @@ from eyesets._errors import EyesetsError
 from eyesets._export.cases import each_case, write_new
 from eyesets._pictures.decode import decoding, encode_picture, open_picture
 from eyesets._pictures.png import decode_mask, encode_mask
-from eyesets._schema.columns import Columns, Row, flag_of, target
+from eyesets._schema.columns import Row, Schema, flag_of, target
 from eyesets._store.folder import Folder
 from eyesets._store.swap import linked
 from eyesets._text import file_name
@@ -61,7 +61,7 @@ def write_nnunet(built: Folder, out: Path) -> str:
     return _NOTES
 
 
-def _groups(columns: Columns, rows: dict[str, list[Row]]) -> list[tuple[str, ...]]:
+def _groups(columns: Schema, rows: dict[str, list[Row]]) -> list[tuple[str, ...]]:
     def is_known(*masks: str) -> bool:
         flags = list(map(flag_of, masks))
         return any(None not in map(row.get, flags) for part in rows.values() for row in part)
@@ -76,7 +76,7 @@ def _name(built: Folder, number: int, masks: Sequence[str]) -> str:
     return file_name("_".join([f"Dataset{number}", built.about.title, *map(target, masks)]))
 
 
-def _write_case(columns: Columns, datasets: Sequence[_Dataset], split: str, row: Row) -> None:
+def _write_case(columns: Schema, datasets: Sequence[_Dataset], split: str, row: Row) -> None:
     name, part = file_name(row[columns.id]), _PARTS[split]
     images = [
         dataset.folder / f"images{part}" / f"{name}_0000.png"

@@ -8,9 +8,9 @@ from typing import Literal, TypedDict
 from eyesets._audit.findings import Audit
 from eyesets._schema.columns import (
     Column,
-    Columns,
     Role,
     Row,
+    Schema,
     flag_of,
     fraction_of,
     target,
@@ -45,7 +45,7 @@ def title_of(name: str) -> str:
     return "vCDR" if name == "vcdr" else name.replace("_", " ")
 
 
-def case_fields(columns: Columns) -> Iterator[Field]:
+def case_fields(columns: Schema) -> Iterator[Field]:
     for mask in columns.masks:
         yield field(fraction_of(mask), f"{title_of(target(mask))} area", "share", plotted=True)
     for column in _plain_columns(columns):
@@ -95,7 +95,7 @@ def rounded(value: float | None) -> float | None:
     return float(f"{value:.7g}") if value is not None and math.isfinite(value) else None
 
 
-def _plain_columns(columns: Columns) -> list[Column]:
+def _plain_columns(columns: Schema) -> list[Column]:
     derived = {name(mask) for mask in columns.masks for name in (flag_of, fraction_of)}
     return [
         column

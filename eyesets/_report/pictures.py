@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 from eyesets._pictures.decode import decode_scan, decoding, encode_picture, open_picture
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds, evenly_spaced, scale_mask
-from eyesets._schema.columns import Column, Columns, Masks, Pixels, Role, Row, target
+from eyesets._schema.columns import Column, MaskPixels, Pixels, Role, Row, Schema, target
 
 # By the bytes that there are for it, the photograph's longer side and its quality.
 _GRADES = ((120_000, 1600, 80), (60_000, 1280, 75), (0, 1024, 72))
@@ -30,7 +30,7 @@ _TOLERANCE = 1.0  # Pixels; a staircase strays less from its slope.
 _SMALL_LOOP = 24
 
 
-def pictures_of(columns: Columns, row: Row, predicted: Masks, budget: int) -> Row:
+def pictures_of(columns: Schema, row: Row, predicted: MaskPixels, budget: int) -> Row:
     masks = {name: decode_mask(row[name]) for name in columns.masks if row[name] is not None}
     each = budget // 3 // max(len(masks) + len(predicted), 1)
     found: Row = {

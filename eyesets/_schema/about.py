@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from eyesets._schema.columns import TRANSFORM_COLUMNS, Column, Columns, IdRanges
+from eyesets._schema.columns import TRANSFORM_COLUMNS, Column, IdRanges, Schema
 from eyesets._schema.counts import Count
 from eyesets._schema.fingerprints import Fingerprints
 
@@ -43,14 +43,14 @@ class About(BaseModel, frozen=True):
         return self.name.upper()
 
     @cached_property
-    def configs(self) -> dict[str, Columns]:
-        return configs_of(Columns(*self.columns))
+    def configs(self) -> dict[str, Schema]:
+        return configs_of(Schema(*self.columns))
 
-    def columns_of(self, config: str = DEFAULT_CONFIG, *, resized: bool = False) -> Columns:
-        return Columns(*self.configs[config], *(TRANSFORM_COLUMNS if resized else ()))
+    def columns_of(self, config: str = DEFAULT_CONFIG, *, resized: bool = False) -> Schema:
+        return Schema(*self.configs[config], *(TRANSFORM_COLUMNS if resized else ()))
 
 
-def configs_of(columns: Columns) -> dict[str, Columns]:
+def configs_of(columns: Schema) -> dict[str, Schema]:
     if columns.volume is None:
         return {DEFAULT_CONFIG: columns}
     return {DEFAULT_CONFIG: columns, FUNDUS_CONFIG: columns.without_volume()}

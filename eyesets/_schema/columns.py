@@ -1,4 +1,4 @@
-"""Columns, declared once. Features, cards, checks, resizing and scoring follow from the roles."""
+"""Schema, declared once. Features, cards, checks, resizing and scoring follow from the roles."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +15,7 @@ Row = dict[str, Any]
 """Values by column name. Pictures are encoded bytes, and a volume is a list of them."""
 
 Pixels = NDArray[np.uint8]
-Masks = Mapping[str, Pixels]
+MaskPixels = Mapping[str, Pixels]
 Size = tuple[int, int]
 
 PHOTOGRAPH_FORMATS = ["JPEG", "PNG", "TIFF"]
@@ -92,7 +92,7 @@ class Column:
     def class_name(self, value: int | None) -> str:
         return UNLABELLED if value is None else self.classes[value]
 
-    def measure(self, masks: Masks) -> float | None:
+    def measure(self, masks: MaskPixels) -> float | None:
         assert self.height_ratio
         part, whole = (_tallest_column(masks.get(name)) for name in self.height_ratio)
         return part / whole if whole else None
@@ -164,7 +164,7 @@ TRANSFORM_COLUMNS = (
 )
 
 
-class Columns:
+class Schema:
     """An ordered set of columns, looked up by role.
 
     The masks' flags and fractions, the fovea and the size follow by themselves, at the end. List
@@ -205,8 +205,8 @@ class Columns:
     def names(self, *roles: Role) -> tuple[str, ...]:
         return tuple(column.name for column in self if column.role in roles)
 
-    def without_volume(self) -> "Columns":
-        return Columns(*(column for column in self if column.role is not Role.VOLUME))
+    def without_volume(self) -> "Schema":
+        return Schema(*(column for column in self if column.role is not Role.VOLUME))
 
     def volume_bytes(self, row: Row) -> int:
         return sum(map(len, row.get(self.volume) or ())) if self.volume else 0
@@ -216,7 +216,7 @@ class Columns:
         pictures = self.names(Role.PHOTOGRAPH, Role.VOLUME, Role.MASK)
         return row | {name: True for name in pictures if row.get(name) is not None}
 
-    def measured(self, masks: Masks, flags: Row, frame: Size) -> Row:
+    def measured(self, masks: MaskPixels, flags: Row, frame: Size) -> Row:
         """The fractions and measures of the masks that are there, or of their drawn rows."""
         values: Row = {fraction_of(name): None for name in self.masks}
         for name, pixels in masks.items():
@@ -232,3 +232,6 @@ def split_of(id: str, ranges: IdRanges) -> str | None:
         if any(first <= id <= last and len(id) == len(first) for first, last in runs):
             return split
     return None
+
+
+Columns = Schema

@@ -8,7 +8,7 @@ from typing import Any
 import datasets
 import pyarrow as pa
 
-from eyesets._schema.columns import Column, Columns, Role, Row
+from eyesets._schema.columns import Column, Role, Row, Schema
 
 _PLAIN_TYPES = {"string": str, "bool": bool, "float32": float, "float64": float}
 
@@ -28,7 +28,7 @@ def _feature(column: Column) -> Any:
     return datasets.Value(column.dtype)
 
 
-def value_faults(row: Row, columns: Columns) -> Iterator[str]:
+def value_faults(row: Row, columns: Schema) -> Iterator[str]:
     """The writer of `datasets` would make a missing column null, 1.9 a 1 and "False" a True."""
     names = {column.name for column in columns}
     yield from (f"`{name}` is no column" for name in row if name not in names)

@@ -15,13 +15,13 @@ from eyesets._errors import EyesetsError
 from eyesets._limits import MB
 from eyesets._pictures.greys import check_size, read_greys
 from eyesets._pictures.masks import MaskFormat, as_mask
-from eyesets._schema.columns import Columns, Pixels, Size
+from eyesets._schema.columns import Pixels, Schema, Size
 from eyesets._score.mask_files import LEGEND, MaskFiles, OwnMaskFiles
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._sheets.grids import SHEET_SUFFIX
 from eyesets._sheets.readings import preview_table, read_table
-from eyesets._sources.member import Folder, Member
+from eyesets._sources.member import FolderParts, Member
 from eyesets._sources.walk import Interest
 from eyesets._text import listing, quoted
 
@@ -43,7 +43,7 @@ def add_files(
     pattern = layout.id_pattern if layout else "[^/]+"
     places = [(place.format, place.compiled(pattern)) for place in rules.scoring.masks]
     legends = read_legends(members, rules.columns)
-    folders: dict[tuple[Folder, MaskFormat], MaskFiles] = {}
+    folders: dict[tuple[FolderParts, MaskFormat], MaskFiles] = {}
     for member in members:
         location, is_picture = member.location, re.search(PICTURE_SUFFIX, member.key)
         id = rules.ids.id_in(location.name) if is_picture else None
@@ -113,12 +113,12 @@ def legends_above(paths: Iterable[Path]) -> Iterator[Path]:
                 yield parent / LEGEND
 
 
-def read_legends(members: Iterable[Member], columns: Columns) -> dict[Folder, Regions]:
+def read_legends(members: Iterable[Member], columns: Schema) -> dict[FolderParts, Regions]:
     legends = (member for member in members if member.location.name == LEGEND)
     return {m.location.folder: regions for m in legends if (regions := _regions(m, columns))}
 
 
-def regions_for(member: Member, legends: Mapping[Folder, Regions]) -> Regions | None:
+def regions_for(member: Member, legends: Mapping[FolderParts, Regions]) -> Regions | None:
     folder = member.location.folder
     nearest_first = (folder[: len(folder) - up] for up in range(_LEVELS_UP + 1))
     return next((legends[place] for place in nearest_first if place in legends), None)
@@ -135,7 +135,7 @@ def read_classes(member: Member, regions: Regions, size: Size) -> dict[str, Pixe
     return {mask: as_mask(np.isin(classes, numbers)) for mask, numbers in regions.items()}
 
 
-def _regions(member: Member, columns: Columns) -> Regions:
+def _regions(member: Member, columns: Schema) -> Regions:
     try:
         labels = json.loads(member.peek(16 * MB))["labels"]
         regions = {f"{name}_mask": np.ravel(v).astype(int).tolist() for name, v in labels.items()}

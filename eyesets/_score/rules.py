@@ -11,7 +11,7 @@ from eyesets._errors import EyesetsError
 from eyesets._pictures.masks import MaskFormat
 from eyesets._registry import dataset_names, find_builder
 from eyesets._schema.about import CUSTOM
-from eyesets._schema.columns import Column, Columns, target
+from eyesets._schema.columns import Column, Schema, target
 from eyesets._score.challenge import Metric, Scoring, Submission
 from eyesets._score.metrics import Statistic, accuracy, auc, f1, kappa, mean
 from eyesets._sheets.cells import Cell, CellError, plain, word
@@ -25,7 +25,7 @@ Metrics = dict[str, tuple[str, Statistic]]
 @dataclass(frozen=True)
 class Rules:
     title: str
-    columns: Columns
+    columns: Schema
     scoring: Scoring
     ids: SheetFormat
     """Knows an id in any spelling."""
@@ -90,7 +90,7 @@ class Rules:
 _FOLDER_ENDING = "(?:[ _-]?(?:masks?|seg[^/]*|pred[^/]*))?"
 
 
-def custom_scoring(columns: Columns) -> Scoring:
+def custom_scoring(columns: Schema) -> Scoring:
     label, pairs = columns.label, (c.height_ratio for c in columns.ratios if c.height_ratio)
     formats = [MaskFormat((mask,)) for mask in columns.masks]
     formats += [MaskFormat(pair[::-1], (255, 128, 0)) for pair in pairs]

@@ -10,7 +10,7 @@ from eyesets._sheets.format import ID_HEADERS
 from eyesets._sheets.grids import Grid, read_whole
 from eyesets._sheets.headers import LINES_SEARCHED
 from eyesets._sheets.titles import bare
-from eyesets._sources.member import Folder, Member
+from eyesets._sources.member import FolderParts, Member
 from eyesets._text import listing, quoted
 
 SHEET_NAME = re.compile(r"/(?:metadata|labels)\.(?:xlsx|xlsm|xls|csv|tsv|txt|jsonl|parquet)$")
@@ -28,7 +28,7 @@ class Record:
     """By header, without the one that names the photograph."""
     grid: str
     number: int
-    folder: Folder
+    folder: FolderParts
     """The sheet's, from which its paths start."""
     marks: frozenset[str]
 

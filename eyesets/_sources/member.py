@@ -16,7 +16,7 @@ ARCHIVE_SUFFIX = r"\.(?:zip|tar|tgz|tbz2|txz|tar\.(?:gz|bz2|xz))"
 _ARCHIVE = re.compile(ARCHIVE_SUFFIX + r"(?=/|$)")
 _COPY_MARK = re.compile(r"(?: ?\([0-9]{1,2}\)| - copy| copy(?: [0-9])?)+(?=(?:\.\w+)*(?:/|$))")
 
-Folder = tuple[str, ...]
+FolderParts = tuple[str, ...]
 """A folder or an archive, as the first of a location's `parts`."""
 _JUNK = re.compile(r"(?:^|/)(?:__macosx/|\.(?!\.?/)|~\$|thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
 
@@ -45,11 +45,11 @@ class Location:
         return printable(f"{self.source}: {self.path}" if self.path else self.source)
 
     @property
-    def parts(self) -> Folder:
+    def parts(self) -> FolderParts:
         return (*self.above, self.source, *(self.path.split("/") if self.path else ()))
 
     @property
-    def folder(self) -> Folder:
+    def folder(self) -> FolderParts:
         return self.parts[:-1]
 
     @property

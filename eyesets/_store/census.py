@@ -9,14 +9,14 @@ from typing import Self
 import xxhash
 
 from eyesets._schema.about import About
-from eyesets._schema.columns import SPLITS, Columns, Row
+from eyesets._schema.columns import SPLITS, Row, Schema
 from eyesets._schema.counts import Tally, tally
 from eyesets._schema.fingerprints import Verdicts
 from eyesets._store.manifest import Manifest
 
 
 @dataclass(frozen=True)
-class Entry:
+class RowSummary:
     """A row without its pictures."""
 
     id: str
@@ -28,7 +28,7 @@ class Entry:
     """Of the native photograph, if one is published for this id."""
 
     @classmethod
-    def of(cls, split: str, row: Row, columns: Columns, about: About) -> Self:
+    def of(cls, split: str, row: Row, columns: Schema, about: About) -> Self:
         id, fingerprint = row[columns.id], None
         if id in about.fingerprints.photographs:
             native = row.get("native_sha256") or hashlib.sha256(row[columns.photograph]).hexdigest()
@@ -39,7 +39,7 @@ class Entry:
 @dataclass
 class Census:
     about: About
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[RowSummary] = field(default_factory=list)
 
     def counts(self) -> Tally:
         rows = {split: [e.scalars for e in entries] for split, entries in self._by_split().items()}
@@ -69,7 +69,7 @@ class Census:
             )
         return verdicts
 
-    def _by_split(self) -> dict[str, list[Entry]]:
+    def _by_split(self) -> dict[str, list[RowSummary]]:
         splits = defaultdict(list)
         for entry in self.entries:
             splits[entry.split].append(entry)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from eyesets._arguments import StrPath, user_path
 from eyesets._errors import EyesetsError, UsageError
-from eyesets._schema.columns import SPLITS, Columns, Role, Row
+from eyesets._schema.columns import SPLITS, Role, Row, Schema
 from eyesets._store.manifest import MANIFEST, File, Shard
 from eyesets._store.shards import read_columns, read_table, to_rows
 from eyesets._store.swap import current_manifest, current_path
@@ -41,7 +41,7 @@ class Folder:
     def __str__(self) -> str:
         return printable(str(self.root))
 
-    def columns(self, config: str) -> Columns:
+    def columns(self, config: str) -> Schema:
         return self.about.columns_of(config, resized=bool(self.manifest.resize))
 
     def splits(self, config: str, only: str | None = None) -> dict[str, list[Shard]]:

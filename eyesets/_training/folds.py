@@ -13,7 +13,7 @@ from eyesets._arguments import as_scalar, whole_number
 from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._groups import joined_groups
-from eyesets._schema.columns import PATIENT, Columns, Role, Row
+from eyesets._schema.columns import PATIENT, Role, Row, Schema
 from eyesets._store.census import photograph_key
 from eyesets._store.shards import to_rows
 from eyesets._text import listing
@@ -64,7 +64,7 @@ def folds(
 
 
 def fold_of_each_id(
-    rows: Sequence[Row], columns: Columns, twins: Iterable[Sequence[str]], k: int
+    rows: Sequence[Row], columns: Schema, twins: Iterable[Sequence[str]], k: int
 ) -> dict[str, int]:
     """The same folds with the default seed, from a split's scalars alone."""
     ids = [row[columns.id] for row in rows]
