@@ -3,11 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, UsageError
 from eyesets._version import __version__
 
 __all__ = [
+    "Audit",
+    "DryRun",
+    "Estimate",
     "EyesetsError",
+    "Publication",
+    "Scores",
+    "UsageError",
+    "Verification",
     "__version__",
     "audit",
     "augment",
@@ -32,12 +39,14 @@ __all__ = [
 
 if TYPE_CHECKING:
     from eyesets._audit.command import audit
-    from eyesets._build.command import build
+    from eyesets._audit.findings import Audit
+    from eyesets._build.command import DryRun, build
     from eyesets._export.command import export
-    from eyesets._publish.command import publish
+    from eyesets._publish.command import Publication, publish
     from eyesets._report.command import report
     from eyesets._resize import resize
-    from eyesets._score.command import score
+    from eyesets._score.command import Scores, score
+    from eyesets._score.metrics import Estimate
     from eyesets._score.submission import submission
     from eyesets._training.augment import augment
     from eyesets._training.collate import collate
@@ -48,10 +57,16 @@ if TYPE_CHECKING:
     from eyesets._training.show import show
     from eyesets._training.table import table
     from eyesets._training.volume import volume
-    from eyesets._verify import verify
+    from eyesets._verify import Verification, verify
 else:
     # Importing `datasets` takes a second, which `eyesets --help` should not.
     _MODULES = {
+        "Audit": "_audit.findings",
+        "DryRun": "_build.command",
+        "Estimate": "_score.metrics",
+        "Publication": "_publish.command",
+        "Scores": "_score.command",
+        "Verification": "_verify",
         "audit": "_audit.command",
         "augment": "_training.augment",
         "build": "_build.command",

@@ -50,7 +50,9 @@ def options(
 
 @app.command()
 def build(
-    name: Annotated[str, Argument(help="palm, gamma, refuge, or custom for your own folder.")],
+    name: Annotated[
+        str, Argument(help="palm, gamma, refuge, chase, or custom for your own folder.")
+    ],
     sources: Annotated[
         list[str] | None,
         Argument(

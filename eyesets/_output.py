@@ -1,6 +1,7 @@
-"""Writes a command's one file, whole or not at all."""
+"""Writes a file or a folder whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,18 +28,30 @@ def output_file(out: StrPath, *suffixes: str) -> Path:
 
 
 @contextmanager
-def writing(out: Path) -> Iterator[Path]:
-    """Gives the path to write to, which takes the place of `out` if all goes well."""
-    unfinished = out.with_name(f".unfinished-{os.getpid()}-{out.name}")
+def replacing(out: Path, unfinished: Path) -> Iterator[Path]:
+    """Gives `unfinished` to write to. It takes the place of `out` if all goes well, or goes."""
+    try:
+        yield unfinished
+        if out.is_dir():
+            out.rmdir()  # Windows renames nothing onto a folder, even an empty one.
+        unfinished.replace(out)
+    finally:
+        if unfinished.is_dir():
+            shutil.rmtree(unfinished, ignore_errors=True)
+        elif unfinished.exists():
+            unfinished.unlink()
+
+
+@contextmanager
+def writing(out: Path, unfinished: Path | None = None) -> Iterator[Path]:
+    """`replacing` for a command's output, with a plain message if it cannot be written."""
+    unfinished = unfinished or out.with_name(f".unfinished-{os.getpid()}-{out.name}")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        yield unfinished
-        unfinished.replace(out)
+        with replacing(out, unfinished) as path:
+            yield path
     except OSError as error:
         raise EyesetsError(unwritable(printable(str(out)), error)) from error
-    finally:
-        if unfinished.exists():
-            unfinished.unlink()
 
 
 def write_csv(frame: "pd.DataFrame", path: Path) -> None:

@@ -23,8 +23,9 @@ from eyesets._pictures.decode import decode_scan, decoding, encode_jpeg, open_pi
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.png import decode_mask, encode_mask
 from eyesets._pictures.scaling import Box, bounds, evenly_spaced, resample, scale_mask
-from eyesets._schema.columns import UNKNOWN_FOVEA, MaskPixels, Row, Schema, Size, flag_of
-from eyesets._score.centres import Centres, Point, read_centres
+from eyesets._schema.columns import XY, MaskPixels, Row, Schema, Size
+from eyesets._schema.names import DISC, flag_of, target
+from eyesets._sheets.centres import Centres, read_centres
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import Provenance, Resize, Skipped
 from eyesets._store.ownership import refuse_inside
@@ -35,7 +36,6 @@ _WINDOW = 0.35
 _LARGEST = math.isqrt(PICTURE_PIXELS)
 _NO_CENTRE = "It has neither a disc mask nor a given centre to crop around."
 _QUALITY = 95
-DISC = "disc_mask"
 
 
 def resize(
@@ -79,7 +79,11 @@ def resize(
             f"{option('oct_size', ...)}."
         )
     refuse_inside(out, [built.root])
-    copy = _Copy(built, how, {} if centres is None else read_centres(centres, built))
+    copy = _Copy(built, how, {})
+    if centres is not None:
+        id = built.about.columns_of().id
+        frames = {row[id]: (row["width"], row["height"]) for _, row in built.scalar_rows()}
+        copy.centres = read_centres(centres, frames)
     configs, sizes = list(manifest.configs), manifest.split_sizes()
     shape = Shape(built.about, manifest.format, configs, sizes, resized=True)
     write_folder(out, shape, copy.rows(), copy.provenance)
@@ -98,7 +102,7 @@ def _side(name: str, value: object) -> int:
 class _Copy:
     built: Folder
     how: Resize
-    centres: Mapping[str, Point]
+    centres: Mapping[str, XY]
     left_out: list[str] = field(default_factory=list)
     cautions: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
@@ -108,9 +112,12 @@ class _Copy:
         def resized(item: tuple[str, Row]) -> tuple[str, str, Row | None, list[str]]:
             split, row = item
             id = row[columns.id]
-            if self.how.crop == "disc" and id not in self.centres and row.get(DISC) is None:
-                return split, id, None, []
-            return split, id, *resize_row(row, columns, self.how, self.centres.get(id))
+            centre = self.centres.get(id)
+            if self.how.crop == "disc" and centre is None and row.get(DISC) is None:
+                centre = columns.shown_points(row).get(target(DISC))
+                if centre is None:
+                    return split, id, None, []
+            return split, id, *resize_row(row, columns, self.how, centre)
 
         results = ordered_map(
             resized,
@@ -156,9 +163,7 @@ class _Copy:
         return Provenance.model_validate(dict(manifest) | changes)
 
 
-def resize_row(
-    row: Row, columns: Schema, how: Resize, centre: tuple[float, float] | None
-) -> tuple[Row, list[str]]:
+def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> tuple[Row, list[str]]:
     """The new row, and what its user should be told of it."""
     with decoding(row[columns.id]):
         native, size = (row["width"], row["height"]), (how.size, how.size)
@@ -173,7 +178,8 @@ def resize_row(
             crop = window_around(centre, retina, how.window)
             cautions += window_cautions(crop, retina, masks)
         scaled = {name: scale_mask(pixels, crop.box, size) for name, pixels in masks.items()}
-        keeps_all = all(pixels.any() for pixels in scaled.values()) and keeps_fovea(row, crop)
+        places = filter(None, columns.shown_points(row).values())
+        keeps_all = all(pixels.any() for pixels in scaled.values()) and all(map(crop.holds, places))
         if how.crop == "fov" and not keeps_all:
             crop = whole
             scaled = {name: scale_mask(pixels, crop.box, size) for name, pixels in masks.items()}
@@ -203,11 +209,11 @@ def _row(
         "native_height": row["height"],
         "native_sha256": hashlib.sha256(row[columns.photograph]).hexdigest(),
     }
-    if how.crop == "disc" and not keeps_fovea(row, crop):
-        result |= UNKNOWN_FOVEA
-    elif row["fovea_visible"]:
-        x, y = crop.point(row["fovea_x"], row["fovea_y"], how.size)
-        result |= {"fovea_x": x, "fovea_y": y}
+    for point in columns.points:
+        if (place := point.shown_in(row)) and how.crop == "disc" and not crop.holds(place):
+            result |= dict.fromkeys(point.names)
+        elif place:
+            result[point.x], result[point.y] = crop.point(*place, how.size)
     if columns.volume and row[columns.volume]:
         result[columns.volume] = _volume(row[columns.volume], how)
     return result
@@ -236,13 +242,13 @@ def retina_of(picture: Image.Image, shrink: float, native: Size) -> Box:
     return left, top, min(right, native[0]), min(bottom, native[1])
 
 
-def centre_of(masks: MaskPixels) -> tuple[float, float] | None:
+def centre_of(masks: MaskPixels) -> XY | None:
     """The middle of the true disc's bounding box."""
     box = bounds(masks[DISC]) if DISC in masks else None
     return box and ((box[0] + box[2] - 1) / 2, (box[1] + box[3] - 1) / 2)
 
 
-def window_around(centre: tuple[float, float], retina: Box, share: float) -> Crop:
+def window_around(centre: XY, retina: Box, share: float) -> Crop:
     side = max(round(Crop.around(retina).side * share), 1)
     x, y = (math.floor(value + 1 - side / 2) for value in centre)
     return Crop(x, y, side)
@@ -257,10 +263,3 @@ def window_cautions(crop: Crop, retina: Box, masks: MaskPixels) -> Iterator[str]
     middles = [(square.x + square.side / 2, square.y + square.side / 2) for square in (crop, lit)]
     if not disc and math.dist(*middles) > lit.side / 2:
         yield "The given centre lies off the retina, as if it were in the pixels of another size"
-
-
-def keeps_fovea(row: Row, crop: Crop) -> bool:
-    left, top, right, bottom = crop.box
-    return not row["fovea_visible"] or (
-        left <= row["fovea_x"] < right and top <= row["fovea_y"] < bottom
-    )

@@ -1,8 +1,7 @@
 """`eyesets verify`: rereads a built folder in full."""
 
-import io
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,16 +17,13 @@ from eyesets._cards.card import data_patterns
 from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, one_per_cause
 from eyesets._parallel import ordered_map
-from eyesets._pictures.files import check_pixel_count, check_upright
-from eyesets._schema.columns import (
-    PHOTOGRAPH_FORMATS,
+from eyesets._pictures.files import (
     PHOTOGRAPH_MODES,
-    Pixels,
-    Row,
-    Schema,
-    flag_of,
-    split_of,
+    STORED_FORMATS,
+    check_upright,
+    opened,
 )
+from eyesets._schema.columns import Pixels, Row, Schema, split_of
 from eyesets._schema.counts import (
     Tally,
     by_title,
@@ -37,6 +33,7 @@ from eyesets._schema.counts import (
 )
 from eyesets._schema.features import features_of
 from eyesets._schema.fingerprints import Verdicts, mismatches, verdict_lines
+from eyesets._schema.names import flag_of
 from eyesets._store.census import Census, RowSummary
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._store.manifest import MANIFEST, README, SIDE_YAML, Shard
@@ -217,15 +214,16 @@ def row_faults(row: Row, columns: Schema) -> list[str]:
 
 def _scalar_faults(row: Row, columns: Schema) -> Iterator[str]:
     yield from (f"`{c.name}` is null" for c in columns if not c.nullable and row[c.name] is None)
-    if (label := row[columns.label.name]) not in (None, *range(len(columns.label.classes))):
-        yield f"`{columns.label.name}` is {label}, which is no class"
-    point, visible = (row["fovea_x"], row["fovea_y"]), row["fovea_visible"]
-    if point == (None, None):
-        fits = visible is None
-    else:
-        fits = None not in point and all(map(math.isfinite, point)) and visible == (point != (0, 0))
-    if not fits:
-        yield f"`fovea_visible` is {visible}, but the fovea is {point}"
+    for label in columns.labels:
+        if row[label.name] not in (None, *range(len(label.classes))):
+            yield f"`{label.name}` is {row[label.name]}, which is no class"
+    for point in columns.points:
+        place = row[point.x], row[point.y]
+        is_known = None not in place and all(map(math.isfinite, place))
+        if not is_known and place != (None, None):
+            yield f"the {point.name} is {place}, which is no point"
+        elif point.can_hide and row[point.visible] != (place != (0, 0) if is_known else None):
+            yield f"`{point.visible}` is {row[point.visible]}, but the {point.name} is {place}"
     for name in columns.masks:
         if bool(flag := row[flag_of(name)]) != (row[name] is not None):
             yield f"`{flag_of(name)}` is {flag}, but `{name}` is {'null' if flag else 'there'}"
@@ -238,7 +236,7 @@ def _picture_faults(row: Row, columns: Schema) -> Iterator[str]:
         if row[name] is None:
             continue
         is_mask = name in columns.masks
-        picture = _decode(row[name], ["PNG"] if is_mask else PHOTOGRAPH_FORMATS, f"`{name}`")
+        picture = _decode(row[name], ["PNG"] if is_mask else STORED_FORMATS, f"`{name}`")
         modes = ("L",) if is_mask else PHOTOGRAPH_MODES
         if picture.mode not in modes or picture.size != size:
             yield f"`{name}` is {picture.mode} {picture.size}, not {modes[0]} {size}"
@@ -259,12 +257,11 @@ def _picture_faults(row: Row, columns: Schema) -> Iterator[str]:
         yield "its B-scans differ in size"
 
 
-def _decode(data: bytes | None, formats: list[str], name: str) -> Image.Image:
+def _decode(data: bytes | None, formats: Sequence[str], name: str) -> Image.Image:
     try:
-        picture = Image.open(io.BytesIO(data or b""), formats=formats)
-        check_pixel_count(picture.size, name)
-        picture.load()
-        check_upright(picture, name)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        with opened(data or b"", name, formats, "") as picture:
+            picture.load()
+    except EyesetsError as error:
         raise EyesetsError(f"{name} does not decode as a {formats[0]}") from error
+    check_upright(picture, name)
     return picture

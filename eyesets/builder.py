@@ -1,10 +1,11 @@
 """The base class of a dataset's builder, and all that a dataset declares.
 
-docs/development.md adds a dataset step by step.
+docs/adding.md adds a dataset step by step.
 """
 
 from eyesets._build.base import FundusBuilder
 from eyesets._build.read_case import Case
+from eyesets._discover.files import File, Files
 from eyesets._discover.layout import (
     Implied,
     JsonSheet,
@@ -17,22 +18,25 @@ from eyesets._discover.layout import (
     Scans,
     Sheet,
 )
+from eyesets._discover.listed import CaseFiles
 from eyesets._errors import EyesetsError
-from eyesets._pictures.masks import MaskFormat
-from eyesets._schema.about import Licence
+from eyesets._schema.about import Licence, Submission
 from eyesets._schema.columns import (
     FOVEA_COLUMNS,
     SIZE_COLUMNS,
     Column,
     Columns,
-    Role,
+    MaskFormat,
+    Schema,
     fraction_columns,
     mask_columns,
+    point_columns,
 )
 from eyesets._schema.counts import Count
 from eyesets._schema.fingerprints import Fingerprints
-from eyesets._score.challenge import Scoring, Submission
-from eyesets._score.metrics import auc, kappa
+from eyesets._schema.names import Role
+from eyesets._score.challenge import Scoring
+from eyesets._score.metrics import auc, kappa, sensitivity_at_specificity_85
 from eyesets._sheets.cells import Cell, CellError
 from eyesets._sheets.format import FOVEA, Annotation, SheetFormat
 from eyesets._sources.download import Download
@@ -43,6 +47,7 @@ __all__ = [
     "SIZE_COLUMNS",
     "Annotation",
     "Case",
+    "CaseFiles",
     "Cell",
     "CellError",
     "Column",
@@ -50,6 +55,8 @@ __all__ = [
     "Count",
     "Download",
     "EyesetsError",
+    "File",
+    "Files",
     "Fingerprints",
     "FundusBuilder",
     "Implied",
@@ -64,6 +71,7 @@ __all__ = [
     "Release",
     "Role",
     "Scans",
+    "Schema",
     "Scoring",
     "Sheet",
     "SheetFormat",
@@ -72,4 +80,6 @@ __all__ = [
     "fraction_columns",
     "kappa",
     "mask_columns",
+    "point_columns",
+    "sensitivity_at_specificity_85",
 ]

@@ -11,10 +11,11 @@ from random import Random
 from typing import IO, Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from eyesets._parallel import ordered_map
-from eyesets._pictures.decode import encode_jpeg, encode_picture
+from eyesets._pictures.decode import encode_jpeg
+from eyesets._pictures.files import encode_picture
 
 __all__ = ["Eye", "b_scans", "encode_picture", "ordered_map", "workbook"]
 Point = tuple[float, float]
@@ -62,26 +63,20 @@ class Eye:
 
     def photograph(self, patches: Iterable[tuple[Shape, Colour]], grain: int = 0) -> bytes:
         """`grain` adds sensor noise and raises the quality, for files as large as real ones."""
-        random = Random(self.seed)
-        noise = np.random.default_rng(random.getrandbits(32))
+        random, noise, tint = self._chances()
         size = self.size[0] // _SHRINK, self.size[1] // _SHRINK
         y, x = np.ogrid[: size[1], : size[0]]
 
         def distance(point: Point) -> Any:
             return np.hypot(x * _SHRINK - point[0], y * _SHRINK - point[1]) / self.radius
 
-        tint = np.array([random.uniform(170, 215), random.uniform(75, 105), random.uniform(30, 50)])
-        retina = Image.new("RGB", size, tuple(tint.astype(int).tolist()))
+        retina = Image.new("RGB", size, tint)
         draw = ImageDraw.Draw(retina, "RGBA")
         for shape, colour in patches:
             draw.polygon([(px / _SHRINK, py / _SHRINK) for px, py in shape], (*colour, 215))
-        towards_fovea = math.atan2(*np.subtract(self.fovea, self.disc_centre)[::-1])
-        for side in (-1, 1):
-            for angle, bend in ((1.5, -0.045), (1.2, -0.04), (2.1, 0.0), (2.7, 0.0)):
-                heading = towards_fovea + side * (angle + random.uniform(-0.2, 0.2))
-                self._vessel(
-                    draw, random, self.disc_centre, heading, side * bend, random.uniform(4, 6.5)
-                )
+        for line, width in self._vessels(random):
+            colour_of_blood = (115, 25, 20, min(int(90 + 30 * width), 220))
+            draw.line([value / _SHRINK for value in line], colour_of_blood, round(width))
         mottle = Image.fromarray(noise.integers(0, 256, (70, 70), np.uint8))
         from_centre = distance((self.size[0] / 2, self.size[1] / 2))
         light = (1 - 0.5 * from_centre**2) * (
@@ -100,27 +95,45 @@ class Eye:
             picture = Image.fromarray(smooth + speckle * (smooth[..., :1] > 0))
         return encode_jpeg(picture, 100 if grain else 90)
 
+    def vessel_mask(self, thinnest: float = 0.0) -> Image.Image:
+        """The photograph's vessels in white on black, from `thinnest` pixels wide."""
+        picture, field = Image.new("L", self.size), Image.new("L", self.size)
+        for line, width in self._vessels(self._chances()[0]):
+            if width * _SHRINK >= thinnest:
+                ImageDraw.Draw(picture).line(line, 255, round(width * _SHRINK))
+        ImageDraw.Draw(field).circle((self.size[0] / 2, self.size[1] / 2), self.radius, 255)
+        return ImageChops.darker(picture, field)
+
+    def _chances(self) -> tuple[Random, np.random.Generator, tuple[int, ...]]:
+        """The generators of the vessels and of the noise, and the retina's colour."""
+        random = Random(self.seed)
+        noise = np.random.default_rng(random.getrandbits(32))
+        ranges = (170, 215), (75, 105), (30, 50)
+        return random, noise, tuple(int(random.uniform(*ends)) for ends in ranges)
+
+    def _vessels(self, random: Random) -> Iterator[tuple[Sequence[float], float]]:
+        """Each straight piece of a vessel, with its width."""
+        towards_fovea = math.atan2(*np.subtract(self.fovea, self.disc_centre)[::-1])
+        for side in (-1, 1):
+            for angle, bend in ((1.5, -0.045), (1.2, -0.04), (2.1, 0.0), (2.7, 0.0)):
+                heading = towards_fovea + side * (angle + random.uniform(-0.2, 0.2))
+                width = random.uniform(4, 6.5)
+                yield from self._vessel(random, self.disc_centre, heading, side * bend, width)
+
     def _vessel(
-        self,
-        draw: ImageDraw.ImageDraw,
-        random: Random,
-        start: Point,
-        heading: float,
-        bend: float,
-        width: float,
-    ) -> None:
+        self, random: Random, start: Point, heading: float, bend: float, width: float
+    ) -> Iterator[tuple[Sequence[float], float]]:
         x, y, sway = *start, 0.0
         step = self.radius / 28
         while width > 0.9:
             sway = 0.6 * sway + random.gauss(0, 0.08)
             heading += bend + sway
             ahead = x + step * math.cos(heading), y + step * math.sin(heading)
-            line = [value / _SHRINK for value in (x, y, *ahead)]
-            draw.line(line, (115, 25, 20, min(int(90 + 30 * width), 220)), round(width))
+            yield (x, y, *ahead), width
             (x, y), width = ahead, width * 0.965
             if width > 1.8 and random.random() < 0.11:
                 turn = random.choice((-1, 1)) * random.uniform(0.5, 1.0)
-                self._vessel(draw, random, ahead, heading + turn, 0, width * 0.55)
+                yield from self._vessel(random, ahead, heading + turn, 0, width * 0.55)
 
 
 def b_scans(seed: str, shape: tuple[int, int, int], quality: int = 60) -> Iterator[bytes]:

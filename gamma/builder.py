@@ -1,7 +1,7 @@
 """The `datasets` builder for GAMMA. The card beside this file describes the data."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar
+from collections.abc import Iterable
+from typing import ClassVar
 
 import datasets
 
@@ -86,6 +86,7 @@ class Gamma(FundusBuilder):
         *mask_columns(
             disc_mask="Optic disc, the cup included: 255 inside, 0 outside",
             cup_mask="Optic cup: 255 inside, 0 outside",
+            within={"cup_mask": "disc_mask"},
         ),
         *FOVEA_COLUMNS,
         *SIZE_COLUMNS,
@@ -134,13 +135,6 @@ class Gamma(FundusBuilder):
             citation=_CITATION,
         )
 
-    def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
-        return [datasets.SplitGenerator(split, {"split": split}) for split in self.found_splits]
-
-    def _generate_examples(self, split: str) -> Iterator[tuple[str, dict[str, Any]]]:
-        for row in self.checked_rows(split):
-            yield row["sample_id"], row
-
     def complete_case(self, case: Case) -> None:
         grade, deviation = case.values.get("grade"), case.values.get("mean_deviation")
         if (
@@ -149,11 +143,6 @@ class Gamma(FundusBuilder):
             and (grade == PROGRESSIVE) == (deviation > _EARLY_ABOVE_DB)
         ):
             case.warnings.append("The mean deviation contradicts the grade; both are kept")
-        disc, cup = case.masks.get("disc_mask"), case.masks.get("cup_mask")
-        # Where the two come as separate files, the first may be the rim alone.
-        if disc is not None and cup is not None and (cup > disc).any():
-            case.masks["disc_mask"] = disc | cup
-            case.warnings.append("The disc mask did not include the whole cup, which was added")
 
     @classmethod
     def draw_sample(cls) -> Iterable[tuple[str, bytes]]:

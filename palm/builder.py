@@ -1,7 +1,7 @@
 """The `datasets` builder for PALM. The card beside this file describes the data."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar
+from collections.abc import Iterable
+from typing import ClassVar
 
 import datasets
 
@@ -144,13 +144,6 @@ class Palm(FundusBuilder):
             license="CC0 1.0 for the figshare release; research and education for the others",
             citation=_CITATION,
         )
-
-    def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
-        return [datasets.SplitGenerator(split, {"split": split}) for split in self.found_splits]
-
-    def _generate_examples(self, split: str) -> Iterator[tuple[str, dict[str, Any]]]:
-        for row in self.checked_rows(split):
-            yield row["image_id"], row
 
     def complete_case(self, case: Case) -> None:
         """Take from the id and the size what older releases have in no sheet, and check both."""

@@ -1,7 +1,7 @@
 """The `datasets` builder for REFUGE (2018). The card beside this file describes the data."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar
+from collections.abc import Iterable
+from typing import ClassVar
 
 import datasets
 
@@ -129,13 +129,6 @@ class Refuge(FundusBuilder):
             license=_layout.TERMS.name,
             citation=_CITATION,
         )
-
-    def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
-        return [datasets.SplitGenerator(split, {"split": split}) for split in self.found_splits]
-
-    def _generate_examples(self, split: str) -> Iterator[tuple[str, dict[str, Any]]]:
-        for row in self.checked_rows(split):
-            yield row["image_id"], row
 
     def complete_case(self, case: Case) -> None:
         if (implied := _LABEL_OF_PREFIX.get(case.id[0])) is not None and case.values.setdefault(

@@ -13,14 +13,16 @@ CHECKOUT = Path(__file__).parents[1]
 def card_of(name: str) -> str:
     with tempfile.TemporaryDirectory() as cache:
         builder = find_builder(name)(cache_dir=cache)
-    releases = (*builder.LAYOUT.releases, builder.LAYOUT.loose)
-    return tracked_card(builder._about(), {release.name: release.licence for release in releases})
+    return tracked_card(builder._about(), builder._licences())
 
 
 if __name__ == "__main__":
     stale = []
-    for name in (name for name in dataset_names() if (CHECKOUT / name).is_dir()):
-        path, card = CHECKOUT / name / "README.md", card_of(name)
+    for name in dataset_names():
+        folder = CHECKOUT.joinpath(*find_builder(name).__module__.split(".")[:-1])
+        if not folder.is_dir():
+            continue
+        path, card = folder / "README.md", card_of(name)
         if not path.exists() or path.read_text(encoding="utf-8") != card:
             stale.append(name)
             if "--check" not in sys.argv:

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import eyesets
-from cases.palm import figshare, full_palm
+from cases.palm import PALM, figshare, full_palm
 from eyesets.builder import (
     Annotation,
     Cell,
@@ -21,6 +21,7 @@ from eyesets.builder import (
     Photographs,
     Release,
     Role,
+    Sheet,
 )
 from helpers import CHECKOUT, cli, loaded, pixels, python, write, write_tree
 from palm.builder import Palm
@@ -89,6 +90,37 @@ def with_place(place):
     return {"LAYOUT": replace(Palm.LAYOUT, loose=loose)}
 
 
+@pytest.mark.parametrize("folder", ["roi", "outputs", "crops_512", "predictions/processed"])
+def test_declared_names_are_believed(folder):
+    places = (
+        Photographs("{id}"),
+        Masks(f"{folder}/{{id}}", MaskFormat(("disc_mask",))),
+        Sheet("terms|classification_results"),
+    )
+    risk = Annotation("pm_label", (("PM risk",),), lambda cell: round(cell.number()))
+    layout = replace(
+        Palm.LAYOUT,
+        loose=replace(Palm.LAYOUT.loose, places=places),
+        sheets=replace(Palm.LAYOUT.sheets, annotations=(risk,), by_position={}),
+    )
+    files = {
+        "photos/V0001.jpg": PALM[4].jpeg,
+        f"{folder}/V0001.png": PALM[4].mask("disc", "PNG"),
+        f"runs/{folder}/V0001.png": PALM[0].mask("atrophy", "PNG"),
+        "terms.csv" if "s" in folder else "classification_results.csv": b"imgName,PM risk\nV0001,1",
+    }
+    row = build(type("Declared", (Palm,), {"LAYOUT": layout}), files, partial=True)["V0001"]
+    assert (row["disc_fraction"], row["pm_label"]) == (pytest.approx(80 / 61 / 48), 1)
+
+
+def test_a_parser_of_its_own_is_not_replaced_when_the_builder_is_not_installed():
+    healthy = Annotation("pm_label", (("Risk",),), lambda cell: 1 - cell.number(), is_risk=True)
+    scoring = replace(Palm.SCORING, label=(healthy,))
+    build(type("Own", (Palm,), {"NAME": "own", "SCORING": scoring}))
+    with pytest.raises(eyesets.EyesetsError, match="only its own builder can score"):
+        eyesets.score("own", {"V0001": {"pm_label": 1}}, split="validation")
+
+
 def with_column(*arguments, **options):
     return {"COLUMNS": Columns(*Palm.COLUMNS, Column(*arguments, **options))}
 
@@ -108,9 +140,12 @@ WRONG = {
     "'integer', which `datasets` does not know": lambda: with_column("age", "integer", ""),
     "`device` is declared twice": lambda: with_column("device", "string", ""),
     "`cup` is the mask": lambda: with_column("cup", "image", "", Role.MASK),
-    "role label, but 2 do": lambda: with_column(
-        "grade", "class", "", Role.LABEL, classes=("a", "b")
+    "`disc_x` is not part of a point": lambda: with_column("disc_x", "float32", "", Role.POINT),
+    "`ghost_mask`, which is no other target": lambda: with_column(
+        "second_mask", "image", "", Role.MASK, observer_of="ghost_mask"
     ),
+    "needs a method cases(files)": lambda: {"LAYOUT": None},
+    "needs its own name": lambda: with_column("grade", "class", "", Role.LABEL, classes=("a", "b")),
 }
 
 

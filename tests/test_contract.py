@@ -49,6 +49,10 @@ def builder_class(name):
     return entry_points(group="eyesets.datasets")[name].load()
 
 
+def folder_of(name):
+    return CHECKOUT.joinpath(*builder_class(name).__module__.split(".")[:-1])
+
+
 def with_another_photograph(name):
     files = contract(name).files()
     first = next(path for path in files if path.endswith(".jpg"))
@@ -101,7 +105,7 @@ def test_the_manifest_and_the_card_describe_the_build(name, source):
     folder = eyesets.build(name, source, partial=True)
     manifest = json.loads((folder / "manifest.json").read_text("utf-8"))
     assert (manifest["format_version"], manifest["partial"], manifest["synthetic"]) == (
-        2,
+        3,
         True,
         False,
     )
@@ -143,7 +147,7 @@ def test_a_build_in_the_checkout_leaves_git_clean(name, source, monkeypatch):
     ignored = shutil.ignore_patterns(
         "data", ".*", "manifest.json", "DATASET_CARD.md", "__pycache__"
     )
-    shutil.copytree(CHECKOUT / name, Path("clone", name), ignore=ignored)
+    shutil.copytree(folder_of(name), Path("clone", name), ignore=ignored)
     shutil.copy(CHECKOUT / ".gitignore", "clone")
     source = source.absolute()
     monkeypatch.chdir("clone")
@@ -211,13 +215,12 @@ def test_a_shard_is_one_batch_and_only_a_last_one_has_a_single_row(name, sample,
 
 
 def test_the_folder_imports_nothing_private(name):
-    for file in (CHECKOUT / name).glob("*.py"):
+    for file in folder_of(name).glob("*.py"):
         nodes = list(ast.walk(ast.parse(file.read_text(encoding="utf-8"))))
         modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
         modules |= {alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names}
-        ours = {
-            module for module in modules if module.split(".")[0] in {"eyesets", *NAMES} - {name}
-        }
+        own = builder_class(name).__module__.rpartition(".")[0]
+        ours = {m for m in modules if m.split(".")[0] in {"eyesets", *NAMES} and own not in m}
         assert ours <= {"eyesets.builder", "eyesets.synthetic"}, file
 
 
@@ -241,7 +244,8 @@ def test_data_files_are_the_sources(name, source, data_files):
 def test_reading_a_build_imports_no_dataset(name, source):
     eyesets.build(name, source, partial=True, out="out")
     script = f"""
-import sys; sys.modules.update(dict.fromkeys({NAMES})); import eyesets
+import sys; sys.modules.update(dict.fromkeys({[*NAMES, "eyesets.catalogue"]}))
+import eyesets
 assert eyesets.verify("out").ok and str(eyesets.verify("out")) and str(eyesets.audit("out"))
 eyesets.report(eyesets.resize("out", size=16, out="small"))
 train = eyesets.load("out", split="train")

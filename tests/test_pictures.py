@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import eyesets
-from eyesets._pictures.files import check_jpeg
+from eyesets._pictures.files import read_photograph
 from eyesets._pictures.png import decode_mask, encode_mask
 from eyesets._pictures.scaling import scale_mask
 from helpers import encode
@@ -41,9 +41,9 @@ def test_a_jpeg_gives_its_size_unless_it_is_cut_anywhere(width, height, progress
     jpeg = encode(
         Image.new("RGB", (width, height)), "JPEG", progressive=progressive, comment=b"\xff\xd9"
     )
-    assert check_jpeg(jpeg + b"trailer", "a.jpg").size == (width, height)
+    assert read_photograph(jpeg + b"trailer", "a.jpg").size == (width, height)
     with pytest.raises(eyesets.EyesetsError, match=r"a\.jpg"):
-        check_jpeg(jpeg[: int(share * len(jpeg))], "a.jpg")
+        read_photograph(jpeg[: int(share * len(jpeg))], "a.jpg")
 
 
 @given(st.integers(0, 199), st.integers(0, 149), st.integers(1, 90))

@@ -8,11 +8,23 @@ from pathlib import Path
 import pytest
 
 import eyesets
+from cases.clinic import photographs
 from cases.contract import contract
 from cases.gamma import GAMMA
 from cases.palm import PALM
 from cases.refuge import REFUGE
-from helpers import CHECKOUT, cli, command, loaded, python, snapshot, stored, write, write_tree
+from helpers import (
+    CHECKOUT,
+    cli,
+    command,
+    loaded,
+    pixels,
+    python,
+    snapshot,
+    stored,
+    write,
+    write_tree,
+)
 
 RELEASED = CHECKOUT / "tests/released"
 LABELS = {"palm": "pm_label", "gamma": "grade", "refuge": "glaucoma_label", "custom": "label"}
@@ -69,7 +81,7 @@ def test_it_opens_in_every_command(folder, old):
 def test_it_is_published_with_its_whole_card(old, hub):
     cli("publish", old, "me/data")
     assert b"## Before you train" in hub.read("me/data", "README.md")
-    assert json.loads(hub.read("me/data", "manifest.json"))["format_version"] == 2
+    assert json.loads(hub.read("me/data", "manifest.json"))["format_version"] == 3
 
 
 @pytest.mark.parametrize("folder", PUBLIC)
@@ -79,6 +91,30 @@ def test_a_rebuild_over_it_tidies_up(folder, old):
     for out in (old, "fresh"):
         eyesets.build(name, source, partial=True, out=out)
     assert snapshot(old) == snapshot("fresh")
+
+
+@pytest.mark.parametrize("folder", [folder for folder in PUBLIC if "format-2" in folder])
+def test_the_same_source_gives_the_same_rows_today(folder, old):
+    name = Path(folder).name
+    before = loaded(old)
+    today = loaded(eyesets.build(name, write_tree("source", contract(name).files()), partial=True))
+    for id, row in before.items():
+        assert list(row) == list(today[id])
+        for column, value in row.items():
+            if column.endswith("_mask") and isinstance(value, bytes):
+                assert (pixels(value) == pixels(today[id][column])).all()
+            elif column not in ("image", "oct", "mean_deviation"):
+                assert value == today[id][column]
+
+
+@pytest.mark.parametrize("folder", ["format-2/custom"])
+def test_the_disc_centre_and_the_header_of_an_old_custom_build_are_understood(old):
+    row = loaded(eyesets.resize(old, size=122, crop="none", out="small"))["a"]
+    assert (row["disc_x"], row["fovea_x"]) == (38.5, 80.5)
+    write_tree("clinic", photographs() | {"labels.csv": b"file_name,DR\n0007,1"})
+    new = eyesets.load(eyesets.build("custom", "clinic", label="DR", partial=True), split="test")
+    both = eyesets.pool(old=eyesets.load(old, split="test"), new=new)
+    assert (both[0]["old_label"], both[0]["new_label"]) == (1, None)
 
 
 USE = """

@@ -1,17 +1,18 @@
 """`eyesets.submission`."""
 
+import sys
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import eyesets
-from cases.contract import NAMES
 from cases.gamma import gamma_c
 from cases.palm import DISC, baidu_2021
 from cases.pictures import rectangle
-from helpers import built, pixels
+from helpers import CHECKOUT, built, pixels
 
 
 def files(path):
@@ -71,7 +72,7 @@ def test_a_faulty_entry_leaves_no_file(guesses, cause):
     assert not list(Path().glob("*.zip"))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", ["gamma", "palm", "refuge"])
 def test_perfect_predictions_at_256_pixels_are_all_but_perfect_natively(name, built_sample):
     native = built_sample(name)
     small = eyesets.resize(native, size=256, out="small")
@@ -90,3 +91,9 @@ def test_perfect_predictions_at_256_pixels_are_all_but_perfect_natively(name, bu
     assert values.pop("vcdr_error", 0) < 0.03
     assert min(values.values()) > 0.95
     assert (scores.warnings, "disc_dice" in values) == ([], True)
+    with mock.patch.dict(sys.modules, {name: None, f"{name}.builder": None}):
+        assert str(eyesets.score(native, entry, split="train")) == str(scores)
+        again = eyesets.submission(small, guesses, split="train", out="again.zip")
+        assert files(again) == files(entry)
+        with pytest.raises(eyesets.EyesetsError, match="Install that dataset's package"):
+            eyesets.score(CHECKOUT / "tests/released/format-2" / name, entry, split="train")

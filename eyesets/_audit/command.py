@@ -18,11 +18,11 @@ from eyesets._console import progress
 from eyesets._groups import joined_groups
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import decoding
-from eyesets._pictures.masks import dice, shared_area
 from eyesets._pictures.png import decode_mask
-from eyesets._pictures.scaling import bounds
-from eyesets._schema.columns import PATIENT, UNLABELLED, Role, Row, Schema, flag_of
+from eyesets._pictures.scaling import bounds, dice, shared_area
+from eyesets._schema.columns import Column, Row, Schema
 from eyesets._schema.counts import by_title, published_by_title
+from eyesets._schema.names import PATIENT, Role, flag_of
 from eyesets._store.census import photograph_key
 from eyesets._store.folder import Folder
 
@@ -69,6 +69,10 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
     )
     by_id = {item.id: item for item in seen}
     by_split = {s: [item for item in seen if item.split == s] for s in built.manifest.split_sizes()}
+    differences = [
+        twin_differences(columns, [by_id[i].row for i in ids], [by_id[i].split for i in ids])
+        for ids in twins
+    ]
     return Audit(
         verdict=Verdict(
             test_cases=len(by_split.get("test", ())),
@@ -80,16 +84,15 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
         ),
         dataset=about.name,
         groups=groups,
-        duplicates=[
-            twin_differences(columns, [by_id[i].row for i in ids], [by_id[i].split for i in ids])
-            for ids in twins
-        ],
+        duplicates=[duplicate for duplicate, _ in differences],
+        point_distances=[distances for _, distances in differences],
         near_duplicates=search.pairs,
         near_duplicate_count=search.pair_count,
         shortcuts=[
             found
             for s, items in by_split.items()
-            for found in shortcuts(columns, s, [i.row for i in items])
+            for label in columns.labels
+            for found in shortcuts(columns, label, s, [i.row for i in items])
         ],
         overlaps=[
             found
@@ -113,13 +116,13 @@ def _look(columns: Schema, twins: Set[str], split: str, row: Row) -> tuple[_Seen
 
 def _group(columns: Schema, cases: Sequence[_Seen], mirrored: Set[int]) -> CopyGroup:
     splits = [case.split for case in cases]
-    labels = [columns.label.class_name(case.row[columns.label.name]) for case in cases]
+    values = ({case.row[label.name] for case in cases} - {None} for label in columns.labels)
     return CopyGroup(
         ids=[case.id for case in cases],
         splits=splits,
-        labels=labels,
+        labels=[columns.labels_in_words(case.row) for case in cases],
         leak=len(set(splits)) > 1,
-        labels_differ=len(set(labels) - {UNLABELLED}) > 1,
+        labels_differ=any(len(classes) > 1 for classes in values),
         identical=len({case.key for case in cases}) == 1,
         mirrored=bool(mirrored),
     )
@@ -129,13 +132,19 @@ def _copied_from_train(groups: Sequence[CopyGroup], split: str) -> int:
     return sum(group.splits.count(split) for group in groups if "train" in group.splits)
 
 
-def twin_differences(columns: Schema, twins: Sequence[Row], splits: list[str]) -> Duplicate:
+def twin_differences(
+    columns: Schema, twins: Sequence[Row], splits: list[str]
+) -> tuple[Duplicate, dict[str, float]]:
     # Equal annotations are compared once, and so many at most, since a group can have thousands.
     def pairs(values: list[Any]) -> list[tuple[Any, Any]]:
         distinct = list(dict.fromkeys(values))[:_MOST_COMPARED]
         return list(combinations(distinct, 2)) or [(value, value) for value in values[1:2]]
 
-    points = pairs([(row["fovea_x"], row["fovea_y"]) for row in twins if row["fovea_visible"]])
+    distances = {
+        point.name: max(math.dist(a, b) for a, b in places)
+        for point in columns.points
+        if (places := pairs(list(filter(None, map(point.shown_in, twins)))))
+    }
     dices: dict[str, float] = {}
     for mask in columns.masks:
         known = pairs([row[mask] for row in twins if row[flag_of(mask)] is not None])
@@ -144,10 +153,10 @@ def twin_differences(columns: Schema, twins: Sequence[Row], splits: list[str]) -
     return Duplicate(
         ids=[row[columns.id] for row in twins],
         splits=splits,
-        labels=[columns.label.class_name(row[columns.label.name]) for row in twins],
-        fovea_distance=max((math.dist(a, b) for a, b in points), default=None),
+        labels=[columns.labels_in_words(row) for row in twins],
+        fovea_distance=distances.get("fovea"),
         dice=dices,
-    )
+    ), distances
 
 
 def shared_patients(rows: Iterable[tuple[str, Row]]) -> dict[str, list[str]]:
@@ -158,8 +167,9 @@ def shared_patients(rows: Iterable[tuple[str, Row]]) -> dict[str, list[str]]:
     return {patient: list(found) for patient, found in splits.items() if len(found) > 1}
 
 
-def shortcuts(columns: Schema, split: str, rows: Sequence[Row]) -> Iterator[Shortcut]:
-    label = columns.label
+def shortcuts(
+    columns: Schema, label: Column, split: str, rows: Sequence[Row]
+) -> Iterator[Shortcut]:
     labelled = [row for row in rows if row[label.name] is not None]
     classes = [label.class_name(row[label.name]) for row in labelled]
     traits = {name: [row[name] for row in labelled] for name in columns.names(Role.TRAIT)}
@@ -180,12 +190,13 @@ def shortcuts(columns: Schema, split: str, rows: Sequence[Row]) -> Iterator[Shor
             accuracy=sum(max(group.values()) for group in groups.values()) / len(labelled),
             majority=max(Counter(classes).values()) / len(labelled),
             labels={value: dict(group) for value, group in sorted(groups.items())},
+            label=label.name,
         )
 
 
 def covered_shares(columns: Schema, row: Row) -> Shares:
     """For each pair of masks that the row has, how much of the second the first one covers."""
-    present = [name for name in columns.masks if row[name] is not None]
+    present = [name for name in columns.targets if row[name] is not None]
     masks = {name: decode_mask(row[name]) for name in present} if len(present) > 1 else {}
     shares = {}
     for first, second in combinations(masks, 2):
@@ -199,6 +210,6 @@ def covered_shares(columns: Schema, row: Row) -> Shares:
 
 
 def overlaps(columns: Schema, split: str, rows: Sequence[Shares]) -> Iterator[Overlap]:
-    for pair in combinations(columns.masks, 2):
+    for pair in combinations(columns.targets, 2):
         if shares := [row[pair] for row in rows if pair in row]:
             yield Overlap(split, list(pair), len(shares), sum(map(bool, shares)), max(shares))

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from eyesets._console import Result
-from eyesets._schema.columns import UNLABELLED, target
+from eyesets._schema.columns import UNLABELLED
 from eyesets._schema.counts import Tally, counts_table
+from eyesets._schema.names import target
 from eyesets._text import counted, listing, text_table
 
 MOST_PAIRS = 100_000
@@ -53,11 +54,6 @@ class Duplicate:
     fovea_distance: float | None
     dice: dict[str, float]
 
-    def differences(self) -> Iterator[str]:
-        if self.fovea_distance is not None:
-            yield f"foveas {self.fovea_distance:.0f} px apart"
-        yield from (f"{target(mask)} Dice {value:.2f}" for mask, value in self.dice.items())
-
 
 @dataclass(frozen=True)
 class NearDuplicate:
@@ -77,6 +73,8 @@ class Shortcut:
     majority: float
     labels: dict[str, dict[str, int]]
     """By the trait's value, how often each label occurs."""
+    label: str
+    """The column that is predicted."""
 
     @property
     def giveaways(self) -> str:
@@ -114,6 +112,8 @@ class Audit(Result):
     published: Tally
     shared_patients: dict[str, list[str]]
     """The splits of each patient who is in more than one."""
+    point_distances: list[dict[str, float]]
+    """For each of `duplicates`, how many pixels apart its annotations of each point lie."""
 
     def is_clean(self) -> bool:
         is_flawed = (group.leak or group.labels_differ for group in self.groups)
@@ -150,7 +150,13 @@ class Audit(Result):
         )
 
     def groups_in_words(self) -> Iterator[tuple[CopyGroup, str]]:
-        identical = {twins.ids[0]: twins for twins in self.duplicates}
+        identical = {
+            twins.ids[0]: [
+                *(f"{name}s {pixels:.0f} px apart" for name, pixels in distances.items()),
+                *(f"{target(mask)} Dice {value:.2f}" for mask, value in twins.dice.items()),
+            ]
+            for twins, distances in zip(self.duplicates, self.point_distances, strict=True)
+        }
         for group in self.groups:
             parts = []
             if group.labels_differ:
@@ -158,7 +164,7 @@ class Audit(Result):
             elif UNLABELLED not in group.labels:
                 parts.append("same label")
             if group.identical and group.ids[0] in identical:
-                parts += [*identical[group.ids[0]].differences(), "byte-identical"]
+                parts += [*identical[group.ids[0]], "byte-identical"]
             else:
                 parts.append("mirrored" if group.mirrored else "resized or recompressed")
             yield group, ", ".join(parts)
@@ -171,7 +177,10 @@ class Audit(Result):
             [s.split, s.trait, f"{s.accuracy:.1%}", f"{s.majority:.1%}", s.giveaways]
             for s in self.shortcuts
         ]
-        return [["split", "from this alone", "labels right", "majority class", "note"], *rows]
+        table = [["split", "from this alone", "labels right", "majority class", "note"], *rows]
+        labels = ["label", *(shortcut.label for shortcut in self.shortcuts)]
+        is_one = len(set(labels[1:])) == 1
+        return table if is_one else [[name, *row] for name, row in zip(labels, table, strict=True)]
 
     def overlap_table(self) -> list[list[str]]:
         rows = [

@@ -1,7 +1,6 @@
 """Compares every signature with every other, a block at a time, so that memory stays flat."""
 
 import io
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image
 
 from eyesets._audit.findings import MOST_PAIRS, NearDuplicate
 from eyesets._audit.signature import LENGTH, NEAR_COPY, Signature, signature, similarities
@@ -17,8 +15,9 @@ from eyesets._console import log, progress
 from eyesets._errors import EyesetsError
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import decoding
-from eyesets._pictures.files import check_pixel_count
+from eyesets._pictures.files import PICTURE_FORMATS, opened
 from eyesets._schema.columns import Row
+from eyesets._sources.kinds import PICTURE_ENDING
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Interest, Sources
 from eyesets._store.folder import Folder
@@ -26,7 +25,6 @@ from eyesets._store.manifest import MANIFEST
 from eyesets._text import counted, listing, printable
 
 _BLOCK = 1024
-_PICTURE = re.compile(r"\.(?:jpe?g|png|bmp|tiff?|webp|gif|ppm)$")
 
 
 @dataclass
@@ -120,8 +118,8 @@ def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
         found = ordered_map(of_row, built.rows(built.light_config))
         yield from progress(found, "Comparing", built.manifest.row_count())
         return
-    with Sources([path], Interest(reads=_is_picture, knows=_is_picture)) as opened:
-        pictures = [member for member in opened.members if _is_picture(member.key)]
+    with Sources([path], Interest(reads=_is_picture, knows=_is_picture)) as sources:
+        pictures = [member for member in sources.members if _is_picture(member.key)]
         unreadable = []
         results = progress(
             ordered_map(_signature_of, pictures), "Comparing", len(pictures), "picture"
@@ -143,7 +141,7 @@ def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
 
 
 def _is_picture(key: str) -> bool:
-    return _PICTURE.search(key) is not None
+    return PICTURE_ENDING.search(key) is not None
 
 
 def _is_built(path: Path) -> bool:
@@ -157,7 +155,7 @@ def _is_built(path: Path) -> bool:
 def _signature_of(member: Member) -> Signature | None:
     try:
         data = member.read()
-        check_pixel_count(Image.open(io.BytesIO(data)).size, member)
-        return signature(data)
-    except Exception:  # Pillow raises all kinds, and one bad picture must not end the search.
+        with opened(data, member, PICTURE_FORMATS, "a picture"):
+            return signature(data)
+    except EyesetsError:  # One bad picture must not end the search.
         return None

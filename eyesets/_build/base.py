@@ -15,29 +15,35 @@ from eyesets._build.read_case import Case, CaseReader
 from eyesets._build.rows import RowReader
 from eyesets._cards.card import plain_prose, prose_beside
 from eyesets._console import log
+from eyesets._discover.files import Files
 from eyesets._discover.layout import Layout
+from eyesets._discover.listed import OWN_RELEASE, CaseFiles
 from eyesets._errors import EyesetsError, UsageError, one_per_cause
-from eyesets._schema.about import DEFAULT_CONFIG, About, configs_of
+from eyesets._schema.about import DEFAULT_CONFIG, About, Licence, configs_of
 from eyesets._schema.columns import Row, Schema
-from eyesets._schema.counts import Count
+from eyesets._schema.counts import Count, plain_counts
 from eyesets._schema.features import features_of
 from eyesets._schema.fingerprints import Fingerprints
-from eyesets._score.challenge import Scoring
+from eyesets._score.challenge import Scoring, recorded
 from eyesets._sources.download import Download
 
 
 class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     """Reads the sources that are given as arguments, `data_dir` or `data_files`.
 
-    A dataset declares the attributes below, and writes the three methods of any builder: `_info`
-    with `self.features`, `_split_generators` with `self.found_splits`, and `_generate_examples`
-    with `self.checked_rows`. Nothing is read or downloaded until rows are asked for.
+    A dataset declares the attributes below, and lists its cases in `cases`. One that comes in
+    many releases can declare a `LAYOUT` instead. Nothing is read until rows are asked for.
     """
 
     NAME: ClassVar[str]
     """On the command line."""
     COLUMNS: ClassVar[Schema]
-    LAYOUT: ClassVar[Layout]
+    DESCRIPTION: ClassVar[str] = ""
+    HOMEPAGE: ClassVar[str] = ""
+    CITATION: ClassVar[str] = ""
+    LICENCE: ClassVar[Licence]
+    """With a `LAYOUT`, each release has its own."""
+    LAYOUT: ClassVar[Layout | None] = None
     COUNTS: ClassVar[tuple[Count, ...]] = ()
     FINGERPRINTS: ClassVar[Fingerprints] = Fingerprints()
     ORIGIN: ClassVar[Download | str] = "This dataset cannot be downloaded for you. Name your copy."
@@ -67,7 +73,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         self._options = {"dataset_name": self.NAME, **options}
         super().__init__(**self._options)
         named = [*flattened(sources), *([data_dir] if data_dir else []), *_files(data_files)]
-        self._intake = Intake(self._about(), type(self), named)
+        self._intake = Intake(self._about(), self, named)
         self._warns_by_split = True
 
     @property
@@ -87,6 +93,10 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             yield {column.name: row[column.name] for column in self._columns}
         if self._warns_by_split:
             self._warn(split)
+
+    def cases(self, files: Files) -> Iterable[CaseFiles]:
+        """Yield what each row is made of. It is not called for a dataset with a `LAYOUT`."""
+        raise UsageError(f"{type(self).__name__} needs a method cases(files), or a LAYOUT.")
 
     def complete_case(self, case: Case) -> None:
         """Add or check what only this dataset knows. It is called on several threads.
@@ -119,6 +129,27 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         self._key_the_cache()
         return super().as_dataset(*args, **options)
 
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(
+            description=self.DESCRIPTION,
+            features=self.features,
+            homepage=self.HOMEPAGE,
+            license=next(iter(self._licences().values())).name,
+            citation=self.CITATION,
+        )
+
+    def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
+        return [datasets.SplitGenerator(split, {"split": split}) for split in self.found_splits]
+
+    def _generate_examples(self, split: str) -> Iterator[tuple[str, Row]]:
+        return ((row[self.COLUMNS.id], row) for row in self.checked_rows(split))
+
+    def _licences(self) -> dict[str, Licence]:
+        """By release."""
+        if layout := self.LAYOUT:
+            return {release.name: release.licence for release in (*layout.releases, layout.loose)}
+        return {OWN_RELEASE: self.LICENCE}
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_reader"}
 
@@ -128,10 +159,9 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
     @cached_property
     def _reader(self) -> RowReader:
-        reader = CaseReader(
-            self.COLUMNS, self.LAYOUT, self.complete_case, bool(self._columns.volume)
-        )
-        return RowReader(self._intake.plan, reader, self.COUNTS, self._partial, self._skip_invalid)
+        plan, with_volume = self._intake.plan, bool(self._columns.volume)
+        reader = CaseReader(self.COLUMNS, plan, self.complete_case, with_volume)
+        return RowReader(reader, self.COUNTS, self._partial, self._skip_invalid)
 
     def _about(self) -> About:
         info = self._info()
@@ -145,11 +175,14 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             homepage=info.homepage,
             citation=info.citation,
             columns=tuple(self.COLUMNS),
-            published_counts=self.COUNTS,
+            published_counts=self.COUNTS
+            if self.LAYOUT
+            else self.COUNTS or plain_counts(self.COLUMNS),
             fingerprints=self.FINGERPRINTS,
-            id_ranges=self.LAYOUT.id_ranges,
+            id_ranges=self.LAYOUT.id_ranges if self.LAYOUT else {},
             hub_metadata={"pretty_name": self.NAME.upper(), "tags": [], **self.HUB_METADATA},
             card=self._card_prose() or plain_prose(self.NAME, info.description, info.citation),
+            challenge=recorded(self.SCORING, self.COLUMNS, self.LAYOUT) if self.SCORING else None,
         )
 
     @classmethod
@@ -174,6 +207,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         if split == plan.splits[0]:
             warnings += [
                 *plan.warnings,
+                *plan.notes,
                 *(f"Passed over {s}" for s in plan.table.passed_over_lines()),
             ]
         warnings += [

@@ -2,8 +2,8 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, overload
@@ -12,11 +12,13 @@ import datasets
 
 from eyesets._arguments import StrPath, flattened, user_path
 from eyesets._build.base import FundusBuilder
-from eyesets._build.custom import RELEASE, CustomBuild, MaskFolders
 from eyesets._build.intake import NotDownloadedError
-from eyesets._build.write import Shape, source_files, write_folder
+from eyesets._build.read_case import CaseReader
+from eyesets._build.rows import RowReader
+from eyesets._build.write import Shape, files_read, write_folder
 from eyesets._cards.sections import summarise_in_a_notebook
 from eyesets._console import Result, log
+from eyesets._discover.own_folder import MaskFolders, own_sources, plan_own_folder
 from eyesets._errors import UsageError, option
 from eyesets._parallel import worker_count
 from eyesets._registry import find_builder
@@ -24,6 +26,7 @@ from eyesets._schema.about import CUSTOM
 from eyesets._schema.columns import SPLITS, Row, Schema
 from eyesets._schema.features import value_faults
 from eyesets._schema.plan_table import PlanTable
+from eyesets._sources.walk import EVERYTHING, Sources
 from eyesets._store.manifest import Format, Provenance, Skipped, Source, check_format
 from eyesets._store.ownership import refuse_inside
 from eyesets.synthetic import write_zip
@@ -100,80 +103,69 @@ def build(  # type: ignore[misc]
     name = name.lower() if isinstance(name, str) else name
     short_name = name if isinstance(name, str) else name.NAME
     folder = user_path(out or Path("sample" if sample else "", short_name))
-    if name == CUSTOM:
-        custom = CustomBuild(sources, mask, label, partial=partial, skip_invalid=skip_invalid)
-        with closing(custom):
-            if dry_run:
-                return DryRun([RELEASE], custom.table, custom.problems())
-            custom.write(folder, format, workers)
-        summarise_in_a_notebook(folder)
-        return folder
-    if mask or label:
+    if name != CUSTOM and (mask or label):
         raise UsageError(
             f"{option('mask', ...)} and {option('label', ...)} are for {CUSTOM} builds."
         )
-    builder_class: type[FundusBuilder] = find_builder(name) if isinstance(name, str) else name
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        if sample:
-            archive = Path(scratch, f"synthetic-{short_name}.zip")
-            sources = (write_zip(archive, builder_class.draw_sample()),)
-        # The rows go straight into shards, so the cache of `datasets` is left alone.
-        builder = builder_class(
-            *sources, partial=partial or sample, skip_invalid=skip_invalid, cache_dir=scratch
-        )
-        with closing(builder._intake) as intake:
-            intake.dry_run = dry_run
-            if dry_run:
-                return _dry_run(builder)
-            intake.spool_near = folder
-            refuse_inside(folder, intake.paths)
-            _write(builder, folder, format, workers, synthetic=sample)
+    with ExitStack() as stack:
+        if name == CUSTOM:
+            paths, mask_folders = own_sources(sources, mask or {})
+            opened = stack.enter_context(Sources(paths, EVERYTHING))
+            about, plan = plan_own_folder(opened, mask_folders, label)
+            reader = RowReader(CaseReader(about.columns_of(), plan), (), partial, skip_invalid)
+            rows: Iterable[tuple[str, Row]] = ((s, r) for s in plan.splits for r in reader.rows(s))
+            if not dry_run:
+                refuse_inside(folder, paths)
+        else:
+            kind: type[FundusBuilder] = find_builder(name) if isinstance(name, str) else name
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+            if sample:
+                archive = Path(scratch, f"synthetic-{short_name}.zip")
+                sources = (write_zip(archive, kind.draw_sample()),)
+            # The rows go straight into shards, so the cache of `datasets` is left alone.
+            builder = kind(
+                *sources, partial=partial or sample, skip_invalid=skip_invalid, cache_dir=scratch
+            )
+            intake = stack.enter_context(closing(builder._intake))
+            intake.dry_run, builder._warns_by_split = dry_run, False
+            if not dry_run:
+                intake.spool_near = folder
+                refuse_inside(folder, intake.paths)
+            try:
+                about, opened, reader = intake.about, intake.sources, builder._reader
+            except NotDownloadedError as error:
+                return DryRun([], PlanTable(), [], download=str(error))
+            plan, rows = intake.plan, yielded_rows(builder)
+        for warning in plan.warnings:
+            log.warning("%s", warning)
+        reader.workers, reader.counted_splits = workers, set(plan.splits)
+        if dry_run:
+            for note in plan.notes:
+                log.warning("%s", note)
+            return DryRun(list(plan.licences), plan.table, reader.problems())
+        has_volume = any(case.volumes for case in plan.cases)
+        configs = [
+            name for name, columns in about.configs.items() if has_volume or not columns.volume
+        ]
+        shape = Shape(about, format, configs, Counter(c.split for c in plan.cases), workers=workers)
+        write_folder(folder, shape, rows, lambda: _provenance(reader, opened, synthetic=sample))
     summarise_in_a_notebook(folder)
     return folder
 
 
-def _dry_run(builder: FundusBuilder) -> DryRun:
-    try:
-        plan = builder._intake.plan
-    except NotDownloadedError as error:
-        return DryRun([], PlanTable(), [], download=str(error))
-    for warning in plan.warnings:
-        log.warning("%s", warning)
-    builder._reader.counted_splits.update(plan.splits)
-    return DryRun(
-        [release.name for release in plan.releases], plan.table, builder._reader.problems()
-    )
-
-
-def _write(
-    builder: FundusBuilder, folder: Path, format: Format, workers: int, *, synthetic: bool
-) -> None:
-    about, plan = builder._intake.about, builder._intake.plan
-    for warning in plan.warnings:
-        log.warning("%s", warning)
-    builder._warns_by_split, builder._reader.workers = False, workers
-    builder._reader.counted_splits.update(plan.splits)
-    has_volume = any(case.volumes for case in plan.cases)
-    configs = [name for name, columns in about.configs.items() if has_volume or not columns.volume]
-    shape = Shape(
-        about, format, configs, Counter(case.split for case in plan.cases), workers=workers
-    )
-    write_folder(folder, shape, yielded_rows(builder), lambda: _provenance(builder, synthetic))
-
-
-def _provenance(builder: FundusBuilder, synthetic: bool) -> Provenance:
-    plan, reader = builder._intake.plan, builder._reader
+def _provenance(reader: RowReader, sources: Sources, *, synthetic: bool) -> Provenance:
+    plan = reader.plan
     # What differs from the published data means nothing for a drawn sample.
-    warnings = [] if synthetic else reader.warnings()
+    warnings = [] if synthetic else [*plan.notes, *reader.warnings()]
     for warning in (*warnings, *reader.soft_differences()):
         log.warning("%s", warning)
     return Provenance(
         synthetic=synthetic,
         partial=bool(reader.gaps()) and not synthetic,
         source=Source(
-            releases=[release.name for release in plan.releases],
+            releases=list(plan.licences),
             licence=plan.licence,
-            files=source_files(builder._intake.sources.members),
+            files=files_read(sources.members),
             unknown_files=plan.unknown_files,
         ),
         plan=plan.table,

@@ -7,29 +7,36 @@ from typing import Any
 
 from eyesets._discover.layout import Layout, Masks, Photographs, Scans
 from eyesets._errors import UsageError
-from eyesets._schema.columns import SPLITS, Role, Schema
+from eyesets._schema.about import Licence
+from eyesets._schema.columns import SPLITS, Schema
 from eyesets._schema.features import features_of, fits
+from eyesets._schema.names import Role
 
-_REQUIRED = {"NAME": str, "COLUMNS": Schema, "LAYOUT": Layout}
+_REQUIRED = {"NAME": str, "COLUMNS": Schema}
 _OPTIONAL = ("COUNTS", "FINGERPRINTS", "ORIGIN", "SCORING", "HUB_METADATA")
 
 
 def check_declaration(builder: Any) -> None:
-    faults = list(_attribute_faults(builder)) or [*_name_faults(builder), *_place_faults(builder)]
+    faults = list(_attribute_faults(builder)) or [*_name_faults(builder), *_layout_faults(builder)]
     if faults:
         raise UsageError(f"{builder.__name__} is declared wrongly: {' '.join(faults)}")
 
 
 def _attribute_faults(builder: Any) -> Iterator[str]:
-    known = [*_REQUIRED, *_OPTIONAL]
+    known, required = [*_REQUIRED, "LAYOUT", *_OPTIONAL], _REQUIRED | {"LAYOUT": Layout}
+    if builder.LAYOUT is None:
+        known += ["LICENCE", "DESCRIPTION", "HOMEPAGE", "CITATION"]
+        required = _REQUIRED | {"LICENCE": Licence}
+        if sum("cases" in vars(base) for base in builder.__mro__) < 2:
+            yield "It needs a method cases(files), or a LAYOUT."
     for name in vars(builder):
         if name not in known and (close := get_close_matches(name, known, 1, 0.85)):
             yield f"{name} means nothing; {close[0]} may be meant."
-    for name, kind in _REQUIRED.items():
+    for name, kind in required.items():
         if not isinstance(getattr(builder, name, None), kind):
             yield f"It needs {name}, a {kind.__name__}."
-    if not re.fullmatch(r"[a-z][a-z0-9_]*", str(getattr(builder, "NAME", "none"))):
-        yield "NAME must be one word in lower case."
+    if not re.fullmatch(r"[a-z][a-z0-9_-]*", str(getattr(builder, "NAME", "none"))):
+        yield "NAME must be in lower case, without spaces."
     for column in getattr(builder, "COLUMNS", ()):
         try:
             features_of([column])
@@ -38,38 +45,38 @@ def _attribute_faults(builder: Any) -> Iterator[str]:
 
 
 def _name_faults(builder: Any) -> Iterator[str]:
-    columns, layout, scoring = builder.COLUMNS, builder.LAYOUT, builder.SCORING
-    names = [column.name for column in columns]
-    values = ["fovea", *columns.names(Role.LABEL, Role.TRAIT, Role.OTHER)]
-    places = [place for _, place, _ in layout.places] + list(scoring.masks if scoring else ())
-    yield from _unknown("A sheet gives", (item.name for item in layout.sheets.annotations), values)
-    yield from _unknown("LAYOUT implies", (item.column for item in layout.implied), names)
-    yield from _unknown("COUNTS has", (count.column for count in builder.COUNTS), names)
-    together = (mask for group in layout.masks_shipped_together for mask in group)
-    yield from _unknown("LAYOUT ships", together, columns.masks)
+    columns, scoring = builder.COLUMNS, builder.SCORING
+    yield from _unknown("COUNTS has", (c.column for c in builder.COUNTS), columns.names(*Role))
+    splits = [*builder.FINGERPRINTS.labels, *(s for count in builder.COUNTS for s in count.firm)]
+    yield from _unknown("It has the split", splits, SPLITS)
     if scoring:
-        yield from _unknown("SCORING reads", (a.name for a in scoring.label), [columns.label.name])
+        labels = (way.name for way in scoring.label)
+        yield from _unknown("SCORING reads", labels, columns.names(Role.LABEL))
+        for place in scoring.masks:
+            yield from _unknown(f"{place.pattern!r} fills", place.format.columns, columns.masks)
+
+
+def _layout_faults(builder: Any) -> Iterator[str]:
+    if (layout := builder.LAYOUT) is None:
+        return
+    schema, places = builder.COLUMNS, [place for _, place, _ in layout.places]
+    columns = {column.name: column for column in schema}
+    values = [point.name for point in schema.points]
+    values += schema.names(Role.LABEL, Role.POINT, Role.TRAIT, Role.OTHER)
+    yield from _unknown("A sheet gives", (item.name for item in layout.sheets.annotations), values)
+    yield from _unknown("LAYOUT implies", (item.column for item in layout.implied), columns)
+    together = (mask for group in layout.masks_shipped_together for mask in group)
+    yield from _unknown("LAYOUT ships", together, schema.masks)
+    splits = [*layout.id_ranges, *(place.split for place in places if place.split)]
+    yield from _unknown("It has the split", splits, SPLITS)
     for place in places:
         if isinstance(place, Masks):
-            yield from _unknown(f"{place.pattern!r} fills", place.format.columns, columns.masks)
-        if isinstance(place, Photographs):
-            yield from _unknown(f"{place.pattern!r} gives", place.values, values)
-    splits = [
-        *layout.id_ranges,
-        *builder.FINGERPRINTS.labels,
-        *(p.split for p in places if p.split),
-    ]
-    splits += [split for count in builder.COUNTS for split in count.firm]
-    yield from _unknown("It has the split", splits, SPLITS)
-
-
-def _place_faults(builder: Any) -> Iterator[str]:
-    columns, layout = {column.name: column for column in builder.COLUMNS}, builder.LAYOUT
-    for _, place, _ in layout.places:
-        if isinstance(place, Scans) and not builder.COLUMNS.volume:
+            yield from _unknown(f"{place.pattern!r} fills", place.format.columns, schema.masks)
+        if isinstance(place, Scans) and not schema.volume:
             yield f"{place.pattern!r} holds B-scans, but no column has the role of a volume."
         if not isinstance(place, Photographs):
             continue
+        yield from _unknown(f"{place.pattern!r} gives", place.values, values)
         if not place.split and not layout.id_ranges:
             yield f"{place.pattern!r} needs a split, since LAYOUT has no id_ranges."
         for name, value in place.values.items():

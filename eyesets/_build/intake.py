@@ -12,22 +12,23 @@ from weakref import finalize
 from eyesets._arguments import StrPath, user_path
 from eyesets._discover.finds import find, interest_in
 from eyesets._discover.layout import Photographs
-from eyesets._discover.release import NothingFoundError, Plan, plan_release
+from eyesets._discover.listed import plan_listed
+from eyesets._discover.plan import NothingFoundError, Plan
+from eyesets._discover.release import plan_release
 from eyesets._discover.siblings import Owners
 from eyesets._errors import EyesetsError, option, raise_all
 from eyesets._registry import dataset_names, find_builder
 from eyesets._schema.about import About
 from eyesets._sources.download import Download, fetch_known, fetch_url
-from eyesets._sources.walk import Sources, source_files, walk_files
-from eyesets._text import byte_size, listing, printable
+from eyesets._sources.walk import EVERYTHING, Sources, source_files, walk_files
+from eyesets._text import byte_size, printable
 from eyesets._version import __version__
 
 
 @dataclass
 class Intake:
     about: About
-    dataset: Any
-    """The builder's class, which unlike its layout can be pickled."""
+    builder: Any
     named: Sequence[StrPath]
     spool_near: Path | None = None
     dry_run: bool = False
@@ -41,32 +42,35 @@ class Intake:
     @cached_property
     def paths(self) -> list[Path]:
         return locate(
-            self.about.name, self.dataset.ORIGIN, self.named, may_download=not self.dry_run
+            self.about.name, self.builder.ORIGIN, self.named, may_download=not self.dry_run
         )
 
     @cached_property
     def sources(self) -> Sources:
-        opened = Sources(
-            self.paths, interest_in(self.dataset.LAYOUT, dry_run=self.dry_run), self.spool_near
-        )
+        layout = self.builder.LAYOUT
+        interest = interest_in(layout, dry_run=self.dry_run) if layout else EVERYTHING
+        opened = Sources(self.paths, interest, self.spool_near)
         finalize(self, opened.close)
         return opened
 
     @cached_property
     def plan(self) -> Plan:
-        names = printable(listing(path.name for path in source_files(self.paths)))
+        builder = self.builder
         try:
-            return plan_release(self.sources, self.dataset.LAYOUT, self.about, names)
+            if builder.LAYOUT:
+                return plan_release(self.sources, builder.LAYOUT, self.about)
+            return plan_listed(self.sources, builder.cases, self.about, builder.LICENCE)
         except NothingFoundError as error:
-            first, *rest = str(error).split("\n")
             hints = [
                 f"It looks like {name.upper()}: try `eyesets build {name}`."
                 for name in dataset_names()
                 if name != self.about.name
-                and (not rest or name.upper() in str(rest))
+                and (not error.details or name.upper() in str(error.details))
                 and self._holds(name)
             ]
-            raise EyesetsError("\n".join([" ".join([first, *hints]), *rest])) from None
+            raise EyesetsError(
+                "\n".join([" ".join([error.cause, *hints]), *error.details])
+            ) from None
 
     def close(self) -> None:
         if "sources" in vars(self):
@@ -75,6 +79,8 @@ class Intake:
     def _holds(self, name: str) -> bool:
         with suppress(EyesetsError):
             other, members = find_builder(name), self.sources.members
+            if other.LAYOUT is None:
+                return False
             owners = Owners(members, other.LAYOUT, other.FINGERPRINTS)
             finds = (find(member, other.LAYOUT) for member in members)
             first = next((f for f in finds if f and isinstance(f.place, Photographs)), None)

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from numbers import Real
 from statistics import mode
 from typing import Any
 
 from eyesets._discover.layout import Layout
-from eyesets._discover.release_cases import PlannedCase
+from eyesets._discover.plan import Plan, PlannedCase
 from eyesets._errors import EyesetsError, UsageError
-from eyesets._pictures.files import check_jpeg
-from eyesets._pictures.greys import check_size, read_greys
-from eyesets._pictures.masks import split_levels
+from eyesets._pictures.files import Photograph, read_photograph
+from eyesets._pictures.masks import MaskFile, MaskSet
 from eyesets._pictures.png import Band, BandsByName, encode_band
-from eyesets._schema.columns import Pixels, Row, Schema, Size, flag_of
+from eyesets._schema.columns import Pixels, Row, Schema, Size
 from eyesets._schema.features import value_faults
+from eyesets._schema.names import NamedPoint, flag_of, target
 from eyesets._sources.member import Member
 
 
@@ -28,7 +29,7 @@ class Case:
     """Of the photograph, from the source's name on."""
     size: Size
     values: dict[str, Any]
-    """By column, and `fovea` as (x, y). At first, what the sheets and folders say."""
+    """By column, and a point such as `fovea` as (x, y). At first, what the source says."""
     masks: MutableMapping[str, Pixels | None]
     """By column. None says that there is nothing to draw; a mask that is left out is unknown."""
     warnings: list[str] = field(default_factory=list)
@@ -41,9 +42,15 @@ def row_of(case: Case, columns: Schema, photograph: bytes, scans: list[bytes] | 
     drawn = {name: band.pixels for name, band in bands.items() if band.pixels.size}
     flags = {flag_of(name): name in drawn for name in case.masks}
     row: Row = dict.fromkeys(column.name for column in columns)
-    row |= {name: value for name, value in case.values.items() if name != "fovea"}
+    points = {point.name for point in columns.points} - row.keys()
+    row |= {name: value for name, value in case.values.items() if name not in points}
+    for point in columns.points:
+        place = case.values.get(point.name) if point.name in points else None
+        row |= _point_values(
+            case, point, *((row[point.x], row[point.y]) if place is None else place)
+        )
     row |= {columns.id: case.id, columns.photograph: photograph}
-    row |= {"width": case.size[0], "height": case.size[1]} | _fovea(case)
+    row |= {"width": case.size[0], "height": case.size[1]}
     row |= {name: encode_band(bands[name]) for name in drawn}
     row |= flags | columns.measured(drawn, flags, case.size)
     if columns.volume:
@@ -53,25 +60,29 @@ def row_of(case: Case, columns: Schema, photograph: bytes, scans: list[bytes] | 
     return row
 
 
-def _fovea(case: Case) -> Row:
-    if case.values.get("fovea") is None:
+def _point_values(case: Case, point: NamedPoint, x: Any, y: Any) -> Row:
+    if not (isinstance(x, Real) and isinstance(y, Real)):
+        if (x, y) != (None, None):
+            raise UsageError(f"The builder's `{point.name}` for {case.id} is not two numbers.")
         return {}
-    x, y = case.values["fovea"]
+    x, y = float(x), float(y)
     if not (0 <= x < case.size[0] and 0 <= y < case.size[1]):
-        case.warnings.append("The fovea lies outside the photograph")
-    elif 0 < max(x, y) <= 1:
-        case.warnings.append("The fovea lies within the first pixel, as if it were not in pixels")
-    return {"fovea_x": x, "fovea_y": y, "fovea_visible": (x, y) != (0, 0)}
+        case.warnings.append(f"The {point.name} lies outside the photograph")
+    elif max(x, y) <= 1 and not (point.can_hide and (x, y) == (0, 0)):
+        case.warnings.append(
+            f"The {point.name} lies within the first pixel, as if it were not in pixels"
+        )
+    return dict(zip(point.names, (x, y, (x, y) != (0, 0)), strict=False))
 
 
-@dataclass
+@dataclass(slots=True)
 class Outcome:
     case: PlannedCase
     problems: list[str]
     row: Row | None = None
     warnings: list[str] = field(default_factory=list)
-    inverted: dict[Member, bool] = field(default_factory=dict)
-    """The polarity of each black-and-white mask that could be read."""
+    backgrounds: list[tuple[MaskSet, Member, MaskFile]] = field(default_factory=list)
+    """The masks whose corners were read, without their pixels."""
 
     @contextmanager
     def noting_problems(self) -> Iterator[None]:
@@ -84,9 +95,9 @@ class Outcome:
 @dataclass(frozen=True)
 class CaseReader:
     columns: Schema
-    layout: Layout
-    complete: Callable[[Case], None]
-    with_volume: bool
+    plan: Plan
+    complete: Callable[[Case], None] = lambda _: None
+    with_volume: bool = True
 
     def read(self, planned: PlannedCase) -> Outcome:
         outcome = Outcome(planned, list(planned.problems))
@@ -105,6 +116,7 @@ class CaseReader:
         case = Case(
             planned.id, planned.split, path, size, dict(planned.values), masks, outcome.warnings
         )
+        self._include_inner_masks(case, planned)
         try:
             self.complete(case)
         except EyesetsError as error:
@@ -114,31 +126,42 @@ class CaseReader:
         return outcome
 
     def _photograph(self, planned: PlannedCase, outcome: Outcome) -> tuple[bytes, Size]:
-        kept, *copies = planned.photographs
+        (kept, *copies), layout = planned.photographs, self.plan.layout
         data = kept.read()
-        header = check_jpeg(data, kept)
-        if header.channels != 3:
-            raise EyesetsError(f"{kept} is not an RGB photograph. Replace it with the original.")
-        for sibling in self.layout.siblings:
-            if header.size in sibling.sizes.get(planned.split, ()):
-                raise EyesetsError(
-                    f"{kept} has the size of {sibling.dataset}'s photographs, which have the same "
-                    f"ids. Replace it with {self.layout.marks.dataset}'s."
-                )
+        photograph = read_photograph(data, kept, jpeg_only=layout is not None)
+        if layout:
+            _check_against_release(photograph, kept, planned.split, layout)
+        if self.plan.is_private and photograph.fields:
+            outcome.warnings.append(
+                f"Photographs carry {' and '.join(photograph.fields)}, which may name a patient "
+                "and is stored with them"
+            )
+        may_differ = layout and layout.photograph_copies_may_differ
         for copy in copies:
             if (other := copy.read()) == data:
                 continue
-            same_size = check_jpeg(other, copy).size == header.size
-            if copy in planned.rivals or not (
-                same_size and self.layout.photograph_copies_may_differ
-            ):
+            same_size = read_photograph(other, copy).size == photograph.size
+            if copy in planned.rivals or not (same_size and may_differ):
                 raise _differing(kept, copy)
             volume = str(self.columns.volume).upper()
             which = f"the one beside the {volume}" if planned.volumes else "the first by name"
             outcome.warnings.append(
                 f"Copies of a photograph differ in bytes but not in size; {which} is kept"
             )
-        return data, header.size
+        return photograph.data, photograph.size
+
+    def _include_inner_masks(self, case: Case, planned: PlannedCase) -> None:
+        """Where disc and cup come as separate files, the first may be the rim alone."""
+        if len(planned.masks) < 2:
+            return
+        for column in (column for column in self.columns if column.within):
+            outer, inner = case.masks.get(str(column.within)), case.masks.get(column.name)
+            if outer is not None and inner is not None and (inner > outer).any():
+                case.masks[str(column.within)] = outer | inner
+                case.warnings.append(
+                    f"The {target(str(column.within))} mask did not include the whole "
+                    f"{target(column.name)}, which was added"
+                )
 
     def _volume(self, planned: PlannedCase, outcome: Outcome) -> list[bytes]:
         volumes = [[v[number] for number in sorted(v)] for v in planned.volumes.values()]
@@ -150,10 +173,10 @@ class CaseReader:
             kept, *copies = (member for group in groups for member in group)
             with outcome.noting_problems():
                 scans.append(kept.read())
-                sizes[kept] = check_jpeg(scans[-1], kept).size
+                sizes[kept] = read_photograph(scans[-1], kept, jpeg_only=True).size
                 for copy in copies:
                     if (other := copy.read()) != scans[-1]:
-                        check_jpeg(other, copy)
+                        read_photograph(other, copy, jpeg_only=True)
                         raise _differing(kept, copy)
         if sizes:
             width, height = mode(sizes.values())
@@ -163,7 +186,8 @@ class CaseReader:
                 for member, size in sizes.items()
                 if size != (width, height)
             ]
-            if (usual := self.layout.volume_shape) and usual != (len(scans), height, width):
+            usual = self.plan.layout and self.plan.layout.volume_shape
+            if usual and usual != (len(scans), height, width):
                 outcome.warnings.append(
                     f"The volume has {len(scans)} B-scans of {width}x{height}, not the usual "
                     f"{usual[0]} of {usual[2]}x{usual[1]}"
@@ -171,18 +195,27 @@ class CaseReader:
         return scans
 
 
+def _check_against_release(
+    photograph: Photograph, file: Member, split: str, layout: Layout
+) -> None:
+    if photograph.mode != "RGB":
+        raise EyesetsError(f"{file} is not an RGB photograph. Replace it with the original.")
+    for sibling in layout.siblings:
+        if photograph.size in sibling.sizes.get(split, ()):
+            raise EyesetsError(
+                f"{file} has the size of {sibling.dataset}'s photographs, which have the same "
+                f"ids. Replace it with {layout.marks.dataset}'s."
+            )
+
+
 def _masks(planned: PlannedCase, size: Size | None, outcome: Outcome) -> BandsByName:
     found: dict[str, tuple[Member, Band | None]] = {}
-    for format, member in planned.masks:
+    for masks, member in planned.masks:
         with outcome.noting_problems():
-            greys = read_greys(member)
-            # Some releases have one blank for "nothing to draw", whichever camera took the eye.
-            if size and greys.shape != size[::-1] and greys.min() != greys.max():
-                check_size(greys, size, member)
-            file = split_levels(greys, format, member)
-            if file.inverted is not None:
-                outcome.inverted[member] = file.inverted
-            for name, band in zip(format.columns, file.masks, strict=True):
+            file = masks.read(member, size, planned.mask_foreground)
+            if file.is_dark is not None:
+                outcome.backgrounds.append((masks, member, replace(file, masks=[])))
+            for name, band in zip(masks.columns, file.masks, strict=True):
                 first, known = found.setdefault(name, (member, band))
                 if known is not band and known != band:
                     raise _differing(first, member)

@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from eyesets._build.read_case import CaseReader, Outcome
 from eyesets._console import progress
-from eyesets._discover.release import Plan
-from eyesets._discover.release_cases import PlannedCase
+from eyesets._discover.plan import Plan, PlannedCase
 from eyesets._errors import one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
-from eyesets._schema.columns import SPLITS, Row, Schema, flag_of
+from eyesets._pictures.masks import MaskSet
+from eyesets._schema.columns import SPLITS, Row, Schema
 from eyesets._schema.counts import Count
+from eyesets._schema.names import flag_of, target
 from eyesets._text import counted, listing, text_table
 
 
@@ -30,7 +32,6 @@ class Difference:
 
 @dataclass
 class RowReader:
-    plan: Plan
     reader: CaseReader
     counts: Sequence[Count]
     partial: bool
@@ -40,6 +41,10 @@ class RowReader:
     """Those whose counts must be right. Asking for a split's rows adds it."""
     _read: dict[str, Outcome] = field(default_factory=dict)
     """By id, and without the pictures."""
+
+    @property
+    def plan(self) -> Plan:
+        return self.reader.plan
 
     def rows(self, split: str) -> Iterator[Row]:
         self.counted_splits.add(split)
@@ -66,7 +71,7 @@ class RowReader:
         """The problems that a partial build accepts."""
         firm = [difference for difference in self._differences() if difference.is_firm]
         if not firm:
-            return self.plan.gaps
+            return list(self.plan.gaps)
         return [
             *self.plan.gaps,
             "The counts differ from the published ones, so files are missing or extra:\n"
@@ -86,11 +91,7 @@ class RowReader:
                 for warning in dict.fromkeys(outcome.warnings):
                     ids[warning].append(id)
         warnings = [f"{warning}: {listing(found)}." for warning, found in ids.items()]
-        if self._masks(inverted=True) and not self._masks(inverted=False):
-            warnings.append(
-                "The masks were inverted already (black corners), so they are kept as they are."
-            )
-        return warnings
+        return warnings + list(self._odd_backgrounds())
 
     def soft_differences(self) -> list[str]:
         found = [] if self.gaps() else self._differences()
@@ -114,10 +115,12 @@ class RowReader:
 
     def _outcomes(self, cases: Sequence[PlannedCase], title: str) -> Iterator[Outcome]:
         outcomes = ordered_map(
-            self.reader.read, cases, self.workers, lambda case: case.volume_bytes
+            self.reader.read, cases, self.workers, lambda case: case.stored_bytes
         )
+        needed = {self.reader.columns.id, *(c.column for c in self.counts if c.published)}
         for outcome in progress(outcomes, title, len(cases), "case"):
-            scalars = outcome.row and self.reader.columns.scalars(outcome.row)
+            row = outcome.row and self.reader.columns.scalars(outcome.row)
+            scalars = row and {name: row[name] for name in needed}
             self._read[outcome.case.id] = replace(outcome, row=scalars)
             yield outcome
 
@@ -125,7 +128,7 @@ class RowReader:
         found: list[Difference] = []
         for split in SPLITS:
             is_there = split in self.plan.splits
-            if split in self.counted_splits if is_there else self.plan.is_of_complete_release:
+            if split in self.counted_splits if is_there else self.plan.needs_every_split:
                 cases = [case for case in self.plan.cases if case.split == split]
                 rows = {
                     id: o.row for id, o in self._read.items() if o.row and o.case.split == split
@@ -136,21 +139,42 @@ class RowReader:
                 )
         return found
 
-    def _masks(self, *, inverted: bool) -> list[str]:
-        polarities = (item for outcome in self._read.values() for item in outcome.inverted.items())
-        return [str(member) for member, is_inverted in polarities if is_inverted == inverted]
+    def _backgrounds(self) -> dict[MaskSet | None, dict[tuple[bool | None, bool], list[str]]]:
+        """The files by whether they are dark and blank. Under None are all with declared greys."""
+        found: dict[MaskSet | None, Any] = defaultdict(lambda: defaultdict(list))
+        for masks, member, file in (item for o in self._read.values() for item in o.backgrounds):
+            found[None if masks.greys else masks][file.is_dark, file.is_blank].append(str(member))
+        return found
 
-    def _mixed_polarities(self) -> list[str]:
-        black, white = self._masks(inverted=True), self._masks(inverted=False)
-        if not (black and white):
-            return []
-        odd, usual = sorted((black, white), key=len)
-        return [
-            f"{listing(odd, 3)} {'has' if len(odd) == 1 else 'have'} a "
-            f"{'black' if odd is black else 'white'} background, unlike "
-            f"{counted(len(usual), 'other mask')}, so this copy mixes polarities. Restore the "
-            "masks from the original archive."
-        ]
+    def _mixed_polarities(self) -> Iterator[str]:
+        """A mask that covers all four corners would read as the inverse of itself."""
+        for masks, files in self._backgrounds().items():
+            if (black := files[True, False]) and (white := files[False, False]):
+                odd, usual = sorted((black, white), key=len)
+                others = counted(
+                    len(usual), f"other {target(masks.columns[0])} mask" if masks else "other mask"
+                )
+                remedy = "Restore the masks from the original archive"
+                if masks:
+                    remedy = f"Save them all with the same background{masks.advice}"
+                yield (
+                    f"{listing(odd, 3)} {'has' if len(odd) == 1 else 'have'} a "
+                    f"{'black' if odd is black else 'white'} background, unlike {others}, so this "
+                    f"copy mixes polarities. {remedy}."
+                )
+
+    def _odd_backgrounds(self) -> Iterator[str]:
+        for masks, files in self._backgrounds().items():
+            if masks is None and files[True, False] and not files[False, False]:
+                yield (
+                    "The masks were inverted already (black corners), so they are kept as they are."
+                )
+            for is_dark in (True, False):
+                if masks and files[is_dark, False] and (blanks := files[not is_dark, True]):
+                    yield (
+                        f"These are all of the colour in which other {target(masks.columns[0])} "
+                        f"masks draw, and count as blank: {listing(blanks)}."
+                    )
 
 
 def differences(

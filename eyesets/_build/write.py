@@ -113,7 +113,7 @@ def _listed(folder: str, written: Iterable[Written]) -> dict[str, dict[str, list
     return configs
 
 
-def source_files(members: Iterable[Member]) -> list[SourceFile]:
+def files_read(members: Iterable[Member]) -> list[SourceFile]:
     read = [member for member in members if member.crc32 is not None]
     by_source = groupby(read, lambda member: member.location.source)
     return [_identity(name, list(found)) for name, found in by_source]

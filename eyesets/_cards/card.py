@@ -13,8 +13,9 @@ from huggingface_hub import DatasetCardData
 from eyesets._cards.sections import build_section, licence_line, published_section
 from eyesets._registry import find_builder
 from eyesets._schema.about import FUNDUS_CONFIG, About, Licence
-from eyesets._schema.columns import SPLITS, Column, Role, Schema
+from eyesets._schema.columns import SPLITS, Column, Schema
 from eyesets._schema.features import features_of
+from eyesets._schema.names import Role
 from eyesets._store.manifest import README, SIDE_CARD, SIDE_YAML, CardFile, Manifest
 from eyesets._text import inert_markdown, markdown_table
 
@@ -128,6 +129,9 @@ def _metadata(
     infos = {name: DatasetInfo(features=features_of(columns[name])) for name in patterns}
     card_data = DatasetCardData()
     DatasetInfosDict(infos).to_dataset_card_data(card_data)
+    for info in card_data["dataset_info"] if len(infos) > 1 else [card_data["dataset_info"]]:
+        if any(label.header for label in about.columns_of().labels):
+            info["description"] = about.description_with_headers  # `load_dataset` passes it on.
     own_terms = {"license_name": re.sub(r"[^a-z0-9]+", "-", licence.name.lower()).strip("-")}
     if about.homepage:
         own_terms["license_link"] = about.homepage

@@ -20,7 +20,8 @@ class MontagePicker:
 
     def offer(self, row: Row) -> None:
         light = {column.name: row[column.name] for column in self._columns}
-        kind = (row[self._columns.label.name], *(row[name] is None for name in self._columns.masks))
+        labels = (row[label.name] for label in self._columns.labels)
+        kind = (*labels, *(row[name] is None for name in self._columns.masks))
         if kind not in self._novel and len(self._novel) < _TILES:
             self._novel[kind] = light
         elif len(self._others) < _TILES:
@@ -34,11 +35,11 @@ class MontagePicker:
         )
 
     def _tile(self, row: Row) -> tuple[Image.Image, str]:
-        label = self._columns.label
-        caption = printable(f"{row[self._columns.id]}  {label.class_name(row[label.name])}")
+        labels = ", ".join(label.class_name(row[label.name]) for label in self._columns.labels)
+        caption = printable(f"{row[self._columns.id]}  {labels}".strip())
         masks = {name: row[name] and decode_mask(row[name]) for name in self._columns.masks}
-        fovea = (row["fovea_x"], row["fovea_y"]) if row["fovea_visible"] else None
+        points = self._columns.shown_points(row)
         try:
-            return overlay(row[self._columns.photograph], masks, fovea, _TILE), caption
+            return overlay(row[self._columns.photograph], masks, points, _TILE), caption
         except OSError:  # Photographs are not decoded while building; `verify` names a bad one.
             return Image.new("RGB", (_TILE, _TILE), "grey"), caption

@@ -9,8 +9,9 @@ from eyesets._console import in_a_notebook
 from eyesets._errors import by_cause
 from eyesets._pictures.overlay import mask_colours
 from eyesets._schema.about import CUSTOM, About, Licence
-from eyesets._schema.columns import SPLITS, target
+from eyesets._schema.columns import SPLITS
 from eyesets._schema.fingerprints import mismatches, verdict_lines
+from eyesets._schema.names import target
 from eyesets._store.census import redundant_ids
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import Manifest, Resize
@@ -33,7 +34,8 @@ def licence_line(releases: Sequence[str], licence: Licence) -> str:
 
 
 def build_section(manifest: Manifest) -> str:
-    colours = mask_colours(manifest.about.columns_of().masks)
+    columns = manifest.about.columns_of()
+    colours, points = mask_colours(columns.masks), " or the ".join(p.name for p in columns.points)
     legend = ", ".join(
         f"{inert_markdown(target(mask))} in {name}" for mask, (name, _) in colours.items()
     )
@@ -43,7 +45,8 @@ def build_section(manifest: Manifest) -> str:
             *(f"> **{title}.** {text}" for title, text in caveats(manifest)),
             *(f"> **Not as published.** {text}" for text in mismatches(manifest.fingerprints)),
             f"![Cases of this build]({manifest.montage.path})",
-            f"Outlines: {legend or 'none'}. The white cross is the fovea.",
+            f"Outlines: {legend or 'none'}."
+            + (f" A white cross is the {points}." if points else ""),
             f"Built by eyesets {inert_markdown(manifest.eyesets_version)} from {sources}. "
             f"Configs: {', '.join(manifest.configs)}.",
             _table(manifest.counts_table()),
@@ -89,7 +92,7 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
             "Resized",
             (
                 f"Photographs were {how[resize.crop]} to a square, scaled to "
-                f"{resize.size}x{resize.size} and encoded again. Masks, foveas, sizes and "
+                f"{resize.size}x{resize.size} and encoded again. Masks, points, sizes and "
                 f"fractions follow them.{slices}{side}"
             ),
         )
@@ -100,7 +103,7 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
 def _disc_crop(resize: Resize) -> str:
     text = (
         f"Each square is centred on the disc, and its side is {resize.window:g} of the retina's "
-        "diameter. A mask that lies outside it is absent and a fovea outside it is null, so the "
+        "diameter. A mask that lies outside it is absent and a point outside it is null, so the "
         "counts are not the published ones."
     )
     if resize.centred_by_masks:
@@ -205,5 +208,7 @@ def summarise(root: Path) -> str:
     # Without "./", a mistyped or moved folder would be looked up on the Hub.
     path = root.as_posix() if root.is_absolute() else f"./{root.as_posix()}"
     lines += ["", "  from datasets import load_dataset"]
-    lines += [f"  {about.name} = load_dataset({json.dumps(path, ensure_ascii=False)})"]
+    lines += [
+        f"  {about.name.replace('-', '_')} = load_dataset({json.dumps(path, ensure_ascii=False)})"
+    ]
     return "\n".join(lines).replace("\n\n\n", "\n\n")

@@ -10,6 +10,7 @@ from eyesets._discover.layout import Layout, Photographs, RawVolume, Release, Sh
 from eyesets._discover.plan import Objection, PassedOverFiles
 from eyesets._discover.siblings import Owners
 from eyesets._schema.columns import Schema
+from eyesets._sources.kinds import OTHER_FORMAT, outranked_formats
 from eyesets._sources.member import FolderParts
 
 TREE_WINS = (
@@ -27,7 +28,7 @@ _OUTPUT = re.compile(
     r"result|predict|submi[st]|(?<![a-z])(?:preds?|outputs?|out|runs?|exp|experiments?|logs?"
     r"|infer(?:ence)?|checkpoints?|pseudo[a-z]*|oof|wandb)(?![a-z])"
 )
-_SUBMISSION = re.compile(r"/\w*(?:classification|locali[sz]ation|location)_results[^/]*$")
+_SUBMISSION = re.compile(r"^\w*(?:classification|locali[sz]ation|location)_results")
 NAME_IT = "To use it all the same, name it as a source."
 
 
@@ -68,7 +69,14 @@ class Chooser:
                 known[key] = self._owners.of_file(found) or self.objection(found, [found.split])
             return known[key]
 
-        return self._trees_first(self._kept(finds, objection))
+        kept = self._kept(finds, objection)
+        rare = set(outranked_formats(kept, lambda f: f.member.key, self._what_it_gives))
+        return self._trees_first(
+            self._kept(kept, lambda found: Objection(OTHER_FORMAT) if found in rare else None)
+        )
+
+    def _what_it_gives(self, found: Find) -> tuple[str, ...]:
+        return found.id, *found.columns(self._columns)
 
     def objection(self, found: Find, splits: Sequence[str]) -> Objection | None:
         """Why an annotation for these splits may not be used, judged by what lies around it."""
@@ -180,33 +188,34 @@ def _keys_above(key: str) -> Iterable[str]:
 def by_product(
     found: Find, exempt: Collection[str], *, outputs_count: bool = True
 ) -> Objection | None:
-    """Only what lies below a source counts, and no folder whose key is `exempt`."""
+    """Only names below a source count, and none that is `exempt` or that the dataset declares."""
     location, is_sheet = found.location, isinstance(found.place, Sheet)
-    if is_sheet and _SUBMISSION.search(location.key):
+    names, end = location.key.split("/"), len(location.parts)
+    if is_sheet and _has(_SUBMISSION, names[-1]) and not found.is_declared(end, _SUBMISSION):
         return Objection(
-            "named like a submission to the challenge. If it is the ground truth, rename it.",
-            len(location.parts),
+            "named like a submission to the challenge. If it is the ground truth, rename it.", end
         )
-    names = location.key.split("/")
-    last = len(location.parts) if is_sheet else len(location.folder)
-    for depth in range(len(location.above) + 2, last + 1):
-        kind = _kind(names[depth], outputs_count)
-        if kind and "/".join(names[: depth + 1]) not in exempt:
-            return Objection(f"{kind}. {NAME_IT}", depth)
+    kinds = {_PROCESSED: "a processed copy"} | (
+        {_OUTPUT: "a model's output"} if outputs_count else {}
+    )
+    for depth in range(len(location.above) + 2, end + is_sheet):
+        for words, kind in kinds.items():
+            if (
+                _has(words, names[depth])
+                and "/".join(names[: depth + 1]) not in exempt
+                and not found.is_declared(depth, words)
+            ):
+                return Objection(f"named like {kind}. {NAME_IT}", depth)
     return None
+
+
+@lru_cache(maxsize=4096)
+def _has(words: re.Pattern[str], name: str) -> bool:
+    return words.search(name) is not None
 
 
 def is_processed(found: Find) -> bool:
     return by_product(found, (), outputs_count=False) is not None
-
-
-@lru_cache(maxsize=4096)
-def _kind(name: str, outputs_count: bool) -> str | None:
-    if _PROCESSED.search(name):
-        return "named like a processed copy"
-    if outputs_count and _OUTPUT.search(name):
-        return "named like a model's output"
-    return None
 
 
 def extras(finds: Sequence[Find], layout: Layout) -> dict[Find, Objection]:

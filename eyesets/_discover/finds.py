@@ -6,21 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from eyesets._discover.layout import (
-    PICTURE_SUFFIX,
-    Layout,
-    Masks,
-    Photographs,
-    Place,
-    RawVolume,
-    Release,
-    Sheet,
-)
+from eyesets._discover.layout import Layout, Masks, Photographs, Place, RawVolume, Release, Sheet
 from eyesets._schema.columns import Schema, split_of
+from eyesets._sources.kinds import DOCUMENT, PICTURE_SUFFIX
 from eyesets._sources.member import FolderParts, Location, Member, is_archive
 from eyesets._sources.walk import Interest
 
-_DOCUMENT = re.compile(r"/[^/]*(?:licen[cs]e|readme|copying|citation|terms)[^/]*$")
 _DRIVE_PART = re.compile(r".*-[0-9]{3}")
 _PART_OF_A_FOLDER = re.compile(r"/([^/]+)-[0-9]{8}t[0-9]{6}z-[0-9]{3}/\1/")
 
@@ -30,6 +21,7 @@ class Find:
     member: Member
     place: Place
     release: Release
+    regex: re.Pattern[str]
     root_depth: int
     """How many of the location's parts lie above the place."""
     id: str = ""
@@ -45,6 +37,12 @@ class Find:
     def root(self) -> FolderParts:
         return self.location.parts[: self.root_depth]
 
+    def is_declared(self, depth: int, word: re.Pattern[str]) -> bool:
+        """Whether the place itself asks for this word in that part of the path."""
+        names = self.member.key.split("/")
+        names[depth] = word.sub(lambda found: "x" * len(found[0]), names[depth])
+        return not self.regex.search("/".join(names))
+
     def columns(self, columns: Schema) -> tuple[str, ...]:
         if isinstance(self.place, Masks):
             return self.place.format.columns
@@ -55,7 +53,7 @@ def find(member: Member, layout: Layout) -> Find | None:
     key = member.key
     for release, place, regex in layout.places:
         if match := regex.search(key):
-            found = Find(member, place, release, key.count("/", 0, match.start()))
+            found = Find(member, place, release, regex, key.count("/", 0, match.start()))
             if isinstance(place, Sheet):
                 return found
             found.id = layout.sheets.parse_id(match["id"]) or ""
@@ -66,11 +64,11 @@ def find(member: Member, layout: Layout) -> Find | None:
     return None
 
 
-def is_noise(location: Location, layout: Layout) -> bool:
+def is_noise(location: Location, overlays: str | None, found: Find | None = None) -> bool:
     """Licences and overlays, which every copy has and nobody need be told of."""
-    if _DOCUMENT.search(location.key):
-        return True
-    return bool(layout.overlays and re.search(f"/(?:{layout.overlays})/[^/]*$", location.own_key))
+    if DOCUMENT.search(location.name):
+        return not (found and found.is_declared(len(location.parts), DOCUMENT))
+    return bool(overlays and re.search(f"/(?:{overlays})/[^/]*$", location.own_key))
 
 
 def looks_like_ours(location: Location, layout: Layout) -> bool:
@@ -101,7 +99,7 @@ def interest_in(layout: Layout, *, dry_run: bool) -> Interest:
 
     def knows(key: str) -> bool:
         return lies_at(key, (Place,)) or bool(
-            _DOCUMENT.search(key) or re.search(PICTURE_SUFFIX, key)
+            DOCUMENT.search(key.rpartition("/")[2]) or re.search(PICTURE_SUFFIX, key)
         )
 
     return Interest(reads, knows, needs)

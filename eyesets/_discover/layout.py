@@ -11,15 +11,10 @@ from functools import cached_property
 from typing import ClassVar
 
 from eyesets._errors import UsageError
-from eyesets._pictures.masks import MaskFormat
 from eyesets._schema.about import Licence
-from eyesets._schema.columns import SPLITS, IdRanges, Size
+from eyesets._schema.columns import SPLITS, IdRanges, MaskFormat, Size
 from eyesets._sheets.format import SheetFormat
-from eyesets._sheets.grids import SHEET_SUFFIX
-
-_JPEG = r"\.jpe?g$"
-# JPEG is matched so that a lossy mask is refused by name instead of counting as absent.
-PICTURE_SUFFIX = r"\.(?:bmp|png|tiff?|jpe?g)$"
+from eyesets._sources.kinds import JPEG_SUFFIX, PICTURE_SUFFIX, SHEET_SUFFIX
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +49,13 @@ class Photographs(Place):
 
     values: Mapping[str, object] = field(default_factory=dict, kw_only=True)
     """What lying here says of a case, by column: a label that is the name of a folder, say."""
-    suffix = _JPEG
+    suffix = JPEG_SUFFIX
 
 
 @dataclass(frozen=True, eq=False)
 class Masks(Place):
     format: MaskFormat
+    # JPEG is matched so that a lossy mask is refused by name instead of counting as absent.
     suffix = PICTURE_SUFFIX
 
 
@@ -67,7 +63,7 @@ class Masks(Place):
 class Scans(Place):
     first_numbers: tuple[int, ...] = (0,)
     """What the first B-scan of a volume may be numbered."""
-    suffix = _JPEG
+    suffix = JPEG_SUFFIX
     placeholders = ("{id}", "{number}")
 
 

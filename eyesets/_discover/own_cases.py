@@ -1,65 +1,69 @@
-"""Joins photographs, masks and rows by their names, before a pixel is read."""
+"""Joins the photographs, masks and rows of a user's folder by their names."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from eyesets._discover.own_files import (
-    Files,
+    SortedFiles,
     choose_photographs,
     inner_folders,
-    shown,
+    passed_by_folder,
     sort_files,
     split_by_folder,
     stem,
     target_name,
 )
+from eyesets._discover.plan import PlannedCase, shown
 from eyesets._errors import EyesetsError, option
-from eyesets._schema.plan_table import PassedOver
-from eyesets._sheets.cells import word
+from eyesets._pictures.masks import MaskSet
+from eyesets._schema.columns import MASK_FOREGROUND
+from eyesets._schema.names import CUP, DISC
+from eyesets._sheets.cells import Cell, word
 from eyesets._sheets.format import KnownIds
 from eyesets._sheets.records import Record, read_records
+from eyesets._sources.kinds import OTHER_FORMAT, RARE_SUFFIX
 from eyesets._sources.member import FolderParts, Member
 from eyesets._text import counted, listing, printable, quoted
 
 _MASK_HEADER = re.compile(r"(.+?)[ _-]*file[ _-]*name", re.IGNORECASE)
 
-
-@dataclass(slots=True)
-class CustomCase:
-    id: str
-    photograph: Member
-    split: str | None
-    record: Record | None = None
-    masks: dict[str, Member] = field(default_factory=dict)
-    """By target."""
-    values: dict[str, Any] = field(default_factory=dict)
-    mask_foreground: int | None = None
-    problems: list[str] = field(default_factory=list)
+_ADVICE = f", or give the structure's value in a column `{MASK_FOREGROUND}` of the sheet"
 
 
 @dataclass
-class CustomPlan:
-    cases: dict[str, CustomCase]
-    sheets: list[Member]
+class Joined:
+    cases: dict[str, PlannedCase]
+    """A split is empty until it is known."""
+    files: SortedFiles
     headers: list[str]
     """Of the sheets, but for those that name files."""
-    passed_over: list[PassedOver]
     warnings: list[str]
+    records: dict[str, Record] = field(default_factory=dict)
+    masks: dict[str, MaskSet] = field(default_factory=dict)
+    """By target."""
     gaps: list[str] = field(default_factory=list)
     """What does not join up, which a partial build accepts."""
 
-    def targets(self) -> list[str]:
-        found = {target for case in self.cases.values() for target in case.masks}
-        first = [name for name in ("disc", "disc_cup", "cup") if name in found]
-        return first + sorted(found - set(first))
+    def add_mask(self, case: PlannedCase, target: str, member: Member) -> None:
+        columns = (DISC, CUP) if target == "disc_cup" else (f"{target}_mask",)
+        rival = next((m for masks, m in case.masks if set(masks.columns) & set(columns)), None)
+        if rival is None:
+            masks = self.masks.setdefault(target, MaskSet(columns, advice=_ADVICE))
+            case.add_mask(masks, member)
+        elif re.search(RARE_SUFFIX, member.key) and not re.search(RARE_SUFFIX, rival.key):
+            self.files.passed[member] = f"it is {OTHER_FORMAT.removesuffix('.')}"
+        else:
+            case.problems.append(
+                f"{rival} and {member} are both the {target} mask of {case.id}. Keep one, or give "
+                f"them different targets with {option('mask', ...)}."
+            )
 
 
 def join_files(
     members: Sequence[Member], mask_folders: Mapping[FolderParts, str], name: str
-) -> CustomPlan:
+) -> Joined:
     files = sort_files(members, mask_folders)
     sheets = [read_records(sheet) for sheet in files.sheets]
     records = [record for found, _ in sheets for record in found]
@@ -67,34 +71,35 @@ def join_files(
     mask_headers = {h: target_name(m[1]) for h in headers if (m := _MASK_HEADER.fullmatch(h))}
     named_masks = _named(files, ((r, r.cells.get(h, "")) for r in records for h in mask_headers))
     named = _named(files, ((record, record.file_name) for record in records))
-    photographs, passed_over = choose_photographs(files, named, named_masks)
+    photographs = choose_photographs(files, named, named_masks, (r.file_name for r in records))
     if not photographs:
-        passed = "".join(f" Passed over {item.where}: {item.reason}." for item in passed_over[:3])
-        raise EyesetsError(
-            f"{name} holds no photographs. Put JPEG, PNG or TIFF files under images/.{passed}"
-        )
-    plan = CustomPlan(
+        items = passed_by_folder(files.passed)[:3]
+        passed = "".join(f" Passed over {item.where}: {item.reason}." for item in items)
+        raise EyesetsError(f"{name} holds no photographs. Put them under images/.{passed}")
+    joined = Joined(
         _cases(photographs),
-        files.sheets,
+        files,
         [header for header in headers if header not in mask_headers],
-        passed_over,
         [note for _, notes in sheets for note in notes],
     )
-    ids = KnownIds(plan.cases)
-    _join_records(plan, files, ids, records)
-    for case in plan.cases.values():
+    ids = KnownIds(joined.cases)
+    _join_records(joined, ids, records)
+    for id, record in joined.records.items():
         for header, target in mask_headers.items():
-            _join_named_mask(case, files, header, target)
-    for target, masks in files.masks.items():
-        _join_masks(plan, ids, target, [mask for mask in masks if mask not in named_masks])
-    return plan
+            _join_named_mask(joined, joined.cases[id], record.cell(header), target)
+    for is_rare in (False, True):  # Rare formats come last, since they yield to the others.
+        for target, masks in files.masks.items():
+            free = (mask for mask in masks if mask not in named_masks)
+            chosen = [m for m in free if bool(re.search(RARE_SUFFIX, m.key)) == is_rare]
+            _join_masks(joined, ids, target, chosen, may_be_left=is_rare)
+    return joined
 
 
-def _named(files: Files, paths: Iterable[tuple[Record, str]]) -> set[Member]:
+def _named(files: SortedFiles, paths: Iterable[tuple[Record, str]]) -> set[Member]:
     return {member for record, path in paths if path and (member := files.at(record.folder, path))}
 
 
-def _cases(photographs: Sequence[Member]) -> dict[str, CustomCase]:
+def _cases(photographs: Sequence[Member]) -> dict[str, PlannedCase]:
     # Stems that differ only in case would be one file on Windows and macOS.
     alike: dict[str, list[Member]] = defaultdict(list)
     for member in photographs:
@@ -102,7 +107,7 @@ def _cases(photographs: Sequence[Member]) -> dict[str, CustomCase]:
     cases = {}
     for first, *others in alike.values():
         id = stem(first)
-        case = cases[id] = CustomCase(id, first, split_by_folder(first))
+        case = cases[id] = PlannedCase(id, split_by_folder(first) or "", [first])
         if others:
             names = listing(map(str, (first, *others)), 4)
             case.problems.append(f"{names} have one stem, which is the id. Rename all but one.")
@@ -111,33 +116,33 @@ def _cases(photographs: Sequence[Member]) -> dict[str, CustomCase]:
     return dict(sorted(cases.items()))
 
 
-def _join_records(plan: CustomPlan, files: Files, ids: KnownIds, records: Sequence[Record]) -> None:
+def _join_records(joined: Joined, ids: KnownIds, records: Sequence[Record]) -> None:
     orphans = []
     for record in records:
-        member = files.at(record.folder, record.file_name)
-        case = plan.cases.get(ids.find(member.location.name if member else record.file_name) or "")
-        if case is None or not (member or _could_lie_at(case.photograph, record.file_name)):
+        member = joined.files.at(record.folder, record.file_name)
+        case = joined.cases.get(
+            ids.find(member.location.name if member else record.file_name) or ""
+        )
+        if case is None or not (member or _could_lie_at(case.photographs[0], record.file_name)):
             orphans.append(f"{quoted(record.file_name)} ({record.where})")
-        elif case.record and case.record.cells != record.cells:
+        elif (first := joined.records.setdefault(case.id, record)).cells != record.cells:
             case.problems.append(
-                f"{case.record.where} and row {record.number} both describe {case.id}, and differ. "
+                f"{first.where} and row {record.number} both describe {case.id}, and differ. "
                 "Keep one."
             )
-        else:
-            case.record = record
     if orphans:
-        plan.gaps.append(
+        joined.gaps.append(
             f"{counted(len(orphans), 'row')} without a photograph: {listing(orphans)}."
         )
-    if plan.sheets and (lone := [id for id, case in plan.cases.items() if not case.record]):
-        plan.gaps.append(
+    if joined.files.sheets and (lone := [id for id in joined.cases if id not in joined.records]):
+        joined.gaps.append(
             f"{counted(len(lone), 'photograph')} without a row in "
-            f"{listing(map(str, plan.sheets))}: {listing(lone)}."
+            f"{listing(map(str, joined.files.sheets))}: {listing(lone)}."
         )
 
 
 def _could_lie_at(photograph: Member, path: str) -> bool:
-    """Files get moved, but `right/1.jpg` is not `left/1.jpg`."""
+    """SortedFiles get moved, but `right/1.jpg` is not `left/1.jpg`."""
     given = [
         word(name) for name in re.split(r"[/\\]", path)[-2:-1] if word(name) not in ("", "images")
     ]
@@ -145,32 +150,34 @@ def _could_lie_at(photograph: Member, path: str) -> bool:
     return not given or not own or given[0] in own
 
 
-def _join_named_mask(case: CustomCase, files: Files, header: str, target: str) -> None:
-    if case.record is None or (cell := case.record.cell(header)).is_empty:
+def _join_named_mask(joined: Joined, case: PlannedCase, cell: Cell, target: str) -> None:
+    if cell.is_empty:
         return
-    if member := files.at(case.record.folder, cell.text):
-        case.masks[target] = member
+    record = joined.records[case.id]
+    if member := joined.files.at(record.folder, cell.text):
+        joined.add_mask(case, target, member)
     else:
         case.problems.append(
-            f"{case.record.where}: {cell}, which is no picture there. Give the path from the "
+            f"{record.where}: {cell}, which is no picture there. Give the path from the "
             "sheet's folder, or leave it empty. If that column names no masks, rename it."
         )
 
 
-def _join_masks(plan: CustomPlan, ids: KnownIds, target: str, masks: Sequence[Member]) -> None:
+def _join_masks(
+    joined: Joined, ids: KnownIds, target: str, masks: Sequence[Member], *, may_be_left: bool
+) -> None:
     orphans = []
     for member in masks:
-        case = plan.cases.get(ids.find(member.location.name) or "")
-        if case is None or len({case.split, split_by_folder(member)} - {None}) > 1:
+        case = joined.cases.get(ids.find(member.location.name) or "")
+        if case and len({case.split, split_by_folder(member)} - {"", None}) < 2:
+            joined.add_mask(case, target, member)
+        elif may_be_left:
+            joined.files.passed[member] = "no photograph has its stem"
+        else:
             orphans.append(member)
-        elif case.masks.setdefault(target, member) is not member:
-            case.problems.append(
-                f"{case.masks[target]} and {member} are both the {target} mask of {case.id}. Keep "
-                f"one, or give them different targets with {option('mask', ...)}."
-            )
     if orphans:
         names = listing(printable(member.location.name) for member in orphans)
-        plan.gaps.append(
+        joined.gaps.append(
             f"{counted(len(orphans), 'mask')} in {shown(orphans)} without a photograph of the same "
             f"stem: {names}."
         )

@@ -7,16 +7,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from eyesets._discover.own_values import SPLIT_WORDS
+from eyesets._discover.plan import shown
 from eyesets._errors import EyesetsError, UsageError, option
+from eyesets._schema.columns import SPLIT_WORDS
 from eyesets._schema.plan_table import PassedOver
 from eyesets._sheets.cells import word
-from eyesets._sheets.format import PICTURE_ENDING
-from eyesets._sheets.records import SHEET_NAME
+from eyesets._sheets.format import KnownIds
+from eyesets._sources.kinds import OTHER_FORMAT, PICTURE_ENDING, STORED_SUFFIX
 from eyesets._sources.member import FolderParts, Member
 from eyesets._text import quoted
 
-_PHOTOGRAPH = re.compile(r"\.(?:jpe?g|png|tiff?)$")
+_SHEET_NAME = re.compile(r"/(?:metadata|labels)\.(?:xlsx|xlsm|xls|csv|tsv|txt|jsonl|parquet)$")
+
 _MASK_FOLDER = re.compile(r"(.+?)[ _-]*masks?", re.IGNORECASE)
 _DRAWN = re.compile(
     r"(?<![a-z])(?:mask|annotation|overlay|segmentation)s?(?![a-z])|^(?:labels?|gts?)$",
@@ -26,14 +28,15 @@ _DOCUMENT = re.compile(r"/(?:readme|licen[cs]e)[^/]*$")
 
 
 @dataclass
-class Files:
+class SortedFiles:
     """Sorted by their paths alone. A sheet may still name some of them."""
 
     sheets: list[Member] = field(default_factory=list)
     masks: dict[str, list[Member]] = field(default_factory=lambda: defaultdict(list))
     """By target."""
     pictures: list[Member] = field(default_factory=list)
-    others: list[Member] = field(default_factory=list)
+    passed: dict[Member, str] = field(default_factory=dict)
+    """Why each file that is not used was passed over."""
     _by_path: dict[str, Member] = field(default_factory=dict)
 
     def at(self, folder: FolderParts, path: str) -> Member | None:
@@ -41,14 +44,14 @@ class Files:
         return self._by_path.get(_path_key((*folder, path.replace("\\", "/"))))
 
 
-def sort_files(members: Sequence[Member], mask_folders: Mapping[FolderParts, str]) -> Files:
-    files = Files()
+def sort_files(members: Sequence[Member], mask_folders: Mapping[FolderParts, str]) -> SortedFiles:
+    files = SortedFiles()
     for member in members:
-        if SHEET_NAME.search(member.key) and not member.location.is_marked_as_copy:
+        if _SHEET_NAME.search(member.key) and not member.location.is_marked_as_copy:
             files.sheets.append(member)
         elif not PICTURE_ENDING.search(member.key):
             if not _DOCUMENT.search(member.key):
-                files.others.append(member)
+                files.passed[member] = "it is no picture, and no sheet by its name"
         else:
             files._by_path[_path_key(member.location.parts)] = member
             target = _target_of(member, mask_folders)
@@ -60,26 +63,43 @@ def sort_files(members: Sequence[Member], mask_folders: Mapping[FolderParts, str
 
 
 def choose_photographs(
-    files: Files, named: Collection[Member], masks: Collection[Member]
-) -> tuple[list[Member], list[PassedOver]]:
+    files: SortedFiles, named: Collection[Member], masks: Collection[Member], rows: Iterable[str]
+) -> list[Member]:
     """Those under `images/` or named in a sheet. With no such folder, all but what was drawn."""
     pictures = [member for member in files.pictures if member not in masks]
-    has_folder = any(map(is_under_images, pictures))
+    usual = [member for member in pictures if re.search(STORED_SUFFIX, member.key)]
+    has_folder = any(map(is_under_images, usual or pictures))
     chosen: list[Member] = []
-    passed = dict.fromkeys(files.others, "it is no JPEG, PNG or TIFF, and no sheet by its name")
     for member in pictures:
-        if not _PHOTOGRAPH.search(member.key):
-            passed[member] = "a photograph has to be a JPEG, PNG or TIFF"
-        elif member not in named and any(map(_DRAWN.search, inner_folders(member))):
-            passed[member] = (
+        if member not in named and any(map(_DRAWN.search, inner_folders(member))):
+            files.passed[member] = (
                 "for masks, the folder has to be called TARGET_masks, or be named with "
                 + option("mask", ...)
             )
         elif member not in named and has_folder and not is_under_images(member):
-            passed[member] = "it is neither under images/ nor in a folder of masks"
+            files.passed[member] = "it is neither under images/ nor in a folder of masks"
         else:
             chosen.append(member)
-    return chosen, _by_folder(passed)
+    files.passed |= _doubtful_formats(chosen, rows if files.sheets else None)
+    return [member for member in chosen if member not in files.passed]
+
+
+def _doubtful_formats(pictures: Sequence[Member], rows: Iterable[str] | None) -> dict[Member, str]:
+    """Beside JPEG, PNG or TIFF photographs, another format may be a logo, a copy or a mask."""
+    others = dict.fromkeys(m for m in pictures if not re.search(STORED_SUFFIX, m.key))
+    usual = [member for member in pictures if member not in others]
+    if not (others and usual):
+        return {}
+    stems, folders = {stem(m).lower() for m in usual}, {m.location.folder for m in usual}
+    listed = set(map(KnownIds(map(stem, pictures)).find, rows or ()))
+    reasons = {}
+    for member in others:
+        lies_among_them = is_under_images(member) or member.location.folder in folders
+        if stem(member).lower() in stems:
+            reasons[member] = f"it is {OTHER_FORMAT.removesuffix('.')}"
+        elif not (lies_among_them if rows is None else stem(member) in listed):
+            reasons[member] = "it has another format than the photographs, and no row in a sheet"
+    return reasons
 
 
 def inner_folders(member: Member) -> list[str]:
@@ -107,16 +127,6 @@ def target_name(text: str) -> str:
     return name
 
 
-def shown(members: Iterable[Member]) -> str:
-    """The deepest folder that holds them all."""
-    first, *rest = (member.location for member in members)
-    depth = len(first.folder)
-    for other in rest:
-        while other.folder[:depth] != first.folder[:depth]:
-            depth -= 1
-    return first.shown_to(depth)
-
-
 def _target_of(member: Member, mask_folders: Mapping[FolderParts, str]) -> str | None:
     folder = member.location.folder
     for named, target in mask_folders.items():
@@ -130,7 +140,7 @@ def _path_key(parts: FolderParts) -> str:
     return unicodedata.normalize("NFC", posixpath.normpath("/".join(parts))).lower()
 
 
-def _by_folder(reasons: Mapping[Member, str]) -> list[PassedOver]:
+def passed_by_folder(reasons: Mapping[Member, str]) -> list[PassedOver]:
     groups: dict[tuple[str, str], list[Member]] = defaultdict(list)
     for member, reason in reasons.items():
         groups["".join(inner_folders(member)[:1]), reason].append(member)

@@ -6,18 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from eyesets._errors import EyesetsError, option
-from eyesets._schema.columns import NAME_OF_ROLE, Column, Role
-from eyesets._sheets.cells import Cell, CellError, plain, word
+from eyesets._schema.columns import Column
+from eyesets._schema.names import NAME_OF_ROLE, Role
+from eyesets._sheets.cells import Cell, CellError, plain
 from eyesets._sheets.grids import Text
 from eyesets._sheets.records import Record
-from eyesets._sheets.titles import bare
 from eyesets._text import listing, quoted
-
-SPLIT_WORDS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
 
 _MOST_CLASSES = 100
 _MOST_TRAIT_VALUES = 12
@@ -28,19 +22,6 @@ _FIRST_WORDS = (
 )
 # As numbers, `007`, `+4930123` or `1E5` would be other text, and long ones would lose digits.
 _CODE = re.compile(r"0[0-9]+|\+[0-9]+|[0-9]+e[0-9]+|-?[0-9]{16,}")
-
-
-def header_for(name: str, headers: Collection[str]) -> str | None:
-    """As written, or else but for case, spacing and a legend."""
-    if name in headers:
-        return name
-    fitting = [header for header in headers if word(name) in (word(header), bare(header))]
-    if len(fitting) > 1:
-        raise EyesetsError(
-            f"The sheet has the columns {' and '.join(map(quoted, fitting))}, and either could be "
-            f"`{name}`. Rename or remove one."
-        )
-    return fitting[0] if fitting else None
 
 
 def read_labels(
@@ -85,8 +66,17 @@ def _by_words(texts: Mapping[str, str], origin: str) -> tuple[Column, dict[str, 
 
 
 def _label_column(dtype: str, classes: Sequence[str]) -> Column:
+    """Only numbers are known to be in order."""
     meaning = "The class; null where that is not known"
-    return Column("label", dtype, meaning, Role.LABEL, nullable=True, classes=tuple(classes))
+    return Column(
+        "label",
+        dtype,
+        meaning,
+        Role.LABEL,
+        nullable=True,
+        classes=tuple(classes),
+        ordered=dtype != "class",
+    )
 
 
 def read_kept(
@@ -111,6 +101,7 @@ def read_kept(
     is_trait = dtype in ("string", "bool") and kinds <= min(_MOST_TRAIT_VALUES, len(values) / 2)
     pictures = (NAME_OF_ROLE[role] for role in (Role.VOLUME, Role.MASK))
     name = f"{header}_in_sheet" if re.fullmatch("|".join(pictures), header) else str(header)
+    name = name.replace("\0", " ")  # Arrow would end the name there.
     while name in taken:
         name += "_in_sheet"
     role = Role.TRAIT if is_trait else Role.OTHER

@@ -1,11 +1,105 @@
-"""Collects the files that look like the dataset's but are not used, each with the reason."""
+"""The plan of a build: every case with its files and values, before any pixel is read.
 
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+A known release, a builder's own `cases` and a user's folder all come to this one form.
+"""
 
-from eyesets._schema.plan_table import PassedOver
-from eyesets._sources.member import Location
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+from eyesets._discover.layout import Layout, Scans
+from eyesets._errors import EyesetsError
+from eyesets._pictures.masks import MaskSet
+from eyesets._schema.about import Licence
+from eyesets._schema.plan_table import PassedOver, PlanTable
+from eyesets._sources.member import Location, Member
+from eyesets._sources.walk import Sources
+from eyesets._text import listing, printable
+
+Volume = dict[int, list[Member]]
+"""The copies of each B-scan, by its number."""
+
+
+@dataclass(slots=True)
+class PlannedCase:
+    id: str
+    split: str
+    photographs: list[Member] = field(default_factory=list)
+    """Every copy, the preferred one first."""
+    rivals: list[Member] = field(default_factory=list)
+    """Those with the best claim. Nothing could decide between them, so they must be equal."""
+    masks: list[tuple[MaskSet, Member]] = field(default_factory=list)
+    mask_foreground: int | None = None
+    """The structure's value in its two-valued masks, if a sheet gives it."""
+    volumes: dict[Scans | None, Volume] = field(default_factory=dict)
+    raw_volume: str | None = None
+    """What to say of a volume that came in another form."""
+    values: dict[str, Any] = field(default_factory=dict)
+    absent_masks: frozenset[str] = frozenset()
+    """Those whose missing file means that there is nothing to draw. Any other is unknown."""
+    problems: list[str] = field(default_factory=list)
+
+    def add_mask(self, masks: MaskSet, member: Member) -> None:
+        self.masks.append((masks, member))
+        masks.members.append(member)
+
+    @property
+    def mask_files(self) -> set[str]:
+        return {column for masks, _ in self.masks for column in masks.columns}
+
+    @property
+    def stored_bytes(self) -> int:
+        volumes = (sum(copies[0].size for copies in v.values()) for v in self.volumes.values())
+        return sum(member.size for member in self.photographs[:1]) + max(volumes, default=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    cases: list[PlannedCase]
+    """Split by split."""
+    licences: Mapping[str, Licence]
+    """By the name of each release that is used."""
+    table: PlanTable
+    unknown_files: int = 0
+    warnings: Sequence[str] = ()
+    """They may name unrelated files, so they stay out of the card."""
+    notes: Sequence[str] = ()
+    """Warnings that the card repeats."""
+    problems: Sequence[str] = ()
+    """Those that leaving out a case would not solve."""
+    gaps: Sequence[str] = ()
+    """Problems that a partial build accepts."""
+    needs_every_split: bool = False
+    layout: Layout | None = None
+    """Of a known release, whose photographs are RGB JPEGs."""
+    is_private: bool = False
+
+    @property
+    def splits(self) -> list[str]:
+        return list(dict.fromkeys(case.split for case in self.cases if case.photographs))
+
+    @property
+    def licence(self) -> Licence:
+        """The strictest of its releases'."""
+        licences = list(self.licences.values())
+        return next((licence for licence in licences if licence.restriction), licences[0])
+
+
+class NothingFoundError(EyesetsError):
+    def __init__(self, sources: Sources, expected: str, details: Sequence[str] = ()) -> None:
+        contents = "no files"
+        if members := sources.members:
+            suffixes = Counter(PurePosixPath(member.key).suffix or "other" for member in members)
+            kinds = listing(
+                (f"{n:,} {printable(suffix)}" for suffix, n in suffixes.most_common()), 4
+            )
+            first = members[0].location
+            contents = f"{kinds} files, such as {printable(first.path or first.source)}"
+        self.cause = f"{sources.names} holds {contents}, but {expected}."
+        self.details = [*details, *sources.unopened[:3]]
+        super().__init__("\n".join([self.cause, *self.details]))
 
 
 @dataclass(frozen=True)
@@ -33,3 +127,21 @@ class PassedOverFiles:
                 name = where if len(files) > 1 else str(files[0])
                 records.append(PassedOver(where=name, files=len(files), reason=reason))
         return records
+
+
+def shown(members: Iterable[Member]) -> str:
+    """The deepest folder that holds them all."""
+    first, *rest = (member.location for member in members)
+    depth = len(first.folder)
+    for other in rest:
+        while other.folder[:depth] != first.folder[:depth]:
+            depth -= 1
+    return first.shown_to(depth)
+
+
+def unread_warnings(unknown: Sequence[Member], unopened: Sequence[str]) -> Iterator[str]:
+    if unknown:
+        yield f"No rule knows {listing(map(str, unknown), 3)}."
+    if unopened:
+        others = f" So are {len(unopened) - 3:,} more." if len(unopened) > 3 else ""
+        yield f"Could not be opened, and so passed over: {' '.join(unopened[:3])}{others}"

@@ -1,59 +1,33 @@
 """Plans the build of a release that a dataset's `Layout` describes."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import takewhile
-from pathlib import PurePosixPath
 
 from eyesets._discover.choose import Chooser, extras
 from eyesets._discover.finds import Find, find, is_noise, looks_like_ours, recognise_trees
-from eyesets._discover.layout import Layout, Masks, Photographs, RawVolume, Release, Sheet
-from eyesets._discover.plan import Objection, PassedOverFiles
-from eyesets._discover.release_cases import PlannedCase, gather_cases, settle_missing_masks
+from eyesets._discover.layout import Layout, Masks, Photographs, RawVolume, Sheet
+from eyesets._discover.plan import (
+    NothingFoundError,
+    Objection,
+    PassedOverFiles,
+    Plan,
+    PlannedCase,
+    unread_warnings,
+)
+from eyesets._discover.release_cases import gather_cases, settle_missing_masks
 from eyesets._discover.release_sheets import Sheets
 from eyesets._discover.siblings import Owners
-from eyesets._errors import EyesetsError
-from eyesets._schema.about import About, Licence
+from eyesets._schema.about import About
 from eyesets._schema.columns import SPLITS, Schema
+from eyesets._schema.names import Role
 from eyesets._schema.plan_table import Origin, PlanTable
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing, printable
 
 
-@dataclass(frozen=True)
-class Plan:
-    cases: list[PlannedCase]
-    releases: list[Release]
-    table: PlanTable
-    unknown_files: int
-    warnings: list[str]
-    problems: list[str]
-    """Those that leaving out a case would not solve."""
-    gaps: list[str]
-    """Problems that a partial build accepts."""
-
-    @property
-    def splits(self) -> list[str]:
-        return list(dict.fromkeys(case.split for case in self.cases if case.photographs))
-
-    @property
-    def is_of_complete_release(self) -> bool:
-        return all(release.complete for release in self.releases)
-
-    @property
-    def licence(self) -> Licence:
-        """The strictest of its releases'."""
-        licences = [release.licence for release in self.releases]
-        return next((licence for licence in licences if licence.restriction), licences[0])
-
-
-class NothingFoundError(EyesetsError):
-    pass
-
-
-def plan_release(sources: Sources, layout: Layout, about: About, source_names: str) -> Plan:
+def plan_release(sources: Sources, layout: Layout, about: About) -> Plan:
     columns, passed = about.columns_of(), PassedOverFiles()
     finds, unknown = _sort_out(sources.members, layout, passed)
     recognise_trees(finds, layout)
@@ -62,13 +36,15 @@ def plan_release(sources: Sources, layout: Layout, about: About, source_names: s
     chooser = Chooser(columns, owners, passed)
     files = chooser.photographs(finds)
     if not files:
-        raise NothingFoundError("\n".join(_nothing_found(sources, layout, passed, source_names)))
+        lines = PlanTable(passed_over=passed.records()).passed_over_lines(3)
+        expected = f"no {layout.marks.dataset} photograph; expected {layout.expected}"
+        raise NothingFoundError(sources, expected, [f"Passed over {line}" for line in lines])
     files += chooser.annotations([f for f in finds if not isinstance(f.place, Photographs | Sheet)])
     cases = gather_cases(files, layout)
     used = {found.release for found in files if isinstance(found.place, Photographs | Masks)}
     releases = [release for release in (*layout.releases, layout.loose) if release in used]
 
-    sheets = Sheets(layout, columns.label.name, cases, passed)
+    sheets = Sheets(layout, columns.names(Role.LABEL), cases, passed)
     sheets.choose([found for found in finds if isinstance(found.place, Sheet)], owners, chooser)
     sheets.join()
     if all(release.complete for release in releases) and not sheets.problems:
@@ -78,23 +54,19 @@ def plan_release(sources: Sources, layout: Layout, about: About, source_names: s
     taken = [*files, *(sheet.found for group in sheets.sources.values() for sheet in group)]
     unknown += sheets.unknown
     unopened = [*sources.unopened, *sheets.unopened]
-    warnings = [f"No rule knows {listing(map(str, unknown), 3)}."] if unknown else []
-    if unopened:
-        others = f" So are {len(unopened) - 3:,} more." if len(unopened) > 3 else ""
-        warnings.append(
-            f"Could not be opened, and so passed over: {' '.join(unopened[:3])}{others}"
-        )
     return Plan(
         cases=cases,
-        releases=releases,
+        licences={release.name: release.licence for release in releases},
         table=PlanTable(
             origins=origins_of(files, sheets, layout, columns),
             passed_over=passed.records(f.location for f in taken),
         ),
         unknown_files=len(unknown) + len(unopened),
-        warnings=[*warnings, *sheets.warnings, *unknown_masks],
+        warnings=[*unread_warnings(unknown, unopened), *sheets.warnings, *unknown_masks],
         problems=sheets.problems,
         gaps=[*sheets.rows_without_photograph, *lost_masks],
+        needs_every_split=all(release.complete for release in releases),
+        layout=layout,
     )
 
 
@@ -107,9 +79,10 @@ def _sort_out(
         "name and place it as the release does."
     )
     for member in members:
-        if is_noise(member.location, layout):
+        found = find(member, layout)
+        if is_noise(member.location, layout.overlays, found):
             continue
-        if found := find(member, layout):
+        if found:
             finds.append(found)
         elif looks_like_ours(member.location, layout):
             passed.add(member.location, misplaced)
@@ -132,31 +105,14 @@ def _missing_sheets(cases: Sequence[PlannedCase], sheets: Sheets, layout: Layout
             )
 
 
-def _nothing_found(
-    sources: Sources, layout: Layout, passed: PassedOverFiles, source_names: str
-) -> Iterator[str]:
-    contents = "no files"
-    if members := sources.members:
-        suffixes = Counter(PurePosixPath(member.key).suffix or "other" for member in members)
-        kinds = listing((f"{n:,} {printable(suffix)}" for suffix, n in suffixes.most_common()), 4)
-        first = members[0].location
-        contents = f"{kinds} files, such as {printable(first.path or first.source)}"
-    yield (
-        f"{source_names} holds {contents}, but no {layout.marks.dataset} photograph; expected "
-        f"{layout.expected}."
-    )
-    for line in PlanTable(passed_over=passed.records()).passed_over_lines(3):
-        yield f"Passed over {line}"
-    yield from sources.unopened[:3]
-
-
 def origins_of(
     finds: Sequence[Find], sheets: Sheets, layout: Layout, columns: Schema
 ) -> list[Origin]:
     found = [*_of_files(finds, columns), *_of_sheets(sheets)]
     annotations = {item.name for item in layout.sheets.annotations if not item.optional}
-    expected = {*annotations, *columns.masks, columns.volume, columns.label.name}
-    names = ["fovea" if c.name == "fovea_x" else c.name for c in columns]
+    expected = {*annotations, *columns.masks, columns.volume, *columns.names(Role.LABEL)}
+    points = {point.x: point.name for point in columns.points}
+    names = [points.get(column.name, column.name) for column in columns]
     origins = []
     for split in (split for split in SPLITS if any(origin.split == split for origin in found)):
         implied = {item.column: item.source for item in layout.implied if split in item.splits}

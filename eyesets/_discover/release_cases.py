@@ -1,49 +1,16 @@
 """Sorts the chosen files into cases, and checks all that their names alone can show."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 from eyesets._discover.finds import Find
 from eyesets._discover.layout import Layout, Masks, Photographs, RawVolume, Release, Scans
+from eyesets._discover.plan import PlannedCase, Volume
 from eyesets._errors import option
-from eyesets._pictures.masks import MaskFormat
+from eyesets._pictures.masks import MaskSet
 from eyesets._schema.about import About
-from eyesets._schema.columns import SPLITS, flag_of
-from eyesets._sources.member import Member
+from eyesets._schema.columns import SPLITS, MaskFormat
+from eyesets._schema.names import flag_of
 from eyesets._text import listing
-
-Volume = dict[int, list[Member]]
-"""The copies of each B-scan, by its number."""
-
-
-@dataclass
-class PlannedCase:
-    """One eye's files and sheet values, before any pixel is read."""
-
-    id: str
-    split: str
-    photographs: list[Member] = field(default_factory=list)
-    """Every copy, the preferred one first."""
-    rivals: list[Member] = field(default_factory=list)
-    """Those with the best claim. Nothing could decide between them, so they must be equal."""
-    masks: list[tuple[MaskFormat, Member]] = field(default_factory=list)
-    volumes: dict[Scans, Volume] = field(default_factory=dict)
-    raw_volume: str | None = None
-    """What to say of a volume that came in another form."""
-    values: dict[str, Any] = field(default_factory=dict)
-    absent_masks: frozenset[str] = frozenset()
-    """Those whose missing file means that there is nothing to draw. Any other is unknown."""
-    problems: list[str] = field(default_factory=list)
-
-    @property
-    def mask_files(self) -> set[str]:
-        return {column for format, _ in self.masks for column in format.columns}
-
-    @property
-    def volume_bytes(self) -> int:
-        volumes = self.volumes.values()
-        return max((sum(copies[0].size for copies in v.values()) for v in volumes), default=0)
 
 
 def gather_cases(finds: Sequence[Find], layout: Layout) -> list[PlannedCase]:
@@ -61,9 +28,11 @@ def gather_cases(finds: Sequence[Find], layout: Layout) -> list[PlannedCase]:
             else (True, len(order))
         )
 
+    formats = (place.format for place in order if isinstance(place, Masks))
+    sets = {format: MaskSet(format.columns, format.greys) for format in formats}
     best: dict[str, Photographs] = {}
     for found in sorted(finds, key=preference):
-        _add(cases.setdefault(found.id, PlannedCase(found.id, found.split)), found)
+        _add(cases.setdefault(found.id, PlannedCase(found.id, found.split)), found, sets)
         if (
             isinstance(found.place, Photographs)
             and found.root in roots_with_scans
@@ -79,7 +48,7 @@ def gather_cases(finds: Sequence[Find], layout: Layout) -> list[PlannedCase]:
     return sorted(real, key=lambda case: (SPLITS.index(case.split), case.id))
 
 
-def _add(case: PlannedCase, found: Find) -> None:
+def _add(case: PlannedCase, found: Find, sets: Mapping[MaskFormat, MaskSet]) -> None:
     place, member = found.place, found.member
     if found.split != case.split:
         case.problems.append(
@@ -95,7 +64,7 @@ def _add(case: PlannedCase, found: Find) -> None:
                     "Remove the wrong one."
                 )
     elif isinstance(place, Masks):
-        case.masks.append((place.format, member))
+        case.add_mask(sets[place.format], member)
     elif isinstance(place, Scans):
         case.volumes.setdefault(place, {}).setdefault(found.number, []).append(member)
     elif isinstance(place, RawVolume) and case.raw_volume is None:
@@ -114,6 +83,7 @@ def _volume_problems(case: PlannedCase, layout: Layout, *, all_start_at_one: boo
         yield case.raw_volume
     for place, volume in case.volumes.items():
         is_full = layout.volume_shape is not None and len(volume) == layout.volume_shape[0]
+        assert place
         latest_start = 1 if all_start_at_one or is_full else max(place.first_numbers)
         gaps = [n for n in range(min(min(volume), latest_start), max(volume)) if n not in volume]
         if gaps == [0]:

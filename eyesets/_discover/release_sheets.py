@@ -8,12 +8,12 @@ from typing import Any
 from eyesets._discover.choose import NAME_IT, TREE_WINS, Chooser
 from eyesets._discover.finds import Find, has_own_name
 from eyesets._discover.layout import Layout
-from eyesets._discover.plan import Objection, PassedOverFiles
-from eyesets._discover.release_cases import PlannedCase
+from eyesets._discover.plan import Objection, PassedOverFiles, PlannedCase
 from eyesets._discover.siblings import Owners
 from eyesets._errors import EyesetsError, option
 from eyesets._limits import SHEET_BYTES
 from eyesets._schema.columns import SPLITS, split_of
+from eyesets._sheets.cells import word
 from eyesets._sheets.grids import is_workbook
 from eyesets._sheets.readings import Reading, Table, preview_table, read_table
 from eyesets._sheets.titles import says_prediction
@@ -38,9 +38,13 @@ class ReadSheet:
 
 class Sheets:
     def __init__(
-        self, layout: Layout, label: str, cases: Sequence[PlannedCase], passed: PassedOverFiles
+        self,
+        layout: Layout,
+        labels: Sequence[str],
+        cases: Sequence[PlannedCase],
+        passed: PassedOverFiles,
     ) -> None:
-        self._layout, self._label, self._passed = layout, label, passed
+        self._layout, self._labels, self._passed = layout, labels, passed
         self._cases = {case.id: case for case in cases}
         self.sources: dict[tuple[str, str], list[ReadSheet]] = defaultdict(list)
         """By split and annotation."""
@@ -59,7 +63,7 @@ class Sheets:
                 continue
             splits = [split for split in SPLITS if any(split == own for own, _ in sheet.gives)]
             objection = (
-                owners.of_sheet(found, sheet.table, self._label)
+                owners.of_sheet(found, sheet.table, self._labels)
                 or (chooser.objection(found, splits) if splits else None)
                 or self._doubt(sheet)
             )
@@ -121,7 +125,10 @@ class Sheets:
         table = sheet.table
         if not sheet.found.is_loose or sheet.found.location.is_named:
             return None
-        if any(map(says_prediction, table.titles)):
+        if any(
+            says_prediction(t) and word(t) not in self._layout.sheets.own_headers
+            for t in table.titles
+        ):
             return Objection(f"has a column of predictions. {NAME_IT}")
         if table.is_vague and not self._numbers_fit(sheet):
             return Objection(f"has plain numbers for ids, and not those of the cases. {NAME_IT}")

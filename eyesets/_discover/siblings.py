@@ -7,13 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from eyesets._discover.finds import Find
-from eyesets._discover.layout import PICTURE_SUFFIX, Layout, Marks, Photographs
+from eyesets._discover.layout import Layout, Marks, Photographs
 from eyesets._discover.plan import Objection
 from eyesets._errors import EyesetsError
-from eyesets._pictures.files import check_jpeg
-from eyesets._schema.columns import split_of
+from eyesets._pictures.files import read_photograph
+from eyesets._schema.columns import Size, split_of
 from eyesets._schema.fingerprints import Fingerprints, fingerprint_of, fingerprint_of_labels
 from eyesets._sheets.readings import Table
+from eyesets._sources.kinds import PICTURE_SUFFIX
 from eyesets._sources.member import FolderParts, Location, Member
 
 _SPLIT_NAME = re.compile(r"train(?:ing)?|val(?:id|idation)?|test(?:ing)?", re.IGNORECASE)
@@ -56,7 +57,7 @@ class Owners:
 
     def has_usual_size(self, found: Find) -> bool:
         with suppress(EyesetsError):
-            return check_jpeg(found.member.peek(), found.member).size in self._layout.sizes
+            return _size_of(found.member.peek()) in self._layout.sizes
         return False
 
     def of_file(self, found: Find) -> Objection | None:
@@ -83,10 +84,10 @@ class Owners:
             )
         return None
 
-    def of_sheet(self, found: Find, table: Table, label: str) -> Objection | None:
+    def of_sheet(self, found: Find, table: Table, names: Sequence[str]) -> Objection | None:
         labels: dict[str | None, dict[str, object]] = defaultdict(dict)
         for reading in table.readings:
-            if reading.name == label:
+            if reading.name in names[:1]:
                 labels[split_of(reading.id, self._layout.id_ranges)][reading.id] = reading.value
         fingerprints = set(map(fingerprint_of_labels, labels.values()))
         words = "\n".join([found.location.name, *table.titles]).lower()
@@ -169,7 +170,7 @@ class Owners:
         for found in dict.fromkeys([*on_record, *finds[:_FIRST_LOOKED_AT], *spread]):
             with suppress(EyesetsError):  # It is reported when its case is read.
                 data = found.member.peek()
-                fingerprint, size = fingerprint_of(data), check_jpeg(data, found.member).size
+                fingerprint, size = fingerprint_of(data), _size_of(data)
                 if fingerprint == self._fingerprints.photographs.get(found.id):
                     return self._own
                 if hashed := [s for s in siblings if fingerprint in s.fingerprints]:
@@ -177,6 +178,10 @@ class Owners:
                 sized = (m for m in (self._own, *siblings) if size in m.sizes.get(split, ()))
                 votes[next(sized, None)] += 1
         return votes.most_common(1)[0][0] if votes else None
+
+
+def _size_of(jpeg: bytes) -> Size:
+    return read_photograph(jpeg, "", jpeg_only=True).size
 
 
 def _is_named(name: str, marks: Marks, *, exactly: bool) -> bool:

@@ -16,17 +16,17 @@ from eyesets._console import log
 from eyesets._export.cases import each_case, photograph_name, write_new
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds
-from eyesets._schema.columns import Pixels, Row, Schema, flag_of, target
+from eyesets._schema.columns import Pixels, Row, Schema
+from eyesets._schema.names import flag_of, target
 from eyesets._store.folder import Folder
 from eyesets._text import counted
 
-_FOVEA = {"id": 1, "name": "fovea", "keypoints": ["fovea"], "skeleton": []}
 _VISIBLE = 2
 _NOTES = """\
 `images/SPLIT/` has the photographs, byte for byte. `annotations/instances_SPLIT.json` has one
 annotation for each mask, with its exact run lengths and its box, and
-`annotations/keypoints_SPLIT.json` one for each known fovea, which is `[0, 0, 0]` where hidden.
-An image also has its `case_id` and `label`.
+`annotations/keypoints_SPLIT.json` one for each known point, which is `[0, 0, 0]` where hidden.
+An image also has its `case_id` and its `label`, or each of several labels by name.
 
 **COCO takes a mask that is not listed for a negative.** As in LVIS, an image's
 `neg_category_ids` are the true negatives, and its `not_exhaustive_category_ids` the masks that
@@ -53,24 +53,30 @@ class _Document:
 
 def write_coco(built: Folder, out: Path) -> str:
     columns = built.columns(built.light_config)
-    categories = [{"id": n, "name": target(mask)} for n, mask in enumerate(columns.masks, 1)]
+    categories = [{"id": n, "name": target(mask)} for n, mask in enumerate(columns.targets, 1)]
+    points = [
+        {"id": n, "name": point.name, "keypoints": [point.name], "skeleton": []}
+        for n, point in enumerate(columns.points, 1)
+    ]
     (out / "annotations").mkdir()
     for split, cases in groupby(each_case(built, partial(_case, columns, out)), lambda c: c[0]):
         with (
             _document(built, out / f"annotations/instances_{split}.json", categories) as instances,
-            _document(built, out / f"annotations/keypoints_{split}.json", [_FOVEA]) as keypoints,
+            _document(built, out / f"annotations/keypoints_{split}.json", points) as keypoints,
         ):
             unknown = Counter[str]()
-            for _, image, masks, foveas in cases:
+            for _, image, masks, places in cases:
                 flags = image.pop("flags")
                 absent, unseen = (
                     [n for n, flag in enumerate(flags, 1) if flag is wanted]
                     for wanted in (False, None)
                 )
-                unknown.update(columns.masks[number - 1] for number in unseen)
+                unknown.update(columns.targets[number - 1] for number in unseen)
                 lists = {"neg_category_ids": absent, "not_exhaustive_category_ids": unseen}
                 instances.add(image | lists, masks)
-                keypoints.add(image, foveas)
+                keypoints.add(image, places)
+        if not points:
+            (out / f"annotations/keypoints_{split}.json").unlink()
         for mask, count in unknown.items():
             log.warning(
                 "`%s` is unknown for %s of %s. Most COCO readers will take those for negatives.",
@@ -106,21 +112,25 @@ def _case(
     name = photograph_name(id, row[columns.photograph])
     write_new(out / "images" / split / name, row[columns.photograph])
     image = {"file_name": name, "width": width, "height": height, "license": 1, "case_id": id}
-    image |= {"label": row[columns.label.name], "flags": [row[flag_of(m)] for m in columns.masks]}
+    image |= {c.name if columns.prefix(c) else "label": row[c.name] for c in columns.labels}
+    image["flags"] = [row[flag_of(mask)] for mask in columns.targets]
     masks = [
         {"category_id": number} | _segmentation(decode_mask(row[mask]))
-        for number, mask in enumerate(columns.masks, 1)
+        for number, mask in enumerate(columns.targets, 1)
         if row[mask] is not None
     ]
-    is_visible = row["fovea_visible"]
-    fovea = {
-        "category_id": _FOVEA["id"],
-        "keypoints": [row["fovea_x"], row["fovea_y"], _VISIBLE] if is_visible else [0, 0, 0],
-        "num_keypoints": int(bool(is_visible)),
-        "bbox": [0, 0, width, height],
-        "area": width * height,
-    }
-    return split, image, masks, [] if is_visible is None else [fovea]
+    places = [
+        {
+            "category_id": number,
+            "keypoints": [*place, _VISIBLE] if (place := point.shown_in(row)) else [0, 0, 0],
+            "num_keypoints": int(bool(place)),
+            "bbox": [0, 0, width, height],
+            "area": width * height,
+        }
+        for number, point in enumerate(columns.points, 1)
+        if row[point.x] is not None
+    ]
+    return split, image, masks, places
 
 
 def _segmentation(mask: Pixels) -> Row:

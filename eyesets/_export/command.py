@@ -1,7 +1,6 @@
 """`eyesets export`."""
 
 import os
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, get_args
@@ -11,7 +10,7 @@ import pandas as pd
 from eyesets._arguments import StrPath, user_path
 from eyesets._cards.sections import caveats, licence_line
 from eyesets._console import progress
-from eyesets._errors import EyesetsError, UsageError, unwritable
+from eyesets._errors import EyesetsError, UsageError
 from eyesets._export.coco import write_coco
 from eyesets._export.imagefolder import write_imagefolder
 from eyesets._export.nifti import write_nifti
@@ -33,7 +32,7 @@ _WRITERS: dict[str, Callable[[Folder, Path], str]] = {
 """Each fills a folder, and returns what its reader has to know."""
 _NOTES = """\
 One case a row. The fraction of a mask is null where that mask is absent, which its `has_` flag
-tells from unknown. A hidden fovea is at (0, 0). Identical photographs share a
+tells from unknown. A hidden point is at (0, 0). Identical photographs share a
 `duplicate_group`."""
 _CSV_NOTES = """
 
@@ -56,19 +55,10 @@ def export(folder: StrPath, *, to: ExportKind, out: StrPath) -> Path:
     if place.exists() and (not place.is_dir() or any(place.iterdir()) or place == Path.cwd()):
         raise _in_the_way(out)
     # Under its own name only once it is whole, so an interrupted export cannot pass for one.
-    unfinished = place.with_name(f"{place.name}.unfinished-{os.getpid()}")
-    try:
-        unfinished.mkdir(parents=True)
-        try:
-            notes = _WRITERS[to](built, unfinished)
-            (unfinished / "README.md").write_text(_readme(built, notes), encoding="utf-8")
-            if place.exists():
-                place.rmdir()
-            unfinished.rename(place)
-        finally:
-            shutil.rmtree(unfinished, ignore_errors=True)
-    except OSError as error:
-        raise EyesetsError(unwritable(printable(str(out)), error)) from error
+    with writing(place, place.with_name(f"{place.name}.unfinished-{os.getpid()}")) as unfinished:
+        unfinished.mkdir()
+        notes = _WRITERS[to](built, unfinished)
+        (unfinished / "README.md").write_text(_readme(built, notes), encoding="utf-8")
     return out
 
 

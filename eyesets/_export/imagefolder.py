@@ -11,56 +11,52 @@ import pyarrow.parquet as pq
 from eyesets._console import log
 from eyesets._export.cases import each_case, photograph_name, write_new
 from eyesets._pictures.png import encode_mask
-from eyesets._schema.columns import (
-    MASK_FOREGROUND,
-    UNLABELLED,
-    Column,
-    Row,
-    Schema,
-    flag_of,
-    fraction_of,
-)
+from eyesets._schema.columns import MASK_FOREGROUND, UNLABELLED, Column, Row, Schema
+from eyesets._schema.names import Role, flag_of, fraction_of
 from eyesets._store.folder import Folder
 from eyesets._text import file_name, listing
 
 _NOTES = """\
 Photographs are `split/class/id.jpg`, byte for byte. A class's folder starts with its number, so
-that a script which sorts the folders numbers them rightly.
+that a script which sorts the folders numbers them rightly. With no label or several, the folder is
+`images`.
 
 `split/metadata.parquet` has each case's values and the paths of its masks. These lie beside it,
 where they are not taken for a class. 255 is the foreground, a blank mask is a negative, and a
-null path is unknown. A hidden fovea is at (0, 0)."""
+null path is unknown. A hidden point is at (0, 0)."""
 
 
 def write_imagefolder(built: Folder, out: Path) -> str:
     columns, files = built.columns(built.light_config), defaultdict(list)
     for split, written in each_case(built, partial(_write_case, columns, out)):
         files[split].append(written)
-    label = columns.label
-    derived = {label.name, "fovea_visible", "width", "height", *(c.name for c in columns.ratios)}
+    derived = {"width", "height", *(c.name for c in columns.ratios)}
+    derived |= {point.visible for point in columns.points if point.can_hide}
     derived |= {name(mask) for mask in columns.masks for name in (flag_of, fraction_of)}
     for split, paths in files.items():
         values = built.scalars(split)
-        labels = values[label.name].to_pylist()
         table = {name: pa.array([p[name] for p in paths], pa.string()) for name in paths[0]}
         if columns.masks:  # In a close crop, a mask may cover the corners.
             table[MASK_FOREGROUND] = pa.array([255] * len(paths))
-        table["label"] = values[label.name]
-        if label.classes != tuple(map(str, range(len(label.classes)))):
-            names = [None if number is None else label.classes[number] for number in labels]
-            table["class_name"] = pa.array(names, pa.string())
-        table |= {name: values[name] for name in values.column_names if name not in derived}
+        for label in columns.labels:
+            prefix, labels = columns.prefix(label), values[label.name].to_pylist()
+            table[label.name if prefix else "label"] = values[label.name]
+            if label.classes != tuple(map(str, range(len(label.classes)))):
+                names = [None if number is None else label.classes[number] for number in labels]
+                table[f"{prefix}class_name"] = pa.array(names, pa.string())
+            if not prefix:
+                _warn_of_folders(label, split, set(labels))
+        kept = [n for n in values.column_names if n not in {*derived, *columns.names(Role.LABEL)}]
+        table |= {f"{name}_in_sheet" if name in table else name: values[name] for name in kept}
         # In a CSV, `0007` would load as 7, and a split without masks would not load at all.
         pq.write_table(pa.table(table), out / split / "metadata.parquet")
-        _warn_of_folders(label, split, set(labels))
     return _NOTES
 
 
 def _write_case(columns: Schema, out: Path, split: str, row: Row) -> tuple[str, Row]:
     id, photograph = row[columns.id], row[columns.photograph]
-    name = (
-        f"{_class_folder(columns.label, row[columns.label.name])}/{photograph_name(id, photograph)}"
-    )
+    folders = [_class_folder(label, row[label.name]) for label in columns.labels]
+    name = f"{folders[0] if len(folders) == 1 else 'images'}/{photograph_name(id, photograph)}"
     write_new(out / split / name, photograph)
     paths: Row = {"file_name": name}
     for mask in columns.masks:

@@ -10,7 +10,8 @@ from eyesets._errors import EyesetsError
 from eyesets._export.cases import each_case
 from eyesets._output import write_csv
 from eyesets._pictures.decode import decode_scan, decoding
-from eyesets._schema.columns import Column, Role, Row
+from eyesets._schema.columns import Column, Row
+from eyesets._schema.names import Role
 from eyesets._store.folder import Folder
 from eyesets._text import file_name, listing
 from eyesets._training.table import table

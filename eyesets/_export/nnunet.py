@@ -10,9 +10,11 @@ import numpy as np
 
 from eyesets._errors import EyesetsError
 from eyesets._export.cases import each_case, write_new
-from eyesets._pictures.decode import decoding, encode_picture, open_picture
+from eyesets._pictures.decode import decoding, open_picture
+from eyesets._pictures.files import encode_picture
 from eyesets._pictures.png import decode_mask, encode_mask
-from eyesets._schema.columns import Row, Schema, flag_of, target
+from eyesets._schema.columns import Row, Schema
+from eyesets._schema.names import flag_of, target
 from eyesets._store.folder import Folder
 from eyesets._store.swap import linked
 from eyesets._text import file_name
@@ -66,9 +68,8 @@ def _groups(columns: Schema, rows: dict[str, list[Row]]) -> list[tuple[str, ...]
         flags = list(map(flag_of, masks))
         return any(None not in map(row.get, flags) for part in rows.values() for row in part)
 
-    pairs = (column.height_ratio[::-1] for column in columns.ratios if column.height_ratio)
-    nested = [pair for pair in pairs if is_known(*pair)]
-    alone = [m for m in columns.masks if is_known(m) and not any(m in pair for pair in nested)]
+    nested = [pair for pair in columns.nested if is_known(*pair)]
+    alone = [m for m in columns.targets if is_known(m) and not any(m in pair for pair in nested)]
     return [*nested, *((mask,) for mask in alone)]
 
 

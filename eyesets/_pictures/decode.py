@@ -11,6 +11,7 @@ from PIL import Image
 
 from eyesets._arguments import as_array
 from eyesets._errors import EyesetsError, UsageError
+from eyesets._pictures.files import encode_picture
 from eyesets._schema.columns import Pixels
 
 
@@ -79,12 +80,6 @@ def _as_greys(array: NDArray[Any]) -> NDArray[Any]:
     low, high = min(array.min(), 0), array.max()
     top = high if low < 0 else 1 if high <= 1 else max(high, 255)
     return np.asarray(np.rint((array - low) * 255 / max(top - low, 1e-9)))
-
-
-def encode_picture(picture: Image.Image, format: str, **options: Any) -> bytes:
-    buffer = io.BytesIO()
-    picture.save(buffer, format, **options)
-    return buffer.getvalue()
 
 
 def encode_jpeg(picture: Image.Image, quality: int, **options: Any) -> bytes:

@@ -1,59 +1,145 @@
-"""Opens picture files, and checks photographs."""
+"""Opens picture files. Every photograph is read and checked here."""
 
 import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from eyesets._errors import EyesetsError
 from eyesets._limits import PICTURE_PIXELS
-from eyesets._schema.columns import PHOTOGRAPH_FORMATS, PHOTOGRAPH_MODES, Size
+from eyesets._schema.columns import Size
 from eyesets._sources.kinds import mismatch
-from eyesets._sources.member import Member
 
-_START, _END = b"\xff\xd8\xff", b"\xff\xd9"
+STORED_FORMATS = ("JPEG", "PNG", "TIFF")
+LOSSLESS_FORMATS = ("PNG", "BMP", "TIFF", "GIF", "PPM", "WEBP")
+PICTURE_FORMATS = ("JPEG", *LOSSLESS_FORMATS)
+PHOTOGRAPH_MODES = ("RGB", "RGBA", "L", "LA", "P")
+"""Those that load as RGB without being clipped."""
+
+_JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 _FREE_TEXT = {"comment": "a comment", "xmp": "XMP", "photoshop": "IPTC"}
 _ONLY_NUMBERS = {ExifTags.Base.InterColorProfile, ExifTags.Base.JPEGTables}
 _DIRECTORIES = {ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo}
 
 
 @dataclass(frozen=True)
-class JpegHeader:
-    size: tuple[int, int]
-    channels: int
+class Photograph:
+    data: bytes
+    """The file itself if it is a JPEG, PNG or TIFF, and else the same pixels as PNG."""
+    size: Size
+    mode: str
+    fields: list[str]
+    """The kinds of text that it carries, which may name a patient."""
 
 
-def check_jpeg(data: bytes, name: object) -> JpegHeader:
-    if not data.startswith(_START):
-        raise EyesetsError(f"{name} {mismatch(data, 'a JPEG')}")
-    file = io.BytesIO(data)
-    try:
-        picture = Image.open(file, formats=["JPEG"])
-        # Pillow has read up to the pixels. Among those, this pair of bytes can only be the end.
-        data.rindex(_END, file.tell())
-        check_pixel_count(picture.size, name)
+def read_photograph(data: bytes, name: object, *, jpeg_only: bool = False) -> Photograph:
+    """A JPEG is checked by its header and its end, which costs a hundredth of decoding it."""
+    formats = ("JPEG",) if jpeg_only else PICTURE_FORMATS
+    with opened(data, name, formats, "a JPEG" if jpeg_only else "a photograph") as picture:
         check_upright(picture, name)
-    except EyesetsError:
+        if data.startswith(_JPEG_START):
+            # Among the pixels, this pair of bytes can only be the end.
+            data.rindex(_JPEG_END, picture.fp.tell())  # type: ignore[attr-defined]
+        else:
+            check_one_page(picture, name)
+            is_deep = has_16_bits(picture, data)
+            picture.load()
+            if is_deep and not _shows_in_8_bits(picture):
+                raise too_deep(name)
+        if picture.mode not in PHOTOGRAPH_MODES:
+            raise EyesetsError(
+                f"{name} has pixels of the type {picture.mode}, which would not load as the same "
+                "picture in 8-bit RGB. Save it as RGB with 8 bits a channel."
+            )
+        if picture.format in (*STORED_FORMATS, "MPO"):
+            return Photograph(data, picture.size, picture.mode, _fields(picture))
+        return Photograph(encode_picture(picture, "PNG"), picture.size, picture.mode, [])
+
+
+@contextmanager
+def opened(data: bytes, name: object, formats: Sequence[str], kind: str) -> Iterator[Image.Image]:
+    """Whatever Pillow raises, here or within the block, becomes an error that names the file."""
+    is_jpeg = "JPEG" in formats and data.startswith(_JPEG_START)
+    try:
+        picture = Image.open(io.BytesIO(data), formats=list(formats))
+        check_pixel_count(picture.size, name)
+        yield _with_its_palette(picture, data) if picture.format == "BMP" else picture
+    except (EyesetsError, MemoryError):
         raise
     except Image.DecompressionBombError as error:
-        raise too_many_pixels(name) from error
+        raise _too_many_pixels(name) from error
     except Exception as error:  # Pillow raises all kinds on a damaged file.
-        raise EyesetsError(
-            f"{name} is a cut-off or damaged JPEG. Download or copy it again."
-        ) from error
-    return JpegHeader(picture.size, len(picture.getbands()))
+        cause = "is a cut-off or damaged JPEG" if is_jpeg else "is cut off or damaged"
+        if isinstance(error, UnidentifiedImageError) and not is_jpeg:
+            raise EyesetsError(f"{name} {mismatch(data, kind)}") from error
+        raise EyesetsError(f"{name} {cause}. Download or copy it again.") from error
 
 
-def check_pixel_count(size: tuple[int, int], name: object) -> None:
+def encode_picture(picture: Image.Image, format: str, **options: Any) -> bytes:
+    buffer = io.BytesIO()
+    picture.save(buffer, format, **options)
+    return buffer.getvalue()
+
+
+def check_pixel_count(size: Size, name: object) -> None:
     if size[0] * size[1] > PICTURE_PIXELS:
-        raise too_many_pixels(name)
+        raise _too_many_pixels(name)
 
 
-def too_many_pixels(name: object) -> EyesetsError:
+def _too_many_pixels(name: object) -> EyesetsError:
     return EyesetsError(
         f"{name} has more than {PICTURE_PIXELS // 10**6} megapixels, which is the limit. Replace "
         "it with the original."
     )
+
+
+def check_one_page(picture: Image.Image, name: object) -> None:
+    """The first page may be a thumbnail or one channel. A JPEG's further pages are previews."""
+    if picture.format != "MPO" and getattr(picture, "n_frames", 1) > 1:
+        raise EyesetsError(f"{name} has several pages. Save the one that is meant by itself.")
+
+
+def has_16_bits(picture: Image.Image, data: bytes) -> bool:
+    """Pillow opens 16-bit colour as plain RGB and keeps the high bytes, so the mode hides it."""
+    if picture.format == "TIFF":
+        return bool(np.max(picture.getexif().get(ExifTags.Base.BitsPerSample, 1)) > 8)
+    if picture.format == "PPM":
+        codec, _, _, arguments = picture.tile[0]  # type: ignore[attr-defined]
+        return codec != "raw" and isinstance(arguments, tuple) and arguments[-1] > 255
+    return picture.format == "PNG" and data[24] > 8
+
+
+def _shows_in_8_bits(picture: Image.Image) -> bool:
+    """With 12 or 14 bits in use, the high bytes stay under 64, and the picture is nearly black."""
+    if picture.format == "PPM" or picture.mode not in ("RGB", "RGBA"):
+        return False  # A PPM is stored as an 8-bit PNG, which would lose the low bytes for good.
+    return bool((np.asarray(picture)[..., :3].max(axis=2) >= 64).mean() > 0.1)
+
+
+def too_deep(name: object) -> EyesetsError:
+    return EyesetsError(
+        f"{name} has more than 8 bits a channel, and would not load as the same picture. Scale its "
+        "values to lie between 0 and 255, and save it with 8 bits a channel."
+    )
+
+
+def bmp_bits(bmp: bytes) -> int:
+    return bmp[24 if int.from_bytes(bmp[14:18], "little") == 12 else 28]
+
+
+def _with_its_palette(picture: Image.Image, bmp: bytes) -> Image.Image:
+    """Pillow takes a short grey palette for the bit depth, and then misreads every pixel."""
+    if bmp_bits(bmp) == {"1": 1, "L": 8}.get(picture.mode, bmp_bits(bmp)):
+        return picture
+    tinted = bytearray(bmp)  # With black tinted for a moment, it keeps the palette.
+    tinted[14 + int.from_bytes(bmp[14:18], "little")] = 1
+    picture = Image.open(io.BytesIO(tinted))
+    picture.putpalette([0, 0, 0, *(picture.getpalette() or [])[3:]])
+    return picture
 
 
 def check_upright(picture: Image.Image, name: object) -> None:
@@ -64,33 +150,6 @@ def check_upright(picture: Image.Image, name: object) -> None:
             f"{name} has the EXIF orientation {orientation}, so it would load rotated or mirrored "
             "against its annotations. Replace it with the original, or remove the tag."
         )
-
-
-def check_photograph(data: bytes, member: Member) -> tuple[Size, list[str]]:
-    """Its size, and the kinds of text that it carries. Their contents are never repeated."""
-    try:
-        picture = Image.open(io.BytesIO(data), formats=PHOTOGRAPH_FORMATS)
-        check_pixel_count(picture.size, member)
-        check_upright(picture, member)
-        if picture.format in ("PNG", "TIFF"):
-            picture.load()
-        else:
-            check_jpeg(data, member)
-        fields = _fields(picture)
-    except EyesetsError:
-        raise
-    except Image.DecompressionBombError as error:
-        raise too_many_pixels(member) from error
-    except UnidentifiedImageError as error:
-        raise EyesetsError(f"{member} {mismatch(data, 'a JPEG, PNG or TIFF')}") from error
-    except Exception as error:  # Pillow raises all kinds on a damaged file.
-        raise EyesetsError(f"{member} is cut off or damaged. Copy it again.") from error
-    if picture.mode not in PHOTOGRAPH_MODES:
-        raise EyesetsError(
-            f"{member} has pixels of the type {picture.mode}, which would not load as the same "
-            "picture in 8-bit RGB. Save it with 8 bits a channel."
-        )
-    return picture.size, fields
 
 
 def _fields(picture: Image.Image) -> list[str]:

@@ -1,57 +1,123 @@
-"""A mask file as grey levels, however it was saved: 1-bit, grey, palette or RGB."""
+"""A mask file as grey levels, however it was saved: grey, palette, colour or with transparency."""
 
 import io
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any, cast
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from numpy.typing import NDArray
+from PIL import Image
 
 from eyesets._errors import EyesetsError
 from eyesets._limits import PICTURE_PIXELS
-from eyesets._pictures.files import check_pixel_count, check_upright, too_many_pixels
-from eyesets._schema.columns import Pixels, Size
-from eyesets._sources.kinds import mismatch
+from eyesets._pictures.files import (
+    LOSSLESS_FORMATS,
+    PICTURE_FORMATS,
+    bmp_bits,
+    check_one_page,
+    check_upright,
+    has_16_bits,
+    opened,
+    too_deep,
+)
+from eyesets._schema.columns import Pixels
 from eyesets._sources.member import Member
 
-_FORMATS = ["BMP", "PNG", "TIFF"]
 _LONGEST_BMP_HEADER = 2048
+_MOST_COLOURS = 3
 _SAVE_AGAIN = "Replace it with the original, or save it as 8-bit grey."
 
 
-def read_greys(member: Member, *, lossy: bool = False, by_index: bool = False) -> Pixels:
-    """With `by_index`, a coloured palette stands for its indexes, as labelling tools save them."""
+@dataclass(frozen=True)
+class Drawing:
+    greys: Pixels
+    """Two or three colours are spread from 0 to 255, the darkest first."""
+    is_coloured: bool = False
+    """Whether `greys` stands for colours or transparency, and is not the file's own values."""
+    indices: Pixels | None = None
+    """Of a coloured palette, in which labelling tools save class numbers."""
+    is_clear: bool = False
+    """Whether it is transparent all over."""
+
+    @property
+    def numbers(self) -> Pixels:
+        return self.greys if self.indices is None else self.indices
+
+
+def read_drawing(member: Member, *, lossy: bool = False) -> Drawing:
     data = member.read()
-    try:
-        if (greys := _plain_bmp(data)) is not None:
-            return greys
-        picture = Image.open(io.BytesIO(data), formats=[*_FORMATS, "JPEG"] if lossy else _FORMATS)
-        check_pixel_count(picture.size, member)
+    if (greys := _plain_bmp(data)) is not None:
+        return Drawing(greys)
+    formats = PICTURE_FORMATS if lossy else LOSSLESS_FORMATS
+    with opened(data, member, formats, "a mask in a lossless format such as PNG") as picture:
         check_upright(picture, member)
-        if picture.format in ("PNG", "TIFF") and getattr(picture, "n_frames", 1) > 1:
-            raise EyesetsError(f"{member} has several pages, but a mask is one. Save each alone.")
-        if picture.format == "BMP" and picture.mode in ("1", "L"):
-            return _grey_bmp(picture, data, member)
-        if by_index and picture.mode == "P" and _has_colours(picture):
-            return np.asarray(picture)
-        return _by_colour(picture, member)
-    except EyesetsError:
-        raise
-    except Image.DecompressionBombError as error:
-        raise too_many_pixels(member) from error
-    except UnidentifiedImageError as error:
-        raise EyesetsError(f"{member} {mismatch(data, 'a BMP, PNG or TIFF mask')}") from error
-    except Exception as error:  # Pillow raises all kinds on a damaged file.
-        raise EyesetsError(f"{member} is cut off or damaged. Download or copy it again.") from error
+        check_one_page(picture, member)
+        if has_16_bits(picture, data):
+            raise too_deep(member)
+        if picture.mode in ("1", "L"):
+            return Drawing(np.asarray(picture.convert("L")))
+        if picture.mode == "P":
+            return _by_palette(picture)
+        if picture.mode not in ("LA", "PA", "RGB", "RGBA"):
+            raise EyesetsError(f"{member} has pixels of the type {picture.mode}. {_SAVE_AGAIN}")
+        if drawing := _by_colour(np.asarray(picture.convert("RGBA"))):
+            return drawing
+    raise EyesetsError(
+        f"{member} has more than {_MOST_COLOURS} colours, like an overlay or a mask with smoothed "
+        f"edges. {_SAVE_AGAIN}"
+    )
 
 
-def check_size(greys: Pixels, size: Size, member: Member) -> None:
-    height, width = greys.shape
-    if (width, height) != size:
-        raise EyesetsError(
-            f"{member} is {width}x{height}, but its photograph is {size[0]}x{size[1]}. Replace it "
-            "with a mask of the photograph's size."
-        )
+def _by_palette(picture: Image.Image) -> Drawing:
+    indices, used = np.asarray(picture), np.flatnonzero(picture.histogram())
+    swatches = picture.crop((0, 0, len(used), 1))
+    swatches.frombytes(used.astype(np.uint8).tobytes())
+    seen = _by_colour(np.asarray(swatches.convert("RGBA")))
+    palette = picture.getpalette() or []
+    is_grey = palette[0::3] == palette[1::3] == palette[2::3]
+    if seen is None or (len(used) > 1 and not is_grey and not np.ptp(seen.greys)):
+        return Drawing(indices, indices=indices)  # Its colours do not tell its classes apart.
+    table = np.zeros(256, np.uint8)
+    table[used] = seen.greys[0]
+    return replace(seen, greys=table[indices], indices=None if is_grey else indices)
+
+
+def _by_colour(rgba: Pixels) -> Drawing | None:
+    """None if there are too many colours."""
+    red, green, blue, alpha = np.moveaxis(rgba, 2, 0)
+    is_grey = np.array_equal(red, green) and np.array_equal(red, blue)
+    is_clear = not alpha.any()
+    if is_grey and alpha.min() == 255:
+        return Drawing(red.copy())
+    stored = rgba.view("<u4")[..., 0]
+    opaque = stored | 0xFF000000
+    # What lies under a transparent pixel does not show, unless all pixels are transparent.
+    shown = opaque if is_clear else np.where(alpha > 0, stored, 0)
+    if not (colours := _few_colours(shown)):
+        return None
+    if len(colours) == len(_few_colours(opaque)) == len(_few_colours(stored)):
+        # The transparency only repeats what the colours say.
+        shown, colours = opaque, _few_colours(opaque)
+        if is_grey:
+            return Drawing(red.copy(), is_clear=is_clear and len(colours) == 1)
+    is_dark = all(max(colour[:3]) < 128 for colour in colours if colour[3])
+    colours.sort(key=lambda c: (sum(c[:3]), c) if c[3] else (768 if is_dark else -1, c))
+    greys = np.full(shown.shape, 0 if len(colours) > 1 or is_dark else 255, np.uint8)
+    for colour, grey in zip(colours[1:], spread(len(colours))[1:], strict=True):
+        greys[shown == int.from_bytes(colour, "little")] = grey
+    return Drawing(greys, is_coloured=True, is_clear=is_clear and len(colours) == 1)
+
+
+def _few_colours(packed: NDArray[Any]) -> list[tuple[int, ...]]:
+    picture = Image.frombytes("RGBA", packed.shape[::-1], packed.astype("<u4").tobytes())
+    return [cast("tuple[int, ...]", c) for _, c in picture.getcolors(_MOST_COLOURS) or ()]
+
+
+def spread(count: int) -> Pixels:
+    """That many greys from black to white: 0 and 255, or 0, 128 and 255."""
+    return np.linspace(0, 255, count).round().astype(np.uint8)
 
 
 def _plain_bmp(data: bytes) -> Pixels | None:
@@ -62,6 +128,8 @@ def _plain_bmp(data: bytes) -> Pixels | None:
     if (layout := _bmp_layout(bytes(data[:start]))) is None:
         return None
     width, height, stride, direction = layout
+    if len(data) < start + height * stride:
+        return None
     rows = np.frombuffer(data, np.uint8, height * stride, start)
     return rows.reshape(height, stride)[::direction, :width]
 
@@ -72,42 +140,7 @@ def _bmp_layout(header: bytes) -> tuple[int, int, int, int] | None:
     with suppress(OSError):
         picture = Image.open(io.BytesIO(header), formats=["BMP"])
         (codec, _, start, arguments), (width, height) = picture.tile[0], picture.size
-        is_plain = (picture.mode, codec, start, _bits(header)) == ("L", "raw", len(header), 8)
+        is_plain = (picture.mode, codec, start, bmp_bits(header)) == ("L", "raw", len(header), 8)
         if is_plain and isinstance(arguments, tuple) and width * height <= PICTURE_PIXELS:
             return width, height, arguments[1], arguments[2]
     return None
-
-
-def _bits(bmp: bytes) -> int:
-    return bmp[24 if int.from_bytes(bmp[14:18], "little") == 12 else 28]
-
-
-def _has_colours(picture: Image.Image) -> bool:
-    palette = picture.getpalette() or []
-    return not palette[0::3] == palette[1::3] == palette[2::3]
-
-
-def _grey_bmp(picture: Image.Image, data: bytes, member: Member) -> Pixels:
-    header_size = int.from_bytes(data[14:18], "little")
-    if _bits(data) != {"1": 1, "L": 8}[picture.mode]:
-        # Pillow takes a short grey palette for the bit depth, and then misreads every pixel.
-        # With black tinted for a moment, it keeps the palette.
-        tinted = bytearray(data)
-        tinted[14 + header_size] = 1
-        picture = Image.open(io.BytesIO(tinted))
-        picture.putpalette([0, 0, 0, *(picture.getpalette() or [])[3:]])
-    return _by_colour(picture, member)
-
-
-def _by_colour(picture: Image.Image, member: Member) -> Pixels:
-    if picture.mode not in ("1", "L", "LA", "P", "RGB", "RGBA"):
-        raise EyesetsError(f"{member} has pixels of the type {picture.mode}. {_SAVE_AGAIN}")
-    if picture.mode in ("LA", "RGBA") and picture.getchannel("A").getextrema() != (255, 255):
-        raise EyesetsError(f"{member} has transparent pixels, which mean nothing. {_SAVE_AGAIN}")
-    if picture.mode in ("P", "RGB", "RGBA"):
-        picture.info.pop("transparency", None)
-        red, green, blue = (np.asarray(band) for band in picture.convert("RGB").split())
-        if not (np.array_equal(red, green) and np.array_equal(red, blue)):
-            raise EyesetsError(f"{member} has coloured pixels, as an overlay would. {_SAVE_AGAIN}")
-        return red
-    return np.asarray(picture if picture.mode == "L" else picture.convert("L"))

@@ -1,87 +1,300 @@
-"""From upstream's grey levels to masks in which 255 is the foreground."""
+"""From mask files to masks in which 255 is the foreground. Building and scoring both read here."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import EyesetsError, option
+from eyesets._pictures.greys import Drawing, read_drawing, spread
 from eyesets._pictures.png import Band
-from eyesets._schema.columns import Pixels, drawn_rows, target
+from eyesets._pictures.scaling import as_mask, bounds, box_area, corners, evenly_spaced
+from eyesets._schema.columns import MASK_FOREGROUND, MaskPixels, Pixels, Size, drawn_rows
+from eyesets._schema.names import target
+from eyesets._sources.member import Member
+from eyesets._text import listing
 
-
-@dataclass(frozen=True)
-class MaskFormat:
-    """What the greys of a mask file mean."""
-
-    columns: tuple[str, ...]
-    """The masks that it holds, outermost first. Each includes the next."""
-    greys: tuple[int, ...] = (255, 0)
-    """Of the background, and then of what each mask adds. Black on white may also be inverted."""
-
-    def __post_init__(self) -> None:
-        if isinstance(self.columns, str) or len(set(self.greys)) != len(self.columns) + 1:
-            raise UsageError(
-                f"The mask format of {self.columns} needs a tuple of columns, and a grey for the "
-                "background and for each of them."
-            )
+LEGEND = "dataset.json"
+"""The file in which nnU-Net explains its class numbers."""
+_MOST_CONSULTED = 25
+_ORIGINAL = "Replace it with the original."
 
 
 @dataclass(frozen=True)
 class MaskFile:
     masks: list[Band | None]
-    """None where there is no foreground."""
-    inverted: bool | None = None
-    """For black and white, whether the background was black already."""
+    """For each column of its set. None where there is no foreground."""
+    is_dark: bool | None = None
+    """Whether its corners show a dark background. None for a file that was not read by those."""
+    is_blank: bool = False
 
 
-def corners(pixels: NDArray[np.generic]) -> list[int]:
-    return [int(pixels[y, x]) for y in (0, -1) for x in (0, -1)]
+@dataclass(frozen=True)
+class _Habits:
+    """What some files of a folder of predictions show of how they were all saved."""
+
+    is_dark: bool | None
+    """Of most backgrounds, since one mask may well cover its own corners."""
+    is_coloured: bool
+    is_soft: bool
+    """Whether any has greys between the levels, from interpolation or as probabilities."""
 
 
-def as_mask(foreground: NDArray[np.bool_]) -> Pixels:
-    return np.negative(foreground.view(np.uint8))
+@dataclass(eq=False)
+class MaskSet:
+    """Files that give the same columns, and are saved alike."""
+
+    columns: tuple[str, ...]
+    """Outermost first."""
+    greys: tuple[int, ...] | None = None
+    """As in `MaskFormat`. Where nobody has declared them, the corners show the background."""
+    advice: str = ""
+    """Another remedy for a background that is in doubt, starting with ", or"."""
+    members: list[Member] = field(default_factory=list)
+
+    def read(self, member: Member, size: Size | None, foreground: int | None = None) -> MaskFile:
+        """Read a true mask, of which every pixel has to be clear. `foreground` is its value."""
+        drawing = read_drawing(member)
+        greys, is_binary = drawing.greys, len(self.columns) == 1
+        # Some releases have one blank for "nothing to draw", whichever camera took the eye.
+        if size and greys.shape != size[::-1] and (np.ptp(greys) or foreground is not None):
+            _check_size(greys, size, member)
+        if foreground is not None and is_binary:
+            return _by_value(drawing, foreground, member)
+        if self.greys and not drawing.is_clear:
+            if drawing.is_coloured and not np.ptp(greys):
+                raise EyesetsError(f"{member} is coloured all over, as no mask is. {_ORIGINAL}")
+            if self.greys == (255, 0):
+                return _black_and_white(greys, member)
+            if not drawing.is_coloured:
+                return _as_declared(greys, self.columns, self.greys, member)
+        levels = _levels(greys)
+        if drawing.is_clear:
+            return MaskFile([None] * len(self.columns))
+        if levels in ([0], [1], [255]) or (len(levels) == 1 and drawing.indices is not None):
+            is_dark = levels[0] < 128 and levels[0] != 1  # Alone, 1 is a class's number.
+            return MaskFile([None] * len(self.columns), is_dark, is_blank=True)
+        return self._two_valued(greys, levels, member) if is_binary else _nested(drawing, member)
+
+    def read_prediction(self, member: Member, foreground: str | None, size: Size) -> MaskPixels:
+        """Read a model's mask, whose greys may be interpolated. `foreground` is black or white."""
+        drawing, count = read_drawing(member, lossy=True), len(self.columns)
+        _check_size(drawing.greys, size, member)
+        if drawing.is_clear:
+            return dict.fromkeys(self.columns, np.zeros_like(drawing.greys))
+        declared = None if self._habits.is_coloured else self.greys
+        if declared and 0 < drawing.greys.max() <= count:
+            raise EyesetsError(
+                f"{member} holds class numbers, which are all black. Save it as 0 to 255 or, if "
+                f"nnU-Net wrote it, put that dataset's {LEGEND} beside it."
+            )
+        greys = drawing.greys if declared else self._stretched(drawing, member)
+        is_dark = foreground == "white" if foreground or declared else self._habits.is_dark
+        if is_dark is None and np.ptp(greys):
+            raise EyesetsError(
+                f"The corners of {member} and the masks beside it do not show which colour is the "
+                f"background. Pass {option('foreground', ...)}."
+            )
+        darkness = np.invert(greys) if is_dark or (is_dark is None and not greys.any()) else greys
+        # Halfway between the levels, so that an interpolated grey counts as the nearest one.
+        steps = pairwise(declared or spread(count + 1)[::-1].tolist())
+        masks = [as_mask(darkness < (lighter + darker + 1) // 2) for lighter, darker in steps]
+        if count == 2 and not declared and (inner := _inner_part(*masks)) is not None:
+            masks[1] = inner
+        return dict(zip(self.columns, masks, strict=True))
+
+    def _two_valued(self, greys: Pixels, levels: list[int], member: Member) -> MaskFile:
+        if len(levels) != 2:
+            remedy = "If it was smoothed or compressed, replace it with the original."
+            if len(levels) == 3 and self.advice:
+                remedy = "For disc and cup in one file, call the folder disc_cup_masks."
+            raise EyesetsError(f"{member} holds {_values(levels)}, but a mask has two. {remedy}")
+        own = _has_dark_corners(greys)
+        if (is_dark := self._first_background if own is None else own) is None:
+            raise EyesetsError(
+                f"{member} has corners of both its values, and no other {target(self.columns[0])} "
+                f"mask shows which is the background. Leave it out{self.advice}."
+            )
+        return MaskFile([_band(greys == levels[is_dark])], own)
+
+    def _stretched(self, drawing: Drawing, member: Member) -> Pixels:
+        """Its greys, with class numbers or a few exact levels spread from black to white."""
+        greys, count = drawing.greys, len(self.columns)
+        levels, indices = _levels(greys), drawing.indices
+        if count == 2 and indices is not None and indices.max() <= 2 and not any(corners(indices)):
+            return spread(3)[2 - indices if self._habits.is_dark is False else indices]
+        if len(levels) == count + 1 and not self._habits.is_soft:
+            if count == 2 and set(corners(greys)) == {levels[1]}:  # Colours come in any order.
+                levels.insert(0 if self._habits.is_dark else 2, levels.pop(1))
+            table = np.zeros(256, np.uint8)
+            table[levels] = spread(count + 1)
+            return table[greys]
+        if count == 2 and drawing.is_coloured and len(levels) == 2:
+            raise _no_three_levels(member, "two colours")
+        return spread(count + 1)[greys] if levels[-1] <= count else greys
+
+    def _drawings(self, places: Iterable[int], *, lossy: bool) -> Iterator[Drawing]:
+        for place in places:
+            with suppress(EyesetsError):  # It is reported when its own case is read.
+                yield read_drawing(self.members[place], lossy=lossy)
+
+    @cached_property
+    def _first_background(self) -> bool | None:
+        """For a mask that reaches a corner, the first mask that does not decides."""
+        drawings = self._drawings(range(len(self.members)), lossy=False)
+        found = (_has_dark_corners(d.greys) for d in drawings if len(_levels(d.greys)) == 2)
+        return next((is_dark for is_dark in found if is_dark is not None), None)
+
+    @cached_property
+    def _habits(self) -> _Habits:
+        votes, is_coloured, is_soft = Counter[bool | None](), False, False
+        for drawing in self._drawings(
+            evenly_spaced(len(self.members), _MOST_CONSULTED), lossy=True
+        ):
+            votes[_has_dark_corners(drawing.greys)] += 1
+            is_coloured |= drawing.is_coloured
+            is_soft |= len(_levels(drawing.greys)) > len(self.columns) + 1
+        is_dark = None if votes[True] == votes[False] else votes[True] > votes[False]
+        return _Habits(is_dark, is_coloured, is_soft)
 
 
-def split_levels(greys: Pixels, format: MaskFormat, name: object) -> MaskFile:
-    return _binary(greys, name) if format.greys == (255, 0) else _nested(greys, format, name)
+def read_classes(member: Member, regions: Mapping[str, Sequence[int]], size: Size) -> MaskPixels:
+    """Read a map of class numbers, given the numbers of each mask."""
+    classes = read_drawing(member).numbers
+    _check_size(classes, size, member)
+    if classes.max() > max(map(max, regions.values())):
+        raise EyesetsError(
+            f"{member} holds the value {classes.max()}, which the {LEGEND} beside or above it does "
+            "not explain. Move it away from that file, or put the right one beside it."
+        )
+    return {mask: as_mask(np.isin(classes, numbers)) for mask, numbers in regions.items()}
 
 
-def _binary(greys: Pixels, name: object) -> MaskFile:
+def _check_size(greys: Pixels, size: Size, member: Member) -> None:
+    height, width = greys.shape
+    if (width, height) != size:
+        raise EyesetsError(
+            f"{member} is {width}x{height}, but its photograph is {size[0]}x{size[1]}. Replace it "
+            "with a mask of the photograph's size."
+        )
+
+
+def _levels(greys: Pixels) -> list[int]:
+    return np.flatnonzero(Image.fromarray(greys).histogram()).tolist()
+
+
+def _has_dark_corners(greys: Pixels) -> bool | None:
+    """None if the corners disagree, or if there is only one grey."""
+    low, high = int(greys.min()), int(greys.max())
+    are_dark = {corner <= (low + high) // 2 for corner in corners(greys)}
+    return are_dark.pop() if len(are_dark) == 1 and low < high else None
+
+
+def _band(foreground: NDArray[np.bool_]) -> Band | None:
+    band = Band.of(as_mask(foreground))
+    return band if band.pixels.size else None
+
+
+def _by_value(drawing: Drawing, foreground: int, member: Member) -> MaskFile:
+    levels = _levels(drawing.numbers)
+    if drawing.is_coloured and drawing.indices is None and foreground not in (0, 255):
+        raise EyesetsError(
+            f"{member} is coloured, so it has no value {foreground}. As its {MASK_FOREGROUND}, "
+            "give 255 for the lighter colour or 0 for the darker."
+        )
+    if len(set(levels) - {foreground}) > 1:
+        raise EyesetsError(
+            f"{member} holds {_values(levels)}, but its row gives {foreground} as the "
+            f"{MASK_FOREGROUND}. Correct either."
+        )
+    return MaskFile([_band(drawing.numbers == foreground)])
+
+
+def _black_and_white(greys: Pixels, member: Member) -> MaskFile:
     # A lesion can fill most of the frame, so the corners tell the background and no vote does.
-    inverted = bool(greys[0, 0] == 0)
-    rows = drawn_rows(greys, 0 if inverted else 255)
-    band = greys[rows] if inverted else np.invert(greys[rows], order="C")
+    is_dark = bool(greys[0, 0] == 0)
+    rows = drawn_rows(greys, 0 if is_dark else 255)
+    band = greys[rows] if is_dark else np.invert(greys[rows], order="C")
     # Read as signed, 255 is -1: two quick passes prove that nothing else is there.
     if band.size and (band.view(np.int8).min() < -1 or band.view(np.int8).max() > 0):
-        raise _stray_values(greys, (0, 255), name)
+        raise _stray_values(greys, (0, 255), member)
     if len(set(corners(greys))) > 1:
         raise EyesetsError(
-            f"{name} has both black and white corners, so its background cannot be told. Replace "
-            "it with the original."
+            f"{member} has both black and white corners, so its background cannot be told. "
+            + _ORIGINAL
         )
-    return MaskFile([Band(band, rows.start, len(greys)) if band.size else None], inverted)
+    return MaskFile([Band(band, rows.start, len(greys)) if band.size else None], is_dark)
 
 
-def _nested(greys: Pixels, format: MaskFormat, name: object) -> MaskFile:
-    background, *drawn = format.greys
+def _as_declared(
+    greys: Pixels, columns: tuple[str, ...], declared: tuple[int, ...], member: Member
+) -> MaskFile:
+    background, *drawn = declared
     rows = drawn_rows(greys, background)
     levels = [greys[rows] == grey for grey in drawn]
     areas = [np.count_nonzero(level) for level in levels]
     if sum(areas) != np.count_nonzero(greys[rows] != background):
-        raise _stray_values(greys, format.greys, name)
+        raise _stray_values(greys, declared, member)
     skipped = [grey for n, grey in enumerate(drawn) if not areas[n] and any(areas[n:])]
     if set(corners(greys)) != {background} or skipped:
         found = f"no pixel of {skipped[0]}" if skipped else "corners that are not background"
-        names = ("background", *map(target, format.columns))
-        legend = ", ".join(f"{g} for the {n}" for g, n in zip(format.greys, names, strict=True))
+        names = ("background", *map(target, columns))
+        legend = ", ".join(f"{g} for the {n}" for g, n in zip(declared, names, strict=True))
         raise EyesetsError(
-            f"{name} has {found}; such a mask has {legend}. It may be inverted or thresholded: "
+            f"{member} has {found}; such a mask has {legend}. It may be inverted or thresholded: "
             "replace it with the original."
         )
     insides = (np.logical_or.reduce(levels[number:]) for number in range(len(levels)))
-    bands = (Band(as_mask(inside), rows.start, len(greys)) for inside in insides)
-    return MaskFile([band if area else None for band, area in zip(bands, areas, strict=True)])
+    bands = (Band.of(as_mask(inside)) for inside in insides)
+    placed = (Band(band.pixels, rows.start + band.top, len(greys)) for band in bands)
+    return MaskFile([band if band.pixels.size else None for band in placed])
+
+
+def _nested(drawing: Drawing, member: Member) -> MaskFile:
+    """Two masks in three levels, or in the first two of three if the inner mask is absent."""
+    greys = drawing.numbers if drawing.numbers.max() <= 2 else drawing.greys
+    levels, (background, *others) = _levels(greys), set(corners(greys))
+    drawn = [level for level in levels if level != background]
+    if others:
+        raise _no_three_levels(member, "corners that differ")
+    outer = Band.of(as_mask(greys != background))
+    if (background, *drawn) in ((0, 1), (2, 1), (0, 127), (0, 128), (255, 127), (255, 128)):
+        return MaskFile([outer, None])
+    if len(drawn) != 2:
+        raise _no_three_levels(member, _values(levels))
+    if (inner := _inner_part(outer.whole(), as_mask(greys == drawn[0]))) is None:
+        raise EyesetsError(
+            f"{member} has two levels of which neither lies in the other. Replace it."
+        )
+    return MaskFile([outer, Band.of(inner)])
+
+
+def _inner_part(whole: Pixels, part: Pixels) -> Pixels | None:
+    """`part`, or the rest of `whole`. Tools disagree on the cup's level, but it lies in the rim."""
+    inner, outer = sorted((part, whole ^ part), key=box_area)
+    small, large = bounds(inner), bounds(outer)
+    if small is None or large is None or box_area(inner) == box_area(outer):
+        return None
+    is_inside = all(large[n] < (small[n] + small[n + 2]) / 2 < large[n + 2] for n in (0, 1))
+    return inner if is_inside else None
+
+
+def _values(levels: list[int]) -> str:
+    return f"the values {listing(map(str, levels), 4)}"
+
+
+def _no_three_levels(member: Member, found: str) -> EyesetsError:
+    return EyesetsError(
+        f"{member} has {found}, but two masks in one file need three colours, such as 0, 128 and "
+        "255, with the background in all corners. It may be smoothed or thresholded: replace it "
+        "with the original."
+    )
 
 
 def _stray_values(greys: Pixels, allowed: tuple[int, ...], name: object) -> EyesetsError:
@@ -98,14 +311,3 @@ def _stray_values(greys: Pixels, allowed: tuple[int, ...], name: object) -> Eyes
         f"{name} holds the value {strays[0]}{others}; such a mask holds only {', '.join(first)} "
         f"and {last}. {guess} Replace it with the original."
     )
-
-
-def shared_area(first: Pixels, second: Pixels) -> int:
-    return int(np.count_nonzero(first & second))
-
-
-def dice(first: Pixels | None, second: Pixels | None) -> float:
-    """None is an empty mask. At least one of the two has foreground."""
-    if first is None or second is None:
-        return 0.0
-    return 2 * shared_area(first, second) / int(np.count_nonzero(first) + np.count_nonzero(second))

@@ -7,9 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from eyesets._pictures.decode import open_picture, picture_size
-from eyesets._pictures.masks import as_mask
-from eyesets._pictures.scaling import scale_mask
-from eyesets._schema.columns import Pixels
+from eyesets._pictures.scaling import as_mask, scale_mask
+from eyesets._schema.columns import XY, Pixels
 
 _GAP, _CAPTION = 8, 24
 # These stand out on a red retina. The first five are Okabe and Ito's, safe for colour blindness.
@@ -33,21 +32,27 @@ def mask_colours(masks: Sequence[str]) -> dict[str, tuple[str, str]]:
 def overlay(
     photograph: Any,
     masks: Mapping[str, Pixels | None],
-    fovea: tuple[float, float] | None,
+    points: Mapping[str, XY | None],
     size: int | None,
 ) -> Image.Image:
     picture = thumbnail(photograph, size)
     for name, (_, colour) in mask_colours(list(masks)).items():
         if (mask := masks[name]) is not None:
             picture.paste(colour, mask=Image.fromarray(outline(mask, picture.size)))
-    if fovea:
-        scale = picture.width / picture_size(photograph)[0]
-        x, y = (round((value + 0.5) * scale - 0.5) for value in fovea)
-        arm, width = max(max(picture.size) // 40, 3), _line_width(picture.size)
-        draw = ImageDraw.Draw(picture)
+    scale, draw = picture.width / picture_size(photograph)[0], ImageDraw.Draw(picture)
+    arm, width = max(max(picture.size) // 40, 3), _line_width(picture.size)
+    for name, place in points.items():
+        if place is None:
+            continue
+        x, y = (round((value + 0.5) * scale - 0.5) for value in place)
         for colour, extra in (("black", 2), ("white", 0)):
             draw.line((x - arm, y, x + arm, y), colour, width + extra)
             draw.line((x, y - arm, x, y + arm), colour, width + extra)
+        if sum(map(bool, points.values())) > 1:
+            font = ImageFont.load_default(max(2 * arm, 11))
+            draw.text(
+                (x, y + arm + 1), name, "white", font, "mt", stroke_width=1, stroke_fill="black"
+            )
     return picture
 
 
@@ -60,6 +65,7 @@ def contact_sheet(tiles: Sequence[tuple[Image.Image, str]], across: int) -> Imag
     for index, (picture, caption) in enumerate(tiles):
         x, y = index % across * width, index // across * (height + _CAPTION)
         sheet.paste(picture, (x + (width - picture.width) // 2, y + (height - picture.height) // 2))
+        caption = caption[-width:]  # No more than that can fit, and measuring is slow.
         while len(caption) > 4 and font.getlength(caption) > width - _GAP:
             caption = f"...{caption[4:]}"
         draw.text((x + width / 2, y + height + _CAPTION / 2 - 2), caption, "white", font, "mm")

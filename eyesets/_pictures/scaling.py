@@ -1,15 +1,34 @@
-"""Scales masks without losing them."""
+"""Measures masks, and scales them without losing them."""
 
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
-from eyesets._pictures.masks import as_mask
 from eyesets._schema.columns import Pixels
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom edges. A box may reach beyond its picture."""
+
+
+def corners(pixels: NDArray[np.generic]) -> list[int]:
+    return [int(pixels[y, x]) for y in (0, -1) for x in (0, -1)]
+
+
+def as_mask(foreground: NDArray[np.bool_]) -> Pixels:
+    return np.negative(foreground.view(np.uint8))
+
+
+def shared_area(first: Pixels, second: Pixels) -> int:
+    return int(np.count_nonzero(first & second))
+
+
+def dice(first: Pixels | None, second: Pixels | None) -> float:
+    """None is an empty mask. At least one of the two has foreground."""
+    if first is None or second is None:
+        return 0.0
+    return 2 * shared_area(first, second) / int(np.count_nonzero(first) + np.count_nonzero(second))
 
 
 def bounds(mask: Pixels) -> tuple[int, int, int, int] | None:

@@ -28,11 +28,11 @@ from eyesets._store.manifest import (
     MANIFEST,
     README,
     SIDE_YAML,
-    File,
     Format,
     Manifest,
     Montage,
     Shard,
+    StoredFile,
     check_format,
 )
 from eyesets._store.shards import write_table
@@ -170,7 +170,7 @@ def _check_usage(repo_id: str, format: str) -> None:
 
 
 def _check_hashes(built: Folder) -> None:
-    def problem(file: File) -> str | None:
+    def problem(file: StoredFile) -> str | None:
         try:
             built.read(file)
         except EyesetsError as error:

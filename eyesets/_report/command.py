@@ -17,10 +17,11 @@ from eyesets._output import output_file, writing
 from eyesets._parallel import ordered_map
 from eyesets._pictures.overlay import mask_colours
 from eyesets._pictures.scaling import evenly_spaced
-from eyesets._report.fields import MISTAKE, Field, add_results, case_fields, case_values
+from eyesets._report.fields import MISTAKE, Field, add_results, case_fields, case_values, label_keys
 from eyesets._report.pictures import pictures_of
-from eyesets._schema.columns import UNLABELLED, Row, flag_of, target
+from eyesets._schema.columns import UNLABELLED, Row
 from eyesets._schema.fingerprints import mismatches, verdict_lines
+from eyesets._schema.names import flag_of, target
 from eyesets._score.command import scored
 from eyesets._score.entry import Foreground, Given, opened_entry
 from eyesets._score.predictions import Predictions
@@ -53,7 +54,7 @@ def report(
     with ExitStack() as stack:
         given, scores = Predictions(), None
         if predictions is not None:
-            rules = Rules.of(built)
+            rules = Rules.of(built, str(split))
             given = stack.enter_context(opened_entry(rules, predictions, foreground))
             scores, compared = scored(built, rules, given, str(split), foreground, subset=subset)
         findings, columns = audit(folder), built.about.columns_of()
@@ -97,13 +98,15 @@ def _script_data(
     columns = built.about.columns_of()
     keys = list(dict.fromkeys(key for case in cases.values() for key in case))
     present = {case[":label"] for case in cases.values()}
+    classes = columns.labels[0].classes if columns.labels else ()
     return {
         "keys": keys,
         "rows": [[case.get(key) for key in keys] for case in cases.values()],
         "fields": fields,
         "splits": list(built.manifest.split_sizes()),
-        "classes": columns.label.classes,
-        "labels": [name for name in (*columns.label.classes, UNLABELLED) if name in present],
+        "tasks": [{"classes": c.classes, **label_keys(columns, c)} for c in columns.labels],
+        "labels": [name for name in dict.fromkeys((*classes, UNLABELLED)) if name in present],
+        "points": [point.name for point in columns.points],
         "masks": [[target(mask), code] for mask, (_, code) in mask_colours(columns.masks).items()],
         "groups": [asdict(group) | {"words": words} for group, words in findings.groups_in_words()],
         "hasVolumes": built.full_config != built.light_config,
@@ -141,7 +144,7 @@ def _pictures(built: Folder, pictured: Set[str], given: Predictions) -> Iterator
 
     def drawn(item: tuple[int, Row]) -> tuple[int, Row]:
         place, row = item
-        known = [mask for mask in columns.masks if row[flag_of(mask)] is not None]
+        known = [mask for mask in columns.targets if row[flag_of(mask)] is not None]
         predicted = given.masks(row[columns.id], known, (row["width"], row["height"]))
         return place, pictures_of(columns, row, predicted, budget)
 

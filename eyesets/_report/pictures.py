@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from eyesets._pictures.decode import decode_scan, decoding, encode_picture, open_picture
+from eyesets._pictures.decode import decode_scan, decoding, open_picture
+from eyesets._pictures.files import encode_picture
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds, evenly_spaced, scale_mask
-from eyesets._schema.columns import Column, MaskPixels, Pixels, Role, Row, Schema, target
+from eyesets._schema.columns import Column, MaskPixels, Pixels, Row, Schema
+from eyesets._schema.names import DISC, Role, target
 
 # By the bytes that there are for it, the photograph's longer side and its quality.
 _GRADES = ((120_000, 1600, 80), (60_000, 1280, 75), (0, 1024, 72))
@@ -42,7 +44,7 @@ def pictures_of(columns: Schema, row: Row, predicted: MaskPixels, budget: int) -
         volume = next((column for column in columns if column.role is Role.VOLUME), None)
         if volume and row.get(volume.name):
             found |= _volume(volume, row[volume.name], budget * 3 // 4)
-        disc = masks.get("disc_mask", predicted.get("disc_mask"))
+        disc = masks.get(DISC, predicted.get(DISC))
         if disc is not None and (box := bounds(disc)):
             side = min(_DISCS_ACROSS * max(box[2] - box[0], box[3] - box[1]), max(picture.size))
             x, y = (box[0] + box[2] - side) // 2, (box[1] + box[3] - side) // 2

@@ -1,15 +1,25 @@
-"""Schema, declared once. Features, cards, checks, resizing and scoring follow from the roles."""
+"""A dataset's columns. Features, cards, checks, resizing and scoring follow from their roles."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from enum import StrEnum, auto
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eyesets._errors import UsageError
+from eyesets._schema.names import (
+    NAME_OF_ROLE,
+    NamedPoint,
+    Role,
+    flag_of,
+    fraction_of,
+    label_names,
+    named_as,
+    points_in,
+    subject_of,
+)
 
 Row = dict[str, Any]
 """Values by column name. Pictures are encoded bytes, and a volume is a list of them."""
@@ -17,46 +27,29 @@ Row = dict[str, Any]
 Pixels = NDArray[np.uint8]
 MaskPixels = Mapping[str, Pixels]
 Size = tuple[int, int]
+XY = tuple[float, float]
 
-PHOTOGRAPH_FORMATS = ["JPEG", "PNG", "TIFF"]
-PHOTOGRAPH_MODES = ("RGB", "RGBA", "L", "LA", "P")
-"""Those that load as RGB without being clipped."""
 UNLABELLED = "unlabelled"
-PATIENT = "patient_id"
 MASK_FOREGROUND = "mask_foreground"
 """A column of a user's sheet, for masks whose corners do not show their background."""
-UNKNOWN_FOVEA: Row = {"fovea_x": None, "fovea_y": None, "fovea_visible": None}
 SPLITS = ("train", "validation", "test")
+SPLIT_WORDS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 
 IdRanges = Mapping[str, Sequence[tuple[str, str]]]
 """By split, the first and last id of each run. Empty where an id does not decide its split."""
 
 
-class Role(StrEnum):
-    ID = auto()
-    PHOTOGRAPH = auto()
-    VOLUME = auto()
-    MASK = auto()
-    LABEL = auto()
-    TRAIT = auto()
-    """Says how a case was photographed or named, so it ought not to predict the label."""
-    OTHER = auto()
-
-
-# Helpers such as `collate` get bare rows, and have only the names to go by.
-NAME_OF_ROLE = {
-    Role.ID: r"(?:\w+_)?id",
-    Role.PHOTOGRAPH: r"image",
-    Role.VOLUME: r"oct|(?:\w+_)?volume",
-    Role.MASK: r"(?!has_)\w+_mask",
-    Role.LABEL: r"(?:\w+_)?(?:label|grade)",
-}
 _TYPES_OF_ROLE = {
     Role.ID: ("string",),
     Role.PHOTOGRAPH: ("image",),
     Role.VOLUME: ("images",),
     Role.MASK: ("image",),
     Role.LABEL: ("class", "int8", "int16", "int32", "int64"),
+    Role.POINT: ("float32", "float64", "int32", "int64", "bool"),
 }
 
 
@@ -74,6 +67,16 @@ class Column:
     """Computes it from two masks: the first one's tallest column of pixels over the second's."""
     millimetres: tuple[float, float, float] | None = None
     """A volume's size across its B-scans, in depth (which counts as assumed), and along one."""
+    ordered: bool | None = None
+    """Whether a label's classes run from least to most. By default, those of a `grade` do."""
+    within: str | None = None
+    """For a mask, another mask that always includes it, as the disc includes the cup."""
+    observer_of: str | None = None
+    """For a mask that is no target: the target that it is a second drawing of."""
+    region: bool = False
+    """For a mask that is no target: the targets are scored inside it."""
+    header: str | None = None
+    """For the label of a user's own sheet, the header that it was read from."""
 
     def __post_init__(self) -> None:
         if (name := NAME_OF_ROLE.get(self.role)) and not re.fullmatch(name, self.name):
@@ -82,12 +85,20 @@ class Column:
             raise UsageError(
                 f"`{self.name}` is the {self.role}, so it must be {' or '.join(types)}."
             )
-        if not types and self.dtype in ("image", "images"):
+        if not types and self.is_picture:
             raise UsageError(
                 f"`{self.name}` holds pictures, so it needs the role of such a column."
             )
         if (self.role is Role.LABEL or self.dtype == "class") and not self.classes:
             raise UsageError(f"`{self.name}` needs the names of its classes.")
+
+    @property
+    def is_picture(self) -> bool:
+        return self.dtype in ("image", "images")
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.name.endswith("grade") if self.ordered is None else self.ordered
 
     def class_name(self, value: int | None) -> str:
         return UNLABELLED if value is None else self.classes[value]
@@ -96,6 +107,23 @@ class Column:
         assert self.height_ratio
         part, whole = (_tallest_column(masks.get(name)) for name in self.height_ratio)
         return part / whole if whole else None
+
+
+@dataclass(frozen=True)
+class MaskFormat:
+    """What the greys of a mask file mean."""
+
+    columns: tuple[str, ...]
+    """The masks that it holds, outermost first. Each includes the next."""
+    greys: tuple[int, ...] = (255, 0)
+    """Of the background, and then of what each mask adds. Black on white may also be inverted."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.columns, str) or len(set(self.greys)) != len(self.columns) + 1:
+            raise UsageError(
+                f"The mask format of {self.columns} needs a tuple of columns, and a grey for the "
+                "background and for each of them."
+            )
 
 
 def drawn_rows(mask: Pixels, background: int = 0) -> slice:
@@ -114,30 +142,42 @@ def _tallest_column(mask: Pixels | None) -> int:
     return int(np.count_nonzero(mask[drawn_rows(mask)], axis=0).max())
 
 
-def is_in_frame(point: tuple[float, float], size: Size) -> bool:
+def is_in_frame(point: XY, size: Size) -> bool:
     """Whole coordinates are the middles of pixels, so the frame starts at -0.5."""
     return all(-0.5 <= value < side for value, side in zip(point, size, strict=True))
 
 
-def target(mask: str) -> str:
-    return mask.removesuffix("_mask")
-
-
-def flag_of(mask: str) -> str:
-    return f"has_{mask}"
-
-
-def fraction_of(mask: str) -> str:
-    return f"{target(mask)}_fraction"
-
-
-def mask_columns(**meanings: str) -> list[Column]:
-    """The masks, then a flag for each."""
-    flag = "Whether `{}` is there; null where that is not known"
+def mask_columns(
+    *,
+    observer_of: Mapping[str, str] | None = None,
+    within: Mapping[str, str] | None = None,
+    region: str | None = None,
+    **meanings: str,
+) -> list[Column]:
+    """The masks, then a flag for each. The other arguments name masks, and are as in `Column`."""
+    observer_of, within = observer_of or {}, within or {}
+    if strange := {*observer_of, *within, region} - {*meanings, None}:
+        raise UsageError(f"mask_columns() is given no meaning for `{strange.pop()}`.")
+    masks = (
+        Column(name, "image", text, Role.MASK, nullable=True) for name, text in meanings.items()
+    )
     return [
-        *(Column(name, "image", text, Role.MASK, nullable=True) for name, text in meanings.items()),
-        *(Column(flag_of(name), "bool", flag.format(name), nullable=True) for name in meanings),
+        *(
+            replace(
+                m,
+                observer_of=observer_of.get(m.name),
+                within=within.get(m.name),
+                region=m.name == region,
+            )
+            for m in masks
+        ),
+        *map(_flag_column, meanings),
     ]
+
+
+def _flag_column(mask: str) -> Column:
+    meaning = f"Whether `{mask}` is there; null where that is not known"
+    return Column(flag_of(mask), "bool", meaning, nullable=True)
 
 
 def fraction_columns(*masks: str) -> list[Column]:
@@ -145,11 +185,28 @@ def fraction_columns(*masks: str) -> list[Column]:
     return [Column(fraction_of(m), "float32", meaning.format(m), nullable=True) for m in masks]
 
 
-FOVEA_COLUMNS = (
-    Column("fovea_x", "float32", "Pixels from the left; 0 if the fovea is hidden", nullable=True),
-    Column("fovea_y", "float32", "Pixels from the top; 0 if the fovea is hidden", nullable=True),
-    Column("fovea_visible", "bool", "False exactly when the point is (0, 0)", nullable=True),
+def point_columns(*names: str, can_hide: bool = False) -> list[Column]:
+    """`NAME_x` and `NAME_y` for each point. With `can_hide`, (0, 0) stands for a hidden point."""
+    columns = []
+    for point in map(NamedPoint, names):
+        hidden = f"; 0 if the {point.name} is hidden" if can_hide else ""
+        columns += [
+            Column(point.x, "float32", f"Pixels from the left{hidden}", Role.POINT, nullable=True),
+            Column(point.y, "float32", f"Pixels from the top{hidden}", Role.POINT, nullable=True),
+        ]
+        if can_hide:
+            meaning = "False exactly when the point is (0, 0)"
+            columns.append(Column(point.visible, "bool", meaning, Role.POINT, nullable=True))
+    return columns
+
+
+_FIRST_COLUMNS = (
+    Column("image_id", "string", "The file's stem", Role.ID),
+    Column(
+        "image", "image", "The file itself, or a PNG of its pixels, unless resized", Role.PHOTOGRAPH
+    ),
 )
+FOVEA_COLUMNS = tuple(point_columns("fovea", can_hide=True))
 SIZE_COLUMNS = (
     Column("width", "int32", "Width of the photograph and of its masks"),
     Column("height", "int32", "Height of the photograph and of its masks"),
@@ -167,37 +224,64 @@ TRANSFORM_COLUMNS = (
 class Schema:
     """An ordered set of columns, looked up by role.
 
-    The masks' flags and fractions, the fovea and the size follow by themselves, at the end. List
-    them only to put them elsewhere.
+    `image_id` and `image` come first by themselves. The masks' flags, the size and the masks'
+    fractions follow at the end. List any of these only to rename, describe or move it.
     """
 
+    _ALWAYS: tuple[Column, ...] = ()
+
     def __init__(self, *columns: Column) -> None:
-        self.masks = tuple(column.name for column in columns if column.role is Role.MASK)
-        flags = mask_columns(**dict.fromkeys(self.masks, ""))[len(self.masks) :]
-        implied = (*flags, *FOVEA_COLUMNS, *SIZE_COLUMNS, *fraction_columns(*self.masks))
-        names = [column.name for column in columns]
+        names, roles = [c.name for c in columns], [c.role for c in columns]
         if twice := sorted({name for name in names if names.count(name) > 1}):
             raise UsageError(f"The column `{twice[0]}` is declared twice.")
-        self._columns = (*columns, *(column for column in implied if column.name not in names))
-        self.id = self._only(Role.ID).name
-        self.photograph = self._only(Role.PHOTOGRAPH).name
-        self.label = self._only(Role.LABEL)
-        self.volume = self._only(Role.VOLUME).name if self.names(Role.VOLUME) else None
+        masks = [column for column in columns if column.role is Role.MASK]
+        self.masks = tuple(mask.name for mask in masks)
+        flags = map(_flag_column, self.masks)
+        implied = (*flags, *self._ALWAYS, *SIZE_COLUMNS, *fraction_columns(*self.masks))
+        fovea = [column.name for column in FOVEA_COLUMNS]  # A point, with or without that role.
+        self._columns = (
+            *(column for column in _FIRST_COLUMNS if column.role not in roles),
+            *(replace(c, role=Role.POINT) if c.name in fovea else c for c in columns),
+            *(column for column in implied if column.name not in names),
+        )
+        self.id, self.photograph = self._only(Role.ID), self._only(Role.PHOTOGRAPH)
+        self.volume = self._only(Role.VOLUME) if Role.VOLUME in roles else None
+        self.labels = tuple(column for column in self if column.role is Role.LABEL)
+        self.points = points_in(self.names(Role.POINT))
+        self.targets = tuple(m.name for m in masks if not (m.observer_of or m.region))
+        self.region = next((mask.name for mask in masks if mask.region), None)
         self.ratios = tuple(column for column in columns if column.height_ratio)
-        for column in self.ratios:
-            if not set(column.height_ratio or ()) <= set(self.masks):
-                raise UsageError(f"`{column.name}` is a ratio of masks that are not declared.")
+        pairs = [(mask.within, mask.name) for mask in masks if mask.within]
+        pairs += [column.height_ratio[::-1] for column in columns if column.height_ratio]
+        self.nested: tuple[tuple[str, str], ...] = tuple(dict.fromkeys(pairs))
+        """Pairs of masks that can share one file, the outer one first."""
+        if fault := next(self._faults(), None):
+            raise UsageError(fault)
 
-    def _only(self, role: Role) -> Column:
-        found = [column for column in self if column.role is role]
+    def _only(self, role: Role) -> str:
+        found = self.names(role)
         if len(found) != 1:
             raise UsageError(f"One column must have the role {role}, but {len(found)} do.")
-        first = next(c for c in self if re.fullmatch(NAME_OF_ROLE[role], c.name))
-        if first is not found[0]:
-            raise UsageError(
-                f"`{first.name}` could be taken for the {role}. Put `{found[0].name}` first."
-            )
-        return first
+        if (other := named_as(role, (column.name for column in self))) != found[0]:
+            raise UsageError(f"`{other}` could be taken for the {role}. Put `{found[0]}` first.")
+        return found[0]
+
+    def _faults(self) -> Iterator[str]:
+        labels, paired = self.names(Role.LABEL), {n for point in self.points for n in point.names}
+        if len(labels) > 1 and len(set(map(subject_of, labels)) - {"label", "grade"}) < len(labels):
+            yield f"Each of the labels {', '.join(labels)} needs its own name, as in `dr_grade`."
+        if labels and (first := label_names(c.name for c in self)[0]) != labels[0]:
+            yield f"`{first}` could be taken for the label. Put `{labels[0]}` first."
+        if sum(column.region for column in self) > 1:
+            yield "Only one mask can be the region to score within."
+        for column in self:
+            if column.role is Role.POINT and column.name not in paired:
+                yield f"`{column.name}` is not part of a point. Declare it with point_columns()."
+            if not set(column.height_ratio or ()) <= set(self.masks):
+                yield f"`{column.name}` is a ratio of masks that are not declared."
+            for other in filter(None, (column.within, column.observer_of)):
+                if other not in self.targets or other == column.name:
+                    yield f"`{column.name}` refers to `{other}`, which is no other target mask."
 
     def __iter__(self) -> Iterator[Column]:
         return iter(self._columns)
@@ -205,16 +289,27 @@ class Schema:
     def names(self, *roles: Role) -> tuple[str, ...]:
         return tuple(column.name for column in self if column.role in roles)
 
-    def without_volume(self) -> "Schema":
-        return Schema(*(column for column in self if column.role is not Role.VOLUME))
+    def without_volume(self) -> Self:
+        return type(self)(*(column for column in self if column.role is not Role.VOLUME))
 
     def volume_bytes(self, row: Row) -> int:
         return sum(map(len, row.get(self.volume) or ())) if self.volume else 0
 
     def scalars(self, row: Row) -> Row:
         """The row with True in place of each picture, which is cheap to keep."""
-        pictures = self.names(Role.PHOTOGRAPH, Role.VOLUME, Role.MASK)
-        return row | {name: True for name in pictures if row.get(name) is not None}
+        return row | {c.name: True for c in self if c.is_picture and row.get(c.name) is not None}
+
+    def prefix(self, label: Column) -> str:
+        """What starts the names of a label's metrics: like `dr_`, or nothing for the only label."""
+        return f"{subject_of(label.name)}_" if len(self.labels) > 1 else ""
+
+    def labels_in_words(self, row: Row) -> str:
+        """Like `PM`, or `dr mild, dme none` where there are several labels."""
+        words = (self.prefix(c).replace("_", " ") + c.class_name(row[c.name]) for c in self.labels)
+        return ", ".join(words) if any(row[c.name] is not None for c in self.labels) else UNLABELLED
+
+    def shown_points(self, row: Row) -> dict[str, XY | None]:
+        return {point.name: point.shown_in(row) for point in self.points}
 
     def measured(self, masks: MaskPixels, flags: Row, frame: Size) -> Row:
         """The fractions and measures of the masks that are there, or of their drawn rows."""
@@ -227,11 +322,18 @@ class Schema:
         return values
 
 
+class Columns(Schema):
+    """A schema that always has PALM's fovea, which may be hidden."""
+
+    _ALWAYS = FOVEA_COLUMNS
+
+    @property
+    def label(self) -> Column:
+        return self.labels[0]
+
+
 def split_of(id: str, ranges: IdRanges) -> str | None:
     for split, runs in ranges.items():
         if any(first <= id <= last and len(id) == len(first) for first, last in runs):
             return split
     return None
-
-
-Columns = Schema

@@ -3,10 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from eyesets._schema.columns import SPLITS, Row
+from eyesets._schema.columns import SPLITS, Row, Schema
+from eyesets._schema.names import flag_of, target
 
 Tally = dict[str, dict[str, int | None]]
 """By split, then by count. None where the split lacks that annotation."""
+
+
+_MOST_CLASSES_COUNTED = 20
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,22 @@ class Count:
     def among(self, rows: Sequence[Row]) -> int | None:
         values = [row[self.column] for row in rows if row.get(self.column) is not None]
         return sum(map(self.holds, values)) if values else None
+
+
+def plain_counts(columns: Schema) -> tuple[Count, ...]:
+    """What is counted in a dataset that has no published counts."""
+    counted: list[tuple[str, str, int | None]] = [("photographs", columns.id, None)]
+    counted += [
+        (f"{label.name} {number}" + (f": {name}" * (name != str(number))), label.name, number)
+        for label in columns.labels
+        for number, name in enumerate(label.classes[:_MOST_CLASSES_COUNTED])
+    ]
+    counted += [(f"{target(mask)} masks", flag_of(mask), True) for mask in columns.masks]
+    counted += [
+        (f"{p.name} points", p.visible if p.can_hide else p.x, p.can_hide or None)
+        for p in columns.points
+    ]
+    return tuple(Count(*count, published=None, firm=()) for count in counted)
 
 
 def tally(counts: Sequence[Count], rows: Mapping[str, Sequence[Row]]) -> Tally:
@@ -75,6 +95,8 @@ def counts_table(found: Tally, published: Tally) -> list[list[str]]:
             return "-" if number is None else str(number)
         return "not in source" if number is None else f"{number} ({expected})"
 
-    rows = [[title, *(cell(title, split) for split in SPLITS)] for title in published[SPLITS[0]]]
+    # A dataset that is published without one of the splits gets no column for it.
+    splits = [s for s in SPLITS if s in found or set(published[s].values()) != {0}]
+    rows = [[title, *(cell(title, split) for split in splits)] for title in published[SPLITS[0]]]
     is_published = any(number is not None for number in published[SPLITS[0]].values())
-    return [["found (published)" if is_published else "found", *SPLITS], *rows]
+    return [["found (published)" if is_published else "found", *splits], *rows]

@@ -8,7 +8,8 @@ from typing import Any
 import datasets
 import pyarrow as pa
 
-from eyesets._schema.columns import Column, Role, Row, Schema
+from eyesets._schema.columns import Column, Row, Schema
+from eyesets._schema.names import Role
 
 _PLAIN_TYPES = {"string": str, "bool": bool, "float32": float, "float64": float}
 
@@ -38,7 +39,7 @@ def value_faults(row: Row, columns: Schema) -> Iterator[str]:
         elif (value := row[column.name]) is None:
             if not column.nullable:
                 yield f"`{column.name}` is None, but not nullable"
-        elif column.dtype not in ("image", "images") and not fits(value, column):
+        elif not column.is_picture and not fits(value, column):
             yield f"`{column.name}` is {value!r}, which is no {column.dtype} of that column"
 
 

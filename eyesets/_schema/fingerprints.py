@@ -17,7 +17,10 @@ class Fingerprints:
     photographs: Mapping[str, str] = field(default_factory=dict)
     """Of a few files, by id."""
     labels: Mapping[str, str] = field(default_factory=dict)
-    """By split, of the lines `V0001,0` and so on, sorted by id, each ending in a line feed."""
+    """By split, of the lines `V0001,0` and so on, sorted by id, each ending in a line feed.
+
+    Several labels stand in one line, in the order of their columns.
+    """
 
     def check(
         self, split: str, photographs: Mapping[str, str], labels: Mapping[str, object] | None

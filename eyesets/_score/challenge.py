@@ -2,40 +2,130 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._discover.layout import Masks
-from eyesets._pictures.masks import MaskFormat
-from eyesets._sheets.format import Annotation
+from eyesets._discover.layout import Layout, Masks
+from eyesets._schema.about import Challenge, Submission
+from eyesets._schema.columns import Column, Schema
+from eyesets._schema.names import subject_of
+from eyesets._score.metrics import accuracy, auc, kappa, sensitivity_at_specificity_85
+from eyesets._sheets.cells import Cell, CellError, plain, word
+from eyesets._sheets.format import ID_HEADERS, Annotation
 
 Metric = Callable[[NDArray[np.float64], NDArray[np.float64]], float]
 """From the true labels and the predictions. NaN where it is undefined."""
 
-
-@dataclass(frozen=True, kw_only=True)
-class Submission:
-    """The names in the zip that `eyesets.submission` writes."""
-
-    label_sheet: str
-    label_headers: tuple[str, ...]
-    """The id's, and then either one for the label or one for each class."""
-    fovea_sheet: str
-    fovea_headers: tuple[str, str, str]
-    masks: Mapping[str, MaskFormat]
-    """By a path such as `Disc/{id}.png`."""
-    id_suffix: str = ".jpg"
-    """Follows each id in the sheets."""
+_METRICS: dict[str, Metric] = {
+    f.__name__: f for f in (auc, accuracy, kappa, sensitivity_at_specificity_85)
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scoring:
     label: tuple[Annotation, ...]
-    """The ways in which a sheet may predict the label."""
+    """The ways in which a sheet may predict a label. Any other label is scored as usual."""
     label_metrics: Mapping[str, Metric]
     masks: tuple[Masks, ...] = ()
     normalised_fovea: bool = False
     """Whether distances have x over the width and y over the height, instead of pixels."""
     submission: Submission | None = None
     """By default `labels.csv`, `foveas.csv` and a folder for each mask."""
+
+
+def recorded(scoring: Scoring, columns: Schema, layout: Layout | None) -> Challenge:
+    labels, names = {c.name: c for c in columns.labels}, {f: n for n, f in _METRICS.items()}
+    is_usual = all(_is_read_as_usual(way, labels[way.name]) for way in scoring.label)
+    return Challenge(
+        needs_package=not (is_usual and all(f in names for f in scoring.label_metrics.values())),
+        id_headers=layout.sheets.id_headers if layout else ID_HEADERS,
+        label=[(way.name, way.headers, way.is_risk) for way in scoring.label],
+        label_metrics={title: names.get(f, "") for title, f in scoring.label_metrics.items()},
+        masks=[(place.pattern, place.format) for place in scoring.masks],
+        normalised_fovea=scoring.normalised_fovea,
+        masks_can_be_absent=bool(layout and layout.masks_can_be_absent),
+        submission=scoring.submission,
+    )
+
+
+def restored(challenge: Challenge, columns: Schema) -> Scoring | None:
+    """None if the manifest does not hold all that is needed."""
+    labels = {label.name: label for label in columns.labels}
+    if challenge.needs_package or not set(challenge.label_metrics.values()) <= _METRICS.keys():
+        return None
+    ways = (way for way in challenge.label if way[0] in labels)
+    return Scoring(
+        label=tuple(usual_way(labels[name], headers, risk=risk) for name, headers, risk in ways),
+        label_metrics={title: _METRICS[name] for title, name in challenge.label_metrics.items()},
+        masks=tuple(Masks(*place) for place in challenge.masks),
+        normalised_fovea=challenge.normalised_fovea,
+        submission=challenge.submission,
+    )
+
+
+def usual_way(label: Column, headers: tuple[tuple[str, ...], ...], *, risk: bool) -> Annotation:
+    """One cell holds a risk or a class, and several cells hold a number for each class."""
+    parse = partial(_class_or_risk, label, risk) if len(headers) == 1 else _likeliest
+    return Annotation(label.name, headers, parse, is_risk=risk)
+
+
+def usual_ways(label: Column, prefix: str) -> tuple[Annotation, ...]:
+    """For a label that no challenge has rules for. Among several, each header names its label."""
+    names = tuple(
+        (prefix + name, f"{prefix}{n}") if word(name) else (f"{prefix}{n}",)
+        for n, name in enumerate(label.classes)
+    )
+    own = label.name, subject_of(label.name)
+    if len(names) != 2:
+        return usual_way(label, (own,), risk=False), usual_way(label, names, risk=False)
+    as_a_risk = usual_way(label, ((f"{prefix}risk", *names[1], *own),), risk=True)
+    as_a_class = Annotation(label.name, (own,), as_a_risk.parse)
+    return as_a_risk, as_a_class, Annotation(label.name, names, _second_probability)
+
+
+def usual_metrics(label: Column) -> dict[str, Metric]:
+    if len(label.classes) == 2:
+        return {"auc": auc}
+    is_ranked = label.is_ordered and len(label.classes) > 2
+    return {"accuracy": accuracy, "kappa": kappa} if is_ranked else {"accuracy": accuracy}
+
+
+def _is_read_as_usual(way: Annotation, label: Column) -> bool:
+    """Whether a dataset's own parser makes of some plain predictions what ours would."""
+    count, usual = len(way.headers), usual_way(label, way.headers, risk=way.is_risk)
+    rows = np.eye(count) * 0.75 if count > 1 else np.arange(len(label.classes))[:, None]
+    for row in (*rows, *([[0.25]] if way.is_risk and count == 1 else ())):
+        cells = [Cell("", f"{value:g}", frozenset()) for value in row]
+        try:
+            if way.parse(*cells) != usual.parse(*cells):
+                return False
+        except Exception:  # A parser that expects other cells may raise anything.
+            return False
+    return True
+
+
+def _second_probability(*cells: Cell) -> float:
+    first, second = (cell.number() for cell in cells)
+    if min(first, second) < 0 or abs(first + second - 1) > 0.02:
+        raise CellError(f"{' and '.join(map(str, cells))}, which are not probabilities")
+    return second
+
+
+def _class_or_risk(label: Column, is_risk: bool, cell: Cell) -> float:
+    names = list(map(plain, label.classes))
+    if plain(cell.text) in names:
+        return names.index(plain(cell.text))
+    if is_risk:
+        return cell.number()
+    return cell.choice(
+        {word(name): n for n, name in enumerate(names)} | {str(n): n for n in range(len(names))}
+    )
+
+
+def _likeliest(*cells: Cell) -> int:
+    values = [cell.number() for cell in cells]
+    if values.count(max(values)) > 1:
+        raise CellError(f"no one class is the likeliest ({', '.join(map(str, cells))})")
+    return values.index(max(values))

@@ -12,6 +12,7 @@ from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, UsageError, one_per_cause, option, raise_all
 from eyesets._output import output_file, write_csv, writing
 from eyesets._parallel import ordered_map
+from eyesets._schema.names import Role
 from eyesets._score.compare import Comparison, cautions, compare
 from eyesets._score.entry import Foreground, Given, opened_entry, paths_in
 from eyesets._score.metrics import Estimate, Values, difference, estimate
@@ -40,6 +41,8 @@ class Scores(Result):
     baseline: dict[str, Estimate]
     differences: dict[str, Estimate]
     """Each metric less the baseline's."""
+    region: str | None = None
+    """The mask inside which the others were scored."""
     cases: InitVar[pd.DataFrame | None] = None
 
     def __post_init__(self, cases: pd.DataFrame | None) -> None:
@@ -54,6 +57,7 @@ class Scores(Result):
         if self.scored < self.total:
             title += f": {self.scored:,} of {self.total:,} cases"
         read = "".join(f"\nRead {task} from {listing(names)}" for task, names in self.read.items())
+        read += f"\nMasks are scored inside {self.region}" if self.region else ""
         parts = [title + read, text_table(self.metric_table())]
         if self.differences:
             against = {"baseline": self.baseline, "difference (paired)": self.differences}
@@ -85,7 +89,7 @@ def score(
     With `subset`, only the predicted ids are scored. `baseline` is another entry to compare with.
     """
     built = Folder(folder)
-    rules, split = Rules.of(built), str(split)
+    rules, split = Rules.of(built, str(split)), str(split)
     sheet = None if per_sample is None else output_file(per_sample, ".csv")
     named = paths_in([predictions, baseline or ()])
     if sheet and sheet.exists() and any(p.exists() and p.samefile(sheet) for p in named):
@@ -122,12 +126,13 @@ def scored(
     ]
     if not metrics:
         raise EyesetsError("\n".join(warnings) or f"{built} has no classes to score a label on.")
-    if "auc" in metrics and metrics["auc"].value < _UPSIDE_DOWN:
-        warnings.append(
-            "The AUC is far below chance. What was read counts as the risk of "
-            f"{quoted(rules.columns.label.classes[1])}: check that it is not another's, or a "
-            "confidence."
-        )
+    warnings += [
+        f"The AUC of `{label.name}` is far below chance. What was read counts as the risk of "
+        f"{quoted(label.classes[1])}: check that it is not another's, or a confidence."
+        for label in rules.columns.labels
+        if (found := metrics.get(f"{rules.columns.prefix(label)}auc"))
+        and found.value < _UPSIDE_DOWN
+    ]
     if built.manifest.resize:
         warnings.append(f"{built} is resized, so masks and points were compared in its own pixels.")
     for warning in warnings:
@@ -147,6 +152,7 @@ def scored(
         total=total,
         baseline={},
         differences={},
+        region=rules.columns.region if given.tasks.keys() & rules.columns.targets else None,
         cases=cases,
     ), compared
 
@@ -242,7 +248,7 @@ def _unscored(
             continue
         if not any(task in item.labelled for item in compared):
             cause = f"is unlabelled for `{task}`. Build from a source that has those annotations"
-        elif task == rules.columns.label.name:
+        elif task in rules.columns.names(Role.LABEL):
             cause = "has a single class among the scored cases"
         else:
             cause = f"has no scored case with a `{task}`"

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from eyesets._errors import EyesetsError, option
-from eyesets._pictures.masks import corners, dice
 from eyesets._pictures.png import decode_mask
-from eyesets._schema.columns import Pixels, Row, flag_of, target
+from eyesets._pictures.scaling import corners, dice
+from eyesets._schema.columns import XY, Column, Pixels, Row
+from eyesets._schema.names import NamedPoint, flag_of, target
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._text import counted, listing
@@ -29,21 +30,25 @@ class Comparison:
     looks_inverted: dict[str, bool] = field(default_factory=dict)
     is_empty: dict[str, bool] = field(default_factory=dict)
     is_exact: dict[str, bool] = field(default_factory=dict)
-    fovea_scale: tuple[float, float] | None = None
-    """The predicted point over the true one."""
+    scales: dict[str, XY] = field(default_factory=dict)
+    """Each predicted point over the true one."""
+    lacks_region: bool = False
     problem: str | None = None
 
 
 def compare(rules: Rules, predictions: Predictions, row: Row) -> Comparison:
     columns = rules.columns
-    result, label = Comparison(row[columns.id]), columns.label.name
-    truths = {label: label, "fovea": "fovea_visible"} | {m: flag_of(m) for m in columns.masks}
+    result = Comparison(row[columns.id])
+    truths = {label.name: label.name for label in columns.labels}
+    truths |= {p.name: p.x for p in columns.points} | {m: flag_of(m) for m in columns.targets}
     result.labelled = {task for task, column in truths.items() if row[column] is not None}
-    if (guess := predictions.tasks.get(label, {}).get(result.id)) is not None:
-        _compare_label(rules, row[label], guess, result)
-    if (point := predictions.tasks.get("fovea", {}).get(result.id)) is not None:
-        _compare_fovea(rules, row, point, result)
-    masks = [mask for mask in columns.masks if mask in result.labelled]
+    for label in columns.labels:
+        if (guess := predictions.tasks.get(label.name, {}).get(result.id)) is not None:
+            _compare_label(rules, label, row[label.name], guess, result)
+    for point in columns.points:
+        if (guess := predictions.tasks.get(point.name, {}).get(result.id)) is not None:
+            _compare_point(rules, point, row, guess, result)
+    masks = [mask for mask in columns.targets if mask in result.labelled]
     try:
         predicted = predictions.masks(result.id, masks, (row["width"], row["height"]))
     except EyesetsError as error:
@@ -53,38 +58,47 @@ def compare(rules: Rules, predictions: Predictions, row: Row) -> Comparison:
     return result
 
 
-def _compare_label(rules: Rules, truth: int | None, guess: float, result: Comparison) -> None:
-    name = rules.columns.label.name
-    guess = guess if rules.label_is_a_risk else int(guess)
-    result.values |= {f"{name}_true": truth, f"{name}_pred": guess}
+def _compare_label(
+    rules: Rules, label: Column, truth: int | None, guess: float, result: Comparison
+) -> None:
+    guess = guess if rules.is_a_risk(label) else int(guess)
+    result.values |= {f"{label.name}_true": truth, f"{label.name}_pred": guess}
     if truth is not None:
-        result.terms |= dict.fromkeys(rules.scoring.label_metrics, (truth, guess))
-        result.is_exact[name] = truth == guess
+        result.terms |= dict.fromkeys(rules.label_metrics(label), (truth, guess))
+        result.is_exact[label.name] = truth == guess
 
 
-def _compare_fovea(rules: Rules, row: Row, point: list[float], result: Comparison) -> None:
-    (x, y), true_x, true_y = point, row["fovea_x"], row["fovea_y"]
-    distance = None
-    if row["fovea_visible"]:
-        width, height = (row["width"], row["height"]) if rules.scoring.normalised_fovea else (1, 1)
+def _compare_point(
+    rules: Rules, point: NamedPoint, row: Row, guess: XY, result: Comparison
+) -> None:
+    (x, y), true_x, true_y, distance = guess, row[point.x], row[point.y], None
+    if point.shown_in(row):
+        width, height = (row["width"], row["height"]) if rules.is_normalised(point) else (1, 1)
         distance = math.hypot((x - true_x) / width, (y - true_y) / height)
-        result.terms["fovea_distance"] = (distance,)
-        result.is_exact["fovea"] = math.dist((x, y), (true_x, true_y)) < 0.01
+        result.terms[f"{point.name}_distance"] = (distance,)
+        result.is_exact[point.name] = math.dist((x, y), (true_x, true_y)) < 0.01
         if (x, y) != (0, 0) and true_x > 0 and true_y > 0:
-            result.fovea_scale = x / true_x, y / true_y
-    result.values |= {"fovea_x_true": true_x, "fovea_y_true": true_y}
-    result.values |= {"fovea_x_pred": x, "fovea_y_pred": y, "fovea_distance": distance}
+            result.scales[point.name] = x / true_x, y / true_y
+    result.values |= {f"{point.x}_true": true_x, f"{point.y}_true": true_y}
+    result.values |= {f"{point.x}_pred": x, f"{point.y}_pred": y}
+    result.values[f"{point.name}_distance"] = distance
 
 
 def _compare_masks(
     rules: Rules, row: Row, predicted: dict[str, Pixels], result: Comparison
 ) -> None:
+    stored = row[rules.columns.region] if rules.columns.region and predicted else None
+    region = stored and decode_mask(stored)
+    result.lacks_region = bool(rules.columns.region and predicted and not stored)
     for mask, pixels in predicted.items():
-        name, is_there, is_found = target(mask), row[mask] is not None, bool(pixels.any())
         result.looks_inverted[mask] = all(corners(pixels))
+        name, truth = target(mask), row[mask] and decode_mask(row[mask])
+        if region is not None:
+            pixels, truth = pixels & region, None if truth is None else truth & region
+        is_there, is_found = truth is not None and bool(truth.any()), bool(pixels.any())
         result.is_empty[mask] = not is_found
         result.terms[f"{name}_f1"] = is_there, is_found
-        overlap = dice(decode_mask(row[mask]), pixels) if is_there else None
+        overlap = dice(truth, pixels) if is_there else None
         if overlap is not None:
             result.terms[f"{name}_dice"] = (overlap,)
         result.values |= {f"{name}_true": is_there, f"{name}_pred": is_found}
@@ -118,11 +132,13 @@ def cautions(compared: Sequence[Comparison], foreground: str | None) -> Iterator
                 f"the structure must be nearer to {foreground or 'its colour'} than to the other "
                 "levels."
             )
-    if scales := [item.fovea_scale for item in compared if item.fovea_scale]:
-        x, y = np.median(scales, axis=0)
+    if ids := [item.id for item in compared if item.lacks_region]:
+        yield f"These have no region to score within, so the whole frame counts: {listing(ids)}."
+    for point in dict.fromkeys(name for item in compared for name in item.scales):
+        x, y = np.median([item.scales[point] for item in compared if point in item.scales], axis=0)
         if max(x, y) < _USUAL_SCALE[0] or min(x, y) > _USUAL_SCALE[1]:
             yield (
-                f"The predicted foveas lie at about {x:.2g} times the true x and {y:.2g} times the "
-                "true y, as if they were in the pixels of another size. Map them back with "
+                f"The predicted {point}s lie at about {x:.2g} times the true x and {y:.2g} times "
+                "the true y, as if they were in the pixels of another size. Map them back with "
                 "eyesets.native_point, or score against the folder that the model saw."
             )

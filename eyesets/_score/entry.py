@@ -9,12 +9,13 @@ from typing import Any, Literal
 import numpy as np
 
 from eyesets._arguments import StrPath, as_scalar, finite_numbers, flattened, user_path
+from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError, one_per_cause, raise_all
 from eyesets._pictures.foreground import mask_array
-from eyesets._pictures.masks import as_mask
+from eyesets._pictures.masks import LEGEND
+from eyesets._pictures.scaling import as_mask
 from eyesets._schema.columns import Pixels, Size
 from eyesets._score.files import INTEREST, add_files, legends_above
-from eyesets._score.mask_files import LEGEND
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._sources.walk import Sources
@@ -57,11 +58,14 @@ def _nothing_found(rules: Rules, paths: Sequence[Path]) -> str:
         ", ".join([sheets.id_headers[0], *(names[0] for names in item.headers)])
         for item in sheets.annotations
     )
+    forms = []
+    if sheets.annotations:
+        forms.append(f"a sheet with columns like {' or '.join(f'({h})' for h in headers)}")
+    if masks := listing(rules.submitted_masks, 3):
+        forms.append(f"folders of masks like {masks}, or those of nnU-Net with their {LEGEND}")
     return (
         f"{listing(map(str, paths)) or 'The call'} holds no {rules.title} predictions. "
-        f"Expected a sheet with columns like {' or '.join(f'({h})' for h in headers)}, or folders "
-        f"of masks like {listing(rules.submission.masks, 3) or 'disc/{id}.png'}, or those of "
-        f"nnU-Net with their {LEGEND}."
+        f"Expected {', or '.join(forms) or 'a build with a label, a point or a mask'}."
     )
 
 
@@ -70,29 +74,41 @@ class _UnfitError(Exception):
 
 
 def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> None:
-    label, masks = rules.columns.label.name, rules.columns.masks
-    allowed = (label, "fovea", "fovea_x", "fovea_y", *masks)
+    columns, labels = rules.columns, {label.name: label for label in rules.columns.labels}
+    axes = [name for point in columns.points for name in (point.x, point.y)]
+    allowed = (*labels, *(point.name for point in columns.points), *axes, *columns.targets)
+    no_targets = set()
     for key, values in mapping.items():
         name = str(as_scalar(key))
         id, where = rules.sheets.id_in(name) or quoted(name), f"predictions[{quoted(name)}]"
-        if not isinstance(values, Mapping) or set(values) - set(allowed):
+        if not isinstance(values, Mapping) or set(values) - {*allowed, *columns.masks}:
             problem = f"{where} must be a dict with keys from: {', '.join(allowed)}."
             predictions.problems.append((id, problem))
             continue
-        tasks = [item for item in values.items() if item[0] not in ("fovea_x", "fovea_y")]
-        if "fovea_x" in values or "fovea_y" in values:
-            tasks.append(("fovea", (values.get("fovea_x"), values.get("fovea_y"))))
+        no_targets |= set(values) - set(allowed)
+        tasks = [item for item in values.items() if item[0] in allowed and item[0] not in axes]
+        tasks += [
+            (point.name, (values.get(point.x), values.get(point.y)))
+            for point in columns.points
+            if point.x in values or point.y in values
+        ]
         for task, value in tasks:
             read: Any = None
             try:
-                if task in masks:
+                if task in columns.targets:
                     read = partial(_read_array, value, task, where)
+                elif label := labels.get(task):
+                    read = _label(value, label.classes, is_risk=rules.is_a_risk(label))
                 else:
-                    read = _point(value) if task == "fovea" else _label(value, rules)
+                    read = _point(value)
             except _UnfitError as error:
                 problem = f"{where}: `{task}` is {quoted(str(value))}, {error}."
                 predictions.problems.append((id, problem))
             predictions.add(task, id, read, where, "the dict")
+    if no_targets:
+        log.warning(
+            "These masks are no targets, so are not scored: %s.", listing(sorted(no_targets))
+        )
 
 
 def _point(value: Any) -> list[float]:
@@ -102,18 +118,17 @@ def _point(value: Any) -> list[float]:
     return numbers
 
 
-def _label(value: Any, rules: Rules) -> float:
+def _label(value: Any, classes: Sequence[str], *, is_risk: bool) -> float:
     """A risk or a class's number, from that itself, a class's name, or a value for each class."""
-    classes = rules.columns.label.classes
     if isinstance(value, str) and value in classes:
         return classes.index(value)
     numbers = finite_numbers(value) or []
-    if len(numbers) == 1 and (rules.label_is_a_risk or numbers[0] in range(len(classes))):
+    if len(numbers) == 1 and (is_risk or numbers[0] in range(len(classes))):
         return numbers[0]
     if len(numbers) != len(classes):
-        wanted = "a number" if rules.label_is_a_risk else "a class number"
+        wanted = "a number" if is_risk else "a class number"
         raise _UnfitError(f"not {wanted} or {len(classes)} probabilities")
-    if not rules.label_is_a_risk:
+    if not is_risk:
         if numbers.count(max(numbers)) > 1:
             raise _UnfitError("in which no one class is the likeliest")
         return numbers.index(max(numbers))

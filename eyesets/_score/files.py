@@ -10,17 +10,20 @@ import numpy as np
 
 from eyesets._console import log
 from eyesets._discover.finds import is_noise
-from eyesets._discover.layout import PICTURE_SUFFIX
 from eyesets._errors import EyesetsError
 from eyesets._limits import MB
-from eyesets._pictures.greys import check_size, read_greys
-from eyesets._pictures.masks import MaskFormat, as_mask
-from eyesets._schema.columns import Pixels, Schema, Size
-from eyesets._score.mask_files import LEGEND, MaskFiles, OwnMaskFiles
+from eyesets._pictures.masks import LEGEND, MaskSet, read_classes
+from eyesets._schema.columns import Schema
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
-from eyesets._sheets.grids import SHEET_SUFFIX
 from eyesets._sheets.readings import preview_table, read_table
+from eyesets._sources.kinds import (
+    DOCUMENT,
+    PICTURE_SUFFIX,
+    RARE_SUFFIX,
+    SHEET_SUFFIX,
+    outranked_formats,
+)
 from eyesets._sources.member import FolderParts, Member
 from eyesets._sources.walk import Interest
 from eyesets._text import listing, quoted
@@ -28,7 +31,7 @@ from eyesets._text import listing, quoted
 _READABLE = re.compile(rf"{PICTURE_SUFFIX}|{SHEET_SUFFIX}|/dataset\.json$")
 INTEREST = Interest(
     reads=lambda key: bool(_READABLE.search(key)),
-    knows=lambda key: bool(_READABLE.search(key) or re.search("licen[cs]e|readme", key)),
+    knows=lambda key: bool(_READABLE.search(key) or DOCUMENT.search(key)),
 )
 Regions = Mapping[str, Sequence[int]]
 """By mask, its class numbers."""
@@ -39,37 +42,40 @@ _LEVELS_UP = 2  # From fold_0/validation to the folder of the model.
 def add_files(
     predictions: Predictions, rules: Rules, members: Sequence[Member], foreground: str | None
 ) -> None:
-    layout, unknown = rules.layout, []
-    pattern = layout.id_pattern if layout else "[^/]+"
-    places = [(place.format, place.compiled(pattern)) for place in rules.scoring.masks]
     legends = read_legends(members, rules.columns)
-    folders: dict[tuple[FolderParts, MaskFormat], MaskFiles] = {}
-    for member in members:
-        location, is_picture = member.location, re.search(PICTURE_SUFFIX, member.key)
-        id = rules.ids.id_in(location.name) if is_picture else None
-        regions = regions_for(member, legends)
-        matches = ((format, regex.search(member.key)) for format, regex in places)
-        format, match = next((found for found in matches if found[1]), (None, None))
+    sets: dict[tuple[FolderParts, tuple[str, ...]], MaskSet] = {}
+    pictures = [member for member in members if re.search(PICTURE_SUFFIX, member.key)]
+    ids = {member: rules.ids.id_in(member.location.name) for member in pictures}
+    unknown = outranked_formats(pictures, lambda m: m.key, lambda m: (m.location.folder, ids[m]))
+    copies = set(unknown)
+    for member in (member for member in members if member not in copies):
+        location, id, regions = member.location, ids.get(member), regions_for(member, legends)
+        matches = (
+            (match, columns, greys)
+            for regex, columns, greys in rules.mask_places
+            if (match := regex.search(member.key))
+        )
         if id and regions:
             source = f"{location.folder[-1]}/ (class numbers, by {LEGEND})"
             for name in regions:
                 predictions.add(
                     name, id, partial(read_classes, member, regions), str(member), source
                 )
-        elif format and match:
-            id = id or (layout and rules.ids.id_in(match["id"])) or quoted(location.name)
+        elif (place := next(matches, None)) and (id or not re.search(RARE_SUFFIX, member.key)):
+            match, columns, greys = place
+            id = id or (rules.layout and rules.ids.id_in(match["id"])) or quoted(location.name)
             source = "/".join(location.parts[member.key.count("/", 0, match.start()) : -1])
-            kind = MaskFiles if layout else OwnMaskFiles
-            files = folders.setdefault((location.folder, format), kind(format, foreground))
-            files.members.append(member)
-            for name in format.columns:
-                predictions.add(name, id, partial(files.read, member), str(member), f"{source}/")
-        elif layout and is_noise(location, layout):
+            masks = sets.setdefault((location.folder, columns), MaskSet(columns, greys))
+            masks.members.append(member)
+            read = partial(masks.read_prediction, member, foreground)
+            for name in columns:
+                predictions.add(name, id, read, str(member), f"{source}/")
+        elif rules.layout and is_noise(location, rules.layout.overlays):
             continue
         elif not (_add_sheet(predictions, rules, member) or regions or location.name == LEGEND):
-            unknown.append(str(member))
+            unknown.append(member)
     if unknown:
-        log.warning("Not part of a submission, so passed over: %s.", listing(unknown, 3))
+        log.warning("Not part of a submission, so passed over: %s.", listing(map(str, unknown), 3))
 
 
 def _add_sheet(predictions: Predictions, rules: Rules, member: Member) -> bool:
@@ -124,25 +130,14 @@ def regions_for(member: Member, legends: Mapping[FolderParts, Regions]) -> Regio
     return next((legends[place] for place in nearest_first if place in legends), None)
 
 
-def read_classes(member: Member, regions: Regions, size: Size) -> dict[str, Pixels]:
-    classes = read_greys(member)
-    check_size(classes, size, member)
-    if classes.max() > max(map(max, regions.values())):
-        raise EyesetsError(
-            f"{member} holds the value {classes.max()}, which the {LEGEND} beside or above it does "
-            "not explain. Move it away from that file, or put the right one beside it."
-        )
-    return {mask: as_mask(np.isin(classes, numbers)) for mask, numbers in regions.items()}
-
-
 def _regions(member: Member, columns: Schema) -> Regions:
     try:
         labels = json.loads(member.peek(16 * MB))["labels"]
         regions = {f"{name}_mask": np.ravel(v).astype(int).tolist() for name, v in labels.items()}
     except (ValueError, TypeError, KeyError, AttributeError):
         return {}  # Other tools have a file of that name too.
-    regions = {mask: found for mask, found in regions.items() if mask in columns.masks and found}
-    for part, whole in (column.height_ratio for column in columns.ratios if column.height_ratio):
+    regions = {mask: found for mask, found in regions.items() if mask in columns.targets and found}
+    for whole, part in columns.nested:
         if part in regions and whole in regions:
             regions[whole] += regions[part]
     return regions

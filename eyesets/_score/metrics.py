@@ -61,6 +61,20 @@ def auc(truth: Values, risk: Values) -> float:
     return float(below.mean() / 2 / negatives.size)
 
 
+def sensitivity_at_specificity_85(truth: Values, risk: Values) -> float:
+    """Read off the ROC curve, whose points are joined by straight lines."""
+    positives, negatives = np.sort(risk[truth == 1]), np.sort(risk[truth == 0])
+    if not positives.size or not negatives.size:
+        return np.nan
+    thresholds = np.append(np.inf, np.unique(risk)[::-1])
+    true_rate, false_rate = (
+        (len(risks) - np.searchsorted(risks, thresholds)) / len(risks)
+        for risks in (positives, negatives)
+    )
+    # In floats this lies just above 0.15, so where the curve rises there, its top counts.
+    return float(np.interp(1 - 0.85, false_rate, true_rate))
+
+
 def kappa(truth: Values, guess: Values) -> float:
     """Quadratic-weighted, which comes down to two mean squared differences."""
     if np.ptp(truth) == 0:

@@ -13,8 +13,8 @@ from eyesets._text import counted, listing, printable
 @dataclass
 class Predictions:
     tasks: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
-    """By the label's or a mask's column, or `fovea`, and then by id. A mask is a function that
-    reads it, given the photograph's size, since all of them would not fit in memory."""
+    """By a label's or a mask's column or a point's name, and then by id. A mask is a function
+    that reads it, given the photograph's size, since all of them would not fit in memory."""
     read: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     """By task, each file and its columns, or each folder, that gave it."""
     problems: list[tuple[str, str]] = field(default_factory=list)

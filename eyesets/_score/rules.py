@@ -1,25 +1,31 @@
-"""What a split is scored on: the built folder's columns, and its dataset's rules."""
+"""What a split is scored on: the build's columns, and its challenge's rules if it has any."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
-from eyesets._discover.layout import Layout, Masks
+from eyesets._discover.layout import Layout
 from eyesets._errors import EyesetsError
-from eyesets._pictures.masks import MaskFormat
-from eyesets._registry import dataset_names, find_builder
+from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
-from eyesets._schema.columns import Column, Schema, target
-from eyesets._score.challenge import Metric, Scoring, Submission
-from eyesets._score.metrics import Statistic, accuracy, auc, f1, kappa, mean
-from eyesets._sheets.cells import Cell, CellError, plain, word
-from eyesets._sheets.format import FOVEA, Annotation, KnownIds, SheetFormat
+from eyesets._schema.columns import Column, MaskFormat, Schema
+from eyesets._schema.names import NamedPoint, Role, flag_of, target
+from eyesets._score.challenge import Metric, Scoring, restored, usual_metrics, usual_ways
+from eyesets._score.metrics import Statistic, f1, mean
+from eyesets._sheets.format import FOVEA, ID_HEADERS, Annotation, KnownIds, SheetFormat
+from eyesets._sources.kinds import PICTURE_SUFFIX
 from eyesets._store.folder import Folder
 
 Metrics = dict[str, tuple[str, Statistic]]
 """By name, what has to be predicted for each, and its statistic."""
+MaskPlace = tuple[re.Pattern[str], tuple[str, ...], tuple[int, ...] | None]
+"""Where predicted masks lie, their columns, and their greys if a challenge has laid those down."""
+
+_FOLDER_ENDING = "s?(?:[ _-]?(?:masks?|seg[^/]*|pred[^/]*))?"
+_NO_CHALLENGE = Scoring(label=(), label_metrics={})
 
 
 @dataclass(frozen=True)
@@ -30,113 +36,113 @@ class Rules:
     ids: SheetFormat
     """Knows an id in any spelling."""
     layout: Layout | None
-    """None for a custom build."""
+    detects_masks: bool
+    """Whether a mask can be absent, so that finding it at all is scored too."""
 
     @classmethod
-    def of(cls, built: Folder) -> Self:
-        name, columns = built.about.name, built.about.columns_of()
-        if name == CUSTOM:
-            ids = KnownIds(built.ids("+".join(built.splits(built.light_config))))
-            return cls(built.about.title, columns, custom_scoring(columns), ids.sheets(), None)
-        builder = find_builder(name) if name in dataset_names() else None
-        if builder is None or builder.SCORING is None:
+    def of(cls, built: Folder, split: str) -> Self:
+        about, columns, rows = built.about, built.about.columns_of(), list(built.scalar_rows())
+        has_prefixes = all(row[columns.id].startswith(f"{name}_") for name, row in rows)
+        known = KnownIds((row[columns.id] for _, row in rows), f"{split}_" * has_prefixes).sheets()
+        if (challenge := about.challenge) is None:
+            flags = (row[flag_of(mask)] for _, row in rows for mask in columns.targets)
+            detects = about.name == CUSTOM or False in flags
+            return cls(about.title, columns, _NO_CHALLENGE, known, None, detects)
+        # The dataset's package knows more spellings of its ids and classes than a manifest holds.
+        with suppress(EyesetsError):
+            builder = find_builder(about.name)
+            layout, scoring = builder.LAYOUT, builder.SCORING or _NO_CHALLENGE
+            detects = bool(layout and layout.masks_can_be_absent)
+            ids = layout.sheets if layout else known
+            return cls(about.title, columns, scoring, ids, layout, detects)
+        if (scoring := restored(challenge, columns)) is None:
             raise EyesetsError(
-                f"{built} holds {name}, but no installed builder of that name declares SCORING. "
+                f"{built} holds {about.name}, whose predictions only its own builder can score. "
                 "Install that dataset's package."
             )
-        return cls(
-            built.about.title, columns, builder.SCORING, builder.LAYOUT.sheets, builder.LAYOUT
-        )
+        ids = replace(known, id_headers=challenge.id_headers or ID_HEADERS)
+        return cls(about.title, columns, scoring, ids, None, challenge.masks_can_be_absent)
 
     @cached_property
     def sheets(self) -> SheetFormat:
-        annotations = (*self.scoring.label, FOVEA)
-        return replace(self.ids, annotations=annotations, by_position={}, of_predictions=True)
+        ways = [way for label in self.columns.labels for way in self._ways(label)]
+        for point in self.columns.points:
+            headers = [(f"{point.name}_{axis}", f"{axis}_{point.name}") for axis in "xy"]
+            named = Annotation(point.name, tuple(headers), FOVEA.parse)
+            if len(self.columns.points) == 1:  # Then a bare `x` and `y` can mean nothing else.
+                named = replace(named, headers=((*headers[0], "x"), (*headers[1], "y")))
+            ways.append(FOVEA if point.name == FOVEA.name and point.can_hide else named)
+        return replace(self.ids, annotations=tuple(ways), by_position={}, of_predictions=True)
 
     @cached_property
-    def submission(self) -> Submission:
-        id = self.sheets.id_headers[0]
-        label = [names[0] for way in self.scoring.label[:1] for names in way.headers]
-        return self.scoring.submission or Submission(
-            label_sheet="labels.csv",
-            label_headers=(id, *label),
-            fovea_sheet="foveas.csv",
-            fovea_headers=(id, "fovea_x", "fovea_y"),
-            masks={f"{target(m)}/{{id}}.png": MaskFormat((m,)) for m in self.columns.masks},
-        )
+    def mask_places(self) -> list[MaskPlace]:
+        id = self.layout.id_pattern if self.layout else "[^/]+"
+        places: list[MaskPlace] = [
+            (place.compiled(id), place.format.columns, place.format.greys)
+            for place in self.scoring.masks
+        ]
+        declared = {mask for place in self.scoring.masks for mask in place.format.columns}
+        for masks in (*((mask,) for mask in self.columns.targets), *self.columns.nested):
+            if not declared.intersection(masks):
+                words = (re.escape(part) for m in masks for part in target(m).lower().split("_"))
+                pattern = f"/{'[ _-]'.join(words)}{_FOLDER_ENDING}/(?P<id>{id}){PICTURE_SUFFIX}"
+                places.append((re.compile(pattern), masks, None))
+        return places
+
+    @property
+    def submitted_masks(self) -> Mapping[str, MaskFormat]:
+        """By a path such as `disc/{id}.png`."""
+        if self.scoring.submission:
+            return self.scoring.submission.masks
+        return {f"{target(m)}/{{id}}.png": MaskFormat((m,)) for m in self.columns.targets}
 
     @property
     def usual_foreground(self) -> str | None:
-        return "black" if self.layout else None
+        return "black" if self.scoring.masks else None
 
-    @property
-    def label_is_a_risk(self) -> bool:
-        return any(item.is_risk for item in self.scoring.label)
+    def submitted_sheet(self, task: str) -> tuple[str, tuple[str, ...]]:
+        """The name and the headers of the sheet for a label or a point."""
+        form, labels = self.scoring.submission, self.columns.names(Role.LABEL)
+        if form and task == FOVEA.name:
+            return form.fovea_sheet, form.fovea_headers
+        if form and task in labels[:1]:
+            return form.label_sheet, form.label_headers
+        id, way = (
+            self.sheets.id_headers[0],
+            next(a for a in self.sheets.annotations if a.name == task),
+        )
+        if task not in labels:
+            return f"{task}s.csv", (id, *NamedPoint(task).names)
+        return f"{task}.csv" if labels[1:] else "labels.csv", (id, *(h[0] for h in way.headers))
+
+    def is_a_risk(self, label: Column) -> bool:
+        return any(way.is_risk for way in self._ways(label))
+
+    def is_normalised(self, point: NamedPoint) -> bool:
+        return self.scoring.normalised_fovea and point.name == FOVEA.name
+
+    def label_metrics(self, label: Column) -> dict[str, Metric]:
+        is_declared = any(way.name == label.name for way in self.scoring.label) or (
+            self.scoring.label_metrics and not self.scoring.label
+        )
+        metrics = self.scoring.label_metrics if is_declared else usual_metrics(label)
+        return {self.columns.prefix(label) + name: f for name, f in metrics.items()}
 
     def metrics(self, predicted: Collection[str]) -> Metrics:
-        label = self.columns.label.name
-        found: Metrics = {name: (label, f) for name, f in self.scoring.label_metrics.items()}
-        found["fovea_distance"] = "fovea", mean
-        for mask in self.columns.masks:
+        found: Metrics = {}
+        for label in self.columns.labels:
+            found |= {name: (label.name, f) for name, f in self.label_metrics(label).items()}
+        for point in self.columns.points:
+            found[f"{point.name}_distance"] = point.name, mean
+        for mask in self.columns.targets:
             found[f"{target(mask)}_dice"] = mask, mean
-            if self.layout is None or self.layout.masks_can_be_absent:
+            if self.detects_masks:
                 found[f"{target(mask)}_f1"] = mask, f1
         for column in self.columns.ratios:
             if column.height_ratio and set(column.height_ratio) <= set(predicted):
                 found[f"{column.name}_error"] = column.height_ratio[1], mean
         return {name: entry for name, entry in found.items() if entry[0] in predicted}
 
-
-_FOLDER_ENDING = "(?:[ _-]?(?:masks?|seg[^/]*|pred[^/]*))?"
-
-
-def custom_scoring(columns: Schema) -> Scoring:
-    label, pairs = columns.label, (c.height_ratio for c in columns.ratios if c.height_ratio)
-    formats = [MaskFormat((mask,)) for mask in columns.masks]
-    formats += [MaskFormat(pair[::-1], (255, 128, 0)) for pair in pairs]
-    metrics: dict[str, Metric] = {"auc": auc} if len(label.classes) == 2 else {"accuracy": accuracy}
-    if len(label.classes) > 2 and label.dtype != "class":  # Only numbers are known to be in order.
-        metrics["kappa"] = kappa
-    return Scoring(
-        label=_ways_to_predict(label),
-        label_metrics=metrics,
-        masks=tuple(Masks(f"{_folder(f)}{_FOLDER_ENDING}/{{id}}", f) for f in formats),
-    )
-
-
-def _folder(format: MaskFormat) -> str:
-    return "[ _-]".join(re.escape(part) for m in format.columns for part in target(m).split("_"))
-
-
-def _ways_to_predict(label: Column) -> tuple[Annotation, ...]:
-    names = [(name, str(n)) if word(name) else (str(n),) for n, name in enumerate(label.classes)]
-    as_a_class = Annotation(label.name, ((label.name,),), partial(_class_or_risk, label))
-    if len(names) != 2:
-        return as_a_class, Annotation(label.name, tuple(names), _likeliest)
-    as_a_risk = Annotation(label.name, (("risk", *names[1]),), as_a_class.parse, is_risk=True)
-    return as_a_risk, as_a_class, Annotation(label.name, tuple(names), _second_probability)
-
-
-def _second_probability(*cells: Cell) -> float:
-    first, second = (cell.number() for cell in cells)
-    if min(first, second) < 0 or abs(first + second - 1) > 0.02:
-        raise CellError(f"{' and '.join(map(str, cells))}, which are not probabilities")
-    return second
-
-
-def _class_or_risk(label: Column, cell: Cell) -> float:
-    names = list(map(plain, label.classes))
-    if plain(cell.text) in names:
-        return names.index(plain(cell.text))
-    if len(names) == 2:
-        return cell.number()
-    return cell.choice(
-        {word(name): n for n, name in enumerate(names)} | {str(n): n for n in range(len(names))}
-    )
-
-
-def _likeliest(*cells: Cell) -> int:
-    values = [cell.number() for cell in cells]
-    if values.count(max(values)) > 1:
-        raise CellError(f"no one class is the likeliest ({', '.join(map(str, cells))})")
-    return values.index(max(values))
+    def _ways(self, label: Column) -> Sequence[Annotation]:
+        declared = [way for way in self.scoring.label if way.name == label.name]
+        return declared or usual_ways(label, self.columns.prefix(label))

@@ -15,7 +15,7 @@ from eyesets._console import log, progress
 from eyesets._errors import one_per_cause, raise_all
 from eyesets._output import output_file, writing
 from eyesets._parallel import ordered_map
-from eyesets._pictures.decode import encode_picture
+from eyesets._pictures.files import encode_picture
 from eyesets._schema.columns import Row, is_in_frame
 from eyesets._score.entry import InMemory, opened_entry
 from eyesets._score.predictions import Predictions
@@ -31,8 +31,8 @@ def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPa
     Masks and points are in the pixels of `folder`. From a resized build they are mapped back.
     """
     built, out, split = Folder(folder), output_file(out, ".zip"), str(split)
-    rules = Rules.of(built)
-    rows = [row for name in built.split_names(split) for row in built.scalars(name).to_pylist()]
+    rules = Rules.of(built, split)
+    rows = [row for _, row in built.scalar_rows(split)]
     with opened_entry(rules, predictions, None) as given:
         _check(rules, given, [row[rules.columns.id] for row in rows], split)
         masks = ordered_map(partial(_mask_files, rules, given), rows)
@@ -60,7 +60,7 @@ def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
 def _check(rules: Rules, given: Predictions, ids: Sequence[str], split: str) -> None:
     problems = [*one_per_cause(given.problems), *given.unknown_ids(set(ids), split)]
     problems += filter(None, (given.missing_ids(task, ids, split) for task in given.tasks))
-    for name, format in rules.submission.masks.items():
+    for name, format in rules.submitted_masks.items():
         lacking = [mask for mask in format.columns if mask not in given.tasks]
         if 0 < len(lacking) < len(format.columns):
             problems.append(
@@ -71,23 +71,26 @@ def _check(rules: Rules, given: Predictions, ids: Sequence[str], split: str) -> 
 
 
 def _sheets(rules: Rules, given: Predictions, rows: Sequence[Row]) -> Iterator[tuple[str, bytes]]:
-    form, label = rules.submission, rules.columns.label
-    ids = [row[rules.columns.id] for row in rows]
-    names = [id + form.id_suffix for id in ids]
-    if label.name in given.tasks:
-        guesses = [given.tasks[label.name][id] for id in ids]
-        if rules.label_is_a_risk and not all(0 <= risk <= 1 for risk in guesses):
+    ids, form = [row[rules.columns.id] for row in rows], rules.scoring.submission
+    names = [id + (form.id_suffix if form else ".jpg") for id in ids]
+    for label in (label for label in rules.columns.labels if label.name in given.tasks):
+        guesses, is_risk = [given.tasks[label.name][id] for id in ids], rules.is_a_risk(label)
+        if is_risk and not all(0 <= risk <= 1 for risk in guesses):
             log.warning("Some risks lie outside 0 to 1, like logits. They are written as they are.")
-        cells = [[guess if rules.label_is_a_risk else int(guess)] for guess in guesses]
-        if len(form.label_headers) > 2:
+        sheet, headers = rules.submitted_sheet(label.name)
+        cells = [[guess if is_risk else int(guess)] for guess in guesses]
+        if len(headers) > 2:
             cells = [[int(guess == n) for n in range(len(label.classes))] for guess in guesses]
-        yield form.label_sheet, _csv(form.label_headers, names, cells)
-    if "fovea" in given.tasks:
-        pairs = [(row, given.tasks["fovea"][id]) for id, row in zip(ids, rows, strict=True)]
+        yield sheet, _csv(headers, names, cells)
+    for point in (point.name for point in rules.columns.points if point.name in given.tasks):
+        pairs = [(row, given.tasks[point][id]) for id, row in zip(ids, rows, strict=True)]
         if 2 * sum(is_in_frame(p, (row["width"], row["height"])) for row, p in pairs) < len(pairs):
-            log.warning("Most foveas lie outside the pictures, as if they were of another size.")
+            log.warning(
+                "Most %ss lie outside the pictures, as if they were of another size.", point
+            )
         points = [native_point(row, *p) if "crop_size" in row else p for row, p in pairs]
-        yield form.fovea_sheet, _csv(form.fovea_headers, names, points)
+        sheet, headers = rules.submitted_sheet(point)
+        yield sheet, _csv(headers, names, points)
 
 
 def _csv(headers: Sequence[str], names: Sequence[str], cells: Sequence[Sequence[float]]) -> bytes:
@@ -99,8 +102,8 @@ def _csv(headers: Sequence[str], names: Sequence[str], cells: Sequence[Sequence[
 
 def _mask_files(rules: Rules, given: Predictions, row: Row) -> list[tuple[str, bytes]]:
     id, files = row[rules.columns.id], []
-    masks = given.masks(id, rules.columns.masks, (row["width"], row["height"]))
-    for pattern, format in rules.submission.masks.items():
+    masks = given.masks(id, rules.columns.targets, (row["width"], row["height"]))
+    for pattern, format in rules.submitted_masks.items():
         if format.columns[0] not in masks:
             continue
         layers = [

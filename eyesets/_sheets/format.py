@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import Any
 
 from eyesets._sheets.cells import plain, point, word
+from eyesets._sources.kinds import PICTURE_ENDING, PICTURE_SUFFIX
 from eyesets._text import file_name
 
 ID_HEADERS = (
     *("file_name", "image_id", "sample_id", "imgName", "ImageName"),
     *("name", "image", "img", "file", "data", "case", "ID"),
 )
-PICTURE_ENDING = re.compile(r"\.(?:jpe?g|png|bmp|tiff?)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,27 @@ class SheetFormat:
 
     def id_in(self, text: str) -> str | None:
         name = re.split(r"[/\\]", plain(text).rstrip("/\\"))[-1]
-        return self.parse_id(re.sub(r"\.(?:jpe?g|png|bmp|tiff?)$|[.,]0+$", "", name).strip())
+        return self.parse_id(re.sub(rf"{PICTURE_SUFFIX}|[.,]0+$", "", name).strip())
+
+    @cached_property
+    def own_headers(self) -> set[str]:
+        """The headers that the dataset declares, which mean what it says whatever their words."""
+        return {word(name) for item in self.annotations for names in item.headers for name in names}
+
+    @cached_property
+    def has_one_label(self) -> bool:
+        return len({item.name for item in self.annotations if len(item.headers) == 1}) == 1
 
     @cached_property
     def header_words(self) -> re.Pattern[str]:
         names = [name for item in self.annotations for names in item.headers for name in names]
         spaced = (r"[\W_]*".join(word(name)) for name in (*self.id_headers, *names))
         return re.compile("|".join((*spaced, "pred", "prob", "risk", "score")), re.IGNORECASE)
+
+
+def bare_name(path: str) -> str:
+    """A picture's name without its folders and its suffix."""
+    return PICTURE_ENDING.sub("", re.split(r"[/\\]", path.rstrip("/\\"))[-1])
 
 
 def _exactly(text: str) -> str:
@@ -74,17 +88,19 @@ _SPELLINGS: tuple[Callable[[str], str], ...] = (_exactly, plain, _as_a_number)
 class KnownIds:
     """A looser spelling counts only where it fits a single id."""
 
-    def __init__(self, ids: Iterable[str]) -> None:
+    def __init__(self, ids: Iterable[str], prefix: str = "") -> None:
+        """An id that starts with `prefix` is known without that too."""
         self._by_spelling: list[dict[str, str | None]] = [{} for _ in _SPELLINGS]
         for id in ids:
             for spell, found in zip(_SPELLINGS, self._by_spelling, strict=True):
-                for key in filter(None, {spell(id), spell(file_name(id))}):
+                names = {id, file_name(id), id.removeprefix(prefix)}
+                for key in filter(None, map(spell, names)):
                     found[key] = id if found.get(key, id) == id else None
 
     def find(self, text: str) -> str | None:
         """From an id, or a file's name or path."""
         name = re.split(r"[/\\]", text.rstrip("/\\"))[-1]
-        candidates = PICTURE_ENDING.sub("", name), name, text
+        candidates = bare_name(text), name, text
         for spell, found in zip(_SPELLINGS, self._by_spelling, strict=True):
             if spell is _as_a_number and PICTURE_ENDING.search(name):
                 break  # No spreadsheet has changed a whole file name.

@@ -19,7 +19,6 @@ from eyesets._sources.kinds import is_html, is_lfs_pointer, mismatch
 from eyesets._sources.member import Member
 from eyesets._text import decode, quoted
 
-SHEET_SUFFIX = r"\.(?:xlsx|xlsm|xls|csv|tsv|txt)$"  # Excel's "Unicode text" ends in .txt.
 _UNPACKED_BYTES = 128 * MB
 _EXCEL_ROWS = 2**20
 _PREVIEW_ROWS = 1000
@@ -107,6 +106,10 @@ def is_workbook(member: Member) -> bool:
     return ".xls" in member.key[-5:]
 
 
+def cell_at(cells: list[str], index: int) -> str:
+    return cells[index] if index < len(cells) else ""
+
+
 _Worksheets = Iterator[tuple[str, Iterable[Sequence[object]]]]
 
 
@@ -157,6 +160,8 @@ def _json(text: str) -> list[Sequence[object]]:
 
 
 def _typed(records: list[dict[str, object]]) -> list[Sequence[object]]:
+    # JSON can spell half a character, which nothing can store.
+    json.dumps(records, ensure_ascii=False, default=str).encode()
     keys, *rows = _rows(records)
     return [keys, *([Text(v) if isinstance(v, str) else v for v in row] for row in rows)]
 

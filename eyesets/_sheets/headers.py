@@ -9,13 +9,13 @@ from eyesets._sheets.cells import plain, word
 from eyesets._sheets.format import Annotation, SheetFormat
 from eyesets._sheets.grids import Grid
 from eyesets._sheets.titles import Match, bare, match_prediction, match_truth
+from eyesets._sources.kinds import PICTURE_ENDING
 
 LINES_SEARCHED = 30
 _MOST_RIVALS = 16
 _Y_FIRST = re.compile(r"row|y|.*[\W_]y$")
 _VAGUE_HEADER = "id"
 _PLAIN_NUMBER = re.compile(r"(?:0|[1-9][0-9]*)(?:[.,]0+)?")
-_FILE_NAME = re.compile(r".+\.(?:jpe?g|png|bmp|tiff?)")
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class HeaderFinder:
 
         def match(title: str, names: tuple[str, ...]) -> Match | None:
             if self.sheet.of_predictions:
-                alone = len(item.headers) == 1
+                alone = len(item.headers) == 1 and self.sheet.has_one_label
                 return match_prediction(title, names, alone=alone, risk=item.is_risk)
             return match_truth(title, names, by_start=self.by_start)
 
@@ -132,7 +132,7 @@ class IdColumn:
 
     @property
     def holds_file_names(self) -> bool:
-        return any(_FILE_NAME.fullmatch(cell) for cell in self.cells)
+        return any(PICTURE_ENDING.search(cell) for cell in self.cells)
 
     @property
     def holds_plain_numbers(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from eyesets._sheets.cells import Cell, CellError, decimal_marks
 from eyesets._sheets.format import SheetFormat
-from eyesets._sheets.grids import Grid, read_grids
+from eyesets._sheets.grids import Grid, cell_at, read_grids
 from eyesets._sheets.headers import (
     LINES_SEARCHED,
     Candidate,
@@ -133,9 +133,10 @@ class _Section:
             else:
                 self._add_annotation(name, ids, table)
         table.strays += [
-            f"{self._grid.where}, row {number} has no sample id ({quoted(_at(cells, ids.index))})"
+            f"{self._grid.where}, row {number} has no sample id "
+            f"({quoted(cell_at(cells, ids.index))})"
             for (number, cells), id in zip(self._body, ids.ids, strict=True)
-            if id is None and any(_at(cells, index) for index in self._used)
+            if id is None and any(cell_at(cells, index) for index in self._used)
         ]
         return True
 
@@ -202,17 +203,19 @@ class _Section:
             for index, title in enumerate(self._titles)
             if index not in (*read, *chosen.indexes, ids.index)
             and not (bare(title) in _BOOKKEEPING or says_truth(title))
-            and all(re.fullmatch(r"[-+\d.,e]+", _at(cells, index)) for _, cells in self._body)
+            and all(re.fullmatch(r"[-+\d.,e]+", cell_at(cells, index)) for _, cells in self._body)
         ]
 
     def _readings(self, candidate: Candidate, ids: IdColumn) -> list[Reading]:
-        marks = decimal_marks(_at(cells, index) for _, cells in self._body for index in self._used)
+        marks = decimal_marks(
+            cell_at(cells, index) for _, cells in self._body for index in self._used
+        )
         name, readings = candidate.annotation.name, []
         for (number, cells), id in zip(self._body, ids.ids, strict=True):
             if id is None:
                 continue
             where = f"{self._grid.where}, row {number}"
-            found = [Cell(self._title(i), _at(cells, i), marks) for i in candidate.indexes]
+            found = [Cell(self._title(i), cell_at(cells, i), marks) for i in candidate.indexes]
             try:
                 if self._grid.delimited and 0 < len(self._titles) < len(cells):
                     raise CellError(
@@ -236,12 +239,8 @@ class _Section:
         return [bare(self._title(index)) for index in candidate.indexes]
 
     def _title(self, index: int) -> str:
-        return _at(self._titles, index) or f"column {index + 1}"
+        return cell_at(self._titles, index) or f"column {index + 1}"
 
 
 def _values(readings: list[Reading]) -> list[Any]:
     return [reading.value for reading in readings]
-
-
-def _at(cells: list[str], index: int) -> str:
-    return cells[index] if index < len(cells) else ""

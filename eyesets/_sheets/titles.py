@@ -47,7 +47,7 @@ def says_truth(header: str) -> bool:
 
 
 def match_truth(header: str, names: tuple[str, ...], *, by_start: bool) -> Match | None:
-    if says_prediction(header):
+    if says_prediction(header) and word(header) not in map(word, names):
         return None
     if re.fullmatch(rf"(?:{_TRUE})?(?:{_any(names)}){_UNIT}(?:{_TRUE})?", bare(header)):
         return Match.PLAIN

@@ -1,4 +1,23 @@
-"""Says what a file really is, for when its name promised something else."""
+"""The kinds of files: what a name promises, and what the first bytes show instead."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+JPEG_SUFFIX = r"\.jpe?g$"
+STORED_SUFFIX = r"\.(?:jpe?g|png|tiff?)$"
+"""Of photographs that are stored byte for byte."""
+RARE_SUFFIX = r"\.(?:gif|p[pgbn]m|webp)$"
+"""Such a picture is often a preview or a converted copy, so it yields to any other."""
+PICTURE_SUFFIX = rf"(?:{STORED_SUFFIX}|\.bmp$|{RARE_SUFFIX})"
+PICTURE_ENDING = re.compile(PICTURE_SUFFIX, re.IGNORECASE)
+SHEET_SUFFIX = r"\.(?:xlsx|xlsm|xls|csv|tsv|txt)$"  # Excel's "Unicode text" ends in .txt.
+DOCUMENT = re.compile(r"licen[cs]e|readme|copying|citation|terms", re.IGNORECASE)
+
+
+OTHER_FORMAT = "there in another format too, which is used. To use this one, remove the other."
 
 _AGAIN = "Replace it with the original."
 _UNPACK = "Unpack it and name the folder."
@@ -11,6 +30,15 @@ _SIGNATURES = (
     (b"\xff\xd8\xff", "a JPEG picture", _AGAIN),
     (b"%PDF", "a PDF document", _AGAIN),
 )
+
+
+def outranked_formats(
+    items: Sequence[T], key: Callable[[T], str], gives: Callable[[T], Hashable]
+) -> list[T]:
+    """The pictures in a rare format that give what a picture in a usual format gives too."""
+    rare = dict.fromkeys(item for item in items if re.search(RARE_SUFFIX, key(item)))
+    usual = {gives(item) for item in items if item not in rare} if rare else set()
+    return [item for item in rare if gives(item) in usual]
 
 
 def mismatch(data: bytes, expected: str) -> str:

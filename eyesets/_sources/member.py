@@ -13,7 +13,7 @@ from eyesets._sources.spans import Span, file_span
 from eyesets._text import printable
 
 ARCHIVE_SUFFIX = r"\.(?:zip|tar|tgz|tbz2|txz|tar\.(?:gz|bz2|xz))"
-_ARCHIVE = re.compile(ARCHIVE_SUFFIX + r"(?=/|$)")
+_ARCHIVE = re.compile(ARCHIVE_SUFFIX + r"(?=/|$)", re.IGNORECASE)
 _COPY_MARK = re.compile(r"(?: ?\([0-9]{1,2}\)| - copy| copy(?: [0-9])?)+(?=(?:\.\w+)*(?:/|$))")
 
 FolderParts = tuple[str, ...]
@@ -60,6 +60,12 @@ class Location:
     def own_key(self) -> str:
         """The end of the key, from the source's name on."""
         return "/" + self.key.split("/", len(self.above) + 1)[-1]
+
+    @property
+    def plain_path(self) -> str:
+        """The whole path in its own letter case. Folders lose "(1)", and archives their suffix."""
+        folder = _ARCHIVE.sub("", _COPY_MARK.sub("", "/".join(self.folder)))
+        return f"/{folder}/{self.name}"
 
     @property
     def is_named(self) -> bool:

@@ -13,7 +13,7 @@ from typing import Self
 from eyesets._arguments import user_path
 from eyesets._errors import EyesetsError, raise_all
 from eyesets._limits import ARCHIVE_DEPTH, MB, MEMBERS, PICTURE_BYTES
-from eyesets._sources.kinds import mismatch
+from eyesets._sources.kinds import PICTURE_SUFFIX, SHEET_SUFFIX, mismatch
 from eyesets._sources.member import (
     ARCHIVE_SUFFIX,
     Entry,
@@ -26,7 +26,7 @@ from eyesets._sources.member import (
 from eyesets._sources.spans import Span, Spool, file_span, joined
 from eyesets._sources.tars import CUT_OFF, is_tar, tar_entries
 from eyesets._sources.zips import SPLIT_ZIP, TOO_MANY, ends_a_split_zip, zip_entries
-from eyesets._text import printable
+from eyesets._text import listing, printable
 
 # A tar has no directory, so one that starts with this much of something else is given up.
 _GLIMPSE_FILES, _GLIMPSE_BYTES = 2000, 256 * MB
@@ -47,6 +47,13 @@ class Interest:
     """Whether such a file or folder is surely what it looks for, and so has to be opened."""
 
 
+EVERYTHING = Interest(
+    reads=lambda _: True,
+    knows=lambda key: re.search(f"{PICTURE_SUFFIX}|{SHEET_SUFFIX}", key) is not None,
+    needs=lambda _: False,
+)
+
+
 class Sources:
     """The members of some folders, archives and loose files. Nothing is ever written to them."""
 
@@ -60,7 +67,9 @@ class Sources:
         self._spool = Spool(spool_near)
         self._problems: list[str] = []
         try:
-            for path, files in source_files(paths).items():
+            named = source_files(paths)
+            self.names = printable(listing(path.name for path in named))
+            for path, files in named.items():
                 self._add_source(path, files)
             raise_all(self._problems)
         except BaseException:

@@ -59,14 +59,17 @@ class Census:
         columns = about.columns_of()
         rows = next((count for count in about.published_counts if count.column == columns.id), None)
         for split, entries in self._by_split().items():
-            labels = {entry.id: entry.scalars[columns.label.name] for entry in entries}
-            is_whole = None not in labels.values() and (
+            values = {e.id: [e.scalars[label.name] for label in columns.labels] for e in entries}
+            labels = {id: ",".join(map(str, row)) for id, row in values.items()}
+            is_whole = all(None not in row for row in values.values()) and (
                 not rows or rows.expected(split) == len(labels)
             )
             photographs = {entry.id: entry.fingerprint for entry in entries if entry.fingerprint}
             verdicts[split] = about.fingerprints.check(
                 split, photographs, labels if is_whole else None
             )
+            if not columns.labels:
+                del verdicts[split]["labels"]
         return verdicts
 
     def _by_split(self) -> dict[str, list[RowSummary]]:

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from eyesets._arguments import StrPath, user_path
 from eyesets._errors import EyesetsError, UsageError
-from eyesets._schema.columns import SPLITS, Role, Row, Schema
-from eyesets._store.manifest import MANIFEST, File, Shard
+from eyesets._schema.columns import SPLITS, Row, Schema
+from eyesets._store.manifest import MANIFEST, Shard, StoredFile
 from eyesets._store.shards import read_columns, read_table, to_rows
 from eyesets._store.swap import current_manifest, current_path
 from eyesets._text import printable, quoted
@@ -61,7 +61,7 @@ class Folder:
         name = self.about.columns_of().id
         return [id for s in self.split_names(splits) for id in self.scalars(s)[name].to_pylist()]
 
-    def path(self, file: File) -> Path:
+    def path(self, file: StoredFile) -> Path:
         """Where a listed file is, after the checks that cost nothing."""
         path = current_path(self.root, file.path)
         if not path.is_file():
@@ -73,7 +73,7 @@ class Folder:
             )
         return path
 
-    def read(self, file: File) -> pa.Buffer:
+    def read(self, file: StoredFile) -> pa.Buffer:
         # Not mapped, because mapped pages would count as memory in use until the end.
         with pa.OSFile(str(self.path(file))) as opened:
             content = opened.read_buffer()
@@ -102,14 +102,18 @@ class Folder:
 
     def scalars(self, split: str) -> pa.Table:
         """The columns that are no pictures. The shards are not hashed, as that would read them."""
-        columns = self.columns(self.light_config)
-        names = list(columns.names(Role.ID, Role.LABEL, Role.TRAIT, Role.OTHER))
+        names = [c.name for c in self.columns(self.light_config) if not c.is_picture]
         tables = []
         for shard in self.splits(self.light_config, split)[split]:
             with self.opening(shard) as path:
                 tables.append(read_columns(path, self.manifest.format, names))
                 self.check(shard, tables[-1])
         return pa.concat_tables(tables)
+
+    def scalar_rows(self, splits: str | None = None) -> Iterator[tuple[str, Row]]:
+        """Each case's split and scalars, by default of all splits."""
+        names = self.split_names(splits) if splits is not None else self.manifest.split_sizes()
+        return ((split, row) for split in names for row in self.scalars(split).to_pylist())
 
     def rows(self, config: str, split: str | None = None) -> Iterator[Row]:
         for shards in self.splits(config, split).values():

@@ -14,7 +14,7 @@ from eyesets._schema.plan_table import PlanTable
 from eyesets._store.migrations import upgraded
 from eyesets._text import printable, quoted
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 README = "README.md"
 SIDE_CARD = "DATASET_CARD.md"
@@ -30,7 +30,7 @@ Format = Literal["arrow", "parquet"]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 
 
-class File(BaseModel, frozen=True):
+class StoredFile(BaseModel, frozen=True):
     path: str
     bytes: int
     sha256: str
@@ -43,16 +43,16 @@ class File(BaseModel, frozen=True):
         return len(content) == self.bytes and hashlib.sha256(content).hexdigest() == self.sha256
 
 
-class Shard(File, frozen=True):
+class Shard(StoredFile, frozen=True):
     path: str = Field(pattern=SHARD_PATH)
     rows: int
 
 
-class Montage(File, frozen=True):
+class Montage(StoredFile, frozen=True):
     path: str = Field(pattern=MONTAGE_PATH)
 
 
-class CardFile(File, frozen=True):
+class CardFile(StoredFile, frozen=True):
     path: str = Field(pattern=r"^(README\.md|DATASET_CARD\.md|\.huggingface\.yaml)$")
 
 
@@ -166,7 +166,7 @@ class Manifest(Provenance, frozen=True):
     def shards(self) -> list[Shard]:
         return [shard for _, _, shard in self.placed_shards()]
 
-    def data_files(self) -> list[File]:
+    def data_files(self) -> list[StoredFile]:
         return [*self.shards(), self.montage]
 
     def to_bytes(self) -> bytes:
@@ -197,8 +197,8 @@ def parse_manifest(content: bytes, name: object) -> Manifest:
             f"version {FORMAT_VERSION}. Upgrade eyesets."
         )
     try:
-        fields = upgraded(fields) if version == 1 else fields
-    except (KeyError, TypeError, AttributeError) as error:
+        fields = upgraded(fields) | {"format_version": FORMAT_VERSION}
+    except (LookupError, TypeError, AttributeError) as error:
         raise EyesetsError(
             f"{name} is damaged: its parts do not fit. Move it away and build again."
         ) from error

@@ -1,32 +1,41 @@
-"""Reads format 1, whose manifests did not describe their dataset.
-
-format1.json holds what they left out, for the two datasets that there were.
-"""
+"""Reads the manifests of earlier formats. Their shards open as they are."""
 
 import json
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from eyesets._schema.about import About
+from eyesets._schema.about import CUSTOM, About
 from eyesets._schema.columns import split_of
+
+Fields = dict[str, Any]
 
 
 @cache
 def first_datasets() -> dict[str, About]:
+    """PALM and GAMMA, as far as the manifests of format 1 did not describe them."""
     text = files("eyesets._store").joinpath("format1.json").read_text(encoding="utf-8")
     return {about["name"]: About.model_validate(about) for about in json.loads(text)}
 
 
-def upgraded(fields: dict[str, Any]) -> dict[str, Any]:
-    """The fields of format 2. Raises KeyError, TypeError or AttributeError on damaged ones."""
+def upgraded(fields: Fields) -> Fields:
+    """Raises LookupError, TypeError or AttributeError on a damaged manifest."""
+    if fields["format_version"] == 1:
+        fields = _from_format_1(fields)
+    if fields["format_version"] < 3 and fields["dataset"] == CUSTOM:
+        _describe_custom_columns(fields)
+    elif fields["format_version"] < 3:
+        fields["about"]["challenge"] = {"needs_package": True}
+    return fields
+
+
+def _from_format_1(fields: Fields) -> Fields:
     about = first_datasets()[fields["dataset"]]
     keys = {count.title: count.key for count in about.published_counts}
     twins = [id for ids in fields["duplicates"] for id in ids]
     return fields | {
-        "format_version": 2,
         "eyesets_version": "0.1.0",
-        "about": about,
+        "about": about.model_dump(),
         "counts": {
             split: {keys[title]: number for title, number in numbers.items()}
             for split, numbers in fields["counts"].items()
@@ -35,3 +44,16 @@ def upgraded(fields: dict[str, Any]) -> dict[str, Any]:
         "fingerprints": {},
         "plan": {},
     }
+
+
+def _describe_custom_columns(fields: Fields) -> None:
+    """Add what format 2 did not record of a user's label and of the disc's centre."""
+    columns = {column["name"]: column for column in fields["about"]["columns"]}
+    headers = [h for o in fields["plan"]["origins"] if o["column"] == "label" for h in o["headers"]]
+    columns["label"]["ordered"] = columns["label"]["dtype"] != "class"
+    columns["label"]["header"] = next(iter(headers), None)
+    disc = [columns.get(name, {}) for name in ("disc_x", "disc_y")]
+    # In a resized copy of format 2 these are still native pixels, and so no point of its picture.
+    if not fields["resize"] and all(column.get("dtype") in ("int64", "float64") for column in disc):
+        for column in disc:
+            column["role"] = "point"

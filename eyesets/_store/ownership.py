@@ -12,6 +12,7 @@ from huggingface_hub import DatasetCard
 
 from eyesets._console import log
 from eyesets._errors import EyesetsError, option
+from eyesets._output import replacing
 from eyesets._store.manifest import MANIFEST, README, SIDE_CARD, SIDE_YAML, Manifest
 from eyesets._store.swap import contained, current_manifest, linked, sync
 from eyesets._text import printable
@@ -99,16 +100,13 @@ def _keep_whole(root: Path, old: Manifest) -> None:
     unfinished = aside.with_name(f".eyesets-{aside.name}")
     shutil.rmtree(unfinished, ignore_errors=True)
     data = {file.path for file in old.data_files()}
-    try:
+    with replacing(aside, unfinished):
         for path in (*data, *(card.path for card in old.cards), MANIFEST):
             if contained(root, path).is_file():
                 (unfinished / path).parent.mkdir(parents=True, exist_ok=True)
                 if path not in data or not linked(root / path, unfinished / path):
                     shutil.copyfile(root / path, unfinished / path)
                     sync(unfinished / path)
-        unfinished.rename(aside)
-    finally:
-        shutil.rmtree(unfinished, ignore_errors=True)
     sync(*(folder for folder in aside.rglob("*") if folder.is_dir()), aside, aside.parent)
     log.warning(
         "%s held %s, which was moved aside, whole, to %s.",

@@ -20,6 +20,7 @@ from filelock import FileLock, Timeout
 from eyesets._console import log
 from eyesets._errors import EyesetsError
 from eyesets._limits import MB
+from eyesets._output import replacing
 from eyesets._store.manifest import MANIFEST, MONTAGE_PATH, SHARD_PATH, Manifest, parse_manifest
 from eyesets._text import counted, printable
 
@@ -183,10 +184,9 @@ def contained(root: Path, path: str) -> Path:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    unfinished = path.with_name(f"{path.name}.unfinished")
-    unfinished.write_bytes(content)
-    sync(unfinished)
-    unfinished.replace(path)
+    with replacing(path, path.with_name(f"{path.name}.unfinished")) as unfinished:
+        unfinished.write_bytes(content)
+        sync(unfinished)
 
 
 def sync(*paths: Path) -> None:

@@ -10,18 +10,10 @@ from eyesets._arguments import as_scalar
 from eyesets._errors import UsageError
 from eyesets._pictures.decode import picture_array, picture_size
 from eyesets._pictures.foreground import foreground, mask_array
-from eyesets._pictures.masks import as_mask
-from eyesets._schema.columns import (
-    TRANSFORM_COLUMNS,
-    UNKNOWN_FOVEA,
-    Pixels,
-    Row,
-    Size,
-    flag_of,
-    fraction_of,
-    is_in_frame,
-)
-from eyesets._training.rows import as_rows, declared_columns, fovea_of, is_batch, mask_names
+from eyesets._pictures.scaling import as_mask
+from eyesets._schema.columns import TRANSFORM_COLUMNS, XY, Pixels, Row, Size, is_in_frame
+from eyesets._schema.names import flag_of, fraction_of
+from eyesets._training.rows import as_rows, first_columns, is_batch, mask_names, points_of
 
 Pipeline = Callable[..., Mapping[str, Any]]
 
@@ -32,8 +24,8 @@ _OUTDATED = {column.name for column in TRANSFORM_COLUMNS} - {"native_sha256"}
 def augment(pipeline: Pipeline) -> Callable[[Mapping[str, Any]], Row]:
     """Wrap `pipeline(image=, masks=, keypoints=)`, as in albumentations, for `with_transform`.
 
-    Photograph, masks and fovea move together, and the sizes, flags and fractions follow. A mask
-    that leaves the frame is absent, and a fovea that does is null.
+    Photograph, masks and points move together, and the sizes, flags and fractions follow. A mask
+    that leaves the frame is absent, and a point that does is null.
     """
     if not callable(pipeline):
         raise UsageError("augment() takes one callable, such as albumentations.Compose([...]).")
@@ -45,18 +37,20 @@ def _transformed(pipeline: Pipeline, given: Mapping[str, Any]) -> Row:
         return dict(given)
     if not is_batch(given):
         return _augmented(pipeline, given)
-    rows = [_augmented(pipeline, row) for row in as_rows(given, "augment")]
-    return {name: [row[name] for row in rows] for name in rows[0]}
+    rows = as_rows(given, "augment") if len(given["image"]) else []
+    rows = [_augmented(pipeline, row) for row in rows]
+    return {name: [row[name] for row in rows] for name in given}
 
 
 def _augmented(pipeline: Pipeline, row: Mapping[str, Any]) -> Row:
-    image, fovea = np.array(picture_array(row["image"])), fovea_of(row)
+    image, points = np.array(picture_array(row["image"])), points_of(row)
+    shown = {point: place for point, place in points.items() if place}
     present = [name for name in mask_names(row) if as_scalar(row[name]) is not None]
     masks = [as_mask(foreground(row[name], f"`{name}`")) for name in present]
     # Pipelines stack their masks, which fails on none.
     arguments = {"image": image, "masks": masks or [np.zeros(image.shape[:2], np.uint8)]}
-    if _moves_points(pipeline, needed="fovea_x" in row):
-        arguments["keypoints"] = [fovea] if fovea else []
+    if _moves_points(pipeline, needed=bool(points)):
+        arguments["keypoints"] = _keypoints(list(shown.values()), pipeline)
     try:
         moved = pipeline(**arguments)
     except TypeError as error:
@@ -71,10 +65,14 @@ def _augmented(pipeline: Pipeline, row: Mapping[str, Any]) -> Row:
     changes: Row = {"image": moved["image"], "width": size[0], "height": size[1]}
     if present:
         changes |= _mask_values(row, dict(zip(present, moved["masks"], strict=True)), size)
-    if fovea:
-        changes |= _fovea_values(moved["keypoints"], size)
-    elif as_scalar(row.get("fovea_x")) or as_scalar(row.get("fovea_y")):
-        changes |= UNKNOWN_FOVEA  # It lay outside to begin with, and was not moved.
+    for point, places in zip(shown, _by_point(moved.get("keypoints", ()), len(shown)), strict=True):
+        # A reflected border can show a point several times, and then no one place is right.
+        inside = [(float(x), float(y)) for x, y, *_ in places if is_in_frame((x, y), size)]
+        moved_to = zip((point.x, point.y), inside[0], strict=True) if len(inside) == 1 else None
+        changes |= dict(moved_to or dict.fromkeys(point.names))
+    for point in points.keys() - shown.keys():
+        if as_scalar(row[point.x]) or as_scalar(row[point.y]):
+            changes |= dict.fromkeys(point.names)  # It lay outside to begin with.
     changes |= dict.fromkeys(_OUTDATED)
     return {name: changes.get(name, value) for name, value in row.items()}
 
@@ -87,8 +85,8 @@ def _moves_points(pipeline: Any, *, needed: bool) -> bool:
     fits = points is not None and getattr(points.params, "format", "xy") == "xy"
     if needed and not fits:
         raise UsageError(
-            'To move the fovea, the Compose needs keypoint_params=KeypointParams("xy"). Add that, '
-            "or remove the fovea's columns."
+            'To move points, the Compose needs keypoint_params=KeypointParams("xy"). Add that, '
+            "or remove the points' columns."
         )
     return fits
 
@@ -109,18 +107,29 @@ def _mask_values(row: Mapping[str, Any], moved: Mapping[str, Any], size: Size) -
             kept[name] = pixels
         values[name], values[flag_of(name)] = kept.get(name), bool(area)
         values[fraction_of(name)] = area / pixels.size or None
-    for column in declared_columns(row).values():
+    for column in (first_columns()[name] for name in row if name in first_columns()):
         has_both = column.height_ratio and set(column.height_ratio) <= row.keys()
         if has_both and as_scalar(row[column.name]) is not None:
             values[column.name] = column.measure(kept)
     return values
 
 
-def _fovea_values(points: Any, size: Size) -> Row:
-    # A reflected border can show the fovea several times, and then no one point is right.
-    inside = [(float(x), float(y)) for x, y, *_ in points if is_in_frame((x, y), size)]
-    return (
-        dict(zip(("fovea_x", "fovea_y"), inside[0], strict=True))
-        if len(inside) == 1
-        else UNKNOWN_FOVEA
-    )
+def _keypoints(places: list[XY], pipeline: Any) -> list[tuple[float, ...]]:
+    """albumentations drops and repeats points, but carries a third value along with each."""
+    is_tagged = hasattr(pipeline, "processors") and len(places) > 1
+    return [(*place, number) if is_tagged else place for number, place in enumerate(places)]
+
+
+def _by_point(moved: Any, count: int) -> list[list[Any]]:
+    """The places that the pipeline has made of each point."""
+    places = list(moved)
+    if count < 2:
+        return [places] * count
+    if all(len(place) > 2 for place in places):
+        return [[place for place in places if round(place[-1]) == n] for n in range(count)]
+    if len(places) != count:
+        raise UsageError(
+            f"The pipeline was given {count} keypoints and returned {len(places)}, so it is not "
+            "clear which is which. Return all of them in order, even those outside the picture."
+        )
+    return [[place] for place in places]

@@ -12,36 +12,78 @@ from eyesets._arguments import as_array, as_scalar
 from eyesets._errors import UsageError
 from eyesets._pictures.decode import decode_scan, picture_array
 from eyesets._pictures.foreground import foreground, mask_array
-from eyesets._schema.columns import Column, Role, flag_of, fraction_of
-from eyesets._training.rows import as_rows, declared_columns, fovea_of, frame_of
+from eyesets._schema.columns import SIZE_COLUMNS, TRANSFORM_COLUMNS
+from eyesets._schema.names import (
+    Role,
+    fitting,
+    flag_of,
+    fraction_of,
+    label_names,
+    named_as,
+    points_in,
+)
+from eyesets._training.rows import (
+    as_rows,
+    first_columns,
+    frame_of,
+    last_types,
+    mask_names,
+    points_of,
+)
 
 _Rows = Sequence[Mapping[str, Any]]
 _NO_LABEL = -100  # What PyTorch's cross-entropy ignores by default.
-_NUMPY_TYPES = {"bool": "bool", "float32": "float32", "int32": "int64", "class": "int64"}
+
+_TYPES = {"int": np.int64, "uint": np.int64, "class": np.int64, "float": float, "bool": bool}
 
 
 def collate(rows: _Rows) -> dict[str, Any]:
     """Turn rows into a batch: torch tensors if torch is installed, else NumPy arrays.
 
     Pictures are uint8, unless a transform made them floats, and padded at the right and bottom to
-    the largest in the batch. Masks hold 0 and 1, and are all 0 where absent. For each mask,
-    nullable number and the fovea, `NAME_valid` is False where the value is only a filler that a
-    loss should ignore. A column that a row lacks is unknown for it.
+    the largest in the batch. Masks hold 0 and 1, and are all 0 where absent. For each mask, point
+    and number, `NAME_valid` is False where the value is only a filler that a loss should ignore.
+    A column that a row lacks is unknown for it.
     """
     rows = as_rows(rows, "collate")
-    batch: dict[str, Any] = {}
-    declared = declared_columns(*rows)
-    for name in dict.fromkeys(name for row in rows for name in row):
-        values = [as_scalar(row.get(name)) for row in rows]
-        if name in declared:
-            batch |= _column(declared[name], values, rows)
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    masks, volume = mask_names(*rows), named_as(Role.VOLUME, names)
+    places = [{point.name: place for point, place in points_of(row).items()} for row in rows]
+    flagged = fitting(Role.MASK, (name[4:] for name in names if name.startswith("has_")))
+    # These get no flag of their own, and have the same type in every dataset.
+    fixed = {flag_of(mask): "bool" for mask in flagged}
+    fixed |= {c.name: "int64" for c in (*SIZE_COLUMNS, *TRANSFORM_COLUMNS) if c.dtype == "int32"}
+    for point in points_in(names):
+        fixed |= zip(point.names, ("float32", "float32", "bool"), strict=False)
+    types = {name: "float32" for name, c in first_columns().items() if c.dtype == "float32"}
+    types |= {fraction_of(mask): "float32" for mask in flagged}
+    types |= dict.fromkeys(label_names(names), "int64") | fixed
+    # Rows that are all the user's own may go straight into a model, which takes no further keys.
+    is_of_a_build = named_as(Role.ID, names) or not first_columns().keys().isdisjoint(names)
+    batch, valid = dict[str, Any](), dict[str, Any]()
+    for name in names:
+        values = [None if as_scalar(row.get(name)) is None else row[name] for row in rows]
+        known = [value is not None for value in values]
+        if name == "image":
+            batch[name] = _photographs(values)
+        elif name in masks:
+            batch[name], valid[name] = _masks(name, values, rows)
+        elif name == volume and (name == "oct" or all(isinstance(v, list | None) for v in values)):
+            volumes = [np.zeros((0, 0, 0), np.uint8) if v is None else _volume(v) for v in values]
+            batch[name], valid[name] = _padded(volumes), known
+        elif (array := _stacked(name, values, types.get(name))) is None:
+            batch[name] = values
         else:
-            batch[name] = _own([row.get(name) for row in rows])
-    if "fovea_x" in batch and "fovea_y" in batch:
-        batch["fovea_valid"] = np.array([fovea_of(row) is not None for row in rows])
-    for mask in (name.removeprefix("has_") for name in declared if name.startswith("has_")):
-        if fraction_of(mask) in batch:
-            batch[f"{fraction_of(mask)}_valid"] = _known(rows, flag_of(mask))
+            batch[name] = array
+            is_label = fitting(Role.LABEL, [name]) and (is_of_a_build or array.dtype == np.int64)
+            needs_flag = is_label or (is_of_a_build and array.ndim == 1) or not all(known)
+            valid |= {name: known} if needs_flag and name not in fixed else {}
+    for mask in (mask for mask in flagged if fraction_of(mask) in batch):
+        valid[fraction_of(mask)] = [as_scalar(row.get(flag_of(mask))) is not None for row in rows]
+    for name in dict.fromkeys(name for found in places for name in found):
+        valid[name] = [found.get(name) is not None for found in places]
+    # A column of the rows' own, such as a sheet's `age_valid`, is never replaced.
+    batch |= {f"{n}_valid": np.array(v) for n, v in valid.items() if f"{n}_valid" not in batch}
     if find_spec("torch") is None:
         return batch
 
@@ -50,22 +92,31 @@ def collate(rows: _Rows) -> dict[str, Any]:
     return {k: torch.from_numpy(v) if isinstance(v, np.ndarray) else v for k, v in batch.items()}
 
 
-def _column(column: Column, values: list[Any], rows: _Rows) -> dict[str, Any]:
-    name, valid = column.name, np.array([value is not None for value in values])
-    if column.role is Role.PHOTOGRAPH:
-        return {name: _photographs(values)}
-    if column.role is Role.MASK:
-        return _masks(name, values, rows)
-    if column.role is Role.VOLUME and not any(isinstance(value, str) for value in values):
-        volumes = [np.zeros((0, 0, 0), np.uint8) if v is None else _volume(v) for v in values]
-        return {name: _padded(volumes), f"{name}_valid": valid}
-    if column.dtype == "string":
-        return {name: values}
-    present = [value for value in values if value is not None]
-    is_number = all(isinstance(value, Real) for value in present)
-    batch = _numbers(column, values) if is_number else _vectors(values)
-    has_own_flag = column.nullable and column.dtype != "bool" and not name.startswith("fovea_")
-    return {name: batch} | ({f"{name}_valid": valid} if has_own_flag else {})
+def _stacked(name: str, values: list[Any], expected: str | None) -> NDArray[Any] | None:
+    """One array with a filler for each null, or None unless the values are numbers of one shape."""
+    present, is_label = (
+        [value for value in values if value is not None],
+        fitting(Role.LABEL, [name]),
+    )
+    if present:
+        kinds = Real | list if is_label else Real  # A list holds a label's class probabilities.
+        arrays = [as_array(v) for v in present if hasattr(v, "shape") or isinstance(v, kinds)]
+        shapes = [array.shape for array in arrays if array.dtype.kind in "biuf"]
+        known = np.stack(arrays) if shapes == shapes[:1] * len(present) and shapes else None
+        last_types()[name] = "string" if known is None else known.dtype.name
+    else:
+        last = last_types().get(name, expected or "string")
+        known = next(
+            (np.zeros(0, t) for start, t in _TYPES.items() if last.startswith(start)), None
+        )
+    if known is None:
+        return None
+    if expected and known.ndim == 1:  # A smoothed label is no whole number, and stays as it is.
+        known = known.astype(expected if (known.astype(expected) == known).all() else np.float32)
+    filler = _NO_LABEL if is_label and known.ndim == 1 and known.dtype.kind in "if" else 0
+    batch = np.full((len(values), *known.shape[1:]), filler, known.dtype)
+    batch[[value is not None for value in values]] = known
+    return batch
 
 
 def _photographs(values: list[Any]) -> NDArray[Any]:
@@ -77,7 +128,7 @@ def _photographs(values: list[Any]) -> NDArray[Any]:
     return _padded(arrays)
 
 
-def _masks(name: str, values: list[Any], rows: _Rows) -> dict[str, Any]:
+def _masks(name: str, values: list[Any], rows: _Rows) -> tuple[NDArray[Any], list[bool]]:
     masks, known = [], []
     for value, row in zip(values, rows, strict=True):
         if value is None and name in row and flag_of(name) not in row:
@@ -91,7 +142,7 @@ def _masks(name: str, values: list[Any], rows: _Rows) -> dict[str, Any]:
         array = mask_array(value, f"`{name}`")
         is_soft = array.dtype.kind == "f" and 0 <= array.min() <= array.max() <= 1
         masks.append(array if is_soft else foreground(array, f"`{name}`"))
-    return {name: _padded(masks), f"{name}_valid": np.array(known)}
+    return _padded(masks), known
 
 
 def _volume(scans: Any) -> NDArray[Any]:
@@ -100,37 +151,9 @@ def _volume(scans: Any) -> NDArray[Any]:
     return np.stack([decode_scan(scan, None) for scan in scans])
 
 
-def _numbers(column: Column, values: list[Any]) -> NDArray[Any]:
-    filler = _NO_LABEL if column.role is Role.LABEL else 0
-    numbers = np.array([filler if value is None else value for value in values], float)
-    declared = numbers.astype(_NUMPY_TYPES.get(column.dtype, "float32"))
-    # A smoothed label is no whole number, and stays as it is.
-    return declared if np.array_equal(declared, numbers) else numbers.astype(np.float32)
-
-
-def _vectors(values: list[Any]) -> Any:
-    """Such as class probabilities in place of a label."""
-    arrays = [None if value is None else as_array(value) for value in values]
-    first = next(array for array in arrays if array is not None)
-    stacked = _own([np.zeros_like(first) if array is None else array for array in arrays])
-    return stacked if isinstance(stacked, np.ndarray) else values
-
-
-def _known(rows: _Rows, name: str) -> NDArray[np.bool_]:
-    return np.array([as_scalar(row.get(name)) is not None for row in rows])
-
-
 def _padded(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
     kind = np.float32 if any(array.dtype.kind == "f" for array in arrays) else np.uint8
     batch = np.zeros((len(arrays), *np.max([array.shape for array in arrays], axis=0)), kind)
     for slot, array in zip(batch, arrays, strict=True):
         slot[tuple(map(slice, array.shape))] = array
     return batch
-
-
-def _own(values: list[Any]) -> Any:
-    """A column that the user added: stacked if it holds numbers of one shape, else left a list."""
-    arrays = [as_array(v) for v in values if hasattr(v, "shape") or np.isscalar(v)]
-    fitting = [array for array in arrays if array.dtype.kind in "biuf"]
-    is_uniform = len(fitting) == len(values) and len({array.shape for array in fitting}) == 1
-    return np.stack(fitting) if is_uniform else values

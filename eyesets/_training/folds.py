@@ -13,11 +13,11 @@ from eyesets._arguments import as_scalar, whole_number
 from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._groups import joined_groups
-from eyesets._schema.columns import PATIENT, Role, Row, Schema
+from eyesets._schema.columns import Row, Schema
+from eyesets._schema.names import PATIENT, POOL_COLUMN, Role, label_names, named_as
 from eyesets._store.census import photograph_key
 from eyesets._store.shards import to_rows
 from eyesets._text import listing
-from eyesets._training.rows import POOL_COLUMN, label_names, named_as
 
 Groups = str | Mapping[str, Hashable] | Iterable[Any]
 
@@ -25,26 +25,25 @@ Groups = str | Mapping[str, Hashable] | Iterable[Any]
 def folds(
     dataset: datasets.Dataset, k: int = 5, seed: int = 0, groups: Groups | None = None
 ) -> list[tuple[datasets.Dataset, datasets.Dataset]]:
-    """Return k pairs of (train, validation), stratified by label.
+    """Return k pairs of (train, validation), stratified by the labels, if there are any.
 
-    Identical photographs stay together, and so do a custom build's patients and the `groups`: a
+    Identical photographs stay together, and so do each `patient_id` and the `groups`: a
     column's name, a value for each row, a dict by id, or lists of ids. The outcome depends on the
     ids and the seed alone, not on the machine or the order of the rows.
     """
     id_name, labels = _id_and_labels(dataset)
     k, seed = whole_number("k", k, least=None), whole_number("seed", seed, least=None)
-    is_custom = "label" in labels
     strata = [name for name in (POOL_COLUMN, *labels) if name in dataset.column_names]
     rows = _rows(dataset, [id_name, *strata])
     ids = [row[id_name] for row in rows]
-    unlabelled = [row[id_name] for row in rows if all(row[name] is None for name in labels)]
-    if unlabelled and not is_custom:
+    # A custom build has a `label` even if its sheet had none. Elsewhere this is the wrong split.
+    if rows and set(labels) - {"label"} and all(row[n] is None for row in rows for n in labels):
         raise EyesetsError(
-            f"`{'` and `'.join(labels)}` is null for {listing(unlabelled)}. Filter those rows out "
-            "first."
+            f"`{'` and `'.join(labels)}` is null for {listing(ids)}. Choose a labelled split, or "
+            "remove that column."
         )
     links = _same([row["key"] for row in rows])
-    if is_custom and PATIENT in dataset.column_names:
+    if PATIENT in dataset.column_names:
         links += _links(dataset, ids, PATIENT)
     if groups is not None:
         links += _links(dataset, ids, groups)
@@ -69,7 +68,7 @@ def fold_of_each_id(
     """The same folds with the default seed, from a split's scalars alone."""
     ids = [row[columns.id] for row in rows]
     links = _same(ids) + _of_ids(ids, twins) + _same(row.get(PATIENT) for row in rows)
-    classes = [row[columns.label.name] for row in rows]
+    classes = [tuple(row[label.name] for label in columns.labels) for row in rows]
     return {ids[i]: fold for i, fold in _assigned(joined_groups(links), ids, classes, k, 0).items()}
 
 
@@ -93,9 +92,9 @@ def _assigned(
 def _id_and_labels(dataset: datasets.Dataset) -> tuple[str, list[str]]:
     names = dataset.column_names if isinstance(dataset, datasets.Dataset) else []
     id, labels = named_as(Role.ID, names), label_names(names)
-    if id and labels and "image" in names:
+    if id and "image" in names:
         return id, labels
-    raise UsageError("folds() takes one split, not streamed, with its id, image and label columns.")
+    raise UsageError("folds() takes one split, not streamed, with its id and image columns.")
 
 
 def _rows(dataset: datasets.Dataset, names: list[str]) -> list[Row]:

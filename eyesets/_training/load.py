@@ -12,6 +12,7 @@ from eyesets._errors import EyesetsError, UsageError
 from eyesets._store.census import redundant_ids
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._store.manifest import Shard
+from eyesets._training.rows import last_types
 
 
 def load(
@@ -75,11 +76,12 @@ def _open(built: Folder, config: str, split: str, drop: Set[str]) -> datasets.Da
     about, info = built.about, dataset.info
     info.dataset_name, info.config_name = about.name, config
     info.description, info.homepage, info.citation = (
-        about.description,
+        about.description_with_headers,
         about.homepage,
         about.citation,
     )
     info.license = built.manifest.source.licence.name
+    last_types().update({column.name: column.dtype for column in built.columns(config)})
     if not drop:
         return dataset
     ids = dataset.data[built.columns(config).id].to_pylist()

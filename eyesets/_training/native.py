@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from eyesets._arguments import as_array, as_scalar
 from eyesets._errors import UsageError
 from eyesets._pictures.foreground import foreground
-from eyesets._pictures.masks import as_mask
-from eyesets._pictures.scaling import Box, scale_mask
+from eyesets._pictures.scaling import Box, as_mask, scale_mask
+from eyesets._schema.columns import XY
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,9 @@ class Crop:
     @property
     def box(self) -> Box:
         return self.x, self.y, self.x + self.side, self.y + self.side
+
+    def holds(self, point: XY) -> bool:
+        return self.x <= point[0] < self.x + self.side and self.y <= point[1] < self.y + self.side
 
     def point(self, x: float, y: float, size: int) -> tuple[float, float]:
         scale = size / self.side

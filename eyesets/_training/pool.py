@@ -1,27 +1,48 @@
 """`eyesets.pool`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import datasets
+import pyarrow as pa
 
+from eyesets._arguments import whole_number
 from eyesets._console import log
 from eyesets._errors import UsageError
-from eyesets._schema.columns import Role
-from eyesets._text import listing
-from eyesets._training.rows import POOL_COLUMN, named_as
+from eyesets._schema.about import headers_in
+from eyesets._schema.names import POOL_COLUMN, Role, fitting, named_as
+from eyesets._sheets.titles import bare
+from eyesets._text import listing, quoted
 
 _ID = "image_id"
 
+Way = str | tuple[str, Mapping[int | str, int | None]]
+"""A column, alone or with the new number of each of its classes. None is unknown."""
+Labels = Mapping[str, Mapping[str, Way]]
+"""By the new label's name, and then by dataset."""
 
-def pool(**splits: datasets.Dataset) -> datasets.Dataset:
+
+def pool(*, labels: Labels | None = None, **splits: datasets.Dataset) -> datasets.Dataset:
     """Join splits of several datasets, as in `pool(palm=a, refuge=b)`. No picture is copied.
 
     `dataset` holds the keyword, and `image_id` is like `palm/V0001`. A column that a dataset lacks
-    is null in its rows, which stands for unknown. Each label keeps its own column.
+    is null in its rows, which stands for unknown. `labels` maps several labels onto one:
+    `{"ill_label": {"refuge": "glaucoma_label", "gamma": ("grade", {0: 0, 1: 1, 2: 1})}}`.
     """
+    if isinstance(labels, datasets.Dataset):  # A dataset may be called that too.
+        labels, splits = None, {"labels": labels} | splits
     if not splits:
         raise UsageError("pool() takes splits by name, as in pool(palm=a, refuge=b).")
-    parts = {name: _marked(name, split) for name, split in splits.items()}
+    _check_mapping(labels := labels or {}, splits)
+    parts = {name: _marked(name, split, labels) for name, split in splits.items()}
+    headers = {
+        name: header
+        for name, part in parts.items()
+        if "label" in part.features and "label" not in labels
+        if (header := headers_in(splits[name].info.description).get("label"))
+    }
+    if len(set(map(bare, headers.values()))) > 1:
+        parts |= _with_labels_apart(parts, headers)
     seen: dict[str, tuple[str, Any]] = {}
     for name, part in parts.items():
         for column, feature in part.features.items():
@@ -33,13 +54,75 @@ def pool(**splits: datasets.Dataset) -> datasets.Dataset:
                     f'{name}.rename_column("{column}", "{name}_{column}").'
                 )
     numbered = [name for name, part in parts.items() if _has_plain_labels(part)]
-    if len(numbered) > 1:
+    if len(numbered) > 1 and "label" not in labels:
         log.warning(
             "%s share the column `label`. Rename it in one if its numbers mean other things.",
             listing(numbered),
         )
     joined = datasets.concatenate_datasets(list(parts.values()), info=datasets.DatasetInfo())
-    return joined.select_columns(list(dict.fromkeys([_ID, POOL_COLUMN, *seen])))
+    names = dict.fromkeys([_ID, POOL_COLUMN, *seen])
+    return joined.select_columns([name for name in names if name in joined.features])
+
+
+def _with_labels_apart(
+    parts: Mapping[str, datasets.Dataset], headers: Mapping[str, str]
+) -> dict[str, datasets.Dataset]:
+    """Each `label` is named after the datasets that have it from one header."""
+    columns = {
+        name: "_".join([*(n for n in headers if bare(headers[n]) == bare(header)), "label"])
+        for name, header in headers.items()
+    }
+    if taken := [c for c in columns.values() if any(c in p.features for p in parts.values())]:
+        raise UsageError(
+            f"`label` has to be kept apart as `{taken[0]}`, which is taken. Rename that."
+        )
+    log.warning(
+        "The labels came from different headers, so they are kept apart: %s. To join them, pass "
+        "labels=.",
+        listing(dict.fromkeys(f"{quoted(headers[name])} is `{columns[name]}`" for name in headers)),
+    )
+    return {name: parts[name].rename_column("label", column) for name, column in columns.items()}
+
+
+def _check_mapping(labels: Labels, splits: Mapping[str, Any]) -> None:
+    for new, sources in labels.items() if isinstance(labels, Mapping) else [("", None)]:
+        if not (
+            fitting(Role.LABEL, [new])
+            and isinstance(sources, Mapping)
+            and set(sources) <= set(splits)
+        ):
+            raise UsageError(
+                "labels= takes a name that ends in label or grade, and for it a column of each of "
+                f'{", ".join(splits)}, as in {{"ill_label": {{"{next(iter(splits))}": "label"}}}}.'
+            )
+
+
+def _sources(name: str, labels: Labels) -> list[str]:
+    """The columns of one dataset that are mapped onto others."""
+    ways = (sources[name] for sources in labels.values() if name in sources)
+    return [way if isinstance(way, str) else way[0] for way in ways]
+
+
+def _mapped(name: str, split: datasets.Dataset, way: Way) -> pa.Array:
+    """The new label of every row of the split's table, selected or not."""
+    column, classes = (way, None) if isinstance(way, str) else way
+    feature = split.features.get(column)
+    if feature is None or not pa.types.is_integer(split.data[column].type):
+        raise UsageError(
+            f"labels= names `{column}`, which is no column of class numbers in {name}."
+        )
+    if classes is None:
+        return split.data[column].combine_chunks().cast(pa.int32())
+    names = getattr(feature, "names", [])
+    numbers = {names.index(key) if key in names else key: new for key, new in classes.items()}
+    used = set(split.select_columns(column).with_format("arrow")[:][column].to_pylist())
+    if lacking := sorted(used - {None, *numbers}):
+        shown = listing(repr(names[value] if names else value) for value in lacking)
+        raise UsageError(f"labels= does not say what {shown} of {name}'s `{column}` becomes.")
+    new = {
+        old: None if n is None else whole_number("A new class", n, 0) for old, n in numbers.items()
+    }
+    return pa.array(map(new.get, split.data[column].to_pylist()), pa.int32())
 
 
 def _has_plain_labels(part: datasets.Dataset) -> bool:
@@ -47,7 +130,7 @@ def _has_plain_labels(part: datasets.Dataset) -> bool:
     return is_plain and part.data["label"].null_count < len(part.data)
 
 
-def _marked(name: str, split: datasets.Dataset) -> datasets.Dataset:
+def _marked(name: str, split: datasets.Dataset, labels: Labels) -> datasets.Dataset:
     names = split.column_names if isinstance(split, datasets.Dataset) else []
     id = named_as(Role.ID, names)
     if id is None or POOL_COLUMN in names:
@@ -59,8 +142,20 @@ def _marked(name: str, split: datasets.Dataset) -> datasets.Dataset:
     every_id = split.data[id].to_pylist()
     chosen = split.select_columns(id).with_format("arrow")[:][id].to_pylist()
     whole = datasets.Dataset(split.data, datasets.DatasetInfo(features=split.features))
-    whole = whole.remove_columns(id).add_column(_ID, [f"{name}/{value}" for value in every_id])
-    whole = whole.add_column(POOL_COLUMN, [name] * len(every_id))
+    added = {
+        _ID: pa.array([f"{name}/{value}" for value in every_id], pa.string()),
+        POOL_COLUMN: pa.array([name] * len(every_id), pa.string()),
+    } | {new: _mapped(name, split, ways[name]) for new, ways in labels.items() if name in ways}
+    whole = whole.remove_columns(list({id, *_sources(name, labels)}))
+    if clash := [new for new in labels if new in whole.features]:
+        raise UsageError(
+            f"{name} has a `{clash[0]}` already. Name it in labels= too, or rename it."
+        )
+    if not every_id:  # `datasets` cannot add a column to no rows.
+        features = whole.features | datasets.Features.from_arrow_schema(pa.table(added).schema)
+        return datasets.Dataset.from_dict({n: [] for n in features}, datasets.Features(features))
+    for column, values in added.items():
+        whole = whole.add_column(column, values)
     if chosen == every_id:
         return whole
     places = {value: place for place, value in enumerate(every_id)}

@@ -1,25 +1,20 @@
 """Rows as users hand them over, perhaps formatted or transformed."""
 
-import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from numbers import Real
 from typing import Any
 
-from eyesets._arguments import as_scalar
-from eyesets._errors import UsageError
-from eyesets._pictures.decode import picture_size
-from eyesets._schema.columns import (
-    NAME_OF_ROLE,
-    TRANSFORM_COLUMNS,
-    Column,
-    Role,
-    Row,
-    Size,
-    flag_of,
-    is_in_frame,
-)
-from eyesets._store.migrations import first_datasets
+import numpy as np
+from PIL import Image
 
-POOL_COLUMN = "dataset"
+from eyesets._arguments import as_array, as_scalar
+from eyesets._errors import UsageError
+from eyesets._pictures.decode import encoded, picture_size
+from eyesets._schema.columns import TRANSFORM_COLUMNS, XY, Column, Row, Size, is_in_frame
+from eyesets._schema.names import NamedPoint, Role, fitting, flag_of, points_in
+from eyesets._store.migrations import first_datasets
 
 
 def as_rows(given: Any, function: str) -> list[Row]:
@@ -31,19 +26,21 @@ def as_rows(given: Any, function: str) -> list[Row]:
     else:
         rows = list(given) if isinstance(given, Iterable) else []
     if not rows or not all(isinstance(row, Mapping) for row in rows):
-        raise UsageError(f"{function}() takes rows of a dataset, such as [data[0], data[1]].")
+        raise UsageError(
+            f"{function}() takes one or more rows of a dataset, such as [data[0], data[1]]."
+        )
     return rows
 
 
 def is_batch(given: Mapping[str, Any]) -> bool:
     lengths = set(map(_length, given.values()))
     is_one_picture = len(getattr(given.get("image"), "shape", ())) in (2, 3)
-    return len(lengths) == 1 and 0 not in lengths and not is_one_picture
+    return len(lengths) == 1 and None not in lengths and not is_one_picture
 
 
-def _length(value: Any) -> int:
+def _length(value: Any) -> int | None:
     is_array = getattr(value, "ndim", 0) > 0
-    return len(value) if is_array or isinstance(value, list) else 0
+    return len(value) if is_array or isinstance(value, list) else None
 
 
 def frame_of(row: Mapping[str, Any]) -> Size | None:
@@ -54,56 +51,46 @@ def frame_of(row: Mapping[str, Any]) -> Size | None:
     return (int(width), int(height)) if width and height else None
 
 
-def fovea_of(row: Mapping[str, Any]) -> tuple[float, float] | None:
-    """None unless it is known, not hidden, and in the picture."""
-    x, y = as_scalar(row.get("fovea_x")), as_scalar(row.get("fovea_y"))
-    if x is None or y is None or (x, y) == (0, 0) or as_scalar(row.get("fovea_visible")) == 0:
-        return None
-    frame = frame_of(row)
-    return (x, y) if frame is None or is_in_frame((x, y), frame) else None
-
-
-def declared_columns(*rows: Mapping[str, Any]) -> dict[str, Column]:
-    """Those of the rows' columns that are known to be a build's, and not a user's own."""
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    # In a batch of nulls, nothing but its name could show the type of a column such as `vcdr`.
-    known = {c.name: c for about in first_datasets().values() for c in about.columns}
-    known |= {column.name: column for column in TRANSFORM_COLUMNS}
-    for name in names:
-        if name in known:
-            continue
-        if re.fullmatch(NAME_OF_ROLE[Role.MASK], name) and flag_of(name) in names:
-            known[name] = Column(name, "image", "", Role.MASK, nullable=True)
-            known[flag_of(name)] = Column(flag_of(name), "bool", "", nullable=True)
-        elif name.endswith("_fraction") and flag_of(name.replace("_fraction", "_mask")) in names:
-            known[name] = Column(name, "float32", "", nullable=True)
-    found = {name: known[name] for name in names if name in known}
-    for label in label_names(names):
-        # A user's own `label` may be anything.
-        if all(isinstance(as_scalar(row.get(label)), int | None) for row in rows):
-            found[label] = Column(label, "int32", "", Role.LABEL, nullable=True, classes=("0", "1"))
-    volume = named_as(Role.VOLUME, names)
-    if volume and all(isinstance(row.get(volume), list | None) for row in rows):
-        found[volume] = Column(volume, "images", "", Role.VOLUME, nullable=True)
+def points_of(row: Mapping[str, Any]) -> dict[NamedPoint, XY | None]:
+    """Each point's place, or None unless it is known, not hidden, and in the picture."""
+    found, frame = {}, frame_of(row)
+    for point in points_in(row):
+        values = {name: as_scalar(row[name]) for name in point.names}
+        if all(isinstance(values[name], Real | None) for name in (point.x, point.y)):
+            # A fovea at (0, 0) is hidden, even in a row that has lost `fovea_visible`.
+            point = replace(point, can_hide=point.can_hide or point.name == "fovea")
+            place = point.shown_in(values)
+            found[point] = place if place and (not frame or is_in_frame(place, frame)) else None
     return found
 
 
 def mask_names(*rows: Mapping[str, Any]) -> tuple[str, ...]:
-    return tuple(name for name, c in declared_columns(*rows).items() if c.role is Role.MASK)
+    """Without its flag, a column such as `attention_mask` has to look like a build's mask."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    return tuple(
+        name
+        for name in fitting(Role.MASK, names)
+        if flag_of(name) in names
+        or name in first_columns()
+        or all(_is_stored_mask(row.get(name)) for row in rows)
+    )
 
 
-def label_names(names: Iterable[str]) -> list[str]:
-    """The label's column or, in a pool, that of each dataset."""
-    names = list(names)
-    fitting = [name for name in names if re.fullmatch(NAME_OF_ROLE[Role.LABEL], name)]
-    if POOL_COLUMN in names or not fitting:
-        return fitting
-    # Beside its `label`, a custom build may have kept a column such as `grade`.
-    return ["label" if fitting[0] == "label" else str(named_as(Role.LABEL, names))]
+def _is_stored_mask(value: Any) -> bool:
+    if as_scalar(value) is None or isinstance(value, Image.Image) or encoded(value) is not None:
+        return True
+    array = as_array(value) if getattr(value, "ndim", 0) > 1 else np.zeros(1)
+    return bool(array.any() and np.isin(array, (0, 255)).all())
 
 
-def named_as(role: Role, names: Iterable[str]) -> str | None:
-    """The first name that a column of this role may have."""
-    fitting = [name for name in names if re.fullmatch(NAME_OF_ROLE[role], name)]
-    released = {c.name for about in first_datasets().values() for c in about.columns}
-    return next(iter([name for name in fitting if name in released] or fitting), None)
+@cache
+def first_columns() -> dict[str, Column]:
+    """Those of PALM, GAMMA and a resized copy, which are known even in a row of nulls."""
+    columns = (column for about in first_datasets().values() for column in about.columns)
+    return {column.name: column for column in (*columns, *TRANSFORM_COLUMNS)}
+
+
+@cache
+def last_types() -> dict[str, str]:
+    """By name, the type that a column was last loaded or collated with. Nulls do not show it."""
+    return {name: column.dtype for name, column in first_columns().items()}

@@ -10,11 +10,11 @@ from eyesets._arguments import as_scalar, sides
 from eyesets._errors import UsageError
 from eyesets._pictures.decode import picture_size
 from eyesets._pictures.foreground import foreground
-from eyesets._pictures.masks import as_mask
 from eyesets._pictures.overlay import contact_sheet, overlay
-from eyesets._schema.columns import Role
+from eyesets._pictures.scaling import as_mask
+from eyesets._schema.names import Role, named_as
 from eyesets._store.migrations import first_datasets
-from eyesets._training.rows import as_rows, fovea_of, is_batch, mask_names, named_as
+from eyesets._training.rows import as_rows, is_batch, mask_names, points_of
 
 _TILE = 256
 _MOST_ROWS = 100
@@ -24,7 +24,7 @@ _TOO_MANY = f"show() takes up to {_MOST_ROWS} rows. Pass a few, such as data[:8]
 def show(
     row: Mapping[str, Any] | Iterable[Mapping[str, Any]], size: int | tuple[int, int] | None = None
 ) -> Image.Image:
-    """Return the row's photograph with its masks outlined and a cross on the fovea.
+    """Return the row's photograph with its masks outlined and a cross on each point.
 
     The disc is blue, atrophy or the cup yellow, a detachment green. `size` is the length of the
     longer side, or the (height, width) to fit in; by default the photograph keeps its own. Several
@@ -60,7 +60,8 @@ def _drawn(
         name: None if as_scalar(row.get(name)) is None else as_mask(foreground(row[name], name))
         for name in masks
     }
-    return overlay(row["image"], outlined, fovea_of(row), longer or None)
+    points = {point.name: place for point, place in points_of(row).items()}
+    return overlay(row["image"], outlined, points, longer or None)
 
 
 def _id(row: Mapping[str, Any]) -> str:

@@ -10,9 +10,10 @@ from eyesets._arguments import as_scalar, sides, whole_number
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import decode_scan
-from eyesets._schema.columns import Pixels, Role
+from eyesets._schema.columns import Pixels
+from eyesets._schema.names import Role, named_as
 from eyesets._text import listing
-from eyesets._training.rows import is_batch, named_as
+from eyesets._training.rows import is_batch
 
 
 def volume(

@@ -12,6 +12,9 @@ const isNumber = (field) => field.kind === "number" || field.kind === "share";
 const isScored = fieldByKey.has(":mistake");
 const groupById = new Map(data.groups.flatMap((group) => group.ids.map((id) => [id, group])));
 
+const splitAndLabels = (item) =>
+  [item[":split"], ...data.tasks.map(({ prefix, truth }) => prefix + item[truth])].join(", ");
+
 // Each case's pictures are parsed only when it comes into view.
 function picturesOf(item) {
   const source = byId(`pictures-${item[":place"]}`);

@@ -8,7 +8,9 @@ function addFilter(key, title, values, id = `filter-${byId("filters").children.l
 }
 
 function layerSwitches(withValues) {
-  const layers = [...data.masks, ["fovea", "#fff"], ...(isScored ? [[":predicted", "#fff"]] : [])];
+  // A mask and a point of one name, such as the disc's, share a switch.
+  const points = data.points.filter((name) => !data.masks.some(([mask]) => mask === name));
+  const layers = [...data.masks, ...points.map((name) => [name, "#fff"]), ...(isScored ? [[":predicted", "#fff"]] : [])];
   return layers.map(([name, colour]) => {
     const box = html("input", { type: "checkbox", ...(withValues && { value: name }) });
     box.addEventListener("change", () => {
@@ -23,7 +25,7 @@ function layerSwitches(withValues) {
 }
 
 addFilter("split", "Split", data.splits, "split");
-addFilter("label", "Label", data.labels, "label");
+if (data.tasks.length) addFilter("label", data.tasks[0].prefix.trim() || "Label", data.labels, "label");
 if (data.masks.length) {
   addFilter("mask", "Mask", data.masks.flatMap(([name]) => [`with ${name}`, `without ${name}`]), "mask");
 }

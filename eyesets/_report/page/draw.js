@@ -33,10 +33,12 @@ function layersOf(item, { outlines, predicted }) {
   // Coordinates number the pixels' middles, and SVG counts from their corners.
   const arm = Math.max(item.width, item.height) / 50;
   const at = (x, y) => (Number.isFinite(x) ? `M${x + 0.5} ${y + 0.5}` : "");
-  const [truth, guess] = [at(item.fovea_x, item.fovea_y), at(item[":fovea_x_pred"], item[":fovea_y_pred"])];
-  add("fovea", truth && `${truth}m${-arm} 0h${2 * arm}m${-arm} ${-arm}v${2 * arm}`, "#fff", false);
   const ring = `m${-arm} 0a${arm} ${arm} 0 1 0 ${2 * arm} 0a${arm} ${arm} 0 1 0 ${-2 * arm} 0`;
-  add("fovea", guess && `${guess}${ring}${truth && truth + guess.replace("M", "L")}`, "#fff", true);
+  for (const name of data.points) {
+    const [truth, guess] = [at(item[`${name}_x`], item[`${name}_y`]), at(item[`:${name}_x_pred`], item[`:${name}_y_pred`])];
+    add(name, truth && `${truth}m${-arm} 0h${2 * arm}m${-arm} ${-arm}v${2 * arm}`, "#fff", false);
+    add(name, guess && `${guess}${ring}${truth && truth + guess.replace("M", "L")}`, "#fff", true);
+  }
   return layers.map(withVisibility);
 }
 
@@ -59,7 +61,7 @@ const linkTo = (id, ...children) =>
   opening(id, html("a", { href: addressOf({ case: id }), "data-id": id }, children));
 
 function captionOf(item, ...lines) {
-  const title = html("div", {}, html("b", {}, item[":id"]), ` ${item[":split"]}, ${item[":label"]}`);
+  const title = html("div", {}, html("b", {}, item[":id"]), ` ${splitAndLabels(item)}`);
   return html("figcaption", {}, title, lines.map((line) => html("small", {}, line)));
 }
 

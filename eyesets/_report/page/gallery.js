@@ -55,7 +55,7 @@ function scanStrip(item, { scans, enFace }) {
 
 function summaryOf(item) {
   const wanted = isScored && item[":mistake"] !== null
-    ? (field) => /^:(risk|guess|.*_dice|fovea_distance)$/.test(field.key)
+    ? (field) => /^:((.*:)?(risk|guess)|.*_dice|.*_distance)$/.test(field.key)
     : (field) => field.key === "vcdr" || (field.kind === "share" && item[field.key]);
   const areasLast = fields.filter(wanted).sort((a, b) => (a.kind === "share") - (b.kind === "share"));
   return [...new Set([sortField(), ...areasLast])]

@@ -67,18 +67,18 @@ function squarePlot(title, note, corners, ...parts) {
     text(right, 174, "middle", corners[2]), svg("g", { transform: `translate(${left} ${TOP})` }, parts));
 }
 
-function foveaPlot() {
-  const items = cases.filter((item) => item.fovea_x !== null);
+function pointPlot(name) {
+  const items = cases.filter((item) => item[`${name}_x`] !== null);
   const points = thinned(items).map((item) =>
-    pointOf(item, (HIGH * item.fovea_x) / item.width, (HIGH * item.fovea_y) / item.height));
+    pointOf(item, (HIGH * item[`${name}_x`]) / item.width, (HIGH * item[`${name}_y`]) / item.height));
   const note = `Within the frame. ${points.length} of ${items.length} visible ones.`;
-  return items.length && squarePlot("fovea position", note, ["top", "left", "right"], points);
+  return items.length && squarePlot(`${name} position`, note, ["top", "left", "right"], points);
 }
 
-function rocCurve() {
-  const items = cases.filter((item) => item[":risk"] !== null && data.classes.includes(item[":label"]));
-  items.sort((a, b) => b[":risk"] - a[":risk"]);
-  const isPositive = (item) => item[":label"] === data.classes[1];
+function rocCurve({ prefix, classes, truth, risk }) {
+  const items = cases.filter((item) => item[risk] !== null && classes.includes(item[truth]));
+  items.sort((a, b) => b[risk] - a[risk]);
+  const isPositive = (item) => item[truth] === classes[1];
   const positives = items.filter(isPositive).length;
   if (!positives || positives === items.length) return null;
   const corners = new Map();
@@ -86,31 +86,33 @@ function rocCurve() {
   items.forEach((item, index) => {
     hits += isPositive(item);
     const x = (index + 1 - hits) / (items.length - positives);
-    corners.set(item[":risk"], [HIGH * x, HIGH * (1 - hits / positives)]); // Ties share one.
+    corners.set(item[risk], [HIGH * x, HIGH * (1 - hits / positives)]); // Ties share one.
   });
-  return squarePlot("ROC curve", "Sensitivity over 1 − specificity. Each point is a case.", [1, 0, 1],
+  return squarePlot(`${prefix}ROC curve`, "Sensitivity over 1 − specificity. Each point is a case.", [1, 0, 1],
     svg("path", { class: "chance", d: `M0 ${HIGH}L${HIGH} 0` }),
     svg("path", { class: "curve", d: `M0 ${HIGH}L${[...corners.values()].join(" ")}` }),
-    thinned(items).map((item) => pointOf(item, ...corners.get(item[":risk"]))));
+    thinned(items).map((item) => pointOf(item, ...corners.get(item[risk]))));
 }
 
-function confusionMatrix() {
+function confusionMatrix({ prefix, classes, truth, guess: predicted }) {
   const cell = (label, guess) => {
-    const count = cases.filter((item) => item[":label"] === label && item[":guess"] === guess).length;
-    const link = html("a", { href: addressOf({ label, ":guess": guess }) }, String(count));
+    const count = cases.filter((item) => item[truth] === label && item[predicted] === guess).length;
+    const link = html("a", { href: addressOf({ [truth === ":label" ? "label" : truth]: label, [predicted]: guess }) }, String(count));
     return html("td", { class: label === guess ? "right" : count ? "wrong" : "" }, count ? link : "0");
   };
-  const header = html("tr", {}, html("th", {}, "true \\ predicted"), data.classes.map((name) => html("th", {}, name)));
-  const rows = data.classes.map((label) =>
-    html("tr", {}, html("th", {}, label), data.classes.map((guess) => cell(label, guess))));
-  return html("figure", { class: "scroll" }, html("figcaption", {}, html("b", {}, "Confusion matrix")),
-    html("table", { id: "confusion" }, header, rows));
+  const header = html("tr", {}, html("th", {}, "true \\ predicted"), classes.map((name) => html("th", {}, name)));
+  const rows = classes.map((label) =>
+    html("tr", {}, html("th", {}, label), classes.map((guess) => cell(label, guess))));
+  return html("figure", { class: "scroll" }, html("figcaption", {}, html("b", {}, prefix ? `${prefix}confusion matrix` : "Confusion matrix")),
+    html("table", { class: "confusion", ...(truth === ":label" && { id: "confusion" }) }, header, rows));
 }
 
 filled(byId("legend"), {}, [
-  data.labels.map((label) => html("span", {}, svg("svg", { viewBox: "0 0 10 10" }, markOf(label, 5, 5)), label)),
+  data.tasks.length && data.labels.map((label) => html("span", {}, svg("svg", { viewBox: "0 0 10 10" }, markOf(label, 5, 5)), label)),
   html("span", { class: "muted" }, "A bar or a point leads to its cases."),
 ]);
-filled(byId("figures"), {}, [fields.filter((field) => field.plotted).map(histogram), foveaPlot()]);
-if (fieldByKey.has(":risk")) filled(byId("label-plot"), {}, [rocCurve()]);
-if (fieldByKey.has(":guess")) filled(byId("label-plot"), {}, [confusionMatrix()]);
+filled(byId("figures"), {}, [fields.filter((field) => field.plotted).map(histogram), data.points.map(pointPlot)]);
+for (const task of data.tasks) {
+  if (fieldByKey.has(task.risk)) filled(byId("label-plot"), {}, [rocCurve(task)]);
+  if (fieldByKey.has(task.guess)) filled(byId("label-plot"), {}, [confusionMatrix(task)]);
+}

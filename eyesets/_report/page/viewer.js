@@ -11,7 +11,7 @@ function openCase(item) {
   stage.replaceChildren(pictureOf(item, pictures));
   byId("details").replaceChildren();
   filled(byId("details"), {}, [
-    html("p", { id: "summary" }, html("b", {}, `${item[":split"]}, ${item[":label"]}`), html("small", {}, summaryOf(item))),
+    html("p", { id: "summary" }, html("b", {}, splitAndLabels(item)), html("small", {}, summaryOf(item))),
     pictures?.scans && scanSlider(pictures),
     pictures?.closeUp && html("figure", { id: "close-up" }, pictureOf(item, pictures, pictures.closeUp),
       html("figcaption", {}, html("small", {}, "The disc, close up"))),
@@ -25,7 +25,7 @@ function openCase(item) {
 function valuesOf(item) {
   const known = fields.filter(({ key }) => !key.startsWith(":") || item[key] !== null);
   const rows = known.map((field) => [field.title, inWords(field, item[field.key])]);
-  const pairs = [["split", item[":split"]], ["label", item[":label"]], ...rows];
+  const pairs = [["split", item[":split"]], ...data.tasks.slice(0, 1).map(({ prefix }) => [`${prefix}label`, item[":label"]]), ...rows];
   return html("table", { id: "values" }, pairs.map(([name, value]) => html("tr", {}, html("th", {}, name), html("td", {}, value))));
 }
 
@@ -91,7 +91,7 @@ function step(by) {
 }
 
 function toggleOutlines() {
-  change({ hide: hiddenLayers().length ? [] : [...data.masks.map(([name]) => name), "fovea"] }, { replace: true });
+  change({ hide: hiddenLayers().length ? [] : [...data.masks.map(([name]) => name), ...data.points] }, { replace: true });
 }
 
 const actions = {

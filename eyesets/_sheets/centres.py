@@ -7,31 +7,24 @@ from typing import Any
 from eyesets._arguments import StrPath, as_scalar, finite_numbers, user_path
 from eyesets._console import log
 from eyesets._errors import EyesetsError, one_per_cause, raise_all
-from eyesets._schema.columns import Size, is_in_frame
+from eyesets._schema.columns import XY, Size, is_in_frame
 from eyesets._sheets.cells import point
 from eyesets._sheets.format import Annotation, KnownIds
 from eyesets._sheets.readings import Reading, read_table
 from eyesets._sources.member import Member
-from eyesets._store.folder import Folder
 from eyesets._text import listing, quoted
 
-Point = tuple[float, float]
 Centres = StrPath | Mapping[str, Any]
 
 _WORDS = ("disc", "centre", "center", "disc centre", "disc center", "od", "c", "")
 _CENTRE = Annotation("centre", tuple(tuple(f"{w}_{axis}" for w in _WORDS) for axis in "xy"), point)
 
 
-def read_centres(given: Centres, built: Folder) -> dict[str, Point]:
-    id_name = built.about.columns_of().id
-    sizes: dict[str, Size] = {
-        row[id_name]: (row["width"], row["height"])
-        for split in built.splits(built.light_config)
-        for row in built.scalars(split).to_pylist()
-    }
+def read_centres(given: Centres, sizes: Mapping[str, Size]) -> dict[str, XY]:
+    """`sizes` are those of the photographs, by id."""
     ids = KnownIds(sizes)
     readings = _of_dict(given, ids) if isinstance(given, Mapping) else _of_sheet(given, ids)
-    centres: dict[str, Point] = {}
+    centres: dict[str, XY] = {}
     problems = []
     for item in readings:
         if item.empty:

@@ -1,0 +1,225 @@
+"""Plans a build from the cases that a builder lists itself."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from eyesets._discover.files import File, Files, SheetCell
+from eyesets._discover.plan import (
+    NothingFoundError,
+    Objection,
+    PassedOverFiles,
+    Plan,
+    PlannedCase,
+    shown,
+    unread_warnings,
+)
+from eyesets._errors import EyesetsError, UsageError
+from eyesets._pictures.masks import MaskSet
+from eyesets._schema.about import About, Licence
+from eyesets._schema.columns import SPLIT_WORDS, SPLITS, Column, MaskFormat, Row, Schema
+from eyesets._schema.features import fits
+from eyesets._schema.names import Role
+from eyesets._schema.plan_table import Origin, PlanTable
+from eyesets._sheets.cells import Cell, CellError, plain, word
+from eyesets._sources.kinds import DOCUMENT
+from eyesets._sources.member import Member
+from eyesets._sources.walk import Sources
+from eyesets._text import listing, printable
+
+OWN_RELEASE = "the published files"
+_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseFiles:
+    """What one row is made of, before any of its files is read."""
+
+    id: str
+    """If any id is in two splits, every id gets its split in front, as in `train_001`."""
+    split: str
+    """`train`, `validation` or `test`, or a usual word for one, such as `Training`."""
+    photograph: File
+    masks: Mapping[str | tuple[str, str] | MaskFormat, File | None] = field(default_factory=dict)
+    """By column. A pair of columns shares one file, and a `MaskFormat` also states the greys."""
+    absent: Collection[str] = ()
+    """The masks for which no file means that there is nothing to draw. Any other is unknown."""
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """By column, and a point by its name as (x, y). A `Cell` or text gets the column's type."""
+    scans: Sequence[File] = ()
+    """The JPEG B-scans of its volume, in order."""
+
+
+def plan_listed(
+    sources: Sources, cases: Callable[[Files], Iterable[CaseFiles]], about: About, licence: Licence
+) -> Plan:
+    files, planner = Files(sources.members), _Planner(about.columns_of())
+    try:
+        for listed in cases(files):
+            planner.add(listed, files._problems.get(listed.photograph, []))
+    except CellError as error:
+        raise EyesetsError(f"{error}. Correct that row.") from error
+    if not planner.cases:
+        patterns = listing(map(repr, files._found), 3)
+        raise NothingFoundError(sources, f"no case of {about.title}; looked for {patterns}")
+    planned = sorted(planner.cases.values(), key=lambda c: (SPLITS.index(c.split), c.id))
+    if len({case.id.lower() for case in planned}) < len(planned):
+        for case in planned:
+            case.id = f"{case.split}_{case.id}"
+    used, passed = {*planner.used, *files._sheets}, PassedOverFiles()
+    matched = {m for found in files._found.values() for file in found for m in file._copies}
+    unused = [member for member in sources.members if member not in used]
+    for member in (member for member in unused if member in matched):
+        passed.add(
+            member.location, Objection(f"named like a file of {about.title}, but in no case.")
+        )
+    unknown = [m for m in unused if m not in matched and not DOCUMENT.search(m.location.name)]
+    return Plan(
+        cases=planned,
+        licences={OWN_RELEASE: licence},
+        table=PlanTable(origins=list(planner.origins()), passed_over=passed.records()),
+        unknown_files=len(unknown) + len(sources.unopened),
+        warnings=list(unread_warnings(unknown, sources.unopened)),
+        notes=list(dict.fromkeys(files._warnings)),
+        gaps=list(files._gaps()),
+        needs_every_split=True,
+    )
+
+
+class _Planner:
+    def __init__(self, columns: Schema) -> None:
+        self._schema = columns
+        self._columns = {column.name: column for column in columns}
+        self._points = {point.name: point for point in columns.points}
+        self._sets: dict[object, MaskSet] = {}
+        self._files: dict[tuple[str, str], list[Member]] = defaultdict(list)
+        self._values: dict[tuple[str, str], dict[tuple[str, ...], None]] = defaultdict(dict)
+        """By split and name, each source of the value, followed by the headers that were read."""
+        self.cases: dict[tuple[str, str], PlannedCase] = {}
+        self.used: set[Member] = set()
+
+    def add(self, listed: CaseFiles, problems: list[str]) -> None:
+        split, schema = SPLIT_WORDS.get(word(listed.split)), self._schema
+        if split is None or not (
+            isinstance(listed.id, str) and isinstance(listed.photograph, File)
+        ):
+            raise UsageError(
+                f"The case {listed.id!r} in {listed.split!r} needs text for its id, a photograph "
+                f"from files.find(), and one of the splits {', '.join(SPLITS)}."
+            )
+        case = PlannedCase(listed.id, split, problems=list(problems))
+        case.photographs += self._note(case, [schema.photograph], listed.photograph)
+        if (first := self.cases.setdefault((split, listed.id.lower()), case)) is not case:
+            first.problems.append(
+                f"{first.photographs[0]} and {listed.photograph} are both {case.id} of {split}. "
+                "Remove the wrong one."
+            )
+        for key, file in listed.masks.items():
+            masks = self._mask_set(key)
+            for member in self._note(case, masks.columns, file) if file else ():
+                case.add_mask(masks, member)
+        _check_names(listed.absent, schema.masks)
+        case.absent_masks = frozenset(listed.absent) - case.mask_files
+        if listed.scans:
+            if not schema.volume:
+                raise UsageError(f"The case {case.id} has scans, but COLUMNS has no volume.")
+            scans = (self._note(case, [str(schema.volume)], scan) for scan in listed.scans)
+            case.volumes[None] = dict(enumerate(scans))
+        for name, value in listed.values.items():
+            try:
+                case.values |= self._read(case, name, value)
+            except CellError as error:
+                case.problems.append(f"{error}. Correct that value.")
+
+    def origins(self) -> Iterator[Origin]:
+        named = {point.x: point.name for point in self._schema.points}
+        expected = {*self._schema.masks, *self._schema.names(Role.LABEL), *named.values()}
+        for split in (split for split in SPLITS if (split, self._schema.photograph) in self._files):
+            yield Origin(split=split, column=self._schema.id, source="the builder")
+            for name in (named.get(column, column) for column in self._columns):
+                sources = self._values.get((split, name), {})
+                if members := self._files.get((split, name)):
+                    yield Origin(
+                        split=split, column=name, source=shown(members), files=len(members)
+                    )
+                elif name in expected and not sources:
+                    yield Origin(split=split, column=name, source="not in source")
+                for source, *headers in sources:
+                    yield Origin(split=split, column=name, source=source, headers=headers)
+
+    def _note(self, case: PlannedCase, names: Sequence[str], file: File) -> list[Member]:
+        self.used.update(file._copies)
+        for name in names:
+            self._files[case.split, name] += file._copies
+        return file._copies
+
+    def _mask_set(self, key: str | tuple[str, str] | MaskFormat) -> MaskSet:
+        if key not in self._sets:
+            if isinstance(key, MaskFormat):
+                self._sets[key] = MaskSet(key.columns, key.greys)
+            else:
+                self._sets[key] = MaskSet((key,) if isinstance(key, str) else key)
+            _check_names(self._sets[key].columns, self._schema.masks)
+        return self._sets[key]
+
+    def _read(self, case: PlannedCase, name: str, value: Any) -> Row:
+        settable = self._schema.names(Role.LABEL, Role.TRAIT, Role.OTHER)
+        _check_names([name], [*settable, *self._points])
+        names: Sequence[str] = [name]
+        parts = [value]
+        if name not in settable and value is not None:
+            names, parts = self._points[name].names[:2], list(np.ravel(np.array(value, object)))
+            if len(parts) != 2:
+                raise UsageError(f"The builder's `{name}` for {case.id} is not (x, y).")
+        cells = [part for part in parts if isinstance(part, SheetCell)]
+        if value is not None and all(cell.sheet for cell in cells):
+            headers = (printable(cell.header) for cell in cells)
+            source = (cells[0].sheet, cells[0].id_header, *headers) if cells else ("the builder",)
+            self._values[case.split, name][source] = None
+        values = {}
+        for column, part in zip(names, parts, strict=True):
+            if isinstance(part, str):
+                part = SheetCell(column, part, frozenset(), str(case.photographs[0]))
+            values[column] = _typed(part, self._columns[column]) if isinstance(part, Cell) else part
+        if cells and None in values.values() and set(values.values()) != {None}:
+            raise CellError(f"{cells[0].where}: `{name}` has only one of x and y")
+        return values
+
+
+def _check_names(names: Iterable[str], known: Sequence[str]) -> None:
+    if strange := [name for name in names if name not in known]:
+        raise UsageError(
+            f"A case gives `{strange[0]}`, which COLUMNS does not declare for that. It has: "
+            f"{', '.join(known) or 'none'}."
+        )
+
+
+def _typed(cell: Cell, column: Column) -> Any:
+    if plain(cell.text) in (names := list(map(plain, column.classes))):
+        return names.index(plain(cell.text))
+    if cell.is_empty and column.nullable:
+        return None
+    value: Any = str(cell.text)
+    if column.classes:
+        # Where the classes are called 1, 2 and 3, a number is a name and never a place.
+        numbers = () if any(map(str.isdecimal, names)) else map(str, range(len(names)))
+        return cell.choice(
+            {key: n for keys in (map(word, names), numbers) for n, key in enumerate(keys)}
+        )
+    if column.dtype == "bool":
+        return cell.choice(_FLAGS)
+    if re.match("u?int|float", column.dtype):
+        value = cell.number()
+        value = int(value) if "int" in column.dtype and value.is_integer() else value
+    elif column.dtype.startswith("date"):
+        with suppress(ValueError):
+            value = date.fromisoformat(value.removesuffix(" 00:00:00"))
+    if not (cell.text and fits(value, column)):
+        raise CellError(f"{cell}, which is no {column.dtype} for `{column.name}`")
+    return value

@@ -1,0 +1,209 @@
+"""A dataset with several labels, several points and a region, built through public names alone."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pycocotools.coco import COCO
+from sklearn.metrics import cohen_kappa_score
+
+import eyesets
+import eyesets.builder as eb
+from cases.graded import LESION, SIZE, TRUTH, Graded, graded
+from cases.pictures import photograph, rectangle
+from helpers import cli, csv, encode, loaded, pixels, without, write, write_tree, zipped
+
+IDS = [f"{split}_{id}" for split, id in TRUTH]
+
+
+def build(files=None, builder=Graded, **options):
+    return eyesets.build(builder, write("a.zip", zipped(files or graded())), out="out", **options)
+
+
+def points(row):
+    return (row["disc_x"], row["disc_y"]), (row["fovea_x"], row["fovea_y"])
+
+
+def mirror(image, masks, keypoints):
+    return {
+        "image": image[:, ::-1],
+        "masks": [mask[:, ::-1] for mask in masks],
+        "keypoints": [(image.shape[1] - 1 - x, y) for x, y in keypoints],
+    }
+
+
+def test_every_value_and_where_it_came_from(caplog):
+    rows = loaded(build())
+    assert list(rows) == IDS
+    assert [(r["dr_grade"], r["dme_label"], *points(r)) for r in rows.values()] == [*TRUTH.values()]
+    assert [row["has_exudate_mask"] for row in rows.values()] == [
+        bool(t[0]) for t in TRUTH.values()
+    ]
+    assert "fovea_visible" not in rows[IDS[0]]
+    assert (caplog.messages, eyesets.verify("out").ok) == ([], True)
+    plan = str(build(dry_run=True))
+    assert "a.zip: Testing/grades.csv (Image name, OD X, OD Y)" in plan
+    assert "a.zip: Training/roi/ (4 files)" in plan
+    table = eyesets.table("out")
+    assert (table["dr_class_name"][1], table["dme_class_name"][1]) == ("4", "oedema")
+
+
+def test_resizing_augmenting_and_batching_move_both_points():
+    small = eyesets.resize(build(), size=40, crop="none", out="small")
+    assert eyesets.verify(small).ok
+    train = eyesets.load(small, split="train")
+    # Halved, after 20 rows of padding above.
+    assert points(train[0]) == ((12.25, 19.75), (24.75, 20.75))
+    batch = eyesets.collate(train.with_transform(eyesets.augment(mirror))[:2])
+    assert (batch["disc_x"].tolist(), batch["fovea_x"].tolist()) == ([26.75, 11.75], [14.25, 24.25])
+    assert batch["disc_valid"].tolist() == batch["dme_label_valid"].tolist() == [True, True]
+    for _, held_out in eyesets.folds(train, 2):
+        assert sorted(held_out["dme_label"]) == [0, 1]
+    picture = np.asarray(eyesets.show(eyesets.load("out", split="train")[0]))
+    assert picture[20, 25].tolist() == picture[22, 50].tolist() == [255] * 3
+
+
+def test_a_disc_crop_takes_the_point_where_there_is_no_mask():
+    rows = loaded(eyesets.resize(build(), size=20, crop="disc", window=0.25, out="discs"))
+    for row in rows.values():
+        assert points(row) == (pytest.approx((9.5, 9.5), abs=0.6), (None, None))
+
+
+def test_a_pipeline_that_drops_a_point_cannot_swap_them():
+    row = eyesets.load(build(), split="train")[0]
+    with pytest.raises(eyesets.UsageError, match="given 2 keypoints and returned 1"):
+        eyesets.augment(lambda **given: given | {"keypoints": given["keypoints"][1:]})(row)
+    library = pytest.importorskip("albumentations")
+    right_half = library.Compose(
+        [library.Crop(40, 0, 80, 40)], keypoint_params=library.KeypointParams("xy")
+    )
+    assert points(eyesets.augment(right_half)(row)) == ((None, None), (10, 22))
+
+
+def test_each_task_is_scored_under_bare_stems_and_inside_the_region():
+    header = ("image", "pred_dr", "prob_dme", "disc_x", "disc_y", "fovea_x", "fovea_y")
+    rows = [
+        ("eye_001.jpg", 3, 0.9, 27, 25, 49, 19),
+        ("eye_002.jpg", 1, 0.95, 59, 21, 31, 24),
+        ("eye_003.jpg", 1, 0.1, 30, 26, 52, 21),
+    ]
+    # Within the field, this covers half of the lesion and nothing else.
+    guess = encode(rectangle(SIZE, (35, 10, 70, 20)), "PNG")
+    files = {"p.csv": csv([header, *rows]), **{f"exudate/eye_00{n}.png": guess for n in (1, 2, 3)}}
+    scores = eyesets.score(build(), write_tree("entry", files), split="test")
+    kappa = cohen_kappa_score([3, 0, 1], [3, 1, 1], labels=range(5), weights="quadratic")
+    assert {name: found.value for name, found in scores.metrics.items()} == pytest.approx(
+        {"dr_accuracy": 2 / 3, "dr_kappa": kappa, "dme_auc": 0.5, "disc_distance": 5}
+        | {"fovea_distance": 1, "exudate_dice": 2 / 3, "exudate_f1": 0.8}
+    )
+    assert "scored inside fov_mask" in str(scores)
+    vague = write("vague.csv", csv([("image", "pred", "x", "y"), *(row[:4] for row in rows)]))
+    with pytest.raises(eyesets.EyesetsError, match="holds no GRADED-EYES predictions"):
+        eyesets.score("out", vague, split="test")
+
+
+def test_a_submission_from_a_resized_copy_scores_natively():
+    small = eyesets.resize(build(), size=160, crop="none", out="small")
+    tasks = ("dr_grade", "dme_label", "disc_x", "disc_y", "fovea_x", "fovea_y", "exudate_mask")
+    guesses = {
+        row["image_id"]: {task: row[task] for task in tasks}
+        for row in eyesets.load(small, split="test")
+    }
+    entry = eyesets.submission(small, guesses, split="test", out="entry.zip")
+    found = eyesets.score("out", entry, split="test").metrics
+    assert {name: metric.value for name, metric in found.items()} == {
+        name: 0 if "distance" in name else 1 for name in found
+    }
+    assert len(found) == 7
+
+
+@pytest.mark.filterwarnings("ignore:__array__ implementation")
+def test_the_audit_and_the_exports_know_every_label_and_point():
+    build(graded() | {"Testing/images/eye_001.jpg": photograph("traineye_002", SIZE)})
+    audit = eyesets.audit("out")
+    assert audit.groups[0].labels == ["dr 4, dme oedema", "dr 3, dme oedema"]
+    assert audit.groups[0].labels_differ
+    assert audit.point_distances == [pytest.approx({"disc": 970**0.5, "fovea": 365**0.5})]
+    assert {shortcut.label for shortcut in audit.shortcuts} == {"dr_grade", "dme_label"}
+    eyesets.export("out", to="coco", out="coco")
+    coco = COCO("coco/annotations/keypoints_test.json")
+    assert [(coco.cats[a["category_id"]]["name"], a["keypoints"]) for a in coco.imgToAnns[1]] == [
+        ("disc", [24, 21, 2]),
+        ("fovea", [49, 19, 2]),
+    ]
+    assert (coco.imgs[1]["dr_grade"], coco.imgs[1]["dme_label"]) == (3, 1)
+    raw = eyesets.export("out", to="nnunet", out="raw")
+    assert [path.name for path in raw.glob("Dataset*")] == ["Dataset501_GRADED-EYES_exudate"]
+    again = eyesets.build("custom", eyesets.export("out", to="imagefolder", out="e"), out="again")
+    assert [(r["dr_grade"], r["dme_label"], *points(r)) for r in loaded(again).values()] == [
+        *TRUTH.values()
+    ]
+
+
+def changed(*row):
+    return graded(TRUTH | {("test", "eye_003"): row})
+
+
+FAULTS = {
+    r"grades.csv, row 4: 'Retinopathy grade' is '5'": changed(5, 0, (1, 9), (9, 9)),
+    r"row 4: 'OD X' is 'left', which is not a number": changed(1, 0, ("left", 9), (9, 9)),
+    r"`disc` has only one of x and y": changed(1, 0, ("", 9), (9, 9)),
+    r"eye_009.jpg has no row in": graded() | {"Testing/images/eye_009.jpg": photograph("9", SIZE)},
+    r"1 row without a photograph: 'eye_002'": without(graded(), "Testing/images/eye_002"),
+    r"has no column 'Risk of oedema'": graded()
+    | {"Testing/grades.csv": b"Image name,Retinopathy grade\neye_001,1"},
+    r"both describe eye_001": graded()
+    | {"Testing/grades.csv": graded()["Testing/grades.csv"] + b"eye_001,0,0,5,5,5,5\n"},
+    r"are both eye_001 of test": graded() | {"test/images/eye_001.jpg": photograph("9", SIZE)},
+}
+
+
+@pytest.mark.parametrize("cause", FAULTS)
+def test_a_fault_is_named(cause):
+    with pytest.raises(eyesets.EyesetsError, match=cause):
+        build(FAULTS[cause])
+    assert not Path("out").exists()
+
+
+def test_a_missing_sheet_is_unknown_and_a_bad_case_can_be_left_out(caplog):
+    files = without(changed(5, 0, (5, 9), (9, 9)), "Training/grades")
+    rows = loaded(build(files, skip_invalid=True))
+    assert [row["dr_grade"] for row in rows.values()] == [None] * 4 + [3, 0]
+    assert "{split}/grades.csv is missing" in caplog.text
+    assert json.loads(Path("out/manifest.json").read_bytes())["skipped"][0]["id"] == "test_eye_003"
+
+
+def listing(**changes):
+    def cases(self, files):
+        (photo,) = files.find("Training/images/*_001.jpg")
+        mask = files.find("eye_002_EX.tif")[0]
+        given = {name: value(mask) if callable(value) else value for name, value in changes.items()}
+        yield eb.CaseFiles(**{"id": "a", "split": "train", "photograph": photo} | given)
+
+    return type("One", (Graded,), {"cases": cases})
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"split": "holdout"}, "one of the splits"),
+        ({"values": {"dr": 1}}, "gives `dr`"),
+        ({"values": {"dr_grade": 1.5}}, "`dr_grade` is 1.5"),
+        ({"values": {"disc": (1, 2, 3)}}, "`disc` for a is not"),
+        ({"masks": {"vessel_mask": None}}, "gives `vessel_mask`"),
+        ({"absent": ["exudate"]}, "gives `exudate`"),
+    ],
+)
+def test_a_builders_mistake_is_named(change, words):
+    with pytest.raises(eyesets.UsageError, match=words):
+        build(builder=listing(**change))
+
+
+def test_a_builder_may_name_a_class_and_state_a_masks_greys():
+    format = eb.MaskFormat(("exudate_mask",), greys=(0, 255))
+    one = listing(values={"dme_label": "oedema"}, masks=lambda file: {format: file})
+    row = loaded(build(builder=one))["a"]
+    assert (row["dme_label"], row["has_fov_mask"]) == (1, None)
+    assert np.array_equal(pixels(row["exudate_mask"]), rectangle(SIZE, LESION))
+    cli("verify", "out")

@@ -1,0 +1,179 @@
+"""The columns of a user's sheet, whatever they are called, in every command and function."""
+
+import json
+
+import datasets
+import numpy as np
+import pytest
+
+import eyesets
+from cases.clinic import DISC, SIZE, png
+from cases.pictures import photograph
+from helpers import cli, loaded, write_tree
+
+
+def build(out="out", label=None, **columns):
+    count = len(next(iter(columns.values())))
+    files = {f"images/e{n}.jpg": photograph(f"{out}{n}", SIZE) for n in range(count)}
+    rows = (
+        {"file_name": f"e{n}.jpg"} | {name: values[n] for name, values in columns.items()}
+        for n in range(count)
+    )
+    files["metadata.jsonl"] = "\n".join(map(json.dumps, rows)).encode()
+    source = write_tree(f"{out}-source", files | {"disc_masks/e0.png": png(DISC)})
+    return eyesets.load(eyesets.build("custom", source, out=out, label=label), split="test")
+
+
+def shift(image, masks, keypoints):
+    return {"image": image, "masks": masks, "keypoints": [(x + 1, y) for x, y in keypoints]}
+
+
+NAMES = [
+    *("fovea", "disc", "vcdr", "grade", "pm_label", "device", "mean_deviation", "sample_id", "id"),
+    *("oct", "volume", "image", "cup_mask", "has_cup_mask", "cup_fraction", "crop_x", "disc_x"),
+    *("fovea_visible", "disc_visible", "a_x", "a_y", "flags", "key", "dataset", "label_valid"),
+    *(
+        ":id",
+        ":label",
+        "__proto__",
+        "_type",
+        "a.b",
+        "a\0b",
+        "a\nb",
+        "{x}",
+        "<b>",
+        "null",
+        "=1",
+        "字",
+        "0",
+    ),
+]
+
+
+@pytest.mark.parametrize("values", [["a", "b\0", None, "a"], [1, 2, None, 1]], ids=["text", "int"])
+def test_no_name_of_a_column_breaks_a_command(values):
+    data = build("out", "Ill", Ill=[0, 1, 0, 1], **dict.fromkeys(NAMES, values))
+    kept = list(loaded("out")["e1"].values())[-len(NAMES) - 1 : -1]
+    assert kept == [values[1]] * len(NAMES)
+    small = eyesets.resize("out", size=16, out="small")
+    for folder in ("out", small):
+        cli("verify", folder)
+        cli("audit", folder)
+    guesses = {f"e{n}": {"label": n % 2} for n in range(4)}
+    eyesets.report(small, predictions=guesses, split="test")
+    for layout in ("imagefolder", "coco", "nnunet"):
+        eyesets.export("out", to=layout, out=layout)
+    for suffix in ("csv", "xlsx", "parquet"):
+        eyesets.export("out", to="table", out=f"table.{suffix}")
+    assert eyesets.table("out")["fovea"][1] == values[1]
+    moved = data.with_transform(eyesets.augment(shift))
+    assert eyesets.collate(moved[:])["label"].tolist() == [0, 1, 0, 1]
+    assert eyesets.show(data, size=20).width == 4 * 28
+    for rows in (data, eyesets.pool(a=data)):
+        assert [len(part) for _, part in eyesets.folds(rows, 2)] == [2, 2]
+
+
+def test_a_class_may_have_a_very_long_name():
+    assert build(Label=["x" * 40_000, "normal"]).features["label"].names[1] == "x" * 40_000
+
+
+def test_half_a_character_is_refused():
+    with pytest.raises(eyesets.EyesetsError, match=r"metadata\.jsonl"):
+        build(note=["\ud83d"])
+
+
+def test_the_disc_centre_is_a_point_and_other_pairs_are_pointed_out(caplog):
+    places = {"x": [30, 0, None], "y": [20, 0, None]}
+    names = ("fovea", "Disc", "spacing")
+    data = build(**{f"{name}_{axis}": values for name in names for axis, values in places.items()})
+    assert "`spacing_x` and `spacing_y` are kept as plain numbers" in caplog.text
+    small = eyesets.load(eyesets.resize("out", size=122, crop="none", out="small"), split="test")
+    assert list(small["disc_x"]) == list(small["fovea_x"]) == [60.5, 0, None]
+    assert list(small["spacing_x"]) == [30, 0, None]
+    batch = eyesets.collate(data.with_transform(eyesets.augment(shift))[:])
+    assert (batch["disc_x"].tolist(), batch["disc_valid"].tolist()) == ([31, 0, 0], [1, 0, 0])
+    guesses = {f"e{n}": {"disc": (33, 24)} for n in range(3)}
+    assert eyesets.score("out", guesses, split="test").metrics["disc_distance"].value == 5
+
+
+@pytest.mark.parametrize("opened", [eyesets.load, datasets.load_dataset])
+def test_a_column_keeps_its_type_and_its_flag_from_batch_to_batch(opened):
+    holes = {"age": [50, 60, 70], "iop": [1.5, 2.0, 3.0], "dilated": [True] * 3, "note": ["a"] * 3}
+    build(**{f"{opened.__name__}_{name}": [*values, None, None] for name, values in holes.items()})
+    data = opened("./out", split="test")
+    whole, holed, empty = (eyesets.collate(data[start : start + 2]) for start in (0, 2, 3))
+    for batch in (holed, empty):
+        assert {k: getattr(v, "dtype", list) for k, v in batch.items()} == {
+            k: getattr(v, "dtype", list) for k, v in whole.items()
+        }
+    age = f"{opened.__name__}_age"
+    assert (holed[age].tolist(), holed[f"{age}_valid"].tolist()) == ([70, 0], [True, False])
+    assert empty[f"{opened.__name__}_note"] == [None, None]
+
+
+def test_a_mask_of_any_name_is_one_without_its_flag():
+    data = build(age=[1]).rename_column("disc_mask", "scar_mask")
+    row = data.select_columns(["image", "scar_mask"])[0]
+    flip = eyesets.augment(lambda **given: given | {"masks": [m[::-1] for m in given["masks"]]})
+    mask = eyesets.collate([flip(row) | {"attention_mask": np.arange(3)}])
+    assert np.flatnonzero(np.asarray(mask["scar_mask"][0]).any(axis=1)).tolist() == [*range(18, 38)]
+    assert mask["attention_mask"].tolist() == [[0, 1, 2]]
+
+
+@pytest.mark.parametrize("name", ["label", "ill_label", None])
+def test_folds_keep_patients_together_whatever_the_label_is_called(name):
+    data = build(Label=[0, 1] * 5 + [None, 1], patient_id=[f"p{n // 2}" for n in range(12)])
+    if name != "label":
+        data = data.rename_column("label", name) if name else data.remove_columns("label")
+    for fit, held_out in eyesets.folds(data, 3):
+        assert (len(held_out), set(fit["patient_id"]) & set(held_out["patient_id"])) == (4, set())
+
+
+@pytest.mark.parametrize("plainly", [False, True])
+def test_a_pool_keeps_labels_of_different_headers_apart(plainly, caplog):
+    headers = {"a": "Glaucoma", "b": "Referable DR", "c": "glaucoma"}
+    parts = {name: build(name, header, **{header: [0, 1]}) for name, header in headers.items()}
+    if plainly:
+        parts = {name: datasets.load_dataset(f"./{name}", split="test") for name in parts}
+    every = eyesets.pool(**parts | {"b": parts["b"].select([1, 0])})
+    assert list(every["a_c_label"]) == [0, 1, None, None, 0, 1]
+    assert list(every["b_label"]) == [None, None, 1, 0, None, None]
+    assert "'Referable DR' is `b_label`" in caplog.text
+    assert list(eyesets.pool(a=parts["a"], c=parts["c"])["label"]) == [0, 1, 0, 1]
+
+
+def test_a_pool_maps_labels_onto_one_as_it_is_told():
+    a, b = build("a", "G", G=[0, 1]), build("b", "Stage", Stage=["normal", "late", "unsure"])
+    classes = {"normal": 0, "late": 1, "unsure": None}
+    both = eyesets.pool(a=a, b=b, labels={"ill_label": {"a": "label", "b": ("label", classes)}})
+    assert (list(both["ill_label"]), "label" in both.features) == ([0, 1, 0, 1, None], False)
+    for labels, words in (
+        ({"ill_label": {"b": ("label", {0: 0, 1: 1})}}, "what 'unsure' of b's `label` becomes"),
+        ({"ill": {"a": "label"}}, "ends in label or grade"),
+        ({"ill_label": {"a": "G"}}, "`G`, which is no column"),
+        ({"label": {"a": "label"}}, "b has a `label` already"),
+    ):
+        with pytest.raises(eyesets.UsageError, match=words):
+            eyesets.pool(a=a, b=b, labels=labels)
+    assert eyesets.pool(labels=a)[0]["dataset"] == "labels"
+
+
+def test_an_empty_selection_works_or_is_explained():
+    data = build(Label=[0, 1])
+    for none in (
+        data.select([]),
+        data.filter(lambda _: False),
+        eyesets.load("out", split="test[:0]"),
+    ):
+        assert len(eyesets.pool(a=none, b=data)) == 2
+        assert len(eyesets.pool(a=none)) == 0
+        assert none.with_transform(eyesets.augment(shift))[:]["image"] == []
+        for function in (eyesets.folds, eyesets.collate, eyesets.show):
+            with pytest.raises(eyesets.UsageError):
+                function(none)
+        for function in (eyesets.collate, eyesets.show):
+            with pytest.raises(eyesets.UsageError, match="one or more rows"):
+                function(none[:])
+    for nothing in ({}, {"e0": {}}):
+        with pytest.raises(eyesets.EyesetsError, match="holds no"):
+            eyesets.score("out", nothing, split="test", subset=True)
