@@ -13,6 +13,7 @@ from helpers import CHECKOUT, cli, python
 PAGES = [
     CHECKOUT / "README.md",
     *sorted(CHECKOUT.glob("*/README.md")),
+    *sorted(CHECKOUT.glob("eyesets/catalogue/*/README.md")),
     *sorted(CHECKOUT.glob("docs/*.md")),
 ]
 PAGES = [page for page in PAGES if not page.parent.name.startswith(".")]

@@ -1,0 +1,1 @@
+"""Further datasets, one folder each. They claim no top-level import name."""
