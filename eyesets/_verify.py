@@ -24,16 +24,18 @@ from eyesets._pictures.files import (
     opened,
 )
 from eyesets._schema.columns import Pixels, Row, Schema, split_of
-from eyesets._schema.counts import (
+from eyesets._schema.features import features_of
+from eyesets._schema.names import flag_of
+from eyesets._schema.published import (
     Tally,
+    Verdicts,
     by_title,
     counts_table,
     firm_differences,
+    mismatches,
     published_by_title,
+    verdict_lines,
 )
-from eyesets._schema.features import features_of
-from eyesets._schema.fingerprints import Verdicts, mismatches, verdict_lines
-from eyesets._schema.names import flag_of
 from eyesets._store.census import Census, RowSummary
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._store.manifest import MANIFEST, README, SIDE_YAML, Shard

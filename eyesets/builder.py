@@ -32,9 +32,8 @@ from eyesets._schema.columns import (
     mask_columns,
     point_columns,
 )
-from eyesets._schema.counts import Count
-from eyesets._schema.fingerprints import Fingerprints
 from eyesets._schema.names import Role
+from eyesets._schema.published import Count, Fingerprints
 from eyesets._score.challenge import Scoring
 from eyesets._score.metrics import auc, kappa, sensitivity_at_specificity_85
 from eyesets._sheets.cells import Cell, CellError

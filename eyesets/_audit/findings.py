@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from eyesets._console import Result
 from eyesets._schema.columns import UNLABELLED
-from eyesets._schema.counts import Tally, counts_table
 from eyesets._schema.names import target
+from eyesets._schema.published import Tally, counts_table
 from eyesets._text import counted, listing, text_table
 
 MOST_PAIRS = 100_000

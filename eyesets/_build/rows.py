@@ -12,8 +12,8 @@ from eyesets._errors import one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
 from eyesets._pictures.masks import MaskSet
 from eyesets._schema.columns import SPLITS, Row, Schema
-from eyesets._schema.counts import Count
 from eyesets._schema.names import flag_of, target
+from eyesets._schema.published import Count
 from eyesets._text import counted, listing, text_table
 
 

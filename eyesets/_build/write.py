@@ -7,15 +7,13 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from eyesets._cards.card import with_cards
-from eyesets._cards.montage import MontagePicker
+from eyesets._cards.card import MontagePicker, with_cards
 from eyesets._console import log
 from eyesets._errors import EyesetsError, unwritable
 from eyesets._schema.about import About
 from eyesets._schema.columns import Row
-from eyesets._schema.counts import firm_differences
 from eyesets._schema.features import features_of
-from eyesets._schema.fingerprints import mismatches
+from eyesets._schema.published import firm_differences, mismatches
 from eyesets._sources.member import Member
 from eyesets._store.census import Census, RowSummary
 from eyesets._store.manifest import Format, Manifest, Montage, Provenance, Shard, SourceFile

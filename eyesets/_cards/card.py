@@ -1,4 +1,4 @@
-"""The dataset card: the dataset folder's README, with its YAML and marked regions filled in."""
+"""The dataset card: a README with its YAML and marked regions filled in, and its picture."""
 
 import re
 import sys
@@ -9,15 +9,20 @@ from typing import Any
 import yaml
 from datasets.info import DatasetInfo, DatasetInfosDict
 from huggingface_hub import DatasetCardData
+from PIL import Image
 
 from eyesets._cards.sections import build_section, licence_line, published_section
+from eyesets._parallel import ordered_map
+from eyesets._pictures.decode import encode_jpeg
+from eyesets._pictures.overlay import contact_sheet, overlay
+from eyesets._pictures.png import decode_mask
 from eyesets._registry import find_builder
 from eyesets._schema.about import FUNDUS_CONFIG, About, Licence
-from eyesets._schema.columns import SPLITS, Column, Schema
+from eyesets._schema.columns import SPLITS, Column, Row, Schema
 from eyesets._schema.features import features_of
 from eyesets._schema.names import Role
 from eyesets._store.manifest import README, SIDE_CARD, SIDE_YAML, CardFile, Manifest
-from eyesets._text import inert_markdown, markdown_table
+from eyesets._text import inert_markdown, markdown_table, printable
 
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M")
 _REGION = re.compile(r"<!-- (?P<name>build|columns|licence) -->\n.*?<!-- /(?P=name) -->", re.DOTALL)
@@ -41,6 +46,7 @@ _PLAIN_CARD = """
 <!-- licence -->
 <!-- /licence -->
 """
+_TILE, _ACROSS, _TILES = 232, 4, 8
 
 
 def tracked_card(about: About, licences: Mapping[str, Licence]) -> str:
@@ -188,3 +194,36 @@ def filled(prose: str, **regions: str) -> str:
         ),
         prose,
     )
+
+
+class MontagePicker:
+    def __init__(self, columns: Schema) -> None:
+        self._columns = columns.without_volume()
+        self._novel: dict[tuple[object, ...], Row] = {}
+        self._others: list[Row] = []
+
+    def offer(self, row: Row) -> None:
+        light = {column.name: row[column.name] for column in self._columns}
+        labels = (row[label.name] for label in self._columns.labels)
+        kind = (*labels, *(row[name] is None for name in self._columns.masks))
+        if kind not in self._novel and len(self._novel) < _TILES:
+            self._novel[kind] = light
+        elif len(self._others) < _TILES:
+            self._others.append(light)
+
+    def draw(self) -> bytes:
+        rows = [*self._novel.values(), *self._others][:_TILES]
+        rows.sort(key=lambda row: row[self._columns.id])
+        return encode_jpeg(
+            contact_sheet(list(ordered_map(self._tile, rows)), _ACROSS), 88, subsampling=0
+        )
+
+    def _tile(self, row: Row) -> tuple[Image.Image, str]:
+        labels = ", ".join(label.class_name(row[label.name]) for label in self._columns.labels)
+        caption = printable(f"{row[self._columns.id]}  {labels}".strip())
+        masks = {name: row[name] and decode_mask(row[name]) for name in self._columns.masks}
+        points = self._columns.shown_points(row)
+        try:
+            return overlay(row[self._columns.photograph], masks, points, _TILE), caption
+        except OSError:  # Photographs are not decoded while building; `verify` names a bad one.
+            return Image.new("RGB", (_TILE, _TILE), "grey"), caption

@@ -9,10 +9,11 @@ from typing import Any
 
 from eyesets._arguments import StrPath, flattened, user_path
 from eyesets._cards.card import plain_prose
-from eyesets._discover.own_cases import Joined, join_files
 from eyesets._discover.own_files import (
+    Joined,
     inner_folders,
     is_under_images,
+    join_files,
     passed_by_folder,
     target_name,
 )
@@ -31,10 +32,9 @@ from eyesets._schema.columns import (
     mask_columns,
     point_columns,
 )
-from eyesets._schema.counts import plain_counts
-from eyesets._schema.fingerprints import Fingerprints
 from eyesets._schema.names import CUP, DISC, PATIENT, POOL_COLUMN, NamedPoint, points_in
 from eyesets._schema.plan_table import Origin, PlanTable
+from eyesets._schema.published import Fingerprints, plain_counts
 from eyesets._sheets.cells import Cell, CellError, point, word
 from eyesets._sheets.records import Record, header_for
 from eyesets._sources.member import Location

@@ -22,7 +22,7 @@ from eyesets._errors import EyesetsError, UsageError, option, raise_all
 from eyesets._parallel import ordered_map
 from eyesets._publish.repo import Repo, Snapshot
 from eyesets._schema.features import features_of
-from eyesets._schema.fingerprints import mismatches
+from eyesets._schema.published import mismatches
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import (
     MANIFEST,

@@ -20,8 +20,8 @@ from eyesets._pictures.scaling import evenly_spaced
 from eyesets._report.fields import MISTAKE, Field, add_results, case_fields, case_values, label_keys
 from eyesets._report.pictures import pictures_of
 from eyesets._schema.columns import UNLABELLED, Row
-from eyesets._schema.fingerprints import mismatches, verdict_lines
 from eyesets._schema.names import flag_of, target
+from eyesets._schema.published import mismatches, verdict_lines
 from eyesets._score.command import scored
 from eyesets._score.entry import Foreground, Given, opened_entry
 from eyesets._score.predictions import Predictions

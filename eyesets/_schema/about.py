@@ -10,9 +10,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from eyesets._schema.columns import TRANSFORM_COLUMNS, Column, IdRanges, MaskFormat, Schema
-from eyesets._schema.counts import Count
-from eyesets._schema.fingerprints import Fingerprints
 from eyesets._schema.names import Role
+from eyesets._schema.published import Count, Fingerprints
 
 CUSTOM = "custom"
 """The name of every build of a user's own photographs."""

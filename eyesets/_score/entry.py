@@ -11,7 +11,7 @@ import numpy as np
 from eyesets._arguments import StrPath, as_scalar, finite_numbers, flattened, user_path
 from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError, one_per_cause, raise_all
-from eyesets._pictures.foreground import mask_array
+from eyesets._pictures.decode import mask_array
 from eyesets._pictures.masks import LEGEND
 from eyesets._pictures.scaling import as_mask
 from eyesets._schema.columns import Pixels, Size

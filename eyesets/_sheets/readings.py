@@ -14,9 +14,12 @@ from eyesets._sheets.headers import (
     Header,
     HeaderFinder,
     IdColumn,
+    Match,
+    bare,
     id_columns,
+    says_prediction,
+    says_truth,
 )
-from eyesets._sheets.titles import Match, bare, says_prediction, says_truth
 from eyesets._sources.member import Member
 from eyesets._text import listing, quoted
 

@@ -8,8 +8,7 @@ from eyesets._errors import EyesetsError
 from eyesets._sheets.cells import Cell, decimal_marks, word
 from eyesets._sheets.format import ID_HEADERS
 from eyesets._sheets.grids import Grid, cell_at, read_whole
-from eyesets._sheets.headers import LINES_SEARCHED
-from eyesets._sheets.titles import bare
+from eyesets._sheets.headers import LINES_SEARCHED, bare
 from eyesets._sources.member import FolderParts, Member
 from eyesets._text import listing, quoted
 

@@ -13,6 +13,15 @@ from typing import Self
 from eyesets._arguments import user_path
 from eyesets._errors import EyesetsError, raise_all
 from eyesets._limits import ARCHIVE_DEPTH, MB, MEMBERS, PICTURE_BYTES
+from eyesets._sources.archives import (
+    CUT_OFF,
+    SPLIT_ZIP,
+    TOO_MANY,
+    ends_a_split_zip,
+    is_tar,
+    tar_entries,
+    zip_entries,
+)
 from eyesets._sources.kinds import PICTURE_SUFFIX, SHEET_SUFFIX, mismatch
 from eyesets._sources.member import (
     ARCHIVE_SUFFIX,
@@ -24,8 +33,6 @@ from eyesets._sources.member import (
     is_junk,
 )
 from eyesets._sources.spans import Span, Spool, file_span, joined
-from eyesets._sources.tars import CUT_OFF, is_tar, tar_entries
-from eyesets._sources.zips import SPLIT_ZIP, TOO_MANY, ends_a_split_zip, zip_entries
 from eyesets._text import listing, printable
 
 # A tar has no directory, so one that starts with this much of something else is given up.

@@ -10,8 +10,7 @@ import xxhash
 
 from eyesets._schema.about import About
 from eyesets._schema.columns import SPLITS, Row, Schema
-from eyesets._schema.counts import Tally, tally
-from eyesets._schema.fingerprints import Verdicts
+from eyesets._schema.published import Tally, Verdicts, tally
 from eyesets._store.manifest import Manifest
 
 

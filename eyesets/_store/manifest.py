@@ -8,9 +8,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._schema.about import CUSTOM, About, Licence
-from eyesets._schema.counts import Tally, by_title, counts_table, published_by_title
-from eyesets._schema.fingerprints import Verdicts
 from eyesets._schema.plan_table import PlanTable
+from eyesets._schema.published import Tally, Verdicts, by_title, counts_table, published_by_title
 from eyesets._store.migrations import upgraded
 from eyesets._text import printable, quoted
 

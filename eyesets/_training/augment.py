@@ -8,8 +8,7 @@ import numpy as np
 
 from eyesets._arguments import as_scalar
 from eyesets._errors import UsageError
-from eyesets._pictures.decode import picture_array, picture_size
-from eyesets._pictures.foreground import foreground, mask_array
+from eyesets._pictures.decode import foreground, mask_array, picture_array, picture_size
 from eyesets._pictures.scaling import as_mask
 from eyesets._schema.columns import TRANSFORM_COLUMNS, XY, Pixels, Row, Size, is_in_frame
 from eyesets._schema.names import flag_of, fraction_of

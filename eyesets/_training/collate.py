@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from eyesets._arguments import as_array, as_scalar
 from eyesets._errors import UsageError
-from eyesets._pictures.decode import decode_scan, picture_array
-from eyesets._pictures.foreground import foreground, mask_array
+from eyesets._pictures.decode import decode_scan, foreground, mask_array, picture_array
 from eyesets._schema.columns import SIZE_COLUMNS, TRANSFORM_COLUMNS
 from eyesets._schema.names import (
     Role,

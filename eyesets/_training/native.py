@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from eyesets._arguments import as_array, as_scalar
 from eyesets._errors import UsageError
-from eyesets._pictures.foreground import foreground
+from eyesets._pictures.decode import foreground
 from eyesets._pictures.scaling import Box, as_mask, scale_mask
 from eyesets._schema.columns import XY
 

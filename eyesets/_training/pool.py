@@ -11,7 +11,7 @@ from eyesets._console import log
 from eyesets._errors import UsageError
 from eyesets._schema.about import headers_in
 from eyesets._schema.names import POOL_COLUMN, Role, fitting, named_as
-from eyesets._sheets.titles import bare
+from eyesets._sheets.headers import bare
 from eyesets._text import listing, quoted
 
 _ID = "image_id"

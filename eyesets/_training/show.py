@@ -8,8 +8,7 @@ from PIL import Image
 
 from eyesets._arguments import as_scalar, sides
 from eyesets._errors import UsageError
-from eyesets._pictures.decode import picture_size
-from eyesets._pictures.foreground import foreground
+from eyesets._pictures.decode import foreground, picture_size
 from eyesets._pictures.overlay import contact_sheet, overlay
 from eyesets._pictures.scaling import as_mask
 from eyesets._schema.names import Role, named_as
