@@ -1,4 +1,7 @@
-"""The command line, which only parses, calls and prints."""
+"""The command line, which only parses, calls and prints.
+
+A command's parameters have the names of its function's, so `locals()` passes them on.
+"""
 
 import io
 import json
@@ -80,20 +83,9 @@ def build(
     ] = None,
 ) -> None:
     """Turn a dataset's archives into a folder for load_dataset."""
-    settings: dict[str, Any] = {
-        "sample": sample,
-        "out": out,
-        "format": format,
-        "partial": partial,
-        "skip_invalid": skip_invalid,
-        "workers": workers,
-        "mask": mask,
-        "label": label,
-    }
-    if dry_run:
-        _print(eyesets.build(name, *(sources or ()), dry_run=True, **settings))
-    else:
-        _print_summary(eyesets.build(name, *(sources or ()), **settings))
+    options = _without(locals(), "name", "sources")
+    result = eyesets.build(name, *(sources or ()), **options)
+    (_print if dry_run else _print_summary)(result)
 
 
 @app.command()
@@ -117,17 +109,7 @@ def publish(
     dry_run: Annotated[bool, Option("--dry-run", help="Only list what would be sent.")] = False,
 ) -> None:
     """Send a built folder to the Hugging Face Hub in one commit, private by default."""
-    _print(
-        eyesets.publish(
-            folder,
-            repo_id,
-            public=public,
-            gated=gated,
-            have_permission=have_permission,
-            format=format,
-            dry_run=dry_run,
-        )
-    )
+    _print(eyesets.publish(**locals()))
 
 
 @app.command()
@@ -158,15 +140,8 @@ def report(
     # An option takes one value, so the paths after the first arrive as arguments.
     if more and not predictions:
         raise UsageError(f"report takes one folder. For {more[0]}, use --out or --predictions.")
-    page = eyesets.report(
-        folder,
-        out=out,
-        predictions=[*predictions, *(more or ())] if predictions else None,
-        split=split,
-        foreground=foreground,
-        subset=subset,
-    )
-    _print(f"Wrote {page}")
+    predictions = [*predictions, *(more or ())] if predictions else None
+    _print(f"Wrote {eyesets.report(**_without(locals(), 'more'))}")
 
 
 @app.command()
@@ -188,18 +163,7 @@ def resize(
     oct_size: Annotated[int | None, Option(help="Scale B-scans to a square of this side.")] = None,
 ) -> None:
     """Write a square, training-ready copy of a build."""
-    _print_summary(
-        eyesets.resize(
-            folder,
-            size=size,
-            out=out,
-            crop=crop,
-            window=window,
-            centres=centres,
-            oct_slices=oct_slices,
-            oct_size=oct_size,
-        )
-    )
+    _print_summary(eyesets.resize(**locals()))
 
 
 @app.command()
@@ -219,16 +183,8 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score predictions, as the challenges took them, against a split."""
-    scores = eyesets.score(
-        folder,
-        *predictions,
-        split=split,
-        foreground=foreground,
-        subset=subset,
-        baseline=baseline,
-        per_sample=per_sample,
-    )
-    _print(scores, as_json=as_json)
+    options = _without(locals(), "folder", "predictions", "as_json")
+    _print(eyesets.score(folder, *predictions, **options), as_json=as_json)
 
 
 @app.command()
@@ -241,6 +197,10 @@ def export(
     _print(
         f"Wrote {eyesets.export(folder, to=to, out=out)}. Its README has the licence and citation."
     )
+
+
+def _without(arguments: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name not in names}
 
 
 def _print_summary(folder: Path) -> None:

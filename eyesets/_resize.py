@@ -15,10 +15,9 @@ from PIL import Image
 from eyesets._arguments import StrPath, sides, user_path, whole_number
 from eyesets._build.write import Shape, write_folder
 from eyesets._cards.sections import summarise_in_a_notebook
-from eyesets._console import log, progress
+from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._limits import PICTURE_PIXELS
-from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import decode_scan, decoding, encode_jpeg, open_picture
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.png import decode_mask, encode_mask
@@ -109,8 +108,7 @@ class _Copy:
     def rows(self) -> Iterator[tuple[str, Row]]:
         built, columns = self.built, self.built.columns(self.built.full_config)
 
-        def resized(item: tuple[str, Row]) -> tuple[str, str, Row | None, list[str]]:
-            split, row = item
+        def resized(split: str, row: Row) -> tuple[str, str, Row | None, list[str]]:
             id = row[columns.id]
             centre = self.centres.get(id)
             if self.how.crop == "disc" and centre is None and row.get(DISC) is None:
@@ -119,12 +117,7 @@ class _Copy:
                     return split, id, None, []
             return split, id, *resize_row(row, columns, self.how, centre)
 
-        results = ordered_map(
-            resized,
-            built.rows_with_splits(built.full_config),
-            weight=lambda item: columns.volume_bytes(item[1]),
-        )
-        for split, id, row, cautions in progress(results, "Resizing", built.manifest.row_count()):
+        for split, id, row, cautions in built.map_rows(resized, "Resizing", with_volume=True):
             for caution in cautions:
                 self.cautions[caution].append(id)
             if row is None:

@@ -5,6 +5,7 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -14,9 +15,7 @@ from eyesets._arguments import StrPath, user_path
 from eyesets._audit.findings import Audit, CopyGroup, Duplicate, Overlap, Shortcut, Verdict
 from eyesets._audit.search import Search, other_signatures
 from eyesets._audit.signature import Signature, signature
-from eyesets._console import progress
 from eyesets._groups import joined_groups
-from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import decoding
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds, dice, shared_area
@@ -48,14 +47,11 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
     """
     built = Folder(folder)
     about, columns, twins = built.about, built.about.columns_of(), built.manifest.duplicates
-    looks = ordered_map(
-        lambda item: _look(columns, built.manifest.duplicate_splits.keys(), *item),
-        built.rows_with_splits(built.light_config),
-    )
+    look = partial(_look, columns, built.manifest.duplicate_splits.keys())
     seen = []
     with tempfile.TemporaryFile() as file:
         search = Search(file)
-        for item, found in progress(looks, "Auditing", built.manifest.row_count()):
+        for item, found in built.map_rows(look, "Auditing"):
             seen.append(item)
             search.add(item.id, item.key, found)
         places = sorted(map(sorted, joined_groups(search.links())))

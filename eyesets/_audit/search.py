@@ -111,12 +111,11 @@ def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
         built = Folder(path)
         columns = built.about.columns_of()
 
-        def of_row(row: Row) -> tuple[str, Signature]:
+        def of_row(_: str, row: Row) -> tuple[str, Signature]:
             with decoding(row[columns.id]):
                 return row[columns.id], signature(row[columns.photograph])
 
-        found = ordered_map(of_row, built.rows(built.light_config))
-        yield from progress(found, "Comparing", built.manifest.row_count())
+        yield from built.map_rows(of_row, "Comparing")
         return
     with Sources([path], Interest(reads=_is_picture, knows=_is_picture)) as sources:
         pictures = [member for member in sources.members if _is_picture(member.key)]

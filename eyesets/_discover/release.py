@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 
 from eyesets._discover.choose import Chooser, extras
 from eyesets._discover.finds import Find, find, is_noise, looks_like_ours, recognise_trees
@@ -13,6 +12,7 @@ from eyesets._discover.plan import (
     PassedOverFiles,
     Plan,
     PlannedCase,
+    shown,
     unread_warnings,
 )
 from eyesets._discover.release_cases import gather_cases, settle_missing_masks
@@ -137,9 +137,7 @@ def _of_files(finds: Sequence[Find], columns: Schema) -> Iterator[Origin]:
         if first.location.is_named or (first.is_loose and len(group) <= 3):
             source = listing((str(found.member) for found in group), 3)
         else:
-            levels = zip(*{found.location.folder for found in group}, strict=False)
-            shared = takewhile(lambda names: len(set(names)) == 1, levels)
-            source = first.location.shown_to(len(list(shared)))
+            source = shown(found.member for found in group)
         values = first.place.values if isinstance(first.place, Photographs) else ()
         for column in (*first.columns(columns), *values):
             yield Origin(

@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 
 from eyesets._console import log
-from eyesets._export.cases import each_case, photograph_name, write_new
+from eyesets._export.cases import photograph_name, write_new
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds
 from eyesets._schema.columns import Pixels, Row, Schema
@@ -59,7 +59,9 @@ def write_coco(built: Folder, out: Path) -> str:
         for n, point in enumerate(columns.points, 1)
     ]
     (out / "annotations").mkdir()
-    for split, cases in groupby(each_case(built, partial(_case, columns, out)), lambda c: c[0]):
+    for split, cases in groupby(
+        built.map_rows(partial(_case, columns, out), "Exporting"), lambda c: c[0]
+    ):
         with (
             _document(built, out / f"annotations/instances_{split}.json", categories) as instances,
             _document(built, out / f"annotations/keypoints_{split}.json", points) as keypoints,

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eyesets._console import log
-from eyesets._export.cases import each_case, photograph_name, write_new
+from eyesets._export.cases import photograph_name, write_new
 from eyesets._pictures.png import encode_mask
 from eyesets._schema.columns import MASK_FOREGROUND, UNLABELLED, Column, Row, Schema
 from eyesets._schema.names import Role, flag_of, fraction_of
@@ -28,7 +28,7 @@ null path is unknown. A hidden point is at (0, 0)."""
 
 def write_imagefolder(built: Folder, out: Path) -> str:
     columns, files = built.columns(built.light_config), defaultdict(list)
-    for split, written in each_case(built, partial(_write_case, columns, out)):
+    for split, written in built.map_rows(partial(_write_case, columns, out), "Exporting"):
         files[split].append(written)
     derived = {"width", "height", *(c.name for c in columns.ratios)}
     derived |= {point.visible for point in columns.points if point.can_hide}

@@ -7,7 +7,6 @@ import numpy as np
 
 from eyesets._console import log
 from eyesets._errors import EyesetsError
-from eyesets._export.cases import each_case
 from eyesets._output import write_csv
 from eyesets._pictures.decode import decode_scan, decoding
 from eyesets._schema.columns import Column, Row
@@ -32,7 +31,9 @@ def write_nifti(built: Folder, out: Path) -> str:
     volume = next((column for column in columns if column.role is Role.VOLUME), None)
     if volume is None:
         raise EyesetsError(f"{built} has no volumes. Name a build that has B-scans.")
-    written = each_case(built, partial(_write_case, columns.id, volume, out), with_volume=True)
+    written = built.map_rows(
+        partial(_write_case, columns.id, volume, out), "Exporting", with_volume=True
+    )
     if lacking := [id for id, is_written in written if not is_written]:
         log.warning("These cases have no volume: %s.", listing(lacking))
     write_csv(table(built.root), out / "cases.csv")

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from eyesets._errors import EyesetsError
-from eyesets._export.cases import each_case, write_new
+from eyesets._export.cases import write_new
 from eyesets._pictures.decode import decoding, open_picture
 from eyesets._pictures.files import encode_picture
 from eyesets._pictures.png import decode_mask, encode_mask
@@ -53,7 +53,7 @@ def write_nnunet(built: Folder, out: Path) -> str:
     ]
     if not datasets:
         raise EyesetsError(f"{built} has no masks, so nnU-Net has nothing to learn or predict.")
-    for _ in each_case(built, partial(_write_case, columns, datasets)):
+    for _ in built.map_rows(partial(_write_case, columns, datasets), "Exporting"):
         pass
     train = rows.get("train", [])
     fold_of = fold_of_each_id(train, columns, built.manifest.duplicates, _FOLDS)

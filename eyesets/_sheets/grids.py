@@ -106,7 +106,7 @@ def is_workbook(member: Member) -> bool:
     return ".xls" in member.key[-5:]
 
 
-def cell_at(cells: list[str], index: int) -> str:
+def cell_at(cells: Sequence[str], index: int) -> str:
     return cells[index] if index < len(cells) else ""
 
 

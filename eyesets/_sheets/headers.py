@@ -9,7 +9,7 @@ from itertools import islice, pairwise, product
 
 from eyesets._sheets.cells import plain, word
 from eyesets._sheets.format import Annotation, SheetFormat
-from eyesets._sheets.grids import Grid
+from eyesets._sheets.grids import Grid, cell_at
 from eyesets._sources.kinds import PICTURE_ENDING
 
 _CHANCE = r"prob(?:ability|abilities|a|s)?|risk|logits?"
@@ -266,7 +266,7 @@ def id_columns(
 def _column(
     index: int, titles: Sequence[str], body: Sequence[Sequence[str]], sheet: SheetFormat
 ) -> IdColumn:
-    title = "".join(titles[index : index + 1])
-    texts = ["".join(row[index : index + 1]) for row in body]
+    title = cell_at(titles, index)
+    texts = [cell_at(row, index) for row in body]
     is_clear = is_id_header(title, sheet) and bare(title) != _VAGUE_HEADER
     return IdColumn(index, title, list(map(plain, texts)), list(map(sheet.id_in, texts)), is_clear)

@@ -1,19 +1,24 @@
 """A built folder, opened for reading. Every later command starts here."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import pyarrow as pa
 
 from eyesets._arguments import StrPath, user_path
+from eyesets._console import progress
 from eyesets._errors import EyesetsError, UsageError
+from eyesets._parallel import ordered_map
 from eyesets._schema.columns import SPLITS, Row, Schema
 from eyesets._store.manifest import MANIFEST, Shard, StoredFile
 from eyesets._store.shards import read_columns, read_table, to_rows
 from eyesets._store.swap import current_manifest, current_path
 from eyesets._text import printable, quoted
+
+T = TypeVar("T")
 
 AGAIN = "Build or download the folder again."
 # Asking `datasets` would cost the second that it takes to import.
@@ -120,8 +125,15 @@ class Folder:
             for shard in shards:
                 yield from to_rows(self.table(shard))
 
-    def rows_with_splits(self, config: str) -> Iterator[tuple[str, Row]]:
-        return ((split, row) for split in self.splits(config) for row in self.rows(config, split))
+    def map_rows(
+        self, function: Callable[[str, Row], T], title: str, *, with_volume: bool = False
+    ) -> Iterator[T]:
+        """Call it with each row's split and the row, on several threads and with a progress bar."""
+        config = self.full_config if with_volume else self.light_config
+        rows = ((split, row) for split in self.splits(config) for row in self.rows(config, split))
+        weight = self.columns(config).volume_bytes
+        results = ordered_map(lambda item: function(*item), rows, weight=lambda i: weight(i[1]))
+        return progress(results, title, self.manifest.row_count())
 
     def _lacks(self, kind: str, name: str, there: Iterable[str]) -> str:
         return f"{self} has no {kind} {quoted(name)}. Choose from: {', '.join(there)}."
