@@ -174,6 +174,12 @@ def test_a_missing_sheet_is_unknown_and_a_bad_case_can_be_left_out(caplog):
     assert json.loads(Path("out/manifest.json").read_bytes())["skipped"][0]["id"] == "test_eye_003"
 
 
+def test_a_lost_folder_of_lesions_is_not_taken_for_healthy_eyes(caplog):
+    rows = loaded(build(without(graded(), "Testing/output")))
+    assert [row["has_exudate_mask"] for row in rows.values()][3:] == [False, None, None, None]
+    assert "test has no file at all for `exudate_mask`" in caplog.text
+
+
 def listing(**changes):
     def cases(self, files):
         (photo,) = files.find("Training/images/*_001.jpg")
@@ -192,7 +198,9 @@ def listing(**changes):
         ({"values": {"dr_grade": 1.5}}, "`dr_grade` is 1.5"),
         ({"values": {"disc": (1, 2, 3)}}, "`disc` for a is not"),
         ({"masks": {"vessel_mask": None}}, "gives `vessel_mask`"),
-        ({"absent": ["exudate"]}, "gives `exudate`"),
+        ({"absent": "exudate"}, "gives `exudate`"),
+        ({"id": 1}, "id is text"),
+        ({"masks": {"fov_mask": "roi/a.gif"}}, "has to come from `files`"),
     ],
 )
 def test_a_builders_mistake_is_named(change, words):
@@ -207,3 +215,45 @@ def test_a_builder_may_name_a_class_and_state_a_masks_greys():
     assert (row["dme_label"], row["has_fov_mask"]) == (1, None)
     assert np.array_equal(pixels(row["exudate_mask"]), rectangle(SIZE, LESION))
     cli("verify", "out")
+
+
+def with_row(values, sheet="{split}/grades.csv", masks="{split}/roi/{id}.gif"):
+    def cases(self, files):
+        for photo in files.find("{split}/images/{id}.jpg"):
+            yield eb.CaseFiles(
+                id=photo.stem,
+                split=photo.fields["split"],
+                photograph=photo,
+                masks={"fov_mask": files.partner(photo, masks)},
+                values=values(files.row(photo, sheet, "Image name")),
+            )
+
+    return type("Other", (Graded,), {"cases": cases})
+
+
+@pytest.mark.parametrize("pattern", [{"sheet": "grades.csv"}, {"masks": "roi/{id}.gif"}], ids=str)
+def test_test_cases_never_get_the_row_or_mask_of_their_namesakes_in_train(pattern):
+    files = without(graded(), "Testing/grades", "Testing/roi")
+    with pytest.raises(eyesets.EyesetsError, match=r"would serve both .* such as \{split\}"):
+        build(files, with_row(lambda row: {}, **pattern))
+
+
+def test_a_cell_is_never_mistaken_for_a_plain_value():
+    for use in (lambda cell: cell == "1", bool):
+        with pytest.raises(eyesets.UsageError, match="no plain value"):
+            build(builder=with_row(lambda row, use=use: {"dme_label": int(use(row["OD X"]))}))
+
+    def values(row):
+        inverted = row["Risk of oedema"].choice({0: 1, 1: 0})
+        return {
+            "dr_grade": f"{row['Retinopathy grade']}",
+            "dme_label": inverted,
+            "disc": [np.nan] * 2,
+        }
+
+    rows = list(loaded(build(changed(1, "", (5, 5), (9, 9)), with_row(values))).values())[4:]
+    assert [(r["dr_grade"], r["dme_label"], r["disc_x"]) for r in rows] == [
+        (3, 0, None),
+        (0, 1, None),
+        (1, None, None),
+    ]

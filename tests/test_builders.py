@@ -144,6 +144,8 @@ WRONG = {
     "`ghost_mask`, which is no other target": lambda: with_column(
         "second_mask", "image", "", Role.MASK, observer_of="ghost_mask"
     ),
+    "Write a * before": lambda: {"COLUMNS": Columns([*Palm.COLUMNS])},
+    "are names, such as": lambda: with_column("a_grade", "int8", "", Role.LABEL, classes=(1, 2)),
     "needs a method cases(files)": lambda: {"LAYOUT": None},
     "needs its own name": lambda: with_column("grade", "class", "", Role.LABEL, classes=("a", "b")),
 }

@@ -111,6 +111,12 @@ def test_a_column_keeps_its_type_and_its_flag_from_batch_to_batch(opened):
     assert empty[f"{opened.__name__}_note"] == [None, None]
 
 
+def test_a_users_column_never_passes_for_a_flag():
+    data = build(Label=[0, 1, None], label_valid=[0, 0, 1])
+    with pytest.raises(eyesets.UsageError, match="Rename your own"):
+        eyesets.collate(data)
+
+
 def test_a_mask_of_any_name_is_one_without_its_flag():
     data = build(age=[1]).rename_column("disc_mask", "scar_mask")
     row = data.select_columns(["image", "scar_mask"])[0]
@@ -155,6 +161,9 @@ def test_a_pool_maps_labels_onto_one_as_it_is_told():
     ):
         with pytest.raises(eyesets.UsageError, match=words):
             eyesets.pool(a=a, b=b, labels=labels)
+    c = build("c", "Stage", Stage=["normal", "early"])
+    with pytest.raises(eyesets.UsageError, match="The classes for `ill_label` differ"):
+        eyesets.pool(b=b, c=c, labels={"ill_label": {"b": "label", "c": "label"}})
     assert eyesets.pool(labels=a)[0]["dataset"] == "labels"
 
 

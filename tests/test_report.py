@@ -11,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import eyesets
 from cases.gamma import gamma_c
+from cases.graded import Graded, graded
 from cases.palm import PALM, Palm, figshare
 from cases.pictures import photograph
 from helpers import built, cli, csv, write, write_tree, zipped
@@ -67,6 +68,21 @@ def test_filters_and_layers(open_report):
     for layer, left in (("disc", 2), ("fovea", 1)):
         page.locator(f"input[value={layer}]").press("Space")
         assert page.locator("#samples [data-layer]:visible").count() == left
+
+
+def test_several_labels_and_points(open_report):
+    eyesets.build(Graded, write_tree("source", graded()), out="out")
+    rows = [(f"eye_00{n}", n, n / 4, 20, 20) for n in (1, 2, 3)]
+    sheet = write("p.csv", csv([("image", "dr_pred", "dme_risk", "disc_x", "disc_y"), *rows]))
+    page = open_report("out", "--predictions", sheet, "--split", "test")
+    plots = page.locator("#label-plot figcaption b").all_inner_texts()
+    assert plots == ["dr confusion matrix", "dme ROC curve"]
+    page.get_by_label("Dme label").select_option("oedema")
+    assert shown(page) == ["test_eye_001", "train_eye_002", "train_eye_003"]
+    tile = page.locator("#samples figure").first
+    assert "test, dr 3, dme oedema" in tile.inner_text()
+    layers = [tile.locator(f"[data-layer={name}]").count() for name in ("disc", "fovea")]
+    assert layers == [2, 1]
 
 
 def opened(page):

@@ -1,5 +1,6 @@
 """Reads and checks one case's files, and makes its row."""
 
+import math
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -7,6 +8,7 @@ from numbers import Real
 from statistics import mode
 from typing import Any
 
+from eyesets._arguments import as_scalar
 from eyesets._discover.layout import Layout
 from eyesets._discover.plan import Plan, PlannedCase
 from eyesets._errors import EyesetsError, UsageError
@@ -61,10 +63,11 @@ def row_of(case: Case, columns: Schema, photograph: bytes, scans: list[bytes] | 
 
 
 def _point_values(case: Case, point: NamedPoint, x: Any, y: Any) -> Row:
-    if not (isinstance(x, Real) and isinstance(y, Real)):
+    x, y = as_scalar(x), as_scalar(y)  # NaN is what pandas has for an empty cell.
+    if not (isinstance(x, Real) and isinstance(y, Real) and math.isfinite(float(x) + float(y))):
         if (x, y) != (None, None):
             raise UsageError(f"The builder's `{point.name}` for {case.id} is not two numbers.")
-        return {}
+        return dict.fromkeys(point.names)
     x, y = float(x), float(y)
     if not (0 <= x < case.size[0] and 0 <= y < case.size[1]):
         case.warnings.append(f"The {point.name} lies outside the photograph")

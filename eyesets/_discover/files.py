@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import Any
 
 from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._schema.columns import SPLIT_WORDS
-from eyesets._sheets.cells import Cell
+from eyesets._sheets.cells import Cell, plain, word
 from eyesets._sheets.format import KnownIds, bare_name
 from eyesets._sheets.records import Record, header_for, read_records
 from eyesets._sources.member import Member
@@ -31,7 +32,7 @@ class File:
         return str(self._copies[0])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SheetCell(Cell):
     """A cell that knows its place, for messages and for the record of origins."""
 
@@ -41,7 +42,28 @@ class SheetCell(Cell):
     id_header: str = ""
 
     def __str__(self) -> str:
-        return f"{self.where}: {super().__str__()}"
+        return str(self.text)
+
+    def __eq__(self, other: object = None) -> bool:
+        raise UsageError(
+            f"The cell {quoted(self.header)} is no plain value. Use its .text, .number(), "
+            ".choice({...}) or .is_empty."
+        )
+
+    __bool__ = __eq__
+
+    @property
+    def in_words(self) -> str:
+        return f"{self.where}: {super().in_words}"
+
+    def choice(self, meanings: Mapping[Any, Any]) -> Any:
+        """None for an empty cell that has no meaning of its own."""
+        spelled = {plain(str(key)): meaning for key, meaning in meanings.items()}
+        if plain(self.text) in spelled or self.is_empty:
+            return spelled.get(plain(self.text))
+        return super().choice(
+            spelled | {word(key): spelled[key] for key in spelled if key[:1].isalpha()}
+        )
 
 
 @dataclass(frozen=True)
@@ -81,6 +103,7 @@ class Files:
         self._problems: dict[File, list[str]] = defaultdict(list)
         self._warnings: list[str] = []
         self._asked_for: set[tuple[Member, str]] = set()
+        self._owners: dict[tuple[Member, str], File] = {}
 
     def find(self, pattern: str) -> list[File]:
         """Return the files that match, in the order of their paths."""
@@ -103,6 +126,7 @@ class Files:
             )
         found = self._partners(photograph, pattern)
         copies = [member for file in found for member in file._copies]
+        self._claim(photograph, copies, pattern)
         return replace(found[0], _copies=copies) if found else None
 
     def row(self, photograph: File, pattern: str, id_header: str) -> SheetRow:
@@ -119,8 +143,16 @@ class Files:
             if id := next(filter(None, map(ids.find, names)), None):
                 records += rows[id]
                 self._asked_for.add((sheet, id))
+                self._claim(photograph, [sheet], pattern)
+        where = f"{photograph} has no row in a sheet like {pattern}"
         if not sheets:
-            self._warnings.append(f"A sheet like {pattern} is missing, so its values are unknown.")
+            fields = (
+                f"{{{k}}} is {quoted(v)}" for f in self.find(pattern) for k, v in f.fields.items()
+            )
+            others = f" In those that match, {text}." if (text := listing(fields, 4)) else ""
+            self._warnings.append(
+                f"A sheet like {pattern} is missing, so values are unknown.{others}"
+            )
         elif not records:
             problem = f"{photograph} has no row in {sheets[0]}. Restore that row."
             self._problems[photograph].append(problem)
@@ -130,9 +162,17 @@ class Files:
             for other in records
             if list(other.cells.values()) != list(records[0].cells.values())
         ]
-        return SheetRow(
-            next(iter(records), None), f"{photograph} has no row in {pattern}", id_header
-        )
+        return SheetRow(next(iter(records), None), where, id_header)
+
+    def _claim(self, photograph: File, members: Iterable[Member], pattern: str) -> None:
+        """Where each split is numbered from 1, one mask or row cannot be of both photographs."""
+        for member in members:
+            first = self._owners.setdefault((member, photograph.stem.lower()), photograph)
+            if first._copies[0] is not photograph._copies[0]:
+                self._problems[photograph].append(
+                    f"{member} would serve both {first} and {photograph}. Add a field that tells "
+                    f"them apart, such as {{split}}, to the pattern {pattern!r}."
+                )
 
     def _gaps(self) -> Iterator[str]:
         for sheet, (rows, _) in self._sheets.items():

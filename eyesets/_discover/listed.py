@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from eyesets._arguments import as_scalar
 from eyesets._discover.files import File, Files, SheetCell
 from eyesets._discover.plan import (
     NothingFoundError,
@@ -85,8 +86,8 @@ def plan_listed(
         licences={OWN_RELEASE: licence},
         table=PlanTable(origins=list(planner.origins()), passed_over=passed.records()),
         unknown_files=len(unknown) + len(sources.unopened),
-        warnings=list(unread_warnings(unknown, sources.unopened)),
-        notes=list(dict.fromkeys(files._warnings)),
+        warnings=list(unread_warnings(unknown, sources.unopened, "No case has")),
+        notes=[*dict.fromkeys(files._warnings), *planner.doubt_absent_masks()],
         gaps=list(files._gaps()),
         needs_every_split=True,
     )
@@ -105,14 +106,11 @@ class _Planner:
         self.used: set[Member] = set()
 
     def add(self, listed: CaseFiles, problems: list[str]) -> None:
-        split, schema = SPLIT_WORDS.get(word(listed.split)), self._schema
-        if split is None or not (
-            isinstance(listed.id, str) and isinstance(listed.photograph, File)
-        ):
-            raise UsageError(
-                f"The case {listed.id!r} in {listed.split!r} needs text for its id, a photograph "
-                f"from files.find(), and one of the splits {', '.join(SPLITS)}."
-            )
+        split, schema = SPLIT_WORDS.get(word(str(listed.split))), self._schema
+        if split is None:
+            raise UsageError(f"{listed.split!r} is not one of the splits {', '.join(SPLITS)}.")
+        if not isinstance(listed.id, str):
+            raise UsageError(f"A case's id is text, such as photograph.stem, not {listed.id!r}.")
         case = PlannedCase(listed.id, split, problems=list(problems))
         case.photographs += self._note(case, [schema.photograph], listed.photograph)
         if (first := self.cases.setdefault((split, listed.id.lower()), case)) is not case:
@@ -124,8 +122,9 @@ class _Planner:
             masks = self._mask_set(key)
             for member in self._note(case, masks.columns, file) if file else ():
                 case.add_mask(masks, member)
-        _check_names(listed.absent, schema.masks)
-        case.absent_masks = frozenset(listed.absent) - case.mask_files
+        absent = [listed.absent] if isinstance(listed.absent, str) else list(listed.absent)
+        _check_names(absent, schema.masks)
+        case.absent_masks = frozenset(absent) - case.mask_files
         if listed.scans:
             if not schema.volume:
                 raise UsageError(f"The case {case.id} has scans, but COLUMNS has no volume.")
@@ -136,6 +135,16 @@ class _Planner:
                 case.values |= self._read(case, name, value)
             except CellError as error:
                 case.problems.append(f"{error}. Correct that value.")
+
+    def doubt_absent_masks(self) -> Iterator[str]:
+        """A split without any file of a mask may have lost the folder, so that mask is unknown."""
+        lacking: dict[tuple[str, str], None] = {}
+        for case in self.cases.values():
+            lost = sorted(m for m in case.absent_masks if (case.split, m) not in self._files)
+            case.absent_masks = case.absent_masks.difference(lost)
+            lacking |= {(case.split, mask): None for mask in lost}
+        for split, mask in lacking:
+            yield f"{split} has no file at all for `{mask}`, so it is unknown there, not absent."
 
     def origins(self) -> Iterator[Origin]:
         named = {point.x: point.name for point in self._schema.points}
@@ -154,6 +163,10 @@ class _Planner:
                     yield Origin(split=split, column=name, source=source, headers=headers)
 
     def _note(self, case: PlannedCase, names: Sequence[str], file: File) -> list[Member]:
+        if not isinstance(file, File):
+            raise UsageError(
+                f"`{names[0]}` of {case.id} has to come from `files`, not be {file!r}."
+            )
         self.used.update(file._copies)
         for name in names:
             self._files[case.split, name] += file._copies
@@ -186,7 +199,9 @@ class _Planner:
         for column, part in zip(names, parts, strict=True):
             if isinstance(part, str):
                 part = SheetCell(column, part, frozenset(), str(case.photographs[0]))
-            values[column] = _typed(part, self._columns[column]) if isinstance(part, Cell) else part
+            values[column] = (
+                _typed(part, self._columns[column]) if isinstance(part, Cell) else as_scalar(part)
+            )
         if cells and None in values.values() and set(values.values()) != {None}:
             raise CellError(f"{cells[0].where}: `{name}` has only one of x and y")
         return values
@@ -195,8 +210,8 @@ class _Planner:
 def _check_names(names: Iterable[str], known: Sequence[str]) -> None:
     if strange := [name for name in names if name not in known]:
         raise UsageError(
-            f"A case gives `{strange[0]}`, which COLUMNS does not declare for that. It has: "
-            f"{', '.join(known) or 'none'}."
+            f"A case gives `{strange[0]}`, where COLUMNS allows: "
+            f"{', '.join(known) or 'nothing'}. A point is given by its name, as (x, y)."
         )
 
 
@@ -205,6 +220,8 @@ def _typed(cell: Cell, column: Column) -> Any:
         return names.index(plain(cell.text))
     if cell.is_empty and column.nullable:
         return None
+    if not cell.text:
+        raise CellError(f"{cell.in_words}, but `{column.name}` is not declared nullable")
     value: Any = str(cell.text)
     if column.classes:
         # Where the classes are called 1, 2 and 3, a number is a name and never a place.
@@ -220,6 +237,6 @@ def _typed(cell: Cell, column: Column) -> Any:
     elif column.dtype.startswith("date"):
         with suppress(ValueError):
             value = date.fromisoformat(value.removesuffix(" 00:00:00"))
-    if not (cell.text and fits(value, column)):
-        raise CellError(f"{cell}, which is no {column.dtype} for `{column.name}`")
+    if not fits(value, column):
+        raise CellError(f"{cell.in_words}, which is no {column.dtype} for `{column.name}`")
     return value

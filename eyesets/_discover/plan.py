@@ -139,9 +139,11 @@ def shown(members: Iterable[Member]) -> str:
     return first.shown_to(depth)
 
 
-def unread_warnings(unknown: Sequence[Member], unopened: Sequence[str]) -> Iterator[str]:
+def unread_warnings(
+    unknown: Sequence[Member], unopened: Sequence[str], start: str = "No rule knows"
+) -> Iterator[str]:
     if unknown:
-        yield f"No rule knows {listing(map(str, unknown), 3)}."
+        yield f"{start} {listing(map(str, unknown), 3)}."
     if unopened:
         others = f" So are {len(unopened) - 3:,} more." if len(unopened) > 3 else ""
         yield f"Could not be opened, and so passed over: {' '.join(unopened[:3])}{others}"

@@ -122,8 +122,8 @@ def _shows_in_8_bits(picture: Image.Image) -> bool:
 
 def too_deep(name: object) -> EyesetsError:
     return EyesetsError(
-        f"{name} has more than 8 bits a channel, and would not load as the same picture. Scale its "
-        "values to lie between 0 and 255, and save it with 8 bits a channel."
+        f"{name} has more than 8 bits a channel, and would load too dark or lose values. Scale "
+        "them to lie between 0 and 255, and save it with 8 bits a channel."
     )
 
 

@@ -292,8 +292,8 @@ def _values(levels: list[int]) -> str:
 def _no_three_levels(member: Member, found: str) -> EyesetsError:
     return EyesetsError(
         f"{member} has {found}, but two masks in one file need three colours, such as 0, 128 and "
-        "255, with the background in all corners. It may be smoothed or thresholded: replace it "
-        "with the original."
+        "255, with the background in all corners. If the inner mask is absent, draw the outer in "
+        "the grey 128. If it was smoothed or thresholded, replace it with the original."
     )
 
 

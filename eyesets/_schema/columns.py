@@ -43,6 +43,7 @@ IdRanges = Mapping[str, Sequence[tuple[str, str]]]
 """By split, the first and last id of each run. Empty where an id does not decide its split."""
 
 
+_SUFFIXED = (Role.ID, Role.VOLUME, Role.MASK, Role.LABEL)
 _TYPES_OF_ROLE = {
     Role.ID: ("string",),
     Role.PHOTOGRAPH: ("image",),
@@ -80,7 +81,10 @@ class Column:
 
     def __post_init__(self) -> None:
         if (name := NAME_OF_ROLE.get(self.role)) and not re.fullmatch(name, self.name):
-            raise UsageError(f"`{self.name}` is the {self.role}, so its name must match {name}.")
+            example = f", as `{self.name}_{self.role}` does" if self.role in _SUFFIXED else ""
+            raise UsageError(
+                f"`{self.name}` is the {self.role}, so its name must match {name}{example}."
+            )
         if (types := _TYPES_OF_ROLE.get(self.role)) and self.dtype not in types:
             raise UsageError(
                 f"`{self.name}` is the {self.role}, so it must be {' or '.join(types)}."
@@ -91,6 +95,8 @@ class Column:
             )
         if (self.role is Role.LABEL or self.dtype == "class") and not self.classes:
             raise UsageError(f"`{self.name}` needs the names of its classes.")
+        if not all(isinstance(name, str) for name in self.classes):
+            raise UsageError(f'The classes of `{self.name}` are names, such as ("0", "1").')
 
     @property
     def is_picture(self) -> bool:
@@ -231,6 +237,8 @@ class Schema:
     _ALWAYS: tuple[Column, ...] = ()
 
     def __init__(self, *columns: Column) -> None:
+        if not all(isinstance(column, Column) for column in columns):
+            raise UsageError("A schema takes columns. Write a * before a list of them.")
         names, roles = [c.name for c in columns], [c.role for c in columns]
         if twice := sorted({name for name in names if names.count(name) > 1}):
             raise UsageError(f"The column `{twice[0]}` is declared twice.")

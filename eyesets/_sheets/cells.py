@@ -58,6 +58,10 @@ class Cell:
     """The decimal marks of the rest of the sheet."""
 
     def __str__(self) -> str:
+        return self.in_words
+
+    @property
+    def in_words(self) -> str:
         return f"{quoted(self.header)} is {quoted(self.text) if self.text else 'empty'}"
 
     @property
@@ -72,7 +76,7 @@ class Cell:
                 text = text.replace(grouped["group"], "")
         value = float(text.replace(",", ".")) if _PLAIN.fullmatch(text) else math.nan
         if not math.isfinite(value) or abs(value) > 1e30:
-            raise CellError(f"{self}, which is not a number")
+            raise CellError(f"{self.in_words}, which is not a number")
         return value
 
     def choice(self, meanings: Mapping[str, T]) -> T:
@@ -83,7 +87,7 @@ class Cell:
         else:
             text = word(text) if re.search(r"[^\W\d_]", text) else ""
         if text not in meanings:
-            raise CellError(f"{self}, which is none of {', '.join(meanings)}")
+            raise CellError(f"{self.in_words}, which is none of {', '.join(meanings)}")
         return meanings[text]
 
     def _groups_thousands(self, mark: str) -> bool:
@@ -91,7 +95,7 @@ class Cell:
             return False
         if mark == "," and self.marks == {"."}:
             return True
-        raise CellError(f"{self}, where '{mark}' could mark decimals or thousands")
+        raise CellError(f"{self.in_words}, where '{mark}' could mark decimals or thousands")
 
 
 def point(x: Cell, y: Cell) -> tuple[float, float]:

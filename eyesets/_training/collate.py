@@ -81,8 +81,10 @@ def collate(rows: _Rows) -> dict[str, Any]:
         valid[fraction_of(mask)] = [as_scalar(row.get(flag_of(mask))) is not None for row in rows]
     for name in dict.fromkeys(name for found in places for name in found):
         valid[name] = [found.get(name) is not None for found in places]
-    # A column of the rows' own, such as a sheet's `age_valid`, is never replaced.
-    batch |= {f"{n}_valid": np.array(v) for n, v in valid.items() if f"{n}_valid" not in batch}
+    for name, flags in valid.items():
+        if f"{name}_valid" in names and not all(flags):
+            raise UsageError(f"`{name}_valid` has to mark where `{name}` is null. Rename your own.")
+        batch.setdefault(f"{name}_valid", np.array(flags))
     if find_spec("torch") is None:
         return batch
 

@@ -35,6 +35,8 @@ def pool(*, labels: Labels | None = None, **splits: datasets.Dataset) -> dataset
         raise UsageError("pool() takes splits by name, as in pool(palm=a, refuge=b).")
     _check_mapping(labels := labels or {}, splits)
     parts = {name: _marked(name, split, labels) for name, split in splits.items()}
+    for new, ways in labels.items():
+        _check_classes(new, ways, splits)
     headers = {
         name: header
         for name, part in parts.items()
@@ -95,6 +97,18 @@ def _check_mapping(labels: Labels, splits: Mapping[str, Any]) -> None:
                 "labels= takes a name that ends in label or grade, and for it a column of each of "
                 f'{", ".join(splits)}, as in {{"ill_label": {{"{next(iter(splits))}": "label"}}}}.'
             )
+
+
+def _check_classes(new: str, ways: Mapping[str, Way], splits: Mapping[str, Any]) -> None:
+    """Columns that are joined as they are have to mean the same by each number."""
+    features = {n: splits[n].features.get(way) for n, way in ways.items() if isinstance(way, str)}
+    classes = {name: f.names for name, f in features.items() if hasattr(f, "names")}
+    if len({tuple(map(str.lower, names)) for names in classes.values()}) > 1:
+        found = "; ".join(f"{name} has {listing(map(quoted, c))}" for name, c in classes.items())
+        raise UsageError(
+            f"The classes for `{new}` differ: {found}. Give each column with its new numbers, as "
+            'in ("label", {0: 1, 1: 0}).'
+        )
 
 
 def _sources(name: str, labels: Labels) -> list[str]:
