@@ -268,7 +268,7 @@ def _join_records(joined: Joined, ids: KnownIds, records: Sequence[Record]) -> N
 
 
 def _could_lie_at(photograph: Member, path: str) -> bool:
-    """SortedFiles get moved, but `right/1.jpg` is not `left/1.jpg`."""
+    """Files get moved, but `right/1.jpg` is not `left/1.jpg`."""
     given = [
         word(name) for name in re.split(r"[/\\]", path)[-2:-1] if word(name) not in ("", "images")
     ]
