@@ -268,7 +268,7 @@ def _join_records(joined: Joined, ids: KnownIds, records: Sequence[Record]) -> N
 
 
 def _could_lie_at(photograph: Member, path: str) -> bool:
-    """Files get moved, but `right/1.jpg` is not `left/1.jpg`."""
+    """Whether a sheet's path can mean this photograph. `right/1.jpg` cannot mean `left/1.jpg`."""
     given = [
         word(name) for name in re.split(r"[/\\]", path)[-2:-1] if word(name) not in ("", "images")
     ]
