@@ -18,7 +18,7 @@ from eyesets._build.rows import RowReader
 from eyesets._build.write import Shape, files_read, write_folder
 from eyesets._cards.sections import summarise_in_a_notebook
 from eyesets._console import Result, log
-from eyesets._discover.own_folder import MaskFolders, own_sources, plan_own_folder
+from eyesets._discover.own.plan import MaskFolders, own_sources, plan_own_folder
 from eyesets._errors import UsageError, option
 from eyesets._parallel import worker_count
 from eyesets._registry import find_builder

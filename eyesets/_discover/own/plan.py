@@ -9,7 +9,7 @@ from typing import Any
 
 from eyesets._arguments import StrPath, flattened, user_path
 from eyesets._cards.card import plain_prose
-from eyesets._discover.own_files import (
+from eyesets._discover.own.by_name import (
     Joined,
     inner_folders,
     is_under_images,
@@ -17,7 +17,7 @@ from eyesets._discover.own_files import (
     passed_by_folder,
     target_name,
 )
-from eyesets._discover.own_values import read_kept, read_labels
+from eyesets._discover.own.values import read_kept, read_labels
 from eyesets._discover.plan import Plan, PlannedCase, shown
 from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._schema.about import CUSTOM, About, Licence
