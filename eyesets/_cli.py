@@ -79,7 +79,15 @@ def build(
         list[str] | None, Option(metavar="TARGET=FOLDER", help="For custom: a folder of masks.")
     ] = None,
     label: Annotated[
-        str | None, Option(metavar="COLUMN", help="For custom: the sheet's column of labels.")
+        list[str] | None,
+        Option(metavar="COLUMN", help="For custom: a column of labels. Repeat it for several."),
+    ] = None,
+    patient: Annotated[
+        str | None, Option(metavar="COLUMN", help="For custom: the column that names the patient.")
+    ] = None,
+    description: Annotated[
+        Path | None,
+        Option(metavar="FILE.toml", help="For custom: a description other than DIR/dataset.toml."),
     ] = None,
 ) -> None:
     """Turn a dataset's archives into a folder for load_dataset."""
@@ -230,6 +238,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Pillow warns a little below the limit that is checked here.
     warnings.filterwarnings("ignore", message=".*decompression bomb")
+    # pydicom warns of every tag that breaks the standard, and quotes it.
+    warnings.filterwarnings("ignore", module="pydicom")
     log = logging.getLogger("eyesets")
     log.handlers, log.propagate = [_Warnings()], False
     log.setLevel(logging.INFO)

@@ -1,18 +1,24 @@
 """Plain text for people. Whatever came from a source stays text wherever it is shown."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
-import charset_normalizer
+import chardet
 
 _MARKUP = re.compile(r"[&<>`*\[\]|\\!#~$@{}]|:(?=//)|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.")
 _UNSAFE_IN_A_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.')
 
 
-def decode(data: bytes) -> str | None:
-    """None for bytes that are not text."""
-    best = charset_normalizer.from_bytes(data).best()
-    return None if best is None else str(best)
+def decode(data: bytes) -> tuple[str | None, str | None]:
+    """Return the text, or None for bytes that are no text, and the encoding if it is a guess."""
+    found = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, compat_names=False)
+    try:
+        text = data.decode(encoding := found["encoding"] or "")
+    except (LookupError, UnicodeError):
+        return None, None
+    return text, None if encoding.startswith("utf") or text.isascii() else encoding
 
 
 def printable(text: str) -> str:
@@ -39,6 +45,30 @@ def listing(items: Iterable[str], most: int = 8, between: str = ", ") -> str:
     names = list(items)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return between.join(names[:most]) + rest
+
+
+def nearest(text: str, choices: Iterable[str]) -> str:
+    """A sentence that names the choice most like a mistyped text, or nothing if none is like it."""
+    spellings = {choice.lower(): choice for choice in choices}
+    close = get_close_matches(text.lower(), spellings, 1)
+    return f" The nearest is {quoted(spellings[close[0]])}." if close else ""
+
+
+def toml_key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_value(name)
+
+
+def toml_value(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(toml_value, value))}]"
+    if isinstance(value, dict):
+        return f"{{ {', '.join(toml_line(*item) for item in value.items())} }}"
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08X}" for c in text)
+
+
+def toml_line(key: str, value: object) -> str:
+    return f"{toml_key(key)} = {toml_value(value)}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -93,8 +93,8 @@ class Bench:
         self.clear()
         return self.job("floor", source, self.out)
 
-    def build_clinic(self, count: int) -> Run:
-        source = self.drawn(f"clinic-{count}", "draw_clinic", count)
+    def build_clinic(self, count: int, kind: str = "clinic") -> Run:
+        source = self.drawn(f"{kind}-{count}", f"draw_{kind}", count)
         self.clear()
         return self.eyesets("build", "custom", source, "--out", self.out)
 
@@ -162,6 +162,9 @@ def custom(bench: Bench) -> None:
     quarter, whole = bench.build_clinic(25_000), bench.build_clinic(100_000)
     print(f"25,000 small photographs: {quarter}; 100,000: {whole}")
     print(f"  {whole.seconds / quarter.seconds:.1f} times as long")
+    tenth, whole = (bench.build_clinic(count, "visits") for count in (2_000, 20_000))
+    print(f"2,000 folders with a sheet each: {tenth}; 20,000: {whole}")
+    print(f"  {whole.seconds / tenth.seconds:.1f} times as long")
 
 
 def export(bench: Bench) -> None:

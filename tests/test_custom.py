@@ -18,7 +18,10 @@ from cases.clinic import (
     LESION,
     SIZE,
     UMLAUT,
+    build,
     clinic,
+    column,
+    numbered,
     photographs,
     png,
     three_levels,
@@ -37,18 +40,6 @@ from helpers import (
     xlsx,
     zipped,
 )
-
-
-def build(files, *flags, status=0):
-    return cli("build", "custom", write_tree("clinic", files), *flags, status=status)
-
-
-def column(name):
-    return {id: row[name] for id, row in loaded("custom").items()}
-
-
-def numbered(count):
-    return {f"images/{n:04d}.jpg": photograph(str(n), SIZE) for n in range(1, count + 1)}
 
 
 def test_every_value_of_a_clinics_folder():
@@ -77,7 +68,11 @@ def test_every_value_of_a_clinics_folder():
     train = datasets.load_dataset("./custom", split="train")
     assert train.features["label"].names == ["normal", "glaucoma"]
     assert {row["image"].mode for row in train} == {"RGB"}
-    assert ("label 1: glaucoma" in said.out, said.err) == (True, "")
+    assert "label 1: glaucoma" in said.out
+    (warning,) = said.err.splitlines()
+    assert (
+        "1 patient in more than one split, which makes scores too good: 1 (train, test)" in warning
+    )
 
 
 def test_it_works_in_every_command():
@@ -199,7 +194,10 @@ FAULTS = {
     "0001.jpg, clinic: images/b/0001.png have one stem": {"images/b/0001.png": png(DISC)},
     "1 row without a photograph: '9.jpg'": sheet(["file_name"], [1], [2], ["9.jpg"]),
     "without a row in clinic: metadata.csv: 0002": sheet(["file_name"], [1]),
-    "same stem: 0001_mask.png": {"disc_masks/0001_mask.png": png(DISC)},
+    "same stem: 0001_mask.png": {
+        "disc_masks/0001_mask.png": png(DISC),
+        "disc_masks/0002.png": png(DISC),
+    },
     "both describe 0001": sheet(["file_name", "label"], [1, 0], [1, 1], [2, 0]),
     "no `file_name` column": sheet(["a", "b"], [1, 2]),
     "holds '-1'": sheet(["file_name", "label"], [1, -1], [2, 0]),

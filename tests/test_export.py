@@ -65,7 +65,10 @@ def test_an_imagefolder_loads_and_builds_back_to_the_same_values(name):
         folders = sorted(path for path in Path("export", split).iterdir() if path.is_dir())
         if split == "train":
             assert Path(theirs["image"].filename).parent.samefile(folders[ours[label]])
-    assert cli("build", "custom", "export", "--out", "again").err == ""
+    warnings = cli("build", "custom", "export", "--out", "again").err.splitlines()
+    assert ["1 patient in more than one" in line for line in warnings] == [True] * (
+        name == "custom"
+    )
     again = loaded("again")
     assert again.keys() == rows.keys()
     for id, row in rows.items():

@@ -1,8 +1,10 @@
 """`eyesets build`."""
 
+import hashlib
+import os
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +30,7 @@ from eyesets._schema.features import value_faults
 from eyesets._schema.plan_table import PlanTable
 from eyesets._sources.walk import EVERYTHING, Sources
 from eyesets._store.manifest import Format, Provenance, Skipped, Source, check_format
-from eyesets._store.ownership import refuse_inside
+from eyesets._store.ownership import output_problems, refuse_inside
 from eyesets.synthetic import write_zip
 
 
@@ -37,9 +39,11 @@ class DryRun(Result):
     releases: list[str]
     plan: PlanTable
     problems: list[str]
-    """What would stop the build, as far as that shows without reading the pictures."""
+    """What would stop the build."""
     download: str | None = None
     """Stands in for the plan where the source is not on this machine yet."""
+    pictures_checked: bool = False
+    """True for a folder of your own. A public dataset's pictures are only read by the build."""
 
     def __str__(self) -> str:
         if self.download:
@@ -48,7 +52,8 @@ class DryRun(Result):
         return (
             f"Layout: {'; '.join(self.releases)}.\n\n{self.plan}\n\n"
             + (f"The build would stop:{problems}\n\n" if problems else "")
-            + "Dry run: nothing was written, and the pictures were not checked."
+            + "Dry run: nothing was written, and the pictures were "
+            + ("checked." if self.pictures_checked else "not checked.")
         )
 
 
@@ -64,7 +69,9 @@ def build(
     workers: int | None = ...,
     dry_run: Literal[False] = ...,
     mask: MaskFolders | None = ...,
-    label: str | None = ...,
+    label: str | Sequence[str] | None = ...,
+    patient: str | None = ...,
+    description: StrPath | None = ...,
 ) -> Path: ...
 
 
@@ -85,12 +92,15 @@ def build(  # type: ignore[misc]
     workers: int | None = None,
     dry_run: bool = False,
     mask: MaskFolders | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
+    patient: str | None = None,
+    description: StrPath | None = None,
 ) -> Path | DryRun:
     """Build a dataset from folders, archives or URLs, and return the folder for `load_dataset`.
 
     `name` is a dataset's name or a builder class. With `dry_run`, the plan is returned instead.
-    For `custom`, `mask` gives folders by target, and `label` names a column of the sheet.
+    For `custom`, `mask` gives folders by target, `label` names one or more columns of the sheet,
+    `patient` names one, and `description` is a dataset.toml that does not lie in the folder.
     Raises EyesetsError with every problem found, and then leaves an earlier build as it was.
     """
     if not (isinstance(name, str) or (isinstance(name, type) and issubclass(name, FundusBuilder))):
@@ -103,15 +113,19 @@ def build(  # type: ignore[misc]
     name = name.lower() if isinstance(name, str) else name
     short_name = name if isinstance(name, str) else name.NAME
     folder = user_path(out or Path("sample" if sample else "", short_name))
-    if name != CUSTOM and (mask or label):
-        raise UsageError(
-            f"{option('mask', ...)} and {option('label', ...)} are for {CUSTOM} builds."
-        )
+    if name != CUSTOM and (mask or label or patient or description):
+        *others, last = (option(flag, ...) for flag in ("description", "patient", "mask", "label"))
+        raise UsageError(f"{', '.join(others)} and {last} are for {CUSTOM} builds.")
+    place = None
     with ExitStack() as stack:
         if name == CUSTOM:
             paths, mask_folders = own_sources(sources, mask or {})
             opened = stack.enter_context(Sources(paths, EVERYTHING))
-            about, plan = plan_own_folder(opened, mask_folders, label)
+            labels = [str(column) for column in flattened([label]) if column not in (None, "")]
+            about, plan = plan_own_folder(
+                opened, paths[0], mask_folders, labels, patient, description
+            )
+            place = hashlib.sha256(os.fsencode(paths[0].resolve())).hexdigest()[:16]
             reader = RowReader(CaseReader(about.columns_of(), plan), (), partial, skip_invalid)
             rows: Iterable[tuple[str, Row]] = ((s, r) for s in plan.splits for r in reader.rows(s))
             if not dry_run:
@@ -135,25 +149,32 @@ def build(  # type: ignore[misc]
                 about, opened, reader = intake.about, intake.sources, builder._reader
             except NotDownloadedError as error:
                 return DryRun([], PlanTable(), [], download=str(error))
-            plan, rows = intake.plan, yielded_rows(builder)
+            plan, rows, paths = intake.plan, yielded_rows(builder), intake.paths
         for warning in plan.warnings:
             log.warning("%s", warning)
         reader.workers, reader.counted_splits = workers, set(plan.splits)
         if dry_run:
-            for note in plan.notes:
+            if name == CUSTOM:
+                reader.read_the_rest("Checking")
+            for note in (*plan.notes, *reader.warnings()):
                 log.warning("%s", note)
-            return DryRun(list(plan.licences), plan.table, reader.problems())
+            problems = [*output_problems(folder, paths), *reader.problems()]
+            return DryRun(list(plan.licences), plan.table, problems, None, name == CUSTOM)
         has_volume = any(case.volumes for case in plan.cases)
         configs = [
             name for name, columns in about.configs.items() if has_volume or not columns.volume
         ]
         shape = Shape(about, format, configs, Counter(c.split for c in plan.cases), workers=workers)
-        write_folder(folder, shape, rows, lambda: _provenance(reader, opened, synthetic=sample))
+        write_folder(
+            folder, shape, rows, lambda: _provenance(reader, opened, place, synthetic=sample)
+        )
     summarise_in_a_notebook(folder)
     return folder
 
 
-def _provenance(reader: RowReader, sources: Sources, *, synthetic: bool) -> Provenance:
+def _provenance(
+    reader: RowReader, sources: Sources, place: str | None, *, synthetic: bool
+) -> Provenance:
     plan = reader.plan
     # What differs from the published data means nothing for a drawn sample.
     warnings = [] if synthetic else [*plan.notes, *reader.warnings()]
@@ -167,8 +188,11 @@ def _provenance(reader: RowReader, sources: Sources, *, synthetic: bool) -> Prov
             licence=plan.licence,
             files=files_read(sources.members),
             unknown_files=plan.unknown_files,
+            place=place,
         ),
         plan=plan.table,
+        description=plan.description,
+        excluded=dict(plan.excluded),
         warnings=warnings,
         skipped=[Skipped(id=id, reasons=reasons) for id, reasons in reader.invalid_cases().items()],
     )

@@ -10,14 +10,16 @@ from typing import Any
 
 from eyesets._arguments import as_scalar
 from eyesets._discover.layout import Layout
-from eyesets._discover.plan import Plan, PlannedCase
+from eyesets._discover.plan import MASKS_AMONG_PHOTOGRAPHS, Plan, PlannedCase
 from eyesets._errors import EyesetsError, UsageError
+from eyesets._pictures.dicom import extract_picture
 from eyesets._pictures.files import Photograph, read_photograph
 from eyesets._pictures.masks import MaskFile, MaskSet
 from eyesets._pictures.png import Band, BandsByName, encode_band
 from eyesets._schema.columns import Pixels, Row, Schema, Size
 from eyesets._schema.features import value_faults
 from eyesets._schema.names import NamedPoint, flag_of, target
+from eyesets._sources.kinds import is_dicom
 from eyesets._sources.member import Member
 
 
@@ -131,13 +133,18 @@ class CaseReader:
     def _photograph(self, planned: PlannedCase, outcome: Outcome) -> tuple[bytes, Size]:
         (kept, *copies), layout = planned.photographs, self.plan.layout
         data = kept.read()
-        photograph = read_photograph(data, kept, jpeg_only=layout is not None)
+        picture = extract_picture(data, kept) if is_dicom(data) and not layout else data
+        photograph = read_photograph(
+            picture, kept, jpeg_only=layout is not None, strip=self.plan.strips_metadata
+        )
+        if planned.may_be_a_mask and photograph.looks_drawn:
+            outcome.warnings.append(MASKS_AMONG_PHOTOGRAPHS.format("look"))
         if layout:
             _check_against_release(photograph, kept, planned.split, layout)
         if self.plan.is_private and photograph.fields:
             outcome.warnings.append(
                 f"Photographs carry {' and '.join(photograph.fields)}, which may name a patient "
-                "and is stored with them"
+                "and is stored with them, unless dataset.toml says `strip_metadata = true`"
             )
         may_differ = layout and layout.photograph_copies_may_differ
         for copy in copies:

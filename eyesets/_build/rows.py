@@ -10,7 +10,7 @@ from eyesets._console import progress
 from eyesets._discover.plan import Plan, PlannedCase
 from eyesets._errors import one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
-from eyesets._pictures.masks import MaskSet
+from eyesets._pictures.masks import MaskSet, ValueMasks
 from eyesets._schema.columns import SPLITS, Row, Schema
 from eyesets._schema.names import flag_of, target
 from eyesets._schema.published import Count
@@ -91,7 +91,16 @@ class RowReader:
                 for warning in dict.fromkeys(outcome.warnings):
                     ids[warning].append(id)
         warnings = [f"{warning}: {listing(found)}." for warning, found in ids.items()]
-        return warnings + list(self._odd_backgrounds())
+        sets = dict.fromkeys(masks for o in self._read.values() for masks, _ in o.case.masks)
+        doubts = (
+            text for masks in sets if isinstance(masks, ValueMasks) for text in masks.doubts()
+        )
+        return [*warnings, *self._odd_backgrounds(), *doubts]
+
+    def read_the_rest(self, title: str) -> None:
+        unread = [case for case in self.plan.cases if case.id not in self._read]
+        for _ in self._outcomes(unread, title):
+            pass
 
     def soft_differences(self) -> list[str]:
         found = [] if self.gaps() else self._differences()
@@ -105,9 +114,7 @@ class RowReader:
         """If there is one, read the other cases too, so that all problems are listed at once."""
         if not self.problems():
             return
-        unread = [case for case in self.plan.cases if case.id not in self._read]
-        for _ in self._outcomes(unread, "Listing the problems"):
-            pass
+        self.read_the_rest("Listing the problems")
         invalid = self.invalid_cases()
         would_help = invalid and not self.skip_invalid and len(invalid) < len(self.plan.cases)
         remedy = f"Or pass {option('skip_invalid')} to leave out {listing(invalid)}."

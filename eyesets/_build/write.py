@@ -48,13 +48,15 @@ def write_folder(
         with staging(root) as stage:
             card_goes_beside_readme(root)  # Refuses before the work, if it is going to.
             manifest = _stage(stage, shape, rows, provenance)
-            set_aside(root, manifest)
+            changes = set_aside(root, stage, manifest)
             beside = card_goes_beside_readme(root)
             swap_in(root, *with_cards(manifest, beside_readme=beside))
     except OSError as error:
         raise EyesetsError(
             f"{unwritable(printable(str(root)), error)} An earlier build there is still whole."
         ) from error
+    if changes:
+        log.info("Compared with the build that %s held: %s.", printable(str(root)), changes)
     for mismatch in mismatches(manifest.fingerprints):
         log.warning("%s", mismatch)
 

@@ -42,7 +42,7 @@ def build_section(manifest: Manifest) -> str:
     sources = listing(inert_markdown(file.name) for file in manifest.source.files)
     return "\n\n".join(
         [
-            *(f"> **{title}.** {text}" for title, text in caveats(manifest)),
+            *(f"> **{title}.** {inert_markdown(text)}" for title, text in caveats(manifest)),
             *(f"> **Not as published.** {text}" for text in mismatches(manifest.fingerprints)),
             f"![Cases of this build]({manifest.montage.path})",
             f"Outlines: {legend or 'none'}."
@@ -84,6 +84,10 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
                 "be a missing file and not a healthy eye."
             ),
         )
+    if manifest.excluded:
+        reasons = (f"{count:,} where {reason}" for reason, count in manifest.excluded.items())
+        total = counted(sum(manifest.excluded.values()), "case")
+        yield "Excluded", f"The description leaves out {total}: {'; '.join(reasons)}."
     if resize := manifest.resize:
         how = {"fov": "cropped to the retina and padded", "disc": "cropped", "none": "padded"}
         slices = f" Volumes keep {resize.oct_slices} B-scans." if resize.oct_slices else ""
@@ -134,7 +138,9 @@ def _plan(manifest: Manifest) -> Iterator[str]:
 def _irregularities(manifest: Manifest) -> Iterator[str]:
     if manifest.warnings:
         yield "### Warnings"
-        yield "\n".join(f"- {inert_markdown(warning)}" for warning in manifest.warnings)
+        yield "\n".join(
+            f"- {inert_markdown(' '.join(warning.split(chr(10))))}" for warning in manifest.warnings
+        )
     if manifest.skipped:
         yield f"### Left out\n\n{counted(len(manifest.skipped), 'case')} could not be used:"
         yield "\n".join(f"- {inert_markdown(line)}" for line in left_out(manifest))

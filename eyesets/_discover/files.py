@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
+from eyesets._discover.patterns import regex_of
 from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._schema.columns import SPLIT_WORDS
 from eyesets._sheets.cells import Cell, plain, word
@@ -14,8 +15,6 @@ from eyesets._sheets.format import KnownIds, bare_name
 from eyesets._sheets.records import Record, header_for, read_records
 from eyesets._sources.member import Member
 from eyesets._text import counted, listing, quoted
-
-_PLACEHOLDER = re.compile(r"\{([a-z_][a-z0-9_]*)(?::([0-9]+))?\}|\*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +82,8 @@ class SheetRow:
                 f"{record.grid} has no column {quoted(header)}; it has "
                 f"{listing(map(quoted, record.cells))}. Restore that header."
             )
-        text = record.cells[found]
-        return SheetCell(found, text, record.marks, record.where, record.grid, self._id_header)
+        cell = record.cell(found)
+        return SheetCell(found, cell.text, cell.marks, record.where, record.grid, self._id_header)
 
 
 class Files:
@@ -209,17 +208,4 @@ class Files:
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    parts, seen, end = [], set[str](), 0
-    for match in _PLACEHOLDER.finditer(pattern):
-        name, width = match.groups()
-        if name is None:
-            part = "[^/]*?"
-        elif name in seen:
-            part = f"(?P={name})"
-        else:
-            part = f"(?P<{name}>[^/]{f'{{{width}}}' if width else '+?'})"
-        parts += [re.escape(pattern[end : match.start()]), part]
-        seen, end = seen | {name}, match.end()
-    if re.search("[{}]", _PLACEHOLDER.sub("", pattern)):
-        raise UsageError(f"The pattern {pattern!r} has a brace outside a field such as {{id}}.")
-    return re.compile(f"/{''.join(parts)}{re.escape(pattern[end:])}$", re.IGNORECASE)
+    return re.compile(f"/{regex_of(pattern)}$", re.IGNORECASE)

@@ -18,6 +18,7 @@ from eyesets._discover.plan import (
     PassedOverFiles,
     Plan,
     PlannedCase,
+    prefix_repeated_ids,
     shown,
     unread_warnings,
 )
@@ -70,9 +71,7 @@ def plan_listed(
         patterns = listing(map(repr, files._found), 3)
         raise NothingFoundError(sources, f"no case of {about.title}; looked for {patterns}")
     planned = sorted(planner.cases.values(), key=lambda c: (SPLITS.index(c.split), c.id))
-    if len({case.id.lower() for case in planned}) < len(planned):
-        for case in planned:
-            case.id = f"{case.split}_{case.id}"
+    prefix_repeated_ids(planned)
     used, passed = {*planner.used, *files._sheets}, PassedOverFiles()
     matched = {m for found in files._found.values() for file in found for m in file._copies}
     unused = [member for member in sources.members if member not in used]

@@ -18,6 +18,10 @@ from eyesets._sources.member import Location, Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing, printable
 
+MASKS_AMONG_PHOTOGRAPHS = (
+    "If these are masks, `eyesets describe` drafts the patterns that say so. They are built as "
+    "photographs, but {} like masks"
+)
 Volume = dict[int, list[Member]]
 """The copies of each B-scan, by its number."""
 
@@ -40,6 +44,8 @@ class PlannedCase:
     absent_masks: frozenset[str] = frozenset()
     """Those whose missing file means that there is nothing to draw. Any other is unknown."""
     problems: list[str] = field(default_factory=list)
+    may_be_a_mask: bool = False
+    """Whether nothing but its place says that its picture is a photograph."""
 
     def add_mask(self, masks: MaskSet, member: Member) -> None:
         self.masks.append((masks, member))
@@ -75,6 +81,11 @@ class Plan:
     layout: Layout | None = None
     """Of a known release, whose photographs are RGB JPEGs."""
     is_private: bool = False
+    strips_metadata: bool = False
+    description: dict[str, Any] | None = None
+    """A user's dataset.toml, as the manifest keeps it."""
+    excluded: Mapping[str, int] = field(default_factory=dict)
+    """How many cases the description leaves out, by reason."""
 
     @property
     def splits(self) -> list[str]:
@@ -127,6 +138,14 @@ class PassedOverFiles:
                 name = where if len(files) > 1 else str(files[0])
                 records.append(PassedOver(where=name, files=len(files), reason=reason))
         return records
+
+
+def prefix_repeated_ids(cases: Sequence[PlannedCase]) -> bool:
+    """If any id is in two splits, put every case's split before its id."""
+    if repeats := len({case.id.lower() for case in cases}) < len(cases):
+        for case in cases:
+            case.id = f"{case.split}_{case.id}"
+    return repeats
 
 
 def shown(members: Iterable[Member]) -> str:

@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from eyesets._errors import EyesetsError
 from eyesets._limits import PICTURE_PIXELS
+from eyesets._pictures.strip import strip_jpeg, strip_png
 from eyesets._schema.columns import Size
 from eyesets._sources.kinds import mismatch
 
@@ -21,6 +22,7 @@ PHOTOGRAPH_MODES = ("RGB", "RGBA", "L", "LA", "P")
 """Those that load as RGB without being clipped."""
 
 _JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
+_MOST_DRAWN_COLOURS = 12
 _FREE_TEXT = {"comment": "a comment", "xmp": "XMP", "photoshop": "IPTC"}
 _ONLY_NUMBERS = {ExifTags.Base.InterColorProfile, ExifTags.Base.JPEGTables}
 _DIRECTORIES = {ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo}
@@ -34,14 +36,18 @@ class Photograph:
     mode: str
     fields: list[str]
     """The kinds of text that it carries, which may name a patient."""
+    looks_drawn: bool = False
 
 
-def read_photograph(data: bytes, name: object, *, jpeg_only: bool = False) -> Photograph:
+def read_photograph(
+    data: bytes, name: object, *, jpeg_only: bool = False, strip: bool = False
+) -> Photograph:
     """A JPEG is checked by its header and its end, which costs a hundredth of decoding it."""
     formats = ("JPEG",) if jpeg_only else PICTURE_FORMATS
     with opened(data, name, formats, "a JPEG" if jpeg_only else "a photograph") as picture:
         check_upright(picture, name)
-        if data.startswith(_JPEG_START):
+        is_deep = False
+        if is_jpeg := data.startswith(_JPEG_START):
             # Among the pixels, this pair of bytes can only be the end.
             data.rindex(_JPEG_END, picture.fp.tell())  # type: ignore[attr-defined]
         else:
@@ -55,9 +61,27 @@ def read_photograph(data: bytes, name: object, *, jpeg_only: bool = False) -> Ph
                 f"{name} has pixels of the type {picture.mode}, which would not load as the same "
                 "picture in 8-bit RGB. Save it as RGB with 8 bits a channel."
             )
-        if picture.format in (*STORED_FORMATS, "MPO"):
-            return Photograph(data, picture.size, picture.mode, _fields(picture))
-        return Photograph(encode_picture(picture, "PNG"), picture.size, picture.mode, [])
+        fields = []
+        if strip and (is_jpeg or picture.format == "PNG"):
+            data = strip_jpeg(data) if is_jpeg else strip_png(data)
+        elif strip and is_deep:
+            raise EyesetsError(
+                f"{name} is a TIFF with 16 bits a channel, whose metadata cannot be removed "
+                "without changing pixels. Save it as PNG."
+            )
+        elif strip or not (is_jpeg or picture.format in STORED_FORMATS):
+            data = encode_picture(picture, "PNG")
+        else:
+            fields = _fields(picture)
+        is_drawn = not is_jpeg and drawn_colours(picture) > 1
+        return Photograph(data, picture.size, picture.mode, fields, is_drawn)
+
+
+def drawn_colours(picture: Image.Image) -> int:
+    """Return the number of its colours if it has few or is mostly two, like a mask, and else 0."""
+    counts = sorted((count for count, _ in picture.getcolors(256) or ()), reverse=True)
+    is_drawn = len(counts) <= _MOST_DRAWN_COLOURS or sum(counts[:2]) > 0.9 * sum(counts)
+    return len(counts) if is_drawn else 0
 
 
 @contextmanager

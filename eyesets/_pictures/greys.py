@@ -52,22 +52,43 @@ def read_drawing(member: Member, *, lossy: bool = False) -> Drawing:
         return Drawing(greys)
     formats = PICTURE_FORMATS if lossy else LOSSLESS_FORMATS
     with opened(data, member, formats, "a mask in a lossless format such as PNG") as picture:
-        check_upright(picture, member)
-        check_one_page(picture, member)
-        if has_16_bits(picture, data):
-            raise too_deep(member)
+        _check(picture, data, member)
         if picture.mode in ("1", "L"):
             return Drawing(np.asarray(picture.convert("L")))
         if picture.mode == "P":
             return _by_palette(picture)
-        if picture.mode not in ("LA", "PA", "RGB", "RGBA"):
-            raise EyesetsError(f"{member} has pixels of the type {picture.mode}. {_SAVE_AGAIN}")
         if drawing := _by_colour(np.asarray(picture.convert("RGBA"))):
             return drawing
     raise EyesetsError(
         f"{member} has more than {_MOST_COLOURS} colours, like an overlay or a mask with smoothed "
         f"edges. {_SAVE_AGAIN}"
     )
+
+
+def read_values(member: Member, *, as_greys: bool) -> Pixels:
+    """Return the numbers that the file stores, which are a palette's indices, or else its greys."""
+    data, formats = member.read(), PICTURE_FORMATS if as_greys else LOSSLESS_FORMATS
+    with opened(data, member, formats, "a mask in a lossless format such as PNG") as picture:
+        _check(picture, data, member)
+        if picture.mode == "L" or (picture.mode == "P" and not as_greys):
+            return np.asarray(picture)
+        red, green, blue, alpha = picture.convert("RGBA").split()
+        if not (as_greys or red == green == blue):
+            raise EyesetsError(
+                f"{member} is coloured and has no palette, so it has no class numbers. Save it as "
+                "8-bit grey, or leave out `values` if it has two colours."
+            )
+        greys, opacity = np.asarray(picture.convert("RGBA").convert("L")), np.asarray(alpha)
+        return greys * (opacity > 0) if opacity.any() else greys
+
+
+def _check(picture: Image.Image, data: bytes, member: Member) -> None:
+    check_upright(picture, member)
+    check_one_page(picture, member)
+    if has_16_bits(picture, data):
+        raise too_deep(member)
+    if picture.mode not in ("1", "L", "P", "LA", "PA", "RGB", "RGBA"):
+        raise EyesetsError(f"{member} has pixels of the type {picture.mode}. {_SAVE_AGAIN}")
 
 
 def _by_palette(picture: Image.Image) -> Drawing:

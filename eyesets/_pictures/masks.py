@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from eyesets._errors import EyesetsError, option
-from eyesets._pictures.greys import Drawing, read_drawing, spread
+from eyesets._pictures.greys import Drawing, read_drawing, read_values, spread
 from eyesets._pictures.png import Band
 from eyesets._pictures.scaling import as_mask, bounds, box_area, corners, evenly_spaced
 from eyesets._schema.columns import MASK_FOREGROUND, MaskPixels, Pixels, Size, drawn_rows
@@ -23,6 +23,8 @@ from eyesets._text import listing
 LEGEND = "dataset.json"
 """The file in which nnU-Net explains its class numbers."""
 _MOST_CONSULTED = 25
+_FEW_CLASSES = 32
+"""Below this a value is likely a class number, and above it a grey."""
 _ORIGINAL = "Replace it with the original."
 
 
@@ -114,6 +116,11 @@ class MaskSet:
             remedy = "If it was smoothed or compressed, replace it with the original."
             if len(levels) == 3 and self.advice:
                 remedy = "For disc and cup in one file, call the folder disc_cup_masks."
+            if self.advice:
+                remedy += (
+                    " To choose among its values, give `values` or `threshold` under "
+                    f"[masks.{target(self.columns[0])}] in dataset.toml."
+                )
             raise EyesetsError(f"{member} holds {_values(levels)}, but a mask has two. {remedy}")
         own = _has_dark_corners(greys)
         if (is_dark := self._first_background if own is None else own) is None:
@@ -162,6 +169,51 @@ class MaskSet:
             is_soft |= len(_levels(drawing.greys)) > len(self.columns) + 1
         is_dark = None if votes[True] == votes[False] else votes[True] > votes[False]
         return _Habits(is_dark, is_coloured, is_soft)
+
+
+@dataclass(eq=False)
+class ValueMasks(MaskSet):
+    """Label maps or maps of votes, of which a description says which values are the structure."""
+
+    values: tuple[int, ...] = ()
+    threshold: int | None = None
+    _held: dict[Member, list[int]] = field(default_factory=dict)
+
+    def read(self, member: Member, size: Size | None, foreground: int | None = None) -> MaskFile:
+        numbers = read_values(member, as_greys=self.threshold is not None)
+        if size:
+            _check_size(numbers, size, member)
+        self._held[member] = _levels(numbers)
+        if self.threshold is not None:
+            return MaskFile([_band(numbers >= self.threshold)])
+        return MaskFile([_band(np.isin(numbers, self.values))])
+
+    def doubts(self) -> Iterator[str]:
+        """Point out files that were saved on another scale than the description expects."""
+        table, seen = f"[masks.{target(self.columns[0])}]", set().union(*self._held.values())
+        wanted = set(range(self.threshold, 256) if self.threshold else self.values)
+        lacking = [f"the value {value}" for value in self.values if value not in seen]
+        if self.threshold and not seen & wanted:
+            lacking = [f"a grey of {self.threshold} or more"]
+        if lacking and seen:
+            yield (
+                f"No file of {table} holds {listing(lacking)}. They hold "
+                f"{listing(map(str, sorted(seen)), 12)}. Check that table of the description."
+            )
+        usual = {0}.union(*(held for held in self._held.values() if wanted.intersection(held)))
+        odd = [
+            member
+            for member in self.members
+            if (drawn := set(self._held.get(member, ())) - {0})
+            and drawn.isdisjoint(usual)
+            and (max(drawn) < _FEW_CLASSES) != (max(usual) < _FEW_CLASSES)
+        ]
+        if odd and not lacking:
+            yield (
+                f"{listing(map(str, odd), 3)} hold other values than the other files of {table}, "
+                f"such as {max(self._held[odd[0]])}, and count as blank. If they are not blank, "
+                "save them like the others."
+            )
 
 
 def read_classes(member: Member, regions: Mapping[str, Sequence[int]], size: Size) -> MaskPixels:

@@ -276,7 +276,8 @@ class Schema:
 
     def _faults(self) -> Iterator[str]:
         labels, paired = self.names(Role.LABEL), {n for point in self.points for n in point.names}
-        if len(labels) > 1 and len(set(map(subject_of, labels)) - {"label", "grade"}) < len(labels):
+        subjects = {subject_of(label) for label in labels if label not in ("label", "grade")}
+        if len(labels) > 1 and len(subjects) < len(labels):
             yield f"Each of the labels {', '.join(labels)} needs its own name, as in `dr_grade`."
         if labels and (first := label_names(c.name for c in self)[0]) != labels[0]:
             yield f"`{first}` could be taken for the label. Put `{labels[0]}` first."

@@ -37,6 +37,14 @@ def word(text: str) -> str:
     return re.sub(r"[\W_]", "", plain(text))
 
 
+def value_key(text: str) -> str:
+    """Equal for spellings of one value, such as `No DR` and `no  dr`, or `1` and `1.0`."""
+    text = " ".join(plain(text).split())
+    if whole := re.fullmatch(r"0*(-?[0-9]+)(?:[.,]0{1,2})?", text):
+        return whole[1]
+    return text.removesuffix(" 00:00:00")  # A workbook's dates have a time of day.
+
+
 def decimal_marks(texts: Iterable[str]) -> frozenset[str]:
     """The decimal marks that these cells use beyond doubt."""
     marks = set()
@@ -55,7 +63,7 @@ class Cell:
     header: str
     text: str
     marks: frozenset[str]
-    """The decimal marks of the rest of the sheet."""
+    """The decimal marks of the rest of its column."""
 
     def __str__(self) -> str:
         return self.in_words

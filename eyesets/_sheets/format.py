@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from eyesets._sheets.cells import plain, point, word
-from eyesets._sources.kinds import PICTURE_ENDING, PICTURE_SUFFIX
+from eyesets._sources.kinds import PHOTOGRAPH_ENDING, PICTURE_SUFFIX
 from eyesets._text import file_name
 
 ID_HEADERS = (
@@ -69,7 +69,7 @@ class SheetFormat:
 
 def bare_name(path: str) -> str:
     """A picture's name without its folders and its suffix."""
-    return PICTURE_ENDING.sub("", re.split(r"[/\\]", path.rstrip("/\\"))[-1])
+    return PHOTOGRAPH_ENDING.sub("", re.split(r"[/\\]", path.rstrip("/\\"))[-1])
 
 
 def _exactly(text: str) -> str:
@@ -102,7 +102,7 @@ class KnownIds:
         name = re.split(r"[/\\]", text.rstrip("/\\"))[-1]
         candidates = bare_name(text), name, text
         for spell, found in zip(_SPELLINGS, self._by_spelling, strict=True):
-            if spell is _as_a_number and PICTURE_ENDING.search(name):
+            if spell is _as_a_number and PHOTOGRAPH_ENDING.search(name):
                 break  # No spreadsheet has changed a whole file name.
             for key in map(spell, candidates):
                 if key in found:

@@ -6,15 +6,24 @@ import json
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eyesets._errors import EyesetsError
-from eyesets._limits import MB, OWN_SHEET_BYTES, OWN_SHEET_ROWS, SHEET_BYTES, SHEET_ROWS
+from eyesets._limits import (
+    MB,
+    OWN_SHEET_BYTES,
+    OWN_SHEET_ROWS,
+    SHEET_BYTES,
+    SHEET_CELLS,
+    SHEET_ROWS,
+)
 from eyesets._sources.kinds import is_html, is_lfs_pointer, mismatch
 from eyesets._sources.member import Member
 from eyesets._text import decode, quoted
@@ -22,9 +31,13 @@ from eyesets._text import decode, quoted
 _UNPACKED_BYTES = 128 * MB
 _EXCEL_ROWS = 2**20
 _PREVIEW_ROWS = 1000
+_MERGED_RANGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)["']""")
+_OPEN_FORMULA = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 Line = tuple[int, list[str]]
 """A row that is not blank: its number as the user sees it, and its cells."""
+Merged = tuple[int, int, int, int]
+"""The left, top, right and bottom of a merged range, counted from 1."""
 
 
 class Number(str):
@@ -53,7 +66,53 @@ class _Limits:
 class Grid:
     where: str
     lines: list[Line]
-    delimited: bool = False
+    worksheet: str = ""
+    merged: Sequence[Merged] = ()
+    widths: Mapping[int, int] | None = None
+    """Of delimited text: by row number, how many cells it has, empty ones at its end included."""
+    guessed_encoding: str | None = None
+    has_open_formulas: bool = False
+
+    def body(self, header: int) -> list[Line]:
+        """The lines below a header. A merged cell holds for each row and titled column in it."""
+        titles, lines = self.lines[header][1], self.lines[header + 1 :]
+        if not self.merged:
+            return lines
+        rows = {number: cells + [""] * (len(titles) - len(cells)) for number, cells in lines}
+        numbers = list(rows)
+        for left, top, right, bottom in self.merged:
+            if value := cell_at(rows.get(top, ()), left - 1):
+                columns = [n for n, title in enumerate(titles[:right]) if title and n >= left - 1]
+                for number in numbers[bisect_left(numbers, top) : bisect_right(numbers, bottom)]:
+                    for index in columns:
+                        rows[number][index] = value
+        return list(rows.items())
+
+    def overflow(self, header: int, line: Line) -> str | None:
+        """Why a row's cells beyond the header may have been shifted there, and are not a note."""
+        (header_number, titles), (number, cells) = self.lines[header], line
+        if self.widths is None or len(cells) <= len(titles):
+            return None
+        is_split_number = cells[len(titles) - 1][-1:].isdigit() and cells[len(titles)].isdigit()
+        if self.widths[number] <= self.widths[header_number] and not is_split_number:
+            return None
+        return (
+            f"has {len(cells)} cells under {len(titles)} headers, as happens when commas mark both "
+            "columns and decimals"
+        )
+
+    def doubts(self, remedy: str = "") -> Iterator[str]:
+        """`remedy` is another one for a wrong encoding, starting with ", or"."""
+        if self.guessed_encoding:
+            yield (
+                f"{self.where} is not in Unicode, and was read as {self.guessed_encoding}, which "
+                f"is a guess. If its text looks wrong, save it as UTF-8{remedy}."
+            )
+        if self.has_open_formulas:
+            yield (
+                f"{self.where} has formulas that were never calculated, so those cells are empty. "
+                "Open it in a spreadsheet program, and save it again."
+            )
 
 
 def read_grids(
@@ -66,36 +125,45 @@ def read_grids(
     return _read(member, header_words, _Limits(first=first))
 
 
-def read_whole(member: Member, header_words: re.Pattern[str]) -> list[Grid]:
+def read_whole(member: Member, header_words: re.Pattern[str], encoding: str | None) -> list[Grid]:
     """For a sheet of which every cell is kept, so none is cut."""
-    return _read(member, header_words, _Limits(OWN_SHEET_BYTES, OWN_SHEET_ROWS, None, None))
+    limits = _Limits(OWN_SHEET_BYTES, OWN_SHEET_ROWS, None, None)
+    return _read(member, header_words, limits, encoding)
 
 
-def _read(member: Member, header_words: re.Pattern[str], limits: _Limits) -> list[Grid]:
-    data = bytes(member.peek(limits.file_bytes))
+def _read(
+    member: Member, header_words: re.Pattern[str], limits: _Limits, encoding: str | None = None
+) -> list[Grid]:
+    data, size = bytes(member.peek(limits.file_bytes)), _Size(member, limits)
     if is_html(data) or is_lfs_pointer(data):
         raise EyesetsError(f"{member} {mismatch(data, 'a sheet')}")
     try:
         if data.startswith(b"PK"):
-            return _worksheets(member, _xlsx(member, data), limits)
+            return _worksheets(_xlsx(data, size), size)
         if data.startswith(b"\xd0\xcf\x11\xe0"):
-            return _worksheets(member, _xls(data), limits)
+            return _worksheets(_xls(data), size)
         if data.startswith(b"PAR1"):
-            records = pq.read_table(pa.BufferReader(data)).to_pylist()
-            return [Grid(str(member), _lines(member, _typed(records), limits))]
-        text = decode(data)
+            return [Grid(str(member), _lines(_parquet(data, size), size))]
+        text, guess = (data.decode(encoding), None) if encoding else decode(data)
         if text is None or "\0" in text or (not data and is_workbook(member)):
             raise EyesetsError(f"{member} {mismatch(data, 'a sheet')}")
+        widths: dict[int, int] | None = None
+        rows: Iterable[Sequence[object]]
         if member.key.endswith(".json"):
-            return [Grid(str(member), _lines(member, _json(text), limits))]
-        if member.key.endswith(".jsonl"):
-            records = [json.loads(line) for line in text.split("\n") if line.strip()]
-            return [Grid(str(member), _lines(member, _typed(records), limits))]
-        rows = _split(text, _delimiter(text, header_words))
-        return [Grid(str(member), _lines(member, rows, limits), delimited=True)]
-    except EyesetsError:
+            document = json.loads(text)
+            rows = _rows(list(document.values()) if isinstance(document, dict) else document, size)
+        elif member.key.endswith(".jsonl"):
+            rows = _json_lines(text.removeprefix("\ufeff"), size)
+        else:
+            rows, widths = _split(text.removeprefix("\ufeff"), _delimiter(text, header_words)), {}
+        return [Grid(str(member), _lines(rows, size, widths), "", (), widths, guess)]
+    except (EyesetsError, MemoryError):
         raise
     except Exception as error:  # The workbook libraries raise all kinds on a damaged file.
+        if encoding and isinstance(error, UnicodeDecodeError):
+            raise EyesetsError(
+                f"{member} is not in the encoding {quoted(encoding)}. Correct `sheet.encoding`."
+            ) from error
         raise EyesetsError(
             f"{member} cannot be read as a sheet ({quoted(str(error))}); it may be damaged or have "
             "a password. Replace it with the original, or save it again as CSV."
@@ -110,84 +178,138 @@ def cell_at(cells: Sequence[str], index: int) -> str:
     return cells[index] if index < len(cells) else ""
 
 
-_Worksheets = Iterator[tuple[str, Iterable[Sequence[object]]]]
+@dataclass
+class _Size:
+    """How much of a file has been expanded, over all its worksheets."""
+
+    member: Member
+    limits: _Limits
+    lines: int = 0
+    cells: int = 0
+
+    def check(self, rows: int = 0, cells: int = 0, unpacked: int = 0) -> None:
+        if rows > self.limits.rows:
+            found = f"has more than {self.limits.rows:,} rows"
+        elif cells > SHEET_CELLS:
+            found = f"has more than {SHEET_CELLS:,} cells"
+        elif unpacked > _UNPACKED_BYTES:
+            found = f"unpacks to more than {_UNPACKED_BYTES // MB} MB"
+        else:
+            return
+        raise EyesetsError(
+            f"{self.member} {found}, which is the limit for a sheet. Save only the dataset's own "
+            "rows and columns."
+        )
 
 
-def _worksheets(member: Member, worksheets: _Worksheets, limits: _Limits) -> list[Grid]:
-    found: dict[str, list[Line]] = {}
+_Worksheets = Iterator[tuple[str, Iterable[Sequence[object]], list[Merged], bool]]
+"""Each one's name, rows, merged ranges, and whether a formula lacks its result."""
+
+
+def _worksheets(worksheets: _Worksheets, size: _Size) -> list[Grid]:
     with warnings.catch_warnings(action="ignore"):  # openpyxl warns about styles.
-        for name, rows in worksheets:
-            found[name] = _lines(member, rows, limits, sum(map(len, found.values())))
-    filled = {name: lines for name, lines in found.items() if lines}
-    return [
-        Grid(f"{member}, worksheet {quoted(name)}" if len(filled) > 1 else str(member), lines)
-        for name, lines in filled.items()
-    ]
+        grids = [
+            Grid(
+                f"{size.member}, worksheet {quoted(name)}",
+                lines,
+                name,
+                merged,
+                has_open_formulas=is_open,
+            )
+            for name, rows, merged, is_open in worksheets
+            if (lines := _lines(rows, size))
+        ]
+    return grids if len(grids) > 1 else [replace(grid, where=str(size.member)) for grid in grids]
 
 
-def _xlsx(member: Member, data: bytes) -> _Worksheets:
+def _xlsx(data: bytes, size: _Size) -> _Worksheets:
     # Streamed, since a reader that builds the whole grid dies on one stray cell far out.
     import openpyxl
+    from openpyxl.utils import range_boundaries
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(info.file_size for info in archive.infolist()) > _UNPACKED_BYTES:
-            raise EyesetsError(
-                f"{member} unpacks to more than {_UNPACKED_BYTES // MB} MB, which is the limit "
-                "for a workbook. Save only the dataset's own rows."
-            )
-    workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        size.check(unpacked=sum(info.file_size for info in archive.infolist()))
+    workbook: Any = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # Some programs record too few rows.
-        yield sheet.title, islice(sheet.iter_rows(values_only=True), _EXCEL_ROWS)
+        with sheet._get_source() as source:  # A streamed sheet does not list its merged cells.
+            xml = source.read()
+        ranges, is_open = _MERGED_RANGE.findall(xml), bool(_OPEN_FORMULA.search(xml))
+        merged: list[Any] = [range_boundaries(text.decode()) for text in ranges]
+        yield sheet.title, islice(sheet.iter_rows(values_only=True), _EXCEL_ROWS), merged, is_open
 
 
 def _xls(data: bytes) -> _Worksheets:
     import xlrd
 
-    def value(cell: xlrd.sheet.Cell) -> object:
-        return {xlrd.XL_CELL_ERROR: "#ERROR", xlrd.XL_CELL_DATE: "a date"}.get(
-            cell.ctype, cell.value
-        )
+    def value(cell: Any) -> object:
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
+            return moment.time() if cell.value < 1 else moment
+        if cell.ctype == xlrd.XL_CELL_ERROR:
+            return xlrd.error_text_from_code[cell.value]
+        return cell.value
 
-    book = xlrd.open_workbook(file_contents=data, ragged_rows=True, logfile=io.StringIO())
+    book = xlrd.open_workbook(
+        file_contents=data, ragged_rows=True, formatting_info=True, logfile=io.StringIO()
+    )
     for sheet in book.sheets():
-        yield sheet.name, ([value(cell) for cell in row] for row in sheet.get_rows())
+        merged = [(left + 1, top + 1, right, end) for top, end, left, right in sheet.merged_cells]
+        yield sheet.name, ([value(cell) for cell in row] for row in sheet.get_rows()), merged, False
 
 
-def _json(text: str) -> list[Sequence[object]]:
-    document = json.loads(text)
-    return _rows(list(document.values()) if isinstance(document, dict) else document)
+def _parquet(data: bytes, size: _Size) -> Iterator[Sequence[object]]:
+    file = pq.ParquetFile(pa.BufferReader(data))
+    about = file.metadata
+    unpacked = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
+    size.check(about.num_rows, about.num_rows * about.num_columns, unpacked)
+    yield file.schema_arrow.names
+    unpacked = 0
+    # Small batches, since one long text can be repeated in every row at no cost in the file.
+    for batch in file.iter_batches(64, use_threads=False):
+        size.check(unpacked=(unpacked := unpacked + batch.nbytes))
+        yield from map(_typed, zip(*(column.to_pylist() for column in batch.columns), strict=True))
 
 
-def _typed(records: list[dict[str, object]]) -> list[Sequence[object]]:
+def _json_lines(text: str, size: _Size) -> Iterator[Sequence[object]]:
+    lines = list(islice(filter(str.strip, io.StringIO(text)), size.limits.rows + 1))
+    size.check(rows=len(lines))
+    records = list(map(json.loads, lines))
     # JSON can spell half a character, which nothing can store.
-    json.dumps(records, ensure_ascii=False, default=str).encode()
-    keys, *rows = _rows(records)
-    return [keys, *([Text(v) if isinstance(v, str) else v for v in row] for row in rows)]
+    json.dumps(records, ensure_ascii=False).encode()
+    rows = _rows(records, size)
+    return chain([next(rows)], map(_typed, rows))
 
 
-def _rows(records: list[dict[str, object]]) -> list[Sequence[object]]:
+def _typed(row: Iterable[object]) -> list[object]:
+    return [Text(value) if isinstance(value, str) else value for value in row]
+
+
+def _rows(records: list[dict[str, object]], size: _Size) -> Iterator[Sequence[object]]:
     keys = list(dict.fromkeys(key for record in records for key in record))
-    return [keys, *([record.get(key) for key in keys] for record in records)]
+    size.check(cells=len(keys) * len(records))
+    yield keys
+    yield from ([record.get(key) for key in keys] for record in records)
 
 
 def _lines(
-    member: Member, rows: Iterable[Sequence[object]], limits: _Limits, earlier: int = 0
+    rows: Iterable[Sequence[object]], size: _Size, widths: dict[int, int] | None = None
 ) -> list[Line]:
     lines: list[Line] = []
+    limits = size.limits
     for number, row in enumerate(islice(rows, limits.first and _PREVIEW_ROWS), 1):
         cells = [_text(value, limits.characters) for value in row[: limits.columns]]
         while cells and not cells[-1]:
             cells.pop()
-        if cells:
-            lines.append((number, cells))
+        if not cells:
+            continue
+        lines.append((number, cells))
+        if widths is not None:
+            widths[number] = len(row)
         if len(lines) == limits.first:
             break
-        if earlier + len(lines) > limits.rows + 1:  # The header is not counted.
-            raise EyesetsError(
-                f"{member} has more than {limits.rows:,} rows, which is the limit for a sheet. "
-                "Save only the dataset's own rows."
-            )
+        size.lines, size.cells = size.lines + 1, size.cells + len(cells)
+        size.check(size.lines - 1, size.cells)  # The header is not counted.
     return lines
 
 

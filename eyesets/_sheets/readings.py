@@ -91,6 +91,7 @@ def _read(grids: list[Grid], finder: HeaderFinder) -> Table | None:
         table.notes.append(
             f"{listing(unread, 3)} has ids under no known header, and is passed over."
         )
+    table.notes += (note for grid in grids for note in grid.doubts())
     if is_known and not table.ids:
         table.notes.append(f"{grids[0].where} has a header but no rows.")
     return table if is_known else None
@@ -101,7 +102,7 @@ class _Section:
 
     def __init__(self, grid: Grid, header: Header, sheet: SheetFormat) -> None:
         self._grid, self._header, self._sheet = grid, header, sheet
-        self._body = grid.lines[header.line + 1 :]
+        self._body = grid.body(header.line)
         self._titles = [] if header.by_position else header.titles
         self._used = {index for candidate in header.candidates for index in candidate.indexes}
 
@@ -220,11 +221,10 @@ class _Section:
             where = f"{self._grid.where}, row {number}"
             found = [Cell(self._title(i), cell_at(cells, i), marks) for i in candidate.indexes]
             try:
-                if self._grid.delimited and 0 < len(self._titles) < len(cells):
-                    raise CellError(
-                        f"it has {len(cells)} cells under {len(self._titles)} headers, as happens "
-                        "when commas mark both columns and decimals"
-                    )
+                if self._titles and (
+                    cause := self._grid.overflow(self._header.line, (number, cells))
+                ):
+                    raise CellError(f"it {cause}")
                 readings.append(Reading(id, name, where, candidate.annotation.parse(*found)))
             except CellError as error:
                 is_empty = all(cell.is_empty for cell in found)

@@ -1,100 +1,151 @@
 """A sheet with a row for each photograph, as records by header."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from eyesets._errors import EyesetsError
+from eyesets._limits import SHEET_CELLS
 from eyesets._sheets.cells import Cell, decimal_marks, word
-from eyesets._sheets.format import ID_HEADERS
 from eyesets._sheets.grids import Grid, cell_at, read_whole
 from eyesets._sheets.headers import LINES_SEARCHED, bare
-from eyesets._sources.member import FolderParts, Member
-from eyesets._text import listing, quoted
+from eyesets._sources.member import Member
+from eyesets._text import listing, nearest, quoted
 
-_NAMING_HEADERS = [word(header) for header in (ID_HEADERS[0], "image_file_name", *ID_HEADERS[1:])]
 _HEADER_WORDS = re.compile(r"file|image|name|label|split|fovea|patient", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One row of a sheet."""
+    """One row of a sheet. With the number 0, it is what a file's path or tags say."""
 
     file_name: str
     cells: dict[str, str]
     """By header, without the one that names the photograph."""
     grid: str
     number: int
-    folder: FolderParts
-    """The sheet's, from which its paths start."""
-    marks: frozenset[str]
+    id_header: str
+    marks: Mapping[str, frozenset[str]]
+    """The decimal marks of each column."""
 
     @property
     def where(self) -> str:
-        return f"{self.grid}, row {self.number}"
+        return f"{self.grid}, row {self.number}" if self.number else self.grid
 
     def cell(self, header: str) -> Cell:
-        return Cell(header, self.cells.get(header, ""), self.marks)
+        text = self.file_name if header == self.id_header else self.cells.get(header, "")
+        return Cell(header, text, self.marks.get(header, frozenset()))
 
 
-def read_records(member: Member, id_header: str | None = None) -> tuple[list[Record], list[str]]:
-    """The rows, and notes on what was passed over. `id_header` is over the photographs' names."""
-    naming, title = [bare(id_header)] if id_header else _NAMING_HEADERS, id_header or "file_name"
-    grids = read_whole(member, _HEADER_WORDS)
-    headed = [(grid, _header_line(grid, naming)) for grid in grids]
-    if all(line is None for _, line in headed):
-        found = (
-            listing(map(quoted, grids[0].lines[0][1])) if grids and grids[0].lines else "nothing"
-        )
-        raise EyesetsError(
-            f"{member} has no `{title}` column; it starts with {found}. Add that header over the "
-            "photographs' names."
-        )
-    records = [
-        r for grid, line in headed if line is not None for r in _records(member, grid, line, naming)
-    ]
-    notes = [
-        f"{grid.where} has no `{title}` column, and is passed over."
-        for grid, line in headed
-        if line is None
-    ]
+@dataclass(frozen=True)
+class NamingColumn:
+    """The column of a worksheet that names the photographs."""
+
+    grid: Grid
+    line: int
+    """The header's place among the lines."""
+    index: int
+
+    @property
+    def titles(self) -> list[str]:
+        return self.grid.lines[self.line][1]
+
+    @property
+    def title(self) -> str:
+        return cell_at(self.titles, self.index) or f"column {self.index + 1}"
+
+    def cells(self) -> list[str]:
+        return [cell_at(cells, self.index) for _, cells in self.grid.lines[self.line + 1 :]]
+
+    def is_explained_by(self, grid: Grid) -> bool:
+        """Whether that other worksheet lists these headers one below the other, as legends do."""
+        words = set(map(word, self.titles)) - {""}
+        found = {(n, word(cell)) for _, cells in grid.lines[:200] for n, cell in enumerate(cells)}
+        counts = Counter(index for index, text in found if text in words)
+        return grid is not self.grid and max(counts.values(), default=0) > 1
+
+
+def read_worksheets(member: Member, encoding: str | None = None) -> list[Grid]:
+    return read_whole(member, _HEADER_WORDS, encoding)
+
+
+def read_records(member: Member, id_header: str) -> tuple[list[Record], list[str]]:
+    """Return the rows and any warnings. `id_header` is over the photographs' names."""
+    grids = read_worksheets(member)
+    columns = columns_titled(id_header, member, grids)
+    notes = [*(note for c in columns for note in c.grid.doubts()), *unread_notes(grids, columns)]
     member.read()
-    return records, notes
+    return [record for column in columns for record in records_of(column, notes)], notes
 
 
-def _header_line(grid: Grid, naming: Sequence[str]) -> int | None:
-    for wanted in naming:
-        for index, (_, cells) in enumerate(grid.lines[:LINES_SEARCHED]):
-            if wanted in map(bare, cells):
-                return index
-    return None
+def columns_titled(title: str, member: Member, grids: Sequence[Grid]) -> list[NamingColumn]:
+    found = []
+    for grid in grids:
+        places = [
+            (cell != title, NamingColumn(grid, line, index))
+            for line, (_, cells) in enumerate(grid.lines[:LINES_SEARCHED])
+            for index, cell in enumerate(cells)
+            if bare(cell) == bare(title)
+        ]
+        found += [min(places, key=lambda place: place[0])[1]] if places else []
+    if not found:
+        raise no_such_column(title, member, grids, "Put that header over the photographs' names.")
+    return [c for c in found if not any(other.is_explained_by(c.grid) for other in found)] or found
 
 
-def _records(member: Member, grid: Grid, line: int, naming: Sequence[str]) -> Iterator[Record]:
-    header, body = grid.lines[line][1], grid.lines[line + 1 :]
-    width = max(len(cells) for _, cells in grid.lines[line:])
-    titles = [cell_at(header, index) or f"column {index + 1}" for index in range(width)]
-    if twice := [title for title in titles if titles.count(title) > 1]:
+def no_such_column(title: str, member: Member, grids: Sequence[Grid], remedy: str) -> EyesetsError:
+    lines = [cells for grid in grids for _, cells in grid.lines[:LINES_SEARCHED]]
+    titles = max(lines[:5], key=len, default=[])
+    return EyesetsError(
+        f"{member} has no `{title}` column; it starts with "
+        f"{listing(map(quoted, titles)) or 'nothing'}.{nearest(title, titles)} {remedy}"
+    )
+
+
+def unread_notes(grids: Sequence[Grid], columns: Sequence[NamingColumn]) -> Iterator[str]:
+    for grid in grids:
+        if not any(column.grid is grid or column.is_explained_by(grid) for column in columns):
+            yield f"{grid.where} has no `{columns[0].title}` column, and is passed over."
+
+
+def records_of(column: NamingColumn, notes: list[str]) -> Iterator[Record]:
+    grid, header = column.grid, column.titles
+    body = [line for line in grid.body(column.line) if line[1] != header]
+    filled = {index for _, cells in body for index, cell in enumerate(cells) if cell}
+    titled = [index for index, title in enumerate(header) if title]
+    titles = {
+        index: cell_at(header, index) or f"column {index + 1}"
+        for index in sorted({*filled, *titled, column.index})
+    }
+    if twice := [title for title, count in Counter(titles.values()).items() if count > 1]:
         raise EyesetsError(
             f"{grid.where} has two columns {quoted(twice[0])}. Rename or remove one."
         )
-    id_title = next(t for wanted in naming for t in titles if bare(t) == wanted)
-    marks = decimal_marks(cell for _, cells in body for cell in cells)
-    filled = {index for _, cells in body for index, cell in enumerate(cells) if cell}
-    kept = [
-        (index, t) for index, t in enumerate(titles) if index in filled or cell_at(header, index)
-    ]
+    if len(titles) * len(body) > SHEET_CELLS:
+        raise EyesetsError(
+            f"{grid.where} has more than {SHEET_CELLS:,} cells, which is the limit for a sheet. "
+            "Save only the dataset's own rows and columns."
+        )
+    own = {title: decimal_marks(cell_at(c, n) for _, c in body) for n, title in titles.items()}
+    # Where another column has decimal commas, 1.200 may be a thousand and two hundred.
+    in_doubt = frozenset(".,") if any("," in marks for marks in own.values()) else frozenset()
+    marks, lone_notes = {title: found or in_doubt for title, found in own.items()}, []
     for number, cells in body:
-        if cells == header:
-            continue
-        if grid.delimited and len(cells) > len(header):
+        if cause := grid.overflow(column.line, (number, cells)):
             raise EyesetsError(
-                f"{grid.where}, row {number} has {len(cells)} cells under {len(header)} headers, "
-                "as happens when commas mark both columns and decimals. Correct that row."
+                f"{grid.where}, row {number} {cause}. Correct that row, or give the last column a "
+                "header."
             )
-        values = {title: cell_at(cells, index) for index, title in kept}
-        yield Record(
-            values.pop(id_title), values, grid.where, number, member.location.folder, marks
+        if not any(cell_at(cells, index) for index in (column.index, *titled)):
+            lone_notes.append(str(number))
+            continue
+        values = {title: cell_at(cells, index) for index, title in titles.items()}
+        yield Record(values.pop(column.title), values, grid.where, number, column.title, marks)
+    if lone_notes:
+        notes.append(
+            f"{grid.where} has text beside the table in rows that are otherwise empty, which is "
+            f"not stored: {listing(lone_notes)}."
         )
 
 
@@ -102,10 +153,14 @@ def header_for(name: str, headers: Collection[str]) -> str | None:
     """As written, or else but for case, spacing and a legend."""
     if name in headers:
         return name
-    fitting = [header for header in headers if word(name) in (word(header), bare(header))]
+    fitting = [header for header in headers if is_called(header, name)]
     if len(fitting) > 1:
         raise EyesetsError(
             f"The sheet has the columns {' and '.join(map(quoted, fitting))}, and either could be "
             f"`{name}`. Rename or remove one."
         )
     return fitting[0] if fitting else None
+
+
+def is_called(header: str, name: str) -> bool:
+    return header == name or (word(name) or name) in (word(header), bare(header))

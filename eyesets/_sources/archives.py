@@ -24,6 +24,7 @@ from eyesets._sources.spans import Span, SpanFile, Spool
 from eyesets._text import decode
 
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+_UNICODE_PATH = 0x7075
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _DIRECTORY_BYTES = 256 * MB
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
@@ -45,12 +46,18 @@ _LARGEST_READ = 4 * MB
 CUT_OFF = "is damaged or cut off. Download or copy it again."
 
 
-def zip_entries(span: Span, spool: Spool, wanted: Callable[[str, int], bool]) -> Iterator[Entry]:
-    _check_directory(span)
+def zip_entries(
+    span: Span, spool: Spool, wanted: Callable[[str, int], bool], on_guess: Callable[[str], None]
+) -> Iterator[Entry]:
+    """List the files. `on_guess` is told the encoding of their names, if that is a guess."""
+    stated = _check_directory(span)
     with _explained():
         archive = zipfile.ZipFile(SpanFile(span))
     infos = archive.infolist()
-    for info, name in zip(infos, _names(infos), strict=True):
+    # `zipfile` stops without an error at a damaged length. Old tools let the count wrap around.
+    if len(infos) < stated:
+        raise UnreadableError(CUT_OFF)
+    for info, name in zip(infos, _names(infos, on_guess), strict=True):
         if info.flag_bits & _ENCRYPTED:
             raise UnreadableError(
                 "is an encrypted zip, not a plain one. Unpack it with its password and name the "
@@ -96,35 +103,55 @@ def _end_record(span: Span) -> tuple[bytes, int]:
     return tail, tail.rfind(b"PK\x05\x06")
 
 
-def _check_directory(span: Span) -> None:
-    """`zipfile` loads the whole directory before anything can be counted."""
+def _check_directory(span: Span) -> int:
+    """Return the stated number of entries. `zipfile` loads them all before it can count."""
     tail, end = _end_record(span)
     if end < 0:
-        return
+        return 0
+    count = int.from_bytes(tail[end + 10 : end + 12], "little")
     size = int.from_bytes(tail[end + 12 : end + 16], "little")
     if tail[end - 20 : end - 16] == b"PK\x06\x07":
         zip64_end = tail.rfind(b"PK\x06\x06", 0, end)
+        count = int.from_bytes(tail[zip64_end + 32 : zip64_end + 40], "little")
         size = int.from_bytes(tail[zip64_end + 40 : zip64_end + 48], "little")
     if size > span.size:
-        return
+        return count
     # The chunks overlap, so that no entry's signature is cut in two.
     starts = range(max(span.size - len(tail) - size, 0), span.size, 8 * MB)
     chunks = (span.read(start, 8 * MB + 3) for start in starts)
     if size > _DIRECTORY_BYTES or sum(chunk.count(b"PK\x01\x02") for chunk in chunks) > MEMBERS:
         raise UnreadableError(TOO_MANY)
+    return count
 
 
-def _names(infos: Sequence[zipfile.ZipInfo]) -> list[str]:
-    """Unless marked as UTF-8, names are in the encoding of the machine that made the zip."""
-    names = [info.orig_filename for info in infos]
-    unmarked = [
-        name
-        for info, name in zip(infos, names, strict=True)
-        if not info.flag_bits & _UTF8_NAME and not name.isascii()
+def _names(infos: Sequence[zipfile.ZipInfo], on_guess: Callable[[str], None]) -> list[str]:
+    """Unless stated in UTF-8, names are in the encoding of the machine that made the zip."""
+    stated = list(map(_stated_name, infos))
+    unmarked = [info.orig_filename for info, name in zip(infos, stated, strict=True) if not name]
+    text, guess = decode("\n".join(unmarked).encode("cp437"))
+    if guess or text is None:
+        on_guess(guess or "cp437")
+    decoded = dict(zip(unmarked, text.split("\n"), strict=False)) if text else {}
+    return [
+        (name or decoded.get(info.orig_filename, info.orig_filename)).replace("\\", "/")
+        for info, name in zip(infos, stated, strict=True)
     ]
-    text = decode("\n".join(unmarked).encode("cp437")) or ""
-    decoded = dict(zip(unmarked, text.split("\n"), strict=False))
-    return [decoded.get(name, name).replace("\\", "/") for name in names]
+
+
+def _stated_name(info: zipfile.ZipInfo) -> str | None:
+    name, extra = info.orig_filename, info.extra
+    if info.flag_bits & _UTF8_NAME:
+        return name
+    while len(extra) >= 4:
+        kind, size = struct.unpack_from("<HH", extra)
+        field, extra = extra[4 : 4 + size], extra[4 + size :]
+        # The checksum shows whether the file was renamed by a tool that left this field as it was.
+        if kind == _UNICODE_PATH and field[1:5] == struct.pack(
+            "<I", zlib.crc32(name.encode("cp437"))
+        ):
+            with _explained():
+                return field[5:].decode() or name
+    return name if name.isascii() else None
 
 
 @dataclass(frozen=True, slots=True)

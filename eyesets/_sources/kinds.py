@@ -13,7 +13,10 @@ RARE_SUFFIX = r"\.(?:gif|p[pgbn]m|webp)$"
 """Such a picture is often a preview or a converted copy, so it yields to any other."""
 PICTURE_SUFFIX = rf"(?:{STORED_SUFFIX}|\.bmp$|{RARE_SUFFIX})"
 PICTURE_ENDING = re.compile(PICTURE_SUFFIX, re.IGNORECASE)
+DICOM_SUFFIX = r"\.(?:dcm|dicom)$"
+PHOTOGRAPH_ENDING = re.compile(f"{PICTURE_SUFFIX}|{DICOM_SUFFIX}", re.IGNORECASE)
 SHEET_SUFFIX = r"\.(?:xlsx|xlsm|xls|csv|tsv|txt)$"  # Excel's "Unicode text" ends in .txt.
+ANY_SHEET_SUFFIX = rf"(?:{SHEET_SUFFIX}|\.(?:jsonl|parquet)$)"
 DOCUMENT = re.compile(r"licen[cs]e|readme|copying|citation|terms", re.IGNORECASE)
 
 
@@ -50,6 +53,10 @@ def mismatch(data: bytes, expected: str) -> str:
 def is_html(data: bytes) -> bool:
     head = data[:1024].lower().lstrip(b"\xef\xbb\xbf \t\r\n")
     return head.startswith(b"<") and any(t in head for t in (b"html", b"<head", b"<script"))
+
+
+def is_dicom(data: bytes) -> bool:
+    return data[128:132] == b"DICM"
 
 
 def is_lfs_pointer(data: bytes) -> bool:

@@ -6,6 +6,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from os.path import abspath
 from pathlib import Path, PurePosixPath
 from typing import Self
@@ -70,6 +71,8 @@ class Sources:
         self.members: list[Member] = []
         self.unopened: list[str] = []
         """Why each archive or folder that is not needed was passed over."""
+        self.guessed: dict[Location, str] = {}
+        """By zip, the encoding that was guessed for its files' names."""
         self._interest = interest
         self._spool = Spool(spool_near)
         self._problems: list[str] = []
@@ -185,7 +188,7 @@ class Sources:
         if re.search(r"\.z[0-9]{2}$", place.key) or ends_a_split_zip(span):
             raise UnreadableError(SPLIT_ZIP)
         if head.startswith((b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08", b"PK00")):
-            return zip_entries(span, self._spool, wanted)
+            return zip_entries(span, self._spool, wanted, partial(self.guessed.__setitem__, place))
         raise UnreadableError(mismatch(head, "a zip or tar archive"))
 
     def _while_promising(self, place: Location, entries: Iterator[Entry]) -> Iterator[Entry]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -68,6 +68,8 @@ class Source(BaseModel, frozen=True):
     licence: Licence
     files: list[SourceFile]
     unknown_files: int
+    place: str | None = None
+    """For a user's own folder, a hash of its path, which tells it from another of that name."""
 
 
 class Skipped(BaseModel, frozen=True):
@@ -96,6 +98,10 @@ class Provenance(BaseModel, frozen=True):
     skipped: list[Skipped]
     warnings: list[str]
     resize: Resize | None = None
+    description: dict[str, Any] | None = None
+    """The keys and values of a user's dataset.toml."""
+    excluded: dict[str, int] = {}
+    """How many cases that description leaves out, by reason."""
 
     @property
     def claims_the_published_counts(self) -> bool:

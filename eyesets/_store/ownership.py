@@ -1,9 +1,10 @@
 """Protects what an output folder holds: someone else's files, and builds of other data."""
 
+import errno
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
@@ -11,8 +12,10 @@ import yaml
 from huggingface_hub import DatasetCard
 
 from eyesets._console import log
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import EyesetsError, option, unwritable
 from eyesets._output import replacing
+from eyesets._schema.about import CUSTOM
+from eyesets._store.changes import Changes, changes
 from eyesets._store.manifest import MANIFEST, README, SIDE_CARD, SIDE_YAML, Manifest
 from eyesets._store.swap import contained, current_manifest, linked, sync
 from eyesets._text import printable
@@ -30,6 +33,23 @@ def refuse_inside(out: Path, sources: Iterable[Path]) -> None:
                 f"{printable(str(source))}, and sources are never written to. Pass "
                 f"{option('out', ...)} with another folder."
             )
+
+
+def output_problems(out: Path, sources: Iterable[Path]) -> Iterator[str]:
+    """What would keep a build from being written there. Nothing is written to find out."""
+    nearest = next(place for place in (out.resolve(), *out.resolve().parents) if place.exists())
+    try:
+        refuse_inside(out, sources)
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            code = errno.EACCES if nearest.is_dir() else errno.ENOTDIR
+            raise OSError(code, os.strerror(code))
+        if out.exists():
+            contained(out, "data")
+            card_goes_beside_readme(out)
+    except EyesetsError as error:
+        yield str(error)
+    except OSError as error:
+        yield unwritable(printable(str(out)), error)
 
 
 def card_goes_beside_readme(root: Path) -> bool:
@@ -65,10 +85,16 @@ def _is_loadable(readme: Path) -> bool:
     return True
 
 
-def set_aside(root: Path, new: Manifest) -> None:
-    if (old := current_manifest(root)) and new.is_no_rebuild_of(old):
-        _keep_whole(root, old)
-    elif remains := without_manifest(root):
+def set_aside(root: Path, stage: Path, new: Manifest) -> Changes | None:
+    """Keep what the new build does not stand in for. For a rebuild, return what it changes."""
+    if old := current_manifest(root):
+        is_another = new.is_no_rebuild_of(old) or _is_from_elsewhere(new, old)
+        found = None if is_another or new.resize or old.resize else changes(root, old, stage, new)
+        if is_another or (found and _has_other_photographs(new, old, found)):
+            _keep_whole(root, old)
+            return None
+        return found
+    if remains := without_manifest(root):
         aside = _free_name(root, "earlier")
         for path in remains:
             (aside / path).parent.mkdir(parents=True, exist_ok=True)
@@ -79,6 +105,18 @@ def set_aside(root: Path, new: Manifest) -> None:
             printable(str(root)),
             printable(str(aside)),
         )
+    return None
+
+
+def _is_from_elsewhere(new: Manifest, old: Manifest) -> bool:
+    """Earlier formats did not record the place, so there only the same files prove the source."""
+    return new.source.place != old.source.place and new.source.files != old.source.files
+
+
+def _has_other_photographs(new: Manifest, old: Manifest, found: Changes) -> bool:
+    """One path, such as a drive's, may hold another clinic's folder the next day."""
+    strips = {bool((m.description or {}).get("strip_metadata")) for m in (new, old)}
+    return new.dataset == CUSTOM and not found.shares_a_photograph and len(strips) == 1
 
 
 def without_manifest(root: Path) -> list[str]:

@@ -70,5 +70,16 @@ def draw_clinic(path: str, count: str) -> None:
     Path(path, "metadata.csv").write_text("\n".join(rows))
 
 
+def draw_visits(path: str, count: str) -> None:
+    """A folder for each photograph, with a sheet of its own."""
+    random = np.random.default_rng(0)
+    for number in range(int(count)):
+        (folder := Path(path, f"visit {number}")).mkdir(parents=True)
+        Image.fromarray(random.integers(40, 220, (64, 64, 3), np.uint8)).save(
+            folder / f"eye {number}.jpg"
+        )
+        (folder / "metadata.csv").write_text(f"file_name,label\neye {number}.jpg,{number % 2}")
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from cases.pictures import photograph, rectangle
-from helpers import csv, encode, pixels
+from helpers import cli, csv, encode, loaded, pixels, write_tree
 
 SIZE = (61, 48)
 DISC, CUP, LESION = (10, 10, 30, 30), (15, 15, 25, 23), (20, 5, 50, 20)
@@ -47,3 +47,36 @@ def clinic():
         "Lesion Masks/v1.0.png": png(None),
         "metadata.csv": csv(SHEET),
     }
+
+
+def shots(*paths):
+    """A different photograph at each path, in the format of its suffix."""
+    formats = {"png": "PNG", "tif": "TIFF", "ppm": "PPM"}
+    jpegs = {path: photograph(path, SIZE) for path in paths}
+    return {
+        path: encode(pixels(jpeg), formats[path[-3:]]) if path[-3:] in formats else jpeg
+        for path, jpeg in jpegs.items()
+    }
+
+
+def numbered(count):
+    return shots(*(f"images/{n:04d}.jpg" for n in range(1, count + 1)))
+
+
+def build(files, *flags, toml=None, status=0):
+    """Builds ./clinic into ./custom. Text is saved as UTF-8."""
+    files = files | ({} if toml is None else {"dataset.toml": toml})
+    files = {name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
+    return cli("build", "custom", write_tree("clinic", files), *flags, status=status)
+
+
+def column(name):
+    return {id: row[name] for id, row in loaded("custom").items()}
+
+
+def values(name):
+    return list(column(name).values())
+
+
+def areas(name):
+    return {id: mask and int(np.count_nonzero(pixels(mask))) for id, mask in column(name).items()}

@@ -1,0 +1,241 @@
+"""`dataset.toml`, in which a user says what the files and columns of a folder mean."""
+
+import re
+import tomllib
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from eyesets._discover.own.names import column_name, label_name, split_named, target_name
+from eyesets._discover.patterns import PLACEHOLDER, fields_of
+from eyesets._errors import EyesetsError, UsageError, raise_all
+from eyesets._limits import MB
+from eyesets._sheets.cells import value_key
+from eyesets._sheets.records import is_called
+from eyesets._sources.member import Member
+from eyesets._text import nearest, printable, quoted, toml_key
+
+FILE_NAME = "dataset.toml"
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _as_text(value: object) -> object:
+    return str(value) if isinstance(value, int | float | date) else value
+
+
+def _pattern(text: str) -> str:
+    text = unicodedata.normalize("NFC", text).replace("\\", "/").removeprefix("./")
+    if re.search("[{}]", PLACEHOLDER.sub("", text)):
+        raise ValueError("has a brace outside a field such as {id} or {child:2}")
+    if "**" in text:
+        raise ValueError("has **, but a * matches within one folder. Write */ for each level")
+    if re.search(r"^/|^\w:/|(?:^|/)\.\./", text):
+        raise ValueError("leads out of the folder. Build from a folder that holds all the files")
+    return PLACEHOLDER.sub(lambda match: match[0].lower(), text)
+
+
+def _split(text: str) -> str:
+    if split := split_named(text):
+        return split
+    splits = ("train", "validation", "test")
+    raise ValueError(f"is none of {', '.join(splits)}.{nearest(text, splits)}".rstrip("."))
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("is no encoding that Python knows, such as cp1252 or gbk") from None
+    return name
+
+
+_Patterns = Annotated[list[Annotated[str, AfterValidator(_pattern)]], BeforeValidator(_as_list)]
+_Texts = Annotated[list[Annotated[str, BeforeValidator(_as_text)]], BeforeValidator(_as_list)]
+_Split = Annotated[str, AfterValidator(_split)]
+_Grey = Annotated[int, Field(ge=0, le=255)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class SheetTable(_Table):
+    files: _Patterns = []
+    photograph: str | None = None
+    worksheet: _Texts = []
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+
+
+class SplitsTable(_Table):
+    names: dict[str, _Split] = {}
+    column: str | None = None
+    shares: dict[_Split, Annotated[float, Field(ge=0, le=1)]] = {}
+    seed: int = 0
+
+
+class LabelTable(_Table):
+    column: str | None = None
+    classes: _Texts = []
+    ordered: bool | None = None
+    unknown: _Texts = []
+    names: _Texts = []
+
+
+class MaskTable(_Table):
+    files: _Patterns = []
+    missing: Literal["unknown", "negative"] = "unknown"
+    values: Annotated[list[_Grey], BeforeValidator(_as_list)] = []
+    threshold: Annotated[int, Field(ge=1, le=255)] | None = None
+    region: bool = False
+    observer_of: str | None = None
+
+
+class PointTable(_Table):
+    columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
+
+
+class Description(_Table):
+    photographs: _Patterns = []
+    patient: str | None = None
+    drop: _Texts = []
+    strip_metadata: bool = False
+    exclude: dict[str, _Texts] = {}
+    sheet: SheetTable = SheetTable()
+    splits: SplitsTable = SplitsTable()
+    labels: dict[str, LabelTable] = {}
+    masks: dict[str, MaskTable] = {}
+    points: dict[str, PointTable] = {}
+
+    def named_columns(self) -> dict[str, str]:
+        """By key, each column that the description reads."""
+        keys = {"patient": self.patient, "splits.column": self.splits.column}
+        keys |= {f"labels.{name}.column": t.column or name for name, t in self.labels.items()}
+        keys |= {f"exclude.{toml_key(name)}": name for name in self.exclude}
+        for name, point in self.points.items():
+            x, y = point.columns or (f"{name}_x", f"{name}_y")
+            keys |= {f"points.{name}.columns[0]": x, f"points.{name}.columns[1]": y}
+        return {key: column for key, column in keys.items() if column}
+
+    @property
+    def folder_fields(self) -> list[str]:
+        """The fields in the photographs' folders, other than the split."""
+        found = (fields_of(pattern.rpartition("/")[0]) for pattern in self.photographs)
+        return sorted(set().union(*found) - {"split", "id"})
+
+    def drops(self, header: str) -> bool:
+        return any(is_called(header, name) or is_called(name, header) for name in self.drop)
+
+    def for_the_manifest(self) -> dict[str, Any]:
+        """Without the values of dropped columns, which `exclude` may list."""
+        fields = self.model_dump(mode="json", exclude_unset=True)
+        for name in filter(self.drops, self.exclude):
+            fields["exclude"][name] = []
+        return fields
+
+
+_TABLES: dict[str, type[_Table]] = {
+    "sheet": SheetTable,
+    "splits": SplitsTable,
+    "labels": LabelTable,
+    "masks": MaskTable,
+    "points": PointTable,
+}
+
+
+def read_description(file: Member) -> Description:
+    try:
+        fields = tomllib.loads(bytes(file.peek(MB)).decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise EyesetsError(f"{file} is not in UTF-8. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise EyesetsError(
+            f"{file} is not valid TOML: {printable(str(error))}. Text needs quotes, a path needs / "
+            "between its folders, and each key and [table] may stand only once."
+        ) from error
+    try:
+        description = Description.model_validate(fields)
+        mistakes = list(_contradictions(description))
+    except ValidationError as error:
+        mistakes = [_in_words(item) for item in error.errors()]
+    raise_all([f"{file}: {mistake}" for mistake in mistakes])
+    return description
+
+
+def _in_words(error: Any) -> str:
+    path = [part for part in error["loc"] if isinstance(part, str) and part != "[key]"]
+    key, value = printable(".".join(map(toml_key, path))), quoted(str(error["input"]))
+    if error["type"] == "extra_forbidden":
+        keys = list((_TABLES[path[0]] if len(path) > 1 else Description).model_fields)
+        homes = [f"under [{name}]" for name, t in _TABLES.items() if path[-1] in t.model_fields]
+        if path[-1] in Description.model_fields:
+            homes = ["at the top of the file, before the first [table]"]
+        home = re.sub(r"(labels|masks|points)\]", r"\1.NAME]", " or ".join(homes))
+        hint = nearest(path[-1], keys) + (f" `{path[-1]}` belongs {home}." if home else "")
+        return f"`{key}` is no key.{hint} The keys there are {', '.join(keys)}."
+    if error["type"] == "value_error":
+        return f"`{key}` is {value}, which {error['ctx']['error']}."
+    if error["type"] in ("model_type", "dict_type"):
+        example = f", such as [{path[0]}.NAME]" * (path[0] in ("labels", "masks", "points"))
+        return f"`{key}` is {value}, but it has to be a table{example}."
+    expected = re.sub(r"^\w+ should|valid | after validation", "", error["msg"]).strip()
+    for kind, words in {"a string": "text in quotes", "a integer": "a whole number"}.items():
+        expected = expected.replace(kind, words)
+    return f"`{key}` is {value}, but it has to {expected}."
+
+
+def _contradictions(description: Description) -> Iterator[str]:
+    yield from _split_contradictions(description)
+    yield from _mask_contradictions(description)
+    for kind in ("labels", "masks", "points"):
+        naming = {"labels": label_name, "masks": target_name, "points": column_name}[kind]
+        names = Counter(map(naming, vars(description)[kind]))
+        yield from (f"Two [{kind}] are called `{n}`. Rename one." for n in names if names[n] > 1)
+    for name, label in description.labels.items():
+        keys = Counter(map(value_key, (*label.classes, *label.unknown)))
+        if twice := [key for key, count in keys.items() if count > 1]:
+            yield f"[labels.{name}] lists {quoted(twice[0])} twice. Keep one."
+        if label.classes and label.names and len(label.classes) != len(label.names):
+            yield f"`labels.{name}.names` needs one name for each of its `classes`."
+        if len(set(label.names)) < len(label.names):
+            yield f"`labels.{name}.names` has one name twice. Give each class its own."
+    for key, column in description.named_columns().items():
+        if key.startswith(("labels", "points")) and description.drops(column):
+            yield f"`{key}` would store {quoted(column)}, which `drop` lists. Remove it from one."
+    sheet = description.sheet
+    if description.photographs and sheet.model_fields_set and not sheet.files:
+        yield "`sheet.files` is missing. With `photographs`, no other sheet is read."
+
+
+def _split_contradictions(description: Description) -> Iterator[str]:
+    splits, patterns = description.splits, (*description.photographs, *description.sheet.files)
+    if not splits.shares:
+        return
+    if abs((total := sum(splits.shares.values())) - 1) > 0.011:
+        yield f"`splits.shares` add up to {total:g}. Make them add up to 1."
+    if splits.column or splits.names:
+        yield "`splits.shares` draws the splits, so `column` and `names` cannot go with it."
+    elif any("split" in fields_of(pattern) for pattern in patterns):
+        yield "`splits.shares` draws the splits, so give the field {split} another name."
+
+
+def _mask_contradictions(description: Description) -> Iterator[str]:
+    if sum(mask.region for mask in description.masks.values()) > 1:
+        yield "Only one of the [masks] can have `region = true`."
+    for name, mask in description.masks.items():
+        try:
+            target_name(name)
+        except UsageError as error:
+            raise EyesetsError(f"[masks.{printable(name)}] in {FILE_NAME}: {error}") from None
+        if mask.values and mask.threshold:
+            yield f"[masks.{name}] has both `values` and `threshold`. Keep one."
+        if mask.region and mask.observer_of:
+            yield f"[masks.{name}] has both `region` and `observer_of`. Keep one."
+        if description.photographs and not mask.files:
+            yield f"`masks.{name}.files` is missing. With `photographs`, each mask needs a pattern."

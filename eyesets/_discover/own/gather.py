@@ -1,0 +1,242 @@
+"""Gathers the cases of a user's folder: each photograph with its rows, its split and its masks."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+
+from eyesets._discover.own.by_name import (
+    DOCUMENT,
+    SortedFiles,
+    check_one_sheet_a_folder,
+    join_by_stem,
+    sort_files,
+)
+from eyesets._discover.own.by_pattern import Partners, Patterns
+from eyesets._discover.own.cases import Gathered, OwnCase
+from eyesets._discover.own.headers import Headers
+from eyesets._discover.own.lookup import Lookup, path_key
+from eyesets._discover.own.names import target_name
+from eyesets._discover.own.photographs import (
+    add_dicom_tags,
+    choose_photographs,
+    is_in_a_drawn_folder,
+)
+from eyesets._discover.own.rows import (
+    Sheet,
+    join_rows,
+    only_sheet_with,
+    read_sheet,
+    with_common_headers,
+)
+from eyesets._discover.own.splits import check_splits, split_by_path, split_by_sheet
+from eyesets._discover.plan import shown
+from eyesets._errors import EyesetsError
+from eyesets._sheets.cells import value_key
+from eyesets._sheets.naming import MASK_HEADER
+from eyesets._sheets.records import Record, is_called
+from eyesets._sources.kinds import PICTURE_ENDING
+from eyesets._sources.member import FolderParts, Member
+from eyesets._text import counted, listing, nearest, printable, quoted, toml_key
+
+
+def gather(
+    gathered: Gathered,
+    members: Sequence[Member],
+    wrapper: str,
+    mask_folders: Mapping[FolderParts, str],
+) -> tuple[Headers, dict[str, int]]:
+    """Fill in `gathered`. Return its columns, and how many cases are excluded for each reason."""
+    patterns = Patterns(members, gathered, wrapper)
+    matched, is_described = patterns.matched, bool(gathered.description.photographs)
+    others = [member for member in members if member not in matched]
+    if is_described:
+        files, sheets = _by_patterns(gathered, patterns, others, mask_folders)
+    else:
+        files, sheets = _by_names(gathered, patterns, others, mask_folders)
+    partners, lookups = Partners(gathered.cases, gathered.description), dict[object, Lookup]()
+
+    def lookup_for(sheet: Sheet) -> Lookup:
+        if (keys := partners.keys(sheet.fields)) not in lookups:
+            lookups[keys] = Lookup(partners.of(sheet.fields))
+        return lookups[keys]
+
+    if is_described:
+        sheets = [
+            Sheet(s.member, s.fields, read_sheet(gathered, s.member, lookup_for(s))) for s in sheets
+        ]
+        sheets = with_common_headers(gathered, sheets)
+    orphans = join_rows(gathered, sheets, lookup_for)
+    named_masks = set() if is_described else _join_named_masks(gathered, sheets, members)
+    add_dicom_tags(gathered.cases, gathered.description.named_columns().values())
+    headers = Headers(gathered)
+    split_by_sheet(gathered, headers)
+    free = {t: [m for m in masks if m not in named_masks] for t, masks in files.masks.items()}
+    strays = [
+        *patterns.join_masks(partners).items(),
+        *join_by_stem(gathered, free, mask_folders).items(),
+    ]
+    excluded = _exclude(gathered, headers, orphans)
+    check_splits(gathered)
+    gathered.gaps += _gaps(gathered, orphans, strays)
+    return headers, excluded
+
+
+def _by_patterns(
+    gathered: Gathered,
+    patterns: Patterns,
+    others: Sequence[Member],
+    mask_folders: Mapping[FolderParts, str],
+) -> tuple[SortedFiles, list[Sheet]]:
+    def is_in_a_named_folder(member: Member) -> bool:
+        return any(member.location.folder[: len(folder)] == folder for folder in mask_folders)
+
+    gathered.cases = [OwnCase.of(m, match.fields) for m, match in patterns.photographs.items()]
+    gathered.sheets = list(patterns.sheets)
+    split_by_path(gathered)
+    for member in others:
+        if not (DOCUMENT.search(member.key) or is_in_a_named_folder(member)):
+            gathered.passed[member] = "no pattern of the description matches it"
+    files = sort_files(gathered, filter(is_in_a_named_folder, others), mask_folders)
+    return files, [Sheet(member, match.fields, []) for member, match in patterns.sheets.items()]
+
+
+def _by_names(
+    gathered: Gathered,
+    patterns: Patterns,
+    others: Sequence[Member],
+    mask_folders: Mapping[FolderParts, str],
+) -> tuple[SortedFiles, list[Sheet]]:
+    files = sort_files(gathered, others, mask_folders)
+    likely = [m for m in files.pictures if not is_in_a_drawn_folder(m)] or files.pictures
+    lookup = cache(lambda: Lookup([OwnCase.of(member) for member in likely]))
+
+    def read(member: Member) -> Sheet:
+        gathered.passed.pop(member, None)
+        gathered.sheets.append(member)
+        fields = patterns.sheets[member].fields if member in patterns.sheets else {}
+        return Sheet(member, fields, read_sheet(gathered, member, lookup()))
+
+    if patterns.sheets:
+        gathered.passed |= dict.fromkeys(files.sheets, "`sheet.files` does not name it")
+    else:
+        check_one_sheet_a_folder(files.sheets)
+    sheets = list(map(read, patterns.sheets or files.sheets))
+    description = gathered.description
+    wanted = [*description.named_columns().values(), *filter(None, [description.sheet.photograph])]
+    for column in [] if patterns.sheets else wanted:
+        titles = {
+            h
+            for s in sheets
+            for r in s.records[:1] + s.records[-1:]
+            for h in (*r.cells, r.id_header)
+        }
+        if column != "id" and not any(is_called(title, column) for title in titles):
+            unread = (member for member in files.other_sheets if member in gathered.passed)
+            sheets += map(read, filter(None, [only_sheet_with(gathered, column, unread)]))
+    sheets = with_common_headers(gathered, sheets)
+    at = {path_key(member.location.parts): member for member in files.pictures}
+    rows = [(sheet.member.location.folder, r) for sheet in sheets for r in sheet.records]
+    mask_headers = [header for header in gathered.headers if MASK_HEADER.fullmatch(header)]
+    masks = {at.get(path_key(f, r.cells.get(h, ""))) for f, r in rows for h in mask_headers}
+    named = {m for folder, record in rows if (m := at.get(path_key(folder, record.file_name)))}
+    pictures = [member for member in files.pictures if member not in masks]
+    chosen = choose_photographs(gathered, pictures, named, (r.file_name for _, r in rows))
+    if not chosen:
+        items = gathered.passed_over()[:3]
+        passed = "".join(f" Passed over {item.where}: {item.reason}." for item in items)
+        raise EyesetsError(
+            f"{gathered.source} holds no photographs. Put them under images/, or run `eyesets "
+            f"describe` to say where they are.{passed}"
+        )
+    gathered.cases = list(map(OwnCase.of, chosen))
+    split_by_path(gathered)
+    return files, sheets
+
+
+def _join_named_masks(
+    gathered: Gathered, sheets: Sequence[Sheet], members: Sequence[Member]
+) -> set[Member]:
+    """Join those whose paths a column `TARGET_file_name` gives, and return them."""
+    targets = {
+        header: target_name(match[1])
+        for header in gathered.headers
+        if (match := MASK_HEADER.fullmatch(header)) and not gathered.description.drops(header)
+    }
+    if not targets:
+        return set()
+    at = {path_key(m.location.parts): m for m in members if PICTURE_ENDING.search(m.key)}
+    folders = {r.grid: sheet.member.location.folder for sheet in sheets for r in sheet.records}
+    for header, target in targets.items():
+        del gathered.headers[header]
+        for case in gathered.cases:
+            row = next((row for row in case.rows if header in row.cells), None)
+            if row is None or (cell := row.cell(header)).is_empty:
+                continue
+            if member := at.get(path_key(folders[row.grid], cell.text)):
+                gathered.add_mask(case, target, member)
+            else:
+                case.problems.append(
+                    f"{row.where}: {cell}, which is no picture there. Give the path from the "
+                    "sheet's folder, or leave it empty. If that column names no masks, rename it."
+                )
+    return {member for case in gathered.cases for _, member in case.masks}
+
+
+def _exclude(gathered: Gathered, headers: Headers, orphans: list[Record]) -> dict[str, int]:
+    """Remove the cases that the description leaves out. Their rows need no photograph."""
+    description, reasons = gathered.description, Counter[str]()
+    for name, values in description.exclude.items():
+        header = headers.require(name, f"{gathered.file}: a key of `exclude`")
+        wanted, is_secret = {value_key(value): value for value in values}, description.drops(name)
+        cells = [*(c.cell(header) for c in gathered.cases), *(r.cell(header) for r in orphans)]
+        there = {value_key(cell.text): cell.text for cell in cells}
+        for value in (value for key, value in wanted.items() if key not in there):
+            hint = nearest(value, [text for key, text in there.items() if key not in wanted])
+            if hint or not there.keys() & wanted:
+                what = "one of its values." if is_secret else f"{quoted(value)}.{hint}"
+                gathered.warnings.append(f"`exclude.{toml_key(name)}`: no case has {what}")
+        kept = []
+        for case in gathered.cases:
+            if (key := value_key(case.cell(header).text)) not in wanted:
+                kept.append(case)
+            else:
+                value = "a value that is not stored" if is_secret else quoted(wanted[key])
+                reasons[f"{printable(name)} is {value}"] += 1
+        gathered.cases = kept
+        orphans[:] = [
+            r
+            for r in orphans
+            if header not in (*r.cells, r.id_header) or value_key(r.cell(header).text) not in wanted
+        ]
+    if not gathered.cases:
+        raise EyesetsError(f"{gathered.file}: `exclude` leaves no case. List fewer values.")
+    used = {member for case in gathered.cases for _, member in case.masks}
+    for masks in gathered.masks.values():
+        masks.members[:] = [member for member in masks.members if member in used] or masks.members
+    return dict(reasons)
+
+
+def _gaps(
+    gathered: Gathered, orphans: Sequence[Record], strays: Sequence[tuple[str, list[Member]]]
+) -> Iterator[str]:
+    if orphans:
+        rows = (f"{quoted(record.file_name)} ({record.where})" for record in orphans)
+        yield f"{counted(len(orphans), 'row')} without a photograph: {listing(rows)}."
+    if gathered.sheets and (lone := [case.id for case in gathered.cases if not case.rows]):
+        yield (
+            f"{counted(len(lone), 'photograph')} without a row in "
+            f"{listing(map(str, gathered.sheets))}: {listing(lone)}."
+        )
+    for target, masks in strays:
+        if masks:
+            names = listing(printable(member.location.name) for member in masks)
+            has_pattern = gathered.mask_table(target).files
+            what = (
+                "that agrees in its fields"
+                if has_pattern
+                else "in a like folder and of the same stem"
+            )
+            yield (
+                f"{counted(len(masks), 'mask')} in {shown(masks)} without a photograph {what}: "
+                f"{names}."
+            )

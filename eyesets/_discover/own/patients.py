@@ -1,0 +1,91 @@
+"""Whose eye each photograph shows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from eyesets._discover.own.cases import Gathered
+from eyesets._discover.own.headers import Headers
+from eyesets._discover.own.labels import may_be_unknown
+from eyesets._errors import option
+from eyesets._schema.names import PATIENT
+from eyesets._sheets.cells import Cell, word
+from eyesets._sheets.records import header_for
+from eyesets._text import listing, quoted, toml_line
+
+_SAYS_PATIENT = re.compile(
+    r"(?:patient|pat|pt|subject|participant|person|child)(?:id|no|nr|num|number|code)?|mrn|pid"
+)
+_DATE = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}(?:[-/.][0-9]{1,4})?(?:[ T].*)?")
+_MOST_PHOTOGRAPHS_A_PATIENT = 12
+
+
+def says_patient(header: str) -> bool:
+    return _SAYS_PATIENT.fullmatch(word(header)) is not None
+
+
+def could_be_the_patient(header: str, cells: Iterable[Cell]) -> bool:
+    """Whether it puts the photographs into small groups, under codes or a patient's header."""
+    counts = Counter(cell.text for cell in cells if not cell.is_empty)
+    if len(counts) == counts.total():
+        return False
+    are_codes = all(
+        re.search("[0-9]{5}|[a-z][ _-]?[0-9]|^0[0-9]+$", text, re.IGNORECASE)
+        and not (_DATE.fullmatch(text) or re.search(r"[0-9][.,][0-9]", text))
+        for text in counts
+    )
+    are_small = counts.total() <= _MOST_PHOTOGRAPHS_A_PATIENT * len(counts)
+    is_an_id = re.search(r"(?i:\b(?:id|no|nr|number)\.?|_id)$|[a-z](?:Id|ID)$", header)
+    return says_patient(header) or (
+        are_small and len(counts) > (1 if is_an_id else 3) and bool(are_codes or is_an_id)
+    )
+
+
+def read_patients(gathered: Gathered, headers: Headers, key: str) -> dict[str, str] | None:
+    """Set each case's `patient_id`, and return the patients by id. `key` names the setting."""
+    description = gathered.description
+    header: str | None
+    if description.patient:
+        header = headers.require(description.patient, key)
+    else:
+        header = header_for(PATIENT, gathered.headers) or headers.take(PATIENT)
+    if header is None:
+        return None
+    headers.unread.pop(header, None)
+    cells = headers.cells(header)
+    patients = {id: str(cell.text) for id, cell in cells.items() if not cell.is_empty}
+    if description.patient:
+        patients = {id: text for id, text in patients.items() if not may_be_unknown(text)}
+    stored, source = patients, gathered.source_of(header)
+    if description.drops(headers.title(header)):
+        first = {patient: id for id, patient in reversed(patients.items())}
+        stored = {id: f"patient of {first[patient]}" for id, patient in patients.items()}
+        source = f"each patient's first photograph, by {source}"
+    gathered.note(PATIENT, source, [header])
+    for case in gathered.cases:
+        case.values[PATIENT] = stored.get(case.id)
+    slack = r"\s|^0+" if description.patient or description.splits.shares else r"\s"
+    keys = {patient: re.sub(slack, "", patient).lower() for patient in patients.values()}
+    counts = Counter(keys.values())
+    if alike := [id for id, patient in patients.items() if counts[keys[patient]] > 1]:
+        gathered.warnings.append(
+            f"The patients of {listing(alike)} differ only in letter case, spaces or leading "
+            f"zeros, and count as different people. If they are not, correct {quoted(header)}."
+        )
+    lone = [id for id in cells if id not in patients]
+    if lone and description.patient and not description.splits.shares:
+        gathered.warnings.append(f"{quoted(header)} names no patient for {listing(lone)}.")
+    return patients
+
+
+def doubt_patient_columns(gathered: Gathered, headers: Headers) -> None:
+    for header in (*headers.unread, *filter(says_patient, headers.own)):
+        if could_be_the_patient(title := headers.title(header), headers.cells(header).values()):
+            gathered.warnings.append(
+                f"{quoted(title)} has values that several photographs share, and may name the "
+                "patient. Without one, folds and splits can part a patient's photographs. If it "
+                f"does, pass {option('patient', ...)} with that name, or write at the top of "
+                f"dataset.toml:\n  {toml_line('patient', title)}\n"
+                'If each photograph is of another person, write patient = "id".'
+            )
+            return

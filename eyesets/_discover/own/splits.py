@@ -1,0 +1,194 @@
+"""Gives each case of a user's folder its split and its final id."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from eyesets._discover.own.by_pattern import translated
+from eyesets._discover.own.cases import Gathered, OwnCase
+from eyesets._discover.own.headers import Headers
+from eyesets._discover.own.names import inner_folders, split_by_folder
+from eyesets._discover.patterns import fields_of
+from eyesets._discover.plan import prefix_repeated_ids
+from eyesets._schema.columns import SPLITS
+from eyesets._schema.names import PATIENT
+from eyesets._sheets.records import header_for
+from eyesets._text import counted, listing, printable, toml_key
+
+
+def split_by_path(gathered: Gathered) -> None:
+    """As far as the paths show it. Sheets and masks are joined with its help."""
+    description = gathered.description
+    for case in () if description.splits.shares else gathered.cases:
+        if description.photographs:
+            case.split = translated(case.fields.get("split", ""), description) or ""
+        else:
+            named = (translated(name, description) for name in inner_folders(case.photograph))
+            listed = next(filter(None, named), None) if description.splits.names else None
+            case.split = split_by_folder(case.photograph) or listed or ""
+
+
+def split_by_sheet(gathered: Gathered, headers: Headers) -> None:
+    description, cases = gathered.description, gathered.cases
+    if description.splits.shares:
+        return
+    header: str | None
+    if description.splits.column:
+        header = headers.require(description.splits.column, f"{gathered.file}: `splits.column`")
+    else:
+        header = header_for("split", gathered.headers)
+    headers.unread.pop(header or "", None)
+    sources = [name for name in dict.fromkeys(("{split}", header)) if name]
+    for case in cases:
+        for name in sources:
+            _set_split(case, name, gathered)
+    if header and "{split}" not in headers.own:
+        gathered.note("split", gathered.source_of(header), [header])
+    elif any(case.split for case in cases) or "{split}" in headers.own or _split_loosely(gathered):
+        gathered.note(
+            "split", "each file's path" if "{split}" in headers.own else "the photographs' folders"
+        )
+    else:
+        gathered.note("split", "nowhere, so all is test")
+        for case in cases:
+            case.split = "test"
+
+
+def _set_split(case: OwnCase, header: str, gathered: Gathered) -> None:
+    cell = case.cell(header)
+    split = translated(cell.text, gathered.description)
+    if split is None and not cell.is_empty:
+        case.refuse(
+            header,
+            f"{cell}, which is none of {', '.join(SPLITS)}. Translate it under [splits] in "
+            f'dataset.toml, as in names = {{ {toml_key(cell.text)} = "test" }}.',
+        )
+    elif split and case.split not in ("", split):
+        case.refuse(header, f"{cell}, but the photograph's path says {case.split}. Correct either.")
+    elif split:
+        case.split = split
+
+
+def _split_loosely(gathered: Gathered) -> bool:
+    """By folders such as `a. Training Set`, if every photograph lies in one."""
+    found = [split_by_folder(case.photograph, loosely=True) for case in gathered.cases]
+    if gathered.description.photographs and len(set(found)) < 2:
+        return False
+    if all(found) and not gathered.description.photographs:
+        for case, split in zip(gathered.cases, found, strict=True):
+            case.split = str(split)
+        return True
+    if any(found):
+        example = next(c.photograph for c, s in zip(gathered.cases, found, strict=True) if s)
+        gathered.warnings.append(
+            f"{example} lies in a folder that is named like a split, but all is built as test. "
+            "Put {split} in that folder's place in `photographs` in dataset.toml, which "
+            "`eyesets describe` drafts."
+        )
+    return False
+
+
+def check_splits(gathered: Gathered) -> None:
+    """Every case needs a split, even one that will be refused."""
+    for case in gathered.cases:
+        if not (case.split or case.problems or gathered.description.splits.shares):
+            case.problems.append(
+                f"{case.photograph} has no split, though others have. Give it one in the sheet, or "
+                "by its folder."
+            )
+        case.split = case.split or "test"
+
+
+def settle_ids(gathered: Gathered) -> None:
+    """Ids that differ only in case count as one, as their files would on Windows and macOS."""
+    patterns = gathered.description.photographs
+    has_field = any("id" in fields_of(pattern) for pattern in patterns)
+    source = "the field {id}" if has_field else "the photographs' stems"
+    folders = gathered.description.folder_fields
+    if folders and not has_field and len(_by_id(gathered)) < len(gathered.cases):
+        source += f", after {', '.join(f'{{{name}}}' for name in folders)}"
+        for case in gathered.cases:
+            case.id = "_".join([*(case.fields[n] for n in folders if n in case.fields), case.id])
+    groups = _by_id(gathered).values()
+    gathered.cases = [first for first, *_ in groups]
+    for group in (group for group in groups if len(group) > 1):
+        names = listing((str(case.photograph) for case in group), 4)
+        cause = (
+            "one {id}. Make that field take more of the name"
+            if has_field
+            else ("one stem, which is the id. Rename all but one")
+        )
+        group[0].problems = [
+            f"{names} have {cause}. If their folders tell them apart, describe them with a field "
+            'for the folder and no {id}, as in photographs = "{site}/*.jpg".'
+        ]
+    if prefix_repeated_ids(gathered.cases):
+        source += ", after the split"
+    gathered.cases.sort(key=lambda case: case.id)
+    for case in gathered.cases:
+        case.own_cells["{id}"] = case.id
+    dropped = filter(gathered.description.drops, gathered.cases[0].fields)
+    gathered.warnings += [
+        f"`drop` lists the field {{{name}}}, but it is part of the ids, which are stored. To leave "
+        "no trace of it, rename the files or folders."
+        for name in dropped
+        if all(case.fields.get(name, "") in case.id for case in gathered.cases)
+    ]
+    if gathered.sheets:
+        source += f", as named in {listing(map(str, gathered.sheets), 3)}"
+    gathered.note("image_id", source, gathered.id_headers)
+
+
+def _by_id(gathered: Gathered) -> dict[tuple[str, str], list[OwnCase]]:
+    groups = defaultdict(list)
+    for case in gathered.cases:
+        groups[case.split, case.id.lower()].append(case)
+    return groups
+
+
+def draw_splits(gathered: Gathered, patients: Mapping[str, str]) -> None:
+    """`patients` are by id. A photograph without one is drawn by its own id."""
+    table = gathered.description.splits
+    for case in gathered.cases:
+        case.split = _drawn(patients.get(case.id, case.id), table.shares, table.seed)
+    unit = "patient" if patients else "photograph"
+    gathered.note("split", f"drawn for each {unit}, with the seed {table.seed}")
+    gathered.warnings += _doubt_the_draw(gathered, patients)
+
+
+def _drawn(patient: str, shares: Mapping[str, float], seed: int) -> str:
+    digest = hashlib.sha256(f"{seed}:{patient}".encode()).digest()
+    place = int.from_bytes(digest[:8], "big") / 2**64 * sum(shares.values())
+    splits = [split for split in SPLITS if shares.get(split)]
+    for split in splits:
+        if (place := place - shares[split]) < 0:
+            return split
+    return splits[-1]
+
+
+def _doubt_the_draw(gathered: Gathered, patients: Mapping[str, str]) -> Iterator[str]:
+    if not patients:
+        yield (
+            "No patient is named, so each photograph's split is drawn by itself, and a patient's "
+            'eyes may be parted. Give `patient` in the description, or patient = "id" if each '
+            "photograph is of another person."
+        )
+    elif lone := [case.id for case in gathered.cases if case.id not in patients]:
+        yield f"These have no patient, so each one's split is drawn by itself: {listing(lone)}."
+    drawn = {case.split for case in gathered.cases}
+    shares = gathered.description.splits.shares
+    if empty := [split for split in shares if shares[split] and split not in drawn]:
+        yield f"No patient was drawn for {' or '.join(empty)}. Try another `seed` under [splits]."
+
+
+def doubt_shared_patients(gathered: Gathered) -> None:
+    splits: dict[str, dict[str, None]] = defaultdict(dict)
+    for case in sorted(gathered.cases, key=lambda case: SPLITS.index(case.split)):
+        if patient := case.values.get(PATIENT):
+            splits[patient][case.split] = None
+    if shared := [f"{printable(p)} ({', '.join(s)})" for p, s in splits.items() if len(s) > 1]:
+        gathered.warnings.append(
+            f"{counted(len(shared), 'patient')} in more than one split, which makes scores too "
+            f"good: {listing(shared)}. Move each patient into one split, or draw the splits with "
+            "`shares` under [splits] in dataset.toml."
+        )

@@ -1,0 +1,50 @@
+"""Removes all but the picture from a JPEG or PNG, without decoding it.
+
+Only what is known to draw the picture is kept, so a maker's own fields and previews go too.
+"""
+
+import re
+from collections.abc import Iterator
+
+_MARKER = re.compile(rb"\xff[^\x00\xff\xd0-\xd7]")
+_END, _COMMENT, _APPLICATION = 0xD9, 0xFE, range(0xE0, 0xF0)
+_PNG_SIGNATURE = 8
+_PNG_PICTURE = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
+_PNG_COLOURS = (b"gAMA", b"cHRM", b"sRGB", b"iCCP", b"sBIT")
+
+
+def strip_jpeg(data: bytes) -> bytes:
+    return b"".join(_jpeg_parts(bytes(data)))
+
+
+def _jpeg_parts(data: bytes) -> Iterator[bytes]:
+    yield data[:2]
+    start, is_scan = 2, False
+    while marker := _MARKER.search(data, start):
+        at, kind = marker.start(), marker[0][1]
+        if is_scan:
+            yield data[start:at]
+        if kind == _END:
+            yield marker[0]
+            return
+        start = at + 2 + int.from_bytes(data[at + 2 : at + 4], "big")
+        segment, is_scan = data[at:start], kind == 0xDA
+        if kind == 0xE0 and segment[4:9] == b"JFIF\0":
+            yield b"\xff\xe0\0\x10" + segment[4:16] + b"\0\0"  # Without its thumbnail.
+        elif (kind, segment[4:9]) == (0xEE, b"Adobe"):  # It says how the colours are coded.
+            yield b"\xff\xee\0\x0e" + segment[4:16]
+        elif (kind, segment[4:16]) == (0xE2, b"ICC_PROFILE\0") or not (
+            kind == _COMMENT or kind in _APPLICATION
+        ):
+            yield segment
+    raise ValueError("the JPEG has no end")
+
+
+def strip_png(data: bytes) -> bytes:
+    parts, start, kind = [data[:_PNG_SIGNATURE]], _PNG_SIGNATURE, b""
+    while kind != b"IEND" and start < len(data):
+        end = start + 12 + int.from_bytes(data[start : start + 4], "big")
+        if (kind := bytes(data[start + 4 : start + 8])) in _PNG_PICTURE + _PNG_COLOURS:
+            parts.append(data[start:end])
+        start = end
+    return b"".join(parts)

@@ -1,0 +1,198 @@
+"""Finds the column of a user's sheet that names the photographs, by what its cells name."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from eyesets._errors import EyesetsError
+from eyesets._sheets.cells import word
+from eyesets._sheets.format import ID_HEADERS
+from eyesets._sheets.grids import Grid, cell_at
+from eyesets._sheets.headers import LINES_SEARCHED, bare
+from eyesets._sheets.records import NamingColumn
+from eyesets._sources.kinds import PHOTOGRAPH_ENDING
+from eyesets._text import quoted, toml_line
+
+Finder = Callable[[str], Hashable | None]
+"""From a cell to the photograph that it names."""
+
+MASK_HEADER = re.compile(r"(.+?)[ _-]*file[ _-]*name", re.IGNORECASE)
+_USUAL = [word(header) for header in (ID_HEADERS[0], "image_file_name", *ID_HEADERS[1:])]
+_SAYS_PICTURE = re.compile("photo|image|img|picture|file|fundus", re.IGNORECASE)
+_ROWS_SAMPLED = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class _Evidence:
+    column: NamingColumn
+    cells: dict[int, str]
+    """Of the sampled lines that have one, by line."""
+    named: dict[int, Hashable]
+
+    @cached_property
+    def count(self) -> int:
+        return len(set(self.named.values()))
+
+    @cached_property
+    def rank(self) -> int:
+        """The place of its header among the usual ones."""
+        title = bare(self.column.title)
+        return _USUAL.index(title) if title in _USUAL else len(_USUAL)
+
+    @property
+    def is_usual(self) -> bool:
+        return self.rank < len(_USUAL)
+
+    @cached_property
+    def holds_names(self) -> bool:
+        """Whether it has more than plain numbers, which any column may have by chance."""
+        return any(not _is_number(self.cells[line]) for line in self.named)
+
+    @cached_property
+    def holds_files(self) -> bool:
+        files = sum(PHOTOGRAPH_ENDING.search(cell) is not None for cell in self.cells.values())
+        return 2 * files > len(self.cells)
+
+    @cached_property
+    def may_be_names(self) -> bool:
+        """Whether its header speaks of pictures, and each row has a code of its own."""
+        are_codes = len({c for c in self.cells.values() if re.search("[0-9]", c)}) == len(
+            self.cells
+        )
+        return bool(self.cells and are_codes and _SAYS_PICTURE.search(self.column.title))
+
+    @cached_property
+    def counts_rows(self) -> bool:
+        steps = {float(c) - line if _is_number(c) else None for line, c in self.cells.items()}
+        return len(steps) == 1 and None not in steps
+
+    @property
+    def is_of_masks(self) -> bool:
+        return not self.is_usual and MASK_HEADER.fullmatch(self.column.title) is not None
+
+    def contradicts(self, other: "_Evidence") -> bool:
+        return any(other.named.get(line, found) != found for line, found in self.named.items())
+
+
+def naming_columns(grids: Sequence[Grid], find: Finder, notes: list[str]) -> list[NamingColumn]:
+    """Return that column of each worksheet which has rows of photographs."""
+    evidence = [list(_evidence(grid, find)) for grid in grids]
+    leaders = [(_leader(columns), columns) for columns in evidence]
+    found = [(leader, columns) for leader, columns in leaders if leader]
+    if not found:
+        return []
+    best = max((leader for leader, _ in found), key=lambda c: (c.holds_names, c.count, -c.rank))
+    chosen = []
+    for leader, columns in found:
+        # A table of codes or of patients has small numbers too, which fit photographs by chance.
+        is_more = leader.is_usual and set(leader.named.values()).isdisjoint(best.named.values())
+        if leader.holds_names or (
+            not best.column.is_explained_by(leader.column.grid)
+            and (
+                bare(leader.column.title) == bare(best.column.title)
+                or (is_more and (leader.holds_files or (leader.count and not best.holds_names)))
+            )
+        ):
+            notes.extend(_doubts(leader, columns))
+            chosen.append(leader.column)
+    return chosen
+
+
+def _evidence(grid: Grid, find: Finder) -> Iterator[_Evidence]:
+    top = [cells for _, cells in grid.lines[:LINES_SEARCHED]]
+    step = max(1, len(grid.lines) // _ROWS_SAMPLED)
+    lines = sorted({*range(len(top)), *range(0, len(grid.lines), step)})
+    for index in range(max(map(len, top), default=0)):
+        cells = {line: cell for line in lines if (cell := cell_at(grid.lines[line][1], index))}
+        named = {line: found for line, cell in cells.items() if (found := find(cell)) is not None}
+        usual = [
+            (line in named, _USUAL.index(title), line)
+            for line in range(len(top))
+            if (title := bare(cells.get(line, ""))) in _USUAL
+        ]
+        # A header has more words than a title above it, or a row below it.
+        above = range(min([*named, len(top)]))
+        wordy = [(-sum(not re.search("[0-9]|^$", cell) for cell in top[n]), n) for n in above]
+        if usual or wordy:
+            header = min(usual)[2] if usual else min(wordy)[1]
+            yield _Evidence(
+                NamingColumn(grid, header, index),
+                {line: cell for line, cell in cells.items() if line > header},
+                {line: found for line, found in named.items() if line > header},
+            )
+
+
+def _contenders(columns: Sequence[_Evidence]) -> list[_Evidence]:
+    fit = [c for c in columns if c.is_usual or c.holds_names or 2 * c.count > len(c.cells)]
+    fit = [c for c in fit if not c.is_of_masks] or fit
+    most = max((column.count for column in fit), default=0)
+    return [column for column in fit if column.count and 2 * column.count >= most]
+
+
+def _leader(columns: Sequence[_Evidence]) -> _Evidence | None:
+    usual = min((c for c in columns if c.is_usual), key=lambda c: c.rank, default=None)
+    contenders = _contenders(columns)
+    leader = max(
+        contenders,
+        key=lambda c: (
+            c.holds_names,
+            c.is_usual or not c.counts_rows,
+            c.count,
+            -c.rank,
+            c.holds_files,
+        ),
+        default=usual,
+    )
+    if usual is None or leader is None:
+        return leader
+    if usual.rank == 0 and (usual in contenders or not leader.holds_names):
+        return usual
+    agrees = usual.named == leader.named
+    return usual if agrees or (usual.holds_files and not leader.holds_names) else leader
+
+
+def _doubts(leader: _Evidence, columns: Sequence[_Evidence]) -> Iterator[str]:
+    """Under a usual header a doubt is a warning. Otherwise the user has to settle it."""
+    disagreeing = [column for column in _contenders(columns) if column.contradicts(leader)]
+    rivals = [
+        c
+        for c in disagreeing
+        if not c.counts_rows
+        and (c.is_usual or c.holds_names > leader.holds_names or _is_as_good(c, leader))
+    ]
+    if not leader.holds_names and leader.rank:
+        strange = [c for c in columns if c is not leader and not (c.count or c.is_of_masks)]
+        rivals += [c for c in strange if c.holds_files or (leader.counts_rows and c.may_be_names)]
+    is_weak = not (leader.is_usual or leader.holds_names)
+    rivals += disagreeing if is_weak else []
+    where, title = leader.column.grid.where, quoted(leader.column.title)
+    likely = next((c for c in (leader, *rivals) if not c.counts_rows), leader)
+    settle = f"under [sheet] in dataset.toml:\n  {toml_line('photograph', likely.column.title)}"
+    if not rivals:
+        if is_weak and leader.counts_rows and not _SAYS_PICTURE.search(leader.column.title):
+            raise EyesetsError(
+                f"{where} has no `file_name` column. The numbers under {title} fit the "
+                "photographs, but they may only count the rows. If they do name the photographs, "
+                f"say so {settle}"
+            )
+        return
+    both = f"{title} and {quoted(rivals[0].column.title)} could both name the photographs"
+    if not leader.is_usual and not (leader.holds_names and not rivals[0].holds_names):
+        raise EyesetsError(
+            f"{where} has no `file_name` column. Its columns {both}, and they disagree. Name the "
+            f"right one {settle}"
+        )
+    yield (
+        f"{where}: the columns {both}, and they disagree. {title} is used. Name the right one "
+        f"{settle}"
+    )
+
+
+def _is_as_good(column: _Evidence, leader: _Evidence) -> bool:
+    return column.count >= leader.count and column.holds_names == leader.holds_names
+
+
+def _is_number(cell: str) -> bool:
+    """Leading zeros make it a name."""
+    return re.fullmatch(r"(?:0|[1-9][0-9]*)(?:\.0+)?", cell) is not None

@@ -1,0 +1,75 @@
+"""Compares a staged build with the one that it is about to replace."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import xxhash
+
+from eyesets._errors import EyesetsError
+from eyesets._store.census import photograph_key
+from eyesets._store.manifest import Manifest, Shard
+from eyesets._store.shards import read_table, to_rows
+from eyesets._store.swap import contained
+from eyesets._text import counted, listing, printable
+
+
+@dataclass(frozen=True)
+class Changes:
+    added: list[str]
+    removed: list[str]
+    changed: list[str]
+    shares_a_photograph: bool
+
+    def __str__(self) -> str:
+        kinds = {"added": self.added, "removed": self.removed, "changed": self.changed}
+        return ", ".join(
+            f"{counted(len(ids), 'case')} {kind}"
+            + (f" ({printable(listing(ids, 3))})" if ids else "")
+            for kind, ids in kinds.items()
+        )
+
+
+def changes(root: Path, old: Manifest, stage: Path, new: Manifest) -> Changes | None:
+    """None if the old shards cannot be read. A shard that both builds have is not read."""
+    before, after = (
+        {shard.sha256: (split, shard.path) for _, split, shard in _full_shards(manifest)}
+        for manifest in (old, new)
+    )
+    with suppress(EyesetsError, OSError, KeyError, pa.ArrowException):
+        gone = ((s, contained(root, path)) for h, (s, path) in before.items() if h not in after)
+        come = (
+            (s, stage / path.split("/", 2)[2]) for h, (s, path) in after.items() if h not in before
+        )
+        was, now = dict(_digests(old, gone)), dict(_digests(new, come))
+        photographs = [{photograph for photograph, _ in rows.values()} for rows in (was, now)]
+        return Changes(
+            added=[id for id in now if id not in was],
+            removed=[id for id in was if id not in now],
+            changed=[id for id in now if was.get(id, now[id]) != now[id]],
+            shares_a_photograph=bool(before.keys() & after or set.intersection(*photographs)),
+        )
+    return None
+
+
+def _full_shards(manifest: Manifest) -> list[tuple[str, str, Shard]]:
+    full, *_ = manifest.configs
+    return [item for item in manifest.placed_shards() if item[0] == full]
+
+
+def _digests(
+    manifest: Manifest, shards: Iterable[tuple[str, Path]]
+) -> Iterator[tuple[str, tuple[str, str]]]:
+    """Yield each id with a digest of its photograph, and one of its split and all its values."""
+    id_name = manifest.about.columns_of().id
+    for split, path in shards:
+        for row in to_rows(read_table(pa.py_buffer(path.read_bytes()), manifest.format)):
+            digest = xxhash.xxh3_128(split.encode())
+            for name, value in sorted(row.items()):
+                for item in [name, *(value if isinstance(value, list) else [value])] * (
+                    value is not None
+                ):
+                    digest.update(item if isinstance(item, bytes) else ascii(item).encode())
+            yield row[id_name], (photograph_key(row), digest.hexdigest())

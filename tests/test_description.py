@@ -1,0 +1,271 @@
+"""`dataset.toml`."""
+
+import hashlib
+import json
+import tomllib
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import eyesets
+from cases.clinic import CUP, DISC, LESION, SIZE, areas, build, column, numbered, png, shots, values
+from cases.hospital import workbook
+from cases.pictures import rectangle
+from helpers import cli, encode, loaded, under, write, zipped
+
+DISC_AREA, CUP_AREA, LESION_AREA = 400, 80, 450
+
+
+def manifest():
+    return json.loads(Path("custom/manifest.json").read_text(encoding="utf-8"))
+
+
+def test_masks_go_to_the_photographs_that_agree_in_their_fields():
+    files = shots(
+        "Training/images/1_a.TIF", "external/images/1_b.tif", "old/Training/images/2_a.tif"
+    )
+    files |= {"gt/train/1_manual.png": png(DISC), "gt/test/1_manual.png": png(CUP)}
+    files |= {"gt/test/1_second.png": png(LESION), "fov.png": png((2, 2, 59, 46))}
+    files |= {"labels.csv": "file_name,label\n1_a,1", "disc_masks/1_a.png": png(DISC)}
+    toml = """
+        photographs = "{split}/images/{id}_*.tif"
+        splits.names = { external = "test" }
+        masks.vessel.files = "gt/{split}/{id}_manual.png"
+        masks.second = { files = "gt/{split}/{id}_second.png", observer_of = "vessel" }
+        masks.fov = { files = "fov.png", region = true }
+    """
+    said = build(files, toml=toml)
+    assert areas("vessel_mask") == {"train_1": DISC_AREA, "test_1": CUP_AREA}
+    assert (values("has_second_mask"), said.err) == ([None, True], "")
+    assert not {"label", "disc_mask", "fovea_x"} & loaded("custom")["test_1"].keys()
+    assert all(name in said.out for name in ("2_a.tif", "labels.csv", "disc_masks"))
+    assert manifest()["description"]["masks"] == tomllib.loads(toml)["masks"] | {
+        name: table | {"files": [table["files"]]}
+        for name, table in tomllib.loads(toml)["masks"].items()
+    }
+    write("entry/vessel/1.png", png(CUP))
+    metrics = eyesets.score("custom", "entry", split="test").metrics
+    assert metrics["vessel_dice"].value == 1
+    assert not [name for name in metrics if name.startswith(("fov", "second"))]
+
+
+def test_fields_become_columns_and_may_be_the_patient_or_a_label():
+    files = shots("Image_01L_h.png", "Image_01R_dr.png", "Image_12L_h.png")
+    toml = """
+        photographs = "Image_{child:2}{Eye}_{kind}.png"
+        patient = "child"
+        masks.vessel.files = "{id}_1st.png"
+        labels.diagnosis = { column = "kind", classes = ["h", "dr"], names = ["healthy", "DR"] }
+    """
+    said = build(files | {"Image_12L_h_1st.png": png(DISC)}, toml=toml)
+    assert column("patient_id") == {"Image_01L_h": "01", "Image_01R_dr": "01", "Image_12L_h": "12"}
+    assert (values("eye"), values("diagnosis_label"), said.err) == (list("LRL"), [0, 1, 0], "")
+    assert values("has_vessel_mask") == [None, None, True]
+    assert eyesets.load("custom")["test"].features["diagnosis_label"].names == ["healthy", "DR"]
+
+
+def test_a_repeated_field_has_one_value_and_folders_tell_equal_stems_apart():
+    files = shots(
+        "P1/P1_scan/OD.jpg", "P1/P1_scan/OS.jpg", "P2/P2_scan/OD.jpg", "P2/P3_scan/OS.jpg"
+    )
+    files |= {"P1/g.csv": "eye,grade\nOS,1\nOD,2", "P2/g.csv": "Eye,Grade\nOD,0"}
+    toml = 'photographs = "{p}/{p}_scan/*.jpg"\nsheet.files = "{p}/g.csv"\n[labels.grade]'
+    build(files, toml=toml)
+    assert column("grade_label") == {"P1_OD": 2, "P1_OS": 1, "P2_OD": 0}
+
+
+def test_sheets_by_split_and_by_subject_with_several_labels_and_a_point():
+    files = shots("a. Training Set/001.jpg", "a. Training Set/002.jpg", "b. Testing Set/001.jpg")
+    files |= {
+        "grades Training.csv": "Image name,DR grade ,GON\n001,Severe,GON+\n002,9,GON-",
+        "grades Testing.csv": "Image name,dr grade,GON\n001,no  dr,?",
+        "discs Training.csv": "Image name;OD X;OD Y\n002;1,500;20,25\n001;;",
+    }
+    toml = """
+        photographs = "{split}/{id}.jpg"
+        sheet = { files = "* {split}.csv", photograph = "image name" }
+        points.disc.columns = ["OD X", "OD Y"]
+        labels.gon = { classes = ["GON-", "GON+"], unknown = "?" }
+        [labels.dr]
+        column = "DR grade"
+        classes = ["No DR", "Severe", "Proliferative"]
+        ordered = true
+        unknown = [9]
+    """
+    assert build(files, toml=toml).err == ""
+    assert column("dr_label") == {"train_001": 1, "train_002": None, "test_001": 0}
+    assert (values("gon_label"), values("disc_x")) == ([1, 0, None], [None, 1.5, None])
+    ordered = {c["name"]: c["ordered"] for c in manifest()["about"]["columns"] if c["classes"]}
+    assert ordered == {"gon_label": False, "dr_label": True}
+    assert eyesets.verify("custom").ok
+
+
+def test_a_sheets_name_or_a_column_gives_the_split():
+    files = numbered(2) | {"train.csv": "photo\n0002.jpg", "holdout.csv": "photo\n0001.jpg"}
+    build(files, toml='sheet.files = "{split}.csv"\nsplits.names.holdout = "val"')
+    assert column("split") == {"0002": "train", "0001": "validation"}
+    sheet = workbook(
+        Old=[["photo", "Set"], [1, "A"], [2, "A"]], New=[["photo", "Set"], [1, "A"], [2, "B"]]
+    )
+    toml = """
+        sheet = { files = "x.xlsx", worksheet = "new" }
+        splits = { column = "Set", names = { A = "train", B = "test" } }
+    """
+    build({"x.xlsx": sheet}, toml=toml)
+    assert column("split") == {"0001": "train", "0002": "test"}
+
+
+def test_label_maps_vote_maps_and_missing_files():
+    classes = Image.fromarray(rectangle(SIZE, DISC, 1) + rectangle(SIZE, CUP, 1))
+    classes.putpalette([0, 0, 0, 200, 200, 200, 90, 90, 90])
+    votes = np.maximum(rectangle(SIZE, DISC, 190), rectangle(SIZE, CUP, 191))
+    files = {"maps/0001.png": encode(classes, "PNG"), "votes/0001.png": encode(votes, "PNG")}
+    toml = """
+        masks.disc = { files = "maps/{id}.png", values = [1, 2] }
+        masks.cup = { files = "maps/{id}.png", values = [2] }
+        masks.agreed = { files = "votes/{id}.png", threshold = 191, missing = "negative" }
+    """
+    assert build(numbered(2) | files, toml=toml).err == ""
+    found = [areas(f"{name}_mask")["0001"] for name in ("disc", "cup", "agreed")]
+    assert found == [DISC_AREA, CUP_AREA, CUP_AREA]
+    assert (values("has_agreed_mask"), values("has_cup_mask")) == ([True, False], [True, None])
+    said = build({"votes/0002.bmp": encode(votes, "BMP")}, toml=toml.replace("[2]", "[90]"))
+    assert "No file of [masks.cup] holds the value 90. They hold 0, 1, 2." in said.err
+    assert "but for the suffix, such as '0002.bmp'" in said.err
+
+
+def test_excluded_cases_are_counted_and_need_no_files():
+    sheet = "file_name,Quality\n1,good\n2,<b>\n3,\n4,good\n9,<B>"
+    files = numbered(4) | {"labels.csv": sheet, "images/0002.jpg": b"damaged"}
+    said = build(files, toml='exclude = { quality = ["<b>", ""], id = "0004" }')
+    assert (list(loaded("custom")), said.err) == (["0001"], "")
+    assert manifest()["excluded"] == {"quality is '<b>'": 1, "quality is ''": 1, "id is '0004'": 1}
+    card = Path("custom/README.md").read_text(encoding="utf-8")
+    assert ("leaves out 3 cases" in card, "<b>" in card) == (True, False)
+    said = build({}, "--dry-run", toml='exclude = { quality = ["<b>", "goood"] }')
+    assert "no case has 'goood'. The nearest is 'good'." in said.err
+
+
+def clinic_of(patients):
+    rows = "".join(f"{n}_{eye},P{n},{n % 2}\n" for n in patients for eye in "LR")
+    files = shots(*(f"{n}_{eye}.jpg" for n in patients for eye in "LR"))
+    return files | {"labels.csv": f"file_name,MRN,label\n{rows}"}
+
+
+def test_a_patients_split_follows_from_their_id_and_the_seed_alone():
+    toml = 'patient = "MRN"\n[splits]\nshares = { test = 0.25, train = 0.75 }\nseed = 3'
+    build(clinic_of(range(0, 100, 5)), toml=toml)
+    before = column("split")
+    said = build(clinic_of(range(100)))
+    after = column("split")
+    assert before.items() <= after.items()
+    first_bytes = {n: hashlib.sha256(f"3:P{n}".encode()).digest()[0] for n in range(100)}
+    assert after == {
+        f"{n}_{eye}": "train" if first_bytes[n] < 192 else "test"
+        for n in range(100)
+        for eye in "LR"
+    }
+    counts = Counter(split for id, split in after.items() if int(id[:-2]) % 2)
+    assert f"label 1 {counts['train']} - {counts['test']}" in " ".join(said.out.split())
+    assert "Warning" not in said.err
+
+
+def test_patients_that_may_be_misspelt_or_unknown_are_pointed_out():
+    sheet = "file_name,MRN\n1,0040\n2,40\n3,unknown\n4,unknown"
+    said = build(numbered(4) | {"labels.csv": sheet}, "--patient", "MRN")
+    assert values("patient_id") == ["0040", "40", None, None]
+    assert ("of 0001, 0002 differ only" in said.err, "no patient for 0003" in said.err) == (
+        True,
+        True,
+    )
+
+
+def test_a_column_that_is_called_like_a_folders_field_chooses_among_equal_names():
+    files = shots("P1/OD.jpg", "P1/OS.jpg", "P2/OD.jpg")
+    files["a.csv"] = "Site,Eye,label\nP2,OD,0\nP1,OS,1\nP1,OD,2\nP2,OS,0"
+    toml = 'photographs = "{site}/*.jpg"\nsheet.files = "a.csv"\npatient = "id"\ndrop = "site"'
+    said = build(files, "--partial", toml=toml)
+    assert column("label") == {"P1_OD": 2, "P1_OS": 1, "P2_OD": 0}
+    assert values("patient_id") == ["P1_OD", "P1_OS", "P2_OD"]
+    assert ("1 row without" in said.err, "it is part of the ids" in said.err) == (True, True)
+
+
+def test_a_mask_on_another_scale_than_the_others_is_pointed_out():
+    files = {
+        "a_masks/0001.png": png(DISC),
+        "a_masks/0002.png": png(DISC, 1),
+        "a_masks/0003.png": png(DISC, 64),
+    }
+    (warning,) = build(numbered(3) | files, toml="masks.a.threshold = 128").err.splitlines()
+    assert warning.startswith("Warning: clinic: a_masks/0002.png hold")
+
+
+def test_a_draw_without_patients_is_pointed_out():
+    shares = "splits.shares = { train = 0.5, test = 0.5 }"
+    assert "No patient is named" in build(numbered(8), toml=shares).err
+    assert "Warning" not in build({}, toml=f'patient = "id"\n{shares}').err
+
+
+def test_a_description_may_lie_elsewhere_or_in_an_archive():
+    toml = b'\xef\xbb\xbfphotographs = "{site}/{id}.jpg"'
+    write("a.zip", zipped(under("wrapper", shots("x/1.jpg") | {"dataset.toml": toml})))
+    cli("build", "custom", "a.zip")
+    assert column("site") == {"1": "x"}
+    other = write("other.toml", b'photographs = "wrapper/{place}/{id}.jpg"')
+    eyesets.build("custom", "a.zip", description=other)
+    assert column("place") == {"1": "x"}
+    assert "not at the top" in build(numbered(1) | {"images/dataset.toml": toml}).err
+
+
+SHEET = {"labels.csv": "file_name,Grade,Name\n1,Mild,x\n2,Sever,y", "m/0001.png": png(DISC)}
+MISTAKES = {
+    'photograph = "a"': "`photograph` is no key. The nearest is 'photographs'.",
+    "[labels.dr]\nclases = []": "`labels.dr.clases` is no key. The nearest is 'classes'.",
+    '[sheet]\npatient = "a"': "`patient` belongs at the top of the file",
+    "[mask.a]": "The nearest is 'masks'.",
+    '[labels]\ncolumn = "a"': "such as [labels.NAME]",
+    'strip_metadata = "yes"': "`strip_metadata` is 'yes', but it has to be a boolean",
+    'masks.a.missing = "negativ"': "'unknown' or 'negative'",
+    "masks.a.values = [256]": "`masks.a.values` is '256'",
+    "masks.a = { values = 1, threshold = 1 }": "both `values` and `threshold`",
+    'masks.a = { files = "m/{id}.png", observer_of = "b" }': "`masks.a.observer_of` is 'b'",
+    'masks.a.files = "m/{id}.tif"': "These paths are there: m/0001.png",
+    'photographs = "{id}.jpg"': "These paths are there: images/0001.jpg",
+    'photographs = "**/{id}.jpg"': "has **",
+    'photographs = "images/{id.jpg"': "has a brace outside a field",
+    'photographs = "images/{id:3}*.jpg"': "have one {id}",
+    'photographs = "{split}/{id}.jpg"': "'images', which is none of train, validation, test",
+    'photographs = "images/{id}.jpg"\npatient = "Name"': "No sheet is read",
+    "photographs = images": "is not valid TOML",
+    'drop = ["Nmae"]': "The nearest is 'Name'.",
+    'drop = "Grade"\n[labels.grade]': "which `drop` lists",
+    'labels.a.column = "Grad"': "`labels.a.column` is 'Grad', but there is no such column. The n",
+    'labels.grade.classes = ["Mild", "Severe"]': "row 3 (0002): 'Grade' is 'Sever', which is no",
+    'labels.grade = { classes = [1], unknown = "1.0" }': "lists '1' twice",
+    'labels.grade = { classes = [1, 2], names = "a" }': "one name for each",
+    'points.a.columns = ["x"]': "`points.a.columns`",
+    'sheet.photograph = "filenam"': "The nearest is 'file_name'.",
+    'sheet.encoding = "klingon"': "no encoding that Python knows",
+    "splits.shares = { train = 0.6, test = 0.2 }": "add up to 0.8",
+    "splits.shares = { train = 0.8, tset = 0.2 }": "The nearest is 'test'.",
+    'splits = { column = "a", shares = { test = 1 } }': "cannot go with it",
+    'exclude.Name = ["x", "y"]': "leaves no case",
+}
+
+
+@pytest.mark.parametrize("toml", MISTAKES)
+def test_a_mistake_is_named(toml):
+    assert MISTAKES[toml] in build(numbered(2) | SHEET, toml=toml, status=1).err
+    assert not Path("custom").exists()
+
+
+@pytest.mark.parametrize(
+    ("toml", "cause"),
+    [('masks.a.files = "{id}.png"', "would serve both"), ('sheet.files = "a.csv"', "could mean")],
+)
+def test_one_mask_or_row_is_not_given_to_namesakes_in_two_splits(toml, cause):
+    files = shots("train/1.jpg", "test/1.jpg") | {"1.png": png(DISC), "a.csv": "file_name,a\n1,0"}
+    assert cause in build(files, toml=f'photographs = "{{split}}/{{id}}.jpg"\n{toml}', status=1).err

@@ -1,0 +1,93 @@
+"""DICOM photographs."""
+
+import io
+
+import numpy as np
+import pydicom
+import pytest
+from PIL import Image
+
+from cases.clinic import SIZE, build, column, numbered, values
+from cases.hospital import dicom
+from cases.pictures import photograph
+from helpers import encode, pixels, snapshot
+
+JPEG = photograph("a", SIZE)
+RGB = pixels(JPEG)
+GREY = RGB[..., 0].copy()
+
+
+def test_an_embedded_jpeg_is_kept_byte_for_byte_whatever_its_length():
+    jpegs = [encode(RGB, "JPEG", quality=quality) for quality in range(80, 90)]
+    assert {len(jpeg) % 2 for jpeg in jpegs} == {0, 1}
+    files = {f"{n}.dcm": dicom(jpeg, "YBR_FULL_422") for n, jpeg in enumerate(jpegs)}
+    grey, rgb = encode(GREY, "JPEG"), encode(RGB, "JPEG", keep_rgb=True)
+    files |= {"a.DCM": dicom(grey, "MONOCHROME2"), "b": dicom(rgb)}
+    assert (build(files).err, values("image")) == ("", [*jpegs, grey, rgb])
+
+
+def test_any_other_picture_is_stored_as_the_png_of_what_it_shows():
+    # Its three planes are red, green and blue, though a viewer of JPEG files takes them for YCbCr.
+    planes = encode(
+        Image.frombytes("YCbCr", SIZE, RGB.tobytes()), "JPEG", quality=100, subsampling=0
+    )
+    packed, buffer = pydicom.dcmread(io.BytesIO(dicom(RGB))), io.BytesIO()
+    packed.compress(pydicom.uid.RLELossless)
+    packed.save_as(buffer)
+    table = {"Descriptor": [256, 0, 16], "Data": (np.arange(256, dtype="<u2")[::-1] << 8).tobytes()}
+    palette = {
+        f"{c}PaletteColorLookupTable{k}": v
+        for c in ("Red", "Green", "Blue")
+        for k, v in table.items()
+    }
+    inverted = encode(GREY, "JPEG")
+    expected = {
+        "plain": (dicom(RGB), RGB),
+        "rle": (buffer.getvalue(), RGB),
+        "planes": (dicom(planes[:2] + planes[20:]), RGB),
+        "inverted": (dicom(inverted, "MONOCHROME1"), 255 - pixels(inverted)),
+        "palette": (dicom(GREY, "PALETTE COLOR", **palette), np.dstack([255 - GREY] * 3)),
+    }
+    build({f"{name}.dcm": file for name, (file, _) in expected.items()})
+    for name, stored in column("image").items():
+        assert stored.startswith(b"\x89PNG")
+        difference = np.abs(pixels(stored).astype(int) - expected[name][1]).max()
+        assert difference <= (3 if name == "planes" else 0), name
+
+
+def test_the_side_is_kept_and_no_other_tag_unless_it_is_named():
+    tags = {"PatientName": "SECRET", "PatientID": "H77123"}
+    files = {
+        "images/a.dcm": dicom(RGB, ImageLaterality="L", **tags),
+        "images/b.dcm": dicom(GREY, "MONOCHROME2", Laterality="R"),
+    }
+    assert (build(numbered(1) | files).err, values("eye")) == ("", [None, "L", "R"])
+    assert not any(b"SECRET" in data or b"H77123" in data for data in snapshot("custom").values())
+    sheet = "file_name,Eye\n1,OD\na.dcm,OD\nb,OD"
+    said = build({"labels.csv": sheet}, toml='patient = "PatientID"')
+    assert (values("patient_id"), values("eye_in_dicom")) == (
+        [None, "H77123", None],
+        [None, "L", "R"],
+    )
+    assert "another side than the DICOM file of a." in said.err
+
+
+FAULTS = {
+    "a multi-frame DICOM file with 2 frames": dicom(np.stack([RGB, RGB]), NumberOfFrames=2),
+    "a 16-bit DICOM file": dicom(GREY.astype("<u2"), "MONOCHROME2"),
+    "cut-off or damaged": dicom(RGB)[:-99],
+    "not a DICOM file": b"text",
+    "states both sides": dicom(RGB, Laterality="L", ImageLaterality="R"),
+    "python-gdcm": dicom(JPEG, syntax=pydicom.uid.JPEGLSLossless),
+}
+
+
+@pytest.mark.parametrize("cause", FAULTS)
+def test_what_cannot_be_stored_is_refused_by_name(cause):
+    message = build({"good.dcm": dicom(RGB), "bad.dcm": FAULTS[cause]}, status=1).err
+    assert ("bad.dcm" in message, cause in message) == (True, True)
+
+
+def test_a_volume_beside_ordinary_photographs_is_passed_over_by_name():
+    said = build(numbered(1) | {"images/oct.dcm": next(iter(FAULTS.values()))})
+    assert (list(column("image")), "oct.dcm is a multi-frame" in said.err) == (["0001"], True)

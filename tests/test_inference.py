@@ -1,0 +1,200 @@
+"""A folder without a description: what has one reading is inferred, and the rest pointed out."""
+
+import re
+
+import pytest
+
+import eyesets
+from cases.clinic import CUP, DISC, areas, build, column, numbered, png, shots, values
+from helpers import loaded
+
+
+def sheet(header, *rows):
+    return {"metadata.csv": "\n".join([header, *rows])}
+
+
+def labelled(*cells):
+    return numbered(len(cells)) | sheet(
+        "file_name,label", *(f"{n},{c}" for n, c in enumerate(cells, 1))
+    )
+
+
+def offered_lines(message):
+    return "\n".join(re.findall(r"^  (.+)$", message, re.MULTILINE))
+
+
+@pytest.mark.parametrize("header", ["ID,photo", "image_id,Fundus", "No.,Bild", "case,image", ",x"])
+@pytest.mark.parametrize("spelling", ["{:04d}.jpg", "images/{:04d}.jpg", "{:04d}"])
+def test_file_names_beat_row_numbers(header, spelling):
+    rows = (f"{row},{spelling.format(n)},{int(n > 2)}" for row, n in enumerate((3, 4, 1, 2), 1))
+    said = build(numbered(4) | sheet(f"{header},label", *rows))
+    assert (values("label"), said.err) == ([0, 0, 1, 1], "")
+    assert f"as named in clinic: metadata.csv ({header.split(',')[1]})" in said.out
+
+
+def test_of_two_columns_that_name_photographs_the_usual_one_is_used_with_a_warning():
+    rows = "0001,0002.jpg,0", "0002,0001.jpg,1"
+    said = build(numbered(2) | sheet("image_id,fellow eye,label", *rows))
+    assert (values("label"), "'fellow eye' could both" in said.err) == ([0, 1], True)
+    message = build(sheet("left,right,label", *rows), status=1).err
+    assert "'left'" in message
+    build({}, toml="[sheet]\n" + offered_lines(message))
+    assert values("label") == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "offered"),
+    [
+        ("No,Image name", "IMG_000{}", "Image name"),
+        ("#,Photo", "IMG_000{}", "Photo"),
+        ("No,shot", "{}", "shot"),
+        ("No,age", "5{}", "No"),
+    ],
+)
+def test_row_numbers_alone_never_choose_the_photographs(header, cell, offered):
+    rows = (f"{row},{cell.format(n)}" for row, n in enumerate((3, 4, 1, 2), 1))
+    message = build(numbered(4) | sheet(header, *rows), status=1).err
+    assert offered_lines(message) == f'photograph = "{offered}"'
+
+
+def test_a_flag_finds_the_only_sheet_with_its_column():
+    files = {"trainLabels.csv": "code,level\n0001,2\n0002,0", "notes.csv": "code,a\n0001,x"}
+    build(numbered(2) | files, "--label", "level")
+    assert values("label") == [2, 0]
+    message = build({"old.csv": "code,level\n0001,1"}, "--label", "level", status=1).err
+    assert "clinic: old.csv, clinic: trainLabels.csv all have the column 'level'" in message
+
+
+def test_several_labels_and_the_patient_by_flags():
+    files = numbered(2) | sheet("file_name,Grade,DR (0-4),Case", "1,0,1,A", "2,1,0,A")
+    said = build(files, "--label", "grade", "--label", "DR", "--patient", "Case")
+    assert [values(n) for n in ("grade_label", "dr_label", "patient_id")] == [
+        [0, 1],
+        [1, 0],
+        ["A"] * 2,
+    ]
+    assert (said.err, "label" in loaded("custom")["0001"]) == ("", False)
+    guesses = {
+        "0001": {"grade_label": 0.1, "dr_label": 0.1},
+        "0002": {"grade_label": 0.9, "dr_label": 0.9},
+    }
+    metrics = eyesets.score("custom", guesses, split="test").metrics
+    assert (metrics["grade_auc"].value, metrics["dr_auc"].value) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "cells", [("GON+", "GON-"), ("AMD", "non-AMD"), ("case", "control"), ("yes", "no")]
+)
+def test_two_classes_of_which_one_is_plainly_healthy_are_not_in_doubt(cells):
+    assert (build(labelled(*cells)).err, values("label")) == ("", [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("cells", "settled"),
+    [
+        (("Mild", "Severe", "No DR"), [1, 2, 0]),
+        (("benign", "malign"), [0, 1]),
+        (("not normal", "ok"), [0, 1]),
+        (("normal", "?", "ill", "#VALUE!"), [0, None, 1, None]),
+        (("normal", "ungradable"), [0, None]),
+        ((0, 1, 9), [0, 1, None]),
+        ((1, 2, 2), [0, 1, 1]),
+    ],
+    ids=str,
+)
+def test_a_doubt_about_classes_shows_the_lines_that_settle_it(cells, settled):
+    lines = offered_lines(build(labelled(*cells)).err)
+    assert "classes = " in lines
+    assert "Warning" not in build({}, toml=lines).err
+    assert values("label") == settled
+
+
+def test_the_order_of_class_folders_is_settled_without_patterns():
+    files = shots("No_DR/a.jpg", "Severe/b.jpg", "Proliferate/c.jpg")
+    assert "order is not known" in build(files).err
+    build({}, toml='labels.label.classes = ["No_DR", "Severe", "Proliferate"]')
+    assert values("label") == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "is_doubt"),
+    [
+        ("Patient", "{}", True),
+        ("Hospital no.", "{}", True),
+        ("Akte", "AB-00{}", True),
+        ("age", "5{}", False),
+        ("seen", "2020-01-1{}", False),
+        ("Patient sex", "F", False),
+    ],
+)
+def test_a_column_that_may_be_the_patient_is_pointed_out(header, cell, is_doubt):
+    rows = (f"{n + 1},{cell.format(n // 2)}" for n in range(10))
+    lines = offered_lines(build(numbered(10) | sheet(f"file_name,{header}", *rows)).err)
+    assert lines == f'patient = "{header}"' * is_doubt
+
+
+@pytest.mark.parametrize(
+    "folders", [("a. Training Set", "b. Testing Set"), ("train_images", "Test400")]
+)
+def test_folders_that_name_splits_are_no_classes_and_may_repeat_stems(folders):
+    train, test = folders
+    masks = {f"disc_masks/{train}/1.png": png(DISC), f"disc_masks/{test}/1.png": png(CUP)}
+    assert build(shots(f"{train}/1.jpg", f"{test}/1.jpg") | masks).err == ""
+    assert (areas("disc_mask"), values("label")) == ({"train_1": 400, "test_1": 80}, [None] * 2)
+
+
+def test_a_wrapper_that_is_named_like_a_split_overrules_nothing():
+    build(
+        shots("Test Data/1.jpg", "Test Data/2.jpg") | sheet("file_name,split", "1,train", "2,test")
+    )
+    assert values("split") == ["train", "test"]
+
+
+def test_a_split_among_other_folders_is_pointed_out():
+    assert "named like a split" in build(shots("Training Set/a.jpg", "External/b.jpg")).err
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        {"train/labels.csv": "file_name,label\n1,0", "test/labels.csv": "file_name,Label\n1,1"},
+        sheet("file_name,label", "test/1.jpg,1", "train/1.jpg,0"),
+        sheet("file_name,label,split", "1,1,test", "1,0,train"),
+    ],
+)
+def test_rows_find_their_split_where_stems_repeat(rows):
+    build(shots("train/images/1.jpg", "test/images/1.jpg") | rows)
+    assert column("label") == {"train_1": 0, "test_1": 1}
+
+
+def test_a_suffix_that_every_mask_adds():
+    files = {"drawn/0001_OD.png": png(DISC), "drawn/0002_od.bmp": png(CUP)}
+    said = build(numbered(2) | files, "--mask", "disc=drawn")
+    assert (areas("disc_mask"), said.err) == ({"0001": 400, "0002": 80}, "")
+    assert "followed by '_OD'" in said.out
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        shots("london/images/1.jpg", "paris/images/2.jpg") | {"paris/a_masks/1.png": png(DISC)},
+        shots("images/left/1.jpg") | {"a_masks/right/1.png": png(DISC)},
+        shots("Training Set/1.jpg") | {"a_masks/test/1.png": png(DISC)},
+        shots("1.jpg") | sheet("file_name,split", "1,train") | {"a_masks/val/1.png": png(DISC)},
+        shots("1.jpg", "1_a.jpg") | {"a_masks/1_a_m.png": png(DISC)},
+        shots("a.jpg") | {"a_masks/a1.png": png(DISC)},
+    ],
+)
+def test_a_mask_that_its_folders_contradict_or_that_has_two_readings_is_not_joined(files):
+    assert "1 mask in " in build(files, status=1).err
+
+
+def test_a_mask_in_a_folder_of_another_name_is_pointed_out():
+    said = build(shots("london/images/1.jpg") | {"paris/a_masks/1.png": png(DISC)})
+    assert "their folders are named differently" in said.err
+
+
+@pytest.mark.parametrize("name", ["0001_mask.jpg", "0001_1stHO.png", "vessels.png"])
+def test_a_mask_among_the_photographs_is_pointed_out(name):
+    said = build(numbered(1) | {f"images/{name}": png(DISC)})
+    assert f"like masks: {name[:-4]}." in said.err

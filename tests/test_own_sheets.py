@@ -1,0 +1,165 @@
+"""A user's sheets and zips, as people save them."""
+
+import datetime
+import io
+import json
+import struct
+import zipfile
+import zlib
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import xlwt
+
+from cases.clinic import build, column, numbered, shots, values
+from cases.hospital import workbook
+from helpers import cli, loaded, write, zipped
+
+TABLE = [["file_name", "label"], [1, 0], [2, 1]]
+
+
+def test_merged_cells_hold_for_their_rows_and_titled_columns():
+    rows = [["A title"], ["patient_id", "file_name", "dr", "dme", None, "note"]]
+    rows += [["P1", 1, "none seen"], [None, 2, "a", "b"], ["P2", 3, "c", "d"]]
+    merged = ["A1:F1", "A3:A4", "C3:D3", "D5:E5", "A5:A1048"]
+    assert build(numbered(3) | {"labels.xlsx": workbook(merged, a=rows)}).err == ""
+    assert (values("patient_id"), values("dme")) == (["P1", "P1", "P2"], ["none seen", "b", "d"])
+    assert "column 5" not in loaded("custom")["0003"]
+
+
+def test_a_formula_without_its_result_is_pointed_out():
+    said = build(numbered(2) | {"labels.xlsx": workbook(a=[*TABLE[:2], [2, "=1-B2"]])})
+    assert (values("label"), "never calculated" in said.err) == ([0, None], True)
+
+
+def test_an_xls_keeps_its_dates_and_merged_cells():
+    book, buffer = xlwt.Workbook(), io.BytesIO()
+    sheet, style = book.add_sheet("a"), xlwt.easyxf(num_format_str="D-MMM-YY")
+    for y, row in enumerate([("file_name", "seen"), (1,), (2,)]):
+        for x, value in enumerate(row):
+            sheet.write(y, x, value)
+    sheet.write_merge(1, 2, 1, 1, datetime.date(2020, 2, 15), style)
+    book.save(buffer)
+    build(numbered(2) | {"labels.xls": buffer.getvalue()})
+    assert values("seen") == ["2020-02-15 00:00:00"] * 2
+
+
+def test_headers_that_differ_in_case_between_worksheets_are_one_column():
+    first, second = (
+        [["file_name", "Age", "label"], [1, 50, 0]],
+        [["File name", "LABEL", "age"], [2, 1, 60]],
+    )
+    build(numbered(2) | {"labels.xlsx": workbook(a=first, b=second)})
+    assert (values("Age"), values("label")) == ([50, 60], [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("other", "warns"),
+    [
+        ([["Column", "Meaning"], ["file_name", "the photograph"], ["label", "1 is ill"]], False),
+        ([["Name", "Meaning"], ["label", "1 is ill"], ["file_name", "the photograph"]], False),
+        ([["Code", "Meaning"], [1, "ill"], [2, "worse"]], True),
+        ([["ID", "surname"], [2, "a"], [1, "b"]], True),
+    ],
+)
+@pytest.mark.parametrize("toml", ["", 'sheet.photograph = "file_name"'])
+def test_another_worksheet_gives_no_rows(other, warns, toml):
+    said = build(numbered(2) | {"labels.xlsx": workbook(Other=other, Data=TABLE)}, toml=toml)
+    assert (values("label"), "worksheet 'Other'" in said.err) == ([0, 1], warns)
+    assert list(loaded("custom")["0001"])[-2] == "height"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ID,label\n0001,control\n0002,case",
+        "Name:,the clinic\nfile_name,label\n1,0\n2,1",
+        "Bild,label,source\n0001,0,file\n0002,1,image",
+        "Export of May\n\nBild;label\n0001.jpg;0\n0002.jpg;1",
+    ],
+)
+def test_a_cell_that_reads_like_a_header_is_none(text):
+    assert (build(numbered(2) | {"labels.csv": text}).err, values("label")) == ("", [0, 1])
+
+
+def test_a_note_beside_the_table_is_kept_but_a_shifted_row_is_refused():
+    said = build(numbered(2) | {"labels.csv": "file_name,iop,\n1,12,\n2,13,check\n,,by May"})
+    assert (values("column 3"), "not stored: 4." in said.err) == ([None, "check"], True)
+    for text in ("file_name,iop,\n1,12,5\n2,13,", "file_name,a,iop\n1,x, y,12\n2,z,13"):
+        assert "row 2 has" in build({"labels.csv": text}, status=1).err
+
+
+def test_commas_are_judged_column_by_column():
+    rows = "1;23,456;365.11;1,200;1,200;1.200", "2;24,1;366.5;2,500;3.5;2.500"
+    build(numbered(2) | {"labels.csv": "\n".join(["file_name;length;code;open;cells;dots", *rows])})
+    found = [values(name)[0] for name in ("length", "code", "open", "cells", "dots")]
+    assert found == [23.456, 365.11, "1,200", 1200, "1.200"]
+
+
+def test_a_class_name_column_that_names_no_numbers_is_kept():
+    build(numbered(2) | {"labels.csv": "file_name,label,class_name\n1,1-mild,a\n2,2-bad,b"})
+    assert values("class_name_in_sheet") == ["a", "b"]
+
+
+def test_a_guessed_encoding_is_named_and_a_stated_one_is_used():
+    text = "file_name,town\n1,{}\n2,x"
+    said = build(numbered(2) | {"labels.csv": text.format("舅沉痢哭")})
+    assert (values("town")[0], said.err) == ("舅沉痢哭", "")
+    said = build({"labels.csv": text.format("Muñoz").encode("cp1252")})
+    assert "labels.csv is not in Unicode, and was read as " in said.err
+    said = build(
+        {"labels.csv": text.format("Łódź").encode("cp852")}, toml='sheet.encoding = "cp852"'
+    )
+    assert (values("town")[0], "Warning" in said.err) == ("Łódź", False)
+    assert "not in the encoding" in build({}, toml='sheet.encoding = "utf-8"', status=1).err
+
+
+def parquet(**columns):
+    buffer = io.BytesIO()
+    pq.write_table(pa.table(columns), buffer, store_schema=False)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "limit"),
+    [
+        ("parquet", lambda: parquet(file_name=pa.repeat("1", 10**6 + 1)), "1,000,000 rows"),
+        (
+            "parquet",
+            lambda: parquet(file_name=pa.DictionaryArray.from_arrays([0] * 9999, ["x" * 10**5])),
+            "128 MB",
+        ),
+        ("jsonl", lambda: "{}\n" * (10**6 + 1), "1,000,000 rows"),
+        ("jsonl", lambda: "\n".join(json.dumps({n: 1}) for n in range(5000)), "20,000,000 cells"),
+        (
+            "csv",
+            lambda: "file_name" + "".join(f",c{n}" for n in range(5000)) + "\n1" * 5000,
+            "cells",
+        ),
+    ],
+)
+def test_a_small_file_that_would_expand_past_a_limit_is_refused(name, content, limit):
+    assert limit in build(numbered(1) | {f"labels.{name}": content()}, status=1).err
+
+
+def zip_in_cp850(name, stated=None):
+    entry, raw = zipfile.ZipInfo("_" * len(name)), name.encode("cp850")
+    if stated:
+        field = b"\1" + struct.pack("<I", zlib.crc32(stated.encode("cp850"))) + stated.encode()
+        entry.extra = struct.pack("<HH", 0x7075, len(field)) + field
+    return write("a.zip", zipped({entry: shots("a.jpg")["a.jpg"]}).replace(b"_" * len(name), raw))
+
+
+def test_a_zip_that_states_its_names_is_believed_unless_they_were_changed_since():
+    assert cli("build", "custom", zip_in_cp850("Søren.jpg", "Søren.jpg")).err == ""
+    assert list(column("split")) == ["Søren"]
+    cli("build", "custom", zip_in_cp850("new.jpg", "Søren.jpg"))
+    assert list(column("split")) == ["new"]
+    assert "which is a guess" in cli("build", "custom", zip_in_cp850("Søren.jpg")).err
+
+
+def test_a_zip_whose_directory_is_cut_short_is_refused():
+    data = bytearray(zipped(numbered(4)))
+    data[data.index(b"PK\1\2") + 32] = 255  # The length of the first entry's comment.
+    assert "a.zip is damaged" in cli("build", "custom", write("a.zip", data), status=1).err
