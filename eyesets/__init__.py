@@ -20,6 +20,7 @@ __all__ = [
     "augment",
     "build",
     "collate",
+    "describe",
     "export",
     "folds",
     "load",
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from eyesets._audit.command import audit
     from eyesets._audit.findings import Audit
     from eyesets._build.command import DryRun, build
+    from eyesets._describe.command import describe
     from eyesets._export.command import export
     from eyesets._publish.command import Publication, publish
     from eyesets._report.command import report
@@ -71,6 +73,7 @@ else:
         "augment": "_training.augment",
         "build": "_build.command",
         "collate": "_training.collate",
+        "describe": "_describe.command",
         "export": "_export.command",
         "folds": "_training.folds",
         "load": "_training.load",

@@ -6,6 +6,7 @@ A command's parameters have the names of its function's, so `locals()` passes th
 import io
 import json
 import logging
+import shlex
 import sys
 import warnings
 from dataclasses import asdict
@@ -94,6 +95,21 @@ def build(
     options = _without(locals(), "name", "sources")
     result = eyesets.build(name, *(sources or ()), **options)
     (_print if dry_run else _print_summary)(result)
+
+
+@app.command()
+def describe(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder or archive of your own.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE.toml", help="By default DIR/dataset.toml.")
+    ] = None,
+) -> None:
+    """Draft a dataset.toml, which says what the files and columns of your folder mean."""
+    written = eyesets.describe(**locals())
+    flag = ["--description", str(written)] if written != folder / "dataset.toml" else []
+    line = shlex.join(["eyesets", "build", "custom", str(folder), *flag])
+    _print(written.read_text(encoding="utf-8"))
+    _print(f"Wrote {written}. Check the lines marked CONFIRM, and then run:\n  {line}")
 
 
 @app.command()

@@ -1,0 +1,1 @@
+"""`eyesets describe`, which drafts the description of a user's folder."""

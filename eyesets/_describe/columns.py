@@ -1,0 +1,154 @@
+"""Drafts what the columns of a sheet, and the fields of a pattern, may mean."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+
+from eyesets._describe.draft import Draft
+from eyesets._discover.own.cases import Gathered
+from eyesets._discover.own.description import LabelTable
+from eyesets._discover.own.headers import Headers
+from eyesets._discover.own.labels import is_healthy, may_be_unknown, read_classes
+from eyesets._discover.own.names import SIDES, column_name, label_name, split_named
+from eyesets._discover.own.patients import could_be_the_patient, says_patient
+from eyesets._discover.own.values import number_in
+from eyesets._errors import EyesetsError
+from eyesets._sheets.cells import Cell, plain, word
+from eyesets._sheets.headers import bare
+from eyesets._text import counted, listing, quoted
+
+_MOST_CLASSES = 12
+_PERSONAL = re.compile(
+    r"^(?:patient|first|last|full|given|family|sur)?name$|birth|^dob$|address|phone|mail|postcode"
+    r"|^nhs|^ssn|insurance"
+)
+_SAYS_LABEL = re.compile(r"label|grad(?:e|ing)$|diagnos|class|risk|level|stage|severity|^kind$")
+_AXIS = re.compile(r"(?<![a-z])x(?![a-z])", re.IGNORECASE)
+
+Cells = dict[str, Cell]
+
+
+def draft_columns(draft: Draft, gathered: Gathered, headers: Headers) -> None:
+    fields = [h for h in headers.own if h[0] == "{" and h not in ("{id}", "{split}")]
+    columns = {headers.title(h): headers.cells(h) for h in (*fields, *gathered.headers)}
+    personal = [title for title in gathered.headers if _PERSONAL.search(bare(title))]
+    if personal:
+        draft.top.confirm("these columns look personal, so they are never stored.")
+        draft.top.key("drop", personal)
+    patient = _draft_patient(draft, columns, personal, headers)
+    columns = {t: cells for t, cells in columns.items() if t not in (*personal, patient)}
+    _draft_splits(draft, columns, headers)
+    _draft_points(draft, columns)
+    names = set[str]()
+    for title, cells in columns.items():
+        _draft_label(draft, title, cells, names)
+
+
+def _texts(cells: Cells) -> Counter[str]:
+    return Counter(c.text for c in cells.values() if plain(c.text) == "none" or not c.is_empty)
+
+
+def _draft_patient(
+    draft: Draft, columns: Mapping[str, Cells], personal: list[str], headers: Headers
+) -> str | None:
+    likely = [title for title in columns if says_patient(title)]
+    likely += [t for t in headers.unread if could_be_the_patient(t, columns[t].values())]
+    if likely := list(dict.fromkeys(title for title in likely if title not in personal)):
+        count = counted(len(_texts(columns[likely[0]])), "patient")
+        others = f" Or it may be {listing(map(quoted, likely[1:]))}." * (len(likely) > 1)
+        draft.top.confirm(
+            f"this gives {count}, whom splits and folds keep whole.{others} "
+            "If its values are personal, add it to `drop` too."
+        )
+        draft.top.key("patient", likely[0])
+        return likely[0]
+    has_tag = any(header.startswith("(") for header in headers.own)
+    draft.top.confirm(
+        "no column was found that names the patient. If there is one, or a {field} or a DICOM tag, "
+        "name it, so that splits and folds keep a patient's photographs together."
+    )
+    draft.top.key("patient", "PatientID" if has_tag else "COLUMN", on=False)
+    return None
+
+
+def _draft_splits(draft: Draft, columns: dict[str, Cells], headers: Headers) -> None:
+    def is_of_splits(texts: Counter[str]) -> bool:
+        return bool(texts) and 2 * sum(split_named(t) is not None for t in texts) >= len(texts)
+
+    title = next((title for title, cells in columns.items() if is_of_splits(_texts(cells))), None)
+    if "{split}" in headers.own:
+        title, texts = None, _texts(headers.cells("{split}"))
+    else:
+        texts = _texts(columns.pop(title)) if title else Counter()
+    strange = [text for text in texts if not split_named(text)]
+    if title or strange:
+        table = draft.table("splits")
+        table.confirm(f"the splits are {_counts(texts)}.")
+        if title:
+            table.key("column", title)
+        if strange:
+            table.confirm("say which split each of these is.")
+            table.key("names", dict.fromkeys(strange, "test"), on=False)
+    elif not texts:
+        table = draft.table("splits", on=False)
+        table.confirm("nothing names a split, so all is test. To draw splits by patient, use:")
+        table.key("shares", {"train": 0.6, "validation": 0.2, "test": 0.2})
+
+
+def _draft_points(draft: Draft, columns: dict[str, Cells]) -> None:
+    titles = {word(title): title for title in columns}
+    for x in [title for title in columns if _AXIS.search(title)]:
+        y = titles.get(word(_AXIS.sub("y", x)))
+        if y in columns and all(
+            c.is_empty or number_in(c) is not None for c in columns[x].values()
+        ):
+            name = column_name(_AXIS.sub("", x)) if len(word(x)) > 1 else "point"
+            if name != "crop" and f"[points.{name}]" not in str(draft):
+                table = draft.table("points", name)
+                table.confirm(
+                    f"pixels from the left and the top, which give {name}_x and {name}_y."
+                )
+                table.key("columns", [x, y])
+                del columns[x], columns[str(y)]
+
+
+def _draft_label(draft: Draft, title: str, cells: Cells, names: set[str]) -> None:
+    texts = _texts(cells)
+    is_said = bool(_SAYS_LABEL.search(bare(title)))
+    if not 1 < len(texts) <= _MOST_CLASSES or (len(texts) == texts.total() and not is_said):
+        return
+    if all(word(text) in SIDES for text in texts) or title == "number":
+        return
+    if not is_said and could_be_the_patient(title, cells.values()):
+        return
+    doubtful, classes = [text for text in texts if may_be_unknown(text)], None
+    with suppress(EyesetsError):
+        classes = read_classes(cells, LabelTable(unknown=doubtful))
+    are_codes = bool(
+        classes and classes.are_numbers and min(classes.values.values(), default=9) < 2
+    )
+    name = label_name(re.split(r"(?<=.)[(\[]", title)[0])
+    while name in names:
+        name += "_2"
+    names.add(name)
+    is_likely = is_said or are_codes or any(map(is_healthy, texts))
+    table = draft.table("labels", name, on=is_likely)
+    table.confirm(f"{'a label' if is_likely else 'perhaps a label'}, with {_counts(texts)}.")
+    table.key("column", title)
+    listed: list[object] = [text for text in sorted(texts) if text not in doubtful]
+    if classes:
+        listed, doubtful = classes.proposed(), [*doubtful, *classes.unknown]
+    is_clear = bool(classes and not classes.doubts and not doubtful)
+    if not is_clear:
+        table.confirm("list the classes from healthy to worst, and remove the #.")
+    table.key("classes", listed, on=is_clear)
+    if len(listed) > 2:
+        table.comment("Only for grades, which get a kappa, and not for different diseases:")
+        table.key("ordered", True, on=is_clear)
+    if doubtful:
+        table.key("unknown", doubtful, on=False)
+
+
+def _counts(texts: Counter[str]) -> str:
+    return listing((f"{quoted(text)} ({texts[text]:,})" for text in sorted(texts)), _MOST_CLASSES)

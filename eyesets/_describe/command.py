@@ -1,0 +1,118 @@
+"""`eyesets describe`."""
+
+import os
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+from eyesets._arguments import StrPath
+from eyesets._describe.columns import draft_columns
+from eyesets._describe.draft import Draft
+from eyesets._describe.paths import sheet_patterns
+from eyesets._describe.pictures import draft_pictures
+from eyesets._discover.own.by_name import DOCUMENT
+from eyesets._discover.own.cases import Gathered, OwnCase
+from eyesets._discover.own.description import FILE_NAME, Description
+from eyesets._discover.own.gather import gather
+from eyesets._discover.own.lookup import Lookup
+from eyesets._discover.own.photographs import is_picture
+from eyesets._discover.own.plan import own_sources
+from eyesets._discover.plan import NothingFoundError
+from eyesets._errors import EyesetsError, option
+from eyesets._output import output_file, writing
+from eyesets._sheets.naming import naming_columns
+from eyesets._sheets.records import read_worksheets
+from eyesets._sources.kinds import ANY_SHEET_SUFFIX
+from eyesets._sources.member import Member
+from eyesets._sources.walk import EVERYTHING, Sources
+from eyesets._store.manifest import MANIFEST
+from eyesets._text import listing, printable
+
+
+def describe(folder: StrPath, *, out: StrPath | None = None) -> Path:
+    """Draft the description of a folder or archive of your own, and return the file's path.
+
+    It goes to `dataset.toml` in the folder, or for an archive in the working directory, unless
+    `out` names another file. An existing file is never overwritten.
+    """
+    (root,), _ = own_sources([folder], {})
+    path = output_file(out or Path(folder if root.is_dir() else "", FILE_NAME), ".toml")
+    if os.path.lexists(path):
+        raise EyesetsError(
+            f"{printable(str(path))} exists already, and is never overwritten. Edit it, or pass "
+            f"{option('out', ...)} with another file's name."
+        )
+    if (root / MANIFEST).is_file() and (root / "data").is_dir():
+        raise EyesetsError(
+            f"{printable(str(folder))} is a built folder. Name the folder of photographs instead."
+        )
+    with Sources([root], EVERYTHING) as sources:
+        text = str(_drafted(sources))
+    with writing(path) as unfinished:
+        unfinished.write_text(text, encoding="utf-8")
+    return path
+
+
+def _drafted(sources: Sources) -> Draft:
+    draft, members = Draft(), sources.members
+    if not (pictures := list(filter(is_picture, members))):
+        raise NothingFoundError(sources, "no photograph. Name the folder that holds them")
+    cases = draft_pictures(draft, pictures)
+    for cause in sources.unopened[:3]:
+        draft.top.comment(f"Passed over: {cause}")
+    sheets = [
+        m for m in members if re.search(ANY_SHEET_SUFFIX, m.key) and not DOCUMENT.search(m.key)
+    ]
+    _draft_sheets(draft, sheets, cases)
+    description = Description.model_validate(tomllib.loads(str(draft)))
+    gathered = Gathered(sources.names, description, FILE_NAME)
+    try:
+        headers, _ = gather(gathered, members, "", {})
+        for number, case in enumerate(gathered.cases):
+            case.id += f" ({number})"  # Cells are looked up by id, and these may repeat.
+        draft_columns(draft, gathered, headers)
+    except EyesetsError as error:
+        draft.top.confirm(f"no column is proposed, since the build would stop: {error}")
+    if problem := next((text for case in gathered.cases for text in case.problems), None):
+        draft.top.confirm(f"as drafted, the build would stop: {problem}")
+    for gap in gathered.gaps:
+        draft.top.confirm(f"as drafted, there is a gap: {gap}")
+    return draft
+
+
+def _draft_sheets(draft: Draft, sheets: Sequence[Member], cases: Sequence[OwnCase]) -> None:
+    lookup, doubts, unused = Lookup(cases), list[str](), []
+    titles: dict[Member, set[str]] = {}
+    for sheet in sheets:
+        try:
+            grids = read_worksheets(sheet)
+        except EyesetsError:
+            unused.append(sheet)
+            continue
+        try:
+            columns = naming_columns(grids, lookup.identify, doubts)
+        except EyesetsError:
+            doubts.append("name the column that names the photographs.")
+            titles[sheet] = set()
+            continue
+        names = [cell for column in columns for cell in column.cells()]
+        if (
+            2 * len(set(map(lookup.identify, names)) - {None})
+            >= min(len(set(names)), len(cases))
+            > 0
+        ):
+            titles[sheet] = {column.title for column in columns}
+        else:
+            unused.append(sheet)
+    if paths := [sheet.location.path for sheet in unused if not sheet.key.endswith(".txt")]:
+        draft.top.comment(f"Not read, since no column names the photographs: {listing(paths, 3)}.")
+    if not titles:
+        return
+    table, found = draft.table("sheet"), set().union(*titles.values())
+    table.confirm("every sheet that names the photographs is listed. Remove any that is outdated.")
+    table.patterns("files", sheet_patterns(list(titles), cases))
+    for doubt in doubts[:1]:
+        table.confirm(doubt)
+    if len(found) == 1 or doubts:
+        table.key("photograph", min(found, default="COLUMN"), on=not doubts)

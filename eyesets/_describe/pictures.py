@@ -1,0 +1,220 @@
+"""Tells photographs from masks by their pixels, and drafts the patterns of both."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from statistics import median
+from typing import TypeVar
+
+import numpy as np
+
+from eyesets._console import progress
+from eyesets._describe.draft import Block, Draft
+from eyesets._describe.paths import (
+    cases_of,
+    core_pattern,
+    distinct,
+    mask_patterns,
+    suffix_of,
+    tail_pattern,
+)
+from eyesets._discover.own.cases import OwnCase
+from eyesets._discover.own.names import DRAWN, ENUMERATION, column_name, inner_folders
+from eyesets._discover.own.photographs import is_in_a_drawn_folder, may_be_dicom
+from eyesets._discover.patterns import PLACEHOLDER
+from eyesets._errors import EyesetsError
+from eyesets._parallel import ordered_map
+from eyesets._pictures.files import PICTURE_FORMATS, drawn_colours, opened, read_photograph
+from eyesets._pictures.greys import read_drawing
+from eyesets._pictures.scaling import corners, evenly_spaced
+from eyesets._schema.columns import Pixels
+from eyesets._sources.kinds import JPEG_SUFFIX
+from eyesets._sources.member import Member
+from eyesets._text import counted, listing
+
+T = TypeVar("T")
+
+_LOOKED_AT, _MASKS_READ, _MOST_LEVELS = 3, 50, 12
+
+
+def draft_pictures(draft: Draft, pictures: Sequence[Member]) -> list[OwnCase]:
+    """Draft `photographs`, `strip_metadata` and the masks, and return the photographs."""
+    photographs, masks = _sorted_by_pixels(pictures)
+    tail = tail_pattern(photographs)
+    by_pattern = cases_of(photographs, [*filter(None, [tail]), "{id}", "*"])
+    targets = mask_patterns(masks, _flat(by_pattern.values()))
+    if len(linked := _flat(targets.values())) < len(masks) / 2:
+        by_core = cases_of(photographs, [core_pattern(photographs), "{id}", "*"])
+        if len(_flat((found := mask_patterns(masks, _flat(by_core.values()))).values())) > len(
+            linked
+        ):
+            by_pattern, targets = by_core, found
+    cases = _flat(by_pattern.values())
+    draft.top.confirm(
+        f"{counted(len(cases), 'photograph')}, such as {cases[0].photograph.location.path}. Each "
+        "{field} matches a part of the path."
+    )
+    draft.top.patterns("photographs", distinct(by_pattern))
+    used = {*(case.photograph for case in cases), *_flat(targets.values())}
+    if unused := [member.location.path for member in pictures if member not in used]:
+        draft.top.confirm(
+            f"no pattern was found for {counted(len(unused), 'picture')}: {listing(unused, 3)}."
+        )
+    _draft_stripping(draft.top, photographs)
+    _draft_masks(draft, targets, len(cases))
+    return cases
+
+
+def _flat(lists: Iterable[list[T]]) -> list[T]:
+    return [item for items in lists for item in items]
+
+
+def _sample(members: Sequence[Member], count: int) -> list[Member]:
+    return [members[place] for place in evenly_spaced(len(members), min(count, len(members)))]
+
+
+def _sorted_by_pixels(pictures: Sequence[Member]) -> tuple[list[Member], list[Member]]:
+    """A few files speak for all whose paths differ only in numbers."""
+    groups = defaultdict(list)
+    for member in pictures:
+        groups[re.sub(r"[0-9]+(?![0-9]*[a-z]{2})", "#", member.key)].append(member)
+    verdicts = ordered_map(
+        lambda group: 2 * sum(map(_is_drawn, sample := _sample(group, _LOOKED_AT))) > len(sample),
+        groups.values(),
+    )
+    photographs, masks = list[Member](), list[Member]()
+    for group, is_drawn in zip(groups.values(), verdicts, strict=True):
+        (masks if is_drawn else photographs).extend(group)
+    if not photographs:
+        return masks, []
+    photographs = [m for m in photographs if not is_in_a_drawn_folder(m)] or photographs
+    # A logo or a montage lies at another depth than nearly all photographs.
+    depths = Counter(len(inner_folders(member)) for member in photographs)
+    most = max(depths.values())
+    return [m for m in photographs if 10 * depths[len(inner_folders(m))] > most], masks
+
+
+def _is_drawn(member: Member) -> bool:
+    if may_be_dicom(member):
+        return False
+    with suppress(EyesetsError), opened(member.peek(), member, PICTURE_FORMATS, "") as picture:
+        if not re.search(JPEG_SUFFIX, member.key):
+            if (colours := drawn_colours(picture)) != 1:
+                return colours > 1
+        elif picture.mode != "L" and not DRAWN.search(member.location.path):
+            return False  # Decoding every colour JPEG would take long.
+        counts = picture.convert("L").histogram()
+        return sum(counts[:32]) + sum(counts[224:]) > 0.95 * sum(counts)
+    return False
+
+
+def _draft_stripping(top: Block, photographs: Sequence[Member]) -> None:
+    fields = set()
+    for member in _sample(photographs, 20):
+        with suppress(EyesetsError):
+            fields.update(read_photograph(member.peek(), member).fields)
+    if fields:
+        top.confirm(
+            f"photographs carry {' and '.join(sorted(fields))}, which may name a patient. To "
+            "remove it without changing a pixel, use:"
+        )
+        top.key("strip_metadata", True, on=False)
+
+
+@dataclass(frozen=True)
+class _Look:
+    """What one mask file holds."""
+
+    values: list[int]
+    is_dark: bool
+    drawn: Pixels
+    """Every fourth row and column of what is not background."""
+
+    @classmethod
+    def at(cls, member: Member) -> "_Look | None":
+        with suppress(EyesetsError):
+            drawing = read_drawing(member, lossy=True)
+            values = np.flatnonzero(np.bincount(drawing.numbers.ravel())).tolist()
+            greys, middle = drawing.greys[::4, ::4], drawing.greys.max() // 2
+            is_dark = bool(median(corners(drawing.greys)) <= middle)
+            return cls(values, is_dark, (greys > middle) == is_dark)
+        return None
+
+    def is_a_second_drawing_of(self, other: "_Look") -> bool:
+        """They overlap well, and neither lies inside the other as a cup does in its disc."""
+        if self.drawn.shape != other.drawn.shape:
+            return False
+        shared, areas = (self.drawn & other.drawn).sum(), (self.drawn.sum(), other.drawn.sum())
+        return bool(2 * shared > 0.55 * sum(areas) and shared < min(areas))
+
+
+def _draft_masks(draft: Draft, targets: dict[str, list[Member]], photographs: int) -> None:
+    names, firsts = _mask_names(list(targets)), dict[str, _Look]()
+    for pattern in sorted(targets):
+        members, name = targets[pattern], names[pattern]
+        sample = _sample(members, _MASKS_READ)
+        read = progress(ordered_map(_Look.at, sample), f"Reading {name}", len(sample))
+        looks = [look for look in read if look]
+        is_region = bool(looks) and all(k.is_dark and k.drawn.mean() > 0.5 for k in looks)
+        if is_region := is_region and "fov" not in {*names.values()} - {name}:
+            name = names[pattern] = "fov"
+        table = draft.table("masks", name)
+        table.confirm(
+            f"the name, which gives the column {name}_mask. {counted(len(members), 'file')}."
+        )
+        table.patterns("files", distinct(pattern + suffix_of(member) for member in members))
+        first = _Look.at(members[0])
+        twins = (n for n, other in firsts.items() if first and first.is_a_second_drawing_of(other))
+        if is_region:
+            table.confirm("these cover most of the frame, like a field of view to score within.")
+            table.key("region", True)
+        elif original := next(twins, None):
+            table.confirm(f"these look like a second drawing of {original}, and so no target.")
+            table.key("observer_of", original)
+        elif first:
+            firsts[name] = first
+        _draft_values(table, looks, name, is_lossy=bool(re.search(JPEG_SUFFIX, members[0].key)))
+        if len(members) < photographs and not is_region:
+            table.confirm(
+                f"no file for {counted(photographs - len(members), 'photograph')}, so that mask is "
+                "unknown. If no file means that there is nothing to draw, use:"
+            )
+            table.key("missing", "negative", on=False)
+
+
+def _draft_values(table: Block, looks: Sequence[_Look], name: str, *, is_lossy: bool) -> None:
+    values = sorted({value for look in looks for value in look.values})
+    if all(len(look.values) <= 2 for look in looks):  # 1 and 255 are two ways to save one mask.
+        values = [value for value in values if value != 255]
+    if is_lossy or len(values) > _MOST_LEVELS:
+        table.confirm(
+            "some files hold greys between black and white. This grey and above is drawn:"
+        )
+        table.key("threshold", 128, on=all(look.is_dark for look in looks))
+    elif len(values) > 2 and name != "disc_cup":
+        table.confirm(
+            f"the files hold the values {listing(map(str, values), _MOST_LEVELS)}. For a label "
+            "map, repeat this table for each structure, with its values. For votes, give the "
+            "least grey that counts."
+        )
+        table.key("values", values[-1:], on=False)
+        table.key("threshold", values[len(values) // 2], on=False)
+
+
+def _mask_names(patterns: Sequence[str]) -> dict[str, str]:
+    """From the last folder's name, or what the files add to the id, or else from all the path."""
+
+    def choices(pattern: str) -> list[str]:
+        *folders, name = (ENUMERATION.sub("", p) for p in PLACEHOLDER.sub(" ", pattern).split("/"))
+        folders = [folder for folder in folders if folder.strip()]
+        texts = (*folders[-1:], name, " ".join(folders[-2:]), " ".join([*folders, name]))
+        words = (re.sub(r"(?i)(?<![a-z])(?:masks?|images?|has)(?![a-z])", "", t) for t in texts)
+        return [column_name(text) for text in words if re.search(r"[^\W_]", text)]
+
+    counts = Counter(name for pattern in patterns for name in set(choices(pattern)))
+    return {
+        pattern: next((name for name in choices(pattern) if counts[name] == 1), f"structure_{n}")
+        for n, pattern in enumerate(patterns, 1)
+    }
