@@ -144,10 +144,9 @@ def test_folders_that_name_splits_are_no_classes_and_may_repeat_stems(folders):
 
 
 def test_a_wrapper_that_is_named_like_a_split_overrules_nothing():
-    build(
-        shots("Test Data/1.jpg", "Test Data/2.jpg") | sheet("file_name,split", "1,train", "2,test")
-    )
-    assert values("split") == ["train", "test"]
+    files = shots("Test Data/1.jpg", "Test Data/2.jpg") | {"Test Data/a_masks/1.png": png(DISC)}
+    build(files | sheet("file_name,split", "1,train", "2,test"))
+    assert (values("split"), values("has_a_mask")) == (["train", "test"], [True, None])
 
 
 def test_a_split_among_other_folders_is_pointed_out():
@@ -197,4 +196,4 @@ def test_a_mask_in_a_folder_of_another_name_is_pointed_out():
 @pytest.mark.parametrize("name", ["0001_mask.jpg", "0001_1stHO.png", "vessels.png"])
 def test_a_mask_among_the_photographs_is_pointed_out(name):
     said = build(numbered(1) | {f"images/{name}": png(DISC)})
-    assert f"like masks: {name[:-4]}." in said.err
+    assert f"like masks. If they are masks, run `eyesets describe`: {name[:-4]}." in said.err

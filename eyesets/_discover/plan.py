@@ -19,8 +19,7 @@ from eyesets._sources.walk import Sources
 from eyesets._text import listing, printable
 
 MASKS_AMONG_PHOTOGRAPHS = (
-    "If these are masks, `eyesets describe` drafts the patterns that say so. They are built as "
-    "photographs, but {} like masks"
+    "These are built as photographs, but {} like masks. If they are masks, run `eyesets describe`"
 )
 Volume = dict[int, list[Member]]
 """The copies of each B-scan, by its number."""

@@ -3,8 +3,9 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from eyesets._discover.own.cases import Gathered, OwnCase
 from eyesets._discover.own.lookup import Lookup
@@ -26,6 +27,9 @@ from eyesets._text import quoted
 MASK_FOLDER = re.compile(r"(.+?)[ _-]*masks?", re.IGNORECASE)
 DOCUMENT = re.compile(r"/(?:readme|licen[cs]e)[^/]*$")
 _SHEET_NAME = re.compile(rf"/(?:metadata|labels){ANY_SHEET_SUFFIX}")
+
+_Examples = dict[FolderParts, tuple[Member, OwnCase]]
+"""By the folders of photographs, one mask that went there, with its case."""
 
 
 @dataclass
@@ -90,7 +94,7 @@ def join_by_stem(
     lookup, folders = Lookup(gathered.cases), _Folders(gathered.cases, mask_folders)
     suffixes = {target: _added_suffix(members, lookup) for target, members in masks.items()}
     pairs = [(target, member) for target, members in masks.items() for member in members]
-    orphans, odd = defaultdict(list), []
+    orphans, served = defaultdict(list), defaultdict[FolderParts, _Examples](dict)
     # Rare formats come last, since they yield to the others.
     for target, member in sorted(pairs, key=lambda p: bool(re.search(RARE_SUFFIX, p[1].key))):
         own = folders.of(member)
@@ -107,24 +111,32 @@ def join_by_stem(
                 case.problems.append(problem)
         elif cases:
             gathered.add_mask(cases[0], target, member)
-            theirs = folders.of(cases[0].photograph)
-            if own and len(own) == len(theirs) and set(own).isdisjoint(theirs):
-                odd.append(f"{member} is taken for the mask of {cases[0].photograph}")
+            served[tuple(own)].setdefault(
+                tuple(folders.of(cases[0].photograph)), (member, cases[0])
+            )
         elif re.search(RARE_SUFFIX, member.key):
             gathered.passed[member] = "no photograph has its stem"
         else:
             orphans[target].append(member)
-    if odd:
-        gathered.warnings.append(
-            f"{odd[0]}, though their folders are named differently ({len(odd):,} such in all). If "
-            "that is right, say so with patterns: `eyesets describe` drafts them."
-        )
+    gathered.warnings += islice(_folder_doubts(served), 1)
     for target, suffix in suffixes.items():
         if suffix:
             gathered.note(
                 f"{target} masks' stems", f"the photograph's, followed by {quoted(suffix)}"
             )
     return orphans
+
+
+def _folder_doubts(served: Mapping[FolderParts, _Examples]) -> Iterator[str]:
+    """`paris/a_masks` serves only `london/images`: that may be a slip, or just their names."""
+    for own, examples in served.items():
+        (theirs, (mask, case)), *others = examples.items()
+        if own and not others and len(own) == len(theirs) and set(own).isdisjoint(theirs):
+            yield (
+                f"{mask} is taken for the mask of {case.photograph}, though their folders are "
+                "named differently. If that is right, say so with patterns, which `eyesets "
+                "describe` drafts."
+            )
 
 
 def _without(member: Member, suffix: str) -> str:
@@ -167,7 +179,10 @@ class _Folders:
         ]
 
     def contradict(self, mask: Member, case: OwnCase) -> bool:
-        splits = {case.split or None, split_by_folder(mask, loosely=True)} - {None}
+        shared = inner_folders(case.photograph)  # A wrapper such as `Test Data` says nothing.
+        splits = {split_named(name) for name in inner_folders(mask) if name not in shared} - {None}
         own = set(self.of(case.photograph))
         foreign = self._telling.intersection(self.of(mask)) - own
-        return len(splits) > 1 or bool(foreign and own & self._telling)
+        return bool(splits and case.split not in ("", *splits)) or bool(
+            foreign and own & self._telling
+        )

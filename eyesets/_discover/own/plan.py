@@ -174,7 +174,9 @@ def _encoding_doubts(sources: Sources) -> Iterator[str]:
 
 def _mask_doubts(gathered: Gathered) -> Iterator[str]:
     """By their names. The others are looked at when they are read."""
-    cases = [] if gathered.description.photographs else [c for c in gathered.cases if not c.rows]
+    if gathered.description.photographs:
+        return
+    cases = [case for case in gathered.cases if not (case.rows or may_be_dicom(case.photograph))]
     for case in cases:
         case.may_be_a_mask = not DRAWN.search(stem(case.photograph))
     if named := [case.id for case in cases if not case.may_be_a_mask]:
