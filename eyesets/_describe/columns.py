@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from eyesets._describe.draft import Draft
 from eyesets._discover.own.cases import Gathered
+from eyesets._discover.own.classes import is_healthy, may_be_unknown, read_classes
 from eyesets._discover.own.description import LabelTable
 from eyesets._discover.own.headers import Headers
-from eyesets._discover.own.labels import is_healthy, may_be_unknown, read_classes
+from eyesets._discover.own.kept import number_in
 from eyesets._discover.own.names import SIDES, column_name, label_name, split_named
 from eyesets._discover.own.patients import could_be_the_patient, says_patient
-from eyesets._discover.own.values import number_in
 from eyesets._errors import EyesetsError
 from eyesets._sheets.cells import Cell, plain, word
 from eyesets._sheets.headers import bare

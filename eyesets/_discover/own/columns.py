@@ -6,9 +6,10 @@ from statistics import mode
 from typing import Any
 
 from eyesets._discover.own.cases import Gathered
+from eyesets._discover.own.classes import read_classes
 from eyesets._discover.own.description import LabelTable
 from eyesets._discover.own.headers import Headers
-from eyesets._discover.own.labels import read_classes
+from eyesets._discover.own.kept import read_kept
 from eyesets._discover.own.names import (
     SIDES,
     column_name,
@@ -19,7 +20,6 @@ from eyesets._discover.own.names import (
     target_name,
 )
 from eyesets._discover.own.photographs import SIDE
-from eyesets._discover.own.values import read_kept
 from eyesets._discover.plan import shown
 from eyesets._errors import EyesetsError, option
 from eyesets._schema.columns import (

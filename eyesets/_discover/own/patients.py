@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from eyesets._discover.own.cases import Gathered
+from eyesets._discover.own.classes import may_be_unknown
 from eyesets._discover.own.headers import Headers
-from eyesets._discover.own.labels import may_be_unknown
 from eyesets._errors import option
 from eyesets._schema.names import PATIENT
 from eyesets._sheets.cells import Cell, word

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from eyesets._discover.own.description import LabelTable
-from eyesets._discover.own.values import number_in
+from eyesets._discover.own.kept import number_in
 from eyesets._errors import EyesetsError, option
 from eyesets._sheets.cells import Cell, plain, value_key
 from eyesets._text import listing, nearest, quoted, toml_line
