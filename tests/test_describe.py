@@ -90,6 +90,12 @@ def test_a_folder_for_each_patient():
     assert values("patient_id") == ["P01", "P01", "P02"]
 
 
+def test_masks_in_many_numbered_folders_are_one_target():
+    files = shots(*(f"images/e{n}.jpg" for n in range(31)))
+    drafted(files | {f"scar/batch {n + 100}/e{n}.png": png(LESION) for n in range(31)})
+    assert set(areas("batch_mask").values()) == {450}
+
+
 def test_a_label_map_is_left_for_the_user_to_explain():
     source = write_tree("source", shots("a.jpg") | {"gt/a.png": three_levels(0, 1, 2)})
     assert "the files hold the values 0, 1, 2" in cli("describe", source).out

@@ -103,6 +103,12 @@ def test_sheets_by_split_and_by_subject_with_several_labels_and_a_point():
     assert eyesets.verify("custom").ok
 
 
+def test_a_split_without_a_sheet_has_unknown_values():
+    files = shots("train/1.jpg", "test/2.jpg") | {"train.csv": "file_name,label\n1,1"}
+    said = build(files, toml='photographs = "{split}/{id}.jpg"\nsheet.files = "{split}.csv"')
+    assert (values("label"), "values are unknown: 2." in said.err) == ([1, None], True)
+
+
 def test_a_sheets_name_or_a_column_gives_the_split():
     files = numbered(2) | {"train.csv": "photo\n0002.jpg", "holdout.csv": "photo\n0001.jpg"}
     build(files, toml='sheet.files = "{split}.csv"\nsplits.names.holdout = "val"')
@@ -138,9 +144,9 @@ def test_label_maps_vote_maps_and_missing_files():
 
 
 def test_excluded_cases_are_counted_and_need_no_files():
-    sheet = "file_name,Quality\n1,good\n2,<b>\n3,\n4,good\n9,<B>"
+    sheet = "file_name,Quality\n1,good\n2,<b>\n3,\n4,good\n9,<B>\n0008.jpg,good"
     files = numbered(4) | {"labels.csv": sheet, "images/0002.jpg": b"damaged"}
-    said = build(files, toml='exclude = { quality = ["<b>", ""], id = "0004" }')
+    said = build(files, toml='exclude = { quality = ["<b>", ""], id = ["0004", "0008"] }')
     assert (list(loaded("custom")), said.err) == (["0001"], "")
     assert manifest()["excluded"] == {"quality is '<b>'": 1, "quality is ''": 1, "id is '0004'": 1}
     card = Path("custom/README.md").read_text(encoding="utf-8")
@@ -242,7 +248,7 @@ MISTAKES = {
     "photographs = images": "is not valid TOML",
     'drop = ["Nmae"]': "The nearest is 'Name'.",
     'drop = "Grade"\n[labels.grade]': "which `drop` lists",
-    'labels.a.column = "Grad"': "`labels.a.column` is 'Grad', but there is no such column. The n",
+    'labels.a.column = "Grad"': "`labels.a.column` names 'Grad', but there is no such column.",
     'labels.grade.classes = ["Mild", "Severe"]': "row 3 (0002): 'Grade' is 'Sever', which is no",
     'labels.grade = { classes = [1], unknown = "1.0" }': "lists '1' twice",
     'labels.grade = { classes = [1, 2], names = "a" }': "one name for each",

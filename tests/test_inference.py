@@ -23,7 +23,9 @@ def offered_lines(message):
     return "\n".join(re.findall(r"^  (.+)$", message, re.MULTILINE))
 
 
-@pytest.mark.parametrize("header", ["ID,photo", "image_id,Fundus", "No.,Bild", "case,image", ",x"])
+@pytest.mark.parametrize(
+    "header", ["ID,photo", "image_id,Fundus", "No.,Bild", "case,image", "ID,Photo filename", ",x"]
+)
 @pytest.mark.parametrize("spelling", ["{:04d}.jpg", "images/{:04d}.jpg", "{:04d}"])
 def test_file_names_beat_row_numbers(header, spelling):
     rows = (f"{row},{spelling.format(n)},{int(n > 2)}" for row, n in enumerate((3, 4, 1, 2), 1))

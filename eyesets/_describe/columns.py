@@ -30,8 +30,7 @@ Cells = dict[str, Cell]
 
 
 def draft_columns(draft: Draft, gathered: Gathered, headers: Headers) -> None:
-    fields = [h for h in headers.own if h[0] == "{" and h not in ("{id}", "{split}")]
-    columns = {headers.title(h): headers.cells(h) for h in (*fields, *gathered.headers)}
+    columns = {headers.title(h): headers.cells(h) for h in (*headers.fields, *gathered.headers)}
     personal = [title for title in gathered.headers if _PERSONAL.search(bare(title))]
     if personal:
         draft.top.confirm("these columns look personal, so they are never stored.")
@@ -124,7 +123,7 @@ def _draft_label(draft: Draft, title: str, cells: Cells, names: set[str]) -> Non
         return
     doubtful, classes = [text for text in texts if may_be_unknown(text)], None
     with suppress(EyesetsError):
-        classes = read_classes(cells, LabelTable(unknown=doubtful))
+        classes = read_classes(cells, LabelTable(unknown=doubtful), {})
     are_codes = bool(
         classes and classes.are_numbers and min(classes.values.values(), default=9) < 2
     )

@@ -68,7 +68,7 @@ def _drafted(sources: Sources) -> Draft:
     description = Description.model_validate(tomllib.loads(str(draft)))
     gathered = Gathered(sources.names, description, FILE_NAME)
     try:
-        headers, _ = gather(gathered, members, "", {})
+        headers = gather(gathered, members, "", {})
         for number, case in enumerate(gathered.cases):
             case.id += f" ({number})"  # Cells are looked up by id, and these may repeat.
         draft_columns(draft, gathered, headers)

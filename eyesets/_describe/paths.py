@@ -12,7 +12,7 @@ from eyesets._discover.patterns import regex_of
 from eyesets._schema.columns import SPLIT_WORDS
 from eyesets._sources.member import Member
 
-_FEW = 12
+_FEW, _MOST_TARGETS = 12, 30
 _SPLIT_WORD = re.compile(
     rf"(?<![a-z])(?:{'|'.join(sorted(SPLIT_WORDS, key=len, reverse=True))})(?![a-z])", re.IGNORECASE
 )
@@ -125,7 +125,12 @@ def mask_patterns(masks: Iterable[Member], cases: Sequence[OwnCase]) -> dict[str
         elif ids := [part for part in inner_folders(member) if part.lower() in by_id]:
             parts = ("{id}" if part == literal(ids[-1]) else part for part in folder.split("/"))
             found["/".join(parts) + literal(name)].append(member)
-    return dict(found)
+    if len(found) <= _MOST_TARGETS:
+        return dict(found)
+    joined = defaultdict(list)  # So many kinds of masks are rather numbered folders or files.
+    for pattern, members in found.items():
+        joined[re.sub(r"\**[0-9]+\**(?![^{]*\})", "*", pattern)] += members
+    return dict(joined)
 
 
 def field_values(cases: Iterable[OwnCase]) -> dict[str, str]:

@@ -155,7 +155,8 @@ def _read(
         elif member.key.endswith(".jsonl"):
             rows = _json_lines(text.removeprefix("\ufeff"), size)
         else:
-            rows, widths = _split(text.removeprefix("\ufeff"), _delimiter(text, header_words)), {}
+            size.check(cells=text.count(delimiter := _delimiter(text, header_words)))
+            rows, widths = _split(text.removeprefix("\ufeff"), delimiter), {}
         return [Grid(str(member), _lines(rows, size, widths), "", (), widths, guess)]
     except (EyesetsError, MemoryError):
         raise
@@ -260,13 +261,15 @@ def _xls(data: bytes) -> _Worksheets:
 
 def _parquet(data: bytes, size: _Size) -> Iterator[Sequence[object]]:
     file = pq.ParquetFile(pa.BufferReader(data))
-    about = file.metadata
-    unpacked = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
-    size.check(about.num_rows, about.num_rows * about.num_columns, unpacked)
+    groups = [file.metadata.row_group(n) for n in range(file.num_row_groups)]
+    cells = sum(group.column(n).num_values for group in groups for n in range(group.num_columns))
+    sizes = [group.total_byte_size for group in groups]
+    size.check(file.metadata.num_rows, cells, sum(sizes))
     yield file.schema_arrow.names
     unpacked = 0
     # Small batches, since one long text can be repeated in every row at no cost in the file.
-    for batch in file.iter_batches(64, use_threads=False):
+    rows_at_once = min(max(_UNPACKED_BYTES // max([1, *sizes]), 4), 1024)
+    for batch in file.iter_batches(rows_at_once, use_threads=False):
         size.check(unpacked=(unpacked := unpacked + batch.nbytes))
         yield from map(_typed, zip(*(column.to_pylist() for column in batch.columns), strict=True))
 

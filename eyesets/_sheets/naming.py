@@ -69,7 +69,8 @@ class _Evidence:
 
     @property
     def is_of_masks(self) -> bool:
-        return not self.is_usual and MASK_HEADER.fullmatch(self.column.title) is not None
+        match = MASK_HEADER.fullmatch(self.column.title)
+        return bool(match and not self.is_usual and not _SAYS_PICTURE.fullmatch(match[1]))
 
     def contradicts(self, other: "_Evidence") -> bool:
         return any(other.named.get(line, found) != found for line, found in self.named.items())

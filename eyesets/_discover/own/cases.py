@@ -1,7 +1,7 @@
 """What has been gathered of a user's folder: its cases, their rows and masks, and any doubts."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -64,6 +64,8 @@ class Gathered:
     description: Description
     file: str
     """The description's name, for messages."""
+    flags: Mapping[str, str] = field(default_factory=dict)
+    """By key of the description, the flag that has set it."""
     cases: list[OwnCase] = field(default_factory=list)
     sheets: list[Member] = field(default_factory=list)
     headers: dict[str, list[str]] = field(default_factory=dict)
@@ -74,6 +76,8 @@ class Gathered:
     origins: list[Origin] = field(default_factory=list)
     passed: dict[Member, str] = field(default_factory=dict)
     """Why each file that is not used was passed over."""
+    excluded: Counter[str] = field(default_factory=Counter)
+    """How many cases the description leaves out, by reason."""
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)

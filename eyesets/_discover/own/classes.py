@@ -55,9 +55,7 @@ def may_be_unknown(text: str) -> bool:
     return bool(_MAY_BE_UNKNOWN.fullmatch(plain(text)) or _NO_ANSWER.fullmatch(plain(text)))
 
 
-def read_classes(
-    cells: Mapping[str, Cell], table: LabelTable, names: Mapping[str, str] | None = None
-) -> Classes:
+def read_classes(cells: Mapping[str, Cell], table: LabelTable, names: Mapping[str, str]) -> Classes:
     """`names` are from a column `class_name`. An error's text continues the column's name."""
     listed = table.classes or list(map(str, range(len(table.names))))
     # Here `none` may be a finding, and so may `-` beside `+`.
@@ -86,7 +84,7 @@ def read_classes(
             f"list its `classes`, and any codes as {toml_line('unknown', odd[:4])},"
         )
     else:
-        classes = _by_numbers({id: int(n or 0) for id, n in numbers.items()}, names or {})
+        classes = _by_numbers({id: int(n or 0) for id, n in numbers.items()}, names)
     if voids:
         classes.doubts.append(f"holds {listing(map(quoted, voids))}, which is read as unknown.")
         classes.unknown += voids

@@ -100,6 +100,9 @@ class MaskTable(_Table):
 class PointTable(_Table):
     columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
 
+    def columns_of(self, name: str) -> list[str]:
+        return self.columns or [f"{name}_x", f"{name}_y"]
+
 
 class Description(_Table):
     photographs: _Patterns = []
@@ -119,7 +122,7 @@ class Description(_Table):
         keys |= {f"labels.{name}.column": t.column or name for name, t in self.labels.items()}
         keys |= {f"exclude.{toml_key(name)}": name for name in self.exclude}
         for name, point in self.points.items():
-            x, y = point.columns or (f"{name}_x", f"{name}_y")
+            x, y = point.columns_of(name)
             keys |= {f"points.{name}.columns[0]": x, f"points.{name}.columns[1]": y}
         return {key: column for key, column in keys.items() if column}
 
@@ -208,6 +211,8 @@ def _contradictions(description: Description) -> Iterator[str]:
     for key, column in description.named_columns().items():
         if key.startswith(("labels", "points")) and description.drops(column):
             yield f"`{key}` would store {quoted(column)}, which `drop` lists. Remove it from one."
+    if "crop" in map(column_name, description.points):
+        yield "[points.crop] would give `crop_x`, which `resize` needs. Rename it."
     sheet = description.sheet
     if description.photographs and sheet.model_fields_set and not sheet.files:
         yield "`sheet.files` is missing. With `photographs`, no other sheet is read."

@@ -1,6 +1,5 @@
 """Gathers the cases of a user's folder: each photograph with its rows, its split and its masks."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
@@ -13,6 +12,7 @@ from eyesets._discover.own.by_name import (
 )
 from eyesets._discover.own.by_pattern import Partners, Patterns
 from eyesets._discover.own.cases import Gathered, OwnCase
+from eyesets._discover.own.exclusions import exclude
 from eyesets._discover.own.headers import Headers
 from eyesets._discover.own.lookup import Lookup, path_key
 from eyesets._discover.own.names import target_name
@@ -31,12 +31,11 @@ from eyesets._discover.own.rows import (
 from eyesets._discover.own.splits import check_splits, split_by_path, split_by_sheet
 from eyesets._discover.plan import shown
 from eyesets._errors import EyesetsError
-from eyesets._sheets.cells import value_key
 from eyesets._sheets.naming import MASK_HEADER
 from eyesets._sheets.records import Record, is_called
 from eyesets._sources.kinds import PICTURE_ENDING
 from eyesets._sources.member import FolderParts, Member
-from eyesets._text import counted, listing, nearest, printable, quoted, toml_key
+from eyesets._text import counted, listing, printable, quoted
 
 
 def gather(
@@ -44,8 +43,8 @@ def gather(
     members: Sequence[Member],
     wrapper: str,
     mask_folders: Mapping[FolderParts, str],
-) -> tuple[Headers, dict[str, int]]:
-    """Fill in `gathered`. Return its columns, and how many cases are excluded for each reason."""
+) -> Headers:
+    """Fill in `gathered`, and return the columns that its cases have."""
     patterns = Patterns(members, gathered, wrapper)
     matched, is_described = patterns.matched, bool(gathered.description.photographs)
     others = [member for member in members if member not in matched]
@@ -75,10 +74,17 @@ def gather(
         *patterns.join_masks(partners).items(),
         *join_by_stem(gathered, free, mask_folders).items(),
     ]
-    excluded = _exclude(gathered, headers, orphans)
+    orphans = exclude(gathered, headers, orphans)
     check_splits(gathered)
-    gathered.gaps += _gaps(gathered, orphans, strays)
-    return headers, excluded
+    served = {id(case) for lookup in lookups.values() for case in lookup.cases}
+    lone = [case for case in gathered.cases if gathered.sheets and not case.rows]
+    if unserved := [case.id for case in lone if id(case) not in served]:
+        gathered.warnings.append(
+            f"No sheet agrees with the fields of {counted(len(unserved), 'photograph')}, so their "
+            f"values are unknown: {listing(unserved)}."
+        )
+    gathered.gaps += _gaps(gathered, orphans, [c.id for c in lone if id(c) in served], strays)
+    return headers
 
 
 def _by_patterns(
@@ -182,47 +188,16 @@ def _join_named_masks(
     return {member for case in gathered.cases for _, member in case.masks}
 
 
-def _exclude(gathered: Gathered, headers: Headers, orphans: list[Record]) -> dict[str, int]:
-    """Remove the cases that the description leaves out. Their rows need no photograph."""
-    description, reasons = gathered.description, Counter[str]()
-    for name, values in description.exclude.items():
-        header = headers.require(name, f"{gathered.file}: a key of `exclude`")
-        wanted, is_secret = {value_key(value): value for value in values}, description.drops(name)
-        cells = [*(c.cell(header) for c in gathered.cases), *(r.cell(header) for r in orphans)]
-        there = {value_key(cell.text): cell.text for cell in cells}
-        for value in (value for key, value in wanted.items() if key not in there):
-            hint = nearest(value, [text for key, text in there.items() if key not in wanted])
-            if hint or not there.keys() & wanted:
-                what = "one of its values." if is_secret else f"{quoted(value)}.{hint}"
-                gathered.warnings.append(f"`exclude.{toml_key(name)}`: no case has {what}")
-        kept = []
-        for case in gathered.cases:
-            if (key := value_key(case.cell(header).text)) not in wanted:
-                kept.append(case)
-            else:
-                value = "a value that is not stored" if is_secret else quoted(wanted[key])
-                reasons[f"{printable(name)} is {value}"] += 1
-        gathered.cases = kept
-        orphans[:] = [
-            r
-            for r in orphans
-            if header not in (*r.cells, r.id_header) or value_key(r.cell(header).text) not in wanted
-        ]
-    if not gathered.cases:
-        raise EyesetsError(f"{gathered.file}: `exclude` leaves no case. List fewer values.")
-    used = {member for case in gathered.cases for _, member in case.masks}
-    for masks in gathered.masks.values():
-        masks.members[:] = [member for member in masks.members if member in used] or masks.members
-    return dict(reasons)
-
-
 def _gaps(
-    gathered: Gathered, orphans: Sequence[Record], strays: Sequence[tuple[str, list[Member]]]
+    gathered: Gathered,
+    orphans: Sequence[Record],
+    lone: Sequence[str],
+    strays: Sequence[tuple[str, list[Member]]],
 ) -> Iterator[str]:
     if orphans:
         rows = (f"{quoted(record.file_name)} ({record.where})" for record in orphans)
         yield f"{counted(len(orphans), 'row')} without a photograph: {listing(rows)}."
-    if gathered.sheets and (lone := [case.id for case in gathered.cases if not case.rows]):
+    if lone:
         yield (
             f"{counted(len(lone), 'photograph')} without a row in "
             f"{listing(map(str, gathered.sheets))}: {listing(lone)}."

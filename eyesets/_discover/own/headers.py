@@ -3,8 +3,9 @@
 from eyesets._discover.own.cases import Gathered
 from eyesets._discover.own.photographs import SIDE
 from eyesets._errors import EyesetsError
-from eyesets._sheets.cells import Cell, plain, word
-from eyesets._sheets.records import header_for
+from eyesets._pictures.dicom import is_keyword
+from eyesets._sheets.cells import Cell, plain
+from eyesets._sheets.records import header_for, is_called
 from eyesets._text import listing, nearest, quoted
 
 
@@ -14,47 +15,65 @@ class Headers:
     def __init__(self, gathered: Gathered) -> None:
         self._gathered = gathered
         self.own = list(dict.fromkeys(h for case in gathered.cases for h in case.own_cells))
-        self.unread = dict.fromkeys(gathered.headers)
+        self.fields = [h for h in self.own if h[0] == "{" and h not in ("{id}", "{split}")]
+        self.used: set[str] = set()
+
+    @property
+    def unread(self) -> list[str]:
         """The sheets' columns that have no meaning yet."""
+        return [header for header in self._gathered.headers if header not in self.used]
+
+    def use(self, *headers: str) -> None:
+        self.used.update(headers)
 
     def find(self, name: str) -> str | None:
-        sheets = self._gathered
-        if name in sheets.headers and f"{{{name}}}" not in self.own:
-            return name
+        """A sheet's exact header wins, then a field, a header in another spelling, and a tag."""
+        gathered = self._gathered
         field = next((h for h in self.own if h in (f"{{{name.lower()}}}", name)), None)
-        column = header_for(name, sheets.headers) or header_for(name, sheets.id_headers)
-        if field and column and name != field and field not in ("{id}", "{split}"):
-            pairs = ((case.cell(field), case.cell(column)) for case in sheets.cases)
-            if any(plain(a.text) != plain(b.text) for a, b in pairs):
+        column = header_for(name, gathered.headers) or header_for(name, gathered.id_headers)
+        if field in self.fields and column and name != field:
+            pairs = ((case.cell(field), case.cell(column)) for case in gathered.cases if case.rows)
+            if any(plain(ours.text) != plain(theirs.text) for ours, theirs in pairs):
                 raise EyesetsError(
-                    f"{sheets.file}: {quoted(name)} could be the field {field} or the sheet's "
+                    f"{gathered.file}: {quoted(name)} could be the field {field} or the sheet's "
                     f"column {quoted(column)}, and they differ. Give the field another name."
                 )
-        if field and name != column:
-            return field
-        return column or field or next((h for h in self.own if h == f"({name})"), None)
+        tag = next((header for header in self.own if header == f"({name})"), None)
+        return column if column == name else field or column or tag
 
     def take(self, name: str) -> str | None:
         """The sheet's column with a usual name such as `label`, if it is still free."""
         free = [header for header in self.unread if not self._gathered.description.drops(header)]
-        if header := header_for(name, free):
-            del self.unread[header]
-        return header or next((h for h in self.own if h == f"{{{name}}}"), None)
+        header = header_for(name, free) or next((h for h in self.own if h == f"{{{name}}}"), None)
+        self.used.update(filter(None, [header]))
+        return header
 
     def require(self, name: str, key: str) -> str:
+        """`key` is the description's, for the message."""
         if header := self.find(name):
             return header
         gathered = self._gathered
-        there = [*gathered.headers, *(h[1:-1] for h in self.own if h[0] == "{" and h != "{id}")]
-        there += ["eye"] * (SIDE in self.own and "eye" not in map(word, there))
-        message = f"{key} is {quoted(name)}, but there is no such column.{nearest(name, there)}"
+        there = [*gathered.headers, *map(self.title, self.fields)]
+        setting = f"{gathered.file}: `{key}`"
+        if flag := gathered.flags.get(key):
+            setting = f"{gathered.source}: {flag}"
+        message = f"{setting} names {quoted(name)}, but there is no such column."
         if not gathered.sheets and gathered.description.photographs:
             message += " No sheet is read, since `sheet.files` names none."
         elif not gathered.sheets:
             message += " No sheet has it."
         raise EyesetsError(
-            f"{message} The columns are: {listing(map(quoted, there), 20) or 'none'}."
+            f"{message}{nearest(name, there)} The columns are: "
+            f"{listing(map(quoted, there), 20) or 'none'}."
         )
+
+    def check_dropped(self) -> None:
+        """A slip in `drop` would store what must not be stored."""
+        gathered = self._gathered
+        known = [*gathered.headers, *gathered.id_headers, *self.own]
+        for name in gathered.description.drop:
+            if not (any(is_called(h, name) for h in known) or (SIDE in known and is_keyword(name))):
+                self.require(name, "drop")
 
     def cells(self, header: str) -> dict[str, Cell]:
         return {case.id: case.cell(header) for case in self._gathered.cases}

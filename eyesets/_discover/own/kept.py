@@ -1,24 +1,71 @@
-"""The type and the values of a column that is kept as it is."""
+"""The columns that are kept as they are: their types and their values."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+from eyesets._discover.own.cases import Gathered
+from eyesets._discover.own.headers import Headers
+from eyesets._discover.own.names import SIDES
+from eyesets._discover.own.photographs import SIDE
 from eyesets._schema.columns import Column
 from eyesets._schema.names import NAME_OF_ROLE, Role
-from eyesets._sheets.cells import Cell, CellError, plain
+from eyesets._sheets.cells import Cell, CellError, plain, word
 from eyesets._sheets.grids import Text
+from eyesets._text import listing, printable, quoted
 
 _MOST_TRAIT_VALUES = 12
 # As numbers, `007`, `+4930123` or `1E5` would be other text, and long ones would lose digits.
 _CODE = re.compile(r"0[0-9]+|\+[0-9]+|[0-9]+e[0-9]+|-?[0-9]{16,}")
 
 
-def read_kept(
+def kept_column(
+    gathered: Gathered,
+    headers: Headers,
+    header: str,
+    cells: Mapping[str, Cell],
+    taken: Collection[str],
+) -> Column:
+    column, values = _typed(headers.title(header), cells, taken)
+    if header in headers.fields:
+        # The audit would report a label's own field as a shortcut to that label.
+        role = Role.OTHER if header in headers.used else column.role
+        column = replace(column, meaning="As in the file's path", role=role)
+    gathered.note(column.name, gathered.source_of(header), [header])
+    for case in gathered.cases:
+        case.values[column.name] = values.get(case.id)
+    return column
+
+
+def side_column(gathered: Gathered, headers: Headers, taken: Collection[str]) -> Column:
+    """The side that the DICOM files state. A sheet that contradicts it may name the wrong files."""
+    sides = {id: cell.text for id, cell in headers.cells(SIDE).items() if cell.text}
+    for header in gathered.headers:
+        said = {
+            id: SIDES.get(word(c.text)) for id, c in headers.cells(header).items() if not c.is_empty
+        }
+        differing = [id for id, side in said.items() if sides.get(id, side) != side]
+        if differing and None not in said.values():
+            gathered.warnings.append(
+                f"The column {quoted(header)} gives another side than the DICOM file of "
+                f"{printable(listing(differing))}. Check that these rows name the right files."
+            )
+    name = "eye"
+    while name in map(str.lower, taken):
+        name += "_in_dicom"
+    gathered.note(name, gathered.source_of(SIDE))
+    for case in gathered.cases:
+        case.values[name] = sides.get(case.id)
+    meaning = "`L` or `R`, as the DICOM file states; null where there is none"
+    return Column(name, "string", meaning, Role.TRAIT, nullable=True)
+
+
+def _typed(
     header: str, cells: Mapping[str, Cell], taken: Collection[str]
 ) -> tuple[Column, dict[str, Any]]:
-    """Any other column: as flags or numbers if all of it is, and else as the text that it holds."""
+    """As flags or numbers if all of it is, and else as the text that it holds."""
     filled = {id: cell for id, cell in cells.items() if not cell.is_empty}
     dtype = "string"
     values: dict[str, Any] = {id: str(cell.text) for id, cell in cells.items() if cell.text}

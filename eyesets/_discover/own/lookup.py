@@ -22,6 +22,7 @@ def path_key(folder: FolderParts, path: str = "") -> str:
 
 class Lookup:
     def __init__(self, cases: Sequence[OwnCase]) -> None:
+        self.cases = cases
         self._by_path = {path_key(case.photograph.location.parts): case for case in cases}
         self._by_name: dict[str, list[OwnCase]] = defaultdict(list)
         self._by_hint: dict[str, dict[str, list[OwnCase]]] = {}

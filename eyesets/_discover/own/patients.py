@@ -41,17 +41,17 @@ def could_be_the_patient(header: str, cells: Iterable[Cell]) -> bool:
     )
 
 
-def read_patients(gathered: Gathered, headers: Headers, key: str) -> dict[str, str] | None:
-    """Set each case's `patient_id`, and return the patients by id. `key` names the setting."""
+def read_patients(gathered: Gathered, headers: Headers) -> dict[str, str] | None:
+    """Set each case's `patient_id`, and return the patients by id."""
     description = gathered.description
     header: str | None
     if description.patient:
-        header = headers.require(description.patient, key)
+        header = headers.require(description.patient, "patient")
     else:
         header = header_for(PATIENT, gathered.headers) or headers.take(PATIENT)
     if header is None:
         return None
-    headers.unread.pop(header, None)
+    headers.use(header)
     cells = headers.cells(header)
     patients = {id: str(cell.text) for id, cell in cells.items() if not cell.is_empty}
     if description.patient:

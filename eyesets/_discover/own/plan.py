@@ -7,20 +7,16 @@ from pathlib import Path
 from eyesets._arguments import StrPath, flattened, user_path
 from eyesets._cards.card import plain_prose
 from eyesets._discover.own.cases import Gathered
-from eyesets._discover.own.columns import ColumnReader
+from eyesets._discover.own.columns import read_columns
 from eyesets._discover.own.description import FILE_NAME, Description, LabelTable, read_description
 from eyesets._discover.own.gather import gather
-from eyesets._discover.own.headers import Headers
 from eyesets._discover.own.names import DRAWN, label_name, stem, target_name
-from eyesets._discover.own.patients import doubt_patient_columns, read_patients
 from eyesets._discover.own.photographs import may_be_dicom
-from eyesets._discover.own.splits import doubt_shared_patients, draw_splits, settle_ids
+from eyesets._discover.own.splits import settle_ids
 from eyesets._discover.plan import MASKS_AMONG_PHOTOGRAPHS, Plan, shown
 from eyesets._errors import EyesetsError, UsageError, option
-from eyesets._pictures.dicom import is_keyword
 from eyesets._schema.about import CUSTOM, About, Licence
-from eyesets._schema.columns import SPLITS, Column, Schema
-from eyesets._schema.names import PATIENT
+from eyesets._schema.columns import SPLITS
 from eyesets._schema.plan_table import PlanTable
 from eyesets._schema.published import Fingerprints, plain_counts
 from eyesets._sheets.records import is_called
@@ -45,7 +41,7 @@ def own_sources(
     """The paths to open, and the target of each folder of masks that the user has named."""
     if len(sources) != 1:
         raise UsageError("A custom build takes one folder, which holds your photographs.")
-    root = absolute(sources[0])
+    root = _absolute(sources[0])
     if not root.exists():
         raise EyesetsError(f"{printable(str(sources[0]))} does not exist. Check the path.")
     folders = _mask_folders(root, mask)
@@ -61,13 +57,13 @@ def plan_own_folder(
     description: StrPath | None,
 ) -> tuple[About, Plan]:
     """The last three are as the user has passed them."""
-    wrapper = wrapper_of(sources.members, root)
+    wrapper = _wrapper_of(sources.members, root)
     own = [m for m in sources.members if m.location.name.lower() == FILE_NAME]
     at_top = (m for m in own if m.location.path.removeprefix(wrapper).lower() == FILE_NAME)
     file = Member.of_file(user_path(description)) if description else next(at_top, None)
     written = read_description(file) if file else Description()
     described, flags = _with_flags(written, labels, patient)
-    gathered = Gathered(sources.names, described, str(file or FILE_NAME))
+    gathered = Gathered(sources.names, described, str(file or FILE_NAME), flags)
     gathered.warnings += [
         f"{member} is not read, since it is not at the top of the folder. To use it, build from "
         "the folder that it lies in."
@@ -76,11 +72,11 @@ def plan_own_folder(
     used = {*own, *(m for m in sources.members if file and m.location.parts == file.location.parts)}
     members = [member for member in sources.members if member not in used]
     places = {Location.of_source(path).parts: name for path, name in mask_folders.items()}
-    headers, excluded = gather(gathered, members, wrapper, places)
+    headers = gather(gathered, members, wrapper, places)
     settle_ids(gathered)
     photographs = [case.photograph for case in gathered.cases]
     gathered.note("image", shown(photographs), files=len(photographs))
-    columns = _columns(gathered, headers, flags)
+    columns = read_columns(gathered, headers)
     named = [*mask_folders.values(), *map(target_name, described.masks)]
     if empty := [name for name in named if name not in gathered.masks]:
         gathered.gaps.append(f"No photograph has a mask for {listing(empty)}.")
@@ -108,11 +104,11 @@ def plan_own_folder(
         is_private=True,
         strips_metadata=described.strip_metadata,
         description=written.for_the_manifest() if file else None,
-        excluded=excluded,
+        excluded=gathered.excluded,
     )
 
 
-def wrapper_of(members: Sequence[Member], root: Path) -> str:
+def _wrapper_of(members: Sequence[Member], root: Path) -> str:
     """The one folder that holds all of an archive's files, with its slash. Patterns may omit it."""
     tops = {"".join(member.location.path.partition("/")[:2]) for member in members}
     return top if len(tops) == 1 and (top := min(tops)).endswith("/") and not root.is_dir() else ""
@@ -122,46 +118,24 @@ def _with_flags(
     written: Description, labels: Sequence[str], patient: str | None
 ) -> tuple[Description, dict[str, str]]:
     """Return the description with the flags added, and the flag that stands for each such key."""
-    tables, flags = dict(written.labels), {"patient": option("patient", ...)} if patient else {}
+    tables, flags = dict(written.labels), {}
     described = [table.column or name for name, table in tables.items()]
     new = [c for c in dict.fromkeys(labels) if not any(is_called(d, c) for d in described)]
     for column in new:
         name = label_name(column) if len(new) + len(described) > 1 else "label"
+        if written.drops(column):
+            raise UsageError(f"The label {quoted(column)} is in `drop`. Remove it from either.")
         if name in map(label_name, tables):
             raise UsageError(
                 f"The label {quoted(column)} and another would get the same name. Give each its "
                 "own under [labels.NAME] in dataset.toml."
             )
-        tables[name], flags[f"labels.{name}.column"] = (
-            LabelTable(column=column),
-            option("label", ...),
-        )
+        tables[name] = LabelTable(column=column)
+        flags[f"labels.{name}.column"] = option("label", ...)
+    if patient:
+        flags["patient"] = option("patient", ...)
     changes = {"labels": tables, "patient": patient or written.patient}
     return written.model_copy(update=changes), flags
-
-
-def _columns(gathered: Gathered, headers: Headers, flags: Mapping[str, str]) -> Schema:
-    def key(name: str) -> str:
-        flag = flags.get(name, "").removesuffix("=")
-        return f"{gathered.source}: {flag}" if flag else f"{gathered.file}: `{name}`"
-
-    description = gathered.description
-    has_dicom = any(may_be_dicom(case.photograph) for case in gathered.cases)
-    known = [*gathered.headers, *gathered.id_headers, *headers.own]
-    for name in description.drop:  # A slip here would store what must not be.
-        if not (any(is_called(h, name) for h in known) or (has_dicom and is_keyword(name))):
-            headers.require(name, f"{gathered.file}: an entry of `drop`")
-    reader = ColumnReader(gathered, headers, key)
-    columns = [*reader.labels(), *reader.masks()]
-    patients = read_patients(gathered, headers, key("patient"))
-    if patients is None:
-        doubt_patient_columns(gathered, headers)
-    else:
-        columns.append(Column(PATIENT, "string", "Folds keep each patient together", nullable=True))
-    if description.splits.shares:
-        draw_splits(gathered, patients or {})
-    doubt_shared_patients(gathered)
-    return reader.schema(*columns, *reader.points())
 
 
 def _encoding_doubts(sources: Sources) -> Iterator[str]:
@@ -194,7 +168,7 @@ def _mask_folders(root: Path, given: MaskFolders) -> dict[Path, str]:
     for name, folder in pairs:
         if not (name and folder):
             raise UsageError(f"A folder of masks is named as TARGET=FOLDER, not {quoted(name)}.")
-        places = (absolute(root / user_path(folder)), absolute(folder))
+        places = (_absolute(root / user_path(folder)), _absolute(folder))
         found = next((place for place in places if place.is_dir()), None)
         if found is None or root.is_relative_to(found):
             raise EyesetsError(f"{printable(str(folder))} is no folder of masks. Check the path.")
@@ -202,5 +176,5 @@ def _mask_folders(root: Path, given: MaskFolders) -> dict[Path, str]:
     return folders
 
 
-def absolute(path: StrPath) -> Path:
+def _absolute(path: StrPath) -> Path:
     return Path(os.path.abspath(user_path(path)))  # noqa: PTH100 - a link keeps its own name

@@ -34,11 +34,11 @@ def split_by_sheet(gathered: Gathered, headers: Headers) -> None:
         return
     header: str | None
     if description.splits.column:
-        header = headers.require(description.splits.column, f"{gathered.file}: `splits.column`")
+        header = headers.require(description.splits.column, "splits.column")
     else:
         header = header_for("split", gathered.headers)
-    headers.unread.pop(header or "", None)
     sources = [name for name in dict.fromkeys(("{split}", header)) if name]
+    headers.use(*sources)
     for case in cases:
         for name in sources:
             _set_split(case, name, gathered)

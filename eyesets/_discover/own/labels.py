@@ -1,0 +1,111 @@
+"""The label columns of a user's build, from a sheet, a field or the names of folders."""
+
+from collections.abc import Iterator
+from statistics import mode
+
+from eyesets._discover.own.cases import Gathered
+from eyesets._discover.own.classes import Classes, read_classes
+from eyesets._discover.own.description import LabelTable
+from eyesets._discover.own.headers import Headers
+from eyesets._discover.own.kept import number_in
+from eyesets._discover.own.names import inner_folders, is_under_images, label_name, split_named
+from eyesets._errors import EyesetsError, option
+from eyesets._schema.columns import SPLIT_WORDS, Column
+from eyesets._schema.names import Role
+from eyesets._sheets.cells import Cell, word
+from eyesets._text import listing, toml_key, toml_line
+
+
+def label_columns(gathered: Gathered, headers: Headers) -> Iterator[Column]:
+    """Yield each column, and set the cases' values in it. Without patterns there is always one."""
+    description = gathered.description
+    for name, table in description.labels.items():
+        header = headers.find(table.column or name)
+        if header is None and (table.column or not _class_folders(gathered)):
+            headers.require(table.column or name, f"labels.{name}.column")
+        yield _label(gathered, headers, name, header, table)
+    if not description.labels and (
+        (header := headers.take("label")) or not description.photographs
+    ):
+        yield _label(gathered, headers, "label", header, LabelTable())
+
+
+def _label(
+    gathered: Gathered, headers: Headers, name: str, header: str | None, table: LabelTable
+) -> Column:
+    is_the_label = label_name(name) == "label" and len(gathered.description.labels) < 2
+    column = "label" if is_the_label else f"{label_name(name)}_label"
+    title, heading = header and headers.title(header), f"[labels.{toml_key(name)}]"
+    if header:
+        headers.use(header)
+        cells, origin = headers.cells(header), f"{gathered.source_of(header)} ({header})"
+        gathered.note(column, gathered.source_of(header), [header])
+    else:
+        cells, origin = _class_folders(gathered), "The list of folders"
+        nowhere = f"nowhere; {option('label', ...)} names a column of the sheet"
+        gathered.note(column, "the names of the photographs' folders" if cells else nowhere)
+    may_be_named = is_the_label and header and not (table.classes or table.names)
+    try:
+        classes = read_classes(cells, table, _class_names(headers, cells) if may_be_named else {})
+    except EyesetsError as error:
+        gathered.problems.append(f"{origin} {error} under {heading} in dataset.toml.")
+        classes = read_classes({}, LabelTable(), {})
+    if classes.doubts:
+        lines = [
+            heading,
+            *([toml_line("column", title)] if title else []),
+            *classes.settling_lines(),
+        ]
+        gathered.warnings.append(
+            f"{origin} {' It '.join(classes.doubts)} To settle it, write this in dataset.toml, "
+            "and sort the classes from healthy to worst:\n  " + "\n  ".join(lines)
+        )
+    if table.column and not (classes.values or classes.strays or gathered.problems):
+        gathered.warnings.append(f"{origin} gives no photograph a class.")
+    for case in gathered.cases:
+        case.values[column] = classes.values.get(case.id)
+        if stray := classes.strays.get(case.id):
+            case.refuse(header or "", f"{stray} Add it to `classes` or `unknown` under {heading}.")
+    return _column(column, classes, table, title)
+
+
+def _column(name: str, classes: Classes, table: LabelTable, header: str | None) -> Column:
+    """Unless a description says so, only plain numbers are known to be in order."""
+    are_plain_numbers = classes.are_numbers and all(map(str.isdecimal, classes.names))
+    return Column(
+        name,
+        "class" if classes.are_named else "int32",
+        "The class; null where that is not known",
+        Role.LABEL,
+        nullable=True,
+        classes=tuple(classes.names),
+        ordered=are_plain_numbers if table.ordered is None else table.ordered,
+        header=header,
+    )
+
+
+def _class_names(headers: Headers, cells: dict[str, Cell]) -> dict[str, str]:
+    """By id, from a column `class_name` beside labels that are numbers."""
+    has_numbers = any(number_in(cell) is not None for cell in cells.values())
+    header = headers.take("class_name") if has_numbers else None
+    return {id: str(cell.text) for id, cell in headers.cells(header).items()} if header else {}
+
+
+def _class_folders(gathered: Gathered) -> dict[str, Cell]:
+    """As on the Hub: with no sheet, and all photographs equally deep in several folders."""
+    description, members = gathered.description, {c.id: c.photograph for c in gathered.cases}
+    if gathered.sheets or description.photographs or any(map(is_under_images, members.values())):
+        return {}
+    folders = {id: inner_folders(member) for id, member in members.items()}
+    names = {id: "".join(parts[-1:]) for id, parts in folders.items()}
+    classes = {name for name in names.values() if name and word(name) not in SPLIT_WORDS}
+    if len(classes) < 2 or all(map(split_named, classes)) or classes & {*description.splits.names}:
+        return {}
+    depth = mode(map(len, folders.values()))
+    if strays := [id for id in members if len(folders[id]) != depth or names[id] not in classes]:
+        gathered.warnings.append(
+            "The folders are not taken for classes, since these lie at another depth: "
+            f"{listing(strays)}."
+        )
+        return {}
+    return {id: Cell("folder", name, frozenset()) for id, name in names.items()}
