@@ -30,6 +30,9 @@ def test_stripping_removes_every_kind_of_text_and_changes_no_pixel():
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     plain, scans = encode(RGB, "JPEG"), encode(RGB, "JPEG", progressive=True)
     second = scans.rindex(b"\xff\xda")
+    # With its planes called 1, 2 and 3, only Adobe's segment says that they are not YCbCr.
+    unnamed = encode(RGB, "JPEG", keep_rgb=True).replace(b"R\0G\0B\0", b"\1\0\2\0\3\0")
+    unnamed = unnamed.replace(b"R\x11\0G\x11\0B", b"\1\x11\0\2\x11\0\3")
     files = {
         "a.jpg": encode(
             RGB, "JPEG", exif=exif, xmp=b"SECRET", comment="SECRET", icc_profile=profile
@@ -37,6 +40,7 @@ def test_stripping_removes_every_kind_of_text_and_changes_no_pixel():
         "b.jpg": plain[:2] + segment(0xED, b"Photoshop 3.0\0SECRET") + plain[2:] + b"SECRET",
         "c.jpg": scans[:second] + segment(0xFE, b"SECRET \xff\xd9") + scans[second:],
         "d.jpg": encode(RGB, "JPEG", keep_rgb=True, restart_marker_blocks=1, comment="SECRET"),
+        "d2.jpg": unnamed,
         "e.png": encode(RGB, "PNG", pnginfo=text, exif=exif) + b"SECRET",
         "f.tif": encode(RGB, "TIFF", description="SECRET"),
         "g.webp": encode(RGB, "WEBP", lossless=True, exif=exif),
