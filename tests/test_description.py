@@ -242,7 +242,7 @@ MISTAKES = {
     'photographs = "{id}.jpg"': "These paths are there: images/0001.jpg",
     'photographs = "**/{id}.jpg"': "has **",
     'photographs = "images/{id.jpg"': "has a brace outside a field",
-    'photographs = "images/{id:3}*.jpg"': "have one {id}",
+    'photographs = "images/{id:3}*.jpg"': "have the same {id}",
     'photographs = "{split}/{id}.jpg"': "'images', which is none of train, validation, test",
     'photographs = "images/{id}.jpg"\npatient = "Name"': "No sheet is read",
     "photographs = images": "is not valid TOML",

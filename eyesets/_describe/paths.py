@@ -127,7 +127,8 @@ def mask_patterns(masks: Iterable[Member], cases: Sequence[OwnCase]) -> dict[str
             found["/".join(parts) + literal(name)].append(member)
     if len(found) <= _MOST_TARGETS:
         return dict(found)
-    joined = defaultdict(list)  # So many kinds of masks are rather numbered folders or files.
+    # So many kinds of masks are rather numbered folders or files.
+    joined: dict[str, list[Member]] = defaultdict(list)
     for pattern, members in found.items():
         joined[re.sub(r"\**[0-9]+\**(?![^{]*\})", "*", pattern)] += members
     return dict(joined)

@@ -114,7 +114,7 @@ def settle_ids(gathered: Gathered) -> None:
     for group in (group for group in groups if len(group) > 1):
         names = listing((str(case.photograph) for case in group), 4)
         cause = (
-            "one {id}. Make that field take more of the name"
+            "the same {id}. Make that field take more of the name"
             if has_field
             else ("one stem, which is the id. Rename all but one")
         )
