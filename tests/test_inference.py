@@ -168,6 +168,19 @@ def test_rows_find_their_split_where_stems_repeat(rows):
     assert column("label") == {"train_1": 0, "test_1": 1}
 
 
+def test_a_masks_split_contradicts_no_photograph_that_has_none():
+    build(numbered(1) | {"a_masks/train/0001.png": png(DISC)})
+    assert (values("split"), values("has_a_mask")) == (["test"], [True])
+
+
+def test_names_of_splits_overrule_the_usual_ones_without_patterns():
+    build(
+        shots("train/a.jpg", "val/b.jpg", "far/c.jpg"),
+        toml='splits.names = { val = "test", far = "test" }',
+    )
+    assert (values("split"), values("label")) == (["train", "test", "test"], [None] * 3)
+
+
 def test_a_suffix_that_every_mask_adds():
     files = {"drawn/0001_OD.png": png(DISC), "drawn/0002_od.bmp": png(CUP)}
     said = build(numbered(2) | files, "--mask", "disc=drawn")

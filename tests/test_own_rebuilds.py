@@ -41,6 +41,11 @@ def test_a_rebuild_counts_what_it_changes(format):
     assert (Path("custom-custom").exists(), "Warning" in said.err) == (False, False)
 
 
+def test_a_whole_shard_in_another_split_has_changed():
+    build(numbered(2))
+    assert "2 cases changed" in build({"labels.csv": "file_name,split\n1,train\n2,train"}).err
+
+
 def test_a_dry_run_reports_every_problem_and_writes_nothing():
     files = numbered(3) | {"labels.csv": b"file_name,label\n1,0\n2,maybe\n3,1\n4,1"}
     files |= {

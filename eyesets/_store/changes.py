@@ -10,7 +10,7 @@ import xxhash
 
 from eyesets._errors import EyesetsError
 from eyesets._store.census import photograph_key
-from eyesets._store.manifest import Manifest, Shard
+from eyesets._store.manifest import Manifest
 from eyesets._store.shards import read_table, to_rows
 from eyesets._store.swap import contained
 from eyesets._text import counted, listing, printable
@@ -34,15 +34,10 @@ class Changes:
 
 def changes(root: Path, old: Manifest, stage: Path, new: Manifest) -> Changes | None:
     """None if the old shards cannot be read. A shard that both builds have is not read."""
-    before, after = (
-        {shard.sha256: (split, shard.path) for _, split, shard in _full_shards(manifest)}
-        for manifest in (old, new)
-    )
+    before, after = _shard_paths(old), _shard_paths(new)
     with suppress(EyesetsError, OSError, KeyError, pa.ArrowException):
-        gone = ((s, contained(root, path)) for h, (s, path) in before.items() if h not in after)
-        come = (
-            (s, stage / path.split("/", 2)[2]) for h, (s, path) in after.items() if h not in before
-        )
+        gone = ((key[0], contained(root, before[key])) for key in before if key not in after)
+        come = ((key[0], stage / after[key].split("/", 2)[2]) for key in after if key not in before)
         was, now = dict(_digests(old, gone)), dict(_digests(new, come))
         photographs = [{photograph for photograph, _ in rows.values()} for rows in (was, now)]
         return Changes(
@@ -54,9 +49,10 @@ def changes(root: Path, old: Manifest, stage: Path, new: Manifest) -> Changes | 
     return None
 
 
-def _full_shards(manifest: Manifest) -> list[tuple[str, str, Shard]]:
-    full, *_ = manifest.configs
-    return [item for item in manifest.placed_shards() if item[0] == full]
+def _shard_paths(manifest: Manifest) -> dict[tuple[str, str], str]:
+    """Those of the config that has every column, by split and hash."""
+    splits, *_ = manifest.configs.values()
+    return {(split, shard.sha256): shard.path for split in splits for shard in splits[split]}
 
 
 def _digests(
@@ -67,9 +63,7 @@ def _digests(
     for split, path in shards:
         for row in to_rows(read_table(pa.py_buffer(path.read_bytes()), manifest.format)):
             digest = xxhash.xxh3_128(split.encode())
-            for name, value in sorted(row.items()):
-                for item in [name, *(value if isinstance(value, list) else [value])] * (
-                    value is not None
-                ):
+            for name, value in sorted(item for item in row.items() if item[1] is not None):
+                for item in (name, *(value if isinstance(value, list) else [value])):
                     digest.update(item if isinstance(item, bytes) else ascii(item).encode())
             yield row[id_name], (photograph_key(row), digest.hexdigest())

@@ -183,6 +183,5 @@ class _Folders:
         splits = {split_named(name) for name in inner_folders(mask) if name not in shared} - {None}
         own = set(self.of(case.photograph))
         foreign = self._telling.intersection(self.of(mask)) - own
-        return bool(splits and case.split not in ("", *splits)) or bool(
-            foreign and own & self._telling
-        )
+        split = case.split or split_by_folder(case.photograph, loosely=True)
+        return bool((splits and split and split not in splits) or (foreign and own & self._telling))

@@ -68,14 +68,14 @@ def gather(
     named_masks = set() if is_described else _join_named_masks(gathered, sheets, members)
     add_dicom_tags(gathered.cases, gathered.description.named_columns().values())
     headers = Headers(gathered)
-    split_by_sheet(gathered, headers)
+    has_splits = split_by_sheet(gathered, headers)
     free = {t: [m for m in masks if m not in named_masks] for t, masks in files.masks.items()}
     strays = [
         *patterns.join_masks(partners).items(),
         *join_by_stem(gathered, free, mask_folders).items(),
     ]
     orphans = exclude(gathered, headers, orphans)
-    check_splits(gathered)
+    check_splits(gathered, are_given=has_splits)
     served = {id(case) for lookup in lookups.values() for case in lookup.cases}
     lone = [case for case in gathered.cases if gathered.sheets and not case.rows]
     if unserved := [case.id for case in lone if id(case) not in served]:

@@ -12,6 +12,7 @@ from eyesets._discover.patterns import fields_of
 from eyesets._discover.plan import prefix_repeated_ids
 from eyesets._schema.columns import SPLITS
 from eyesets._schema.names import PATIENT
+from eyesets._sheets.cells import value_key
 from eyesets._sheets.records import header_for
 from eyesets._text import counted, listing, printable, toml_key
 
@@ -19,19 +20,21 @@ from eyesets._text import counted, listing, printable, toml_key
 def split_by_path(gathered: Gathered) -> None:
     """As far as the paths show it. Sheets and masks are joined with its help."""
     description = gathered.description
+    names = {value_key(name): split for name, split in description.splits.names.items()}
     for case in () if description.splits.shares else gathered.cases:
         if description.photographs:
             case.split = translated(case.fields.get("split", ""), description) or ""
         else:
-            named = (translated(name, description) for name in inner_folders(case.photograph))
-            listed = next(filter(None, named), None) if description.splits.names else None
-            case.split = split_by_folder(case.photograph) or listed or ""
+            listed = (names.get(value_key(name)) for name in inner_folders(case.photograph))
+            usual = split_by_folder(case.photograph, loosely=bool(names))
+            case.split = next(filter(None, listed), usual or "")
 
 
-def split_by_sheet(gathered: Gathered, headers: Headers) -> None:
+def split_by_sheet(gathered: Gathered, headers: Headers) -> bool:
+    """Return whether a column or the paths give the splits."""
     description, cases = gathered.description, gathered.cases
     if description.splits.shares:
-        return
+        return False
     header: str | None
     if description.splits.column:
         header = headers.require(description.splits.column, "splits.column")
@@ -42,16 +45,14 @@ def split_by_sheet(gathered: Gathered, headers: Headers) -> None:
     for case in cases:
         for name in sources:
             _set_split(case, name, gathered)
-    if header and "{split}" not in headers.own:
+    if header := "{split}" if "{split}" in headers.own else header:
         gathered.note("split", gathered.source_of(header), [header])
-    elif any(case.split for case in cases) or "{split}" in headers.own or _split_loosely(gathered):
-        gathered.note(
-            "split", "each file's path" if "{split}" in headers.own else "the photographs' folders"
-        )
+    elif any(case.split for case in cases) or _split_loosely(gathered):
+        gathered.note("split", "the photographs' folders")
     else:
         gathered.note("split", "nowhere, so all is test")
-        for case in cases:
-            case.split = "test"
+        return False
+    return True
 
 
 def _set_split(case: OwnCase, header: str, gathered: Gathered) -> None:
@@ -88,10 +89,10 @@ def _split_loosely(gathered: Gathered) -> bool:
     return False
 
 
-def check_splits(gathered: Gathered) -> None:
+def check_splits(gathered: Gathered, *, are_given: bool) -> None:
     """Every case needs a split, even one that will be refused."""
     for case in gathered.cases:
-        if not (case.split or case.problems or gathered.description.splits.shares):
+        if are_given and not (case.split or case.problems):
             case.problems.append(
                 f"{case.photograph} has no split, though others have. Give it one in the sheet, or "
                 "by its folder."
@@ -116,7 +117,7 @@ def settle_ids(gathered: Gathered) -> None:
         cause = (
             "the same {id}. Make that field take more of the name"
             if has_field
-            else ("one stem, which is the id. Rename all but one")
+            else "one stem, which is the id. Rename all but one"
         )
         group[0].problems = [
             f"{names} have {cause}. If their folders tell them apart, describe them with a field "
