@@ -209,6 +209,14 @@ def test_a_mask_on_another_scale_than_the_others_is_pointed_out():
     assert warning.startswith("Warning: clinic: a_masks/0002.png hold")
 
 
+def test_a_threshold_does_not_blank_a_coloured_mask():
+    red = np.dstack([rectangle(SIZE, DISC), *[rectangle(SIZE, DISC, 0)] * 2])
+    files = numbered(2) | {"a_masks/0001.png": png(DISC), "a_masks/0002.png": encode(red, "PNG")}
+    assert "counts as the grey 76" in build(files, toml="masks.a.threshold = 128", status=1).err
+    build({}, toml="masks.a.threshold = 76")
+    assert areas("a_mask") == {"0001": DISC_AREA, "0002": DISC_AREA}
+
+
 def test_a_draw_without_patients_is_pointed_out():
     shares = "splits.shares = { train = 0.5, test = 0.5 }"
     assert "No patient is named" in build(numbered(8), toml=shares).err

@@ -1,7 +1,5 @@
 """`eyesets build`."""
 
-import hashlib
-import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -116,7 +114,6 @@ def build(  # type: ignore[misc]
     if name != CUSTOM and (mask or label or patient or description):
         *others, last = (option(flag, ...) for flag in ("description", "patient", "mask", "label"))
         raise UsageError(f"{', '.join(others)} and {last} are for {CUSTOM} builds.")
-    place = None
     with ExitStack() as stack:
         if name == CUSTOM:
             paths, mask_folders = own_sources(sources, mask or {})
@@ -125,7 +122,6 @@ def build(  # type: ignore[misc]
             about, plan = plan_own_folder(
                 opened, paths[0], mask_folders, labels, patient, description
             )
-            place = hashlib.sha256(os.fsencode(paths[0].resolve())).hexdigest()[:16]
             reader = RowReader(CaseReader(about.columns_of(), plan), (), partial, skip_invalid)
             rows: Iterable[tuple[str, Row]] = ((s, r) for s in plan.splits for r in reader.rows(s))
             if not dry_run:
@@ -159,22 +155,20 @@ def build(  # type: ignore[misc]
             for note in (*plan.notes, *reader.warnings()):
                 log.warning("%s", note)
             problems = [*output_problems(folder, paths), *reader.problems()]
-            return DryRun(list(plan.licences), plan.table, problems, None, name == CUSTOM)
+            return DryRun(
+                list(plan.licences), plan.table, problems, pictures_checked=name == CUSTOM
+            )
         has_volume = any(case.volumes for case in plan.cases)
         configs = [
             name for name, columns in about.configs.items() if has_volume or not columns.volume
         ]
         shape = Shape(about, format, configs, Counter(c.split for c in plan.cases), workers=workers)
-        write_folder(
-            folder, shape, rows, lambda: _provenance(reader, opened, place, synthetic=sample)
-        )
+        write_folder(folder, shape, rows, lambda: _provenance(reader, opened, synthetic=sample))
     summarise_in_a_notebook(folder)
     return folder
 
 
-def _provenance(
-    reader: RowReader, sources: Sources, place: str | None, *, synthetic: bool
-) -> Provenance:
+def _provenance(reader: RowReader, sources: Sources, *, synthetic: bool) -> Provenance:
     plan = reader.plan
     # What differs from the published data means nothing for a drawn sample.
     warnings = [] if synthetic else [*plan.notes, *reader.warnings()]
@@ -188,7 +182,7 @@ def _provenance(
             licence=plan.licence,
             files=files_read(sources.members),
             unknown_files=plan.unknown_files,
-            place=place,
+            place=plan.place,
         ),
         plan=plan.table,
         description=plan.description,

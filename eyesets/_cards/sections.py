@@ -138,9 +138,8 @@ def _plan(manifest: Manifest) -> Iterator[str]:
 def _irregularities(manifest: Manifest) -> Iterator[str]:
     if manifest.warnings:
         yield "### Warnings"
-        yield "\n".join(
-            f"- {inert_markdown(' '.join(warning.split(chr(10))))}" for warning in manifest.warnings
-        )
+        lines = (warning.replace("\n", " ") for warning in manifest.warnings)
+        yield "\n".join(f"- {inert_markdown(line)}" for line in lines)
     if manifest.skipped:
         yield f"### Left out\n\n{counted(len(manifest.skipped), 'case')} could not be used:"
         yield "\n".join(f"- {inert_markdown(line)}" for line in left_out(manifest))

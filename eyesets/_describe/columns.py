@@ -57,7 +57,7 @@ def _draft_patient(
         count = counted(len(_texts(columns[likely[0]])), "patient")
         others = f" Or it may be {listing(map(quoted, likely[1:]))}." * (len(likely) > 1)
         draft.top.confirm(
-            f"this gives {count}, whom splits and folds keep whole.{others} "
+            f"this gives {count}. Splits and folds keep each one's photographs together.{others} "
             "If its values are personal, add it to `drop` too."
         )
         draft.top.key("patient", likely[0])
@@ -117,7 +117,7 @@ def _draft_label(draft: Draft, title: str, cells: Cells, names: set[str]) -> Non
     is_said = bool(_SAYS_LABEL.search(bare(title)))
     if not 1 < len(texts) <= _MOST_CLASSES or (len(texts) == texts.total() and not is_said):
         return
-    if all(word(text) in SIDES for text in texts) or title == "number":
+    if all(word(text) in SIDES for text in texts):
         return
     if not is_said and could_be_the_patient(title, cells.values()):
         return

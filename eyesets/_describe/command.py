@@ -11,13 +11,14 @@ from eyesets._describe.columns import draft_columns
 from eyesets._describe.draft import Draft
 from eyesets._describe.paths import sheet_patterns
 from eyesets._describe.pictures import draft_pictures
-from eyesets._discover.own.by_name import DOCUMENT
 from eyesets._discover.own.cases import Gathered, OwnCase
 from eyesets._discover.own.description import FILE_NAME, Description
 from eyesets._discover.own.gather import gather
 from eyesets._discover.own.lookup import Lookup
+from eyesets._discover.own.names import is_readme
 from eyesets._discover.own.photographs import is_picture
 from eyesets._discover.own.plan import own_sources
+from eyesets._discover.own.splits import settle_ids
 from eyesets._discover.plan import NothingFoundError
 from eyesets._errors import EyesetsError, option
 from eyesets._output import output_file, writing
@@ -61,16 +62,13 @@ def _drafted(sources: Sources) -> Draft:
     cases = draft_pictures(draft, pictures)
     for cause in sources.unopened[:3]:
         draft.top.comment(f"Passed over: {cause}")
-    sheets = [
-        m for m in members if re.search(ANY_SHEET_SUFFIX, m.key) and not DOCUMENT.search(m.key)
-    ]
+    sheets = [m for m in members if re.search(ANY_SHEET_SUFFIX, m.key) and not is_readme(m)]
     _draft_sheets(draft, sheets, cases)
     description = Description.model_validate(tomllib.loads(str(draft)))
     gathered = Gathered(sources.names, description, FILE_NAME)
     try:
         headers = gather(gathered, members, "", {})
-        for number, case in enumerate(gathered.cases):
-            case.id += f" ({number})"  # Cells are looked up by id, and these may repeat.
+        settle_ids(gathered)
         draft_columns(draft, gathered, headers)
     except EyesetsError as error:
         draft.top.confirm(f"no column is proposed, since the build would stop: {error}")
@@ -96,12 +94,9 @@ def _draft_sheets(draft: Draft, sheets: Sequence[Member], cases: Sequence[OwnCas
             doubts.append("name the column that names the photographs.")
             titles[sheet] = set()
             continue
-        names = [cell for column in columns for cell in column.cells()]
-        if (
-            2 * len(set(map(lookup.identify, names)) - {None})
-            >= min(len(set(names)), len(cases))
-            > 0
-        ):
+        names = {cell for column in columns for cell in column.cells()}
+        named = set(map(lookup.identify, names)) - {None}
+        if named and 2 * len(named) >= min(len(names), len(cases)):
             titles[sheet] = {column.title for column in columns}
         else:
             unused.append(sheet)

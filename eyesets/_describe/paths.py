@@ -101,9 +101,9 @@ def tail_pattern(photographs: Sequence[Member]) -> str | None:
     is_cut_short = any(mark in match[1][len(start) :] for match in found)
     if any(map(split_named, tails)) or (is_cut_short and len(widths) > 1):
         return None
-    head, tail = ("patient", "eye") if tails <= SIDES.keys() else ("number", "kind")
+    head, tail = ("{patient}", "eye") if tails <= SIDES.keys() else ("*", "kind")
     width = f":{min(widths)}" if is_cut_short else ""
-    return f"{literal(start)}{{{head}}}{mark}{{{tail}{width}}}"
+    return f"{literal(start)}{head}{mark}{{{tail}{width}}}"
 
 
 def mask_patterns(masks: Iterable[Member], cases: Sequence[OwnCase]) -> dict[str, list[Member]]:

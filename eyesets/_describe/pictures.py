@@ -45,11 +45,10 @@ def draft_pictures(draft: Draft, pictures: Sequence[Member]) -> list[OwnCase]:
     tail = tail_pattern(photographs)
     by_pattern = cases_of(photographs, [*filter(None, [tail]), "{id}", "*"])
     targets = mask_patterns(masks, _flat(by_pattern.values()))
-    if len(linked := _flat(targets.values())) < len(masks) / 2:
+    if (linked := len(_flat(targets.values()))) < len(masks) / 2:
         by_core = cases_of(photographs, [core_pattern(photographs), "{id}", "*"])
-        if len(_flat((found := mask_patterns(masks, _flat(by_core.values()))).values())) > len(
-            linked
-        ):
+        found = mask_patterns(masks, _flat(by_core.values()))
+        if len(_flat(found.values())) > linked:
             by_pattern, targets = by_core, found
     cases = _flat(by_pattern.values())
     draft.top.confirm(
@@ -76,7 +75,7 @@ def _sample(members: Sequence[Member], count: int) -> list[Member]:
 
 
 def _sorted_by_pixels(pictures: Sequence[Member]) -> tuple[list[Member], list[Member]]:
-    """A few files speak for all whose paths differ only in numbers."""
+    """Return photographs and masks. Of paths that differ only in numbers, a few are read."""
     groups = defaultdict(list)
     for member in pictures:
         groups[re.sub(r"[0-9]+(?![0-9]*[a-z]{2})", "#", member.key)].append(member)

@@ -80,6 +80,8 @@ class Plan:
     layout: Layout | None = None
     """Of a known release, whose photographs are RGB JPEGs."""
     is_private: bool = False
+    place: str | None = None
+    """A hash of the path of a user's own folder."""
     strips_metadata: bool = False
     description: dict[str, Any] | None = None
     """A user's dataset.toml, as the manifest keeps it."""

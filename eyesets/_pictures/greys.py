@@ -65,21 +65,17 @@ def read_drawing(member: Member, *, lossy: bool = False) -> Drawing:
     )
 
 
-def read_values(member: Member, *, as_greys: bool) -> Pixels:
-    """Return the numbers that the file stores, which are a palette's indices, or else its greys."""
+def read_values(member: Member, *, as_greys: bool) -> Drawing:
+    """Read a file's own greys, unspread. Without `as_greys`, a palette gives its indices."""
     data, formats = member.read(), PICTURE_FORMATS if as_greys else LOSSLESS_FORMATS
     with opened(data, member, formats, "a mask in a lossless format such as PNG") as picture:
         _check(picture, data, member)
         if picture.mode == "L" or (picture.mode == "P" and not as_greys):
-            return np.asarray(picture)
-        red, green, blue, alpha = picture.convert("RGBA").split()
-        if not (as_greys or red == green == blue):
-            raise EyesetsError(
-                f"{member} is coloured and has no palette, so it has no class numbers. Save it as "
-                "8-bit grey, or leave out `values` if it has two colours."
-            )
-        greys, opacity = np.asarray(picture.convert("RGBA").convert("L")), np.asarray(alpha)
-        return greys * (opacity > 0) if opacity.any() else greys
+            return Drawing(np.asarray(picture))
+        red, green, blue, alpha = (rgba := picture.convert("RGBA")).split()
+        greys, opacity = np.asarray(rgba.convert("L")), np.asarray(alpha)
+        shown = greys * (opacity > 0) if opacity.any() else greys
+        return Drawing(shown, is_coloured=not red == green == blue)
 
 
 def _check(picture: Image.Image, data: bytes, member: Member) -> None:

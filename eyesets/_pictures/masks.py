@@ -180,13 +180,25 @@ class ValueMasks(MaskSet):
     _held: dict[Member, list[int]] = field(default_factory=dict)
 
     def read(self, member: Member, size: Size | None, foreground: int | None = None) -> MaskFile:
-        numbers = read_values(member, as_greys=self.threshold is not None)
+        drawing = read_values(member, as_greys=self.threshold is not None)
+        numbers = drawing.greys
         if size:
             _check_size(numbers, size, member)
         self._held[member] = _levels(numbers)
-        if self.threshold is not None:
-            return MaskFile([_band(numbers >= self.threshold)])
-        return MaskFile([_band(np.isin(numbers, self.values))])
+        if self.threshold is None:
+            if drawing.is_coloured:
+                raise EyesetsError(
+                    f"{member} is coloured and has no palette, so it has no class numbers. Save "
+                    "it as 8-bit grey, or leave out `values` if it has two colours."
+                )
+            return MaskFile([_band(np.isin(numbers, self.values))])
+        if drawing.is_coloured and 0 < numbers.max() < self.threshold:
+            raise EyesetsError(
+                f"{member} is drawn in a colour that counts as the grey {numbers.max()}, so the "
+                f"`threshold` of {self.threshold} would make it blank. Save it as white on black, "
+                "or lower the threshold."
+            )
+        return MaskFile([_band(numbers >= self.threshold)])
 
     def doubts(self) -> Iterator[str]:
         """Point out files that were saved on another scale than the description expects."""

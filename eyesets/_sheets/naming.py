@@ -77,7 +77,7 @@ class _Evidence:
 
 
 def naming_columns(grids: Sequence[Grid], find: Finder, notes: list[str]) -> list[NamingColumn]:
-    """Return that column of each worksheet which has rows of photographs."""
+    """Return the naming column of each worksheet whose rows are about the photographs."""
     evidence = [list(_evidence(grid, find)) for grid in grids]
     leaders = [(_leader(columns), columns) for columns in evidence]
     found = [(leader, columns) for leader, columns in leaders if leader]
@@ -195,5 +195,5 @@ def _is_as_good(column: _Evidence, leader: _Evidence) -> bool:
 
 
 def _is_number(cell: str) -> bool:
-    """Leading zeros make it a name."""
+    """A cell with leading zeros, such as 0007, counts as a name and not as a number."""
     return re.fullmatch(r"(?:0|[1-9][0-9]*)(?:\.0+)?", cell) is not None

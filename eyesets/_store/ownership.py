@@ -109,7 +109,7 @@ def set_aside(root: Path, stage: Path, new: Manifest) -> Changes | None:
 
 
 def _is_from_elsewhere(new: Manifest, old: Manifest) -> bool:
-    """Earlier formats did not record the place, so there only the same files prove the source."""
+    """A source that was only moved has the same files. Formats 1 and 2 record no place."""
     return new.source.place != old.source.place and new.source.files != old.source.files
 
 

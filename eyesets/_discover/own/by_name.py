@@ -12,6 +12,7 @@ from eyesets._discover.own.lookup import Lookup
 from eyesets._discover.own.names import (
     DRAWN,
     inner_folders,
+    is_readme,
     split_by_folder,
     split_named,
     stem,
@@ -24,8 +25,7 @@ from eyesets._sources.kinds import ANY_SHEET_SUFFIX, RARE_SUFFIX
 from eyesets._sources.member import FolderParts, Member
 from eyesets._text import quoted
 
-MASK_FOLDER = re.compile(r"(.+?)[ _-]*masks?", re.IGNORECASE)
-DOCUMENT = re.compile(r"/(?:readme|licen[cs]e)[^/]*$")
+_MASK_FOLDER = re.compile(r"(.+?)[ _-]*masks?", re.IGNORECASE)
 _SHEET_NAME = re.compile(rf"/(?:metadata|labels){ANY_SHEET_SUFFIX}")
 
 _Examples = dict[FolderParts, tuple[Member, OwnCase]]
@@ -54,7 +54,7 @@ def sort_files(
         elif is_picture(member):
             target = _target_of(member, mask_folders)
             (files.masks[target] if target else files.pictures).append(member)
-        elif DOCUMENT.search(member.key):
+        elif is_readme(member):
             continue
         elif re.search(ANY_SHEET_SUFFIX, member.key):
             files.other_sheets.append(member)
@@ -81,7 +81,7 @@ def _target_of(member: Member, mask_folders: Mapping[FolderParts, str]) -> str |
     for named, target in mask_folders.items():
         if folder[: len(named)] == named:
             return target
-    names = [name for name in inner_folders(member) if MASK_FOLDER.fullmatch(name)]
+    names = [name for name in inner_folders(member) if _MASK_FOLDER.fullmatch(name)]
     return target_name(names[-1]) if names else None
 
 
@@ -128,7 +128,7 @@ def join_by_stem(
 
 
 def _folder_doubts(served: Mapping[FolderParts, _Examples]) -> Iterator[str]:
-    """`paris/a_masks` serves only `london/images`: that may be a slip, or just their names."""
+    """Warn if masks in a folder such as `paris` all go to photographs in one such as `london`."""
     for own, examples in served.items():
         (theirs, (mask, case)), *others = examples.items()
         if own and not others and len(own) == len(theirs) and set(own).isdisjoint(theirs):
@@ -175,7 +175,7 @@ class _Folders:
             word(name)
             for name in inner_folders(member)
             if word(name) not in self._neutral
-            and not (MASK_FOLDER.fullmatch(name) or DRAWN.search(name) or split_named(name))
+            and not (_MASK_FOLDER.fullmatch(name) or DRAWN.search(name) or split_named(name))
         ]
 
     def contradict(self, mask: Member, case: OwnCase) -> bool:

@@ -5,16 +5,16 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from itertools import chain
 from typing import NamedTuple
 
 from eyesets._discover.own.cases import Gathered, OwnCase
-from eyesets._discover.own.description import Description
-from eyesets._discover.own.names import split_named, target_name
+from eyesets._discover.own.description import SplitsTable
+from eyesets._discover.own.names import target_name
 from eyesets._discover.own.photographs import is_picture
 from eyesets._discover.patterns import PLACEHOLDER, regex_of
 from eyesets._discover.plan import shown
 from eyesets._errors import EyesetsError, raise_all
-from eyesets._sheets.cells import value_key
 from eyesets._sources.kinds import ANY_SHEET_SUFFIX
 from eyesets._sources.member import Member
 from eyesets._text import counted, listing, printable, quoted
@@ -25,10 +25,11 @@ _PATHS_COMPARED = 300
 class Match(NamedTuple):
     fields: dict[str, str]
     literal: int
-    """How many characters its pattern spells out. Of two patterns, that with more is meant."""
+    """How many characters its pattern spells out. If two patterns match, the longer one wins."""
 
 
 Matches = dict[Member, Match]
+_Values = frozenset[tuple[str, str]]
 
 
 class Patterns:
@@ -46,24 +47,27 @@ class Patterns:
             if table.files
         }
         raise_all(self._mistakes)
-        both = [(masks, m) for masks in self.masks.values() for m in masks if m in photographs]
-        cases = [OwnCase.of(m, match.fields) for m, match in photographs.items()] if both else []
-        partners, are_masks = Partners(cases, description), set()
-        for masks, member in both:
-            has_a_partner = any(
-                c.photograph is not member for c in partners.of(masks[member].fields)
-            )
-            if has_a_partner or masks[member].literal >= photographs[member].literal:
-                are_masks.add(member)
-            else:
-                del masks[member]
-        photographs = {m: match for m, match in photographs.items() if m not in are_masks}
-        self.photographs = photographs
-        if description.photographs and not photographs:
+        self.photographs = self._without_masks(photographs)
+        if description.photographs and not self.photographs:
             raise EyesetsError(
                 f"{gathered.file}: each file that `photographs` matches is a mask too. Give the "
                 "masks a pattern of their own."
             )
+
+    def _without_masks(self, photographs: Matches) -> Matches:
+        """Decide what a file is that matches both a photograph's pattern and a mask's."""
+        both = [(masks, m) for masks in self.masks.values() for m in masks if m in photographs]
+        if not both:
+            return photographs
+        cases = (OwnCase.of(member, match.fields) for member, match in photographs.items())
+        partners, are_masks = Partners(cases, self._gathered.description.splits), set()
+        for masks, member in both:
+            others = [c for c in partners.of(masks[member].fields) if c.photograph is not member]
+            if others or masks[member].literal >= photographs[member].literal:
+                are_masks.add(member)
+            else:
+                del masks[member]
+        return {member: match for member, match in photographs.items() if member not in are_masks}
 
     @property
     def matched(self) -> set[Member]:
@@ -108,17 +112,15 @@ class Patterns:
         for target, masks in self.masks.items():
             for member, match in masks.items():
                 cases = partners.of(match.fields)
-                used.update([member] if cases else [])
                 for case in cases:
+                    used.add(member)
                     gathered.add_mask(case, target, member)
-                if "id" in match.fields and len(cases) > 1:
-                    cases[0].problems.append(
-                        f"{member} would serve both {cases[0].photograph} and "
-                        f"{cases[1].photograph}. Add a field that tells them apart, such as "
-                        f"{{split}}, to `masks.{target}.files`."
-                    )
-                    for case in cases[1:]:
-                        case.problems.append(cases[0].problems[-1])
+                    if "id" in match.fields and len(cases) > 1:
+                        case.problems.append(
+                            f"{member} would serve both {cases[0].photograph} and "
+                            f"{cases[1].photograph}. Add a field that tells them apart, such as "
+                            f"{{split}}, to `masks.{target}.files`."
+                        )
         self._doubt_negatives()
         return {t: [m for m in masks if m not in used] for t, masks in self.masks.items()}
 
@@ -140,36 +142,30 @@ class Patterns:
 class Partners:
     """Finds the photographs that agree with a file in every field that both have."""
 
-    def __init__(self, cases: Iterable[OwnCase], description: Description) -> None:
-        self._description = description
+    def __init__(self, cases: Iterable[OwnCase], splits: SplitsTable) -> None:
+        self._splits = splits
         self._by_fields: dict[frozenset[str], list[OwnCase]] = defaultdict(list)
-        self._indexes: dict[frozenset[str], dict[object, list[OwnCase]]] = {}
+        self._indexes: dict[frozenset[str], dict[_Values, list[OwnCase]]] = {}
         for case in cases:
             self._by_fields[frozenset(case.fields)].append(case)
 
     def of(self, fields: Mapping[str, str]) -> list[OwnCase]:
-        return [case for key in self.keys(fields) for case in self._indexes[key[0]].get(key, ())]
+        index = self._index(frozenset(fields))
+        return [case for values in self.shared_values(fields) for case in index.get(values, ())]
 
-    def keys(self, fields: Mapping[str, str]) -> tuple[tuple[frozenset[str], object], ...]:
-        """Files with equal keys have the same partners."""
-        names = frozenset(fields)
+    def shared_values(self, fields: Mapping[str, str]) -> tuple[_Values, ...]:
+        """Return the values that the file's partners must have, for each pattern of photographs."""
+        return tuple(dict.fromkeys(self._values(fields, names) for names in self._by_fields))
+
+    def _index(self, names: frozenset[str]) -> dict[_Values, list[OwnCase]]:
         if names not in self._indexes:
             index = self._indexes[names] = defaultdict(list)
-            for own, cases in self._by_fields.items():
-                for case in cases:
-                    index[names, self._values(case.fields, own & names)].append(case)
-        keys = ((names, self._values(fields, own & names)) for own in self._by_fields)
-        return tuple(dict.fromkeys(keys))
+            for case in chain.from_iterable(self._by_fields.values()):
+                index[self._values(case.fields, names)].append(case)
+        return self._indexes[names]
 
-    def _values(self, fields: Mapping[str, str], names: Iterable[str]) -> object:
-        return tuple(
-            (name, (name == "split" and translated(fields[name], self._description)) or value)
-            for name in sorted(names)
-            for value in [fields[name].lower()]
-        )
-
-
-def translated(text: str, description: Description) -> str | None:
-    """The split that a cell or a folder's name stands for."""
-    names = {value_key(name): split for name, split in description.splits.names.items()}
-    return names.get(value_key(text)) or split_named(text)
+    def _values(self, fields: Mapping[str, str], names: frozenset[str]) -> _Values:
+        values = {name: fields[name].lower() for name in names.intersection(fields)}
+        if "split" in values:
+            values["split"] = self._splits.translate(values["split"]) or values["split"]
+        return frozenset(values.items())

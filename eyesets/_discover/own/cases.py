@@ -68,7 +68,7 @@ class Gathered:
     """By key of the description, the flag that has set it."""
     cases: list[OwnCase] = field(default_factory=list)
     sheets: list[Member] = field(default_factory=list)
-    headers: dict[str, list[str]] = field(default_factory=dict)
+    headers: dict[str, dict[Member, None]] = field(default_factory=dict)
     """The sheets that have each column, other than those that name files."""
     id_headers: dict[str, None] = field(default_factory=dict)
     masks: dict[str, MaskSet] = field(default_factory=dict)
@@ -93,7 +93,7 @@ class Gathered:
 
     def source_of(self, header: str) -> str:
         if header in self.headers or header in self.id_headers:
-            return listing(self.headers.get(header) or map(str, self.sheets))
+            return listing(map(str, self.headers.get(header) or self.sheets))
         return "each file's path" if header.startswith("{") else "the DICOM tags"
 
     def mask_table(self, target: str) -> MaskTable:

@@ -10,7 +10,7 @@ from eyesets._errors import EyesetsError, option
 from eyesets._sheets.cells import Cell, plain, value_key
 from eyesets._text import listing, nearest, quoted, toml_line
 
-MOST_CLASSES = 100
+_MOST_CLASSES = 100
 # In alphabetical order `glaucoma` would be 0 and `normal` 1, which turns every risk upside down.
 _HEALTHY = "normal|healthy|control|negative|neg|absent|false|none|no|n|-"
 _NEGATION = re.compile(r"non[\W_]*(.*)|not?[\W_]+(.*)")
@@ -76,11 +76,11 @@ def read_classes(cells: Mapping[str, Cell], table: LabelTable, names: Mapping[st
     numbers = {id: number_in(cell) for id, cell in filled.items()}
     if filled and set(numbers.values()) == {None}:
         classes = _by_words({id: cell.text for id, cell in filled.items()})
-    elif odd := [filled[id].text for id, n in numbers.items() if n not in range(MOST_CLASSES)]:
+    elif odd := [filled[id].text for id, n in numbers.items() if n not in range(_MOST_CLASSES)]:
         odd = list(dict.fromkeys(odd))
         raise EyesetsError(
             f"holds {listing(map(quoted, odd), 4)}, but labels are all words, or all whole numbers "
-            f"from 0 to {MOST_CLASSES - 1}. Name another column with {option('label', ...)}, or "
+            f"from 0 to {_MOST_CLASSES - 1}. Name another column with {option('label', ...)}, or "
             f"list its `classes`, and any codes as {toml_line('unknown', odd[:4])},"
         )
     else:
@@ -130,9 +130,9 @@ def _by_numbers(values: dict[str, int], names: Mapping[str, str]) -> Classes:
 def _by_words(texts: Mapping[str, str]) -> Classes:
     keys = {id: " ".join(plain(text).split()) for id, text in texts.items()}
     spellings = {keys[id]: str(texts[id]) for id in sorted(texts, key=texts.__getitem__)}
-    if len(spellings) > MOST_CLASSES:
+    if len(spellings) > _MOST_CLASSES:
         raise EyesetsError(
-            f"holds {len(spellings):,} different words, over the limit of {MOST_CLASSES} classes. "
+            f"holds {len(spellings):,} different words, over the limit of {_MOST_CLASSES} classes. "
             f"Name another column with {option('label', ...)}, or list the `classes`"
         )
     ranks = {key: _health(key, spellings) for key in spellings}

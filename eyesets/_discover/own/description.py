@@ -79,6 +79,14 @@ class SplitsTable(_Table):
     shares: dict[_Split, Annotated[float, Field(ge=0, le=1)]] = {}
     seed: int = 0
 
+    def listed(self, text: str) -> str | None:
+        """Return the split that `names` gives for a cell or a folder's name."""
+        key = value_key(text)
+        return next((split for name, split in self.names.items() if value_key(name) == key), None)
+
+    def translate(self, text: str) -> str | None:
+        return self.listed(text) or split_named(text)
+
 
 class LabelTable(_Table):
     column: str | None = None

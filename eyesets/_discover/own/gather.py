@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 from eyesets._discover.own.by_name import (
-    DOCUMENT,
     SortedFiles,
     check_one_sheet_a_folder,
     join_by_stem,
@@ -15,7 +14,7 @@ from eyesets._discover.own.cases import Gathered, OwnCase
 from eyesets._discover.own.exclusions import exclude
 from eyesets._discover.own.headers import Headers
 from eyesets._discover.own.lookup import Lookup, path_key
-from eyesets._discover.own.names import target_name
+from eyesets._discover.own.names import is_readme, target_name
 from eyesets._discover.own.photographs import (
     add_dicom_tags,
     choose_photographs,
@@ -52,10 +51,13 @@ def gather(
         files, sheets = _by_patterns(gathered, patterns, others, mask_folders)
     else:
         files, sheets = _by_names(gathered, patterns, others, mask_folders)
-    partners, lookups = Partners(gathered.cases, gathered.description), dict[object, Lookup]()
+    partners, lookups = (
+        Partners(gathered.cases, gathered.description.splits),
+        dict[object, Lookup](),
+    )
 
     def lookup_for(sheet: Sheet) -> Lookup:
-        if (keys := partners.keys(sheet.fields)) not in lookups:
+        if (keys := partners.shared_values(sheet.fields)) not in lookups:
             lookups[keys] = Lookup(partners.of(sheet.fields))
         return lookups[keys]
 
@@ -100,7 +102,7 @@ def _by_patterns(
     gathered.sheets = list(patterns.sheets)
     split_by_path(gathered)
     for member in others:
-        if not (DOCUMENT.search(member.key) or is_in_a_named_folder(member)):
+        if not (is_readme(member) or is_in_a_named_folder(member)):
             gathered.passed[member] = "no pattern of the description matches it"
     files = sort_files(gathered, filter(is_in_a_named_folder, others), mask_folders)
     return files, [Sheet(member, match.fields, []) for member, match in patterns.sheets.items()]
@@ -209,7 +211,7 @@ def _gaps(
             what = (
                 "that agrees in its fields"
                 if has_pattern
-                else "in a like folder and of the same stem"
+                else "that lies in a fitting folder and has the same stem"
             )
             yield (
                 f"{counted(len(masks), 'mask')} in {shown(masks)} without a photograph {what}: "

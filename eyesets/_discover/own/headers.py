@@ -49,7 +49,7 @@ class Headers:
         return header
 
     def require(self, name: str, key: str) -> str:
-        """`key` is the description's, for the message."""
+        """Return the column's header, or raise an error that names this key of the description."""
         if header := self.find(name):
             return header
         gathered = self._gathered

@@ -43,17 +43,16 @@ class Lookup:
         return next(filter(None, (self._by_path.get(path_key(s, text)) for s in starts)), None)
 
     def named(self, text: str, folders: Iterable[str], split: str | None) -> list[OwnCase]:
-        """Those with this name. Of several, the folders' names and the split choose."""
+        """Return the photographs with this name. If it repeats, `folders` and `split` choose."""
         if (name := self._ids.find(text)) is None:
             return []
         cases = self._by_name[name]
         if len(cases) > 1:
             index = self._hints(name)
-            hints = [index[key] for key in (*map(word, folders), f"/{split}") if key in index]
-            cases, *others = sorted(hints, key=len) or [cases]
-            for other in (other for other in others if len(cases) <= _MOST_COMPARED):
-                key = next(key for key in self._hints_of(other[0]) if index[key] is other)
-                cases = [case for case in cases if key in self._hints_of(case)]
+            hints = {hint for hint in (*map(word, folders), f"/{split}") if hint in index}
+            cases = min((index[hint] for hint in sorted(hints)), key=len, default=cases)
+            if len(cases) <= _MOST_COMPARED:
+                cases = [case for case in cases if hints <= self._hints_of(case)]
         return cases[:_MOST_COMPARED]
 
     def in_row(

@@ -34,6 +34,10 @@ def inner_folders(member: Member) -> list[str]:
     return member.location.path.split("/")[:-1]
 
 
+def is_readme(member: Member) -> bool:
+    return re.search(r"/(?:readme|licen[cs]e)[^/]*$", member.key) is not None
+
+
 def is_under_images(member: Member) -> bool:
     return "images" in map(word, inner_folders(member))
 

@@ -83,9 +83,9 @@ def doubt_patient_columns(gathered: Gathered, headers: Headers) -> None:
         if could_be_the_patient(title := headers.title(header), headers.cells(header).values()):
             gathered.warnings.append(
                 f"{quoted(title)} has values that several photographs share, and may name the "
-                "patient. Without one, folds and splits can part a patient's photographs. If it "
-                f"does, pass {option('patient', ...)} with that name, or write at the top of "
-                f"dataset.toml:\n  {toml_line('patient', title)}\n"
+                "patient. Until a patient is named, folds and splits can part a patient's "
+                f"photographs. To use this column, pass it as {option('patient', ...)}, or write "
+                f"at the top of dataset.toml:\n  {toml_line('patient', title)}\n"
                 'If each photograph is of another person, write patient = "id".'
             )
             return

@@ -18,13 +18,14 @@ from eyesets._sources.kinds import (
     is_dicom,
 )
 from eyesets._sources.member import Member
+from eyesets._text import counted
 
 SIDE = "(eye)"
 """The header under which a case has the side that its DICOM file states."""
 
 
 def is_picture(member: Member) -> bool:
-    """By its suffix. Archives of DICOM files often name them like IM0001 or 1.2.840.5, without."""
+    """Go by the suffix. A file without one, such as IM0001, counts if it starts as DICOM."""
     if PHOTOGRAPH_ENDING.search(member.key):
         return True
     if re.search(r"\.[0-9]*[a-z]\w*$|/dicomdir$", member.key):
@@ -90,8 +91,8 @@ def _pass_over_other_dicom(gathered: Gathered, members: Sequence[Member]) -> Non
     found = zip(members, ordered_map(lambda member: _tags(member, ()), members), strict=True)
     if refused := {member: cause for member, cause in found if isinstance(cause, str)}:
         gathered.passed |= dict.fromkeys(refused, "it is no DICOM photograph of one 8-bit frame")
-        others = f" and {len(refused) - 1:,} more" if len(refused) > 1 else ""
-        gathered.warnings.append(f"Passed over this file{others}: {next(iter(refused.values()))}")
+        first = next(iter(refused.values()))
+        gathered.warnings.append(f"Passed over {counted(len(refused), 'DICOM file')}: {first}")
 
 
 def add_dicom_tags(cases: Sequence[OwnCase], wanted: Iterable[str]) -> None:

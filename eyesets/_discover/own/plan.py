@@ -1,5 +1,6 @@
 """Plans the build of a user's own folder, whose columns follow from what it holds."""
 
+import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -56,7 +57,7 @@ def plan_own_folder(
     patient: str | None,
     description: StrPath | None,
 ) -> tuple[About, Plan]:
-    """The last three are as the user has passed them."""
+    """`labels`, `patient` and `description` are the values of the flags with those names."""
     wrapper = _wrapper_of(sources.members, root)
     own = [m for m in sources.members if m.location.name.lower() == FILE_NAME]
     at_top = (m for m in own if m.location.path.removeprefix(wrapper).lower() == FILE_NAME)
@@ -102,6 +103,7 @@ def plan_own_folder(
         problems=gathered.problems,
         gaps=[f"{gap} {remedy}" for gap in gathered.gaps],
         is_private=True,
+        place=hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16],
         strips_metadata=described.strip_metadata,
         description=written.for_the_manifest() if file else None,
         excluded=gathered.excluded,
@@ -147,7 +149,7 @@ def _encoding_doubts(sources: Sources) -> Iterator[str]:
 
 
 def _mask_doubts(gathered: Gathered) -> Iterator[str]:
-    """By their names. The others are looked at when they are read."""
+    """Warn of photographs that are named like masks, and mark the others for a look later."""
     if gathered.description.photographs:
         return
     cases = [case for case in gathered.cases if not (case.rows or may_be_dicom(case.photograph))]

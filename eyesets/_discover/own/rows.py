@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from eyesets._discover.own.by_pattern import translated
 from eyesets._discover.own.cases import Gathered, OwnCase
 from eyesets._discover.own.lookup import Lookup
 from eyesets._errors import EyesetsError
@@ -107,10 +106,7 @@ def with_common_headers(gathered: Gathered, sheets: Iterable[Sheet]) -> list[She
                 marks = {names.get(header, header): m for header, m in record.marks.items()}
                 gathered.id_headers[record.id_header] = None
                 for name in names.values():
-                    if (sources := gathered.headers.setdefault(name, []))[-1:] != [
-                        str(sheet.member)
-                    ]:
-                        sources.append(str(sheet.member))
+                    gathered.headers.setdefault(name, {})[sheet.member] = None
             if any(header != name for header, name in names.items()):
                 cells = {names[header]: text for header, text in record.cells.items()}
                 record = replace(record, cells=cells, marks=marks)
@@ -131,7 +127,7 @@ def join_rows(
         lookup = lookup_for(sheet)
         for record in sheet.records:
             split = record.cells.get(split_header) or sheet.fields.get("split")
-            split = translated(split, description) if split else None
+            split = description.splits.translate(split) if split else None
             said = {name: word(record.cells[h]) for name, h in keys.items() if h in record.cells}
             cases = [
                 case

@@ -4,7 +4,6 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from eyesets._discover.own.by_pattern import translated
 from eyesets._discover.own.cases import Gathered, OwnCase
 from eyesets._discover.own.headers import Headers
 from eyesets._discover.own.names import inner_folders, split_by_folder
@@ -12,21 +11,19 @@ from eyesets._discover.patterns import fields_of
 from eyesets._discover.plan import prefix_repeated_ids
 from eyesets._schema.columns import SPLITS
 from eyesets._schema.names import PATIENT
-from eyesets._sheets.cells import value_key
 from eyesets._sheets.records import header_for
 from eyesets._text import counted, listing, printable, toml_key
 
 
 def split_by_path(gathered: Gathered) -> None:
-    """As far as the paths show it. Sheets and masks are joined with its help."""
+    """Set the splits that the paths show. They help to join rows and masks where stems repeat."""
     description = gathered.description
-    names = {value_key(name): split for name, split in description.splits.names.items()}
     for case in () if description.splits.shares else gathered.cases:
         if description.photographs:
-            case.split = translated(case.fields.get("split", ""), description) or ""
+            case.split = description.splits.translate(case.fields.get("split", "")) or ""
         else:
-            listed = (names.get(value_key(name)) for name in inner_folders(case.photograph))
-            usual = split_by_folder(case.photograph, loosely=bool(names))
+            listed = map(description.splits.listed, inner_folders(case.photograph))
+            usual = split_by_folder(case.photograph, loosely=bool(description.splits.names))
             case.split = next(filter(None, listed), usual or "")
 
 
@@ -57,7 +54,7 @@ def split_by_sheet(gathered: Gathered, headers: Headers) -> bool:
 
 def _set_split(case: OwnCase, header: str, gathered: Gathered) -> None:
     cell = case.cell(header)
-    split = translated(cell.text, gathered.description)
+    split = gathered.description.splits.translate(cell.text)
     if split is None and not cell.is_empty:
         case.refuse(
             header,
@@ -71,7 +68,7 @@ def _set_split(case: OwnCase, header: str, gathered: Gathered) -> None:
 
 
 def _split_loosely(gathered: Gathered) -> bool:
-    """By folders such as `a. Training Set`, if every photograph lies in one."""
+    """Set the splits from folders such as `a. Training Set`, and return whether all got one."""
     found = [split_by_folder(case.photograph, loosely=True) for case in gathered.cases]
     if gathered.description.photographs and len(set(found)) < 2:
         return False
