@@ -10,7 +10,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any, cast
 
@@ -214,6 +214,9 @@ class _Zipped:
 
 
 def is_tar(head: bytes) -> bool:
+    with suppress(tarfile.HeaderError):  # The oldest tars have no signature, only a checksum.
+        tarfile.TarInfo.frombuf(bytes(head[: tarfile.BLOCKSIZE]), "utf-8", "surrogateescape")
+        return True
     return head[257:262] == b"ustar" or head.startswith(tuple(_DECOMPRESSORS))
 
 

@@ -17,7 +17,7 @@ DICOM_SUFFIX = r"\.(?:dcm|dicom)$"
 PHOTOGRAPH_ENDING = re.compile(f"{PICTURE_SUFFIX}|{DICOM_SUFFIX}", re.IGNORECASE)
 SHEET_SUFFIX = r"\.(?:xlsx|xlsm|xls|csv|tsv|txt)$"  # Excel's "Unicode text" ends in .txt.
 ANY_SHEET_SUFFIX = rf"(?:{SHEET_SUFFIX}|\.(?:jsonl|parquet)$)"
-DOCUMENT = re.compile(r"licen[cs]e|readme|copying|citation|terms", re.IGNORECASE)
+DOCUMENT = re.compile(r"licen[cs]e|readme|copying|citation|terms|^cc-by", re.IGNORECASE)
 
 
 OTHER_FORMAT = "there in another format too, which is used. To use this one, remove the other."

@@ -1,6 +1,9 @@
 """A file inside a source, and where it lies: as people see it, and as patterns match it."""
 
+import gzip
+import io
 import re
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self
@@ -14,6 +17,7 @@ from eyesets._text import printable
 
 ARCHIVE_SUFFIX = r"\.(?:zip|tar|tgz|tbz2|txz|tar\.(?:gz|bz2|xz))"
 _ARCHIVE = re.compile(ARCHIVE_SUFFIX + r"(?=/|$)", re.IGNORECASE)
+_GZIP_START = b"\x1f\x8b"
 _COPY_MARK = re.compile(r"(?: ?\([0-9]{1,2}\)| - copy| copy(?: [0-9])?)+(?=(?:\.\w+)*(?:/|$))")
 
 FolderParts = tuple[str, ...]
@@ -57,6 +61,11 @@ class Location:
         return self.path.rpartition("/")[2] or self.source
 
     @property
+    def plain_name(self) -> str:
+        """The name without `.gz`, since a gzipped file is read as the file inside it."""
+        return self.name[:-3] if self.name.lower().endswith(".gz") else self.name
+
+    @property
     def own_key(self) -> str:
         """The end of the key, from the source's name on."""
         return "/" + self.key.split("/", len(self.above) + 1)[-1]
@@ -65,7 +74,7 @@ class Location:
     def plain_path(self) -> str:
         """The whole path in its own letter case. Folders lose "(1)", and archives their suffix."""
         folder = _ARCHIVE.sub("", _COPY_MARK.sub("", "/".join(self.folder)))
-        return f"/{folder}/{self.name}"
+        return f"/{folder}/{self.plain_name}"
 
     @property
     def is_named(self) -> bool:
@@ -160,7 +169,9 @@ class Member:
                 "a file. Replace it with the original."
             )
         try:
-            return self.content.read()
+            data = self.content.read()
+            is_gzipped = data[:2] == _GZIP_START and self.location.name.lower().endswith(".gz")
+            return _gunzip(data, limit) if is_gzipped else data
         except UnreadableError as error:
             raise EyesetsError(f"{self} {error}") from error
         except OSError as error:
@@ -168,3 +179,16 @@ class Member:
                 f"{self} cannot be read ({error.strerror or error}). Check that it exists and "
                 "that you may read it."
             ) from error
+
+
+def _gunzip(data: bytes, limit: int) -> bytes:
+    try:
+        inside = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise UnreadableError("is cut off or damaged. Download or copy it again.") from error
+    if len(inside) > limit:
+        raise UnreadableError(
+            f"unpacks to more than {limit // MB} MB, the limit for such a file. Replace it with "
+            "the original."
+        )
+    return inside

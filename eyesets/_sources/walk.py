@@ -57,7 +57,7 @@ class Interest:
 
 EVERYTHING = Interest(
     reads=lambda _: True,
-    knows=lambda key: re.search(f"{PICTURE_SUFFIX}|{SHEET_SUFFIX}", key) is not None,
+    knows=lambda key: bool(re.search(f"{PICTURE_SUFFIX}|{SHEET_SUFFIX}", key.removesuffix(".gz"))),
     needs=lambda _: False,
 )
 
