@@ -1,9 +1,10 @@
 """A mask file as grey levels, however it was saved: grey, palette, colour or with transparency."""
 
 import io
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -45,6 +46,10 @@ class Drawing:
     def numbers(self) -> Pixels:
         return self.greys if self.indices is None else self.indices
 
+    @cached_property
+    def levels(self) -> list[int]:
+        return levels_of(self.greys)
+
 
 def read_drawing(member: Member, *, lossy: bool = False) -> Drawing:
     data = member.read()
@@ -56,7 +61,7 @@ def read_drawing(member: Member, *, lossy: bool = False) -> Drawing:
         if picture.mode in ("1", "L"):
             return Drawing(np.asarray(picture.convert("L")))
         if picture.mode == "P":
-            return _by_palette(picture)
+            return _by_palette(*(_plain_bits(picture, data) or (np.asarray(picture), picture)))
         if drawing := _by_colour(np.asarray(picture.convert("RGBA"))):
             return drawing
     raise EyesetsError(
@@ -87,18 +92,18 @@ def _check(picture: Image.Image, data: bytes, member: Member) -> None:
         raise EyesetsError(f"{member} has pixels of the type {picture.mode}. {_SAVE_AGAIN}")
 
 
-def _by_palette(picture: Image.Image) -> Drawing:
-    indices, used = np.asarray(picture), np.flatnonzero(picture.histogram())
+def _by_palette(indices: Pixels, picture: Image.Image) -> Drawing:
+    """`picture` is only asked for its palette and its transparency."""
+    used = levels_of(indices)
     swatches = picture.crop((0, 0, len(used), 1))
-    swatches.frombytes(used.astype(np.uint8).tobytes())
+    swatches.frombytes(bytes(used))
     seen = _by_colour(np.asarray(swatches.convert("RGBA")))
     palette = picture.getpalette() or []
     is_grey = palette[0::3] == palette[1::3] == palette[2::3]
     if seen is None or (len(used) > 1 and not is_grey and not np.ptp(seen.greys)):
         return Drawing(indices, indices=indices)  # Its colours do not tell its classes apart.
-    table = np.zeros(256, np.uint8)
-    table[used] = seen.greys[0]
-    return replace(seen, greys=table[indices], indices=None if is_grey else indices)
+    greys = mapped(indices, dict(zip(used, seen.greys[0].tolist(), strict=True)))
+    return replace(seen, greys=greys, indices=None if is_grey else indices)
 
 
 def _by_colour(rgba: Pixels) -> Drawing | None:
@@ -132,9 +137,45 @@ def _few_colours(packed: NDArray[Any]) -> list[tuple[int, ...]]:
     return [cast("tuple[int, ...]", c) for _, c in picture.getcolors(_MOST_COLOURS) or ()]
 
 
+def levels_of(pixels: Pixels) -> list[int]:
+    """Return the values that occur. That they are 0 and 1, or 0 and 255, is quick to prove."""
+    signed = pixels.view(np.int8)  # In which 255 is -1, and so the neighbour of 0.
+    low, high = int(signed.min()), int(signed.max())
+    if high - low < 2:
+        return sorted({low % 256, high % 256})
+    return np.flatnonzero(Image.fromarray(pixels).histogram()).tolist()
+
+
+def mapped(pixels: Pixels, values: Mapping[int, int]) -> Pixels:
+    """Return the pixels with each value replaced. `values` has every one that occurs."""
+    if len(values) == 2 and sorted(values.values()) == [0, 255]:
+        white: Pixels = (pixels == max(values, key=values.__getitem__)).view(np.uint8)
+        np.negative(white, out=white)
+        return white
+    return np.asarray(Image.fromarray(pixels).point([values.get(n, 0) for n in range(256)]))
+
+
 def spread(count: int) -> Pixels:
     """That many greys from black to white: 0 and 255, or 0, 128 and 255."""
     return np.linspace(0, 255, count).round().astype(np.uint8)
+
+
+def _plain_bits(picture: Any, data: bytes) -> tuple[Pixels, Image.Image] | None:
+    """Unpack an uncompressed 1-bit TIFF such as IDRiD's, for which Pillow is ten times slower."""
+    if picture.format != "TIFF":
+        return None
+    (width, height), start = picture.size, picture.tile[0][2]
+    stride = -(-width // 8)
+    is_one_block = picture.tile[-1][1][3] == height and all(
+        (codec, right - left, offset, arguments[0]) == ("raw", width, start + top * stride, "P;1")
+        for codec, (left, top, right, _), offset, arguments in picture.tile
+    )
+    if not is_one_block:
+        return None
+    rows = np.frombuffer(data, np.uint8, height * stride, start).reshape(height, stride)
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(picture.palette)
+    return np.unpackbits(rows, axis=1, count=width), palette
 
 
 def _plain_bmp(data: bytes) -> Pixels | None:

@@ -9,10 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from eyesets._errors import EyesetsError, option
-from eyesets._pictures.greys import Drawing, read_drawing, read_values, spread
+from eyesets._pictures.greys import Drawing, levels_of, mapped, read_drawing, read_values, spread
 from eyesets._pictures.png import Band
 from eyesets._pictures.scaling import as_mask, bounds, box_area, corners, evenly_spaced
 from eyesets._schema.columns import MASK_FOREGROUND, MaskPixels, Pixels, Size, drawn_rows
@@ -59,6 +58,7 @@ class MaskSet:
     advice: str = ""
     """Another remedy for a background that is in doubt, starting with ", or"."""
     members: list[Member] = field(default_factory=list)
+    is_smoothed: bool = field(default=False, kw_only=True)
 
     def read(self, member: Member, size: Size | None, foreground: int | None = None) -> MaskFile:
         """Read a true mask, of which every pixel has to be clear. `foreground` is its value."""
@@ -72,11 +72,13 @@ class MaskSet:
         if self.greys and not drawing.is_clear:
             if drawing.is_coloured and not np.ptp(greys):
                 raise EyesetsError(f"{member} is coloured all over, as no mask is. {_ORIGINAL}")
+            if self.is_smoothed and greys.max() > 127:
+                greys = _nearest(greys, self.greys)
             if self.greys == (255, 0):
                 return _black_and_white(greys, member)
             if not drawing.is_coloured:
                 return _as_declared(greys, self.columns, self.greys, member)
-        levels = _levels(greys)
+        levels = levels_of(greys)
         if drawing.is_clear:
             return MaskFile([None] * len(self.columns))
         if levels in ([0], [1], [255]) or (len(levels) == 1 and drawing.indices is not None):
@@ -122,26 +124,25 @@ class MaskSet:
                     f"[masks.{target(self.columns[0])}] in dataset.toml."
                 )
             raise EyesetsError(f"{member} holds {_values(levels)}, but a mask has two. {remedy}")
-        own = _has_dark_corners(greys)
+        own = _has_dark_corners(greys, levels)
         if (is_dark := self._first_background if own is None else own) is None:
             raise EyesetsError(
                 f"{member} has corners of both its values, and no other {target(self.columns[0])} "
                 f"mask shows which is the background. Leave it out{self.advice}."
             )
-        return MaskFile([_band(greys == levels[is_dark])], own)
+        is_ready = is_dark and levels == [0, 255]
+        return MaskFile([Band.of(greys) if is_ready else _band(greys == levels[is_dark])], own)
 
     def _stretched(self, drawing: Drawing, member: Member) -> Pixels:
         """Its greys, with class numbers or a few exact levels spread from black to white."""
         greys, count = drawing.greys, len(self.columns)
-        levels, indices = _levels(greys), drawing.indices
+        levels, indices = levels_of(greys), drawing.indices
         if count == 2 and indices is not None and indices.max() <= 2 and not any(corners(indices)):
             return spread(3)[2 - indices if self._habits.is_dark is False else indices]
         if len(levels) == count + 1 and not self._habits.is_soft:
             if count == 2 and set(corners(greys)) == {levels[1]}:  # Colours come in any order.
                 levels.insert(0 if self._habits.is_dark else 2, levels.pop(1))
-            table = np.zeros(256, np.uint8)
-            table[levels] = spread(count + 1)
-            return table[greys]
+            return mapped(greys, dict(zip(levels, spread(count + 1).tolist(), strict=True)))
         if count == 2 and drawing.is_coloured and len(levels) == 2:
             raise _no_three_levels(member, "two colours")
         return spread(count + 1)[greys] if levels[-1] <= count else greys
@@ -155,7 +156,7 @@ class MaskSet:
     def _first_background(self) -> bool | None:
         """For a mask that reaches a corner, the first mask that does not decides."""
         drawings = self._drawings(range(len(self.members)), lossy=False)
-        found = (_has_dark_corners(d.greys) for d in drawings if len(_levels(d.greys)) == 2)
+        found = (_has_dark_corners(d.greys, d.levels) for d in drawings if len(d.levels) == 2)
         return next((is_dark for is_dark in found if is_dark is not None), None)
 
     @cached_property
@@ -164,9 +165,9 @@ class MaskSet:
         for drawing in self._drawings(
             evenly_spaced(len(self.members), _MOST_CONSULTED), lossy=True
         ):
-            votes[_has_dark_corners(drawing.greys)] += 1
+            votes[_has_dark_corners(drawing.greys, drawing.levels)] += 1
             is_coloured |= drawing.is_coloured
-            is_soft |= len(_levels(drawing.greys)) > len(self.columns) + 1
+            is_soft |= len(drawing.levels) > len(self.columns) + 1
         is_dark = None if votes[True] == votes[False] else votes[True] > votes[False]
         return _Habits(is_dark, is_coloured, is_soft)
 
@@ -184,7 +185,7 @@ class ValueMasks(MaskSet):
         numbers = drawing.greys
         if size:
             _check_size(numbers, size, member)
-        self._held[member] = _levels(numbers)
+        self._held[member] = levels_of(numbers)
         if self.threshold is None:
             if drawing.is_coloured:
                 raise EyesetsError(
@@ -249,13 +250,14 @@ def _check_size(greys: Pixels, size: Size, member: Member) -> None:
         )
 
 
-def _levels(greys: Pixels) -> list[int]:
-    return np.flatnonzero(Image.fromarray(greys).histogram()).tolist()
+def _nearest(greys: Pixels, levels: Sequence[int]) -> Pixels:
+    nearest = {grey: min(levels, key=lambda n: abs(n - grey)) for grey in levels_of(greys)}
+    return mapped(greys, nearest)
 
 
-def _has_dark_corners(greys: Pixels) -> bool | None:
+def _has_dark_corners(greys: Pixels, levels: Sequence[int]) -> bool | None:
     """None if the corners disagree, or if there is only one grey."""
-    low, high = int(greys.min()), int(greys.max())
+    low, high = levels[0], levels[-1]
     are_dark = {corner <= (low + high) // 2 for corner in corners(greys)}
     return are_dark.pop() if len(are_dark) == 1 and low < high else None
 
@@ -266,7 +268,7 @@ def _band(foreground: NDArray[np.bool_]) -> Band | None:
 
 
 def _by_value(drawing: Drawing, foreground: int, member: Member) -> MaskFile:
-    levels = _levels(drawing.numbers)
+    levels = levels_of(drawing.numbers)
     if drawing.is_coloured and drawing.indices is None and foreground not in (0, 255):
         raise EyesetsError(
             f"{member} is coloured, so it has no value {foreground}. As its {MASK_FOREGROUND}, "
@@ -323,7 +325,7 @@ def _as_declared(
 def _nested(drawing: Drawing, member: Member) -> MaskFile:
     """Two masks in three levels, or in the first two of three if the inner mask is absent."""
     greys = drawing.numbers if drawing.numbers.max() <= 2 else drawing.greys
-    levels, (background, *others) = _levels(greys), set(corners(greys))
+    levels, (background, *others) = levels_of(greys), set(corners(greys))
     drawn = [level for level in levels if level != background]
     if others:
         raise _no_three_levels(member, "corners that differ")

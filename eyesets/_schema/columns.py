@@ -123,6 +123,8 @@ class MaskFormat:
     """The masks that it holds, outermost first. Each includes the next."""
     greys: tuple[int, ...] = (255, 0)
     """Of the background, and then of what each mask adds. Black on white may also be inverted."""
+    smoothed: bool = False
+    """Whether its edges may hold other greys. Each then counts as the nearest of `greys`."""
 
     def __post_init__(self) -> None:
         if isinstance(self.columns, str) or len(set(self.greys)) != len(self.columns) + 1:
