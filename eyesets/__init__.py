@@ -18,6 +18,7 @@ __all__ = [
     "__version__",
     "audit",
     "augment",
+    "available",
     "build",
     "collate",
     "describe",
@@ -41,6 +42,7 @@ __all__ = [
 if TYPE_CHECKING:
     from eyesets._audit.command import audit
     from eyesets._audit.findings import Audit
+    from eyesets._available import available
     from eyesets._build.command import DryRun, build
     from eyesets._describe.command import describe
     from eyesets._export.command import export
@@ -71,6 +73,7 @@ else:
         "Verification": "_verify",
         "audit": "_audit.command",
         "augment": "_training.augment",
+        "available": "_available",
         "build": "_build.command",
         "collate": "_training.collate",
         "describe": "_describe.command",

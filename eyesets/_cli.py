@@ -52,10 +52,17 @@ def options(
     pass
 
 
+@app.command("list")
+def list_datasets(as_json: AsJson = False) -> None:
+    """List the public datasets: size, annotations, licence and how to get each."""
+    found = eyesets.available()
+    _print(json.dumps(found, default=asdict, indent=2) if as_json else found)
+
+
 @app.command()
 def build(
     name: Annotated[
-        str, Argument(help="palm, gamma, refuge, chase, or custom for your own folder.")
+        str, Argument(help="A name from `eyesets list`, or custom for your own folder.")
     ],
     sources: Annotated[
         list[str] | None,

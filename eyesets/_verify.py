@@ -53,6 +53,8 @@ class Verification(Result):
     counts: Tally
     published: Tally
     fingerprints: Verdicts
+    is_published_data: bool = False
+    """Whether nothing is missing, and every picture and value matches its fingerprint."""
 
     def __str__(self) -> str:
         table = text_table(counts_table(self.counts, self.published))
@@ -60,7 +62,8 @@ class Verification(Result):
         if not self.ok:
             found = "".join(f"\n- {problem}" for problem in self.problems)
             verdict = f"{counted(len(self.problems), 'problem')}:{found}"
-        return "\n".join([table, "", *verdict_lines(self.fingerprints), verdict])
+        lines = verdict_lines(self.fingerprints, is_published_data=self.is_published_data)
+        return "\n".join([table, "", *lines, verdict])
 
 
 @dataclass
@@ -89,8 +92,8 @@ def verify(folder: StrPath) -> Verification:
     if not problems:
         problems += _whole_problems(built, full, censuses[built.light_config])
     problems += [*_card_problems(built), *_other_file_problems(built)]
-    fingerprints = {} if built.manifest.synthetic else full.fingerprints()
-    for mismatch in mismatches(fingerprints):
+    fingerprints = _verdicts(built, full)
+    for mismatch in mismatches(fingerprints, built.manifest.differing):
         log.warning("%s", mismatch)
     published = built.about.published_counts
     return Verification(
@@ -101,7 +104,16 @@ def verify(folder: StrPath) -> Verification:
         counts=by_title(published, full.counts()),
         published=published_by_title(published),
         fingerprints=fingerprints,
+        is_published_data=built.manifest.is_published_data and not problems,
     )
+
+
+def _verdicts(built: Folder, census: Census) -> Verdicts:
+    """A resized copy has no native picture to compare, so its manifest is believed."""
+    manifest = built.manifest
+    if manifest.synthetic or (manifest.resize and manifest.fingerprints):
+        return manifest.fingerprints
+    return census.comparison().verdicts()
 
 
 def _shard(built: Folder, config: str, split: str, shard: Shard) -> _Findings:
@@ -126,7 +138,7 @@ def _shard(built: Folder, config: str, split: str, shard: Shard) -> _Findings:
         if ranges and split_of(id, ranges) != split:
             faults.append(f"its id does not belong in {split}")
         elif None not in (row[columns.id], row[columns.photograph]):
-            found.entries.append(RowSummary.of(split, row, columns, built.about))
+            found.entries.append(RowSummary.of(split, row, built.about, compare=not faults))
         if faults:
             found.row_problems.append((id, f"{name}, row {id}: {'; '.join(faults)}. {AGAIN}"))
     return found
@@ -141,7 +153,7 @@ def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[str]
         manifest.duplicate_splits,
     ):
         yield f"{name} lists other identical photographs than the shards hold. {AGAIN}"
-    if manifest.fingerprints not in ({}, full.fingerprints()):
+    if manifest.fingerprints not in ({}, _verdicts(built, full)):
         yield f"{name} says otherwise of the fingerprints than the shards do. {AGAIN}"
     if len({entry.id for entry in full.entries}) != len(full.entries):
         yield f"{built} holds an id twice. {AGAIN}"

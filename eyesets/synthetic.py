@@ -17,7 +17,7 @@ from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import encode_jpeg
 from eyesets._pictures.files import encode_picture
 
-__all__ = ["Eye", "b_scans", "encode_picture", "ordered_map", "workbook"]
+__all__ = ["Eye", "b_scans", "encode_picture", "ordered_map", "saved_as", "workbook"]
 Point = tuple[float, float]
 Shape = Sequence[Point]
 Colour = tuple[int, int, int]
@@ -97,12 +97,17 @@ class Eye:
 
     def vessel_mask(self, thinnest: float = 0.0) -> Image.Image:
         """The photograph's vessels in white on black, from `thinnest` pixels wide."""
-        picture, field = Image.new("L", self.size), Image.new("L", self.size)
+        picture = Image.new("L", self.size)
         for line, width in self._vessels(self._chances()[0]):
             if width * _SHRINK >= thinnest:
                 ImageDraw.Draw(picture).line(line, 255, round(width * _SHRINK))
+        return ImageChops.darker(picture, self.field_mask())
+
+    def field_mask(self) -> Image.Image:
+        """The field of view in white on black."""
+        field = Image.new("L", self.size)
         ImageDraw.Draw(field).circle((self.size[0] / 2, self.size[1] / 2), self.radius, 255)
-        return ImageChops.darker(picture, field)
+        return field
 
     def _chances(self) -> tuple[Random, np.random.Generator, tuple[int, ...]]:
         """The generators of the vessels and of the noise, and the retina's colour."""
@@ -134,6 +139,11 @@ class Eye:
             if width > 1.8 and random.random() < 0.11:
                 turn = random.choice((-1, 1)) * random.uniform(0.5, 1.0)
                 yield from self._vessel(random, ahead, heading + turn, 0, width * 0.55)
+
+
+def saved_as(photograph: bytes, format: str) -> bytes:
+    """Return the same pixels in another of Pillow's formats, such as TIFF."""
+    return encode_picture(Image.open(io.BytesIO(photograph)), format)
 
 
 def b_scans(seed: str, shape: tuple[int, int, int], quality: int = 60) -> Iterator[bytes]:

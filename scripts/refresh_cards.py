@@ -1,13 +1,16 @@
-"""Rewrites the YAML and the marked regions of each dataset's card from its builder."""
+"""Rewrites from the builders each card's YAML and marked regions, and the README's datasets."""
 
 import sys
 import tempfile
 from pathlib import Path
 
+import eyesets
 from eyesets._cards.card import tracked_card
 from eyesets._registry import dataset_names, find_builder
+from eyesets._text import markdown_table
 
 CHECKOUT = Path(__file__).parents[1]
+README, MARK = CHECKOUT / "README.md", "<!-- datasets -->"
 
 
 def card_of(name: str) -> str:
@@ -16,15 +19,26 @@ def card_of(name: str) -> str:
     return tracked_card(builder._about(), builder._licences())
 
 
+def readme_with(cards: dict[str, Path]) -> str:
+    rows = [["Dataset", "Photographs", "Annotations", "Licence", "How to get it"]]
+    for name, item in eyesets.available().items():
+        if name in cards:
+            link = f"[`{name}`]({cards[name].relative_to(CHECKOUT).as_posix()})"
+            rows.append([link, item.size, item.annotations, item.licence, item.how_to_get])
+    before, _, after = README.read_text(encoding="utf-8").split(MARK)
+    return f"{before}{MARK}\n\n{markdown_table(rows)}\n\n{MARK}{after}"
+
+
 if __name__ == "__main__":
+    folders = {
+        n: CHECKOUT.joinpath(*find_builder(n).__module__.split(".")[:-1]) for n in dataset_names()
+    }
+    cards = {name: folder / "README.md" for name, folder in folders.items() if folder.is_dir()}
+    texts = {path: card_of(name) for name, path in cards.items()} | {README: readme_with(cards)}
     stale = []
-    for name in dataset_names():
-        folder = CHECKOUT.joinpath(*find_builder(name).__module__.split(".")[:-1])
-        if not folder.is_dir():
-            continue
-        path, card = folder / "README.md", card_of(name)
-        if not path.exists() or path.read_text(encoding="utf-8") != card:
-            stale.append(name)
+    for path, text in texts.items():
+        if not path.exists() or path.read_text(encoding="utf-8") != text:
+            stale.append(path.relative_to(CHECKOUT).as_posix())
             if "--check" not in sys.argv:
-                path.write_text(card, encoding="utf-8", newline="\n")
+                path.write_text(text, encoding="utf-8", newline="\n")
     print(f"Out of date: {', '.join(stale)}" if stale else "All cards are up to date.")

@@ -27,8 +27,8 @@ WHOLE = range(1, 15)
 
 def test_the_whole_dataset_needs_no_flag():
     said = cli("build", "chase", write_tree("source", flat(WHOLE) | {"readme.txt": b"Hello"}))
-    assert "differ from the published fingerprints" in said.err
-    assert len(said.err.splitlines()) == 1
+    photographs, masks = said.err.splitlines()
+    assert all("differ from the published fingerprints" in text for text in (photographs, masks))
     rows = loaded("chase")
     assert [row["split"] for row in rows.values()] == ["train"] * 20 + ["test"] * 8
     row = rows["Image_11R"]

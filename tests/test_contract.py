@@ -22,6 +22,7 @@ from cases.pictures import photograph
 from helpers import (
     CHECKOUT,
     cli,
+    encode,
     loaded,
     pixels,
     python,
@@ -55,9 +56,11 @@ def folder_of(name):
 
 def with_another_photograph(name):
     files = contract(name).files()
-    first = next(path for path in files if path.endswith(".jpg"))
-    new = photograph("another", pixels(files[first]).shape[1::-1])
-    return files | {first: new}, files[first], new
+    first = next(path for path in files if path.endswith((".jpg", ".tif", ".ppm")))
+    old, new = files[first], photograph("another", pixels(files[first]).shape[1::-1])
+    if first.endswith(".ppm"):  # It is stored as PNG.
+        old = encode(pixels(old), "PNG")
+    return files | {first: new}, old, new
 
 
 def photographs(rows):
@@ -221,7 +224,7 @@ def test_the_folder_imports_nothing_private(name):
         modules |= {alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names}
         own = builder_class(name).__module__.rpartition(".")[0]
         ours = {m for m in modules if m.split(".")[0] in {"eyesets", *NAMES} and own not in m}
-        assert ours <= {"eyesets.builder", "eyesets.synthetic"}, file
+        assert all(module.endswith((".builder", ".synthetic")) for module in ours), file
 
 
 def test_a_builder_describes_itself_without_any_data(name, source):

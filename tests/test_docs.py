@@ -89,3 +89,14 @@ def test_every_link_leads_somewhere_and_the_readme_to_every_page():
 
 def test_the_tracked_cards_follow_the_declarations():
     assert "up to date" in python(CHECKOUT / "scripts/refresh_cards.py", "--check").out
+
+
+def test_the_cards_have_their_parts_in_one_order():
+    order = ["What is here", "Columns", "Before you train", "Splits", "Leaks", "Scores"]
+    order += ["Ground truth", "Limits", "Not to be confused with", "Licence", "Citation"]
+    for page in (page for page in PAGES[1:] if page.name == "README.md"):
+        parts = re.findall(r"^## (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+        assert parts == [part for part in order if part in parts], page
+        assert "catalogue" not in page.parts or {"Before you train", "Splits", "Scores"} < set(
+            parts
+        )

@@ -28,7 +28,7 @@ def clone(monkeypatch):
     page = (CHECKOUT / "docs/adding.md").read_text(encoding="utf-8")
     for name in ("eyesets", "tests", "scripts"):
         shutil.copytree(CHECKOUT / name, name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in (".gitignore", "pyproject.toml"):
+    for name in (".gitignore", "pyproject.toml", "README.md"):
         shutil.copy(CHECKOUT / name, name)
     files = dict(re.findall(r"```py\n# (\S+)\n(.*?)```", page, re.DOTALL))
     (entry_point,) = re.findall(r'^lesions = "(.*)"$', page, re.MULTILINE)
@@ -45,7 +45,7 @@ def clone(monkeypatch):
 @pytest.mark.large
 def test_it_keeps_the_contract(clone):
     python("scripts/refresh_cards.py")
-    said = python("-m", "pytest", "-q", "tests/test_contract.py", "-k", "lesions").out
+    said = python("-m", "pytest", "-q", "tests/test_contract.py", "-k", "lesions and not idrid").out
     assert int(re.search(r"(\d+) passed", said)[1]) > 14
 
 

@@ -118,7 +118,7 @@ def test_a_wrong_source_is_explained(source):
 def test_empty_missing_and_misused():
     assert "holds no files, but no PALM photograph; expected" in refused("palm", {})
     assert "nowhere does not exist" in cli("build", "palm", "nowhere", status=1).err
-    assert "gamma, palm" in cli("build", "drive", status=2).err
+    assert "gamma, hrf" in cli("build", "messidor", status=2).err
     cli("build", "palm", "source", "--sample", status=2)
     cli("build", "palm", "--format", "csv", status=2)
 

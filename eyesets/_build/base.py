@@ -10,7 +10,7 @@ import datasets
 
 from eyesets._arguments import StrPath, flattened
 from eyesets._build.declaration import check_declaration
-from eyesets._build.intake import Intake, cache_key, is_url
+from eyesets._build.intake import Intake, Origin, cache_key, is_url
 from eyesets._build.read_case import Case, CaseReader
 from eyesets._build.rows import RowReader
 from eyesets._cards.card import plain_prose, prose_beside
@@ -24,7 +24,6 @@ from eyesets._schema.columns import Row, Schema
 from eyesets._schema.features import features_of
 from eyesets._schema.published import Count, Fingerprints, plain_counts
 from eyesets._score.challenge import Scoring, recorded
-from eyesets._sources.download import Download
 
 
 class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
@@ -45,8 +44,8 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     LAYOUT: ClassVar[Layout | None] = None
     COUNTS: ClassVar[tuple[Count, ...]] = ()
     FINGERPRINTS: ClassVar[Fingerprints] = Fingerprints()
-    ORIGIN: ClassVar[Download | str] = "This dataset cannot be downloaded for you. Name your copy."
-    """Where its archive can be downloaded, or else how people get it."""
+    ORIGIN: ClassVar[Origin] = "This dataset cannot be downloaded for you. Name your copy."
+    """Where its archives can be downloaded, or else how people get it."""
     SCORING: ClassVar[Scoring | None] = None
     HUB_METADATA: ClassVar[Mapping[str, Any]] = {}
 

@@ -162,7 +162,9 @@ def build(  # type: ignore[misc]
         configs = [
             name for name, columns in about.configs.items() if has_volume or not columns.volume
         ]
-        shape = Shape(about, format, configs, Counter(c.split for c in plan.cases), workers=workers)
+        sizes = Counter(case.split for case in plan.cases)
+        files = {} if name == CUSTOM else plan.file_names()
+        shape = Shape(about, format, configs, sizes, workers=workers, files=files)
         write_folder(folder, shape, rows, lambda: _provenance(reader, opened, synthetic=sample))
     summarise_in_a_notebook(folder)
     return folder

@@ -47,7 +47,9 @@ def _attribute_faults(builder: Any) -> Iterator[str]:
 def _name_faults(builder: Any) -> Iterator[str]:
     columns, scoring = builder.COLUMNS, builder.SCORING
     yield from _unknown("COUNTS has", (c.column for c in builder.COUNTS), columns.names(*Role))
-    splits = [*builder.FINGERPRINTS.labels, *(s for count in builder.COUNTS for s in count.firm)]
+    on_record = builder.FINGERPRINTS
+    yield from _unknown("FINGERPRINTS has", on_record.masks, columns.masks)
+    splits = [*on_record.labels, *on_record.points, *(s for c in builder.COUNTS for s in c.firm)]
     yield from _unknown("It has the split", splits, SPLITS)
     if scoring:
         labels = (way.name for way in scoring.label)

@@ -2,14 +2,16 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 from weakref import finalize
 
 from eyesets._arguments import StrPath, user_path
+from eyesets._build.read_case import CaseReader
+from eyesets._build.rows import RowReader
 from eyesets._discover.finds import find, interest_in
 from eyesets._discover.layout import Photographs
 from eyesets._discover.listed import plan_listed
@@ -19,10 +21,14 @@ from eyesets._discover.siblings import Owners
 from eyesets._errors import EyesetsError, option, raise_all
 from eyesets._registry import dataset_names, find_builder
 from eyesets._schema.about import About
+from eyesets._schema.published import mismatches
 from eyesets._sources.download import Download, fetch_known, fetch_url
 from eyesets._sources.walk import EVERYTHING, Sources, source_files, walk_files
+from eyesets._store.census import Census, RowSummary
 from eyesets._text import byte_size, printable
 from eyesets._version import __version__
+
+Origin = Download | tuple[Download, ...] | str
 
 
 @dataclass
@@ -41,9 +47,23 @@ class Intake:
 
     @cached_property
     def paths(self) -> list[Path]:
-        return locate(
-            self.about.name, self.builder.ORIGIN, self.named, may_download=not self.dry_run
-        )
+        """Download what is not here yet. With no source, that is the dataset's own archives."""
+        origin, command = self.builder.ORIGIN, f"eyesets build {self.about.name}"
+        if not self.named:
+            if isinstance(origin, str):
+                raise EyesetsError(f"{origin}\nFor a small synthetic one, pass {option('sample')}.")
+            return self._fetch_known(downloads_of(origin), command)
+        paths = [user_path(source) for source in self.named if not is_url(source)]
+        missing = (printable(str(path)) for path in paths if not path.exists())
+        raise_all([f"{path} does not exist. Check the path." for path in missing])
+        for url in (str(source) for source in self.named if is_url(source)):
+            if known := [d for d in downloads_of(origin) if d.md5 and d.is_at(url)]:
+                paths += self._fetch_known(known, command)
+            elif self.dry_run:
+                raise NotDownloadedError("The build would download its source first.")
+            else:
+                paths.append(fetch_url(url, command))
+        return paths
 
     @cached_property
     def sources(self) -> Sources:
@@ -76,6 +96,30 @@ class Intake:
         if "sources" in vars(self):
             self.sources.close()
 
+    def _fetch_known(self, downloads: Sequence[Download], command: str) -> list[Path]:
+        if not self.dry_run:
+            return fetch_known(downloads, command, self._check_download)
+        if lacking := [download for download in downloads if not download.cached.is_file()]:
+            files = (
+                d.file_name + (f" ({byte_size(d.size)})" if d.size else "") + f" from {d.urls[0]}"
+                for d in lacking
+            )
+            raise NotDownloadedError(f"The build would download {', and '.join(files)}.")
+        return [download.cached for download in downloads]
+
+    def _check_download(self, paths: list[Path]) -> None:
+        """Read every case once, and raise EyesetsError unless all match their fingerprints."""
+        about, census = self.about, Census(self.about)
+        with closing(replace(self, named=paths)) as intake:
+            plan = intake.plan
+            cases = CaseReader(about.columns_of(), plan, self.builder.complete_case)
+            reader = RowReader(cases, self.builder.COUNTS, partial=False, skip_invalid=False)
+            for split in plan.splits:
+                census.entries += (RowSummary.of(split, row, about) for row in reader.rows(split))
+        comparison = census.comparison()
+        differing = comparison.differing(plan.file_names())
+        raise_all([*plan.notes, *mismatches(comparison.verdicts(), differing)])
+
     def _holds(self, name: str) -> bool:
         with suppress(EyesetsError):
             other, members = find_builder(name), self.sources.members
@@ -92,33 +136,8 @@ class NotDownloadedError(EyesetsError):
     """A dry run would have to download its source first."""
 
 
-def locate(
-    name: str, origin: Download | str, sources: Sequence[StrPath], *, may_download: bool
-) -> list[Path]:
-    """Download what is not here yet. With no source, that is the dataset's own archive."""
-    paths = [user_path(source) for source in sources if not is_url(source)]
-    raise_all(
-        [f"{printable(str(p))} does not exist. Check the path." for p in paths if not p.exists()]
-    )
-    urls = [str(source) for source in sources if is_url(source)]
-    if not sources:
-        if isinstance(origin, str):
-            raise EyesetsError(f"{origin}\nFor a small synthetic one, pass {option('sample')}.")
-        urls = [origin.urls[0]]
-    command = f"eyesets build {name}"
-    for url in urls:
-        if isinstance(origin, Download) and origin.is_at(url):
-            if not (may_download or origin.cached.is_file()):
-                size = byte_size(origin.size)
-                raise NotDownloadedError(
-                    f"The build would download {origin.file_name} ({size}) from {url}."
-                )
-            paths.append(fetch_known(origin, command) if may_download else origin.cached)
-        elif may_download:
-            paths.append(fetch_url(url, command))
-        else:
-            raise NotDownloadedError("The build would download its source first.")
-    return paths
+def downloads_of(origin: Origin) -> tuple[Download, ...]:
+    return () if isinstance(origin, str) else origin if isinstance(origin, tuple) else (origin,)
 
 
 def is_url(source: StrPath) -> bool:

@@ -3,7 +3,7 @@
 import glob
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
@@ -13,9 +13,10 @@ from eyesets._errors import EyesetsError, unwritable
 from eyesets._schema.about import About
 from eyesets._schema.columns import Row
 from eyesets._schema.features import features_of
-from eyesets._schema.published import firm_differences, mismatches
+from eyesets._schema.published import firm_differences
 from eyesets._sources.member import Member
 from eyesets._store.census import Census, RowSummary
+from eyesets._store.comparison import FileNames
 from eyesets._store.manifest import Format, Manifest, Montage, Provenance, Shard, SourceFile
 from eyesets._store.ownership import card_goes_beside_readme, set_aside
 from eyesets._store.shards import Written, write_shards
@@ -34,6 +35,7 @@ class Shape:
     split_sizes: Mapping[str, int]
     resized: bool = False
     workers: int | None = None
+    files: FileNames = field(default_factory=dict)
 
 
 def write_folder(
@@ -57,20 +59,20 @@ def write_folder(
         ) from error
     if changes:
         log.info("Compared with the build that %s held: %s.", printable(str(root)), changes)
-    for mismatch in mismatches(manifest.fingerprints):
+    for mismatch in manifest.mismatches():
         log.warning("%s", mismatch)
 
 
 def _stage(
     stage: Path, shape: Shape, rows: Iterable[tuple[str, Row]], provenance: Callable[[], Provenance]
 ) -> Manifest:
-    about, columns = shape.about, shape.about.columns_of()
-    picker, census = MontagePicker(columns), Census(about)
+    about = shape.about
+    picker, census = MontagePicker(about.columns_of()), Census(about)
 
     def noted() -> Iterator[tuple[str, Row]]:
         for split, row in rows:
             picker.offer(row)
-            census.entries.append(RowSummary.of(split, row, columns, about))
+            census.entries.append(RowSummary.of(split, row, about))
             yield split, row
         (stage / "montage.jpg").write_bytes(picker.draw())  # While the last shards are written.
 
@@ -87,15 +89,19 @@ def _stage(
     is_short = origin.claims_the_published_counts and firm_differences(
         about.published_counts, counts
     )
+    found: Row = {"partial": True} if is_short else {}
+    if not (origin.synthetic or origin.fingerprints):  # A resized copy has inherited them.
+        comparison = census.comparison()
+        found["fingerprints"] = comparison.verdicts()
+        found["differing"] = comparison.differing(shape.files)
     return Manifest(
-        **dict(origin.model_copy(update={"partial": True}) if is_short else origin),
+        **dict(origin) | found,
         eyesets_version=__version__,
         dataset=about.name,
         about=about,
         format=shape.format,
         digest=digest,
         counts=counts,
-        fingerprints={} if origin.synthetic else census.fingerprints(),
         duplicates=census.duplicates(),
         duplicate_splits=census.duplicate_splits(),
         configs=_listed(f"data/{digest}", written),

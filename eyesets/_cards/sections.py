@@ -11,7 +11,6 @@ from eyesets._pictures.overlay import mask_colours
 from eyesets._schema.about import CUSTOM, About, Licence
 from eyesets._schema.columns import SPLITS
 from eyesets._schema.names import target
-from eyesets._schema.published import mismatches, verdict_lines
 from eyesets._store.census import redundant_ids
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import Manifest, Resize
@@ -21,10 +20,14 @@ _MOST_TWINS_LISTED = 100
 
 
 def published_section(about: About) -> str:
-    rows = [[count.title, *map(str, count.published or "---")] for count in about.published_counts]
+    splits = [split for split in SPLITS if about.published_rows(split) != 0]
+    rows = [
+        [count.title, *(str(count.expected(split) if count.published else "-") for split in splits)]
+        for count in about.published_counts
+    ]
     return (
         f"`eyesets build {about.name}` writes the data, and a copy of this card with the counts "
-        f"and pictures of what it built.\n\n{markdown_table([['published', *SPLITS], *rows])}"
+        f"and pictures of what it built.\n\n{markdown_table([['published', *splits], *rows])}"
     )
 
 
@@ -43,7 +46,7 @@ def build_section(manifest: Manifest) -> str:
     return "\n\n".join(
         [
             *(f"> **{title}.** {inert_markdown(text)}" for title, text in caveats(manifest)),
-            *(f"> **Not as published.** {text}" for text in mismatches(manifest.fingerprints)),
+            *(f"> **Not as published.** {inert_markdown(t)}" for t in manifest.mismatches()),
             f"![Cases of this build]({manifest.montage.path})",
             f"Outlines: {legend or 'none'}."
             + (f" A white cross is the {points}." if points else ""),
@@ -126,7 +129,7 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
 
 def _plan(manifest: Manifest) -> Iterator[str]:
     if manifest.fingerprints:
-        yield " ".join(verdict_lines(manifest.fingerprints))
+        yield " ".join(manifest.verdict_lines())
     if manifest.plan.origins:
         yield "### The plan: where each value came from"
         yield _table(manifest.plan.rows())
@@ -191,7 +194,7 @@ def summarise(root: Path) -> str:
         "",
         text_table(manifest.counts_table()),
         "",
-        *verdict_lines(manifest.fingerprints),
+        *manifest.verdict_lines(),
         *(f"{title}. {text}" for title, text in caveats(manifest)),
         *(f"Left out {line}" for line in left_out(manifest)),
     ]

@@ -91,7 +91,7 @@ class Files:
 
     A pattern matches the end of a path, at any depth and in any letter case. `*` and each `{field}`
     match within one part of the path, and as little as they can. `{child:2}` matches two
-    characters. A field that is repeated must have one value.
+    characters. A field that is repeated must have one value. `a.ppm.gz` is found as `a.ppm`.
     """
 
     def __init__(self, members: Sequence[Member]) -> None:
@@ -103,17 +103,22 @@ class Files:
         self._warnings: list[str] = []
         self._asked_for: set[tuple[Member, str]] = set()
         self._owners: dict[tuple[Member, str], File] = {}
+        self._passed: dict[Member, str] = {}
+
+    def pass_over(self, pattern: str, reason: str) -> None:
+        """Hide the files that match from later calls. The build lists them with the reason."""
+        self._passed |= dict.fromkeys((member for member, _ in self._matches(pattern)), reason)
 
     def find(self, pattern: str) -> list[File]:
         """Return the files that match, in the order of their paths."""
         if pattern not in self._found:
-            regex, files = _compiled(pattern), dict[str, File]()
-            for member, path in self._paths.items():
-                if match := regex.search(path):
-                    stem = member.location.name.rpartition(".")[0] or member.location.name
-                    file = File(stem, match.groupdict(), [])
-                    files.setdefault(match[0].lower(), file)._copies.append(member)
-            self._found[pattern] = [files[key] for key in sorted(files)]
+            files: dict[tuple[str, ...], File] = {}
+            for member, match in sorted(self._matches(pattern), key=lambda m: m[1][0].lower()):
+                name = member.location.plain_name
+                file = File(name.rpartition(".")[0] or name, match.groupdict(), [])
+                key = tuple(map(str.lower, (name, *match.groups())))
+                files.setdefault(key, file)._copies.append(member)
+            self._found[pattern] = list(files.values())
         return list(self._found[pattern])
 
     def partner(self, photograph: File, pattern: str) -> File | None:
@@ -162,6 +167,12 @@ class Files:
             if list(other.cells.values()) != list(records[0].cells.values())
         ]
         return SheetRow(next(iter(records), None), where, id_header)
+
+    def _matches(self, pattern: str) -> Iterator[tuple[Member, re.Match[str]]]:
+        regex = _compiled(pattern)
+        for member, path in self._paths.items():
+            if (match := regex.search(path)) and member not in self._passed:
+                yield member, match
 
     def _claim(self, photograph: File, members: Iterable[Member], pattern: str) -> None:
         """Where each split is numbered from 1, one mask or row cannot be of both photographs."""

@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,6 @@ from eyesets._arguments import as_scalar
 from eyesets._discover.files import File, Files, SheetCell
 from eyesets._discover.plan import (
     NothingFoundError,
-    Objection,
-    PassedOverFiles,
     Plan,
     PlannedCase,
     prefix_repeated_ids,
@@ -23,12 +22,13 @@ from eyesets._discover.plan import (
     unread_warnings,
 )
 from eyesets._errors import EyesetsError, UsageError
+from eyesets._pictures.fingerprints import fingerprint_of_mask, fingerprints_of_photograph
 from eyesets._pictures.masks import MaskSet
 from eyesets._schema.about import About, Licence
-from eyesets._schema.columns import SPLIT_WORDS, SPLITS, Column, MaskFormat, Row, Schema
+from eyesets._schema.columns import SPLIT_WORDS, SPLITS, Column, MaskFormat, Row
 from eyesets._schema.features import fits
-from eyesets._schema.names import Role
-from eyesets._schema.plan_table import Origin, PlanTable
+from eyesets._schema.names import Role, flag_of
+from eyesets._schema.plan_table import Origin, PassedOver, PlanTable
 from eyesets._sheets.cells import Cell, CellError, plain, word
 from eyesets._sources.kinds import DOCUMENT
 from eyesets._sources.member import Member
@@ -61,29 +61,40 @@ class CaseFiles:
 def plan_listed(
     sources: Sources, cases: Callable[[Files], Iterable[CaseFiles]], about: About, licence: Licence
 ) -> Plan:
-    files, planner = Files(sources.members), _Planner(about.columns_of())
+    files, planner = Files(sources.members), _Planner(about)
     try:
         for listed in cases(files):
             planner.add(listed, files._problems.get(listed.photograph, []))
     except CellError as error:
         raise EyesetsError(f"{error}. Correct that row.") from error
+    used = {*planner.used, *files._sheets}
+    matched = (m for found in files._found.values() for file in found for m in file._copies)
+    reasons = (
+        dict.fromkeys(matched, f"named like a file of {about.title}, but in no case.")
+        | dict.fromkeys(planner.unpublished, "not the published file, which is used instead.")
+        | files._passed
+    )
+    passed, unknown = defaultdict(list), []
+    for member in (member for member in sources.members if member not in used):
+        if member in reasons:
+            passed[reasons[member], member.location.source].append(member)
+        elif not DOCUMENT.search(member.location.name):
+            unknown.append(member)
+    passed_over = [_passed_over(members, reason) for (reason, _), members in passed.items()]
+    table = PlanTable(origins=list(planner.origins()), passed_over=passed_over)
     if not planner.cases:
         patterns = listing(map(repr, files._found), 3)
-        raise NothingFoundError(sources, f"no case of {about.title}; looked for {patterns}")
+        raise NothingFoundError(
+            sources,
+            f"no case of {about.title}; looked for {patterns}",
+            [f"Passed over {line}" for line in table.passed_over_lines(3)],
+        )
     planned = sorted(planner.cases.values(), key=lambda c: (SPLITS.index(c.split), c.id))
     prefix_repeated_ids(planned)
-    used, passed = {*planner.used, *files._sheets}, PassedOverFiles()
-    matched = {m for found in files._found.values() for file in found for m in file._copies}
-    unused = [member for member in sources.members if member not in used]
-    for member in (member for member in unused if member in matched):
-        passed.add(
-            member.location, Objection(f"named like a file of {about.title}, but in no case.")
-        )
-    unknown = [m for m in unused if m not in matched and not DOCUMENT.search(m.location.name)]
     return Plan(
         cases=planned,
         licences={OWN_RELEASE: licence},
-        table=PlanTable(origins=list(planner.origins()), passed_over=passed.records()),
+        table=table,
         unknown_files=len(unknown) + len(sources.unopened),
         warnings=list(unread_warnings(unknown, sources.unopened, "No case has")),
         notes=[*dict.fromkeys(files._warnings), *planner.doubt_absent_masks()],
@@ -92,9 +103,16 @@ def plan_listed(
     )
 
 
+def _passed_over(members: Sequence[Member], reason: str) -> PassedOver:
+    names = listing((printable(member.location.name) for member in members), 3)
+    where = f"{names} in {shown(members)}" if len(members) > 1 else str(members[0])
+    return PassedOver(where=where, files=len(members), reason=reason)
+
+
 class _Planner:
-    def __init__(self, columns: Schema) -> None:
-        self._schema = columns
+    def __init__(self, about: About) -> None:
+        self._about = about
+        self._schema = columns = about.columns_of()
         self._columns = {column.name: column for column in columns}
         self._points = {point.name: point for point in columns.points}
         self._sets: dict[object, MaskSet] = {}
@@ -103,6 +121,7 @@ class _Planner:
         """By split and name, each source of the value, followed by the headers that were read."""
         self.cases: dict[tuple[str, str], PlannedCase] = {}
         self.used: set[Member] = set()
+        self.unpublished: list[Member] = []
 
     def add(self, listed: CaseFiles, problems: list[str]) -> None:
         split, schema = SPLIT_WORDS.get(word(str(listed.split))), self._schema
@@ -119,7 +138,7 @@ class _Planner:
             )
         for key, file in listed.masks.items():
             masks = self._mask_set(key)
-            for member in self._note(case, masks.columns, file) if file else ():
+            for member in self._note(case, masks.columns, file, masks) if file else ():
                 case.add_mask(masks, member)
         absent = [listed.absent] if isinstance(listed.absent, str) else list(listed.absent)
         _check_names(absent, schema.masks)
@@ -142,6 +161,11 @@ class _Planner:
             lost = sorted(m for m in case.absent_masks if (case.split, m) not in self._files)
             case.absent_masks = case.absent_masks.difference(lost)
             lacking |= {(case.split, mask): None for mask in lost}
+        for count, mask in product(self._about.published_counts, self._schema.masks):
+            for split in count.firm if count.column == flag_of(mask) else ():
+                is_lost = (split, mask) not in self._files and count.expected(split)
+                if is_lost and (split, self._schema.photograph) in self._files:
+                    lacking[split, mask] = None
         for split, mask in lacking:
             yield f"{split} has no file at all for `{mask}`, so it is unknown there, not absent."
 
@@ -161,20 +185,37 @@ class _Planner:
                 for source, *headers in sources:
                     yield Origin(split=split, column=name, source=source, headers=headers)
 
-    def _note(self, case: PlannedCase, names: Sequence[str], file: File) -> list[Member]:
+    def _note(
+        self, case: PlannedCase, names: Sequence[str], file: File, masks: MaskSet | None = None
+    ) -> list[Member]:
         if not isinstance(file, File):
             raise UsageError(
                 f"`{names[0]}` of {case.id} has to come from `files`, not be {file!r}."
             )
-        self.used.update(file._copies)
+        copies = file._copies
+        if len({copy.size for copy in copies}) > 1:
+            published = [c for c in copies if self._is_published(case.id, names[0], c, masks)]
+            self.unpublished += [copy for copy in copies if published and copy not in published]
+            copies = published or copies
+        self.used.update(copies)
         for name in names:
-            self._files[case.split, name] += file._copies
-        return file._copies
+            self._files[case.split, name] += copies
+        return copies
+
+    def _is_published(self, id: str, column: str, file: Member, masks: MaskSet | None) -> bool:
+        on_record = self._about.fingerprints
+        with suppress(EyesetsError):
+            if masks and (expected := on_record.masks.get(column, {}).get(id)):
+                band = replace(masks, members=[]).read(file, None).masks[0]
+                return band is not None and fingerprint_of_mask(band.whole()) == expected
+            if column == self._schema.photograph and id in on_record.photographs:
+                return on_record.photographs[id] in fingerprints_of_photograph(file.peek(), file)
+        return False
 
     def _mask_set(self, key: str | tuple[str, str] | MaskFormat) -> MaskSet:
         if key not in self._sets:
             if isinstance(key, MaskFormat):
-                self._sets[key] = MaskSet(key.columns, key.greys)
+                self._sets[key] = MaskSet(key.columns, key.greys, is_smoothed=key.smoothed)
             else:
                 self._sets[key] = MaskSet((key,) if isinstance(key, str) else key)
             _check_names(self._sets[key].columns, self._schema.masks)

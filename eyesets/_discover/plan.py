@@ -92,6 +92,14 @@ class Plan:
     def splits(self) -> list[str]:
         return list(dict.fromkeys(case.split for case in self.cases if case.photographs))
 
+    def file_names(self) -> dict[tuple[str, str], str]:
+        """Return the file of each photograph and mask, by id and column."""
+        names = {}
+        for case in (case for case in self.cases if case.photographs):
+            names[case.id, "image"] = str(case.photographs[0])
+            names |= {(case.id, c): str(file) for masks, file in case.masks for c in masks.columns}
+        return names
+
     @property
     def licence(self) -> Licence:
         """The strictest of its releases'."""

@@ -22,7 +22,6 @@ from eyesets._errors import EyesetsError, UsageError, option, raise_all
 from eyesets._parallel import ordered_map
 from eyesets._publish.repo import Repo, Snapshot
 from eyesets._schema.features import features_of
-from eyesets._schema.published import mismatches
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import (
     MANIFEST,
@@ -85,7 +84,7 @@ def publish(
     if not token and not dry_run:
         raise EyesetsError("There is no Hub token. Run `hf auth login`, or set HF_TOKEN.")
     _check_hashes(built)
-    for mismatch in mismatches(built.manifest.fingerprints):
+    for mismatch in built.manifest.mismatches():
         log.warning("%s", mismatch)
     with _without_the_clients_bars():
         repo = Repo(repo_id, token) if token else None

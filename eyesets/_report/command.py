@@ -21,7 +21,6 @@ from eyesets._report.fields import MISTAKE, Field, add_results, case_fields, cas
 from eyesets._report.pictures import pictures_of
 from eyesets._schema.columns import UNLABELLED, Row
 from eyesets._schema.names import flag_of, target
-from eyesets._schema.published import mismatches, verdict_lines
 from eyesets._score.command import scored
 from eyesets._score.entry import Foreground, Given, opened_entry
 from eyesets._score.predictions import Predictions
@@ -82,13 +81,13 @@ def report(
 
 def _about_the_build(built: Folder) -> Row:
     manifest = built.manifest
-    differences = (("Not as published", text) for text in mismatches(manifest.fingerprints))
+    differences = (("Not as published", text) for text in manifest.mismatches())
     return {
         "title": built.about.title,
         "manifest": manifest,
         "caveats": [*caveats(manifest), *differences],
         "left_out": list(left_out(manifest)),
-        "fingerprints": list(verdict_lines(manifest.fingerprints)),
+        "fingerprints": manifest.verdict_lines(),
     }
 
 

@@ -81,6 +81,10 @@ class About(BaseModel, frozen=True):
     def title(self) -> str:
         return self.name.upper()
 
+    def published_rows(self, split: str) -> int | None:
+        counts = (count for count in self.published_counts if count.column == self.columns_of().id)
+        return next((count.expected(split) for count in counts), None)
+
     @property
     def description_with_headers(self) -> str:
         """Of all that a loaded split keeps, only its description can tell `pool` these."""

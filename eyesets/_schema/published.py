@@ -4,12 +4,15 @@ Fingerprints tell the published data from a namesake or a wrong join, which coun
 """
 
 import hashlib
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Self
 
 from eyesets._schema.columns import SPLITS, Row, Schema
 from eyesets._schema.names import flag_of, target
+from eyesets._text import listing
 
 Tally = dict[str, dict[str, int | None]]
 """By split, then by count. None where the split lacks that annotation."""
@@ -18,7 +21,15 @@ Tally = dict[str, dict[str, int | None]]
 _MOST_CLASSES_COUNTED = 20
 Verdict = Literal["match", "differ", "not checked"]
 Verdicts = dict[str, dict[str, Verdict]]
-"""By split, then for `photographs` and `labels`."""
+"""By split, then for `photographs`, `masks`, `labels` and `points`."""
+FINGERPRINTS_FILE = "fingerprints.json"
+_MOST_FILES_NAMED = 8
+_CAUSES = {
+    "photographs": "They may have been encoded again, or be another dataset's with these ids.",
+    "masks": "They may have been edited or swapped.",
+    "labels": "A sheet may have been sorted apart from its ids, or be another dataset's.",
+    "points": "A sheet may have been sorted apart from its ids, or have its columns swapped.",
+}
 
 
 @dataclass(frozen=True)
@@ -99,8 +110,10 @@ def counts_table(found: Tally, published: Tally) -> list[list[str]]:
 
     def cell(title: str, split: str) -> str:
         number, expected = found.get(split, {}).get(title), published[split][title]
+        if number is None and not expected:
+            return "-"
         if expected is None:
-            return "-" if number is None else str(number)
+            return str(number)
         return "not in source" if number is None else f"{number} ({expected})"
 
     # A dataset that is published without one of the splits gets no column for it.
@@ -115,26 +128,21 @@ class Fingerprints:
     """Each is the first 16 hex digits of a SHA-256."""
 
     photographs: Mapping[str, str] = field(default_factory=dict)
-    """Of a few files, by id."""
+    """By id, of the file's bytes or, unless it is a JPEG, of its pixels. A few may be enough."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """By split, of the lines `V0001,0` and so on, sorted by id, each ending in a line feed.
 
     Several labels stand in one line, in the order of their columns.
     """
+    masks: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By column and then by id, of the pixels. A case that is not listed has no such mask."""
+    points: Mapping[str, str] = field(default_factory=dict)
+    """By split, as for the labels, with each point's x and y."""
 
-    def check(
-        self, split: str, photographs: Mapping[str, str], labels: Mapping[str, object] | None
-    ) -> dict[str, Verdict]:
-        """`photographs` are fingerprints by id, and `labels` None unless the split has them all."""
-        found: dict[str, list[bool]] = {"photographs": [], "labels": []}
-        for id, fingerprint in photographs.items():
-            found["photographs"].append(fingerprint == self.photographs[id])
-        if labels is not None and split in self.labels:
-            found["labels"].append(fingerprint_of_labels(labels) == self.labels[split])
-        return {
-            kind: ("match" if all(same) else "differ") if same else "not checked"
-            for kind, same in found.items()
-        }
+    @classmethod
+    def beside(cls, builder_file: str) -> Self:
+        """Read the fingerprints.json that lies beside a builder's `__file__`."""
+        return cls(**json.loads(Path(builder_file).with_name(FINGERPRINTS_FILE).read_bytes()))
 
 
 def fingerprint_of(content: bytes) -> str:
@@ -145,27 +153,31 @@ def fingerprint_of_labels(labels: Mapping[str, object]) -> str:
     return fingerprint_of("".join(f"{id},{labels[id]}\n" for id in sorted(labels)).encode())
 
 
-def verdict_lines(verdicts: Verdicts) -> Iterator[str]:
+def verdict_lines(verdicts: Verdicts, *, is_published_data: bool) -> Iterator[str]:
+    if is_published_data:
+        *first, last = (kind[:-1] for kind in _CAUSES if _splits(verdicts, kind, "match"))
+        kinds = f"{', '.join(first)} and {last}" if first else last
+        yield f"This is the published data: every {kinds} matches its fingerprint."
+        return
     words = {"match": "match the published ones", "differ": "differ from the published ones"}
-    for kind, subject in (("photographs", "The photographs on record"), ("labels", "The labels")):
+    for kind in _CAUSES:
+        subject = "photographs on record" if kind == "photographs" else kind
         for verdict, text in words.items():
             if splits := _splits(verdicts, kind, verdict):
-                yield f"{subject} of {splits} {text}."
+                yield f"The {subject} of {splits} {text}."
         if splits := _splits(verdicts, kind, "not checked"):
             yield f"The {kind} of {splits} could not be compared with the published ones."
 
 
-def mismatches(verdicts: Verdicts) -> Iterator[str]:
-    causes = {
-        "photographs": "They may have been encoded again, or be another dataset's with these ids.",
-        "labels": "A sheet may have been sorted apart from its ids, or be another dataset's.",
-    }
-    for kind, cause in causes.items():
+def mismatches(verdicts: Verdicts, differing: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    """Yield a warning for each kind that differs. `differing` has the files of each kind."""
+    for kind, cause in _CAUSES.items():
         if splits := _splits(verdicts, kind, "differ"):
-            yield (
-                f"The {kind} of {splits} differ from the published fingerprints. {cause} The "
-                "card's plan says where they came from."
-            )
+            where = "The card's plan says where they came from."
+            if files := differing.get(kind):
+                where = f"{len(files):,} in all: {listing(files, _MOST_FILES_NAMED, '; ')}."
+                where += " manifest.json lists each one." * (len(files) > _MOST_FILES_NAMED)
+            yield f"The {kind} of {splits} differ from the published fingerprints. {cause} {where}"
 
 
 def _splits(verdicts: Verdicts, kind: str, verdict: str) -> str:

@@ -2,7 +2,9 @@
 
 import hashlib
 import re
+import shlex
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -34,8 +36,9 @@ class Download:
     urls: tuple[str, ...]
     """Tried in turn."""
     browser_url: str
-    size: int
-    md5: str
+    size: int | None = None
+    md5: str | None = None
+    """Without it, the files inside are checked against the dataset's fingerprints."""
     other_urls: tuple[str, ...] = ()
     """Addresses that people may name for it, but that do not answer scripts."""
 
@@ -44,7 +47,13 @@ class Download:
 
     @property
     def cached(self) -> Path:
-        return user_cache_path("eyesets") / self.md5 / self.file_name
+        if self.md5:
+            return user_cache_path("eyesets") / self.md5 / self.file_name
+        return _cache_folder(self.urls[0]) / "checked" / self.file_name
+
+
+def _cache_folder(url: str) -> Path:
+    return user_cache_path("eyesets") / hashlib.sha256(url.encode()).hexdigest()[:32]
 
 
 class _TransientError(Exception):
@@ -55,10 +64,36 @@ class _RefusedError(Exception):
     pass
 
 
-def fetch_known(download: Download, command: str) -> Path:
-    """The archive whose size and md5 are on record. One that is already cached is reused."""
-    transfer = _Transfer(download.cached, download.size, download.md5)
-    return transfer.run(download.urls, download.browser_url, command)
+def fetch_known(
+    downloads: Sequence[Download], command: str, check: Callable[[list[Path]], None]
+) -> list[Path]:
+    """Return a dataset's own archives from the cache, after downloading those that it lacks.
+
+    An archive without an md5 enters the cache only if `check` raises no EyesetsError for them all.
+    """
+    by_hand = _by_hand(downloads[0].browser_url, command, [d.file_name for d in downloads])
+    paths, unchecked = [], {}
+    for download in downloads:
+        path = download.cached
+        if download.md5 or not path.is_file():
+            if not download.md5:
+                path = _cache_folder(download.urls[0]) / "unchecked" / path.name
+                path.unlink(missing_ok=True)
+                unchecked[path] = download.cached
+            _Transfer(path, download.size, download.md5).run(download.urls, by_hand)
+        paths.append(path)
+    try:
+        if unchecked:
+            check(paths)
+    except EyesetsError as error:
+        raise EyesetsError(
+            f"What was downloaded is not the published data:\n{error}\n{by_hand}\nTo build from "
+            f"this download anyway, run: {command} {printable(shlex.join(map(str, paths)))}"
+        ) from error
+    for path, cached in unchecked.items():
+        cached.parent.mkdir(exist_ok=True)
+        log.info("Its files match their fingerprints, so it is kept as %s", path.replace(cached))
+    return [download.cached for download in downloads]
 
 
 def fetch_url(url: str, command: str) -> Path:
@@ -68,9 +103,16 @@ def fetch_url(url: str, command: str) -> Path:
         name = re.sub(r"[^\w.-]", "_", Path(unquote(urlsplit(url).path)).name).lstrip(".")
     except ValueError:
         name = ""
-    folder = user_cache_path("eyesets") / hashlib.sha256(url.encode()).hexdigest()[:32]
+    path = _cache_folder(url) / (name[-100:] or "archive")
     shown = re.sub(r"//[^/]*@", "//", address)  # Without credentials or a signature.
-    return _Transfer(folder / (name[-100:] or "archive")).run((url,), shown, command)
+    return _Transfer(path).run((url,), _by_hand(shown, command, [path.name]))
+
+
+def _by_hand(browser_url: str, command: str, names: Sequence[str]) -> str:
+    return (
+        f"Download {', '.join(names)} in a browser from {printable(browser_url)} and run: "
+        f"{command} {' '.join(names)}"
+    )
 
 
 @dataclass
@@ -83,7 +125,7 @@ class _Transfer:
         self._partial = self.target.with_name(".partial")
         self._version = self.target.with_name(".version")
 
-    def run(self, urls: tuple[str, ...], browser_url: str, command: str) -> Path:
+    def run(self, urls: tuple[str, ...], by_hand: str) -> Path:
         self.target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.target.with_name(".lock")):
             if self.target.is_file() and self.target.stat().st_size == self.size:
@@ -99,8 +141,7 @@ class _Transfer:
         kept = " What has arrived is kept, and the next run resumes." if self._held() else ""
         raise EyesetsError(
             f"{self.target.name} could not be downloaded: {'; '.join(dict.fromkeys(causes))}.{kept}"
-            f"\nDownload it in a browser from {printable(browser_url)} and run: "
-            f"{command} {self.target.name}"
+            f"\n{by_hand}"
         )
 
     def _held(self) -> int:

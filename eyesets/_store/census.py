@@ -1,6 +1,5 @@
 """What the manifest says about the rows as a whole, gathered as they go by."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,8 +8,9 @@ from typing import Self
 import xxhash
 
 from eyesets._schema.about import About
-from eyesets._schema.columns import SPLITS, Row, Schema
-from eyesets._schema.published import Tally, Verdicts, tally
+from eyesets._schema.columns import SPLITS, Row
+from eyesets._schema.published import Tally, tally
+from eyesets._store.comparison import Comparison, compare_pictures
 from eyesets._store.manifest import Manifest
 
 
@@ -23,16 +23,14 @@ class RowSummary:
     scalars: Row
     key: str
     """Equal for identical photographs."""
-    fingerprint: str | None
-    """Of the native photograph, if one is published for this id."""
+    pictures: dict[str, bool]
+    """By column, whether the picture is the published one."""
 
     @classmethod
-    def of(cls, split: str, row: Row, columns: Schema, about: About) -> Self:
-        id, fingerprint = row[columns.id], None
-        if id in about.fingerprints.photographs:
-            native = row.get("native_sha256") or hashlib.sha256(row[columns.photograph]).hexdigest()
-            fingerprint = native[:16]
-        return cls(id, split, columns.scalars(row), photograph_key(row), fingerprint)
+    def of(cls, split: str, row: Row, about: About, *, compare: bool = True) -> Self:
+        columns = about.columns_of()
+        pictures = compare_pictures(row, about) if compare else {}
+        return cls(row[columns.id], split, columns.scalars(row), photograph_key(row), pictures)
 
 
 @dataclass
@@ -41,8 +39,7 @@ class Census:
     entries: list[RowSummary] = field(default_factory=list)
 
     def counts(self) -> Tally:
-        rows = {split: [e.scalars for e in entries] for split, entries in self._by_split().items()}
-        return tally(self.about.published_counts, rows)
+        return tally(self.about.published_counts, self._rows())
 
     def duplicates(self) -> list[list[str]]:
         return twin_groups((entry.id, entry.key) for entry in self.entries)
@@ -51,31 +48,14 @@ class Census:
         twins = {id for ids in self.duplicates() for id in ids}
         return {entry.id: entry.split for entry in self.entries if entry.id in twins}
 
-    def fingerprints(self) -> Verdicts:
-        about, verdicts = self.about, {}
-        if not (about.fingerprints.photographs or about.fingerprints.labels):
-            return {}
-        columns = about.columns_of()
-        rows = next((count for count in about.published_counts if count.column == columns.id), None)
-        for split, entries in self._by_split().items():
-            values = {e.id: [e.scalars[label.name] for label in columns.labels] for e in entries}
-            labels = {id: ",".join(map(str, row)) for id, row in values.items()}
-            is_whole = all(None not in row for row in values.values()) and (
-                not rows or rows.expected(split) == len(labels)
-            )
-            photographs = {entry.id: entry.fingerprint for entry in entries if entry.fingerprint}
-            verdicts[split] = about.fingerprints.check(
-                split, photographs, labels if is_whole else None
-            )
-            if not columns.labels:
-                del verdicts[split]["labels"]
-        return verdicts
+    def comparison(self) -> Comparison:
+        return Comparison(self.about, self._rows(), {e.id: e.pictures for e in self.entries})
 
-    def _by_split(self) -> dict[str, list[RowSummary]]:
+    def _rows(self) -> dict[str, list[Row]]:
         splits = defaultdict(list)
         for entry in self.entries:
-            splits[entry.split].append(entry)
-        return splits
+            splits[entry.split].append(entry.scalars)
+        return dict(splits)
 
 
 def photograph_key(row: Row) -> str:

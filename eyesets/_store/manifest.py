@@ -9,7 +9,15 @@ from pydantic import BaseModel, Field, ValidationError
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._schema.about import CUSTOM, About, Licence
 from eyesets._schema.plan_table import PlanTable
-from eyesets._schema.published import Tally, Verdicts, by_title, counts_table, published_by_title
+from eyesets._schema.published import (
+    Tally,
+    Verdicts,
+    by_title,
+    counts_table,
+    mismatches,
+    published_by_title,
+    verdict_lines,
+)
 from eyesets._store.migrations import upgraded
 from eyesets._text import printable, quoted
 
@@ -102,6 +110,9 @@ class Provenance(BaseModel, frozen=True):
     """The keys and values of a user's dataset.toml."""
     excluded: dict[str, int] = {}
     """How many cases that description leaves out, by reason."""
+    fingerprints: Verdicts = {}
+    differing: dict[str, list[str]] = {}
+    """The files that differ from their fingerprints, under `photographs` and `masks`."""
 
     @property
     def claims_the_published_counts(self) -> bool:
@@ -118,7 +129,6 @@ class Manifest(Provenance, frozen=True):
     format: Format
     digest: str = Field(pattern=r"^[0-9a-f]{16}$")
     counts: Tally
-    fingerprints: Verdicts
     duplicates: list[list[str]]
     """Groups of ids whose photographs are byte-identical."""
     duplicate_splits: dict[str, Annotated[str, Field(pattern="^(train|validation|test)$")]]
@@ -133,6 +143,32 @@ class Manifest(Provenance, frozen=True):
     @property
     def restriction(self) -> str | None:
         return self.source.licence.restriction or self.earlier_restriction
+
+    @property
+    def is_published_data(self) -> bool:
+        """Whether nothing is missing, and each value is on record and matches its fingerprint."""
+        about, on_record = self.about, self.about.fingerprints
+        columns = about.columns_of()
+        return (
+            self.claims_the_published_counts
+            and not self.resize
+            and len(on_record.photographs) == self.row_count()
+            and on_record.masks.keys() == set(columns.masks)
+            and bool(on_record.points) == bool(columns.points)
+            and {v for split in self.fingerprints.values() for v in split.values()} == {"match"}
+            and all(
+                (self.counts.get(split, {}).get(count.key) or 0) == count.expected(split)
+                for count in about.published_counts
+                for split in count.firm
+            )
+        )
+
+    def verdict_lines(self) -> list[str]:
+        lines = list(verdict_lines(self.fingerprints, is_published_data=self.is_published_data))
+        return [f"Before resizing: {' '.join(lines)}"] if lines and self.resize else lines
+
+    def mismatches(self) -> list[str]:
+        return list(mismatches(self.fingerprints, self.differing))
 
     @property
     def in_words(self) -> str:

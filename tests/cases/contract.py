@@ -16,10 +16,10 @@ PHOTOGRAPH, MASK = Image(mode="RGB"), Image(mode="L")
 @dataclass(frozen=True)
 class Contract:
     files: Callable[[], dict]
-    """A small clean source, as bytes by path. Its first JPEG is a photograph, stored only there."""
+    """A small clean source, as bytes by path. Its first JPEG, TIFF or PPM is a photograph."""
     licence: str
     columns: dict
 
 
 def contract(name):
-    return import_module(f"cases.{name}").CONTRACT
+    return import_module(f"cases.{name.replace('-', '_')}").CONTRACT

@@ -27,7 +27,7 @@ class Chase(eb.FundusBuilder):
   year    = {2012},
   doi     = {10.1109/TBME.2012.2205687}
 }"""
-    ORIGIN = f"Download CHASEDB1.zip from {HOMEPAGE} and run: eyesets build chase CHASEDB1.zip"
+    ORIGIN = eb.Download("CHASEDB1.zip", (f"{HOMEPAGE}1/CHASEDB1.zip",), browser_url=HOMEPAGE)
     COLUMNS = eb.Schema(
         *eb.mask_columns(
             vessel_mask="Vessels by the first observer: 255 inside, 0 outside",
@@ -42,9 +42,7 @@ class Chase(eb.FundusBuilder):
         eb.Count("first observer's masks", "has_vessel_mask", True, (20, 0, 8)),
         eb.Count("second observer's masks", "has_second_vessel_mask", True, (20, 0, 8)),
     )
-    FINGERPRINTS = eb.Fingerprints(
-        {"Image_01L": "9fc072bff4d4f64e", "Image_11L": "3ae12edbf4a874c5"}
-    )
+    FINGERPRINTS = eb.Fingerprints.beside(__file__)
     HUB_METADATA: ClassVar = {
         "pretty_name": "CHASE_DB1",
         "task_categories": ["image-segmentation"],

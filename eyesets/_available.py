@@ -1,0 +1,80 @@
+"""`eyesets list`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
+
+from eyesets._build.intake import downloads_of
+from eyesets._console import Result, log
+from eyesets._errors import EyesetsError
+from eyesets._registry import dataset_names, find_builder
+from eyesets._schema.columns import SPLITS, Schema
+from eyesets._schema.names import target
+from eyesets._text import listing
+
+
+@dataclass(frozen=True)
+class Listing:
+    photographs: int | None
+    """As published, if the builder says."""
+    annotations: str
+    licence: str
+    can_download: bool
+    homepage: str
+
+    @property
+    def size(self) -> str:
+        return f"{self.photographs:,}" if self.photographs else "?"
+
+    @property
+    def how_to_get(self) -> str:
+        if self.can_download:
+            return "`eyesets build` downloads it"
+        return f"By hand, from {self.homepage or 'its owners'}"
+
+
+class Available(Result, dict[str, Listing]):
+    def __str__(self) -> str:
+        return "\n\n".join(
+            f"{name}: {item.size} photographs\n  Annotations: {item.annotations}\n"
+            f"  Licence: {item.licence}\n  How to get it: {item.how_to_get}"
+            for name, item in self.items()
+        )
+
+
+def available() -> Available:
+    """Return the installed datasets by name, with their size, annotations and licence."""
+    found = Available()
+    for name in dataset_names():
+        try:
+            found[name] = _listing(name)
+        except EyesetsError as error:
+            log.warning("%s", error)
+    return found
+
+
+def _listing(name: str) -> Listing:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as cache:
+        builder = find_builder(name)(cache_dir=cache)
+    about = builder._about()
+    return Listing(
+        photographs=sum(about.published_rows(split) or 0 for split in SPLITS) or None,
+        annotations="; ".join(_annotations(about.columns_of())) or "none",
+        licence=next(iter(builder._licences().values())).name,
+        can_download=bool(downloads_of(builder.ORIGIN)),
+        homepage=about.homepage,
+    )
+
+
+def _annotations(columns: Schema) -> Iterator[str]:
+    drawn_twice = {column.observer_of for column in columns}
+    masks = [mask for mask in (*columns.targets, columns.region) if mask]
+    kinds = {
+        "labels": [label.name.removesuffix("_label") for label in columns.labels],
+        "masks": [target(mask) + " (two observers)" * (mask in drawn_twice) for mask in masks],
+        "points": [point.name for point in columns.points],
+        "volume": [columns.volume] if columns.volume else [],
+    }
+    for kind, names in kinds.items():
+        if names:
+            yield f"{kind}: {listing(names).replace('_', ' ')}"

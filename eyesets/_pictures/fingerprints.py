@@ -1,0 +1,28 @@
+"""Fingerprints of pictures, which stay the same when a picture is saved again without loss."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eyesets._pictures.files import PICTURE_FORMATS, opened
+from eyesets._schema.columns import Pixels
+from eyesets._schema.published import fingerprint_of
+
+
+def fingerprints_of_photograph(data: bytes, name: object) -> Iterator[str]:
+    """Yield that of its bytes and then, unless it is a JPEG, that of its pixels.
+
+    A JPEG's pixels depend on the decoder's version.
+    """
+    yield fingerprint_of(data)
+    with opened(data, name, PICTURE_FORMATS, "a photograph") as picture:
+        if picture.format != "JPEG":
+            yield _fingerprint(picture.size, picture.convert("RGB").tobytes())
+
+
+def fingerprint_of_mask(mask: Pixels) -> str:
+    return _fingerprint(mask.shape[::-1], np.packbits(mask, axis=1).tobytes())
+
+
+def _fingerprint(size: tuple[int, ...], pixels: bytes) -> str:
+    return fingerprint_of(f"{size[0]}x{size[1]}\n".encode() + pixels)

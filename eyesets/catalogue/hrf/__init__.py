@@ -1,0 +1,1 @@
+"""HRF: retinal vessels at high resolution. The public part is `builder.Hrf`."""

@@ -1,0 +1,1 @@
+"""IDRiD's grades and centres. The public part is `builder.Idrid`."""

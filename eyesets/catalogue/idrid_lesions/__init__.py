@@ -1,0 +1,1 @@
+"""IDRiD's lesion masks. The public part is `builder.IdridLesions`."""

@@ -1,0 +1,1 @@
+"""STARE: retinal vessels by two observers. The public part is `builder.Stare`."""

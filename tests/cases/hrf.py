@@ -1,0 +1,40 @@
+"""Cases under the names of HRF's files."""
+
+from datasets import ClassLabel
+from PIL import Image
+
+from cases.contract import FLAG, FLOAT, INT, MASK, PHOTOGRAPH, TEXT, Contract
+from cases.pictures import photograph, rectangle
+from helpers import encode
+
+SIZE, VESSEL, FOV = (60, 40), (10, 5, 14, 35), (4, 0, 56, 40)
+WHOLE = range(1, 16)
+
+
+def all_zip(numbers=(1, 6)):
+    files = {}
+    for id in (f"{number:02d}_{kind}" for number in numbers for kind in ("h", "g", "dr")):
+        files[f"images/{id}.{'JPG' if 'dr' in id else 'jpg'}"] = photograph(id, SIZE)
+        files[f"manual1/{id}.tif"] = encode(rectangle(SIZE, VESSEL), "TIFF")
+        fov = Image.fromarray(rectangle(SIZE, FOV)).convert("RGB")
+        files[f"mask/{id}_mask.tif"] = encode(fov, "TIFF")
+    return files
+
+
+CONTRACT = Contract(
+    files=all_zip,
+    licence="cc-by-4.0",
+    columns={
+        "image_id": TEXT,
+        "image": PHOTOGRAPH,
+        "diagnosis_label": ClassLabel(names=["healthy", "glaucoma", "diabetic_retinopathy"]),
+        "vessel_mask": MASK,
+        "fov_mask": MASK,
+        "has_vessel_mask": FLAG,
+        "has_fov_mask": FLAG,
+        "width": INT,
+        "height": INT,
+        "vessel_fraction": FLOAT,
+        "fov_fraction": FLOAT,
+    },
+)
