@@ -1,7 +1,7 @@
 """Measures speed and memory on full-size synthetic archives, as ratios within one run.
 
 Needs Linux, the test extra, PyTorch, Chromium and about 25 GB of disk. The drawn inputs stay in the
-work folder for the next run.
+work folder for the next run. `lesions` reads the real IDRiD from the folder in EYESETS_PUBLIC.
 """
 
 import argparse
@@ -37,8 +37,8 @@ def size_in_mb(*paths: Path) -> float:
 class Bench:
     """This process imports nothing large, since a child's peak memory starts from its parent's."""
 
-    def __init__(self, work: Path) -> None:
-        self.work, self.scratch = work, work / "scratch"
+    def __init__(self, work: Path, public: Path) -> None:
+        self.work, self.scratch, self.public = work, work / "scratch", public
         self.out = self.scratch / "out"
 
     def run(self, *command: object) -> Run:
@@ -81,6 +81,8 @@ class Bench:
     def source(self, name: str) -> Path:
         if name == "palm":
             return self.drawn("PALM.zip", "draw_palm", 1)
+        if name == "idrid-lesions":
+            return self.public / "idrid" / "A. Segmentation"
         return self.drawn("gamma-40", "draw_gamma", 40)
 
     def build(self, name: str, *flags: object, without: str | None = None) -> Run:
@@ -134,6 +136,22 @@ def plain(bench: Bench) -> None:
     print(f"PALM: {ours}, {disk:,.0f} MB of disk")
     print(f"  the usual script: {theirs}, {size_in_mb(bench.scratch):,.0f} MB of disk")
     print(f"  {theirs.seconds / ours.seconds:.1f} times faster")
+
+
+def lesions(bench: Bench) -> None:
+    if not (source := bench.source("idrid-lesions")).is_dir():
+        print(f"idrid-lesions is left out, since {source} is missing. Set EYESETS_PUBLIC.")
+        return
+
+    def plain_script() -> Run:
+        bench.clear()
+        return bench.job("jobs", "plain_lesions", source, bench.out)
+
+    ours = partial(bench.build, "idrid-lesions")
+    ours()  # Brings the source into the page cache.
+    print(f"idrid-lesions and the usual script: {paired(ours, plain_script, 3)}")
+    found = paired(partial(ours, without="none"), partial(ours, without="bits"), 3)
+    print(f"  with and without the bits trick: {found}")
 
 
 def tricks(bench: Bench) -> None:
@@ -214,13 +232,14 @@ def resize(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    every = (floor, plain, tricks, loaders, resize, audit, custom, export, stream)
+    every = (floor, plain, lesions, tricks, loaders, resize, audit, custom, export, stream)
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the inputs and outputs")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
-    bench = Bench(options.work.resolve() / "eyesets-benchmark")
+    public = Path(os.environ.get("EYESETS_PUBLIC", "public"))
+    bench = Bench(options.work.resolve() / "eyesets-benchmark", public)
     for name in options.only:
         parts[name](bench)
     shutil.rmtree(bench.scratch)

@@ -20,6 +20,7 @@ MASK_FOLDERS = {
     "atrophy": "Lesion Masks/Atrophy",
     "detachment": "Lesion Masks/Detachment",
 }
+LESIONS = ("MA", "HE", "EX", "SE", "OD")
 
 
 def plain_build(archive: str, work: str) -> None:
@@ -53,6 +54,29 @@ def plain_build(archive: str, work: str) -> None:
             rows, datasets.Features(features), gen_kwargs={"folder": folder}
         )
         for folder in Path(work, "PALM").iterdir()
+    }
+    datasets.DatasetDict(splits).save_to_disk(f"{work}/saved")
+
+
+def plain_lesions(source: str, work: str) -> None:
+    """IDRiD's part A by Pillow, `from_generator` and `save_to_disk`, with no checks."""
+    import datasets
+
+    def rows(folder: Path) -> Iterator[dict[str, Any]]:
+        masks = {path.stem: path for path in Path(source).rglob("*.tif")}
+        for photograph in sorted(folder.glob("*.jpg")):
+            row: dict[str, Any] = {"image": photograph.read_bytes(), **dict.fromkeys(LESIONS)}
+            for code in LESIONS:
+                if path := masks.get(f"{photograph.stem}_{code}"):
+                    row[code] = Image.open(path).convert("L").point(lambda grey: 255 * (grey > 0))
+            yield row
+
+    features = datasets.Features({name: datasets.Image() for name in ("image", *LESIONS)})
+    splits = {
+        name: datasets.Dataset.from_generator(rows, features, gen_kwargs={"folder": folder})
+        for name, folder in zip(
+            ("train", "test"), sorted(Path(source).glob("*Images/*")), strict=True
+        )
     }
     datasets.DatasetDict(splits).save_to_disk(f"{work}/saved")
 

@@ -35,6 +35,7 @@ def table_from_rows(rows: Any, schema: Any) -> Any:
 REPLACEMENTS: dict[str, tuple[str, Any]] = {
     "png": ("eyesets._build.read_case.encode_band", png_in_one_call),
     "bmp": ("eyesets._pictures.greys._plain_bmp", lambda data: None),
+    "bits": ("eyesets._pictures.greys._plain_bits", lambda picture, data: None),
     "arrow": ("eyesets._store.shards.to_table", table_from_rows),
 }
 
