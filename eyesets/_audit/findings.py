@@ -160,7 +160,8 @@ class Audit(Result):
         for group in self.groups:
             parts = []
             if group.labels_differ:
-                parts.append(f"labels differ ({listing(group.labels)})")
+                between = " against " if any(", " in label for label in group.labels) else ", "
+                parts.append(f"labels differ ({listing(group.labels, between=between)})")
             elif UNLABELLED not in group.labels:
                 parts.append("same label")
             if group.identical and group.ids[0] in identical:
