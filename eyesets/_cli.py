@@ -32,7 +32,7 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Format = Annotated[Literal["arrow", "parquet"], Option(help="The format of the shards.")]
 Foreground = Annotated[
     Literal["black", "white"] | None,
-    Option(help="The colour of the structure in mask files; the challenges' is black."),
+    Option(help="The colour of the structure in mask files; by default the dataset's."),
 ]
 Subset = Annotated[bool, Option("--subset", help="Score only the ids that are predicted.")]
 

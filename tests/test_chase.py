@@ -85,9 +85,7 @@ def test_every_command_takes_it():
         "vessel", {f"{id}.png": flat()[f"{id}_2ndHO.png"] for id in ("Image_11L", "Image_11R")}
     )
     scores = json.loads(cli("score", "out", entry, "--split", "test", "--json").out)
-    assert {name: found["value"] for name, found in scores["metrics"].items()} == {
-        "vessel_dice": 0.5
-    }
+    assert scores["metrics"]["vessel_dice"]["value"] == 0.5
     cli("report", "out", "--predictions", entry, "--split", "test")
     (task,) = eyesets.export("out", to="nnunet", out="raw").glob("Dataset*")
     folds = json.loads((task / "splits_final.json").read_bytes())

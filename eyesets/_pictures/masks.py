@@ -43,8 +43,8 @@ class _Habits:
     is_dark: bool | None
     """Of most backgrounds, since one mask may well cover its own corners."""
     is_coloured: bool
-    is_soft: bool
-    """Whether any has greys between the levels, from interpolation or as probabilities."""
+    most_levels: int
+    """In one file. Further greys come from interpolation, or are probabilities."""
 
 
 @dataclass(eq=False)
@@ -59,6 +59,8 @@ class MaskSet:
     """Another remedy for a background that is in doubt, starting with ", or"."""
     members: list[Member] = field(default_factory=list)
     is_smoothed: bool = field(default=False, kw_only=True)
+    is_white: bool = field(default=False, kw_only=True)
+    """Whether grey predictions show the structure in white, whatever their corners are."""
 
     def read(self, member: Member, size: Size | None, foreground: int | None = None) -> MaskFile:
         """Read a true mask, of which every pixel has to be clear. `foreground` is its value."""
@@ -88,16 +90,29 @@ class MaskSet:
 
     def read_prediction(self, member: Member, foreground: str | None, size: Size) -> MaskPixels:
         """Read a model's mask, whose greys may be interpolated. `foreground` is black or white."""
-        drawing, count = read_drawing(member, lossy=True), len(self.columns)
+        darkness, count = self.read_darkness(member, foreground, size), len(self.columns)
+        declared = None if self._habits.is_coloured else self.greys
+        # Halfway between the levels, so that an interpolated grey counts as the nearest one.
+        steps = pairwise(declared or spread(count + 1)[::-1].tolist())
+        masks = [as_mask(darkness < (lighter + darker + 1) // 2) for lighter, darker in steps]
+        if count == 2 and not declared and (inner := _inner_part(*masks)) is not None:
+            masks[1] = inner
+        return dict(zip(self.columns, masks, strict=True))
+
+    def read_darkness(self, member: Member, foreground: str | None, size: Size) -> Pixels:
+        """Return a prediction's greys with the structure in black, however the file has it."""
+        drawing = read_drawing(member, lossy=True)
         _check_size(drawing.greys, size, member)
         if drawing.is_clear:
-            return dict.fromkeys(self.columns, np.zeros_like(drawing.greys))
+            return np.full_like(drawing.greys, 255)
         declared = None if self._habits.is_coloured else self.greys
-        if declared and 0 < drawing.greys.max() <= count:
+        if declared and 0 < drawing.greys.max() <= len(self.columns):
             raise EyesetsError(
                 f"{member} holds class numbers, which are all black. Save it as 0 to 255 or, if "
                 f"nnU-Net wrote it, put that dataset's {LEGEND} beside it."
             )
+        if self.is_white and not self._habits.is_coloured:
+            foreground = foreground or "white"
         greys = drawing.greys if declared else self._stretched(drawing, member)
         is_dark = foreground == "white" if foreground or declared else self._habits.is_dark
         if is_dark is None and np.ptp(greys):
@@ -105,13 +120,7 @@ class MaskSet:
                 f"The corners of {member} and the masks beside it do not show which colour is the "
                 f"background. Pass {option('foreground', ...)}."
             )
-        darkness = np.invert(greys) if is_dark or (is_dark is None and not greys.any()) else greys
-        # Halfway between the levels, so that an interpolated grey counts as the nearest one.
-        steps = pairwise(declared or spread(count + 1)[::-1].tolist())
-        masks = [as_mask(darkness < (lighter + darker + 1) // 2) for lighter, darker in steps]
-        if count == 2 and not declared and (inner := _inner_part(*masks)) is not None:
-            masks[1] = inner
-        return dict(zip(self.columns, masks, strict=True))
+        return np.invert(greys) if is_dark or (is_dark is None and not greys.any()) else greys
 
     def _two_valued(self, greys: Pixels, levels: list[int], member: Member) -> MaskFile:
         if len(levels) != 2:
@@ -139,13 +148,15 @@ class MaskSet:
         levels, indices = levels_of(greys), drawing.indices
         if count == 2 and indices is not None and indices.max() <= 2 and not any(corners(indices)):
             return spread(3)[2 - indices if self._habits.is_dark is False else indices]
-        if len(levels) == count + 1 and not self._habits.is_soft:
+        if len(levels) == count + 1 >= self._habits.most_levels:
             if count == 2 and set(corners(greys)) == {levels[1]}:  # Colours come in any order.
                 levels.insert(0 if self._habits.is_dark else 2, levels.pop(1))
             return mapped(greys, dict(zip(levels, spread(count + 1).tolist(), strict=True)))
         if count == 2 and drawing.is_coloured and len(levels) == 2:
             raise _no_three_levels(member, "two colours")
-        return spread(count + 1)[greys] if levels[-1] <= count else greys
+        # Among probability maps, a file of 0 and 1 is a faint map and holds no class numbers.
+        is_faint = count == 1 and self._habits.most_levels > _FEW_CLASSES
+        return spread(count + 1)[greys] if levels[-1] <= count and not is_faint else greys
 
     def _drawings(self, places: Iterable[int], *, lossy: bool) -> Iterator[Drawing]:
         for place in places:
@@ -161,15 +172,15 @@ class MaskSet:
 
     @cached_property
     def _habits(self) -> _Habits:
-        votes, is_coloured, is_soft = Counter[bool | None](), False, False
+        votes, is_coloured, most_levels = Counter[bool | None](), False, 0
         for drawing in self._drawings(
             evenly_spaced(len(self.members), _MOST_CONSULTED), lossy=True
         ):
             votes[_has_dark_corners(drawing.greys, drawing.levels)] += 1
             is_coloured |= drawing.is_coloured
-            is_soft |= len(drawing.levels) > len(self.columns) + 1
+            most_levels = max(most_levels, len(drawing.levels))
         is_dark = None if votes[True] == votes[False] else votes[True] > votes[False]
-        return _Habits(is_dark, is_coloured, is_soft)
+        return _Habits(is_dark, is_coloured, most_levels)
 
 
 @dataclass(eq=False)

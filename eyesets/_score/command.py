@@ -1,7 +1,8 @@
 """`eyesets score`."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import InitVar, dataclass
+from dataclasses import InitVar, dataclass, field
 from functools import partial
 
 import numpy as np
@@ -12,10 +13,11 @@ from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, UsageError, one_per_cause, option, raise_all
 from eyesets._output import output_file, write_csv, writing
 from eyesets._parallel import ordered_map
-from eyesets._schema.names import Role
-from eyesets._score.compare import Comparison, cautions, compare
+from eyesets._schema.names import Role, target
+from eyesets._score.compare import Comparison, cautions, compare, mapped_masks, stray_maps
 from eyesets._score.entry import Foreground, Given, opened_entry, paths_in
-from eyesets._score.metrics import Estimate, Values, difference, estimate
+from eyesets._score.maps import Pooled
+from eyesets._score.metrics import Estimate, Statistic, Values, difference, estimate, mean
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Metrics, Rules
 from eyesets._store.folder import Folder
@@ -44,13 +46,21 @@ class Scores(Result):
     region: str | None = None
     """The mask inside which the others were scored."""
     cases: InitVar[pd.DataFrame | None] = None
+    maps: list[str] = field(default_factory=list)
+    """The masks that were read as probability maps."""
+    observers: dict[str, dict[str, Estimate]] = field(default_factory=dict)
+    """By a second observer's mask, its metrics on the same cases."""
 
     def __post_init__(self, cases: pd.DataFrame | None) -> None:
         self.per_sample = cases  # No field, so that the fields stay those of the JSON.
 
     def metric_table(self) -> list[list[str]]:
         own = {"value (95% interval, cases)": self.metrics}
-        return _table(own | {"without shared photographs": self.without_shared})
+        others = {
+            "second observer" if len(self.observers) == 1 else mask: metrics
+            for mask, metrics in self.observers.items()
+        }
+        return _table(own | {"without shared photographs": self.without_shared} | others)
 
     def __str__(self) -> str:
         title = f"{self.dataset.upper()}, {self.split}"
@@ -58,6 +68,8 @@ class Scores(Result):
             title += f": {self.scored:,} of {self.total:,} cases"
         read = "".join(f"\nRead {task} from {listing(names)}" for task, names in self.read.items())
         read += f"\nMasks are scored inside {self.region}" if self.region else ""
+        if self.maps:
+            read += f"\nRead as probability maps, and cut at 0.5 for Dice: {listing(self.maps)}"
         parts = [title + read, text_table(self.metric_table())]
         if self.differences:
             against = {"baseline": self.baseline, "difference (paired)": self.differences}
@@ -70,7 +82,7 @@ class Scores(Result):
 def _table(columns: dict[str, dict[str, Estimate]]) -> list[list[str]]:
     filled = {title: column for title, column in columns.items() if column}
     names, *_ = filled.values()
-    rows = [[name, *(str(c.get(name, "undefined")) for c in filled.values())] for name in names]
+    rows = [[name, *(str(c.get(name, "-")) for c in filled.values())] for name in names]
     return [["metric", *filled], *rows]
 
 
@@ -118,7 +130,8 @@ def scored(
     chosen = given.ids() if subset else None
     remedy = f"To score only the ids that are predicted, pass {option('subset')}."
     compared = _compared(built, rules, given, split, chosen, "" if subset else remedy)
-    wanted = rules.metrics(given.tasks)
+    maps = mapped_masks(compared)
+    wanted = rules.metrics(given.tasks, maps)
     metrics = _estimates(wanted, compared)
     warnings = [
         *_unscored(rules, wanted, metrics, compared, split),
@@ -132,6 +145,12 @@ def scored(
         for label in rules.columns.labels
         if (found := metrics.get(f"{rules.columns.prefix(label)}auc"))
         and found.value < _UPSIDE_DOWN
+    ]
+    warnings += [
+        f"The AUC of `{mask}` is far below chance, so its maps may be inverted. If the files show "
+        f"the structure in the other colour, pass {option('foreground', ...)}."
+        for mask in maps
+        if (found := metrics.get(f"{target(mask)}_auc")) and found.value < _UPSIDE_DOWN
     ]
     if built.manifest.resize:
         warnings.append(f"{built} is resized, so masks and points were compared in its own pixels.")
@@ -154,6 +173,8 @@ def scored(
         differences={},
         region=rules.columns.region if given.tasks.keys() & rules.columns.targets else None,
         cases=cases,
+        maps=maps,
+        observers=_observers(compared),
     ), compared
 
 
@@ -184,6 +205,7 @@ def _compared(
         )
     ]
     problems = [*one_per_cause(faults), *given.unknown_ids(ids, split), *missing]
+    problems += stray_maps(compared)
     for task, doubt in given.doubts.items():
         exact = [item.is_exact[task] for item in compared if task in item.is_exact]
         if exact and all(exact):
@@ -205,15 +227,16 @@ def _add_baseline(
         theirs = _compared(built, rules, other, scores.split, {c.id for c in compared}, remedy)
     except EyesetsError as error:
         raise EyesetsError(f"In the baseline, whose files count as one entry: {error}") from None
-    common = {n: m for n, m in rules.metrics(other.tasks).items() if n in scores.metrics}
+    wanted = rules.metrics(other.tasks, mapped_masks(theirs))
+    common = {name: metric for name, metric in wanted.items() if name in scores.metrics}
     if not common:
         raise EyesetsError(
             f"The baseline predicts {', '.join(other.tasks)}, and so shares no metric with the "
             "predictions. Name one of the same task."
         )
     scores.baseline = _estimates(common, theirs)
-    for name, (_, statistic) in common.items():
-        if found := difference(statistic, _terms(compared, name), _terms(theirs, name)):
+    for name in common:
+        if found := difference(_sample(common, name, compared), _sample(common, name, theirs)):
             scores.differences[name] = found
     scores.read |= {f"the baseline's {task}": list(other.read[task]) for task in sorted(other.read)}
     notes = [
@@ -227,12 +250,27 @@ def _add_baseline(
     scores.warnings += notes
 
 
-def _terms(compared: Sequence[Comparison], metric: str) -> Values:
-    return np.array([item.terms[metric] for item in compared if metric in item.terms], float)
+def _sample(wanted: Metrics, name: str, compared: Sequence[Comparison]) -> tuple[Statistic, Values]:
+    """Return a metric's statistic, and its terms for each case that counts in it."""
+    task, statistic = wanted[name]
+    if isinstance(statistic, Pooled):
+        return statistic.over([c.histograms[task] for c in compared if task in c.histograms])
+    return statistic, np.array([c.terms[name] for c in compared if name in c.terms], float)
+
+
+def _observers(compared: Sequence[Comparison]) -> dict[str, dict[str, Estimate]]:
+    terms: dict[str, dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
+    for mask, rates in (pair for item in compared for pair in item.observers.items()):
+        for name, rate in rates.items():
+            terms[mask][name].append([rate])
+    return {
+        mask: {name: e for name, cases in by_name.items() if (e := estimate(mean, np.array(cases)))}
+        for mask, by_name in terms.items()
+    }
 
 
 def _estimates(wanted: Metrics, compared: Sequence[Comparison]) -> dict[str, Estimate]:
-    found = {name: estimate(f, _terms(compared, name)) for name, (_, f) in wanted.items()}
+    found = {name: estimate(*_sample(wanted, name, compared)) for name in wanted}
     return {name: value for name, value in found.items() if value}
 
 

@@ -1,18 +1,20 @@
 """Compares each case's predictions with its row, and looks for signs that they were misread."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from eyesets._errors import EyesetsError, option
 from eyesets._pictures.png import decode_mask
-from eyesets._pictures.scaling import corners, dice
+from eyesets._pictures.scaling import corners, shared_area
 from eyesets._schema.columns import XY, Column, Pixels, Row
 from eyesets._schema.names import NamedPoint, flag_of, target
+from eyesets._score.maps import Counts, Histogram, Predicted, ProbabilityMap, as_cut
 from eyesets._score.predictions import Predictions
-from eyesets._score.rules import Rules
+from eyesets._score.rules import JOINT_ACCURACY, Rules, pixel_rates
 from eyesets._text import counted, listing
 
 # A model's misses scatter around 1, while another size moves every point the same way.
@@ -32,6 +34,11 @@ class Comparison:
     is_exact: dict[str, bool] = field(default_factory=dict)
     scales: dict[str, XY] = field(default_factory=dict)
     """Each predicted point over the true one."""
+    histograms: dict[str, Histogram] = field(default_factory=dict)
+    maps: dict[str, bool] = field(default_factory=dict)
+    """The masks that came as probability maps, and whether each held floats."""
+    observers: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By another observer's mask, its metrics as if it were the prediction."""
     lacks_region: bool = False
     problem: str | None = None
 
@@ -45,12 +52,14 @@ def compare(rules: Rules, predictions: Predictions, row: Row) -> Comparison:
     for label in columns.labels:
         if (guess := predictions.tasks.get(label.name, {}).get(result.id)) is not None:
             _compare_label(rules, label, row[label.name], guess, result)
+    if joint := rules.joint_labels(result.is_exact):
+        result.terms[JOINT_ACCURACY] = (all(result.is_exact[name] for name in joint),)
     for point in columns.points:
         if (guess := predictions.tasks.get(point.name, {}).get(result.id)) is not None:
             _compare_point(rules, point, row, guess, result)
     masks = [mask for mask in columns.targets if mask in result.labelled]
     try:
-        predicted = predictions.masks(result.id, masks, (row["width"], row["height"]))
+        predicted = predictions.as_given(result.id, masks, (row["width"], row["height"]))
     except EyesetsError as error:
         result.problem = str(error)
     else:
@@ -85,32 +94,86 @@ def _compare_point(
 
 
 def _compare_masks(
-    rules: Rules, row: Row, predicted: dict[str, Pixels], result: Comparison
+    rules: Rules, row: Row, given: Mapping[str, Predicted], result: Comparison
 ) -> None:
-    stored = row[rules.columns.region] if rules.columns.region and predicted else None
-    region = stored and decode_mask(stored)
-    result.lacks_region = bool(rules.columns.region and predicted and not stored)
-    for mask, pixels in predicted.items():
-        result.looks_inverted[mask] = all(corners(pixels))
+    stored = row[rules.columns.region] if rules.columns.region and given else None
+    region, predicted = stored and decode_mask(stored), {}
+    result.lacks_region = bool(rules.columns.region and given and not stored)
+    for mask, guess in given.items():
         name, truth = target(mask), row[mask] and decode_mask(row[mask])
-        if region is not None:
-            pixels, truth = pixels & region, None if truth is None else truth & region
-        is_there, is_found = truth is not None and bool(truth.any()), bool(pixels.any())
+        pixels = predicted[mask] = as_cut(guess)
+        counts = _confusion(truth, pixels, region)
+        left_out, marked = counts.sum(axis=0)
+        # Outside a region a model may put out anything, so there the corners prove nothing.
+        result.looks_inverted[mask] = all(corners(pixels)) and (region is None or marked > left_out)
+        is_there, is_found = bool(counts[1].any()), bool(marked)
         result.is_empty[mask] = not is_found
         result.terms[f"{name}_f1"] = is_there, is_found
-        overlap = dice(truth, pixels) if is_there else None
-        if overlap is not None:
-            result.terms[f"{name}_dice"] = (overlap,)
         result.values |= {f"{name}_true": is_there, f"{name}_pred": is_found}
-        result.values[f"{name}_dice"] = overlap
+        rates = _rates(mask, counts)
+        result.values |= rates
+        result.terms |= {metric: (rate,) for metric, rate in rates.items() if rate is not None}
+        result.histograms[mask] = Histogram.of_mask(counts)
+        if isinstance(guess, ProbabilityMap):
+            result.histograms[mask] = Histogram.of_map(guess, truth, region)
+            result.maps[mask] = guess.values.dtype.kind == "f"
+        for other in (c.name for c in rules.columns if c.observer_of == mask and row[c.name]):
+            rates = _rates(mask, _confusion(truth, decode_mask(row[other]), region))
+            result.observers[other] = {m: rate for m, rate in rates.items() if rate is not None}
     for column in rules.columns.ratios:
         name = column.name
         if row[name] is not None and set(column.height_ratio or ()) <= predicted.keys():
-            guess = column.measure(predicted) or 0.0
-            error = abs(guess - row[name])
+            ratio = column.measure(predicted) or 0.0
+            error = abs(ratio - row[name])
             result.terms[f"{name}_error"] = (error,)
-            result.values |= {f"{name}_true": row[name], f"{name}_pred": guess}
+            result.values |= {f"{name}_true": row[name], f"{name}_pred": ratio}
             result.values[f"{name}_error"] = error
+
+
+def _confusion(truth: Pixels | None, guess: Pixels, region: Pixels | None) -> Counts:
+    """Count the pixels inside the region, with a row for the truth and a column for the guess."""
+    if region is not None:
+        guess, truth = guess & region, None if truth is None else truth & region
+    area = guess.size if region is None else np.count_nonzero(region)
+    drawn, both = (0, 0) if truth is None else (np.count_nonzero(truth), shared_area(truth, guess))
+    false = np.count_nonzero(guess) - both
+    return np.array([[area - drawn - false, false], [drawn - both, both]])
+
+
+def _rates(mask: str, counts: Counts) -> dict[str, float | None]:
+    """Return them by metric. None stands where the case does not count."""
+    (rest, false), (missed, found) = counts.tolist()
+    shares = {
+        "dice": (2 * found, (2 * found + false + missed) * bool(found + missed)),
+        "sensitivity": (found, found + missed),
+        "specificity": (rest, rest + false),
+        "accuracy": (found + rest, found + rest + false + missed),
+    }
+    return {
+        f"{target(mask)}_{name}": part / whole if whole else None
+        for name, (part, whole) in shares.items()
+        if name in ("dice", *pixel_rates(mask))
+    }
+
+
+def mapped_masks(compared: Sequence[Comparison]) -> list[str]:
+    """Return the masks of which most predictions are probability maps, not counting blank ones."""
+    votes = Counter[str]()
+    for item in compared:
+        for mask, is_empty in item.is_empty.items():
+            votes[mask] += 1 if mask in item.maps else 0 if is_empty else -1
+    return [mask for mask, lead in votes.items() if lead > 0]
+
+
+def stray_maps(compared: Sequence[Comparison]) -> Iterator[str]:
+    """A few grey files among masks were interpolated, but floats among masks are a mistake."""
+    mapped = mapped_masks(compared)
+    for mask in dict.fromkeys(m for item in compared for m in item.maps if m not in mapped):
+        if ids := [item.id for item in compared if item.maps.get(mask)]:
+            yield (
+                f"`{mask}` holds probabilities for {listing(ids, 4)}, but plain masks for most "
+                "cases. Give probabilities for all cases, or threshold these."
+            )
 
 
 def cautions(compared: Sequence[Comparison], foreground: str | None) -> Iterator[str]:

@@ -6,15 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
 from eyesets._arguments import StrPath, as_scalar, finite_numbers, flattened, user_path
 from eyesets._console import log
-from eyesets._errors import EyesetsError, UsageError, one_per_cause, raise_all
-from eyesets._pictures.decode import mask_array
+from eyesets._errors import UsageError, one_per_cause, raise_all
 from eyesets._pictures.masks import LEGEND
-from eyesets._pictures.scaling import as_mask
-from eyesets._schema.columns import Pixels, Size
+from eyesets._score.arrays import read_array
 from eyesets._score.files import INTEREST, add_files, legends_above
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
@@ -96,7 +92,7 @@ def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> No
             read: Any = None
             try:
                 if task in columns.targets:
-                    read = partial(_read_array, value, task, where)
+                    read = partial(read_array, value, task, where)
                 elif label := labels.get(task):
                     read = _label(value, label.classes, is_risk=rules.is_a_risk(label))
                 else:
@@ -136,22 +132,3 @@ def _label(value: Any, classes: Sequence[str], *, is_risk: bool) -> float:
     if min(numbers) < 0 or abs(sum(numbers) - 1) > 0.02:
         raise _UnfitError("which are not probabilities. Apply softmax first")
     return numbers[1]
-
-
-def _read_array(value: Any, name: str, where: str, size: Size) -> dict[str, Pixels]:
-    if as_scalar(value) is None:
-        return {name: np.zeros(size[::-1], np.uint8)}
-    array = mask_array(value, f"{where}: `{name}`")
-    if array.shape != size[::-1]:
-        raise EyesetsError(
-            f"{where}: `{name}` has the shape {array.shape}, but its photograph {size[::-1]}. Name "
-            "the folder that the model saw, or map it back with eyesets.native_mask."
-        )
-    foreground = array != 0
-    if array.dtype != bool and not any(
-        np.array_equal(foreground, array == one) for one in (1, 255)
-    ):
-        raise EyesetsError(
-            f"{where}: `{name}` holds NaN or values besides 0 and 1 (or 255). Threshold it first."
-        )
-    return {name: as_mask(foreground)}

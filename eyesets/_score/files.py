@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,12 +12,16 @@ from eyesets._console import log
 from eyesets._discover.finds import is_noise
 from eyesets._errors import EyesetsError
 from eyesets._limits import MB
+from eyesets._pictures.greys import levels_of
 from eyesets._pictures.masks import LEGEND, MaskSet, read_classes
-from eyesets._schema.columns import Schema
+from eyesets._schema.columns import Schema, Size
+from eyesets._score.arrays import read_npy
+from eyesets._score.maps import Predicted, ProbabilityMap
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._sheets.readings import preview_table, read_table
 from eyesets._sources.kinds import (
+    ARRAY_SUFFIX,
     DOCUMENT,
     PICTURE_SUFFIX,
     RARE_SUFFIX,
@@ -28,7 +32,7 @@ from eyesets._sources.member import FolderParts, Member
 from eyesets._sources.walk import Interest
 from eyesets._text import listing, quoted
 
-_READABLE = re.compile(rf"{PICTURE_SUFFIX}|{SHEET_SUFFIX}|/dataset\.json$")
+_READABLE = re.compile(rf"{PICTURE_SUFFIX}|{ARRAY_SUFFIX}|{SHEET_SUFFIX}|/dataset\.json$")
 INTEREST = Interest(
     reads=lambda key: bool(_READABLE.search(key)),
     knows=lambda key: bool(_READABLE.search(key) or DOCUMENT.search(key)),
@@ -47,13 +51,17 @@ def add_files(
     pictures = [member for member in members if re.search(PICTURE_SUFFIX, member.key)]
     ids = {member: rules.ids.id_in(member.location.name) for member in pictures}
     unknown = outranked_formats(pictures, lambda m: m.key, lambda m: (m.location.folder, ids[m]))
-    copies = set(unknown)
+    copies, pictured = set(unknown), {(m.location.folder, id) for m, id in ids.items()}
     for member in (member for member in members if member not in copies):
         location, id, regions = member.location, ids.get(member), regions_for(member, legends)
+        key, is_array = member.key, bool(re.search(ARRAY_SUFFIX, member.key))
+        if is_array:  # It is found where a picture would be, unless there is such a picture.
+            id, key, regions = rules.ids.id_in(location.name[:-4]), f"{key[:-4]}.png", None
+            key = key if id and (location.folder, id) not in pictured else ""
         matches = (
             (match, columns, greys)
             for regex, columns, greys in rules.mask_places
-            if (match := regex.search(member.key))
+            if (match := regex.search(key)) and not (is_array and columns[1:])
         )
         if id and regions:
             source = f"{location.folder[-1]}/ (class numbers, by {LEGEND})"
@@ -61,13 +69,16 @@ def add_files(
                 predictions.add(
                     name, id, partial(read_classes, member, regions), str(member), source
                 )
-        elif (place := next(matches, None)) and (id or not re.search(RARE_SUFFIX, member.key)):
+        elif (place := next(matches, None)) and (id or not re.search(RARE_SUFFIX, key)):
             match, columns, greys = place
             id = id or (rules.layout and rules.ids.id_in(match["id"])) or quoted(location.name)
-            source = "/".join(location.parts[member.key.count("/", 0, match.start()) : -1])
-            masks = sets.setdefault((location.folder, columns), MaskSet(columns, greys))
-            masks.members.append(member)
-            read = partial(masks.read_prediction, member, foreground)
+            source = "/".join(location.parts[key.count("/", 0, match.start()) : -1])
+            read: Callable[[Size], Mapping[str, Predicted]] = partial(read_npy, member, columns[0])
+            if not is_array:
+                masks = MaskSet(columns, greys, is_white=rules.usual_foreground == "white")
+                masks = sets.setdefault((location.folder, columns), masks)
+                masks.members.append(member)
+                read = partial(_read_picture, masks, member, foreground)
             for name in columns:
                 predictions.add(name, id, read, str(member), f"{source}/")
         elif rules.layout and is_noise(location, rules.layout.overlays):
@@ -76,6 +87,16 @@ def add_files(
             unknown.append(member)
     if unknown:
         log.warning("Not part of a submission, so passed over: %s.", listing(map(str, unknown), 3))
+
+
+def _read_picture(
+    masks: MaskSet, member: Member, foreground: str | None, size: Size
+) -> Mapping[str, Predicted]:
+    """A grey file of one mask is a probability map, unless a challenge says what its greys are."""
+    if masks.greys or len(masks.columns) > 1:
+        return masks.read_prediction(member, foreground, size)
+    greys = np.invert(masks.read_darkness(member, foreground, size))
+    return {masks.columns[0]: greys if {*levels_of(greys)} <= {0, 255} else ProbabilityMap(greys)}
 
 
 def _add_sheet(predictions: Predictions, rules: Rules, member: Member) -> bool:

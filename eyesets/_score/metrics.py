@@ -34,11 +34,12 @@ def estimate(statistic: Statistic, cases: Values) -> Estimate | None:
     return Estimate(float(value), float(low), float(high), len(cases))
 
 
-def difference(statistic: Statistic, ours: Values, theirs: Values) -> Estimate | None:
+def difference(ours: tuple[Statistic, Values], theirs: tuple[Statistic, Values]) -> Estimate | None:
     """Paired: each resample takes the same cases from both."""
-    terms = ours.shape[1]
+    (first, our_cases), (second, their_cases), terms = ours, theirs, ours[1].shape[1]
     return estimate(
-        lambda *both: statistic(*both[:terms]) - statistic(*both[terms:]), np.hstack([ours, theirs])
+        lambda *both: first(*both[:terms]) - second(*both[terms:]),
+        np.hstack([our_cases, their_cases]),
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from eyesets._errors import option
 from eyesets._schema.columns import Pixels, Size
+from eyesets._score.maps import Predicted, as_cut
 from eyesets._text import counted, listing, printable
 
 
@@ -38,8 +39,12 @@ class Predictions:
 
     def masks(self, id: str, names: Collection[str], size: Size) -> dict[str, Pixels]:
         """Those of the named masks that are predicted for this case. Raises EyesetsError."""
+        return {name: as_cut(found) for name, found in self.as_given(id, names, size).items()}
+
+    def as_given(self, id: str, names: Collection[str], size: Size) -> dict[str, Predicted]:
+        """As `masks`, but with a probability map as it is."""
         wanted = [name for name in names if id in self.tasks.get(name, ())]
-        found: dict[str, Pixels] = {}
+        found: dict[str, Predicted] = {}
         for name in wanted:
             if name not in found:  # One file may hold several.
                 found |= self.tasks[name][id](size)

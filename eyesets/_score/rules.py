@@ -8,24 +8,32 @@ from functools import cached_property
 from typing import Self
 
 from eyesets._discover.layout import Layout
+from eyesets._discover.listed import OWN_RELEASE
 from eyesets._errors import EyesetsError
 from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
 from eyesets._schema.columns import Column, MaskFormat, Schema
 from eyesets._schema.names import NamedPoint, Role, flag_of, target
 from eyesets._score.challenge import Metric, Scoring, restored, usual_metrics, usual_ways
+from eyesets._score.maps import Pooled, average_precision, pixel_auc
 from eyesets._score.metrics import Statistic, f1, mean
 from eyesets._sheets.format import FOVEA, ID_HEADERS, Annotation, KnownIds, SheetFormat
 from eyesets._sources.kinds import PICTURE_SUFFIX
 from eyesets._store.folder import Folder
 
-Metrics = dict[str, tuple[str, Statistic]]
+Metrics = dict[str, tuple[str, Statistic | Pooled]]
 """By name, what has to be predicted for each, and its statistic."""
 MaskPlace = tuple[re.Pattern[str], tuple[str, ...], tuple[int, ...] | None]
 """Where predicted masks lie, their columns, and their greys if a challenge has laid those down."""
 
+JOINT_ACCURACY = "joint_accuracy"
 _FOLDER_ENDING = "s?(?:[ _-]?(?:masks?|seg[^/]*|pred[^/]*))?"
 _NO_CHALLENGE = Scoring(label=(), label_metrics={})
+
+
+def pixel_rates(mask: str) -> tuple[str, ...]:
+    """Return the rates that are reported beside a mask's Dice. They are usual only for vessels."""
+    return ("sensitivity", "specificity", "accuracy") if "vessel" in mask else ()
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,8 @@ class Rules:
     layout: Layout | None
     detects_masks: bool
     """Whether a mask can be absent, so that finding it at all is scored too."""
+    masks_are_white: bool = False
+    """Whether a predicted mask is white on black, as those of the catalogue's datasets are."""
 
     @classmethod
     def of(cls, built: Folder, split: str) -> Self:
@@ -47,7 +57,8 @@ class Rules:
         if (challenge := about.challenge) is None:
             flags = (row[flag_of(mask)] for _, row in rows for mask in columns.targets)
             detects = about.name == CUSTOM or False in flags
-            return cls(about.title, columns, _NO_CHALLENGE, known, None, detects)
+            is_white = built.manifest.source.releases == [OWN_RELEASE]
+            return cls(about.title, columns, _NO_CHALLENGE, known, None, detects, is_white)
         # The dataset's package knows more spellings of its ids and classes than a manifest holds.
         with suppress(EyesetsError):
             builder = find_builder(about.name)
@@ -94,11 +105,12 @@ class Rules:
         """By a path such as `disc/{id}.png`."""
         if self.scoring.submission:
             return self.scoring.submission.masks
-        return {f"{target(m)}/{{id}}.png": MaskFormat((m,)) for m in self.columns.targets}
+        greys = (0, 255) if self.masks_are_white else (255, 0)
+        return {f"{target(m)}/{{id}}.png": MaskFormat((m,), greys) for m in self.columns.targets}
 
     @property
     def usual_foreground(self) -> str | None:
-        return "black" if self.scoring.masks else None
+        return "black" if self.scoring.masks else "white" if self.masks_are_white else None
 
     def submitted_sheet(self, task: str) -> tuple[str, tuple[str, ...]]:
         """The name and the headers of the sheet for a label or a point."""
@@ -128,14 +140,26 @@ class Rules:
         metrics = self.scoring.label_metrics if is_declared else usual_metrics(label)
         return {self.columns.prefix(label) + name: f for name, f in metrics.items()}
 
-    def metrics(self, predicted: Collection[str]) -> Metrics:
+    def joint_labels(self, predicted: Collection[str]) -> list[str]:
+        """Return the labels that take a class, if there are several and all are predicted."""
+        labels = [c.name for c in self.columns.labels if not self.is_a_risk(c)]
+        return labels if len(labels) > 1 and set(labels) <= set(predicted) else []
+
+    def metrics(self, predicted: Collection[str], maps: Collection[str] = ()) -> Metrics:
+        """`maps` are the masks that are predicted as probability maps."""
         found: Metrics = {}
         for label in self.columns.labels:
             found |= {name: (label.name, f) for name, f in self.label_metrics(label).items()}
+        if joint := self.joint_labels(predicted):
+            found[JOINT_ACCURACY] = joint[0], mean
         for point in self.columns.points:
             found[f"{point.name}_distance"] = point.name, mean
         for mask in self.columns.targets:
             found[f"{target(mask)}_dice"] = mask, mean
+            found |= {f"{target(mask)}_{rate}": (mask, mean) for rate in pixel_rates(mask)}
+            if mask in maps:
+                found[f"{target(mask)}_auc"] = mask, Pooled(pixel_auc)
+                found[f"{target(mask)}_aupr"] = mask, Pooled(average_precision)
             if self.detects_masks:
                 found[f"{target(mask)}_f1"] = mask, f1
         for column in self.columns.ratios:

@@ -13,6 +13,7 @@ RARE_SUFFIX = r"\.(?:gif|p[pgbn]m|webp)$"
 """Such a picture is often a preview or a converted copy, so it yields to any other."""
 PICTURE_SUFFIX = rf"(?:{STORED_SUFFIX}|\.bmp$|{RARE_SUFFIX})"
 PICTURE_ENDING = re.compile(PICTURE_SUFFIX, re.IGNORECASE)
+ARRAY_SUFFIX = r"\.npy$"
 DICOM_SUFFIX = r"\.(?:dcm|dicom)$"
 PHOTOGRAPH_ENDING = re.compile(f"{PICTURE_SUFFIX}|{DICOM_SUFFIX}", re.IGNORECASE)
 SHEET_SUFFIX = r"\.(?:xlsx|xlsm|xls|csv|tsv|txt)$"  # Excel's "Unicode text" ends in .txt.

@@ -1,0 +1,51 @@
+"""Predicted masks and probability maps that come as arrays, in memory or in .npy files."""
+
+import io
+from typing import Any
+
+import numpy as np
+
+from eyesets._arguments import as_scalar
+from eyesets._errors import EyesetsError
+from eyesets._pictures.decode import mask_array
+from eyesets._pictures.greys import levels_of
+from eyesets._pictures.scaling import as_mask
+from eyesets._schema.columns import Size
+from eyesets._score.maps import Predicted, ProbabilityMap
+from eyesets._sources.member import Member
+
+_MOST_CLASSES = 3
+
+
+def read_array(value: Any, name: str, where: str, size: Size) -> dict[str, Predicted]:
+    if as_scalar(value) is None:
+        return {name: np.zeros(size[::-1], np.uint8)}
+    array = mask_array(value, f"{where}: `{name}`")
+    if array.shape != size[::-1]:
+        raise EyesetsError(
+            f"{where}: `{name}` has the shape {array.shape}, but its photograph {size[::-1]}. Name "
+            "the folder that the model saw, or map it back with eyesets.native_mask."
+        )
+    foreground = array != 0
+    if array.dtype == bool or any(np.array_equal(foreground, array == one) for one in (1, 255)):
+        return {name: as_mask(foreground)}
+    low, high = array.min(), array.max()
+    # Bytes with few or only small values may be class numbers.
+    is_grey = array.dtype == np.uint8 and high >= 128 and len(levels_of(array)) > _MOST_CLASSES
+    if is_grey or (low >= 0 and high <= 1):
+        return {name: ProbabilityMap(array)}
+    found = "NaN" if np.isnan(low) else f"values from {low:g} to {high:g}"
+    raise EyesetsError(
+        f"{where}: `{name}` holds {found}. Give probabilities from 0 to 1, or a mask of 0 and 1 "
+        "(or 255). For logits, apply a sigmoid first."
+    )
+
+
+def read_npy(member: Member, name: str, size: Size) -> dict[str, Predicted]:
+    try:
+        array = np.lib.format.read_array(io.BytesIO(member.read()), allow_pickle=False)
+    except (ValueError, MemoryError) as error:
+        raise EyesetsError(
+            f"{member} is damaged, or holds no plain array. Write it again with numpy.save."
+        ) from error
+    return read_array(array, name, str(member), size)

@@ -1,0 +1,118 @@
+"""Probability maps, and the metrics that pool the pixels of all cases.
+
+Each map is reduced to a histogram as soon as it is read, so memory does not grow with the pixels.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eyesets._pictures.scaling import as_mask
+from eyesets._schema.columns import Pixels
+from eyesets._score.metrics import Statistic, Values
+
+_BINS = 32_768
+_BINS_RESAMPLED = 1024
+_PIXELS_AT_ONCE = 2**20
+Counts = NDArray[Any]
+"""A row for the background's pixels and one for the structure's, from least to most probable."""
+
+
+@dataclass(frozen=True)
+class ProbabilityMap:
+    values: NDArray[Any]
+    """Greys in which 255 is sure, or floats in which 1 is."""
+
+    def cut(self) -> Pixels:
+        return as_mask(self.values >= (128 if self.values.dtype == np.uint8 else 0.5))
+
+
+Predicted = Pixels | ProbabilityMap
+
+
+def as_cut(predicted: Predicted) -> Pixels:
+    return predicted.cut() if isinstance(predicted, ProbabilityMap) else predicted
+
+
+def _bin_of(probabilities: NDArray[Any]) -> NDArray[np.intp]:
+    """Bins are narrow near 0 and 1, where most pixels lie. Each grey has a bin of its own."""
+    clipped = probabilities.astype(np.float64).clip(1e-300, 1 - 1e-16)
+    logits = np.log(clipped / (1 - clipped))
+    return np.asarray((logits / (np.abs(logits) + 4) + 1) * (_BINS / 2), np.intp)
+
+
+_BIN_OF_GREY = _bin_of(np.arange(256) / 255)
+
+
+@dataclass(frozen=True)
+class Histogram:
+    bins: NDArray[np.uint16]
+    """Those that hold a pixel."""
+    counts: Counts
+
+    @classmethod
+    def of_map(cls, guess: ProbabilityMap, truth: Pixels | None, region: Pixels | None) -> Self:
+        values, counts = guess.values, np.zeros(2 * _BINS, np.intp)
+        step = max(_PIXELS_AT_ONCE // values.shape[1], 1)
+        for rows in (slice(top, top + step) for top in range(0, len(values), step)):
+            part = values[rows]
+            bins = _BIN_OF_GREY[part] if part.dtype == np.uint8 else _bin_of(part)
+            if truth is not None:
+                bins[truth[rows] > 0] += _BINS
+            inside = bins.ravel() if region is None else bins[region[rows] > 0]
+            counts += np.bincount(inside, minlength=2 * _BINS)
+        table = counts.reshape(2, _BINS)
+        used = np.flatnonzero(table.any(axis=0))
+        return cls(used.astype(np.uint16), table[:, used].astype(np.uint32))
+
+    @classmethod
+    def of_mask(cls, counts: Counts) -> Self:
+        """From the pixels that a plain mask leaves out and those that it marks."""
+        return cls(_BIN_OF_GREY[[0, 255]].astype(np.uint16), counts)
+
+
+def pixel_auc(counts: Counts) -> float:
+    """The chance that a pixel of the structure outranks another, with a tie counting half."""
+    negatives, positives = counts
+    if not (pairs := negatives.sum() * positives.sum()):
+        return np.nan
+    return float(positives @ (negatives.cumsum() - negatives / 2) / pairs)
+
+
+def average_precision(counts: Counts) -> float:
+    """The precision at each threshold, weighted by the recall that it adds. No interpolation."""
+    negatives, positives = counts[:, ::-1]
+    if not positives.any():
+        return np.nan
+    found = positives.cumsum()
+    return float(positives @ (found / np.maximum(found + negatives.cumsum(), 1)) / found[-1])
+
+
+@dataclass(frozen=True)
+class Pooled:
+    metric: Callable[[Counts], float]
+
+    def over(self, histograms: Sequence[Histogram]) -> tuple[Statistic, Values]:
+        """Return the metric as a statistic of the cases' numbers, and those numbers.
+
+        Resampling all bins would be slow. So neighbouring bins are merged, and each result is
+        corrected by what the merging costs for all cases together.
+        """
+        total = np.zeros((2, _BINS))
+        for histogram in histograms:
+            total[:, histogram.bins] += histogram.counts
+        ranks = total.any(axis=0).cumsum()
+        groups = ranks // -(-max(ranks[-1], 1) // _BINS_RESAMPLED)
+        merged = np.zeros((len(histograms), 2, groups[-1] + 1))
+        for case, histogram in zip(merged, histograms, strict=True):
+            np.add.at(case.T, groups[histogram.bins], histogram.counts.T)
+        correction = self.metric(total) - self.metric(merged.sum(axis=0))
+
+        def statistic(numbers: Values) -> float:
+            times = np.bincount(numbers.astype(np.intp), minlength=len(merged))
+            return float(np.clip(self.metric(np.tensordot(times, merged, 1)) + correction, 0, 1))
+
+        return statistic, np.arange(len(merged), dtype=float)[:, None]
