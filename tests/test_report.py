@@ -3,18 +3,21 @@
 import shutil
 from pathlib import Path
 from unittest import mock
+from urllib.request import urlopen
 
 import datasets
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import eyesets
+from cases import drive
 from cases.gamma import gamma_c
 from cases.graded import Graded, graded
 from cases.palm import PALM, Palm, figshare
-from cases.pictures import photograph
-from helpers import built, cli, csv, write, write_tree, zipped
+from cases.pictures import photograph, rectangle
+from helpers import built, cli, csv, encode, write, write_tree, zipped
 
 
 @pytest.fixture(scope="module")
@@ -259,3 +262,41 @@ def test_show_outlines_masks_and_marks_the_fovea(streaming):
     assert picture.getpixel((25, 14)) == row["image"].getpixel((25, 14))
     assert np.array_equal(row["image"], untouched)
     assert eyesets.show(row, size=122).size == (122, 96)
+
+
+def test_show_tints_thin_masks_and_outlines_the_others():
+    size, grey = (700, 700), Image.new("RGB", (700, 700), (100, 100, 100))
+    row = {
+        "image": grey,
+        "vessel_mask": rectangle(size, (100, 50, 109, 650)),
+        "second_vessel_mask": rectangle(size, (104, 50, 113, 650)),
+        "patch_mask": rectangle(size, (300, 300, 400, 400)),
+        "dot_mask": rectangle(size, (600, 600, 603, 603)),
+    }
+    shown = np.asarray(eyesets.show(row)).astype(int)
+    blue, yellow, green = (np.array(c) for c in ((86, 180, 233), (240, 228, 66), (0, 158, 115)))
+    for x, colour in ((100, blue), (104, blue), (111, yellow)):
+        assert np.abs(shown[300, x] - (25 + 0.75 * colour)).max() < 2
+    assert (shown[350, 300].tolist(), shown[350, 350].tolist()) == (green.tolist(), [100] * 3)
+    assert np.asarray(eyesets.show(row, size=100))[84:88, 84:88, 0].max() > 110
+
+
+def test_the_page_tints_vessels_and_colours_a_predictions_mistakes(open_report):
+    files, size = drive.older_edition((21, 1)), drive.SIZE
+    files["test/1st_manual/01_manual1.gif"] = encode(rectangle(size, (10, 8, 12, 30)), "GIF")
+    built("drive", files)
+    write("vessel/01_test.png", encode(rectangle(size, (11, 0, 13, 30)), "PNG"))
+    page = open_report("out", "--predictions", "vessel", "--split", "test")
+    page.get_by_label("Search by id").fill("01_test")
+    page.keyboard.press("Enter")
+    layers = page.locator("#stage image[data-layer=vessel]")
+    expect(layers).to_have_count(2)
+    truth, guess = (
+        Image.open(urlopen(layer.get_attribute("href"))).convert("RGBA") for layer in layers.all()
+    )
+    assert np.array_equal(truth.getchannel("A"), rectangle(size, (10, 8, 12, 30)))
+    assert np.array_equal(guess.getchannel("A"), rectangle(size, (11, 6, 13, 30)))
+    assert [guess.getpixel((x, 20))[:3] for x in (11, 12)] == [(255, 255, 255), (255, 43, 214)]
+    expect(page.locator("#stage path[data-layer=fov]")).to_have_count(1)
+    page.locator("#viewer-layers").get_by_label("prediction").uncheck()
+    assert [layer.is_visible() for layer in layers.all()] == [True, False]

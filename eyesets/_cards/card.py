@@ -219,7 +219,7 @@ class MontagePicker:
         )
 
     def _tile(self, row: Row) -> tuple[Image.Image, str]:
-        labels = ", ".join(label.class_name(row[label.name]) for label in self._columns.labels)
+        labels = self._columns.labels_in_words(row) if self._columns.labels else ""
         caption = printable(f"{row[self._columns.id]}  {labels}".strip())
         masks = {name: row[name] and decode_mask(row[name]) for name in self._columns.masks}
         points = self._columns.shown_points(row)

@@ -48,8 +48,7 @@ def build_section(manifest: Manifest) -> str:
             *(f"> **{title}.** {inert_markdown(text)}" for title, text in caveats(manifest)),
             *(f"> **Not as published.** {inert_markdown(t)}" for t in manifest.mismatches()),
             f"![Cases of this build]({manifest.montage.path})",
-            f"Outlines: {legend or 'none'}."
-            + (f" A white cross is the {points}." if points else ""),
+            f"Masks: {legend or 'none'}." + (f" A white cross is the {points}." if points else ""),
             f"Built by eyesets {inert_markdown(manifest.eyesets_version)} from {sources}. "
             f"Configs: {', '.join(manifest.configs)}.",
             _table(manifest.counts_table()),

@@ -8,9 +8,12 @@ from PIL import Image, ImageDraw, ImageFont
 
 from eyesets._pictures.decode import open_picture, picture_size
 from eyesets._pictures.scaling import as_mask, scale_mask
-from eyesets._schema.columns import XY, Pixels
+from eyesets._schema.columns import XY, Pixels, drawn_rows
 
 _GAP, _CAPTION = 8, 24
+_TINT_OPACITY = 0.75
+_THIN, _THIN_PIXELS = 1 / 70, 2
+"""A thin mask's mean width is under this share of the longer side, or under this many pixels."""
 # These stand out on a red retina. The first five are Okabe and Ito's, safe for colour blindness.
 _COLOURS = (
     ("blue", "#56b4e9"),
@@ -36,9 +39,20 @@ def overlay(
     size: int | None,
 ) -> Image.Image:
     picture = thumbnail(photograph, size)
-    for name, (_, colour) in mask_colours(list(masks)).items():
-        if (mask := masks[name]) is not None:
-            picture.paste(colour, mask=Image.fromarray(outline(mask, picture.size)))
+    colours = mask_colours(list(masks))
+    drawn = [(mask, colours[name][1]) for name, mask in masks.items() if mask is not None]
+    tint, outlined = Image.new("RGBA", picture.size), []
+    for mask, colour in drawn:
+        if is_thin(mask):
+            layer = Image.new("RGBA", picture.size, colour)
+            layer.putalpha(_visible_cover(mask, picture.size))
+            tint = Image.alpha_composite(layer, tint)  # A target lies over its second observer.
+        else:
+            outlined.append((mask, colour))
+    opacity = tint.getchannel("A").point(lambda alpha: round(alpha * _TINT_OPACITY))
+    picture.paste(tint, mask=opacity)
+    for mask, colour in outlined:
+        picture.paste(colour, mask=Image.fromarray(outline(mask, picture.size)))
     scale, draw = picture.width / picture_size(photograph)[0], ImageDraw.Draw(picture)
     arm, width = max(max(picture.size) // 40, 3), _line_width(picture.size)
     for name, place in points.items():
@@ -77,6 +91,25 @@ def thumbnail(photograph: Any, size: int | None) -> Image.Image:
     scale = size / max(width, height) if size else 1
     wanted = max(round(width * scale), 1), max(round(height * scale), 1)
     return open_picture(photograph, "RGB", wanted).resize(wanted, Image.Resampling.BICUBIC)
+
+
+def is_thin(mask: Pixels) -> bool:
+    """Whether an outline would hide it: its mean width is twice its area over its edge's length."""
+    part = mask[drawn_rows(mask)]
+    inside = np.count_nonzero(part[1:] & part[:-1]) + np.count_nonzero(part[:, 1:] & part[:, :-1])
+    area = np.count_nonzero(part)
+    edge = 4 * area - 2 * inside
+    return bool(2 * area < edge * max(max(mask.shape) * _THIN, _THIN_PIXELS))
+
+
+def cover(mask: Pixels, size: tuple[int, int]) -> Image.Image:
+    """Return how much of each pixel the mask covers at that size, from 0 to 255."""
+    return Image.fromarray(mask).resize(size, Image.Resampling.BOX)
+
+
+def _visible_cover(mask: Pixels, size: tuple[int, int]) -> Image.Image:
+    """Strengthened, so that a lesion smaller than a pixel still shows."""
+    return cover(mask, size).point(lambda share: round(255 * (share / 255) ** 0.5))
 
 
 def outline(mask: Pixels, size: tuple[int, int]) -> Pixels:

@@ -69,6 +69,7 @@ def report(
             **_about_the_build(built),
             audit=findings,
             scores=scores,
+            predicts_masks=bool(given.tasks.keys() & columns.targets),
             total=len(cases),
             pictured=len(pictured),
             data=_script_data(built, cases, fields, findings),

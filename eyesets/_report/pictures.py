@@ -1,16 +1,17 @@
-"""A case's pictures and outlines for the page, within a number of bytes."""
+"""A case's pictures, outlines and tints for the page, within a number of bytes."""
 
 import base64
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageColor, ImageOps
 
 from eyesets._pictures.decode import decode_scan, decoding, open_picture
 from eyesets._pictures.files import encode_picture
+from eyesets._pictures.overlay import cover, is_thin, mask_colours
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds, evenly_spaced, scale_mask
 from eyesets._schema.columns import Column, MaskPixels, Pixels, Row, Schema
@@ -24,6 +25,9 @@ _SCAN_WIDTH = 384
 _SCANS_SHOWN = 32
 _SCANS_PROJECTED = 64
 _SMALLEST_SIDE = 32
+_TINT_SIDE = 1800
+_LEAST_COVER = 80  # Of 255. Under a half, so that a thin vessel stays unbroken.
+_RIGHT, _FALSE = "#ffffff", "#ff2bd6"
 Points = NDArray[np.int64]
 
 _LONGEST_SIDE = 1100
@@ -35,10 +39,20 @@ _SMALL_LOOP = 24
 def pictures_of(columns: Schema, row: Row, predicted: MaskPixels, budget: int) -> Row:
     masks = {name: decode_mask(row[name]) for name in columns.masks if row[name] is not None}
     each = budget // 3 // max(len(masks) + len(predicted), 1)
-    found: Row = {
-        "outlines": {target(name): outline_path(mask, each) for name, mask in masks.items()},
-        "predicted": {target(name): outline_path(mask, each) for name, mask in predicted.items()},
-    }
+    thin = {name for name, mask in {**predicted, **masks}.items() if is_thin(mask)}
+    found: Row = {"outlines": {}, "predicted": {}, "tints": {}, "predictedTints": {}}
+    for name, (_, colour) in mask_colours(columns.masks).items():
+        truth, guess = masks.get(name), predicted.get(name)
+        if truth is not None and name in thin:
+            found["tints"][target(name)] = _tint({colour: truth}, each)
+        elif truth is not None:
+            found["outlines"][target(name)] = outline_path(truth, each)
+        if guess is not None and name in thin:
+            guess = guess & masks.get(columns.region or "", guess)
+            right = np.zeros_like(guess) if truth is None else guess & truth
+            found["predictedTints"][target(name)] = _tint({_FALSE: guess, _RIGHT: right}, each)
+        elif guess is not None:
+            found["predicted"][target(name)] = outline_path(guess, each)
     with decoding(row[columns.id]):
         picture = open_picture(row[columns.photograph], "RGB")
         volume = next((column for column in columns if column.role is Role.VOLUME), None)
@@ -95,6 +109,24 @@ def _webp(picture: Image.Image, side: int, quality: int, budget: int) -> str:
         if len(address) <= budget or max(size) <= _SMALLEST_SIDE:
             return address
         side = max(int(max(size) * min((budget / len(address)) ** 0.5, 0.9)), _SMALLEST_SIDE)
+
+
+def _tint(layers: Mapping[str, Pixels], budget: int) -> str:
+    """Return masks by colour as a see-through PNG's data address, made smaller until it fits."""
+    height, width = next(iter(layers.values())).shape
+    side = min(max(width, height), _TINT_SIDE)
+    while True:
+        scale = side / max(width, height)
+        picture = Image.new("P", (max(round(width * scale), 1), max(round(height * scale), 1)))
+        picture.putpalette([0, 0, 0, *(n for colour in layers for n in ImageColor.getrgb(colour))])
+        for index, mask in enumerate(layers.values(), 1):
+            covered = np.asarray(cover(mask, picture.size)) >= _LEAST_COVER
+            picture.paste(index, mask=Image.fromarray(covered))
+        content = encode_picture(picture, "PNG", transparency=0)
+        address = f"data:image/png;base64,{base64.b64encode(content).decode()}"
+        if len(address) <= budget or side <= _SMALLEST_SIDE:
+            return address
+        side = side * 2 // 3
 
 
 def outline_path(mask: Pixels, most_bytes: int) -> str:

@@ -23,9 +23,10 @@ _TOO_MANY = f"show() takes up to {_MOST_ROWS} rows. Pass a few, such as data[:8]
 def show(
     row: Mapping[str, Any] | Iterable[Mapping[str, Any]], size: int | tuple[int, int] | None = None
 ) -> Image.Image:
-    """Return the row's photograph with its masks outlined and a cross on each point.
+    """Return the row's photograph with its masks drawn on it and a cross on each point.
 
-    The disc is blue, atrophy or the cup yellow, a detachment green. `size` is the length of the
+    Thin masks, such as vessels and small lesions, are tinted, and the others outlined. The colours
+    follow the columns' order: blue, yellow, green, pink, dark blue. `size` is the length of the
     longer side, or the (height, width) to fit in; by default the photograph keeps its own. Several
     rows give a grid, with their ids and by default 256 pixels each.
     """
@@ -55,12 +56,12 @@ def _drawn(
 ) -> Image.Image:
     width, height = picture_size(row["image"])
     longer = box and round(max(width, height) * min(box[0] / height, box[1] / width))
-    outlined = {
+    drawn = {
         name: None if as_scalar(row.get(name)) is None else as_mask(foreground(row[name], name))
         for name in masks
     }
     points = {point.name: place for point, place in points_of(row).items()}
-    return overlay(row["image"], outlined, points, longer or None)
+    return overlay(row["image"], drawn, points, longer or None)
 
 
 def _id(row: Mapping[str, Any]) -> str:

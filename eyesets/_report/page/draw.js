@@ -17,8 +17,17 @@ function pictureOf(item, pictures, { box, picture } = {}) {
     "svg",
     { class: "picture", viewBox: `${x} ${y} ${width} ${height}`, role: "img", "aria-label": `Photograph ${item[":id"]}` },
     svg("image", { href: picture ?? pictures.photograph, x, y, width, height, preserveAspectRatio: "none" }),
+    tintsOf(item, pictures),
     layersOf(item, pictures),
   );
+}
+
+// The group is see-through as a whole, so that one tint covers another and their colours do not mix.
+function tintsOf({ width, height }, { tints, predictedTints }) {
+  const layers = (addresses, kind) =>
+    data.masks.filter(([name]) => Object.hasOwn(addresses, name)).reverse().map(([name]) =>
+      svg("image", { href: addresses[name], width, height, preserveAspectRatio: "none", "data-layer": name, class: kind }));
+  return svg("g", { class: "tints" }, [...layers(tints, ""), ...layers(predictedTints, "predicted")].map(withVisibility));
 }
 
 function layersOf(item, { outlines, predicted }) {
