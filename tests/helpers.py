@@ -24,6 +24,10 @@ from PIL import Image
 from eyesets._cli import main
 
 CHECKOUT = Path(__file__).parents[1]
+PUBLIC = Path(os.environ.get("EYESETS_PUBLIC", "nowhere")).absolute()
+needs_public = pytest.mark.skipif(
+    not PUBLIC.is_dir(), reason="Name the datasets' folder in EYESETS_PUBLIC"
+)
 makes_links = pytest.mark.skipif(os.name == "nt", reason="Windows lets only some users make links")
 
 

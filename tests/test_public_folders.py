@@ -4,21 +4,15 @@ EYESETS_PUBLIC names their folder. It also holds a CSV for each, with a row for 
 """
 
 import hashlib
-import os
 from csv import DictReader
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import eyesets
-from helpers import cli, pixels
+from helpers import PUBLIC, cli, needs_public, pixels
 
-PUBLIC = Path(os.environ.get("EYESETS_PUBLIC", "nowhere")).absolute()
-pytestmark = [
-    pytest.mark.real,
-    pytest.mark.skipif(not PUBLIC.is_dir(), reason="Name the datasets' folder in EYESETS_PUBLIC"),
-]
+pytestmark = [pytest.mark.real, needs_public]
 
 LESIONS = ("microaneurysms", "haemorrhages", "hard_exudates", "soft_exudates", "optic_disc")
 FOLDERS = {

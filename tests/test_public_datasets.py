@@ -1,0 +1,115 @@
+"""The whole of six public datasets, against their records and their published scores.
+
+EYESETS_PUBLIC names their folder. It also holds a CSV for each, with a row for each photograph.
+"""
+
+import hashlib
+import shutil
+from csv import DictReader
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import eyesets
+from helpers import PUBLIC, cli, loaded, needs_public, pixels, write
+
+pytestmark = [pytest.mark.real, needs_public]
+
+LESIONS = {"microaneurysm": "MA", "haemorrhage": "HE", "hard_exudate": "EX", "soft_exudate": "SE"}
+# By mask, the record's column of its area, and the name of its file.
+MASKS = {
+    "chase": {"vessel": ("ho1", "{id}_1stHO.png"), "second_vessel": ("ho2", "{id}_2ndHO.png")},
+    "drive": {
+        "vessel": ("manual1", "{id:.2}_manual1.gif"),
+        "second_vessel": ("manual2", "{id:.2}_manual2.gif"),
+        "fov": ("fov", "{id}_mask.gif"),
+    },
+    "stare": {"vessel": ("ah", "{id}.ah.ppm"), "second_vessel": ("vk", "{id}.vk.ppm")},
+    "hrf": {"vessel": ("vessel", "{id}.tif"), "fov": ("fov", "{id}_mask.tif")},
+    "idrid": {},
+    "idrid-lesions": {m: (c, f"{{id}}_{c}.tif") for m, c in (LESIONS | {"disc": "OD"}).items()},
+}
+VALUES = {
+    "chase": {"patient_id": "child", "eye": "eye"},
+    "hrf": {"diagnosis_label": "label"},
+    "idrid": {"dr_grade": "dr_grade", "dme_grade": "dme_risk", "disc_x": "od_x", "disc_y": "od_y"}
+    | {"fovea_x": "fovea_x", "fovea_y": "fovea_y"},
+}
+DIAGNOSES = {"healthy": "0", "glaucoma": "1", "diabetic_retinopathy": "2"}
+PARTS = {"idrid": "grading", "idrid-lesions": "segmentation"}
+
+
+@pytest.fixture
+def build(tmp_path_factory):
+    """Gives a dataset's build with no flag, which the tests of one process share."""
+
+    def build(name):
+        folder = tmp_path_factory.getbasetemp() / "public" / name
+        if not folder.exists():
+            said = cli("build", name, PUBLIC / name.partition("-")[0], "--out", folder)
+            assert (said.err, "This is the published data" in said.out) == ("", True)
+        return folder
+
+    return build
+
+
+@pytest.mark.parametrize("name", MASKS)
+def test_every_hash_label_point_and_mask(build, name):
+    rows, source = loaded(build(name)), PUBLIC / name.partition("-")[0]
+    files = {path.name: path for path in source.rglob("*")}
+    with source.with_suffix(".csv").open(encoding="utf-8") as file:
+        records = [record for record in DictReader(file) if record.get("part") == PARTS.get(name)]
+    assert len(rows) == len(records)
+    for record in records:
+        id, split = Path(record["file"]).stem, record["split"].replace("training", "train")
+        row = rows[f"{split}_{id}" if name == "idrid" else id]
+        assert split in (row["split"], "all")
+        if name == "stare":
+            assert np.array_equal(pixels(row["image"]), Image.open(files[f"{id}.ppm"]))
+        else:
+            assert hashlib.sha256(row["image"]).hexdigest() == record["sha256"]
+        for column, header in VALUES.get(name, {}).items():
+            assert str(row[column]).removesuffix(".0") == DIAGNOSES.get(
+                record[header], record[header]
+            )
+        for mask, (header, pattern) in MASKS[name].items():
+            if not record[f"{header}_px"]:
+                assert row[f"has_{mask}_mask"] is (False if mask in LESIONS else None)
+                continue
+            red = np.asarray(Image.open(files[pattern.format(id=id)]).convert("RGB").getchannel(0))
+            assert np.array_equal(pixels(row[f"{mask}_mask"]) == 255, red > 127), (id, mask)
+            assert np.count_nonzero(red > 127) == int(record[f"{header}_px"])
+
+
+@pytest.mark.parametrize(
+    ("name", "split", "figures"),
+    [
+        (
+            "drive",
+            "test",
+            {"dice": 0.7881, "sensitivity": 0.7760, "specificity": 0.9725, "accuracy": 0.9473},
+        ),
+        ("stare", "test", {"dice": 0.7593}),
+        ("chase", "train", {"dice": 0.7681}),
+    ],
+)
+def test_the_second_observers_scores(build, name, split, figures):
+    for id in eyesets.load(build(name), split=split)["image_id"]:
+        (file,) = (PUBLIC / name).rglob(MASKS[name]["second_vessel"][1].format(id=id))
+        write(f"vessel/{id}{file.suffix}", file.read_bytes())
+    scores = eyesets.score(build(name), "vessel", split=split)
+    assert {key: round(scores.metrics[f"vessel_{key}"].value, 4) for key in figures} == figures
+    assert (scores.observers, scores.warnings) == ({"second_vessel_mask": scores.metrics}, [])
+
+
+def test_drius_maps_on_drive(build):
+    maps = shutil.copytree(PUBLIC / "predictions/DRIVE/DRIU", "vessel")
+    found = eyesets.score(build("drive"), maps, split="test").metrics
+    assert [round(found[f"vessel_{key}"].value, 4) for key in ("auc", "aupr")] == [0.9793, 0.9030]
+
+
+def test_the_audit_names_idrids_photograph_with_two_grades(build):
+    leak = "train_IDRiD_118 (train) = test_IDRiD_064 (test): labels differ"
+    assert f"{leak} (dr 0, dme 0 against dr 3, dme 0)" in cli("audit", build("idrid")).out
