@@ -63,6 +63,12 @@ def test_the_2019_edition_of_drive_has_unknown_vessels_in_test():
     assert flags == {("train", True, True), ("test", None, True)}
 
 
+def test_what_other_programs_leave_beside_a_file_is_no_copy_of_it():
+    files = drive.older_edition()
+    extra = {f"{name}{ending}": b"x" for name in files for ending in (".aux.xml", ".md5")}
+    assert read("drive", write_tree("a", files | extra)) == read("drive", write_tree("b", files))
+
+
 def test_stares_tars_of_gzipped_files():
     files = stare.unpacked(stare.WHOLE)
     rows, _ = build_whole("stare", *(write(*item) for item in stare.tars(files).items()))

@@ -13,8 +13,11 @@ from eyesets._schema.columns import SPLIT_WORDS
 from eyesets._sheets.cells import Cell, plain, word
 from eyesets._sheets.format import KnownIds, bare_name
 from eyesets._sheets.records import Record, header_for, read_records
+from eyesets._sources.kinds import ANY_SHEET_SUFFIX, DICOM_SUFFIX, PICTURE_SUFFIX
 from eyesets._sources.member import Member
 from eyesets._text import counted, listing, quoted
+
+_READABLE = re.compile(f"{PICTURE_SUFFIX}|{DICOM_SUFFIX}|{ANY_SHEET_SUFFIX}", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,7 +174,9 @@ class Files:
     def _matches(self, pattern: str) -> Iterator[tuple[Member, re.Match[str]]]:
         regex = _compiled(pattern)
         for member, path in self._paths.items():
-            if (match := regex.search(path)) and member not in self._passed:
+            match = regex.search(path) if member not in self._passed else None
+            # A last `*` is not meant to take in what lies beside a file, like `a.tif.aux.xml`.
+            if match and (not pattern.endswith("*") or _READABLE.search(path)):
                 yield member, match
 
     def _claim(self, photograph: File, members: Iterable[Member], pattern: str) -> None:

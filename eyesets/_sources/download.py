@@ -92,7 +92,7 @@ def fetch_known(
         ) from error
     for path, cached in unchecked.items():
         cached.parent.mkdir(exist_ok=True)
-        log.info("Its files match their fingerprints, so it is kept as %s", path.replace(cached))
+        log.info("Its files passed the checks, so it is kept as %s", path.replace(cached))
     return [download.cached for download in downloads]
 
 
