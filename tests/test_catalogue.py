@@ -58,9 +58,21 @@ def test_the_older_edition_of_drive_with_augmented_files_beside_it():
 def test_the_2019_edition_of_drive_has_unknown_vessels_in_test():
     files = without(drive.older_edition(drive.WHOLE), "test/1st", "test/2nd")
     training = write("training.zip", zipped(without(files, "test/")))
-    rows, _ = build_whole("drive", training, write("test.zip", zipped(without(files, "training/"))))
+    rows, said = build_whole(
+        "drive", training, write("test.zip", zipped(without(files, "training/")))
+    )
     flags = {(r["split"], r["has_vessel_mask"], r["has_fov_mask"]) for r in rows.values()}
     assert flags == {("train", True, True), ("test", None, True)}
+    assert "This edition has no first observer's masks in test and no second" in said
+
+
+def test_a_drive_that_is_neither_edition():
+    files = drive.older_edition(drive.WHOLE)
+    said = cli("build", "drive", write_tree("a", without(files, "03_manual1")), status=1)
+    assert "none for 03_test" in said.err
+    said = cli("build", "drive", write_tree("b", without(files, "test/1st")))
+    assert "test has no file at all for `vessel_mask`" in said.err
+    assert "This edition" not in said.out
 
 
 def test_what_other_programs_leave_beside_a_file_is_no_copy_of_it():

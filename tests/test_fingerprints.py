@@ -73,8 +73,8 @@ def test_the_files_that_differ_are_named():
     for text in (said.err, cli("verify", "stare").err):
         photographs, masks = text.splitlines()
         assert "photographs of train differ" in photographs
-        assert photographs.endswith("1 in all: s: stare-images/im0044.ppm.")
-        assert masks.endswith("1 in all: s: labels-ah/im0324.ah.ppm.")
+        assert photographs.endswith("(1): s: stare-images/im0044.ppm.")
+        assert masks.endswith("(1): s: labels-ah/im0324.ah.ppm.")
     assert "im0044.ppm" in Path("stare/README.md").read_text("utf-8")
 
 
@@ -86,11 +86,11 @@ def test_a_part_is_not_called_the_published_data(lost, flags):
 
 
 def test_of_copies_that_differ_the_published_one_is_used():
-    small = {
-        "a/im0001.ppm": encode(pixels(photograph("im0001", (21, 18))), "PPM"),
+    others = {
+        "a/im0001.ppm": OTHER,
         "a/im0001.ah.png": encode(rectangle((21, 18), (5, 1, 7, 15)), "PNG"),
     }
-    said = cli("build", "stare", write_tree("s", FILES | small))
+    said = cli("build", "stare", write_tree("s", FILES | others))
     assert (said.err, PUBLISHED in said.out) == ("", True)
     assert "im0001.ah.png, im0001.ppm in s: a/ (2 files): not the published file" in said.out
 
@@ -100,8 +100,23 @@ def test_a_lesion_that_is_lost_or_added_differs(monkeypatch):
     masks = {"soft_exudate_mask": dict.fromkeys(["IDRiD_01", "IDRiD_02", "IDRiD_55"], fingerprint)}
     monkeypatch.setattr(IdridLesions, "FINGERPRINTS", Fingerprints(masks=masks))
     said = cli("build", "idrid-lesions", write_tree("s", idrid_lesions.part_a()), "--partial")
-    assert "2 in all: the soft_exudate_mask of IDRiD_02; s: A. Seg" in said.err
+    assert "(2): the soft_exudate_mask of IDRiD_02; s: A. Seg" in said.err
     assert said.err.endswith("IDRiD_03_SE.tif.\n")
+
+
+def test_a_lost_lesion_of_a_published_photograph_is_unknown(monkeypatch):
+    photographs = {"IDRiD_02": sha(photograph("IDRiD_02", idrid_lesions.SIZE))}
+    masks = {"soft_exudate_mask": {"IDRiD_02": "0" * 16}}
+    monkeypatch.setattr(IdridLesions, "FINGERPRINTS", Fingerprints(photographs, masks=masks))
+    said = cli("build", "idrid-lesions", write_tree("s", idrid_lesions.part_a()), "--partial")
+    assert "unknown: `soft_exudate_mask` of IDRiD_02." in said.err
+    flags = [row["has_soft_exudate_mask"] for row in loaded("idrid-lesions").values()]
+    assert flags == [True, None, True, True, False]
+
+
+def test_photographs_that_were_converted_to_png_are_the_published_ones():
+    files = {p[:-3] + "png": encode(pixels(content), "PNG") for p, content in FILES.items()}
+    assert PUBLISHED in cli("build", "stare", write_tree("s", files)).out
 
 
 def test_swapped_centres_differ(monkeypatch):

@@ -12,7 +12,7 @@ from sklearn import metrics as sk
 import eyesets
 from cases import drive, idrid, idrid_lesions, stare
 from cases.pictures import rectangle
-from helpers import built, cli, csv, encode, pixels, write, write_tree
+from helpers import built, cli, csv, encode, pixels, without, write, write_tree
 
 IDS = ("01_test", "02_test", "03_test")
 TRUTH, SECOND, FOV = (rectangle(drive.SIZE, b) > 0 for b in (drive.FIRST, drive.SECOND, drive.FOV))
@@ -141,6 +141,22 @@ def test_masks_have_no_auc_and_inverted_files_are_pointed_out(maps):
     assert black == eyesets.score("out", as_dict(greys_of(maps)), split="test").metrics
     inverted = as_files(dict.fromkeys(IDS, ~SECOND))
     assert "--foreground black" in cli("score", "out", inverted, "--split", "test").err
+
+
+def test_a_folder_that_mixes_maps_with_masks_of_0_and_1(maps):
+    greys, ones = greys_of(maps), SECOND.astype(np.uint8)
+    scores = eyesets.score("out", as_files(greys | dict.fromkeys(IDS[1:], ones)), split="test")
+    assert values(scores.metrics) == pytest.approx(rates([greys["01_test"] > 127, SECOND, SECOND]))
+    for odd in (ones, SECOND):
+        (warning,) = eyesets.score("out", as_files(greys | {"03_test": odd}), split="test").warnings
+        assert "those of 03_test hold only two values" in warning
+
+
+def test_a_score_says_what_its_build_lacks():
+    built("drive", without(drive.older_edition((21, 1, 2, 3)), "_mask.gif"))
+    said = cli("score", "out", as_files(dict.fromkeys(IDS, SECOND)), "--split", "test")
+    assert ("inside fov_mask" in said.out, "whole frame counts" in said.err) == (False, True)
+    assert "masks and photographs are not all the published ones" in said.out
 
 
 def test_a_submission_is_white_on_black(maps):

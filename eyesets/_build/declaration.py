@@ -49,7 +49,8 @@ def _name_faults(builder: Any) -> Iterator[str]:
     yield from _unknown("COUNTS has", (c.column for c in builder.COUNTS), columns.names(*Role))
     on_record = builder.FINGERPRINTS
     yield from _unknown("FINGERPRINTS has", on_record.masks, columns.masks)
-    splits = [*on_record.labels, *on_record.points, *(s for c in builder.COUNTS for s in c.firm)]
+    splits = [*on_record.labels, *on_record.points]
+    splits += [split for count in builder.COUNTS for split in (*count.firm, *count.withheld)]
     yield from _unknown("It has the split", splits, SPLITS)
     if scoring:
         labels = (way.name for way in scoring.label)

@@ -158,7 +158,8 @@ class Files:
             )
             others = f" In those that match, {text}." if (text := listing(fields, 4)) else ""
             self._warnings.append(
-                f"A sheet like {pattern} is missing, so values are unknown.{others}"
+                f"A sheet like {pattern} is missing, so values are unknown. To have them, add "
+                f"that sheet to the sources.{others}"
             )
         elif not records:
             problem = f"{photograph} has no row in {sheets[0]}. Restore that row."

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,7 @@ from eyesets._schema.columns import SPLIT_WORDS, SPLITS, Column, MaskFormat, Row
 from eyesets._schema.features import fits
 from eyesets._schema.names import Role, flag_of
 from eyesets._schema.plan_table import Origin, PassedOver, PlanTable
+from eyesets._schema.published import Count, withheld_counts
 from eyesets._sheets.cells import Cell, CellError, plain, word
 from eyesets._sources.kinds import DOCUMENT
 from eyesets._sources.member import Member
@@ -70,7 +70,7 @@ def plan_listed(
     used = {*planner.used, *files._sheets}
     matched = (m for found in files._found.values() for file in found for m in file._copies)
     reasons = (
-        dict.fromkeys(matched, f"named like a file of {about.title}, but in no case.")
+        dict.fromkeys(matched, f"not of any case of {about.title}, though named like one.")
         | dict.fromkeys(planner.unpublished, "not the published file, which is used instead.")
         | files._passed
     )
@@ -86,7 +86,8 @@ def plan_listed(
         patterns = listing(map(repr, files._found), 3)
         raise NothingFoundError(
             sources,
-            f"no case of {about.title}; looked for {patterns}",
+            f"no case of {about.title}; looked for {patterns}. Name a copy whose files have their "
+            "published names",
             [f"Passed over {line}" for line in table.passed_over_lines(3)],
         )
     planned = sorted(planner.cases.values(), key=lambda c: (SPLITS.index(c.split), c.id))
@@ -96,7 +97,7 @@ def plan_listed(
         licences={OWN_RELEASE: licence},
         table=table,
         unknown_files=len(unknown) + len(sources.unopened),
-        warnings=list(unread_warnings(unknown, sources.unopened, "No case has")),
+        warnings=list(unread_warnings(unknown, sources.unopened, "These files belong to no case:")),
         notes=[*dict.fromkeys(files._warnings), *planner.doubt_absent_masks()],
         gaps=list(files._gaps()),
         needs_every_split=True,
@@ -122,6 +123,7 @@ class _Planner:
         self.cases: dict[tuple[str, str], PlannedCase] = {}
         self.used: set[Member] = set()
         self.unpublished: list[Member] = []
+        self._lost: list[str] = []
 
     def add(self, listed: CaseFiles, problems: list[str]) -> None:
         split, schema = SPLIT_WORDS.get(word(str(listed.split))), self._schema
@@ -143,6 +145,11 @@ class _Planner:
         absent = [listed.absent] if isinstance(listed.absent, str) else list(listed.absent)
         _check_names(absent, schema.masks)
         case.absent_masks = frozenset(absent) - case.mask_files
+        on_record = self._about.fingerprints.masks
+        lost = sorted(mask for mask in case.absent_masks if case.id in on_record.get(mask, ()))
+        if lost and self._is_published(case.id, schema.photograph, case.photographs[0], None):
+            case.absent_masks = case.absent_masks.difference(lost)
+            self._lost += [f"`{mask}` of {case.id}" for mask in lost]
         if listed.scans:
             if not schema.volume:
                 raise UsageError(f"The case {case.id} has scans, but COLUMNS has no volume.")
@@ -156,16 +163,25 @@ class _Planner:
 
     def doubt_absent_masks(self) -> Iterator[str]:
         """A split without any file of a mask may have lost the folder, so that mask is unknown."""
+        if self._lost:
+            yield f"These published masks have no file, so they are unknown: {listing(self._lost)}."
         lacking: dict[tuple[str, str], None] = {}
         for case in self.cases.values():
             lost = sorted(m for m in case.absent_masks if (case.split, m) not in self._files)
             case.absent_masks = case.absent_masks.difference(lost)
             lacking |= {(case.split, mask): None for mask in lost}
-        for count, mask in product(self._about.published_counts, self._schema.masks):
-            for split in count.firm if count.column == flag_of(mask) else ():
-                is_lost = (split, mask) not in self._files and count.expected(split)
-                if is_lost and (split, self._schema.photograph) in self._files:
-                    lacking[split, mask] = None
+        counts, masks = self._about.published_counts, {flag_of(m): m for m in self._schema.masks}
+
+        def is_lacking(count: Count, split: str) -> bool:
+            has_split = (split, self._schema.photograph) in self._files
+            mask = masks.get(count.column)
+            return has_split and mask is not None and (split, mask) not in self._files
+
+        withheld = withheld_counts(counts, is_lacking)
+        for count in counts:
+            for split in filter(count.expected, count.firm):
+                if is_lacking(count, split) and (count, split) not in withheld:
+                    lacking[split, masks[count.column]] = None
         for split, mask in lacking:
             yield f"{split} has no file at all for `{mask}`, so it is unknown there, not absent."
 
@@ -193,7 +209,7 @@ class _Planner:
                 f"`{names[0]}` of {case.id} has to come from `files`, not be {file!r}."
             )
         copies = file._copies
-        if len({copy.size for copy in copies}) > 1:
+        if len(copies) > 1:
             published = [c for c in copies if self._is_published(case.id, names[0], c, masks)]
             self.unpublished += [copy for copy in copies if published and copy not in published]
             copies = published or copies

@@ -43,8 +43,10 @@ class _Habits:
     is_dark: bool | None
     """Of most backgrounds, since one mask may well cover its own corners."""
     is_coloured: bool
-    most_levels: int
-    """In one file. Further greys come from interpolation, or are probabilities."""
+    is_soft: bool
+    """Whether any has greys between the levels, from interpolation or as probabilities."""
+    are_maps: bool
+    """Whether more of them hold probabilities than hold just two values."""
 
 
 @dataclass(eq=False)
@@ -148,14 +150,14 @@ class MaskSet:
         levels, indices = levels_of(greys), drawing.indices
         if count == 2 and indices is not None and indices.max() <= 2 and not any(corners(indices)):
             return spread(3)[2 - indices if self._habits.is_dark is False else indices]
-        if len(levels) == count + 1 >= self._habits.most_levels:
+        if len(levels) == count + 1 and not self._habits.is_soft:
             if count == 2 and set(corners(greys)) == {levels[1]}:  # Colours come in any order.
                 levels.insert(0 if self._habits.is_dark else 2, levels.pop(1))
             return mapped(greys, dict(zip(levels, spread(count + 1).tolist(), strict=True)))
         if count == 2 and drawing.is_coloured and len(levels) == 2:
             raise _no_three_levels(member, "two colours")
         # Among probability maps, a file of 0 and 1 is a faint map and holds no class numbers.
-        is_faint = count == 1 and self._habits.most_levels > _FEW_CLASSES
+        is_faint = count == 1 and self._habits.are_maps
         return spread(count + 1)[greys] if levels[-1] <= count and not is_faint else greys
 
     def _drawings(self, places: Iterable[int], *, lossy: bool) -> Iterator[Drawing]:
@@ -172,15 +174,17 @@ class MaskSet:
 
     @cached_property
     def _habits(self) -> _Habits:
-        votes, is_coloured, most_levels = Counter[bool | None](), False, 0
+        votes, is_coloured, levels = Counter[bool | None](), False, list[int]()
         for drawing in self._drawings(
             evenly_spaced(len(self.members), _MOST_CONSULTED), lossy=True
         ):
             votes[_has_dark_corners(drawing.greys, drawing.levels)] += 1
             is_coloured |= drawing.is_coloured
-            most_levels = max(most_levels, len(drawing.levels))
+            levels.append(len(drawing.levels))
         is_dark = None if votes[True] == votes[False] else votes[True] > votes[False]
-        return _Habits(is_dark, is_coloured, most_levels)
+        is_soft = any(count > len(self.columns) + 1 for count in levels)
+        are_maps = sum(count > _FEW_CLASSES for count in levels) > levels.count(2)
+        return _Habits(is_dark, is_coloured, is_soft, are_maps)
 
 
 @dataclass(eq=False)

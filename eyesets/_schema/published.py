@@ -5,7 +5,7 @@ Fingerprints tell the published data from a namesake or a wrong join, which coun
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
@@ -43,6 +43,8 @@ class Count:
     published: tuple[int, int, int] | None
     firm: tuple[str, ...] = SPLITS
     """The splits in which a difference is an error; in the others it is a warning."""
+    withheld: tuple[str, ...] = ()
+    """The splits for which another edition has none of it. That edition lacks all such counts."""
 
     @property
     def key(self) -> str:
@@ -59,6 +61,14 @@ class Count:
     def among(self, rows: Sequence[Row]) -> int | None:
         values = [row[self.column] for row in rows if row.get(self.column) is not None]
         return sum(map(self.holds, values)) if values else None
+
+
+def withheld_counts(
+    counts: Sequence[Count], is_lacking: Callable[[Count, str], bool]
+) -> list[tuple[Count, str]]:
+    """Return each count and split that the smaller edition lacks, if this is that edition."""
+    pairs = [(count, split) for count in counts for split in count.withheld]
+    return pairs if all(is_lacking(*pair) for pair in pairs) else []
 
 
 def plain_counts(columns: Schema) -> tuple[Count, ...]:
@@ -175,7 +185,8 @@ def mismatches(verdicts: Verdicts, differing: Mapping[str, Sequence[str]]) -> It
         if splits := _splits(verdicts, kind, "differ"):
             where = "The card's plan says where they came from."
             if files := differing.get(kind):
-                where = f"{len(files):,} in all: {listing(files, _MOST_FILES_NAMED, '; ')}."
+                names = listing(files, _MOST_FILES_NAMED, "; ")
+                where = f"Those that differ ({len(files):,}): {names}."
                 where += " manifest.json lists each one." * (len(files) > _MOST_FILES_NAMED)
             yield f"The {kind} of {splits} differ from the published fingerprints. {cause} {where}"
 

@@ -15,6 +15,7 @@ from eyesets._score.maps import Predicted, ProbabilityMap
 from eyesets._sources.member import Member
 
 _MOST_CLASSES = 3
+_ROUNDING = 1e-4
 
 
 def read_array(value: Any, name: str, where: str, size: Size) -> dict[str, Predicted]:
@@ -24,7 +25,8 @@ def read_array(value: Any, name: str, where: str, size: Size) -> dict[str, Predi
     if array.shape != size[::-1]:
         raise EyesetsError(
             f"{where}: `{name}` has the shape {array.shape}, but its photograph {size[::-1]}. Name "
-            "the folder that the model saw, or map it back with eyesets.native_mask."
+            "the folder that the model saw, or map it back with eyesets.native_mask, which "
+            "thresholds it."
         )
     foreground = array != 0
     if array.dtype == bool or any(np.array_equal(foreground, array == one) for one in (1, 255)):
@@ -32,12 +34,12 @@ def read_array(value: Any, name: str, where: str, size: Size) -> dict[str, Predi
     low, high = array.min(), array.max()
     # Bytes with few or only small values may be class numbers.
     is_grey = array.dtype == np.uint8 and high >= 128 and len(levels_of(array)) > _MOST_CLASSES
-    if is_grey or (low >= 0 and high <= 1):
+    if is_grey or (low >= -_ROUNDING and high <= 1 + _ROUNDING):
         return {name: ProbabilityMap(array)}
     found = "NaN" if np.isnan(low) else f"values from {low:g} to {high:g}"
     raise EyesetsError(
         f"{where}: `{name}` holds {found}. Give probabilities from 0 to 1, or a mask of 0 and 1 "
-        "(or 255). For logits, apply a sigmoid first."
+        "(or 255). Apply a sigmoid to logits, divide greys by 255, and clip what scaling overshot."
     )
 
 

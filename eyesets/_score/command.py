@@ -19,7 +19,7 @@ from eyesets._score.entry import Foreground, Given, opened_entry, paths_in
 from eyesets._score.maps import Pooled
 from eyesets._score.metrics import Estimate, Statistic, Values, difference, estimate, mean
 from eyesets._score.predictions import Predictions
-from eyesets._score.rules import Metrics, Rules
+from eyesets._score.rules import Metrics, Rules, pixel_rates
 from eyesets._store.folder import Folder
 from eyesets._text import listing, printable, quoted, text_table
 
@@ -50,6 +50,8 @@ class Scores(Result):
     """The masks that were read as probability maps."""
     observers: dict[str, dict[str, Estimate]] = field(default_factory=dict)
     """By a second observer's mask, its metrics on the same cases."""
+    not_as_published: list[str] = field(default_factory=list)
+    """What differs in this split from the published fingerprints, such as `masks`."""
 
     def __post_init__(self, cases: pd.DataFrame | None) -> None:
         self.per_sample = cases  # No field, so that the fields stay those of the JSON.
@@ -70,6 +72,8 @@ class Scores(Result):
         read += f"\nMasks are scored inside {self.region}" if self.region else ""
         if self.maps:
             read += f"\nRead as probability maps, and cut at 0.5 for Dice: {listing(self.maps)}"
+        if kinds := " and ".join(self.not_as_published):
+            read += f"\nThis build's {kinds} are not all the published ones: see its card"
         parts = [title + read, text_table(self.metric_table())]
         if self.differences:
             against = {"baseline": self.baseline, "difference (paired)": self.differences}
@@ -147,8 +151,9 @@ def scored(
         and found.value < _UPSIDE_DOWN
     ]
     warnings += [
-        f"The AUC of `{mask}` is far below chance, so its maps may be inverted. If the files show "
-        f"the structure in the other colour, pass {option('foreground', ...)}."
+        f"The AUC of `{mask}` is far below chance, so its maps may be inverted. In an array, the "
+        f"structure must have the higher values. For picture files, give its colour with "
+        f"{option('foreground', ...)}."
         for mask in maps
         if (found := metrics.get(f"{target(mask)}_auc")) and found.value < _UPSIDE_DOWN
     ]
@@ -159,6 +164,8 @@ def scored(
     shared = _shared_ids(built, split) & {item.id for item in compared}
     rest = [item for item in compared if item.id not in shared]
     cases = pd.DataFrame([{rules.columns.id: item.id} | item.values for item in compared])
+    has_region = any(item.histograms and not item.lacks_region for item in compared)
+    verdicts = (built.manifest.fingerprints.get(name, {}) for name in built.split_names(split))
     return Scores(
         dataset=built.about.name,
         split=split,
@@ -171,9 +178,10 @@ def scored(
         total=total,
         baseline={},
         differences={},
-        region=rules.columns.region if given.tasks.keys() & rules.columns.targets else None,
+        region=rules.columns.region if has_region else None,
         cases=cases,
         maps=maps,
+        not_as_published=sorted({k for v in verdicts for k in v if v[k] == "differ"}),
         observers=_observers(compared),
     ), compared
 
@@ -282,7 +290,8 @@ def _unscored(
     split: str,
 ) -> Iterator[str]:
     for name, (task, _) in wanted.items():
-        if name in metrics:
+        is_beside_dice = task in rules.columns.targets and name.endswith(pixel_rates(task))
+        if name in metrics or (is_beside_dice and f"{target(task)}_dice" not in metrics):
             continue
         if not any(task in item.labelled for item in compared):
             cause = f"is unlabelled for `{task}`. Build from a source that has those annotations"

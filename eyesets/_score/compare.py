@@ -165,6 +165,10 @@ def mapped_masks(compared: Sequence[Comparison]) -> list[str]:
     return [mask for mask, lead in votes.items() if lead > 0]
 
 
+def _is_two_valued(item: Comparison, mask: str) -> bool:
+    return mask in item.histograms and item.histograms[mask].counts.any(axis=0).sum() == 2
+
+
 def stray_maps(compared: Sequence[Comparison]) -> Iterator[str]:
     """A few grey files among masks were interpolated, but floats among masks are a mistake."""
     mapped = mapped_masks(compared)
@@ -179,9 +183,10 @@ def stray_maps(compared: Sequence[Comparison]) -> Iterator[str]:
 def cautions(compared: Sequence[Comparison], foreground: str | None) -> Iterator[str]:
     """Without a `foreground`, the masks' corners have decided it."""
     other = "white" if foreground == "black" else "black"
-    remedy = f"If the files show the structure in {other}, pass {option('foreground', other)}."
+    remedy = f"If picture files show the structure in {other}, pass {option('foreground', other)}."
     if foreground is None:
         remedy = "Check that those files have the same background as the others."
+    maps = mapped_masks(compared)
     for mask in dict.fromkeys(name for item in compared for name in item.is_empty):
         if ids := [item.id for item in compared if item.looks_inverted.get(mask)]:
             yield (
@@ -189,14 +194,22 @@ def cautions(compared: Sequence[Comparison], foreground: str | None) -> Iterator
                 f"{remedy}"
             )
         empty = [item.is_empty[mask] for item in compared if mask in item.is_empty]
-        if all(empty):
+        if mask in maps and (ids := [item.id for item in compared if _is_two_valued(item, mask)]):
+            yield (
+                f"Most predictions of `{mask}` are probability maps, but those of "
+                f"{listing(ids, 4)} hold only two values. There, a grey of 1 counts as a "
+                "probability of 1/255. If they are masks, replace them with maps."
+            )
+        if all(empty) and mask in maps:
+            yield f"No probability of `{mask}` reaches 0.5, so its Dice is 0."
+        elif all(empty):
             yield (
                 f"`{mask}` reads as empty in all {counted(len(empty), 'prediction')}. In a file, "
                 f"the structure must be nearer to {foreground or 'its colour'} than to the other "
                 "levels."
             )
     if ids := [item.id for item in compared if item.lacks_region]:
-        yield f"These have no region to score within, so the whole frame counts: {listing(ids)}."
+        yield f"These cases have no region mask, so the whole frame counts: {listing(ids)}."
     for point in dict.fromkeys(name for item in compared for name in item.scales):
         x, y = np.median([item.scales[point] for item in compared if point in item.scales], axis=0)
         if max(x, y) < _USUAL_SCALE[0] or min(x, y) > _USUAL_SCALE[1]:

@@ -56,7 +56,8 @@ class Predictions:
                 yield (
                     f"{self._origins[task, unknown[0]]}: `{task}` is predicted for "
                     f"{counted(len(unknown), 'unknown id')}, not in {split}: {listing(unknown)}. "
-                    f"Remove those, or check {option('split', ...)}."
+                    f"Its ids are like {printable(min(known))}. Rename or remove those, or check "
+                    f"{option('split', ...)}."
                 )
 
     def missing_ids(self, task: str, needed: Collection[str], split: str) -> str | None:

@@ -10,6 +10,7 @@ from eyesets._errors import EyesetsError, UsageError
 from eyesets._schema.about import CUSTOM, About, Licence
 from eyesets._schema.plan_table import PlanTable
 from eyesets._schema.published import (
+    Count,
     Tally,
     Verdicts,
     by_title,
@@ -17,6 +18,7 @@ from eyesets._schema.published import (
     mismatches,
     published_by_title,
     verdict_lines,
+    withheld_counts,
 )
 from eyesets._store.migrations import upgraded
 from eyesets._text import printable, quoted
@@ -160,11 +162,20 @@ class Manifest(Provenance, frozen=True):
                 (self.counts.get(split, {}).get(count.key) or 0) == count.expected(split)
                 for count in about.published_counts
                 for split in count.firm
+                if (count, split) not in self._withheld()
             )
+        )
+
+    def _withheld(self) -> list[tuple[Count, str]]:
+        return withheld_counts(
+            self.about.published_counts,
+            lambda count, split: self.counts.get(split, {}).get(count.key, 0) is None,
         )
 
     def verdict_lines(self) -> list[str]:
         lines = list(verdict_lines(self.fingerprints, is_published_data=self.is_published_data))
+        if withheld := [f"no {count.title} in {split}" for count, split in self._withheld()]:
+            lines.append(f"This edition has {' and '.join(withheld)}.")
         return [f"Before resizing: {' '.join(lines)}"] if lines and self.resize else lines
 
     def mismatches(self) -> list[str]:

@@ -9,6 +9,7 @@ from eyesets.catalogue.drive._sample import draw_sample
 __all__ = ["Drive"]
 
 _NUMBERS = {"training": range(21, 41), "test": range(1, 21)}
+_TEST = ("test",)  # The edition of 2019 has no vessels for this split.
 
 
 class Drive(eb.FundusBuilder):
@@ -43,11 +44,12 @@ class Drive(eb.FundusBuilder):
             region="fov_mask",
         )
     )
-    # The edition of 2019 has no vessels for the test split.
     COUNTS = (
         eb.Count("photographs", "image_id", None, (20, 0, 20)),
-        eb.Count("first observer's masks", "has_vessel_mask", True, (20, 0, 20), firm=("train",)),
-        eb.Count("second observer's masks", "has_second_vessel_mask", True, (0, 0, 20), firm=()),
+        eb.Count("first observer's masks", "has_vessel_mask", True, (20, 0, 20), withheld=_TEST),
+        eb.Count(
+            "second observer's masks", "has_second_vessel_mask", True, (0, 0, 20), withheld=_TEST
+        ),
         eb.Count("field-of-view masks", "has_fov_mask", True, (20, 0, 20)),
     )
     FINGERPRINTS = eb.Fingerprints.beside(__file__)
@@ -58,7 +60,8 @@ class Drive(eb.FundusBuilder):
 
     def cases(self, files: eb.Files) -> Iterator[eb.CaseFiles]:
         for split, numbers in _NUMBERS.items():
-            for photograph in files.find(f"{{number:2}}_{split}.tif*"):
+            stem = f"{{number:2}}_{split}"
+            for photograph in files.find(f"{stem}.tif*") or files.find(f"{stem}.png"):
                 number = photograph.fields["number"]
                 if number.isdecimal() and int(number) in numbers:
                     yield eb.CaseFiles(

@@ -46,6 +46,8 @@ class Idrid(eb.FundusBuilder):
         'run: eyesets build idrid "B. Disease Grading.zip" "C. Localization.zip"'
     )
     COLUMNS = eb.Schema(
+        eb.Column("image_id", "string", "The split and the file's stem", eb.Role.ID),
+        eb.Column("image", "image", "The JPEG; byte for byte unless resized", eb.Role.PHOTOGRAPH),
         eb.Column(
             "dr_grade",
             "class",

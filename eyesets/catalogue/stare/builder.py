@@ -60,8 +60,8 @@ class Stare(eb.FundusBuilder):
 
     def cases(self, files: eb.Files) -> Iterator[eb.CaseFiles]:
         for folder in ("mask", "masks"):
-            files.pass_over(f"{folder}/im{{number:4}}.ppm", "STARE has no field-of-view masks.")
-        for photograph in files.find("im{number:4}.ppm"):
+            files.pass_over(f"{folder}/im{{number:4}}.*", "STARE has no field-of-view masks.")
+        for photograph in files.find("im{number:4}.ppm") or files.find("im{number:4}.png"):
             if (id := photograph.stem.lower()) in _SPLIT_OF:
                 yield eb.CaseFiles(
                     id=id,
