@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -51,17 +51,14 @@ def add_files(
     pictures = [member for member in members if re.search(PICTURE_SUFFIX, member.key)]
     ids = {member: rules.ids.id_in(member.location.name) for member in pictures}
     unknown = outranked_formats(pictures, lambda m: m.key, lambda m: (m.location.folder, ids[m]))
-    copies, pictured = set(unknown), {(m.location.folder, id) for m, id in ids.items()}
-    for member in (member for member in members if member not in copies):
+    pictured = {(member.location.folder, id) for member, id in ids.items()}
+    done = {*unknown, *(m for m in members if _add_array(predictions, rules, m, pictured))}
+    for member in (member for member in members if member not in done):
         location, id, regions = member.location, ids.get(member), regions_for(member, legends)
-        key, is_array = member.key, bool(re.search(ARRAY_SUFFIX, member.key))
-        if is_array:  # It is found where a picture would be, unless there is such a picture.
-            id, key, regions = rules.ids.id_in(location.name[:-4]), f"{key[:-4]}.png", None
-            key = key if id and (location.folder, id) not in pictured else ""
         matches = (
             (match, columns, greys)
             for regex, columns, greys in rules.mask_places
-            if (match := regex.search(key)) and not (is_array and columns[1:])
+            if (match := regex.search(member.key))
         )
         if id and regions:
             source = f"{location.folder[-1]}/ (class numbers, by {LEGEND})"
@@ -69,16 +66,14 @@ def add_files(
                 predictions.add(
                     name, id, partial(read_classes, member, regions), str(member), source
                 )
-        elif (place := next(matches, None)) and (id or not re.search(RARE_SUFFIX, key)):
+        elif (place := next(matches, None)) and (id or not re.search(RARE_SUFFIX, member.key)):
             match, columns, greys = place
             id = id or (rules.layout and rules.ids.id_in(match["id"])) or quoted(location.name)
-            source = "/".join(location.parts[key.count("/", 0, match.start()) : -1])
-            read: Callable[[Size], Mapping[str, Predicted]] = partial(read_npy, member, columns[0])
-            if not is_array:
-                masks = MaskSet(columns, greys, is_white=rules.usual_foreground == "white")
-                masks = sets.setdefault((location.folder, columns), masks)
-                masks.members.append(member)
-                read = partial(_read_picture, masks, member, foreground)
+            source = "/".join(location.parts[member.key.count("/", 0, match.start()) : -1])
+            masks = MaskSet(columns, greys, is_white=rules.usual_foreground == "white")
+            masks = sets.setdefault((location.folder, columns), masks)
+            masks.members.append(member)
+            read = partial(_read_picture, masks, member, foreground)
             for name in columns:
                 predictions.add(name, id, read, str(member), f"{source}/")
         elif rules.layout and is_noise(location, rules.layout.overlays):
@@ -87,6 +82,22 @@ def add_files(
             unknown.append(member)
     if unknown:
         log.warning("Not part of a submission, so passed over: %s.", listing(map(str, unknown), 3))
+
+
+def _add_array(
+    predictions: Predictions, rules: Rules, member: Member, pictured: Container[object]
+) -> bool:
+    """A .npy file is taken where a picture of one mask would be, unless that picture is there."""
+    location = member.location
+    id = re.search(ARRAY_SUFFIX, member.key) and rules.ids.id_in(location.name[:-4])
+    if not id or (location.folder, id) in pictured:
+        return False
+    for regex, (mask, *others), _ in rules.mask_places:
+        if not others and regex.search(f"{member.key[:-4]}.png"):
+            read = partial(read_npy, member, mask)
+            predictions.add(mask, id, read, str(member), f"{location.folder[-1]}/")
+            return True
+    return False
 
 
 def _read_picture(
