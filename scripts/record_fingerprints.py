@@ -14,7 +14,7 @@ from eyesets._pictures.fingerprints import fingerprint_of_mask, fingerprints_of_
 from eyesets._pictures.png import decode_mask
 from eyesets._registry import find_builder
 from eyesets._schema.published import FINGERPRINTS_FILE
-from eyesets._store.comparison import Comparison
+from eyesets._store.comparison import FingerprintComparison
 from eyesets._store.folder import Folder
 
 
@@ -28,7 +28,9 @@ def fingerprints(built: Folder) -> dict[str, Any]:
             found["masks"].setdefault(mask, {})[id] = fingerprint_of_mask(decode_mask(row[mask]))
         rows[split].append(columns.scalars(row))
     for split in rows:
-        for kind, value in Comparison(built.about, rows, {}).sheet_fingerprints(split).items():
+        for kind, value in (
+            FingerprintComparison(built.about, rows, {}).sheet_fingerprints(split).items()
+        ):
             if value:
                 found[kind][split] = value
     return found

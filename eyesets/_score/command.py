@@ -14,7 +14,8 @@ from eyesets._errors import EyesetsError, UsageError, one_per_cause, option, rai
 from eyesets._output import output_file, write_csv, writing
 from eyesets._parallel import ordered_map
 from eyesets._schema.names import Role, target
-from eyesets._score.compare import Comparison, cautions, compare, mapped_masks, stray_maps
+from eyesets._score.cautions import cautions, masks_given_as_maps, stray_maps
+from eyesets._score.compare import Comparison, compare
 from eyesets._score.entry import Foreground, Given, opened_entry, paths_in
 from eyesets._score.maps import Pooled
 from eyesets._score.metrics import Estimate, Statistic, Values, difference, estimate, mean
@@ -134,7 +135,7 @@ def scored(
     chosen = given.ids() if subset else None
     remedy = f"To score only the ids that are predicted, pass {option('subset')}."
     compared = _compared(built, rules, given, split, chosen, "" if subset else remedy)
-    maps = mapped_masks(compared)
+    maps = masks_given_as_maps(compared)
     wanted = rules.metrics(given.tasks, maps)
     metrics = _estimates(wanted, compared)
     warnings = [
@@ -235,7 +236,7 @@ def _add_baseline(
         theirs = _compared(built, rules, other, scores.split, {c.id for c in compared}, remedy)
     except EyesetsError as error:
         raise EyesetsError(f"In the baseline, whose files count as one entry: {error}") from None
-    wanted = rules.metrics(other.tasks, mapped_masks(theirs))
+    wanted = rules.metrics(other.tasks, masks_given_as_maps(theirs))
     common = {name: metric for name, metric in wanted.items() if name in scores.metrics}
     if not common:
         raise EyesetsError(

@@ -1,13 +1,12 @@
-"""Compares each case's predictions with its row, and looks for signs that they were misread."""
+"""Compares each case's predictions with its row."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import EyesetsError
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import corners, shared_area
 from eyesets._schema.columns import XY, Column, Pixels, Row
@@ -15,10 +14,6 @@ from eyesets._schema.names import NamedPoint, flag_of, target
 from eyesets._score.maps import Counts, Histogram, Predicted, ProbabilityMap, as_cut
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import JOINT_ACCURACY, Rules, pixel_rates
-from eyesets._text import counted, listing
-
-# A model's misses scatter around 1, while another size moves every point the same way.
-_USUAL_SCALE = 0.8, 1.25
 
 
 @dataclass
@@ -154,67 +149,3 @@ def _rates(mask: str, counts: Counts) -> dict[str, float | None]:
         for name, (part, whole) in shares.items()
         if name in ("dice", *pixel_rates(mask))
     }
-
-
-def mapped_masks(compared: Sequence[Comparison]) -> list[str]:
-    """Return the masks of which most predictions are probability maps, not counting blank ones."""
-    votes = Counter[str]()
-    for item in compared:
-        for mask, is_empty in item.is_empty.items():
-            votes[mask] += 1 if mask in item.maps else 0 if is_empty else -1
-    return [mask for mask, lead in votes.items() if lead > 0]
-
-
-def _is_two_valued(item: Comparison, mask: str) -> bool:
-    return mask in item.histograms and item.histograms[mask].counts.any(axis=0).sum() == 2
-
-
-def stray_maps(compared: Sequence[Comparison]) -> Iterator[str]:
-    """A few grey files among masks were interpolated, but floats among masks are a mistake."""
-    mapped = mapped_masks(compared)
-    for mask in dict.fromkeys(m for item in compared for m in item.maps if m not in mapped):
-        if ids := [item.id for item in compared if item.maps.get(mask)]:
-            yield (
-                f"`{mask}` holds probabilities for {listing(ids, 4)}, but plain masks for most "
-                "cases. Give probabilities for all cases, or threshold these."
-            )
-
-
-def cautions(compared: Sequence[Comparison], foreground: str | None) -> Iterator[str]:
-    """Without a `foreground`, the masks' corners have decided it."""
-    other = "white" if foreground == "black" else "black"
-    remedy = f"If picture files show the structure in {other}, pass {option('foreground', other)}."
-    if foreground is None:
-        remedy = "Check that those files have the same background as the others."
-    maps = mapped_masks(compared)
-    for mask in dict.fromkeys(name for item in compared for name in item.is_empty):
-        if ids := [item.id for item in compared if item.looks_inverted.get(mask)]:
-            yield (
-                f"`{mask}` looks inverted for {listing(ids, 4)}: all four corners are foreground. "
-                f"{remedy}"
-            )
-        empty = [item.is_empty[mask] for item in compared if mask in item.is_empty]
-        if mask in maps and (ids := [item.id for item in compared if _is_two_valued(item, mask)]):
-            yield (
-                f"Most predictions of `{mask}` are probability maps, but those of "
-                f"{listing(ids, 4)} hold only two values. There, a grey of 1 counts as a "
-                "probability of 1/255. If they are masks, replace them with maps."
-            )
-        if all(empty) and mask in maps:
-            yield f"No probability of `{mask}` reaches 0.5, so its Dice is 0."
-        elif all(empty):
-            yield (
-                f"`{mask}` reads as empty in all {counted(len(empty), 'prediction')}. In a file, "
-                f"the structure must be nearer to {foreground or 'its colour'} than to the other "
-                "levels."
-            )
-    if ids := [item.id for item in compared if item.lacks_region]:
-        yield f"These cases have no region mask, so the whole frame counts: {listing(ids)}."
-    for point in dict.fromkeys(name for item in compared for name in item.scales):
-        x, y = np.median([item.scales[point] for item in compared if point in item.scales], axis=0)
-        if max(x, y) < _USUAL_SCALE[0] or min(x, y) > _USUAL_SCALE[1]:
-            yield (
-                f"The predicted {point}s lie at about {x:.2g} times the true x and {y:.2g} times "
-                "the true y, as if they were in the pixels of another size. Map them back with "
-                "eyesets.native_point, or score against the folder that the model saw."
-            )

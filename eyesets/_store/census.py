@@ -10,7 +10,7 @@ import xxhash
 from eyesets._schema.about import About
 from eyesets._schema.columns import SPLITS, Row
 from eyesets._schema.published import Tally, tally
-from eyesets._store.comparison import Comparison, compare_pictures
+from eyesets._store.comparison import FingerprintComparison, compare_pictures
 from eyesets._store.manifest import Manifest
 
 
@@ -48,8 +48,10 @@ class Census:
         twins = {id for ids in self.duplicates() for id in ids}
         return {entry.id: entry.split for entry in self.entries if entry.id in twins}
 
-    def comparison(self) -> Comparison:
-        return Comparison(self.about, self._rows(), {e.id: e.pictures for e in self.entries})
+    def comparison(self) -> FingerprintComparison:
+        return FingerprintComparison(
+            self.about, self._rows(), {e.id: e.pictures for e in self.entries}
+        )
 
     def _rows(self) -> dict[str, list[Row]]:
         splits = defaultdict(list)

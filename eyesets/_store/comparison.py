@@ -30,7 +30,7 @@ def compare_pictures(row: Row, about: About) -> dict[str, bool]:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class FingerprintComparison:
     about: About
     rows: Mapping[str, Sequence[Row]]
     """By split, without their pictures."""
