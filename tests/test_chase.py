@@ -85,7 +85,12 @@ def test_every_command_takes_it():
         "vessel", {f"{id}.png": flat()[f"{id}_2ndHO.png"] for id in ("Image_11L", "Image_11R")}
     )
     scores = json.loads(cli("score", "out", entry, "--split", "test", "--json").out)
-    assert scores["metrics"]["vessel_dice"]["value"] == 0.5
+    assert {name: found["value"] for name, found in scores["metrics"].items()} == {
+        "vessel_dice": 0.5,
+        "vessel_sensitivity": 0.5,
+        "vessel_specificity": 2160 / 2240,
+        "vessel_accuracy": 2240 / 2400,
+    }
     cli("report", "out", "--predictions", entry, "--split", "test")
     (task,) = eyesets.export("out", to="nnunet", out="raw").glob("Dataset*")
     folds = json.loads((task / "splits_final.json").read_bytes())

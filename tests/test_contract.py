@@ -224,7 +224,8 @@ def test_the_folder_imports_nothing_private(name):
         modules |= {alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names}
         own = builder_class(name).__module__.rpartition(".")[0]
         ours = {m for m in modules if m.split(".")[0] in {"eyesets", *NAMES} and own not in m}
-        assert all(module.endswith((".builder", ".synthetic")) for module in ours), file
+        builders = {builder_class(other).__module__ for other in NAMES}
+        assert ours <= {"eyesets.builder", "eyesets.synthetic", *builders}, file
 
 
 def test_a_builder_describes_itself_without_any_data(name, source):

@@ -393,5 +393,9 @@ def test_a_real_refuge_entry():
 def test_the_whole_of_chase():
     said = cli("build", "chase", REAL / "chase")
     assert (said.err, "This is the published data" in said.out) == ("", True)
-    for fit, held_out in eyesets.folds(eyesets.load("chase", split="train")):
+    train = eyesets.load("chase", split="train")
+    for fit, held_out in eyesets.folds(train):
         assert (len(held_out), set(fit["patient_id"]) & set(held_out["patient_id"])) == (4, set())
+    second = {row["image_id"]: {"vessel_mask": row["second_vessel_mask"]} for row in train}
+    dice = eyesets.score("chase", second, split="train").metrics["vessel_dice"]
+    assert dice.value == pytest.approx(0.7681, abs=5e-5)

@@ -12,6 +12,7 @@ from sklearn import metrics as sk
 import eyesets
 from cases import drive, idrid, idrid_lesions, stare
 from cases.pictures import rectangle
+from eyesets.catalogue.drive.builder import Drive
 from helpers import built, cli, csv, encode, pixels, without, write, write_tree
 
 IDS = ("01_test", "02_test", "03_test")
@@ -157,6 +158,13 @@ def test_a_score_says_what_its_build_lacks():
     said = cli("score", "out", as_files(dict.fromkeys(IDS, SECOND)), "--split", "test")
     assert ("inside fov_mask" in said.out, "whole frame counts" in said.err) == (False, True)
     assert "masks and photographs are not all the published ones" in said.out
+
+
+def test_a_builder_that_does_not_say_white_leaves_it_to_the_corners(monkeypatch):
+    monkeypatch.setattr(Drive, "MASKS_ARE_WHITE", False)
+    built("drive", drive.older_edition((21, 1, 2, 3)))
+    scores = eyesets.score("out", as_files(dict.fromkeys(IDS, ~SECOND)), split="test")
+    assert values(scores.metrics) == pytest.approx(rates([SECOND]))
 
 
 def test_a_submission_is_white_on_black(maps):

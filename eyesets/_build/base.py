@@ -47,6 +47,8 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     ORIGIN: ClassVar[Origin] = "This dataset cannot be downloaded for you. Name your copy."
     """Where its archives can be downloaded, or else how people get it."""
     SCORING: ClassVar[Scoring | None] = None
+    MASKS_ARE_WHITE: ClassVar[bool] = False
+    """Whether predicted masks are white on black. Otherwise their corners show the background."""
     HUB_METADATA: ClassVar[Mapping[str, Any]] = {}
 
     DEFAULT_CONFIG_NAME = DEFAULT_CONFIG
@@ -181,6 +183,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             hub_metadata={"pretty_name": self.NAME.upper(), "tags": [], **self.HUB_METADATA},
             card=self._card_prose() or plain_prose(self.NAME, info.description, info.citation),
             challenge=recorded(self.SCORING, self.COLUMNS, self.LAYOUT) if self.SCORING else None,
+            masks_are_white=self.MASKS_ARE_WHITE,
         )
 
     @classmethod

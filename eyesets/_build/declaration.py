@@ -13,7 +13,7 @@ from eyesets._schema.features import features_of, fits
 from eyesets._schema.names import Role
 
 _REQUIRED = {"NAME": str, "COLUMNS": Schema}
-_OPTIONAL = ("COUNTS", "FINGERPRINTS", "ORIGIN", "SCORING", "HUB_METADATA")
+_OPTIONAL = ("COUNTS", "FINGERPRINTS", "ORIGIN", "SCORING", "MASKS_ARE_WHITE", "HUB_METADATA")
 
 
 def check_declaration(builder: Any) -> None:

@@ -70,7 +70,7 @@ def plan_listed(
     used = {*planner.used, *files._sheets}
     matched = (m for found in files._found.values() for file in found for m in file._copies)
     reasons = (
-        dict.fromkeys(matched, f"not of any case of {about.title}, though named like one.")
+        dict.fromkeys(matched, f"named like a file of {about.title}, but no case uses it.")
         | dict.fromkeys(planner.unpublished, "not the published file, which is used instead.")
         | files._passed
     )

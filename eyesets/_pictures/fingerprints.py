@@ -10,9 +10,9 @@ from eyesets._schema.published import fingerprint_of
 
 
 def fingerprints_of_photograph(data: bytes, name: object) -> Iterator[str]:
-    """Yield that of its bytes and then, unless it is a JPEG, that of its pixels.
+    """Yield the fingerprint of the file's bytes, and then that of its pixels.
 
-    A JPEG's pixels depend on the decoder's version.
+    A JPEG has only the first, since its pixels depend on the decoder's version.
     """
     yield fingerprint_of(data)
     with opened(data, name, PICTURE_FORMATS, "a photograph") as picture:

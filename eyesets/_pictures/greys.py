@@ -138,7 +138,7 @@ def _few_colours(packed: NDArray[Any]) -> list[tuple[int, ...]]:
 
 
 def levels_of(pixels: Pixels) -> list[int]:
-    """Return the values that occur. That they are 0 and 1, or 0 and 255, is quick to prove."""
+    """Return the values that occur. A mask of 0 and 1, or of 0 and 255, needs no histogram."""
     signed = pixels.view(np.int8)  # In which 255 is -1, and so the neighbour of 0.
     low, high = int(signed.min()), int(signed.max())
     if high - low < 2:

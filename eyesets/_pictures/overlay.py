@@ -94,7 +94,7 @@ def thumbnail(photograph: Any, size: int | None) -> Image.Image:
 
 
 def is_thin(mask: Pixels) -> bool:
-    """Whether an outline would hide it: its mean width is twice its area over its edge's length."""
+    """Whether an outline would hide the mask. Its mean width is taken as 2 * area / perimeter."""
     part = mask[drawn_rows(mask)]
     inside = np.count_nonzero(part[1:] & part[:-1]) + np.count_nonzero(part[:, 1:] & part[:, :-1])
     area = np.count_nonzero(part)

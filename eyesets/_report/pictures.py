@@ -14,7 +14,7 @@ from eyesets._pictures.files import encode_picture
 from eyesets._pictures.overlay import cover, is_thin, mask_colours
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds, evenly_spaced, scale_mask
-from eyesets._schema.columns import Column, MaskPixels, Pixels, Row, Schema
+from eyesets._schema.columns import Column, MaskPixels, Pixels, Row, Schema, Size
 from eyesets._schema.names import DISC, Role, target
 
 # By the bytes that there are for it, the photograph's longer side and its quality.
@@ -101,32 +101,38 @@ def _volume(column: Column, scans: Sequence[bytes], budget: int) -> Row:
 def _webp(picture: Image.Image, side: int, quality: int, budget: int) -> str:
     """As a data address, made smaller until it fits. JPEG would take twice the bytes."""
     while True:
-        scale = min(side / max(picture.size), 1)
-        size = max(round(picture.width * scale), 1), max(round(picture.height * scale), 1)
+        size = _within(picture.size, side)
         picture = picture.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
-        content = encode_picture(picture, "WEBP", quality=quality, method=2)
-        address = f"data:image/webp;base64,{base64.b64encode(content).decode()}"
+        address = _data_address(picture, "webp", quality=quality, method=2)
         if len(address) <= budget or max(size) <= _SMALLEST_SIDE:
             return address
         side = max(int(max(size) * min((budget / len(address)) ** 0.5, 0.9)), _SMALLEST_SIDE)
 
 
 def _tint(layers: Mapping[str, Pixels], budget: int) -> str:
-    """Return masks by colour as a see-through PNG's data address, made smaller until it fits."""
+    """Draw each mask in its colour on a transparent PNG, made smaller until it fits."""
     height, width = next(iter(layers.values())).shape
     side = min(max(width, height), _TINT_SIDE)
     while True:
-        scale = side / max(width, height)
-        picture = Image.new("P", (max(round(width * scale), 1), max(round(height * scale), 1)))
+        picture = Image.new("P", _within((width, height), side))
         picture.putpalette([0, 0, 0, *(n for colour in layers for n in ImageColor.getrgb(colour))])
         for index, mask in enumerate(layers.values(), 1):
             covered = np.asarray(cover(mask, picture.size)) >= _LEAST_COVER
             picture.paste(index, mask=Image.fromarray(covered))
-        content = encode_picture(picture, "PNG", transparency=0)
-        address = f"data:image/png;base64,{base64.b64encode(content).decode()}"
+        address = _data_address(picture, "png", transparency=0)
         if len(address) <= budget or side <= _SMALLEST_SIDE:
             return address
         side = side * 2 // 3
+
+
+def _within(size: Size, side: int) -> Size:
+    scale = min(side / max(size), 1)
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
+def _data_address(picture: Image.Image, format: str, **options: int) -> str:
+    content = encode_picture(picture, format, **options)
+    return f"data:image/{format};base64,{base64.b64encode(content).decode()}"
 
 
 def outline_path(mask: Pixels, most_bytes: int) -> str:

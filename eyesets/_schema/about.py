@@ -76,6 +76,7 @@ class About(BaseModel, frozen=True):
     card: str
     """The card's prose, with its marked regions empty."""
     challenge: Challenge | None = None
+    masks_are_white: bool = False
 
     @property
     def title(self) -> str:

@@ -44,7 +44,7 @@ class Count:
     firm: tuple[str, ...] = SPLITS
     """The splits in which a difference is an error; in the others it is a warning."""
     withheld: tuple[str, ...] = ()
-    """The splits for which another edition has none of it. That edition lacks all such counts."""
+    """The splits in which a smaller edition of the dataset lacks this annotation altogether."""
 
     @property
     def key(self) -> str:
@@ -66,7 +66,7 @@ class Count:
 def withheld_counts(
     counts: Sequence[Count], is_lacking: Callable[[Count, str], bool]
 ) -> list[tuple[Count, str]]:
-    """Return each count and split that the smaller edition lacks, if this is that edition."""
+    """Return each withheld count with its split if all are lacking, as in the smaller edition."""
     pairs = [(count, split) for count in counts for split in count.withheld]
     return pairs if all(is_lacking(*pair) for pair in pairs) else []
 
@@ -186,7 +186,7 @@ def mismatches(verdicts: Verdicts, differing: Mapping[str, Sequence[str]]) -> It
             where = "The card's plan says where they came from."
             if files := differing.get(kind):
                 names = listing(files, _MOST_FILES_NAMED, "; ")
-                where = f"Those that differ ({len(files):,}): {names}."
+                where = f"Files that differ ({len(files):,}): {names}."
                 where += " manifest.json lists each one." * (len(files) > _MOST_FILES_NAMED)
             yield f"The {kind} of {splits} differ from the published fingerprints. {cause} {where}"
 

@@ -39,7 +39,7 @@ def read_array(value: Any, name: str, where: str, size: Size) -> dict[str, Predi
     found = "NaN" if np.isnan(low) else f"values from {low:g} to {high:g}"
     raise EyesetsError(
         f"{where}: `{name}` holds {found}. Give probabilities from 0 to 1, or a mask of 0 and 1 "
-        "(or 255). Apply a sigmoid to logits, divide greys by 255, and clip what scaling overshot."
+        "(or 255). For logits, apply a sigmoid. For greys, divide by 255. After resizing, clip."
     )
 
 

@@ -54,8 +54,8 @@ def cautions(compared: Sequence[Comparison], foreground: str | None) -> Iterator
         if mask in maps and (ids := [item.id for item in compared if _is_two_valued(item, mask)]):
             yield (
                 f"Most predictions of `{mask}` are probability maps, but those of "
-                f"{listing(ids, 4)} hold only two values. There, a grey of 1 counts as a "
-                "probability of 1/255. If they are masks, replace them with maps."
+                f"{listing(ids, 4)} hold only two values. In such a file, the grey 1 counts as "
+                "a probability of 1/255. If they are masks, replace them with maps."
             )
         if all(empty) and mask in maps:
             yield f"No probability of `{mask}` reaches 0.5, so its Dice is 0."

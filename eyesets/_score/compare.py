@@ -136,10 +136,10 @@ def _confusion(truth: Pixels | None, guess: Pixels, region: Pixels | None) -> Co
 
 
 def _rates(mask: str, counts: Counts) -> dict[str, float | None]:
-    """Return them by metric. None stands where the case does not count."""
+    """Return a case's Dice and pixel rates by name. One that is undefined for it is None."""
     (rest, false), (missed, found) = counts.tolist()
     shares = {
-        "dice": (2 * found, (2 * found + false + missed) * bool(found + missed)),
+        "dice": (2 * found, 2 * found + false + missed if found or missed else 0),
         "sensitivity": (found, found + missed),
         "specificity": (rest, rest + false),
         "accuracy": (found + rest, found + rest + false + missed),

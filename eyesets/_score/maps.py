@@ -24,7 +24,7 @@ Counts = NDArray[Any]
 @dataclass(frozen=True)
 class ProbabilityMap:
     values: NDArray[Any]
-    """Greys in which 255 is sure, or floats in which 1 is."""
+    """Either greys from 0 to 255, or floats from 0 to 1."""
 
     def cut(self) -> Pixels:
         return as_mask(self.values >= (128 if self.values.dtype == np.uint8 else 0.5))
@@ -50,7 +50,7 @@ _BIN_OF_GREY = _bin_of(np.arange(256) / 255)
 @dataclass(frozen=True)
 class Histogram:
     bins: NDArray[np.uint16]
-    """Those that hold a pixel."""
+    """The numbers of the bins that are not empty."""
     counts: Counts
 
     @classmethod
@@ -70,7 +70,7 @@ class Histogram:
 
     @classmethod
     def of_mask(cls, counts: Counts) -> Self:
-        """From the pixels that a plain mask leaves out and those that it marks."""
+        """A plain mask is a map with two probabilities, 0 and 1. `counts` has a column for each."""
         return cls(_BIN_OF_GREY[[0, 255]].astype(np.uint16), counts)
 
 

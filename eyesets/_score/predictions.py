@@ -56,8 +56,8 @@ class Predictions:
                 yield (
                     f"{self._origins[task, unknown[0]]}: `{task}` is predicted for "
                     f"{counted(len(unknown), 'unknown id')}, not in {split}: {listing(unknown)}. "
-                    f"Its ids are like {printable(min(known))}. Rename or remove those, or check "
-                    f"{option('split', ...)}."
+                    f"The ids of {split} are like {printable(min(known))}. Rename or remove the "
+                    f"unknown ones, or check {option('split', ...)}."
                 )
 
     def missing_ids(self, task: str, needed: Collection[str], split: str) -> str | None:

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Self
 
 from eyesets._discover.layout import Layout
-from eyesets._discover.listed import OWN_RELEASE
 from eyesets._errors import EyesetsError
 from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
@@ -47,7 +46,6 @@ class Rules:
     detects_masks: bool
     """Whether a mask can be absent, so that finding it at all is scored too."""
     masks_are_white: bool = False
-    """Whether a predicted mask is white on black, as those of the catalogue's datasets are."""
 
     @classmethod
     def of(cls, built: Folder, split: str) -> Self:
@@ -57,8 +55,9 @@ class Rules:
         if (challenge := about.challenge) is None:
             flags = (row[flag_of(mask)] for _, row in rows for mask in columns.targets)
             detects = about.name == CUSTOM or False in flags
-            is_white = built.manifest.source.releases == [OWN_RELEASE]
-            return cls(about.title, columns, _NO_CHALLENGE, known, None, detects, is_white)
+            return cls(
+                about.title, columns, _NO_CHALLENGE, known, None, detects, about.masks_are_white
+            )
         # The dataset's package knows more spellings of its ids and classes than a manifest holds.
         with suppress(EyesetsError):
             builder = find_builder(about.name)

@@ -43,6 +43,7 @@ class Chase(eb.FundusBuilder):
         eb.Count("second observer's masks", "has_second_vessel_mask", True, (20, 0, 8)),
     )
     FINGERPRINTS = eb.Fingerprints.beside(__file__)
+    MASKS_ARE_WHITE = True
     HUB_METADATA: ClassVar = {
         "pretty_name": "CHASE_DB1",
         "task_categories": ["image-segmentation"],

@@ -53,6 +53,7 @@ class Drive(eb.FundusBuilder):
         eb.Count("field-of-view masks", "has_fov_mask", True, (20, 0, 20)),
     )
     FINGERPRINTS = eb.Fingerprints.beside(__file__)
+    MASKS_ARE_WHITE = True
     HUB_METADATA: ClassVar = {
         "task_categories": ["image-segmentation"],
         "tags": ["medical", "ophthalmology", "fundus", "vessel-segmentation"],

@@ -56,6 +56,7 @@ class Hrf(eb.FundusBuilder):
         eb.Count("field-of-view masks", "has_fov_mask", True, (15, 0, 30)),
     )
     FINGERPRINTS = eb.Fingerprints.beside(__file__)
+    MASKS_ARE_WHITE = True
     HUB_METADATA: ClassVar = {
         "task_categories": ["image-segmentation", "image-classification"],
         "tags": ["medical", "ophthalmology", "fundus", "vessel-segmentation"],

@@ -47,6 +47,7 @@ class IdridLesions(eb.FundusBuilder):
         eb.Count("disc masks", "has_disc_mask", True, (54, 0, 27)),
     )
     FINGERPRINTS = eb.Fingerprints.beside(__file__)
+    MASKS_ARE_WHITE = True
     HUB_METADATA: ClassVar = {
         "pretty_name": "IDRiD lesions",
         "task_categories": ["image-segmentation"],

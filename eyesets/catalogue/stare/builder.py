@@ -53,6 +53,7 @@ class Stare(eb.FundusBuilder):
         eb.Count("second observer's masks", "has_second_vessel_mask", True, (10, 0, 10)),
     )
     FINGERPRINTS = eb.Fingerprints.beside(__file__)
+    MASKS_ARE_WHITE = True
     HUB_METADATA: ClassVar = {
         "task_categories": ["image-segmentation"],
         "tags": ["medical", "ophthalmology", "fundus", "vessel-segmentation"],
