@@ -8,7 +8,7 @@ from typing import Literal, TypedDict
 from eyesets._audit.findings import Audit
 from eyesets._schema.columns import UNLABELLED, Column, Row, Schema
 from eyesets._schema.names import Role, flag_of, fraction_of, target
-from eyesets._score.compare import Comparison
+from eyesets._score.cases import CaseResult
 from eyesets._score.metrics import kappa
 from eyesets._score.rules import Rules
 from eyesets._store.folder import Folder
@@ -124,7 +124,7 @@ def _shown(column: Column, value: object) -> object:
 
 
 def add_results(
-    rules: Rules, compared: Sequence[Comparison], cases: Mapping[str, Row]
+    rules: Rules, compared: Sequence[CaseResult], cases: Mapping[str, Row]
 ) -> list[Field]:
     """Add them to the cases' values, and return the fields that any case has."""
     spans = {}  # Logits are scaled to lie between 0 and 1.

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from eyesets._errors import option
-from eyesets._score.compare import Comparison
+from eyesets._score.cases import CaseResult
 from eyesets._text import counted, listing
 
 # A model's misses scatter around 1, while another size moves every point the same way.
 _USUAL_SCALE = 0.8, 1.25
 
 
-def masks_given_as_maps(compared: Sequence[Comparison]) -> list[str]:
+def masks_given_as_maps(compared: Sequence[CaseResult]) -> list[str]:
     """Return the masks of which most predictions are probability maps, not counting blank ones."""
     votes = Counter[str]()
     for item in compared:
@@ -22,11 +22,11 @@ def masks_given_as_maps(compared: Sequence[Comparison]) -> list[str]:
     return [mask for mask, lead in votes.items() if lead > 0]
 
 
-def _is_two_valued(item: Comparison, mask: str) -> bool:
+def _is_two_valued(item: CaseResult, mask: str) -> bool:
     return mask in item.histograms and item.histograms[mask].counts.any(axis=0).sum() == 2
 
 
-def stray_maps(compared: Sequence[Comparison]) -> Iterator[str]:
+def stray_maps(compared: Sequence[CaseResult]) -> Iterator[str]:
     """A few grey files among masks were interpolated, but floats among masks are a mistake."""
     mapped = masks_given_as_maps(compared)
     for mask in dict.fromkeys(m for item in compared for m in item.maps if m not in mapped):
@@ -37,7 +37,7 @@ def stray_maps(compared: Sequence[Comparison]) -> Iterator[str]:
             )
 
 
-def cautions(compared: Sequence[Comparison], foreground: str | None) -> Iterator[str]:
+def cautions(compared: Sequence[CaseResult], foreground: str | None) -> Iterator[str]:
     """Without a `foreground`, the masks' corners have decided it."""
     other = "white" if foreground == "black" else "black"
     remedy = f"If picture files show the structure in {other}, pass {option('foreground', other)}."

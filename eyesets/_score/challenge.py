@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +9,9 @@ from numpy.typing import NDArray
 from eyesets._discover.layout import Layout, Masks
 from eyesets._schema.about import Challenge, Submission
 from eyesets._schema.columns import Column, Schema
-from eyesets._schema.names import subject_of
+from eyesets._score.labels import usual_way
 from eyesets._score.metrics import accuracy, auc, kappa, sensitivity_at_specificity_85
-from eyesets._sheets.cells import Cell, CellError, plain, word
+from eyesets._sheets.cells import Cell
 from eyesets._sheets.format import ID_HEADERS, Annotation
 
 Metric = Callable[[NDArray[np.float64], NDArray[np.float64]], float]
@@ -65,26 +64,6 @@ def restored(challenge: Challenge, columns: Schema) -> Scoring | None:
     )
 
 
-def usual_way(label: Column, headers: tuple[tuple[str, ...], ...], *, risk: bool) -> Annotation:
-    """One cell holds a risk or a class, and several cells hold a number for each class."""
-    parse = partial(_class_or_risk, label, risk) if len(headers) == 1 else _likeliest
-    return Annotation(label.name, headers, parse, is_risk=risk)
-
-
-def usual_ways(label: Column, prefix: str) -> tuple[Annotation, ...]:
-    """For a label that no challenge has rules for. Among several, each header names its label."""
-    names = tuple(
-        (prefix + name, f"{prefix}{n}") if word(name) else (f"{prefix}{n}",)
-        for n, name in enumerate(label.classes)
-    )
-    own = label.name, subject_of(label.name)
-    if len(names) != 2:
-        return usual_way(label, (own,), risk=False), usual_way(label, names, risk=False)
-    as_a_risk = usual_way(label, ((f"{prefix}risk", *names[1], *own),), risk=True)
-    as_a_class = Annotation(label.name, (own,), as_a_risk.parse)
-    return as_a_risk, as_a_class, Annotation(label.name, names, _second_probability)
-
-
 def usual_metrics(label: Column) -> dict[str, Metric]:
     if len(label.classes) == 2:
         return {"auc": auc}
@@ -104,28 +83,3 @@ def _is_read_as_usual(way: Annotation, label: Column) -> bool:
         except Exception:  # A parser that expects other cells may raise anything.
             return False
     return True
-
-
-def _second_probability(*cells: Cell) -> float:
-    first, second = (cell.number() for cell in cells)
-    if min(first, second) < 0 or abs(first + second - 1) > 0.02:
-        raise CellError(f"{' and '.join(map(str, cells))}, which are not probabilities")
-    return second
-
-
-def _class_or_risk(label: Column, is_risk: bool, cell: Cell) -> float:
-    names = list(map(plain, label.classes))
-    if plain(cell.text) in names:
-        return names.index(plain(cell.text))
-    if is_risk:
-        return cell.number()
-    return cell.choice(
-        {word(name): n for n, name in enumerate(names)} | {str(n): n for n in range(len(names))}
-    )
-
-
-def _likeliest(*cells: Cell) -> int:
-    values = [cell.number() for cell in cells]
-    if values.count(max(values)) > 1:
-        raise CellError(f"no one class is the likeliest ({', '.join(map(str, cells))})")
-    return values.index(max(values))

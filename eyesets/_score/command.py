@@ -14,8 +14,8 @@ from eyesets._errors import EyesetsError, UsageError, one_per_cause, option, rai
 from eyesets._output import output_file, write_csv, writing
 from eyesets._parallel import ordered_map
 from eyesets._schema.names import Role, target
+from eyesets._score.cases import CaseResult, score_case
 from eyesets._score.cautions import cautions, masks_given_as_maps, stray_maps
-from eyesets._score.compare import Comparison, compare
 from eyesets._score.entry import Foreground, Given, opened_entry, paths_in
 from eyesets._score.maps import Pooled
 from eyesets._score.metrics import Estimate, Statistic, Values, difference, estimate, mean
@@ -130,7 +130,7 @@ def scored(
     foreground: Foreground,
     *,
     subset: bool,
-) -> tuple[Scores, list[Comparison]]:
+) -> tuple[Scores, list[CaseResult]]:
     total = len(built.ids(split))
     chosen = given.ids() if subset else None
     remedy = f"To score only the ids that are predicted, pass {option('subset')}."
@@ -194,14 +194,14 @@ def _compared(
     split: str,
     chosen: Collection[str] | None,
     remedy: str,
-) -> list[Comparison]:
+) -> list[CaseResult]:
     """`remedy` closes the error, if any id is missing."""
     rows = (
         row for name in built.split_names(split) for row in built.rows(built.light_config, name)
     )
     rows = (row for row in rows if chosen is None or row[rules.columns.id] in chosen)
     ids = set(built.ids(split))
-    results = ordered_map(partial(compare, rules, given), rows)
+    results = ordered_map(partial(score_case, rules, given), rows)
     compared = list(progress(results, "Scoring", len(chosen or ids)))
     faults = given.problems + [(item.id, item.problem) for item in compared if item.problem]
     missing = [
@@ -225,7 +225,7 @@ def _compared(
 
 def _add_baseline(
     scores: Scores,
-    compared: Sequence[Comparison],
+    compared: Sequence[CaseResult],
     built: Folder,
     rules: Rules,
     other: Predictions,
@@ -259,7 +259,7 @@ def _add_baseline(
     scores.warnings += notes
 
 
-def _sample(wanted: Metrics, name: str, compared: Sequence[Comparison]) -> tuple[Statistic, Values]:
+def _sample(wanted: Metrics, name: str, compared: Sequence[CaseResult]) -> tuple[Statistic, Values]:
     """Return a metric's statistic, and its terms for each case that counts in it."""
     task, statistic = wanted[name]
     if isinstance(statistic, Pooled):
@@ -267,7 +267,7 @@ def _sample(wanted: Metrics, name: str, compared: Sequence[Comparison]) -> tuple
     return statistic, np.array([c.terms[name] for c in compared if name in c.terms], float)
 
 
-def _observers(compared: Sequence[Comparison]) -> dict[str, dict[str, Estimate]]:
+def _observers(compared: Sequence[CaseResult]) -> dict[str, dict[str, Estimate]]:
     terms: dict[str, dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
     for mask, rates in (pair for item in compared for pair in item.observers.items()):
         for name, rate in rates.items():
@@ -278,7 +278,7 @@ def _observers(compared: Sequence[Comparison]) -> dict[str, dict[str, Estimate]]
     }
 
 
-def _estimates(wanted: Metrics, compared: Sequence[Comparison]) -> dict[str, Estimate]:
+def _estimates(wanted: Metrics, compared: Sequence[CaseResult]) -> dict[str, Estimate]:
     found = {name: estimate(*_sample(wanted, name, compared)) for name in wanted}
     return {name: value for name, value in found.items() if value}
 
@@ -287,7 +287,7 @@ def _unscored(
     rules: Rules,
     wanted: Metrics,
     metrics: Mapping[str, Estimate],
-    compared: Sequence[Comparison],
+    compared: Sequence[CaseResult],
     split: str,
 ) -> Iterator[str]:
     for name, (task, _) in wanted.items():

@@ -10,7 +10,6 @@ import numpy as np
 
 from eyesets._console import log
 from eyesets._discover.finds import is_noise
-from eyesets._errors import EyesetsError
 from eyesets._limits import MB
 from eyesets._pictures.greys import levels_of
 from eyesets._pictures.masks import LEGEND, MaskSet, read_classes
@@ -19,7 +18,7 @@ from eyesets._score.arrays import read_npy
 from eyesets._score.maps import Predicted, ProbabilityMap
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
-from eyesets._sheets.readings import preview_table, read_table
+from eyesets._score.sheets import add_sheet
 from eyesets._sources.kinds import (
     ARRAY_SUFFIX,
     DOCUMENT,
@@ -78,7 +77,7 @@ def add_files(
                 predictions.add(name, id, read, str(member), f"{source}/")
         elif rules.layout and is_noise(location, rules.layout.overlays):
             continue
-        elif not (_add_sheet(predictions, rules, member) or regions or location.name == LEGEND):
+        elif not (add_sheet(predictions, rules, member) or regions or location.name == LEGEND):
             unknown.append(member)
     if unknown:
         log.warning("Not part of a submission, so passed over: %s.", listing(map(str, unknown), 3))
@@ -108,40 +107,6 @@ def _read_picture(
         return masks.read_prediction(member, foreground, size)
     greys = np.invert(masks.read_darkness(member, foreground, size))
     return {masks.columns[0]: greys if {*levels_of(greys)} <= {0, 255} else ProbabilityMap(greys)}
-
-
-def _add_sheet(predictions: Predictions, rules: Rules, member: Member) -> bool:
-    name = member.location.name
-    try:
-        is_ours = re.search(SHEET_SUFFIX, member.key) and preview_table(member, rules.sheets)
-        table = read_table(member, rules.sheets) if is_ours else None
-    except EyesetsError as error:
-        if member.key.endswith(".txt"):  # Logs and notes end so too.
-            return False
-        predictions.problems.append((name, str(error)))
-        return True
-    if table is None:
-        return False
-    for note in table.notes:
-        log.warning("%s", note)
-    predictions.problems += [(name, problem) for problem in table.problems.values()]
-    for task, titles in table.unread.items():
-        if titles and task in table.headers:
-            predictions.doubts[task] = (
-                f"{member} has the truth itself in {quoted(', '.join(table.headers[task][1:]))}, "
-                f"so the prediction may be in {listing(map(quoted, titles))}. Remove the truth's "
-                "columns, or put `pred` in the names of the prediction's."
-            )
-    if table.strays:
-        predictions.problems.append(
-            (name, f"{listing(table.strays, 3)}. Correct or remove such rows.")
-        )
-    for reading in table.readings:
-        source = f"{name} ({', '.join(table.headers[reading.name])})"
-        predictions.add(reading.name, reading.id, reading.value, reading.where, source)
-        if reading.fault:
-            predictions.problems.append((reading.id, reading.problem))
-    return True
 
 
 def legends_above(paths: Iterable[Path]) -> Iterator[Path]:

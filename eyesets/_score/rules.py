@@ -13,7 +13,8 @@ from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
 from eyesets._schema.columns import Column, MaskFormat, Schema
 from eyesets._schema.names import NamedPoint, Role, flag_of, target
-from eyesets._score.challenge import Metric, Scoring, restored, usual_metrics, usual_ways
+from eyesets._score.challenge import Metric, Scoring, restored, usual_metrics
+from eyesets._score.labels import usual_ways
 from eyesets._score.maps import Pooled, average_precision, pixel_auc
 from eyesets._score.metrics import Statistic, f1, mean
 from eyesets._sheets.format import FOVEA, ID_HEADERS, Annotation, KnownIds, SheetFormat

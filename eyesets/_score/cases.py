@@ -17,7 +17,7 @@ from eyesets._score.rules import JOINT_ACCURACY, Rules, pixel_rates
 
 
 @dataclass
-class Comparison:
+class CaseResult:
     id: str
     terms: dict[str, tuple[float, ...]] = field(default_factory=dict)
     """What this case adds to each metric that it counts in."""
@@ -38,9 +38,9 @@ class Comparison:
     problem: str | None = None
 
 
-def compare(rules: Rules, predictions: Predictions, row: Row) -> Comparison:
+def score_case(rules: Rules, predictions: Predictions, row: Row) -> CaseResult:
     columns = rules.columns
-    result = Comparison(row[columns.id])
+    result = CaseResult(row[columns.id])
     truths = {label.name: label.name for label in columns.labels}
     truths |= {p.name: p.x for p in columns.points} | {m: flag_of(m) for m in columns.targets}
     result.labelled = {task for task, column in truths.items() if row[column] is not None}
@@ -63,7 +63,7 @@ def compare(rules: Rules, predictions: Predictions, row: Row) -> Comparison:
 
 
 def _compare_label(
-    rules: Rules, label: Column, truth: int | None, guess: float, result: Comparison
+    rules: Rules, label: Column, truth: int | None, guess: float, result: CaseResult
 ) -> None:
     guess = guess if rules.is_a_risk(label) else int(guess)
     result.values |= {f"{label.name}_true": truth, f"{label.name}_pred": guess}
@@ -73,7 +73,7 @@ def _compare_label(
 
 
 def _compare_point(
-    rules: Rules, point: NamedPoint, row: Row, guess: XY, result: Comparison
+    rules: Rules, point: NamedPoint, row: Row, guess: XY, result: CaseResult
 ) -> None:
     (x, y), true_x, true_y, distance = guess, row[point.x], row[point.y], None
     if point.shown_in(row):
@@ -89,7 +89,7 @@ def _compare_point(
 
 
 def _compare_masks(
-    rules: Rules, row: Row, given: Mapping[str, Predicted], result: Comparison
+    rules: Rules, row: Row, given: Mapping[str, Predicted], result: CaseResult
 ) -> None:
     stored = row[rules.columns.region] if rules.columns.region and given else None
     region, predicted = stored and decode_mask(stored), {}
