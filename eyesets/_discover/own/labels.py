@@ -70,8 +70,7 @@ def _label(
 
 
 def _column(name: str, classes: Classes, table: LabelTable, header: str | None) -> Column:
-    """Unless a description says so, only plain numbers are known to be in order."""
-    are_plain_numbers = classes.are_numbers and all(map(str.isdecimal, classes.names))
+    """Unless a description says so, only numbers are known to be in order, named or not."""
     return Column(
         name,
         "class" if classes.are_named else "int32",
@@ -79,7 +78,7 @@ def _column(name: str, classes: Classes, table: LabelTable, header: str | None) 
         Role.LABEL,
         nullable=True,
         classes=tuple(classes.names),
-        ordered=are_plain_numbers if table.ordered is None else table.ordered,
+        ordered=classes.are_numbers if table.ordered is None else table.ordered,
         header=header,
     )
 
