@@ -121,9 +121,11 @@ class Audit(Result):
 
     def verdict_in_words(self) -> str:
         verdict, leaks = self.verdict, sum(group.leak for group in self.groups)
-        parts = [
-            f"Test cases with a copy in train: {verdict.test_in_train} of {verdict.test_cases}."
-        ]
+        parts = []
+        if verdict.test_cases:
+            parts.append(
+                f"Test cases with a copy in train: {verdict.test_in_train} of {verdict.test_cases}."
+            )
         if verdict.validation_in_train:
             parts.append(f"Validation cases with a copy in train: {verdict.validation_in_train}.")
         if verdict.groups:
@@ -143,10 +145,10 @@ class Audit(Result):
     def copies_in_words(self) -> str:
         if not self.groups:
             return "No identical, resized, recompressed, cropped or mirrored copy was found."
-        identical = sum(group.identical for group in self.groups)
+        identical = f"{counted(len(self.duplicates), 'set')} of" if self.duplicates else "no"
         return (
-            f"{counted(len(self.groups), 'group')} of copies, {identical} of them byte-identical. "
-            "Leaks come first: there, a model has seen part of another split."
+            f"{counted(len(self.groups), 'group')} of copies, with {identical} byte-identical "
+            "photographs. Leaks come first: there, a model has seen part of another split."
         )
 
     def groups_in_words(self) -> Iterator[tuple[CopyGroup, str]]:
@@ -157,6 +159,7 @@ class Audit(Result):
             ]
             for twins, distances in zip(self.duplicates, self.point_distances, strict=True)
         }
+        twins = {duplicate.ids[0]: duplicate.ids for duplicate in self.duplicates}
         for group in self.groups:
             parts = []
             if group.labels_differ:
@@ -168,6 +171,8 @@ class Audit(Result):
                 parts += [*identical[group.ids[0]], "byte-identical"]
             else:
                 parts.append("mirrored" if group.mirrored else "resized or recompressed")
+                if sets := [listing(twins[id], between=" = ") for id in group.ids if id in twins]:
+                    parts.append(f"but some are byte-identical ({listing(sets, between='; ')})")
             yield group, ", ".join(parts)
 
     def patient_lines(self) -> list[str]:
