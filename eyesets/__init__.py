@@ -8,6 +8,7 @@ from eyesets._version import __version__
 
 __all__ = [
     "Audit",
+    "Comparison",
     "DryRun",
     "Estimate",
     "EyesetsError",
@@ -21,6 +22,7 @@ __all__ = [
     "available",
     "build",
     "collate",
+    "compare",
     "describe",
     "export",
     "folds",
@@ -49,8 +51,11 @@ if TYPE_CHECKING:
     from eyesets._publish.command import Publication, publish
     from eyesets._report.command import report
     from eyesets._resize import resize
-    from eyesets._score.command import Scores, score
-    from eyesets._score.metrics import Estimate
+    from eyesets._score.bootstrap import Estimate
+    from eyesets._score.command import score
+    from eyesets._score.compare import compare
+    from eyesets._score.comparison import Comparison
+    from eyesets._score.scores import Scores
     from eyesets._score.submission import submission
     from eyesets._training.augment import augment
     from eyesets._training.collate import collate
@@ -66,16 +71,18 @@ else:
     # Importing `datasets` takes a second, which `eyesets --help` should not.
     _MODULES = {
         "Audit": "_audit.findings",
+        "Comparison": "_score.comparison",
         "DryRun": "_build.command",
-        "Estimate": "_score.metrics",
+        "Estimate": "_score.bootstrap",
         "Publication": "_publish.command",
-        "Scores": "_score.command",
+        "Scores": "_score.scores",
         "Verification": "_verify",
         "audit": "_audit.command",
         "augment": "_training.augment",
         "available": "_available",
         "build": "_build.command",
         "collate": "_training.collate",
+        "compare": "_score.compare",
         "describe": "_describe.command",
         "export": "_export.command",
         "folds": "_training.folds",

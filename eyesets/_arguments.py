@@ -1,14 +1,15 @@
 """Arguments and paths in the forms that people pass them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._errors import UsageError
+from eyesets._errors import UsageError, option
+from eyesets._text import quoted
 
 StrPath = str | os.PathLike[str]
 
@@ -66,6 +67,19 @@ def flattened(items: Iterable[Any]) -> Iterator[Any]:
             yield from flattened(sorted(item) if isinstance(item, set) else item)
         else:
             yield item
+
+
+def named_values(name: str, given: Any, form: str) -> list[tuple[str, Any]]:
+    """Return the pairs of a dict, or of one or more texts such as `NAME=VALUE`."""
+    if isinstance(given, Mapping):
+        parts = [(str(key), "=", value) for key, value in given.items()]
+    else:
+        parts = [str(text).partition("=") for text in flattened([() if given is None else given])]
+    for key, sign, value in parts:
+        if not key or (isinstance(value, str) and not value):
+            text = quoted(f"{key}{sign}{value}")
+            raise UsageError(f"{option(name, ...)} takes {form}, not {text}.")
+    return [(key, value) for key, _, value in parts]
 
 
 def user_path(path: StrPath) -> Path:

@@ -35,6 +35,19 @@ Foreground = Annotated[
     Option(help="The colour of the structure in mask files; by default the dataset's."),
 ]
 Subset = Annotated[bool, Option("--subset", help="Score only the ids that are predicted.")]
+Split = Annotated[str, Option(help="train, validation or test.")]
+Column = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=HEADER", help="Say what a sheet's column holds, as in risk=p_resnet."),
+]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN[:CUT,...]", help="Also score each group, as in site or age:60,75."),
+]
+AtSpecificity = Annotated[
+    float | None, Option(metavar="S", help="Find the threshold that gives this specificity.")
+]
+Hd95 = Annotated[bool, Option("--hd95", help="Add the 95% Hausdorff distance of each mask.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -166,6 +179,7 @@ def report(
     split: Annotated[str | None, Option(help="The split of the predictions.")] = None,
     foreground: Foreground = None,
     subset: Subset = False,
+    column: Column = None,
 ) -> None:
     """Write one offline page for exploring the cases, their copies and a model's mistakes."""
     # An option takes one value, so the paths after the first arrive as arguments.
@@ -201,7 +215,7 @@ def resize(
 def score(
     folder: Built,
     predictions: Annotated[list[Path], Argument(help="Submission files, folders or zips.")],
-    split: Annotated[str, Option(help="train, validation or test.")],
+    split: Split,
     foreground: Foreground = None,
     subset: Subset = False,
     baseline: Annotated[
@@ -211,11 +225,49 @@ def score(
     per_sample: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Write each case's results here.")
     ] = None,
+    column: Column = None,
+    by: By = None,
+    threshold: Annotated[
+        float | None, Option(metavar="T", help="A risk of T or more is positive.")
+    ] = None,
+    at_specificity: AtSpecificity = None,
+    hd95: Hd95 = False,
     as_json: AsJson = False,
 ) -> None:
     """Score predictions, as the challenges took them, against a split."""
     options = _without(locals(), "folder", "predictions", "as_json")
     _print(eyesets.score(folder, *predictions, **options), as_json=as_json)
+
+
+@app.command()
+def compare(
+    folder: Built,
+    model: Annotated[
+        list[str],
+        Option(metavar="NAME=PATH", help="A model's predictions. Repeat a name for its seeds."),
+    ],
+    split: Split,
+    more: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the table as .csv, .md or .tex.")
+    ] = None,
+    foreground: Foreground = None,
+    subset: Subset = False,
+    column: Column = None,
+    by: By = None,
+    threshold: Annotated[
+        list[str] | None,
+        Option(metavar="[NAME=]T", help="One threshold for all models, or one for each."),
+    ] = None,
+    at_specificity: AtSpecificity = None,
+    hd95: Hd95 = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put models in one table, with intervals and paired differences from the first."""
+    model = [*model, *(more or ())]
+    _print(eyesets.compare(**_without(locals(), "more", "as_json")), as_json=as_json)
+    if out and not as_json:
+        _print(f"Wrote {out}")
 
 
 @app.command()

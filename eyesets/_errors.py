@@ -1,7 +1,9 @@
 """The errors that reach users. Each message names the file, the cause and the remedy."""
 
 import errno
+import json
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -59,11 +61,17 @@ def unwritable(place: str, error: OSError) -> str:
 
 
 def option(name: str, value: object = True) -> str:
-    """A `value` of `...` stands for one that the reader has to choose."""
+    """A `value` of `...` stands for one that the reader has to choose. A list repeats the flag."""
     if not _for_a_shell:
-        return f"{name}=" if value is ... else f"{name}={value!r}".replace("'", '"')
+        return f"{name}=" if value is ... else f"{name}={_literal(value)}"
+    if isinstance(value, list):
+        return " ".join(option(name, item) for item in value)
     flag = f"--{name.replace('_', '-')}"
-    return flag if value is True or value is ... else f"{flag} {value}"
+    return flag if value is True or value is ... else f"{flag} {shlex.quote(str(value))}"
+
+
+def _literal(value: object) -> str:
+    return repr(value) if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
 
 
 @contextmanager

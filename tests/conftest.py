@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -32,6 +33,8 @@ from hypothesis import settings  # noqa: E402
 
 import eyesets  # noqa: E402
 from cases.contract import NAMES  # noqa: E402
+from cases.screening import eyes, source  # noqa: E402
+from helpers import cli  # noqa: E402
 from hub import Hub  # noqa: E402
 from socks_proxy import Proxy  # noqa: E402
 
@@ -99,3 +102,46 @@ def proxy(monkeypatch):
         monkeypatch.setenv("ALL_PROXY", server.url)
         yield server
         server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (chromium := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("Chromium is not on PATH")
+    flags = [
+        "--disable-background-networking",
+        "--disable-quic",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture
+def open_report(browser):
+    with browser.new_page() as page:
+        trouble = []
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
+
+        def open_report(folder, *flags):
+            """Without a folder, it opens the report that is there."""
+            if folder:
+                cli("report", folder, "--out", "report.html", *flags)
+            page.goto(Path("report.html").absolute().as_uri())
+            return page
+
+        yield open_report
+        assert trouble == []
+
+
+@pytest.fixture(scope="session")
+def screening(tmp_path_factory):
+    """The built clinic of `cases.screening`, for tests that only read."""
+    root = tmp_path_factory.mktemp("screening")
+    return eyesets.build(
+        "custom", source(eyes(), root / "in"), label="Glaucoma", out=root / "clinic"
+    )

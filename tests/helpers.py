@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import logging
 import os
 import pickle
@@ -44,6 +45,10 @@ def cli(*arguments, status=0):
         main()
     assert stop.value.code == status, out.getvalue() + err.getvalue()
     return SimpleNamespace(out=out.getvalue(), err=err.getvalue())
+
+
+def scored(*arguments):
+    return json.loads(cli("score", *arguments, "--json").out)
 
 
 def python(*arguments, status=0, **options):

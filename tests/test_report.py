@@ -1,7 +1,5 @@
 """`eyesets report` in a browser, and `eyesets.show`."""
 
-import shutil
-from pathlib import Path
 from unittest import mock
 from urllib.request import urlopen
 
@@ -9,49 +7,16 @@ import datasets
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import eyesets
+from browsing import opened, shown, value
 from cases import drive
 from cases.gamma import gamma_c
 from cases.graded import Graded, graded
 from cases.palm import PALM, Palm, figshare
 from cases.pictures import photograph, rectangle
 from helpers import built, cli, csv, encode, write, write_tree, zipped
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if not (chromium := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip("Chromium is not on PATH")
-    flags = [
-        "--disable-background-networking",
-        "--disable-quic",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-    ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=flags)
-
-
-@pytest.fixture
-def open_report(browser):
-    with browser.new_page() as page:
-        trouble = []
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
-
-        def open_report(folder, *flags):
-            cli("report", folder, "--out", "report.html", *flags)
-            page.goto(Path("report.html").absolute().as_uri())
-            return page
-
-        yield open_report
-        assert trouble == []
-
-
-def shown(page):
-    return page.locator("#samples figure:visible figcaption b").all_inner_texts()
 
 
 def test_filters_and_layers(open_report):
@@ -67,7 +32,7 @@ def test_filters_and_layers(open_report):
     page.locator("#mask").select_option("without disc")
     assert shown(page) == ["P0001"]
     page.locator("#mask").select_option("with disc")
-    assert (shown(page), page.locator("output").inner_text()) == (["P0002"], "1 of 8 samples")
+    assert (shown(page), page.locator("output").inner_text()) == (["P0002"], "1 of 8 cases")
     for layer, left in (("disc", 2), ("fovea", 1)):
         page.locator(f"input[value={layer}]").press("Space")
         assert page.locator("#samples [data-layer]:visible").count() == left
@@ -86,14 +51,6 @@ def test_several_labels_and_points(open_report):
     assert "test, dr 3, dme oedema" in tile.inner_text()
     layers = [tile.locator(f"[data-layer={name}]").count() for name in ("disc", "fovea")]
     assert layers == [2, 1]
-
-
-def opened(page):
-    return page.locator("#viewer:visible h2").all_inner_texts()
-
-
-def value(page, name):
-    return page.locator(f"#values tr:has(th:text-is('{name}')) td").inner_text()
 
 
 def test_find_open_zoom_and_step_by_keyboard(open_report):
@@ -216,7 +173,7 @@ def test_a_large_build_draws_what_is_in_view_and_keeps_every_value(open_report):
     expect(page.locator("#samples b").first).to_be_in_viewport()
     assert shown(page)[0] == "089"
     page.get_by_role("link", name="List the 60 without").click()
-    expect(page.locator("output")).to_have_text("60 of 90 samples")
+    expect(page.locator("output")).to_have_text("60 of 90 cases")
 
 
 def test_a_clinics_text_stays_text_and_its_warnings_are_shown(open_report):

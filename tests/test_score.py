@@ -1,6 +1,5 @@
 """`eyesets score`, against scikit-learn and sums done by hand."""
 
-import json
 import math
 
 import numpy as np
@@ -16,6 +15,7 @@ from helpers import (
     cli,
     csv,
     encode,
+    scored,
     without,
     write,
     write_tree,
@@ -26,7 +26,7 @@ SIZE = (61, 48)
 
 
 def score(*arguments, split="train"):
-    return json.loads(cli("score", "out", *arguments, "--split", split, "--json").out)
+    return scored("out", *arguments, "--split", split)
 
 
 def values(metrics):
@@ -58,6 +58,7 @@ def test_a_palm_submission_loose_in_a_folder_or_zipped():
     found = score(folder)
     assert values(found["metrics"]) == {
         "auc": (3.5 / 4, 4),
+        "brier": ((0.6**2 + 0.4**2 + 0.1**2 + 0.1**2) / 4, 4),
         "fovea_distance": ((5 + 0 + 10) / 3, 3),
         "disc_dice": ((1 + 2 / 3 + 0) / 3, 3),
         "disc_f1": (f1_score([1, 1, 0, 1], [1, 1, 1, 0]), 4),

@@ -57,7 +57,7 @@ def test_each_case_has_its_truth_prediction_dice_and_distance():
     scores = eyesets.score("out", guesses, split="train", subset=True, per_sample="cases.csv")
     for frame in (scores.per_sample, pd.read_csv("cases.csv")):
         first, second = frame.to_dict("records")
-        assert first == {
+        assert dict(list(first.items())[:11]) == {
             "image_id": "H0001",
             "pm_label_true": 0,
             "pm_label_pred": 0.25,
@@ -70,6 +70,7 @@ def test_each_case_has_its_truth_prediction_dice_and_distance():
             "disc_pred": True,
             "disc_dice": pytest.approx(2 / 3),
         }
+        assert (first["split"], first["device"]) == ("train", "canon")
         assert np.isnan([second["disc_dice"], second["fovea_distance"]]).all()
         assert (second["disc_true"], second["disc_pred"]) == (False, True)
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Set
 from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
 
 import jinja2
 
 from eyesets._arguments import StrPath
 from eyesets._audit.command import audit
-from eyesets._audit.findings import Audit
+from eyesets._audit.findings import Audit, CopyGroup
 from eyesets._cards.sections import caveats, left_out
 from eyesets._console import log, progress
 from eyesets._errors import UsageError, option
@@ -17,14 +16,18 @@ from eyesets._output import output_file, writing
 from eyesets._parallel import ordered_map
 from eyesets._pictures.overlay import mask_colours
 from eyesets._pictures.scaling import evenly_spaced
-from eyesets._report.fields import MISTAKE, Field, add_results, case_fields, case_values, label_keys
+from eyesets._report.fields import Field, case_fields, case_values, label_keys, label_title
 from eyesets._report.pictures import pictures_of
+from eyesets._report.results import MISTAKE, add_results, page_metrics, score_section
 from eyesets._schema.columns import UNLABELLED, Row
-from eyesets._schema.names import flag_of, target
-from eyesets._score.command import scored
-from eyesets._score.entry import Foreground, Given, opened_entry
+from eyesets._schema.names import PATIENT, target
+from eyesets._score.cohort import Cohort
+from eyesets._score.command import first_run
+from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
+from eyesets._score.run import OperatingPoint
+from eyesets._score.stated import ColumnOption
 from eyesets._store.folder import Folder
 
 _MOST_PICTURED = 1500
@@ -40,26 +43,29 @@ def report(
     split: str | None = None,
     foreground: Foreground = None,
     subset: bool = False,
+    column: ColumnOption = None,
 ) -> Path:
     """Write one self-contained page for exploring a build, and return its path.
 
     With `predictions` for a `split`, given as to `score`, it also shows a model's mistakes.
     """
     built, out = Folder(folder), output_file(out, ".html", ".htm")
-    if (predictions is None) != (split is None) or (split is None and (subset or foreground)):
+    has_options = subset or foreground or column
+    if (predictions is None) != (split is None) or (split is None and has_options):
         raise UsageError(
             f"For scores, pass {option('predictions', ...)} and {option('split', ...)}."
         )
     with ExitStack() as stack:
-        given, scores = Predictions(), None
+        given, run = Predictions(), None
         if predictions is not None:
-            rules = Rules.of(built, str(split))
+            check_is_new(out, built, predictions)
+            cohort, rules = Cohort(built, str(split)), Rules.of(built, str(split), column)
             given = stack.enter_context(opened_entry(rules, predictions, foreground))
-            scores, compared = scored(built, rules, given, str(split), foreground, subset=subset)
+            run = first_run(cohort, rules, given, OperatingPoint(), subset=subset)
+            rules.stated.check_all_were_read([given])
         findings, columns = audit(folder), built.about.columns_of()
-        cases, fields = case_values(built, findings), list(case_fields(columns))
-        if scores:
-            fields = [*add_results(rules, compared, cases), *fields]
+        cases = case_values(built, findings)
+        fields = [*(add_results(run, cases) if run else ()), *case_fields(columns, cases)]
         pictured = _pictured(cases, findings)
         for id, case in cases.items():
             case[":picture"] = "shown" if id in pictured else "left out"
@@ -68,11 +74,12 @@ def report(
         page = _template().stream(
             **_about_the_build(built),
             audit=findings,
-            scores=scores,
+            **(score_section(run, foreground, findings) if run else {"scores": None}),
             predicts_masks=bool(given.tasks.keys() & columns.targets),
             total=len(cases),
             pictured=len(pictured),
-            data=_script_data(built, cases, fields, findings),
+            data=_script_data(built, cases, fields, findings)
+            | {"metrics": run and list(page_metrics(run))},
             pictures=_pictures(built, pictured, given),
         )
         with writing(out) as path:
@@ -84,7 +91,7 @@ def _about_the_build(built: Folder) -> Row:
     manifest = built.manifest
     differences = (("Not as published", text) for text in manifest.mismatches())
     return {
-        "title": built.about.title,
+        "title": built.title,
         "manifest": manifest,
         "caveats": [*caveats(manifest), *differences],
         "left_out": list(left_out(manifest)),
@@ -104,13 +111,26 @@ def _script_data(
         "rows": [[case.get(key) for key in keys] for case in cases.values()],
         "fields": fields,
         "splits": list(built.manifest.split_sizes()),
-        "tasks": [{"classes": c.classes, **label_keys(columns, c)} for c in columns.labels],
+        "tasks": [
+            {"classes": c.classes, "title": label_title(columns, c), **label_keys(columns, c)}
+            for c in columns.labels
+        ],
+        "patient": PATIENT if PATIENT in keys else None,
         "labels": [name for name in dict.fromkeys((*classes, UNLABELLED)) if name in present],
         "points": [point.name for point in columns.points],
         "masks": [[target(mask), code] for mask, (_, code) in mask_colours(columns.masks).items()],
-        "groups": [asdict(group) | {"words": words} for group, words in findings.groups_in_words()],
+        "groups": [
+            {"ids": _each_split_first(group), "leak": group.leak, "words": words}
+            for group, words in findings.groups_in_words()
+        ],
         "hasVolumes": built.full_config != built.light_config,
     }
+
+
+def _each_split_first(group: CopyGroup) -> list[str]:
+    """Only a group's first few cases are drawn, and those have to show the leak."""
+    first = [group.ids[group.splits.index(split)] for split in dict.fromkeys(group.splits)]
+    return list(dict.fromkeys([*first, *group.ids]))
 
 
 def _template() -> jinja2.Template:
@@ -131,21 +151,20 @@ def _pictured(cases: Mapping[str, Row], findings: Audit) -> set[str]:
     mistaken = sorted(
         (id for id in cases if cases[id].get(MISTAKE)), key=lambda id: -cases[id][MISTAKE]
     )
-    copies = [id for group in findings.groups for id in group.ids[:4]]
+    copies = [id for group in findings.groups for id in _each_split_first(group)[:4]]
     chosen = {*mistaken[:share], *copies[:share]}
     rest = [id for id in cases if id not in chosen]
     return chosen | {rest[n] for n in evenly_spaced(len(rest), _MOST_PICTURED - len(chosen))}
 
 
 def _pictures(built: Folder, pictured: Set[str], given: Predictions) -> Iterator[tuple[int, Row]]:
-    """Each after its case's place."""
+    """Yield each case's row number with its pictures."""
     columns = built.columns(built.full_config)
     budget = min(_PICTURE_BYTES // len(pictured), _MOST_BYTES_A_CASE)
 
     def drawn(item: tuple[int, Row]) -> tuple[int, Row]:
         place, row = item
-        known = [mask for mask in columns.targets if row[flag_of(mask)] is not None]
-        predicted = given.masks(row[columns.id], known, (row["width"], row["height"]))
+        predicted = given.masks(row[columns.id], columns.targets, (row["width"], row["height"]))
         return place, pictures_of(columns, row, predicted, budget)
 
     rows = (

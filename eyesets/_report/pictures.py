@@ -15,19 +15,20 @@ from eyesets._pictures.overlay import cover, is_thin, mask_colours
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds, evenly_spaced, scale_mask
 from eyesets._schema.columns import Column, MaskPixels, Pixels, Row, Schema, Size
-from eyesets._schema.names import DISC, Role, target
+from eyesets._schema.names import DISC, Role, flag_of, target
 
 # By the bytes that there are for it, the photograph's longer side and its quality.
 _GRADES = ((120_000, 1600, 80), (60_000, 1280, 75), (0, 1024, 72))
 _CLOSE_UP_SIDE = 400
 _DISCS_ACROSS = 2
-_SCAN_WIDTH = 384
+# By the bytes that there are for it, a B-scan's width.
+_SCAN_WIDTHS = ((12_000, 768), (0, 384))
 _SCANS_SHOWN = 32
 _SCANS_PROJECTED = 64
 _SMALLEST_SIDE = 32
 _TINT_SIDE = 1800
 _LEAST_COVER = 80  # Of 255. Under a half, so that a thin vessel stays unbroken.
-_RIGHT, _FALSE = "#ffffff", "#ff2bd6"
+_RIGHT, _FALSE, _UNCHECKED = "#ffffff", "#ff2bd6", "#00ffff"
 Points = NDArray[np.int64]
 
 _LONGEST_SIDE = 1100
@@ -50,7 +51,9 @@ def pictures_of(columns: Schema, row: Row, predicted: MaskPixels, budget: int) -
         if guess is not None and name in thin:
             guess = guess & masks.get(columns.region or "", guess)
             right = np.zeros_like(guess) if truth is None else guess & truth
-            found["predictedTints"][target(name)] = _tint({_FALSE: guess, _RIGHT: right}, each)
+            is_known = row[flag_of(name)] is not None
+            layers = {_FALSE: guess, _RIGHT: right} if is_known else {_UNCHECKED: guess}
+            found["predictedTints"][target(name)] = _tint(layers, each)
         elif guess is not None:
             found["predicted"][target(name)] = outline_path(guess, each)
     with decoding(row[columns.id]):
@@ -77,9 +80,10 @@ def _left(found: Row, budget: int) -> int:
 def _volume(column: Column, scans: Sequence[bytes], budget: int) -> Row:
     height, width = decode_scan(scans[0], None).shape
     _, depth, across = column.millimetres or (1, height, width)
-    shape = max(round(_SCAN_WIDTH * depth / across), 1), _SCAN_WIDTH
     numbers = evenly_spaced(len(scans), _SCANS_SHOWN)
     each = budget // (len(numbers) + 1)
+    side = next(side for least, side in _SCAN_WIDTHS if each >= least)
+    shape = max(round(side * depth / across), 1), side
     shown = {n: Image.fromarray(decode_scan(scans[n], shape)) for n in numbers}
     # Each B-scan, averaged over its depth, is one line of the view from the front.
     lines = [
@@ -94,6 +98,7 @@ def _volume(column: Column, scans: Sequence[bytes], budget: int) -> Row:
             {"number": n, "picture": _webp(p, max(shape), 40, each)} for n, p in shown.items()
         ],
         "scanCount": len(scans),
+        "scanSize": {"width": shape[1], "height": shape[0]},
         "enFace": _webp(ImageOps.autocontrast(en_face, cutoff=1), 160, 50, each),
     }
 

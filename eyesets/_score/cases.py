@@ -12,6 +12,7 @@ from eyesets._pictures.scaling import corners, shared_area
 from eyesets._schema.columns import XY, Column, Pixels, Row
 from eyesets._schema.names import NamedPoint, flag_of, target
 from eyesets._score.maps import Counts, Histogram, Predicted, ProbabilityMap, as_cut
+from eyesets._score.metrics import hd95
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import JOINT_ACCURACY, Rules, pixel_rates
 
@@ -20,7 +21,7 @@ from eyesets._score.rules import JOINT_ACCURACY, Rules, pixel_rates
 class CaseResult:
     id: str
     terms: dict[str, tuple[float, ...]] = field(default_factory=dict)
-    """What this case adds to each metric that it counts in."""
+    """What this case adds to each metric that it counts in. A label's metrics share theirs."""
     values: Row = field(default_factory=dict)
     """Its row in the table of cases."""
     labelled: set[str] = field(default_factory=set)
@@ -48,7 +49,8 @@ def score_case(rules: Rules, predictions: Predictions, row: Row) -> CaseResult:
         if (guess := predictions.tasks.get(label.name, {}).get(result.id)) is not None:
             _compare_label(rules, label, row[label.name], guess, result)
     if joint := rules.joint_labels(result.is_exact):
-        result.terms[JOINT_ACCURACY] = (all(result.is_exact[name] for name in joint),)
+        result.values[JOINT_ACCURACY] = all(result.is_exact[name] for name in joint)
+        result.terms[JOINT_ACCURACY] = (result.values[JOINT_ACCURACY],)
     for point in columns.points:
         if (guess := predictions.tasks.get(point.name, {}).get(result.id)) is not None:
             _compare_point(rules, point, row, guess, result)
@@ -68,7 +70,7 @@ def _compare_label(
     guess = guess if rules.is_a_risk(label) else int(guess)
     result.values |= {f"{label.name}_true": truth, f"{label.name}_pred": guess}
     if truth is not None:
-        result.terms |= dict.fromkeys(rules.label_metrics(label), (truth, guess))
+        result.terms[label.name] = truth, guess
         result.is_exact[label.name] = truth == guess
 
 
@@ -105,7 +107,7 @@ def _compare_masks(
         result.is_empty[mask] = not is_found
         result.terms[f"{name}_f1"] = is_there, is_found
         result.values |= {f"{name}_true": is_there, f"{name}_pred": is_found}
-        rates = _rates(mask, counts)
+        rates = _rates(mask, counts) | _distance(rules, mask, truth, pixels, region)
         result.values |= rates
         result.terms |= {metric: (rate,) for metric, rate in rates.items() if rate is not None}
         result.histograms[mask] = Histogram.of_mask(counts)
@@ -113,7 +115,9 @@ def _compare_masks(
             result.histograms[mask] = Histogram.of_map(guess, truth, region)
             result.maps[mask] = guess.values.dtype.kind == "f"
         for other in (c.name for c in rules.columns if c.observer_of == mask and row[c.name]):
-            rates = _rates(mask, _confusion(truth, decode_mask(row[other]), region))
+            drawn = decode_mask(row[other])
+            rates = _rates(mask, _confusion(truth, drawn, region))
+            rates |= _distance(rules, mask, truth, drawn, region)
             result.observers[other] = {m: rate for m, rate in rates.items() if rate is not None}
     for column in rules.columns.ratios:
         name = column.name
@@ -133,6 +137,19 @@ def _confusion(truth: Pixels | None, guess: Pixels, region: Pixels | None) -> Co
     drawn, both = (0, 0) if truth is None else (np.count_nonzero(truth), shared_area(truth, guess))
     false = np.count_nonzero(guess) - both
     return np.array([[area - drawn - false, false], [drawn - both, both]])
+
+
+def _distance(
+    rules: Rules, mask: str, truth: Pixels | None, guess: Pixels, region: Pixels | None
+) -> dict[str, float | None]:
+    """Return the HD95 by its name, if it is asked for. Without a true structure it is None."""
+    if not rules.with_hd95:
+        return {}
+    if truth is not None and region is not None:
+        truth, guess = truth & region, guess & region
+    return {
+        f"{target(mask)}_hd95": hd95(truth, guess) if truth is not None and truth.any() else None
+    }
 
 
 def _rates(mask: str, counts: Counts) -> dict[str, float | None]:

@@ -1,94 +1,23 @@
 """`eyesets score`."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import InitVar, dataclass, field
-from functools import partial
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from eyesets._arguments import StrPath
-from eyesets._console import Result, log, progress
-from eyesets._errors import EyesetsError, UsageError, one_per_cause, option, raise_all
+from eyesets._console import log
+from eyesets._errors import EyesetsError, option
 from eyesets._output import output_file, write_csv, writing
-from eyesets._parallel import ordered_map
-from eyesets._schema.names import Role, target
-from eyesets._score.cases import CaseResult, score_case
-from eyesets._score.cautions import cautions, masks_given_as_maps, stray_maps
-from eyesets._score.entry import Foreground, Given, opened_entry, paths_in
-from eyesets._score.maps import Pooled
-from eyesets._score.metrics import Estimate, Statistic, Values, difference, estimate, mean
+from eyesets._score.cohort import By, Cohort, Groups
+from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry
 from eyesets._score.predictions import Predictions
-from eyesets._score.rules import Metrics, Rules, pixel_rates
+from eyesets._score.rules import Rules
+from eyesets._score.run import Metrics, OperatingPoint, Run, case_results, grouped
+from eyesets._score.scores import Estimates, Scores
+from eyesets._score.stated import ColumnOption
 from eyesets._store.folder import Folder
-from eyesets._text import listing, printable, quoted, text_table
-
-_UPSIDE_DOWN = 0.3
-
-
-@dataclass(repr=False)
-class Scores(Result):
-    dataset: str
-    split: str
-    metrics: dict[str, Estimate]
-    shared_ids: list[str]
-    """The cases whose photograph is also in another split."""
-    without_shared: dict[str, Estimate]
-    warnings: list[str]
-    read: dict[str, list[str]]
-    """For each thing that was predicted, the files and columns or the folders that gave it."""
-    scored: int
-    total: int
-    """The number of cases in the split."""
-    baseline: dict[str, Estimate]
-    differences: dict[str, Estimate]
-    """Each metric less the baseline's."""
-    region: str | None = None
-    """The mask inside which the others were scored."""
-    cases: InitVar[pd.DataFrame | None] = None
-    maps: list[str] = field(default_factory=list)
-    """The masks that were read as probability maps."""
-    observers: dict[str, dict[str, Estimate]] = field(default_factory=dict)
-    """By a second observer's mask, its metrics on the same cases."""
-    not_as_published: list[str] = field(default_factory=list)
-    """What differs in this split from the published fingerprints, such as `masks`."""
-
-    def __post_init__(self, cases: pd.DataFrame | None) -> None:
-        self.per_sample = cases  # No field, so that the fields stay those of the JSON.
-
-    def metric_table(self) -> list[list[str]]:
-        own = {"value (95% interval, cases)": self.metrics}
-        others = {
-            "second observer" if len(self.observers) == 1 else mask: metrics
-            for mask, metrics in self.observers.items()
-        }
-        return _table(own | {"without shared photographs": self.without_shared} | others)
-
-    def __str__(self) -> str:
-        title = f"{self.dataset.upper()}, {self.split}"
-        if self.scored < self.total:
-            title += f": {self.scored:,} of {self.total:,} cases"
-        read = "".join(f"\nRead {task} from {listing(names)}" for task, names in self.read.items())
-        read += f"\nMasks are scored inside {self.region}" if self.region else ""
-        if self.maps:
-            read += f"\nRead as probability maps, and cut at 0.5 for Dice: {listing(self.maps)}"
-        if kinds := " and ".join(self.not_as_published):
-            read += f"\nThis build's {kinds} are not all the published ones: see its card"
-        parts = [title + read, text_table(self.metric_table())]
-        if self.differences:
-            against = {"baseline": self.baseline, "difference (paired)": self.differences}
-            parts.append(text_table(_table(against)))
-        if self.shared_ids:
-            parts.append(f"Also in another split: {listing(self.shared_ids, 12)}")
-        return "\n\n".join(parts)
-
-
-def _table(columns: dict[str, dict[str, Estimate]]) -> list[list[str]]:
-    filled = {title: column for title, column in columns.items() if column}
-    names, *_ = filled.values()
-    rows = [[name, *(str(c.get(name, "-")) for c in filled.values())] for name in names]
-    return [["metric", *filled], *rows]
+from eyesets._text import counted, listing, printable, quoted
 
 
 def score(
@@ -99,211 +28,191 @@ def score(
     subset: bool = False,
     baseline: Given | None = None,
     per_sample: StrPath | None = None,
+    column: ColumnOption = None,
+    by: By = None,
+    threshold: float | None = None,
+    at_specificity: float | None = None,
+    hd95: bool = False,
 ) -> Scores:
     """Score submission files, or a dict such as `{"V0001": {"pm_label": 0.9, "fovea": (x, y)}}`.
 
     `foreground` is the structure's colour in mask files. In arrays it is always what is not zero.
     With `subset`, only the predicted ids are scored. `baseline` is another entry to compare with.
+    `column` names a sheet's headers, as in `{"risk": "p"}`. `by` names columns to give the scores
+    by, as in `["site", "age:60,75"]`. A risk of `threshold` or more is positive; `at_specificity`
+    finds that threshold instead. `hd95` adds that distance for masks.
     """
-    built = Folder(folder)
-    rules, split = Rules.of(built, str(split)), str(split)
-    sheet = None if per_sample is None else output_file(per_sample, ".csv")
-    named = paths_in([predictions, baseline or ()])
-    if sheet and sheet.exists() and any(p.exists() and p.samefile(sheet) for p in named):
-        raise UsageError(f"{printable(str(sheet))} holds predictions. Name a new file to write.")
+    built, split = Folder(folder), str(split)
+    point, cohort = OperatingPoint(threshold, at_specificity), Cohort(built, split)
+    rules, groups = replace(Rules.of(built, split, column), with_hd95=hd95), cohort.groups(by)
+    if sheet := None if per_sample is None else output_file(per_sample, ".csv"):
+        check_is_new(sheet, built, [predictions, baseline or ()])
     with opened_entry(rules, predictions, foreground) as given:
-        scores, compared = scored(built, rules, given, split, foreground, subset=subset)
+        runs = [first_run(cohort, rules, given, point, subset=subset)]
+    require_metrics(runs[0], point, foreground)
     if baseline is not None and baseline != []:
         with opened_entry(rules, baseline, foreground) as other:
-            _add_baseline(scores, compared, built, rules, other, foreground)
+            runs.append(_baseline_run(runs[0], other, point))
+    rules.stated.check_all_were_read([run.given for run in runs])
+    scores = scores_of(runs[0], foreground)
+    by_group = grouped(runs[0], groups)
+    scores.groups = {c: {v: estimates(m) for v, m in by_group[c].items()} for c in by_group}
+    scores.notes += notes_on_groups(runs[0], groups, by_group)
+    if at_specificity is not None:
+        scores.notes += _notes_on_choosing(runs[0], at_specificity)
+    if runs[1:]:
+        _add_baseline(scores, *runs, foreground=foreground)
     if sheet:
         with writing(sheet) as path:
             write_csv(scores.per_sample, path)
     return scores
 
 
-def scored(
-    built: Folder,
-    rules: Rules,
-    given: Predictions,
-    split: str,
-    foreground: Foreground,
-    *,
-    subset: bool,
-) -> tuple[Scores, list[CaseResult]]:
-    total = len(built.ids(split))
-    chosen = given.ids() if subset else None
+def first_run(
+    cohort: Cohort, rules: Rules, given: Predictions, point: OperatingPoint, *, subset: bool
+) -> Run:
     remedy = f"To score only the ids that are predicted, pass {option('subset')}."
-    compared = _compared(built, rules, given, split, chosen, "" if subset else remedy)
-    maps = masks_given_as_maps(compared)
-    wanted = rules.metrics(given.tasks, maps)
-    metrics = _estimates(wanted, compared)
-    warnings = [
-        *_unscored(rules, wanted, metrics, compared, split),
-        *cautions(compared, foreground or rules.usual_foreground),
-    ]
-    if not metrics:
-        raise EyesetsError("\n".join(warnings) or f"{built} has no classes to score a label on.")
-    warnings += [
-        f"The AUC of `{label.name}` is far below chance. What was read counts as the risk of "
-        f"{quoted(label.classes[1])}: check that it is not another's, or a confidence."
-        for label in rules.columns.labels
-        if (found := metrics.get(f"{rules.columns.prefix(label)}auc"))
-        and found.value < _UPSIDE_DOWN
-    ]
-    warnings += [
-        f"The AUC of `{mask}` is far below chance, so its maps may be inverted. In an array, the "
-        f"structure must have the higher values. For picture files, give its colour with "
-        f"{option('foreground', ...)}."
-        for mask in maps
-        if (found := metrics.get(f"{target(mask)}_auc")) and found.value < _UPSIDE_DOWN
-    ]
-    if built.manifest.resize:
-        warnings.append(f"{built} is resized, so masks and points were compared in its own pixels.")
-    for warning in warnings:
-        log.warning("%s", warning)
-    shared = _shared_ids(built, split) & {item.id for item in compared}
-    rest = [item for item in compared if item.id not in shared]
-    cases = pd.DataFrame([{rules.columns.id: item.id} | item.values for item in compared])
-    has_region = any(item.histograms and not item.lacks_region for item in compared)
-    verdicts = (built.manifest.fingerprints.get(name, {}) for name in built.split_names(split))
+    chosen, remedy = (given.ids(), "") if subset else (None, remedy)
+    return Run(cohort, rules, given, case_results(cohort, rules, given, chosen, remedy), point)
+
+
+def require_metrics(run: Run, point: OperatingPoint, foreground: Foreground) -> None:
+    """Raise if nothing could be scored, or if an option asks for what nothing predicts."""
+    if not run.main_metrics():
+        nothing = f"{run.cohort.built} has no classes to score a label on."
+        raise EyesetsError("\n".join(run.warnings(foreground)) or nothing)
+    predicted = listing(f"`{task}`" for task in run.given.tasks)
+    if point.is_asked_for and not run.thresholds:
+        raise EyesetsError(
+            f"A threshold is for the risks of a label with two classes, but the predictions are of "
+            f"{predicted}. Leave it out, or build with a label of two classes."
+        )
+    if run.rules.with_hd95 and not run.given.tasks.keys() & run.rules.columns.targets:
+        raise EyesetsError(
+            f"{option('hd95')} is for masks, but the predictions are of {predicted}. Leave it out."
+        )
+
+
+def scores_of(run: Run, foreground: Foreground) -> Scores:
+    """Gather a run's results, and log its warnings."""
+    cohort, built, columns = run.cohort, run.cohort.built, run.rules.columns
+    warnings = logged([*run.warnings(foreground), *warnings_about_the_build(run)])
+    shared = cohort.shared_ids(run.ids)
+    cases = pd.DataFrame([{columns.id: item.id} | item.values for item in run.results])
+    has_region = any(item.histograms and not item.lacks_region for item in run.results)
+    verdicts = (built.manifest.fingerprints.get(n, {}) for n in built.split_names(cohort.split))
+    thresholds = set(run.thresholds.values())
     return Scores(
         dataset=built.about.name,
-        split=split,
-        metrics=metrics,
-        shared_ids=sorted(shared),
-        without_shared=_estimates(wanted, rest) if shared else {},
-        warnings=warnings,
-        read={task: list(given.read[task]) for task in sorted(given.read)},
-        scored=len(compared),
-        total=total,
+        split=cohort.split,
+        metrics=estimates(run.metrics),
+        shared_ids=shared,
+        without_shared=estimates(run.on(set(run.ids) - set(shared))) if shared else {},
+        warnings=[*run.given.warnings, *warnings],
+        read=sources_of(run),
+        scored=len(run.results),
+        total=len(cohort.table),
         baseline={},
         differences={},
-        region=rules.columns.region if has_region else None,
-        cases=cases,
-        maps=maps,
+        region=columns.region if has_region else None,
+        cases=cohort.with_other_columns(cases),
+        maps=run.maps,
+        observers={mask: estimates(metrics) for mask, metrics in run.observers().items()},
         not_as_published=sorted({k for v in verdicts for k in v if v[k] == "differ"}),
-        observers=_observers(compared),
-    ), compared
-
-
-def _compared(
-    built: Folder,
-    rules: Rules,
-    given: Predictions,
-    split: str,
-    chosen: Collection[str] | None,
-    remedy: str,
-) -> list[CaseResult]:
-    """`remedy` closes the error, if any id is missing."""
-    rows = (
-        row for name in built.split_names(split) for row in built.rows(built.light_config, name)
+        title=built.title,
+        digest=built.manifest.digest,
+        resampled=cohort.resampled(run.ids),
+        shared_patients=cohort.shared_patients(run.ids),
+        threshold=thresholds.pop() if len(thresholds) == 1 else None,
+        thresholds=run.thresholds,
+        notes=[note_on_resampling(run), *run.notes],
     )
-    rows = (row for row in rows if chosen is None or row[rules.columns.id] in chosen)
-    ids = set(built.ids(split))
-    results = ordered_map(partial(score_case, rules, given), rows)
-    compared = list(progress(results, "Scoring", len(chosen or ids)))
-    faults = given.problems + [(item.id, item.problem) for item in compared if item.problem]
-    missing = [
-        problem
-        for task in given.tasks
-        if (
-            problem := given.missing_ids(
-                task, [c.id for c in compared if task in c.labelled], split
-            )
+
+
+def estimates(metrics: Metrics) -> Estimates:
+    return {name: metric.estimate() for name, metric in metrics.items()}
+
+
+def sources_of(run: Run) -> dict[str, list[str]]:
+    return {task: list(run.given.read[task]) for task in sorted(run.given.read)}
+
+
+def logged(warnings: list[str]) -> list[str]:
+    for warning in warnings:
+        log.warning("%s", warning)
+    return warnings
+
+
+def warnings_about_the_build(run: Run) -> Iterator[str]:
+    built = run.cohort.built
+    if patients := run.cohort.shared_patients(run.ids):
+        yield (
+            f"Another split also has {counted(len(patients), 'patient')} of {run.cohort.split}: "
+            f"{listing(map(printable, patients))}. If the model was trained or tuned on that "
+            "split, these scores are too good. Build again with splits by patient."
         )
-    ]
-    problems = [*one_per_cause(faults), *given.unknown_ids(ids, split), *missing]
-    problems += stray_maps(compared)
-    for task, doubt in given.doubts.items():
-        exact = [item.is_exact[task] for item in compared if task in item.is_exact]
-        if exact and all(exact):
-            problems.append(doubt)
-    raise_all(problems, remedy if missing else "")
-    return compared
+    if built.manifest.resize:
+        yield f"{built} is resized, so masks and points were compared in its own pixels."
 
 
-def _add_baseline(
-    scores: Scores,
-    compared: Sequence[CaseResult],
-    built: Folder,
-    rules: Rules,
-    other: Predictions,
-    foreground: Foreground,
-) -> None:
+def note_on_resampling(run: Run) -> str:
+    cohort = run.cohort
+    twins = (set(ids) & run.units.keys() for ids in cohort.built.manifest.duplicates)
+    kept = " Identical photographs stay together." * any(len(ids) > 1 for ids in twins)
+    if cohort.resampled(run.ids) == "cases":
+        return f"Intervals resample cases, since no patient is known.{kept}"
+    return f"Intervals resample patients: {cohort.size_in_words(run.ids)}.{kept}"
+
+
+def notes_on_groups(
+    run: Run, groups: Groups, found: Mapping[str, Mapping[str, Metrics]]
+) -> Iterator[str]:
+    for column, values in found.items():
+        for value, metrics in values.items():
+            size = run.cohort.size_in_words(groups[column][value].intersection(run.ids))
+            group = f"{printable(column)} {quoted(value)} has {size}"
+            if not metrics:
+                yield f"{group}. It is too small to score, or has a single class."
+            elif lacking := [name for name in run.metrics if name not in metrics]:
+                yield f"{group}. It is too small or too uniform to score {', '.join(lacking)}."
+            else:
+                yield f"{group}."
+
+
+def _notes_on_choosing(run: Run, specificity: float) -> Iterator[str]:
+    yield (
+        f"The threshold is the lowest risk that gives a specificity of {specificity} or more. It "
+        "was chosen on these cases, so the rates at it are optimistic."
+    )
+    for label, threshold in run.thresholds.items():
+        yield f"To apply it to `{label}` in another split, pass {option('threshold', threshold)}"
+
+
+def _baseline_run(run: Run, other: Predictions, point: OperatingPoint) -> Run:
     remedy = "A baseline has to cover every case that is scored."
     try:
-        theirs = _compared(built, rules, other, scores.split, {c.id for c in compared}, remedy)
+        results = case_results(run.cohort, run.rules, other, set(run.ids), remedy)
     except EyesetsError as error:
         raise EyesetsError(f"In the baseline, whose files count as one entry: {error}") from None
-    wanted = rules.metrics(other.tasks, masks_given_as_maps(theirs))
-    common = {name: metric for name, metric in wanted.items() if name in scores.metrics}
+    return Run(run.cohort, run.rules, other, results, point)
+
+
+def _add_baseline(scores: Scores, ours: Run, theirs: Run, *, foreground: Foreground) -> None:
+    common = {name: theirs.metrics[name] for name in ours.metrics if name in theirs.metrics}
     if not common:
         raise EyesetsError(
-            f"The baseline predicts {', '.join(other.tasks)}, and so shares no metric with the "
-            "predictions. Name one of the same task."
+            f"The baseline predicts {', '.join(theirs.given.tasks)}, and so shares no metric with "
+            "the predictions. Name one of the same task."
         )
-    scores.baseline = _estimates(common, theirs)
-    for name in common:
-        if found := difference(_sample(common, name, compared), _sample(common, name, theirs)):
-            scores.differences[name] = found
-    scores.read |= {f"the baseline's {task}": list(other.read[task]) for task in sorted(other.read)}
-    notes = [
-        f"In the baseline, {caution}"
-        for caution in cautions(theirs, foreground or rules.usual_foreground)
-    ]
-    if lacking := [name for name in scores.metrics if name not in scores.differences]:
-        notes.append(f"The baseline has no {', '.join(lacking)} to compare with.")
-    for note in notes:
-        log.warning("%s", note)
-    scores.warnings += notes
-
-
-def _sample(wanted: Metrics, name: str, compared: Sequence[CaseResult]) -> tuple[Statistic, Values]:
-    """Return a metric's statistic, and its terms for each case that counts in it."""
-    task, statistic = wanted[name]
-    if isinstance(statistic, Pooled):
-        return statistic.over([c.histograms[task] for c in compared if task in c.histograms])
-    return statistic, np.array([c.terms[name] for c in compared if name in c.terms], float)
-
-
-def _observers(compared: Sequence[CaseResult]) -> dict[str, dict[str, Estimate]]:
-    terms: dict[str, dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
-    for mask, rates in (pair for item in compared for pair in item.observers.items()):
-        for name, rate in rates.items():
-            terms[mask][name].append([rate])
-    return {
-        mask: {name: e for name, cases in by_name.items() if (e := estimate(mean, np.array(cases)))}
-        for mask, by_name in terms.items()
-    }
-
-
-def _estimates(wanted: Metrics, compared: Sequence[CaseResult]) -> dict[str, Estimate]:
-    found = {name: estimate(*_sample(wanted, name, compared)) for name in wanted}
-    return {name: value for name, value in found.items() if value}
-
-
-def _unscored(
-    rules: Rules,
-    wanted: Metrics,
-    metrics: Mapping[str, Estimate],
-    compared: Sequence[CaseResult],
-    split: str,
-) -> Iterator[str]:
-    for name, (task, _) in wanted.items():
-        is_beside_dice = task in rules.columns.targets and name.endswith(pixel_rates(task))
-        if name in metrics or (is_beside_dice and f"{target(task)}_dice" not in metrics):
-            continue
-        if not any(task in item.labelled for item in compared):
-            cause = f"is unlabelled for `{task}`. Build from a source that has those annotations"
-        elif task in rules.columns.names(Role.LABEL):
-            cause = "has a single class among the scored cases"
-        else:
-            cause = f"has no scored case with a `{task}`"
-        yield f"{name} is not scored: the {split} split {cause}."
-
-
-def _shared_ids(built: Folder, split: str) -> set[str]:
-    splits, names = built.manifest.duplicate_splits, built.split_names(split)
-    across = (ids for ids in built.manifest.duplicates if any(splits[i] not in names for i in ids))
-    return {id for ids in across for id in ids if splits[id] in names}
+    scores.baseline = estimates(common)
+    scores.differences = estimates({name: ours.metrics[name] - common[name] for name in common})
+    scores.read |= {f"the baseline's {task}": read for task, read in sources_of(theirs).items()}
+    notes = [note for note in theirs.notes if note not in ours.notes]
+    if theirs.thresholds != ours.thresholds:
+        notes += [f"The threshold for `{label}` is {t}." for label, t in theirs.thresholds.items()]
+    scores.notes += [f"In the baseline: {note}" for note in notes]
+    own = ours.warnings(foreground)
+    warnings = [f"In the baseline: {w}" for w in theirs.warnings(foreground) if w not in own]
+    if lacking := [name for name in ours.main_metrics() if name not in common]:
+        warnings.append(f"The baseline has no {', '.join(lacking)} to compare with.")
+    scores.warnings += [*theirs.given.warnings, *logged(warnings)]

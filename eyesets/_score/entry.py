@@ -11,11 +11,13 @@ from eyesets._console import log
 from eyesets._errors import UsageError, one_per_cause, raise_all
 from eyesets._pictures.masks import LEGEND
 from eyesets._score.arrays import read_array
-from eyesets._score.files import INTEREST, add_files, legends_above
+from eyesets._score.files import INTEREST, add_files
+from eyesets._score.legends import legends_above
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
-from eyesets._sources.walk import Sources
-from eyesets._text import listing, quoted
+from eyesets._sources.walk import Sources, walk_files
+from eyesets._store.folder import Folder
+from eyesets._text import listing, printable, quoted
 
 InMemory = Mapping[str, Mapping[str, Any]]
 
@@ -34,7 +36,11 @@ def opened_entry(rules: Rules, given: Given, foreground: Foreground) -> Iterator
             if isinstance(item, Mapping):
                 add_mapping(predictions, rules, item)
         if not predictions.tasks:
-            raise_all(one_per_cause(predictions.problems) or [_nothing_found(rules, paths)])
+            nothing = "\n".join([*predictions.passed_over[:3], _nothing_found(rules, paths)])
+            raise_all(one_per_cause(predictions.problems) or [nothing])
+        predictions.warnings += predictions.passed_over
+        for warning in predictions.warnings:
+            log.warning("%s", warning)
         yield predictions
 
 
@@ -46,6 +52,20 @@ def paths_in(given: Any) -> list[Path]:
             'From a DataFrame, that is frame.set_index("image_id").to_dict("index").'
         )
     return [user_path(item) for item in items]
+
+
+def check_is_new(out: Path, built: Folder, given: Any) -> None:
+    """Refuse to write over a card of the build, or over any file among the predictions."""
+    if not out.exists():
+        return
+    read = [built.root / card.path for card in built.manifest.cards]
+    for path in paths_in(given):
+        read += [path, *(Path(file.path) for _, file in walk_files(path, lambda *_: None))]
+    if any(path.exists() and path.samefile(out) for path in read):
+        raise UsageError(
+            f"{printable(str(out))} is among the files that are read, and would be overwritten. "
+            "Name another file to write."
+        )
 
 
 def _nothing_found(rules: Rules, paths: Sequence[Path]) -> str:
@@ -102,9 +122,8 @@ def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> No
                 predictions.problems.append((id, problem))
             predictions.add(task, id, read, where, "the dict")
     if no_targets:
-        log.warning(
-            "These masks are no targets, so are not scored: %s.", listing(sorted(no_targets))
-        )
+        names = listing(sorted(no_targets))
+        predictions.warnings.append(f"These masks are no targets, so are not scored: {names}.")
 
 
 def _point(value: Any) -> list[float]:

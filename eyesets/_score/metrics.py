@@ -1,46 +1,19 @@
-"""The metrics and their bootstrap intervals. A metric is NaN where it is undefined."""
+"""The metrics of labels, points and whole masks. A metric is NaN where it is undefined."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from eyesets._pictures.scaling import bounds
+from eyesets._schema.columns import Pixels
 
 Values = NDArray[np.float64]
 Statistic = Callable[..., float]
 """Of one array for each of its terms, with an entry for each case."""
 
-_RESAMPLES = 2000
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    low: float
-    high: float
-    n: int
-
-    def __str__(self) -> str:
-        return f"{self.value:.4f} ({self.low:.4f} to {self.high:.4f}, n={self.n})"
-
-
-def estimate(statistic: Statistic, cases: Values) -> Estimate | None:
-    if not len(cases) or np.isnan(value := statistic(*cases.T)):
-        return None
-    # Unlike the newer generators, this one's stream is frozen across NumPy versions.
-    random = np.random.RandomState(0)
-    draws = (random.randint(0, len(cases), len(cases), np.int64) for _ in range(_RESAMPLES))
-    low, high = np.nanpercentile([statistic(*cases[draw].T) for draw in draws], [2.5, 97.5])
-    return Estimate(float(value), float(low), float(high), len(cases))
-
-
-def difference(ours: tuple[Statistic, Values], theirs: tuple[Statistic, Values]) -> Estimate | None:
-    """Paired: each resample takes the same cases from both."""
-    (first, our_cases), (second, their_cases), terms = ours, theirs, ours[1].shape[1]
-    return estimate(
-        lambda *both: first(*both[:terms]) - second(*both[terms:]),
-        np.hstack([our_cases, their_cases]),
-    )
+_NEAREST_TO_0_OR_1 = 1e-7
+_MOST_STEPS = 50
 
 
 def mean(cases: Values) -> float:
@@ -87,3 +60,96 @@ def kappa(truth: Values, guess: Values) -> float:
 def f1(truth: Values, found: Values) -> float:
     total = truth.sum() + found.sum()
     return float(2 * (truth * found).sum() / total) if total else np.nan
+
+
+def sensitivity(truth: Values, risk: Values, *, threshold: float) -> float:
+    return _share(risk >= threshold, truth == 1)
+
+
+def specificity(truth: Values, risk: Values, *, threshold: float) -> float:
+    return _share(risk < threshold, truth == 0)
+
+
+def ppv(truth: Values, risk: Values, *, threshold: float) -> float:
+    return _share(truth == 1, risk >= threshold)
+
+
+def npv(truth: Values, risk: Values, *, threshold: float) -> float:
+    return _share(truth == 0, risk < threshold)
+
+
+def _share(part: NDArray[np.bool_], whole: NDArray[np.bool_]) -> float:
+    count = np.count_nonzero(whole)
+    return float(np.count_nonzero(part & whole) / count) if count else np.nan
+
+
+def threshold_at(truth: Values, risk: Values, wanted: float) -> float:
+    """Return the lowest risk that gives at least the wanted specificity. It needs a negative."""
+    negatives = np.sort(risk[truth == 0])
+    candidates = np.append(np.unique(risk), np.nextafter(risk.max(), np.inf))
+    reached = np.searchsorted(negatives, candidates) / len(negatives) >= wanted
+    return float(candidates[reached][0])
+
+
+def brier(truth: Values, risk: Values) -> float:
+    return float(((truth - risk) ** 2).mean())
+
+
+def calibration_slope(truth: Values, risk: Values) -> float:
+    return _calibration_line(truth, risk)[1]
+
+
+def calibration_intercept(truth: Values, risk: Values) -> float:
+    return _calibration_line(truth, risk)[0]
+
+
+def _calibration_line(truth: Values, risk: Values) -> tuple[float, float]:
+    """Return the intercept and slope of a logistic regression of the truth on the risks' logits.
+
+    It is fitted by Newton's method, since scikit-learn is too slow to call for each resample.
+    """
+    risk = risk.clip(_NEAREST_TO_0_OR_1, 1 - _NEAREST_TO_0_OR_1)
+    x = np.log(risk / (1 - risk))
+    low, high = x[truth == 0], x[truth == 1]
+    # Where one threshold parts the classes, the best slope is infinite.
+    if not (low.size and high.size and low.max() > high.min() and high.max() > low.min()):
+        return np.nan, np.nan
+    powers, intercept, slope = np.array([np.ones_like(x), x, x * x]), 0.0, 0.0
+    for _ in range(_MOST_STEPS):
+        fitted = 0.5 + 0.5 * np.tanh((intercept + slope * x) / 2)
+        a, b, c = (powers @ (fitted * (1 - fitted))).tolist()
+        u, v = (powers[:2] @ (truth - fitted)).tolist()
+        if not (determinant := a * c - b * b):
+            break
+        steps = (c * u - b * v) / determinant, (a * v - b * u) / determinant
+        intercept, slope = intercept + steps[0], slope + steps[1]
+        if max(map(abs, steps)) < 1e-5:
+            return intercept, slope
+    return np.nan, np.nan
+
+
+def hd95(truth: Pixels, guess: Pixels) -> float:
+    """Return the larger of the two 95th percentiles of the distances from one edge to the other.
+
+    The truth must not be empty. An empty guess gets the frame's diagonal, the worst possible value.
+    """
+    from scipy.spatial import KDTree
+
+    if not guess.any():
+        return float(np.hypot(*truth.shape))
+    edges = _edge(truth), _edge(guess)
+    distances = (KDTree(to).query(start)[0] for start, to in (edges, edges[::-1]))
+    return float(max(np.percentile(each, 95) for each in distances))
+
+
+def _edge(mask: Pixels) -> NDArray[np.intp]:
+    """Return the places of the pixels that touch the background or the frame with a side."""
+    from scipy.ndimage import binary_erosion
+
+    left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)
+    inside = mask[top:bottom, left:right] > 0
+    return np.add(np.argwhere(inside & ~binary_erosion(inside)), (top, left))
+
+
+AT_A_THRESHOLD = (sensitivity, specificity, ppv, npv)
+CALIBRATION = (brier, calibration_slope, calibration_intercept)

@@ -7,6 +7,7 @@ from typing import Any
 
 from eyesets._errors import option
 from eyesets._schema.columns import Pixels, Size
+from eyesets._schema.names import Role, fitting
 from eyesets._score.maps import Predicted, as_cut
 from eyesets._text import counted, listing, printable
 
@@ -22,6 +23,14 @@ class Predictions:
     """Each after the id or the file that it is about."""
     doubts: dict[str, str] = field(default_factory=dict)
     """By task, the problem to raise if what was read turns out to be the truth itself."""
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What the result should say of the reading, though nothing is wrong."""
+    passed_over: list[str] = field(default_factory=list)
+    """Why each sheet that gave nothing was not read."""
+    titles: list[str] = field(default_factory=list)
+    """The headers of all sheets."""
+    read_titles: set[str] = field(default_factory=set)
     _origins: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def add(self, task: str, id: str, value: Any, where: str, source: str) -> None:
@@ -64,8 +73,9 @@ class Predictions:
         values = self.tasks[task]
         if not (missing := [id for id in needed if id not in values]):
             return None
+        others = self._origins[task, next(iter(values))]
+        blank = " A mask may be all background." if fitting(Role.MASK, [task]) else ""
         return (
             f"`{task}` is missing for {counted(len(missing), 'id')} of {split}: "
-            f"{listing(missing)}. Add those beside {self._origins[task, next(iter(values))]}; a "
-            "mask may be all background."
+            f"{listing(missing)}. Add those beside {others}.{blank}"
         )

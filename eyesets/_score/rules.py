@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from functools import cached_property, partial
+from typing import NamedTuple, Self
 
 from eyesets._discover.layout import Layout
 from eyesets._errors import EyesetsError
@@ -17,13 +17,13 @@ from eyesets._score.challenge import Metric, Scoring, restored, usual_metrics
 from eyesets._score.labels import usual_ways
 from eyesets._score.maps import Pooled, average_precision, pixel_auc
 from eyesets._score.metrics import Statistic, f1, mean
+from eyesets._score.stated import ColumnOption, Stated
 from eyesets._sheets.format import FOVEA, ID_HEADERS, Annotation, KnownIds, SheetFormat
 from eyesets._sources.kinds import PICTURE_SUFFIX
 from eyesets._store.folder import Folder
 
-Metrics = dict[str, tuple[str, Statistic | Pooled]]
-"""By name, what has to be predicted for each, and its statistic."""
-MaskPlace = tuple[re.Pattern[str], tuple[str, ...], tuple[int, ...] | None]
+Greys = tuple[int, ...] | None
+MaskPlace = tuple[re.Pattern[str], tuple[str, ...], Greys]
 """Where predicted masks lie, their columns, and their greys if a challenge has laid those down."""
 
 JOINT_ACCURACY = "joint_accuracy"
@@ -31,15 +31,39 @@ _FOLDER_ENDING = "s?(?:[ _-]?(?:masks?|seg[^/]*|pred[^/]*))?"
 _NO_CHALLENGE = Scoring(label=(), label_metrics={})
 
 
+class Wanted(NamedTuple):
+    """A metric to work out."""
+
+    task: str
+    """What has to be predicted for it."""
+    statistic: Statistic | Pooled
+    terms: str
+    """The key of its terms in each case's result."""
+
+
 def pixel_rates(mask: str) -> tuple[str, ...]:
     """Return the rates that are reported beside a mask's Dice. They are usual only for vessels."""
     return ("sensitivity", "specificity", "accuracy") if "vessel" in mask else ()
+
+
+def _with_headers(built: Folder) -> Schema:
+    """Return the build's columns, each label with the header that its truth was read from."""
+    origins = built.manifest.plan.origins  # Their first header is that of the ids.
+    headers = {origin.column: origin.headers[1] for origin in origins if len(origin.headers) == 2}
+    return Schema(
+        *(
+            replace(c, header=c.header or headers.get(c.name)) if c.role is Role.LABEL else c
+            for c in built.about.columns_of()
+        )
+    )
 
 
 @dataclass(frozen=True)
 class Rules:
     title: str
     columns: Schema
+    stated: Stated
+    example_id: str
     scoring: Scoring
     ids: SheetFormat
     """Knows an id in any spelling."""
@@ -47,32 +71,32 @@ class Rules:
     detects_masks: bool
     """Whether a mask can be absent, so that finding it at all is scored too."""
     masks_are_white: bool = False
+    with_hd95: bool = False
 
     @classmethod
-    def of(cls, built: Folder, split: str) -> Self:
-        about, columns, rows = built.about, built.about.columns_of(), list(built.scalar_rows())
+    def of(cls, built: Folder, split: str, column: ColumnOption = None) -> Self:
+        about, columns, rows = built.about, _with_headers(built), list(built.scalar_rows())
         has_prefixes = all(row[columns.id].startswith(f"{name}_") for name, row in rows)
         known = KnownIds((row[columns.id] for _, row in rows), f"{split}_" * has_prefixes).sheets()
+        stated, example = Stated.of(columns, column), built.ids(split)[0]
+        rules = partial(cls, built.title, columns, stated, example)
         if (challenge := about.challenge) is None:
             flags = (row[flag_of(mask)] for _, row in rows for mask in columns.targets)
             detects = about.name == CUSTOM or False in flags
-            return cls(
-                about.title, columns, _NO_CHALLENGE, known, None, detects, about.masks_are_white
-            )
+            return rules(_NO_CHALLENGE, known, None, detects, about.masks_are_white)
         # The dataset's package knows more spellings of its ids and classes than a manifest holds.
         with suppress(EyesetsError):
             builder = find_builder(about.name)
             layout, scoring = builder.LAYOUT, builder.SCORING or _NO_CHALLENGE
             detects = bool(layout and layout.masks_can_be_absent)
-            ids = layout.sheets if layout else known
-            return cls(about.title, columns, scoring, ids, layout, detects)
+            return rules(scoring, layout.sheets if layout else known, layout, detects)
         if (scoring := restored(challenge, columns)) is None:
             raise EyesetsError(
                 f"{built} holds {about.name}, whose predictions only its own builder can score. "
                 "Install that dataset's package."
             )
         ids = replace(known, id_headers=challenge.id_headers or ID_HEADERS)
-        return cls(about.title, columns, scoring, ids, None, challenge.masks_can_be_absent)
+        return rules(scoring, ids, None, challenge.masks_can_be_absent)
 
     @cached_property
     def sheets(self) -> SheetFormat:
@@ -83,7 +107,13 @@ class Rules:
             if len(self.columns.points) == 1:  # Then a bare `x` and `y` can mean nothing else.
                 named = replace(named, headers=((*headers[0], "x"), (*headers[1], "y")))
             ways.append(FOVEA if point.name == FOVEA.name and point.can_hide else named)
-        return replace(self.ids, annotations=tuple(ways), by_position={}, of_predictions=True)
+        return replace(
+            self.ids,
+            annotations=(*ways, *self.stated.ways(self.is_a_risk)),
+            by_position={},
+            of_predictions=True,
+            stated_ids=self.stated.headers(self.columns.id),
+        )
 
     @cached_property
     def mask_places(self) -> list[MaskPlace]:
@@ -99,6 +129,11 @@ class Rules:
                 pattern = f"/{'[ _-]'.join(words)}{_FOLDER_ENDING}/(?P<id>{id}){PICTURE_SUFFIX}"
                 places.append((re.compile(pattern), masks, None))
         return places
+
+    def place_of(self, key: str) -> tuple[re.Match[str], tuple[str, ...], Greys] | None:
+        """Return the match, the masks and the greys of the first place that fits a file's path."""
+        matches = ((regex.search(key), masks, greys) for regex, masks, greys in self.mask_places)
+        return next(((match, masks, greys) for match, masks, greys in matches if match), None)
 
     @property
     def submitted_masks(self) -> Mapping[str, MaskFormat]:
@@ -145,27 +180,32 @@ class Rules:
         labels = [c.name for c in self.columns.labels if not self.is_a_risk(c)]
         return labels if len(labels) > 1 and set(labels) <= set(predicted) else []
 
-    def metrics(self, predicted: Collection[str], maps: Collection[str] = ()) -> Metrics:
+    def metrics(self, predicted: Collection[str], maps: Collection[str]) -> dict[str, Wanted]:
         """`maps` are the masks that are predicted as probability maps."""
-        found: Metrics = {}
+        found: dict[str, Wanted] = {}
+
+        def add(name: str, task: str, statistic: Statistic | Pooled = mean) -> None:
+            found[name] = Wanted(task, statistic, name)
+
         for label in self.columns.labels:
-            found |= {name: (label.name, f) for name, f in self.label_metrics(label).items()}
+            for name, statistic in self.label_metrics(label).items():
+                found[name] = Wanted(label.name, statistic, label.name)
         if joint := self.joint_labels(predicted):
-            found[JOINT_ACCURACY] = joint[0], mean
+            add(JOINT_ACCURACY, joint[0])
         for point in self.columns.points:
-            found[f"{point.name}_distance"] = point.name, mean
+            add(f"{point.name}_distance", point.name)
         for mask in self.columns.targets:
-            found[f"{target(mask)}_dice"] = mask, mean
-            found |= {f"{target(mask)}_{rate}": (mask, mean) for rate in pixel_rates(mask)}
+            for kind in ("dice", *pixel_rates(mask), *["hd95"] * self.with_hd95):
+                add(f"{target(mask)}_{kind}", mask)
             if mask in maps:
-                found[f"{target(mask)}_auc"] = mask, Pooled(pixel_auc)
-                found[f"{target(mask)}_aupr"] = mask, Pooled(average_precision)
+                add(f"{target(mask)}_auc", mask, Pooled(pixel_auc))
+                add(f"{target(mask)}_aupr", mask, Pooled(average_precision))
             if self.detects_masks:
-                found[f"{target(mask)}_f1"] = mask, f1
+                add(f"{target(mask)}_f1", mask, f1)
         for column in self.columns.ratios:
             if column.height_ratio and set(column.height_ratio) <= set(predicted):
-                found[f"{column.name}_error"] = column.height_ratio[1], mean
-        return {name: entry for name, entry in found.items() if entry[0] in predicted}
+                add(f"{column.name}_error", column.height_ratio[1])
+        return {name: metric for name, metric in found.items() if metric.task in predicted}
 
     def _ways(self, label: Column) -> Sequence[Annotation]:
         declared = [way for way in self.scoring.label if way.name == label.name]

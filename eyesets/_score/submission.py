@@ -17,7 +17,7 @@ from eyesets._output import output_file, writing
 from eyesets._parallel import ordered_map
 from eyesets._pictures.files import encode_picture
 from eyesets._schema.columns import Row, is_in_frame
-from eyesets._score.entry import InMemory, opened_entry
+from eyesets._score.entry import InMemory, check_is_new, opened_entry
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._store.folder import Folder
@@ -31,6 +31,7 @@ def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPa
     Masks and points are in the pixels of `folder`. From a resized build they are mapped back.
     """
     built, out, split = Folder(folder), output_file(out, ".zip"), str(split)
+    check_is_new(out, built, predictions)
     rules = Rules.of(built, split)
     rows = [row for _, row in built.scalar_rows(split)]
     with opened_entry(rules, predictions, None) as given:

@@ -20,6 +20,7 @@ _GROUPED = re.compile(
     r"(?P<decimals>(?!(?P=group))[.,][0-9]+)?"
 )
 _EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}(?P<mark>[.,])[0-9]{3}")
+_BOUND = re.compile(r"(?P<before>[<>]=?|) ?(?P<number>-?[0-9]+(?:[.,][0-9]+)?) ?(?P<after>\+?)")
 
 
 class CellError(ValueError):
@@ -43,6 +44,22 @@ def value_key(text: str) -> str:
     if whole := re.fullmatch(r"0*(-?[0-9]+)(?:[.,]0{1,2})?", text):
         return whole[1]
     return text.removesuffix(" 00:00:00")  # A workbook's dates have a time of day.
+
+
+def number_span(text: str) -> tuple[float, float] | None:
+    """Return the least and the most that a text such as `61`, `90+` or `<1` can stand for."""
+    match = _BOUND.fullmatch(plain(text).replace("≥", ">=").replace("≤", "<="))
+    if not match or ("," in match["number"] and _EITHER_WAY.fullmatch(match["number"])):
+        return None
+    number = float(match["number"].replace(",", "."))
+    return {
+        "": (number, number),
+        "+": (number, math.inf),
+        ">=": (number, math.inf),
+        ">": (math.nextafter(number, math.inf), math.inf),
+        "<=": (-math.inf, number),
+        "<": (-math.inf, math.nextafter(number, -math.inf)),
+    }.get(match["before"] + match["after"])
 
 
 def decimal_marks(texts: Iterable[str]) -> frozenset[str]:

@@ -33,6 +33,10 @@ class Annotation:
     """For predictions: it counts only under a header that says so, such as `prob_` or `_risk`."""
 
 
+class StatedAnnotation(Annotation):
+    """The user has named its headers, so they count only as written, and win over all others."""
+
+
 FOVEA = Annotation("fovea", (("Fovea_X", "X", "X_Fovea"), ("Fovea_Y", "Y", "Y_Fovea")), point)
 
 
@@ -46,6 +50,8 @@ class SheetFormat:
     by_position: Mapping[str, Annotation] = field(default_factory=dict)
     """By a pattern of the file name: what follows the id in sheets whose headers are in doubt."""
     of_predictions: bool = False
+    stated_ids: tuple[str, ...] = ()
+    """The headers that the user has named as those of the ids."""
 
     def id_in(self, text: str) -> str | None:
         name = re.split(r"[/\\]", plain(text).rstrip("/\\"))[-1]
@@ -57,6 +63,12 @@ class SheetFormat:
         return {word(name) for item in self.annotations for names in item.headers for name in names}
 
     @cached_property
+    def stated_headers(self) -> set[str]:
+        stated = (item for item in self.annotations if isinstance(item, StatedAnnotation))
+        names = (name for item in stated for names in item.headers for name in names)
+        return set(map(header_key, (*names, *self.stated_ids)))
+
+    @cached_property
     def has_one_label(self) -> bool:
         return len({item.name for item in self.annotations if len(item.headers) == 1}) == 1
 
@@ -65,6 +77,10 @@ class SheetFormat:
         names = [name for item in self.annotations for names in item.headers for name in names]
         spaced = (r"[\W_]*".join(word(name)) for name in (*self.id_headers, *names))
         return re.compile("|".join((*spaced, "pred", "prob", "risk", "score")), re.IGNORECASE)
+
+
+def header_key(header: str) -> str:
+    return " ".join(plain(header).split())
 
 
 def bare_name(path: str) -> str:

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from itertools import islice, pairwise, product
 
 from eyesets._sheets.cells import plain, word
-from eyesets._sheets.format import Annotation, SheetFormat
+from eyesets._sheets.format import Annotation, SheetFormat, StatedAnnotation, header_key
 from eyesets._sheets.grids import Grid, cell_at
 from eyesets._sources.kinds import PICTURE_ENDING
 
@@ -32,6 +32,7 @@ _PLAIN_NUMBER = re.compile(r"(?:0|[1-9][0-9]*)(?:[.,]0+)?")
 class Match(IntEnum):
     """How well a header fits. The lowest wins."""
 
+    STATED = -1
     PUBLISHED_RISK = 0
     RISK = 1
     PREDICTED = 2
@@ -51,6 +52,10 @@ def says_prediction(header: str) -> bool:
         re.search(r"pred(?![a-z])|predict|preds|prob(?![el])|risk\W*$|logit", plain(header))
         is not None
     )
+
+
+def says_chance(header: str) -> bool:
+    return re.search(_CHANCE, bare(header)) is not None
 
 
 def says_truth(header: str) -> bool:
@@ -81,7 +86,7 @@ def match_prediction(
     extra = f"(?:{_PREDICTED}|{_NEUTRAL})*" if alone else f"(?:{_PREDICTED}|class)*"
     is_marked = says_prediction(header) or re.search(_PREDICTED, text)
     if is_marked and re.fullmatch(f"{extra}(?:{name}){'?' if alone else ''}{extra}", text):
-        return Match.RISK if risk and re.search(_CHANCE, text) else Match.PREDICTED
+        return Match.RISK if risk and says_chance(header) else Match.PREDICTED
     return None
 
 
@@ -120,14 +125,14 @@ class HeaderFinder:
         starts = [
             index
             for index, (_, cells) in enumerate(grid.lines)
-            if self._merit(cells) and any(is_id_header(cell, self.sheet) for cell in cells)
+            if self._merit(grid, index) and any(is_id_header(cell, self.sheet) for cell in cells)
         ]
         edges = pairwise(dict.fromkeys([0, *starts, len(grid.lines)]))
         return [replace(grid, lines=grid.lines[start:end]) for start, end in edges]
 
     def find(self, grid: Grid) -> Header | None:
         """None for a grid that holds none of the format's annotations."""
-        merits = [self._merit(cells) for _, cells in grid.lines[:LINES_SEARCHED]]
+        merits = [self._merit(grid, line) for line in range(len(grid.lines[:LINES_SEARCHED]))]
         if not any(merits):
             return self._by_position(grid)
         line = merits.index(max(merits))
@@ -151,6 +156,10 @@ class HeaderFinder:
         """For each of the annotation's cells, the columns that fit."""
 
         def match(title: str, names: tuple[str, ...]) -> Match | None:
+            if isinstance(item, StatedAnnotation):
+                return Match.STATED if header_key(title) in map(header_key, names) else None
+            if header_key(title) in self.sheet.stated_headers:
+                return None
             if self.sheet.of_predictions:
                 alone = len(item.headers) == 1 and self.sheet.has_one_label
                 return match_prediction(title, names, alone=alone, risk=item.is_risk)
@@ -168,13 +177,24 @@ class HeaderFinder:
             for indexes in islice(product(*alike), _MOST_RIVALS):
                 yield Candidate(item, indexes, match)
 
-    def _merit(self, cells: Sequence[str]) -> int:
-        if len(cells) < 2 or any(self.sheet.id_in(cell) for cell in cells):
+    def _merit(self, grid: Grid, line: int) -> int:
+        cells = grid.lines[line][1]
+        if len(cells) < 2 or (
+            any(map(self.sheet.id_in, cells)) and not self._is_over_ids(grid, line)
+        ):
             return 0
         found = sum(
             bool(cell) for item in self.sheet.annotations for cell in self._columns(cells, item)
         )
         return found and found + any(is_id_header(cell, self.sheet) for cell in cells)
+
+    def _is_over_ids(self, grid: Grid, line: int) -> bool:
+        """In the header `file_name, 0, 1, 2`, the numbers are classes, even if they fit ids too."""
+        return self.sheet.of_predictions and any(
+            is_id_header(title, self.sheet) and self.sheet.id_in(cell)
+            for _, below in grid.lines[line + 1 : line + 2]
+            for title, cell in zip(grid.lines[line][1], below, strict=False)
+        )
 
     def _by_position(self, grid: Grid) -> Header | None:
         for pattern, annotation in self.sheet.by_position.items():
@@ -228,7 +248,11 @@ class IdColumn:
 
 
 def is_id_header(title: str, sheet: SheetFormat) -> bool:
-    return bare(title) in map(word, sheet.id_headers)
+    return bare(title) in map(word, sheet.id_headers) or _is_stated_id(title, sheet)
+
+
+def _is_stated_id(title: str, sheet: SheetFormat) -> bool:
+    return header_key(title) in map(header_key, sheet.stated_ids)
 
 
 def id_columns(
@@ -240,6 +264,7 @@ def id_columns(
         for index in range(max(map(len, (titles, *body))))
         if index not in taken
     ]
+    columns = [column for column in columns if _is_stated_id(column.title, sheet)] or columns
     # Under an unknown header, plain numbers could be anything.
     rivals = [
         column

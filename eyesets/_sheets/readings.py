@@ -61,6 +61,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     unread: dict[str, list[str]] = field(default_factory=dict)
     """By annotation, other columns of numbers, if nothing marks the one read as a prediction."""
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    """By header, the cells of each column that could hold a prediction."""
     is_vague: bool = False
     """Whether its ids are plain numbers, as any sheet might have, under another's header."""
     counts_rows: bool = False
@@ -75,6 +77,17 @@ def preview_table(member: Member, sheet: SheetFormat) -> Table | None:
 
 def read_table(member: Member, sheet: SheetFormat, *, by_start: bool = False) -> Table | None:
     return _read(read_grids(member, sheet.header_words), HeaderFinder(sheet, member.key, by_start))
+
+
+def header_row(member: Member, sheet: SheetFormat) -> tuple[list[str], bool]:
+    """Return a sheet's headers, and whether any of them is known as that of an annotation."""
+    grids = read_grids(member, sheet.header_words, LINES_SEARCHED)
+    finder = HeaderFinder(sheet, member.key, by_start=False)
+    if header := next(filter(None, map(finder.find, grids)), None):
+        return header.titles, True
+    rows = (cells for grid in grids for _, cells in grid.lines)
+    # A title above the header has fewer cells than the header.
+    return max(rows, key=lambda cells: sum(map(bool, cells)), default=[]), False
 
 
 def _read(grids: list[Grid], finder: HeaderFinder) -> Table | None:
@@ -119,6 +132,9 @@ class _Section:
         table.ids.update(id for column in columns for id in column.ids if id)
         table.other_names += [name for name, id in zip(ids.cells, ids.ids, strict=True) if not id]
         table.titles += header.titles
+        for index, title in self._other_columns(ids):
+            cells = (cell_at(cells, index) for _, cells in self._body)
+            table.columns.setdefault(title, []).extend(cells)
         is_published = bare(ids.title) == bare(self._sheet.id_headers[0])
         table.is_vague |= ids.holds_plain_numbers and not is_published
         table.counts_rows |= ids.counts_rows and not ids.has_clear_title
@@ -160,6 +176,8 @@ class _Section:
 
     def _finalists(self, read: dict[Candidate, list[Reading]]) -> list[Candidate]:
         # A prediction that cannot be read is an error, and no reason to score the truth instead.
+        if stated := [c for c in read if c.match is Match.STATED]:
+            return stated
         found = [c for c in read if c.match < Match.PLAIN] or list(read)
         found = [c for c in found if any(r.fault is None for r in read[c])] or found
         found = [c for c in found if c.match == min(other.match for other in found)]
@@ -176,12 +194,8 @@ class _Section:
     ) -> list[tuple[int, ...]]:
         """Other columns that may be the prediction, beside a header that may as well be truth."""
         rivals: list[tuple[int, ...]] = []
-        for index, title in enumerate(self._titles):
-            if (
-                index in (*self._used, ids.index)
-                or bare(title) in _BOOKKEEPING
-                or says_truth(title)
-            ):
+        for index, title in self._other_columns(ids):
+            if index in self._used:
                 continue
             if len(chosen.indexes) > 1:
                 could_be = says_prediction(title) and "pred" in bare(title)
@@ -204,10 +218,17 @@ class _Section:
         }
         return [
             title
-            for index, title in enumerate(self._titles)
-            if index not in (*read, *chosen.indexes, ids.index)
-            and not (bare(title) in _BOOKKEEPING or says_truth(title))
+            for index, title in self._other_columns(ids)
+            if index not in (*read, *chosen.indexes)
             and all(re.fullmatch(r"[-+\d.,e]+", cell_at(cells, index)) for _, cells in self._body)
+        ]
+
+    def _other_columns(self, ids: IdColumn) -> list[tuple[int, str]]:
+        """Return the index and header of each column that is no id, no truth and no bookkeeping."""
+        return [
+            (index, title)
+            for index, title in enumerate(self._titles)
+            if index != ids.index and not (bare(title) in _BOOKKEEPING or says_truth(title))
         ]
 
     def _readings(self, candidate: Candidate, ids: IdColumn) -> list[Reading]:

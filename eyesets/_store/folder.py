@@ -12,6 +12,7 @@ from eyesets._arguments import StrPath, user_path
 from eyesets._console import progress
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._parallel import ordered_map
+from eyesets._schema.about import CUSTOM
 from eyesets._schema.columns import SPLITS, Row, Schema
 from eyesets._store.manifest import MANIFEST, Shard, StoredFile
 from eyesets._store.shards import read_columns, read_table, to_rows
@@ -45,6 +46,12 @@ class Folder:
 
     def __str__(self) -> str:
         return printable(str(self.root))
+
+    @property
+    def title(self) -> str:
+        """The dataset's title, or the folder's own name for a user's photographs."""
+        is_custom = self.about.name == CUSTOM
+        return printable(self.root.resolve().name) if is_custom else self.about.title
 
     def columns(self, config: str) -> Schema:
         return self.about.columns_of(config, resized=bool(self.manifest.resize))

@@ -20,7 +20,10 @@ def table(folder: StrPath) -> pd.DataFrame:
     `duplicate_group` that identical photographs share. The fraction of a mask that is absent is
     null, and a hidden point is at (0, 0).
     """
-    built = Folder(folder)
+    return table_of(Folder(folder))
+
+
+def table_of(built: Folder) -> pd.DataFrame:
     columns = built.columns(built.light_config)
     parts = {split: built.scalars(split) for split in built.splits(built.light_config)}
     frame = pa.concat_tables(parts.values()).to_pandas(types_mapper=_NULLABLE.get)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from eyesets._arguments import StrPath, flattened, user_path
+from eyesets._arguments import StrPath, named_values, user_path
 from eyesets._cards.card import plain_prose
 from eyesets._discover.own.cases import Gathered
 from eyesets._discover.own.columns import read_columns
@@ -161,15 +161,8 @@ def _mask_doubts(gathered: Gathered) -> Iterator[str]:
 
 def _mask_folders(root: Path, given: MaskFolders) -> dict[Path, str]:
     """The target of each folder, which is looked for in the source first."""
-    if isinstance(given, Mapping):
-        pairs = list(given.items())
-    else:
-        texts = [str(text).partition("=") for text in flattened([given])]
-        pairs = [(name, folder) for name, _, folder in texts]
     folders = {}
-    for name, folder in pairs:
-        if not (name and folder):
-            raise UsageError(f"A folder of masks is named as TARGET=FOLDER, not {quoted(name)}.")
+    for name, folder in named_values("mask", given, "TARGET=FOLDER"):
         places = (_absolute(root / user_path(folder)), _absolute(folder))
         found = next((place for place in places if place.is_dir()), None)
         if found is None or root.is_relative_to(found):

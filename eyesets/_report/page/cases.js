@@ -10,6 +10,8 @@ const fields = data.fields.filter((field) => cases.some((item) => item[field.key
 const fieldByKey = new Map(fields.map((field) => [field.key, field]));
 const isNumber = (field) => field.kind === "number" || field.kind === "share";
 const isScored = fieldByKey.has(":mistake");
+const hasPredictions = data.metrics !== null;
+const patientOf = (item) => (data.patient && item[data.patient]) || null;
 const groupById = new Map(data.groups.flatMap((group) => group.ids.map((id) => [id, group])));
 
 const splitAndLabels = (item) =>
@@ -21,12 +23,41 @@ function picturesOf(item) {
   return source && JSON.parse(source.textContent);
 }
 
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const capitalised = (words) => words.slice(0, 1).toUpperCase() + words.slice(1);
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+const ascending = (numbers) => [...numbers].sort((a, b) => a - b);
+
+// The least and the most that a value can stand for. They differ for a text such as "90+".
+function spanOf(field, item) {
+  const value = item[field.key];
+  if (!field.spans) return value === null ? null : [value, value];
+  return Object.hasOwn(field.spans, value) ? field.spans[value] : null;
+}
+
+const numberOf = (field, item) => spanOf(field, item)?.find((end) => Math.abs(end) < 1e300) ?? null;
+
+function distinctValues(field, items = cases) {
+  const values = [...new Set(items.map((item) => item[field.key]))];
+  const order = (a, b) => (typeof a === "number" ? a - b : a.localeCompare(b, "en", { numeric: true }));
+  const known = values.filter((value) => value !== null).sort(order).map(String);
+  return [...new Set([...known, ...(values.includes(null) ? ["unknown"] : [])])];
+}
+
+// A measurement has too many values to choose from, but whole numbers may be codes.
+function hasCategories(field) {
+  if (!isNumber(field) || field.spans) return true;
+  if (field.key.startsWith(":") || field.kind === "share" || field.unit) return false;
+  const values = [...new Set(cases.map((item) => item[field.key] ?? 0))];
+  return values.every(Number.isInteger) || values.length <= Math.min(12, cases.length / 2);
+}
+
 function short(number) {
   if (Number.isInteger(number)) return String(number);
   return String(Number(Math.abs(number) >= 10 ? number.toFixed(1) : number.toPrecision(3)));
 }
 
-const bare = (field, value) => (field.kind === "share" ? `${short(100 * value)}%` : short(value));
+const bare = (field, value) => (typeof value === "string" ? value : field.kind === "share" ? `${short(100 * value)}%` : short(value));
 const amount = (field, value) => `${bare(field, value)} ${field.unit}`.trim();
 
 function inWords(field, value) {

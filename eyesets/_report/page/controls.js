@@ -1,16 +1,20 @@
-// The bar above the gallery. Each control writes to the address, and shows what that says.
+// The bar of filters. Each control writes to the address, and shows what that says.
+const filterBy = (values) => change(values, { stay: hasPredictions && !isInGallery() });
+const resetFilters = () => filterBy(Object.fromEntries(filters().map(([key]) => [key, null])));
+
 function addFilter(key, title, values, id = `filter-${byId("filters").children.length}`) {
   const options = values.map((value) => html("option", { value }, value));
   const select = html("select", { id }, html("option", { value: "" }, "all"), options);
-  select.addEventListener("change", () => change({ [key]: select.value || null }));
+  select.addEventListener("change", () => filterBy({ [key]: select.value || null }));
   listeners.push(() => (select.value = state.get(key) ?? ""));
   byId("filters").append(html("span", {}, html("label", { for: id }, title), select));
 }
 
 function layerSwitches(withValues) {
   // A mask and a point of one name, such as the disc's, share a switch.
-  const points = data.points.filter((name) => !data.masks.some(([mask]) => mask === name));
-  const layers = [...data.masks, ...points.map((name) => [name, "#fff"]), ...(isScored ? [[":predicted", "#fff"]] : [])];
+  const points = data.points.filter((name) => !data.masks.some(([mask]) => mask === name))
+    .filter((name) => fieldByKey.has(`${name}_x`) || data.keys.includes(`:${name}_x_pred`));
+  const layers = [...data.masks, ...points.map((name) => [name, "#fff"]), ...(hasPredictions ? [[":predicted", "#fff"]] : [])];
   return layers.map(([name, colour]) => {
     const box = html("input", { type: "checkbox", ...(withValues && { value: name }) });
     box.addEventListener("change", () => {
@@ -25,14 +29,13 @@ function layerSwitches(withValues) {
 }
 
 addFilter("split", "Split", data.splits, "split");
-if (data.tasks.length) addFilter("label", data.tasks[0].prefix.trim() || "Label", data.labels, "label");
+if (data.tasks.length) addFilter("label", capitalised(data.tasks[0].title), data.labels, "label");
 if (data.masks.length) {
   addFilter("mask", "Mask", data.masks.flatMap(([name]) => [`with ${name}`, `without ${name}`]), "mask");
 }
-for (const field of fields.filter((field) => field.kind === "trait")) {
-  const values = [...new Set(cases.map((item) => item[field.key] ?? "unknown"))].sort();
-  const title = field.title[0].toUpperCase() + field.title.slice(1);
-  if (values.length > 1) addFilter(filterKey(field), title, values);
+for (const field of fields.filter(hasCategories)) {
+  const values = distinctValues(field);
+  if (values.length > 1) addFilter(filterKey(field), capitalised(field.title), values);
 }
 byId("filters").append(...layerSwitches(true));
 
@@ -45,6 +48,8 @@ byId("sort").append(
 );
 byId("sort").addEventListener("change", (event) => change({ sort: event.target.value }));
 
+const searchTitle = data.patient ? "Search by id or patient" : "Search by id";
+filled(byId("search"), { placeholder: searchTitle, "aria-label": searchTitle }, []);
 byId("search").addEventListener("input", (event) => {
   change({ search: event.target.value || null }, { replace: state.has("search") });
 });
@@ -55,21 +60,24 @@ byId("search").addEventListener("keydown", (event) => {
   change({ case: (exact ?? matches[0])[":id"] });
 });
 addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target === byId("search") || state.has("case")) return;
+  if (event.key !== "/" || byId("viewer").open) return;
+  const continuesAName = event.target === byId("search") && cases.some(testFor("search", `${event.target.value}/`));
+  if (continuesAName) return;
   event.preventDefault();
-  showFirstMatch();
+  scrollToSection("gallery");
   byId("search").focus();
+  byId("search").select();
 });
 
 byId("show-filters").addEventListener("click", ({ target }) => {
   target.setAttribute("aria-expanded", byId("bar").classList.toggle("open"));
 });
-byId("range").addEventListener("click", () => change({ range: null }));
+byId("range").addEventListener("click", () => filterBy({ range: null }));
 byId("clear").addEventListener("click", resetFilters);
 byId("empty").querySelector("button").addEventListener("click", resetFilters);
 for (const button of document.querySelectorAll("[data-section]")) {
   button.addEventListener("click", () => {
-    byId(button.dataset.section).scrollIntoView();
+    scrollToSection(button.dataset.section);
     if (button.dataset.section === "gallery" && matches.length) focusTile(0);
   });
 }
@@ -84,5 +92,8 @@ listeners.push(() => {
   if (byId("search").value !== (state.get("search") ?? "")) byId("search").value = state.get("search") ?? "";
   byId("sort").value = sortOrder();
   byId("clear").hidden = !filters().length;
-  byId("shown").value = `${matches.length} of ${cases.length} samples`;
+  byId("shown").value = `${matches.length.toLocaleString("en")} of ${counted(cases.length, "case")}`;
+  const isUnknown = state.has("case") && !caseById.has(state.get("case"));
+  byId("unknown-case").hidden = !isUnknown;
+  byId("unknown-case").textContent = isUnknown ? `This build has no case "${state.get("case")}". The link may be for another build.` : "";
 });

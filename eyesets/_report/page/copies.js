@@ -1,11 +1,18 @@
 // The groups of copies, leaks first, a few at a time.
-const MOST_IN_A_GROUP = 4;
+const DRAWN_IN_A_GROUP = 4;
 
-function groupCard(group) {
-  const twins = html("div", { class: "twins" }, group.ids.slice(0, MOST_IN_A_GROUP).map(thumbnailOf));
-  const more = group.ids.length - MOST_IN_A_GROUP;
-  const tag = group.leak && html("span", { class: "tag" }, "Leak");
-  return html("div", {}, twins, html("p", {}, tag, group.words, more > 0 && `; ${more} more are not drawn`));
+// Draws the first few cases. If there are more, it says so and links to them all.
+function someOf(ids, most, attributes) {
+  const link = (id) => linkTo(id, `${id} (${caseById.get(id)[":split"]})`);
+  return [
+    html("div", attributes, ids.slice(0, most).map(thumbnailOf)),
+    ids.length > most && html("small", { class: "ids" }, `${most} of ${ids.length} are drawn. All: `, ids.map((id, n) => [n && ", ", link(id)])),
+  ];
+}
+
+function groupCard({ ids, leak, words }) {
+  const tag = leak && html("span", { class: "tag" }, "Leak");
+  return html("div", {}, someOf(ids, DRAWN_IN_A_GROUP, { class: "twins" }), html("p", {}, tag, words));
 }
 
 function showMoreGroups(count) {

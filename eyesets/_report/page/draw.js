@@ -33,7 +33,10 @@ function tintsOf({ width, height }, { tints, predictedTints }) {
 function layersOf(item, { outlines, predicted }) {
   const layers = [];
   const add = (name, d, stroke, isPrediction) => {
-    if (d) layers.push(svg("path", { d, stroke, "data-layer": name, class: isPrediction ? "predicted" : "" }));
+    if (!d) return;
+    // A dark edge keeps a light outline visible on the bright disc.
+    layers.push(svg("path", { d, class: isPrediction ? "edge dashed" : "edge" }));
+    layers.push(withVisibility(svg("path", { d, stroke, "data-layer": name, class: isPrediction ? "predicted" : "" })));
   };
   for (const [name, colour] of data.masks) {
     if (Object.hasOwn(outlines, name)) add(name, outlines[name], colour, false);
@@ -48,7 +51,7 @@ function layersOf(item, { outlines, predicted }) {
     add(name, truth && `${truth}m${-arm} 0h${2 * arm}m${-arm} ${-arm}v${2 * arm}`, "#fff", false);
     add(name, guess && `${guess}${ring}${truth && truth + guess.replace("M", "L")}`, "#fff", true);
   }
-  return layers.map(withVisibility);
+  return layers;
 }
 
 function withVisibility(layer) {
@@ -57,17 +60,21 @@ function withVisibility(layer) {
   return layer;
 }
 
-function opening(id, element) {
-  element.addEventListener("click", (event) => {
+// A link changes some values and keeps the rest of the view, also if it is opened in a new tab.
+const changesOfLinks = new WeakMap();
+function linking(link, values, options) {
+  changesOfLinks.set(link, values);
+  link.setAttribute("href", addressOf(changed(values)));
+  link.addEventListener("click", (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    change({ case: id });
+    change(values, options);
   });
-  return element;
+  return link;
 }
 
-const linkTo = (id, ...children) =>
-  opening(id, html("a", { href: addressOf({ case: id }), "data-id": id }, children));
+const opening = (id) => ({ case: id, scan: null, large: null });
+const linkTo = (id, ...children) => linking(html("a", { "data-id": id }, children), opening(id));
 
 function captionOf(item, ...lines) {
   const title = html("div", {}, html("b", {}, item[":id"]), ` ${splitAndLabels(item)}`);
@@ -79,4 +86,18 @@ function thumbnailOf(id) {
   return html("figure", {}, linkTo(id, pictureOf(item, picturesOf(item))), captionOf(item));
 }
 
-listeners.push(() => document.querySelectorAll("[data-layer]").forEach(withVisibility));
+const tableOf = (header, rows) =>
+  html("table", {}, html("thead", {}, html("tr", {}, header.map((cell) => html("th", { scope: "col" }, cell)))),
+    html("tbody", {}, rows.map((row) => html("tr", {}, row.map((cell) => html("td", {}, cell))))));
+
+function refill(element, ...children) {
+  element.replaceChildren();
+  filled(element, {}, children);
+}
+
+listeners.push(() => {
+  document.querySelectorAll("[data-layer]").forEach(withVisibility);
+  for (const link of document.querySelectorAll("a")) {
+    if (changesOfLinks.has(link)) link.setAttribute("href", addressOf(changed(changesOfLinks.get(link))));
+  }
+});

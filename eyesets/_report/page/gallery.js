@@ -1,6 +1,6 @@
 // The grid of cases, of which only the rows in view are drawn.
 const grid = byId("samples");
-const [GAP, CAPTION, SCANS_IN_A_TILE] = [14, 52, 3];
+const [GAP, SCANS_IN_A_TILE, CAPTIONS_MEASURED] = [14, 3, 30];
 const tiles = new Map();
 let layout = null;
 
@@ -8,10 +8,19 @@ function measure() {
   const width = grid.clientWidth;
   const across = Math.max(Math.floor((width + GAP) / (220 + GAP)), 2);
   const side = (width - GAP * (across - 1)) / across;
-  layout = { width, across, side, step: side * (data.hasVolumes ? 1.25 : 1) + CAPTION + GAP };
+  layout = { width, across, side, step: side * (data.hasVolumes ? 1.25 : 1) + captionHeight(side) + GAP };
   grid.style.height = `${Math.ceil(matches.length / across) * layout.step}px`;
   tiles.clear();
   grid.replaceChildren();
+}
+
+// All tiles are as tall as the one with the longest caption.
+function captionHeight(width) {
+  const lengths = matches.map((item) => [(item[":id"] + splitAndLabels(item) + summaryOf(item)).length, item]);
+  const longest = lengths.sort((a, b) => b[0] - a[0]).slice(0, CAPTIONS_MEASURED);
+  const probes = longest.map(([, item]) => html("figure", { style: `width:${width}px` }, captionOf(item, summaryOf(item))));
+  grid.replaceChildren(...probes);
+  return Math.max(0, ...probes.map((probe) => probe.offsetHeight));
 }
 
 function drawVisible() {
@@ -53,12 +62,12 @@ function scanStrip(item, { scans, enFace }) {
   return html("div", { class: "scans" }, images, image(enFace, "en face"));
 }
 
+const resultFields = fields.filter(({ key }) => /^:((.*:)?(risk|guess)|.*_dice|.*_distance)$/.test(key));
+
 function summaryOf(item) {
-  const wanted = isScored && item[":mistake"] !== null
-    ? (field) => /^:((.*:)?(risk|guess)|.*_dice|.*_distance)$/.test(field.key)
-    : (field) => field.key === "vcdr" || (field.kind === "share" && item[field.key]);
-  const areasLast = fields.filter(wanted).sort((a, b) => (a.kind === "share") - (b.kind === "share"));
-  return [...new Set([sortField(), ...areasLast])]
+  const results = resultFields.filter((field) => item[field.key] !== null);
+  const areas = fields.filter((field) => field.kind === "share" && item[field.key]);
+  return [...new Set([sortField(), ...(results.length ? results : [fieldByKey.get("vcdr"), ...areas])])]
     .filter((field) => field && item[field.key] !== null)
     .map((field) => {
       const value = item[field.key];
@@ -76,19 +85,12 @@ function focusTile(index) {
   tiles.get(index).querySelector("a").focus();
 }
 
-function showFirstMatch() {
-  scrollBy(0, byId("gallery").getBoundingClientRect().top);
-}
-
-listeners.push(({ isFirst, isNew }) => {
+listeners.push(({ isNew }) => {
   if (!isNew) return;
   byId("empty").hidden = matches.length > 0;
   measure();
-  // The sections above get their height from the other listeners.
-  if (!isFirst || state.size) queueMicrotask(() => (showFirstMatch(), drawVisible()));
   drawVisible();
 });
-history.scrollRestoration = "manual";
 addEventListener("scroll", drawVisible);
 new ResizeObserver(() => {
   if (grid.clientWidth !== layout.width) measure();

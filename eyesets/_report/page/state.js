@@ -3,38 +3,75 @@ let state = new URLSearchParams();
 let matches = [];
 let selection = null;
 const listeners = [];
+const VIEW_KEY = /^(case|scan|large|sort|hide|by|cuts|threshold.*)$/;
 
 const sortOrder = () => state.get("sort") ?? (isScored ? "-:mistake" : "");
 const sortField = () => fieldByKey.get(sortOrder().slice(1));
 const hiddenLayers = () => state.getAll("hide");
-const filters = () => [...state].filter(([key]) => !["case", "sort", "hide"].includes(key));
-const addressOf = (values) => `#${new URLSearchParams(values)}`.replaceAll("%3A", ":");
+const filters = () => [...state].filter(([key]) => !VIEW_KEY.test(key));
+const addressOf = (values) => `#${values}`.replaceAll("%3A", ":");
 
 // A user's column could be called like one of the other keys.
-const filterKey = (field) => (field.key.startsWith(":") ? field.key : `is:${field.key}`);
+const filterKey = ({ key }) => ({ ":split": "split", ":label": "label" })[key] ?? (key.startsWith(":") ? key : `is:${key}`);
 
-function change(values, { replace = false } = {}) {
+function changed(values) {
   const next = new URLSearchParams(state);
   for (const [key, value] of Object.entries(values)) {
     next.delete(key);
     for (const item of [value].flat()) if (item !== null) next.append(key, item);
   }
-  history[replace ? "replaceState" : "pushState"](null, "", addressOf(next));
-  readAddress();
+  return next;
 }
 
-function resetFilters() {
-  change(Object.fromEntries(filters().map(([key]) => [key, null])));
+// Another choice of cases scrolls to the gallery, unless the reader is to `stay` with the scores.
+function change(values, { replace = false, stay = false } = {}) {
+  const isNew = show(changed(values));
+  writeAddress(replace ? "replaceState" : "pushState");
+  if (isNew && !stay) scrollToSection("gallery");
+}
+
+// Safari throws after 100 changes of the address in ten seconds, so those beyond 80 have to wait.
+let [writes, waiting] = [[], null];
+function writeAddress(method) {
+  clearTimeout(waiting);
+  writes = writes.filter((time) => time > performance.now() - 10_000);
+  if (writes.length >= 80) {
+    waiting = setTimeout(writeAddress, 250, method);
+  } else {
+    writes.push(performance.now());
+    history[method](null, "", addressOf(state));
+  }
+}
+
+const scrollPositions = new Map();
+
+// Returns whether the cases or their order have changed.
+function show(next) {
+  if (selection !== null) scrollPositions.set(String(state), scrollY);
+  state = next;
+  const chosen = JSON.stringify([filters(), state.get("sort")]);
+  const isNew = chosen !== selection;
+  selection = chosen;
+  if (isNew) matches = sorted(cases.filter(passes(filters())));
+  for (const listener of listeners) listener({ isNew });
+  return isNew;
 }
 
 function readAddress() {
-  state = new URLSearchParams(location.hash.slice(1));
-  const chosen = JSON.stringify([filters(), state.get("sort")]);
-  const [isFirst, isNew] = [selection === null, chosen !== selection];
-  selection = chosen;
-  if (isNew) matches = sorted(cases.filter(passes(filters())));
-  for (const listener of listeners) listener({ isFirst, isNew });
+  clearTimeout(waiting);
+  const next = new URLSearchParams(location.hash.slice(1));
+  const position = scrollPositions.get(String(next));
+  const isNew = show(next);
+  if (position !== undefined) scrollTo(0, position);
+  else if (isNew && (filters().length || state.has("sort") || state.has("case"))) scrollToSection("gallery");
 }
+
+function scrollToSection(id) {
+  scrollBy(0, byId(id).getBoundingClientRect().top - byId("bar").offsetHeight);
+  drawVisible();
+}
+
+const isInGallery = () => byId("gallery").getBoundingClientRect().top < innerHeight / 2;
 
 function passes(pairs) {
   const tests = pairs.map(([key, wanted]) => testFor(key, wanted));
@@ -44,7 +81,7 @@ function passes(pairs) {
 function testFor(key, wanted) {
   if (key === "search") {
     const text = wanted.trim().normalize().toLowerCase();
-    return (item) => item[":id"].toLowerCase().includes(text);
+    return (item) => [item[":id"], patientOf(item) ?? ""].some((name) => String(name).toLowerCase().includes(text));
   }
   if (key === "mask") {
     const [word, name] = wanted.split(" ");
@@ -52,10 +89,16 @@ function testFor(key, wanted) {
   }
   if (key === "range") {
     const { key: name, low, high } = parseRange(wanted);
-    return (item) => item[name] !== null && low <= item[name] && item[name] <= high;
+    const field = fieldByKey.get(name);
+    return (item) => !field || (numberOf(field, item) !== null && low <= numberOf(field, item) && numberOf(field, item) <= high);
   }
   const name = { split: ":split", label: ":label" }[key] ?? key.replace(/^is:/, "");
   return (item) => !(name in item) || String(item[name] ?? "unknown") === wanted;
+}
+
+function rangeOf(field, items) {
+  const numbers = ascending(items.map((item) => numberOf(field, item)));
+  return `${numbers[0]}~${numbers.at(-1)}~${field.key}`;
 }
 
 function parseRange(text) {
@@ -66,9 +109,10 @@ function parseRange(text) {
 function sorted(items) {
   const [field, sign] = [sortField(), sortOrder().startsWith("-") ? -1 : 1];
   if (!field) return items;
-  const known = items.filter((item) => item[field.key] !== null);
-  known.sort((a, b) => sign * (a[field.key] - b[field.key]));
-  return known.concat(items.filter((item) => item[field.key] === null));
+  const known = items.filter((item) => numberOf(field, item) !== null);
+  known.sort((a, b) => sign * (numberOf(field, a) - numberOf(field, b)));
+  return known.concat(items.filter((item) => numberOf(field, item) === null));
 }
 
+history.scrollRestoration = "manual";
 addEventListener("popstate", readAddress);

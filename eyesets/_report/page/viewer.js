@@ -1,31 +1,37 @@
 // One case, large. Zooming changes the part of the photograph that its SVG shows.
 const [viewer, stage] = [byId("viewer"), byId("stage")];
-const [ZOOM_STEP, MOST_ZOOM, MOST_TWINS] = [1.5, 32, 8];
+const [ZOOM_STEP, MOST_ZOOM, MOST_OTHERS] = [1.5, 32, 8];
 let opened = null;
 let view = null;
+let frame = null;
+let showScan = null;
 
 function openCase(item) {
   const pictures = picturesOf(item);
-  opened = item;
+  [opened, showScan] = [item, null];
   byId("case-id").textContent = item[":id"];
-  stage.replaceChildren(pictureOf(item, pictures));
-  byId("details").replaceChildren();
-  filled(byId("details"), {}, [
+  refill(byId("details"),
     html("p", { id: "summary" }, html("b", {}, splitAndLabels(item)), html("small", {}, summaryOf(item))),
     pictures?.scans && scanSlider(pictures),
     pictures?.closeUp && html("figure", { id: "close-up" }, pictureOf(item, pictures, pictures.closeUp),
       html("figcaption", {}, html("small", {}, "The disc, close up"))),
     valuesOf(item),
     twinsOf(item),
-  ]);
+    othersOfThePatient(item));
   if (!viewer.open) viewer.showModal();
+  putOnStage(pictureOf(item, pictures), item);
+}
+
+function putOnStage(picture, size) {
+  stage.replaceChildren(picture);
+  frame = size;
   fit();
 }
 
 function valuesOf(item) {
   const known = fields.filter(({ key }) => !key.startsWith(":") || item[key] !== null);
   const rows = known.map((field) => [field.title, inWords(field, item[field.key])]);
-  const pairs = [["split", item[":split"]], ...data.tasks.slice(0, 1).map(({ prefix }) => [`${prefix}label`, item[":label"]]), ...rows];
+  const pairs = [["split", item[":split"]], ...data.tasks.slice(0, 1).map(({ title }) => [title, item[":label"]]), ...rows];
   return html("table", { id: "values" }, pairs.map(([name, value]) => html("tr", {}, html("th", {}, name), html("td", {}, value))));
 }
 
@@ -35,31 +41,47 @@ function twinsOf(item) {
   return group && [
     html("h3", {}, group.leak ? "Copies, across splits" : "Copies"),
     html("small", {}, group.words),
-    html("div", { id: "copies-of-case" }, others.slice(0, MOST_TWINS).map(thumbnailOf)),
+    someOf(others, MOST_OTHERS, { id: "copies-of-case" }),
   ];
 }
 
-function scanSlider({ scans, scanCount, enFace }) {
-  const [image, caption, line] = [html("img", { id: "scan" }), html("small"), html("i")];
+function othersOfThePatient(item) {
+  const others = cases.filter((other) => other !== item && patientOf(item) !== null && patientOf(other) === patientOf(item));
+  return others.length && [
+    html("h3", {}, `Patient ${patientOf(item)}: ${counted(others.length, "other case")}`),
+    someOf(others.map((other) => other[":id"]), MOST_OTHERS, { id: "same-patient" }),
+  ];
+}
+
+function scanSlider(pictures) {
+  const { scans, scanCount, scanSize, enFace } = pictures;
+  const [image, caption, marker] = [html("img", { id: "scan" }), html("small"), html("i")];
   const slider = html("input", { type: "range", min: 0, max: scans.length - 1, "aria-label": "B-scan" });
-  const show = () => {
+  const [button, large] = [html("button"), svg("image", { ...scanSize, preserveAspectRatio: "none" })];
+  showScan = () => {
+    const away = scans.map(({ number }) => Math.abs(number - state.get("scan")));
+    slider.value = state.has("scan") ? Math.max(away.indexOf(Math.min(...away)), 0) : scans.length >> 1;
     const { number, picture } = scans[slider.value];
     Object.assign(image, { src: picture, alt: `B-scan ${number}` });
+    large.setAttribute("href", picture);
     const part = scans.length < scanCount ? `, of which this page has ${scans.length}` : "";
     caption.textContent = `B-scan ${number} (0 to ${scanCount - 1}${part}). The scale in depth is assumed.`;
-    line.style.top = `${(100 * (number + 0.5)) / scanCount}%`;
+    marker.style.top = `${(100 * (number + 0.5)) / scanCount}%`;
+    button.textContent = state.has("large") ? "Show the photograph" : "Enlarge";
+    if (state.has("large") && frame !== scanSize) putOnStage(svg("svg", { class: "picture", role: "img", "aria-label": "Enlarged scan" }, large), scanSize);
+    if (!state.has("large") && frame === scanSize) putOnStage(pictureOf(opened, pictures), opened);
   };
-  slider.value = scans.length >> 1;
-  slider.addEventListener("input", show);
-  show();
-  const front = html("div", { id: "en-face" }, html("img", { src: enFace, alt: "en face" }), line);
-  return html("figure", { id: "volume" }, image, front, html("div", {}, slider, caption));
+  const toggle = () => change({ scan: scans[slider.value].number, large: state.has("large") ? null : "scan" }, { replace: true });
+  slider.addEventListener("input", () => change({ scan: scans[slider.value].number }, { replace: true }));
+  for (const element of [image, button]) element.addEventListener("click", toggle);
+  const front = html("div", { id: "en-face" }, html("img", { src: enFace, alt: "en face" }), marker);
+  return html("figure", { id: "volume" }, image, front, html("div", {}, slider, caption, button));
 }
 
 function setView(zoom, x, y) {
-  const [width, height] = [opened.width / zoom, opened.height / zoom];
+  const [width, height] = [frame.width / zoom, frame.height / zoom];
   const within = (value, side) => Math.min(Math.max(value, 0), side);
-  view = zoom === 1 ? { zoom, x: width / 2, y: height / 2 } : { zoom, x: within(x, opened.width), y: within(y, opened.height) };
+  view = zoom === 1 ? { zoom, x: width / 2, y: height / 2 } : { zoom, x: within(x, frame.width), y: within(y, frame.height) };
   stage.firstChild.setAttribute("viewBox", `${view.x - width / 2} ${view.y - height / 2} ${width} ${height}`);
   byId("zoom").textContent = `${zoom.toFixed(1)}×`;
 }
@@ -68,7 +90,7 @@ const fit = () => setView(1);
 
 function pixelsPerScreenPixel() {
   const { width, height } = stage.getBoundingClientRect();
-  return Math.max(opened.width / width, opened.height / height) / view.zoom;
+  return Math.max(frame.width / width, frame.height / height) / view.zoom;
 }
 
 function pan(dx, dy) {
@@ -97,7 +119,7 @@ function toggleOutlines() {
 const actions = {
   previous: () => step(-1),
   next: () => step(1),
-  close: () => change({ case: null }),
+  close: () => change(opening(null)),
   "zoom-in": () => zoomBy(ZOOM_STEP),
   "zoom-out": () => zoomBy(1 / ZOOM_STEP),
   "zoom-fit": fit,
@@ -144,6 +166,7 @@ listeners.push(() => {
   const [item, before] = [caseById.get(state.get("case")), opened];
   if (item) {
     if (item !== before) openCase(item);
+    showScan?.();
     const index = matches.indexOf(item);
     byId("position").textContent = index < 0 ? "not among the matches" : `${index + 1} of ${matches.length}`;
     byId("previous").setAttribute("aria-disabled", index <= 0);
@@ -151,7 +174,6 @@ listeners.push(() => {
   } else if (before) {
     opened = null;
     viewer.close();
-    const isInGallery = byId("gallery").getBoundingClientRect().top < innerHeight / 2;
-    if (isInGallery && matches.includes(before)) focusTile(matches.indexOf(before));
+    if (isInGallery() && matches.includes(before)) focusTile(matches.indexOf(before));
   }
 });

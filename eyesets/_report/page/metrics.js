@@ -1,0 +1,73 @@
+// The metrics of `eyesets score`, for whichever cases pass the filters. Each takes a row of terms
+// for each case, such as its truth and its risk, and gives NaN where it is undefined.
+const meanOf = (rows, term) => sum(rows.map(term)) / rows.length;
+const isPositive = ([truth]) => truth === 1;
+
+// By each risk from the highest down, the false and the true positive rate. Ties share a corner.
+function rocCorners(rows) {
+  const positives = rows.filter(isPositive).length;
+  const corners = new Map([[Infinity, [0, 0]]]);
+  let hits = 0;
+  [...rows].sort((a, b) => b[1] - a[1]).forEach(([truth, risk], index) => {
+    hits += truth;
+    corners.set(risk, [(index + 1 - hits) / (rows.length - positives), hits / positives]);
+  });
+  return corners;
+}
+
+const rocSteps = (rows) => [...rocCorners(rows).values()].map((end, n, all) => [all[n - 1], end]).slice(1);
+
+// The intercept and slope of a logistic regression of the truth on the logits, by Newton's method.
+function calibrationLine(rows) {
+  const logits = rows.map(([, risk]) => Math.min(Math.max(risk, 1e-7), 1 - 1e-7)).map((risk) => Math.log(risk / (1 - risk)));
+  const [low, high] = [0, 1].map((wanted) => ascending(logits.filter((_, n) => rows[n][0] === wanted)));
+  let [intercept, slope] = [0, 0];
+  for (let step = 0; step < 50 && low.at(-1) > high[0] && high.at(-1) > low[0]; step++) {
+    const fitted = logits.map((x) => 1 / (1 + Math.exp(-intercept - slope * x)));
+    const [a, b, c] = [0, 1, 2].map((power) => sum(logits.map((x, n) => x ** power * fitted[n] * (1 - fitted[n]))));
+    const [u, v] = [0, 1].map((power) => sum(logits.map((x, n) => x ** power * (rows[n][0] - fitted[n]))));
+    const moves = [c * u - b * v, a * v - b * u].map((part) => part / (a * c - b * b));
+    [intercept, slope] = [intercept + moves[0], slope + moves[1]];
+    if (moves.every((move) => Math.abs(move) < 1e-5)) return [intercept, slope];
+  }
+  return [NaN, NaN];
+}
+
+const STATISTICS = {
+  mean: (rows) => meanOf(rows, ([value]) => value),
+  accuracy: (rows) => meanOf(rows, ([truth, guess]) => truth === guess),
+  auc: (rows) => sum(rocSteps(rows).map(([[x0, y0], [x1, y1]]) => ((x1 - x0) * (y0 + y1)) / 2)),
+  sensitivity_at_specificity_85(rows) {
+    const [[x0, y0], [x1, y1]] = rocSteps(rows).find(([, [x]]) => !(x <= 1 - 0.85));
+    return y0 + ((y1 - y0) * (1 - 0.85 - x0)) / (x1 - x0);
+  },
+  kappa(rows) {
+    if (rows.every(([truth]) => truth === rows[0][0])) return NaN;
+    const byChance = meanOf(rows, ([a, b]) => a * a + b * b) - 2 * meanOf(rows, ([a]) => a) * meanOf(rows, ([, b]) => b);
+    return 1 - meanOf(rows, ([a, b]) => (a - b) ** 2) / byChance;
+  },
+  f1: (rows) => (2 * meanOf(rows, ([a, b]) => a * b)) / meanOf(rows, ([a, b]) => a + b),
+  brier: (rows) => meanOf(rows, ([truth, risk]) => (truth - risk) ** 2),
+  calibration_intercept: (rows) => calibrationLine(rows)[0],
+  calibration_slope: (rows) => calibrationLine(rows)[1],
+};
+
+function ratesAt(threshold, rows) {
+  const right = ([truth, risk]) => Number(risk >= threshold) === truth;
+  const among = (test) => meanOf(rows.filter(test), right);
+  return {
+    sensitivity: among(isPositive),
+    specificity: among((row) => !isPositive(row)),
+    ppv: among(([, risk]) => risk >= threshold),
+    npv: among(([, risk]) => risk < threshold),
+  };
+}
+
+// Returns null for a metric that needs more than the page holds, such as every pixel.
+function scoreOf({ statistic, keys }, items) {
+  if (!Object.hasOwn(STATISTICS, statistic)) return null;
+  const rows = items.filter((item) => keys.every((key) => item[key] !== null)).map((item) => keys.map((key) => Number(item[key])));
+  return { value: rows.length ? STATISTICS[statistic](rows) : NaN, n: rows.length };
+}
+
+const fixed = (value) => (Number.isFinite(value) ? value.toFixed(4) : "not scored");

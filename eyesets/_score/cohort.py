@@ -1,0 +1,141 @@
+"""The cases of the split that is scored: which belong together, and how `--by` groups them."""
+
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import pandas as pd
+
+from eyesets._arguments import flattened
+from eyesets._discover.own.classes import may_be_unknown
+from eyesets._errors import EyesetsError, UsageError, option
+from eyesets._groups import joined_groups
+from eyesets._schema.names import PATIENT
+from eyesets._sheets.cells import number_span
+from eyesets._store.folder import Folder
+from eyesets._text import counted, listing, nearest, quoted
+from eyesets._training.table import table_of
+
+By = str | Sequence[str] | None
+Groups = dict[str, dict[str, set[str]]]
+"""By column and then by value, the ids."""
+UNKNOWN = "unknown"
+
+
+class Cohort:
+    def __init__(self, built: Folder, split: str) -> None:
+        self.built, self.split = built, split
+        columns, frame = built.about.columns_of(), table_of(built)
+        for column in (c for c in columns if c.dtype == "class" and c not in columns.labels):
+            frame[column.name] = frame[column.name].map(dict(enumerate(column.classes)))
+        is_inside = frame["split"].isin(built.split_names(split))
+        self.table, self._others = frame[is_inside].set_index(columns.id), frame[~is_inside]
+        self.patients = self._known(PATIENT) if PATIENT in frame else {}
+
+    def units(self, ids: Sequence[str]) -> dict[str, int]:
+        """Number the cases so that those of one patient, and identical photographs, share one."""
+        by_patient, scored = defaultdict(list), set(ids)
+        for id in ids:
+            by_patient[self.patients.get(id, (id,))].append(id)
+        twins = (scored.intersection(group) for group in self.built.manifest.duplicates)
+        together = joined_groups([*by_patient.values(), *map(sorted, filter(None, twins))])
+        return {id: number for number, group in enumerate(together) for id in group}
+
+    def resampled(self, ids: Iterable[str]) -> str:
+        return "patients" if any(id in self.patients for id in ids) else "cases"
+
+    def size_in_words(self, ids: Collection[str]) -> str:
+        """Return a text such as `80 cases of 40 patients`."""
+        patients = [self.patients[id] for id in ids if id in self.patients]
+        if not patients:
+            return counted(len(ids), "case")
+        rest = f", and {len(ids) - len(patients):,} of no known patient" * (
+            len(ids) > len(patients)
+        )
+        return f"{counted(len(patients), 'case')} of {counted(len(set(patients)), 'patient')}{rest}"
+
+    def shared_ids(self, ids: Iterable[str]) -> list[str]:
+        """Return the cases whose photograph is also in a split that is not scored."""
+        is_shared = self.table["duplicate_group"].isin(self._others["duplicate_group"].dropna())
+        return sorted(set(self.table.index[is_shared]).intersection(ids))
+
+    def shared_patients(self, ids: Iterable[str]) -> list[str]:
+        others = set(self._others.get(PATIENT, ()))
+        return sorted({str(p) for id in ids if (p := self.patients.get(id)) and p in others})
+
+    def with_other_columns(self, results: pd.DataFrame) -> pd.DataFrame:
+        others = self.table[[name for name in self.table if f"{name}_true" not in results]]
+        renamed = others.rename(columns={name: f"{name}_in_build" for name in results})
+        return results.join(renamed, on=self.table.index.name)
+
+    def groups(self, by: By) -> Groups:
+        found: Groups = {}
+        for text in map(str, flattened([by or ()])):
+            name, cuts = self._column_and_cuts(text)
+            if name in found:
+                raise UsageError(f"{option('by', ...)} names {quoted(name)} twice. Keep one.")
+            values = self._known(name)
+            groups = _bands(name, values, cuts) if cuts else self._each_value(name, values)
+            groups.setdefault(UNKNOWN, set()).update(self.table.index.difference(list(values)))
+            found[name] = groups
+        return found
+
+    def _known(self, name: str) -> dict[str, Any]:
+        return {id: v for id, v in self.table[name].dropna().to_dict().items() if v != ""}
+
+    def _column_and_cuts(self, text: str) -> tuple[str, list[float]]:
+        name, _, listed = text.rpartition(":")
+        if text in self.table or not name:
+            name, listed = text, ""
+        if name not in self.table:
+            raise UsageError(
+                f"{self.built} has no column {quoted(name)}.{nearest(name, self.table.columns)} "
+                f"Choose from: {listing(self.table.columns, 40)}."
+            )
+        try:
+            cuts = [float(cut) for cut in listed.split(",")] if listed else []
+        except ValueError:
+            cuts = [math.nan]
+        if not all(map(math.isfinite, cuts)) or any(a >= b for a, b in pairwise(cuts)):
+            raise UsageError(
+                f"The cuts in {quoted(text)} must be rising numbers, as in "
+                f"{option('by', f'{name}:60,75')}."
+            )
+        return name, cuts
+
+    def _each_value(self, name: str, values: dict[str, Any]) -> dict[str, set[str]]:
+        label = next((c for c in self.built.about.columns_of().labels if c.name == name), None)
+        groups = defaultdict(set)
+        for id, value in sorted(values.items(), key=lambda item: item[1]):
+            groups[label.classes[value] if label else _as_text(value)].add(id)
+        return dict(groups)
+
+
+def _bands(name: str, values: dict[str, Any], cuts: Sequence[float]) -> dict[str, set[str]]:
+    edges = list(map(_as_text, cuts))
+    between = (f"{low} to under {high}" for low, high in pairwise(edges))
+    titles = [f"under {edges[0]}", *between, f"{edges[-1]} or more"]
+    groups: dict[str, set[str]] = {title: set() for title in (*titles, UNKNOWN)}
+    unfit = set()
+    for id, value in values.items():
+        span = (value, value) if isinstance(value, int | float) else number_span(str(value))
+        if span and bisect_right(cuts, span[0]) == bisect_right(cuts, span[1]):
+            groups[titles[bisect_right(cuts, span[0])]].add(id)
+        elif not span and may_be_unknown(str(value)):
+            groups[UNKNOWN].add(id)
+        else:
+            unfit.add(str(value))
+    if unfit:
+        raise EyesetsError(
+            f"The column {quoted(name)} holds {listing(map(quoted, sorted(unfit)), 4)}, which "
+            f"cannot be placed among the cuts {', '.join(edges)}. Choose other cuts, or pass "
+            f"{option('by', name)} to get a group for each value."
+        )
+    return groups
+
+
+def _as_text(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value)

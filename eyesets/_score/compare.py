@@ -1,0 +1,188 @@
+"""`eyesets compare`."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from statistics import stdev
+
+from eyesets._arguments import StrPath, named_values
+from eyesets._errors import EyesetsError, UsageError, option
+from eyesets._output import output_file, writing
+from eyesets._score.bootstrap import Resampled
+from eyesets._score.cohort import By, Cohort
+from eyesets._score.command import (
+    first_run,
+    logged,
+    note_on_resampling,
+    notes_on_groups,
+    require_metrics,
+    sources_of,
+    warnings_about_the_build,
+)
+from eyesets._score.comparison import WRITERS, Comparison, Line
+from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry, paths_in
+from eyesets._score.rules import Rules
+from eyesets._score.run import Metrics, OperatingPoint, Run, grouped
+from eyesets._score.stated import ColumnOption
+from eyesets._store.folder import Folder
+from eyesets._text import listing, printable, quoted
+
+Models = Sequence[str] | Mapping[str, Given]
+Thresholds = float | str | Sequence[float | str] | Mapping[str, float] | None
+
+
+def compare(
+    folder: StrPath,
+    *,
+    model: Models,
+    split: str,
+    out: StrPath | None = None,
+    foreground: Foreground = None,
+    subset: bool = False,
+    column: ColumnOption = None,
+    by: By = None,
+    threshold: Thresholds = None,
+    at_specificity: float | None = None,
+    hd95: bool = False,
+) -> Comparison:
+    """Put models in one table, with their intervals and their paired differences from the first.
+
+    `model` is like `{"ours": "ours.csv", "theirs": ["seed0.csv", "seed1.csv"]}`, where a list holds
+    the seeds of one model. `threshold` is one number, or a dict with one for each model. `out` is a
+    .csv, .md or .tex file to write. The other arguments are those of `score`.
+    """
+    built, split, entries = Folder(folder), str(split), _entries(model)
+    points, cohort = _points(entries, threshold, at_specificity), Cohort(built, split)
+    rules, groups = replace(Rules.of(built, split, column), with_hd95=hd95), cohort.groups(by)
+    if path := None if out is None else output_file(out, *WRITERS):
+        check_is_new(path, built, list(entries.values()))
+    runs: dict[str, list[Run]] = defaultdict(list)
+    titled: dict[str, Run] = {}
+    for name, seeds in entries.items():
+        for number, entry in enumerate(seeds, 1):
+            title = printable(name) + f" (seed {number})" * (len(seeds) > 1)
+            try:
+                with opened_entry(rules, entry, foreground) as given:
+                    titled[title] = first_run(cohort, rules, given, points[name], subset=subset)
+                require_metrics(titled[title], points[name], foreground)
+            except EyesetsError as error:
+                raise type(error)(f"In the model {title}: {error}") from None
+            runs[name].append(titled[title])
+    rules.stated.check_all_were_read([run.given for run in titled.values()])
+    _check_they_are_comparable(runs, titled)
+    first = next(iter(titled.values()))
+    lines = list(_lines({name: [run.metrics for run in runs[name]] for name in runs}))
+    by_group = {run: grouped(run, groups) for run in titled.values()}
+    for grouping, values in by_group[first].items():
+        for value in values:
+            metrics = {
+                name: [by_group[run][grouping][value] for run in runs[name]] for name in runs
+            }
+            lines += (replace(line, by=grouping, group=value) for line in _lines(metrics))
+    own = [f"In {t}: {w}" for t, run in titled.items() for w in run.warnings(foreground)]
+    result = Comparison(
+        title=built.title,
+        split=split,
+        digest=built.manifest.digest,
+        resampled=cohort.resampled(first.ids),
+        scored=len(first.ids),
+        models=list(entries),
+        lines=lines,
+        too_small={c: [v for v in each if not each[v]] for c, each in by_group[first].items()},
+        read={title: sources_of(run) for title, run in titled.items()},
+        thresholds={title: run.thresholds for title, run in titled.items() if run.thresholds},
+        notes=[
+            note_on_resampling(first),
+            *_notes_of(titled),
+            *notes_on_groups(first, groups, by_group[first]),
+        ],
+        warnings=[
+            *(warning for run in titled.values() for warning in run.given.warnings),
+            *logged([*own, *warnings_about_the_build(first)]),
+        ],
+    )
+    if path:
+        with writing(path) as unfinished:
+            WRITERS[path.suffix.lower()](result, unfinished)
+    return result
+
+
+def _entries(model: Models) -> dict[str, list[Given]]:
+    """Return each model's predictions, one entry for each seed."""
+    entries: dict[str, list[Given]] = defaultdict(list)
+    for name, given in named_values("model", model, "NAME=PATH"):
+        entries[name] += given if isinstance(given, list | tuple) else [given]
+    if not (entries and all(entries.values())):
+        raise UsageError(f"Name each model's predictions, as in {option('model', ['ours=a.csv'])}.")
+    for name, seeds in entries.items():
+        files = [tuple(path.resolve() for path in paths_in(seed)) for seed in seeds]
+        if twice := next((paths for paths in files if paths and files.count(paths) > 1), None):
+            raise UsageError(
+                f"{printable(twice[0].name)} is named twice for {quoted(name)}, and would count as "
+                "two seeds. Name each seed's predictions once."
+            )
+    return entries
+
+
+def _points(
+    entries: Mapping[str, object], threshold: Thresholds, at_specificity: float | None
+) -> dict[str, OperatingPoint]:
+    if isinstance(threshold, list | tuple) and len(threshold) < 2:
+        threshold = next(iter(threshold), None)
+    if isinstance(threshold, Mapping | list | tuple) or "=" in str(threshold):
+        pairs = named_values("threshold", threshold, "one number, or NAME=T for each model")
+        if sorted(name for name, _ in pairs) != sorted(entries):
+            raise UsageError(
+                f"{option('threshold', ...)} is for {listing(quoted(name) for name, _ in pairs)}. "
+                f"Give one for each of the models: {listing(map(quoted, entries))}."
+            )
+    else:
+        pairs = [(name, threshold) for name in entries]
+    return {name: OperatingPoint(value, at_specificity) for name, value in pairs}
+
+
+def _check_they_are_comparable(runs: Mapping[str, list[Run]], titled: Mapping[str, Run]) -> None:
+    (first_title, first), *others = titled.items()
+    for title, run in others:
+        if differing := sorted(set(run.ids) ^ set(first.ids)):
+            raise EyesetsError(
+                f"{first_title} and {title} predict different cases: only one has "
+                f"{listing(differing)}. Predict the same cases with each model."
+            )
+    for name, seeds in runs.items():
+        if len(tasks := {listing(sorted(run.given.tasks)) for run in seeds}) > 1:
+            raise EyesetsError(
+                f"The seeds of {quoted(name)} predict different things: "
+                f"{'; '.join(sorted(tasks))}. If these files are parts of one prediction, put them "
+                "in a folder and name that."
+            )
+
+
+def _lines(models: Mapping[str, Sequence[Metrics]]) -> Iterator[Line]:
+    """Yield a line for each metric that all of a model's seeds have."""
+    names = dict.fromkeys(name for seeds in models.values() for seed in seeds for name in seed)
+    for metric in names:
+        found = {
+            model: [seed[metric] for seed in seeds]
+            for model, seeds in models.items()
+            if all(metric in seed for seed in seeds)
+        }
+        first = found.get(next(iter(models)))
+        for model, seeds in found.items():
+            mean = Resampled.mean(seeds)
+            gain = mean - Resampled.mean(first) if first and seeds is not first else None
+            yield Line(
+                metric=metric,
+                model=model,
+                estimate=mean.estimate(),
+                seeds=[seed.value for seed in seeds],
+                sd=stdev(seed.value for seed in seeds) if seeds[1:] else None,
+                difference=gain.estimate() if gain else None,
+            )
+
+
+def _notes_of(titled: Mapping[str, Run]) -> Iterator[str]:
+    """Say once what holds for all models."""
+    for note in dict.fromkeys(note for run in titled.values() for note in run.notes):
+        titles = [title for title, run in titled.items() if note in run.notes]
+        yield note if len(titles) == len(titled) else f"In {listing(titles)}: {note}"

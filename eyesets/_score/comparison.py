@@ -1,0 +1,194 @@
+"""What `eyesets compare` returns: its table as data, text, CSV, Markdown and LaTeX."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from eyesets._console import Result
+from eyesets._output import write_csv
+from eyesets._score.bootstrap import Estimate, RoughEstimate
+from eyesets._score.scores import footnote
+from eyesets._text import inert_markdown, listing, markdown_table, printable, text_table
+
+Rows = list[list[str]]
+
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    # After the end of a row, LaTeX would take a bracket or a star for an option.
+    **{character: f"{{{character}}}" for character in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}",
+    "≥": r"$\geq$",
+    "≤": r"$\leq$",
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    """One model's value of one metric, on all scored cases or on one group."""
+
+    metric: str
+    model: str
+    estimate: Estimate
+    seeds: list[float]
+    sd: float | None
+    difference: Estimate | None
+    by: str | None = None
+    group: str | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Result):
+    """Several models' metrics. docs/scoring.md explains each field."""
+
+    title: str
+    split: str
+    digest: str
+    resampled: str
+    scored: int
+    models: list[str]
+    lines: list[Line]
+    too_small: dict[str, list[str]]
+    read: dict[str, dict[str, list[str]]]
+    thresholds: dict[str, dict[str, float]]
+    notes: list[str]
+    warnings: list[str]
+
+    def __str__(self) -> str:
+        read = (
+            f"{model}: read {task} from {listing(names)}"
+            for model, tasks in self.read.items()
+            for task, names in tasks.items()
+        )
+        tables = (f"{caption}\n{text_table(rows)}" for caption, rows in _tables(self, 4))
+        return "\n\n".join(["\n".join(read), *tables, "\n".join(self.notes)])
+
+
+def _tables(comparison: Comparison, digits: int) -> Iterator[tuple[str, Rows]]:
+    """Yield the caption and the rows for all cases, and then for each group."""
+    sections = defaultdict(list)
+    for line in comparison.lines:
+        sections[line.by, line.group].append(line)
+    for (by, group), lines in sections.items():
+        rows = _rows(lines, digits, first=comparison.models[0])
+        part = "" if by is None else f", {by}: {group}"
+        sentences = [
+            f"{comparison.title}, {comparison.split}{part} (build {comparison.digest}).",
+            f"The 95% intervals resample {comparison.resampled}.",
+            *_thresholds(comparison),
+            *(
+                f"Too small to score, by {column}: {', '.join(groups)}."
+                for column, groups in comparison.too_small.items()
+                if groups and by is None
+            ),
+            *footnote(rows),
+        ]
+        yield printable(" ".join(sentences)), rows
+
+
+def _thresholds(comparison: Comparison) -> Iterator[str]:
+    each = [
+        f"{model} {threshold}" + f" for {label}" * (len(labels) > 1)
+        for model, labels in comparison.thresholds.items()
+        for label, threshold in labels.items()
+    ]
+    if each:
+        yield f"Thresholds: {', '.join(each)}."
+
+
+def _rows(lines: Sequence[Line], digits: int, first: str) -> Rows:
+    def interval(found: Estimate | None) -> str:
+        if found is None:
+            return ""
+        value, low, high = (f"{n:z.{digits}f}" for n in (found.value, found.low, found.high))
+        return f"{value} ({low} to {high}){'*' * isinstance(found, RoughEstimate)}"
+
+    rows = [
+        ["metric", "model", "n", "value (95% interval)", "SD (seeds)", f"difference from {first}"]
+    ]
+    for before, line in zip([None, *lines], lines, strict=False):
+        rows.append(
+            [
+                "" if before and before.metric == line.metric else line.metric,
+                line.model,
+                str(line.estimate.n),
+                interval(line.estimate),
+                "" if line.sd is None else f"{line.sd:.{digits}f} ({len(line.seeds)})",
+                interval(line.difference),
+            ]
+        )
+    filled = [index for index in range(len(rows[0])) if any(row[index] for row in rows[1:])]
+    return [[printable(row[index]) for index in filled] for row in rows]
+
+
+def _write_csv(comparison: Comparison, path: Path) -> None:
+    def row(line: Line) -> dict[str, object]:
+        difference = asdict(line.difference) if line.difference else {}
+        return {
+            **({"by": line.by, "group": line.group} if comparison.too_small else {}),
+            "metric": line.metric,
+            "model": line.model,
+            **asdict(line.estimate),
+            "seeds": len(line.seeds),
+            "sd": line.sd,
+            "difference": difference.get("value"),
+            "difference_low": difference.get("low"),
+            "difference_high": difference.get("high"),
+            "resampled": comparison.resampled,
+            "digest": comparison.digest,
+        }
+
+    unscored = (
+        {"by": column, "group": group, "metric": "too small to score"}
+        for column, groups in comparison.too_small.items()
+        for group in groups
+    )
+    write_csv(pd.DataFrame([*map(row, comparison.lines), *unscored], dtype=object), path)
+
+
+def _write_markdown(comparison: Comparison, path: Path) -> None:
+    parts = (
+        f"{inert_markdown(caption)}\n\n"
+        f"{markdown_table([list(map(inert_markdown, row)) for row in rows])}\n"
+        for caption, rows in _tables(comparison, 3)
+    )
+    path.write_text("\n".join(parts), "utf-8")
+
+
+def _write_latex(comparison: Comparison, path: Path) -> None:
+    """The tables need no package. One that is wider than the text is centred all the same."""
+    lines = []
+    for caption, rows in _tables(comparison, 3):
+        header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in rows)
+        lines += [
+            r"\begin{table}[htbp]",
+            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+            rf"\caption{{{_latex(caption)}}}",
+            rf"\makebox[\linewidth]{{\begin{{tabular}}{{{'l' * len(rows[0])}}}",
+            *(r"\hline", header, r"\hline", *body, r"\hline"),
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
+    path.write_text("\n".join(lines) + "\n", "utf-8")
+
+
+def _latex(text: str) -> str:
+    escaped = re.sub("-(?=-)", "-{}", text.translate(str.maketrans(_LATEX)))
+    return re.sub(r"(?<![^ (])-(?=[0-9]+\.[0-9])", "$-$", escaped)
+
+
+WRITERS: dict[str, Callable[[Comparison, Path], None]] = {
+    ".csv": _write_csv,
+    ".md": _write_markdown,
+    ".tex": _write_latex,
+}

@@ -1,0 +1,79 @@
+"""nnU-Net's `dataset.json`, which says what the class numbers in a folder of masks stand for."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from eyesets._limits import MB
+from eyesets._pictures.greys import read_drawing
+from eyesets._pictures.masks import LEGEND
+from eyesets._schema.columns import Schema
+from eyesets._score.rules import Rules
+from eyesets._sources.member import FolderParts, Member
+
+Regions = Mapping[str, Sequence[int]]
+"""By mask, its class numbers."""
+
+_LEVELS_UP = 2  # From fold_0/validation to the folder of the model.
+
+
+def legends_above(paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
+        for parent in path.absolute().parents[:_LEVELS_UP]:
+            if path.is_dir() and not (path / LEGEND).exists() and (parent / LEGEND).is_file():
+                yield parent / LEGEND
+
+
+class Legends:
+    def __init__(self, rules: Rules, members: Iterable[Member], masks: Iterable[Member]) -> None:
+        found = {m.location.folder: _labels(m) for m in members if m.location.name == LEGEND}
+        self._labels = {
+            folder: labels for folder, labels in found.items() if _regions(labels, rules.columns)
+        }
+        self._columns = rules.columns
+        by_folder = defaultdict(list)
+        for member in masks:
+            by_folder[member.location.folder].append(member)
+        self._unrelated = {
+            folder for folder, files in by_folder.items() if self._is_unrelated(rules, files)
+        }
+
+    def regions(self, folder: FolderParts) -> Regions:
+        """Return the class numbers of a folder's masks, or nothing if no legend explains it."""
+        return {} if folder in self._unrelated else _regions(self._nearest(folder), self._columns)
+
+    def _nearest(self, folder: FolderParts) -> Regions:
+        places = (folder[: len(folder) - up] for up in range(_LEVELS_UP + 1))
+        return next((self._labels[place] for place in places if place in self._labels), {})
+
+    def _is_unrelated(self, rules: Rules, files: Sequence[Member]) -> bool:
+        """A folder that is named after a mask holds that mask, unless the legend fits it fully."""
+        folder, place = files[0].location.folder, rules.place_of(files[0].key)
+        if not (place and (labels := self._nearest(folder))):
+            return False
+        named, is_inside = set(place[1]), folder in self._labels
+        if not (named <= labels.keys() if is_inside else named == labels.keys()):
+            return True
+        highest = max(map(max, labels.values()))
+        return any(read_drawing(file).numbers.max() > highest for file in files)
+
+
+def _labels(member: Member) -> Regions:
+    """Return the class numbers of each structure, which need not be a mask of the build."""
+    try:
+        labels = json.loads(member.peek(16 * MB))["labels"]
+        found = {f"{name}_mask": np.ravel(v).astype(int).tolist() for name, v in labels.items()}
+    except (ValueError, TypeError, KeyError, AttributeError):
+        return {}  # Other tools have a file of that name too.
+    return {mask: numbers for mask, numbers in found.items() if any(numbers)}
+
+
+def _regions(labels: Regions, columns: Schema) -> Regions:
+    regions = {mask: list(labels[mask]) for mask in labels if mask in columns.targets}
+    for whole, part in columns.nested:
+        if part in regions and whole in regions:
+            regions[whole] += regions[part]
+    return regions

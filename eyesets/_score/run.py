@@ -1,0 +1,260 @@
+"""One entry's predictions, compared with a split, and their metrics on any of its cases."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from eyesets._arguments import finite_numbers
+from eyesets._console import progress
+from eyesets._errors import EyesetsError, UsageError, one_per_cause, option, raise_all
+from eyesets._parallel import ordered_map
+from eyesets._schema.columns import Column
+from eyesets._schema.names import Role, target
+from eyesets._score.bootstrap import Resampled
+from eyesets._score.cases import CaseResult, score_case
+from eyesets._score.cautions import cautions, masks_given_as_maps, stray_maps
+from eyesets._score.cohort import Cohort
+from eyesets._score.entry import Foreground
+from eyesets._score.maps import Pooled
+from eyesets._score.metrics import (
+    AT_A_THRESHOLD,
+    CALIBRATION,
+    Statistic,
+    Values,
+    kappa,
+    mean,
+    threshold_at,
+)
+from eyesets._score.predictions import Predictions
+from eyesets._score.rules import Rules, Wanted
+from eyesets._text import listing, quoted
+
+Metrics = dict[str, Resampled]
+_UPSIDE_DOWN = 0.3
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    threshold: float | None = None
+    at_specificity: float | None = None
+
+    def __post_init__(self) -> None:
+        if None not in (self.threshold, self.at_specificity):
+            both = f"{option('threshold', ...)} or {option('at_specificity', ...)}"
+            raise UsageError(f"Pass {both}, but not both.")
+        for name, value in vars(self).items():
+            if value is not None and len(finite_numbers(value) or ()) != 1:
+                raise UsageError(f"{option(name, ...)} takes a number, not {value!r}.")
+        if self.at_specificity is not None and not 0 < float(self.at_specificity) <= 1:
+            raise UsageError(
+                f"A specificity is a share above 0 and up to 1, as in "
+                f"{option('at_specificity', 0.9)}, and not {self.at_specificity}."
+            )
+
+    @property
+    def is_asked_for(self) -> bool:
+        return (self.threshold, self.at_specificity) != (None, None)
+
+
+def case_results(
+    cohort: Cohort, rules: Rules, given: Predictions, chosen: Collection[str] | None, remedy: str
+) -> list[CaseResult]:
+    """Compare the `chosen` cases, or else all. `remedy` closes the error if any id is missing."""
+    built, split, ids = cohort.built, cohort.split, set(cohort.table.index)
+    rows = (
+        row for name in built.split_names(split) for row in built.rows(built.light_config, name)
+    )
+    rows = (row for row in rows if chosen is None or row[rules.columns.id] in chosen)
+    each = ordered_map(partial(score_case, rules, given), rows)
+    results = list(progress(each, "Scoring", len(chosen or ids)))
+    faults = given.problems + [(item.id, item.problem) for item in results if item.problem]
+    needed = {task: [c.id for c in results if task in c.labelled] for task in given.tasks}
+    missing = [text for task in needed if (text := given.missing_ids(task, needed[task], split))]
+    problems = [*one_per_cause(faults), *given.unknown_ids(ids, split), *missing]
+    problems += stray_maps(results)
+    for task, doubt in given.doubts.items():
+        exact = [item.is_exact[task] for item in results if task in item.is_exact]
+        if exact and all(exact):
+            problems.append(doubt)
+    raise_all(problems, remedy if missing else "")
+    return results
+
+
+class Run:
+    def __init__(
+        self,
+        cohort: Cohort,
+        rules: Rules,
+        given: Predictions,
+        results: list[CaseResult],
+        point: OperatingPoint,
+    ) -> None:
+        self.cohort, self.rules, self.given, self.results = cohort, rules, given, results
+        self.ids = [item.id for item in results]
+        self.units = cohort.units(self.ids)
+        self.maps = masks_given_as_maps(results)
+        self.thresholds: dict[str, float] = {}
+        self.notes = list(given.notes)
+        self.wanted: dict[str, Wanted] = {}
+        usual = rules.metrics(given.tasks, self.maps)
+        for label in (label for label in rules.columns.labels if label.name in given.tasks):
+            self.wanted |= {name: m for name, m in usual.items() if m.terms == label.name}
+            self._add_label(label, point)
+        self.wanted |= usual
+        self.metrics = self.on(self.ids)
+        self._explain_missing_slopes()
+
+    def on(self, ids: Collection[str]) -> Metrics:
+        """Return each metric that is defined on these cases."""
+        chosen = set(ids)
+        results = [item for item in self.results if item.id in chosen]
+        found = {name: self._resampled(metric, results) for name, metric in self.wanted.items()}
+        return {name: metric for name, metric in found.items() if metric}
+
+    def main_metrics(self) -> list[str]:
+        """Return the metrics that were scored, but for those of calibration, which are extras."""
+        return [name for name in self.metrics if self.wanted[name].statistic not in CALIBRATION]
+
+    def observers(self) -> dict[str, Metrics]:
+        rates: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+        for item in self.results:
+            for mask, metrics in item.observers.items():
+                for name, rate in metrics.items():
+                    rates[mask, name][item.id] = rate
+        found: dict[str, Metrics] = defaultdict(dict)
+        for (mask, name), by_id in rates.items():
+            terms, units = np.c_[list(by_id.values())], np.array([self.units[i] for i in by_id])
+            if resampled := Resampled.of(mean, terms, units):
+                found[mask][name] = resampled
+        return found
+
+    def warnings(self, foreground: Foreground) -> list[str]:
+        usual = foreground or self.rules.usual_foreground
+        return [*self._unscored(), *cautions(self.results, usual), *self._upside_down()]
+
+    def _resampled(self, metric: Wanted, results: list[CaseResult]) -> Resampled | None:
+        if isinstance(metric.statistic, Pooled):
+            counted = [item for item in results if metric.task in item.histograms]
+            statistic, terms = metric.statistic.over([c.histograms[metric.task] for c in counted])
+        else:
+            counted = [item for item in results if metric.terms in item.terms]
+            statistic, terms = metric.statistic, _terms(counted, metric.terms)
+        return Resampled.of(statistic, terms, np.array([self.units[c.id] for c in counted]))
+
+    def _add_label(self, label: Column, point: OperatingPoint) -> None:
+        """Add the metrics of a threshold and of calibration, and say how the label was read."""
+        terms, prefix = _terms(self.results, label.name), self.rules.columns.prefix(label)
+        if len(terms) and np.array_equal(*terms.T):
+            self.notes.append(f"Every `{label.name}` is right. Check that the truth was not read.")
+        if len(label.classes) > 2:
+            self.notes += _notes_on_order(label, self.rules.label_metrics(label).values())
+        if len(label.classes) != 2 or not len(terms):
+            return
+        truth, risk = terms.T
+        rates: dict[str, Statistic] = {}
+        if (threshold := _threshold(label, point, truth, risk)) is not None:
+            self.thresholds[label.name] = threshold
+            rates = {f.__name__: partial(f, threshold=threshold) for f in AT_A_THRESHOLD}
+        positive = f"`{label.name}` being {quoted(label.classes[1])}"
+        if np.isin(risk, (0, 1)).all():
+            self.notes.append(
+                f"The predictions of `{label.name}` are classes, not risks. So the ROC curve has "
+                "one point, and calibration is not scored."
+            )
+        elif risk.min() < 0 or risk.max() > 1:
+            self.notes.append(
+                f"The risks of {positive} are not all from 0 to 1, so calibration is not scored."
+            )
+        else:
+            self.notes.append(f"The risks are read as probabilities of {positive}.")
+            for statistic in CALIBRATION:
+                name = prefix + statistic.__name__
+                self.wanted.setdefault(name, Wanted(label.name, statistic, label.name))
+        for name, at_threshold in rates.items():
+            self.wanted[prefix + name] = Wanted(label.name, at_threshold, label.name)
+
+    def _explain_missing_slopes(self) -> None:
+        self.notes += [
+            f"`{metric.task}` has no calibration slope or intercept, since the risks of its two "
+            "classes do not overlap."
+            for name, metric in self.wanted.items()
+            if metric.statistic is CALIBRATION[1] and name not in self.metrics
+        ]
+
+    def _unscored(self) -> Iterator[str]:
+        columns, split = self.rules.columns, self.cohort.split
+        for name, (task, statistic, _) in self.wanted.items():
+            dice = f"{target(task)}_dice"
+            follows_dice = statistic is mean and name != dice and dice in self.wanted
+            if name in self.metrics or statistic in CALIBRATION:
+                continue
+            if follows_dice and dice not in self.metrics:
+                continue
+            if not any(task in item.labelled for item in self.results):
+                cause = (
+                    f"is unlabelled for `{task}`. Build from a source that has those annotations"
+                )
+            elif task not in columns.names(Role.LABEL):
+                cause = f"has no scored case with a `{task}`"
+            elif name.endswith(("ppv", "npv")) and task in self.thresholds:
+                cause = f"has all its risks on one side of the threshold {self.thresholds[task]}"
+            else:
+                cause = "has a single class among the scored cases"
+            yield f"{name} is not scored: the {split} split {cause}."
+
+    def _upside_down(self) -> Iterator[str]:
+        def is_far_below_chance(name: str) -> bool:
+            return name in self.metrics and self.metrics[name].value < _UPSIDE_DOWN
+
+        for label in self.rules.columns.labels:
+            if is_far_below_chance(f"{self.rules.columns.prefix(label)}auc"):
+                yield (
+                    f"The AUC of `{label.name}` is far below chance. What was read counts as the "
+                    f"risk of {quoted(label.classes[1])}: check that it is not the risk of "
+                    f"{quoted(label.classes[0])}, or a confidence."
+                )
+        for mask in (mask for mask in self.maps if is_far_below_chance(f"{target(mask)}_auc")):
+            yield (
+                f"The AUC of `{mask}` is far below chance, so its maps may be inverted. In an "
+                "array, the structure must have the higher values. For picture files, give its "
+                f"colour with {option('foreground', ...)}."
+            )
+
+
+def _terms(results: list[CaseResult], key: str) -> Values:
+    return np.array([item.terms[key] for item in results if key in item.terms], float)
+
+
+def _threshold(label: Column, point: OperatingPoint, truth: Values, risk: Values) -> float | None:
+    if point.at_specificity is None:
+        return None if point.threshold is None else float(point.threshold)
+    if truth.all():
+        raise EyesetsError(
+            f"No scored case has {quoted(label.classes[0])} as its `{label.name}`, so there is no "
+            f"specificity. Score other cases, or pass {option('threshold', ...)}."
+        )
+    return threshold_at(truth, risk, float(point.at_specificity))
+
+
+def _notes_on_order(label: Column, statistics: Collection[object]) -> Iterator[str]:
+    if kappa in statistics and not all(map(str.isdecimal, label.classes)):
+        order = listing(map(quoted, label.classes), 12)
+        yield f"Kappa takes the classes of `{label.name}` in this order: {order}."
+    elif kappa not in statistics and not label.is_ordered:
+        yield f"`{label.name}` has no kappa, since the build does not say that it is ordered."
+
+
+def grouped(
+    run: Run, groups: Mapping[str, Mapping[str, set[str]]]
+) -> dict[str, dict[str, Metrics]]:
+    """Return the metrics of each group that has scored cases. One patient alone gives none."""
+    found: dict[str, dict[str, Metrics]] = {column: {} for column in groups}
+    parts = [(c, value, ids & set(run.ids)) for c in groups for value, ids in groups[c].items()]
+    for column, value, ids in progress(parts, "Scoring", len(parts), "group") if parts else ():
+        if ids:
+            metrics = run.on(ids).items()
+            found[column][value] = {n: m for n, m in metrics if m.units > 1 and n in run.metrics}
+    return found

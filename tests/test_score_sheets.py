@@ -1,0 +1,205 @@
+"""Which column of a sheet `eyesets score` reads, and when it asks."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import eyesets
+from cases.clinic import DISC, LESION, SIZE, png
+from cases.pictures import photograph
+from helpers import built, cli, scored, snapshot, write, write_tree
+
+PHOTOGRAPHS = {f"images/000{n}.jpg": photograph(str(n), SIZE) for n in (1, 2, 3, 4)}
+
+
+def sheet(header, rows):
+    lines = (f"000{n}.jpg,{row}" for n, row in enumerate(rows.split(), 1))
+    return "\n".join([f"file_name,{header}", *lines]).encode()
+
+
+def clinic(header, rows, *flags, description=""):
+    files = {"labels.csv": sheet(header, rows), "dataset.toml": description.encode()}
+    built("custom", PHOTOGRAPHS | files, *flags)
+
+
+def read(header, rows, *flags):
+    """The prediction that was taken for each case."""
+    write("p.csv", sheet(header, rows))
+    cli("score", "out", "p.csv", "--split", "test", "--per-sample", "cases.csv", *flags)
+    return [float(line.split(",")[2]) for line in Path("cases.csv").read_text("utf-8").split()[1:]]
+
+
+def refusal(header, rows, *flags, status=1):
+    write("p.csv", sheet(header, rows))
+    return cli("score", "out", "p.csv", "--split", "test", *flags, status=status).err
+
+
+def remedies(message):
+    return [shlex.split(flags) for flags in re.findall(r"pass (--column .*?)\.(?: |$)", message)]
+
+
+def test_a_header_may_be_named_after_the_label():
+    clinic("Referable DR (0/1)", "0 1 0 1", "--label", "Referable DR (0/1)")
+    for header in (
+        "prob_referable_dr",
+        "Referable DR",
+        "referable_dr_score",
+        "referable_dr_1_prob",
+    ):
+        assert read(header, "0 1 1 1") == [0, 1, 1, 1]
+    clinic("DR", "0 1 2 1", "--label", "DR")
+    assert read("DR,dr_pred", "0,2 1,1 2,0 1,0") == [2, 1, 0, 0]
+    assert read("prob_dr_0,prob_dr_1,prob_dr_2", "0,0,1 0,1,0 1,0,0 1,0,0") == [2, 1, 0, 0]
+
+
+def test_the_labels_name_is_no_risk_where_it_means_class_0():
+    described = '[labels.label]\ncolumn = "Gradable"\nclasses = ["yes", "no"]'
+    clinic("Gradable", "yes no yes no", description=described)
+    assert "Its headers are 'file_name', 'prob_gradable'" in refusal("prob_gradable", ".9 .1 .8 .2")
+
+
+def test_column_names_any_header_and_overrules_the_usual_ones():
+    clinic("label", "normal glaucoma normal glaucoma")
+    header, rows = "risk,GT net (v2),a,b", ".1,.3,.5,.5 .2,.6,.1,.9 .3,.2,.8,.2 .4,.9,.3,.7"
+    for name in ("label", "risk"):
+        assert read(header, rows, "--column", f"{name}=gt net (v2)") == [0.3, 0.6, 0.2, 0.9]
+    assert read(header, rows, "--column", "label=a,b") == [0.5, 0.9, 0.2, 0.7]
+    assert "Not read from p.csv: 'a', 'b'" in cli("score", "out", "p.csv", "--split", "test").out
+    assert "headers are 'file_name', 'risk'" in refusal(header, rows, "--column", "risk=typo")
+    assert "Choose from: image_id, label" in refusal(header, rows, "--column", "dr=a", status=2)
+    assert "takes NAME=HEADER" in refusal(header, rows, "--column", "a", status=2)
+    assert "'a' is 'x'" in refusal("risk,a", ".1,x .2,x .3,x .4,x", "--column", "risk=a")
+
+
+def test_column_names_the_ids_and_a_point():
+    clinic("fovea_x,fovea_y", "10,10 10,10 10,10 10,10")
+    rows = "".join(f"{n},{5 - n},{9 + n},10\n" for n in (1, 2, 3, 4))
+    write("p.csv", f"name,Bild,u,v\n{rows}".encode())
+    columns = {"id": "Bild", "fovea_x": "u", "fovea_y": "v"}
+    scores = eyesets.score("out", "p.csv", split="test", column=columns)
+    assert scores.per_sample["fovea_distance"].tolist() == [3, 2, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("header", "classes"),
+    [
+        ("prediction,probability", "normal glaucoma"),
+        ("label,score", "0 1"),
+        ("top class,pred_prob", "Normal Glaucoma"),
+    ],
+)
+def test_a_confidence_is_not_taken_for_a_risk_and_both_remedies_work(header, classes):
+    clinic("label", "normal glaucoma normal glaucoma")
+    rows = "{0},0.75 {1},0.875 {0},0.5 {1},0.625".format(*classes.split())
+    as_confidence, as_risk = remedies(refusal(header, rows))
+    assert read(header, rows, *as_confidence) == [0.25, 0.875, 0.5, 0.625]
+    assert read(header, rows, *as_risk) == [0.75, 0.875, 0.5, 0.625]
+    low = rows.replace("0.75", "0.25")
+    assert read(header, low) == [0.25, 0.875, 0.5, 0.625]
+    assert "from 0.5 to 1" in refusal(header, low, *as_confidence)
+
+
+def test_classes_named_by_other_numbers_are_read_only_one_way():
+    clinic("label", "1 2 3 2", description="[labels.label]\nclasses = [1, 2, 3]")
+    assert read("pred", "1 2 3 3") == read("pred", "0 1 2 2") == [0, 1, 2, 2]
+    for header in ("prob_1,prob_2,prob_3", "prob_0,prob_1,prob_2", "1,2,3"):
+        assert read(header, "1,0,0 0,1,0 0,0,1 0,0,1") == [0, 1, 2, 2]
+    as_names, as_numbers = remedies(refusal("pred", "1 2 2 2"))
+    assert read("pred", "1 2 2 2", *as_names) == [0, 1, 1, 1]
+    assert read("pred", "1 2 2 2", *as_numbers) == [1, 2, 2, 2]
+    assert "not clear whether" in refusal("pred", "0 1 2 3")
+    guesses = {n: {"label": guess} for n, guess in enumerate((1, "2", 2, 1), 1)}
+    entry = eyesets.submission("out", guesses, split="test", out="entry.zip")
+    assert eyesets.score("out", entry, split="test").per_sample["label_pred"].tolist() == [
+        1,
+        1,
+        2,
+        1,
+    ]
+
+
+def test_a_risk_of_1_is_not_the_class_that_is_named_1():
+    clinic("label", "1 2 1 2", description="[labels.label]\nclasses = [1, 2]")
+    assert read("risk", "0.5 1 0 1") == read("score", "0.5 1 0 1") == [0.5, 1, 0, 1]
+    assert read("pred", "1 2 2 2") == [0, 1, 1, 1]
+    assert (
+        read("prob_1,prob_2", ".5,.5 0,1 1,0 0,1") == read("prob_2", ".5 1 0 1") == [0.5, 1, 0, 1]
+    )
+    assert "no column like" in refusal("prob_1", ".5 1 0 1")
+
+
+def test_class_numbers_in_a_header_are_not_ids():
+    clinic("label", "0 1 2 1")
+    assert read("0,1,2", "1,0,0 0,1,0 0,0,1 0,0,1") == [0, 1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "description"),
+    [
+        ("label,class_name", "0,good 1,usable 2,reject 1,usable", ""),
+        ("label", "0 1 2 1", '[labels.label]\nnames = ["good", "usable", "reject"]'),
+    ],
+)
+def test_grades_with_names_keep_their_kappa(header, rows, description):
+    clinic(header, rows, description=description)
+    write("p.csv", sheet("pred", "good usable usable usable"))
+    found = scored("out", "p.csv", "--split", "test")
+    assert found["metrics"]["kappa"]["value"] == pytest.approx(1 - 0.25 / (0.5 + 0.1875 + 0.0625))
+    assert "in this order: 'good', 'usable', 'reject'" in found["notes"][-1]
+
+
+def test_a_sheet_that_is_passed_over_says_why():
+    clinic("label", "0 1 0 1")
+    files = {
+        "good.csv": sheet("risk", ".1 .9 .2 .8"),
+        "odd.csv": b"Run 7\n" + sheet("resnet", "1 2 3 4"),
+        "other.csv": b"image,risk\ncat,0.1\ndog,0.9",
+    }
+    odd, other = scored("out", write_tree("run", files), "--split", "test")["warnings"]
+    assert "no header is known as a prediction. Its headers are 'file_name', 'resnet'" in odd
+    assert "no column holds ids like 0001 under a known header. Its headers are 'image'" in other
+    assert (
+        "no column holds ids"
+        in cli("score", "out", "run/other.csv", "--split", "test", status=1).err
+    )
+
+
+@pytest.mark.parametrize(
+    ("labels", "grey"),
+    [
+        ({"disc": 1}, 1),
+        ({"disc": 1, "atrophy": 2}, 1),
+        ({"vessel": 1, "atrophy": 2}, 1),
+        ({"atrophy": 1}, 255),
+    ],
+)
+def test_an_unrelated_legend_does_not_change_what_a_folder_holds(labels, grey):
+    masks = {f"disc_masks/000{n}.png": png(DISC) for n in (1, 2, 3, 4)}
+    masks |= {f"atrophy_masks/000{n}.png": png(LESION) for n in (1, 2, 3, 4)}
+    built("custom", PHOTOGRAPHS | masks)
+    write_tree("runs/atrophy", {f"000{n}.png": png(LESION, grey) for n in (1, 2, 3, 4)})
+    write("runs/dataset.json", json.dumps({"labels": {"background": 0} | labels}).encode())
+    for entry in ("runs/atrophy", "runs"):
+        found = scored("out", entry, "--split", "test")
+        assert (found["read"], found["warnings"]) == ({"atrophy_mask": ["atrophy/"]}, [])
+        assert found["metrics"]["atrophy_dice"]["value"] == 1
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "score out run --per-sample run/deep/p.csv",
+        "score out other.csv --baseline run --per-sample run/../run/deep/p.csv",
+        "compare out --model a=other.csv --model b=run --out run/deep/p.csv",
+        "compare out --model a=run --out out/README.md",
+    ],
+)
+def test_no_output_overwrites_a_file_that_is_read(line):
+    clinic("label", "0 1 0 1")
+    write_tree(".", dict.fromkeys(("run/deep/p.csv", "other.csv"), sheet("risk", ".1 .9 .2 .8")))
+    before = snapshot(".")
+    assert "would be overwritten" in cli(*line.split(), "--split", "test", status=2).err
+    assert snapshot(".") == before
