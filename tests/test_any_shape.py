@@ -93,7 +93,10 @@ def test_each_task_is_scored_under_bare_stems_and_inside_the_region():
     files = {"p.csv": csv([header, *rows]), **{f"exudate/eye_00{n}.png": guess for n in (1, 2, 3)}}
     scores = eyesets.score(build(), write_tree("entry", files), split="test")
     kappa = cohen_kappa_score([3, 0, 1], [3, 1, 1], labels=range(5), weights="quadratic")
-    assert {name: found.value for name, found in scores.metrics.items()} == pytest.approx(
+    values = {name: found.value for name, found in scores.metrics.items()}
+    del values["dme_calibration_slope"], values["dme_calibration_intercept"]
+    assert values.pop("dme_brier") == pytest.approx((0.1**2 + 0.95**2 + 0.1**2) / 3)
+    assert values == pytest.approx(
         {"dr_accuracy": 2 / 3, "dr_kappa": kappa, "dme_auc": 0.5, "disc_distance": 5}
         | {"fovea_distance": 1, "exudate_dice": 2 / 3, "exudate_f1": 0.8}
     )

@@ -105,6 +105,8 @@ def test_predictions_are_scored_under_the_clinics_names():
     }
     found = eyesets.score("custom", write_tree("entry", files), split="train")
     values = {name: metric.value for name, metric in found.metrics.items()}
+    del values["calibration_slope"], values["calibration_intercept"]
+    assert values.pop("brier") == pytest.approx((0.4**2 + 0.7**2 + 0.1**2) / 3)
     assert values == pytest.approx(
         dict.fromkeys(values, 1) | {"auc": 0.5, "lesion_dice": 2 / 3, "vcdr_error": 0}, abs=1e-6
     )

@@ -72,7 +72,9 @@ def test_the_example_learns_the_sample(built_sample):
     scores = dict(re.findall(r"^  (\w+) +([\d.]+) ", said, re.MULTILINE))
     assert re.search(r"^disc_dice: mean [\d.]+, deviation [\d.]+$", said, re.MULTILINE)
     assert float(scores["disc_dice"]) > 0.5
-    assert set(scores) == {"auc", "fovea_distance", "disc_dice", "disc_f1"}
+    # Only a model that confuses some cases has a calibration slope.
+    always = {name for name in scores if not name.startswith("calibration")}
+    assert always == {"auc", "brier", "fovea_distance", "disc_dice", "disc_f1"}
 
 
 def test_every_link_leads_somewhere_and_the_readme_to_every_page():

@@ -11,7 +11,7 @@ import numpy as np
 import openpyxl
 import pytest
 from PIL import Image, ImageOps
-from sklearn.metrics import roc_curve
+from sklearn.metrics import brier_score_loss, roc_curve
 
 import eyesets
 from cases.gamma import Gamma, gamma_c, training_data
@@ -377,7 +377,10 @@ def test_a_real_refuge_entry():
     with zipfile.ZipFile(REAL / "refuge/predictions/REFUGE_test_dataset.zip") as entry:
         lines = sorted(entry.read("CUHKMED/classification_results.csv").decode().splitlines()[1:])
     truth = [int(row["label"]) for row in table("refuge/sheets/test_labels_transcribed.csv")]
-    false_rate, true_rate, _ = roc_curve(truth, [float(line.split(",")[1]) for line in lines])
+    risks = [float(line.split(",")[1]) for line in lines]
+    false_rate, true_rate, _ = roc_curve(truth, risks)
+    del values["calibration_slope"], values["calibration_intercept"]
+    assert values.pop("brier") == pytest.approx(brier_score_loss(truth, risks))
     assert values.pop("sensitivity_at_specificity_85") == np.interp(0.15, false_rate, true_rate)
     assert values == pytest.approx(
         {
