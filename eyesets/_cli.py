@@ -228,7 +228,7 @@ def score(
     column: Column = None,
     by: By = None,
     threshold: Annotated[
-        float | None, Option(metavar="T", help="A risk of T or more is positive.")
+        list[str] | None, Option(metavar="[LABEL=]T", help="A risk of T or more is positive.")
     ] = None,
     at_specificity: AtSpecificity = None,
     hd95: Hd95 = False,

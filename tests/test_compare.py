@@ -16,11 +16,11 @@ from sklearn.metrics import recall_score, roc_auc_score
 
 import eyesets
 from cases.screening import arrays, eyes, risks, source, split
-from helpers import CHECKOUT, cli, write
+from helpers import CHECKOUT, cli, csv, write
 
 TEST = split("test")
 TRUTH, RESNET, VIT = arrays(TEST, "label", "resnet", "vit")
-NAME = r"[b]_1 & 50% \x{#} $~^|<i>*--"
+NAME = r"[b]_1 & 50% \x{#} $~^|<i>*--β"
 
 
 def logits(values):
@@ -67,6 +67,29 @@ def test_each_model_may_have_its_own_threshold_and_header(screening):
     assert {*found, *found["lines"][0]} <= set(re.findall(r"`(\w+)`", page))
 
 
+def test_one_sheet_may_hold_a_column_for_each_model(screening):
+    rows = [(eye.id, eye.resnet - 1, eye.vit - 1) for eye in TEST]
+    write("all.csv", csv([("file_name", "a", "risk"), *rows]))
+    models, columns = dict.fromkeys(("resnet", "vit"), "all.csv"), {"resnet:risk": "a"}
+    lines = eyesets.compare(screening, model=models, split="test", column=columns).lines
+    expected = [roc_auc_score(TRUTH, RESNET), roc_auc_score(TRUTH, VIT)]
+    assert [line.estimate.value for line in lines] == pytest.approx(expected)
+    with pytest.raises(eyesets.EyesetsError, match="under the header 'typo'"):
+        eyesets.compare(screening, model=models, split="test", column="vit:risk=typo")
+
+
+def test_a_caption_says_what_a_reader_of_the_paper_has_to_know():
+    cases = eyes(15)
+    shutil.copy(source(cases) / f"images/{cases[0].id}.jpg", f"source/images/{cases[-1].id}.jpg")
+    eyesets.build("custom", "source", label="Glaucoma", out="out")
+    models = {"vit": {eye.id: {"label": eye.vit - 1} for eye in cases[12:]}}
+    eyesets.compare("out", model=models, split="test", subset=True, at_specificity=0.8, out="t.md")
+    caption = unescape(Path("t.md").read_text("utf-8"))
+    assert "Only 18 of the split's 20 cases" in caption
+    assert "the identical photograph of 1 scored case." in caption
+    assert "chosen on this split for a specificity of 0.8" in caption
+
+
 def written(screening, name):
     models = {"=cmd": logits(RESNET), NAME: [logits(VIT), logits(VIT + RESNET)]}
     return eyesets.compare(screening, model=models, split="test", out=name), Path(name)
@@ -92,7 +115,7 @@ def test_latex_keeps_a_name_as_text(screening):
     text = written(screening, "t.tex")[1].read_text("utf-8")
     assert (
         r" & {[}b{]}\_1 \& 50\% \textbackslash{}x\{\#\} \$\textasciitilde{}\textasciicircum{}"
-        r"\textbar{}\textless{}i\textgreater{}{*}-{}- & 120 & "
+        r"\textbar{}\textless{}i\textgreater{}{*}-{}-$\beta$ & 120 & "
     ) in text
     assert f"auc & =cmd & 120 & {roc_auc_score(TRUTH, RESNET):.3f} (" in text
 
@@ -124,7 +147,7 @@ def test_groups_get_a_table_each_and_one_that_is_too_small_is_named():
         ("--model a.csv", 2, "takes NAME=PATH"),
         ("--model a=a.csv --model a=./a.csv", 2, "would count as two seeds"),
         ("--model a=a.csv --out t.pdf", 2, ".csv or .md or .tex"),
-        ("--model a=a.csv b=a.csv --threshold a=0.5", 2, "one for each of the models: 'a', 'b'"),
+        ("--model a=a.csv b=a.csv --threshold a=0.5", 2, "for each of the models: 'a', 'b'"),
         ("--model a=a.csv --model b=part.csv", 1, "In the model b: `label` is missing for 2 ids"),
         ("--model a=a.csv --model b=part.csv --subset", 1, "only one has eye030L, eye030R"),
     ],

@@ -89,6 +89,8 @@ def test_each_of_several_labels_gets_its_own_threshold():
     found = scored("out", "p.csv", "--split", "test", "--at-specificity", 1)
     assert (found["threshold"], found["thresholds"]) == (None, {"amd_label": 2, "dme_label": 7})
     assert [found["metrics"][f"{n}_sensitivity"]["value"] for n in ("amd", "dme")] == [1, 0.5]
+    flags = found["notes"][-1].partition(" pass ")[2].split()
+    assert scored("out", "p.csv", "--split", "test", *flags)["metrics"] == found["metrics"]
 
 
 @pytest.mark.parametrize(
@@ -97,6 +99,9 @@ def test_each_of_several_labels_gets_its_own_threshold():
         ("--threshold 0.5 --at-specificity 0.9", 2, "not both"),
         ("--at-specificity 90", 2, "up to 1"),
         ("--threshold nan", 2, "takes a number"),
+        ("--threshold 0.4 --threshold 0.5", 2, "NAME=T for each label"),
+        ("--threshold grade=0.4 --threshold grade=0.5", 2, "names a label twice"),
+        ("--threshold grade=0.5", 2, "no scored label of two classes"),
         ("--threshold 0.5", 1, "label with two classes"),
         ("--hd95", 1, "is for masks"),
     ],

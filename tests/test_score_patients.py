@@ -87,7 +87,7 @@ def test_each_group_has_the_scores_of_its_cases_alone(screening):
 
 def test_unknown_values_form_a_group_and_a_small_one_says_so():
     sites = ["a", "a", "", "", "lone", "well", "well"]
-    ages = [50, 61.5, "?", "", "90+", "<18", 60]
+    ages = [50, 61.5, "?", "n/a", "90+", "<18", 60]
     cases = [
         Eye(f"e{n}{side}", "test", f"p{n}", int(n in (1, 3)), site, age, n, n / 10, 0)
         for n, (site, age) in enumerate(zip(sites, ages, strict=True))

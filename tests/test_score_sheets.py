@@ -89,6 +89,7 @@ def test_column_names_the_ids_and_a_point():
         ("prediction,probability", "normal glaucoma"),
         ("label,score", "0 1"),
         ("top class,pred_prob", "Normal Glaucoma"),
+        ("pred,prob_glaucoma", "0 1"),
     ],
 )
 def test_a_confidence_is_not_taken_for_a_risk_and_both_remedies_work(header, classes):
@@ -99,7 +100,49 @@ def test_a_confidence_is_not_taken_for_a_risk_and_both_remedies_work(header, cla
     assert read(header, rows, *as_risk) == [0.75, 0.875, 0.5, 0.625]
     low = rows.replace("0.75", "0.25")
     assert read(header, low) == [0.25, 0.875, 0.5, 0.625]
-    assert "from 0.5 to 1" in refusal(header, low, *as_confidence)
+    assert "from 0 to 1" in refusal(header, rows.replace("0.75", "75"), *as_confidence)
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "flags", "remedy"),
+    [
+        ("pred,probability", "False,.75 True,.9 False,.6 True,.7", "", "write its classes as"),
+        ("pred,probability", "well,75 ill,90 well,60 ill,70", "", "write its classes as"),
+        ("pred,probability", "0,.75 1,.9 0,.499 1,.7", "", "If so, pass"),
+        ("pred,probability", "0,.75 0,.9 0,.6 0,.7", "", "If so, pass"),
+        ("pred,score", "0,.75 1,.9 0,.6 1,.7", "--column label=score", "If so, pass"),
+    ],
+)
+def test_a_confidence_is_noticed_however_its_class_is_written(header, rows, flags, remedy):
+    clinic("label", "0 1 0 1")
+    assert remedy in refusal(header, rows, *flags.split())
+
+
+def test_risks_beside_their_classes_draw_no_question():
+    clinic("label", "normal glaucoma normal glaucoma")
+    assert read("pred,probability", "0,.1 1,.95 1,.9 1,.99") == [0.1, 0.95, 0.9, 0.99]
+    assert read("pred,prob_glaucoma", "0,.6 1,.95 0,.7 1,.9") == [0.6, 0.95, 0.7, 0.9]
+
+
+def test_among_several_labels_a_remedy_names_each():
+    described = '[labels.amd]\ncolumn = "a"\n[labels.dr]\ncolumn = "b"'
+    clinic("a,b", "0,0 1,1 0,2 1,1", description=described)
+    assert read("dr_grade", "0 1 2 2") == [0, 1, 2, 2]
+    amd, dr = re.findall(r"with --column (\S+)=HEADER", refusal("net", "0 1 2 2"))
+    assert (amd, read("net", "0 1 2 2", "--column", f"{dr}=net")) == ("amd_label", [0, 1, 2, 2])
+
+
+@pytest.mark.parametrize(
+    ("truth", "header", "rows", "warning"),
+    [
+        ("0 1 2 1", "0,1,2", "1,.1,0 1,.9,.1 1,.9,.8 1,.8,.2", "'0' is the largest in every row"),
+        ("1 2 3 2", "pred", "0 1 2 1", "add 1 to each"),
+    ],
+)
+def test_grades_of_another_kind_draw_a_warning(truth, header, rows, warning):
+    clinic("label", truth)
+    write("p.csv", sheet(header, rows))
+    assert warning in cli("score", "out", "p.csv", "--split", "test").err
 
 
 def test_classes_named_by_other_numbers_are_read_only_one_way():
@@ -195,6 +238,7 @@ def test_an_unrelated_legend_does_not_change_what_a_folder_holds(labels, grey):
         "score out other.csv --baseline run --per-sample run/../run/deep/p.csv",
         "compare out --model a=other.csv --model b=run --out run/deep/p.csv",
         "compare out --model a=run --out out/README.md",
+        "score out run --per-sample source/labels.csv",
     ],
 )
 def test_no_output_overwrites_a_file_that_is_read(line):

@@ -122,7 +122,7 @@ class Audit(Result):
     def verdict_in_words(self) -> str:
         verdict, leaks = self.verdict, sum(group.leak for group in self.groups)
         parts = []
-        if verdict.test_cases:
+        if verdict.test_cases and "train" in self.counts:
             parts.append(
                 f"Test cases with a copy in train: {verdict.test_in_train} of {verdict.test_cases}."
             )

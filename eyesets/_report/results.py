@@ -123,7 +123,8 @@ def _fields(rules: Rules) -> list[Field]:
     for label in rules.columns.labels:
         keys = label_keys(rules.columns, label)
         last = "class " * label.classes[-1].isdecimal() + label.classes[-1]
-        fields.append(field(keys["risk"], f"risk of {keys['prefix']}{last}", "number"))
+        prefix = "" if keys["prefix"].strip().lower() == last.lower() else keys["prefix"]
+        fields.append(field(keys["risk"], f"risk of {prefix}{last}", "number"))
         fields.append(field(keys["guess"], f"predicted {keys['prefix']}class", "trait"))
     for point in rules.columns.points:
         name, unit = point.name, "of the frame" if rules.is_normalised(point) else "px"

@@ -12,6 +12,7 @@ from eyesets._score.metrics import Statistic, Values
 _RESAMPLES = 2000
 _FEWEST_UNITS = 10
 _MOST_UNDEFINED = 0.05
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Estimate:
     n: int
 
     def __str__(self) -> str:
-        return f"{self.value:.4f} ({self.low:.4f} to {self.high:.4f}, n={self.n})"
+        return f"{self.value:z.4f} ({self.low:z.4f} to {self.high:z.4f}, n={self.n})"
 
 
 class RoughEstimate(Estimate):
@@ -74,7 +75,7 @@ class Resampled:
         is_rough = (
             self.units < _FEWEST_UNITS
             or defined.size < (1 - _MOST_UNDEFINED) * _RESAMPLES
-            or low == high
+            or high - low < _ROUNDING
         )
         kind = RoughEstimate if is_rough else Estimate
         return kind(self.value, float(low), float(high), self.cases)

@@ -14,7 +14,7 @@ from eyesets._discover.own.classes import may_be_unknown
 from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._groups import joined_groups
 from eyesets._schema.names import PATIENT
-from eyesets._sheets.cells import number_span
+from eyesets._sheets.cells import number_span, says_nothing
 from eyesets._store.folder import Folder
 from eyesets._text import counted, listing, nearest, quoted
 from eyesets._training.table import table_of
@@ -124,15 +124,16 @@ def _bands(name: str, values: dict[str, Any], cuts: Sequence[float]) -> dict[str
         span = (value, value) if isinstance(value, int | float) else number_span(str(value))
         if span and bisect_right(cuts, span[0]) == bisect_right(cuts, span[1]):
             groups[titles[bisect_right(cuts, span[0])]].add(id)
-        elif not span and may_be_unknown(str(value)):
+        elif not span and (may_be_unknown(str(value)) or says_nothing(str(value))):
             groups[UNKNOWN].add(id)
         else:
             unfit.add(str(value))
     if unfit:
         raise EyesetsError(
             f"The column {quoted(name)} holds {listing(map(quoted, sorted(unfit)), 4)}, which "
-            f"cannot be placed among the cuts {', '.join(edges)}. Choose other cuts, or pass "
-            f"{option('by', name)} to get a group for each value."
+            f"cannot be placed among the cuts {', '.join(edges)}. Each value must be a plain "
+            "number, or a bound such as 90+ that no cut divides. To get a group for each value, "
+            f"pass {option('by', name)}."
         )
     return groups
 

@@ -7,13 +7,21 @@ import pandas as pd
 
 from eyesets._arguments import StrPath
 from eyesets._console import log
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._output import output_file, write_csv, writing
 from eyesets._score.cohort import By, Cohort, Groups
 from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
-from eyesets._score.run import Metrics, OperatingPoint, Run, case_results, grouped
+from eyesets._score.run import (
+    Metrics,
+    OperatingPoint,
+    Run,
+    Thresholds,
+    case_results,
+    grouped,
+    one_or_each,
+)
 from eyesets._score.scores import Estimates, Scores
 from eyesets._score.stated import ColumnOption
 from eyesets._store.folder import Folder
@@ -30,7 +38,7 @@ def score(
     per_sample: StrPath | None = None,
     column: ColumnOption = None,
     by: By = None,
-    threshold: float | None = None,
+    threshold: Thresholds = None,
     at_specificity: float | None = None,
     hd95: bool = False,
 ) -> Scores:
@@ -39,11 +47,12 @@ def score(
     `foreground` is the structure's colour in mask files. In arrays it is always what is not zero.
     With `subset`, only the predicted ids are scored. `baseline` is another entry to compare with.
     `column` names a sheet's headers, as in `{"risk": "p"}`. `by` names columns to give the scores
-    by, as in `["site", "age:60,75"]`. A risk of `threshold` or more is positive; `at_specificity`
-    finds that threshold instead. `hd95` adds that distance for masks.
+    by, as in `["site", "age:60,75"]`. A risk of `threshold` or more is positive, and a dict gives
+    each label its own. `at_specificity` finds the threshold instead. `hd95` adds that distance.
     """
     built, split = Folder(folder), str(split)
-    point, cohort = OperatingPoint(threshold, at_specificity), Cohort(built, split)
+    point = OperatingPoint(one_or_each(threshold, "label"), at_specificity)
+    cohort = Cohort(built, split)
     rules, groups = replace(Rules.of(built, split, column), with_hd95=hd95), cohort.groups(by)
     if sheet := None if per_sample is None else output_file(per_sample, ".csv"):
         check_is_new(sheet, built, [predictions, baseline or ()])
@@ -82,6 +91,12 @@ def require_metrics(run: Run, point: OperatingPoint, foreground: Foreground) -> 
         nothing = f"{run.cohort.built} has no classes to score a label on."
         raise EyesetsError("\n".join(run.warnings(foreground)) or nothing)
     predicted = listing(f"`{task}`" for task in run.given.tasks)
+    named = point.threshold if isinstance(point.threshold, Mapping) else ()
+    if strays := [quoted(name) for name in named if name not in run.thresholds]:
+        raise UsageError(
+            f"{option('threshold', ...)} names {listing(strays)}, which is no scored label of two "
+            f"classes. The predictions are of {predicted}."
+        )
     if point.is_asked_for and not run.thresholds:
         raise EyesetsError(
             f"A threshold is for the risks of a label with two classes, but the predictions are of "
@@ -169,10 +184,10 @@ def notes_on_groups(
 ) -> Iterator[str]:
     for column, values in found.items():
         for value, metrics in values.items():
-            size = run.cohort.size_in_words(groups[column][value].intersection(run.ids))
-            group = f"{printable(column)} {quoted(value)} has {size}"
-            if not metrics:
-                yield f"{group}. It is too small to score, or has a single class."
+            ids = groups[column][value].intersection(run.ids)
+            group = f"{printable(column)} {quoted(value)} has {run.cohort.size_in_words(ids)}"
+            if len({run.units[id] for id in ids}) == 1:
+                yield f"{group}. It is too small to score."
             elif lacking := [name for name in run.metrics if name not in metrics]:
                 yield f"{group}. It is too small or too uniform to score {', '.join(lacking)}."
             else:
@@ -184,8 +199,9 @@ def _notes_on_choosing(run: Run, specificity: float) -> Iterator[str]:
         f"The threshold is the lowest risk that gives a specificity of {specificity} or more. It "
         "was chosen on these cases, so the rates at it are optimistic."
     )
-    for label, threshold in run.thresholds.items():
-        yield f"To apply it to `{label}` in another split, pass {option('threshold', threshold)}"
+    each = [f"{label}={threshold}" for label, threshold in run.thresholds.items()]
+    given = each if run.rules.columns.labels[1:] else next(iter(run.thresholds.values()))
+    yield f"To apply it to another split, pass {option('threshold', given)}"
 
 
 def _baseline_run(run: Run, other: Predictions, point: OperatingPoint) -> Run:

@@ -1,7 +1,7 @@
 """`eyesets compare`."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import stdev
 
@@ -22,13 +22,12 @@ from eyesets._score.command import (
 from eyesets._score.comparison import WRITERS, Comparison, Line
 from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry, paths_in
 from eyesets._score.rules import Rules
-from eyesets._score.run import Metrics, OperatingPoint, Run, grouped
-from eyesets._score.stated import ColumnOption
+from eyesets._score.run import Metrics, OperatingPoint, Run, Thresholds, grouped, one_or_each
+from eyesets._score.stated import ColumnOption, Stated
 from eyesets._store.folder import Folder
 from eyesets._text import listing, printable, quoted
 
 Models = Sequence[str] | Mapping[str, Given]
-Thresholds = float | str | Sequence[float | str] | Mapping[str, float] | None
 
 
 def compare(
@@ -53,12 +52,13 @@ def compare(
     """
     built, split, entries = Folder(folder), str(split), _entries(model)
     points, cohort = _points(entries, threshold, at_specificity), Cohort(built, split)
-    rules, groups = replace(Rules.of(built, split, column), with_hd95=hd95), cohort.groups(by)
+    groups, (for_all, own) = cohort.groups(by), _stated_columns(entries, column)
     if path := None if out is None else output_file(out, *WRITERS):
         check_is_new(path, built, list(entries.values()))
     runs: dict[str, list[Run]] = defaultdict(list)
     titled: dict[str, Run] = {}
     for name, seeds in entries.items():
+        rules = replace(Rules.of(built, split, [*for_all, *own[name]]), with_hd95=hd95)
         for number, entry in enumerate(seeds, 1):
             title = printable(name) + f" (seed {number})" * (len(seeds) > 1)
             try:
@@ -68,7 +68,8 @@ def compare(
             except EyesetsError as error:
                 raise type(error)(f"In the model {title}: {error}") from None
             runs[name].append(titled[title])
-    rules.stated.check_all_were_read([run.given for run in titled.values()])
+        Stated.of(rules.columns, own[name]).check_all_were_read([run.given for run in runs[name]])
+    Stated.of(rules.columns, for_all).check_all_were_read([run.given for run in titled.values()])
     _check_they_are_comparable(runs, titled)
     first = next(iter(titled.values()))
     lines = list(_lines({name: [run.metrics for run in runs[name]] for name in runs}))
@@ -79,13 +80,16 @@ def compare(
                 name: [by_group[run][grouping][value] for run in runs[name]] for name in runs
             }
             lines += (replace(line, by=grouping, group=value) for line in _lines(metrics))
-    own = [f"In {t}: {w}" for t, run in titled.items() for w in run.warnings(foreground)]
+    warnings = [f"In {t}: {w}" for t, run in titled.items() for w in run.warnings(foreground)]
     result = Comparison(
         title=built.title,
         split=split,
         digest=built.manifest.digest,
         resampled=cohort.resampled(first.ids),
         scored=len(first.ids),
+        total=len(cohort.table),
+        shared_ids=cohort.shared_ids(first.ids),
+        at_specificity=at_specificity,
         models=list(entries),
         lines=lines,
         too_small={c: [v for v in each if not each[v]] for c, each in by_group[first].items()},
@@ -98,7 +102,7 @@ def compare(
         ],
         warnings=[
             *(warning for run in titled.values() for warning in run.given.warnings),
-            *logged([*own, *warnings_about_the_build(first)]),
+            *logged([*warnings, *warnings_about_the_build(first)]),
         ],
     )
     if path:
@@ -127,18 +131,28 @@ def _entries(model: Models) -> dict[str, list[Given]]:
 def _points(
     entries: Mapping[str, object], threshold: Thresholds, at_specificity: float | None
 ) -> dict[str, OperatingPoint]:
-    if isinstance(threshold, list | tuple) and len(threshold) < 2:
-        threshold = next(iter(threshold), None)
-    if isinstance(threshold, Mapping | list | tuple) or "=" in str(threshold):
-        pairs = named_values("threshold", threshold, "one number, or NAME=T for each model")
-        if sorted(name for name, _ in pairs) != sorted(entries):
-            raise UsageError(
-                f"{option('threshold', ...)} is for {listing(quoted(name) for name, _ in pairs)}. "
-                f"Give one for each of the models: {listing(map(quoted, entries))}."
-            )
-    else:
-        pairs = [(name, threshold) for name in entries]
-    return {name: OperatingPoint(value, at_specificity) for name, value in pairs}
+    given = one_or_each(threshold, "model")
+    each = given if isinstance(given, dict) else dict.fromkeys(entries, given)
+    if each.keys() != entries.keys():
+        raise UsageError(
+            f"{option('threshold', ...)} names {listing(map(quoted, each))}, but it needs a "
+            f"threshold for each of the models: {listing(map(quoted, entries))}."
+        )
+    return {name: OperatingPoint(value, at_specificity) for name, value in each.items()}
+
+
+def _stated_columns(
+    models: Collection[str], column: ColumnOption
+) -> tuple[list[str], dict[str, list[str]]]:
+    """Return the NAME=HEADER for all models, and by model those given as MODEL:NAME=HEADER."""
+    for_all, own = [], defaultdict(list)
+    for key, header in named_values("column", column, "NAME=HEADER"):
+        model, _, name = key.rpartition(":")
+        if model in models:
+            own[model].append(f"{name}={header}")
+        else:
+            for_all.append(f"{key}={header}")
+    return for_all, own
 
 
 def _check_they_are_comparable(runs: Mapping[str, list[Run]], titled: Mapping[str, Run]) -> None:

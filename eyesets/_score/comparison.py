@@ -12,10 +12,15 @@ from eyesets._console import Result
 from eyesets._output import write_csv
 from eyesets._score.bootstrap import Estimate, RoughEstimate
 from eyesets._score.scores import footnote
-from eyesets._text import inert_markdown, listing, markdown_table, printable, text_table
+from eyesets._text import counted, inert_markdown, listing, markdown_table, printable, text_table
 
 Rows = list[list[str]]
 
+_GREEK_LETTERS = "αβγδεζηθικλμνξπρστυφχψωΔ"
+_GREEK_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Delta"
+)
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     # After the end of a row, LaTeX would take a bracket or a star for an option.
@@ -28,6 +33,7 @@ _LATEX = {
     "|": r"\textbar{}",
     "`": r"\textasciigrave{}",
     '"': r"\texttt{\char34}",
+    **{a: f"$\\{name}$" for a, name in zip(_GREEK_LETTERS, _GREEK_NAMES.split(), strict=True)},
     "≥": r"$\geq$",
     "≤": r"$\leq$",
 }
@@ -56,11 +62,14 @@ class Comparison(Result):
     digest: str
     resampled: str
     scored: int
+    total: int
+    shared_ids: list[str]
     models: list[str]
     lines: list[Line]
     too_small: dict[str, list[str]]
     read: dict[str, dict[str, list[str]]]
     thresholds: dict[str, dict[str, float]]
+    at_specificity: float | None
     notes: list[str]
     warnings: list[str]
 
@@ -84,6 +93,7 @@ def _tables(comparison: Comparison, digits: int) -> Iterator[tuple[str, Rows]]:
         part = "" if by is None else f", {by}: {group}"
         sentences = [
             f"{comparison.title}, {comparison.split}{part} (build {comparison.digest}).",
+            *_caveats(comparison),
             f"The 95% intervals resample {comparison.resampled}.",
             *_thresholds(comparison),
             *(
@@ -96,6 +106,14 @@ def _tables(comparison: Comparison, digits: int) -> Iterator[tuple[str, Rows]]:
         yield printable(" ".join(sentences)), rows
 
 
+def _caveats(comparison: Comparison) -> Iterator[str]:
+    if comparison.scored < comparison.total:
+        yield f"Only {comparison.scored:,} of the split's {comparison.total:,} cases are scored."
+    if comparison.shared_ids:
+        cases = counted(len(comparison.shared_ids), "scored case")
+        yield f"Another split has the identical photograph of {cases}."
+
+
 def _thresholds(comparison: Comparison) -> Iterator[str]:
     each = [
         f"{model} {threshold}" + f" for {label}" * (len(labels) > 1)
@@ -104,6 +122,11 @@ def _thresholds(comparison: Comparison) -> Iterator[str]:
     ]
     if each:
         yield f"Thresholds: {', '.join(each)}."
+    if comparison.at_specificity is not None:
+        yield (
+            f"They were chosen on this split for a specificity of {comparison.at_specificity}, so "
+            "the rates at them are optimistic."
+        )
 
 
 def _rows(lines: Sequence[Line], digits: int, first: str) -> Rows:

@@ -10,6 +10,7 @@ from eyesets._arguments import StrPath, as_scalar, finite_numbers, flattened, us
 from eyesets._console import log
 from eyesets._errors import UsageError, one_per_cause, raise_all
 from eyesets._pictures.masks import LEGEND
+from eyesets._schema.about import CUSTOM
 from eyesets._score.arrays import read_array
 from eyesets._score.files import INTEREST, add_files
 from eyesets._score.legends import legends_above
@@ -55,16 +56,21 @@ def paths_in(given: Any) -> list[Path]:
 
 
 def check_is_new(out: Path, built: Folder, given: Any) -> None:
-    """Refuse to write over a card of the build, or over any file among the predictions."""
+    """Refuse to write over a build's card or source sheet, or over any file of the predictions."""
     if not out.exists():
         return
     read = [built.root / card.path for card in built.manifest.cards]
     for path in paths_in(given):
         read += [path, *(Path(file.path) for _, file in walk_files(path, lambda *_: None))]
-    if any(path.exists() and path.samefile(out) for path in read):
+    # A manifest names a sheet only by its source's name and its path inside that source.
+    place, origins = out.resolve(), {origin.source for origin in built.manifest.plan.origins}
+    is_source = any(
+        f"{p.name}: {place.relative_to(p).as_posix()}" in origins for p in place.parents
+    )
+    if is_source or any(path.exists() and path.samefile(out) for path in read):
         raise UsageError(
-            f"{printable(str(out))} is among the files that are read, and would be overwritten. "
-            "Name another file to write."
+            f"{printable(str(out))} is among the predictions or the build's files, and would be "
+            "overwritten. Name another file to write."
         )
 
 
@@ -79,8 +85,9 @@ def _nothing_found(rules: Rules, paths: Sequence[Path]) -> str:
         forms.append(f"a sheet with columns like {' or '.join(f'({h})' for h in headers)}")
     if masks := listing(rules.submitted_masks, 3):
         forms.append(f"folders of masks like {masks}, or those of nnU-Net with their {LEGEND}")
+    kind = "" if rules.title == CUSTOM.upper() else f"{rules.title} "
     return (
-        f"{listing(map(str, paths)) or 'The call'} holds no {rules.title} predictions. "
+        f"{listing(map(str, paths)) or 'The call'} holds no {kind}predictions. "
         f"Expected {', or '.join(forms) or 'a build with a label, a point or a mask'}."
     )
 

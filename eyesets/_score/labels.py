@@ -67,7 +67,8 @@ def own_names(label: Column) -> tuple[str, ...]:
     # With the classes `yes` and `no`, `prob_gradable` would be the probability of class 0.
     means_class_0 = len(classes) == 2 and (is_healthy(classes[1]) or header == word(classes[0]))
     usable = [header] if header and not means_class_0 else []
-    return label.name, subject_of(label.name), *usable
+    subject = subject_of(label.name)
+    return label.name, subject, *usable, *[f"{subject}_grade"] * (len(classes) > 2)
 
 
 def class_or_risk(label: Column, is_risk: bool, cell: Cell) -> float | NameOrNumber:
@@ -117,7 +118,8 @@ def by_number(label: Column, cell: Cell) -> int:
 def second_probability(*cells: Cell) -> float:
     first, second = (cell.number() for cell in cells)
     if min(first, second) < 0 or abs(first + second - 1) > 0.02:
-        raise CellError(f"{' and '.join(map(str, cells))}, which are not probabilities")
+        both = " and ".join(map(str, cells))
+        raise CellError(f"{both}, which are not probabilities (logits need a softmax first)")
     return second
 
 

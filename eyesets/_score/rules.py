@@ -79,7 +79,7 @@ class Rules:
         has_prefixes = all(row[columns.id].startswith(f"{name}_") for name, row in rows)
         known = KnownIds((row[columns.id] for _, row in rows), f"{split}_" * has_prefixes).sheets()
         stated, example = Stated.of(columns, column), built.ids(split)[0]
-        rules = partial(cls, built.title, columns, stated, example)
+        rules = partial(cls, about.title, columns, stated, example)
         if (challenge := about.challenge) is None:
             flags = (row[flag_of(mask)] for _, row in rows for mask in columns.targets)
             detects = about.name == CUSTOM or False in flags

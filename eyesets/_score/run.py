@@ -1,13 +1,15 @@
 """One entry's predictions, compared with a split, and their metrics on any of its cases."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from eyesets._arguments import finite_numbers
+from eyesets._arguments import finite_numbers, named_values
 from eyesets._console import progress
 from eyesets._errors import EyesetsError, UsageError, one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
@@ -33,19 +35,25 @@ from eyesets._score.rules import Rules, Wanted
 from eyesets._text import listing, quoted
 
 Metrics = dict[str, Resampled]
+Thresholds = float | str | Sequence[float | str] | Mapping[str, float] | None
 _UPSIDE_DOWN = 0.3
 
 
 @dataclass(frozen=True)
 class OperatingPoint:
-    threshold: float | None = None
+    threshold: float | Mapping[str, float] | None = None
+    """One for all labels, or one by label."""
     at_specificity: float | None = None
 
     def __post_init__(self) -> None:
         if None not in (self.threshold, self.at_specificity):
             both = f"{option('threshold', ...)} or {option('at_specificity', ...)}"
             raise UsageError(f"Pass {both}, but not both.")
-        for name, value in vars(self).items():
+        each = self.threshold.values() if isinstance(self.threshold, Mapping) else [self.threshold]
+        for name, value in [
+            ("at_specificity", self.at_specificity),
+            *(("threshold", t) for t in each),
+        ]:
             if value is not None and len(finite_numbers(value) or ()) != 1:
                 raise UsageError(f"{option(name, ...)} takes a number, not {value!r}.")
         if self.at_specificity is not None and not 0 < float(self.at_specificity) <= 1:
@@ -57,6 +65,18 @@ class OperatingPoint:
     @property
     def is_asked_for(self) -> bool:
         return (self.threshold, self.at_specificity) != (None, None)
+
+
+def one_or_each(threshold: Thresholds, noun: str) -> Any:
+    """Return the one threshold that is given, or else a dict of those given as NAME=T."""
+    if isinstance(threshold, list | tuple) and len(threshold) < 2:
+        threshold = next(iter(threshold), None)
+    if not isinstance(threshold, Mapping | list | tuple) and "=" not in str(threshold):
+        return threshold
+    pairs = named_values("threshold", threshold, f"one number, or NAME=T for each {noun}")
+    if len(dict(pairs)) < len(pairs):
+        raise UsageError(f"{option('threshold', ...)} names a {noun} twice. Keep one.")
+    return dict(pairs)
 
 
 def case_results(
@@ -133,7 +153,13 @@ class Run:
 
     def warnings(self, foreground: Foreground) -> list[str]:
         usual = foreground or self.rules.usual_foreground
-        return [*self._unscored(), *cautions(self.results, usual), *self._upside_down()]
+        found = (
+            self._unscored(),
+            cautions(self.results, usual),
+            self._upside_down(),
+            self._shifted(),
+        )
+        return list(chain(*found))
 
     def _resampled(self, metric: Wanted, results: list[CaseResult]) -> Resampled | None:
         if isinstance(metric.statistic, Pooled):
@@ -223,6 +249,19 @@ class Run:
                 f"colour with {option('foreground', ...)}."
             )
 
+    def _shifted(self) -> Iterator[str]:
+        """Grades from 1 give a build with an empty class 0, while a model counts from 0."""
+        counts = self.cohort.built.manifest.counts.values()
+        for label in (label for label in self.rules.columns.labels if len(label.classes) > 2):
+            predicted = set(self.given.tasks.get(label.name, {}).values())
+            is_empty = not any(split.get(f"{label.name}=0") for split in counts)
+            if is_empty and 0 in predicted and len(label.classes) - 1 not in predicted:
+                first, last = quoted(label.classes[0]), quoted(label.classes[-1])
+                yield (
+                    f"`{label.name}` is predicted as {first}, which no case of the build is, and "
+                    f"never as {last}. If the model counts the grades from 0, add 1 to each."
+                )
+
 
 def _terms(results: list[CaseResult], key: str) -> Values:
     return np.array([item.terms[key] for item in results if key in item.terms], float)
@@ -230,7 +269,9 @@ def _terms(results: list[CaseResult], key: str) -> Values:
 
 def _threshold(label: Column, point: OperatingPoint, truth: Values, risk: Values) -> float | None:
     if point.at_specificity is None:
-        return None if point.threshold is None else float(point.threshold)
+        given = point.threshold
+        threshold = given.get(label.name) if isinstance(given, Mapping) else given
+        return None if threshold is None else float(threshold)
     if truth.all():
         raise EyesetsError(
             f"No scored case has {quoted(label.classes[0])} as its `{label.name}`, so there is no "
@@ -244,7 +285,10 @@ def _notes_on_order(label: Column, statistics: Collection[object]) -> Iterator[s
         order = listing(map(quoted, label.classes), 12)
         yield f"Kappa takes the classes of `{label.name}` in this order: {order}."
     elif kappa not in statistics and not label.is_ordered:
-        yield f"`{label.name}` has no kappa, since the build does not say that it is ordered."
+        yield (
+            f"`{label.name}` has no kappa, since the build does not say that it is ordered. If its "
+            "classes are grades, build it again with `ordered = true` in its description."
+        )
 
 
 def grouped(

@@ -1,17 +1,16 @@
 """Predictions in a sheet, and the checks that the right columns were read."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import EyesetsError
 from eyesets._schema.columns import Column
-from eyesets._score.labels import CLASS_NAME, CLASS_NUMBER, NameOrNumber, class_named, settled
+from eyesets._score.confidence import check_it_is_no_confidence
+from eyesets._score.labels import CLASS_NAME, CLASS_NUMBER, NameOrNumber, settled
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
-from eyesets._score.stated import CONFIDENCE, RISK
-from eyesets._sheets.cells import value_key, word
-from eyesets._sheets.format import header_key
+from eyesets._score.stated import stating
 from eyesets._sheets.readings import Reading, Table, header_row, preview_table, read_table
 from eyesets._sources.kinds import SHEET_SUFFIX
 from eyesets._sources.member import Member
@@ -62,14 +61,19 @@ def _add_task(
             f"{member} has the truth itself in {quoted(', '.join(headers[1:]))}, so the "
             f"prediction may be in {_listed(titles)}. {_how_to_name(rules, task)}"
         )
-    if label := next((label for label in rules.columns.labels if label.name == task), None):
+    if label := _label(rules, task):
         try:
             readings = list(_with_classes_settled(rules, label, headers[1], readings))
             if rules.is_a_risk(label) and len(headers) == 2:
-                _check_it_is_no_confidence(rules, label, headers[1], readings, table)
+                check_it_is_no_confidence(rules, label, headers[1], readings, table)
         except EyesetsError as error:
             predictions.problems.append((name, f"{member}: {error}"))
             readings = [replace(reading, value=None) for reading in readings]
+        if len(headers) > 3 and readings[1:] and all(reading.value == 0 for reading in readings):
+            predictions.warnings.append(
+                f"{member}: {quoted(headers[1])} is the largest in every row. Each column must "
+                "hold the probability of its class alone, and not that of a grade or a higher one."
+            )
     for reading in readings:
         source = f"{name} ({', '.join(headers)})"
         predictions.add(task, reading.id, reading.value, reading.where, source)
@@ -83,7 +87,7 @@ def _with_classes_settled(
     unsettled = [r.value for r in readings if isinstance(r.value, NameOrNumber)]
     if (values := settled(label, unsettled)) is None:
         as_names, as_numbers = (
-            _stating({rules.columns.prefix(label) + kind: header})
+            stating({rules.columns.prefix(label) + kind: header})
             for kind in (CLASS_NAME, CLASS_NUMBER)
         )
         raise EyesetsError(
@@ -96,29 +100,6 @@ def _with_classes_settled(
         yield replace(item, value=next(each)) if isinstance(item.value, NameOrNumber) else item
 
 
-def _check_it_is_no_confidence(
-    rules: Rules, label: Column, header: str, readings: Sequence[Reading], table: Table
-) -> None:
-    """The confidence in the likelier of two classes is at least a half, even for a negative."""
-    risks = [reading.value for reading in readings if reading.fault is None]
-    is_stated = header_key(header) in rules.sheets.stated_headers
-    if not risks or is_stated or any(w in word(header) for w in (RISK, word(label.classes[1]))):
-        return
-    if not any(whole / 2 <= min(risks) and max(risks) <= whole for whole in (1, 100)):
-        return
-    for title, cells in table.columns.items():
-        keys = set(map(value_key, cells))
-        are_classes = keys <= {"0", "1"} or None not in (class_named(label, key) for key in keys)
-        if title != header and are_classes and keys & {"0", value_key(label.classes[0])}:
-            prefix = rules.columns.prefix(label)
-            as_confidence = _stating({label.name: title, prefix + CONFIDENCE: header})
-            raise EyesetsError(
-                f"no value under {quoted(header)} is below a half, so it may be the confidence in "
-                f"the class under {quoted(title)}. If so, pass {as_confidence}. If it is the risk "
-                f"of {quoted(label.classes[1])}, pass {_stating({prefix + RISK: header})}."
-            )
-
-
 def _why_passed_over(predictions: Predictions, rules: Rules, member: Member) -> str:
     titles, has_predictions = header_row(member, rules.sheets)
     predictions.titles += titles
@@ -126,10 +107,12 @@ def _why_passed_over(predictions: Predictions, rules: Rules, member: Member) -> 
         return f"{member} is passed over, since it is empty."
     if has_predictions:
         cause = f"no column holds ids like {printable(rules.example_id)} under a known header"
-        naming = _stating({rules.columns.id: "HEADER"})
+        naming = stating({rules.columns.id: "HEADER"})
         remedy = f"Correct the ids, or name their column with {naming}."
     elif ways := rules.sheets.annotations:
-        cause, remedy = "no header is known as a prediction", _how_to_name(rules, ways[0].name)
+        cause = "no header is known as a prediction"
+        tasks = [label.name for label in rules.columns.labels] or [ways[0].name]
+        remedy = " ".join(_how_to_name(rules, task) for task in tasks)
     else:
         cause, remedy = "the build has no label or point", "Give masks as files."
     return f"{member} is passed over, since {cause}. Its headers are {_listed(titles)}. {remedy}"
@@ -138,11 +121,17 @@ def _why_passed_over(predictions: Predictions, rules: Rules, member: Member) -> 
 def _how_to_name(rules: Rules, task: str) -> str:
     place = next((point for point in rules.columns.points if point.name == task), None)
     names = (place.x, place.y) if place else (task,)
-    return f"You can name the prediction's column with {_stating(dict.fromkeys(names, 'HEADER'))}."
+    naming = stating(dict.fromkeys(names, "HEADER"))
+    remedy = f"You can name the column that predicts `{task}` with {naming}."
+    if (label := _label(rules, task)) is None:
+        return remedy
+    if rules.is_a_risk(label):
+        return f"{remedy} It must hold the class, or the risk of {quoted(label.classes[1])}."
+    return f"{remedy} For probabilities, list a header for each of {_listed(label.classes)}."
 
 
-def _stating(headers: Mapping[str, str]) -> str:
-    return option("column", [f"{name}={printable(header)}" for name, header in headers.items()])
+def _label(rules: Rules, task: str) -> Column | None:
+    return next((label for label in rules.columns.labels if label.name == task), None)
 
 
 def _listed(titles: Sequence[str]) -> str:

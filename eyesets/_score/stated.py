@@ -22,7 +22,7 @@ from eyesets._score.labels import (
 from eyesets._score.predictions import Predictions
 from eyesets._sheets.cells import Cell, CellError, point, word
 from eyesets._sheets.format import StatedAnnotation, header_key
-from eyesets._text import listing, quoted
+from eyesets._text import listing, printable, quoted
 
 ColumnOption = str | Sequence[str] | Mapping[str, str] | None
 RISK, CONFIDENCE = "risk", "confidence"
@@ -97,6 +97,11 @@ class Stated:
                 yield StatedAnnotation(label.name, tuple(zip(parts)), read_all)
 
 
+def stating(headers: Mapping[str, str]) -> str:
+    """Return the option that states these headers, for a remedy."""
+    return option("column", [f"{name}={printable(header)}" for name, header in headers.items()])
+
+
 def _names(columns: Schema) -> dict[str, str]:
     """Return each NAME by its spellings."""
     names = dict.fromkeys(("id", "file_name", columns.id), columns.id)
@@ -114,6 +119,6 @@ def _risk_from_confidence(parse: Callable[[Cell], Any], guess: Cell, confidence:
     predicted, chance = parse(guess), confidence.number()
     if predicted not in (0, 1):
         raise CellError(f"{guess}, which is not clearly one class")
-    if not 0.5 <= chance <= 1:
-        raise CellError(f"{confidence}, but a confidence in one of two classes is from 0.5 to 1")
+    if not 0 <= chance <= 1:
+        raise CellError(f"{confidence}, but a confidence is a probability from 0 to 1")
     return chance if predicted else 1 - chance

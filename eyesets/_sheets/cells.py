@@ -38,6 +38,10 @@ def word(text: str) -> str:
     return re.sub(r"[\W_]", "", plain(text))
 
 
+def says_nothing(text: str) -> bool:
+    return plain(text) in _NO_VALUE
+
+
 def value_key(text: str) -> str:
     """Equal for spellings of one value, such as `No DR` and `no  dr`, or `1` and `1.0`."""
     text = " ".join(plain(text).split())
@@ -91,7 +95,7 @@ class Cell:
 
     @property
     def is_empty(self) -> bool:
-        return plain(self.text) in _NO_VALUE
+        return says_nothing(self.text)
 
     def number(self) -> float:
         text = plain(self.text)

@@ -61,8 +61,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     unread: dict[str, list[str]] = field(default_factory=dict)
     """By annotation, other columns of numbers, if nothing marks the one read as a prediction."""
-    columns: dict[str, list[str]] = field(default_factory=dict)
-    """By header, the cells of each column that could hold a prediction."""
+    columns: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By header and then by id, the cells of each column that could hold a prediction."""
     is_vague: bool = False
     """Whether its ids are plain numbers, as any sheet might have, under another's header."""
     counts_rows: bool = False
@@ -133,8 +133,9 @@ class _Section:
         table.other_names += [name for name, id in zip(ids.cells, ids.ids, strict=True) if not id]
         table.titles += header.titles
         for index, title in self._other_columns(ids):
-            cells = (cell_at(cells, index) for _, cells in self._body)
-            table.columns.setdefault(title, []).extend(cells)
+            rows = zip(ids.ids, self._body, strict=True)
+            cells = {id: cell_at(cells, index) for id, (_, cells) in rows if id}
+            table.columns.setdefault(title, {}).update(cells)
         is_published = bare(ids.title) == bare(self._sheet.id_headers[0])
         table.is_vague |= ids.holds_plain_numbers and not is_published
         table.counts_rows |= ids.counts_rows and not ids.has_clear_title
@@ -253,7 +254,7 @@ class _Section:
         return readings
 
     def _ambiguous(self, rivals: list[tuple[int, ...]]) -> str:
-        names = (quoted(", ".join(map(self._title, indexes))) for indexes in rivals)
+        names = (quoted(", ".join(map(self._title, indexes))) for indexes in dict.fromkeys(rivals))
         return (
             f"{self._grid.where} has the columns {' and '.join(names)}, which differ, and either "
             "could be meant. Remove the wrong one."

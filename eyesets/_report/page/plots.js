@@ -37,8 +37,9 @@ function figureOf({ title, note, colouring, size = [300, 196] }, ...parts) {
 function save(plot, title, [width, height], colouring) {
   const copy = plot.cloneNode(true);
   for (const link of copy.querySelectorAll("a")) link.removeAttribute("href");
+  const inWords = (label) => (/^\d+$/.test(label) ? `class ${label}` : label);
   const labels = data.tasks.length && colouring ? colouring.classes : [];
-  const key = labels.map((label, n) => [markOf(colouring, label, LEFT, height + 8 + 14 * n), text(LEFT + 9, height + 12 + 14 * n, "start", label)]);
+  const key = labels.map((label, n) => [markOf(colouring, label, LEFT, height + 8 + 14 * n), text(LEFT + 9, height + 12 + 14 * n, "start", inWords(label))]);
   height += labels.length && 6 + 14 * labels.length;
   copy.prepend(svg("title", {}, title), svg("rect", { width, height, fill: "#fff" }));
   filled(copy, { viewBox: `0 0 ${width} ${height}`, width: 2 * width, height: 2 * height }, key);
