@@ -136,6 +136,7 @@ def test_a_large_matrix_and_long_captions_are_not_cut_off(open_report):
     page.reload()
     last = page.locator("#confusion > g").last.bounding_box()
     assert last["x"] + last["width"] < page.evaluate("document.documentElement.scrollWidth") == 800
+    assert last["width"] > 20
     tiles = page.locator("#samples figure")
     first, below = tiles.first.bounding_box(), tiles.nth(3).bounding_box()
     assert first["y"] + first["height"] < below["y"]

@@ -84,7 +84,7 @@ function confusionMatrix(task) {
     names.map((name, n) => [text(margin - 6, CELL * (n + 0.5) + 4, "end", name), below(name, margin + CELL * (n + 0.5))]),
     text(-side / 2, 12, "middle", "true class", { fill: INK, ...turned }),
     text(margin + side / 2, side + margin - 6, "middle", "predicted class", { fill: INK }));
-  figure.style.flexBasis = `${Math.max(1.25 * size[0], 290)}px`;
+  figure.style.flexBasis = figure.style.maxWidth = `${Math.max(1.25 * size[0], 290)}px`;
   figure.lastChild.style.maxWidth = `${1.25 * size[0]}px`;
   return figure;
 }
