@@ -231,7 +231,7 @@ def _volume(scans: list[bytes], how: Resize) -> list[bytes]:
 
 
 def retina_of(picture: Image.Image, shrink: float, native: Size) -> Box:
-    left, top, right, bottom = (edge * shrink for edge in field_of_view(picture))
+    left, top, right, bottom = (edge * shrink for edge in field_of_view(picture, margin=0.5))
     return left, top, min(right, native[0]), min(bottom, native[1])
 
 

@@ -38,7 +38,7 @@ def _blur(values: NDArray[np.float32], sigma: float) -> NDArray[np.float32]:
 
 def signature(photograph: Any) -> Signature:
     picture = open_picture(photograph, "RGB", (160, 160))
-    box = field_of_view(picture, rise=0.5)
+    box = field_of_view(picture)
     green = (
         picture.getchannel("G").convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, box)
     )

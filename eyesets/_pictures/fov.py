@@ -1,4 +1,10 @@
-"""Finds the field of view: the lit circle in a fundus photograph's black frame."""
+"""Finds the field of view: the lit circle in a fundus photograph's dark frame.
+
+Brightness alone cannot tell: the glow around one retina is brighter than the rim of another.
+The camera's aperture has a sharp, round edge, so that edge is looked for first.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,48 +12,118 @@ from PIL import Image
 
 from eyesets._pictures.scaling import Box
 
+Floats = NDArray[np.floating]
+
 _WORKING_SIDE = 256
 # Grey levels above the frame. It is fixed and low, as the rim of a dark retina is barely lit.
 _LIT = 4
+# An edge is sharp if the light doubles from this many pixels outside it to as many inside.
+_EDGE_PIXELS = 2
+# The aperture spans at least this share of all that is lit. A bright lesion is smaller.
+_SMALLEST_APERTURE = 0.7
+_INWARDS = np.array([1, 1, -1, -1])
+"""For the left, top, right and bottom edge of a box."""
 
 
-def field_of_view(picture: Image.Image, rise: float = 0.0) -> Box:
-    """The circle's bounding box, or the whole picture if it shows none.
+class _Side(NamedTuple):
+    """Where each row turns bright, seen from one side of the picture."""
 
-    With `rise`, an edge lies where the light reaches that share of the rim's. This cuts off a
-    little, but blur and JPEG ringing do not move it.
+    row: Floats
+    edge: Floats
+    is_sharp: NDArray[np.bool_]
+
+
+def field_of_view(picture: Image.Image, margin: float = 0.0) -> Box:
+    """Return the circle's bounding box, or the whole picture if it shows no circle.
+
+    The `margin` is added on each side, in pixels of a picture that is about 256 pixels high.
     """
     factor = max(min(picture.size) // _WORKING_SIDE, 1)
-    light = np.asarray(picture.reduce(factor).convert("L"))
-    side = max(min(light.shape) // 32, 1)
+    grey = np.asarray(picture.reduce(factor).convert("L"), np.float32)
+    side = max(min(grey.shape) // 12, 1)  # Corners of this size still lie outside the circle.
     ends = (slice(side), slice(-side, None))
-    frame = float(np.median([light[rows, columns] for rows in ends for columns in ends]))
-    left, right = _extent(light, frame, rise)
-    top, bottom = _extent(light.T, frame, rise)
-    if min(right - left, bottom - top) < min(light.shape) / 3:
+    light = grey - np.median([grey[rows, columns] for rows in ends for columns in ends])
+    lit = np.array([_lit_span(light), _lit_span(light.T)], float).T.ravel()
+    if min(lit[2:] - lit[:2]) < min(light.shape) / 3:
         return 0, 0, picture.width, picture.height
-    right, bottom = min(right * factor, picture.width), min(bottom * factor, picture.height)
-    return left * factor, top * factor, right, bottom
+    box = (_without_glow(light, lit) - margin * _INWARDS) * factor
+    left, top, right, bottom = np.clip(box, 0, picture.size * 2).tolist()
+    return left, top, right, bottom
 
 
-def _extent(light: NDArray[np.uint8], frame: float, rise: float) -> tuple[float, float]:
+def _without_glow(light: Floats, lit: Floats) -> Floats:
+    typical = float(np.median(light[light > _LIT]))
+    for level in (typical / 4, typical / 2):  # The second is for a frame that is far from black.
+        if (bright := _aperture(light, level, lit, 0.4)) is None:
+            continue
+        # A shadow can have a sharp edge too. A glow lies all around the retina, but a shadow lies
+        # on one side, within a dim outline that the bright part touches.
+        is_cut = ((bright - lit) * _INWARDS > 2 * _EDGE_PIXELS).any()
+        if is_cut and (dim := _aperture(light, _LIT, lit, 0.7)) is not None:
+            gaps = (bright - dim) * _INWARDS
+            if gaps.min() < _EDGE_PIXELS and gaps.max() > 2 * _EDGE_PIXELS:
+                return dim
+        return bright
+    return lit
+
+
+def _lit_span(light: Floats) -> tuple[int, int]:
+    """Return the first lit column and the one after the last."""
     # Not each column's brightest pixel, which may be a speck or a stamped letter.
     rank = len(light) - 1 - len(light) // 25
-    profile = np.partition(light, rank, axis=0)[rank] - frame
-    return _edge(profile, rise), len(profile) - _edge(profile[::-1], rise)
+    lit = np.partition(light, rank, axis=0)[rank] > _LIT
+    reach = max(len(lit) // 25, 1)
+    runs = np.flatnonzero(np.convolve(lit, np.ones(reach), "valid") == reach)
+    return (int(runs[0]), int(runs[-1]) + reach) if runs.size else (0, 0)
 
 
-def _edge(profile: NDArray[np.floating], rise: float) -> float:
-    lit = profile > _LIT
-    reach = max(len(profile) // 25, 1)
-    runs = np.convolve(lit, np.ones(reach), "valid") == reach
-    if not runs.any():
-        return len(profile)
-    first = int(runs.argmax())
-    if not rise:
-        return max(first - 1, 0)
-    level = rise * float(profile[first + reach - 1])
-    start = max(first - reach, 0)
-    index = start + int((profile[start:] >= level).argmax())
-    before = float(profile[index - 1]) if index else 0.0
-    return max(index + 0.5 - (profile[index] - level) / max(profile[index] - before, 1.0), 0.0)
+def _aperture(light: Floats, level: float, lit: Floats, share: float) -> Floats | None:
+    """Return the box of the outline at this `level`, if that `share` of it is sharp and round."""
+    sides = [_side(rows, level, far) for far in (False, True) for rows in (light, light.T)]
+    left, top, right, bottom = sides
+    x = np.concatenate([left.edge, top.row, right.edge, bottom.row])
+    y = np.concatenate([left.row, top.edge, right.row, bottom.edge])
+    is_sharp = np.concatenate([side.is_sharp for side in sides])
+    box = _ellipse(x[is_sharp], y[is_sharp], fewest=share * max(len(x), min(light.shape)))
+    if box is None or (box[2:] - box[:2] < _SMALLEST_APERTURE * (lit[2:] - lit[:2])).any():
+        return None
+    # Many cameras cut off the top and the bottom of the circle, and a padded copy keeps that cut.
+    span = box[2] - box[0]
+    for number, (side, inwards) in enumerate(zip(sides, _INWARDS, strict=True)):
+        if side.edge.size:
+            first, usual, last = inwards * np.percentile(inwards * side.edge, [2, 12, 22])
+            is_straight = abs(last - first) < span / 100 < inwards * (usual - box[number])
+            if is_straight and abs(usual - lit[number]) < span / 30:  # Or it is a shadow's edge.
+                box[number] = usual
+    return box
+
+
+def _side(light: Floats, level: float, is_far: bool) -> _Side:
+    rows, width = light[:, ::-1] if is_far else light, light.shape[1]
+    first = (rows > level).argmax(axis=1)
+    y = np.flatnonzero(first)  # The other rows are dark, or the picture cuts them off.
+    x = first[y]
+    outside = rows[y, np.maximum(x - _EDGE_PIXELS, 0)]
+    inside = rows[y, np.minimum(x + _EDGE_PIXELS, width - 1)]
+    edge = x + 0.5 - (rows[y, x] - level) / (rows[y, x] - rows[y, x - 1])
+    return _Side(y + 0.5, width - edge if is_far else edge, inside > 2 * outside + _LIT)
+
+
+def _ellipse(x: Floats, y: Floats, fewest: float) -> Floats | None:
+    """Return the box of the ellipse through at least `fewest` of the points.
+
+    It is an ellipse and not a circle, because copies are often stretched.
+    """
+    terms, used = np.stack([y**2, x, y, np.ones_like(x)], axis=1), np.ones(len(x), bool)
+    # Each round leaves out more of what is off the ellipse: a notch, a shadow, a stamped name.
+    for tolerance in (16, 8, 4, 2, 1):
+        a, b, c, d = np.linalg.lstsq(terms[used], -(x[used] ** 2))[0]
+        if a <= 0:
+            return None
+        middle = np.array([-b / 2, -c / (2 * a)])
+        radius = np.sqrt(middle[0] ** 2 + a * middle[1] ** 2 - d)
+        used = np.abs(np.hypot(x - middle[0], (y - middle[1]) * np.sqrt(a)) - radius) < tolerance
+        if used.sum() < fewest:
+            return None
+    radii = radius / np.sqrt([1, a])
+    return np.concatenate([middle - radii, middle + radii])
