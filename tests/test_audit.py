@@ -158,3 +158,28 @@ def test_deduplicating_keeps_test_then_validation():
     everything = built("palm", figshare(cases + twins))
     kept = stored(eyesets.load("out", deduplicate=True))
     assert set(everything) - set(kept) == {"P0002", "V0003", "H0001", "P0001"}
+
+
+def test_a_second_photograph_of_an_eye_is_told_from_a_copy(samples):
+    first = Image.open(io.BytesIO(loaded(samples / "palm")["V0001"]["image"]))
+    second = first.rotate(1.6)  # As when the eye has turned a little between two flashes.
+    files = {
+        "train/a.jpg": encode(first, "JPEG", quality=95),
+        "test/b.jpg": encode(second, "JPEG", quality=95),
+    }
+    folder = eyesets.build("custom", write_tree("in", files))
+    others = {
+        "saved again.jpg": encode(first, "JPEG", quality=60),
+        "small.jpg": encode(first.resize((128, 128)), "JPEG", quality=40),
+    }
+    found = audit(folder, "--against", write_tree("others", others))
+    matches = {pair["ids"][1]: pair for pair in found["near_duplicates"] if pair["ids"][0] == "a"}
+    assert {name: pair["second_photograph"] for name, pair in matches.items()} == {
+        "b": True,
+        "saved again.jpg": False,
+        "small.jpg": False,
+    }
+    assert matches["small.jpg"]["similarity"] < 0.9
+    said = cli("audit", folder).out
+    assert "Leak: a (train) ~ b (test): " in said
+    assert said.count("probably a second photograph of the same eye") == 2

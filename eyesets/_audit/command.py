@@ -57,9 +57,7 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
         places = sorted(map(sorted, joined_groups(search.links())))
         if against:
             search.compare_with(other_signatures(user_path(against)))
-    groups = [
-        _group(columns, [seen[p] for p in group], search.mirrored & set(group)) for group in places
-    ]
+    groups = [_group(columns, seen, group, search) for group in places]
     groups.sort(
         key=lambda g: (not {"train", "test"} <= set(g.splits), not g.leak, not g.labels_differ)
     )
@@ -110,7 +108,8 @@ def _look(columns: Schema, twins: Set[str], split: str, row: Row) -> tuple[_Seen
         return item, signature(row[columns.photograph])
 
 
-def _group(columns: Schema, cases: Sequence[_Seen], mirrored: Set[int]) -> CopyGroup:
+def _group(columns: Schema, seen: Sequence[_Seen], places: list[int], search: Search) -> CopyGroup:
+    cases = [seen[place] for place in places]
     splits = [case.split for case in cases]
     values = ({case.row[label.name] for case in cases} - {None} for label in columns.labels)
     return CopyGroup(
@@ -120,7 +119,8 @@ def _group(columns: Schema, cases: Sequence[_Seen], mirrored: Set[int]) -> CopyG
         leak=len(set(splits)) > 1,
         labels_differ=any(len(classes) > 1 for classes in values),
         identical=len({case.key for case in cases}) == 1,
-        mirrored=bool(mirrored),
+        mirrored=not search.mirrored.isdisjoint(places),
+        second_photograph=not search.retaken.isdisjoint(places),
     )
 
 

@@ -12,6 +12,7 @@ from eyesets._text import counted, listing, text_table
 MOST_PAIRS = 100_000
 """Of near-copies that are listed. A thousand copies of one photograph make half a million."""
 _FEWEST_TO_MENTION = 3
+_SECOND = "probably a second photograph of the same eye"
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class CopyGroup:
-    """All the cases that show one photograph."""
+    """All the cases that show one photograph, or a second one that matches it."""
 
     ids: list[str]
     splits: list[str]
@@ -37,6 +38,7 @@ class CopyGroup:
     labels_differ: bool
     identical: bool
     mirrored: bool
+    second_photograph: bool = False
 
     @property
     def title(self) -> str:
@@ -62,6 +64,8 @@ class NearDuplicate:
     against: bool
     """Whether the second id names a picture of the other collection."""
     mirrored: bool
+    second_photograph: bool = False
+    """Whether it is probably a second photograph of the same eye, and not a copy."""
 
 
 @dataclass(frozen=True)
@@ -140,6 +144,8 @@ class Audit(Result):
         if self.compared_against:
             others = counted(self.compared_against, "other picture")
             parts.append(f"Cases with a copy among {others}: {verdict.in_other_collection}.")
+        if seconds := sum(pair.second_photograph for pair in self.near_duplicates):
+            parts.append(f"Of these matches, {_SECOND} and not a copy: {seconds}.")
         return " ".join(parts)
 
     def copies_in_words(self) -> str:
@@ -170,7 +176,8 @@ class Audit(Result):
             if group.identical and group.ids[0] in identical:
                 parts += [*identical[group.ids[0]], "byte-identical"]
             else:
-                parts.append("mirrored" if group.mirrored else "resized or recompressed")
+                kinds = ["mirrored"] * group.mirrored + [_SECOND] * group.second_photograph
+                parts += kinds or ["resized or recompressed"]
                 if sets := [listing(twins[id], between=" = ") for id in group.ids if id in twins]:
                     parts.append(f"but some are byte-identical ({listing(sets, between='; ')})")
             yield group, ", ".join(parts)
@@ -212,7 +219,7 @@ class Audit(Result):
         if others := [pair for pair in self.near_duplicates if pair.against]:
             yield "\nCopies in the other collection"
         for pair in others:
-            how = ", mirrored" if pair.mirrored else ""
+            how = ", mirrored" * pair.mirrored + f", {_SECOND}" * pair.second_photograph
             yield f"  {' ~ '.join(pair.ids)}: similarity {pair.similarity:.2f}{how}"
         if self.shared_patients:
             yield "\nPatients in more than one split"

@@ -10,13 +10,21 @@ from typing import IO
 import numpy as np
 
 from eyesets._audit.findings import MOST_PAIRS, NearDuplicate
-from eyesets._audit.signature import LENGTH, NEAR_COPY, Signature, signature, similarities
+from eyesets._audit.signature import (
+    LENGTH,
+    NEAR_COPY,
+    Patterns,
+    Signature,
+    is_second_photograph,
+    signature,
+    similarities,
+)
 from eyesets._console import log, progress
 from eyesets._errors import EyesetsError
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import decoding
 from eyesets._pictures.files import PICTURE_FORMATS, opened
-from eyesets._schema.columns import Row
+from eyesets._schema.columns import Row, Size
 from eyesets._sources.kinds import PICTURE_ENDING
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Interest, Sources
@@ -35,17 +43,21 @@ class Search:
     pairs: list[NearDuplicate] = field(default_factory=list)
     pair_count: int = 0
     mirrored: set[int] = field(default_factory=set)
+    retaken: set[int] = field(default_factory=set)
+    """The cases of which this build probably has a second photograph."""
     in_other: set[int] = field(default_factory=set)
     """The cases that have a copy in the other collection."""
     other_count: int = 0
+    _sizes: list[Size] = field(default_factory=list)
     _photographs: list[int] = field(default_factory=list)
     _first_with_key: dict[str, int] = field(default_factory=dict)
 
     def add(self, id: str, key: str, signature: Signature) -> None:
         self._photographs.append(self._first_with_key.setdefault(key, len(self.ids)))
         self.ids.append(id)
+        self._sizes.append(signature.size)
         self.file.seek(0, io.SEEK_END)
-        self.file.write(signature.astype(np.float16).tobytes())
+        self.file.write(signature.pattern.astype(np.float16).tobytes())
 
     def links(self) -> Iterator[list[int]]:
         """Cases that are copies of each other, by their places. Near ones are noted as pairs."""
@@ -63,43 +75,44 @@ class Search:
                 found = np.triu((scores >= NEAR_COPY) & ~is_twin, 1 + start - other)
                 for row in np.flatnonzero(found.any(axis=1)).tolist():
                     columns = np.flatnonzero(found[row]).tolist()
-                    names = [self.ids[other + column] for column in columns]
-                    self._note(start + row, names, scores[row, columns], mirrored[row, columns])
-                    if mirrored[row, columns].any():
-                        self.mirrored.add(start + row)
+                    matches = [(self.ids[other + n], self._sizes[other + n]) for n in columns]
+                    self._note(start + row, matches, scores[row, columns], mirrored[row, columns])
                     yield [start + row, *(other + column for column in columns)]
 
     def compare_with(self, others: Iterable[tuple[str, Signature]]) -> None:
         pictures = iter(others)
         while batch := list(islice(pictures, _BLOCK)):
             self.other_count += len(batch)
-            theirs = np.stack([signature for _, signature in batch])
+            theirs = np.stack([signature.pattern for _, signature in batch])
             for start in range(0, len(self.ids), _BLOCK):
                 scores, mirrored = similarities(self._block(start), theirs)
                 for row in np.flatnonzero((scores >= NEAR_COPY).any(axis=1)).tolist():
                     columns = np.flatnonzero(scores[row] >= NEAR_COPY).tolist()
-                    names = [batch[column][0] for column in columns]
+                    matches = [(batch[n][0], batch[n][1].size) for n in columns]
                     found = scores[row, columns], mirrored[row, columns]
-                    self._note(start + row, names, *found, against=True)
-                    self.in_other.add(start + row)
+                    self._note(start + row, matches, *found, against=True)
 
     def _note(
         self,
         place: int,
-        names: Sequence[str],
+        matches: Sequence[tuple[str, Size]],
         scores: Iterable[float],
         mirrored: Iterable[object],
         *,
         against: bool = False,
     ) -> None:
-        self.pair_count += len(names)
-        matches = islice(zip(names, scores, mirrored, strict=True), MOST_PAIRS - len(self.pairs))
-        self.pairs += [
-            NearDuplicate([self.ids[place], name], round(float(score), 3), against, bool(flipped))
-            for name, score, flipped in matches
-        ]
+        self.pair_count += len(matches)
+        for (name, size), score, flipped in zip(matches, scores, mirrored, strict=True):
+            is_second = not flipped and is_second_photograph(float(score), self._sizes[place], size)
+            if against:
+                self.in_other.add(place)
+            elif flipped or is_second:
+                (self.mirrored if flipped else self.retaken).add(place)
+            if len(self.pairs) < MOST_PAIRS:
+                ids, similarity = [self.ids[place], name], round(float(score), 3)
+                self.pairs.append(NearDuplicate(ids, similarity, against, bool(flipped), is_second))
 
-    def _block(self, start: int) -> Signature:
+    def _block(self, start: int) -> Patterns:
         size = LENGTH * np.dtype(np.float16).itemsize
         self.file.seek(start * size)
         stored = np.frombuffer(self.file.read(_BLOCK * size), np.float16)

@@ -4,19 +4,22 @@ Perceptual hashes fail here, since every fundus is an orange disc with a bright 
 eyes apart is the pattern of their vessels: the fine detail of the green channel.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from eyesets._pictures.decode import open_picture
+from eyesets._pictures.decode import open_picture, picture_size
 from eyesets._pictures.fov import field_of_view
+from eyesets._schema.columns import Size
 
-Signature = NDArray[np.float32]
+Patterns = NDArray[np.float32]
 
 NEAR_COPY = 0.5
-"""The similarity from which two pictures count as one photograph."""
+"""The similarity from which two pictures match."""
+# Saving a photograph of this many pixels a side again leaves it more similar than that.
+_LARGE, _SAVED_AGAIN = 900, 0.9
 
 _SIDE = 80
 _AXIS = np.linspace(-1, 1, _SIDE)
@@ -26,6 +29,11 @@ _COMPARED = _RADIUS < 0.88
 _LEFT_HALF = _COMPARED & (_AXIS < 0)
 _HALF = int(_LEFT_HALF.sum())
 LENGTH = 2 * _HALF
+
+
+class Signature(NamedTuple):
+    pattern: Patterns
+    size: Size
 
 
 def _blur(values: NDArray[np.float32], sigma: float) -> NDArray[np.float32]:
@@ -50,11 +58,17 @@ def signature(photograph: Any) -> Signature:
     # A mirror keeps the sum of the two halves, and turns the sign of their difference.
     values = np.concatenate([left + right, left - right])
     length = float(np.linalg.norm(values))
-    return np.asarray(values / length if length > 2**0.5 else values * 0, np.float32)
+    pattern = np.asarray(values / length if length > 2**0.5 else values * 0, np.float32)
+    return Signature(pattern, picture_size(photograph))
 
 
-def similarities(first: Signature, second: Signature) -> tuple[Signature, NDArray[np.bool_]]:
+def similarities(first: Patterns, second: Patterns) -> tuple[Patterns, NDArray[np.bool_]]:
     """The correlation of each pair at its best, and whether that takes a mirror."""
     sums = first[:, :_HALF] @ second[:, :_HALF].T
     differences = first[:, _HALF:] @ second[:, _HALF:].T
     return sums + np.abs(differences), differences < 0
+
+
+def is_second_photograph(similarity: float, first: Size, second: Size) -> bool:
+    """Whether a match is too weak for a copy. A small or resized copy can be as weak."""
+    return first == second and min(first) >= _LARGE and similarity < _SAVED_AGAIN
