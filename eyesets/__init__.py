@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from eyesets._export.command import export
     from eyesets._publish.command import Publication, publish
     from eyesets._report.command import report
-    from eyesets._resize import resize
+    from eyesets._resize.command import resize
     from eyesets._score.bootstrap import Estimate
     from eyesets._score.command import score
     from eyesets._score.compare import compare
@@ -92,7 +92,7 @@ else:
         "pool": "_training.pool",
         "publish": "_publish.command",
         "report": "_report.command",
-        "resize": "_resize",
+        "resize": "_resize.command",
         "score": "_score.command",
         "show": "_training.show",
         "submission": "_score.submission",

@@ -1,7 +1,5 @@
-"""`eyesets resize`: writes a square copy of a built folder."""
+"""`eyesets resize`."""
 
-import hashlib
-import io
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -10,31 +8,24 @@ from numbers import Real
 from pathlib import Path
 from typing import Literal
 
-from PIL import Image
-
 from eyesets._arguments import StrPath, sides, user_path, whole_number
 from eyesets._build.write import Shape, write_folder
 from eyesets._cards.sections import summarise_in_a_notebook
 from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._limits import PICTURE_PIXELS
-from eyesets._pictures.decode import decode_scan, decoding, encode_jpeg, open_picture
-from eyesets._pictures.fov import field_of_view
-from eyesets._pictures.png import decode_mask, encode_mask
-from eyesets._pictures.scaling import Box, bounds, evenly_spaced, resample, scale_mask
-from eyesets._schema.columns import XY, MaskPixels, Row, Schema, Size
-from eyesets._schema.names import DISC, flag_of, target
+from eyesets._resize.row import resize_row
+from eyesets._schema.columns import XY, Row
+from eyesets._schema.names import DISC, target
 from eyesets._sheets.centres import Centres, read_centres
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import Provenance, Resize, Skipped
 from eyesets._store.ownership import refuse_inside
 from eyesets._text import counted, listing
-from eyesets._training.native import Crop
 
 _WINDOW = 0.35
 _LARGEST = math.isqrt(PICTURE_PIXELS)
 _NO_CENTRE = "It has neither a disc mask nor a given centre to crop around."
-_QUALITY = 95
 
 
 def resize(
@@ -154,105 +145,3 @@ class _Copy:
             "warnings": [*manifest.warnings, *warnings],
         }
         return Provenance.model_validate(dict(manifest) | changes)
-
-
-def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> tuple[Row, list[str]]:
-    """The new row, and what its user should be told of it."""
-    with decoding(row[columns.id]):
-        native, size = (row["width"], row["height"]), (how.size, how.size)
-        whole = Crop.around((0, 0, *native))
-        picture, shrink = _decode(row[columns.photograph], whole.side / how.size)
-        masks = {name: decode_mask(row[name]) for name in columns.masks if row[name] is not None}
-        crop, cautions = whole, list[str]()
-        if how.crop == "fov":
-            crop = Crop.around(retina_of(picture, shrink, native))
-        elif how.window and (centre := centre or centre_of(masks)):
-            retina = retina_of(picture, shrink, native)
-            crop = window_around(centre, retina, how.window)
-            cautions += window_cautions(crop, retina, masks)
-        scaled = {name: scale_mask(pixels, crop.box, size) for name, pixels in masks.items()}
-        places = filter(None, columns.shown_points(row).values())
-        keeps_all = all(pixels.any() for pixels in scaled.values()) and all(map(crop.holds, places))
-        if how.crop == "fov" and not keeps_all:
-            crop = whole
-            scaled = {name: scale_mask(pixels, crop.box, size) for name, pixels in masks.items()}
-        if shrink > max(crop.side / how.size, 1) * 1.1:
-            picture, shrink = _decode(row[columns.photograph], crop.side / how.size)
-        left, top, right, bottom = (edge / shrink for edge in crop.box)
-        picture = resample(picture, (left, top, right, bottom), size, Image.Resampling.BICUBIC)
-        return _row(row, columns, how, crop, picture, scaled), cautions
-
-
-def _row(
-    row: Row, columns: Schema, how: Resize, crop: Crop, picture: Image.Image, masks: MaskPixels
-) -> Row:
-    kept = {name: pixels for name, pixels in masks.items() if pixels.any()}
-    result = row | columns.measured(kept, row, (how.size, how.size))
-    for name in masks:
-        result[name] = encode_mask(kept[name]) if name in kept else None
-        result[flag_of(name)] = name in kept
-    result |= {
-        columns.photograph: encode_jpeg(picture, _QUALITY, subsampling=0),
-        "width": how.size,
-        "height": how.size,
-        "crop_x": crop.x,
-        "crop_y": crop.y,
-        "crop_size": crop.side,
-        "native_width": row["width"],
-        "native_height": row["height"],
-        "native_sha256": hashlib.sha256(row[columns.photograph]).hexdigest(),
-    }
-    for point in columns.points:
-        if (place := point.shown_in(row)) and how.crop == "disc" and not crop.holds(place):
-            result |= dict.fromkeys(point.names)
-        elif place:
-            result[point.x], result[point.y] = crop.point(*place, how.size)
-    if columns.volume and row[columns.volume]:
-        result[columns.volume] = _volume(row[columns.volume], how)
-    return result
-
-
-def _decode(photograph: bytes, most_shrink: float) -> tuple[Image.Image, float]:
-    """Let the decoder shrink by 2, 4 or 8, which is far cheaper than resizing afterwards."""
-    picture = Image.open(io.BytesIO(photograph))
-    width, height = picture.size
-    drafted = picture.draft(
-        "RGB", (max(int(width / most_shrink), 1), max(int(height / most_shrink), 1))
-    )
-    return open_picture(picture, "RGB"), width / drafted[1][2] if drafted else 1
-
-
-def _volume(scans: list[bytes], how: Resize) -> list[bytes]:
-    kept = [scans[number] for number in evenly_spaced(len(scans), how.oct_slices or len(scans))]
-    if how.oct_size is None:
-        return kept
-    shape = how.oct_size, how.oct_size
-    return [encode_jpeg(Image.fromarray(decode_scan(scan, shape)), _QUALITY) for scan in kept]
-
-
-def retina_of(picture: Image.Image, shrink: float, native: Size) -> Box:
-    left, top, right, bottom = (edge * shrink for edge in field_of_view(picture, margin=0.5))
-    return left, top, min(right, native[0]), min(bottom, native[1])
-
-
-def centre_of(masks: MaskPixels) -> XY | None:
-    """The middle of the true disc's bounding box."""
-    box = bounds(masks[DISC]) if DISC in masks else None
-    return box and ((box[0] + box[2] - 1) / 2, (box[1] + box[3] - 1) / 2)
-
-
-def window_around(centre: XY, retina: Box, share: float) -> Crop:
-    side = max(round(Crop.around(retina).side * share), 1)
-    x, y = (math.floor(value + 1 - side / 2) for value in centre)
-    return Crop(x, y, side)
-
-
-def window_cautions(crop: Crop, retina: Box, masks: MaskPixels) -> Iterator[str]:
-    left, top, right, bottom = crop.box
-    disc = bounds(masks[DISC]) if DISC in masks else None
-    if disc and (disc[0] < left or disc[1] < top or disc[2] > right or disc[3] > bottom):
-        yield "The crop cuts or misses the true disc, so its area and ratios are not the eye's"
-    lit = Crop.around(retina)
-    middles = [(square.x + square.side / 2, square.y + square.side / 2) for square in (crop, lit)]
-    if not disc and math.dist(*middles) > lit.side / 2:
-        yield "The given centre lies off the retina, as if it were in the pixels of another size"

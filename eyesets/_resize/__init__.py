@@ -1,0 +1,1 @@
+"""Writes a square copy of a built folder."""
