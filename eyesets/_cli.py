@@ -206,6 +206,9 @@ def resize(
     ] = None,
     oct_slices: Annotated[int | None, Option(help="Keep this many evenly spaced B-scans.")] = None,
     oct_size: Annotated[int | None, Option(help="Scale B-scans to a square of this side.")] = None,
+    keep_pieces: Annotated[
+        bool, Option("--keep-pieces", help="Keep at least one pixel of every small lesion.")
+    ] = False,
 ) -> None:
     """Write a square, training-ready copy of a build."""
     _print_summary(eyesets.resize(**locals()))

@@ -113,3 +113,31 @@ def test_drius_maps_on_drive(build):
 def test_the_audit_names_idrids_photograph_with_two_grades(build):
     leak = "train_IDRiD_118 (train) = test_IDRiD_064 (test): labels differ"
     assert f"{leak} (dr 0, dme 0 against dr 3, dme 0)" in cli("audit", build("idrid")).out
+
+
+def test_the_audit_finds_the_60_photographs_that_idrids_parts_share(build):
+    with (PUBLIC / "idrid_copies.csv").open(encoding="utf-8") as file:
+        known = [(row["a"].split("/"), row["b"].split("/")) for row in DictReader(file)]
+    copies = {(a[2], f"{b[1]}_{b[2]}") for a, b in known if a[0] == "seg"}
+    found = eyesets.audit(build("idrid-lesions"), against=build("idrid")).near_duplicates
+    assert len({a for a, _ in copies}) == 60
+    assert {tuple(pair.ids) for pair in found if not pair.second_photograph} == copies
+    assert [pair.ids[0] for pair in found if pair.second_photograph] == ["IDRiD_26", "IDRiD_39"]
+
+
+@pytest.mark.parametrize("name", ["drive", "hrf"])
+def test_the_crop_fits_the_true_field_of_view(build, name):
+    small = loaded(eyesets.resize(build(name), size=512, out="small"))
+    for id, row in loaded(build(name)).items():
+        (ys, xs), crop = np.nonzero(pixels(row["fov_mask"])), small[id]
+        x, y, side = crop["crop_x"], crop["crop_y"], crop["crop_size"]
+        assert side == pytest.approx(max(np.ptp(xs), np.ptp(ys)) + 1, rel=0.01)
+        assert np.mean((xs >= x) & (xs < x + side) & (ys >= y) & (ys < y + side)) > 0.999
+
+
+def test_idrids_crops_leave_out_the_glow_and_lost_lesions_are_counted(build):
+    said = cli("resize", build("idrid-lesions"), "--size", 512, "--out", "small").err
+    enlarged = ("IDRiD_04", "IDRiD_12", "IDRiD_57", "IDRiD_65")
+    for id, row in loaded("small").items():
+        assert 0 < row["crop_size"] - (3798 if id in enlarged else 3410) < 25
+    assert "loses 38 of the 3,497 separate pieces of `microaneurysm_mask`" in said

@@ -1,6 +1,7 @@
 """`eyesets resize`, and mapping back."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +10,8 @@ from PIL import Image, ImageDraw
 import eyesets
 from cases.gamma import gamma_c
 from cases.palm import Palm, figshare
-from cases.pictures import rectangle
-from helpers import built, cli, encode, loaded, pixels
+from cases.pictures import photograph, rectangle
+from helpers import built, cli, encode, loaded, pixels, write
 
 SIZE = (1200, 800)
 SQUARE = (400, 300, 500, 400)
@@ -99,3 +100,61 @@ def test_oct_is_kept_or_thinned_and_resized():
     cli("verify", "thin")
     volume = eyesets.volume(eyesets.load("thin", split="train"), 0)
     assert (volume.shape, volume[:, 0, 0].tolist()) == ((3, 8, 8), [20, 60, 100])
+
+
+def lesions(mask, *flags, others=0):
+    """Resizes a drawn mask to a quarter, beside `others` cases with 100 large lesions each."""
+    large = np.kron(np.indices((20, 20)).prod(axis=0) % 2 * 255, np.ones((12, 12)))
+    masks = [mask, *[np.pad(large, 8).astype(np.uint8)] * others]
+    for number, drawn in enumerate(masks):
+        write(f"in/images/{number}.jpg", photograph(str(number), (256, 256)))
+        write(f"in/lesion_masks/{number}.png", encode(drawn, "PNG"))
+    cli("build", "custom", "in")
+    said = cli("resize", "custom", "--size", 64, "--crop", "none", "--out", "small", *flags)
+    cli("verify", "small")
+    return pixels(loaded("small")["0"]["lesion_mask"]), said.err
+
+
+def specks():
+    """One large lesion, and 20 of one pixel."""
+    mask = rectangle((256, 256), (100, 100, 140, 140))
+    mask[21, 21:250:12] = 255
+    return mask
+
+
+@pytest.mark.parametrize(("others", "pieces"), [(0, 21), (5, 521), (21, 2121)])
+def test_lost_lesions_are_counted_in_a_warning_and_on_the_card(others, pieces):
+    mask, said = lesions(specks(), others=others)
+    assert np.array_equal(mask, rectangle((64, 64), (25, 25, 35, 35)))
+    assert f"loses 20 of the {pieces:,} separate pieces of `lesion_mask`" in said
+    assert "--keep-pieces" in said
+    assert f"loses 20 of the {pieces:,}" in Path("small/README.md").read_text("utf-8")
+
+
+def test_every_piece_can_be_kept_in_its_place():
+    mask, said = lesions(specks(), "--keep-pieces")
+    expected = rectangle((64, 64), (25, 25, 35, 35))
+    expected[5, 5:63:3] = 255
+    assert np.array_equal(mask, expected)
+    assert ("loses" in said, "area of `lesion_mask` by +19%" in said) == (False, True)
+
+
+def test_thin_vessels_that_vanish_change_the_area():
+    mask = rectangle((256, 256), (100, 28, 108, 228))
+    mask[41:200:20, 108:208] = 255
+    assert "area of `lesion_mask` by -33% overall, and most in 0 (-33%)" in lesions(mask)[1]
+
+
+def test_large_lesions_draw_no_warning():
+    assert lesions(rectangle((256, 256), (101, 98, 142, 140)), others=1)[1] == ""
+
+
+def test_keeping_pieces_keeps_one_that_lies_off_the_retina():
+    mask = rectangle(SIZE, SQUARE) | rectangle(SIZE, (20, 20, 23, 23))
+    eye({"disc": SQUARE})
+    write("in/images/V0001.jpg", loaded("out")["V0001"]["image"])
+    write("in/lesion_masks/V0001.png", encode(mask, "PNG"))
+    cli("build", "custom", "in")
+    assert "loses 1 of the 2" in cli("resize", "custom", "--size", 120, "--out", "small").err
+    row = loaded(eyesets.resize("custom", size=120, keep_pieces=True, out="small"))["V0001"]
+    assert pixels(row["lesion_mask"])[22, 2] == 255

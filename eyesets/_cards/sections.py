@@ -94,12 +94,13 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
         how = {"fov": "cropped to the retina and padded", "disc": "cropped", "none": "padded"}
         slices = f" Volumes keep {resize.oct_slices} B-scans." if resize.oct_slices else ""
         side = f" B-scans are {resize.oct_size}x{resize.oct_size}." if resize.oct_size else ""
+        pieces = " Every piece of a mask keeps at least one pixel." * resize.keep_pieces
         yield (
             "Resized",
             (
                 f"Photographs were {how[resize.crop]} to a square, scaled to "
                 f"{resize.size}x{resize.size} and encoded again. Masks, points, sizes and "
-                f"fractions follow them.{slices}{side}"
+                f"fractions follow them.{pieces}{slices}{side}"
             ),
         )
         if resize.crop == "disc":

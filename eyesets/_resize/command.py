@@ -14,7 +14,8 @@ from eyesets._cards.sections import summarise_in_a_notebook
 from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._limits import PICTURE_PIXELS
-from eyesets._resize.row import resize_row
+from eyesets._resize.masks import Change, change_warnings
+from eyesets._resize.row import Resized, resize_row
 from eyesets._schema.columns import XY, Row
 from eyesets._schema.names import DISC, target
 from eyesets._sheets.centres import Centres, read_centres
@@ -38,11 +39,13 @@ def resize(
     centres: Centres | None = None,
     oct_slices: int | None = None,
     oct_size: int | None = None,
+    keep_pieces: bool = False,
 ) -> Path:
     """Write a square copy of a build, padded and never stretched, and return its folder.
 
     With `crop="disc"`, the square's side is the share `window` of the retina's diameter. Its middle
     is the true disc's, unless `centres`, a sheet or a dict by id, has one in native pixels.
+    With `keep_pieces`, each separate piece of a mask, such as a small lesion, keeps a pixel.
     """
     if crop not in ("fov", "disc", "none"):
         raise UsageError(f"crop must be fov, disc or none, not {crop!r}.")
@@ -56,6 +59,7 @@ def resize(
         window=(window or _WINDOW) if crop == "disc" else None,
         oct_slices=None if oct_slices is None else whole_number("oct_slices", oct_slices),
         oct_size=None if oct_size is None else _side("oct_size", oct_size),
+        keep_pieces=bool(keep_pieces),
     )
     built, out = Folder(folder), user_path(out)
     manifest = built.manifest
@@ -95,26 +99,30 @@ class _Copy:
     centres: Mapping[str, XY]
     left_out: list[str] = field(default_factory=list)
     cautions: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    changes: dict[str, dict[str, Change]] = field(default_factory=lambda: defaultdict(dict))
+    """By mask and id."""
 
     def rows(self) -> Iterator[tuple[str, Row]]:
         built, columns = self.built, self.built.columns(self.built.full_config)
 
-        def resized(split: str, row: Row) -> tuple[str, str, Row | None, list[str]]:
+        def resized(split: str, row: Row) -> tuple[str, str, Resized | None]:
             id = row[columns.id]
             centre = self.centres.get(id)
             if self.how.crop == "disc" and centre is None and row.get(DISC) is None:
                 centre = columns.shown_points(row).get(target(DISC))
                 if centre is None:
-                    return split, id, None, []
-            return split, id, *resize_row(row, columns, self.how, centre)
+                    return split, id, None
+            return split, id, resize_row(row, columns, self.how, centre)
 
-        for split, id, row, cautions in built.map_rows(resized, "Resizing", with_volume=True):
-            for caution in cautions:
-                self.cautions[caution].append(id)
-            if row is None:
+        for split, id, result in built.map_rows(resized, "Resizing", with_volume=True):
+            if result is None:
                 self.left_out.append(id)
-            else:
-                yield split, row
+                continue
+            for caution in result.cautions:
+                self.cautions[caution].append(id)
+            for mask, change in result.changes.items():
+                self.changes[mask][id] = change
+            yield split, result.row
         if len(self.left_out) == built.manifest.row_count():
             raise EyesetsError(
                 f"{built} has no disc mask to crop around, for {listing(self.left_out)}. Give "
@@ -124,6 +132,7 @@ class _Copy:
     def provenance(self) -> Provenance:
         manifest = self.built.manifest
         warnings = [f"{text}: {listing(ids)}." for text, ids in self.cautions.items()]
+        warnings += [text for item in self.changes.items() for text in change_warnings(*item)]
         for warning in warnings:
             log.warning("%s", warning)
         if self.left_out:

@@ -4,13 +4,15 @@ import hashlib
 import io
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from PIL import Image
 
 from eyesets._pictures.decode import decode_scan, decoding, encode_jpeg, open_picture
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.png import decode_mask, encode_mask
-from eyesets._pictures.scaling import Box, bounds, evenly_spaced, resample, scale_mask
+from eyesets._pictures.scaling import Box, bounds, evenly_spaced, resample
+from eyesets._resize.masks import Change, resize_mask
 from eyesets._schema.columns import XY, MaskPixels, Row, Schema, Size
 from eyesets._schema.names import DISC, flag_of
 from eyesets._store.manifest import Resize
@@ -19,8 +21,14 @@ from eyesets._training.native import Crop
 _QUALITY = 95
 
 
-def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> tuple[Row, list[str]]:
-    """The new row, and what its user should be told of it."""
+class Resized(NamedTuple):
+    row: Row
+    cautions: list[str]
+    changes: dict[str, Change]
+    """By the name of each mask that the row has."""
+
+
+def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> Resized:
     with decoding(row[columns.id]):
         native, size = (row["width"], row["height"]), (how.size, how.size)
         whole = Crop.around((0, 0, *native))
@@ -33,17 +41,29 @@ def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> tup
             retina = retina_of(picture, shrink, native)
             crop = window_around(centre, retina, how.window)
             cautions += window_cautions(crop, retina, masks)
-        scaled = {name: scale_mask(pixels, crop.box, size) for name, pixels in masks.items()}
+        scaled, changes = _masks(masks, columns, crop, how)
         places = filter(None, columns.shown_points(row).values())
-        keeps_all = all(pixels.any() for pixels in scaled.values()) and all(map(crop.holds, places))
-        if how.crop == "fov" and not keeps_all:
+        loses = (not c.area or (how.keep_pieces and c.lost) for c in changes.values())
+        if how.crop == "fov" and (any(loses) or not all(map(crop.holds, places))):
             crop = whole
-            scaled = {name: scale_mask(pixels, crop.box, size) for name, pixels in masks.items()}
+            scaled, changes = _masks(masks, columns, crop, how)
         if shrink > max(crop.side / how.size, 1) * 1.1:
             picture, shrink = _decode(row[columns.photograph], crop.side / how.size)
         left, top, right, bottom = (edge / shrink for edge in crop.box)
         picture = resample(picture, (left, top, right, bottom), size, Image.Resampling.BICUBIC)
-        return _row(row, columns, how, crop, picture, scaled), cautions
+        return Resized(_row(row, columns, how, crop, picture, scaled), cautions, changes)
+
+
+def _masks(
+    masks: MaskPixels, columns: Schema, crop: Crop, how: Resize
+) -> tuple[MaskPixels, dict[str, Change]]:
+    scaled, changes = {}, {}
+    for name, pixels in masks.items():
+        scaled[name], changes[name] = resize_mask(pixels, crop, how)
+    for outer, inner in columns.nested:  # A pixel that was kept for a cup must lie in the disc.
+        if outer in scaled and inner in scaled:
+            scaled[outer] |= scaled[inner]
+    return scaled, changes
 
 
 def _row(

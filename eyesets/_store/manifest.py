@@ -96,6 +96,7 @@ class Resize(BaseModel, frozen=True):
     """The side of a disc crop, as a share of the retina's diameter."""
     centred_by_masks: int = 0
     centred_as_given: int = 0
+    keep_pieces: bool = False
 
 
 class Provenance(BaseModel, frozen=True):
