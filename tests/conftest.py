@@ -18,6 +18,8 @@ os.environ |= {
     "HF_XET_TELEMETRY_ENABLED": "0",
     "HF_XET_CLIENT_RETRY_BASE_DELAY": "1ms",
     "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
+    "NO_ALBUMENTATIONS_UPDATE": "1",
+    "ALBUMENTATIONS_NO_TELEMETRY": "1",
     "OMP_NUM_THREADS": "1",  # The tests run side by side already.
     "PYTHONPATH": os.pathsep.join(filter(None, (str(GUARD), os.environ.get("PYTHONPATH")))),
 }

@@ -91,3 +91,39 @@ def test_albumentations_itself(rows):
     for points in (None, library.KeypointParams("yx")):
         with pytest.raises(eyesets.EyesetsError, match="keypoint_params"):
             eyesets.augment(library.Compose(steps, keypoint_params=points))(rows[0])
+
+
+def epochs(rows, seed, **options):
+    """For each of two epochs and two workers, where 12 draws of two flips put the fovea."""
+    library, torch = pytest.importorskip("albumentations"), pytest.importorskip("torch")
+    steps = [library.HorizontalFlip(), library.VerticalFlip()]
+    pipeline = library.Compose(steps, keypoint_params=library.KeypointParams("xy"), seed=0)
+    data = rows.select([0] * 24).with_transform(eyesets.augment(pipeline))
+    torch.manual_seed(seed)
+    loader = torch.utils.data.DataLoader(data, 12, collate_fn=eyesets.collate, **options)
+    return [
+        tuple(zip(batch["fovea_x"].tolist(), batch["fovea_y"].tolist(), strict=True))
+        for _ in range(2)
+        for batch in loader
+    ]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"num_workers": 2},
+        {"num_workers": 2, "persistent_workers": True},
+        {"num_workers": 0},
+        pytest.param(
+            {"num_workers": 2, "multiprocessing_context": "spawn"}, marks=pytest.mark.large
+        ),
+    ],
+    ids=str,
+)
+def test_each_worker_and_epoch_draws_anew_and_a_seed_repeats_them(rows, options):
+    drawn = epochs(rows, 1, **options)
+    assert len(set(drawn)) == 4
+    assert len({place for batch in drawn for place in batch}) == 4, "The flips are independent."
+    assert epochs(rows, 1, **options) == drawn
+    if options["num_workers"]:
+        assert set(epochs(rows, 2, **options)).isdisjoint(drawn)

@@ -1,8 +1,11 @@
 """`eyesets.augment`."""
 
+import random
+import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,13 +21,15 @@ Pipeline = Callable[..., Mapping[str, Any]]
 
 # They would map a prediction back to the wrong place. The hash still names the photograph.
 _OUTDATED = {column.name for column in TRANSFORM_COLUMNS} - {"native_sha256"}
+_last_seeds: WeakKeyDictionary[Pipeline, list[int]] = WeakKeyDictionary()
 
 
 def augment(pipeline: Pipeline) -> Callable[[Mapping[str, Any]], Row]:
     """Wrap `pipeline(image=, masks=, keypoints=)`, as in albumentations, for `with_transform`.
 
     Photograph, masks and points move together, and the sizes, flags and fractions follow. A mask
-    that leaves the frame is absent, and a point that does is null.
+    that leaves the frame is absent, and a point that does is null. A pipeline of albumentations
+    draws anew in each DataLoader worker and each epoch, from PyTorch's seed and its own.
     """
     if not callable(pipeline):
         raise UsageError("augment() takes one callable, such as albumentations.Compose([...]).")
@@ -34,6 +39,8 @@ def augment(pipeline: Pipeline) -> Callable[[Mapping[str, Any]], Row]:
 def _transformed(pipeline: Pipeline, given: Mapping[str, Any]) -> Row:
     if "image" not in given:  # As when one column is read.
         return dict(given)
+    if _is_albumentations(pipeline):
+        _seed(pipeline)
     if not is_batch(given):
         return _augmented(pipeline, given)
     rows = as_rows(given, "augment") if len(given["image"]) else []
@@ -41,13 +48,32 @@ def _transformed(pipeline: Pipeline, given: Mapping[str, Any]) -> Row:
     return {name: [row[name] for row in rows] for name in given}
 
 
+def _is_albumentations(pipeline: Pipeline) -> bool:
+    """AlbumentationsX counts too. Neither is imported here."""
+    return hasattr(pipeline, "set_random_state")
+
+
+def _seed(pipeline: Any) -> None:
+    """Each worker gets a copy of the random state, and would repeat the others' draws."""
+    seeds = [] if getattr(pipeline, "seed", None) is None else [pipeline.seed]
+    if (torch := sys.modules.get("torch")) and (worker := torch.utils.data.get_worker_info()):
+        seeds.append(worker.seed)
+    if seeds and _last_seeds.get(pipeline) != seeds:
+        _last_seeds[pipeline] = seeds
+        # `set_random_seed` would give every step the same draws, so two flips would go together.
+        pipeline.set_random_state(np.random.default_rng(seeds), random.Random(str(seeds)))
+
+
 def _augmented(pipeline: Pipeline, row: Mapping[str, Any]) -> Row:
     image, points = np.array(picture_array(row["image"])), points_of(row)
     shown = {point: place for point, place in points.items() if place}
     present = [name for name in mask_names(row) if as_scalar(row[name]) is not None]
     masks = [as_mask(foreground(row[name], f"`{name}`")) for name in present]
-    # Pipelines stack their masks, which fails on none.
-    arguments = {"image": image, "masks": masks or [np.zeros(image.shape[:2], np.uint8)]}
+    masks = masks or [np.zeros(image.shape[:2], np.uint8)]  # Stacking would fail on none.
+    arguments: Row = {
+        "image": image,
+        "masks": np.stack(masks) if _is_albumentations(pipeline) else masks,
+    }
     if _moves_points(pipeline, needed=bool(points)):
         arguments["keypoints"] = _keypoints(list(shown.values()), pipeline)
     try:
@@ -81,7 +107,8 @@ def _moves_points(pipeline: Any, *, needed: bool) -> bool:
     if not hasattr(pipeline, "processors"):
         return True
     points = pipeline.processors.get("keypoints")
-    fits = points is not None and getattr(points.params, "format", "xy") == "xy"
+    orders = (getattr(points.params, name, "xy") for name in ("format", "coord_format"))
+    fits = points is not None and all(order == "xy" for order in orders)
     if needed and not fits:
         raise UsageError(
             'To move points, the Compose needs keypoint_params=KeypointParams("xy"). Add that, '
