@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING
 
 from eyesets._arguments import StrPath, user_path
 from eyesets._errors import EyesetsError, UsageError, unwritable
-from eyesets._text import printable
+from eyesets._text import no_formula, printable
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 def output_file(out: StrPath, *suffixes: str) -> Path:
@@ -56,17 +54,16 @@ def writing(out: Path, unfinished: Path | None = None) -> Iterator[Path]:
 
 def write_csv(frame: "pd.DataFrame", path: Path) -> None:
     """Text is quoted and never taken for a formula. Excel needs the BOM to know it for UTF-8."""
-
-    # The csv module cannot quote text and leave a null unquoted before Python 3.12.
-    def written(cell: object) -> str:
-        if not isinstance(cell, str):
-            return "" if cell is None else str(cell)
-        guard = "'" if cell.startswith(_STARTS_A_FORMULA) else ""
-        return '"' + guard + cell.replace('"', '""') + '"'
-
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         for row in rows_of(frame):
-            file.write(",".join(map(written, row)) + "\r\n")
+            file.write(",".join(map(csv_cell, row)) + "\r\n")
+
+
+def csv_cell(cell: object) -> str:
+    # The csv module cannot quote text and leave a null unquoted before Python 3.12.
+    if not isinstance(cell, str):
+        return "" if cell is None else str(cell)
+    return '"' + no_formula(cell).replace('"', '""') + '"'
 
 
 def rows_of(frame: "pd.DataFrame") -> Iterator[Iterable[object]]:

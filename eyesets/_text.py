@@ -8,7 +8,10 @@ from difflib import get_close_matches
 import chardet
 
 _MARKUP = re.compile(r"[&<>`*\[\]|\\!#~$@{}]|:(?=//)|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.")
-_UNSAFE_IN_A_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.')
+# Windows takes these names for devices, whatever suffix follows.
+_DEVICE = r"(?i:con|conin\$|conout\$|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³]) *(?:\.|$)"
+_UNSAFE_IN_A_NAME = re.compile(rf'[<>:"/\\|?*\x00-\x1f]|^\.|^(?={_DEVICE}).')
+_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 def decode(data: bytes) -> tuple[str | None, str | None]:
@@ -39,6 +42,11 @@ def inert_markdown(text: str) -> str:
 def file_name(text: str) -> str:
     """Unchanged, but for what a file system would refuse or take for a path, which is %-encoded."""
     return _UNSAFE_IN_A_NAME.sub(lambda match: f"%{ord(match[0]):02X}", text)
+
+
+def no_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
+    return f"'{text}" if text.startswith(_STARTS_A_FORMULA) else text
 
 
 def listing(items: Iterable[str], most: int = 8, between: str = ", ") -> str:

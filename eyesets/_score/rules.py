@@ -21,6 +21,7 @@ from eyesets._score.stated import ColumnOption, Stated
 from eyesets._sheets.format import FOVEA, ID_HEADERS, Annotation, KnownIds, SheetFormat
 from eyesets._sources.kinds import PICTURE_SUFFIX
 from eyesets._store.folder import Folder
+from eyesets._text import file_name
 
 Greys = tuple[int, ...] | None
 MaskPlace = tuple[re.Pattern[str], tuple[str, ...], Greys]
@@ -141,7 +142,11 @@ class Rules:
         if self.scoring.submission:
             return self.scoring.submission.masks
         greys = (0, 255) if self.masks_are_white else (255, 0)
-        return {f"{target(m)}/{{id}}.png": MaskFormat((m,), greys) for m in self.columns.targets}
+        # Windows has no folder `con`, but `con_mask` will do.
+        folders = {
+            m: target(m) if file_name(target(m)) == target(m) else m for m in self.columns.targets
+        }
+        return {f"{folder}/{{id}}.png": MaskFormat((m,), greys) for m, folder in folders.items()}
 
     @property
     def usual_foreground(self) -> str | None:

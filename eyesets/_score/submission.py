@@ -1,7 +1,6 @@
 """`eyesets.submission`."""
 
-import csv
-import io
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -13,7 +12,7 @@ from PIL import Image
 from eyesets._arguments import StrPath
 from eyesets._console import log, progress
 from eyesets._errors import one_per_cause, raise_all
-from eyesets._output import output_file, writing
+from eyesets._output import csv_cell, output_file, writing
 from eyesets._parallel import ordered_map
 from eyesets._pictures.files import encode_picture
 from eyesets._schema.columns import Row, is_in_frame
@@ -95,10 +94,13 @@ def _sheets(rules: Rules, given: Predictions, rows: Sequence[Row]) -> Iterator[t
 
 
 def _csv(headers: Sequence[str], names: Sequence[str], cells: Sequence[Sequence[float]]) -> bytes:
-    text = io.StringIO()
+    def written(cell: object) -> str:
+        """Plain names stay without quotes, as in the challenges' own examples."""
+        is_plain = re.fullmatch(r"\w[\w .()-]*", str(cell))
+        return str(cell) if is_plain else csv_cell(cell)
+
     rows = ([name, *values] for name, values in zip(names, cells, strict=True))
-    csv.writer(text, lineterminator="\n").writerows([headers, *rows])
-    return text.getvalue().encode()
+    return "".join(",".join(map(written, row)) + "\n" for row in (headers, *rows)).encode()
 
 
 def _mask_files(rules: Rules, given: Predictions, row: Row) -> list[tuple[str, bytes]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from eyesets._sheets.cells import plain, point, word
 from eyesets._sources.kinds import PHOTOGRAPH_ENDING, PICTURE_SUFFIX
-from eyesets._text import file_name
+from eyesets._text import file_name, no_formula
 
 ID_HEADERS = (
     *("file_name", "image_id", "sample_id", "imgName", "ImageName"),
@@ -109,7 +109,7 @@ class KnownIds:
         self._by_spelling: list[dict[str, str | None]] = [{} for _ in _SPELLINGS]
         for id in ids:
             for spell, found in zip(_SPELLINGS, self._by_spelling, strict=True):
-                names = {id, file_name(id), id.removeprefix(prefix)}
+                names = {id, file_name(id), no_formula(id), id.removeprefix(prefix)}
                 for key in filter(None, map(spell, names)):
                     found[key] = id if found.get(key, id) == id else None
 
