@@ -278,11 +278,19 @@ def export(
     folder: Built,
     to: Annotated[Literal["table", "imagefolder", "nnunet", "coco", "nifti"], Option()],
     out: Annotated[Path, Option(help="A new folder; for a table, a .csv, .parquet or .xlsx file.")],
+    first_id: Annotated[
+        int | None, Option(help="For nnunet: the first dataset's id; by default 501.")
+    ] = None,
+    validation_folder: Annotated[
+        Literal["validation", "val"], Option(help="For imagefolder: RETFound expects val.")
+    ] = "validation",
 ) -> None:
     """Write a build in the layout of another tool."""
-    _print(
-        f"Wrote {eyesets.export(folder, to=to, out=out)}. Its README has the licence and citation."
-    )
+    written = eyesets.export(**locals())
+    _print(f"Wrote {written}. Its README has the licence and citation.")
+    if to == "nnunet":
+        names = ", ".join(sorted(path.name for path in written.glob("Dataset*")))
+        _print(f"It holds {names}. If your nnU-Net already has such an id, use --first-id.")
 
 
 def _without(arguments: dict[str, Any], *names: str) -> dict[str, Any]:

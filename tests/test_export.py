@@ -11,16 +11,20 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from PIL import Image, ImageDraw
 from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
 
 import eyesets
 from cases.clinic import FORMULA, UMLAUT, clinic
 from cases.gamma import gamma_c
 from cases.palm import baidu_2021
+from cases.pictures import photograph, rectangle
 from helpers import (
     CHECKOUT,
     built,
     cli,
+    encode,
     loaded,
     pixels,
     snapshot,
@@ -166,6 +170,7 @@ def test_nifti_has_the_scans_in_order_and_their_spacing():
         extent = np.multiply(found.shape, found.header.get_zooms())
         assert extent == pytest.approx((3, 992 * 0.0026, 3))
         assert found.header.get_xyzt_units()[0] == "mm"
+        assert (found.header["qform_code"], found.header["sform_code"]) == (0, 0)
     readme = Path("export/README.md").read_text("utf-8")
     assert all(text in readme for text in ("CC BY-NC-ND", "wu2023gamma", "is assumed"))
 
@@ -206,3 +211,80 @@ def test_nothing_is_replaced_and_a_failed_export_leaves_nothing():
     cli("export", "out", "--to", "imagefolder", "--out", "new", status=1)
     assert snapshot("mine") == mine
     assert sorted(path.name for path in Path().iterdir()) == ["mine", "out", "source"]
+
+
+def dataset_ids(folder):
+    return sorted(path.name[:10] for path in Path(folder).glob("Dataset*"))
+
+
+@pytest.mark.parametrize("where", ["beside", "nnUNet_raw", "nnUNet_results"])
+def test_a_taken_nnunet_id_is_named_with_a_free_one(where, built_sample, monkeypatch):
+    small = eyesets.resize(built_sample("refuge"), size=64, out="small")
+    first = Path("raw" if where == "beside" else "far/away").absolute()
+    said = cli("export", small, "--to", "nnunet", "--out", first)
+    assert (said.err, "--first-id" in said.out, dataset_ids(first)) == ("", True, ["Dataset501"])
+    (first / "Dataset502_Other").mkdir()
+    monkeypatch.setenv(where, str(first))
+    said = cli("export", small, "--to", "nnunet", "--out", "second").err
+    assert str(first / "Dataset501_REFUGE_disc_cup") in said
+    assert "--first-id 503" in said
+    assert cli("export", small, "--to", "nnunet", "--out", "third", "--first-id", 7).err == ""
+    assert dataset_ids("third") == ["Dataset007"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("nnunet", "--first-id", 0),
+        ("nnunet", "--first-id", 999),
+        ("coco", "--first-id", 7),
+        ("coco", "--validation-folder", "val"),
+    ],
+)
+def test_an_option_that_does_not_fit_is_refused(flags, built_sample):
+    cli("export", built_sample("palm"), "--out", "new", "--to", *flags, status=2)
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("split", "box", "warning"),
+    [
+        ("test", (1, 1, 9, 9), "nothing to train on"),
+        ("train", (0, 0, 0, 0), "nothing to train on"),
+        ("train", (1, 1, 9, 9), "only 1 fold"),
+    ],
+)
+def test_nnunet_says_when_it_cannot_train(split, box, warning):
+    write(f"in/{split}/a.jpg", photograph("a", (40, 30)))
+    write(f"in/{split}/disc_masks/a.png", encode(rectangle((40, 30), box), "PNG"))
+    folder = eyesets.build("custom", "in")
+    assert warning in cli("export", folder, "--to", "nnunet", "--out", "raw").err
+
+
+def test_the_validation_folder_can_be_called_val():
+    rows = built("palm", baidu_2021())
+    eyesets.export("out", to="imagefolder", out="export", validation_folder="val")
+    assert sorted(path.name for path in Path("export").glob("*/")) == ["test", "train", "val"]
+    ids = [id for id, row in rows.items() if row["split"] == "validation"]
+    data = datasets.load_dataset("imagefolder", data_dir="export")
+    assert list(data["validation"]["image_id"]) == ids
+
+
+@pytest.mark.parametrize(("error", "similarity"), [(0, 1), (25, 0.5), (50, 0.0625)])
+@pytest.mark.parametrize("crop", [None, "disc"])
+def test_cocoeval_measures_a_keypoints_error_against_the_retina(error, similarity, crop):
+    """The retina is 400 pixels across, in a frame of 900 by 500."""
+    picture = Image.new("RGB", (900, 500))
+    ImageDraw.Draw(picture).ellipse((100, 50, 499, 449), (150, 70, 30))
+    files = {"a.png": encode(picture, "PNG"), "labels.csv": b"file_name,fovea_x,fovea_y\na,300,250"}
+    folder = eyesets.build("custom", write_tree("in", files))
+    if crop:  # Half of the retina's diameter, at the native scale.
+        how = {"window": 0.5, "centres": {"a": (300, 250)}}
+        folder = eyesets.resize(folder, size=200, crop=crop, out="crop", **how)
+    truth = COCO(eyesets.export(folder, to="coco", out="coco") / "annotations/keypoints_test.json")
+    x, y, _ = truth.anns[1]["keypoints"]
+    guess = {"image_id": 1, "category_id": 1, "keypoints": [x + error, y, 1], "score": 1}
+    run = COCOeval(truth, truth.loadRes([guess]), "keypoints")
+    run.params.kpt_oks_sigmas = np.array(truth.cats[1]["sigmas"])
+    run.evaluate()
+    assert run.ious[1, 1].item() == pytest.approx(similarity, abs=0.01)

@@ -1,6 +1,7 @@
 """COCO's instances and keypoints, a file of each for each split."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ import numpy as np
 
 from eyesets._console import log
 from eyesets._export.cases import photograph_name, write_new
+from eyesets._pictures.decode import decoding, open_picture
+from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds
 from eyesets._schema.columns import Pixels, Row, Schema
@@ -22,15 +25,20 @@ from eyesets._store.folder import Folder
 from eyesets._text import counted
 
 _VISIBLE = 2
+_SIGMA = 0.03
 _NOTES = """\
 `images/SPLIT/` has the photographs, byte for byte. `annotations/instances_SPLIT.json` has one
 annotation for each mask, with its exact run lengths and its box, and
 `annotations/keypoints_SPLIT.json` one for each known point, which is `[0, 0, 0]` where hidden.
 An image also has its `case_id` and its `label`, or each of several labels by name.
 
-**COCO takes a mask that is not listed for a negative.** As in LVIS, an image's
-`neg_category_ids` are the true negatives, and its `not_exhaustive_category_ids` the masks that
-are unknown."""
+**COCO takes a mask that is not listed for a negative.** An image's `neg_category_ids` are the true
+negatives, and its `not_exhaustive_category_ids` the masks that are unknown.
+
+A keypoint's `bbox` and `area` are those of the retina. `COCOeval` assumes the 17 points of a
+person, so set its `params.kpt_oks_sigmas` to the category's `sigmas`, as a NumPy array. A point
+that is off by 1/16 of the retina's diameter, about the radius of the optic disc, then has the
+similarity 0.5. Leave the images whose point is unknown out of `params.imgIds`."""
 
 
 @dataclass
@@ -55,12 +63,13 @@ def write_coco(built: Folder, out: Path) -> str:
     columns = built.columns(built.light_config)
     categories = [{"id": n, "name": target(mask)} for n, mask in enumerate(columns.targets, 1)]
     points = [
-        {"id": n, "name": point.name, "keypoints": [point.name], "skeleton": []}
+        {"id": n, "name": point.name, "keypoints": [point.name], "skeleton": [], "sigmas": [_SIGMA]}
         for n, point in enumerate(columns.points, 1)
     ]
+    window = built.manifest.resize.window if built.manifest.resize else None
     (out / "annotations").mkdir()
     for split, cases in groupby(
-        built.map_rows(partial(_case, columns, out), "Exporting"), lambda c: c[0]
+        built.map_rows(partial(_case, columns, window, out), "Exporting"), lambda c: c[0]
     ):
         with (
             _document(built, out / f"annotations/instances_{split}.json", categories) as instances,
@@ -108,7 +117,7 @@ def _document(built: Folder, path: Path, categories: list[dict[str, Any]]) -> It
 
 
 def _case(
-    columns: Schema, out: Path, split: str, row: Row
+    columns: Schema, window: float | None, out: Path, split: str, row: Row
 ) -> tuple[str, Row, list[Row], list[Row]]:
     id, width, height = row[columns.id], row["width"], row["height"]
     name = photograph_name(id, row[columns.photograph])
@@ -121,18 +130,33 @@ def _case(
         for number, mask in enumerate(columns.targets, 1)
         if row[mask] is not None
     ]
+    has_points = any(row[point.x] is not None for point in columns.points)
+    with decoding(id):
+        retina = _retina(row, columns, window) if has_points else {}
     places = [
         {
             "category_id": number,
             "keypoints": [*place, _VISIBLE] if (place := point.shown_in(row)) else [0, 0, 0],
             "num_keypoints": int(bool(place)),
-            "bbox": [0, 0, width, height],
-            "area": width * height,
+            **retina,
         }
         for number, point in enumerate(columns.points, 1)
         if row[point.x] is not None
     ]
     return split, image, masks, places
+
+
+def _retina(row: Row, columns: Schema, window: float | None) -> Row:
+    """COCO measures a keypoint's error against the area of its object, which is the retina here."""
+    if window:  # A disc crop shows this share of the retina's diameter.
+        box, diameter = [0, 0, row["width"], row["height"]], row["width"] / window
+    else:
+        picture = open_picture(row[columns.photograph], "RGB", (256, 256))
+        shrink = row["width"] / picture.width
+        left, top, right, bottom = (round(edge * shrink) for edge in field_of_view(picture))
+        box = [left, top, right - left, min(bottom, row["height"]) - top]
+        diameter = max(box[2:])
+    return {"bbox": box, "area": round(math.pi / 4 * diameter**2)}
 
 
 def _segmentation(mask: Pixels) -> Row:

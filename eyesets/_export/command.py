@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -10,7 +11,7 @@ import pandas as pd
 from eyesets._arguments import StrPath, user_path
 from eyesets._cards.sections import caveats, licence_line
 from eyesets._console import progress
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._export.coco import write_coco
 from eyesets._export.imagefolder import write_imagefolder
 from eyesets._export.nifti import write_nifti
@@ -23,13 +24,6 @@ from eyesets._version import __version__
 
 ExportKind = Literal["table", "imagefolder", "nnunet", "coco", "nifti"]
 
-_WRITERS: dict[str, Callable[[Folder, Path], str]] = {
-    "imagefolder": write_imagefolder,
-    "nnunet": write_nnunet,
-    "coco": write_coco,
-    "nifti": write_nifti,
-}
-"""Each fills a folder, and returns what its reader has to know."""
 _NOTES = """\
 One case a row. The fraction of a mask is null where that mask is absent, which its `has_` flag
 tells from unknown. A hidden point is at (0, 0). Identical photographs share a
@@ -40,13 +34,35 @@ Text is in quotes, and has an apostrophe in front if a spreadsheet would take it
 Readers that guess types still turn an id such as `0007` into 7: Parquet and .xlsx keep it."""
 
 
-def export(folder: StrPath, *, to: ExportKind, out: StrPath) -> Path:
+def export(
+    folder: StrPath,
+    *,
+    to: ExportKind,
+    out: StrPath,
+    first_id: int | None = None,
+    validation_folder: Literal["validation", "val"] = "validation",
+) -> Path:
     """Write a build for another tool, with its licence and citation, and return `out`.
 
     That is a new .csv, .parquet or .xlsx file for a table, and else a new or empty folder.
+    `first_id` numbers the datasets of an nnU-Net export, by default from 501.
+    `validation_folder` names the validation split's folder in an imagefolder export.
     """
     if to not in get_args(ExportKind):
-        raise UsageError(f"to must be table, {', '.join(_WRITERS)}, not {to!r}.")
+        raise UsageError(f"to must be {', '.join(get_args(ExportKind))}, not {to!r}.")
+    if validation_folder not in ("validation", "val"):
+        raise UsageError(f"validation_folder must be validation or val, not {validation_folder!r}.")
+    if validation_folder != "validation" and to != "imagefolder":
+        raise UsageError(f"{option('validation_folder', ...)} needs {option('to', 'imagefolder')}.")
+    if first_id is not None and to != "nnunet":
+        raise UsageError(f"{option('first_id', ...)} needs {option('to', 'nnunet')}.")
+    # Each fills a folder, and returns what its reader has to know.
+    writers: dict[str, Callable[[Folder, Path], str]] = {
+        "imagefolder": partial(write_imagefolder, validation_folder=validation_folder),
+        "nnunet": partial(write_nnunet, first_id=first_id),
+        "coco": write_coco,
+        "nifti": write_nifti,
+    }
     built = Folder(folder)
     if to == "table":
         return _export_table(built, output_file(out, ".csv", ".parquet", ".xlsx"))
@@ -57,7 +73,7 @@ def export(folder: StrPath, *, to: ExportKind, out: StrPath) -> Path:
     # Under its own name only once it is whole, so an interrupted export cannot pass for one.
     with writing(place, place.with_name(f"{place.name}.unfinished-{os.getpid()}")) as unfinished:
         unfinished.mkdir()
-        notes = _WRITERS[to](built, unfinished)
+        notes = writers[to](built, unfinished)
         (unfinished / "README.md").write_text(_readme(built, notes), encoding="utf-8")
     return out
 

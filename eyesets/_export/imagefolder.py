@@ -1,6 +1,7 @@
 """The Hub's ImageFolder layout, which is also one of class folders."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pyarrow.parquet as pq
 from eyesets._console import log
 from eyesets._export.cases import photograph_name, write_new
 from eyesets._pictures.png import encode_mask
-from eyesets._schema.columns import MASK_FOREGROUND, UNLABELLED, Column, Row, Schema
+from eyesets._schema.columns import MASK_FOREGROUND, SPLITS, UNLABELLED, Column, Row, Schema
 from eyesets._schema.names import Role, flag_of, fraction_of
 from eyesets._store.folder import Folder
 from eyesets._text import file_name, listing
@@ -26,9 +27,12 @@ where they are not taken for a class. 255 is the foreground, a blank mask is a n
 null path is unknown. A hidden point is at (0, 0)."""
 
 
-def write_imagefolder(built: Folder, out: Path) -> str:
+def write_imagefolder(built: Folder, out: Path, validation_folder: str) -> str:
     columns, files = built.columns(built.light_config), defaultdict(list)
-    for split, written in built.map_rows(partial(_write_case, columns, out), "Exporting"):
+    folders = {split: out / split for split in SPLITS} | {"validation": out / validation_folder}
+    if validation_folder != "validation" and "validation" not in built.manifest.split_sizes():
+        log.warning("%s has no validation split, so there will be no `val` folder.", built)
+    for split, written in built.map_rows(partial(_write_case, columns, folders), "Exporting"):
         files[split].append(written)
     derived = {"width", "height", *(c.name for c in columns.ratios)}
     derived |= {point.visible for point in columns.points if point.can_hide}
@@ -45,26 +49,28 @@ def write_imagefolder(built: Folder, out: Path) -> str:
                 names = [None if number is None else label.classes[number] for number in labels]
                 table[f"{prefix}class_name"] = pa.array(names, pa.string())
             if not prefix:
-                _warn_of_folders(label, split, set(labels))
+                _warn_of_folders(label, folders[split].name, set(labels))
         kept = [n for n in values.column_names if n not in {*derived, *columns.names(Role.LABEL)}]
         table |= {f"{name}_in_sheet" if name in table else name: values[name] for name in kept}
         # In a CSV, `0007` would load as 7, and a split without masks would not load at all.
-        pq.write_table(pa.table(table), out / split / "metadata.parquet")
+        pq.write_table(pa.table(table), folders[split] / "metadata.parquet")
     return _NOTES
 
 
-def _write_case(columns: Schema, out: Path, split: str, row: Row) -> tuple[str, Row]:
+def _write_case(
+    columns: Schema, folders: Mapping[str, Path], split: str, row: Row
+) -> tuple[str, Row]:
     id, photograph = row[columns.id], row[columns.photograph]
-    folders = [_class_folder(label, row[label.name]) for label in columns.labels]
-    name = f"{folders[0] if len(folders) == 1 else 'images'}/{photograph_name(id, photograph)}"
-    write_new(out / split / name, photograph)
+    classes = [_class_folder(label, row[label.name]) for label in columns.labels]
+    name = f"{classes[0] if len(classes) == 1 else 'images'}/{photograph_name(id, photograph)}"
+    write_new(folders[split] / name, photograph)
     paths: Row = {"file_name": name}
     for mask in columns.masks:
         path = None
         if row[flag_of(mask)] is not None:
             path = f"{file_name(id)}.{mask}.png"
             content = row[mask] or encode_mask(np.zeros((row["height"], row["width"]), np.uint8))
-            write_new(out / split / path, content)
+            write_new(folders[split] / path, content)
         paths[f"{mask}_file_name"] = path
     return split, paths
 

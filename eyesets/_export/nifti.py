@@ -18,7 +18,8 @@ from eyesets._training.table import table
 _NOTES = """\
 `SPLIT/ID.nii.gz` is a case's volume in 8-bit grey, and `cases.csv` has its other values. The
 axes run along a B-scan, down into its depth, and from one B-scan to the next. Their anatomical
-directions are not recorded."""
+directions are not known, so `qform_code` and `sform_code` are 0. Ignore the letters, such as R and
+L, that a viewer may show all the same."""
 _SPACING = """
 
 The spacing divides {2:g} mm along a B-scan and {0:g} mm across the B-scans by their numbers.
@@ -51,7 +52,9 @@ def _write_case(id_name: str, volume: Column, out: Path, split: str, row: Row) -
         for slot, scan in zip(voxels, scans, strict=True):
             slot[:] = decode_scan(scan, None)
     spacing = np.divide(volume.millimetres or voxels.shape, voxels.shape)[::-1]
-    image = Nifti1Image(voxels.T, np.diag([*spacing, 1]))  # type: ignore[no-untyped-call]
+    # Any affine would state the anatomical directions, which are not known.
+    image = Nifti1Image(voxels.T, None)  # type: ignore[no-untyped-call]
+    image.header.set_zooms(spacing)  # type: ignore[no-untyped-call]
     image.header["descrip"] = (
         "depth spacing is assumed" if volume.millimetres else "spacing unknown"
     )

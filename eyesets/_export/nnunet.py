@@ -1,6 +1,7 @@
 """Raw datasets for nnU-Net v2."""
 
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from eyesets._errors import EyesetsError
+from eyesets._arguments import whole_number
+from eyesets._console import log
+from eyesets._errors import EyesetsError, option
 from eyesets._export.cases import write_new
 from eyesets._pictures.decode import decoding, open_picture
 from eyesets._pictures.files import encode_picture
@@ -17,21 +20,26 @@ from eyesets._schema.columns import Row, Schema
 from eyesets._schema.names import flag_of, target
 from eyesets._store.folder import Folder
 from eyesets._store.swap import linked
-from eyesets._text import file_name
+from eyesets._text import counted, file_name, listing, printable
 from eyesets._training.folds import fold_of_each_id
 
-_FIRST_NUMBER = 501
+_FIRST_ID, _LAST_ID = 501, 999
+_NNUNET_FOLDERS = ("nnUNet_raw", "nnUNet_preprocessed", "nnUNet_results")
 _FOLDS = 5
 _PARTS = {"train": "Tr", "validation": "Val", "test": "Ts"}
 _NOTES = """\
-Each folder is a raw dataset for nnU-Net v2: set `nnUNet_raw` to this folder. Masks that may
-overlap have a dataset each, and a cup is a region within its disc. Photographs are decoded into
-PNG, since nnU-Net reads no JPEG.
+Each folder is a raw dataset for nnU-Net v2. Set `nnUNet_raw` to this folder, or move the datasets
+into the one that you have. Masks that may overlap have a dataset each, and a cup is a region within
+its disc. Photographs are decoded into PNG, since nnU-Net reads no JPEG.
+
+**No two datasets may share an id,** the number in the folder's name, across `nnUNet_raw`,
+`nnUNet_preprocessed` and `nnUNet_results`. If one of these ids is taken, export again with
+`--first-id`.
 
 `imagesTr` is the train split, with its negatives and without the cases whose mask is unknown.
-After preprocessing, **copy `splits_final.json` into the dataset's folder in
-`nnUNet_preprocessed`**: its folds keep identical photographs and patients together. `imagesVal`
-and `imagesTs` are the other splits. `eyesets score` reads the folder of predictions as it is."""
+nnU-Net takes its folds from `splits_final.json`, which keeps identical photographs and patients
+together. `imagesVal` and `imagesTs` are the other splits. `eyesets score` reads the folder of
+predictions as it is."""
 
 
 @dataclass(frozen=True)
@@ -44,23 +52,63 @@ class _Dataset:
         return all(row[flag_of(mask)] is not None for mask in self.masks)
 
 
-def write_nnunet(built: Folder, out: Path) -> str:
+def write_nnunet(built: Folder, out: Path, first_id: int | None) -> str:
     columns = built.columns(built.light_config)
     rows = {split: built.scalars(split).to_pylist() for split in built.splits(built.light_config)}
+    if not (groups := _groups(columns, rows)):
+        raise EyesetsError(f"{built} has no masks, so nnU-Net has nothing to learn or predict.")
+    first_id = _FIRST_ID if first_id is None else first_id
+    first_id = whole_number("first_id", first_id, most=_LAST_ID + 1 - len(groups))
+    _warn_of_taken_ids(range(first_id, first_id + len(groups)), out)
     datasets = [
         _Dataset(out / _name(built, number, masks), masks)
-        for number, masks in enumerate(_groups(columns, rows), _FIRST_NUMBER)
+        for number, masks in enumerate(groups, first_id)
     ]
-    if not datasets:
-        raise EyesetsError(f"{built} has no masks, so nnU-Net has nothing to learn or predict.")
     for _ in built.map_rows(partial(_write_case, columns, datasets), "Exporting"):
         pass
     train = rows.get("train", [])
     fold_of = fold_of_each_id(train, columns, built.manifest.duplicates, _FOLDS)
     for dataset in datasets:
-        ids = [row[columns.id] for row in train if dataset.knows(row)]
-        _describe(built, dataset, {file_name(id): fold_of[id] for id in ids})
+        known = [row for row in train if dataset.knows(row)]
+        folds = {file_name(row[columns.id]): fold_of[row[columns.id]] for row in known}
+        _warn_if_untrainable(dataset, known, len(set(folds.values())))
+        _describe(built, dataset, folds)
     return _NOTES
+
+
+def _warn_of_taken_ids(ids: range, out: Path) -> None:
+    """Look where nnU-Net's variables point, and in the folders beside `out`."""
+    pattern = "Dataset[0-9][0-9][0-9]_*"
+    roots = [Path(root) for name in _NNUNET_FOLDERS if (root := os.environ.get(name))]
+    others = [path for root in roots for path in root.glob(pattern)]
+    others += out.parent.glob(f"*/{pattern}")
+    taken = {int(path.name[7:10]): printable(str(path)) for path in others}
+    if clashes := [taken[id] for id in ids if id in taken]:
+        starts = (*range(ids.stop, _LAST_ID + 2 - len(ids)), *range(1, ids.start))
+        free = next((n for n in starts if taken.keys().isdisjoint(range(n, n + len(ids)))), ...)
+        log.warning(
+            "This export uses the same dataset id as %s, and nnU-Net needs each id only once. "
+            "To use both, export again with %s.",
+            listing(clashes, 3),
+            option("first_id", free),
+        )
+
+
+def _warn_if_untrainable(dataset: _Dataset, train: Sequence[Row], folds: int) -> None:
+    name, mask = dataset.folder.name, dataset.masks[0]
+    if not any(row[flag_of(mask)] for row in train):
+        log.warning(
+            "%s has nothing to train on, because no case of the train split has a `%s`. It serves "
+            "only for prediction. To train, build with masks in the train split; for your own "
+            "folder, `shares` under [splits] in dataset.toml draws one.",
+            *(name, mask),
+        )
+    elif folds < _FOLDS:
+        log.warning(
+            "%s has only %s in splits_final.json, not %d, because its train split has too few "
+            "cases or patients. Train the fold `all`, or add cases.",
+            *(name, counted(folds, "fold"), _FOLDS),
+        )
 
 
 def _groups(columns: Schema, rows: dict[str, list[Row]]) -> list[tuple[str, ...]]:
@@ -74,7 +122,7 @@ def _groups(columns: Schema, rows: dict[str, list[Row]]) -> list[tuple[str, ...]
 
 
 def _name(built: Folder, number: int, masks: Sequence[str]) -> str:
-    return file_name("_".join([f"Dataset{number}", built.about.title, *map(target, masks)]))
+    return file_name("_".join([f"Dataset{number:03}", built.about.title, *map(target, masks)]))
 
 
 def _write_case(columns: Schema, datasets: Sequence[_Dataset], split: str, row: Row) -> None:
