@@ -1,14 +1,17 @@
-"""`drop` and `strip_metadata` leave no trace."""
+"""`drop` and `strip_metadata` leave no trace, and a warning says when they are needed."""
+
+import base64
+import re
 
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, PngImagePlugin
 
 import eyesets
-from cases.clinic import SIZE, build, column, numbered, values
+from cases.clinic import DISC, SIZE, build, column, numbered, png, values
 from cases.hospital import dicom
 from cases.pictures import photograph
-from helpers import encode, pixels, snapshot
+from helpers import cli, encode, pixels, snapshot
 
 RGB = pixels(photograph("a", SIZE))
 
@@ -69,3 +72,62 @@ def test_a_dropped_column_leaves_no_trace_even_where_it_is_used(extra):
     if extra.startswith("patient"):
         assert values("patient_id") == ["patient of 0001", "patient of 0001", "patient of 0003"]
     assert len(values("split")) == (2 if "exclude" in extra else 3)
+
+
+@pytest.fixture
+def telling():
+    """A build whose photographs and sheet say who the patients are."""
+    exif = Image.Exif()
+    exif[0x010E] = "SECRET"
+    files = numbered(6) | {"images/0004.jpg": encode(RGB, "JPEG", exif=exif, comment="SECRET")}
+    files |= {f"disc_masks/000{n}.png": png(DISC) for n in range(1, 7)}
+    header = "file_name,Who,Phone,Seen for,site,age,sex,Bed"
+    rows = [
+        f"{n},Secret {n // 2}x,555{n},,North Wing,6{n}.5,{'FM'[n % 2]},A{n}" for n in range(1, 7)
+    ]
+    rows[2] = rows[2].replace(",,", ",Secret's cataract,")
+    build(files | {"labels.csv": "\n".join([header, *rows])}, toml='drop = ["Bed"]')
+
+
+def holds_the_secret(path):
+    data = b"".join(snapshot(path).values())
+    inline = re.findall(rb"base64,([\w+/=]+)", data)
+    return b"Secret" in data, b"SECRET" in data + b"".join(map(base64.b64decode, inline))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "leaves"),
+    [
+        (("report", "custom", "--out", "out/r.html"), (True, False)),
+        (("export", "custom", "--to", "table", "--out", "out/t.csv"), (True, False)),
+        (("export", "custom", "--to", "imagefolder", "--out", "out"), (True, True)),
+        (("export", "custom", "--to", "coco", "--out", "out"), (False, True)),
+        (("export", "custom", "--to", "nnunet", "--out", "out"), (False, False)),
+    ],
+    ids=["report", "table", "imagefolder", "coco", "nnunet"],
+)
+def test_a_warning_names_exactly_what_goes_along(telling, arguments, leaves):
+    said = cli(*arguments).err
+    warned = 'drop = ["Bed", "Who", "Phone", "Seen for"]' in said, "strip_metadata = true" in said
+    assert warned == holds_the_secret("out") == leaves
+    assert "secret" not in said.lower()
+
+
+def test_publishing_warns_until_its_remedy_is_followed(telling, hub):
+    said = cli("publish", "custom", "you/clinic", "--dry-run").err
+    assert "a comment and EXIF in 0004. It goes into you/clinic" in said
+    build({}, toml="\n".join(line for line in said.splitlines() if line.startswith("  ")))
+    assert cli("publish", "custom", "you/clinic").err == ""
+    assert holds_the_secret("custom") == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "is_told"),
+    [("Patient", "P0001", False), ("Patient", "Doe^Jane", True), ("MRN", "7700123", True)],
+)
+def test_a_patients_name_or_record_number_is_told_of_until_it_is_dropped(header, cell, is_told):
+    files = numbered(2) | {"labels.csv": f"file_name,{header}\n1,{cell}\n2,{cell}"}
+    build(files, toml=f'patient = "{header}"')
+    assert (f'drop = ["{header}"]' in cli("report", "custom").err) == is_told
+    build({}, toml=f'patient = "{header}"\ndrop = ["{header}"]')
+    assert cli("report", "custom").err == ""

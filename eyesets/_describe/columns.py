@@ -14,15 +14,12 @@ from eyesets._discover.own.kept import number_in
 from eyesets._discover.own.names import SIDES, column_name, label_name, split_named
 from eyesets._discover.own.patients import could_be_the_patient, says_patient
 from eyesets._errors import EyesetsError
+from eyesets._privacy import looks_personal
 from eyesets._sheets.cells import Cell, plain, word
 from eyesets._sheets.headers import bare
 from eyesets._text import counted, listing, quoted
 
 _MOST_CLASSES = 12
-_PERSONAL = re.compile(
-    r"^(?:patient|first|last|full|given|family|sur)?name$|birth|^dob$|address|phone|mail|postcode"
-    r"|^nhs|^ssn|insurance"
-)
 _SAYS_LABEL = re.compile(r"label|grad(?:e|ing)$|diagnos|class|risk|level|stage|severity|^kind$")
 _AXIS = re.compile(r"(?<![a-z])x(?![a-z])", re.IGNORECASE)
 
@@ -31,7 +28,7 @@ Cells = dict[str, Cell]
 
 def draft_columns(draft: Draft, gathered: Gathered, headers: Headers) -> None:
     columns = {headers.title(h): headers.cells(h) for h in (*headers.fields, *gathered.headers)}
-    personal = [title for title in gathered.headers if _PERSONAL.search(bare(title))]
+    personal = [title for title in gathered.headers if looks_personal(title)]
     if personal:
         draft.top.confirm("these columns look personal, so they are never stored.")
         draft.top.key("drop", personal)

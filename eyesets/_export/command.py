@@ -17,6 +17,7 @@ from eyesets._export.imagefolder import write_imagefolder
 from eyesets._export.nifti import write_nifti
 from eyesets._export.nnunet import write_nnunet
 from eyesets._output import output_file, rows_of, write_csv, writing
+from eyesets._privacy import warn_of_patient_details
 from eyesets._store.folder import Folder
 from eyesets._text import inert_markdown, printable
 from eyesets._training.table import table
@@ -64,9 +65,15 @@ def export(
         "nifti": write_nifti,
     }
     built = Folder(folder)
+    out = output_file(out, ".csv", ".parquet", ".xlsx") if to == "table" else user_path(out)
+    warn_of_patient_details(
+        built,
+        printable(str(out)),
+        columns=to in ("table", "imagefolder", "nifti"),
+        metadata=to in ("imagefolder", "coco"),
+    )
     if to == "table":
-        return _export_table(built, output_file(out, ".csv", ".parquet", ".xlsx"))
-    out = user_path(out)
+        return _export_table(built, out)
     place = out.resolve()
     if place.exists() and (not place.is_dir() or any(place.iterdir()) or place == Path.cwd()):
         raise _in_the_way(out)

@@ -1,6 +1,7 @@
 """Opens picture files. Every photograph is read and checked here."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -174,6 +175,14 @@ def check_upright(picture: Image.Image, name: object) -> None:
             f"{name} has the EXIF orientation {orientation}, so it would load rotated or mirrored "
             "against its annotations. Replace it with the original, or remove the tag."
         )
+
+
+def metadata_kinds(data: bytes) -> list[str]:
+    """Name what a stored photograph carries besides its pixels, such as EXIF."""
+    picture = Image.open(io.BytesIO(data))
+    # Pillow decodes a whole PNG to look for text after the pixels.
+    is_bare = picture.format == "PNG" and not re.search(b"tEXt|zTXt|iTXt|eXIf", data)
+    return [] if is_bare else _fields(picture)
 
 
 def _fields(picture: Image.Image) -> list[str]:

@@ -20,6 +20,7 @@ from eyesets._cards.card import with_cards
 from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, UsageError, option, raise_all
 from eyesets._parallel import ordered_map
+from eyesets._privacy import warn_of_patient_details
 from eyesets._publish.repo import Repo, Snapshot
 from eyesets._schema.features import features_of
 from eyesets._store.folder import Folder
@@ -84,6 +85,7 @@ def publish(
     if not token and not dry_run:
         raise EyesetsError("There is no Hub token. Run `hf auth login`, or set HF_TOKEN.")
     _check_hashes(built)
+    warn_of_patient_details(built, repo_id, columns=True, metadata=True)
     for mismatch in built.manifest.mismatches():
         log.warning("%s", mismatch)
     with _without_the_clients_bars():

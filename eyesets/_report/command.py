@@ -16,6 +16,7 @@ from eyesets._output import output_file, writing
 from eyesets._parallel import ordered_map
 from eyesets._pictures.overlay import mask_colours
 from eyesets._pictures.scaling import evenly_spaced
+from eyesets._privacy import warn_of_patient_details
 from eyesets._report.fields import Field, case_fields, case_values, label_keys, label_title
 from eyesets._report.pictures import pictures_of
 from eyesets._report.results import MISTAKE, add_results, page_metrics, score_section
@@ -29,6 +30,7 @@ from eyesets._score.rules import Rules
 from eyesets._score.run import OperatingPoint
 from eyesets._score.stated import ColumnOption
 from eyesets._store.folder import Folder
+from eyesets._text import printable
 
 _MOST_PICTURED = 1500
 _PICTURE_BYTES = 56_000_000
@@ -63,6 +65,8 @@ def report(
             given = stack.enter_context(opened_entry(rules, predictions, foreground))
             run = first_run(cohort, rules, given, OperatingPoint(), subset=subset)
             rules.stated.check_all_were_read([given])
+        # The page's pictures are encoded again, without metadata.
+        warn_of_patient_details(built, printable(str(out)), columns=True, metadata=False)
         findings, columns = audit(folder), built.about.columns_of()
         cases = case_values(built, findings)
         fields = [*(add_results(run, cases) if run else ()), *case_fields(columns, cases)]

@@ -1,0 +1,84 @@
+"""Warns when details that may identify a patient are about to leave a user's own build."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from eyesets._console import log, progress
+from eyesets._pictures.decode import decoding
+from eyesets._pictures.files import metadata_kinds
+from eyesets._schema.about import CUSTOM
+from eyesets._schema.names import PATIENT, Role
+from eyesets._sheets.headers import bare
+from eyesets._store.folder import Folder
+from eyesets._text import listing, printable, quoted, toml_line
+
+_PERSONAL = re.compile(
+    r"^(?:patient|first|last|full|given|family|sur)?name$|birth|^dob$|address|phone|mail|postcode"
+    r"|^nhs|^ssn|insurance"
+)
+_RECORD_OR_NOTES = re.compile(r"^mrn|medicalrecord|note|comment|remark")
+_TOO_SHORT_TO_IDENTIFY = re.compile(r"[ -~]{,3}|[0-9.,+<> -]{,6}|left|right", re.IGNORECASE)
+_MOST_CATEGORIES = 12
+_MOST_WORDS_IN_A_CATEGORY = 3
+
+
+def looks_personal(header: str) -> bool:
+    return _PERSONAL.search(bare(header)) is not None
+
+
+def warn_of_patient_details(built: Folder, goes_to: str, *, columns: bool, metadata: bool) -> None:
+    """`columns` and `metadata` say what goes along: the sheet's columns, the photographs' bytes."""
+    if built.about.name != CUSTOM:
+        return
+    described = built.manifest.description or {}
+    again = "and build and resize again" if built.manifest.resize else "and build again"
+    if columns and (headers := list(_personal_headers(built))):
+        log.warning(
+            "%s has free text or personal details in %s. They go into %s, and may identify a "
+            "patient. To leave them out, put this at the top of dataset.toml, %s:\n  %s",
+            *(built, listing(map(quoted, headers)), goes_to, again),
+            toml_line("drop", [*described.get("drop", ()), *headers]),
+        )
+    if metadata and not described.get("strip_metadata") and (found := _first_metadata(built)):
+        log.warning(
+            "%s has photographs with metadata, such as %s. It goes into %s, and may identify a "
+            "patient. To leave it out, put this at the top of dataset.toml, %s:\n  %s",
+            *(built, found, goes_to, again),
+            toml_line("strip_metadata", True),
+        )
+
+
+def _personal_headers(built: Folder) -> Iterator[str]:
+    headers = {o.column: o.headers[0] for o in built.manifest.plan.origins if o.headers}
+    tables = [built.scalars(split) for split in built.splits(built.light_config)]
+    for column in built.about.columns_of():
+        if column.name != PATIENT and column.role not in (Role.TRAIT, Role.OTHER):
+            continue
+        # A field of a pattern is recorded as {name}, and a DICOM tag as (Name).
+        header = re.sub(r"^[{(](\w+)[})]$", r"\1", headers.get(printable(column.name), column.name))
+        values = [v for table in tables for v in table[column.name].to_pylist() if v is not None]
+        texts = values if column.dtype == "string" else []
+        if column.name == PATIENT:  # A code is what it should hold, so only a name counts.
+            values = [value for value in values if not value.startswith("patient of ")]
+            is_free = any(re.search(r"[^\W\d][ ,^]+[^\W\d]", value) for value in values)
+        else:
+            is_free = _is_free_text(texts)
+        is_named_so = looks_personal(header) or _RECORD_OR_NOTES.search(bare(header))
+        if values and (is_free or is_named_so):
+            yield header
+
+
+def _is_free_text(texts: Sequence[str]) -> bool:
+    """A few short values that repeat, such as sites or cameras, are categories."""
+    distinct = {text for text in texts if not _TOO_SHORT_TO_IDENTIFY.fullmatch(text)}
+    is_wordy = any(len(text.split()) > _MOST_WORDS_IN_A_CATEGORY for text in distinct)
+    return is_wordy or len(distinct) > min(_MOST_CATEGORIES, len(texts) / 2)
+
+
+def _first_metadata(built: Folder) -> str | None:
+    columns, rows = built.about.columns_of(), built.rows(built.light_config)
+    for row in progress(rows, "Looking for metadata", built.manifest.row_count()):
+        with decoding(row[columns.id]):
+            if kinds := metadata_kinds(row[columns.photograph]):
+                return f"{' and '.join(kinds)} in {printable(row[columns.id])}"
+    return None
