@@ -8,7 +8,9 @@ import json
 import logging
 import shlex
 import sys
+import tempfile
 import warnings
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,7 +19,7 @@ import typer
 from typer import Argument, Option
 
 import eyesets
-from eyesets._errors import EyesetsError, UsageError, for_a_shell
+from eyesets._errors import EyesetsError, UsageError, for_a_shell, is_disk_full, unwritable
 from eyesets._text import printable
 
 app = typer.Typer(
@@ -52,7 +54,7 @@ Hd95 = Annotated[bool, Option("--hd95", help="Add the 95% Hausdorff distance of 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"eyesets {eyesets.__version__}")
+        _print(f"eyesets {eyesets.__version__}")
         raise typer.Exit
 
 
@@ -304,7 +306,16 @@ def _print_summary(folder: Path) -> None:
 
 
 def _print(result: Any, *, as_json: bool = False) -> None:
-    print(json.dumps(asdict(result), indent=2) if as_json else _inert(str(result)))
+    text = json.dumps(asdict(result), indent=2) if as_json else _inert(str(result))
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        with suppress(OSError):  # Left open, it would fail again at exit.
+            sys.stdout.close()
+        place = "The file that takes this command's output"
+        raise EyesetsError(f"{unwritable(place, error)} It is incomplete.") from error
 
 
 def _inert(text: str) -> str:
@@ -317,6 +328,19 @@ class _Warnings(logging.Handler):
 
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         tqdm.write(prefix + _inert(record.getMessage()), file=sys.stderr)
+
+
+def _in_words(error: Exception) -> str:
+    """On a full disk, even an import can fail, when it looks for a temporary folder."""
+    try:
+        if isinstance(error, FileNotFoundError):
+            tempfile.gettempdir()
+    except FileNotFoundError as cause:
+        return (
+            f"{cause.strerror}. The disk is probably full. Free some space, or set TMPDIR to a "
+            "folder on another disk."
+        )
+    return str(error)
 
 
 def main() -> None:
@@ -333,7 +357,7 @@ def main() -> None:
         with for_a_shell():
             app(prog_name="eyesets")
     except (EyesetsError, OSError) as error:
-        print(_inert(str(error)), file=sys.stderr)
+        print(_inert(_in_words(error)), file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except MemoryError:
         sys.exit("There is not enough memory. Free some, or build with fewer --workers.")

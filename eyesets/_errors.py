@@ -2,12 +2,14 @@
 
 import errno
 import json
+import os
 import re
 import shlex
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from eyesets._text import listing
+from eyesets._text import listing, printable
 
 _for_a_shell = False
 
@@ -51,13 +53,27 @@ def one_per_cause(problems: Iterable[tuple[str, str]]) -> list[str]:
     ]
 
 
-def unwritable(place: str, error: OSError) -> str:
-    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def unwritable(place: str, error: OSError, or_else: str = "name another place") -> str:
     remedy = "Check that you may write there and that no program has its files open"
-    remedy = "Free some space" if is_full else remedy
-    return (
-        f"{place} cannot be written ({error.strerror or error}). {remedy}, or name another place."
-    )
+    remedy = "Free some space" if is_disk_full(error) else remedy
+    cause = os.strerror(error.errno) if error.errno and is_disk_full(error) else error.strerror
+    return f"{place} cannot be written ({cause or error}). {remedy}, or {or_else}."
+
+
+@contextmanager
+def using_temporary_files() -> Iterator[None]:
+    """The folder for temporary files may fill up while the output's disk has room."""
+    try:
+        yield
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        place = f"A temporary file in {printable(tempfile.gettempdir())}"
+        raise EyesetsError(unwritable(place, error, "set TMPDIR to another folder")) from error
 
 
 def option(name: str, value: object = True) -> str:

@@ -20,6 +20,7 @@ os.environ |= {
     "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
     "NO_ALBUMENTATIONS_UPDATE": "1",
     "ALBUMENTATIONS_NO_TELEMETRY": "1",
+    "OPENPYXL_LXML": "False",  # As for most users. One test turns it on.
     "OMP_NUM_THREADS": "1",  # The tests run side by side already.
     "PYTHONPATH": os.pathsep.join(filter(None, (str(GUARD), os.environ.get("PYTHONPATH")))),
 }

@@ -1,6 +1,7 @@
 """Running the product as users do, and writing files for it."""
 
 import contextlib
+import gc
 import io
 import json
 import logging
@@ -45,6 +46,21 @@ def cli(*arguments, status=0):
         main()
     assert stop.value.code == status, out.getvalue() + err.getvalue()
     return SimpleNamespace(out=out.getvalue(), err=err.getvalue())
+
+
+@contextlib.contextmanager
+def files_up_to(size):
+    """Within it, no file can grow beyond this size, as on a disk that fills up."""
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        # Python would keep a compiled module that the limit has cut short.
+        with mock.patch.object(sys, "dont_write_bytecode", True):
+            yield
+        gc.collect()  # A writer that was left open would fail now.
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def scored(*arguments):

@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 
 from cases.palm import PALM, figshare
 from eyesets._sources import download
-from helpers import cli, loaded, zipped
+from helpers import cli, files_up_to, loaded, zipped
 from palm.builder import Palm
 
 ARCHIVE = zipped(figshare())
@@ -102,6 +102,14 @@ def test_the_next_run_resumes(server):
     server.always = None
     cli("build", "palm", "--partial")
     assert server.starts == [0, 3000]
+
+
+def test_a_full_disk_is_named_and_the_next_run_resumes(server):
+    with files_up_to(5000):
+        said = cli("build", "palm", "--partial", status=1).err
+    assert "PALM.zip cannot be written (File too large). Free some space" in said
+    cli("build", "palm", "--partial")
+    assert (server.starts, cached()) == ([0, 5000], [ARCHIVE])
 
 
 def test_the_second_address_and_a_server_without_ranges(server):

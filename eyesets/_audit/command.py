@@ -15,6 +15,7 @@ from eyesets._arguments import StrPath, user_path
 from eyesets._audit.findings import Audit, CopyGroup, Duplicate, Overlap, Shortcut, Verdict
 from eyesets._audit.search import Search, other_signatures
 from eyesets._audit.signature import Signature, signature
+from eyesets._errors import using_temporary_files
 from eyesets._groups import joined_groups
 from eyesets._pictures.decode import decoding
 from eyesets._pictures.png import decode_mask
@@ -49,7 +50,7 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
     about, columns, twins = built.about, built.about.columns_of(), built.manifest.duplicates
     look = partial(_look, columns, built.manifest.duplicate_splits.keys())
     seen = []
-    with tempfile.TemporaryFile() as file:
+    with using_temporary_files(), tempfile.TemporaryFile() as file:
         search = Search(file)
         for item, found in built.map_rows(look, "Auditing"):
             seen.append(item)

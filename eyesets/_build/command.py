@@ -19,7 +19,7 @@ from eyesets._build.write import Shape, files_read, write_folder
 from eyesets._cards.sections import summarise_in_a_notebook
 from eyesets._console import Result, log
 from eyesets._discover.own.plan import MaskFolders, own_sources, plan_own_folder
-from eyesets._errors import UsageError, option
+from eyesets._errors import UsageError, option, using_temporary_files
 from eyesets._parallel import worker_count
 from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
@@ -131,7 +131,8 @@ def build(  # type: ignore[misc]
             scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
             if sample:
                 archive = Path(scratch, f"synthetic-{short_name}.zip")
-                sources = (write_zip(archive, kind.draw_sample()),)
+                with using_temporary_files():
+                    sources = (write_zip(archive, kind.draw_sample()),)
             # The rows go straight into shards, so the cache of `datasets` is left alone.
             builder = kind(
                 *sources, partial=partial or sample, skip_invalid=skip_invalid, cache_dir=scratch

@@ -17,7 +17,15 @@ from eyesets._schema.published import firm_differences
 from eyesets._sources.member import Member
 from eyesets._store.census import Census, RowSummary
 from eyesets._store.comparison import FileNames
-from eyesets._store.manifest import Format, Manifest, Montage, Provenance, Shard, SourceFile
+from eyesets._store.manifest import (
+    MANIFEST,
+    Format,
+    Manifest,
+    Montage,
+    Provenance,
+    Shard,
+    SourceFile,
+)
 from eyesets._store.ownership import card_goes_beside_readme, set_aside
 from eyesets._store.shards import Written, write_shards
 from eyesets._store.swap import staging, swap_in
@@ -54,9 +62,8 @@ def write_folder(
             beside = card_goes_beside_readme(root)
             swap_in(root, *with_cards(manifest, beside_readme=beside))
     except OSError as error:
-        raise EyesetsError(
-            f"{unwritable(printable(str(root)), error)} An earlier build there is still whole."
-        ) from error
+        kept = " The earlier build there is still whole." if (root / MANIFEST).exists() else ""
+        raise EyesetsError(unwritable(printable(str(root)), error) + kept) from error
     if changes:
         log.info("Compared with the build that %s held: %s.", printable(str(root)), changes)
     for mismatch in manifest.mismatches():

@@ -6,33 +6,21 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
-import pandas as pd
-
 from eyesets._arguments import StrPath, user_path
 from eyesets._cards.sections import caveats, licence_line
-from eyesets._console import progress
 from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._export.coco import write_coco
 from eyesets._export.imagefolder import write_imagefolder
 from eyesets._export.nifti import write_nifti
 from eyesets._export.nnunet import write_nnunet
-from eyesets._output import output_file, rows_of, write_csv, writing
+from eyesets._export.table import write_table
+from eyesets._output import output_file, writing
 from eyesets._privacy import warn_of_patient_details
 from eyesets._store.folder import Folder
 from eyesets._text import inert_markdown, printable
-from eyesets._training.table import table
 from eyesets._version import __version__
 
 ExportKind = Literal["table", "imagefolder", "nnunet", "coco", "nifti"]
-
-_NOTES = """\
-One case a row. The fraction of a mask is null where that mask is absent, which its `has_` flag
-tells from unknown. A hidden point is at (0, 0). Identical photographs share a
-`duplicate_group`."""
-_CSV_NOTES = """
-
-Text is in quotes, and has an apostrophe in front if a spreadsheet would take it for a formula.
-Readers that guess types still turn an id such as `0007` into 7: Parquet and .xlsx keep it."""
 
 
 def export(
@@ -92,7 +80,8 @@ def _export_table(built: Folder, out: Path) -> Path:
     with writing(out) as path:
         text = _readme(built, write_table(built, path))
         if not os.path.lexists(readme):
-            readme.write_text(text, encoding="utf-8")
+            with writing(readme) as unfinished:
+                unfinished.write_text(text, encoding="utf-8")
         elif readme.read_text("utf-8", "replace") != text:
             raise _in_the_way(readme)
     return out
@@ -116,39 +105,3 @@ def _readme(built: Folder, notes: str) -> str:
     if about.citation:
         parts.append(f"## Citation\n\n```\n{about.citation}\n```")
     return "\n\n".join(parts) + "\n"
-
-
-def write_table(built: Folder, path: Path) -> str:
-    frame, kind = table(built.root), path.suffix.lower()
-    if kind == ".csv":
-        write_csv(frame, path)
-        return _NOTES + _CSV_NOTES
-    if kind == ".parquet":
-        frame.attrs = {
-            "licence": built.manifest.source.licence.name,
-            "citation": built.about.citation,
-        }
-        frame.to_parquet(path, index=False)
-    else:
-        _write_workbook(frame, path)
-    return _NOTES
-
-
-def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("cases")
-
-    def as_cell(value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda m: printable(m[0]), value))
-        cell.data_type = "s"  # Or a leading = would make it a formula.
-        return cell
-
-    for row in progress(rows_of(frame), "Exporting", len(frame) + 1):
-        sheet.append([as_cell(value) for value in row])
-    book.save(path)

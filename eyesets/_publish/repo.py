@@ -17,7 +17,7 @@ from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 from socksio import SOCKSError
 
 from eyesets._console import log
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, using_temporary_files
 from eyesets._network import check_network_settings, connection_advice
 from eyesets._store.manifest import MANIFEST, Manifest, parse_manifest
 from eyesets._text import printable
@@ -242,7 +242,7 @@ class Repo:
         files = {item.path: item for item in tree if isinstance(item, RepoFile)}
         manifest = None
         if MANIFEST in files:
-            with tempfile.TemporaryDirectory() as cache:
+            with using_temporary_files(), tempfile.TemporaryDirectory() as cache:
                 path = self._api.hf_hub_download(
                     self.id, MANIFEST, repo_type="dataset", revision=info.sha, cache_dir=cache
                 )

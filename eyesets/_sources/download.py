@@ -16,7 +16,7 @@ from socksio import SOCKSError
 from tqdm.auto import tqdm
 
 from eyesets._console import log
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, unwritable
 from eyesets._network import check_network_settings, connection_advice
 from eyesets._sources.kinds import is_html
 from eyesets._text import printable
@@ -126,6 +126,13 @@ class _Transfer:
         self._version = self.target.with_name(".version")
 
     def run(self, urls: tuple[str, ...], by_hand: str) -> Path:
+        try:
+            return self._run(urls, by_hand)
+        except OSError as error:
+            cause = unwritable(printable(str(self.target)), error, "download it to another disk")
+            raise EyesetsError(f"{cause}{self._resuming()}\n{by_hand}") from error
+
+    def _run(self, urls: tuple[str, ...], by_hand: str) -> Path:
         self.target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.target.with_name(".lock")):
             if self.target.is_file() and self.target.stat().st_size == self.size:
@@ -138,11 +145,14 @@ class _Transfer:
                     return self.target
                 except _RefusedError as error:
                     causes.append(printable(str(error)))
-        kept = " What has arrived is kept, and the next run resumes." if self._held() else ""
+        kept = self._resuming()
         raise EyesetsError(
             f"{self.target.name} could not be downloaded: {'; '.join(dict.fromkeys(causes))}.{kept}"
             f"\n{by_hand}"
         )
+
+    def _resuming(self) -> str:
+        return " What has arrived is kept, and the next run resumes." if self._held() else ""
 
     def _held(self) -> int:
         return self._partial.stat().st_size if self._partial.exists() else 0

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -125,7 +126,8 @@ class Spool:
 
     def close(self) -> None:
         if self._file is not None:
-            self._file.close()
+            with suppress(OSError):  # After a full disk, it would try once more to write the rest.
+                self._file.close()
 
     def _read_at(self, offset: int, count: int) -> bytes:
         assert self._file is not None

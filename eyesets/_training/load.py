@@ -8,7 +8,7 @@ import pyarrow as pa
 from datasets.table import ConcatenationTable, MemoryMappedTable
 
 from eyesets._arguments import StrPath
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import EyesetsError, UsageError, is_disk_full, unwritable
 from eyesets._store.census import redundant_ids
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._store.manifest import Shard
@@ -64,6 +64,10 @@ def _open(built: Folder, config: str, split: str, drop: Set[str]) -> datasets.Da
         try:
             dataset = datasets.load_dataset(str(built.root.absolute()), config, split=split)
         except (datasets.exceptions.DatasetsError, pa.ArrowException, OSError, ValueError) as error:
+            if isinstance(cause := error.__cause__ or error, OSError) and is_disk_full(cause):
+                cache = f"The cache {datasets.config.HF_DATASETS_CACHE}"
+                remedy = "set HF_DATASETS_CACHE to another folder"
+                raise EyesetsError(unwritable(cache, cause, remedy)) from error
             for shard in built.manifest.shards():
                 built.read(shard)  # Names the one that is damaged.
             raise EyesetsError(f"{built} cannot be loaded ({error}). {AGAIN}") from error

@@ -1,0 +1,81 @@
+"""The table of cases as a CSV, Parquet or Excel file."""
+
+import errno
+import io
+from contextlib import suppress
+from pathlib import Path
+from zipfile import ZipFile
+
+import pandas as pd
+
+from eyesets._console import progress
+from eyesets._errors import EyesetsError, using_temporary_files
+from eyesets._output import rows_of, write_csv
+from eyesets._store.folder import Folder
+from eyesets._text import printable, quoted
+from eyesets._training.table import table
+
+_MOST_IN_A_CELL = 32_767
+_NOTES = """\
+One case a row. The fraction of a mask is null where that mask is absent, which its `has_` flag
+tells from unknown. A hidden point is at (0, 0). Identical photographs share a
+`duplicate_group`."""
+_CSV_NOTES = """
+
+Text is in quotes, and has an apostrophe in front if a spreadsheet would take it for a formula.
+Readers that guess types still turn an id such as `0007` into 7: Parquet and .xlsx keep it."""
+
+
+def write_table(built: Folder, path: Path) -> str:
+    frame, kind = table(built.root), path.suffix.lower()
+    if kind == ".csv":
+        write_csv(frame, path)
+        return _NOTES + _CSV_NOTES
+    if kind == ".parquet":
+        frame.attrs = {
+            "licence": built.manifest.source.licence.name,
+            "citation": built.about.citation,
+        }
+        frame.to_parquet(path, index=False)
+    else:
+        path.write_bytes(_workbook(frame, built))
+    return _NOTES
+
+
+def _workbook(frame: pd.DataFrame, built: Folder) -> bytes:
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
+    sheet = book.create_sheet("cases")
+
+    def as_cell(value: object, column: str) -> object:
+        if not isinstance(value, str):
+            return value
+        text = ILLEGAL_CHARACTERS_RE.sub(lambda match: printable(match[0]), value)
+        if len(text) > _MOST_IN_A_CELL:
+            raise EyesetsError(
+                f"{built} has a text of {len(text):,} characters in {quoted(column)}, and Excel "
+                f"would cut it at {_MOST_IN_A_CELL:,}. Export to a .parquet or .csv file."
+            )
+        cell = WriteOnlyCell(sheet, text)
+        cell.data_type = "s"  # Or a leading = would make it a formula.
+        return cell
+
+    with using_temporary_files():  # openpyxl writes the rows to one.
+        try:
+            for row in progress(rows_of(frame), "Exporting", len(frame) + 1):
+                sheet.append(list(map(as_cell, row, frame.columns)))
+            sheet.close()
+        except Exception as error:
+            with suppress(Exception):  # Left open, it would fail again at exit, with a traceback.
+                sheet.close()
+            if str(error) not in ("IO_ENOSPC", "IO_EFBIG"):
+                raise
+            raise OSError(errno.ENOSPC, str(error)) from error
+        book.save(content)
+        # Where lxml is installed, a full disk raises the errors above, or none for the last rows.
+        if not ZipFile(content).read(sheet.path[1:]).endswith(b"</worksheet>"):
+            raise OSError(errno.ENOSPC, "The worksheet was cut short")
+    return content.getvalue()
