@@ -57,7 +57,7 @@ def test_the_published_data_is_known_however_its_masks_are_saved():
     assert PUBLISHED in Path("stare/README.md").read_text("utf-8")
     assert PUBLISHED in cli("verify", "stare").out
     assert eyesets.verify("stare").is_published_data
-    resized = cli("resize", "stare", "--size", 16, "--out", "small")
+    resized = cli("resize", "stare", "--size", 64, "--out", "small")
     assert (resized.err, PUBLISHED in resized.out) == ("", False)
     assert "The masks of train, test match" in resized.out
     assert cli("verify", "small").err == ""
