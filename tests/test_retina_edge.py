@@ -19,6 +19,8 @@ RETINAS = {
     "a glow on one side": (120, HALO * (X > 500)),
     "a glow around a dark retina": (30, HALO / 2),
     "a grey frame": (120, 25),
+    "a white frame": (120, 255),
+    "a frame that is brighter than part of the retina": (np.where(X < 250, 60, 190), 128),
     "a rim that fades to almost black": (6 + 140 * np.exp(-((DISTANCE / 200) ** 2)), 0),
     "a shadow with a straight edge": (np.where(X < 330, 8, 120), 0),
     "a shadow like a crescent": (np.where(np.hypot(X - 596, Y - 356) > RADIUS, 8, 120), 0),
@@ -50,3 +52,12 @@ def test_the_audit_matches_a_glowing_photograph_with_its_clean_and_padded_copies
     for other in (others, eyesets.resize(built, size=512, out="small")):
         (pair,) = eyesets.audit(built, against=other).near_duplicates
         assert pair.similarity > 0.9
+
+
+@pytest.mark.parametrize("brightness", [0.25, 1])
+def test_a_close_up_without_a_frame_is_kept_whole(brightness):
+    light = brightness * (0.5 + 0.5 * np.exp(-((np.hypot(X - 700, Y - 300) / 300) ** 2)))
+    colours = (light[..., None] * (230, 130, 60)).astype(np.uint8)
+    built = eyesets.build("custom", write_tree("in", {"a.png": encode(colours, "PNG")}))
+    row = loaded(eyesets.resize(built, size=64, out="small"))["a"]
+    assert (row["crop_x"], row["crop_size"]) == (0, WIDTH)

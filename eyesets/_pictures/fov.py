@@ -1,4 +1,4 @@
-"""Finds the field of view: the lit circle in a fundus photograph's dark frame.
+"""Finds the field of view: the lit circle in a fundus photograph's frame.
 
 Brightness alone cannot tell: the glow around one retina is brighter than the rim of another.
 The camera's aperture has a sharp, round edge, so that edge is looked for first.
@@ -17,6 +17,7 @@ Floats = NDArray[np.floating]
 _WORKING_SIDE = 256
 # Grey levels above the frame. It is fixed and low, as the rim of a dark retina is barely lit.
 _LIT = 4
+_DARK_FRAME = 64
 # An edge is sharp if the light doubles from this many pixels outside it to as many inside.
 _EDGE_PIXELS = 2
 # The aperture spans at least this share of all that is lit. A bright lesion is smaller.
@@ -34,24 +35,38 @@ class _Side(NamedTuple):
 
 
 def field_of_view(picture: Image.Image, margin: float = 0.0) -> Box:
-    """Return the circle's bounding box, or the whole picture if it shows no circle.
+    """Return the circle's bounding box in an RGB picture, or the whole picture if it shows none.
 
     The `margin` is added on each side, in pixels of a picture that is about 256 pixels high.
     """
     factor = max(min(picture.size) // _WORKING_SIDE, 1)
-    grey = np.asarray(picture.reduce(factor).convert("L"), np.float32)
-    side = max(min(grey.shape) // 12, 1)  # Corners of this size still lie outside the circle.
-    ends = (slice(side), slice(-side, None))
-    light = grey - np.median([grey[rows, columns] for rows in ends for columns in ends])
+    light, has_plain_corners = _light(picture.reduce(factor))
     lit = np.array([_lit_span(light), _lit_span(light.T)], float).T.ravel()
-    if min(lit[2:] - lit[:2]) < min(light.shape) / 3:
+    is_large = min(lit[2:] - lit[:2]) >= min(light.shape) / 3
+    aperture = _without_glow(light, lit) if is_large else None
+    if aperture is None and not (is_large and has_plain_corners):
         return 0, 0, picture.width, picture.height
-    box = (_without_glow(light, lit) - margin * _INWARDS) * factor
+    box = ((lit if aperture is None else aperture) - margin * _INWARDS) * factor
     left, top, right, bottom = np.clip(box, 0, picture.size * 2).tolist()
     return left, top, right, bottom
 
 
-def _without_glow(light: Floats, lit: Floats) -> Floats:
+def _light(picture: Image.Image) -> tuple[Floats, bool]:
+    """Return how each pixel stands out from the corners, and whether they look like a frame."""
+    side = max(min(picture.size) // 12, 1)  # Corners of this size still lie outside the circle.
+    ends = (slice(side), slice(-side, None))
+    colours, grey = np.asarray(picture), np.asarray(picture.convert("L"), np.float32)
+    corners = [np.s_[rows, columns] for rows in ends for columns in ends]
+    colour = np.median([colours[corner] for corner in corners], axis=(0, 1, 2))
+    darkest, *_, brightest = levels = sorted(np.median(grey[corner]) for corner in corners)
+    frame = (levels[1] + levels[2]) / 2
+    is_plain = bool(brightest - darkest <= 2 * _LIT and colour[0] - colour[2] <= 2 * _LIT)
+    if frame > _DARK_FRAME:  # The retina may be the darker of the two.
+        return np.abs(colours - colour).max(axis=2), is_plain
+    return grey - frame, is_plain
+
+
+def _without_glow(light: Floats, lit: Floats) -> Floats | None:
     typical = float(np.median(light[light > _LIT]))
     for level in (typical / 4, typical / 2):  # The second is for a frame that is far from black.
         if (bright := _aperture(light, level, lit, 0.4)) is None:
@@ -64,7 +79,7 @@ def _without_glow(light: Floats, lit: Floats) -> Floats:
             if gaps.min() < _EDGE_PIXELS and gaps.max() > 2 * _EDGE_PIXELS:
                 return dim
         return bright
-    return lit
+    return None
 
 
 def _lit_span(light: Floats) -> tuple[int, int]:
@@ -85,17 +100,19 @@ def _aperture(light: Floats, level: float, lit: Floats, share: float) -> Floats 
     y = np.concatenate([left.row, top.edge, right.row, bottom.edge])
     is_sharp = np.concatenate([side.is_sharp for side in sides])
     box = _ellipse(x[is_sharp], y[is_sharp], fewest=share * max(len(x), min(light.shape)))
-    if box is None or (box[2:] - box[:2] < _SMALLEST_APERTURE * (lit[2:] - lit[:2])).any():
+    if box is None:
         return None
     # Many cameras cut off the top and the bottom of the circle, and a padded copy keeps that cut.
     span = box[2] - box[0]
     for number, (side, inwards) in enumerate(zip(sides, _INWARDS, strict=True)):
         if side.edge.size:
-            first, usual, last = inwards * np.percentile(inwards * side.edge, [2, 12, 22])
+            edges = np.sort(side.edge)[::inwards]  # The outermost first.
+            first, usual, last = (edges[int(part * len(edges))] for part in (0.02, 0.12, 0.22))
             is_straight = abs(last - first) < span / 100 < inwards * (usual - box[number])
             if is_straight and abs(usual - lit[number]) < span / 30:  # Or it is a shadow's edge.
                 box[number] = usual
-    return box
+    is_large = box[2:] - box[:2] >= _SMALLEST_APERTURE * (lit[2:] - lit[:2])
+    return box if is_large.all() else None
 
 
 def _side(light: Floats, level: float, is_far: bool) -> _Side:
