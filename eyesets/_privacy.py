@@ -18,6 +18,7 @@ _PERSONAL = re.compile(
 )
 _RECORD_OR_NOTES = re.compile(r"^mrn|medicalrecord|note|comment|remark")
 _TOO_SHORT_TO_IDENTIFY = re.compile(r"[ -~]{,3}|[0-9.,+<> -]{,6}|left|right", re.IGNORECASE)
+_SMALLEST_RECORD_NUMBER = 1_000_000
 _MOST_CATEGORIES = 12
 _MOST_WORDS_IN_A_CATEGORY = 3
 
@@ -31,19 +32,22 @@ def warn_of_patient_details(built: Folder, goes_to: str, *, columns: bool, metad
     if built.about.name != CUSTOM:
         return
     described = built.manifest.description or {}
-    again = "and build and resize again" if built.manifest.resize else "and build again"
+    verb = "build and resize" if built.manifest.resize else "build"
+    remedy = f"{verb} again with this line at the top of dataset.toml, or of your own description"
     if columns and (headers := list(_personal_headers(built))):
+        dropped = described.get("drop", ())
         log.warning(
             "%s has free text or personal details in %s. They go into %s, and may identify a "
-            "patient. To leave them out, put this at the top of dataset.toml, %s:\n  %s",
-            *(built, listing(map(quoted, headers)), goes_to, again),
-            toml_line("drop", [*described.get("drop", ()), *headers]),
+            "patient. To leave them out, %s%s:\n  %s",
+            *(built, listing(map(quoted, headers)), goes_to, remedy),
+            ", in place of the `drop` line that is there" if dropped else "",
+            toml_line("drop", [*dropped, *headers]),
         )
     if metadata and not described.get("strip_metadata") and (found := _first_metadata(built)):
         log.warning(
             "%s has photographs with metadata, such as %s. It goes into %s, and may identify a "
-            "patient. To leave it out, put this at the top of dataset.toml, %s:\n  %s",
-            *(built, found, goes_to, again),
+            "patient. To leave it out, %s:\n  %s",
+            *(built, found, goes_to, remedy),
             toml_line("strip_metadata", True),
         )
 
@@ -57,12 +61,13 @@ def _personal_headers(built: Folder) -> Iterator[str]:
         # A field of a pattern is recorded as {name}, and a DICOM tag as (Name).
         header = re.sub(r"^[{(](\w+)[})]$", r"\1", headers.get(printable(column.name), column.name))
         values = [v for table in tables for v in table[column.name].to_pylist() if v is not None]
-        texts = values if column.dtype == "string" else []
         if column.name == PATIENT:  # A code is what it should hold, so only a name counts.
             values = [value for value in values if not value.startswith("patient of ")]
             is_free = any(re.search(r"[^\W\d][ ,^]+[^\W\d]", value) for value in values)
+        elif column.dtype == "int64":
+            is_free = any(value >= _SMALLEST_RECORD_NUMBER for value in values)
         else:
-            is_free = _is_free_text(texts)
+            is_free = column.dtype == "string" and _is_free_text(values)
         is_named_so = looks_personal(header) or _RECORD_OR_NOTES.search(bare(header))
         if values and (is_free or is_named_so):
             yield header
@@ -72,7 +77,9 @@ def _is_free_text(texts: Sequence[str]) -> bool:
     """A few short values that repeat, such as sites or cameras, are categories."""
     distinct = {text for text in texts if not _TOO_SHORT_TO_IDENTIFY.fullmatch(text)}
     is_wordy = any(len(text.split()) > _MOST_WORDS_IN_A_CATEGORY for text in distinct)
-    return is_wordy or len(distinct) > min(_MOST_CATEGORIES, len(texts) / 2)
+    # A name repeats too, once for each eye.
+    most = min(_MOST_CATEGORIES, len(texts) / 2, max(len(texts) / 4, 2))
+    return is_wordy or len(distinct) > most
 
 
 def _first_metadata(built: Folder) -> str | None:

@@ -131,3 +131,11 @@ def test_a_patients_name_or_record_number_is_told_of_until_it_is_dropped(header,
     assert (f'drop = ["{header}"]' in cli("report", "custom").err) == is_told
     build({}, toml=f'patient = "{header}"\ndrop = ["{header}"]')
     assert cli("report", "custom").err == ""
+
+
+def test_names_and_long_numbers_are_noticed_under_any_header():
+    rows = [
+        f"{n + 1},张{'伟芳娜敏'[n // 2]},770012{n // 2},{'NS'[n % 2]} clinic,{n}" for n in range(8)
+    ]
+    build(numbered(8) | {"labels.csv": "\n".join(["file_name,姓名,Hospital No,site,visit", *rows])})
+    assert 'drop = ["姓名", "Hospital No"]' in cli("report", "custom").err
