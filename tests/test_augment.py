@@ -91,6 +91,9 @@ def test_albumentations_itself(rows):
     for points in (None, library.KeypointParams("yx")):
         with pytest.raises(eyesets.EyesetsError, match="keypoint_params"):
             eyesets.augment(library.Compose(steps, keypoint_params=points))(rows[0])
+    with pytest.raises(eyesets.EyesetsError, match="use a Compose"):
+        eyesets.augment(steps[0])(rows[0])
+    assert eyesets.augment(library.Compose(steps))(rows[2])["fovea_x"] is None
 
 
 def epochs(rows, seed, **options):

@@ -74,7 +74,7 @@ def _augmented(pipeline: Pipeline, row: Mapping[str, Any]) -> Row:
         "image": image,
         "masks": np.stack(masks) if _is_albumentations(pipeline) else masks,
     }
-    if _moves_points(pipeline, needed=bool(points)):
+    if _moves_points(pipeline, needed=bool(shown)):
         arguments["keypoints"] = _keypoints(list(shown.values()), pipeline)
     try:
         moved = pipeline(**arguments)
@@ -104,15 +104,15 @@ def _augmented(pipeline: Pipeline, row: Mapping[str, Any]) -> Row:
 
 def _moves_points(pipeline: Any, *, needed: bool) -> bool:
     """A Compose of albumentations has to be told of points, and of their order."""
-    if not hasattr(pipeline, "processors"):
+    if not (hasattr(pipeline, "processors") or _is_albumentations(pipeline)):
         return True
-    points = pipeline.processors.get("keypoints")
-    orders = (getattr(points.params, name, "xy") for name in ("format", "coord_format"))
-    fits = points is not None and all(order == "xy" for order in orders)
+    points = getattr(pipeline, "processors", {}).get("keypoints")
+    names = ("format", "coord_format")  # The second is AlbumentationsX's.
+    fits = points is not None and all(getattr(points.params, n, "xy") == "xy" for n in names)
     if needed and not fits:
         raise UsageError(
-            'To move points, the Compose needs keypoint_params=KeypointParams("xy"). Add that, '
-            "or remove the points' columns."
+            'To move points, use a Compose with keypoint_params=KeypointParams("xy"), or '
+            "remove the points' columns, such as fovea_x and fovea_y."
         )
     return fits
 
