@@ -314,8 +314,8 @@ def _print(result: Any, *, as_json: bool = False) -> None:
             raise
         with suppress(OSError):  # Left open, it would fail again at exit.
             sys.stdout.close()
-        place = "The file that takes this command's output"
-        raise EyesetsError(f"{unwritable(place, error)} It is incomplete.") from error
+        message = unwritable("Standard output", error, "redirect it to another disk")
+        raise EyesetsError(f"{message} What was written is incomplete.") from error
 
 
 def _inert(text: str) -> str:

@@ -137,6 +137,8 @@ class Audit(Result):
                 f"Groups of copies: {verdict.groups}, of which {leaks} across splits and "
                 f"{verdict.labels_differ} with labels that disagree."
             )
+        elif self.compared_against:
+            parts.append("No two cases of this build are copies of each other.")
         else:
             parts.append("No photograph has a copy in this build.")
         if self.shared_patients:

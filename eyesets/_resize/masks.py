@@ -96,8 +96,8 @@ def change_warnings(mask: str, by_id: Mapping[str, Change]) -> Iterator[str]:
     if total.loses(_LOSSES_OVERALL) or any(c.loses(_LOSSES_IN_A_CASE) for c in by_id.values()):
         yield (
             f"Resizing loses {total.lost:,} of the {total.pieces:,} separate pieces of `{mask}` "
-            f"({total.lost / total.pieces:.0%}), most of them in {listing(most_lost, 3)}. To keep "
-            f"each as at least one pixel, add {option('keep_pieces')}, or choose {larger}."
+            f"({total.lost / total.pieces:.0%}), mostly in the cases {listing(most_lost, 3)}. "
+            f"To keep each as at least one pixel, add {option('keep_pieces')}, or use {larger}."
         )
     changed = [
         f"{id} ({case.growth:+.0%})"
