@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 import eyesets
 from helpers import PUBLIC, cli, loaded, needs_public, pixels, write
@@ -138,6 +139,13 @@ def test_the_crop_fits_the_true_field_of_view(build, name):
 def test_idrids_crops_leave_out_the_glow_and_lost_lesions_are_counted(build):
     said = cli("resize", build("idrid-lesions"), "--size", 512, "--out", "small").err
     enlarged = ("IDRiD_04", "IDRiD_12", "IDRiD_57", "IDRiD_65")
+    kept = 0
     for id, row in loaded("small").items():
         assert 0 < row["crop_size"] - (3798 if id in enlarged else 3410) < 25
-    assert "loses 38 of the 3,497 separate pieces of `microaneurysm_mask`" in said
+        (file,) = (PUBLIC / "idrid").rglob(f"{id}_MA.tif")
+        pieces, _ = ndimage.label(np.array(Image.open(file)), np.ones((3, 3)))
+        (ys, xs), scale = np.nonzero(pieces), 512 / row["crop_size"]
+        rows, columns = (ys + 0.5 - row["crop_y"]) * scale, (xs + 0.5 - row["crop_x"]) * scale
+        shown = pixels(row["microaneurysm_mask"])[rows.astype(int), columns.astype(int)] > 0
+        kept += len(set(pieces[ys, xs][shown]))
+    assert f"loses {3497 - kept} of the 3,497 separate pieces of `microaneurysm_mask`" in said
