@@ -7,7 +7,7 @@ from eyesets._console import log, progress
 from eyesets._pictures.decode import decoding
 from eyesets._pictures.files import metadata_kinds
 from eyesets._schema.about import CUSTOM
-from eyesets._schema.names import PATIENT, Role
+from eyesets._schema.names import ANONYMOUS_PATIENT, PATIENT, Role
 from eyesets._sheets.headers import bare
 from eyesets._store.folder import Folder
 from eyesets._text import listing, printable, quoted, toml_line
@@ -62,7 +62,7 @@ def _personal_headers(built: Folder) -> Iterator[str]:
         header = re.sub(r"^[{(](\w+)[})]$", r"\1", headers.get(printable(column.name), column.name))
         values = [v for table in tables for v in table[column.name].to_pylist() if v is not None]
         if column.name == PATIENT:  # A code is what it should hold, so only a name counts.
-            values = [value for value in values if not value.startswith("patient of ")]
+            values = [value for value in values if not value.startswith(ANONYMOUS_PATIENT)]
             is_free = any(re.search(r"[^\W\d][ ,^]+[^\W\d]", value) for value in values)
         elif column.dtype == "int64":
             is_free = any(value >= _SMALLEST_RECORD_NUMBER for value in values)

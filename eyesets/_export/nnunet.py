@@ -58,8 +58,7 @@ def write_nnunet(built: Folder, out: Path, first_id: int | None) -> str:
     if not (groups := _groups(columns, rows)):
         raise EyesetsError(f"{built} has no masks, so nnU-Net has nothing to learn or predict.")
     first_id = _FIRST_ID if first_id is None else first_id
-    name = f"The first of {counted(len(groups), 'dataset id')}, which have three digits,"
-    first_id = whole_number(name, first_id, most=_LAST_ID + 1 - len(groups))
+    first_id = whole_number("first_id", first_id, most=_LAST_ID + 1 - len(groups))
     _warn_of_taken_ids(range(first_id, first_id + len(groups)), out)
     datasets = [
         _Dataset(out / _name(built, number, masks), masks)

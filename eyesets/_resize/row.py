@@ -36,11 +36,11 @@ def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> Res
         masks = {name: decode_mask(row[name]) for name in columns.masks if row[name] is not None}
         crop, cautions = whole, list[str]()
         if how.crop == "fov":
-            crop = Crop.around(retina_of(picture, shrink, native))
-        elif how.window and (centre := centre or centre_of(masks)):
-            retina = retina_of(picture, shrink, native)
-            crop = window_around(centre, retina, how.window)
-            cautions += window_cautions(crop, retina, masks)
+            crop = Crop.around(_retina_of(picture, shrink, native))
+        elif how.window and (centre := centre or _centre_of(masks)):
+            retina = _retina_of(picture, shrink, native)
+            crop = _window_around(centre, retina, how.window)
+            cautions += _window_cautions(crop, retina, masks)
         scaled, changes = _masks(masks, columns, crop, how)
         places = filter(None, columns.shown_points(row).values())
         loses = (not c.area or (how.keep_pieces and c.lost) for c in changes.values())
@@ -113,24 +113,24 @@ def _volume(scans: list[bytes], how: Resize) -> list[bytes]:
     return [encode_jpeg(Image.fromarray(decode_scan(scan, shape)), _QUALITY) for scan in kept]
 
 
-def retina_of(picture: Image.Image, shrink: float, native: Size) -> Box:
+def _retina_of(picture: Image.Image, shrink: float, native: Size) -> Box:
     left, top, right, bottom = (edge * shrink for edge in field_of_view(picture, margin=0.5))
     return left, top, min(right, native[0]), min(bottom, native[1])
 
 
-def centre_of(masks: MaskPixels) -> XY | None:
+def _centre_of(masks: MaskPixels) -> XY | None:
     """The middle of the true disc's bounding box."""
     box = bounds(masks[DISC]) if DISC in masks else None
     return box and ((box[0] + box[2] - 1) / 2, (box[1] + box[3] - 1) / 2)
 
 
-def window_around(centre: XY, retina: Box, share: float) -> Crop:
+def _window_around(centre: XY, retina: Box, share: float) -> Crop:
     side = max(round(Crop.around(retina).side * share), 1)
     x, y = (math.floor(value + 1 - side / 2) for value in centre)
     return Crop(x, y, side)
 
 
-def window_cautions(crop: Crop, retina: Box, masks: MaskPixels) -> Iterator[str]:
+def _window_cautions(crop: Crop, retina: Box, masks: MaskPixels) -> Iterator[str]:
     left, top, right, bottom = crop.box
     disc = bounds(masks[DISC]) if DISC in masks else None
     if disc and (disc[0] < left or disc[1] < top or disc[2] > right or disc[3] > bottom):

@@ -10,6 +10,8 @@ from enum import StrEnum, auto
 from typing import Any
 
 PATIENT = "patient_id"
+ANONYMOUS_PATIENT = "patient of "
+"""With a photograph's id after it, this replaces a patient's code that the user dropped."""
 DISC, CUP = "disc_mask", "cup_mask"
 POOL_COLUMN = "dataset"
 

@@ -8,7 +8,7 @@ from eyesets._discover.own.cases import Gathered
 from eyesets._discover.own.classes import may_be_unknown
 from eyesets._discover.own.headers import Headers
 from eyesets._errors import option
-from eyesets._schema.names import PATIENT
+from eyesets._schema.names import ANONYMOUS_PATIENT, PATIENT
 from eyesets._sheets.cells import Cell, word
 from eyesets._sheets.records import header_for
 from eyesets._text import listing, quoted, toml_line
@@ -59,7 +59,7 @@ def read_patients(gathered: Gathered, headers: Headers) -> dict[str, str] | None
     stored, source = patients, gathered.source_of(header)
     if description.drops(headers.title(header)):
         first = {patient: id for id, patient in reversed(patients.items())}
-        stored = {id: f"patient of {first[patient]}" for id, patient in patients.items()}
+        stored = {id: ANONYMOUS_PATIENT + first[patient] for id, patient in patients.items()}
         source = f"each patient's first photograph, by {source}"
     gathered.note(PATIENT, source, [header])
     for case in gathered.cases:
