@@ -331,7 +331,7 @@ class _Warnings(logging.Handler):
 
 
 def _in_words(error: Exception) -> str:
-    """On a full disk, even an import can fail, when it looks for a temporary folder."""
+    """Return the error's message. On a full disk, `tempfile` only says that it found no folder."""
     try:
         if isinstance(error, FileNotFoundError):
             tempfile.gettempdir()

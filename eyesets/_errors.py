@@ -66,7 +66,7 @@ def unwritable(place: str, error: OSError, or_else: str = "name another place") 
 
 @contextmanager
 def using_temporary_files() -> Iterator[None]:
-    """The folder for temporary files may fill up while the output's disk has room."""
+    """Blame a full disk on the folder for temporary files, since the output's may have room."""
     try:
         yield
     except OSError as error:

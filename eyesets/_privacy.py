@@ -28,7 +28,7 @@ def looks_personal(header: str) -> bool:
 
 
 def warn_of_patient_details(built: Folder, goes_to: str, *, columns: bool, metadata: bool) -> None:
-    """`columns` and `metadata` say what goes along: the sheet's columns, the photographs' bytes."""
+    """`columns` and `metadata` say whether the output holds sheet columns and picture metadata."""
     if built.about.name != CUSTOM:
         return
     described = built.manifest.description or {}
@@ -61,7 +61,7 @@ def _personal_headers(built: Folder) -> Iterator[str]:
         # A field of a pattern is recorded as {name}, and a DICOM tag as (Name).
         header = re.sub(r"^[{(](\w+)[})]$", r"\1", headers.get(printable(column.name), column.name))
         values = [v for table in tables for v in table[column.name].to_pylist() if v is not None]
-        if column.name == PATIENT:  # A code is what it should hold, so only a name counts.
+        if column.name == PATIENT:  # A patient's code is expected here, but a name is not.
             values = [value for value in values if not value.startswith(ANONYMOUS_PATIENT)]
             is_free = any(re.search(r"[^\W\d][ ,^]+[^\W\d]", value) for value in values)
         elif column.dtype == "int64":

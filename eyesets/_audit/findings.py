@@ -147,7 +147,7 @@ class Audit(Result):
             others = counted(self.compared_against, "other picture")
             parts.append(f"Cases with a copy among {others}: {verdict.in_other_collection}.")
         if seconds := sum(pair.second_photograph for pair in self.near_duplicates):
-            parts.append(f"Of these matches, {_SECOND} and not a copy: {seconds}.")
+            parts.append(f"Matches that are {_SECOND}, not a copy: {seconds}.")
         return " ".join(parts)
 
     def copies_in_words(self) -> str:

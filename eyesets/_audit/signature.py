@@ -18,8 +18,9 @@ Patterns = NDArray[np.float32]
 
 NEAR_COPY = 0.5
 """The similarity from which two pictures match."""
-# Saving a photograph of this many pixels a side again leaves it more similar than that.
-_LARGE, _SAVED_AGAIN = 900, 0.9
+# A large photograph that is saved again at the same size stays above this similarity.
+_SAVED_AGAIN = 0.9
+_LARGE_SIDE = 900
 
 _SIDE = 80
 _AXIS = np.linspace(-1, 1, _SIDE)
@@ -70,5 +71,5 @@ def similarities(first: Patterns, second: Patterns) -> tuple[Patterns, NDArray[n
 
 
 def is_second_photograph(similarity: float, first: Size, second: Size) -> bool:
-    """Whether a match is too weak for a copy. A small or resized copy can be as weak."""
-    return first == second and min(first) >= _LARGE and similarity < _SAVED_AGAIN
+    """Whether a match is too weak for a copy. For small or resized pictures, we cannot tell."""
+    return first == second and min(first) >= _LARGE_SIDE and similarity < _SAVED_AGAIN

@@ -99,8 +99,8 @@ def _warn_if_untrainable(dataset: _Dataset, train: Sequence[Row], folds: int) ->
     if not any(row[flag_of(mask)] for row in train):
         log.warning(
             "%s has nothing to train on, because no case of the train split has a `%s`. It serves "
-            "only for prediction. To train, build with masks in the train split; for your own "
-            "folder, `shares` under [splits] in dataset.toml draws one.",
+            "only for prediction. To train, build with masks in the train split. To split your "
+            "own folder at random, set `shares` under [splits] in dataset.toml.",
             *(name, mask),
         )
     elif folds < _FOLDS:

@@ -63,7 +63,7 @@ def _workbook(frame: pd.DataFrame, built: Folder) -> bytes:
         cell.data_type = "s"  # Or a leading = would make it a formula.
         return cell
 
-    with using_temporary_files():  # openpyxl writes the rows to one.
+    with using_temporary_files():  # openpyxl writes the rows to a temporary file.
         try:
             for row in progress(rows_of(frame), "Exporting", len(frame) + 1):
                 sheet.append(list(map(as_cell, row, frame.columns)))
@@ -71,11 +71,11 @@ def _workbook(frame: pd.DataFrame, built: Folder) -> bytes:
         except Exception as error:
             with suppress(Exception):  # Left open, it would fail again at exit, with a traceback.
                 sheet.close()
-            if str(error) not in ("IO_ENOSPC", "IO_EFBIG"):
+            if str(error) not in ("IO_ENOSPC", "IO_EFBIG"):  # lxml's words for a full disk.
                 raise
             raise OSError(errno.ENOSPC, str(error)) from error
         book.save(content)
-        # Where lxml is installed, a full disk raises the errors above, or none for the last rows.
+        # lxml raises no error if the disk fills up during the last rows.
         if not ZipFile(content).read(sheet.path[1:]).endswith(b"</worksheet>"):
             raise OSError(errno.ENOSPC, "The worksheet was cut short")
     return content.getvalue()

@@ -1,6 +1,6 @@
 """Finds the field of view: the lit circle in a fundus photograph's frame.
 
-Brightness alone cannot tell: the glow around one retina is brighter than the rim of another.
+Brightness alone cannot find it: the glow around one retina is brighter than the rim of another.
 The camera's aperture has a sharp, round edge, so that edge is looked for first.
 """
 
@@ -67,6 +67,7 @@ def _light(picture: Image.Image) -> tuple[Floats, bool]:
 
 
 def _without_glow(light: Floats, lit: Floats) -> Floats | None:
+    """Return the aperture's box within the box of all that is `lit`, or None if no edge shows."""
     typical = float(np.median(light[light > _LIT]))
     for level in (typical / 4, typical / 2):  # The second is for a frame that is far from black.
         if (bright := _aperture(light, level, lit, 0.4)) is None:

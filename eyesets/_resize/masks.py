@@ -16,10 +16,10 @@ from eyesets._training.native import Crop
 
 Indices = NDArray[np.int64]
 
-# A loss of pieces draws a warning from any of these shares and counts. The counts keep a few stray
-# specks in a vessel mask from drawing one.
+# Each limit is a (share, count) of lost pieces, and a loss that reaches both draws a warning.
+# The count keeps a few stray specks in a vessel mask from causing one.
 _LOSSES_OVERALL, _LOSSES_IN_A_CASE = ((0.1, 1), (0.01, 10)), ((0.25, 5),)
-# A change of area does so from these shares. In a single case, the area must have enough pixels.
+# A change of area beyond these shares draws a warning. A tiny mask is not judged by itself.
 _AREA_OVERALL, _AREA_IN_A_CASE, _FEWEST_PIXELS = 0.1, 0.25, 50
 
 

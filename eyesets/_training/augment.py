@@ -49,12 +49,12 @@ def _transformed(pipeline: Pipeline, given: Mapping[str, Any]) -> Row:
 
 
 def _is_albumentations(pipeline: Pipeline) -> bool:
-    """AlbumentationsX counts too. Neither is imported here."""
+    """Recognise albumentations and AlbumentationsX without importing either."""
     return hasattr(pipeline, "set_random_state")
 
 
 def _seed(pipeline: Any) -> None:
-    """Each worker gets a copy of the random state, and would repeat the others' draws."""
+    """Seed once per worker and epoch, or all workers would draw from copies of one state."""
     seeds = [] if getattr(pipeline, "seed", None) is None else [pipeline.seed]
     if (torch := sys.modules.get("torch")) and (worker := torch.utils.data.get_worker_info()):
         seeds.append(worker.seed)
