@@ -11,7 +11,7 @@ import eyesets
 from cases.clinic import CUP, DISC, SIZE, png
 from cases.palm import PALM, figshare
 from cases.pictures import photograph, rectangle
-from helpers import built, csv, encode, pixels, refused, write_tree
+from helpers import built, csv, encode, loaded, pixels, refused, write_tree
 
 PHOTO = pixels(photograph("a", SIZE))
 ONE = {"images/a.jpg": photograph("a", SIZE)}
@@ -159,3 +159,20 @@ def test_a_gif_beside_a_releases_mask_is_passed_over():
     expected = built("palm", figshare())
     gif = {"PALM/Training/Disc Masks/H0001.gif": encode(rectangle(SIZE, CUP, 0, 255), "GIF")}
     assert built("palm", gif) == expected
+
+
+def test_a_lossless_jpeg_is_read_by_every_command():
+    """Its decoder cannot shrink it, as it does other JPEGs. Each pixel here is the grey 128."""
+    side = 800
+    segments = {
+        0xC3: struct.pack(">BHHB3B", 8, side, side, 1, 1, 0x11, 0),
+        0xC4: bytes([0, 1, *[0] * 15, 0]),
+        0xDA: bytes([1, 1, 0, 1, 0, 0]),
+    }
+    header = b"".join(struct.pack(">BBH", 255, m, len(s) + 2) + s for m, s in segments.items())
+    built("custom", {"images/a.jpg": b"\xff\xd8" + header + bytes(side**2 // 8) + b"\xff\xd9"})
+    assert eyesets.verify("out").ok
+    assert eyesets.audit("out").groups == []
+    assert "data:image/webp" in eyesets.report("out").read_text("utf-8")
+    (row,) = loaded(eyesets.resize("out", size=32, out="small")).values()
+    assert (pixels(row["image"]) == 128).all()

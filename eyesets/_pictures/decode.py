@@ -43,7 +43,7 @@ def open_picture(value: Any, mode: str, at_least: tuple[int, int] | None = None)
     if (data := encoded(value)) is not None:
         picture: Image.Image = Image.open(io.BytesIO(data))
         if at_least:
-            picture.draft(mode, at_least)
+            decode_smaller(picture, mode, at_least)
     elif isinstance(value, Image.Image):
         picture = value
     else:
@@ -51,6 +51,26 @@ def open_picture(value: Any, mode: str, at_least: tuple[int, int] | None = None)
         array = (_as_greys(array) if array.dtype.kind == "f" else array).astype(np.uint8)
         picture = Image.fromarray(array[..., 0] if array.shape[2] == 1 else array)
     return picture if picture.mode == mode else picture.convert(mode)
+
+
+def decode_smaller(picture: Image.Image, mode: str, at_least: tuple[int, int]) -> float:
+    """Have a JPEG that is not loaded yet shrink by up to 8 as it decodes, and return that factor.
+
+    That is far cheaper than resizing afterwards, and the decoder still reads every byte.
+    """
+    # A lossless JPEG has no such tables, and its decoder fails if it is asked to shrink.
+    if not getattr(picture, "quantization", None):
+        return 1
+    width, drafted = picture.width, picture.draft(mode, at_least)
+    return width / drafted[1][2] if drafted else 1
+
+
+def open_shrunk(photograph: bytes, most_shrink: float) -> tuple[Image.Image, float]:
+    """Return it in RGB, and how many times smaller than its real size it was decoded."""
+    picture = Image.open(io.BytesIO(photograph))
+    width, height = (max(int(side / most_shrink), 1) for side in picture.size)
+    shrink = decode_smaller(picture, "RGB", (width, height))
+    return open_picture(picture, "RGB"), shrink
 
 
 def picture_array(value: Any) -> NDArray[Any]:

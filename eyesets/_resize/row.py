@@ -1,14 +1,13 @@
 """Crops and scales one row: its photograph, masks, points and volume."""
 
 import hashlib
-import io
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from PIL import Image
 
-from eyesets._pictures.decode import decode_scan, decoding, encode_jpeg, open_picture
+from eyesets._pictures.decode import decode_scan, decoding, encode_jpeg, open_shrunk
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.png import decode_mask, encode_mask
 from eyesets._pictures.scaling import Box, bounds, evenly_spaced, resample
@@ -32,7 +31,7 @@ def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> Res
     with decoding(row[columns.id]):
         native, size = (row["width"], row["height"]), (how.size, how.size)
         whole = Crop.around((0, 0, *native))
-        picture, shrink = _decode(row[columns.photograph], whole.side / how.size)
+        picture, shrink = open_shrunk(row[columns.photograph], whole.side / how.size)
         masks = {name: decode_mask(row[name]) for name in columns.masks if row[name] is not None}
         crop, cautions = whole, list[str]()
         if how.crop == "fov":
@@ -48,7 +47,7 @@ def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> Res
             crop = whole
             scaled, changes = _masks(masks, columns, crop, how)
         if shrink > max(crop.side / how.size, 1) * 1.1:
-            picture, shrink = _decode(row[columns.photograph], crop.side / how.size)
+            picture, shrink = open_shrunk(row[columns.photograph], crop.side / how.size)
         left, top, right, bottom = (edge / shrink for edge in crop.box)
         picture = resample(picture, (left, top, right, bottom), size, Image.Resampling.BICUBIC)
         return Resized(_row(row, columns, how, crop, picture, scaled), cautions, changes)
@@ -93,16 +92,6 @@ def _row(
     if columns.volume and row[columns.volume]:
         result[columns.volume] = _volume(row[columns.volume], how)
     return result
-
-
-def _decode(photograph: bytes, most_shrink: float) -> tuple[Image.Image, float]:
-    """Let the decoder shrink by 2, 4 or 8, which is far cheaper than resizing afterwards."""
-    picture = Image.open(io.BytesIO(photograph))
-    width, height = picture.size
-    drafted = picture.draft(
-        "RGB", (max(int(width / most_shrink), 1), max(int(height / most_shrink), 1))
-    )
-    return open_picture(picture, "RGB"), width / drafted[1][2] if drafted else 1
 
 
 def _volume(scans: list[bytes], how: Resize) -> list[bytes]:
