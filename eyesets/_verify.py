@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,13 +18,16 @@ from eyesets._cards.card import data_patterns
 from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, one_per_cause
 from eyesets._parallel import ordered_map
+from eyesets._pictures.decode import decode_smaller
 from eyesets._pictures.files import (
     PHOTOGRAPH_MODES,
     STORED_FORMATS,
     check_upright,
     opened,
 )
-from eyesets._schema.columns import Pixels, Row, Schema, split_of
+from eyesets._pictures.greys import levels_of
+from eyesets._pictures.png import decode_own_mask
+from eyesets._schema.columns import Pixels, Row, Schema, Size, drawn_rows, split_of
 from eyesets._schema.features import features_of
 from eyesets._schema.names import flag_of
 from eyesets._schema.published import (
@@ -245,21 +249,21 @@ def _scalar_faults(row: Row, columns: Schema) -> Iterator[str]:
 
 def _picture_faults(row: Row, columns: Schema) -> Iterator[str]:
     size = row["width"], row["height"]
+    if (photograph := row[columns.photograph]) is not None:
+        picture, found = _decode(photograph, STORED_FORMATS, f"`{columns.photograph}`")
+        if picture.mode not in PHOTOGRAPH_MODES or found != size:
+            yield f"`{columns.photograph}` is {picture.mode} {found}, not RGB {size}"
     masks: dict[str, Pixels] = {}
-    for name in (columns.photograph, *columns.masks):
-        if row[name] is None:
+    for name in (name for name in columns.masks if row[name] is not None):
+        mode, pixels = _decode_mask(row[name], f"`{name}`")
+        if (mode, found := pixels.shape[1::-1]) != ("L", size):
+            yield f"`{name}` is {mode} {found}, not L {size}"
             continue
-        is_mask = name in columns.masks
-        picture = _decode(row[name], ["PNG"] if is_mask else STORED_FORMATS, f"`{name}`")
-        modes = ("L",) if is_mask else PHOTOGRAPH_MODES
-        if picture.mode not in modes or picture.size != size:
-            yield f"`{name}` is {picture.mode} {picture.size}, not {modes[0]} {size}"
-        elif is_mask:
-            pixels = masks[name] = np.asarray(picture)
-            if np.count_nonzero(pixels) != np.count_nonzero(pixels == 255):
-                yield f"`{name}` holds values other than 0 and 255"
-            elif not pixels.any():
-                yield f"`{name}` is empty, where it should be null"
+        drawn = masks[name] = pixels[drawn_rows(pixels)]
+        if not drawn.size:
+            yield f"`{name}` is empty, where it should be null"
+        elif not set(levels_of(drawn)) <= {0, 255}:
+            yield f"`{name}` holds values other than 0 and 255"
     for name, value in columns.measured(masks, row, size).items():
         stored = row[name]
         if (stored is None) != (value is None) or not math.isclose(
@@ -267,15 +271,27 @@ def _picture_faults(row: Row, columns: Schema) -> Iterator[str]:
         ):
             yield f"`{name}` is {stored}, but the masks give {value}"
     scans = enumerate(row[columns.volume] or ()) if columns.volume else ()
-    if len({_decode(scan, ["JPEG", "PNG"], f"B-scan {number}").size for number, scan in scans}) > 1:
+    if len({_decode(scan, ["JPEG", "PNG"], f"B-scan {number}")[1] for number, scan in scans}) > 1:
         yield "its B-scans differ in size"
 
 
-def _decode(data: bytes | None, formats: Sequence[str], name: str) -> Image.Image:
+def _decode_mask(data: bytes, name: str) -> tuple[str, Pixels]:
+    """Return its mode and its pixels."""
+    with suppress(EyesetsError):  # Of a mask that is too large, `_decode` also gives the name.
+        if (pixels := decode_own_mask(data)) is not None:
+            return "L", pixels
+    picture, _ = _decode(data, ["PNG"], name)
+    return picture.mode, np.asarray(picture)
+
+
+def _decode(data: bytes | None, formats: Sequence[str], name: str) -> tuple[Image.Image, Size]:
+    """Return the picture and its real size. A JPEG is decoded at an eighth of that size."""
     try:
         with opened(data or b"", name, formats, "") as picture:
+            size = picture.size
+            decode_smaller(picture, picture.mode, (1, 1))
             picture.load()
     except EyesetsError as error:
         raise EyesetsError(f"{name} does not decode as a {formats[0]}") from error
     check_upright(picture, name)
-    return picture
+    return picture, size

@@ -3,15 +3,18 @@
 import hashlib
 import json
 import shutil
+import struct
+import zlib
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from PIL import Image
 
 import eyesets
 from cases.contract import contract
 from cases.palm import PALM
-from cases.pictures import rectangle
+from cases.pictures import photograph, rectangle
 from helpers import cli, encode, write_tree
 
 
@@ -44,6 +47,16 @@ def picture(content):
     return {"bytes": content, "path": None}
 
 
+def unfiltered_png(mask):
+    def chunk(kind, body):
+        return len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4)
+
+    header = struct.pack(">IIB4x", *mask.shape[::-1], 8)
+    packed = zlib.compress(b"".join(b"\0" + row.tobytes() for row in mask))
+    chunks = chunk(b"IHDR", header) + chunk(b"IDAT", packed) + chunk(b"IEND", b"")
+    return b"\x89PNG\r\n\x1a\n" + chunks
+
+
 ROWS = {
     "flag": ("palm", {"has_disc_mask": False}, "`has_disc_mask` is False"),
     "fraction": ("palm", {"disc_fraction": 0.5}, "`disc_fraction` is 0.5"),
@@ -57,6 +70,36 @@ ROWS = {
         "palm",
         {"disc_mask": picture(encode(rectangle((61, 48), (10, 20, 20, 28), 1), "PNG"))},
         "other than 0 and 255",
+    ),
+    "mask value, as we store masks": (
+        "palm",
+        {"disc_mask": picture(unfiltered_png(rectangle((61, 48), (10, 20, 20, 28), 254)))},
+        "other than 0 and 255",
+    ),
+    "empty mask": (
+        "palm",
+        {"disc_mask": picture(unfiltered_png(rectangle((61, 48), None)))},
+        "`disc_mask` is empty",
+    ),
+    "mask size": (
+        "palm",
+        {"disc_mask": picture(unfiltered_png(rectangle((48, 61), (10, 20, 20, 28))))},
+        "`disc_mask` is L (48, 61), not L (61, 48)",
+    ),
+    "coloured mask": (
+        "palm",
+        {"disc_mask": picture(encode(Image.new("RGB", (61, 48), "white"), "PNG"))},
+        "`disc_mask` is RGB (61, 48), not L",
+    ),
+    "mask bytes": (
+        "palm",
+        {"disc_mask": picture(unfiltered_png(rectangle((61, 48), (1, 2, 3, 4)))[:-40])},
+        "`disc_mask` does not decode",
+    ),
+    "B-scan size": (
+        "gamma",
+        {"oct": [picture(photograph("a", size)) for size in ((63, 48), (64, 48))]},
+        "B-scans differ in size",
     ),
     "vcdr": ("gamma", {"vcdr": 0.9}, "`vcdr` is 0.8999"),
     "B-scan": ("gamma", {"oct": [picture(b"x")]}, "B-scan 0 does not decode"),

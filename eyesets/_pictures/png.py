@@ -70,19 +70,26 @@ def encode_band(mask: Band) -> bytes:
 
 
 def decode_mask(data: bytes) -> Pixels:
-    """Undoes `encode_mask` 25 times faster than Pillow, which any other picture goes through."""
+    pixels = decode_own_mask(data)
+    return np.asarray(Image.open(io.BytesIO(data)).convert("L")) if pixels is None else pixels
+
+
+def decode_own_mask(data: bytes) -> Pixels | None:
+    """Undo `encode_mask`, many times faster than Pillow. Return None for any other file."""
     if data.startswith(_SIGNATURE) and len(data) > _SIZE_AT + _SIZE.size:
         width, height = _SIZE.unpack_from(data, _SIZE_AT)
         check_pixel_count((width, height), "A mask")
         start = _start(width, height)
         packed = data[len(start) + 8 : -16]
         if width and height and data == start + _chunk(b"IDAT", packed) + _chunk(b"IEND", b""):
-            with suppress(deflate.DeflateError, ValueError):
-                raw = deflate.zlib_decompress(packed, height * (1 + width))
+            # Not libdeflate, which accepts some damaged streams that Pillow refuses.
+            with suppress(zlib_ng.error, ValueError):  # type: ignore[misc]
+                unpacker = zlib_ng.decompressobj()
+                raw = unpacker.decompress(packed, height * (1 + width) + 1)
                 rows = np.frombuffer(raw, np.uint8).reshape(height, 1 + width)
-                if not rows[:, 0].any():
+                if unpacker.eof and not rows[:, 0].any():
                     return rows[:, 1:]
-    return np.asarray(Image.open(io.BytesIO(data)).convert("L"))
+    return None
 
 
 def _start(width: int, height: int) -> bytes:
