@@ -1,9 +1,12 @@
 """Volumes as NIfTI files."""
 
+import io
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from zlib_ng import zlib_ng
 
 from eyesets._console import log
 from eyesets._errors import EyesetsError
@@ -11,10 +14,11 @@ from eyesets._output import write_csv
 from eyesets._pictures.decode import decode_scan, decoding
 from eyesets._schema.columns import Column, Row
 from eyesets._schema.names import Role
-from eyesets._store.folder import Folder
+from eyesets._store.folder import AGAIN, Folder
 from eyesets._text import file_name, listing
 from eyesets._training.table import table
 
+_GZIP = 16 + zlib_ng.MAX_WBITS
 _NOTES = """\
 `SPLIT/ID.nii.gz` is a case's volume in 8-bit grey, and `cases.csv` has its other values. The
 axes run along a B-scan, down into its depth, and from one B-scan to the next. Their anatomical
@@ -42,23 +46,35 @@ def write_nifti(built: Folder, out: Path) -> str:
 
 
 def _write_case(id_name: str, volume: Column, out: Path, split: str, row: Row) -> tuple[str, bool]:
-    from nibabel.nifti1 import Nifti1Image
-
     id, scans = row[id_name], row[volume.name]
     if not scans:
         return id, False
-    with decoding(id):
-        voxels = np.empty((len(scans), *decode_scan(scans[0], None).shape), np.uint8)
-        for slot, scan in zip(voxels, scans, strict=True):
-            slot[:] = decode_scan(scan, None)
-    spacing = np.divide(volume.millimetres or voxels.shape, voxels.shape)[::-1]
-    # Any affine would state the anatomical directions, which are not known.
-    image = Nifti1Image(voxels.T, None)  # type: ignore[no-untyped-call]
-    image.header.set_zooms(spacing)  # type: ignore[no-untyped-call]
-    image.header["descrip"] = (
-        "depth spacing is assumed" if volume.millimetres else "spacing unknown"
-    )
-    image.header.set_xyzt_units("mm" if volume.millimetres else "unknown")  # type: ignore[no-untyped-call]
     (out / split).mkdir(exist_ok=True)
-    image.to_filename(out / split / f"{file_name(id)}.nii.gz")
+    with decoding(id):
+        shape = decode_scan(scans[0], None).shape
+    # B-scans are speckle, in which a search for repeats takes most of the time and gains nothing.
+    packer = zlib_ng.compressobj(wbits=_GZIP, strategy=zlib_ng.Z_HUFFMAN_ONLY)
+    with (out / split / f"{file_name(id)}.nii.gz").open("wb") as file:
+        file.write(packer.compress(_header(volume, (len(scans), *shape))))
+        for scan in scans:
+            with decoding(id):
+                pixels = decode_scan(scan, None)
+            if pixels.shape != shape:
+                raise EyesetsError(f"The B-scans of {id} differ in size. {AGAIN}")
+            file.write(packer.compress(pixels.data))
+        file.write(packer.flush())
     return id, True
+
+
+def _header(volume: Column, shape: tuple[int, ...]) -> bytes:
+    """It has no affine, since any would state the anatomical directions, which are not known."""
+    from nibabel.nifti1 import Nifti1Header
+
+    header: Any = Nifti1Header()  # type: ignore[no-untyped-call]
+    header.set_data_dtype(np.uint8)
+    header.set_data_shape(shape[::-1])
+    header.set_zooms(np.divide(volume.millimetres or shape, shape)[::-1])
+    header.set_xyzt_units("mm" if volume.millimetres else "unknown")
+    header["descrip"] = "depth spacing is assumed" if volume.millimetres else "spacing unknown"
+    header.write_to(written := io.BytesIO())
+    return written.getvalue()
