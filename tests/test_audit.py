@@ -124,6 +124,11 @@ def test_the_verdict_counts_leaks_and_mirrored_copies_join_their_group(samples):
     assert cli("audit", "out").out.startswith("Test cases with a copy in train: 1 of 2.")
     page = (CHECKOUT / "docs/audit.md").read_text(encoding="utf-8")
     assert {*found, *found["verdict"], *flags} <= set(re.findall(r"`(\w+)`", page))
+    data = re.search('id="data">(.*)</script>', eyesets.report("out").read_text("utf-8"))[1]
+    assert [group["ids"] for group in json.loads(data)["groups"]] == [
+        ["P0001", "V0001", "T0001"],
+        ["H0001", "N0001"],
+    ]
     with mock.patch("eyesets._audit.search._BLOCK", 3):
         in_blocks = audit("out")
     assert (in_blocks["groups"], pairs(in_blocks)) == (found["groups"], pairs(found))

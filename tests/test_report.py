@@ -1,5 +1,8 @@
 """`eyesets report` in a browser, and `eyesets.show`."""
 
+import json
+import re
+from pathlib import Path
 from unittest import mock
 from urllib.request import urlopen
 
@@ -174,6 +177,43 @@ def test_a_large_build_draws_what_is_in_view_and_keeps_every_value(open_report):
     assert shown(page)[0] == "089"
     page.get_by_role("link", name="List the 60 without").click()
     expect(page.locator("output")).to_have_text("60 of 90 cases")
+
+
+def pictures_in(page):
+    found = re.findall(r'id="pictures-(\d+)">(.*)</script>', Path(page).read_text("utf-8"))
+    return {int(place): text for place, text in found}
+
+
+def test_a_photograph_decoded_at_half_size_keeps_its_close_up_in_place():
+    size, disc = (3301, 3301), (1501, 1001, 1804, 1304)
+    eye = Image.fromarray(rectangle(size, disc, 200, 40)).convert("RGB")
+    masks = {"disc_masks/a.png": encode(rectangle(size, disc), "PNG")}
+    built("custom", {"images/a.jpg": encode(eye, "JPEG")} | masks)
+    pictures = json.loads(pictures_in(eyesets.report("out"))[0])
+    x, y, side, _ = pictures["closeUp"]["box"]
+    assert side == pytest.approx(2 * 303, abs=2)
+    for address, (left, top, across) in (
+        (pictures["closeUp"]["picture"], (x, y, side)),
+        (pictures["photograph"], (0, 0, 3301)),
+    ):
+        drawn = Image.open(urlopen(address)).convert("L")
+        bright = np.array(drawn.point(lambda grey: 255 * (grey > 120)).getbbox())
+        assert bright * across / drawn.width + (left, top) * 2 == pytest.approx(disc, abs=2.5)
+    assert 1600 <= drawn.width <= 1760
+
+
+def test_pictures_that_exceed_their_share_stay_only_while_the_page_has_room():
+    def page_of(*noisy):
+        random = np.random.default_rng(0)
+        eyes = (random.integers(0, 1 + 255 * n, (200, 200, 3), np.uint8) for n in noisy)
+        files = {f"images/{n}.png": encode(eye, "PNG") for n, eye in enumerate(eyes)}
+        folder = eyesets.build("custom", write_tree(f"in{sum(noisy)}", files), out=f"{sum(noisy)}")
+        with mock.patch("eyesets._report.gallery._PICTURE_BYTES", 60_000):
+            return {place: len(text) for place, text in pictures_in(eyesets.report(folder)).items()}
+
+    roomy, crowded = page_of(1, 0, 0, 0, 0, 0), page_of(1, 1, 1, 1, 1, 1)
+    assert (sorted(roomy), sorted(crowded)) == ([0, 1, 2, 3, 4, 5],) * 2
+    assert roomy[0] > 60_000 / 6 + 200 > max(crowded.values())
 
 
 def test_a_clinics_text_stays_text_and_its_warnings_are_shown(open_report):

@@ -3,13 +3,14 @@
 import math
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from eyesets._arguments import StrPath, user_path
 from eyesets._audit.findings import Audit, CopyGroup, Duplicate, Overlap, Shortcut, Verdict
@@ -20,7 +21,7 @@ from eyesets._groups import joined_groups
 from eyesets._pictures.decode import decoding
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds, dice, shared_area
-from eyesets._schema.columns import Column, Row, Schema
+from eyesets._schema.columns import Column, MaskPixels, Row, Schema
 from eyesets._schema.names import PATIENT, Role, flag_of
 from eyesets._schema.published import by_title, published_by_title
 from eyesets._store.census import photograph_key
@@ -41,18 +42,25 @@ class _Seen:
     shares: Shares
 
 
+Look = tuple[_Seen, Signature]
+"""All that the audit needs of one case."""
+
+
 def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
     """Measure copies, shortcuts and overlaps in a build.
 
     `against` is another build, or a folder or archive of pictures, to search for copies as well.
     """
     built = Folder(folder)
+    return audit_of(built, built.map_rows(partial(look_at, built), "Auditing"), against)
+
+
+def audit_of(built: Folder, looks: Iterable[Look], against: StrPath | None = None) -> Audit:
     about, columns, twins = built.about, built.about.columns_of(), built.manifest.duplicates
-    look = partial(_look, columns, built.manifest.duplicate_splits.keys())
     seen = []
     with using_temporary_files(), tempfile.TemporaryFile() as file:
         search = Search(file)
-        for item, found in built.map_rows(look, "Auditing"):
+        for item, found in looks:
             seen.append(item)
             search.add(item.id, item.key, found)
         places = sorted(map(sorted, joined_groups(search.links())))
@@ -101,12 +109,21 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
     )
 
 
-def _look(columns: Schema, twins: Set[str], split: str, row: Row) -> tuple[_Seen, Signature]:
-    id = row[columns.id]
-    kept = row | {columns.photograph: True} if id in twins else columns.scalars(row)
+def look_at(
+    built: Folder,
+    split: str,
+    row: Row,
+    picture: Image.Image | None = None,
+    masks: MaskPixels | None = None,
+) -> Look:
+    """A caller that has decoded the row's photograph and masks passes them, to save that time."""
+    columns = built.about.columns_of()
+    id, kept = row[columns.id], columns.scalars(row)
+    if id in built.manifest.duplicate_splits:
+        kept |= {name: row[name] for name in columns.masks}
     with decoding(id):
-        item = _Seen(id, split, kept, photograph_key(row), covered_shares(columns, row))
-        return item, signature(row[columns.photograph])
+        item = _Seen(id, split, kept, photograph_key(row), covered_shares(columns, row, masks))
+        return item, signature(row[columns.photograph], picture)
 
 
 def _group(columns: Schema, seen: Sequence[_Seen], places: list[int], search: Search) -> CopyGroup:
@@ -191,12 +208,13 @@ def shortcuts(
         )
 
 
-def covered_shares(columns: Schema, row: Row) -> Shares:
+def covered_shares(columns: Schema, row: Row, masks: MaskPixels | None = None) -> Shares:
     """For each pair of masks that the row has, how much of the second the first one covers."""
     present = [name for name in columns.targets if row[name] is not None]
-    masks = {name: decode_mask(row[name]) for name in present} if len(present) > 1 else {}
-    shares = {}
-    for first, second in combinations(masks, 2):
+    if len(present) < 2:
+        return {}
+    masks, shares = masks or {name: decode_mask(row[name]) for name in present}, {}
+    for first, second in combinations(present, 2):
         if box := bounds(masks[second]):
             window = np.s_[box[1] : box[3], box[0] : box[2]]
             part = masks[second][window]

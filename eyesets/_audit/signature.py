@@ -4,13 +4,15 @@ Perceptual hashes fail here, since every fundus is an orange disc with a bright 
 eyes apart is the pattern of their vessels: the fine detail of the green channel.
 """
 
-from typing import Any, NamedTuple
+import io
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from eyesets._pictures.decode import open_picture, picture_size
+from eyesets._pictures.decode import decode_smaller, open_picture
 from eyesets._pictures.fov import field_of_view
 from eyesets._schema.columns import Size
 
@@ -39,14 +41,27 @@ class Signature(NamedTuple):
 
 def _blur(values: NDArray[np.float32], sigma: float) -> NDArray[np.float32]:
     """Blur over the retina alone, so that its rim, which every photograph has, leaves no ring."""
+    kernel, weights = _gaussian(sigma)
+    return kernel @ (values * _RETINA) @ kernel / weights
+
+
+@cache
+def _gaussian(sigma: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Return the kernel, and the weight that it gives each pixel's part of the retina."""
     steps = np.arange(_SIDE, dtype=np.float32)
     kernel = np.exp(-((steps[:, None] - steps) ** 2) / (2 * sigma**2))
-    blurred: NDArray[np.float32] = kernel @ (values * _RETINA) @ kernel
-    return blurred / (kernel @ _RETINA @ kernel + 1e-9)
+    kernel[kernel < 1e-12] = 0  # Processors are many times slower on the tiniest floats.
+    return kernel, kernel @ _RETINA @ kernel + 1e-9
 
 
-def signature(photograph: Any) -> Signature:
-    picture = open_picture(photograph, "RGB", (160, 160))
+def signature(photograph: bytes, decoded: Image.Image | None = None) -> Signature:
+    """`decoded` is the same photograph in RGB, if the caller has decoded it already."""
+    picture: Image.Image = Image.open(io.BytesIO(photograph))
+    size = picture.size
+    decode_smaller(picture, "RGB", (2 * _SIDE, 2 * _SIDE))
+    if decoded and decoded.width >= picture.width:
+        picture = decoded.reduce(round(decoded.width / picture.width))
+    picture = open_picture(picture, "RGB")
     box = field_of_view(picture)
     green = (
         picture.getchannel("G").convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, box)
@@ -60,7 +75,7 @@ def signature(photograph: Any) -> Signature:
     values = np.concatenate([left + right, left - right])
     length = float(np.linalg.norm(values))
     pattern = np.asarray(values / length if length > 2**0.5 else values * 0, np.float32)
-    return Signature(pattern, picture_size(photograph))
+    return Signature(pattern, size)
 
 
 def similarities(first: Patterns, second: Patterns) -> tuple[Patterns, NDArray[np.bool_]]:

@@ -1,24 +1,23 @@
 """`eyesets report`."""
 
-from collections.abc import Iterator, Mapping, Set
+import tempfile
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
 import jinja2
 
 from eyesets._arguments import StrPath
-from eyesets._audit.command import audit
 from eyesets._audit.findings import Audit, CopyGroup
 from eyesets._cards.sections import caveats, left_out
-from eyesets._console import log, progress
-from eyesets._errors import UsageError, option
+from eyesets._console import log
+from eyesets._errors import UsageError, option, using_temporary_files
 from eyesets._output import output_file, writing
-from eyesets._parallel import ordered_map
 from eyesets._pictures.overlay import mask_colours
 from eyesets._pictures.scaling import evenly_spaced
 from eyesets._privacy import warn_of_patient_details
 from eyesets._report.fields import Field, case_fields, case_values, label_keys, label_title
-from eyesets._report.pictures import pictures_of
+from eyesets._report.gallery import Gallery
 from eyesets._report.results import MISTAKE, add_results, page_metrics, score_section
 from eyesets._schema.columns import UNLABELLED, Row
 from eyesets._schema.names import PATIENT, target
@@ -33,8 +32,6 @@ from eyesets._store.folder import Folder
 from eyesets._text import printable
 
 _MOST_PICTURED = 1500
-_PICTURE_BYTES = 56_000_000
-_MOST_BYTES_A_CASE = 600_000
 
 
 def report(
@@ -67,7 +64,10 @@ def report(
             rules.stated.check_all_were_read([given])
         # The page's pictures are encoded again, without metadata.
         warn_of_patient_details(built, printable(str(out)), columns=True, metadata=False)
-        findings, columns = audit(folder), built.about.columns_of()
+        stack.enter_context(using_temporary_files())
+        waiting = stack.enter_context(tempfile.TemporaryFile())
+        gallery = Gallery(built, given, min(built.manifest.row_count(), _MOST_PICTURED), waiting)
+        findings, columns = gallery.audit(), built.about.columns_of()
         cases = case_values(built, findings)
         fields = [*(add_results(run, cases) if run else ()), *case_fields(columns, cases)]
         pictured = _pictured(cases, findings)
@@ -84,7 +84,7 @@ def report(
             pictured=len(pictured),
             data=_script_data(built, cases, fields, findings)
             | {"metrics": run and list(page_metrics(run))},
-            pictures=_pictures(built, pictured, given),
+            pictures=gallery.pictures(pictured),
         )
         with writing(out) as path:
             page.dump(str(path), "utf-8", "backslashreplace")
@@ -159,20 +159,3 @@ def _pictured(cases: Mapping[str, Row], findings: Audit) -> set[str]:
     chosen = {*mistaken[:share], *copies[:share]}
     rest = [id for id in cases if id not in chosen]
     return chosen | {rest[n] for n in evenly_spaced(len(rest), _MOST_PICTURED - len(chosen))}
-
-
-def _pictures(built: Folder, pictured: Set[str], given: Predictions) -> Iterator[tuple[int, Row]]:
-    """Yield each case's row number with its pictures."""
-    columns = built.columns(built.full_config)
-    budget = min(_PICTURE_BYTES // len(pictured), _MOST_BYTES_A_CASE)
-
-    def drawn(item: tuple[int, Row]) -> tuple[int, Row]:
-        place, row = item
-        predicted = given.masks(row[columns.id], columns.targets, (row["width"], row["height"]))
-        return place, pictures_of(columns, row, predicted, budget)
-
-    rows = (
-        item for item in enumerate(built.rows(built.full_config)) if item[1][columns.id] in pictured
-    )
-    results = ordered_map(drawn, rows, weight=lambda item: columns.volume_bytes(item[1]))
-    return progress(results, "Drawing", len(pictured), "case")

@@ -4,12 +4,13 @@ import base64
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageOps
 
-from eyesets._pictures.decode import decode_scan, decoding, open_picture
+from eyesets._pictures.decode import decode_scan, decoding, open_shrunk
 from eyesets._pictures.files import encode_picture
 from eyesets._pictures.overlay import cover, is_thin, mask_colours
 from eyesets._pictures.png import decode_mask
@@ -19,7 +20,11 @@ from eyesets._schema.names import DISC, Role, flag_of, target
 
 # By the bytes that there are for it, the photograph's longer side and its quality.
 _GRADES = ((120_000, 1600, 80), (60_000, 1280, 75), (0, 1024, 72))
-_CLOSE_UP_SIDE = 400
+# A photograph that is decoded this little too large is not worth the time of scaling it.
+_NEAR_ENOUGH = 1.1
+# Two of WebP's methods. The quick one takes 40% less time, and a fifth more bytes.
+_QUICK, _TIGHT = 0, 2
+_CLOSE_UP_SIDE, _LEAST_CLOSE_UP_SIDE = 400, 200
 _DISCS_ACROSS = 2
 # By the bytes that there are for it, a B-scan's width.
 _SCAN_WIDTHS = ((12_000, 768), (0, 384))
@@ -30,6 +35,8 @@ _TINT_SIDE = 1800
 _LEAST_COVER = 80  # Of 255. Under a half, so that a thin vessel stays unbroken.
 _RIGHT, _FALSE, _UNCHECKED = "#ffffff", "#ff2bd6", "#00ffff"
 Points = NDArray[np.int64]
+Square = tuple[int, int, int]
+"""Its left edge, its top edge and its side."""
 
 _LONGEST_SIDE = 1100
 _MOST_STEPS = 20_000
@@ -37,8 +44,41 @@ _TOLERANCE = 1.0  # Pixels; a staircase strays less from its slope.
 _SMALL_LOOP = 24
 
 
-def pictures_of(columns: Schema, row: Row, predicted: MaskPixels, budget: int) -> Row:
-    masks = {name: decode_mask(row[name]) for name in columns.masks if row[name] is not None}
+class Drawn(NamedTuple):
+    pictures: Row
+    """What goes into the page."""
+    photograph: Image.Image
+    """As it was decoded for that, which may be smaller than its real size."""
+    masks: MaskPixels
+
+
+def draw_case(
+    columns: Schema, row: Row, predicted: MaskPixels, budget: int, *, quickly: bool
+) -> Drawn:
+    """Pictures that are drawn `quickly` take more bytes, and may exceed the budget by half."""
+    method, spare = (_QUICK, budget // 2) if quickly else (_TIGHT, 0)
+    with decoding(row[columns.id]):
+        masks = {name: decode_mask(row[name]) for name in columns.masks if row[name] is not None}
+        found = _layers(columns, row, masks, predicted, budget)
+        volume = next((column for column in columns if column.role is Role.VOLUME), None)
+        if volume and row.get(volume.name):
+            found |= _volume(volume, row[volume.name], budget * 3 // 4)
+        longest, left = max(row["width"], row["height"]), _left(found, budget)
+        most_shrink = longest / _grade(left)[0]
+        if square := _around(masks.get(DISC, predicted.get(DISC)), longest):
+            most_shrink = min(most_shrink, square[2] / _LEAST_CLOSE_UP_SIDE)
+        picture, shrink = open_shrunk(row[columns.photograph], max(most_shrink, 1))
+        if square:
+            found["closeUp"] = _close_up(picture, int(shrink), square, (left + spare) // 4, method)
+        side, quality = _grade(left := _left(found, budget))
+        side = max(picture.size) if max(picture.size) <= side * _NEAR_ENOUGH else side
+        found["photograph"] = _webp(picture, side, quality, left + spare, method)
+    return Drawn(found, picture, masks)
+
+
+def _layers(
+    columns: Schema, row: Row, masks: MaskPixels, predicted: MaskPixels, budget: int
+) -> Row:
     each = budget // 3 // max(len(masks) + len(predicted), 1)
     thin = {name for name, mask in {**predicted, **masks}.items() if is_thin(mask)}
     found: Row = {"outlines": {}, "predicted": {}, "tints": {}, "predictedTints": {}}
@@ -56,21 +96,27 @@ def pictures_of(columns: Schema, row: Row, predicted: MaskPixels, budget: int) -
             found["predictedTints"][target(name)] = _tint(layers, each)
         elif guess is not None:
             found["predicted"][target(name)] = outline_path(guess, each)
-    with decoding(row[columns.id]):
-        picture = open_picture(row[columns.photograph], "RGB")
-        volume = next((column for column in columns if column.role is Role.VOLUME), None)
-        if volume and row.get(volume.name):
-            found |= _volume(volume, row[volume.name], budget * 3 // 4)
-        disc = masks.get(DISC, predicted.get(DISC))
-        if disc is not None and (box := bounds(disc)):
-            side = min(_DISCS_ACROSS * max(box[2] - box[0], box[3] - box[1]), max(picture.size))
-            x, y = (box[0] + box[2] - side) // 2, (box[1] + box[3] - side) // 2
-            part = picture.crop((x, y, x + side, y + side))
-            close_up = _webp(part, _CLOSE_UP_SIDE, 70, _left(found, budget) // 4)
-            found["closeUp"] = {"box": [x, y, side, side], "picture": close_up}
-        left = _left(found, budget)
-        side, quality = next((side, quality) for least, side, quality in _GRADES if left >= least)
-        return found | {"photograph": _webp(picture, side, quality, left)}
+    return found
+
+
+def _grade(budget: int) -> tuple[int, int]:
+    return next((side, quality) for least, side, quality in _GRADES if budget >= least)
+
+
+def _around(disc: Pixels | None, longest: int) -> Square | None:
+    if disc is None or (box := bounds(disc)) is None:
+        return None
+    side = min(_DISCS_ACROSS * max(box[2] - box[0], box[3] - box[1]), longest)
+    return (box[0] + box[2] - side) // 2, (box[1] + box[3] - side) // 2, side
+
+
+def _close_up(picture: Image.Image, shrink: int, square: Square, budget: int, method: int) -> Row:
+    x, y, side = (value // shrink for value in square)
+    # Where the decoder has left fewer pixels than the page has room for, each is kept better.
+    quality = 85 if shrink > 1 and side < _CLOSE_UP_SIDE else 70
+    part = picture.crop((x, y, x + side, y + side))
+    address = _webp(part, _CLOSE_UP_SIDE, quality, budget, method)
+    return {"box": [value * shrink for value in (x, y, side, side)], "picture": address}
 
 
 def _left(found: Row, budget: int) -> int:
@@ -103,12 +149,12 @@ def _volume(column: Column, scans: Sequence[bytes], budget: int) -> Row:
     }
 
 
-def _webp(picture: Image.Image, side: int, quality: int, budget: int) -> str:
+def _webp(picture: Image.Image, side: int, quality: int, budget: int, method: int = _TIGHT) -> str:
     """As a data address, made smaller until it fits. JPEG would take twice the bytes."""
     while True:
-        size = _within(picture.size, side)
-        picture = picture.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
-        address = _data_address(picture, "webp", quality=quality, method=2)
+        if (size := _within(picture.size, side)) != picture.size:
+            picture = picture.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
+        address = _data_address(picture, "webp", quality=quality, method=method)
         if len(address) <= budget or max(size) <= _SMALLEST_SIDE:
             return address
         side = max(int(max(size) * min((budget / len(address)) ** 0.5, 0.9)), _SMALLEST_SIDE)
@@ -196,16 +242,20 @@ def _loops(starts: Points, ends: Points) -> Iterator[Points]:
 
 
 def _simplified(loop: Points) -> Points:
-    """By Douglas and Peucker's method."""
+    """By Douglas and Peucker's method. Each round splits all stretches that stray too far."""
     if len(loop) <= _SMALL_LOOP:
         return loop
-    points, far = np.vstack([loop, loop[:1]]), int(np.abs(loop - loop[0]).sum(axis=1).argmax())
-    kept, spans = {0, far}, [(0, far), (far, len(loop))]
-    while spans:
-        first, last = spans.pop()
-        (dx, dy), between = points[last] - points[first], points[first:last] - points[first]
-        strays = np.abs(between @ (dy, -dx)) if dx or dy else np.abs(between).sum(axis=1)
-        if strays.max() > _TOLERANCE * math.hypot(dx, dy):
-            kept.add(middle := first + int(strays.argmax()))
-            spans += [(first, middle), (middle, last)]
-    return loop[sorted(kept)]
+    x, y = np.vstack([loop, loop[:1]]).T
+    kept = np.array([0, np.abs(loop - loop[0]).sum(axis=1).argmax(), len(loop)])
+    while True:
+        firsts, lengths = kept[:-1], np.diff(kept)
+        dx, dy = np.diff(x[kept]), np.diff(y[kept])
+        from_x, from_y = x[:-1] - x[firsts].repeat(lengths), y[:-1] - y[firsts].repeat(lengths)
+        strays = np.abs(from_x * dy.repeat(lengths) - from_y * dx.repeat(lengths))
+        if (is_closed := (dx == 0) & (dy == 0)).any():
+            strays += is_closed.repeat(lengths) * (np.abs(from_x) + np.abs(from_y))
+        most = np.maximum.reduceat(strays, firsts)
+        if not (is_split := most > _TOLERANCE * np.hypot(dx, dy)).any():
+            return loop.take(firsts, axis=0)
+        worst = np.flatnonzero(strays == most.repeat(lengths))
+        kept = np.union1d(kept, worst[np.searchsorted(worst, firsts[is_split])])
