@@ -4,7 +4,7 @@ import hashlib
 import io
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from eyesets._errors import EyesetsError, option
 from eyesets._limits import MB
 from eyesets._parallel import ordered_map, worker_count
 from eyesets._schema.columns import Row
@@ -25,11 +26,13 @@ _TARGET_BYTES = 22 * MB
 _FEWEST_ROWS = 2
 # So that DataLoader workers and nodes each get some, even of a small or resized build.
 _SHARDS_PER_SPLIT = 16
-# Two shards of volumes, or six of any other kind.
-_BYTES_IN_FLIGHT = 280 * MB
+# Two shards of volumes and a small one between them, or six of any other kind.
+_BYTES_IN_FLIGHT = 350 * MB
 _LEAST_WEIGHT = _BYTES_IN_FLIGHT // 6
 # Each thread holds on to the memory of its last shard.
 _MOST_WRITERS = 4
+
+_Join = Callable[[list[bytes]], pa.Buffer]
 
 
 @dataclass(frozen=True)
@@ -105,11 +108,12 @@ def _batches(
 def _write(
     folder: Path, schemas: Mapping[str, pa.Schema], format: Format, batch: _Batch
 ) -> Written:
-    table = to_table(batch.rows, schemas[batch.config])
-    batch.rows.clear()  # Or their pictures would be held twice.
     name = f"{batch.split}-{batch.number:05d}.{format}"
     with (folder / batch.config / name).open("wb") as file:
-        sink = _HashingSink(file)
+        sink = _ShardSink(file)
+        join = sink.stand_in if format == "arrow" else _joined
+        table = to_table(batch.rows, schemas[batch.config], join)
+        batch.rows.clear()  # Or their pictures would be held twice.
         write_table(table, sink, format)
         return Written(batch.config, batch.split, name, len(table), file.tell(), sink.sha256())
 
@@ -120,51 +124,64 @@ def _size(value: object) -> int:
     return len(value) if isinstance(value, bytes | bytearray) else 0
 
 
-class _HashingSink(io.RawIOBase):
+class _ShardSink(io.RawIOBase):
     """Hashes what passes through, so that nothing is read back."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._hash = file, hashlib.sha256()
+        self._pictures: dict[tuple[int, int], list[bytes]] = {}
+
+    def stand_in(self, pictures: list[bytes]) -> pa.Buffer:
+        """Return an unfilled buffer of their total size. Writing it here writes the pictures.
+
+        Arrow wants a column's pictures joined in one buffer, and this saves copying them there.
+        """
+        buffer = pa.allocate_buffer(sum(map(len, pictures)))
+        if buffer.size:
+            self._pictures[buffer.address, buffer.size] = pictures
+        return buffer
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: Any) -> int:
-        self._hash.update(data)
-        return self._file.write(data)
+        for part in self._pictures.pop((getattr(data, "address", 0), len(data)), [data]):
+            self._hash.update(part)
+            self._file.write(part)
+        return len(data)
 
     def sha256(self) -> str:
+        if self._pictures:
+            raise EyesetsError(
+                f"pyarrow {pa.__version__} did not write the pictures into a shard. Install "
+                f"another version of it, or pass {option('format', 'parquet')}."
+            )
         return self._hash.hexdigest()
 
 
-def to_table(rows: Sequence[Row], schema: pa.Schema) -> pa.Table:
-    arrays = [_array([row[field.name] for row in rows], field.type) for field in schema]
+def _joined(pictures: list[bytes]) -> pa.Buffer:
+    return pa.py_buffer(b"".join(pictures))
+
+
+def to_table(rows: Sequence[Row], schema: pa.Schema, join: _Join) -> pa.Table:
+    arrays = [_array([row[field.name] for row in rows], field.type, join) for field in schema]
     return pa.Table.from_arrays(arrays, schema=schema)
 
 
-def _array(values: list[Any], kind: pa.DataType) -> pa.Array:
+def _array(values: list[Any], kind: pa.DataType, join: _Join) -> pa.Array:
     absent = pa.array([value is None for value in values], pa.bool_())
     if pa.types.is_list(kind):
         offsets = np.cumsum([0, *(len(value or ()) for value in values)], dtype=np.int32)
-        items = _array([item for value in values for item in value or ()], kind.value_type)
+        items = _array([item for value in values for item in value or ()], kind.value_type, join)
         return pa.ListArray.from_arrays(offsets, items, type=kind, mask=absent)
     if pa.types.is_struct(kind):
+        pictures = [value or b"" for value in values]
+        starts = pa.array(np.cumsum([0, *map(len, pictures)]), pa.int32()).buffers()[1]
+        stored = pa.Array.from_buffers(pa.binary(), len(values), [None, starts, join(pictures)])
         # With no path, `datasets` cannot swap the bytes for a file of the working directory.
-        parts = [_binary([value or b"" for value in values]), pa.nulls(len(values), pa.string())]
+        parts = [stored, pa.nulls(len(values), pa.string())]
         return pa.StructArray.from_arrays(parts, fields=list(kind), mask=absent)
     return pa.array(values, kind)
-
-
-def _binary(values: list[bytes]) -> pa.Array:
-    """Unlike `pa.array`, this copies once and without the GIL: a tenth of GAMMA's build time."""
-    offsets = np.cumsum([0, *map(len, values)])
-    data = pa.allocate_buffer(int(offsets[-1]))
-    if values:
-        np.concatenate(
-            [np.frombuffer(v, np.uint8) for v in values], out=np.frombuffer(data, np.uint8)
-        )
-    starts = pa.array(offsets, pa.int32()).buffers()[1]
-    return pa.Array.from_buffers(pa.binary(), len(values), [None, starts, data])
 
 
 def write_table(table: pa.Table, sink: Any, format: Format) -> None:
