@@ -13,7 +13,7 @@ from eyesets._discover.layout import Layout
 from eyesets._discover.plan import MASKS_AMONG_PHOTOGRAPHS, Plan, PlannedCase
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._pictures.dicom import extract_picture
-from eyesets._pictures.files import Photograph, read_photograph
+from eyesets._pictures.files import Photograph, ScanSizes, read_photograph
 from eyesets._pictures.masks import MaskFile, MaskSet
 from eyesets._pictures.png import Band, BandsByName, encode_band
 from eyesets._schema.columns import Pixels, Row, Schema, Size
@@ -178,12 +178,12 @@ class CaseReader:
         if len(set(map(len, volumes))) > 1:
             outcome.problems.append(str(_differing(volumes[0][-1][0], volumes[1][-1][0], "volume")))
             return []
-        scans, sizes = [], {}
+        scans, sizes, checked = [], {}, ScanSizes()
         for groups in zip(*volumes, strict=True):
             kept, *copies = (member for group in groups for member in group)
             with outcome.noting_problems():
                 scans.append(kept.read())
-                sizes[kept] = read_photograph(scans[-1], kept, jpeg_only=True).size
+                sizes[kept] = checked.of(scans[-1], kept)
                 for copy in copies:
                     if (other := copy.read()) != scans[-1]:
                         read_photograph(other, copy, jpeg_only=True)

@@ -38,6 +38,8 @@ class Photograph:
     fields: list[str]
     """The kinds of text that it carries, which may name a patient."""
     looks_drawn: bool = False
+    jpeg_header: bytes = b""
+    """All that comes before the pixels, if it is a JPEG."""
 
 
 def read_photograph(
@@ -47,10 +49,11 @@ def read_photograph(
     formats = ("JPEG",) if jpeg_only else PICTURE_FORMATS
     with opened(data, name, formats, "a JPEG" if jpeg_only else "a photograph") as picture:
         check_upright(picture, name)
-        is_deep = False
+        is_deep, header = False, b""
         if is_jpeg := data.startswith(_JPEG_START):
+            header = data[: picture.fp.tell()]  # type: ignore[attr-defined]
             # Among the pixels, this pair of bytes can only be the end.
-            data.rindex(_JPEG_END, picture.fp.tell())  # type: ignore[attr-defined]
+            data.rindex(_JPEG_END, len(header))
         else:
             check_one_page(picture, name)
             is_deep = has_16_bits(picture, data)
@@ -75,7 +78,24 @@ def read_photograph(
         else:
             fields = _fields(picture)
         is_drawn = not is_jpeg and drawn_colours(picture) > 1
-        return Photograph(data, picture.size, picture.mode, fields, is_drawn)
+        return Photograph(data, picture.size, picture.mode, fields, is_drawn, header)
+
+
+class ScanSizes:
+    """Checks JPEGs as `read_photograph` does, but parses a header only if it is a new one.
+
+    The B-scans of a volume usually share their header, and Pillow is slow to parse it.
+    """
+
+    def __init__(self) -> None:
+        self._header, self._size = b"", (0, 0)
+
+    def of(self, data: bytes, name: object) -> Size:
+        header = self._header
+        if not (header and data.startswith(header) and data.rfind(_JPEG_END, len(header)) > 0):
+            photograph = read_photograph(data, name, jpeg_only=True)
+            self._header, self._size = photograph.jpeg_header, photograph.size
+        return self._size
 
 
 def drawn_colours(picture: Image.Image) -> int:
