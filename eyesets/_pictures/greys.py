@@ -2,9 +2,8 @@
 
 import io
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -183,22 +182,15 @@ def _plain_bmp(data: bytes) -> Pixels | None:
     start = int.from_bytes(data[10:14], "little")
     if not data.startswith(b"BM") or start > _LONGEST_BMP_HEADER:
         return None
-    if (layout := _bmp_layout(bytes(data[:start]))) is None:
+    try:
+        picture: Any = Image.open(io.BytesIO(data[:start]), formats=["BMP"])
+    except OSError:
         return None
-    width, height, stride, direction = layout
-    if len(data) < start + height * stride:
+    (codec, _, offset, arguments), (width, height) = picture.tile[0], picture.size
+    if (picture.mode, codec, offset, bmp_bits(data)) != ("L", "raw", start, 8):
+        return None
+    _, stride, direction = arguments
+    if width * height > PICTURE_PIXELS or len(data) < start + height * stride:
         return None
     rows = np.frombuffer(data, np.uint8, height * stride, start)
     return rows.reshape(height, stride)[::direction, :width]
-
-
-@lru_cache(maxsize=16)
-def _bmp_layout(header: bytes) -> tuple[int, int, int, int] | None:
-    """Cached, since a camera's masks share their header and Pillow is slow to read its palette."""
-    with suppress(OSError):
-        picture = Image.open(io.BytesIO(header), formats=["BMP"])
-        (codec, _, start, arguments), (width, height) = picture.tile[0], picture.size
-        is_plain = (picture.mode, codec, start, bmp_bits(header)) == ("L", "raw", len(header), 8)
-        if is_plain and isinstance(arguments, tuple) and width * height <= PICTURE_PIXELS:
-            return width, height, arguments[1], arguments[2]
-    return None

@@ -302,8 +302,7 @@ def _black_and_white(greys: Pixels, member: Member) -> MaskFile:
     is_dark = bool(greys[0, 0] == 0)
     rows = drawn_rows(greys, 0 if is_dark else 255)
     band = greys[rows] if is_dark else np.invert(greys[rows], order="C")
-    # Read as signed, 255 is -1: two quick passes prove that nothing else is there.
-    if band.size and (band.view(np.int8).min() < -1 or band.view(np.int8).max() > 0):
+    if band.size and not set(levels_of(band)) <= {0, 255}:
         raise _stray_values(greys, (0, 255), member)
     if len(set(corners(greys))) > 1:
         raise EyesetsError(

@@ -83,7 +83,7 @@ def decode_own_mask(data: bytes) -> Pixels | None:
         packed = data[len(start) + 8 : -16]
         if width and height and data == start + _chunk(b"IDAT", packed) + _chunk(b"IEND", b""):
             # Not libdeflate, which accepts some damaged streams that Pillow refuses.
-            with suppress(zlib_ng.error, ValueError):  # type: ignore[misc]
+            with suppress(zlib_ng.error, ValueError):  # type: ignore[arg-type]
                 unpacker = zlib_ng.decompressobj()
                 raw = unpacker.decompress(packed, height * (1 + width) + 1)
                 rows = np.frombuffer(raw, np.uint8).reshape(height, 1 + width)

@@ -43,7 +43,7 @@ def file_span(path: str, size: int) -> Span:
 
 
 def _read_file(path: str, offset: int, count: int) -> bytes:
-    with open(path, "rb") as file:  # noqa: PTH123 - a Path for each of 77,000 files is slow
+    with Path(path).open("rb") as file:
         file.seek(offset)
         return file.read(count)
 
