@@ -1,10 +1,11 @@
-"""Measures speed and memory on full-size synthetic archives, as ratios within one run.
+"""Measures speed and memory on archives of full size, as ratios within one run.
 
-Needs Linux, the test extra, PyTorch, Chromium and about 25 GB of disk. The drawn inputs stay in the
-work folder for the next run. `lesions` reads the real IDRiD from the folder in EYESETS_PUBLIC.
+Needs Linux, git, the test extra, PyTorch, Chromium and about 25 GB of disk. The inputs stay in the
+work folder for the next run. The real IDRiD is read from the folder in EYESETS_PUBLIC.
 """
 
 import argparse
+import hashlib
 import os
 import shutil
 import subprocess
@@ -15,8 +16,20 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
+NIFTI_BASELINE = "44298ba"
+EPOCHS = 3
+# For each fast path in `untricked.py`, the command and the dataset that it should speed up.
+TRICKS = {
+    **dict.fromkeys(("zip", "png", "bmp", "process"), ("build", "palm")),
+    **dict.fromkeys(("arrow", "scans"), ("build", "gamma")),
+    **dict.fromkeys(("bits", "levels", "mapped"), ("build", "idrid-lesions")),
+    "types": ("build", "custom"),
+    "unpng": ("verify", "palm"),
+    "window": ("resize", "palm"),
+}
 
 
 @dataclass(frozen=True)
@@ -37,16 +50,16 @@ def size_in_mb(*paths: Path) -> float:
 class Bench:
     """This process imports nothing large, since a child's peak memory starts from its parent's."""
 
-    def __init__(self, work: Path, public: Path) -> None:
+    def __init__(self, work: Path, public: Path, photographs: Path | None) -> None:
         self.work, self.scratch, self.public = work, work / "scratch", public
-        self.out = self.scratch / "out"
+        self.out, self.photographs = self.scratch / "out", photographs
 
-    def run(self, *command: object) -> Run:
+    def run(self, *command: object, checkout: Path = HERE.parent) -> Run:
         environment = os.environ | {
             "HF_HOME": str(self.scratch / "hf"),
             "HF_HUB_OFFLINE": "1",
             "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
-            "PYTHONPATH": str(HERE.parent / "tests" / "loopback_only"),
+            "PYTHONPATH": f"{checkout}:{HERE.parent / 'tests' / 'loopback_only'}",
         }
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled.
         os.sync()
@@ -61,8 +74,12 @@ class Bench:
             sys.exit(f"Failed: {command}\n{(self.work / 'errors.log').read_text()}")
         return Run(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, printed)
 
-    def eyesets(self, *arguments: object) -> Run:
-        return self.run(sys.executable, "-m", "eyesets", *arguments)
+    def eyesets(
+        self, *arguments: object, without: str | None = None, checkout: Path = HERE.parent
+    ) -> Run:
+        if without:
+            return self.job("untricked", without, *arguments)
+        return self.run(sys.executable, "-P", "-m", "eyesets", *arguments, checkout=checkout)
 
     def job(self, script: str, *arguments: object) -> Run:
         return self.run(sys.executable, HERE / "benchmarks" / f"{script}.py", *arguments)
@@ -71,24 +88,30 @@ class Bench:
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir(parents=True)
 
-    def drawn(self, name: str, job: str, argument: int) -> Path:
+    def drawn(self, name: str, job: str, *arguments: object) -> Path:
         if not (self.work / name).exists():
             self.clear()
-            self.job("inputs", job, self.scratch / name, argument)
+            self.job("inputs", job, self.scratch / name, *arguments)
             (self.scratch / name).rename(self.work / name)
         return self.work / name
 
     def source(self, name: str) -> Path:
         if name == "palm":
-            return self.drawn("PALM.zip", "draw_palm", 1)
+            drawn = self.drawn("PALM.zip", "draw_palm")
+            if self.photographs is None:
+                return drawn
+            tag = hashlib.sha256(bytes(self.photographs)).hexdigest()[:8]
+            return self.drawn(f"PALM-{tag}.zip", "fill_palm", drawn, self.photographs)
+        if name == "custom":
+            return self.drawn("clinic-12000", "draw_clinic", 12_000)
         if name == "idrid-lesions":
             return self.public / "idrid" / "A. Segmentation"
         return self.drawn("gamma-40", "draw_gamma", 40)
 
-    def build(self, name: str, *flags: object, without: str | None = None) -> Run:
+    def build(self, name: str, *flags: object, **how: Any) -> Run:
         arguments = "build", name, self.source(name), "--partial", "--out", self.out, *flags
         self.clear()
-        return self.job("untricked", without, *arguments) if without else self.eyesets(*arguments)
+        return self.eyesets(*arguments, **how)
 
     def floor(self, name: str) -> Run:
         source = self.source(name)
@@ -110,7 +133,10 @@ def middle(runs: Sequence[Run]) -> Run:
 
 def paired(first: Callable[[], Run], second: Callable[[], Run], times: int) -> str:
     """Each pair runs back to back, so that both meet the machine in the same state."""
-    pairs = [(first(), second()) for _ in range(times)]
+    return compared([(first(), second()) for _ in range(times)])
+
+
+def compared(pairs: Sequence[tuple[Run, Run]]) -> str:
     ratios = sorted(b.seconds / a.seconds for a, b in pairs)
     runs = " and ".join(str(middle(side)) for side in zip(*pairs, strict=True))
     return f"{runs}: {median(ratios):.2f} times ({ratios[0]:.2f} to {ratios[-1]:.2f})"
@@ -124,9 +150,26 @@ def floor(bench: Bench) -> None:
         digests = {path.name for path in (bench.out / "data").iterdir()}
         many = bench.build(name, "--workers", 8)
         assert digests == {path.name for path in (bench.out / "data").iterdir()}
-        print(
-            f"  the same bytes with 8 workers: {many}; verify: {bench.eyesets('verify', bench.out)}"
-        )
+        print(f"  the same bytes with 8 workers: {many}")
+
+
+def look(bench: Bench) -> None:
+    def decode() -> Run:
+        run = bench.job("jobs", "plain_decode", bench.out)
+        return Run(float(*run.printed), run.megabytes, [])
+
+    bench.build("palm")
+    page = bench.scratch / "report.html"
+    verify = partial(bench.eyesets, "verify", bench.out)
+    report = partial(bench.eyesets, "report", bench.out, "--out", page)
+    rounds = [(verify(), decode(), report()) for _ in range(3)]
+    print(f"PALM, decoding on one core and verify: {compared([(d, v) for v, d, _ in rounds])}")
+    print(f"  decoding and report: {compared([(d, r) for _, d, r in rounds])}")
+    (usable,) = bench.numbers("open_report", page)
+    print(f"  a page of {size_in_mb(page):.1f} MB, usable in {usable:.1f} s")
+    print(f"  audit: {bench.eyesets('audit', bench.out)}")
+    bench.build("gamma")
+    print(f"GAMMA, verify: {verify()}")
 
 
 def plain(bench: Bench) -> None:
@@ -150,15 +193,54 @@ def lesions(bench: Bench) -> None:
     ours = partial(bench.build, "idrid-lesions")
     ours()  # Brings the source into the page cache.
     print(f"idrid-lesions and the usual script: {paired(ours, plain_script, 3)}")
-    found = paired(partial(ours, without="none"), partial(ours, without="bits"), 3)
-    print(f"  with and without the bits trick: {found}")
 
 
 def tricks(bench: Bench) -> None:
-    uses = {"arrow": "gamma", "png": "palm", "bmp": "palm", "process": "palm"}
-    for trick, name in uses.items():
-        builds = (partial(bench.build, name, without=without) for without in ("none", trick))
-        print(f"{name} with and without the {trick} trick: {paired(next(builds), next(builds), 3)}")
+    def run(command: str, name: str, without: str) -> Run:
+        if command == "build":
+            return bench.build(name, without=without)
+        shutil.rmtree(small := bench.scratch / "small", ignore_errors=True)
+        flags = ("--size", 512, "--out", small) if command == "resize" else ()
+        return bench.eyesets(command, bench.out, *flags, without=without)
+
+    for trick, (command, name) in TRICKS.items():
+        if not bench.source(name).exists():
+            print(f"The {trick} trick is left out, since {name} is missing. Set EYESETS_PUBLIC.")
+            continue
+        if command != "build":
+            bench.build(name)
+        found = paired(partial(run, command, name, "none"), partial(run, command, name, trick), 3)
+        print(f"{command} {name} with and without the {trick} trick: {found}")
+
+
+def peer(bench: Bench) -> None:
+    def show(title: str, ready: float, *job: object) -> None:
+        run = bench.job("jobs", *job, EPOCHS)
+        later = list(map(float, run.printed))[1:]
+        first = ready + run.seconds - sum(later)
+        print(f"{title}: first epoch over after {first:.1f} s; each later {median(later):.1f} s")
+
+    source = bench.source("palm")
+    bench.clear()
+    show("imagefolder", 0, "imagefolder_epochs", source, bench.out)
+    built, small = bench.build("palm").seconds, bench.scratch / "512"
+    show("build", built, "native_epochs", bench.out)
+    resized = bench.eyesets("resize", bench.out, "--size", 512, "--out", small).seconds
+    show("build and resize", built + resized, "resized_epochs", small)
+
+
+def nifti(bench: Bench) -> None:
+    (earlier := bench.work / NIFTI_BASELINE).mkdir(exist_ok=True)
+    archive = subprocess.check_output(["git", "-C", HERE.parent, "archive", NIFTI_BASELINE])
+    subprocess.run(["tar", "-x", "-C", earlier], input=archive, check=True)
+    bench.build("gamma", checkout=earlier)  # Both releases can read this folder.
+
+    def run(checkout: Path) -> Run:
+        shutil.rmtree(out := bench.scratch / "nifti", ignore_errors=True)
+        return bench.eyesets("export", bench.out, "--to", "nifti", "--out", out, checkout=checkout)
+
+    found = paired(partial(run, earlier), partial(run, HERE.parent), 3)
+    print(f"GAMMA to nifti, at {NIFTI_BASELINE} and now: {found}")
 
 
 def loaders(bench: Bench) -> None:
@@ -186,7 +268,7 @@ def custom(bench: Bench) -> None:
 
 
 def export(bench: Bench) -> None:
-    for name, layouts in {"gamma": ["nifti"], "palm": ["imagefolder", "coco"]}.items():
+    for name, layouts in {"gamma": [], "palm": ["imagefolder", "coco"]}.items():
         bench.build(name)
         run = bench.job("jobs", "table", bench.out)
         imports, call = map(float, run.printed)
@@ -212,13 +294,6 @@ def audit(bench: Bench) -> None:
     for count in (3_000, 12_000):
         bench.build_clinic(count)
         print(f"Audit of {count:,} small photographs: {bench.eyesets('audit', bench.out)}")
-    bench.build("palm")
-    ours, page = bench.eyesets("audit", bench.out), bench.scratch / "report.html"
-    (decode,) = bench.numbers("plain_decode", bench.out)
-    print(f"Audit of PALM: {ours}; decoding each JPEG on one core: {decode:.1f} s")
-    report = bench.eyesets("report", bench.out, "--out", page)
-    (usable,) = bench.numbers("open_report", page)
-    print(f"  report: {report}; a page of {size_in_mb(page):.1f} MB, usable in {usable:.1f} s")
 
 
 def resize(bench: Bench) -> None:
@@ -232,14 +307,20 @@ def resize(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    every = (floor, plain, lesions, tricks, loaders, resize, audit, custom, export, stream)
-    parts = {part.__name__: part for part in every}
+    of_speed = (floor, look, nifti, tricks, peer, plain, lesions, loaders, resize)
+    parts = {part.__name__: part for part in (*of_speed, audit, custom, export, stream)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the inputs and outputs")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument(
+        "--photographs",
+        type=lambda name: Path(name).resolve(),
+        metavar="DIR",
+        help="real fundus JPEGs, which are repeated in place of PALM's synthetic photographs",
+    )
     options = parser.parse_args()
     public = Path(os.environ.get("EYESETS_PUBLIC", "public"))
-    bench = Bench(options.work.resolve() / "eyesets-benchmark", public)
+    bench = Bench(options.work.resolve() / "eyesets-benchmark", public, options.photographs)
     for name in options.only:
         parts[name](bench)
     shutil.rmtree(bench.scratch)

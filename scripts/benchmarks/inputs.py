@@ -1,18 +1,23 @@
-"""Draws the benchmark's synthetic inputs, at the real archives' counts and sizes."""
+"""Makes the benchmark's inputs, at the real archives' counts and sizes."""
 
 import io
 import sys
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 B_SCAN_BYTES = 264_000
+JPEG_SUFFIXES = (".jpg", ".jpeg")
 MASKS = ("disc", "atrophy", "detachment")
 
 
-def draw_palm(path: str, every: str) -> None:
-    """An archive with PALM's published counts, or every n-th case of it."""
+def draw_palm(path: str) -> None:
+    """Draw an archive with PALM's published counts."""
     from eyesets.synthetic import write_zip
     from palm._sample import Drawn, draw_archive
     from palm.builder import Palm
@@ -40,7 +45,46 @@ def draw_palm(path: str, every: str) -> None:
                     fovea_hidden=index < count["hidden foveas"],
                 )
             )
-    write_zip(Path(path), draw_archive(cases[:: int(every)], grain=2))
+    write_zip(Path(path), draw_archive(cases, grain=2))
+
+
+def fill_palm(path: str, drawn: str, folder: str) -> None:
+    """Copy the drawn archive, with the folder's JPEGs in turn in place of its photographs."""
+    from eyesets.synthetic import encode_picture, write_zip
+
+    photographs = sorted(p for p in Path(folder).rglob("*") if p.suffix.lower() in JPEG_SUFFIXES)
+    if not photographs:
+        sys.exit(f"{folder} holds no JPEG file. Name a folder of fundus photographs.")
+    by_size = defaultdict(list)
+    for photograph in photographs:
+        with Image.open(photograph) as picture:
+            by_size[picture.size].append(photograph)
+    # Photographs of the drawn one's size keep PALM's mix of cameras.
+    fitting, others = {size: cycle(found) for size, found in by_size.items()}, cycle(photographs)
+
+    def files(archive: zipfile.ZipFile) -> Iterator[tuple[str, bytes]]:
+        for name in archive.namelist():
+            content = archive.read(name)
+            if name.endswith(".jpg"):
+                real = next(fitting.get(Image.open(io.BytesIO(content)).size, others)).read_bytes()
+                # With its name as a comment, no file has the bytes of another.
+                content, size = (
+                    _with_comment(real, name.encode()),
+                    Image.open(io.BytesIO(real)).size,
+                )
+            elif name.endswith(".bmp"):  # The masks of a case follow its photograph.
+                mask = Image.open(io.BytesIO(content)).resize(size, Image.Resampling.NEAREST)
+                content = encode_picture(mask, "BMP")
+            yield name, content
+
+    with zipfile.ZipFile(drawn) as archive:
+        write_zip(Path(path), files(archive))
+
+
+def _with_comment(jpeg: bytes, comment: bytes) -> bytes:
+    """The comment goes after the pixels, so that the header stays as the encoder wrote it."""
+    end = jpeg.rindex(b"\xff\xd9")
+    return jpeg[:end] + b"\xff\xfe" + (len(comment) + 2).to_bytes(2) + comment + jpeg[end:]
 
 
 def draw_gamma(path: str, cases: str) -> None:
@@ -49,10 +93,7 @@ def draw_gamma(path: str, cases: str) -> None:
     grades = {number: number % 3 for number in range(1, int(cases) + 1)}
     for name, content in draw_archive(grades, {}, scans=256, quality=97):
         if name.endswith("_image.jpg"):  # A comment brings each B-scan to the real mean size.
-            filler = max(B_SCAN_BYTES - len(content) - 2, 2)
-            content = (
-                content[:2] + b"\xff\xfe" + filler.to_bytes(2) + bytes(filler - 2) + content[2:]
-            )
+            content = _with_comment(content, bytes(max(B_SCAN_BYTES - len(content) - 4, 0)))
         Path(path, name).parent.mkdir(parents=True, exist_ok=True)
         Path(path, name).write_bytes(content)
 

@@ -1,7 +1,9 @@
 """What `benchmark.py` runs in processes of their own: uses of a build, and their plain rivals."""
 
 import io
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,6 +23,7 @@ MASK_FOLDERS = {
     "detachment": "Lesion Masks/Detachment",
 }
 LESIONS = ("MA", "HE", "EX", "SE", "OD")
+TRAINED_ON = ["image", "disc_mask", "pm_label"]
 
 
 def plain_build(archive: str, work: str) -> None:
@@ -156,6 +159,60 @@ def loaders(source: str, resized: str) -> None:
         start = time.perf_counter()
         for _ in DataLoader(rows, batch_size=4, shuffle=True, num_workers=2, collate_fn=collate):
             pass
+        print(time.perf_counter() - start)
+
+
+def imagefolder_epochs(archive: str, work: str, count: str) -> None:
+    """Unpack only the train split's photographs, labels and discs, and load them as they are."""
+    import datasets
+    import pandas as pd
+
+    train = Path(work, "PALM", "Training")
+    with zipfile.ZipFile(archive) as opened:
+        needed = re.compile("PALM/Training/(Images|Disc Masks|Classification)")
+        opened.extractall(work, [name for name in opened.namelist() if needed.match(name)])
+    labels = pd.read_excel(train / "Classification Labels.xlsx", engine="openpyxl")
+    with (train / "metadata.jsonl").open("w") as file:
+        for item in labels.itertuples():
+            disc = f"Disc Masks/{Path(item.imgName).stem}.bmp"
+            row = {"file_name": f"Images/{item.imgName}", "pm_label": item.Label}
+            row["disc_mask_file_name"] = disc if (train / disc).exists() else None
+            print(json.dumps(row), file=file)
+    rows = datasets.load_dataset("imagefolder", data_dir=str(train), split="train")
+    _epochs(rows.with_transform(_scaled), None, count)
+
+
+def native_epochs(folder: str, count: str) -> None:
+    import eyesets
+
+    rows = eyesets.load(folder, split="train").select_columns(TRAINED_ON)
+    _epochs(rows.with_transform(_scaled), None, count)
+
+
+def resized_epochs(folder: str, count: str) -> None:
+    import eyesets
+
+    _epochs(eyesets.load(folder, split="train").select_columns(TRAINED_ON), eyesets.collate, count)
+
+
+def _scaled(batch: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    blank, nearest = Image.new("L", (1, 1)), Image.Resampling.NEAREST
+    return {
+        "image": [np.array(image.resize((512, 512))) for image in batch["image"]],
+        "disc_mask": [
+            np.array((m or blank).resize((512, 512), nearest)) for m in batch["disc_mask"]
+        ],
+        "pm_label": batch["pm_label"],
+    }
+
+
+def _epochs(rows: Any, collate: Any, count: str) -> None:
+    from torch.utils.data import DataLoader
+
+    loader = DataLoader(rows, batch_size=8, shuffle=True, num_workers=2, collate_fn=collate)
+    for _ in range(int(count)):
+        start = time.perf_counter()
+        assert sum(len(batch["disc_mask"]) for batch in loader) == 400
         print(time.perf_counter() - start)
 
 

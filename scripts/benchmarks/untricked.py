@@ -21,7 +21,7 @@ def png_in_one_call(band: Any) -> bytes:
     return _start(*whole.shape[::-1]) + _chunk(b"IDAT", bytes(packed)) + _chunk(b"IEND", b"")
 
 
-def table_from_rows(rows: Any, schema: Any) -> Any:
+def table_from_rows(rows: Any, schema: Any, join: Any) -> Any:
     import pyarrow as pa
 
     def stored(value: Any) -> Any:
@@ -32,10 +32,53 @@ def table_from_rows(rows: Any, schema: Any) -> Any:
     return pa.Table.from_pylist([{k: stored(v) for k, v in row.items()} for row in rows], schema)
 
 
+def read_by_zipfile(self: Any) -> bytes:
+    with self._open() as stream:
+        return bytes(stream.read(self.size))
+
+
+def size_by_pillow(self: Any, data: bytes, name: object) -> tuple[int, int]:
+    from eyesets._pictures.files import read_photograph
+
+    return read_photograph(data, name, jpeg_only=True).size
+
+
+def levels_by_histogram(pixels: Any) -> Any:
+    import numpy as np
+    from PIL import Image
+
+    return np.flatnonzero(Image.fromarray(pixels).histogram()).tolist()
+
+
+def mapped_by_table(pixels: Any, values: dict[int, int]) -> Any:
+    import numpy as np
+    from PIL import Image
+
+    return np.asarray(Image.fromarray(pixels).point([values.get(n, 0) for n in range(256)]))
+
+
+def whole_mask_scaled(mask: Any, box: Any, size: tuple[int, int]) -> Any:
+    import numpy as np
+    from PIL import Image
+
+    from eyesets._pictures.scaling import as_mask, resample
+
+    cover = resample(Image.fromarray(mask), box, size, Image.Resampling.BOX)
+    return as_mask(np.asarray(cover) >= 128)
+
+
+# Each is put in place before any other module has imported the original.
 REPLACEMENTS: dict[str, tuple[str, Any]] = {
-    "png": ("eyesets._build.read_case.encode_band", png_in_one_call),
+    "zip": ("eyesets._sources.archives._Zipped.read", read_by_zipfile),
+    "png": ("eyesets._pictures.png.encode_band", png_in_one_call),
+    "unpng": ("eyesets._pictures.png.decode_own_mask", lambda data: None),
     "bmp": ("eyesets._pictures.greys._plain_bmp", lambda data: None),
     "bits": ("eyesets._pictures.greys._plain_bits", lambda picture, data: None),
+    "levels": ("eyesets._pictures.greys.levels_of", levels_by_histogram),
+    "mapped": ("eyesets._pictures.greys.mapped", mapped_by_table),
+    "scans": ("eyesets._pictures.files.ScanSizes.of", size_by_pillow),
+    "window": ("eyesets._pictures.scaling.scale_mask", whole_mask_scaled),
+    "types": ("eyesets._schema.features._PLAIN_TYPES", {}),
     "arrow": ("eyesets._store.shards.to_table", table_from_rows),
 }
 
