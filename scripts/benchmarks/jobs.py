@@ -23,7 +23,7 @@ MASK_FOLDERS = {
     "detachment": "Lesion Masks/Detachment",
 }
 LESIONS = ("MA", "HE", "EX", "SE", "OD")
-TRAINED_ON = ["image", "disc_mask", "pm_label"]
+TRAINED_ON = ["image", "disc_mask", "has_disc_mask", "pm_label"]
 
 
 def plain_build(archive: str, work: str) -> None:
