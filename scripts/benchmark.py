@@ -1,7 +1,8 @@
 """Measures speed and memory on archives of full size, as ratios within one run.
 
 Needs Linux, git, the test extra, PyTorch, Chromium and about 25 GB of disk. The inputs stay in the
-work folder for the next run. The real IDRiD is read from the folder in EYESETS_PUBLIC.
+work folder for the next run. The real IDRiD is read from the folder in EYESETS_PUBLIC. The
+`nifti` part runs an earlier release, which needs `charset-normalizer`.
 """
 
 import argparse
