@@ -277,7 +277,7 @@ def _picture_faults(row: Row, columns: Schema) -> Iterator[str]:
 
 def _decode_mask(data: bytes, name: str) -> tuple[str, Pixels]:
     """Return its mode and its pixels."""
-    with suppress(EyesetsError):  # Of a mask that is too large, `_decode` also gives the name.
+    with suppress(EyesetsError):  # `_decode` reports a mask that is too large, by its column.
         if (pixels := decode_own_mask(data)) is not None:
             return "L", pixels
     picture, _ = _decode(data, ["PNG"], name)

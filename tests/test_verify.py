@@ -120,6 +120,16 @@ def test_a_bad_row_is_named(fault):
     assert f"row {values.get('image_id', 'H0001' if name == 'palm' else '0001')}:" in problem
 
 
+def test_scans_of_two_sizes_are_not_exported_as_one_volume():
+    def change(table):
+        rows = [row | ROWS["B-scan size"][1] for row in table.to_pylist()]
+        return pa.Table.from_pylist(rows, table.schema)
+
+    rewrite(build("gamma"), change)
+    said = cli("export", "gamma", "--to", "nifti", "--out", "volumes", status=1).err
+    assert "The B-scans of 0001 differ in size" in said
+
+
 def edit(path, old, new):
     content = Path(path).read_bytes()
     assert old in content

@@ -11,7 +11,7 @@ from zlib_ng import zlib_ng
 from eyesets._console import log
 from eyesets._errors import EyesetsError
 from eyesets._output import write_csv
-from eyesets._pictures.decode import decode_scan, decoding
+from eyesets._pictures.decode import decode_scan, decoding, picture_size
 from eyesets._schema.columns import Column, Row
 from eyesets._schema.names import Role
 from eyesets._store.folder import AGAIN, Folder
@@ -51,7 +51,7 @@ def _write_case(id_name: str, volume: Column, out: Path, split: str, row: Row) -
         return id, False
     (out / split).mkdir(exist_ok=True)
     with decoding(id):
-        shape = decode_scan(scans[0], None).shape
+        shape = picture_size(scans[0])[::-1]
     # B-scans are speckle, in which a search for repeats takes most of the time and gains nothing.
     packer = zlib_ng.compressobj(wbits=_GZIP, strategy=zlib_ng.Z_HUFFMAN_ONLY)
     with (out / split / f"{file_name(id)}.nii.gz").open("wb") as file:
@@ -67,7 +67,7 @@ def _write_case(id_name: str, volume: Column, out: Path, split: str, row: Row) -
 
 
 def _header(volume: Column, shape: tuple[int, ...]) -> bytes:
-    """It has no affine, since any would state the anatomical directions, which are not known."""
+    """The header has no affine, which would state anatomical directions that are not known."""
     from nibabel.nifti1 import Nifti1Header
 
     header: Any = Nifti1Header()  # type: ignore[no-untyped-call]

@@ -54,11 +54,11 @@ def open_picture(value: Any, mode: str, at_least: tuple[int, int] | None = None)
 
 
 def decode_smaller(picture: Image.Image, mode: str, at_least: tuple[int, int]) -> float:
-    """Have a JPEG that is not loaded yet shrink by up to 8 as it decodes, and return that factor.
+    """Make a JPEG decode up to 8 times smaller, and return that factor. Call it before loading.
 
     That is far cheaper than resizing afterwards, and the decoder still reads every byte.
     """
-    # A lossless JPEG has no such tables, and its decoder fails if it is asked to shrink.
+    # A lossless JPEG has no quantization tables, and its decoder fails if asked to shrink.
     if not getattr(picture, "quantization", None):
         return 1
     width, drafted = picture.width, picture.draft(mode, at_least)
@@ -66,7 +66,7 @@ def decode_smaller(picture: Image.Image, mode: str, at_least: tuple[int, int]) -
 
 
 def open_shrunk(photograph: bytes, most_shrink: float) -> tuple[Image.Image, float]:
-    """Return it in RGB, and how many times smaller than its real size it was decoded."""
+    """Return the photograph in RGB, and the factor by which decoding has shrunk it."""
     picture = Image.open(io.BytesIO(photograph))
     width, height = (max(int(side / most_shrink), 1) for side in picture.size)
     shrink = decode_smaller(picture, "RGB", (width, height))

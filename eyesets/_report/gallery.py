@@ -25,10 +25,10 @@ class Gallery:
     count: int
     """How many cases get pictures."""
     waiting: IO[bytes]
-    """A line for each case that was drawn during the audit, whose result the page starts with."""
+    """Holds a line of JSON for each case drawn during the audit, until the page is written."""
 
     def audit(self) -> Audit:
-        """If all cases get pictures, draw them meanwhile. Otherwise the audit decides which do."""
+        """Audit the build. If every case gets pictures, draw them in the same pass."""
         if self.count < self.built.manifest.row_count():
             return audit(self.built.root)
 
@@ -46,7 +46,7 @@ class Gallery:
     def pictures(self, ids: Set[str]) -> Iterator[tuple[int, Row]]:
         """Yield each case's row number with its pictures, in no fixed order.
 
-        If those that wait are too large together, each that exceeds its share is drawn again.
+        If the waiting pictures exceed the limit together, each case over its share is drawn again.
         """
         all_fit, done = self.waiting.tell() <= _PICTURE_BYTES, set()
         self.waiting.seek(0)

@@ -19,7 +19,7 @@ from eyesets._schema.names import DISC, Role, flag_of, target
 
 # By the bytes that there are for it, the photograph's longer side and its quality.
 _GRADES = ((120_000, 1600, 80), (60_000, 1280, 75), (0, 1024, 72))
-# A photograph that is decoded this little too large is not worth the time of scaling it.
+# A decoded photograph is not scaled down if it is at most this many times the wanted size.
 _NEAR_ENOUGH = 1.1
 # Two of WebP's methods. The quick one takes 40% less time, and a fifth more bytes.
 _QUICK, _TIGHT = 0, 2
@@ -41,7 +41,7 @@ class Drawn(NamedTuple):
     pictures: Row
     """What goes into the page."""
     photograph: Image.Image
-    """As it was decoded for that, which may be smaller than its real size."""
+    """The decoded photograph, which may be smaller than its real size."""
     masks: MaskPixels
 
 
@@ -60,7 +60,7 @@ def draw_case(
         most_shrink = longest / _grade(left)[0]
         if square := _around(masks.get(DISC, predicted.get(DISC)), longest):
             most_shrink = min(most_shrink, square[2] / _LEAST_CLOSE_UP_SIDE)
-        picture, shrink = open_shrunk(row[columns.photograph], max(most_shrink, 1))
+        picture, shrink = open_shrunk(row[columns.photograph], most_shrink)
         if square:
             found["closeUp"] = _close_up(picture, int(shrink), square, (left + spare) // 4, method)
         side, quality = _grade(left := _left(found, budget))
@@ -105,7 +105,7 @@ def _around(disc: Pixels | None, longest: int) -> Square | None:
 
 def _close_up(picture: Image.Image, shrink: int, square: Square, budget: int, method: int) -> Row:
     x, y, side = (value // shrink for value in square)
-    # Where the decoder has left fewer pixels than the page has room for, each is kept better.
+    # A higher quality makes up for the pixels that a smaller decoding has lost.
     quality = 85 if shrink > 1 and side < _CLOSE_UP_SIDE else 70
     part = picture.crop((x, y, x + side, y + side))
     address = _webp(part, _CLOSE_UP_SIDE, quality, budget, method)

@@ -132,9 +132,9 @@ class _ShardSink(io.RawIOBase):
         self._pictures: dict[tuple[int, int], list[bytes]] = {}
 
     def stand_in(self, pictures: list[bytes]) -> pa.Buffer:
-        """Return an unfilled buffer of their total size. Writing it here writes the pictures.
+        """Return an unfilled buffer of the pictures' total size, to save joining them.
 
-        Arrow wants a column's pictures joined in one buffer, and this saves copying them there.
+        Arrow needs one buffer for a column. When it writes this one, the sink writes the pictures.
         """
         buffer = pa.allocate_buffer(sum(map(len, pictures)))
         if buffer.size:
