@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from zlib_ng import zlib_ng
+from isal import isal_zlib
 
 from eyesets._console import log
 from eyesets._errors import EyesetsError
@@ -18,7 +18,8 @@ from eyesets._store.folder import AGAIN, Folder
 from eyesets._text import file_name, listing
 from eyesets._training.table import table
 
-_GZIP = 16 + zlib_ng.MAX_WBITS
+# B-scans are speckle and have few repeats, so gzip's smallest window is faster and packs tighter.
+_GZIP_WITH_SMALLEST_WINDOW = 16 + 9
 _NOTES = """\
 `SPLIT/ID.nii.gz` is a case's volume in 8-bit grey, and `cases.csv` has its other values. The
 axes run along a B-scan, down into its depth, and from one B-scan to the next. Their anatomical
@@ -52,8 +53,7 @@ def _write_case(id_name: str, volume: Column, out: Path, split: str, row: Row) -
     (out / split).mkdir(exist_ok=True)
     with decoding(id):
         shape = picture_size(scans[0])[::-1]
-    # B-scans are speckle, in which a search for repeats takes most of the time and gains nothing.
-    packer = zlib_ng.compressobj(wbits=_GZIP, strategy=zlib_ng.Z_HUFFMAN_ONLY)
+    packer = isal_zlib.compressobj(1, wbits=_GZIP_WITH_SMALLEST_WINDOW)
     with (out / split / f"{file_name(id)}.nii.gz").open("wb") as file:
         file.write(packer.compress(_header(volume, (len(scans), *shape))))
         for scan in scans:
