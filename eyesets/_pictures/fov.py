@@ -86,8 +86,7 @@ def _without_glow(light: Floats, lit: Floats) -> Floats | None:
 def _lit_span(light: Floats) -> tuple[int, int]:
     """Return the first lit column and the one after the last."""
     # Not each column's brightest pixel, which may be a speck or a stamped letter.
-    rank = len(light) - 1 - len(light) // 25
-    lit = np.partition(light, rank, axis=0)[rank] > _LIT
+    lit = (light > _LIT).sum(axis=0) > len(light) // 25
     reach = max(len(lit) // 25, 1)
     runs = np.flatnonzero(np.convolve(lit, np.ones(reach), "valid") == reach)
     return (int(runs[0]), int(runs[-1]) + reach) if runs.size else (0, 0)

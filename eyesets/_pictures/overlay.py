@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from eyesets._pictures.decode import open_picture, picture_size
-from eyesets._pictures.scaling import as_mask, scale_mask
-from eyesets._schema.columns import XY, Pixels, drawn_rows
+from eyesets._pictures.scaling import as_mask, bounds, scale_mask
+from eyesets._schema.columns import XY, Pixels
 
 _GAP, _CAPTION = 8, 24
 _TINT_OPACITY = 0.75
@@ -95,7 +95,8 @@ def thumbnail(photograph: Any, size: int | None) -> Image.Image:
 
 def is_thin(mask: Pixels) -> bool:
     """Whether an outline would hide the mask. Its mean width is taken as 2 * area / perimeter."""
-    part = mask[drawn_rows(mask)]
+    left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)
+    part = mask[top:bottom, left:right]
     inside = np.count_nonzero(part[1:] & part[:-1]) + np.count_nonzero(part[:, 1:] & part[:, :-1])
     area = np.count_nonzero(part)
     edge = 4 * area - 2 * inside

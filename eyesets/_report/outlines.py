@@ -10,6 +10,9 @@ from eyesets._pictures.scaling import bounds, scale_mask
 from eyesets._schema.columns import Pixels
 
 Points = NDArray[np.int64]
+"""A row of x and y for each."""
+Corners = NDArray[np.int64]
+"""The corners of pixels, numbered row by row."""
 
 _LONGEST_SIDE = 1100
 _MOST_STEPS = 20_000
@@ -31,7 +34,8 @@ def outline_path(mask: Pixels, most_bytes: int) -> str:
         )
         starts, ends = _steps(coarse > 0)
         if len(starts) <= _MOST_STEPS:
-            loops = (_simplified(loop) * step + (left, top) for loop in _loops(starts, ends))
+            traced = _loops(starts, ends, coarse.shape[1])
+            loops = (_simplified(loop) * step + (left, top) for loop in traced)
             path = "".join(map(_closed_path, loops))
             if len(path) <= most_bytes or size == (1, 1):
                 return path
@@ -43,44 +47,48 @@ def _closed_path(points: Points) -> str:
     return f"M{points[0, 0]} {points[0, 1]}l{moves}z"
 
 
-def _steps(inside: NDArray[np.bool_]) -> tuple[Points, Points]:
-    """Each side of a pixel that faces the outside, from and to (x, y), clockwise."""
-    padded = np.pad(inside, 1)
+def _steps(inside: NDArray[np.bool_]) -> tuple[Corners, Corners]:
+    """Return the start and the end of each side of a pixel that faces the outside, clockwise."""
+    padded, across = np.pad(inside, 1), inside.shape[1] + 1
     sides = (
-        (padded[:-2, 1:-1], (0, 0), (1, 0)),
-        (padded[1:-1, 2:], (1, 0), (1, 1)),
-        (padded[2:, 1:-1], (1, 1), (0, 1)),
-        (padded[1:-1, :-2], (0, 1), (0, 0)),
+        (padded[:-2, 1:-1], 0, 1),
+        (padded[1:-1, 2:], 1, across + 1),
+        (padded[2:, 1:-1], across + 1, across),
+        (padded[1:-1, :-2], across, 0),
     )
     starts, ends = [], []
     for neighbours, start, end in sides:
-        ys, xs = np.divmod(np.flatnonzero(inside > neighbours), inside.shape[1])
-        starts.append(np.column_stack([xs, ys]) + start)
-        ends.append(np.column_stack([xs, ys]) + end)
+        pixels = np.flatnonzero(inside > neighbours)
+        top_left = pixels + pixels // inside.shape[1]
+        starts.append(top_left + start)
+        ends.append(top_left + end)
     return np.concatenate(starts), np.concatenate(ends)
 
 
-def _loops(starts: Points, ends: Points) -> Iterator[Points]:
+def _loops(starts: Corners, ends: Corners, width: int) -> Iterator[Points]:
     # As many steps leave each corner as reach it, so sorting both pairs them up.
-    following = dict(zip(np.lexsort(ends.T).tolist(), np.lexsort(starts.T).tolist(), strict=True))
-    for first in range(len(starts)):
-        loop, step = [], first
-        while step in following:
+    pairs = np.empty_like(starts)
+    pairs[ends.argsort(kind="stable")] = starts.argsort(kind="stable")
+    following, points = pairs.tolist(), np.column_stack(np.divmod(starts, width + 1)[::-1])
+    untraced = bytearray(b"\1" * len(starts))
+    while (step := untraced.find(1)) >= 0:
+        loop = []
+        while untraced[step]:
+            untraced[step] = 0
             loop.append(step)
-            step = following.pop(step)
-        if loop:
-            yield starts[loop]
+            step = following[step]
+        yield points.take(loop, axis=0)
 
 
 def _simplified(loop: Points) -> Points:
     """By Douglas and Peucker's method. Each round splits all stretches that stray too far."""
     if len(loop) <= _SMALL_LOOP:
         return loop
-    x, y = np.vstack([loop, loop[:1]]).T
+    x, y = np.vstack([loop, loop[:1]]).T.copy()
     kept = np.array([0, np.abs(loop - loop[0]).sum(axis=1).argmax(), len(loop)])
     while True:
-        firsts, lengths = kept[:-1], np.diff(kept)
-        dx, dy = np.diff(x[kept]), np.diff(y[kept])
+        firsts, lasts = kept[:-1], kept[1:]
+        lengths, dx, dy = lasts - firsts, x[lasts] - x[firsts], y[lasts] - y[firsts]
         from_x, from_y = x[:-1] - x[firsts].repeat(lengths), y[:-1] - y[firsts].repeat(lengths)
         strays = np.abs(from_x * dy.repeat(lengths) - from_y * dx.repeat(lengths))
         if (is_closed := (dx == 0) & (dy == 0)).any():
@@ -89,4 +97,4 @@ def _simplified(loop: Points) -> Points:
         if not (is_split := most > _TOLERANCE * np.hypot(dx, dy)).any():
             return loop.take(firsts, axis=0)
         worst = np.flatnonzero(strays == most.repeat(lengths))
-        kept = np.union1d(kept, worst[np.searchsorted(worst, firsts[is_split])])
+        kept = np.sort(np.append(kept, worst[worst.searchsorted(firsts[is_split])]))
