@@ -30,6 +30,7 @@ TRICKS = {
     "types": ("build", "custom"),
     "unpng": ("verify", "palm"),
     "window": ("resize", "palm"),
+    "text": ("export", "pngs"),
 }
 
 
@@ -105,12 +106,15 @@ class Bench:
             return self.drawn(f"PALM-{tag}.zip", "fill_palm", drawn, self.photographs)
         if name == "custom":
             return self.drawn("clinic-12000", "draw_clinic", 12_000)
+        if name == "pngs":
+            return self.drawn("pngs-200", "draw_pngs", 200)
         if name == "idrid-lesions":
             return self.public / "idrid" / "A. Segmentation"
         return self.drawn("gamma-40", "draw_gamma", 40)
 
     def build(self, name: str, *flags: object, **how: Any) -> Run:
-        arguments = "build", name, self.source(name), "--partial", "--out", self.out, *flags
+        dataset = "custom" if name == "pngs" else name
+        arguments = "build", dataset, self.source(name), "--partial", "--out", self.out, *flags
         self.clear()
         return self.eyesets(*arguments, **how)
 
@@ -200,17 +204,19 @@ def tricks(bench: Bench) -> None:
     def run(command: str, name: str, without: str) -> Run:
         if command == "build":
             return bench.build(name, without=without)
-        shutil.rmtree(small := bench.scratch / "small", ignore_errors=True)
-        flags = ("--size", 512, "--out", small) if command == "resize" else ()
-        return bench.eyesets(command, bench.out, *flags, without=without)
+        shutil.rmtree(out := bench.scratch / "copy", ignore_errors=True)
+        flags = {
+            "resize": ("--size", 512, "--out", out),
+            "export": ("--to", "imagefolder", "--out", out),
+        }
+        return bench.eyesets(command, bench.out, *flags.get(command, ()), without=without)
 
     for trick, (command, name) in TRICKS.items():
         if not bench.source(name).exists():
             print(f"The {trick} trick is left out, since {name} is missing. Set EYESETS_PUBLIC.")
             continue
-        if command != "build":
-            bench.build(name)
-        found = paired(partial(run, command, name, "none"), partial(run, command, name, trick), 3)
+        bench.build(name)  # Brings the source into the page cache, or makes the command's input.
+        found = paired(partial(run, command, name, "none"), partial(run, command, name, trick), 5)
         print(f"{command} {name} with and without the {trick} trick: {found}")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from math import inf
 from numbers import Integral
 from typing import Any
 
@@ -12,6 +13,7 @@ from eyesets._schema.columns import Column, Row, Schema
 from eyesets._schema.names import Role
 
 _PLAIN_TYPES = {"string": str, "bool": bool, "float32": float, "float64": float}
+_INTEGER_LIMITS = {"int8": 2**7, "int16": 2**15, "int32": 2**31, "int64": 2**63, "class": 2**63}
 
 
 def features_of(columns: Iterable[Column]) -> datasets.Features:
@@ -44,10 +46,8 @@ def value_faults(row: Row, columns: Schema) -> Iterator[str]:
 
 
 def fits(value: object, column: Column) -> bool:
-    if type(value) is _PLAIN_TYPES.get(column.dtype):
+    if _plainly_fits(value, column):
         return True
-    if type(value) is int and column.dtype == "int32" and not column.classes:
-        return abs(value) < 2**31
     kind = _arrow_type(column)
     is_whole = isinstance(value, Integral) and not isinstance(value, bool)
     if (pa.types.is_integer(kind) and not is_whole) or (
@@ -59,6 +59,13 @@ def fits(value: object, column: Column) -> bool:
     except (pa.ArrowException, TypeError, OverflowError):
         return False
     return True
+
+
+def _plainly_fits(value: object, column: Column) -> bool:
+    """Settle the usual values without Arrow, which is slow to ask about each one."""
+    if type(value) is int:
+        return 0 <= value < min(_INTEGER_LIMITS.get(column.dtype, 0), len(column.classes) or inf)
+    return type(value) is _PLAIN_TYPES.get(column.dtype)
 
 
 @cache

@@ -3,6 +3,7 @@
 usage: untricked.py TRICK ARGUMENT...
 """
 
+import io
 import sys
 from typing import Any
 from unittest import mock
@@ -43,6 +44,14 @@ def size_by_pillow(self: Any, data: bytes, name: object) -> tuple[int, int]:
     return read_photograph(data, name, jpeg_only=True).size
 
 
+def metadata_by_pillow(data: bytes) -> list[str]:
+    from PIL import Image
+
+    from eyesets._pictures.files import _fields
+
+    return _fields(Image.open(io.BytesIO(data)))
+
+
 def levels_by_histogram(pixels: Any) -> Any:
     import numpy as np
     from PIL import Image
@@ -78,7 +87,8 @@ REPLACEMENTS: dict[str, tuple[str, Any]] = {
     "mapped": ("eyesets._pictures.greys.mapped", mapped_by_table),
     "scans": ("eyesets._pictures.files.ScanSizes.of", size_by_pillow),
     "window": ("eyesets._pictures.scaling.scale_mask", whole_mask_scaled),
-    "types": ("eyesets._schema.features._PLAIN_TYPES", {}),
+    "types": ("eyesets._schema.features._plainly_fits", lambda value, column: False),
+    "text": ("eyesets._pictures.files.metadata_kinds", metadata_by_pillow),
     "arrow": ("eyesets._store.shards.to_table", table_from_rows),
 }
 
