@@ -173,6 +173,6 @@ def test_a_lossless_jpeg_is_read_by_every_command():
     built("custom", {"images/a.jpg": b"\xff\xd8" + header + bytes(side**2 // 8) + b"\xff\xd9"})
     assert eyesets.verify("out").ok
     assert eyesets.audit("out").groups == []
-    assert "data:image/webp" in eyesets.report("out").read_text("utf-8")
+    assert "data:image/jpeg" in eyesets.report("out").read_text("utf-8")
     (row,) = loaded(eyesets.resize("out", size=32, out="small")).values()
     assert (pixels(row["image"]) == 128).all()

@@ -21,8 +21,12 @@ from eyesets._schema.names import DISC, Role, flag_of, target
 _GRADES = ((120_000, 1600, 80), (60_000, 1280, 75), (0, 1024, 72))
 # A decoded photograph is not scaled down if it is at most this many times the wanted size.
 _NEAR_ENOUGH = 1.1
-# Two of WebP's methods. The quick one takes 40% less time, and a fifth more bytes.
-_QUICK, _TIGHT = 0, 2
+# A JPEG quantization table with finer steps than the standard ones have for detail and for colour.
+# It keeps a fundus as sharp as WebP does, in a sixth of the time and with about 45% more bytes.
+_JPEG_STEPS = [14, *(21 + 7 * (n // 8 + n % 8) // 2 for n in range(1, 64))]
+# Pillow would copy the photograph's comment, which may name a patient.
+_QUICK = {"format": "jpeg", "qtables": [_JPEG_STEPS] * 2, "optimize": True, "comment": b""}
+_TIGHT = {"format": "webp", "method": 2}
 _CLOSE_UP_SIDE, _LEAST_CLOSE_UP_SIDE = 400, 200
 _DISCS_ACROSS = 2
 # By the bytes that there are for it, a B-scan's width.
@@ -48,8 +52,8 @@ class Drawn(NamedTuple):
 def draw_case(
     columns: Schema, row: Row, predicted: MaskPixels, budget: int, *, quickly: bool
 ) -> Drawn:
-    """Pictures that are drawn `quickly` take more bytes, and may exceed the budget by half."""
-    method, spare = (_QUICK, budget // 2) if quickly else (_TIGHT, 0)
+    """Pictures that are drawn `quickly` take more bytes, and may use twice the budget."""
+    encoding, spare = (_QUICK, budget) if quickly else (_TIGHT, 0)
     with decoding(row[columns.id]):
         masks = {name: decode_mask(row[name]) for name in columns.masks if row[name] is not None}
         found = _layers(columns, row, masks, predicted, budget)
@@ -62,10 +66,12 @@ def draw_case(
             most_shrink = min(most_shrink, square[2] / _LEAST_CLOSE_UP_SIDE)
         picture, shrink = open_shrunk(row[columns.photograph], most_shrink)
         if square:
-            found["closeUp"] = _close_up(picture, int(shrink), square, (left + spare) // 4, method)
+            found["closeUp"] = _close_up(
+                picture, int(shrink), square, (left + spare) // 4, encoding
+            )
         side, quality = _grade(left := _left(found, budget))
         side = max(picture.size) if max(picture.size) <= side * _NEAR_ENOUGH else side
-        found["photograph"] = _webp(picture, side, quality, left + spare, method)
+        found["photograph"] = _fitted(picture, side, quality, left + spare, encoding)
     return Drawn(found, picture, masks)
 
 
@@ -103,12 +109,12 @@ def _around(disc: Pixels | None, longest: int) -> Square | None:
     return (box[0] + box[2] - side) // 2, (box[1] + box[3] - side) // 2, side
 
 
-def _close_up(picture: Image.Image, shrink: int, square: Square, budget: int, method: int) -> Row:
+def _close_up(picture: Image.Image, shrink: int, square: Square, budget: int, encoding: Row) -> Row:
     x, y, side = (value // shrink for value in square)
     # A higher quality makes up for the pixels that a smaller decoding has lost.
     quality = 85 if shrink > 1 and side < _CLOSE_UP_SIDE else 70
     part = picture.crop((x, y, x + side, y + side))
-    address = _webp(part, _CLOSE_UP_SIDE, quality, budget, method)
+    address = _fitted(part, _CLOSE_UP_SIDE, quality, budget, encoding)
     return {"box": [value * shrink for value in (x, y, side, side)], "picture": address}
 
 
@@ -134,20 +140,22 @@ def _volume(column: Column, scans: Sequence[bytes], budget: int) -> Row:
     en_face = Image.fromarray(front.astype(np.uint8)).resize((160, 160), Image.Resampling.BICUBIC)
     return {
         "scans": [
-            {"number": n, "picture": _webp(p, max(shape), 40, each)} for n, p in shown.items()
+            {"number": n, "picture": _fitted(p, max(shape), 40, each)} for n, p in shown.items()
         ],
         "scanCount": len(scans),
         "scanSize": {"width": shape[1], "height": shape[0]},
-        "enFace": _webp(ImageOps.autocontrast(en_face, cutoff=1), 160, 50, each),
+        "enFace": _fitted(ImageOps.autocontrast(en_face, cutoff=1), 160, 50, each),
     }
 
 
-def _webp(picture: Image.Image, side: int, quality: int, budget: int, method: int = _TIGHT) -> str:
-    """As a data address, made smaller until it fits. JPEG would take twice the bytes."""
+def _fitted(
+    picture: Image.Image, side: int, quality: int, budget: int, encoding: Row = _TIGHT
+) -> str:
+    """Return the picture as a data address, made smaller until it fits the budget."""
     while True:
         if (size := _within(picture.size, side)) != picture.size:
             picture = picture.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
-        address = _data_address(picture, "webp", quality=quality, method=method)
+        address = _data_address(picture, quality=quality, **encoding)
         if len(address) <= budget or max(size) <= _SMALLEST_SIDE:
             return address
         side = max(int(max(size) * min((budget / len(address)) ** 0.5, 0.9)), _SMALLEST_SIDE)
