@@ -214,6 +214,9 @@ def test_pictures_that_exceed_their_share_stay_only_while_the_page_has_room():
     roomy, crowded = page_of(1, 0, 0, 0, 0, 0), page_of(1, 1, 1, 1, 1, 1)
     assert (sorted(roomy), sorted(crowded)) == ([0, 1, 2, 3, 4, 5],) * 2
     assert roomy[0] > 60_000 / 6 + 200 > max(crowded.values())
+    fuller = page_of(1, 1, 1, 1, 0, 0)
+    assert sum(size > 60_000 / 6 for size in fuller.values()) == 3  # One is enough to draw again.
+    assert sum(fuller.values()) <= 60_000
 
 
 def test_a_clinics_text_stays_text_and_its_warnings_are_shown(open_report):

@@ -46,12 +46,14 @@ class Gallery:
     def pictures(self, ids: Set[str]) -> Iterator[tuple[int, Row]]:
         """Yield each case's row number with its pictures, in no fixed order.
 
-        If the waiting pictures exceed the limit together, each case over its share is drawn again.
+        Cases that exceed their share are drawn again, more tightly, until the rest fit the limit.
         """
-        all_fit, done = self.waiting.tell() <= _PICTURE_BYTES, set()
+        excess, done = self.waiting.tell() - _PICTURE_BYTES, set()
         self.waiting.seek(0)
         for place, line in enumerate(self.waiting):
-            if all_fit or len(line) <= self._share:
+            if excess > 0 and len(line) > self._share:
+                excess -= len(line) - self._share
+            else:
                 done.add(place)
                 yield place, json.loads(line)
         if len(done) == len(ids):
