@@ -178,7 +178,7 @@ def _plain_bits(picture: Any, data: bytes) -> tuple[Pixels, Image.Image] | None:
 
 
 def _plain_bmp(data: bytes) -> Pixels | None:
-    """A view of an uncompressed grey BMP's own bytes. Decoding adds half to PALM's build."""
+    """Return a view of an uncompressed grey BMP's own bytes, which saves decoding it."""
     start = int.from_bytes(data[10:14], "little")
     if not data.startswith(b"BM") or start > _LONGEST_BMP_HEADER:
         return None
