@@ -292,6 +292,8 @@ def _decode(data: bytes | None, formats: Sequence[str], name: str) -> tuple[Imag
             decode_smaller(picture, picture.mode, (1, 1))
             picture.load()
     except EyesetsError as error:
-        raise EyesetsError(f"{name} does not decode as a {formats[0]}") from error
+        raise EyesetsError(
+            f"{name} does not decode. Replace its source file if that is damaged too"
+        ) from error
     check_upright(picture, name)
     return picture, size

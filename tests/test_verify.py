@@ -66,6 +66,11 @@ ROWS = {
     "null": ("palm", {"image": None}, "`image` is null"),
     "size": ("palm", {"width": 60}, "`image` is RGB (61, 48)"),
     "JPEG": ("palm", {"image": picture(PALM[0].jpeg[:-200])}, "does not decode"),
+    "PNG photograph": (
+        "palm",
+        {"image": picture(encode(rectangle((61, 48), (10, 20, 20, 28)), "PNG")[:-30])},
+        "`image` does not decode. Replace its source file if that is damaged too.",
+    ),
     "mask value": (
         "palm",
         {"disc_mask": picture(encode(rectangle((61, 48), (10, 20, 20, 28), 1), "PNG"))},
