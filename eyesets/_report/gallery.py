@@ -46,7 +46,7 @@ class Gallery:
     def pictures(self, ids: Set[str]) -> Iterator[tuple[int, Row]]:
         """Yield each case's row number with its pictures, in no fixed order.
 
-        Cases that exceed their share are drawn again, more tightly, until the rest fit the limit.
+        While the page is over its size limit, each case that exceeds its share is drawn again.
         """
         excess, done = self.waiting.tell() - _PICTURE_BYTES, set()
         self.waiting.seek(0)

@@ -21,10 +21,11 @@ from eyesets._schema.names import DISC, Role, flag_of, target
 _GRADES = ((120_000, 1600, 80), (60_000, 1280, 75), (0, 1024, 72))
 # A decoded photograph is not scaled down if it is at most this many times the wanted size.
 _NEAR_ENOUGH = 1.1
-# A JPEG quantization table with finer steps than the standard ones have for detail and for colour.
-# It keeps a fundus as sharp as WebP does, in a sixth of the time and with about 45% more bytes.
+# JPEG's quantization steps for an 8x8 block: 14 for its mean, then growing evenly with frequency.
+# Unlike the standard tables, they keep thin vessels and their colour as well as WebP does.
 _JPEG_STEPS = [14, *(21 + 7 * (n // 8 + n % 8) // 2 for n in range(1, 64))]
-# Pillow would copy the photograph's comment, which may name a patient.
+# JPEG takes a sixth of WebP's time, and about 45% more bytes. The comment is emptied because
+# Pillow would copy the photograph's own, which may name a patient.
 _QUICK = {"format": "jpeg", "qtables": [_JPEG_STEPS] * 2, "optimize": True, "comment": b""}
 _TIGHT = {"format": "webp", "method": 2}
 _CLOSE_UP_SIDE, _LEAST_CLOSE_UP_SIDE = 400, 200
@@ -52,7 +53,7 @@ class Drawn(NamedTuple):
 def draw_case(
     columns: Schema, row: Row, predicted: MaskPixels, budget: int, *, quickly: bool
 ) -> Drawn:
-    """Pictures that are drawn `quickly` take more bytes, and may use twice the budget."""
+    """With `quickly`, the photograph is a JPEG, and the case may use twice the budget."""
     encoding, spare = (_QUICK, budget) if quickly else (_TIGHT, 0)
     with decoding(row[columns.id]):
         masks = {name: decode_mask(row[name]) for name in columns.masks if row[name] is not None}
@@ -182,6 +183,6 @@ def _within(size: Size, side: int) -> Size:
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
-def _data_address(picture: Image.Image, format: str, **options: int) -> str:
+def _data_address(picture: Image.Image, format: str, **options: object) -> str:
     content = encode_picture(picture, format, **options)
     return f"data:image/{format};base64,{base64.b64encode(content).decode()}"

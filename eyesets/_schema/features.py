@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from math import inf
 from numbers import Integral
 from typing import Any
 
@@ -62,9 +61,10 @@ def fits(value: object, column: Column) -> bool:
 
 
 def _plainly_fits(value: object, column: Column) -> bool:
-    """Settle the usual values without Arrow, which is slow to ask about each one."""
-    if type(value) is int:
-        return 0 <= value < min(_INTEGER_LIMITS.get(column.dtype, 0), len(column.classes) or inf)
+    """Accept the usual values quickly. False means that Arrow, which is slow, must decide."""
+    if type(value) is int and column.dtype in _INTEGER_LIMITS:
+        is_in_classes = not column.classes or value < len(column.classes)
+        return is_in_classes and 0 <= value < _INTEGER_LIMITS[column.dtype]
     return type(value) is _PLAIN_TYPES.get(column.dtype)
 
 
