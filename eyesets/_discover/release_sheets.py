@@ -16,7 +16,8 @@ from eyesets._schema.columns import SPLITS, split_of
 from eyesets._sheets.cells import word
 from eyesets._sheets.grids import is_workbook
 from eyesets._sheets.headers import says_prediction
-from eyesets._sheets.readings import Reading, Table, preview_table, read_table
+from eyesets._sheets.readings import Table, preview_table, read_table
+from eyesets._sheets.section import Reading
 from eyesets._sources.member import Member
 from eyesets._text import counted, listing
 

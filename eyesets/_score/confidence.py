@@ -14,7 +14,8 @@ from eyesets._score.stated import CONFIDENCE, RISK, stating
 from eyesets._sheets.cells import value_key, word
 from eyesets._sheets.format import header_key
 from eyesets._sheets.headers import says_prediction
-from eyesets._sheets.readings import Reading, Table
+from eyesets._sheets.readings import Table
+from eyesets._sheets.section import Reading
 from eyesets._text import quoted
 
 _ABOUT_HALF = 0.49

@@ -11,7 +11,8 @@ from eyesets._score.labels import CLASS_NAME, CLASS_NUMBER, NameOrNumber, settle
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._score.stated import stating
-from eyesets._sheets.readings import Reading, Table, header_row, preview_table, read_table
+from eyesets._sheets.readings import Table, header_row, preview_table, read_table
+from eyesets._sheets.section import Reading
 from eyesets._sources.kinds import SHEET_SUFFIX
 from eyesets._sources.member import Member
 from eyesets._text import listing, printable, quoted

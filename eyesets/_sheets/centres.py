@@ -10,7 +10,8 @@ from eyesets._errors import EyesetsError, one_per_cause, raise_all
 from eyesets._schema.columns import XY, Size, is_in_frame
 from eyesets._sheets.cells import point
 from eyesets._sheets.format import Annotation, KnownIds
-from eyesets._sheets.readings import Reading, read_table
+from eyesets._sheets.readings import read_table
+from eyesets._sheets.section import Reading
 from eyesets._sources.member import Member
 from eyesets._text import listing, quoted
 

@@ -1,0 +1,67 @@
+"""Reads the cells below one header row. A worksheet may have several such sections."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from eyesets._sheets.cells import Cell, CellError, decimal_marks
+from eyesets._sheets.format import SheetFormat
+from eyesets._sheets.grids import Grid, cell_at
+from eyesets._sheets.headers import Candidate, Header, IdColumn, bare, says_truth
+
+_BOOKKEEPING = frozenset({"fold", "split", "epoch", "index", "seed", "no", "id", "unnamed", ""})
+
+
+@dataclass(frozen=True)
+class Reading:
+    id: str
+    name: str
+    where: str
+    value: Any = None
+    """None if the cells are empty or wrong."""
+    fault: str | None = None
+    """Why there is no value."""
+    empty: bool = False
+
+    @property
+    def problem(self) -> str:
+        return f"{self.where} ({self.id}): {self.fault}. Correct that row."
+
+
+class Section:
+    """One header, and the rows below it."""
+
+    def __init__(self, grid: Grid, header: Header, sheet: SheetFormat) -> None:
+        self.grid, self.header, self.sheet = grid, header, sheet
+        self.body = grid.body(header.line)
+        self.titles = [] if header.by_position else header.titles
+        self.used = {index for candidate in header.candidates for index in candidate.indexes}
+
+    def other_columns(self, ids: IdColumn) -> list[tuple[int, str]]:
+        """Return the index and header of each column that is no id, no truth and no bookkeeping."""
+        return [
+            (index, title)
+            for index, title in enumerate(self.titles)
+            if index != ids.index and not (bare(title) in _BOOKKEEPING or says_truth(title))
+        ]
+
+    def readings(self, candidate: Candidate, ids: IdColumn) -> list[Reading]:
+        marks = decimal_marks(
+            cell_at(cells, index) for _, cells in self.body for index in self.used
+        )
+        name, readings = candidate.annotation.name, []
+        for (number, cells), id in zip(self.body, ids.ids, strict=True):
+            if id is None:
+                continue
+            where = f"{self.grid.where}, row {number}"
+            found = [Cell(self.title(i), cell_at(cells, i), marks) for i in candidate.indexes]
+            try:
+                if self.titles and (cause := self.grid.overflow(self.header.line, (number, cells))):
+                    raise CellError(f"it {cause}")
+                readings.append(Reading(id, name, where, candidate.annotation.parse(*found)))
+            except CellError as error:
+                is_empty = all(cell.is_empty for cell in found)
+                readings.append(Reading(id, name, where, None, str(error), is_empty))
+        return readings
+
+    def title(self, index: int) -> str:
+        return cell_at(self.titles, index) or f"column {index + 1}"
