@@ -63,7 +63,7 @@ def test_each_model_may_have_its_own_threshold_and_header(screening):
         line["estimate"]["value"] for line in found["lines"] if line["metric"] == "sensitivity"
     ]
     assert values == [recall_score(TRUTH, RESNET >= 0.4), recall_score(TRUTH, VIT >= 0.6)]
-    page = (CHECKOUT / "docs/scoring.md").read_text(encoding="utf-8")
+    page = (CHECKOUT / "docs/score.md").read_text(encoding="utf-8")
     assert {*found, *found["lines"][0]} <= set(re.findall(r"`(\w+)`", page))
 
 
@@ -164,7 +164,7 @@ def test_the_manual_goes_from_two_models_to_a_paper(screening):
     for model in ("resnet", "vit"):
         for name in ("validation", "test"):
             risks(f"{model}-{name}.csv", split(name), model)
-    page, printed = (CHECKOUT / "docs/evaluation.md").read_text(encoding="utf-8"), ""
+    page, printed = (CHECKOUT / "docs/compare.md").read_text(encoding="utf-8"), ""
     for kind, block in re.findall(r"```(sh|text|latex)\n(.*?)```", page, re.DOTALL):
         for line in block.replace("\\\n", "").splitlines() if kind == "sh" else ():
             said = cli(*shlex.split(line)[1:])

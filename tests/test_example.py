@@ -1,4 +1,4 @@
-"""The dataset that docs/adding.md adds, taken from that page."""
+"""The dataset that docs/add-a-dataset.md adds, taken from that page."""
 
 import json
 import os
@@ -25,7 +25,7 @@ assert (train[0]["disc_x"], train[0]["patient_id"]) == (70, "Training-1")
 
 @pytest.fixture
 def clone(monkeypatch):
-    page = (CHECKOUT / "docs/adding.md").read_text(encoding="utf-8")
+    page = (CHECKOUT / "docs/add-a-dataset.md").read_text(encoding="utf-8")
     for name in ("eyesets", "tests", "scripts"):
         shutil.copytree(CHECKOUT / name, name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in (".gitignore", "pyproject.toml", "README.md"):
