@@ -26,8 +26,8 @@ from eyesets._score.command import first_run
 from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
-from eyesets._score.run import OperatingPoint
 from eyesets._score.stated import ColumnOption
+from eyesets._score.thresholds import OperatingPoint
 from eyesets._store.folder import Folder
 from eyesets._text import printable
 

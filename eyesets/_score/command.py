@@ -13,17 +13,10 @@ from eyesets._score.cohort import By, Cohort, Groups
 from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
-from eyesets._score.run import (
-    Metrics,
-    OperatingPoint,
-    Run,
-    Thresholds,
-    case_results,
-    grouped,
-    one_or_each,
-)
+from eyesets._score.run import Metrics, Run, case_results, grouped
 from eyesets._score.scores import Estimates, Scores
 from eyesets._score.stated import ColumnOption
+from eyesets._score.thresholds import OperatingPoint, Thresholds, one_or_each
 from eyesets._store.folder import Folder
 from eyesets._text import counted, listing, printable, quoted
 

@@ -22,8 +22,9 @@ from eyesets._score.command import (
 from eyesets._score.comparison import WRITERS, Comparison, Line
 from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry, paths_in
 from eyesets._score.rules import Rules
-from eyesets._score.run import Metrics, OperatingPoint, Run, Thresholds, grouped, one_or_each
+from eyesets._score.run import Metrics, Run, grouped
 from eyesets._score.stated import ColumnOption, Stated
+from eyesets._score.thresholds import OperatingPoint, Thresholds, one_or_each
 from eyesets._store.folder import Folder
 from eyesets._text import listing, printable, quoted
 

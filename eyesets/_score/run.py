@@ -1,17 +1,14 @@
 """One entry's predictions, compared with a split, and their metrics on any of its cases."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
-from eyesets._arguments import finite_numbers, named_values
 from eyesets._console import progress
-from eyesets._errors import EyesetsError, UsageError, one_per_cause, option, raise_all
+from eyesets._errors import one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
 from eyesets._schema.columns import Column
 from eyesets._schema.names import Role, target
@@ -21,62 +18,14 @@ from eyesets._score.cautions import cautions, masks_given_as_maps, stray_maps
 from eyesets._score.cohort import Cohort
 from eyesets._score.entry import Foreground
 from eyesets._score.maps import Pooled
-from eyesets._score.metrics import (
-    AT_A_THRESHOLD,
-    CALIBRATION,
-    Statistic,
-    Values,
-    kappa,
-    mean,
-    threshold_at,
-)
+from eyesets._score.metrics import AT_A_THRESHOLD, CALIBRATION, Statistic, Values, kappa, mean
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules, Wanted
+from eyesets._score.thresholds import OperatingPoint, threshold_for
 from eyesets._text import listing, quoted
 
 Metrics = dict[str, Resampled]
-Thresholds = float | str | Sequence[float | str] | Mapping[str, float] | None
 _UPSIDE_DOWN = 0.3
-
-
-@dataclass(frozen=True)
-class OperatingPoint:
-    threshold: float | Mapping[str, float] | None = None
-    """One for all labels, or one by label."""
-    at_specificity: float | None = None
-
-    def __post_init__(self) -> None:
-        if None not in (self.threshold, self.at_specificity):
-            both = f"{option('threshold', ...)} or {option('at_specificity', ...)}"
-            raise UsageError(f"Pass {both}, but not both.")
-        each = self.threshold.values() if isinstance(self.threshold, Mapping) else [self.threshold]
-        for name, value in [
-            ("at_specificity", self.at_specificity),
-            *(("threshold", t) for t in each),
-        ]:
-            if value is not None and len(finite_numbers(value) or ()) != 1:
-                raise UsageError(f"{option(name, ...)} takes a number, not {value!r}.")
-        if self.at_specificity is not None and not 0 < float(self.at_specificity) <= 1:
-            raise UsageError(
-                f"A specificity is a share above 0 and up to 1, as in "
-                f"{option('at_specificity', 0.9)}, and not {self.at_specificity}."
-            )
-
-    @property
-    def is_asked_for(self) -> bool:
-        return (self.threshold, self.at_specificity) != (None, None)
-
-
-def one_or_each(threshold: Thresholds, noun: str) -> Any:
-    """Return the one threshold that is given, or else a dict of those given as NAME=T."""
-    if isinstance(threshold, list | tuple) and len(threshold) < 2:
-        threshold = next(iter(threshold), None)
-    if not isinstance(threshold, Mapping | list | tuple) and "=" not in str(threshold):
-        return threshold
-    pairs = named_values("threshold", threshold, f"one number, or NAME=T for each {noun}")
-    if len(dict(pairs)) < len(pairs):
-        raise UsageError(f"{option('threshold', ...)} names a {noun} twice. Keep one.")
-    return dict(pairs)
 
 
 def case_results(
@@ -181,7 +130,7 @@ class Run:
             return
         truth, risk = terms.T
         rates: dict[str, Statistic] = {}
-        if (threshold := _threshold(label, point, truth, risk)) is not None:
+        if (threshold := threshold_for(label, point, truth, risk)) is not None:
             self.thresholds[label.name] = threshold
             rates = {f.__name__: partial(f, threshold=threshold) for f in AT_A_THRESHOLD}
         positive = f"`{label.name}` being {quoted(label.classes[1])}"
@@ -265,19 +214,6 @@ class Run:
 
 def _terms(results: list[CaseResult], key: str) -> Values:
     return np.array([item.terms[key] for item in results if key in item.terms], float)
-
-
-def _threshold(label: Column, point: OperatingPoint, truth: Values, risk: Values) -> float | None:
-    if point.at_specificity is None:
-        given = point.threshold
-        threshold = given.get(label.name) if isinstance(given, Mapping) else given
-        return None if threshold is None else float(threshold)
-    if truth.all():
-        raise EyesetsError(
-            f"No scored case has {quoted(label.classes[0])} as its `{label.name}`, so there is no "
-            f"specificity. Score other cases, or pass {option('threshold', ...)}."
-        )
-    return threshold_at(truth, risk, float(point.at_specificity))
 
 
 def _notes_on_order(label: Column, statistics: Collection[object]) -> Iterator[str]:

@@ -1,0 +1,68 @@
+"""`--threshold` and `--at-specificity`, which say from which risk a case counts as positive."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from eyesets._arguments import finite_numbers, named_values
+from eyesets._errors import EyesetsError, UsageError, option
+from eyesets._schema.columns import Column
+from eyesets._score.metrics import Values, threshold_at
+from eyesets._text import quoted
+
+Thresholds = float | str | Sequence[float | str] | Mapping[str, float] | None
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    threshold: float | Mapping[str, float] | None = None
+    """One for all labels, or one by label."""
+    at_specificity: float | None = None
+
+    def __post_init__(self) -> None:
+        if None not in (self.threshold, self.at_specificity):
+            both = f"{option('threshold', ...)} or {option('at_specificity', ...)}"
+            raise UsageError(f"Pass {both}, but not both.")
+        each = self.threshold.values() if isinstance(self.threshold, Mapping) else [self.threshold]
+        for name, value in [
+            ("at_specificity", self.at_specificity),
+            *(("threshold", t) for t in each),
+        ]:
+            if value is not None and len(finite_numbers(value) or ()) != 1:
+                raise UsageError(f"{option(name, ...)} takes a number, not {value!r}.")
+        if self.at_specificity is not None and not 0 < float(self.at_specificity) <= 1:
+            raise UsageError(
+                f"A specificity is a share above 0 and up to 1, as in "
+                f"{option('at_specificity', 0.9)}, and not {self.at_specificity}."
+            )
+
+    @property
+    def is_asked_for(self) -> bool:
+        return (self.threshold, self.at_specificity) != (None, None)
+
+
+def one_or_each(threshold: Thresholds, noun: str) -> Any:
+    """Return the one threshold that is given, or else a dict of those given as NAME=T."""
+    if isinstance(threshold, list | tuple) and len(threshold) < 2:
+        threshold = next(iter(threshold), None)
+    if not isinstance(threshold, Mapping | list | tuple) and "=" not in str(threshold):
+        return threshold
+    pairs = named_values("threshold", threshold, f"one number, or NAME=T for each {noun}")
+    if len(dict(pairs)) < len(pairs):
+        raise UsageError(f"{option('threshold', ...)} names a {noun} twice. Keep one.")
+    return dict(pairs)
+
+
+def threshold_for(
+    label: Column, point: OperatingPoint, truth: Values, risk: Values
+) -> float | None:
+    if point.at_specificity is None:
+        given = point.threshold
+        threshold = given.get(label.name) if isinstance(given, Mapping) else given
+        return None if threshold is None else float(threshold)
+    if truth.all():
+        raise EyesetsError(
+            f"No scored case has {quoted(label.classes[0])} as its `{label.name}`, so there is no "
+            f"specificity. Score other cases, or pass {option('threshold', ...)}."
+        )
+    return threshold_at(truth, risk, float(point.at_specificity))
