@@ -1,22 +1,17 @@
 """Archives that are damaged, or only look so."""
 
 import os
+import struct
 import tempfile
 import zipfile
+import zlib
 from pathlib import Path
 
 import pytest
 
+from cases.clinic import column, numbered, shots
 from cases.palm import figshare, flat
-from helpers import (
-    cli,
-    read,
-    refused,
-    tarred,
-    write,
-    write_tree,
-    zipped,
-)
+from helpers import cli, read, refused, tarred, write, write_tree, zipped
 
 
 @pytest.mark.parametrize("name", ["valid_gt.zip", "PALM (1).zip", "Fovea_Location.xlsx"])
@@ -82,3 +77,25 @@ def test_an_output_that_cannot_be_written_is_not_blamed_on_the_source(source, mo
     message = cli("build", "palm", source, "--partial", status=1).err
     assert "(Permission denied). Check that you may write there" in message
     assert "damaged" not in message
+
+
+def zip_in_cp850(name, stated=None):
+    entry, raw = zipfile.ZipInfo("_" * len(name)), name.encode("cp850")
+    if stated:
+        field = b"\1" + struct.pack("<I", zlib.crc32(stated.encode("cp850"))) + stated.encode()
+        entry.extra = struct.pack("<HH", 0x7075, len(field)) + field
+    return write("a.zip", zipped({entry: shots("a.jpg")["a.jpg"]}).replace(b"_" * len(name), raw))
+
+
+def test_a_zip_that_states_its_names_is_believed_unless_they_were_changed_since():
+    assert cli("build", "custom", zip_in_cp850("Søren.jpg", "Søren.jpg")).err == ""
+    assert list(column("split")) == ["Søren"]
+    cli("build", "custom", zip_in_cp850("new.jpg", "Søren.jpg"))
+    assert list(column("split")) == ["new"]
+    assert "which is a guess" in cli("build", "custom", zip_in_cp850("Søren.jpg")).err
+
+
+def test_a_zip_whose_directory_is_cut_short_is_refused():
+    data = bytearray(zipped(numbered(4)))
+    data[data.index(b"PK\1\2") + 32] = 255  # The length of the first entry's comment.
+    assert "a.zip is damaged" in cli("build", "custom", write("a.zip", data), status=1).err

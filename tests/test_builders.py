@@ -1,9 +1,6 @@
 """Subclassing a builder, and declaring one wrongly."""
 
-import ast
-import graphlib
 from dataclasses import replace
-from importlib.metadata import version
 
 import pytest
 from PIL import Image
@@ -23,7 +20,7 @@ from eyesets.builder import (
     Role,
     Sheet,
 )
-from helpers import CHECKOUT, cli, loaded, pixels, python, write, write_tree
+from helpers import cli, loaded, pixels, write_tree
 from palm.builder import Palm
 
 
@@ -156,27 +153,3 @@ def test_a_wrong_declaration_fails_at_once(words):
     with pytest.raises(eyesets.EyesetsError) as error:
         type("Wrong", (Palm,), WRONG[words]())
     assert words in str(error.value)
-
-
-def test_a_users_script_is_not_run_for_the_dataset_of_its_name():
-    script = "import eyesets\nprint('ran')\ntry: eyesets.build('gamma', sample=True)\n"
-    script += "except eyesets.EyesetsError as error: print(error)"
-    said = python(write("gamma.py", script.encode())).out
-    assert said.count("ran") == 1
-    assert "gamma.py hides the gamma package" in said
-
-
-def test_the_version():
-    assert cli("--version").out.split() == ["eyesets", version("eyesets")]
-
-
-def test_imports_go_one_way():
-    graph = {}
-    for file in (CHECKOUT / "eyesets").rglob("_*/*.py"):
-        nodes = ast.walk(ast.parse(file.read_text(encoding="utf-8")))
-        modules = (node.module.split(".") for node in nodes if isinstance(node, ast.ImportFrom))
-        used = {parts[1] for parts in modules if parts[0] == "eyesets"}
-        graph.setdefault(file.parent.name, set()).update(used - {file.parent.name})
-    order = list(graphlib.TopologicalSorter(graph).static_order())
-    assert order.index("_discover") < order.index("_build")
-    assert "_build" not in graph["_score"]

@@ -1,7 +1,6 @@
 """DRIVE, STARE, HRF and IDRiD, in the forms that they are given out in, and with their traps."""
 
 import gzip
-import json
 import tarfile
 from pathlib import Path
 
@@ -232,23 +231,3 @@ def test_data_without_a_licence_needs_permission_to_be_public(name):
     public = "publish", name, "me/data", "--public", "--dry-run"
     assert "--have-permission" in cli(*public, status=1).err
     cli(*public, "--have-permission")
-
-
-def test_the_list_of_datasets():
-    listed = json.loads(cli("list", "--json").out)
-    assert {name: (item["photographs"], item["can_download"]) for name, item in listed.items()} == {
-        "chase": (28, True),
-        "drive": (40, False),
-        "gamma": (300, False),
-        "hrf": (45, True),
-        "idrid": (516, False),
-        "idrid-lesions": (81, False),
-        "palm": (1200, True),
-        "refuge": (1200, False),
-        "stare": (20, True),
-    }
-    assert cli("list").out == f"{eyesets.available()}\n"
-    assert (
-        "drive: 40 photographs\n  Annotations: masks: vessel (two observers), fov\n  Licence: No "
-        "licence named\n  How to get it: By hand, from https://drive.grand-challenge.org/\n"
-    ) in cli("list").out

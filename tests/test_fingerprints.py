@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 
 import eyesets
 from cases import idrid, idrid_lesions, stare
+from cases.palm import figshare, full_palm
 from cases.pictures import photograph, rectangle
 from eyesets.builder import Count, Fingerprints
 from eyesets.catalogue.chase.builder import Chase
@@ -206,3 +207,17 @@ def test_a_dead_address_says_how_to_get_the_data_by_hand(host, name, files):
     message = cli("build", name, status=1).err
     assert "HTTP 404" in message
     assert message.endswith(f"and run: eyesets build {name} {files}\n")
+
+
+def test_fingerprints_warn_everywhere_and_refuse_nowhere(samples):
+    source = write_tree("s", figshare(full_palm()))
+    for said in (
+        cli("build", "palm", source).out,
+        cli("verify", "palm").out,
+        Path("palm/README.md").read_text("utf-8"),
+    ):
+        assert "The labels of train match the published ones." in said
+        assert "The labels of validation, test differ from the published ones." in said
+        assert "photographs on record of train, validation, test differ" in said
+    assert "labels of validation, test differ" in cli("publish", "palm", "me/a", "--dry-run").err
+    assert "published ones" not in "".join(vars(cli("verify", samples / "palm")).values())

@@ -3,18 +3,15 @@
 import datetime
 import io
 import json
-import struct
-import zipfile
-import zlib
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlwt
 
-from cases.clinic import build, column, numbered, shots, values
+from cases.clinic import build, numbered, values
 from cases.hospital import workbook
-from helpers import cli, loaded, write, zipped
+from helpers import loaded
 
 TABLE = [["file_name", "label"], [1, 0], [2, 1]]
 
@@ -141,25 +138,3 @@ def parquet(**columns):
 )
 def test_a_small_file_that_would_expand_past_a_limit_is_refused(name, content, limit):
     assert limit in build(numbered(1) | {f"labels.{name}": content()}, status=1).err
-
-
-def zip_in_cp850(name, stated=None):
-    entry, raw = zipfile.ZipInfo("_" * len(name)), name.encode("cp850")
-    if stated:
-        field = b"\1" + struct.pack("<I", zlib.crc32(stated.encode("cp850"))) + stated.encode()
-        entry.extra = struct.pack("<HH", 0x7075, len(field)) + field
-    return write("a.zip", zipped({entry: shots("a.jpg")["a.jpg"]}).replace(b"_" * len(name), raw))
-
-
-def test_a_zip_that_states_its_names_is_believed_unless_they_were_changed_since():
-    assert cli("build", "custom", zip_in_cp850("Søren.jpg", "Søren.jpg")).err == ""
-    assert list(column("split")) == ["Søren"]
-    cli("build", "custom", zip_in_cp850("new.jpg", "Søren.jpg"))
-    assert list(column("split")) == ["new"]
-    assert "which is a guess" in cli("build", "custom", zip_in_cp850("Søren.jpg")).err
-
-
-def test_a_zip_whose_directory_is_cut_short_is_refused():
-    data = bytearray(zipped(numbered(4)))
-    data[data.index(b"PK\1\2") + 32] = 255  # The length of the first entry's comment.
-    assert "a.zip is damaged" in cli("build", "custom", write("a.zip", data), status=1).err

@@ -154,10 +154,6 @@ def test_text_from_a_source_stays_text():
     assert not any(markup in card for markup in ("\x1b", "<script>", "[a](b)"))
 
 
-def test_help_does_not_import_datasets():
-    assert " datasets" not in python("-X", "importtime", "-m", "eyesets", "--help").err
-
-
 def sparse(path, size):
     with write(path, b"").open("wb") as file:
         file.truncate(size)

@@ -1,34 +1,11 @@
 """Fingerprints, and what a missing or blank mask means."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from cases.gamma import training_data
 from cases.palm import challenge_2019, figshare, full_palm
 from cases.pictures import rectangle
-from helpers import (
-    built,
-    cli,
-    encode,
-    loaded,
-    without,
-    write,
-    write_tree,
-)
-
-
-def test_fingerprints_warn_everywhere_and_refuse_nowhere(samples):
-    source = write_tree("s", figshare(full_palm()))
-    for said in (
-        cli("build", "palm", source).out,
-        cli("verify", "palm").out,
-        Path("palm/README.md").read_text("utf-8"),
-    ):
-        assert "The labels of train match the published ones." in said
-        assert "The labels of validation, test differ from the published ones." in said
-        assert "photographs on record of train, validation, test differ" in said
-    assert "labels of validation, test differ" in cli("publish", "palm", "me/a", "--dry-run").err
-    assert "published ones" not in "".join(vars(cli("verify", samples / "palm")).values())
+from helpers import built, cli, encode, loaded, without, write, write_tree
 
 
 def test_a_blank_is_null_whatever_its_size():

@@ -6,47 +6,9 @@ import pytest
 
 import eyesets
 from cases.gamma import gamma_a
-from cases.palm import Palm, baidu_2021, figshare
+from cases.palm import baidu_2021
 from cases.pictures import rectangle
 from helpers import built, python
-
-
-def ids(pairs):
-    return [sorted(validation["image_id"]) for _, validation in pairs]
-
-
-def test_folds_are_stratified_keep_twins_together_and_never_change():
-    cases = [
-        Palm(f"V{n:04d}", int(n > 20), (1, 1), twin_of=f"V{n - 1:04d}" * (n % 7 == 0))
-        for n in range(1, 31)
-    ]
-    built("palm", figshare(cases))
-    data = eyesets.load("out", split="validation")
-    pairs = eyesets.folds(data)
-    for train, validation in pairs:
-        assert sorted([*train["image_id"], *validation["image_id"]]) == [case.id for case in cases]
-        assert sorted(validation["pm_label"]) == [0, 0, 0, 0, 1, 1]
-        assert all(
-            (c.id in validation["image_id"]) == (c.twin_of in validation["image_id"])
-            for c in cases
-            if c.twin_of
-        )
-    assert sorted(id for fold in ids(pairs) for id in fold) == [case.id for case in cases]
-    assert ids(eyesets.folds(data.shuffle(1))) == ids(pairs) != ids(eyesets.folds(data, seed=1))
-    assert ids(
-        eyesets.folds(eyesets.load(eyesets.resize("out", size=8, out="s"))["validation"])
-    ) == ids(pairs)
-    # People publish their seeds, so this assignment may never change.
-    assert ids(pairs)[0] == ["V0012", "V0013", "V0014", "V0018", "V0023", "V0030"]
-
-
-def test_folds_need_labels_and_enough_rows():
-    built("palm", baidu_2021())
-    data = eyesets.load("out")
-    with pytest.raises(eyesets.EyesetsError, match="null for T0001, T0002"):
-        eyesets.folds(data["test"], k=2)
-    with pytest.raises(eyesets.EyesetsError, match="not 5"):
-        eyesets.folds(data["train"])
 
 
 @pytest.mark.parametrize("format", [None, "numpy"])

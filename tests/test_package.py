@@ -1,0 +1,57 @@
+"""The installed package has the right version and datasets, and imports only what it should."""
+
+import ast
+import graphlib
+import json
+from importlib.metadata import version
+
+import eyesets
+from helpers import CHECKOUT, cli, python, write
+
+
+def test_the_version():
+    assert cli("--version").out.split() == ["eyesets", version("eyesets")]
+
+
+def test_a_users_script_is_not_run_for_the_dataset_of_its_name():
+    script = "import eyesets\nprint('ran')\ntry: eyesets.build('gamma', sample=True)\n"
+    script += "except eyesets.EyesetsError as error: print(error)"
+    said = python(write("gamma.py", script.encode())).out
+    assert said.count("ran") == 1
+    assert "gamma.py hides the gamma package" in said
+
+
+def test_imports_go_one_way():
+    graph = {}
+    for file in (CHECKOUT / "eyesets").rglob("_*/*.py"):
+        nodes = ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+        modules = (node.module.split(".") for node in nodes if isinstance(node, ast.ImportFrom))
+        used = {parts[1] for parts in modules if parts[0] == "eyesets"}
+        graph.setdefault(file.parent.name, set()).update(used - {file.parent.name})
+    order = list(graphlib.TopologicalSorter(graph).static_order())
+    assert order.index("_discover") < order.index("_build")
+    assert "_build" not in graph["_score"]
+
+
+def test_help_does_not_import_datasets():
+    assert " datasets" not in python("-X", "importtime", "-m", "eyesets", "--help").err
+
+
+def test_the_list_of_datasets():
+    listed = json.loads(cli("list", "--json").out)
+    assert {name: (item["photographs"], item["can_download"]) for name, item in listed.items()} == {
+        "chase": (28, True),
+        "drive": (40, False),
+        "gamma": (300, False),
+        "hrf": (45, True),
+        "idrid": (516, False),
+        "idrid-lesions": (81, False),
+        "palm": (1200, True),
+        "refuge": (1200, False),
+        "stare": (20, True),
+    }
+    assert cli("list").out == f"{eyesets.available()}\n"
+    assert (
+        "drive: 40 photographs\n  Annotations: masks: vessel (two observers), fov\n  Licence: No "
+        "licence named\n  How to get it: By hand, from https://drive.grand-challenge.org/\n"
+    ) in cli("list").out
