@@ -1,4 +1,4 @@
-"""Running the product as users do, and writing files for it."""
+"""Helpers that run eyesets as a user would, write its input files and read its builds."""
 
 import contextlib
 import gc
@@ -27,6 +27,26 @@ from eyesets._cli import main
 
 CHECKOUT = Path(__file__).parents[1]
 PUBLIC = Path(os.environ.get("EYESETS_PUBLIC", "nowhere")).absolute()
+"""The folder of whole public datasets, unpacked, which EYESETS_PUBLIC names.
+
+    chase/        28 photographs and 56 masks, with no subfolders
+    drive/DRIVE/  training/ and test/, each with images/, 1st_manual/, mask/; and test/2nd_manual/
+    stare/        stare-images/, labels-ah/, labels-vk/, with 20 PPM files each, not gzipped
+    hrf/          images/, manual1/, mask/
+    idrid/        "A. Segmentation/", "B. Disease Grading/", "C. Localization/"
+    predictions/DRIVE/DRIU/   DRIU's 20 published vessel maps, 01_test.png to 20_test.png
+    idrid_copies.csv          a, b: pairs of copies, like seg/train/IDRiD_01, gra/train/IDRiD_102
+
+Five more sheets hold the expected values, with a row for each photograph. Each has the columns id,
+split, file and sha256, and those below. A column that ends in _px is a mask's area in pixels.
+
+    chase.csv     child, eye, ho1_px, ho2_px
+    drive.csv     manual1_px, manual2_px, fov_px
+    stare.csv     ah_px, vk_px
+    hrf.csv       label, vessel_px, fov_px
+    idrid.csv     part (segmentation or grading), MA_px, HE_px, EX_px, SE_px, OD_px, dr_grade,
+                  dme_risk, od_x, od_y, fovea_x, fovea_y
+"""
 needs_public = pytest.mark.skipif(
     not PUBLIC.is_dir(), reason="Name the datasets' folder in EYESETS_PUBLIC"
 )
@@ -34,7 +54,7 @@ makes_links = pytest.mark.skipif(os.name == "nt", reason="Windows lets only some
 
 
 def cli(*arguments, status=0):
-    """The command line in this process, which spares each test a second of imports."""
+    """Run the command line in this process, which is faster, and assert its exit status."""
     out, err, log = io.StringIO(), io.StringIO(), logging.getLogger("eyesets")
     with (
         mock.patch.object(sys, "argv", ["eyesets", *map(str, arguments)]),
@@ -50,15 +70,15 @@ def cli(*arguments, status=0):
 
 @contextlib.contextmanager
 def files_up_to(size):
-    """Within it, no file can grow beyond this size, as on a disk that fills up."""
+    """Stop every file from growing beyond `size` bytes, as a full disk would."""
     resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:
-        # Python would keep a compiled module that the limit has cut short.
+        # Otherwise Python could cache a .pyc file that the limit has cut short.
         with mock.patch.object(sys, "dont_write_bytecode", True):
             yield
-        gc.collect()  # A writer that was left open would fail now.
+        gc.collect()  # This makes a writer that was left open fail while the limit holds.
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
@@ -87,7 +107,7 @@ def command(*arguments, **options):
 
 
 def stored(data):
-    """Rows by id, with their split, and with each picture as its stored bytes."""
+    """Return the rows of all splits by id, with each picture as its stored bytes."""
 
     def plain(value):
         if isinstance(value, list):
@@ -108,25 +128,27 @@ def loaded(folder, *config, **options):
 
 
 def built(name, files, *flags):
+    """Write `files` to ./source, build them into ./out, and return the rows by id."""
     cli("build", name, write_tree("source", files), "--partial", "--out", "out", *flags)
     return loaded("out")
 
 
 def read(name, source, *more):
-    """The rows that a build would store, from its builder, without the cost of writing them."""
+    """Return the rows that a build would store, without spending time on writing them."""
     builder = entry_points(group="eyesets.datasets")[name].load()(source, *more, partial=True)
     rows = (row | {"split": s} for s in builder.found_splits for row in builder.checked_rows(s))
     return {next(iter(row.values())): row for row in rows}
 
 
 def refused(name, files, *flags):
-    """The message of a build that must fail and leave nothing."""
+    """Assert that a build of `files` fails and leaves nothing behind, and return its message."""
     message = cli("build", name, write_tree("source", files), "--partial", *flags, status=1).err
     assert not Path(name).exists()
     return message
 
 
 def snapshot(folder):
+    """Return the content of every file in `folder`, by its relative path."""
     return {
         p.relative_to(folder).as_posix(): p.read_bytes()
         for p in Path(folder).rglob("*")

@@ -1,4 +1,7 @@
-"""A stand-in for the Hub on loopback, enough for the real clients. It counts bytes and can fail."""
+"""A local stand-in for the Hugging Face Hub, which the real clients can use.
+
+It logs each request, counts the bytes that it sends, and fails on demand.
+"""
 
 import base64
 import hashlib
@@ -37,12 +40,14 @@ class Repo:
 
 @dataclass
 class Fault:
+    """A failure that the Hub gives to matching requests, `times` times, after `skip` of them."""
+
     request: str  # A pattern for "METHOD /path"
     status: int | None = None  # 0 drops the connection
     times: int = 1
     skip: int = 0
     after_doing_it: bool = False
-    meanwhile: object = None
+    meanwhile: object = None  # A function to call before answering
     body: bytes | None = None
     headers: dict | None = None
 
@@ -59,7 +64,7 @@ class Hub(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def handle_error(self, request, client_address):
-        """A client that stops streaming hangs up in mid-answer."""
+        """Ignore the error from a client that stops streaming in the middle of an answer."""
 
     def environment(self, home):
         return {
@@ -82,7 +87,7 @@ class Hub(ThreadingHTTPServer):
         return name
 
     def take_from_xet(self, pointers):
-        """Like the real Hub, this one serves such files over plain HTTP too."""
+        """Copy files out of the Xet store, because the real Hub also serves them over HTTP."""
         self.xet_hashes |= xet_hashes(self.xet_store)
         new = [
             p
@@ -111,7 +116,7 @@ class Hub(ThreadingHTTPServer):
 
     @property
     def upload(self):
-        """A pattern for the request that each upload makes."""
+        """Return a pattern that matches the request that each upload makes."""
         return "GET .*/xet-write-token/" if self.xet else "PUT /lfs/"
 
 
@@ -258,7 +263,7 @@ class Handler(BaseHTTPRequestHandler):
     def batch(self):
         request = json.loads(self.body)
         objects = request["objects"]
-        if "xet" in request.get("transfers", ()):  # Older clients ask before they use it.
+        if "xet" in request.get("transfers", ()):  # Older clients ask before they use Xet.
             return 200, {"transfer": "xet", "objects": objects}
         for item in objects:
             if not (self.server.blobs / item["oid"]).exists():

@@ -70,6 +70,7 @@ def table(path):
 
 
 def _palm_files():
+    """Return PALM's real photographs and masks in the figshare layout, with sheets to match."""
     facts = {fact["image_id"]: fact for fact in table("palm/facts.csv")}
     files = figshare(
         [
@@ -94,6 +95,7 @@ def _palm_files():
 
 
 def _gamma_files():
+    """Return GAMMA's real photographs and sheets, with synthetic B-scans and masks."""
     photographs = {path.stem: path for path in (REAL / "gamma/photographs").iterdir()}
     cases = [Gamma(id, 0, size=Image.open(path).size) for id, path in photographs.items()]
     files = training_data(cases) | {

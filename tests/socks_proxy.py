@@ -15,7 +15,7 @@ class Proxy(socketserver.ThreadingTCPServer):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def handle_error(self, request, client_address):
-        """Clients hang up when they like."""
+        """Ignore the error from a client that closes its connection early."""
 
 
 class _Handler(socketserver.BaseRequestHandler):

@@ -1,4 +1,4 @@
-"""A dataset with several labels, several points and a region, built through public names alone."""
+"""A builder with several labels, several points and a region works in every command."""
 
 import json
 from pathlib import Path
@@ -33,7 +33,7 @@ def mirror(image, masks, keypoints):
     }
 
 
-def test_every_value_and_where_it_came_from(caplog):
+def test_the_rows_hold_every_value_and_the_plan_names_their_files(caplog):
     rows = loaded(build())
     assert list(rows) == IDS
     assert [(r["dr_grade"], r["dme_label"], *points(r)) for r in rows.values()] == [*TRUTH.values()]
@@ -53,7 +53,7 @@ def test_resizing_augmenting_and_batching_move_both_points():
     small = eyesets.resize(build(), size=40, crop="none", out="small")
     assert eyesets.verify(small).ok
     train = eyesets.load(small, split="train")
-    # Halved, after 20 rows of padding above.
+    # The photograph gets 20 rows of padding at the top, and is then halved.
     assert points(train[0]) == ((12.25, 19.75), (24.75, 20.75))
     batch = eyesets.collate(train.with_transform(eyesets.augment(mirror))[:2])
     assert (batch["disc_x"].tolist(), batch["fovea_x"].tolist()) == ([26.75, 11.75], [14.25, 24.25])
@@ -64,13 +64,13 @@ def test_resizing_augmenting_and_batching_move_both_points():
     assert picture[20, 25].tolist() == picture[22, 50].tolist() == [255] * 3
 
 
-def test_a_disc_crop_takes_the_point_where_there_is_no_mask():
+def test_a_disc_crop_is_centred_on_the_disc_point_if_there_is_no_disc_mask():
     rows = loaded(eyesets.resize(build(), size=20, crop="disc", window=0.25, out="discs"))
     for row in rows.values():
         assert points(row) == (pytest.approx((9.5, 9.5), abs=0.6), (None, None))
 
 
-def test_a_pipeline_that_drops_a_point_cannot_swap_them():
+def test_a_pipeline_that_drops_a_point_cannot_mix_up_the_disc_and_the_fovea():
     row = eyesets.load(build(), split="train")[0]
     with pytest.raises(eyesets.UsageError, match="given 2 keypoints and returned 1"):
         eyesets.augment(lambda **given: given | {"keypoints": given["keypoints"][1:]})(row)
@@ -81,14 +81,14 @@ def test_a_pipeline_that_drops_a_point_cannot_swap_them():
     assert points(eyesets.augment(right_half)(row)) == ((None, None), (10, 22))
 
 
-def test_each_task_is_scored_under_bare_stems_and_inside_the_region():
+def test_each_task_is_scored_by_file_stem_and_masks_count_only_inside_the_region():
     header = ("image", "pred_dr", "prob_dme", "disc_x", "disc_y", "fovea_x", "fovea_y")
     rows = [
         ("eye_001.jpg", 3, 0.9, 27, 25, 49, 19),
         ("eye_002.jpg", 1, 0.95, 59, 21, 31, 24),
         ("eye_003.jpg", 1, 0.1, 30, 26, 52, 21),
     ]
-    # Within the field, this covers half of the lesion and nothing else.
+    # Within the field of view, this covers half of the lesion and nothing else.
     guess = encode(rectangle(SIZE, (35, 10, 70, 20)), "PNG")
     files = {"p.csv": csv([header, *rows]), **{f"exudate/eye_00{n}.png": guess for n in (1, 2, 3)}}
     scores = eyesets.score(build(), write_tree("entry", files), split="test")
@@ -106,7 +106,7 @@ def test_each_task_is_scored_under_bare_stems_and_inside_the_region():
         eyesets.score("out", vague, split="test")
 
 
-def test_a_submission_from_a_resized_copy_scores_natively():
+def test_a_submission_from_a_resized_copy_is_scored_at_the_original_size():
     small = eyesets.resize(build(), size=160, crop="none", out="small")
     tasks = ("dr_grade", "dme_label", "disc_x", "disc_y", "fovea_x", "fovea_y", "exudate_mask")
     guesses = {
@@ -235,7 +235,7 @@ def with_row(values, sheet="{split}/grades.csv", masks="{split}/roi/{id}.gif"):
 
 
 @pytest.mark.parametrize("pattern", [{"sheet": "grades.csv"}, {"masks": "roi/{id}.gif"}], ids=str)
-def test_test_cases_never_get_the_row_or_mask_of_their_namesakes_in_train(pattern):
+def test_a_test_case_never_gets_the_row_or_mask_of_a_train_case(pattern):
     files = without(graded(), "Testing/grades", "Testing/roi")
     with pytest.raises(eyesets.EyesetsError, match=r"would serve both .* such as \{split\}"):
         build(files, with_row(lambda row: {}, **pattern))

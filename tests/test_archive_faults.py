@@ -1,4 +1,4 @@
-"""Archives that are damaged, or only look so."""
+"""A build names the real fault of a damaged archive, and reads unusual archives correctly."""
 
 import os
 import struct
@@ -23,7 +23,7 @@ def test_a_damaged_file_that_was_named_is_an_error():
     assert "other.zip is damaged" in refused("palm", flat(), write("other.zip", b"PK\3\4"))
 
 
-def test_a_tar_that_starts_with_other_things_is_given_up_unless_it_is_named():
+def test_a_tar_that_starts_with_many_unrelated_files_is_read_only_if_named():
     late = tarred(figshare() | {f"{n}.bin": b"" for n in range(2100)}, "gz")
     assert "name it as a source" in refused("palm", {"backup.tgz": late})
     assert read("palm", "source/backup.tgz") == read("palm", write_tree("plain", figshare()))
@@ -45,7 +45,7 @@ def patched(archive, signature, offset, value):
     ],
     ids=["Deflate64", "last part", "first part"],
 )
-def test_a_zip_that_is_not_damaged_is_not_called_so(name, content, remedy):
+def test_an_unsupported_zip_gets_a_remedy_and_is_not_called_damaged(name, content, remedy):
     (line,) = cli("build", "palm", write(name, content), "--partial", status=1).err.splitlines()
     assert remedy in line
     assert "damaged" not in line
@@ -56,7 +56,7 @@ def test_an_old_macos_zip_whose_offsets_wrap_at_4_gib():
     archive = zipped(figshare())
     with zipfile.ZipFile(write("plain.zip", archive)) as opened:
         cut = opened.infolist()[9].header_offset
-    with Path("PALM.zip").open("wb") as file:  # What follows the gap lies 4 GiB past its offset.
+    with Path("PALM.zip").open("wb") as file:  # Later members lie 4 GiB past their stated offsets.
         file.write(archive[:cut])
         file.seek(2**32, os.SEEK_CUR)
         file.write(archive[cut:])
@@ -87,7 +87,7 @@ def zip_in_cp850(name, stated=None):
     return write("a.zip", zipped({entry: shots("a.jpg")["a.jpg"]}).replace(b"_" * len(name), raw))
 
 
-def test_a_zip_that_states_its_names_is_believed_unless_they_were_changed_since():
+def test_a_zips_unicode_name_is_used_unless_the_file_was_renamed_later():
     assert cli("build", "custom", zip_in_cp850("Søren.jpg", "Søren.jpg")).err == ""
     assert list(column("split")) == ["Søren"]
     cli("build", "custom", zip_in_cp850("new.jpg", "Søren.jpg"))

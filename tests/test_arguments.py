@@ -1,4 +1,4 @@
-"""The functions give the right answer, or a clear error, for whatever a user could well pass."""
+"""The Python functions accept the arguments that users are likely to pass, or explain why not."""
 
 from pathlib import Path
 from types import SimpleNamespace
@@ -28,7 +28,7 @@ def gamma(built_sample):
     return eyesets.load(built_sample("gamma"), split="train")
 
 
-def test_collate_keeps_soft_values_and_a_users_own(row):
+def test_collate_keeps_soft_labels_soft_masks_and_a_users_own_columns(row):
     soft = np.asarray(row["disc_mask"]) / 255 * 0.75
     batch = eyesets.collate([row | {"pm_label": 0.9, "grade": "mild", "disc_mask": soft}, row])
     assert batch["pm_label"].tolist() == pytest.approx([0.9, row["pm_label"]])
@@ -153,7 +153,7 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("what", REFUSED)
-def test_the_rest_is_refused_in_words_without_shell_flags(what, small, row, gamma):
+def test_a_wrong_argument_raises_an_error_without_shell_flags(what, small, row, gamma):
     with pytest.raises(eyesets.EyesetsError) as error:
         REFUSED[what](SimpleNamespace(small=small, row=row, gamma=gamma))
     assert " --" not in str(error.value)

@@ -1,4 +1,4 @@
-"""`eyesets.augment`."""
+"""`eyesets.augment` moves a row's photograph, masks and points together."""
 
 import pickle
 
@@ -30,12 +30,12 @@ def window(left, top, right, bottom):
 
 @pytest.fixture
 def rows():
-    """H0001 has a disc and atrophy, P0001 no disc and a hidden fovea, T0001 nothing known."""
+    """H0001 has a disc and atrophy. P0001 has no disc and a hidden fovea. T0001 is unlabelled."""
     built("palm", baidu_2021())
     return eyesets.load("out", split="train[:1]+train[2:3]+test[:1]")
 
 
-def test_all_moves_together_and_absent_unknown_and_hidden_stay_so(rows):
+def test_masks_and_points_move_with_the_image_and_missing_ones_stay_missing(rows):
     moved = rows.with_transform(pickle.loads(pickle.dumps(eyesets.augment(mirror))))
     batch = eyesets.collate(list(moved))
     assert np.array_equal(batch["image"], np.asarray(eyesets.collate(rows)["image"])[..., ::-1])
@@ -57,7 +57,7 @@ def test_what_leaves_the_frame_is_absent_or_invalid(rows):
     assert 0.5 < float(batch["image"].max()) <= 1
 
 
-def test_measures_follow_and_the_way_back_is_closed():
+def test_vcdr_is_recomputed_and_an_augmented_row_cannot_be_mapped_back():
     built("gamma", gamma_c())
     row = eyesets.load(eyesets.resize("out", size=60, crop="none", out="s"), "fundus")["train"][0]
     (ys, xs) = np.nonzero(np.asarray(row["cup_mask"]))
@@ -80,7 +80,7 @@ def test_a_pipeline_of_another_kind_is_explained(rows, pipeline, cause):
         rows.with_transform(eyesets.augment(pipeline))[0]
 
 
-def test_albumentations_itself(rows):
+def test_a_real_albumentations_pipeline_works_and_a_wrong_one_is_explained(rows):
     library = pytest.importorskip("albumentations")
     steps = [library.HorizontalFlip(p=1), library.Normalize(), library.ToTensorV2()]
     pipeline = library.Compose(steps, keypoint_params=library.KeypointParams("xy"))
@@ -97,7 +97,7 @@ def test_albumentations_itself(rows):
 
 
 def epochs(rows, seed, **options):
-    """For each of two epochs and two workers, where 12 draws of two flips put the fovea."""
+    """Return the fovea positions in four batches of randomly flipped rows, over two epochs."""
     library, torch = pytest.importorskip("albumentations"), pytest.importorskip("torch")
     steps = [library.HorizontalFlip(), library.VerticalFlip()]
     pipeline = library.Compose(steps, keypoint_params=library.KeypointParams("xy"), seed=0)
@@ -123,7 +123,7 @@ def epochs(rows, seed, **options):
     ],
     ids=str,
 )
-def test_each_worker_and_epoch_draws_anew_and_a_seed_repeats_them(rows, options):
+def test_flips_differ_by_worker_and_epoch_and_a_seed_repeats_them(rows, options):
     drawn = epochs(rows, 1, **options)
     assert len(set(drawn)) == 4
     assert len({place for batch in drawn for place in batch}) == 4, "The flips are independent."

@@ -1,4 +1,4 @@
-"""Subclassing a builder, and declaring one wrongly."""
+"""A builder can be subclassed, and a wrong declaration or value is refused."""
 
 from dataclasses import replace
 
@@ -88,7 +88,7 @@ def with_place(place):
 
 
 @pytest.mark.parametrize("folder", ["roi", "outputs", "crops_512", "predictions/processed"])
-def test_declared_names_are_believed(folder):
+def test_a_declared_file_is_read_even_if_it_is_named_like_a_models_output(folder):
     places = (
         Photographs("{id}"),
         Masks(f"{folder}/{{id}}", MaskFormat(("disc_mask",))),
@@ -110,7 +110,7 @@ def test_declared_names_are_believed(folder):
     assert (row["disc_fraction"], row["pm_label"]) == (pytest.approx(80 / 61 / 48), 1)
 
 
-def test_a_parser_of_its_own_is_not_replaced_when_the_builder_is_not_installed():
+def test_a_build_with_a_custom_parser_cannot_be_scored_without_its_builder():
     healthy = Annotation("pm_label", (("Risk",),), lambda cell: 1 - cell.number(), is_risk=True)
     scoring = replace(Palm.SCORING, label=(healthy,))
     build(type("Own", (Palm,), {"NAME": "own", "SCORING": scoring}))

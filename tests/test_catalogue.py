@@ -1,4 +1,4 @@
-"""DRIVE, STARE, HRF and IDRiD, in the forms that they are given out in, and with their traps."""
+"""DRIVE, STARE, HRF and IDRiD build correctly from each form in which they are distributed."""
 
 import gzip
 import tarfile
@@ -33,7 +33,7 @@ def equals(mask, size, box):
 
 
 def build_whole(name, *sources):
-    """With no flag. Drawn files draw no warning but that they are not the published ones."""
+    """Build without --partial. Only warnings about fingerprints are allowed."""
     said = cli("build", name, *sources, "--out", "out")
     assert all("the published fingerprints" in line for line in said.err.splitlines()), said.err
     return loaded("out"), said.out
@@ -65,7 +65,7 @@ def test_the_2019_edition_of_drive_has_unknown_vessels_in_test():
     assert "This edition has no first observer's masks in test and no second" in said
 
 
-def test_a_drive_that_is_neither_edition():
+def test_a_drive_with_missing_masks_is_not_taken_for_the_2019_edition():
     files = drive.older_edition(drive.WHOLE)
     said = cli("build", "drive", write_tree("a", without(files, "03_manual1")), status=1)
     assert "none for 03_test" in said.err
@@ -74,7 +74,7 @@ def test_a_drive_that_is_neither_edition():
     assert "This edition" not in said.out
 
 
-def test_what_other_programs_leave_beside_a_file_is_no_copy_of_it():
+def test_sidecar_files_of_other_programs_are_not_taken_for_copies():
     files = drive.older_edition()
     extra = {f"{name}{ending}": b"x" for name in files for ending in (".aux.xml", ".md5")}
     assert read("drive", write_tree("a", files | extra)) == read("drive", write_tree("b", files))
@@ -144,7 +144,7 @@ def test_hrf_as_one_zip_and_as_zips_by_class():
     assert read("hrf", "zips") == read("hrf", "all.zip")
 
 
-def test_a_vessel_of_hrf_is_above_127():
+def test_a_grey_above_127_is_vessel_in_an_hrf_mask():
     greys = rectangle(hrf.SIZE, None)
     greys[5:35, 10:16] = 1, 127, 128, 255, 200, 60
     row = built("hrf", hrf.all_zip() | {"manual1/01_h.tif": encode(greys, "TIFF")})["01_h"]
@@ -196,7 +196,7 @@ def test_idrids_lesions_may_overlap_and_a_missing_file_is_no_lesion():
 
 
 @pytest.mark.parametrize("saved", ["RGBA", "strips apart", "red first", "cut off"])
-def test_a_red_mask_however_it_is_saved(saved):
+def test_a_red_mask_is_read_in_each_tiff_form_and_refused_if_cut_off(saved):
     files, box = idrid_lesions.part_a([1]), idrid_lesions.BOXES["hard_exudate"][1]
     name = next(name for name in files if "_EX" in name)
     if saved == "cut off":

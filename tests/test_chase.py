@@ -1,4 +1,4 @@
-"""CHASE_DB1, the plainest builder that lists its own cases."""
+"""CHASE_DB1 builds from its files, and the build works in every command."""
 
 import json
 from pathlib import Path
@@ -71,7 +71,7 @@ def test_copies_that_differ_are_refused_and_other_files_are_named():
     assert "looked for 'Image_" in cli("build", "chase", write_tree("no", extra), status=1).err
 
 
-def test_every_command_takes_it():
+def test_a_build_of_chase_works_in_every_command():
     ids = list(built("chase", flat()))
     small = eyesets.resize("out", size=32, out="small")
     cli("verify", small)

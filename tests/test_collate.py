@@ -1,4 +1,4 @@
-"""`eyesets.folds` and `eyesets.collate`."""
+"""`eyesets.collate` stacks rows into a batch, and marks which values are known."""
 
 import datasets
 import numpy as np
@@ -12,7 +12,7 @@ from helpers import built, python
 
 
 @pytest.mark.parametrize("format", [None, "numpy"])
-def test_absent_is_a_negative_and_unknown_is_flagged(format):
+def test_an_absent_mask_is_a_valid_negative_and_an_unknown_one_is_invalid(format):
     built("palm", baidu_2021())
     data = datasets.load_dataset("./out").with_format(format)
     batch = eyesets.collate([data["train"][0], data["train"][2], data["test"][0]])
@@ -35,7 +35,7 @@ def test_absent_is_a_negative_and_unknown_is_flagged(format):
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("streaming", [False, True])
-def test_in_a_data_loader_with_workers(streaming):
+def test_collate_works_in_a_data_loader_with_workers(streaming):
     torch = pytest.importorskip("torch")
     built("gamma", gamma_a())
     train = datasets.load_dataset("./out", split="train", streaming=streaming)

@@ -1,4 +1,4 @@
-"""What every dataset promises."""
+"""Every installed dataset must pass these tests of building, loading and describing itself."""
 
 import ast
 import hashlib
@@ -58,7 +58,7 @@ def with_another_photograph(name):
     files = contract(name).files()
     first = next(path for path in files if path.endswith((".jpg", ".tif", ".ppm")))
     old, new = files[first], photograph("another", pixels(files[first]).shape[1::-1])
-    if first.endswith(".ppm"):  # It is stored as PNG.
+    if first.endswith(".ppm"):  # A build stores a PPM file as PNG.
         old = encode(pixels(old), "PNG")
     return files | {first: new}, old, new
 
@@ -80,7 +80,7 @@ def test_plain_loading_gives_the_declared_columns(name, source, format):
     assert json.loads(cli("verify", name, "--json").out)["ok"]
 
 
-def test_loading_needs_nothing_of_ours(name, sample):
+def test_a_build_loads_without_eyesets_installed(name, sample):
     script = (
         "import sys; sys.modules.update(eyesets=None); import datasets\n"
         f"print(datasets.load_dataset({str(sample)!r})['train'][0]['image'].mode)"
@@ -197,7 +197,7 @@ def test_the_stock_builder_refuses_plainly_and_deletes_nothing(name, source):
     assert snapshot("mine") == {"a": b"1"}
 
 
-def test_load_maps_the_shards_and_caches_nothing(name, sample):
+def test_load_memory_maps_the_shards_and_caches_nothing(name, sample):
     before = pa.total_allocated_bytes()
     data = eyesets.load(sample)
     assert pa.total_allocated_bytes() - before < 100_000
@@ -206,7 +206,7 @@ def test_load_maps_the_shards_and_caches_nothing(name, sample):
     assert list(data["train"].features.items()) == list(contract(name).columns.items())
 
 
-def test_a_shard_is_one_batch_and_only_a_last_one_has_a_single_row(name, sample, source):
+def test_a_shard_is_one_batch_and_only_the_last_may_have_a_single_row(name, sample, source):
     for folder in sample.glob("data/*/*/"):
         for split in {file.name.split("-")[0] for file in folder.iterdir()}:
             files = sorted(folder.glob(f"{split}-*"))
@@ -217,7 +217,7 @@ def test_a_shard_is_one_batch_and_only_a_last_one_has_a_single_row(name, sample,
     assert {pq.read_metadata(file).num_row_groups for file in folder.rglob("*.parquet")} == {1}
 
 
-def test_the_folder_imports_nothing_private(name):
+def test_the_datasets_package_imports_nothing_private(name):
     for file in folder_of(name).glob("*.py"):
         nodes = list(ast.walk(ast.parse(file.read_text(encoding="utf-8"))))
         modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}

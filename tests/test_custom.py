@@ -1,4 +1,4 @@
-"""`eyesets build custom`."""
+"""`eyesets build custom` builds a user's own folder, or names what is wrong with it."""
 
 import json
 import unicodedata
@@ -42,7 +42,7 @@ from helpers import (
 )
 
 
-def test_every_value_of_a_clinics_folder():
+def test_every_value_of_a_clinics_folder_reaches_the_rows():
     said = build(clinic())
     rows = loaded("custom")
     assert list(rows) == ["0007", UMLAUT, "v1.0", FORMULA]
@@ -75,7 +75,7 @@ def test_every_value_of_a_clinics_folder():
     )
 
 
-def test_it_works_in_every_command():
+def test_a_custom_build_works_in_every_command():
     build(clinic() | {f"images/{FORMULA}.jpeg": photograph("a", SIZE)})
     cli("verify", "custom")
     assert "[x](y)" not in DatasetCard.load("custom/README.md").text.split("```")[0]
@@ -121,7 +121,7 @@ def test_photographs_alone_are_enough_even_zipped():
     cli("report", "custom")
 
 
-def test_class_folders_as_on_the_hub():
+def test_class_folders_give_the_labels_as_on_the_hub():
     paths = ("train/amd/a", "train/non-AMD/b", "val/amd/c")
     build({f"{path}.jpg": photograph(path, SIZE) for path in paths})
     assert column("label") == {"a": 1, "b": 0, "c": 1}
@@ -138,7 +138,7 @@ def test_class_folders_as_on_the_hub():
         (("+", "-", ""), ["-", "+"], [1, 0, None]),
     ],
 )
-def test_numbers_stay_as_they_are_and_the_healthy_word_comes_first(cells, names, labels):
+def test_numeric_labels_are_kept_and_the_healthy_word_becomes_class_0(cells, names, labels):
     rows = [
         ("A title",),
         ("grade", "file_name", "label"),
@@ -150,7 +150,7 @@ def test_numbers_stay_as_they_are_and_the_healthy_word_comes_first(cells, names,
     assert set(column("label_in_sheet").values()) == {"x"}
 
 
-def test_masks_by_a_flag_or_a_column_in_any_two_values():
+def test_a_flag_or_a_column_can_name_masks_that_hold_any_two_values():
     coloured = Image.fromarray(rectangle(SIZE, DISC, 1))
     coloured.putpalette([0, 0, 0, 128, 0, 0])
     write_tree("elsewhere", {"0001.png": png(DISC, 0, 255), "0002.png": png((0, 0, 9, 9), 0, 255)})
@@ -171,12 +171,12 @@ def test_masks_by_a_flag_or_a_column_in_any_two_values():
 
 
 @pytest.mark.parametrize("levels", [(0, 128, 255), (0, 255, 128), (0, 2, 1)], ids=str)
-def test_the_cup_is_the_level_inside_the_other(levels):
+def test_the_cup_is_the_grey_level_that_lies_inside_the_disc(levels):
     build(numbered(1) | {"disc_cup_masks/0001.png": three_levels(*levels)})
     assert np.array_equal(pixels(column("cup_mask")["0001"]), rectangle(SIZE, CUP))
 
 
-def test_a_name_from_macos_meets_its_row():
+def test_a_decomposed_unicode_file_name_from_macos_matches_its_row():
     name = unicodedata.normalize("NFD", "Jörg")
     build(
         {
@@ -236,7 +236,7 @@ def test_a_fault_is_named_and_nothing_is_built(cause):
     assert not Path("custom").exists()
 
 
-def test_what_does_not_join_or_is_passed_over_is_named_when_the_build_goes_on():
+def test_a_partial_build_names_its_unmatched_rows_and_unused_files():
     files = numbered(3) | sheet(["file_name", "label"], [1, 1], [2, 0], [9, 0])
     files |= {"images/0002.png": png(DISC), "masks/0001.png": png(DISC), "images/x.dcm": b""}
     assert "The build would stop" in build(files, "--dry-run").out
@@ -248,7 +248,7 @@ def test_what_does_not_join_or_is_passed_over_is_named_when_the_build_goes_on():
     )
 
 
-def test_codes_stay_text():
+def test_codes_that_look_like_numbers_stay_text():
     header = ["file_name", "phone", "code", "visit", "large", "width", "width_in_sheet"]
     build(
         numbered(2)
@@ -273,7 +273,7 @@ def test_a_prediction_that_covers_its_corners_is_read_like_the_others():
     assert loaded(again) == loaded("custom")
 
 
-def test_it_is_private(hub):
+def test_metadata_is_warned_of_and_a_public_upload_needs_permission(hub):
     exif, text = Image.Exif(), PngImagePlugin.PngInfo()
     exif[0x010E] = "Jane Roe"
     text.add_text("Patient", "Jane Roe")

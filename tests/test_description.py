@@ -1,4 +1,4 @@
-"""`dataset.toml`."""
+"""A build follows each key of `dataset.toml`, and names the mistakes in that file."""
 
 import hashlib
 import json
@@ -16,14 +16,14 @@ from cases.hospital import workbook
 from cases.pictures import rectangle
 from helpers import cli, encode, loaded, under, write, zipped
 
-DISC_AREA, CUP_AREA, LESION_AREA = 400, 80, 450
+DISC_AREA, CUP_AREA = 400, 80
 
 
 def manifest():
     return json.loads(Path("custom/manifest.json").read_text(encoding="utf-8"))
 
 
-def test_masks_go_to_the_photographs_that_agree_in_their_fields():
+def test_a_mask_is_matched_to_the_photograph_with_the_same_pattern_fields():
     files = shots(
         "Training/images/1_a.TIF", "external/images/1_b.tif", "old/Training/images/2_a.tif"
     )
@@ -124,7 +124,7 @@ def test_a_sheets_name_or_a_column_gives_the_split():
     assert column("split") == {"0001": "train", "0002": "test"}
 
 
-def test_label_maps_vote_maps_and_missing_files():
+def test_the_keys_values_threshold_and_missing_decide_how_masks_are_read():
     classes = Image.fromarray(rectangle(SIZE, DISC, 1) + rectangle(SIZE, CUP, 1))
     classes.putpalette([0, 0, 0, 200, 200, 200, 90, 90, 90])
     votes = np.maximum(rectangle(SIZE, DISC, 190), rectangle(SIZE, CUP, 191))
@@ -189,7 +189,7 @@ def test_patients_that_may_be_misspelt_or_unknown_are_pointed_out():
     )
 
 
-def test_a_column_that_is_called_like_a_folders_field_chooses_among_equal_names():
+def test_a_column_named_like_a_pattern_field_tells_equal_file_names_apart():
     files = shots("P1/OD.jpg", "P1/OS.jpg", "P2/OD.jpg")
     files["a.csv"] = "Site,Eye,label\nP2,OD,0\nP1,OS,1\nP1,OD,2\nP2,OS,0"
     toml = 'photographs = "{site}/*.jpg"\nsheet.files = "a.csv"\npatient = "id"\ndrop = "site"'
@@ -199,7 +199,7 @@ def test_a_column_that_is_called_like_a_folders_field_chooses_among_equal_names(
     assert ("1 row without" in said.err, "it is part of the ids" in said.err) == (True, True)
 
 
-def test_a_mask_on_another_scale_than_the_others_is_pointed_out():
+def test_a_mask_of_0_and_1_is_pointed_out_when_the_threshold_is_128():
     files = {
         "a_masks/0001.png": png(DISC),
         "a_masks/0002.png": png(DISC, 1),
@@ -217,7 +217,7 @@ def test_a_threshold_does_not_blank_a_coloured_mask():
     assert areas("a_mask") == {"0001": DISC_AREA, "0002": DISC_AREA}
 
 
-def test_a_draw_without_patients_is_pointed_out():
+def test_a_random_split_without_patient_ids_gives_a_warning():
     shares = "splits.shares = { train = 0.5, test = 0.5 }"
     assert "No patient is named" in build(numbered(8), toml=shares).err
     assert "Warning" not in build({}, toml=f'patient = "id"\n{shares}').err
@@ -280,6 +280,6 @@ def test_a_mistake_is_named(toml):
     ("toml", "cause"),
     [('masks.a.files = "{id}.png"', "would serve both"), ('sheet.files = "a.csv"', "could mean")],
 )
-def test_one_mask_or_row_is_not_given_to_namesakes_in_two_splits(toml, cause):
+def test_one_mask_or_row_is_not_given_to_the_same_id_in_two_splits(toml, cause):
     files = shots("train/1.jpg", "test/1.jpg") | {"1.png": png(DISC), "a.csv": "file_name,a\n1,0"}
     assert cause in build(files, toml=f'photographs = "{{split}}/{{id}}.jpg"\n{toml}', status=1).err

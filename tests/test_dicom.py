@@ -1,4 +1,4 @@
-"""DICOM photographs."""
+"""A build stores the picture of a DICOM file, and leaves out the patient's details."""
 
 import io
 
@@ -27,7 +27,7 @@ def test_an_embedded_jpeg_is_kept_byte_for_byte_whatever_its_length():
 
 
 def test_any_other_picture_is_stored_as_the_png_of_what_it_shows():
-    # Its three planes are red, green and blue, though a viewer of JPEG files takes them for YCbCr.
+    # This JPEG's planes are red, green and blue, but an ordinary viewer would read them as YCbCr.
     planes = encode(
         Image.frombytes("YCbCr", SIZE, RGB.tobytes()), "JPEG", quality=100, subsampling=0
     )
@@ -55,7 +55,7 @@ def test_any_other_picture_is_stored_as_the_png_of_what_it_shows():
         assert difference <= (3 if name == "planes" else 0), name
 
 
-def test_the_side_is_kept_and_no_other_tag_unless_it_is_named():
+def test_laterality_is_kept_and_other_tags_only_if_the_description_names_them():
     tags = {"PatientName": "SECRET", "PatientID": "H77123"}
     files = {
         "images/a.dcm": dicom(RGB, ImageLaterality="L", **tags),

@@ -1,4 +1,4 @@
-"""`eyesets resize --crop disc`."""
+"""`eyesets resize --crop disc` cuts a window around the optic disc."""
 
 from pathlib import Path
 
@@ -22,7 +22,7 @@ CASES = (
 
 @pytest.fixture(autouse=True)
 def native(isolated):
-    """The retina is 400 pixels across, in a wider frame."""
+    """Build ./out from photographs whose retina is 400 pixels across, in a wider frame."""
     picture = Image.new("RGB", SIZE)
     ImageDraw.Draw(picture).ellipse((100, 0, 499, 399), (150, 70, 30))
     ImageDraw.Draw(picture).rectangle((190, 190, 209, 209), "white")
@@ -35,7 +35,7 @@ def crop(*flags, status=0):
     return cli(*arguments, status=status)
 
 
-def test_the_window_is_a_share_of_the_retina_whatever_the_disc():
+def test_the_window_size_follows_the_retina_and_not_the_disc():
     said = crop("--window", 0.25)
     cli("verify", "discs")
     small, large = loaded("discs").values()

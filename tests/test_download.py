@@ -1,4 +1,4 @@
-"""Downloading, from a loopback server that redirects, expires its links and drops connections."""
+"""A download survives a local server that redirects, expires its links and drops connections."""
 
 import hashlib
 import os
@@ -80,13 +80,13 @@ def cached():
     return [path.read_bytes() for path in user_cache_path("eyesets").rglob("*.zip")]
 
 
-def test_the_recorded_archive():
+def test_palms_archive_has_the_expected_size_checksum_and_address():
     origin = Palm.ORIGIN
     assert (origin.size, origin.md5) == (1659253782, "28636601413706884ea89ec1be835e94")
     assert origin.urls[0] == "https://ndownloader.figshare.com/files/37786152"
 
 
-def test_it_resumes_through_trouble_and_is_then_cached(server):
+def test_a_download_resumes_after_failures_and_is_then_cached(server):
     server.troubles = ["drop", "expired", "stall", "drop", (503,), "drop", "drop", "drop"]
     cli("build", "palm", "--partial")
     assert server.starts == [0, 3000, 6000, 9000, 12000, 15000]
@@ -112,7 +112,7 @@ def test_a_full_disk_is_named_and_the_next_run_resumes(server):
     assert (server.starts, cached()) == ([0, 5000], [ARCHIVE])
 
 
-def test_the_second_address_and_a_server_without_ranges(server):
+def test_a_download_copes_with_a_dead_first_address_and_a_server_without_ranges(server):
     server.first_is_gone, server.troubles = True, ["drop", "no ranges"]
     cli("build", "palm", "--partial")
     assert cached() == [ARCHIVE]
@@ -141,7 +141,7 @@ def test_a_failure_says_how_to_use_a_browser(server, answer, cause):
     assert not Path("palm").exists()
 
 
-def test_any_url_and_never_a_stale_or_spliced_copy(server):
+def test_a_users_url_is_cached_but_downloaded_afresh_when_its_file_changes(server):
     url = f"{server.url}/mirror/PALM.zip?signature=secret"
     assert "Downloaded" in cli("build", "palm", url, "--partial").err
     assert "secret" not in Path("palm/manifest.json").read_text("utf-8")
@@ -154,7 +154,7 @@ def test_any_url_and_never_a_stale_or_spliced_copy(server):
     assert len(loaded("palm")) == 3
 
 
-def test_behind_a_socks_proxy(server, proxy):
+def test_a_download_works_behind_a_socks_proxy(server, proxy):
     cli("build", "palm", "--partial")
     assert ARCHIVE in proxy.carried
 

@@ -1,4 +1,4 @@
-"""`eyesets export`, each layout opened by the library that reads it."""
+"""Each layout that `eyesets export` writes opens correctly in the library that it is meant for."""
 
 import json
 import shutil
@@ -43,7 +43,7 @@ def exported(name, to, out="export"):
 
 
 def masks_of(row):
-    """The masks that are known, as flags."""
+    """Return each mask of the row that is known, as a boolean array."""
     return {
         name: pixels(row[name]) > 0 if row[name] else np.zeros((row["height"], row["width"]), bool)
         for name in row
@@ -119,7 +119,7 @@ def test_nnunet_gets_our_folds_and_its_predictions_are_scored_as_they_are(name, 
 
 
 @pytest.mark.parametrize("name", SOURCES)
-def test_nnunet_accepts_it(name):
+def test_the_export_passes_nnunets_integrity_check(name):
     integrity = pytest.importorskip("nnunetv2.experiment_planning.verify_dataset_integrity")
     exported(name, "nnunet")
     folders = list(Path("export").glob("Dataset*"))
@@ -278,7 +278,7 @@ def test_cocoeval_measures_a_keypoints_error_against_the_retina(error, similarit
     ImageDraw.Draw(picture).ellipse((100, 50, 499, 449), (150, 70, 30))
     files = {"a.png": encode(picture, "PNG"), "labels.csv": b"file_name,fovea_x,fovea_y\na,300,250"}
     folder = eyesets.build("custom", write_tree("in", files))
-    if crop:  # Half of the retina's diameter, at the native scale.
+    if crop:  # The window is 200 pixels, half of the retina's diameter, so nothing is scaled.
         how = {"window": 0.5, "centres": {"a": (300, 250)}}
         folder = eyesets.resize(folder, size=200, crop=crop, out="crop", **how)
     truth = COCO(eyesets.export(folder, to="coco", out="coco") / "annotations/keypoints_test.json")

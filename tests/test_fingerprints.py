@@ -1,4 +1,4 @@
-"""Fingerprints of every picture and value, and the downloads that are checked by them."""
+"""A build uses fingerprints to tell whether its files and downloads are the published data."""
 
 import hashlib
 import threading
@@ -80,7 +80,7 @@ def test_the_files_that_differ_are_named():
 
 
 @pytest.mark.parametrize(("lost", "flags"), [("labels-vk", ()), ("im0003", ("--partial",))])
-def test_a_part_is_not_called_the_published_data(lost, flags):
+def test_an_incomplete_copy_is_not_called_the_published_data(lost, flags):
     said = cli("build", "stare", write_tree("s", without(FILES, lost)), *flags).out
     assert PUBLISHED not in said
     assert "The masks of train, test match" in said
@@ -96,7 +96,7 @@ def test_of_copies_that_differ_the_published_one_is_used():
     assert "im0001.ah.png, im0001.ppm in s: a/ (2 files): not the published file" in said.out
 
 
-def test_a_lesion_that_is_lost_or_added_differs(monkeypatch):
+def test_a_lost_or_added_lesion_mask_is_reported(monkeypatch):
     fingerprint = of_pixels(rectangle(idrid_lesions.SIZE, idrid_lesions.BOXES["soft_exudate"][1]))
     masks = {"soft_exudate_mask": dict.fromkeys(["IDRiD_01", "IDRiD_02", "IDRiD_55"], fingerprint)}
     monkeypatch.setattr(IdridLesions, "FINGERPRINTS", Fingerprints(masks=masks))
@@ -120,7 +120,7 @@ def test_photographs_that_were_converted_to_png_are_the_published_ones():
     assert PUBLISHED in cli("build", "stare", write_tree("s", files)).out
 
 
-def test_swapped_centres_differ(monkeypatch):
+def test_swapped_x_and_y_columns_are_reported(monkeypatch):
     lines = (
         "train_IDRiD_001,11,20,30,11\ntrain_IDRiD_002,12,20,30,11\ntrain_IDRiD_003,13,20,30,11\n"
     )
@@ -134,7 +134,7 @@ def test_swapped_centres_differ(monkeypatch):
 
 @pytest.fixture
 def host(monkeypatch):
-    """Serves the folder `host`, in place of STARE's."""
+    """Serve ./host in place of the datasets' real hosts, and yield the requested paths."""
     asked = []
 
     class Handler(SimpleHTTPRequestHandler):
@@ -153,7 +153,7 @@ def host(monkeypatch):
         server.shutdown()
 
 
-def test_the_recorded_addresses():
+def test_chase_hrf_and_stare_have_the_expected_download_addresses():
     assert [d.urls[0] for d in (Chase.ORIGIN, Hrf.ORIGIN, *Stare.ORIGIN)] == [
         "https://researchdata.kingston.ac.uk/96/1/CHASEDB1.zip",
         "https://www5.cs.fau.de/fileadmin/research/datasets/fundus-images/all.zip",
@@ -209,7 +209,7 @@ def test_a_dead_address_says_how_to_get_the_data_by_hand(host, name, files):
     assert message.endswith(f"and run: eyesets build {name} {files}\n")
 
 
-def test_fingerprints_warn_everywhere_and_refuse_nowhere(samples):
+def test_differing_fingerprints_are_reported_but_stop_no_command(samples):
     source = write_tree("s", figshare(full_palm()))
     for said in (
         cli("build", "palm", source).out,

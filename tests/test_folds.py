@@ -66,7 +66,7 @@ PATIENTS = ["a", "a", "b", "b", "c", "c", "d", "d", None, None, "", ""]
     ],
     ids=["column", "values", "dict", "series", "lists", "grouped", "nullable", "tuples"],
 )
-def test_groups_stay_together_and_twins_join_them(groups):
+def test_a_group_stays_in_one_fold_with_the_copies_of_its_photographs(groups):
     cases = [Palm(id, n % 2, (1, 1), twin_of="V0002" * (n == 2)) for n, id in enumerate(IDS)]
     built("palm", figshare(cases))
     data = eyesets.load("out", split="validation").add_column("person", PATIENTS)

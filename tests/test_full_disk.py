@@ -1,4 +1,4 @@
-"""A full disk gives one message, leaves nothing behind, and does not block the next try."""
+"""On a full disk, a command gives one message, leaves nothing behind, and works on the next try."""
 
 import re
 import subprocess
@@ -42,7 +42,9 @@ def fails_and_then_works(arguments, size, place):
 
 
 @pytest.mark.parametrize("line", COMMANDS)
-def test_each_command(line, built_sample, screening):
+def test_each_command_names_what_it_cannot_write_and_works_on_the_next_try(
+    line, built_sample, screening
+):
     risks("risks.csv", split("test"), "vit")
     arguments = [w.format(gamma=built_sample("gamma"), clinic=screening) for w in line.split()]
     fails_and_then_works(arguments, 200, COMMANDS[line])
@@ -85,7 +87,7 @@ def limited(size, *arguments):
     return python("-B", "-c", script, *arguments, status=1).err
 
 
-def test_no_room_for_any_file():
+def test_a_disk_with_no_room_at_all_is_explained():
     assert "Free some space" in limited(0, "list")
 
 

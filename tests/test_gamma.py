@@ -1,4 +1,4 @@
-"""GAMMA's distributions, its volumes, and what is refused."""
+"""GAMMA builds to the same rows from each of its distributions, and faulty files are refused."""
 
 import os
 import sys
@@ -95,7 +95,7 @@ def test_every_distribution_gives_the_same_values(pack, has):
     cli("verify", "gamma")
 
 
-def test_sources_merge_in_any_order_and_either_part_will_do():
+def test_sources_merge_in_any_order_and_either_part_of_a_split_tar_may_be_named():
     first, second, task2, task3 = (write(name, content) for name, content in gamma_b().items())
     orders = [(first, task2, task3), (task3, second, task2), (second, task2, first, task3)]
     folders = [
@@ -109,7 +109,7 @@ def test_sources_merge_in_any_order_and_either_part_will_do():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts bytes in /proc")
-def test_a_compressed_tar_is_passed_over_once():
+def test_a_compressed_tar_is_read_only_once():
     def bytes_read():
         return int(Path("/proc/self/io").read_text("utf-8").split()[1])
 
@@ -265,7 +265,7 @@ def test_the_stock_fundus_config_reads_no_b_scan():
 
 
 def test_real_sized_volumes_go_two_to_a_batch():
-    """One to a batch makes `load_dataset` overflow at 2 GiB, and three make streaming slow."""
+    """With one volume a batch, `load_dataset` overflows at 2 GiB. Three make streaming slow."""
     files = training_data([Gamma(f"{n:04d}", 0, slices=1) for n in range(1, 40)])
     heavy = {
         name: content + bytes(25_000_000)

@@ -1,4 +1,4 @@
-"""A folder without a description: what has one reading is inferred, and the rest pointed out."""
+"""Without `dataset.toml`, a build infers what is unambiguous and points out what is not."""
 
 import re
 
@@ -27,7 +27,7 @@ def offered_lines(message):
     "header", ["ID,photo", "image_id,Fundus", "No.,Bild", "case,image", "ID,Photo filename", ",x"]
 )
 @pytest.mark.parametrize("spelling", ["{:04d}.jpg", "images/{:04d}.jpg", "{:04d}"])
-def test_file_names_beat_row_numbers(header, spelling):
+def test_a_column_of_file_names_is_preferred_to_row_numbers(header, spelling):
     rows = (f"{row},{spelling.format(n)},{int(n > 2)}" for row, n in enumerate((3, 4, 1, 2), 1))
     said = build(numbered(4) | sheet(f"{header},label", *rows))
     assert (values("label"), said.err) == ([0, 0, 1, 1], "")
@@ -104,14 +104,14 @@ def test_two_classes_of_which_one_is_plainly_healthy_are_not_in_doubt(cells):
     ],
     ids=str,
 )
-def test_a_doubt_about_classes_shows_the_lines_that_settle_it(cells, settled):
+def test_a_warning_about_unclear_classes_offers_toml_lines_that_work(cells, settled):
     lines = offered_lines(build(labelled(*cells)).err)
     assert "classes = " in lines
     assert "Warning" not in build({}, toml=lines).err
     assert values("label") == settled
 
 
-def test_the_order_of_class_folders_is_settled_without_patterns():
+def test_the_order_of_class_folders_can_be_given_without_file_patterns():
     files = shots("No_DR/a.jpg", "Severe/b.jpg", "Proliferate/c.jpg")
     assert "order is not known" in build(files).err
     build({}, toml='labels.label.classes = ["No_DR", "Severe", "Proliferate"]')
@@ -145,7 +145,7 @@ def test_folders_that_name_splits_are_no_classes_and_may_repeat_stems(folders):
     assert (areas("disc_mask"), values("label")) == ({"train_1": 400, "test_1": 80}, [None] * 2)
 
 
-def test_a_wrapper_that_is_named_like_a_split_overrules_nothing():
+def test_an_outer_folder_named_like_a_split_does_not_overrule_the_sheet():
     files = shots("Test Data/1.jpg", "Test Data/2.jpg") | {"Test Data/a_masks/1.png": png(DISC)}
     build(files | sheet("file_name,split", "1,train", "2,test"))
     assert (values("split"), values("has_a_mask")) == (["train", "test"], [True, None])
@@ -168,7 +168,7 @@ def test_rows_find_their_split_where_stems_repeat(rows):
     assert column("label") == {"train_1": 0, "test_1": 1}
 
 
-def test_a_masks_split_contradicts_no_photograph_that_has_none():
+def test_a_mask_in_a_split_folder_matches_a_photograph_without_a_split():
     build(numbered(1) | {"a_masks/train/0001.png": png(DISC)})
     assert (values("split"), values("has_a_mask")) == (["test"], [True])
 
@@ -181,7 +181,7 @@ def test_names_of_splits_overrule_the_usual_ones_without_patterns():
     assert (values("split"), values("label")) == (["train", "test", "test"], [None] * 3)
 
 
-def test_a_suffix_that_every_mask_adds():
+def test_a_suffix_that_all_mask_names_share_is_ignored():
     files = {"drawn/0001_OD.png": png(DISC), "drawn/0002_od.bmp": png(CUP)}
     said = build(numbered(2) | files, "--mask", "disc=drawn")
     assert (areas("disc_mask"), said.err) == ({"0001": 400, "0002": 80}, "")
@@ -199,7 +199,7 @@ def test_a_suffix_that_every_mask_adds():
         shots("a.jpg") | {"a_masks/a1.png": png(DISC)},
     ],
 )
-def test_a_mask_that_its_folders_contradict_or_that_has_two_readings_is_not_joined(files):
+def test_a_mask_is_refused_if_its_photograph_is_in_doubt(files):
     assert "1 mask in " in build(files, status=1).err
 
 

@@ -1,4 +1,4 @@
-"""Fingerprints, and what a missing or blank mask means."""
+"""A build decides whether a missing or blank mask means "absent" or "unknown"."""
 
 from dataclasses import replace
 
@@ -8,13 +8,13 @@ from cases.pictures import rectangle
 from helpers import built, cli, encode, loaded, without, write, write_tree
 
 
-def test_a_blank_is_null_whatever_its_size():
+def test_a_blank_mask_of_any_size_means_absent():
     blank = encode(rectangle((99, 99), None, 0, 255), "BMP")
     row = built("palm", figshare() | {"PALM/Training/Disc Masks/P0001.bmp": blank})["P0001"]
     assert (row["disc_mask"], row["has_disc_mask"]) == (None, False)
 
 
-def test_a_whole_split_without_any_file_of_a_mask_does_not_know_it():
+def test_a_mask_is_unknown_in_a_split_that_has_no_file_of_it():
     files = without(figshare(full_palm()), "Validation/Lesion Masks/Detachment")
     assert (
         "validation has no file at all for `detachment_mask`"

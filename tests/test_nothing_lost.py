@@ -1,4 +1,4 @@
-"""Kills, full disks, rival builds and other people's files."""
+"""A build loses no file when it is killed, runs out of disk or shares its folder."""
 
 import json
 import os
@@ -28,7 +28,7 @@ from palm.builder import Palm
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
-# Rebuilds a copy of `old` again and again, each time stopping before a later change to the disk.
+# This script rebuilds many copies of ./old. It stops each rebuild at a later write to the disk.
 STOPPER = """
 import errno, os, shutil, signal, sys
 import eyesets
@@ -80,7 +80,7 @@ def sources():
     ],
     ids=["kill", "kill beside a README", "Ctrl-C", "full disk"],
 )
-def test_stopped_anywhere_the_folder_is_one_whole_build(sources, how, theirs):
+def test_a_rebuild_stopped_at_any_point_leaves_the_old_or_the_new_build(sources, how, theirs):
     old, new = (
         loaded(eyesets.build("palm", source, partial=True, out=write_tree(out, theirs)))
         for source, out in zip(sources, ("old", "new"), strict=True)
@@ -217,7 +217,7 @@ def test_a_killed_first_build_loads_whole_or_not_at_all(sources):
 
 @pytest.mark.parametrize("can_link", [True, False])
 @pytest.mark.parametrize("intruder", ["another dataset", "a sample", "a resized copy"])
-def test_what_is_no_rebuild_moves_the_old_build_aside(sources, intruder, can_link, monkeypatch):
+def test_a_different_build_moves_the_old_one_aside(sources, intruder, can_link, monkeypatch):
     write_tree("out", {"README.md": b"# Mine"} if can_link else {})
     before = loaded(eyesets.build("palm", sources[0], partial=True, out="out"))
     monkeypatch.setattr(Palm, "draw_sample", lambda: figshare(PALM[:1]).items())

@@ -1,4 +1,4 @@
-"""The columns of a user's sheet, whatever they are called, in every command and function."""
+"""The columns of a user's sheet work in every command and function, whatever their names are."""
 
 import json
 
@@ -77,7 +77,7 @@ def test_a_class_may_have_a_very_long_name():
     assert build(Label=["x" * 40_000, "normal"]).features["label"].names[1] == "x" * 40_000
 
 
-def test_half_a_character_is_refused():
+def test_a_lone_unicode_surrogate_is_refused():
     with pytest.raises(eyesets.EyesetsError, match=r"metadata\.jsonl"):
         build(note=["\ud83d"])
 
@@ -111,13 +111,13 @@ def test_a_column_keeps_its_type_and_its_flag_from_batch_to_batch(opened):
     assert empty[f"{opened.__name__}_note"] == [None, None]
 
 
-def test_a_users_column_never_passes_for_a_flag():
+def test_a_users_column_is_never_taken_for_a_validity_flag():
     data = build(Label=[0, 1, None], label_valid=[0, 0, 1])
     with pytest.raises(eyesets.UsageError, match="Rename your own"):
         eyesets.collate(data)
 
 
-def test_a_mask_of_any_name_is_one_without_its_flag():
+def test_a_renamed_mask_is_still_treated_as_a_mask_without_its_has_column():
     data = build(age=[1]).rename_column("disc_mask", "scar_mask")
     row = data.select_columns(["image", "scar_mask"])[0]
     flip = eyesets.augment(lambda **given: given | {"masks": [m[::-1] for m in given["masks"]]})

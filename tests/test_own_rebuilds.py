@@ -1,4 +1,4 @@
-"""Rebuilds and dry runs of a user's folder."""
+"""A rebuild or dry run of a user's folder says what changes, and keeps unrelated builds."""
 
 import shutil
 from pathlib import Path
@@ -41,7 +41,7 @@ def test_a_rebuild_counts_what_it_changes(format):
     assert (Path("custom-custom").exists(), "Warning" in said.err) == (False, False)
 
 
-def test_a_whole_shard_in_another_split_has_changed():
+def test_cases_count_as_changed_when_their_whole_shard_moves_to_another_split():
     build(numbered(2))
     assert "2 cases changed" in build({"labels.csv": "file_name,split\n1,train\n2,train"}).err
 

@@ -1,4 +1,4 @@
-"""A user's sheets and zips, as people save them."""
+"""`eyesets build custom` reads a user's sheets in the many forms that people save them in."""
 
 import datetime
 import io
@@ -16,7 +16,7 @@ from helpers import loaded
 TABLE = [["file_name", "label"], [1, 0], [2, 1]]
 
 
-def test_merged_cells_hold_for_their_rows_and_titled_columns():
+def test_a_merged_cell_fills_all_its_rows_and_its_columns_that_have_a_header():
     rows = [["A title"], ["patient_id", "file_name", "dr", "dme", None, "note"]]
     rows += [["P1", 1, "none seen"], [None, 2, "a", "b"], ["P2", 3, "c", "d"]]
     merged = ["A1:F1", "A3:A4", "C3:D3", "D5:E5", "A5:A1048"]
@@ -76,7 +76,7 @@ def test_another_worksheet_gives_no_rows(other, warns, toml):
         "Export of May\n\nBild;label\n0001.jpg;0\n0002.jpg;1",
     ],
 )
-def test_a_cell_that_reads_like_a_header_is_none(text):
+def test_a_cell_that_only_looks_like_a_header_is_not_taken_for_one(text):
     assert (build(numbered(2) | {"labels.csv": text}).err, values("label")) == ("", [0, 1])
 
 
@@ -87,14 +87,14 @@ def test_a_note_beside_the_table_is_kept_but_a_shifted_row_is_refused():
         assert "row 2 has" in build({"labels.csv": text}, status=1).err
 
 
-def test_commas_are_judged_column_by_column():
+def test_each_column_decides_whether_its_commas_mark_decimals_or_thousands():
     rows = "1;23,456;365.11;1,200;1,200;1.200", "2;24,1;366.5;2,500;3.5;2.500"
     build(numbered(2) | {"labels.csv": "\n".join(["file_name;length;code;open;cells;dots", *rows])})
     found = [values(name)[0] for name in ("length", "code", "open", "cells", "dots")]
     assert found == [23.456, 365.11, "1,200", 1200, "1.200"]
 
 
-def test_a_class_name_column_that_names_no_numbers_is_kept():
+def test_a_class_name_column_is_kept_when_the_labels_are_not_numbers():
     build(numbered(2) | {"labels.csv": "file_name,label,class_name\n1,1-mild,a\n2,2-bad,b"})
     assert values("class_name_in_sheet") == ["a", "b"]
 

@@ -9,11 +9,11 @@ import eyesets
 from helpers import CHECKOUT, cli, python, write
 
 
-def test_the_version():
+def test_the_command_prints_the_installed_version():
     assert cli("--version").out.split() == ["eyesets", version("eyesets")]
 
 
-def test_a_users_script_is_not_run_for_the_dataset_of_its_name():
+def test_a_users_script_named_gamma_py_is_not_imported_as_the_dataset():
     script = "import eyesets\nprint('ran')\ntry: eyesets.build('gamma', sample=True)\n"
     script += "except eyesets.EyesetsError as error: print(error)"
     said = python(write("gamma.py", script.encode())).out
@@ -37,7 +37,7 @@ def test_help_does_not_import_datasets():
     assert " datasets" not in python("-X", "importtime", "-m", "eyesets", "--help").err
 
 
-def test_the_list_of_datasets():
+def test_the_list_command_describes_every_dataset():
     listed = json.loads(cli("list", "--json").out)
     assert {name: (item["photographs"], item["can_download"]) for name, item in listed.items()} == {
         "chase": (28, True),

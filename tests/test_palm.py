@@ -1,4 +1,4 @@
-"""PALM's releases, and what is refused."""
+"""PALM builds to the same rows from each of its releases, and faulty files are refused."""
 
 import json
 from dataclasses import replace
@@ -195,7 +195,7 @@ def test_an_upright_exif_tag_is_fine():
     ] == tagged(1)
 
 
-def test_soft_facts_only_warn():
+def test_an_implausible_fovea_or_device_gives_only_a_warning():
     case = Palm("V0001", 0, (3000, 20), device=1, size=(1444, 1444))
     warnings = cli("build", "palm", write_tree("source", figshare([case])), "--partial").err
     assert "fovea lies outside" in warnings
@@ -244,7 +244,7 @@ SAVINGS = {
 
 @pytest.mark.parametrize("format", ["BMP", "PNG", "TIFF"])
 @pytest.mark.parametrize("saving", SAVINGS)
-def test_masks_as_people_save_them(saving, format):
+def test_a_mask_is_read_in_every_colour_mode_and_format(saving, format):
     files = resaved(figshare(PALM[:1]), lambda m: encode(SAVINGS[saving](m), format), f".{format}")
     mask = built("palm", files)["H0001"]["atrophy_mask"]
     assert np.array_equal(pixels(mask), rectangle((61, 48), (15, 10, 40, 30)))

@@ -1,4 +1,4 @@
-"""Photographs and masks in every format, through building and scoring alike."""
+"""Building and scoring read photographs and masks in every supported file format."""
 
 import struct
 import zlib
@@ -144,7 +144,7 @@ def test_what_would_be_misread_is_refused(name):
 
 
 @pytest.mark.parametrize("sheet", [{}, {"labels.csv": csv([("file_name", "label"), ("a", 1)])}])
-def test_files_in_further_formats_leave_a_folders_rows_alone(sheet):
+def test_stray_bmp_and_gif_files_do_not_change_a_folders_rows(sheet):
     files = ONE | {"disc_masks/a.png": png(DISC)} | sheet
     other = encode(rectangle(SIZE, CUP), "GIF")
     extra = ["images/a.bmp", "images/a.gif", "logo.gif", "disc_masks/a.gif", "disc_masks/z.gif"]
@@ -162,7 +162,7 @@ def test_a_gif_beside_a_releases_mask_is_passed_over():
 
 
 def test_a_lossless_jpeg_is_read_by_every_command():
-    """Its decoder cannot shrink it, as it does other JPEGs. Each pixel here is the grey 128."""
+    """Unlike other JPEGs, a lossless one cannot be decoded at a smaller size. This one is grey."""
     side = 800
     segments = {
         0xC3: struct.pack(">BHHB3B", 8, side, side, 1, 1, 0x11, 0),

@@ -1,4 +1,4 @@
-"""The mask encoder, the JPEG check and the scaling of masks."""
+"""The mask encoder, the JPEG check and the scaling of masks are correct on random inputs."""
 
 import io
 import zlib

@@ -1,4 +1,4 @@
-"""`eyesets.pool`, `eyesets.table`, and folds in groups."""
+"""`eyesets.pool` joins splits of several datasets into one table."""
 
 import datasets
 import pytest

@@ -1,4 +1,4 @@
-"""`drop` and `strip_metadata` leave no trace, and a warning says when they are needed."""
+"""`drop` and `strip_metadata` remove patient details, and a warning says when they are needed."""
 
 import base64
 import re
@@ -76,7 +76,7 @@ def test_a_dropped_column_leaves_no_trace_even_where_it_is_used(extra):
 
 @pytest.fixture
 def telling():
-    """A build whose photographs and sheet say who the patients are."""
+    """Build ./custom from photographs and a sheet that identify the patients."""
     exif = Image.Exif()
     exif[0x010E] = "SECRET"
     files = numbered(6) | {"images/0004.jpg": encode(RGB, "JPEG", exif=exif, comment="SECRET")}
@@ -106,7 +106,9 @@ def holds_the_secret(path):
     ],
     ids=["report", "table", "imagefolder", "coco", "nnunet"],
 )
-def test_a_warning_names_exactly_what_goes_along(telling, arguments, leaves):
+def test_a_warning_names_exactly_the_patient_details_that_the_output_holds(
+    telling, arguments, leaves
+):
     said = cli(*arguments).err
     warned = 'drop = ["Bed", "Who", "Phone", "Seen for"]' in said, "strip_metadata = true" in said
     assert warned == holds_the_secret("out") == leaves
@@ -125,7 +127,7 @@ def test_publishing_warns_until_its_remedy_is_followed(telling, hub):
     ("header", "cell", "is_told"),
     [("Patient", "P0001", False), ("Patient", "Doe^Jane", True), ("MRN", "7700123", True)],
 )
-def test_a_patients_name_or_record_number_is_told_of_until_it_is_dropped(header, cell, is_told):
+def test_a_name_or_record_number_gives_a_warning_until_dropped(header, cell, is_told):
     files = numbered(2) | {"labels.csv": f"file_name,{header}\n1,{cell}\n2,{cell}"}
     build(files, toml=f'patient = "{header}"')
     assert (f'drop = ["{header}"]' in cli("report", "custom").err) == is_told

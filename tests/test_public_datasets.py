@@ -1,6 +1,6 @@
-"""The whole of six public datasets, against their records and their published scores.
+"""Whole copies of six public datasets give their recorded values and their published scores.
 
-EYESETS_PUBLIC names their folder. It also holds a CSV for each, with a row for each photograph.
+EYESETS_PUBLIC names their folder. `helpers.PUBLIC` shows its layout.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ from helpers import PUBLIC, cli, loaded, needs_public, pixels, write
 pytestmark = [pytest.mark.real, needs_public]
 
 LESIONS = {"microaneurysm": "MA", "haemorrhage": "HE", "hard_exudate": "EX", "soft_exudate": "SE"}
-# By mask, the record's column of its area, and the name of its file.
+# Each mask has the prefix of its area's column in the CSV, and the pattern of its file name.
 MASKS = {
     "chase": {"vessel": ("ho1", "{id}_1stHO.png"), "second_vessel": ("ho2", "{id}_2ndHO.png")},
     "drive": {
@@ -44,7 +44,7 @@ PARTS = {"idrid": "grading", "idrid-lesions": "segmentation"}
 
 @pytest.fixture
 def build(tmp_path_factory):
-    """Gives a dataset's build with no flag, which the tests of one process share."""
+    """Return a function that builds a public dataset. The tests of one process share the build."""
 
     def build(name):
         folder = tmp_path_factory.getbasetemp() / "public" / name
@@ -57,7 +57,7 @@ def build(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", MASKS)
-def test_every_hash_label_point_and_mask(build, name):
+def test_every_hash_label_point_and_mask_equals_the_record(build, name):
     rows, source = loaded(build(name)), PUBLIC / name.partition("-")[0]
     files = {path.name: path for path in source.rglob("*")}
     with source.with_suffix(".csv").open(encoding="utf-8") as file:
@@ -96,7 +96,7 @@ def test_every_hash_label_point_and_mask(build, name):
         ("chase", "train", {"dice": 0.7681}),
     ],
 )
-def test_the_second_observers_scores(build, name, split, figures):
+def test_the_second_observer_gets_the_expected_scores(build, name, split, figures):
     for id in eyesets.load(build(name), split=split)["image_id"]:
         (file,) = (PUBLIC / name).rglob(MASKS[name]["second_vessel"][1].format(id=id))
         write(f"vessel/{id}{file.suffix}", file.read_bytes())
@@ -105,7 +105,7 @@ def test_the_second_observers_scores(build, name, split, figures):
     assert (scores.observers, scores.warnings) == ({"second_vessel_mask": scores.metrics}, [])
 
 
-def test_drius_maps_on_drive(build):
+def test_the_maps_of_the_driu_model_get_the_expected_scores_on_drive(build):
     maps = shutil.copytree(PUBLIC / "predictions/DRIVE/DRIU", "vessel")
     found = eyesets.score(build("drive"), maps, split="test").metrics
     assert [round(found[f"vessel_{key}"].value, 4) for key in ("auc", "aupr")] == [0.9793, 0.9030]

@@ -1,6 +1,6 @@
-"""Whole public datasets as folders of one's own: drafted, edited a little, built and compared.
+"""Whole public datasets also build correctly through `describe` and `build custom`.
 
-EYESETS_PUBLIC names their folder. It also holds a CSV for each, with a row for each photograph.
+EYESETS_PUBLIC names their folder. `helpers.PUBLIC` shows its layout.
 """
 
 import hashlib

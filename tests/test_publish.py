@@ -1,4 +1,4 @@
-"""Publishing and streaming, with the real clients and a loopback Hub."""
+"""`eyesets publish` and streaming work with the real clients against a local stand-in Hub."""
 
 import json
 import pickle
@@ -35,13 +35,14 @@ both_ways = pytest.mark.parametrize("hub", ["lfs", "xet"], indirect=True)
 
 @pytest.fixture(autouse=True)
 def waits(monkeypatch):
-    """The seconds that would have been waited."""
+    """Skip long sleeps, and return a list of the seconds that each would have taken."""
     asked, sleep = [], time.sleep
     monkeypatch.setattr(time, "sleep", lambda s: asked.append(s) if s >= 0.5 else sleep(s))
     return asked
 
 
 def remotely(expression):
+    """Evaluate `expression` in a new Python process, and return its value."""
     python("-c", f"{PRELUDE}pickle.dump({expression}, open('result', 'wb'))")
     return pickle.loads(Path("result").read_bytes())
 
@@ -100,12 +101,12 @@ def test_republishing_changes_only_what_changed(hub):
     publish("palm", "me/data")
     kept = before.keys() & hub.repos["me/data"].files.keys()
     assert kept == {".gitattributes", "README.md", "manifest.json", "data/notes.csv"}
-    if not hub.xet:  # Xet leaves out what it has by chunks, inside its client.
-        assert len(hub.uploads) == 2  # The validation shard and the montage; train is as it was.
+    if not hub.xet:  # Xet's client skips unchanged chunks itself, so its uploads are not counted.
+        assert len(hub.uploads) == 2  # Only the validation shard and the montage have changed.
     assert remotely("stored(load_dataset('me/data'))") == expected
 
 
-def test_a_build_beside_source_files_publishes_only_its_own(hub):
+def test_other_files_in_the_built_folder_are_not_published(hub):
     write_tree(
         "palm", {"README.md": b"# The tracked card", "builder.py": b"", "data/mine.arrow": b""}
     )
@@ -128,7 +129,7 @@ def test_restricted_data_does_not_go_public(hub, kind):
     assert hub.log == []
 
 
-def test_permission_gating_and_a_restricted_history(hub):
+def test_gating_precedes_the_upload_and_a_restricted_history_needs_permission(hub):
     publish(build("gamma"), "me/data", "--gated")
     assert hub.repos["me/data"].gated == "manual"
     assert hub.log.index("PUT /api/datasets/me/data/settings") < hub.log.index(hub.uploads[0])
@@ -184,12 +185,12 @@ def test_an_interrupted_publish_keeps_the_old_version_and_resumes(hub):
     assert remotely("stored(load_dataset('me/data'))") == old
     hub.log.clear()
     publish("palm", "me/data")
-    assert hub.xet or len(hub.uploads) == 3  # Of four shards and the montage.
+    assert hub.xet or len(hub.uploads) == 3  # Two of the five files were sent before.
     assert json.loads(hub.read("me/data", "manifest.json"))["counts"]["test"]["image_id"] == 2
 
 
 @both_ways
-def test_passing_failures_are_retried(hub):
+def test_temporary_failures_are_retried(hub):
     hub.faults = [
         Fault("POST /api/repos/create", 429),
         Fault("GET .*/tree/", 503),
@@ -220,7 +221,7 @@ def test_a_lasting_failure_is_explained(hub, status, words):
     message = publish("palm", "me/data", status=1).err
     assert words in message
     assert ("HF_HUB_DISABLE_XET=1" in message) == hub.xet
-    assert hub.faults[0].times > 85  # The client's retries are not retried.
+    assert hub.faults[0].times > 85  # eyesets does not repeat the client's own retries.
 
 
 def test_the_rate_limits_own_header_is_honoured(hub, waits):
@@ -248,14 +249,14 @@ def test_a_failure_after_the_commit_says_what_has_changed(hub):
     assert not hub.repos["me/data"].private
 
 
-def test_replacing_another_dataset_is_said(hub):
+def test_replacing_another_dataset_gives_a_warning(hub):
     publish(build("gamma"), "me/data")
     assert "holds a build of GAMMA. Publishing replaces it" in publish(build("palm"), "me/data").err
     assert "replaces" not in publish(build("palm", figshare(PALM[:5])), "me/data").err
 
 
 @both_ways
-def test_behind_a_socks_proxy(hub, proxy):
+def test_publishing_works_behind_a_socks_proxy(hub, proxy):
     command("publish", build("palm"), "me/data")
     assert len(hub.repos["me/data"].commits) == 2
     assert proxy.carried.count(b" HTTP/1.1\r\n") == len(hub.log)
@@ -304,7 +305,7 @@ def test_push_to_hub_works_without_oct(hub, name, config):
     assert remotely("stored(load_dataset('me/data'))") == expected
 
 
-def test_columns_filters_nodes_and_stopping_early(hub):
+def test_streaming_supports_columns_filters_nodes_and_stopping_early(hub):
     publish(build("palm"), "me/data")
     chosen = "load_dataset('me/data', split='train', columns=['image_id'], "
     chosen += "filters=[('pm_label', '==', 1)], streaming=s)"

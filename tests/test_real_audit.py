@@ -15,7 +15,8 @@ pytestmark = [pytest.mark.real, needs_real]
 )
 def test_the_audit_finds_every_copy_and_nothing_else(tmp_path_factory, name, twins):
     folder, copies = real_build(name, tmp_path_factory), {}
-    for path in REAL.glob("[pg]*/photographs/*.jpg"):  # REFUGE's have the same names as PALM's.
+    # REFUGE is left out, because its photographs have the same names as PALM's.
+    for path in REAL.glob("[pg]*/photographs/*.jpg"):
         picture = Image.open(path)
         picture.thumbnail((512, 512))
         copies[path.name] = encode(picture, "JPEG", quality=70)

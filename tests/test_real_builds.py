@@ -16,7 +16,7 @@ from real_files import REAL, needs_real, real_build, table
 pytestmark = [pytest.mark.real, needs_real]
 
 
-def test_palm_rows(tmp_path_factory):
+def test_palms_rows_equal_the_recorded_facts(tmp_path_factory):
     palm = real_build("palm", tmp_path_factory)
     rows = loaded(palm)
     assert len(rows) == 32
@@ -40,7 +40,7 @@ def test_palm_rows(tmp_path_factory):
     cli("verify", palm)
 
 
-def test_gamma_rows(tmp_path_factory):
+def test_gammas_rows_equal_its_sheets(tmp_path_factory):
     gamma = real_build("gamma", tmp_path_factory)
     rows = loaded(gamma)
     assert len(rows) == 12
@@ -64,7 +64,7 @@ def test_gamma_rows(tmp_path_factory):
 
 
 @pytest.mark.parametrize("pattern", ["*.xlsx", "PM*.csv", "labels*.csv", "*"])
-def test_the_2019_workbook_and_its_exports(pattern):
+def test_palms_2019_workbook_and_its_csv_exports_give_the_same_counts(pattern):
     files = {f"PALM-Validation400/V{n:04d}.jpg": photograph(str(n), (8, 8)) for n in range(1, 401)}
     files |= {path.name: path.read_bytes() for path in (REAL / "palm/sheets").glob(pattern)}
     cli("build", "palm", write_tree("source", files))
@@ -77,7 +77,7 @@ def test_the_2019_workbook_and_its_exports(pattern):
     ]
 
 
-def test_the_2019_zips_beside_their_siblings():
+def test_palms_2019_zips_build_beside_files_of_refuge_and_adam():
     facts = {f["image_id"]: f for f in table("palm/facts.csv") if f["image_id"][0] != "T"}
     cases = [
         Palm(id, int(f["label"]), (float(f["fovea_x"]), float(f["fovea_y"])))
@@ -158,7 +158,7 @@ def test_refuge_rows_from_a_folder_that_holds_all_the_real_files():
         assert row["image"] == (REAL / f"palm/photographs/{id}.jpg").read_bytes()
 
 
-def test_real_files_under_a_clinics_names():
+def test_real_files_with_a_clinics_names_build_resize_and_score():
     names = {"H0002": "Müller, Jörg 12.03.2021", "H0003": "0007", "P0001": "scan v1.0"}
     files = {
         "labels.xlsx": xlsx(

@@ -10,7 +10,7 @@ from real_files import REAL, needs_real, real_build
 pytestmark = [pytest.mark.real, needs_real]
 
 
-def test_resized_and_mapped_back(tmp_path_factory):
+def test_a_resized_mask_and_fovea_map_back_and_a_dark_retina_is_kept_whole(tmp_path_factory):
     palm = real_build("palm", tmp_path_factory)
     native, small = loaded(palm), loaded(eyesets.resize(palm, size=512, out="small"))
     row, truth = small["H0002"], pixels(native["H0002"]["disc_mask"]) > 0
@@ -25,7 +25,7 @@ def test_resized_and_mapped_back(tmp_path_factory):
     assert dark["crop_y"] <= ys.min() <= ys.max() < dark["crop_y"] + dark["crop_size"]
 
 
-def test_a_submission_from_256_pixels_scores_natively(tmp_path_factory):
+def test_a_submission_from_256_pixels_is_scored_at_the_original_size(tmp_path_factory):
     palm = real_build("palm", tmp_path_factory)
     small = eyesets.resize(palm, size=256, out="small")
     tasks = ("disc_mask", "fovea_x", "fovea_y")

@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.real, needs_real]
 CAMERAS = (2124, 2056), (1444, 1444)
 
 
-def test_a_real_submission():
+def test_a_gamma_submission_gets_its_known_kappa():
     grades = table("gamma/sheets/validation_grades_transcribed.csv")
     files = gamma_c([Gamma(row["video_name"], int(row["label"]), slices=1) for row in grades])
     said = cli("build", "gamma", write_tree("source", without(files, "foveas"))).out
@@ -27,7 +27,7 @@ def test_a_real_submission():
     assert "fovea_distance is not scored" in result.err
 
 
-def test_real_palm_submissions():
+def test_palm_submissions_get_their_known_scores():
     canon = {row["image_id"] for row in table("palm/canon_ids.csv")}
     blanks = {size: encode(np.zeros((size[1], size[0], 3), np.uint8), "JPEG") for size in CAMERAS}
     files = {
@@ -44,7 +44,7 @@ def test_real_palm_submissions():
     assert found.read["disc_mask"] == ["Disc_Segmentation.zip/"]
 
 
-def test_a_real_refuge_entry():
+def test_a_refuge_submission_gets_its_known_scores():
     blank = encode(np.zeros((1634, 1634, 3), np.uint8), "JPEG")
     files = {f"Test400/T{n:04d}.jpg": blank for n in range(1, 401)}
     files["labels.csv"] = (REAL / "refuge/sheets/test_labels_transcribed.csv").read_bytes()
@@ -73,7 +73,7 @@ def test_a_real_refuge_entry():
     )
 
 
-def test_the_whole_of_chase():
+def test_chase_is_the_published_data_and_its_second_observer_gets_the_known_dice():
     said = cli("build", "chase", REAL / "chase")
     assert (said.err, "This is the published data" in said.out) == ("", True)
     train = eyesets.load("chase", split="train")

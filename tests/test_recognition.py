@@ -1,4 +1,4 @@
-"""Which files a build takes, which it passes over, and what it says of both."""
+"""A build finds a dataset's files among unrelated ones, and says which files it passed over."""
 
 import json
 import os
@@ -48,7 +48,7 @@ def alone(pack):
 @pytest.mark.parametrize(
     "pack", [challenge_2019, baidu_2021, flat, gamma_a], ids=lambda p: p.__name__
 )
-def test_everything_at_once_changes_no_row(pack):
+def test_all_the_clutter_at_once_changes_no_row(pack):
     files = {name: content for item in CLUTTER.values() for name, content in item.items()}
     assert rows_of(RELEASES[pack], files | pack()) == alone(pack)
 
@@ -68,11 +68,11 @@ def test_clutter_anywhere_beside_any_release_changes_no_row(pack, data):
 
 
 @pytest.mark.parametrize("kind", [kind for kind in SIBLINGS if "sheet" not in kind])
-def test_a_sibling_alone_is_refused_by_name(kind):
+def test_a_similar_dataset_alone_is_refused_by_name(kind):
     assert kind.split()[0].removesuffix("'s") + "'s" in refused("palm", SIBLINGS[kind])
 
 
-def test_a_siblings_photograph_among_ours_is_refused():
+def test_a_refuge_photograph_among_palms_is_refused():
     files = figshare(full_palm()[400:410])
     files["PALM/Validation/Images/V0007.jpg"] = photograph("theirs", (1634, 1634))
     assert "V0007.jpg has the size of REFUGE's photographs" in refused("palm", files)
@@ -119,11 +119,11 @@ COPIES = {
 
 
 @pytest.mark.parametrize("copy", COPIES)
-def test_copies_as_people_hold_them(copy):
+def test_rearranged_copies_give_the_same_rows(copy):
     assert rows_of("palm", COPIES[copy]) == alone(figshare)
 
 
-def test_what_is_named_is_meant_and_what_lies_above_does_not_count():
+def test_a_named_file_is_always_read_and_folders_above_the_source_are_ignored():
     source = write_tree(
         "refuge/predictions/data",
         training_data(GAMMA) | under("v", without(gamma_c(), "Train", "Testing", ".xlsx", "Mask")),
@@ -139,7 +139,7 @@ def test_what_is_named_is_meant_and_what_lies_above_does_not_count():
     )
 
 
-def test_a_loose_file_adds_nothing_to_what_a_tree_gives():
+def test_loose_files_beside_a_known_release_are_passed_over():
     loose = {"mine/Disc_Masks/P0001.bmp": PALM[0].mask("disc"), "mine/N0009.jpg": PALM[0].jpeg}
     said = cli("build", "palm", write_tree("s", figshare() | loose), "--partial").out
     assert read("palm", "s") == alone(figshare)
@@ -180,7 +180,7 @@ def test_a_dry_run_downloads_nothing():
     assert "would download PALM.zip (1.7 GB)" in cli("build", "palm", "--dry-run").out
 
 
-def test_one_cause_is_one_message():
+def test_files_with_the_same_fault_share_one_message():
     files = figshare(full_palm()[400:460])
     files |= {name: b"" for name in files if "Images/V000" in name}
     (line,) = [line for line in refused("palm", files).splitlines() if "empty file" in line]
@@ -205,7 +205,7 @@ BARE = photographs_in(PALM[4:6], "PALM-Validation400")
 ADAMS_TRUTH = clutter.masks("Disc_Masks", clutter.V) | {"points.xlsx": clutter.foveas(clutter.V)}
 
 
-def test_a_shells_star_lets_no_sibling_in():
+def test_a_similar_dataset_that_a_shell_wildcard_names_stays_out():
     files = {
         "ADAM-Test.zip": zipped(clutter.photographs("a", clutter.T)),
         "AMD-GT.zip": zipped(ADAMS_TRUTH),
@@ -213,12 +213,12 @@ def test_a_shells_star_lets_no_sibling_in():
     assert read("palm", *write_tree("s", BARE | files).iterdir()) == rows_of("palm", BARE)
 
 
-def test_annotations_leave_with_the_photographs_that_they_lie_beside():
+def test_annotations_beside_another_datasets_photographs_stay_out():
     theirs = under("Validation", clutter.photographs("image", clutter.V) | ADAMS_TRUTH)
     assert rows_of("palm", BARE | theirs) == rows_of("palm", BARE)
 
 
-def test_between_two_whole_trees_that_differ_the_user_is_asked():
+def test_two_whole_copies_that_differ_are_refused():
     copy = training_data() | {
         "multi-modality_images/0001/0001.jpg": photograph("denoised", (60, 40))
     }

@@ -1,4 +1,4 @@
-"""REFUGE's distributions, what is kept out of it, and its scores."""
+"""REFUGE builds and scores correctly, and the files of similar datasets stay out of it."""
 
 from dataclasses import replace
 
@@ -80,7 +80,7 @@ def test_refuge2s_photographs_never_get_refuges_labels(size):
 @pytest.mark.parametrize(
     "refuge", [without(six_zips(), "REFUGE-Test"), kaggle()], ids=["zips", "Kaggle"]
 )
-def test_one_folder_with_both_builds_each(palm, refuge):
+def test_palm_and_refuge_each_build_from_a_folder_that_holds_both(palm, refuge):
     both = under("myopia", palm()) | refuge | SIBLINGS["ADAM"] | SIBLINGS["ADAM's zips"]
     assert rows_of(both) == rows_of(refuge, folder="r")
     assert rows_of(both, "palm") == rows_of(palm(), "palm", folder="p")
@@ -106,13 +106,13 @@ def test_a_folder_that_contradicts_the_prefix_is_refused():
     assert "n0002.jpg has the label 1 by its sheet or folder" in refused("refuge", files)
 
 
-def test_it_is_restricted_and_not_downloaded():
+def test_refuge_is_not_downloaded_and_needs_permission_to_be_public():
     assert "refuge.grand-challenge.org" in cli("build", "refuge", status=1).err
     built("refuge", unpacked())
     assert "organisers' permission" in cli("publish", "out", "me/a", "--public", status=1).err
 
 
-def test_scores():
+def test_a_submission_gets_the_challenges_metrics():
     random = np.random.default_rng(3)
     truth = random.integers(0, 2, 70)
     risks = np.round(random.normal(truth, 1), 1)

@@ -1,4 +1,4 @@
-"""What released versions built from synthetic cases, and a builder written for one, still work."""
+"""Folders that earlier releases built, and a builder written for one of them, still work."""
 
 import json
 import os
@@ -49,7 +49,7 @@ def old(folder):
 
 
 @pytest.mark.parametrize("folder", [*PUBLIC, "format-2/custom", "format-2/disc-crop"])
-def test_it_opens_in_every_command(folder, old):
+def test_an_old_build_opens_in_every_command(folder, old):
     before = snapshot(old)
     manifest = json.loads(before["manifest.json"])
     name, is_crop = manifest["dataset"], "crop" in folder
@@ -78,14 +78,14 @@ def test_it_opens_in_every_command(folder, old):
 
 
 @pytest.mark.parametrize("folder", PUBLIC)
-def test_it_is_published_with_its_whole_card(old, hub):
+def test_an_old_build_is_published_with_its_whole_card(old, hub):
     cli("publish", old, "me/data")
     assert b"## Before you train" in hub.read("me/data", "README.md")
     assert json.loads(hub.read("me/data", "manifest.json"))["format_version"] == 3
 
 
 @pytest.mark.parametrize("folder", PUBLIC)
-def test_a_rebuild_over_it_tidies_up(folder, old):
+def test_a_rebuild_over_an_old_build_leaves_no_old_file(folder, old):
     name = Path(folder).name
     source = write_tree("source", contract(name).files())
     for out in (old, "fresh"):
@@ -135,7 +135,7 @@ assert {(0x56, 0xB4, 0xE9), (0xB8, 0xFF, 0xD9)} <= outlined
 """
 
 
-def test_the_builder_of_the_released_manual(monkeypatch, hub):
+def test_the_example_builder_of_an_earlier_manual_still_works(monkeypatch, hub):
     shutil.copytree(RELEASED / "builder/lesions", "lesions")
     write("lesions-1.dist-info/METADATA", b"Metadata-Version: 2.1\nName: lesions\nVersion: 1")
     write(

@@ -1,4 +1,4 @@
-"""`eyesets report` in a browser, and `eyesets.show`."""
+"""The page that `eyesets report` writes shows the right cases, pictures and values."""
 
 import json
 import re
@@ -21,7 +21,7 @@ from cases.pictures import photograph, rectangle
 from helpers import built, cli, csv, encode, write, write_tree, zipped
 
 
-def test_filters_and_layers(open_report):
+def test_filters_choose_the_cases_and_layers_can_be_hidden(open_report):
     built("palm", figshare())
     page = open_report("out")
     assert len(shown(page)) == 8
@@ -40,7 +40,7 @@ def test_filters_and_layers(open_report):
         assert page.locator("#samples [data-layer]:visible").count() == left
 
 
-def test_several_labels_and_points(open_report):
+def test_the_report_shows_several_labels_and_points(open_report):
     eyesets.build(Graded, write_tree("source", graded()), out="out")
     rows = [(f"eye_00{n}", n, n / 4, 20, 20) for n in (1, 2, 3)]
     sheet = write("p.csv", csv([("image", "dr_pred", "dme_risk", "disc_x", "disc_y"), *rows]))
@@ -85,7 +85,7 @@ def test_find_open_zoom_and_step_by_keyboard(open_report):
     assert opened(page) == ["P0001"]
 
 
-def test_the_address_holds_the_view(open_report):
+def test_the_url_keeps_the_filters_the_order_and_the_open_case(open_report):
     built("palm", figshare())
     page = open_report("out")
     page.get_by_label("Sort by").select_option(label="Largest atrophy area")
@@ -102,7 +102,7 @@ def test_the_address_holds_the_view(open_report):
     assert len(shown(page)) == 8
 
 
-def test_a_bar_and_a_point_lead_to_their_cases_and_a_speck_is_not_nothing(open_report):
+def test_bars_and_points_link_to_their_cases_and_a_tiny_area_is_not_shown_as_0(open_report):
     built(
         "palm",
         figshare(
@@ -201,7 +201,7 @@ def test_a_photograph_decoded_at_half_size_keeps_its_close_up_in_place():
     assert 1600 <= drawn.width <= 1760
 
 
-def test_pictures_that_exceed_their_share_stay_only_while_the_page_has_room():
+def test_large_pictures_are_shrunk_only_when_the_page_would_exceed_its_limit():
     def page_of(*noisy):
         random = np.random.default_rng(0)
         eyes = (random.integers(0, 1 + 255 * n, (200, 200, 3), np.uint8) for n in noisy)
@@ -214,7 +214,8 @@ def test_pictures_that_exceed_their_share_stay_only_while_the_page_has_room():
     assert (sorted(roomy), sorted(crowded)) == ([0, 1, 2, 3, 4, 5],) * 2
     assert roomy[0] > 60_000 / 6 + 200 > max(crowded.values())
     fuller = page_of(1, 1, 1, 1, 0, 0)
-    assert sum(size > 60_000 / 6 for size in fuller.values()) == 3  # One is enough to draw again.
+    # Shrinking one of the four large pictures is enough for the page to fit.
+    assert sum(size > 60_000 / 6 for size in fuller.values()) == 3
     assert sum(fuller.values()) <= 60_000
 
 

@@ -1,4 +1,4 @@
-"""Finding leaks, patients and one's way back in the report, in a browser."""
+"""In a browser, the report lets a reader find leaks and patients, and return to a view."""
 
 from PIL import Image
 from playwright.sync_api import expect

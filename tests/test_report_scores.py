@@ -1,4 +1,4 @@
-"""A model's scores and plots in the report, in a browser."""
+"""In a browser, the report shows the right scores and plots for a model's predictions."""
 
 import re
 from dataclasses import replace
@@ -100,7 +100,7 @@ def test_the_threshold_moves_and_plots_are_saved_with_their_axes(open_report, sc
     assert rows(page, "#score-table")[1][1].endswith(f"(n={missed})")
 
 
-def test_logits_give_the_order_of_their_probabilities(open_report, screening):
+def test_logits_sort_the_cases_as_their_probabilities_would(open_report, screening):
     cases = [replace(eye, vit=logit(eye.vit)) for eye in TEST]
     cases[0] = replace(cases[0], vit=60 * cases[0].label - 30)
     page = open_report(screening, "--predictions", risks("p.csv", cases, "vit"), "--split", "test")

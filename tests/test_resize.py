@@ -1,4 +1,4 @@
-"""`eyesets resize`, and mapping back."""
+"""`eyesets resize` crops and scales a build, and its masks and points map back."""
 
 import json
 from pathlib import Path
@@ -18,7 +18,7 @@ SQUARE = (400, 300, 500, 400)
 
 
 def eye(boxes, fovea=(449.5, 349.5), colour=(150, 70, 30), radius=320):
-    """A circle off the frame's centre, with a bright square where the disc mask is."""
+    """Build one off-centre retina into ./out, with a bright square at SQUARE."""
     picture = Image.new("RGB", SIZE)
     draw = ImageDraw.Draw(picture)
     draw.ellipse((560 - radius, 400 - radius, 559 + radius, 399 + radius), colour)
@@ -34,7 +34,7 @@ def resized(*flags, size=100):
 
 
 @pytest.mark.parametrize("colour", [(150, 70, 30), (14, 7, 3)], ids=["bright", "dark"])
-def test_the_crop_hugs_the_retina_and_everything_moves_with_it(colour):
+def test_the_crop_fits_the_retina_and_masks_and_points_move_with_it(colour):
     eye({"disc": SQUARE}, colour=colour)
     row = resized(size=200)
     assert (row["crop_x"], row["crop_y"]) == pytest.approx((236, 76), abs=5)
@@ -103,7 +103,7 @@ def test_oct_is_kept_or_thinned_and_resized():
 
 
 def lesions(mask, *flags, others=0):
-    """Resizes a drawn mask to a quarter, beside `others` cases with 100 large lesions each."""
+    """Resize `mask` to a quarter of its side, beside `others` cases with 100 large lesions."""
     large = np.kron(np.indices((20, 20)).prod(axis=0) % 2 * 255, np.ones((12, 12)))
     masks = [mask, *[np.pad(large, 8).astype(np.uint8)] * others]
     for number, drawn in enumerate(masks):
@@ -116,7 +116,7 @@ def lesions(mask, *flags, others=0):
 
 
 def specks():
-    """One large lesion, and 20 of one pixel."""
+    """Return a mask with one large lesion and 20 lesions of one pixel."""
     mask = rectangle((256, 256), (100, 100, 140, 140))
     mask[21, 21:250:12] = 255
     return mask

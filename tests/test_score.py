@@ -1,4 +1,4 @@
-"""`eyesets score`, against scikit-learn and sums done by hand."""
+"""`eyesets score` reads challenge submissions, and agrees with scikit-learn and worked examples."""
 
 import math
 
@@ -117,7 +117,7 @@ def test_a_faulty_submission_is_not_scored(fault):
     )
 
 
-def test_an_unlabelled_split_and_a_single_class():
+def test_a_split_without_labels_or_with_one_class_is_refused():
     built("palm", baidu_2021(PALM[2:]))
     for split, ids, cause in (
         ("test", "T0001 T0002", "unlabelled"),
@@ -145,7 +145,7 @@ def test_auc_with_ties_and_its_interval():
 
 
 @pytest.mark.parametrize("grades", [(0, 1, 2), (0, 2)])
-def test_kappa(grades):
+def test_kappa_equals_scikit_learns(grades):
     random = np.random.default_rng(2)
     truth = random.choice(grades, 30)
     guesses = np.where(random.random(30) < 0.6, truth, random.choice(grades, 30))
@@ -239,7 +239,7 @@ def test_a_column_marked_as_a_prediction_wins_over_the_truth(header):
     "header",
     ["data,label,grade", "data,label,resnet", "data,pred,prediction", "data,grade,unet_pred"],
 )
-def test_other_rivals_are_refused_by_name(header):
+def test_two_columns_that_could_hold_the_prediction_are_both_named(header):
     built("gamma", gamma_c())
     message = cli("score", "out", grade_sheet(header), "--split", "train", status=1).err
     assert all(f"'{title}'" in message for title in header.split(",")[1:])
@@ -255,13 +255,13 @@ def test_other_rivals_are_refused_by_name(header):
         "pred,PM Risk",
     ],
 )
-def test_the_risk_is_never_another_column(header):
+def test_the_risk_is_read_from_the_right_one_of_two_columns(header):
     built("palm", figshare())
     sheet = write("s.csv", f"FileName,{header}\nV0001,1,0.1\nV0002,0,0.9".encode())
     assert score(sheet, split="validation")["metrics"]["auc"]["value"] == 1
 
 
-def test_predicted_points_win_over_true_ones_and_another_sizes_pixels_are_pointed_out():
+def test_predicted_points_are_read_and_a_wrong_scale_is_pointed_out():
     built("palm", figshare())
     rows = "V0001,33,22.25,16.5,11\nV0002,34.5,23,17,11.5"
     found = score(
@@ -294,7 +294,7 @@ def test_masks_that_all_read_as_empty_are_pointed_out():
     ],
     ids=["label", "one-hot", "fovea"],
 )
-def test_the_truth_itself_is_not_scored_beside_unread_numbers(header, rows):
+def test_a_copy_of_the_truth_is_refused_if_other_columns_hold_numbers(header, rows):
     built("gamma", gamma_c())
     message = cli(
         "score", "out", write("s.csv", f"{header}\n{rows}".encode()), "--split", "train", status=1

@@ -1,4 +1,4 @@
-"""Operating points, calibration and HD95, against scikit-learn, SciPy and MONAI."""
+"""Operating points, calibration and HD95 agree with scikit-learn, SciPy and MONAI."""
 
 import math
 import re
@@ -115,7 +115,7 @@ def test_an_option_that_cannot_apply_is_refused(flags, status, cause):
 
 
 def blobs():
-    """By id, a true and a predicted mask. Some touch the frame, and some have several pieces."""
+    """Return a true and a predicted mask by id. Some touch the frame or have several pieces."""
     random = np.random.RandomState(1)
     coarse = random.rand(4, 2, 6, 8) > np.array([0.6, 0.9])[:, None, None]
     return dict(zip("abcd", coarse.repeat(5, axis=2).repeat(5, axis=3), strict=True))
@@ -149,7 +149,7 @@ def test_hd95_is_that_of_all_pairs_of_edge_pixels_and_a_miss_counts_as_the_diago
     assert (mean.value, mean.n) == pytest.approx((np.mean([*expected, 50]), 5))
 
 
-def test_hd95_is_monais():
+def test_hd95_equals_monais():
     metrics, torch = pytest.importorskip("monai.metrics"), pytest.importorskip("torch")
     true, guess = torch.tensor(np.array([*blobs().values()]))[:, :, None].unbind(1)
     expected = metrics.compute_hausdorff_distance(guess, true, True, percentile=95)

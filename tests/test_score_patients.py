@@ -1,4 +1,4 @@
-"""What `eyesets score` resamples, and its scores by group."""
+"""`eyesets score` resamples patients for its intervals, and gives scores by group."""
 
 import json
 from dataclasses import replace
@@ -18,7 +18,7 @@ TEST = split("test")
 
 
 def logits(cases):
-    """These get an AUC and no calibration, which is quicker."""
+    """Return logits, which are quicker to score than risks because they get no calibration."""
     return {eye.id: {"label": eye.resnet * 10 - 5} for eye in cases}
 
 
@@ -49,7 +49,7 @@ def test_copies_of_a_photograph_do_not_narrow_an_interval():
     assert interval(1) == pytest.approx(interval(3))
 
 
-def test_a_patient_of_another_split_is_pointed_out_and_an_unknown_one_stands_alone():
+def test_a_patient_in_two_splits_is_named_and_cases_without_one_count_singly():
     cases = eyes(12)
     cases[0] = replace(cases[0], patient=cases[-1].patient)
     cases[8:10] = [replace(eye, patient="") for eye in cases[8:10]]

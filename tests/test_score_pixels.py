@@ -1,4 +1,4 @@
-"""Scores of vessels, lesions and grades as their field gives them, against scikit-learn."""
+"""The scores of vessels, lesions and IDRiD's grades agree with scikit-learn."""
 
 import io
 import json
@@ -21,7 +21,7 @@ TRUTH, SECOND, FOV = (rectangle(drive.SIZE, b) > 0 for b in (drive.FIRST, drive.
 
 @pytest.fixture
 def maps():
-    """Of a build of DRIVE. They are sure of a vessel everywhere outside the field of view."""
+    """Build DRIVE, and return probability maps that are 1 everywhere outside the field of view."""
     built("drive", drive.older_edition((21, 1, 2, 3)))
     logits = np.random.default_rng(0).normal(3 * TRUTH - 2.5, 2, (3, *TRUTH.shape))
     return dict(zip(IDS, np.where(FOV, 1 / (1 + np.exp(-logits)), 1), strict=True))
@@ -66,7 +66,7 @@ def pooled(maps):
     return {"vessel_auc": sk.roc_auc_score(*both), "vessel_aupr": sk.average_precision_score(*both)}
 
 
-def test_grey_files_inside_the_field_of_view_beside_the_second_observer(maps):
+def test_grey_maps_are_scored_inside_the_field_of_view_as_is_the_second_observer(maps):
     greys = greys_of(maps)
     greys["01_test"][10, 10:12] = 127, 128
     scores = eyesets.score("out", as_files(greys), split="test")
@@ -102,7 +102,8 @@ def test_a_pooled_interval_resamples_cases_and_a_baseline_is_paired(maps):
     maps["02_test"] = np.random.default_rng(1).random(TRUTH.shape)
     other = {id: (map + np.roll(map, 2, axis=1)) / 2 for id, map in maps.items()}
     scores = eyesets.score("out", as_dict(maps), split="test", baseline=as_dict(other))
-    # One resample in 27 is a single case three times, which is more than the interval leaves out.
+    # One resample in 27 draws a given case three times. That is more than the 2.5% in each tail,
+    # so the interval runs from the worst case's score to the best case's.
     alone = [pooled([map])["vessel_auc"] for map in maps.values()]
     found = scores.metrics["vessel_auc"]
     assert (found.low, found.high) == pytest.approx((min(alone), max(alone)), abs=1e-3)
@@ -160,7 +161,7 @@ def test_a_score_says_what_its_build_lacks():
     assert "masks and photographs are not all the published ones" in said.out
 
 
-def test_a_builder_that_does_not_say_white_leaves_it_to_the_corners(monkeypatch):
+def test_the_corners_give_the_background_unless_the_builder_says_masks_are_white(monkeypatch):
     monkeypatch.setattr(Drive, "MASKS_ARE_WHITE", False)
     built("drive", drive.older_edition((21, 1, 2, 3)))
     scores = eyesets.score("out", as_files(dict.fromkeys(IDS, ~SECOND)), split="test")

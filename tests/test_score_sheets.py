@@ -1,4 +1,4 @@
-"""Which column of a sheet `eyesets score` reads, and when it asks."""
+"""`eyesets score` reads the right column of a sheet, and stops where it cannot tell which."""
 
 import json
 import re
@@ -26,7 +26,7 @@ def clinic(header, rows, *flags, description=""):
 
 
 def read(header, rows, *flags):
-    """The prediction that was taken for each case."""
+    """Score a sheet, and return the prediction that was read for each case."""
     write("p.csv", sheet(header, rows))
     cli("score", "out", "p.csv", "--split", "test", "--per-sample", "cases.csv", *flags)
     return [float(line.split(",")[2]) for line in Path("cases.csv").read_text("utf-8").split()[1:]]
@@ -55,13 +55,13 @@ def test_a_header_may_be_named_after_the_label():
     assert read("prob_dr_0,prob_dr_1,prob_dr_2", "0,0,1 0,1,0 1,0,0 1,0,0") == [2, 1, 0, 0]
 
 
-def test_the_labels_name_is_no_risk_where_it_means_class_0():
+def test_a_header_with_the_labels_name_is_no_risk_if_that_name_means_class_0():
     described = '[labels.label]\ncolumn = "Gradable"\nclasses = ["yes", "no"]'
     clinic("Gradable", "yes no yes no", description=described)
     assert "Its headers are 'file_name', 'prob_gradable'" in refusal("prob_gradable", ".9 .1 .8 .2")
 
 
-def test_column_names_any_header_and_overrules_the_usual_ones():
+def test_the_column_option_can_name_any_header_and_overrules_the_usual_ones():
     clinic("label", "normal glaucoma normal glaucoma")
     header, rows = "risk,GT net (v2),a,b", ".1,.3,.5,.5 .2,.6,.1,.9 .3,.2,.8,.2 .4,.9,.3,.7"
     for name in ("label", "risk"):
@@ -74,7 +74,7 @@ def test_column_names_any_header_and_overrules_the_usual_ones():
     assert "'a' is 'x'" in refusal("risk,a", ".1,x .2,x .3,x .4,x", "--column", "risk=a")
 
 
-def test_column_names_the_ids_and_a_point():
+def test_the_column_option_can_name_the_ids_and_a_point():
     clinic("fovea_x,fovea_y", "10,10 10,10 10,10 10,10")
     rows = "".join(f"{n},{5 - n},{9 + n},10\n" for n in (1, 2, 3, 4))
     write("p.csv", f"name,Bild,u,v\n{rows}".encode())
@@ -118,7 +118,7 @@ def test_a_confidence_is_noticed_however_its_class_is_written(header, rows, flag
     assert remedy in refusal(header, rows, *flags.split())
 
 
-def test_risks_beside_their_classes_draw_no_question():
+def test_true_risks_beside_predicted_classes_are_read_without_an_error():
     clinic("label", "normal glaucoma normal glaucoma")
     assert read("pred,probability", "0,.1 1,.95 1,.9 1,.99") == [0.1, 0.95, 0.9, 0.99]
     assert read("pred,prob_glaucoma", "0,.6 1,.95 0,.7 1,.9") == [0.6, 0.95, 0.7, 0.9]
@@ -139,13 +139,13 @@ def test_among_several_labels_a_remedy_names_each():
         ("1 2 3 2", "pred", "0 1 2 1", "add 1 to each"),
     ],
 )
-def test_grades_of_another_kind_draw_a_warning(truth, header, rows, warning):
+def test_cumulative_or_shifted_grades_give_a_warning(truth, header, rows, warning):
     clinic("label", truth)
     write("p.csv", sheet(header, rows))
     assert warning in cli("score", "out", "p.csv", "--split", "test").err
 
 
-def test_classes_named_by_other_numbers_are_read_only_one_way():
+def test_classes_named_1_2_3_are_never_confused_with_the_class_numbers_0_1_2():
     clinic("label", "1 2 3 2", description="[labels.label]\nclasses = [1, 2, 3]")
     assert read("pred", "1 2 3 3") == read("pred", "0 1 2 2") == [0, 1, 2, 2]
     for header in ("prob_1,prob_2,prob_3", "prob_0,prob_1,prob_2", "1,2,3"):

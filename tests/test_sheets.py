@@ -1,4 +1,4 @@
-"""Sheets as people save them."""
+"""A public dataset's sheets are read in the many forms that people save them in."""
 
 import io
 import tempfile
@@ -107,7 +107,7 @@ def values(rows):
 
 
 @pytest.mark.parametrize("saving", SAME)
-def test_the_same_rows(saving):
+def test_every_way_of_saving_a_sheet_gives_the_same_rows(saving):
     assert values(read("palm", write_tree("s", PHOTOGRAPHS | SAME[saving]))) == BODY
 
 
@@ -207,7 +207,7 @@ GRADE_SHEETS = {
 
 
 @pytest.mark.parametrize("sheet", GRADE_SHEETS)
-def test_evidence_decides_between_columns(sheet):
+def test_the_right_id_and_grade_columns_are_chosen_among_similar_ones(sheet):
     rows = read("gamma", write_tree("s", UNGRADED | {"mine.csv": GRADE_SHEETS[sheet].encode()}))
     assert {id: row["grade"] for id, row in rows.items()} == {"0001": 0, "0002": 1, "0010": 2}
 
@@ -221,7 +221,7 @@ def test_evidence_decides_between_columns(sheet):
         ("data,grade,glaucoma grade\n1,0,1\n2,1,1\n10,2,2", "'grade' and 'glaucoma grade'"),
     ],
 )
-def test_where_nothing_decides_the_user_is_asked(sheet, columns):
+def test_two_equally_likely_columns_are_refused_and_named(sheet, columns):
     assert f"{columns}, which differ" in refused(
         "gamma", UNGRADED, write("mine.csv", sheet.encode())
     )

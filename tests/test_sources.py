@@ -1,4 +1,4 @@
-"""Archives and folders as people hold them, and the stated limits."""
+"""A build reads archives and folders however they are packed, within its size limits."""
 
 import gzip
 import io
@@ -115,7 +115,7 @@ def test_a_wrong_source_is_explained(source):
     assert not Path("palm").exists()
 
 
-def test_empty_missing_and_misused():
+def test_an_empty_or_missing_source_and_wrong_arguments_are_explained():
     assert "holds no files, but no PALM photograph; expected" in refused("palm", {})
     assert "nowhere does not exist" in cli("build", "palm", "nowhere", status=1).err
     assert "gamma, hrf" in cli("build", "messidor", status=2).err
@@ -184,7 +184,7 @@ def capped(*arguments):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a working memory cap")
 class TestLimits:
-    def test_pictures_and_sheets(self):
+    def test_pictures_and_sheets_over_the_limit_are_refused(self):
         train = write_tree("s", FILES) / "PALM/Training"
         sparse(train / "Images/N0001.jpg", 3 * 2**30)
         sparse(train / "Classification Labels.csv", 17 * 2**20)

@@ -1,4 +1,4 @@
-"""`eyesets.submission`."""
+"""`eyesets.submission` writes predictions in the format of the dataset's challenge."""
 
 import sys
 import zipfile
@@ -73,7 +73,7 @@ def test_a_faulty_entry_leaves_no_file(guesses, cause):
 
 
 @pytest.mark.parametrize("name", ["gamma", "palm", "refuge"])
-def test_perfect_predictions_at_256_pixels_are_all_but_perfect_natively(name, built_sample):
+def test_perfect_predictions_at_256_pixels_stay_near_perfect_at_full_size(name, built_sample):
     native = built_sample(name)
     small = eyesets.resize(native, size=256, out="small")
     rows = eyesets.load(small, split="train")

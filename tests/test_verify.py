@@ -1,4 +1,4 @@
-"""`eyesets verify` on folders that were tampered with."""
+"""`eyesets verify` names each bad row or file in a folder that was changed after its build."""
 
 import hashlib
 import json
@@ -27,7 +27,7 @@ def first_shard(folder):
 
 
 def rewrite(folder, change):
-    """Change a shard and its entry in the manifest alike, so that only the content can tell."""
+    """Change a shard and update its size and hash in the manifest, so that those still match."""
     shard = first_shard(folder)
     table = change(pa.ipc.open_stream(shard.read_bytes()).read_all())
     with pa.ipc.new_stream(shard, table.schema) as writer:

@@ -21,12 +21,12 @@ class TestVolume:
         ("slices", "numbers"),
         [(None, range(12)), (slice(1, 12, 5), [1, 6, 11]), ([10, 2, -1], [10, 2, 11]), ([], [])],
     )
-    def test_slices(self, train, slices, numbers):
+    def test_the_chosen_slices_come_in_the_order_given(self, train, slices, numbers):
         array = eyesets.volume(train, 2, slices)
         assert (array.dtype, array.shape) == (np.uint8, (len(numbers), 32, 16))
         assert array[:, 5, 5].tolist() == [10 * n + 2 for n in numbers]
 
-    def test_size_and_reordered_rows(self, train):
+    def test_scans_can_be_resized_and_rows_reordered(self, train):
         assert eyesets.volume(train, 0, [0], size=8).shape == (1, 8, 8)
         assert eyesets.volume(train.select([1, 0]), 0, [3], size=(6, 4)).tolist() == [
             [[31] * 4] * 6

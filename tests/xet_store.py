@@ -1,4 +1,4 @@
-"""Gets files back out of the local store that the real `hf_xet` client uploads to."""
+"""Reads files back from the local store that the real `hf_xet` client uploads to."""
 
 import shutil
 import struct
@@ -12,7 +12,7 @@ _HAS_PROOFS, _HAS_SHA256 = 1 << 31, 1 << 30
 
 
 def xet_hashes(store):
-    """By each file's SHA-256, as the store's shards record them."""
+    """Return the Xet hash of each file in the store, by the file's SHA-256."""
     found = {}
     for shard in Path(store).glob("xet/xorbs/shards/*.mdb"):
         content, at = shard.read_bytes(), _ENTRY
@@ -26,7 +26,8 @@ def xet_hashes(store):
 
 
 def fetch(store, files):
-    """Write each (Xet hash, size) to its path. From a copy, since the client locks its store."""
+    """Download `files`, a dict from each destination path to a (Xet hash, size) pair."""
+    # The uploading client locks its store, so this reads a copy.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as copy:
         shutil.copytree(store, copy, dirs_exist_ok=True)
         with hf_xet.XetSession().new_file_download_group(endpoint=f"local://{copy}") as group:

@@ -1,4 +1,4 @@
-"""Small synthetic cases with known values, packed as each upstream release.
+"""Small synthetic cases with known values, packed as each dataset is distributed.
 
-Nothing here uses the product's code. Masks are rectangles, so areas can be worked out by hand.
+The files are made without eyesets' code. Masks are rectangles, so their areas are easy to work out.
 """

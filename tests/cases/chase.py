@@ -1,4 +1,4 @@
-"""Cases under the names of CHASE_DB1's files."""
+"""Synthetic cases with the file names of CHASE_DB1."""
 
 from PIL import Image
 

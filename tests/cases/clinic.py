@@ -1,4 +1,4 @@
-"""A clinic's own folder."""
+"""A synthetic clinic's folder, and helpers that build it and read the build."""
 
 import numpy as np
 from PIL import Image
@@ -50,7 +50,7 @@ def clinic():
 
 
 def shots(*paths):
-    """A different photograph at each path, in the format of its suffix."""
+    """Return a different photograph for each path, in the format that its suffix names."""
     formats = {"png": "PNG", "tif": "TIFF", "ppm": "PPM"}
     jpegs = {path: photograph(path, SIZE) for path in paths}
     return {
@@ -64,7 +64,7 @@ def numbered(count):
 
 
 def build(files, *flags, toml=None, status=0):
-    """Builds ./clinic into ./custom. Text is saved as UTF-8."""
+    """Add `files` to ./clinic, and build that folder into ./custom. Text is saved as UTF-8."""
     files = files | ({} if toml is None else {"dataset.toml": toml})
     files = {name: c.encode() if isinstance(c, str) else c for name, c in files.items()}
     return cli("build", "custom", write_tree("clinic", files), *flags, status=status)

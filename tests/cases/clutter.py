@@ -1,4 +1,4 @@
-"""What lies beside a dataset on people's disks, and must never get into it."""
+"""Files that lie beside a dataset on people's disks, and must never get into its build."""
 
 import numpy as np
 

@@ -16,7 +16,8 @@ PHOTOGRAPH, MASK = Image(mode="RGB"), Image(mode="L")
 @dataclass(frozen=True)
 class Contract:
     files: Callable[[], dict]
-    """A small clean source, as bytes by path. Its first JPEG, TIFF or PPM is a photograph."""
+    """Returns a small valid source as {path: bytes}. The first JPEG, TIFF or PPM in it must be a
+    photograph."""
     licence: str
     columns: dict
 

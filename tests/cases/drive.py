@@ -1,4 +1,4 @@
-"""Cases under the names of DRIVE's files."""
+"""Synthetic cases with the file names of DRIVE."""
 
 from PIL import Image
 
@@ -11,7 +11,7 @@ WHOLE = range(1, 41)
 
 
 def second_observer():
-    """A palette whose indices are never above 127, and whose greys are never 0."""
+    """Return a GIF mask whose palette indices are all below 128, and whose greys are never 0."""
     picture = Image.fromarray(rectangle(SIZE, SECOND, 1))
     picture.putpalette([4, 2, 4, 252, 254, 252])
     return encode(picture, "GIF")

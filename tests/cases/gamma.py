@@ -33,7 +33,7 @@ class Gamma:
 
     @property
     def scans(self):
-        """B-scan n is a flat grey of 10 n, plus the grade."""
+        """Return the B-scans. Every pixel of B-scan n has the grey 10 * n + grade."""
         return [
             encode(np.full((32, 16), 10 * n + self.grade, np.uint8), "JPEG", quality=100)
             for n in range(self.slices)
@@ -79,6 +79,7 @@ def _disc_cup(cases):
 
 
 def _hundreds(cases):
+    """Return the cases of train, validation and test, which have 100 ids each."""
     return ([c for c in cases if (int(c.id) - 1) // 100 == n] for n in range(3))
 
 
@@ -96,6 +97,7 @@ def training_data(cases=GAMMA):
 
 
 def gamma_a(cases=GAMMA):
+    """Pack the cases as the 2021 contest archives."""
     _, validation, _ = _hundreds(cases)
     return {
         "GAMMA_training_data.zip": zipped(
@@ -114,6 +116,7 @@ def grading_task(cases=GAMMA):
 
 
 def gamma_b(cases=GAMMA):
+    """Pack the cases as one archive for each task. The first archive is split into two parts."""
     train, validation, _ = _hundreds(cases)
     stream = tarred(grading_task(cases), "gz")
     fundus = photographs_in(train, "training/fundus color images") | photographs_in(
@@ -130,6 +133,7 @@ def gamma_b(cases=GAMMA):
 
 
 def gamma_c(cases=GAMMA):
+    """Pack the cases as the full release, in which all three splits are labelled."""
     sheets = {"Train": "_training_GT", "Validation": "", "Testing": "_testing_GT"}
     files = {}
     for (folder, suffix), part in zip(sheets.items(), _hundreds(cases), strict=True):
@@ -141,6 +145,7 @@ def gamma_c(cases=GAMMA):
 
 
 def gamma_d(cases=GAMMA):
+    """Pack the cases as a copy without masks, among files that a build must pass over."""
     train, _, _ = _hundreds(cases)
     other = photograph("something else", (20, 20))
     return under("grading", grading_task(cases)) | {
@@ -155,6 +160,7 @@ def gamma_d(cases=GAMMA):
 
 
 def gamma_e(cases=GAMMA):
+    """Pack the cases in the layout of the ctmedtech/GAMMA card."""
     words = ("Normal", "Early", "Progressive")
     files = {
         "labels/grades.csv": csv(

@@ -1,4 +1,4 @@
-"""A drawn dataset shaped like IDRiD: two grades, two points, and each split numbered from 1."""
+"""A dataset like IDRiD and its builder: two labels, two points, and ids that repeat by split."""
 
 import eyesets.builder as eb
 from cases.pictures import photograph, rectangle
@@ -6,7 +6,7 @@ from helpers import csv, encode
 
 SIZE, LESION, FIELD = (80, 40), (30, 10, 50, 20), (20, 2, 40, 38)
 FOLDERS = {"train": "Training", "test": "Testing"}
-# By split and stem: the two grades, the disc's centre and the fovea.
+# Each (split, file stem) has a DR grade, a DME label, the disc's centre and the fovea.
 TRUTH = {
     ("train", "eye_001"): (0, 0, (25, 20), (50, 22)),
     ("train", "eye_002"): (4, 1, (55, 18), (30, 21)),

@@ -1,4 +1,4 @@
-"""Cases under the names of HRF's files."""
+"""Synthetic cases with the file names of HRF."""
 
 from datasets import ClassLabel
 from PIL import Image

@@ -1,4 +1,4 @@
-"""Cases under the names of IDRiD's parts B and C."""
+"""Synthetic cases with the file names of IDRiD's parts B (grading) and C (localization)."""
 
 from datasets import ClassLabel
 
@@ -12,12 +12,12 @@ B, C = "B. Disease Grading", "C. Localization"
 
 
 def sheet(header, rows):
-    """With empty columns and rows of bare commas, as published."""
+    """Return a CSV with empty columns and rows of bare commas, as IDRiD's own sheets have."""
     return csv([[*row, "", ""] for row in (header, *rows, ("", "", ""), ("", "", ""))], end="\r\n")
 
 
 def parts(grades=GRADES):
-    """The disc of case n is at (10 + n % 9, 20), and its fovea at (30, 11) or in test (30, 12)."""
+    """Case n has its disc at (10 + n % 9, 20). The fovea is at (30, 11), or (30, 12) in test."""
     files = {}
     for letter, (split, pairs) in zip("ab", grades.items(), strict=True):
         ids = [f"IDRiD_{n:03d}" for n in range(1, len(pairs) + 1)]

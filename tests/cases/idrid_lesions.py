@@ -1,4 +1,4 @@
-"""Cases under the names of IDRiD's part A."""
+"""Synthetic cases with the file names of IDRiD's part A (segmentation)."""
 
 import struct
 
@@ -18,7 +18,7 @@ BOXES = {
 
 
 def red_on_black(box, gap=0, colours=((0, 0, 0), (255, 0, 0))):
-    """A 1-bit palette TIFF in two strips with `gap` bytes between, which Pillow cannot write."""
+    """Return a 1-bit palette TIFF in two strips, `gap` bytes apart. Pillow cannot write one."""
     rows = np.packbits(rectangle(SIZE, box), axis=1)
     first, second = rows[:25].tobytes(), rows[25:].tobytes()
     body = first + b"\xff" * gap + second

@@ -88,6 +88,7 @@ def figshare(cases=PALM):
 
 
 def flat():
+    """Pack the cases in a layout of a user's own, which is none of the releases."""
     train = [case for case in PALM if case.split != "test"]
     rows = [("image", "label"), *((case.id, case.label) for case in train)]
     discs = {
@@ -148,7 +149,7 @@ def baidu_2021(cases=PALM):
     )
     files = {}
     for number, (task, own) in enumerate(tasks.items()):
-        # Written under an ASCII name of equal length, as zipfile would mark the real one UTF-8.
+        # zipfile would flag this name as UTF-8, so an ASCII name is written and then replaced.
         name = f"常规赛：PALM{task}".encode("gbk" if number % 2 else "utf-8")
         stand_in = "Q" * len(name)
         files[f"task{number}.zip"] = zipped(under(stand_in, common | own)).replace(
@@ -158,6 +159,7 @@ def baidu_2021(cases=PALM):
 
 
 def palm_card(cases=PALM):
+    """Pack the cases in the layout of the ctmedtech/PALM card."""
     files = {f"images/{c.split}/{c.id}.jpg": c.jpeg for c in cases}
     names = {
         "disc": "optic_disc_masks/{}",
@@ -176,7 +178,7 @@ def palm_card(cases=PALM):
 
 
 def full_palm():
-    """Tiny pictures in the published numbers."""
+    """Return 1,200 tiny cases with the published counts of positive labels and of masks."""
     train = [
         f"{p}{n:04d}"
         for p, count in (("P", 213), ("H", 26), ("N", 161))

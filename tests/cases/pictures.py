@@ -1,4 +1,4 @@
-"""The photographs and masks that the cases of both datasets are made of."""
+"""The synthetic photographs and masks that all the cases are made of."""
 
 import zlib
 from functools import cache

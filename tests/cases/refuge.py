@@ -56,7 +56,7 @@ def _sheet(cases, label_header=None):
 
 
 def _parts(cases):
-    """For each split, its photographs and its ground truth."""
+    """Return the files of the six zips: each split's photographs, then its ground truth."""
     train, validation, test = _splits(cases)
     kind = ("Non-Glaucoma", "Glaucoma")
     return (

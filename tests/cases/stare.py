@@ -1,4 +1,4 @@
-"""Cases under the names of STARE's files."""
+"""Synthetic cases with the file names of STARE."""
 
 import gzip
 
@@ -20,7 +20,7 @@ def unpacked(numbers=(1, 2, 139, 162, 324)):
 
 
 def tars(files):
-    """As the owner gives them: a flat tar for each folder, of files that are gzipped one by one."""
+    """Pack the files as STARE's site does: a tar for each folder, with every file gzipped."""
     folders = {}
     for path, content in files.items():
         folder, name = path.split("/")

@@ -1,4 +1,4 @@
-"""On PYTHONPATH, this keeps every Python process of a test or benchmark off the network."""
+"""Keeps a Python process off the network. Tests and benchmarks put this folder on PYTHONPATH."""
 
 import atexit
 import gc
@@ -18,6 +18,7 @@ def refuse_other_hosts(event, arguments):
 
 sys.addaudithook(refuse_other_hosts)
 
-if "PYTEST_VERSION" in os.environ:  # Collecting garbage is a third of each child's short life.
+# Garbage collection would take a third of the time of each process that a test starts.
+if "PYTEST_VERSION" in os.environ:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
