@@ -1,1 +1,1 @@
-"""From folders, archives and URLs to members: names with bytes behind them."""
+"""Lists and reads the files in folders, archives and downloads. Each such file is a `Member`."""

@@ -1,6 +1,6 @@
-"""Lists and reads zips and tars.
+"""Lists and reads zip and tar archives.
 
-Zips and plain tars are read in place, and a compressed tar in a single pass.
+Zips and uncompressed tars are read in place. A compressed tar is read once, from start to end.
 """
 
 import bz2
@@ -30,13 +30,16 @@ _DIRECTORY_BYTES = 256 * MB
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _UNSUPPORTED = (
     "uses a zip feature that Python cannot read, such as the Deflate64 of Windows Explorer. Unpack "
-    "it with Explorer or 7-Zip, and name the folder."
+    "it with Explorer or 7-Zip, and name the unpacked folder instead."
 )
 SPLIT_ZIP = (
     "is one part of a split zip (.z01, .z02, ..., .zip). Put the parts in one folder, unpack the "
     ".zip with 7-Zip or join them with `zip -s 0 NAME.zip --out whole.zip`, and name the result."
 )
-TOO_MANY = f"holds more than {MEMBERS:,} files, which is the limit. Name the dataset's own part."
+TOO_MANY = (
+    f"holds more than {MEMBERS:,} files, which is the limit. Name a folder or archive that holds "
+    "only the dataset."
+)
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip_ng.open,
     b"BZh": bz2.open,
@@ -49,19 +52,23 @@ CUT_OFF = "is damaged or cut off. Download or copy it again."
 def zip_entries(
     span: Span, spool: Spool, wanted: Callable[[str, int], bool], on_guess: Callable[[str], None]
 ) -> Iterator[Entry]:
-    """List the files. `on_guess` is told the encoding of their names, if that is a guess."""
+    """Yield the files of a zip.
+
+    If the encoding of the files' names has to be guessed, `on_guess` is called with that encoding.
+    """
     stated = _check_directory(span)
     with _explained():
         archive = zipfile.ZipFile(SpanFile(span))
     infos = archive.infolist()
-    # `zipfile` stops without an error at a damaged length. Old tools let the count wrap around.
+    # `zipfile` silently stops listing at a damaged entry, so too few entries mean damage.
+    # Too many are fine, because old tools let the stated count wrap around.
     if len(infos) < stated:
         raise UnreadableError(CUT_OFF)
     for info, name in zip(infos, _names(infos, on_guess), strict=True):
         if info.flag_bits & _ENCRYPTED:
             raise UnreadableError(
-                "is an encrypted zip, not a plain one. Unpack it with its password and name the "
-                "folder."
+                "is an encrypted zip. Unpack it with its password, and name the unpacked folder "
+                "instead."
             )
         if name.endswith("/"):
             continue
@@ -91,7 +98,7 @@ def _explained() -> Iterator[None]:
 
 
 def ends_a_split_zip(span: Span) -> bool:
-    """The record at the end of a zip starts with the number of the part that it is in."""
+    """Return whether this is the last of a zip's several parts, as its end record states."""
     tail, end = _end_record(span)
     if end >= 20 and tail[end - 20 : end - 16] == b"PK\x06\x07":
         return int.from_bytes(tail[end - 4 : end], "little") > 1
@@ -99,12 +106,16 @@ def ends_a_split_zip(span: Span) -> bool:
 
 
 def _end_record(span: Span) -> tuple[bytes, int]:
+    """Return the last bytes of a zip, and the offset of the end record in them, or -1."""
     tail = span.read(max(span.size - 2**17, 0))
     return tail, tail.rfind(b"PK\x05\x06")
 
 
 def _check_directory(span: Span) -> int:
-    """Return the stated number of entries. `zipfile` loads them all before it can count."""
+    """Refuse a zip with too many entries, and return the number of entries that the zip states.
+
+    This check comes first because `zipfile` loads every entry into memory when it opens a zip.
+    """
     tail, end = _end_record(span)
     if end < 0:
         return 0
@@ -125,7 +136,11 @@ def _check_directory(span: Span) -> int:
 
 
 def _names(infos: Sequence[zipfile.ZipInfo], on_guess: Callable[[str], None]) -> list[str]:
-    """Unless stated in UTF-8, names are in the encoding of the machine that made the zip."""
+    """Return the entries' names, decoded.
+
+    A name that the zip does not give in UTF-8 is in the encoding of the machine that made the zip,
+    and that encoding has to be guessed.
+    """
     stated = list(map(_stated_name, infos))
     unmarked = [info.orig_filename for info, name in zip(infos, stated, strict=True) if not name]
     text, guess = decode("\n".join(unmarked).encode("cp437"))
@@ -139,13 +154,14 @@ def _names(infos: Sequence[zipfile.ZipInfo], on_guess: Callable[[str], None]) ->
 
 
 def _stated_name(info: zipfile.ZipInfo) -> str | None:
+    """Return the entry's name if it is ASCII or given in UTF-8, and otherwise None."""
     name, extra = info.orig_filename, info.extra
     if info.flag_bits & _UTF8_NAME:
         return name
     while len(extra) >= 4:
         kind, size = struct.unpack_from("<HH", extra)
         field, extra = extra[4 : 4 + size], extra[4 + size :]
-        # The checksum shows whether the file was renamed by a tool that left this field as it was.
+        # The checksum differs if a tool renamed the file and left the old name in this field.
         if kind == _UNICODE_PATH and field[1:5] == struct.pack(
             "<I", zlib.crc32(name.encode("cp437"))
         ):
@@ -177,12 +193,12 @@ class _Zipped:
                 data = self._stored().read(0, self.size)
             elif self.info.compress_type == zipfile.ZIP_DEFLATED:
                 packed = self._stored().read(0, 2 * self.size + 1024)
-                # It is a bytearray, which serves wherever bytes do; converting would copy it.
+                # The result is a bytearray, which works like bytes. Converting it would copy it.
                 data = cast("bytes", deflate.deflate_decompress(packed, self.size))
             else:
                 with self._open() as stream:
                     data = stream.read(self.size)
-            # Unlike libdeflate's CRC, this one lets other threads run.
+            # zlib-ng's CRC lets other threads run meanwhile, and libdeflate's does not.
             if len(data) != self.size or zlib_ng.crc32(data) != self.crc32:
                 raise zipfile.BadZipFile
         return data
@@ -205,7 +221,10 @@ class _Zipped:
         return self.archive.open(self.info)
 
     def _header(self) -> tuple[int, bytes]:
-        """Before 2019, macOS let the offsets of a large zip wrap around at 4 GiB."""
+        """Return the offset and the bytes of the entry's local header.
+
+        Several offsets are tried, because macOS before 2019 let them wrap around at 4 GiB.
+        """
         listed = self.info.header_offset
         for offset in (listed, *range(listed % 2**32, self.whole.size, 2**32)):
             if (header := self.whole.read(offset, _LOCAL_HEADER.size)).startswith(b"PK\x03\x04"):
@@ -221,7 +240,7 @@ def is_tar(head: bytes) -> bool:
 
 
 def tar_entries(span: Span, spool: Spool, wanted: Callable[[str, int], bool]) -> Iterator[Entry]:
-    """List the regular files. Of a compressed tar, only the wanted ones can be read afterwards."""
+    """Yield the files of a tar. In a compressed tar, only `wanted` files can be read later."""
     head = span.read(0, 8)
     decompress = next((f for magic, f in _DECOMPRESSORS.items() if head.startswith(magic)), None)
     stream = _Watched(decompress(SpanFile(span)) if decompress else SpanFile(span))
@@ -229,7 +248,7 @@ def tar_entries(span: Span, spool: Spool, wanted: Callable[[str, int], bool]) ->
     try:
         with tarfile.open(fileobj=cast("IO[bytes]", stream), mode="r:") as archive:
             for info in progress(iter(archive.next, None), "Reading the tar", None, "file"):
-                cast("Any", archive).members.clear()  # Or tarfile keeps every header.
+                cast("Any", archive).members.clear()  # Otherwise tarfile keeps every header.
                 name = info.name.replace("\\", "/")
                 if info.islnk() and info.linkname in seen:
                     content = seen[info.linkname]
@@ -262,11 +281,17 @@ def tar_entries(span: Span, spool: Spool, wanted: Callable[[str, int], bool]) ->
 
 
 def _not_kept(offset: int, count: int) -> bytes:
-    raise UnreadableError("is a link to a file that was passed over. Unpack the tar first.")
+    raise UnreadableError(
+        "is a link to another file in the tar, which was passed over. Unpack the tar, and name the "
+        "unpacked folder instead."
+    )
 
 
 class _Watched:
-    """Remembers the last block, and refuses what only a forged header would ask for."""
+    """Wraps a tar's stream, and remembers the last read so that a cut-off tar can be detected.
+
+    It refuses backward seeks and huge reads, which only a damaged or forged header would cause.
+    """
 
     def __init__(self, file: Any) -> None:
         self._file = file

@@ -1,4 +1,4 @@
-"""Downloads an archive into the user's cache: resumed, retried and checked before it is kept."""
+"""Downloads archives into the user's cache, with resuming, retries and checks."""
 
 import hashlib
 import re
@@ -23,30 +23,58 @@ from eyesets._text import printable
 
 TIMEOUT_SECONDS = 30.0
 RETRY_WAITS = (0.5, 1.0, 2.0, 4.0)
-"""Seconds between attempts that got no further. An attempt that gets further starts them anew."""
-# A signed link that has expired answers 400, 403 or 410; asking again yields a fresh one.
+"""Seconds to wait before each retry. The sequence restarts whenever an attempt makes progress."""
+# An expired signed link answers 400, 403 or 410. A retry is redirected to a fresh link.
 _WORTH_RETRYING = frozenset({400, 403, 408, 410, 429, 500, 502, 503, 504})
 
 
 @dataclass(frozen=True)
 class Download:
-    """An archive that anyone may fetch."""
+    """An archive that `eyesets build` can download without a login.
+
+    A builder declares one, or a tuple of several, as its `ORIGIN`.
+
+    Examples:
+        >>> from eyesets.builder import Download
+        >>> origin = Download(
+        ...     "photographs.zip",
+        ...     urls=("https://example.org/files/photographs.zip",),
+        ...     browser_url="https://example.org/dataset",
+        ... )
+        >>> origin.cached.name
+        'photographs.zip'
+    """
 
     file_name: str
+    """The name under which the archive is saved."""
     urls: tuple[str, ...]
-    """Tried in turn."""
+    """The archive's addresses. They are tried in order until one works."""
     browser_url: str
+    """The address at which a person can get the archive. It is shown if the download fails."""
     size: int | None = None
+    """The archive's size in bytes, if it is known. A server that offers another size is refused."""
     md5: str | None = None
-    """Without it, the files inside are checked against the dataset's fingerprints."""
+    """The archive's MD5 checksum in lower-case hexadecimal, if it is known. Give `size` with it.
+
+    Without a checksum, the files inside the archive are checked against the dataset's fingerprints.
+    """
     other_urls: tuple[str, ...] = ()
-    """Addresses that people may name for it, but that do not answer scripts."""
+    """Further addresses that a user may name for this archive, but that do not answer scripts.
+
+    If the user names one and `md5` is given, the archive is downloaded from `urls` instead.
+    """
 
     def is_at(self, url: str) -> bool:
+        """Return whether a URL is one of this archive's addresses.
+
+        Args:
+            url: The URL to test. Everything from a `?` on is ignored.
+        """
         return url.partition("?")[0] in (*self.urls, self.browser_url, *self.other_urls)
 
     @property
     def cached(self) -> Path:
+        """The path of the archive in the user's cache. The file exists only after a download."""
         if self.md5:
             return user_cache_path("eyesets") / self.md5 / self.file_name
         return _cache_folder(self.urls[0]) / "checked" / self.file_name
@@ -57,19 +85,20 @@ def _cache_folder(url: str) -> Path:
 
 
 class _TransientError(Exception):
-    pass
+    """An attempt failed, but another attempt at the same URL may succeed."""
 
 
 class _RefusedError(Exception):
-    pass
+    """A URL failed for good, so the next URL is tried."""
 
 
 def fetch_known(
     downloads: Sequence[Download], command: str, check: Callable[[list[Path]], None]
 ) -> list[Path]:
-    """Return a dataset's own archives from the cache, after downloading those that it lacks.
+    """Return the cached paths of a dataset's archives, after downloading the missing ones.
 
-    An archive without an md5 enters the cache only if `check` raises no EyesetsError for them all.
+    If any new archive has no md5, `check` is called with the paths of all the archives. Such an
+    archive enters the cache only if `check` raises no `EyesetsError`.
     """
     by_hand = _by_hand(downloads[0].browser_url, command, [d.file_name for d in downloads])
     paths, unchecked = [], {}
@@ -92,12 +121,15 @@ def fetch_known(
         ) from error
     for path, cached in unchecked.items():
         cached.parent.mkdir(exist_ok=True)
-        log.info("Its files passed the checks, so it is kept as %s", path.replace(cached))
+        log.info("The download passed the checks, and is kept as %s", path.replace(cached))
     return [download.cached for download in downloads]
 
 
 def fetch_url(url: str, command: str) -> Path:
-    """Any other archive. A cached copy is reused only while the server says it is unchanged."""
+    """Download an archive from a URL that the user named, and return its path in the cache.
+
+    A cached copy is reused only if the server says that the file is unchanged.
+    """
     address = url.partition("?")[0]
     try:
         name = re.sub(r"[^\w.-]", "_", Path(unquote(urlsplit(url).path)).name).lstrip(".")
@@ -109,6 +141,7 @@ def fetch_url(url: str, command: str) -> Path:
 
 
 def _by_hand(browser_url: str, command: str, names: Sequence[str]) -> str:
+    """Return the remedy for a failed download, which is to use a browser."""
     return (
         f"Download {', '.join(names)} in a browser from {printable(browser_url)} and run: "
         f"{command} {' '.join(names)}"
@@ -163,7 +196,9 @@ class _Transfer:
             try:
                 return self._attempt(url)
             except (httpx2.InvalidURL, httpx2.TooManyRedirects) as error:
-                raise _RefusedError(f"the address leads nowhere ({error})") from error
+                raise _RefusedError(
+                    f"the address is invalid or redirects too often ({error})"
+                ) from error
             except (httpx2.RequestError, SOCKSError, _TransientError) as error:
                 if self._held() > furthest:
                     waits, furthest = iter(RETRY_WAITS), self._held()
@@ -190,7 +225,7 @@ class _Transfer:
         self._keep()
 
     def _extent(self, response: httpx2.Response, held: int) -> tuple[int, int | None]:
-        """Where in the file this answer starts, and the size of the whole file."""
+        """Return the offset at which the response starts, and the whole file's size if known."""
         status = response.status_code
         ranged = re.fullmatch(r"bytes (\d+)-\d+/(\d+)", response.headers.get("Content-Range", ""))
         if status == 206 and ranged and int(ranged[1]) == held:
@@ -199,7 +234,9 @@ class _Transfer:
             self._partial.unlink(missing_ok=True)
             raise _TransientError("the server would not resume")
         if status == 202:
-            raise _RefusedError("the server answered with an empty HTTP 202, as it does to scripts")
+            raise _RefusedError(
+                "the server answered with an empty HTTP 202, which is how it refuses scripts"
+            )
         if status != 200:
             failure = _TransientError if status in _WORTH_RETRYING else _RefusedError
             raise failure(f"the server answered HTTP {status}")
@@ -207,7 +244,10 @@ class _Transfer:
         return 0, int(length) if length.isdecimal() else None
 
     def _is_cached(self, response: httpx2.Response, start: int, total: int | None) -> bool:
-        """Without a checksum, only the server's word shows that bytes on disk are still good."""
+        """Return whether the cached file is current, by the server's ETag or date and the size.
+
+        If the file has changed on the server, the outdated bytes on disk are deleted.
+        """
         tag = response.headers.get("ETag") or response.headers.get("Last-Modified")
         version = f"{tag} {total}".encode()
         if self._version.exists() and self._version.read_bytes() == version:
@@ -223,7 +263,8 @@ class _Transfer:
         chunks = response.iter_bytes()
         first = next(chunks, b"")
         if start == 0 and (not first or is_html(first)):
-            raise _RefusedError(f"the server sent {'an HTML page' if first else 'nothing'} instead")
+            sent = "an HTML page" if first else "an empty file"
+            raise _RefusedError(f"the server sent {sent} instead of the archive")
         if self.size and total and total != self.size:
             raise _RefusedError(f"the server offers {total:,} bytes, not {self.size:,}")
         bar = tqdm(

@@ -1,4 +1,4 @@
-"""The kinds of files: what a name promises, and what the first bytes show instead."""
+"""Tells the kind of a file by its suffix or by its first bytes."""
 
 import re
 from collections.abc import Callable, Hashable, Sequence
@@ -8,9 +8,9 @@ T = TypeVar("T")
 
 JPEG_SUFFIX = r"\.jpe?g$"
 STORED_SUFFIX = r"\.(?:jpe?g|png|tiff?)$"
-"""Of photographs that are stored byte for byte."""
+"""The formats in which a photograph is stored byte for byte."""
 RARE_SUFFIX = r"\.(?:gif|p[pgbn]m|webp)$"
-"""Such a picture is often a preview or a converted copy, so it yields to any other."""
+"""Formats that often hold a preview or a converted copy, so any other format is preferred."""
 PICTURE_SUFFIX = rf"(?:{STORED_SUFFIX}|\.bmp$|{RARE_SUFFIX})"
 PICTURE_ENDING = re.compile(PICTURE_SUFFIX, re.IGNORECASE)
 ARRAY_SUFFIX = r"\.npy$"
@@ -24,7 +24,7 @@ DOCUMENT = re.compile(r"licen[cs]e|readme|copying|citation|terms|^cc-by", re.IGN
 OTHER_FORMAT = "there in another format too, which is used. To use this one, remove the other."
 
 _AGAIN = "Replace it with the original."
-_UNPACK = "Unpack it and name the folder."
+_UNPACK = "Unpack it, and name the unpacked folder instead."
 _SIGNATURES = (
     (b"version https://git-lfs", "a Git LFS pointer", "Run `git lfs pull` in the clone."),
     (b"Rar!", "a RAR archive", _UNPACK),
@@ -39,14 +39,20 @@ _SIGNATURES = (
 def outranked_formats(
     items: Sequence[T], key: Callable[[T], str], gives: Callable[[T], Hashable]
 ) -> list[T]:
-    """The pictures in a rare format that give what a picture in a usual format gives too."""
+    """Return the pictures in a rare format that also exist in a usual format.
+
+    `key` returns an item's path. Two items are the same picture if `gives` returns the same value.
+    """
     rare = dict.fromkeys(item for item in items if re.search(RARE_SUFFIX, key(item)))
     usual = {gives(item) for item in items if item not in rare} if rare else set()
     return [item for item in rare if gives(item) in usual]
 
 
 def mismatch(data: bytes, expected: str) -> str:
-    """A sentence without its subject, such as "is an HTML page, not a zip. Download ..."."""
+    """Say what a file is instead of the `expected` kind, and what to do about it.
+
+    The text lacks the file's name, as in "is an HTML page, not a zip. Download ...".
+    """
     found, remedy = _identify(bytes(data[:1024]))
     return f"is {found}, not {expected}. {remedy}"
 

@@ -1,4 +1,7 @@
-"""A file inside a source, and where it lies: as people see it, and as patterns match it."""
+"""Defines `Member`, a file inside a source, and `Location`, the path of that file.
+
+A source is a folder, an archive or a single file that the user has named.
+"""
 
 import gzip
 import io
@@ -19,21 +22,24 @@ ARCHIVE_SUFFIX = r"\.(?:zip|tar|tgz|tbz2|txz|tar\.(?:gz|bz2|xz))"
 _ARCHIVE = re.compile(ARCHIVE_SUFFIX + r"(?=/|$)", re.IGNORECASE)
 _GZIP_START = b"\x1f\x8b"
 _COPY_MARK = re.compile(r"(?: ?\([0-9]{1,2}\)| - copy| copy(?: [0-9])?)+(?=(?:\.\w+)*(?:/|$))")
+_JUNK = re.compile(r"(?:^|/)(?:__macosx/|\.(?!\.?/)|~\$|thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
 
 FolderParts = tuple[str, ...]
-"""A folder or an archive, as the first of a location's `parts`."""
-_JUNK = re.compile(r"(?:^|/)(?:__macosx/|\.(?!\.?/)|~\$|thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
+"""The path of a folder or an archive, as the leading items of `Location.parts`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Location:
+    """The path of a file or folder, in one form for messages and in others for matching."""
+
     above: tuple[str, ...]
-    """The folders above the source, since a user may name a part of a release."""
+    """The folders above the source. They matter when the user names only a part of a release."""
     source: str
+    """The name of the folder, archive or file that the user named."""
     path: str
-    """Inside the source; empty for the source itself."""
+    """The path inside the source. It is empty for the source itself."""
     key: str
-    """All of `parts` in lower case, without "(1)" and the like, and without archives' suffixes."""
+    """The whole path in lower case, without archive suffixes and copy marks such as "(1)"."""
 
     @classmethod
     def of_source(cls, path: Path) -> Self:
@@ -67,18 +73,21 @@ class Location:
 
     @property
     def own_key(self) -> str:
-        """The end of the key, from the source's name on."""
+        """The key without the folders above the source."""
         return "/" + self.key.split("/", len(self.above) + 1)[-1]
 
     @property
     def plain_path(self) -> str:
-        """The whole path in its own letter case. Folders lose "(1)", and archives their suffix."""
+        """The whole path in its original letter case, without a final `.gz`.
+
+        Copy marks such as "(1)" and archive suffixes are removed from the folders' names.
+        """
         folder = _ARCHIVE.sub("", _COPY_MARK.sub("", "/".join(self.folder)))
         return f"/{folder}/{self.plain_name}"
 
     @property
     def is_named(self) -> bool:
-        """Whether the user named this very file."""
+        """Whether this is the source itself, and not something inside the source."""
         return not self.path
 
     @property
@@ -86,7 +95,7 @@ class Location:
         return _COPY_MARK.search(self.name.lower()) is not None
 
     def shown_to(self, depth: int) -> str:
-        """The folder of the first `depth` parts, but never one above the source."""
+        """Return the path for a message, cut to `depth` parts but never above the source."""
         inside = "/".join(self.parts[len(self.above) + 1 : depth])
         if not inside or depth >= len(self.parts):
             return str(self) if inside else printable(self.source)
@@ -102,11 +111,11 @@ def _key(path: str) -> str:
 
 
 class UnreadableError(Exception):
-    """Its text continues a sentence that starts with the file's name."""
+    """A file cannot be read. The text lacks the file's name, as in "is damaged or cut off"."""
 
 
 def is_junk(path: str) -> bool:
-    """Hidden files, and what macOS, Windows and Excel leave lying around."""
+    """Return whether the path is hidden, or is a helper file of macOS, Windows or Excel."""
     return _JUNK.search(path) is not None
 
 
@@ -118,7 +127,7 @@ class Content(Protocol):
 
     @property
     def crc32(self) -> int | None:
-        """If the archive records it, and `read` checks it."""
+        """The checksum that the archive records and `read` checks, or None if there is none."""
 
     def read(self) -> bytes: ...
 
@@ -126,7 +135,10 @@ class Content(Protocol):
 
 
 class Entry(NamedTuple):
-    """What a folder or an archive lists. A name is only ever matched, never used as a path."""
+    """A file as its folder or archive lists it.
+
+    The name is only matched against patterns. It is never opened or written as a path.
+    """
 
     name: str
     content: Content
@@ -134,10 +146,12 @@ class Entry(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Member:
+    """A file inside a source, which is read only on demand."""
+
     location: Location
     content: Content
     crc32: int | None = None
-    """Set once the member was read, for the source's fingerprint."""
+    """The checksum that `read` records, from which the source's fingerprint is made."""
 
     @classmethod
     def of_file(cls, path: Path) -> Self:
@@ -157,12 +171,13 @@ class Member:
         return self.content.size
 
     def read(self, limit: int = PICTURE_BYTES) -> bytes:
+        """Return the file's bytes, and count the file as part of the source's fingerprint."""
         data = self.peek(limit)
         self.crc32 = self.content.crc32 or zlib_ng.crc32(data)
         return data
 
     def peek(self, limit: int = PICTURE_BYTES) -> bytes:
-        """Read it without counting it as part of the build."""
+        """Return the file's bytes, without counting the file as part of the fingerprint."""
         if self.size > limit:
             raise EyesetsError(
                 f"{self} is {self.size / MB:,.0f} MB, over the limit of {limit // MB} MB for such "

@@ -1,4 +1,4 @@
-"""Runs of bytes that any thread, or a forked process, can read at any offset."""
+"""Defines `Span`, a range of bytes that any thread or forked process can read at any offset."""
 
 import io
 import os
@@ -21,17 +21,18 @@ from eyesets._text import byte_size, printable
 class Span:
     size: int
     read_at: Callable[[int, int], bytes]
+    """Takes an offset and a count, and returns those bytes of the underlying file."""
     start: int = 0
     crc32: ClassVar[None] = None
 
     def read(self, offset: int = 0, count: int | None = None) -> bytes:
-        """Read up to `count` bytes, and never past either end."""
+        """Read up to `count` bytes from `offset`, but nothing outside the span."""
         left = self.size - offset
         count = left if count is None else min(count, left)
         return self.read_at(self.start + offset, count) if count > 0 and offset >= 0 else b""
 
     def part(self, start: int, size: int) -> "Span":
-        """It ends where this span does, at the latest."""
+        """Return a part of this span, shortened if it would reach past the span's end."""
         return Span(max(min(size, self.size - start), 0), self.read_at, self.start + start)
 
     def span(self) -> "Span":
@@ -49,6 +50,8 @@ def _read_file(path: str, offset: int, count: int) -> bytes:
 
 
 def joined(parts: Sequence[Span]) -> Span:
+    """Return one span that reads the parts one after another."""
+
     def read_at(offset: int, count: int) -> bytes:
         data = b""
         for part in parts:
@@ -60,7 +63,7 @@ def joined(parts: Sequence[Span]) -> Span:
 
 
 class SpanFile(io.RawIOBase):
-    """A span as a seekable file, for the standard library's archive readers."""
+    """Wraps a span as a seekable file, for the standard library's archive readers."""
 
     def __init__(self, span: Span) -> None:
         self._span = span
@@ -91,7 +94,7 @@ class SpanFile(io.RawIOBase):
 
 
 class Spool:
-    """Gives random access to what can only be read front to back, such as a compressed tar.
+    """A temporary file that gives random access to streams, such as those of a compressed tar.
 
     The file has no name, so not even `kill -9` leaves it behind.
     """
@@ -104,6 +107,7 @@ class Spool:
         self._lock = threading.Lock()
 
     def add(self, stream: IO[bytes], size: int) -> Span:
+        """Copy the stream to the end of the temporary file, and return the span of the copy."""
         if size > shutil.disk_usage(self._folder).free:
             raise self._no_room(f"{byte_size(size)} more are needed")
         if self._file is None:
@@ -114,9 +118,8 @@ class Spool:
         start = self._size
         while chunk := stream.read(MB):
             try:
-                with (
-                    self._lock
-                ):  # The stream may be a part of this very file, and move its position.
+                # Seek each time: the stream may itself read from this file, and move its position.
+                with self._lock:
                     self._file.seek(self._size)
                     self._size += self._file.write(chunk)
                     self._file.flush()
@@ -126,12 +129,13 @@ class Spool:
 
     def close(self) -> None:
         if self._file is not None:
-            with suppress(OSError):  # After a full disk, it would try once more to write the rest.
+            with suppress(OSError):  # On a full disk, closing fails to write the buffered bytes.
                 self._file.close()
 
     def _read_at(self, offset: int, count: int) -> bytes:
         assert self._file is not None
-        if hasattr(os, "pread"):  # Forked DataLoader workers share the file's position.
+        # Forked DataLoader workers share the file's position, which `pread` does not use.
+        if hasattr(os, "pread"):
             return os.pread(self._file.fileno(), count, offset)
         with self._lock:
             self._file.seek(offset)

@@ -1,4 +1,4 @@
-"""Turns what the user named into one flat list of members, opening archives within archives."""
+"""Lists the files of all sources in one flat list, including those in nested archives."""
 
 import os
 import re
@@ -36,23 +36,27 @@ from eyesets._sources.member import (
 from eyesets._sources.spans import Span, Spool, file_span, joined
 from eyesets._text import listing, printable
 
-# A tar has no directory, so one that starts with this much of something else is given up.
+# A tar has no index, so listing it means reading all of it. A tar that may be unrelated is given
+# up after this many files or bytes without a needed file.
 _GLIMPSE_FILES, _GLIMPSE_BYTES = 2000, 256 * MB
 OnError = Callable[[str, OSError], None]
-"""Is told of each subfolder that cannot be listed, by its path inside the folder."""
+"""Is called for each folder that cannot be listed, with its relative path and the error."""
 _PART = re.compile(rf"(?P<whole>.*{ARCHIVE_SUFFIX})\.(?P<number>[0-9]{{2,3}})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Interest:
-    """What a reader of sources cares about, judged by a location's key."""
+    """Tells `Sources` which files the caller cares about."""
 
     reads: Callable[[str], bool]
-    """Whether it may read such a file. Of a compressed tar, only those are kept."""
+    """Whether the caller may read the file with this key.
+
+    Only such files are kept from a compressed tar.
+    """
     knows: Callable[[str], bool]
-    """Whether it can tell what such a file is. Any other that the user names must be an archive."""
+    """Whether the caller recognises this key. Any other source file is opened as an archive."""
     needs: Callable[[Location], bool] = lambda _: True
-    """Whether such a file or folder is surely what it looks for, and so has to be opened."""
+    """Whether the caller needs this file or folder, so that failing to open it is an error."""
 
 
 EVERYTHING = Interest(
@@ -63,16 +67,16 @@ EVERYTHING = Interest(
 
 
 class Sources:
-    """The members of some folders, archives and loose files. Nothing is ever written to them."""
+    """Lists the members of some folders, archives and single files, and never writes to them."""
 
     def __init__(
         self, paths: Sequence[Path], interest: Interest, spool_near: Path | None = None
     ) -> None:
         self.members: list[Member] = []
         self.unopened: list[str] = []
-        """Why each archive or folder that is not needed was passed over."""
+        """A message for each archive or folder that was not needed and could not be listed."""
         self.guessed: dict[Location, str] = {}
-        """By zip, the encoding that was guessed for its files' names."""
+        """For each zip whose file names have no stated encoding, the encoding that was guessed."""
         self._interest = interest
         self._spool = Spool(spool_near)
         self._problems: list[str] = []
@@ -154,7 +158,7 @@ class Sources:
             if depth > ARCHIVE_DEPTH:
                 raise UnreadableError(
                     f"is nested more than {ARCHIVE_DEPTH} archives deep, which is the limit. "
-                    "Unpack the outer ones and name the folder."
+                    "Unpack the outer archives, and name the unpacked folder instead."
                 )
             self._add_entries(place, self._list(place, get()), depth)
         except OSError as error:
@@ -192,6 +196,7 @@ class Sources:
         raise UnreadableError(mismatch(head, "a zip or tar archive"))
 
     def _while_promising(self, place: Location, entries: Iterator[Entry]) -> Iterator[Entry]:
+        """Yield a tar's entries, but give up if no needed file is near its start."""
         size = 0
         for count, entry in enumerate(entries):
             if self._interest.needs(place.below(entry.name)):
@@ -201,17 +206,17 @@ class Sources:
             size += entry.content.size
             if count > _GLIMPSE_FILES or size > _GLIMPSE_BYTES:
                 raise UnreadableError(
-                    "starts with other files, and was not read to its end. To have it searched, "
-                    "name it as a source."
+                    "is a large tar that may hold only other files, so it was not read to its end. "
+                    "To have all of it searched, name it as a source."
                 )
             yield entry
 
 
 def source_files(paths: Sequence[Path]) -> dict[Path, list[Path]]:
-    """Each source once, with the files that make it up: itself, or all its numbered parts."""
+    """Map each source to its files: the source itself, or the numbered parts of an archive."""
     sources: dict[Path, list[Path]] = {}
     for given in paths:
-        path = Path(abspath(user_path(given)))  # noqa: PTH100 - a link keeps its own name
+        path = Path(abspath(user_path(given)))  # noqa: PTH100 - resolve() would follow links
         whole = whole_name(path.name)
         if whole is None or not path.is_file():
             sources[path] = [path]
@@ -225,7 +230,7 @@ def source_files(paths: Sequence[Path]) -> dict[Path, list[Path]]:
 
 
 def walk_files(folder: Path, on_error: OnError) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Every file that is not junk, with its path inside the folder, in a fixed order."""
+    """Yield the relative path and the entry of every file that is not junk, in a fixed order."""
 
     def walk(
         path: str, prefix: str, above: frozenset[str]
@@ -253,7 +258,7 @@ def folder_entries(folder: Path, on_error: OnError) -> Iterator[Entry]:
     for name, item in walk_files(folder, on_error):
         try:
             status = item.stat()
-        except OSError:  # A broken link stays listed, so that reading it fails by name.
+        except OSError:  # A broken link is listed, so that reading it gives an error with its name.
             yield Entry(name, file_span(item.path, 1))
         else:
             if stat.S_ISREG(status.st_mode):
@@ -261,12 +266,14 @@ def folder_entries(folder: Path, on_error: OnError) -> Iterator[Entry]:
 
 
 def whole_name(name: str) -> str | None:
-    """The name of the archive that this file is a part of."""
+    """Return `a.zip` for a numbered part such as `a.zip.001`, and None for any other name."""
     match = _PART.fullmatch(name)
     return match["whole"] if match else None
 
 
 class Parts:
+    """The numbered parts of one archive, such as `a.zip.001` and `a.zip.002`."""
+
     def __init__(self, entries: Iterable[Entry]) -> None:
         self._entries = {int(entry.name.rpartition(".")[2]): entry for entry in entries}
 
@@ -282,6 +289,7 @@ class Parts:
         return span
 
     def cut_off(self) -> str:
+        """Return the message for an archive that ends early, whose last part may be missing."""
         following = self._name(max(self._entries) + 1)
         return (
             f"ends early or is damaged. If there is a part {following}, it is missing: put it "
