@@ -1,1 +1,1 @@
-"""From spreadsheets, as people save them, to values by id."""
+"""Reads spreadsheets as people save them, and finds each case's values by its id."""

@@ -1,4 +1,4 @@
-"""What a cell says, read as people write it. Where that is ambiguous, nothing is guessed."""
+"""Reads numbers, codes and words from cells. An ambiguous cell is an error, and is not guessed."""
 
 import math
 import re
@@ -24,17 +24,31 @@ _BOUND = re.compile(r"(?P<before>[<>]=?|) ?(?P<number>-?[0-9]+(?:[.,][0-9]+)?) ?
 
 
 class CellError(ValueError):
-    """Its text says what is wrong with the cells of one annotation."""
+    """A cell cannot be read as the value that is wanted.
+
+    `Cell.number` and `Cell.choice` raise it, and so may the `parse` function of an `Annotation`.
+    Write the message as a clause without a full stop, because it becomes part of a longer one.
+
+    Examples:
+        >>> from eyesets.builder import Cell, CellError
+        >>> cell = Cell("Age", "-3", frozenset())
+        >>> print(CellError(f"{cell.in_words}, which is below 0"))
+        'Age' is '-3', which is below 0
+    """
 
 
 @lru_cache(maxsize=4096)
 def plain(text: str) -> str:
-    """Without full-width digits, odd spaces, or the guards that keep zeros in Excel."""
+    """Return the text in lower case, with ordinary digits and spaces.
+
+    The guards that keep leading zeros in Excel, as in `'007` and `="007"`, are removed.
+    """
     text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2019", "'")
     return text.strip().lstrip("='").strip("\"' ").lower()
 
 
 def word(text: str) -> str:
+    """Return only the letters and digits of the text, in lower case."""
     return re.sub(r"[\W_]", "", plain(text))
 
 
@@ -43,7 +57,7 @@ def says_nothing(text: str) -> bool:
 
 
 def value_key(text: str) -> str:
-    """Equal for spellings of one value, such as `No DR` and `no  dr`, or `1` and `1.0`."""
+    """Return a key that spellings of one value share: `No DR` and `no  dr`, or `1` and `1.0`."""
     text = " ".join(plain(text).split())
     if whole := re.fullmatch(r"0*(-?[0-9]+)(?:[.,]0{1,2})?", text):
         return whole[1]
@@ -67,7 +81,7 @@ def number_span(text: str) -> tuple[float, float] | None:
 
 
 def decimal_marks(texts: Iterable[str]) -> frozenset[str]:
-    """The decimal marks that these cells use beyond doubt."""
+    """Return the decimal marks that the cells clearly use. A cell such as `1,234` shows none."""
     marks = set()
     for text in texts:
         if isinstance(text, Number) or _EITHER_WAY.fullmatch(text := plain(text)):
@@ -81,23 +95,46 @@ def decimal_marks(texts: Iterable[str]) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell of a sheet, with methods that read it as a number or as a code.
+
+    A builder gets cells from `Files.row`, and as the arguments of an `Annotation`'s `parse`.
+
+    Examples:
+        >>> from eyesets.builder import Cell
+        >>> Cell("IOP", "17,5", frozenset()).number()
+        17.5
+        >>> Cell("Camera", "Zeiss", frozenset()).choice({"zeiss": 0, "canon": 1})
+        0
+        >>> Cell("IOP", "N/A", frozenset()).is_empty
+        True
+    """
+
     header: str
+    """The header of the cell's column."""
     text: str
+    """The cell's content as text."""
     marks: frozenset[str]
-    """The decimal marks of the rest of its column."""
+    """The decimal marks, `.` or `,`, that nearby cells use. They decide how `1,234` is read."""
 
     def __str__(self) -> str:
         return self.in_words
 
     @property
     def in_words(self) -> str:
+        """The cell's header and text for a message, as in `'Age' is '61'`."""
         return f"{quoted(self.header)} is {quoted(self.text) if self.text else 'empty'}"
 
     @property
     def is_empty(self) -> bool:
+        """Whether the cell is blank, or holds `-`, `NA`, `N/A`, `#N/A`, `NaN`, `None` or `null`."""
         return says_nothing(self.text)
 
     def number(self) -> float:
+        """Return the cell as a number. Decimal commas and thousands separators are understood.
+
+        Raises:
+            CellError: The cell is not a finite number, or is ambiguous, as `1,234` can be.
+        """
         text = plain(self.text)
         if not isinstance(self.text, Number) and (grouped := _GROUPED.fullmatch(text)):
             either_way = _EITHER_WAY.fullmatch(text)
@@ -109,7 +146,16 @@ class Cell:
         return value
 
     def choice(self, meanings: Mapping[str, T]) -> T:
-        """The meaning of a code or a word, such as `1`, `1.0` or `Zeiss`."""
+        """Return the value that the cell's code or word stands for.
+
+        Args:
+            meanings: The value for each code or word. Write a word in lower case with only
+                its letters and digits: `"nodr"` matches the cell `No DR`. Write a number in its
+                shortest form: `"1"` matches the cells `1`, `01` and `1.0`.
+
+        Raises:
+            CellError: The cell matches no key of `meanings`.
+        """
         text = plain(self.text)
         if _PLAIN.fullmatch(text):
             text = repr(float(text.replace(",", ".")) + 0.0).removesuffix(".0")

@@ -1,4 +1,4 @@
-"""Predicted centres of the disc, from a sheet or a dict."""
+"""Reads predicted centres of the optic disc from a sheet or a dict."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,7 +22,7 @@ _CENTRE = Annotation("centre", tuple(tuple(f"{w}_{axis}" for w in _WORDS) for ax
 
 
 def read_centres(given: Centres, sizes: Mapping[str, Size]) -> dict[str, XY]:
-    """`sizes` are those of the photographs, by id."""
+    """Return the centres by id. `sizes` has the size of each photograph, by id."""
     ids = KnownIds(sizes)
     readings = _of_dict(given, ids) if isinstance(given, Mapping) else _of_sheet(given, ids)
     centres: dict[str, XY] = {}
@@ -67,6 +67,8 @@ def _of_dict(given: Mapping[str, Any], ids: KnownIds) -> list[Reading]:
             raise EyesetsError(f"{where} names no case of this build. Correct or remove it.")
         if value is not None:
             centre = finite_numbers(value)
-            fault = None if centre and len(centre) == 2 else "it is not (x, y)"
+            fault = (
+                None if centre and len(centre) == 2 else "the value is not a pair of numbers (x, y)"
+            )
             readings.append(Reading(id, _CENTRE.name, where, tuple(centre or ()), fault))
     return readings

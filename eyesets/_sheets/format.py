@@ -1,4 +1,4 @@
-"""What a dataset says about its sheets, and how its ids may be spelled in them."""
+"""Declares what a dataset's sheets hold, and matches the ways in which sheets spell its ids."""
 
 import re
 import unicodedata
@@ -19,61 +19,123 @@ ID_HEADERS = (
 
 @dataclass(frozen=True)
 class Annotation:
-    """One thing that a sheet can say about a case, in one cell or several."""
+    """One value that a sheet gives for each case, such as a label or a point.
+
+    A label usually takes one cell of the case's row, and a point takes two.
+
+    Examples:
+        >>> from eyesets.builder import Annotation, Cell
+        >>> label = Annotation(
+        ...     "glaucoma_label",
+        ...     headers=(("Glaucoma Label", "Label"),),
+        ...     parse=lambda cell: cell.choice({"0": 0, "1": 1, "no": 0, "yes": 1}),
+        ... )
+        >>> label.parse(Cell("Label", "Yes", frozenset()))
+        1
+    """
 
     name: str
-    """The column that it fills, or `fovea`."""
+    """The name of the column that the value fills, or of a point such as `fovea`."""
     headers: tuple[tuple[str, ...], ...]
-    """For each cell, the headers that it may have. The first is the publisher's own."""
+    """For each cell of the value, a tuple of the headers that its column may have.
+
+    Put the publisher's header first. Letter case, spaces and punctuation are ignored.
+    """
     parse: Callable[..., Any]
-    """From one `Cell` for each entry of `headers` to the value. May raise `CellError`."""
+    """A function that takes one `Cell` for each item of `headers`, and returns the value.
+
+    It raises `CellError` if the cells cannot be read.
+    """
     optional: bool = False
-    """Whether a sheet that gives it may leave cases out."""
+    """Whether a sheet that has this annotation may leave it out for some cases."""
     is_risk: bool = False
-    """For predictions: it counts only under a header that says so, such as `prob_` or `_risk`."""
+    """Whether a prediction is a risk, such as a probability, and not a class.
+
+    A risk is read only under the publisher's header, or under a header that is marked as a
+    prediction, such as `prob_glaucoma` or `glaucoma_risk`.
+    """
 
 
 class StatedAnnotation(Annotation):
-    """The user has named its headers, so they count only as written, and win over all others."""
+    """An annotation whose headers the user has named. Those headers win over all others.
+
+    Only letter case and spacing may differ from what the user wrote.
+    """
 
 
 FOVEA = Annotation("fovea", (("Fovea_X", "X", "X_Fovea"), ("Fovea_Y", "Y", "Y_Fovea")), point)
+"""The fovea as a point `(x, y)`, from two columns such as `Fovea_X` and `Fovea_Y`."""
 
 
 @dataclass(frozen=True)
 class SheetFormat:
+    """Describes a dataset's sheets: how a row names its case, and which values a row can hold.
+
+    A `Layout` takes one as its `sheets`.
+
+    Examples:
+        >>> from eyesets.builder import FOVEA, SheetFormat
+        >>> sheets = SheetFormat(
+        ...     id_headers=("ImgName", "file"),
+        ...     parse_id=lambda name: name.upper() if name.startswith("v") else None,
+        ...     annotations=(FOVEA,),
+        ... )
+        >>> sheets.id_in("images/v0001.jpg")
+        'V0001'
+    """
+
     id_headers: tuple[str, ...]
-    """The first is the publisher's own."""
+    """The headers that the column of ids may have. Put the publisher's header first."""
     parse_id: Callable[[str], str | None]
-    """From a lower-case name without its folders or extension."""
+    """A function that returns the id for a cell's text, or None if the text names no case.
+
+    The text arrives in lower case, without folders and without a picture's suffix.
+    """
     annotations: tuple[Annotation, ...]
+    """The values that a sheet may hold. One sheet need not hold them all."""
     by_position: Mapping[str, Annotation] = field(default_factory=dict)
-    """By a pattern of the file name: what follows the id in sheets whose headers are in doubt."""
+    """Says how to read a sheet that has no known header.
+
+    Each key is a regular expression that is searched for in the sheet's lower-case path. If it
+    matches, the first column is read as the id, and the other columns as the key's annotation.
+    """
     of_predictions: bool = False
+    """Whether the sheets hold predictions and not the truth. A builder leaves this unset."""
     stated_ids: tuple[str, ...] = ()
-    """The headers that the user has named as those of the ids."""
+    """The headers that the user has named for the column of ids. A builder leaves this unset."""
 
     def id_in(self, text: str) -> str | None:
+        """Return the id of the case that a cell names, or None if it names no case.
+
+        Args:
+            text: The cell's text, which may be an id, a file name or a path.
+        """
         name = re.split(r"[/\\]", plain(text).rstrip("/\\"))[-1]
         return self.parse_id(re.sub(rf"{PICTURE_SUFFIX}|[.,]0+$", "", name).strip())
 
     @cached_property
     def own_headers(self) -> set[str]:
-        """The headers that the dataset declares, which mean what it says whatever their words."""
+        """The annotations' headers, as lower-case letters and digits.
+
+        In a dataset's sheet these hold the truth, even if they contain a word such as `risk`.
+        """
         return {word(name) for item in self.annotations for names in item.headers for name in names}
 
     @cached_property
     def stated_headers(self) -> set[str]:
+        """All the headers that the user has named, in lower case."""
         stated = (item for item in self.annotations if isinstance(item, StatedAnnotation))
         names = (name for item in stated for names in item.headers for name in names)
         return set(map(header_key, (*names, *self.stated_ids)))
 
     @cached_property
     def has_one_label(self) -> bool:
+        """Whether exactly one label is read from a single cell, so a bare `pred` can mean it."""
         return len({item.name for item in self.annotations if len(item.headers) == 1}) == 1
 
     @cached_property
     def header_words(self) -> re.Pattern[str]:
+        """A pattern that matches the start of a likely header. It helps to find the delimiter."""
         names = [name for item in self.annotations for names in item.headers for name in names]
         spaced = (r"[\W_]*".join(word(name)) for name in (*self.id_headers, *names))
         return re.compile("|".join((*spaced, "pred", "prob", "risk", "score")), re.IGNORECASE)
@@ -84,7 +146,7 @@ def header_key(header: str) -> str:
 
 
 def bare_name(path: str) -> str:
-    """A picture's name without its folders and its suffix."""
+    """Return a picture's name without its folders and its suffix."""
     return PHOTOGRAPH_ENDING.sub("", re.split(r"[/\\]", path.rstrip("/\\"))[-1])
 
 
@@ -93,7 +155,7 @@ def _exactly(text: str) -> str:
 
 
 def _as_a_number(text: str) -> str:
-    """What is left of `0007` once a spreadsheet has saved it."""
+    """Return `7` for `0007` or `7.0`, as a spreadsheet would save it, or "" for other text."""
     number = re.fullmatch(r"0*([0-9]+)(?:[.,]0+)?", plain(text))
     return number[1] if number else ""
 
@@ -102,10 +164,14 @@ _SPELLINGS: tuple[Callable[[str], str], ...] = (_exactly, plain, _as_a_number)
 
 
 class KnownIds:
-    """A looser spelling counts only where it fits a single id."""
+    """Finds which of a fixed set of ids a cell names.
+
+    The exact spelling is tried first, then any letter case, and then the bare number. A spelling
+    that fits several ids names none of them.
+    """
 
     def __init__(self, ids: Iterable[str], prefix: str = "") -> None:
-        """An id that starts with `prefix` is known without that too."""
+        """Index the ids. An id that starts with `prefix` is also found without the prefix."""
         self._by_spelling: list[dict[str, str | None]] = [{} for _ in _SPELLINGS]
         for id in ids:
             for spell, found in zip(_SPELLINGS, self._by_spelling, strict=True):
@@ -114,22 +180,25 @@ class KnownIds:
                     found[key] = id if found.get(key, id) == id else None
 
     def find(self, text: str) -> str | None:
-        """From an id, or a file's name or path."""
+        """Return the id that the text names, or None. The text may be a file name or a path."""
         name = re.split(r"[/\\]", text.rstrip("/\\"))[-1]
         candidates = bare_name(text), name, text
         for spell, found in zip(_SPELLINGS, self._by_spelling, strict=True):
             if spell is _as_a_number and PHOTOGRAPH_ENDING.search(name):
-                break  # No spreadsheet has changed a whole file name.
+                break  # A spreadsheet drops the zeros of `0007`, but never those of `0007.jpg`.
             for key in map(spell, candidates):
                 if key in found:
                     return found[key]
         return None
 
     def sheets(self, *annotations: Annotation) -> SheetFormat:
+        """Return the format of a sheet that gives these annotations for these ids."""
         return _AsWritten(ID_HEADERS, self.find, annotations)
 
 
 @dataclass(frozen=True)
 class _AsWritten(SheetFormat):
+    """A format whose `parse_id` gets the cell's text unchanged."""
+
     def id_in(self, text: str) -> str | None:
         return self.parse_id(text)

@@ -1,4 +1,4 @@
-"""Any spreadsheet file as grids of text, whatever its format, encoding or delimiter."""
+"""Reads a spreadsheet file into grids of text, whatever its format, encoding or delimiter."""
 
 import csv
 import io
@@ -47,7 +47,7 @@ class Number(str):
 
 
 class Text(str):
-    """A value that its file has typed as text, however much it looks like a number."""
+    """A value that its file marks as text, so it stays text even if it looks like a number."""
 
     __slots__ = ()
 
@@ -57,24 +57,33 @@ class _Limits:
     file_bytes: int = SHEET_BYTES
     rows: int = SHEET_ROWS
     columns: int | None = 64
+    """Further columns are dropped. None keeps them all."""
     characters: int | None = 200
+    """A longer cell is cut to this length. None keeps it whole."""
     first: int | None = None
-    """For a preview, the number of lines."""
+    """The number of lines to read for a preview. None reads them all."""
 
 
 @dataclass(frozen=True)
 class Grid:
+    """The rows of one worksheet or text file, without the blank ones."""
+
     where: str
+    """The name of the file for messages, with the worksheet's name if there are several."""
     lines: list[Line]
     worksheet: str = ""
     merged: Sequence[Merged] = ()
     widths: Mapping[int, int] | None = None
-    """Of delimited text: by row number, how many cells it has, empty ones at its end included."""
+    """For delimited text, the number of cells by row number, counting empty cells at the end."""
     guessed_encoding: str | None = None
     has_open_formulas: bool = False
+    """Whether any formula was saved without its result."""
 
     def body(self, header: int) -> list[Line]:
-        """The lines below a header. A merged cell holds for each row and titled column in it."""
+        """Return the lines below the header, which is the line at the index `header`.
+
+        A merged cell's value is copied to every row and every titled column that the cell spans.
+        """
         titles, lines = self.lines[header][1], self.lines[header + 1 :]
         if not self.merged:
             return lines
@@ -89,7 +98,11 @@ class Grid:
         return list(rows.items())
 
     def overflow(self, header: int, line: Line) -> str | None:
-        """Why a row's cells beyond the header may have been shifted there, and are not a note."""
+        """Say what is wrong with a row that a stray delimiter seems to have made too long.
+
+        Return None if the row fits the header, or if its extra cells may be a note beside the
+        table.
+        """
         (header_number, titles), (number, cells) = self.lines[header], line
         if self.widths is None or len(cells) <= len(titles):
             return None
@@ -102,7 +115,10 @@ class Grid:
         )
 
     def doubts(self, remedy: str = "") -> Iterator[str]:
-        """`remedy` is another one for a wrong encoding, starting with ", or"."""
+        """Yield warnings about a guessed encoding and about formulas without results.
+
+        `remedy` is a second remedy for a wrong encoding, and starts with ", or".
+        """
         if self.guessed_encoding:
             yield (
                 f"{self.where} is not in Unicode, and was read as {self.guessed_encoding}, which "
@@ -118,15 +134,16 @@ class Grid:
 def read_grids(
     member: Member, header_words: re.Pattern[str], first: int | None = None
 ) -> list[Grid]:
-    """One grid for each worksheet, whole or of its `first` lines.
+    """Return a grid for each worksheet. With `first`, only that many lines are read.
 
-    The words help to tell which delimiter a text file uses.
+    Far columns are dropped and long cells are cut. `header_words` matches the expected headers,
+    which helps to find the delimiter of a text file.
     """
     return _read(member, header_words, _Limits(first=first))
 
 
 def read_whole(member: Member, header_words: re.Pattern[str], encoding: str | None) -> list[Grid]:
-    """For a sheet of which every cell is kept, so none is cut."""
+    """Return a grid for each worksheet, with every column and with no cell cut short."""
     limits = _Limits(OWN_SHEET_BYTES, OWN_SHEET_ROWS, None, None)
     return _read(member, header_words, limits, encoding)
 
@@ -160,7 +177,7 @@ def _read(
         return [Grid(str(member), _lines(rows, size, widths), "", (), widths, guess)]
     except (EyesetsError, MemoryError):
         raise
-    except Exception as error:  # The workbook libraries raise all kinds on a damaged file.
+    except Exception as error:  # The workbook libraries raise many types for a damaged file.
         if encoding and isinstance(error, UnicodeDecodeError):
             raise EyesetsError(
                 f"{member} is not in the encoding {quoted(encoding)}. Correct `sheet.encoding`."
@@ -181,7 +198,7 @@ def cell_at(cells: Sequence[str], index: int) -> str:
 
 @dataclass
 class _Size:
-    """How much of a file has been expanded, over all its worksheets."""
+    """Counts the rows and cells read from all worksheets of a file, and enforces the limits."""
 
     member: Member
     limits: _Limits
@@ -198,13 +215,13 @@ class _Size:
         else:
             return
         raise EyesetsError(
-            f"{self.member} {found}, which is the limit for a sheet. Save only the dataset's own "
-            "rows and columns."
+            f"{self.member} {found}, which is the limit for a sheet. Save a copy with only the "
+            "rows and columns that the dataset needs."
         )
 
 
 _Worksheets = Iterator[tuple[str, Iterable[Sequence[object]], list[Merged], bool]]
-"""Each one's name, rows, merged ranges, and whether a formula lacks its result."""
+"""For each worksheet: its name, rows and merged ranges, and whether a formula lacks its result."""
 
 
 def _worksheets(worksheets: _Worksheets, size: _Size) -> list[Grid]:
@@ -224,7 +241,7 @@ def _worksheets(worksheets: _Worksheets, size: _Size) -> list[Grid]:
 
 
 def _xlsx(data: bytes, size: _Size) -> _Worksheets:
-    # Streamed, since a reader that builds the whole grid dies on one stray cell far out.
+    # The sheet is streamed. Loading it whole would exhaust memory if one stray cell lay far out.
     import openpyxl
     from openpyxl.utils import range_boundaries
 
@@ -267,7 +284,7 @@ def _parquet(data: bytes, size: _Size) -> Iterator[Sequence[object]]:
     size.check(file.metadata.num_rows, cells, sum(sizes))
     yield file.schema_arrow.names
     unpacked = 0
-    # Small batches, since one long text can be repeated in every row at no cost in the file.
+    # The batches are small, because a tiny file can repeat one long text in every row.
     rows_at_once = min(max(_UNPACKED_BYTES // max([1, *sizes]), 4), 1024)
     for batch in file.iter_batches(rows_at_once, use_threads=False):
         size.check(unpacked=(unpacked := unpacked + batch.nbytes))
@@ -278,7 +295,7 @@ def _json_lines(text: str, size: _Size) -> Iterator[Sequence[object]]:
     lines = list(islice(filter(str.strip, io.StringIO(text)), size.limits.rows + 1))
     size.check(rows=len(lines))
     records = list(map(json.loads, lines))
-    # JSON can spell half a character, which nothing can store.
+    # This raises for a lone surrogate such as \ud800, which JSON allows but UTF-8 cannot store.
     json.dumps(records, ensure_ascii=False).encode()
     rows = _rows(records, size)
     return chain([next(rows)], map(_typed, rows))
@@ -329,7 +346,10 @@ def _split(text: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def _delimiter(text: str, header_words: re.Pattern[str]) -> str:
-    """The one that parts the most header words in one line or, failing that, the most cells."""
+    """Return the delimiter that separates the most header words in any one line.
+
+    If that does not decide, the delimiter that splits the most rows is chosen.
+    """
 
     def merit(delimiter: str) -> tuple[int, int]:
         rows = list(islice(_split(text[:20_000], delimiter), 50))

@@ -1,4 +1,4 @@
-"""What a header says, and which row and columns of a sheet hold the ids and each annotation."""
+"""Finds the header row of a sheet, and the columns that hold the ids and each annotation."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -16,7 +16,7 @@ _CHANCE = r"prob(?:ability|abilities|a|s)?|risk|logits?"
 _PREDICTED = rf"pred(?:icted|ictions?|ict|s)?|guess|output|score|hat|{_CHANCE}"
 _TRUE = r"gt|groundtruth|true|truth|actual"
 _UNIT = r"(?:px|pixels?|coord(?:inate)?s?|pos(?:ition)?|db|value|s)?"
-# These name no class, so with a mark of prediction they can only mean the label.
+# These words name no class. In a header such as `y_pred` they can only mean the label itself.
 _NEUTRAL = r"y|class|label|model|final|positive"
 _CHANGES_THE_MEANING = re.compile(
     r"^\W*(?:(?:optic )?disc|od|cup|normali[sz]ed|relative|quality|mm)\W*$|%"
@@ -30,7 +30,7 @@ _PLAIN_NUMBER = re.compile(r"(?:0|[1-9][0-9]*)(?:[.,]0+)?")
 
 
 class Match(IntEnum):
-    """How well a header fits. The lowest wins."""
+    """How well a header fits an annotation. The lowest value is the best fit."""
 
     STATED = -1
     PUBLISHED_RISK = 0
@@ -42,6 +42,10 @@ class Match(IntEnum):
 
 @lru_cache(maxsize=4096)
 def bare(header: str) -> str:
+    """Return a header's letters and digits, without a legend such as `(0 = no, 1 = yes)`.
+
+    A legend that changes the meaning, such as `(mm)` or `(disc)`, is kept.
+    """
     name, *legend = re.split(r"(?<=.)(?:[(\[:]|\b[0-9] ?=)", plain(header), maxsplit=1)
     return word(header if legend and _CHANGES_THE_MEANING.search(legend[0]) else name)
 
@@ -63,6 +67,7 @@ def says_truth(header: str) -> bool:
 
 
 def match_truth(header: str, names: tuple[str, ...], *, by_start: bool) -> Match | None:
+    """Return how well a header of a dataset's sheet fits one of the `names`, or None."""
     if says_prediction(header) and word(header) not in map(word, names):
         return None
     if re.fullmatch(rf"(?:{_TRUE})?(?:{_any(names)}){_UNIT}(?:{_TRUE})?", bare(header)):
@@ -75,7 +80,11 @@ def match_truth(header: str, names: tuple[str, ...], *, by_start: bool) -> Match
 def match_prediction(
     header: str, names: tuple[str, ...], *, alone: bool, risk: bool
 ) -> Match | None:
-    """`alone` says that this one cell is the whole label, which a bare `pred` can then mean."""
+    """Return how well a header of a sheet of predictions fits one of the `names`, or None.
+
+    `alone` means that there is only one label and that it takes one cell. A header such as `pred`
+    then fits without naming the label.
+    """
     text, name = bare(header), f"(?:{_any(names)}){_UNIT}"
     if says_truth(header) or (risk and _OTHER_CLASS.search(plain(header))):
         return None
@@ -97,6 +106,8 @@ def _any(names: tuple[str, ...]) -> str:
 
 @dataclass(frozen=True)
 class Candidate:
+    """One choice of columns that could hold an annotation."""
+
     annotation: Annotation
     indexes: tuple[int, ...]
     match: Match
@@ -105,23 +116,28 @@ class Candidate:
 @dataclass(frozen=True)
 class Header:
     line: int
-    """Its index among the grid's lines; -1 if there is none."""
+    """The header's index among the grid's lines, or -1 if the grid has no header row."""
     titles: list[str]
     candidates: list[Candidate]
     lacking: dict[str, str]
-    """For each annotation that has only some of its columns, a header that is missing."""
+    """For each annotation that has only some of its columns, the header of a missing column."""
     by_position: bool = False
+    """Whether no header was recognised, so that the columns are read by their order."""
 
 
 @dataclass(frozen=True)
 class HeaderFinder:
     sheet: SheetFormat
     key: str
+    """The sheet's path as a `Location.key`, which `SheetFormat.by_position` is matched against."""
     by_start: bool
-    """For a release's own sheet, whose exact headers may not be on record."""
+    """Whether a header may fit by its start alone.
+
+    This is for a release's own sheet, whose exact headers may not be known.
+    """
 
     def sections(self, grid: Grid) -> list[Grid]:
-        """Cut before each whole header, since sheets pasted together may differ in order."""
+        """Split the grid before each header row. Sheets pasted together may differ in columns."""
         starts = [
             index
             for index, (_, cells) in enumerate(grid.lines)
@@ -131,14 +147,14 @@ class HeaderFinder:
         return [replace(grid, lines=grid.lines[start:end]) for start, end in edges]
 
     def find(self, grid: Grid) -> Header | None:
-        """None for a grid that holds none of the format's annotations."""
+        """Return the grid's header, or None if the grid holds none of the format's annotations."""
         merits = [self._merit(grid, line) for line in range(len(grid.lines[:LINES_SEARCHED]))]
         if not any(merits):
             return self._by_position(grid)
         line = merits.index(max(merits))
         titles = grid.lines[line][1]
         found = [c for item in self.sheet.annotations for c in self._candidates(titles, item)]
-        # In `x_pred, y_pred`, the second is part of a point and not the predicted label.
+        # In `x_pred, y_pred`, the column `y_pred` is part of a point and not the predicted label.
         in_groups = {i for c in found if len(c.indexes) > 1 for i in c.indexes}
         found = [c for c in found if len(c.indexes) > 1 or c.indexes[0] not in in_groups]
         used = {index for candidate in found for index in candidate.indexes}
@@ -153,7 +169,7 @@ class HeaderFinder:
         return Header(line, titles, found, lacking)
 
     def _columns(self, titles: Sequence[str], item: Annotation) -> list[dict[int, Match]]:
-        """For each of the annotation's cells, the columns that fit."""
+        """For each cell of the annotation, return the columns that fit and how well they fit."""
 
         def match(title: str, names: tuple[str, ...]) -> Match | None:
             if isinstance(item, StatedAnnotation):
@@ -178,6 +194,7 @@ class HeaderFinder:
                 yield Candidate(item, indexes, match)
 
     def _merit(self, grid: Grid, line: int) -> int:
+        """Return how many expected headers the line holds, or 0 if it is not a header row."""
         cells = grid.lines[line][1]
         if len(cells) < 2 or (
             any(map(self.sheet.id_in, cells)) and not self._is_over_ids(grid, line)
@@ -189,7 +206,10 @@ class HeaderFinder:
         return found and found + any(is_id_header(cell, self.sheet) for cell in cells)
 
     def _is_over_ids(self, grid: Grid, line: int) -> bool:
-        """In the header `file_name, 0, 1, 2`, the numbers are classes, even if they fit ids too."""
+        """Return whether this line of predictions has an id header with an id right below it.
+
+        In the header `file_name, 0, 1, 2`, the numbers are classes, even if they also fit ids.
+        """
         return self.sheet.of_predictions and any(
             is_id_header(title, self.sheet) and self.sheet.id_in(cell)
             for _, below in grid.lines[line + 1 : line + 2]
@@ -206,7 +226,7 @@ class HeaderFinder:
                     above = grid.lines[line - 1][1] if line else []
                     if _Y_FIRST.match(plain("".join(above[1:2]))):
                         return None
-                    # A legible header over one column says that it holds something else.
+                    # A readable but unknown header means that a lone column holds something else.
                     if len(indexes) == 1 and above[1:] and above[1].isascii() and not self.by_start:
                         return None
                     candidate = Candidate(annotation, indexes, Match.PLAIN)
@@ -216,11 +236,14 @@ class HeaderFinder:
 
 @dataclass(frozen=True)
 class IdColumn:
+    """A column that may hold the ids, with the id that each of its cells names."""
+
     index: int
     title: str
     cells: list[str]
     ids: list[str | None]
     has_clear_title: bool
+    """Whether its header is a known id header other than `ID`, which may just number the rows."""
 
     @property
     def holds_file_names(self) -> bool:
@@ -233,7 +256,7 @@ class IdColumn:
 
     @property
     def could_name_the_rows(self) -> bool:
-        """Even if its header or its names are not understood."""
+        """Whether the column could hold the ids, even if its header or cells are not recognised."""
         are_distinct_ids = None not in self.ids and len(set(self.ids)) == len(self.ids) > 1
         return (
             are_distinct_ids or self.holds_file_names or (self.has_clear_title and any(self.cells))
@@ -241,6 +264,7 @@ class IdColumn:
 
     @property
     def counts_rows(self) -> bool:
+        """Whether the ids are consecutive numbers, which may just be row numbers."""
         numbers = [int(re.split("[.,]", c)[0]) for c in self.cells if _PLAIN_NUMBER.fullmatch(c)]
         return self.holds_plain_numbers and all(
             number == numbers[0] + step for step, number in enumerate(numbers)
@@ -258,7 +282,11 @@ def _is_stated_id(title: str, sheet: SheetFormat) -> bool:
 def id_columns(
     titles: Sequence[str], body: Sequence[Sequence[str]], sheet: SheetFormat, taken: Collection[int]
 ) -> list[IdColumn]:
-    """The column of ids; or none; or several, which differ and between which nothing decides."""
+    """Return the columns that could hold the ids, leaving out the `taken` columns.
+
+    One column is the usual result. Several columns mean that they name different cases and that
+    nothing decides between them.
+    """
     columns = [
         _column(index, titles, body, sheet)
         for index in range(max(map(len, (titles, *body))))

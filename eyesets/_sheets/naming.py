@@ -1,4 +1,7 @@
-"""Finds the column of a user's sheet that names the photographs, by what its cells name."""
+"""Finds the column of a user's sheet that names the photographs.
+
+A column is judged by how many photographs its cells name, and by its header.
+"""
 
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -15,7 +18,7 @@ from eyesets._sources.kinds import PHOTOGRAPH_ENDING
 from eyesets._text import quoted, toml_line
 
 Finder = Callable[[str], Hashable | None]
-"""From a cell to the photograph that it names."""
+"""Takes a cell's text, and returns the photograph that the cell names, or None."""
 
 MASK_HEADER = re.compile(r"(.+?)[ _-]*file[ _-]*name", re.IGNORECASE)
 _USUAL = [word(header) for header in (ID_HEADERS[0], "image_file_name", *ID_HEADERS[1:])]
@@ -25,10 +28,13 @@ _ROWS_SAMPLED = 1000
 
 @dataclass(frozen=True, eq=False)
 class _Evidence:
+    """What a sample of one column's cells shows about whether it names the photographs."""
+
     column: NamingColumn
     cells: dict[int, str]
-    """Of the sampled lines that have one, by line."""
+    """The sampled cells that are not empty, by line."""
     named: dict[int, Hashable]
+    """The photographs that those cells name, by line."""
 
     @cached_property
     def count(self) -> int:
@@ -36,7 +42,7 @@ class _Evidence:
 
     @cached_property
     def rank(self) -> int:
-        """The place of its header among the usual ones."""
+        """The header's position in `_USUAL`. Lower is better, and `file_name` is 0."""
         title = bare(self.column.title)
         return _USUAL.index(title) if title in _USUAL else len(_USUAL)
 
@@ -46,7 +52,7 @@ class _Evidence:
 
     @cached_property
     def holds_names(self) -> bool:
-        """Whether it has more than plain numbers, which any column may have by chance."""
+        """Whether a photograph is named by more than a plain number, which could fit by chance."""
         return any(not _is_number(self.cells[line]) for line in self.named)
 
     @cached_property
@@ -56,7 +62,7 @@ class _Evidence:
 
     @cached_property
     def may_be_names(self) -> bool:
-        """Whether its header speaks of pictures, and each row has a code of its own."""
+        """Whether the header mentions pictures, and the cells are distinct and contain digits."""
         are_codes = len({c for c in self.cells.values() if re.search("[0-9]", c)}) == len(
             self.cells
         )
@@ -77,7 +83,10 @@ class _Evidence:
 
 
 def naming_columns(grids: Sequence[Grid], find: Finder, notes: list[str]) -> list[NamingColumn]:
-    """Return the naming column of each worksheet whose rows are about the photographs."""
+    """Return the column that names the photographs, for each worksheet that is about them.
+
+    Warnings are appended to `notes`.
+    """
     evidence = [list(_evidence(grid, find)) for grid in grids]
     leaders = [(_leader(columns), columns) for columns in evidence]
     found = [(leader, columns) for leader, columns in leaders if leader]
@@ -112,7 +121,7 @@ def _evidence(grid: Grid, find: Finder) -> Iterator[_Evidence]:
             for line in range(len(top))
             if (title := bare(cells.get(line, ""))) in _USUAL
         ]
-        # A header has more words than a title above it, or a row below it.
+        # The header row has more cells without digits than a title above it or a row below it.
         above = range(min([*named, len(top)]))
         wordy = [(-sum(not re.search("[0-9]|^$", cell) for cell in top[n]), n) for n in above]
         if usual or wordy:
@@ -132,6 +141,7 @@ def _contenders(columns: Sequence[_Evidence]) -> list[_Evidence]:
 
 
 def _leader(columns: Sequence[_Evidence]) -> _Evidence | None:
+    """Return the column of one worksheet that most likely names the photographs."""
     usual = min((c for c in columns if c.is_usual), key=lambda c: c.rank, default=None)
     contenders = _contenders(columns)
     leader = max(
@@ -154,7 +164,10 @@ def _leader(columns: Sequence[_Evidence]) -> _Evidence | None:
 
 
 def _doubts(leader: _Evidence, columns: Sequence[_Evidence]) -> Iterator[str]:
-    """Under a usual header a doubt is a warning. Otherwise the user has to settle it."""
+    """Yield a warning if another column could name the photographs as well as `leader`.
+
+    Raise an error instead if the leader has no usual header and the evidence for it is weak.
+    """
     disagreeing = [column for column in _contenders(columns) if column.contradicts(leader)]
     rivals = [
         c
@@ -174,8 +187,8 @@ def _doubts(leader: _Evidence, columns: Sequence[_Evidence]) -> Iterator[str]:
         if is_weak and leader.counts_rows and not _SAYS_PICTURE.search(leader.column.title):
             raise EyesetsError(
                 f"{where} has no `file_name` column. The numbers under {title} fit the "
-                "photographs, but they may only count the rows. If they do name the photographs, "
-                f"say so {settle}"
+                "photographs' names, but they may just be row numbers. If they do name the "
+                f"photographs, add this line {settle}"
             )
         return
     both = f"{title} and {quoted(rivals[0].column.title)} could both name the photographs"

@@ -1,4 +1,4 @@
-"""Reads what a sheet says about each case. Sources and predictions both come through here."""
+"""Reads a sheet's annotations for each case. Both building and scoring use this module."""
 
 from dataclasses import dataclass, field
 from itertools import chain
@@ -13,7 +13,13 @@ from eyesets._sheets.headers import (
     bare,
     id_columns,
 )
-from eyesets._sheets.rivals import ambiguous, finalists, other_numbers, unclaimed_rivals, values
+from eyesets._sheets.rivals import (
+    ambiguity_message,
+    best_candidates,
+    other_possible_predictions,
+    unread_numeric_headers,
+    values_of,
+)
 from eyesets._sheets.section import Reading, Section
 from eyesets._sources.member import Member
 from eyesets._text import listing, quoted
@@ -21,36 +27,49 @@ from eyesets._text import listing, quoted
 
 @dataclass
 class Table:
+    """Everything that was read from one file, over all its worksheets."""
+
     readings: list[Reading] = field(default_factory=list)
     ids: set[str] = field(default_factory=set)
     headers: dict[str, list[str]] = field(default_factory=dict)
-    """By annotation, the headers that were read, the id's first."""
+    """For each annotation, the headers that were read, starting with the header of the ids."""
     problems: dict[str, str] = field(default_factory=dict)
-    """By annotation, why it is not clear which columns hold it."""
+    """For each annotation whose columns are missing or ambiguous, the error message."""
     titles: list[str] = field(default_factory=list)
-    """Every header, read or not."""
+    """Every header, whether or not its column was read."""
     strays: list[str] = field(default_factory=list)
-    """Rows that have values but no id, such as totals."""
+    """A message for each row that has values but no id, such as a row of totals."""
     other_names: list[str] = field(default_factory=list)
-    """What those rows have in place of an id."""
+    """The cells of the id column that name no case."""
     notes: list[str] = field(default_factory=list)
+    """The warnings for the user."""
     unread: dict[str, list[str]] = field(default_factory=dict)
-    """By annotation, other columns of numbers, if nothing marks the one read as a prediction."""
+    """For each prediction read under a plain header such as `label`, the other numeric columns.
+
+    If the column that was read turns out to equal the truth, one of these may be the prediction.
+    """
     columns: dict[str, dict[str, str]] = field(default_factory=dict)
-    """By header and then by id, the cells of each column that could hold a prediction."""
+    """The cells of each column that could hold a prediction, by header and then by id."""
     is_vague: bool = False
-    """Whether its ids are plain numbers, as any sheet might have, under another's header."""
+    """Whether the ids are plain numbers under a header that is not the publisher's.
+
+    An unrelated sheet could have such ids too.
+    """
     counts_rows: bool = False
-    """Whether they even just count up, under `ID`."""
+    """Whether the ids are consecutive numbers under a vague header such as `ID`."""
 
 
 def preview_table(member: Member, sheet: SheetFormat) -> Table | None:
-    """Of the first rows alone. None if no worksheet has the format's headers over its ids."""
+    """Read only the first rows, as a cheap test of whether `read_table` would find anything."""
     grids = read_grids(member, sheet.header_words, 2 * LINES_SEARCHED)
     return _read(grids, HeaderFinder(sheet, member.key, by_start=False))
 
 
 def read_table(member: Member, sheet: SheetFormat, *, by_start: bool = False) -> Table | None:
+    """Read a whole sheet. Return None if no worksheet has the format's headers and ids.
+
+    With `by_start`, a header also fits if it only starts with the publisher's header.
+    """
     return _read(read_grids(member, sheet.header_words), HeaderFinder(sheet, member.key, by_start))
 
 
@@ -86,7 +105,7 @@ def _read(grids: list[Grid], finder: HeaderFinder) -> Table | None:
 
 
 def _add_section(section: Section, table: Table) -> bool:
-    """False if it has no ids, or nothing to say about them."""
+    """Add the section to the table. Return False if it has no ids or no annotation's columns."""
     header = section.header
     columns = id_columns(
         section.titles, [cells for _, cells in section.body], section.sheet, section.used
@@ -116,7 +135,9 @@ def _add_section(section: Section, table: Table) -> bool:
         )
     for name in names:
         if len(columns) > 1:
-            table.problems[name] = ambiguous(section, [(column.index,) for column in columns])
+            table.problems[name] = ambiguity_message(
+                section, [(column.index,) for column in columns]
+            )
         else:
             _add_annotation(section, name, ids, table)
     table.strays += [
@@ -130,13 +151,13 @@ def _add_section(section: Section, table: Table) -> bool:
 def _add_annotation(section: Section, name: str, ids: IdColumn, table: Table) -> None:
     candidates = [c for c in section.header.candidates if c.annotation.name == name]
     read = {candidate: section.readings(candidate, ids) for candidate in candidates}
-    chosen, *rivals = finalists(section, read)
-    differing = [c.indexes for c in rivals if values(read[c]) != values(read[chosen])]
+    chosen, *rivals = best_candidates(section, read)
+    differing = [c.indexes for c in rivals if values_of(read[c]) != values_of(read[chosen])]
     if section.sheet.of_predictions and chosen.match is Match.PLAIN:
-        differing += unclaimed_rivals(section, chosen, read[chosen], ids)
-        table.unread[name] = other_numbers(section, chosen, ids)
+        differing += other_possible_predictions(section, chosen, read[chosen], ids)
+        table.unread[name] = unread_numeric_headers(section, chosen, ids)
     if differing:
-        table.problems[name] = ambiguous(section, [chosen.indexes, *differing])
+        table.problems[name] = ambiguity_message(section, [chosen.indexes, *differing])
     else:
         table.readings += read[chosen]
         table.headers[name] = [section.title(index) for index in (ids.index, *chosen.indexes)]

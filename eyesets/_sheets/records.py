@@ -1,4 +1,4 @@
-"""A sheet with a row for each photograph, as records by header."""
+"""Reads a sheet that has a row for each photograph into records, keeping every column."""
 
 import re
 from collections import Counter
@@ -18,13 +18,15 @@ _HEADER_WORDS = re.compile(r"file|image|name|label|split|fovea|patient", re.IGNO
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One row of a sheet. With the number 0, it is what a file's path or tags say."""
+    """One row of a sheet, or the values that a file's path or tags give."""
 
     file_name: str
     cells: dict[str, str]
-    """By header, without the one that names the photograph."""
+    """The cells by header, except for the cell that names the photograph."""
     grid: str
+    """The name of the sheet or file, for messages."""
     number: int
+    """The row number as the user sees it, or 0 if the values do not come from a sheet."""
     id_header: str
     marks: Mapping[str, frozenset[str]]
     """The decimal marks of each column."""
@@ -44,7 +46,7 @@ class NamingColumn:
 
     grid: Grid
     line: int
-    """The header's place among the lines."""
+    """The header's index among the grid's lines."""
     index: int
 
     @property
@@ -59,7 +61,7 @@ class NamingColumn:
         return [cell_at(cells, self.index) for _, cells in self.grid.lines[self.line + 1 :]]
 
     def is_explained_by(self, grid: Grid) -> bool:
-        """Whether that other worksheet lists these headers one below the other, as legends do."""
+        """Return whether `grid` is a legend, which lists this worksheet's headers in a column."""
         words = set(map(word, self.titles)) - {""}
         found = {(n, word(cell)) for _, cells in grid.lines[:200] for n, cell in enumerate(cells)}
         counts = Counter(index for index, text in found if text in words)
@@ -71,7 +73,7 @@ def read_worksheets(member: Member, encoding: str | None = None) -> list[Grid]:
 
 
 def read_records(member: Member, id_header: str) -> tuple[list[Record], list[str]]:
-    """Return the rows and any warnings. `id_header` is over the photographs' names."""
+    """Return the rows and any warnings. The column `id_header` names the photographs."""
     grids = read_worksheets(member)
     columns = columns_titled(id_header, member, grids)
     notes = [*(note for c in columns for note in c.grid.doubts()), *unread_notes(grids, columns)]
@@ -80,6 +82,7 @@ def read_records(member: Member, id_header: str) -> tuple[list[Record], list[str
 
 
 def columns_titled(title: str, member: Member, grids: Sequence[Grid]) -> list[NamingColumn]:
+    """Return the column with this header in each worksheet, except in legends."""
     found = []
     for grid in grids:
         places = [
@@ -90,7 +93,8 @@ def columns_titled(title: str, member: Member, grids: Sequence[Grid]) -> list[Na
         ]
         found += [min(places, key=lambda place: place[0])[1]] if places else []
     if not found:
-        raise no_such_column(title, member, grids, "Put that header over the photographs' names.")
+        remedy = f"Use the header `{title}` for the column that names the photographs."
+        raise no_such_column(title, member, grids, remedy)
     return [c for c in found if not any(other.is_explained_by(c.grid) for other in found)] or found
 
 
@@ -110,6 +114,7 @@ def unread_notes(grids: Sequence[Grid], columns: Sequence[NamingColumn]) -> Iter
 
 
 def records_of(column: NamingColumn, notes: list[str]) -> Iterator[Record]:
+    """Yield a record for each row below the column's header, and append warnings to `notes`."""
     grid, header = column.grid, column.titles
     body = [line for line in grid.body(column.line) if line[1] != header]
     filled = {index for _, cells in body for index, cell in enumerate(cells) if cell}
@@ -125,7 +130,7 @@ def records_of(column: NamingColumn, notes: list[str]) -> Iterator[Record]:
     if len(titles) * len(body) > SHEET_CELLS:
         raise EyesetsError(
             f"{grid.where} has more than {SHEET_CELLS:,} cells, which is the limit for a sheet. "
-            "Save only the dataset's own rows and columns."
+            "Save a copy with only the rows and columns that the dataset needs."
         )
     own = {title: decimal_marks(cell_at(c, n) for _, c in body) for n, title in titles.items()}
     # Where another column has decimal commas, 1.200 may be a thousand and two hundred.
@@ -144,13 +149,16 @@ def records_of(column: NamingColumn, notes: list[str]) -> Iterator[Record]:
         yield Record(values.pop(column.title), values, grid.where, number, column.title, marks)
     if lone_notes:
         notes.append(
-            f"{grid.where} has text beside the table in rows that are otherwise empty, which is "
-            f"not stored: {listing(lone_notes)}."
+            f"{grid.where} has rows whose only text is in columns without a header. These rows "
+            f"are not stored: {listing(lone_notes)}."
         )
 
 
 def header_for(name: str, headers: Collection[str]) -> str | None:
-    """As written, or else but for case, spacing and a legend."""
+    """Return the header that is called `name`, or None.
+
+    An exact match wins. Otherwise letter case, spacing, punctuation and a legend are ignored.
+    """
     if name in headers:
         return name
     fitting = [header for header in headers if is_called(header, name)]

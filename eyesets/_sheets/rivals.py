@@ -8,30 +8,39 @@ from eyesets._sheets.headers import Candidate, IdColumn, Match, bare, says_predi
 from eyesets._sheets.section import Reading, Section
 from eyesets._text import quoted
 
-# These yield to the publisher's own header where a sheet has both.
+# If a sheet also has the publisher's header, a column with one of these headers is ignored.
 _VAGUE_HEADERS = frozenset({"x", "y", "class", "label"})
 
 
-def finalists(section: Section, read: dict[Candidate, list[Reading]]) -> list[Candidate]:
-    # A prediction that cannot be read is an error, and no reason to score the truth instead.
+def best_candidates(section: Section, read: dict[Candidate, list[Reading]]) -> list[Candidate]:
+    """Return the candidates that fit an annotation best, with the preferred one first.
+
+    `read` has each candidate's readings. The caller reports an ambiguity if the returned candidates
+    hold different values.
+    """
     if stated := [c for c in read if c.match is Match.STATED]:
         return stated
+    # A column marked as a prediction wins even if it is unreadable. A plain one may be the truth.
     found = [c for c in read if c.match < Match.PLAIN] or list(read)
     found = [c for c in found if any(r.fault is None for r in read[c])] or found
     found = [c for c in found if c.match == min(other.match for other in found)]
     published = [
-        c for c in found if _words(section, c) == [bare(h[0]) for h in c.annotation.headers]
+        c for c in found if _bare_headers(section, c) == [bare(h[0]) for h in c.annotation.headers]
     ]
     if not published:
         return found
     vague = {"x", "y"} if section.sheet.of_predictions else _VAGUE_HEADERS
-    return published + [c for c in found if not vague.intersection(_words(section, c))]
+    return published + [c for c in found if not vague.intersection(_bare_headers(section, c))]
 
 
-def unclaimed_rivals(
+def other_possible_predictions(
     section: Section, chosen: Candidate, readings: list[Reading], ids: IdColumn
 ) -> list[tuple[int, ...]]:
-    """Other columns that may be the prediction, beside a header that may as well be truth."""
+    """Return the unused columns that could hold the prediction instead of `chosen`.
+
+    This matters when `chosen` has a plain header such as `label`, which could also be the truth.
+    Each column is returned as a tuple of one index, like `Candidate.indexes`.
+    """
     rivals: list[tuple[int, ...]] = []
     for index, title in section.other_columns(ids):
         if index in section.used:
@@ -41,13 +50,16 @@ def unclaimed_rivals(
         else:
             other = section.readings(Candidate(chosen.annotation, (index,), chosen.match), ids)
             is_readable = all(reading.fault is None for reading in other)
-            could_be = values(other) != values(readings) if is_readable else says_prediction(title)
+            could_be = (
+                values_of(other) != values_of(readings) if is_readable else says_prediction(title)
+            )
         if could_be:
             rivals.append((index,))
     return rivals
 
 
-def other_numbers(section: Section, chosen: Candidate, ids: IdColumn) -> list[str]:
+def unread_numeric_headers(section: Section, chosen: Candidate, ids: IdColumn) -> list[str]:
+    """Return the headers of numeric columns that neither `chosen` nor another annotation uses."""
     read = {
         i
         for c in section.header.candidates
@@ -62,7 +74,8 @@ def other_numbers(section: Section, chosen: Candidate, ids: IdColumn) -> list[st
     ]
 
 
-def ambiguous(section: Section, rivals: list[tuple[int, ...]]) -> str:
+def ambiguity_message(section: Section, rivals: list[tuple[int, ...]]) -> str:
+    """Return the error message for rival columns. Each rival is a tuple of column indexes."""
     names = (quoted(", ".join(map(section.title, indexes))) for indexes in dict.fromkeys(rivals))
     return (
         f"{section.grid.where} has the columns {' and '.join(names)}, which differ, and either "
@@ -70,9 +83,11 @@ def ambiguous(section: Section, rivals: list[tuple[int, ...]]) -> str:
     )
 
 
-def _words(section: Section, candidate: Candidate) -> list[str]:
+def _bare_headers(section: Section, candidate: Candidate) -> list[str]:
+    """Return the candidate's headers, reduced to their letters and digits."""
     return [bare(section.title(index)) for index in candidate.indexes]
 
 
-def values(readings: list[Reading]) -> list[Any]:
+def values_of(readings: list[Reading]) -> list[Any]:
+    """Return the readings' values, so that two columns can be compared row by row."""
     return [reading.value for reading in readings]

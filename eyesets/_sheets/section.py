@@ -13,11 +13,15 @@ _BOOKKEEPING = frozenset({"fold", "split", "epoch", "index", "seed", "no", "id",
 
 @dataclass(frozen=True)
 class Reading:
+    """The value of one annotation in one case's row, or the reason why there is none."""
+
     id: str
     name: str
+    """The annotation's name."""
     where: str
+    """The sheet and the row, for messages."""
     value: Any = None
-    """None if the cells are empty or wrong."""
+    """The value, or None if the cells are empty or cannot be read."""
     fault: str | None = None
     """Why there is no value."""
     empty: bool = False
@@ -37,7 +41,10 @@ class Section:
         self.used = {index for candidate in header.candidates for index in candidate.indexes}
 
     def other_columns(self, ids: IdColumn) -> list[tuple[int, str]]:
-        """Return the index and header of each column that is no id, no truth and no bookkeeping."""
+        """Return the index and header of each column that could hold a prediction.
+
+        That leaves out the ids, columns marked as truth, and bookkeeping such as `fold` or `epoch`.
+        """
         return [
             (index, title)
             for index, title in enumerate(self.titles)
