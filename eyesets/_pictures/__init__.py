@@ -1,1 +1,1 @@
-"""Reading, checking, encoding and drawing on pictures."""
+"""Reads, checks, encodes and draws on photographs and masks."""

@@ -1,4 +1,4 @@
-"""The pictures and masks of a row in memory, as bytes, PIL images, arrays or tensors."""
+"""Converts a row's pictures and masks, which may be bytes, PIL images, arrays or tensors."""
 
 import io
 from collections.abc import Iterator
@@ -21,7 +21,10 @@ _OVERSHOOT = 0.3
 
 @contextmanager
 def decoding(id: str) -> Iterator[None]:
-    """A build checks only a JPEG's header and end, so this may be its first decoding."""
+    """Turn a failure to decode a picture into an error that names the case.
+
+    A build checks only a JPEG's header and end marker, so damage in between may first show here.
+    """
     try:
         yield
     except (OSError, SyntaxError) as error:
@@ -32,14 +35,17 @@ def decoding(id: str) -> Iterator[None]:
 
 
 def encoded(value: Any) -> bytes | None:
-    """The file behind a value that was not decoded yet."""
+    """Return the file's bytes if the value is an undecoded picture, and otherwise None."""
     if isinstance(value, dict):
         value = value["bytes"]
     return bytes(value) if isinstance(value, bytes | bytearray | memoryview) else None
 
 
 def open_picture(value: Any, mode: str, at_least: tuple[int, int] | None = None) -> Image.Image:
-    """With `at_least`, a JPEG may be decoded at a half, a quarter or an eighth of its size."""
+    """Return the value as a PIL image in the given mode.
+
+    With `at_least`, a JPEG may be decoded up to 8 times smaller, but not below that size.
+    """
     if (data := encoded(value)) is not None:
         picture: Image.Image = Image.open(io.BytesIO(data))
         if at_least:
@@ -74,7 +80,7 @@ def open_shrunk(photograph: bytes, most_shrink: float) -> tuple[Image.Image, flo
 
 
 def picture_array(value: Any) -> NDArray[Any]:
-    """As (height, width, channels): RGB bytes, or the floats that a transform made of them."""
+    """Return an array of (height, width, channels): 8-bit RGB, or floats if given floats."""
     if hasattr(value, "shape") and (array := _channels_last(value)).dtype.kind == "f":
         return array
     return np.asarray(open_picture(value, "RGB"))
@@ -95,12 +101,19 @@ def _channels_last(value: Any) -> NDArray[Any]:
     if array.ndim == 3 and array.shape[0] in (1, 3) and array.shape[2] not in (1, 3):
         array = np.moveaxis(array, 0, -1)  # The torch format has channels first.
     if array.ndim != 3 or array.shape[2] > 4 or array.dtype.kind not in "biuf":
-        raise UsageError(f"A value of the shape {array.shape} stands where one picture belongs.")
+        raise UsageError(
+            f"Expected one picture, but got an array of {array.dtype} with the shape "
+            f"{array.shape}. Pass numbers with the shape (height, width, channels)."
+        )
     return array
 
 
 def _as_greys(array: NDArray[Any]) -> NDArray[Any]:
-    """Floats from 0 to 1 or to 255 keep their look. Normalised ones are stretched to show."""
+    """Scale floats to lie between 0 and 255.
+
+    Values from 0 to 1, or from 0 to 255, keep their brightness. A normalised picture, which has
+    negative values, is stretched over the whole range.
+    """
     low, high = min(array.min(), 0), array.max()
     top = high if low < 0 else 1 if high <= 1 else max(high, 255)
     return np.asarray(np.rint((array - low) * 255 / max(top - low, 1e-9)))
@@ -111,13 +124,14 @@ def encode_jpeg(picture: Image.Image, quality: int, **options: Any) -> bytes:
 
 
 def decode_scan(scan: Any, shape: tuple[int, int] | None) -> Pixels:
+    """Return a B-scan as 8-bit greys, resized to `shape` (height, width) if that is given."""
     size = None if shape is None else (shape[1], shape[0])
     picture = open_picture(scan.as_py() if hasattr(scan, "as_py") else scan, "L", size)
     return np.asarray(picture.resize(size, Image.Resampling.BILINEAR) if size else picture)
 
 
 def mask_array(mask: Any, name: str) -> NDArray[Any]:
-    """Its values as (height, width)."""
+    """Return the mask's values as an array of (height, width). `name` is used in errors."""
     if (data := encoded(mask)) is not None:
         return decode_mask(data)
     if isinstance(mask, Image.Image) and mask.mode in ("RGB", "RGBA", "LA"):
@@ -131,6 +145,10 @@ def mask_array(mask: Any, name: str) -> NDArray[Any]:
 
 
 def foreground(mask: Any, name: str) -> NDArray[np.bool_]:
+    """Return a boolean mask from greys, two whole numbers, probabilities or logits.
+
+    The range of the values shows which of these the mask holds.
+    """
     array = mask_array(mask, name)
     if array.dtype == bool:
         return array

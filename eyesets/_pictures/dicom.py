@@ -25,14 +25,18 @@ def is_keyword(name: str) -> bool:
 
 
 def read_tags(data: bytes, name: object, keywords: Collection[str]) -> dict[str, str]:
-    """Return their values as text. Raises if the file holds no photograph that can be stored."""
+    """Return the tags' values as text. Raise if the file holds no photograph that can be stored."""
     with _opened(data, name) as file:
         values = {keyword: file.get(keyword) for keyword in keywords}
         return {key: "" if value is None else str(value).strip() for key, value in values.items()}
 
 
 def extract_picture(data: bytes, name: object) -> bytes:
-    """Return the embedded JPEG if it shows the same colours by itself, and else a PNG."""
+    """Return the photograph as a file of its own.
+
+    An embedded JPEG is returned unchanged if it looks the same without the DICOM tags. Any other
+    photograph is encoded as PNG.
+    """
     from pydicom.encaps import generate_frames
 
     with _opened(data, name) as file:
@@ -74,16 +78,20 @@ def _opened(data: bytes, name: object) -> Iterator[Any]:
         if (file.BitsAllocated, file.BitsStored, file.PixelRepresentation) != (8, 8, 0):
             if file.BitsAllocated > 8:
                 raise too_deep(f"{name}, a {file.BitsAllocated}-bit DICOM file,")
-            raise EyesetsError(f"{name} has signed pixels or under 8 bits. Export it as PNG.")
+            raise EyesetsError(
+                f"{name} has signed pixel values, or fewer than 8 bits a channel. Export it as PNG."
+            )
         check_pixel_count((file.Columns, file.Rows), name)
         yield file
     except (EyesetsError, MemoryError):
         raise
-    except Exception as error:  # pydicom raises all kinds, and its texts may quote a patient.
+    except Exception as error:
+        # pydicom raises many types of error. Their texts may quote patient data, so none is shown.
         raise EyesetsError(f"{name} is a cut-off or damaged DICOM file. Copy it again.") from error
 
 
 def _shown(file: Any, name: object) -> Image.Image:
+    """Decode the pixels to the greys or colours that a DICOM viewer would show."""
     from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
     syntax, kind = file.file_meta.TransferSyntaxUID, file.PhotometricInterpretation

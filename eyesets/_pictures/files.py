@@ -20,7 +20,7 @@ STORED_FORMATS = ("JPEG", "PNG", "TIFF")
 LOSSLESS_FORMATS = ("PNG", "BMP", "TIFF", "GIF", "PPM", "WEBP")
 PICTURE_FORMATS = ("JPEG", *LOSSLESS_FORMATS)
 PHOTOGRAPH_MODES = ("RGB", "RGBA", "L", "LA", "P")
-"""Those that load as RGB without being clipped."""
+"""The Pillow modes that convert to 8-bit RGB without clipping any value."""
 
 _JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 _MOST_DRAWN_COLOURS = 12
@@ -32,27 +32,35 @@ _DIRECTORIES = {ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo}
 @dataclass(frozen=True)
 class Photograph:
     data: bytes
-    """The file itself if it is a JPEG, PNG or TIFF, and else the same pixels as PNG."""
+    """The bytes to store: a JPEG, PNG or TIFF as it is, and any other format converted to PNG.
+
+    If metadata is stripped, a TIFF is converted to PNG too.
+    """
     size: Size
     mode: str
     fields: list[str]
-    """The kinds of text that it carries, which may name a patient."""
+    """The kinds of metadata in the file that may name a patient, such as EXIF."""
     looks_drawn: bool = False
+    """Whether it has so few colours that it may be a mask."""
     jpeg_header: bytes = b""
-    """All that comes before the pixels, if it is a JPEG."""
+    """The bytes before the pixel data of a JPEG. It is empty for other formats."""
 
 
 def read_photograph(
     data: bytes, name: object, *, jpeg_only: bool = False, strip: bool = False
 ) -> Photograph:
-    """A JPEG is checked by its header and its end, which costs a hundredth of decoding it."""
+    """Check a photograph, and return it ready to be stored. `strip` removes its metadata.
+
+    Only the header and the end marker of a JPEG are checked, which is about 100 times faster than
+    decoding it.
+    """
     formats = ("JPEG",) if jpeg_only else PICTURE_FORMATS
     with opened(data, name, formats, "a JPEG" if jpeg_only else "a photograph") as picture:
         check_upright(picture, name)
         is_deep, header = False, b""
         if is_jpeg := data.startswith(_JPEG_START):
             header = data[: picture.fp.tell()]  # type: ignore[attr-defined]
-            # Among the pixels, this pair of bytes can only be the end.
+            # This raises if the end marker is missing. Pixel data never contains those two bytes.
             data.rindex(_JPEG_END, len(header))
         else:
             check_one_page(picture, name)
@@ -82,9 +90,9 @@ def read_photograph(
 
 
 class ScanSizes:
-    """Checks JPEGs as `read_photograph` does, but parses a header only if it is a new one.
+    """Checks B-scans as `read_photograph` does, but skips a header that equals the previous one.
 
-    The B-scans of a volume usually share their header, and Pillow is slow to parse it.
+    The B-scans of a volume usually share their JPEG header, and Pillow is slow to parse it.
     """
 
     def __init__(self) -> None:
@@ -99,7 +107,10 @@ class ScanSizes:
 
 
 def drawn_colours(picture: Image.Image) -> int:
-    """Return the number of its colours if it has few or is mostly two, like a mask, and else 0."""
+    """Return the number of colours if the picture looks like a mask, and otherwise 0.
+
+    A picture looks like a mask if it has few colours, or if two colours fill most of it.
+    """
     counts = sorted((count for count, _ in picture.getcolors(256) or ()), reverse=True)
     is_drawn = len(counts) <= _MOST_DRAWN_COLOURS or sum(counts[:2]) > 0.9 * sum(counts)
     return len(counts) if is_drawn else 0
@@ -107,7 +118,10 @@ def drawn_colours(picture: Image.Image) -> int:
 
 @contextmanager
 def opened(data: bytes, name: object, formats: Sequence[str], kind: str) -> Iterator[Image.Image]:
-    """Whatever Pillow raises, here or within the block, becomes an error that names the file."""
+    """Open a picture, and turn any failure, also inside the block, into an error with its name.
+
+    `kind` says what the file should be, as in "a photograph".
+    """
     is_jpeg = "JPEG" in formats and data.startswith(_JPEG_START)
     try:
         picture = Image.open(io.BytesIO(data), formats=list(formats))
@@ -117,7 +131,7 @@ def opened(data: bytes, name: object, formats: Sequence[str], kind: str) -> Iter
         raise
     except Image.DecompressionBombError as error:
         raise _too_many_pixels(name) from error
-    except Exception as error:  # Pillow raises all kinds on a damaged file.
+    except Exception as error:  # Pillow raises many types of error for a damaged file.
         cause = "is a cut-off or damaged JPEG" if is_jpeg else "is cut off or damaged"
         if isinstance(error, UnidentifiedImageError) and not is_jpeg:
             raise EyesetsError(f"{name} {mismatch(data, kind)}") from error
@@ -143,13 +157,19 @@ def _too_many_pixels(name: object) -> EyesetsError:
 
 
 def check_one_page(picture: Image.Image, name: object) -> None:
-    """The first page may be a thumbnail or one channel. A JPEG's further pages are previews."""
+    """Refuse a file with several pages, since its first page may be a thumbnail or one channel.
+
+    A JPEG is accepted, because its further pages are only previews.
+    """
     if picture.format != "MPO" and getattr(picture, "n_frames", 1) > 1:
-        raise EyesetsError(f"{name} has several pages. Save the one that is meant by itself.")
+        raise EyesetsError(f"{name} has several pages. Save the right page as a file of its own.")
 
 
 def has_16_bits(picture: Image.Image, data: bytes) -> bool:
-    """Pillow opens 16-bit colour as plain RGB and keeps the high bytes, so the mode hides it."""
+    """Return whether the file has more than 8 bits a channel.
+
+    The mode does not show this: Pillow opens 16-bit colour as RGB and keeps only the high bytes.
+    """
     if picture.format == "TIFF":
         return bool(np.max(picture.getexif().get(ExifTags.Base.BitsPerSample, 1)) > 8)
     if picture.format == "PPM":
@@ -159,7 +179,10 @@ def has_16_bits(picture: Image.Image, data: bytes) -> bool:
 
 
 def _shows_in_8_bits(picture: Image.Image) -> bool:
-    """With 12 or 14 bits in use, the high bytes stay under 64, and the picture is nearly black."""
+    """Return whether a 16-bit colour picture is still usable with only its high bytes.
+
+    If only 12 or 14 bits are in use, the high bytes stay under 64 and the picture is nearly black.
+    """
     if picture.format == "PPM" or picture.mode not in ("RGB", "RGBA"):
         return False  # A PPM is stored as an 8-bit PNG, which would lose the low bytes for good.
     return bool((np.asarray(picture)[..., :3].max(axis=2) >= 64).mean() > 0.1)
@@ -168,7 +191,7 @@ def _shows_in_8_bits(picture: Image.Image) -> bool:
 def too_deep(name: object) -> EyesetsError:
     return EyesetsError(
         f"{name} has more than 8 bits a channel, and would load too dark or lose values. Scale "
-        "them to lie between 0 and 255, and save it with 8 bits a channel."
+        "its values to lie between 0 and 255, and save it with 8 bits a channel."
     )
 
 
@@ -177,10 +200,13 @@ def bmp_bits(bmp: bytes) -> int:
 
 
 def _with_its_palette(picture: Image.Image, bmp: bytes) -> Image.Image:
-    """Pillow takes a short grey palette for the bit depth, and then misreads every pixel."""
+    """Reopen a BMP whose palette Pillow has dropped.
+
+    Pillow infers the bit depth from a short grey palette, and then misreads every pixel.
+    """
     if bmp_bits(bmp) == {"1": 1, "L": 8}.get(picture.mode, bmp_bits(bmp)):
         return picture
-    tinted = bytearray(bmp)  # With black tinted for a moment, it keeps the palette.
+    tinted = bytearray(bmp)  # Pillow keeps the palette if its first colour is not pure grey.
     tinted[14 + int.from_bytes(bmp[14:18], "little")] = 1
     picture = Image.open(io.BytesIO(tinted))
     picture.putpalette([0, 0, 0, *(picture.getpalette() or [])[3:]])
@@ -188,19 +214,22 @@ def _with_its_palette(picture: Image.Image, bmp: bytes) -> Image.Image:
 
 
 def check_upright(picture: Image.Image, name: object) -> None:
-    """`datasets` obeys the EXIF or XMP orientation when it decodes, with no way to turn it off."""
+    """Refuse a picture whose EXIF or XMP orientation would rotate or mirror it.
+
+    `datasets` applies the orientation when it decodes, and that cannot be turned off.
+    """
     orientation = picture.getexif().get(ExifTags.Base.Orientation)
     if orientation in range(2, 9):
         raise EyesetsError(
-            f"{name} has the EXIF orientation {orientation}, so it would load rotated or mirrored "
-            "against its annotations. Replace it with the original, or remove the tag."
+            f"{name} has the EXIF orientation {orientation}, so it would load rotated or mirrored, "
+            "and not match its annotations. Replace it with the original, or remove the tag."
         )
 
 
 def metadata_kinds(data: bytes) -> list[str]:
-    """Name what a stored photograph carries besides its pixels, such as EXIF."""
+    """Return the kinds of metadata in a stored photograph, such as EXIF."""
     picture = Image.open(io.BytesIO(data))
-    # Pillow decodes a whole PNG to look for text after the pixels.
+    # Pillow would decode a whole PNG to look for text after the pixels, so search the bytes first.
     is_bare = picture.format == "PNG" and not re.search(b"tEXt|zTXt|iTXt|eXIf", data)
     return [] if is_bare else _fields(picture)
 

@@ -1,4 +1,4 @@
-"""Fingerprints of pictures, which stay the same when a picture is saved again without loss."""
+"""Computes fingerprints that stay the same when a picture is saved again without loss."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from eyesets._schema.published import fingerprint_of
 
 
 def fingerprints_of_photograph(data: bytes, name: object) -> Iterator[str]:
-    """Yield the fingerprint of the file's bytes, and then that of its pixels.
+    """Yield the fingerprint of the file's bytes, and then the fingerprint of its pixels.
 
     A JPEG has only the first, since its pixels depend on the decoder's version.
     """

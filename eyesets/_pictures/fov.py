@@ -1,6 +1,6 @@
-"""Finds the field of view: the lit circle in a fundus photograph's frame.
+"""Finds the field of view, which is the lit circle in a fundus photograph.
 
-Brightness alone cannot find it: the glow around one retina is brighter than the rim of another.
+Brightness alone cannot find it: the glow around one retina can be brighter than the rim of another.
 The camera's aperture has a sharp, round edge, so that edge is looked for first.
 """
 
@@ -15,7 +15,8 @@ from eyesets._pictures.scaling import Box
 Floats = NDArray[np.floating]
 
 _WORKING_SIDE = 256
-# Grey levels above the frame. It is fixed and low, as the rim of a dark retina is barely lit.
+# A pixel is lit if it is this many grey levels above the frame. The threshold is fixed and low,
+# because the rim of a dark retina is barely lit.
 _LIT = 4
 _DARK_FRAME = 64
 # An edge is sharp if the light doubles from this many pixels outside it to as many inside.
@@ -23,7 +24,7 @@ _EDGE_PIXELS = 2
 # The aperture spans at least this share of all that is lit. A bright lesion is smaller.
 _SMALLEST_APERTURE = 0.7
 _INWARDS = np.array([1, 1, -1, -1])
-"""For the left, top, right and bottom edge of a box."""
+"""The sign of a step towards the centre, for the left, top, right and bottom edge of a box."""
 
 
 class _Side(NamedTuple):
@@ -52,7 +53,10 @@ def field_of_view(picture: Image.Image, margin: float = 0.0) -> Box:
 
 
 def _light(picture: Image.Image) -> tuple[Floats, bool]:
-    """Return how each pixel stands out from the corners, and whether they look like a frame."""
+    """Return how much each pixel differs from the corners, and whether the corners are plain.
+
+    Plain corners are equally bright and not reddish, so they are a frame and not retina.
+    """
     side = max(min(picture.size) // 12, 1)  # Corners of this size still lie outside the circle.
     ends = (slice(side), slice(-side, None))
     colours, grey = np.asarray(picture), np.asarray(picture.convert("L"), np.float32)
@@ -61,7 +65,7 @@ def _light(picture: Image.Image) -> tuple[Floats, bool]:
     darkest, *_, brightest = levels = sorted(np.median(grey[corner]) for corner in corners)
     frame = (levels[1] + levels[2]) / 2
     is_plain = bool(brightest - darkest <= 2 * _LIT and colour[0] - colour[2] <= 2 * _LIT)
-    if frame > _DARK_FRAME:  # The retina may be the darker of the two.
+    if frame > _DARK_FRAME:  # The retina may be darker than such a bright frame.
         return np.abs(colours - colour).max(axis=2), is_plain
     return grey - frame, is_plain
 
@@ -69,7 +73,8 @@ def _light(picture: Image.Image) -> tuple[Floats, bool]:
 def _without_glow(light: Floats, lit: Floats) -> Floats | None:
     """Return the aperture's box within the box of all that is `lit`, or None if no edge shows."""
     typical = float(np.median(light[light > _LIT]))
-    for level in (typical / 4, typical / 2):  # The second is for a frame that is far from black.
+    # The higher level is for a frame that is far from black.
+    for level in (typical / 4, typical / 2):
         if (bright := _aperture(light, level, lit, 0.4)) is None:
             continue
         # A shadow can have a sharp edge too. A glow lies all around the retina, but a shadow lies
@@ -85,7 +90,7 @@ def _without_glow(light: Floats, lit: Floats) -> Floats | None:
 
 def _lit_span(light: Floats) -> tuple[int, int]:
     """Return the first lit column and the one after the last."""
-    # Not each column's brightest pixel, which may be a speck or a stamped letter.
+    # Lit pixels are counted, because a column's brightest pixel may be a speck or a stamped letter.
     lit = (light > _LIT).sum(axis=0) > len(light) // 25
     reach = max(len(lit) // 25, 1)
     runs = np.flatnonzero(np.convolve(lit, np.ones(reach), "valid") == reach)
@@ -93,7 +98,10 @@ def _lit_span(light: Floats) -> tuple[int, int]:
 
 
 def _aperture(light: Floats, level: float, lit: Floats, share: float) -> Floats | None:
-    """Return the box of the outline at this `level`, if that `share` of it is sharp and round."""
+    """Return the box of the outline at the brightness `level`.
+
+    Return None unless at least `share` of the outline is sharp and lies on a large enough ellipse.
+    """
     sides = [_side(rows, level, far) for far in (False, True) for rows in (light, light.T)]
     left, top, right, bottom = sides
     x = np.concatenate([left.edge, top.row, right.edge, bottom.row])
@@ -109,7 +117,8 @@ def _aperture(light: Floats, level: float, lit: Floats, share: float) -> Floats 
             edges = np.sort(side.edge)[::inwards]  # The outermost first.
             first, usual, last = (edges[int(part * len(edges))] for part in (0.02, 0.12, 0.22))
             is_straight = abs(last - first) < span / 100 < inwards * (usual - box[number])
-            if is_straight and abs(usual - lit[number]) < span / 30:  # Or it is a shadow's edge.
+            # A straight edge far from the border of the lit area is a shadow, and not a cut.
+            if is_straight and abs(usual - lit[number]) < span / 30:
                 box[number] = usual
     is_large = box[2:] - box[:2] >= _SMALLEST_APERTURE * (lit[2:] - lit[:2])
     return box if is_large.all() else None

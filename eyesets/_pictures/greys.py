@@ -1,4 +1,4 @@
-"""A mask file as grey levels, however it was saved: grey, palette, colour or with transparency."""
+"""Reads a mask file as grey levels, whether it uses greys, a palette, colours or transparency."""
 
 import io
 from collections.abc import Mapping
@@ -32,17 +32,20 @@ _SAVE_AGAIN = "Replace it with the original, or save it as 8-bit grey."
 
 @dataclass(frozen=True)
 class Drawing:
+    """The pixels of a mask file, before it is known which level is the background."""
+
     greys: Pixels
-    """Two or three colours are spread from 0 to 255, the darkest first."""
+    """The pixels as greys. `read_drawing` spreads colours from 0 to 255, with the darkest at 0."""
     is_coloured: bool = False
     """Whether `greys` stands for colours or transparency, and is not the file's own values."""
     indices: Pixels | None = None
-    """Of a coloured palette, in which labelling tools save class numbers."""
+    """The palette indices, if the palette is coloured. Labelling tools save class numbers so."""
     is_clear: bool = False
-    """Whether it is transparent all over."""
+    """Whether every pixel is transparent."""
 
     @property
     def numbers(self) -> Pixels:
+        """The palette indices if there are any, and otherwise the greys."""
         return self.greys if self.indices is None else self.indices
 
     @cached_property
@@ -51,6 +54,7 @@ class Drawing:
 
 
 def read_drawing(member: Member, *, lossy: bool = False) -> Drawing:
+    """Read a mask file that is grey or has few colours. With `lossy`, JPEG is accepted too."""
     data = member.read()
     if (greys := _plain_bmp(data)) is not None:
         return Drawing(greys)
@@ -70,7 +74,10 @@ def read_drawing(member: Member, *, lossy: bool = False) -> Drawing:
 
 
 def read_values(member: Member, *, as_greys: bool) -> Drawing:
-    """Read a file's own greys, unspread. Without `as_greys`, a palette gives its indices."""
+    """Read a file's values without spreading them from 0 to 255.
+
+    A file with a palette gives its indices, or with `as_greys` the brightness of its colours.
+    """
     data, formats = member.read(), PICTURE_FORMATS if as_greys else LOSSLESS_FORMATS
     with opened(data, member, formats, "a mask in a lossless format such as PNG") as picture:
         _check(picture, data, member)
@@ -92,7 +99,7 @@ def _check(picture: Image.Image, data: bytes, member: Member) -> None:
 
 
 def _by_palette(indices: Pixels, picture: Image.Image) -> Drawing:
-    """`picture` is only asked for its palette and its transparency."""
+    """Convert palette indices to greys. `picture` supplies only the palette and transparency."""
     used = levels_of(indices)
     swatches = picture.crop((0, 0, len(used), 1))
     swatches.frombytes(bytes(used))
@@ -106,7 +113,7 @@ def _by_palette(indices: Pixels, picture: Image.Image) -> Drawing:
 
 
 def _by_colour(rgba: Pixels) -> Drawing | None:
-    """None if there are too many colours."""
+    """Convert RGBA pixels to greys. Return None if there are too many colours for a mask."""
     red, green, blue, alpha = np.moveaxis(rgba, 2, 0)
     is_grey = np.array_equal(red, green) and np.array_equal(red, blue)
     is_clear = not alpha.any()
@@ -138,7 +145,7 @@ def _few_colours(packed: NDArray[Any]) -> list[tuple[int, ...]]:
 
 def levels_of(pixels: Pixels) -> list[int]:
     """Return the values that occur. A mask of 0 and 1, or of 0 and 255, needs no histogram."""
-    signed = pixels.view(np.int8)  # In which 255 is -1, and so the neighbour of 0.
+    signed = pixels.view(np.int8)  # As a signed byte, 255 is -1, which is next to 0.
     low, high = int(signed.min()), int(signed.max())
     if high - low < 2:
         return sorted({low % 256, high % 256})
@@ -146,7 +153,7 @@ def levels_of(pixels: Pixels) -> list[int]:
 
 
 def mapped(pixels: Pixels, values: Mapping[int, int]) -> Pixels:
-    """Return the pixels with each value replaced. `values` has every one that occurs."""
+    """Return the pixels with each value replaced. `values` needs a key for every value present."""
     if len(values) == 2 and sorted(values.values()) == [0, 255]:
         white: Pixels = (pixels == max(values, key=values.__getitem__)).view(np.uint8)
         np.negative(white, out=white)
@@ -155,12 +162,15 @@ def mapped(pixels: Pixels, values: Mapping[int, int]) -> Pixels:
 
 
 def spread(count: int) -> Pixels:
-    """That many greys from black to white: 0 and 255, or 0, 128 and 255."""
+    """Return `count` evenly spaced greys from black to white, such as 0, 128 and 255."""
     return np.linspace(0, 255, count).round().astype(np.uint8)
 
 
 def _plain_bits(picture: Any, data: bytes) -> tuple[Pixels, Image.Image] | None:
-    """Unpack an uncompressed 1-bit TIFF such as IDRiD's, for which Pillow is ten times slower."""
+    """Return the indices and palette of an uncompressed 1-bit TIFF, or None for any other file.
+
+    IDRiD's masks are such files, and Pillow takes ten times as long to unpack them.
+    """
     if picture.format != "TIFF":
         return None
     (width, height), start = picture.size, picture.tile[0][2]

@@ -1,4 +1,4 @@
-"""From mask files to masks in which 255 is the foreground. Building and scoring both read here."""
+"""Reads mask files into masks whose foreground is 255, for both building and scoring."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -22,60 +22,69 @@ from eyesets._text import listing
 LEGEND = "dataset.json"
 """The file in which nnU-Net explains its class numbers."""
 _MOST_CONSULTED = 25
+"""The number of predicted masks that are sampled to learn how all of them were saved."""
 _FEW_CLASSES = 32
-"""Below this a value is likely a class number, and above it a grey."""
+"""A value below this is probably a class number, and a higher value is probably a grey."""
 _ORIGINAL = "Replace it with the original."
 
 
 @dataclass(frozen=True)
 class MaskFile:
+    """The masks that one file holds."""
+
     masks: list[Band | None]
-    """For each column of its set. None where there is no foreground."""
+    """One mask for each column of the `MaskSet`, or None for a mask without foreground."""
     is_dark: bool | None = None
-    """Whether its corners show a dark background. None for a file that was not read by those."""
+    """Whether the corners show a dark background, or None if the corners did not decide."""
     is_blank: bool = False
 
 
 @dataclass(frozen=True)
 class _Habits:
-    """What some files of a folder of predictions show of how they were all saved."""
+    """How the predicted masks of one set were saved, judged from a sample of the files."""
 
     is_dark: bool | None
-    """Of most backgrounds, since one mask may well cover its own corners."""
+    """Whether most backgrounds are dark, or None for a tie. One mask may cover its own corners."""
     is_coloured: bool
     is_soft: bool
-    """Whether any has greys between the levels, from interpolation or as probabilities."""
+    """Whether any file has greys between the levels, from interpolation or as probabilities."""
     are_maps: bool
-    """Whether more of them hold probabilities than hold just two values."""
+    """Whether more files hold probabilities than hold just two values."""
 
 
 @dataclass(eq=False)
 class MaskSet:
-    """Files that give the same columns, and are saved alike."""
+    """Mask files that fill the same columns and are saved in the same way."""
 
     columns: tuple[str, ...]
-    """Outermost first."""
+    """The masks that each file holds, outermost first, such as the disc and then the cup."""
     greys: tuple[int, ...] | None = None
-    """As in `MaskFormat`. Where nobody has declared them, the corners show the background."""
+    """The declared greys, as in `MaskFormat.greys`. If None, the corners show the background."""
     advice: str = ""
-    """Another remedy for a background that is in doubt, starting with ", or"."""
+    """A second remedy for errors about an unclear background. It starts with ", or"."""
     members: list[Member] = field(default_factory=list)
     is_smoothed: bool = field(default=False, kw_only=True)
+    """Whether other greys are allowed. Each then counts as the nearest declared grey."""
     is_white: bool = field(default=False, kw_only=True)
     """Whether grey predictions show the structure in white, whatever their corners are."""
 
     def read(self, member: Member, size: Size | None, foreground: int | None = None) -> MaskFile:
-        """Read a true mask, of which every pixel has to be clear. `foreground` is its value."""
+        """Read a ground-truth mask, and refuse it if the meaning of any pixel is unclear.
+
+        `size` is the photograph's size. `foreground` is the structure's value, if a sheet gives it.
+        """
         drawing = read_drawing(member)
         greys, is_binary = drawing.greys, len(self.columns) == 1
-        # Some releases have one blank for "nothing to draw", whichever camera took the eye.
+        # A blank mask may have any size, since some releases use one blank file for all cameras.
         if size and greys.shape != size[::-1] and (np.ptp(greys) or foreground is not None):
             _check_size(greys, size, member)
         if foreground is not None and is_binary:
             return _by_value(drawing, foreground, member)
         if self.greys and not drawing.is_clear:
             if drawing.is_coloured and not np.ptp(greys):
-                raise EyesetsError(f"{member} is coloured all over, as no mask is. {_ORIGINAL}")
+                raise EyesetsError(
+                    f"{member} is filled with a single colour, so it is not a mask. {_ORIGINAL}"
+                )
             if self.is_smoothed and greys.max() > 127:
                 greys = _nearest(greys, self.greys)
             if self.greys == (255, 0):
@@ -86,15 +95,18 @@ class MaskSet:
         if drawing.is_clear:
             return MaskFile([None] * len(self.columns))
         if levels in ([0], [1], [255]) or (len(levels) == 1 and drawing.indices is not None):
-            is_dark = levels[0] < 128 and levels[0] != 1  # Alone, 1 is a class's number.
+            is_dark = levels[0] < 128 and levels[0] != 1  # A file of only 1s is all class 1.
             return MaskFile([None] * len(self.columns), is_dark, is_blank=True)
         return self._two_valued(greys, levels, member) if is_binary else _nested(drawing, member)
 
     def read_prediction(self, member: Member, foreground: str | None, size: Size) -> MaskPixels:
-        """Read a model's mask, whose greys may be interpolated. `foreground` is black or white."""
+        """Read a predicted mask, whose greys may be interpolated.
+
+        `foreground` is "black" or "white" if the user has stated the structure's colour.
+        """
         darkness, count = self.read_darkness(member, foreground, size), len(self.columns)
         declared = None if self._habits.is_coloured else self.greys
-        # Halfway between the levels, so that an interpolated grey counts as the nearest one.
+        # Each threshold lies halfway between two levels, so a grey counts as the nearest level.
         steps = pairwise(declared or spread(count + 1)[::-1].tolist())
         masks = [as_mask(darkness < (lighter + darker + 1) // 2) for lighter, darker in steps]
         if count == 2 and not declared and (inner := _inner_part(*masks)) is not None:
@@ -102,7 +114,7 @@ class MaskSet:
         return dict(zip(self.columns, masks, strict=True))
 
     def read_darkness(self, member: Member, foreground: str | None, size: Size) -> Pixels:
-        """Return a prediction's greys with the structure in black, however the file has it."""
+        """Return a prediction's greys, inverted if necessary so that the structure is black."""
         drawing = read_drawing(member, lossy=True)
         _check_size(drawing.greys, size, member)
         if drawing.is_clear:
@@ -110,8 +122,8 @@ class MaskSet:
         declared = None if self._habits.is_coloured else self.greys
         if declared and 0 < drawing.greys.max() <= len(self.columns):
             raise EyesetsError(
-                f"{member} holds class numbers, which are all black. Save it as 0 to 255 or, if "
-                f"nnU-Net wrote it, put that dataset's {LEGEND} beside it."
+                f"{member} holds class numbers, but greys from 0 to 255 are expected. Save it with "
+                f"such greys or, if nnU-Net wrote it, put nnU-Net's {LEGEND} beside it."
             )
         if self.is_white and not self._habits.is_coloured:
             foreground = foreground or "white"
@@ -138,14 +150,15 @@ class MaskSet:
         own = _has_dark_corners(greys, levels)
         if (is_dark := self._first_background if own is None else own) is None:
             raise EyesetsError(
-                f"{member} has corners of both its values, and no other {target(self.columns[0])} "
-                f"mask shows which is the background. Leave it out{self.advice}."
+                f"{member} has corners of different values, and no other "
+                f"{target(self.columns[0])} mask shows which value is the background. Leave the "
+                f"file out{self.advice}."
             )
         is_ready = is_dark and levels == [0, 255]
         return MaskFile([Band.of(greys) if is_ready else _band(greys == levels[is_dark])], own)
 
     def _stretched(self, drawing: Drawing, member: Member) -> Pixels:
-        """Its greys, with class numbers or a few exact levels spread from black to white."""
+        """Return the greys, with class numbers or a few exact levels spread from 0 to 255."""
         greys, count = drawing.greys, len(self.columns)
         levels, indices = levels_of(greys), drawing.indices
         if count == 2 and indices is not None and indices.max() <= 2 and not any(corners(indices)):
@@ -167,7 +180,10 @@ class MaskSet:
 
     @cached_property
     def _first_background(self) -> bool | None:
-        """For a mask that reaches a corner, the first mask that does not decides."""
+        """Whether the background is dark in the first two-valued mask whose corners all agree.
+
+        This decides for the masks whose structure covers a corner.
+        """
         drawings = self._drawings(range(len(self.members)), lossy=False)
         found = (_has_dark_corners(d.greys, d.levels) for d in drawings if len(d.levels) == 2)
         return next((is_dark for is_dark in found if is_dark is not None), None)
@@ -189,7 +205,7 @@ class MaskSet:
 
 @dataclass(eq=False)
 class ValueMasks(MaskSet):
-    """Label maps or maps of votes, of which a description says which values are the structure."""
+    """Label maps or vote maps, for which dataset.toml gives `values` or a `threshold`."""
 
     values: tuple[int, ...] = ()
     threshold: int | None = None
@@ -217,7 +233,7 @@ class ValueMasks(MaskSet):
         return MaskFile([_band(numbers >= self.threshold)])
 
     def doubts(self) -> Iterator[str]:
-        """Point out files that were saved on another scale than the description expects."""
+        """Yield warnings about files whose values are not the ones that dataset.toml expects."""
         table, seen = f"[masks.{target(self.columns[0])}]", set().union(*self._held.values())
         wanted = set(range(self.threshold, 256) if self.threshold else self.values)
         lacking = [f"the value {value}" for value in self.values if value not in seen]
@@ -226,7 +242,7 @@ class ValueMasks(MaskSet):
         if lacking and seen:
             yield (
                 f"No file of {table} holds {listing(lacking)}. They hold "
-                f"{listing(map(str, sorted(seen)), 12)}. Check that table of the description."
+                f"{listing(map(str, sorted(seen)), 12)}. Check {table} in dataset.toml."
             )
         usual = {0}.union(*(held for held in self._held.values() if wanted.intersection(held)))
         odd = [
@@ -238,20 +254,21 @@ class ValueMasks(MaskSet):
         ]
         if odd and not lacking:
             yield (
-                f"{listing(map(str, odd), 3)} hold other values than the other files of {table}, "
-                f"such as {max(self._held[odd[0]])}, and count as blank. If they are not blank, "
-                "save them like the others."
+                f"The values in {listing(map(str, odd), 3)}, such as {max(self._held[odd[0]])}, "
+                f"are not used by the other files of {table}, and count as background. If they "
+                "mark the structure, save these masks with the same values as the others."
             )
 
 
 def read_classes(member: Member, regions: Mapping[str, Sequence[int]], size: Size) -> MaskPixels:
-    """Read a map of class numbers, given the numbers of each mask."""
+    """Read a map of class numbers. `regions` lists the numbers that belong to each mask."""
     classes = read_drawing(member).numbers
     _check_size(classes, size, member)
     if classes.max() > max(map(max, regions.values())):
         raise EyesetsError(
             f"{member} holds the value {classes.max()}, which the {LEGEND} beside or above it does "
-            "not explain. Move it away from that file, or put the right one beside it."
+            f"not list. Put the right {LEGEND} beside the mask, or move the mask away from the "
+            "wrong one."
         )
     return {mask: as_mask(np.isin(classes, numbers)) for mask, numbers in regions.items()}
 
@@ -271,7 +288,7 @@ def _nearest(greys: Pixels, levels: Sequence[int]) -> Pixels:
 
 
 def _has_dark_corners(greys: Pixels, levels: Sequence[int]) -> bool | None:
-    """None if the corners disagree, or if there is only one grey."""
+    """Return whether the corners are dark, or None if they disagree or there is only one grey."""
     low, high = levels[0], levels[-1]
     are_dark = {corner <= (low + high) // 2 for corner in corners(greys)}
     return are_dark.pop() if len(are_dark) == 1 and low < high else None
@@ -292,13 +309,13 @@ def _by_value(drawing: Drawing, foreground: int, member: Member) -> MaskFile:
     if len(set(levels) - {foreground}) > 1:
         raise EyesetsError(
             f"{member} holds {_values(levels)}, but its row gives {foreground} as the "
-            f"{MASK_FOREGROUND}. Correct either."
+            f"{MASK_FOREGROUND}. Correct the row or the mask."
         )
     return MaskFile([_band(drawing.numbers == foreground)])
 
 
 def _black_and_white(greys: Pixels, member: Member) -> MaskFile:
-    # A lesion can fill most of the frame, so the corners tell the background and no vote does.
+    # The corners show the background. The commonest value does not, as a lesion can fill the frame.
     is_dark = bool(greys[0, 0] == 0)
     rows = drawn_rows(greys, 0 if is_dark else 255)
     band = greys[rows] if is_dark else np.invert(greys[rows], order="C")
@@ -306,8 +323,7 @@ def _black_and_white(greys: Pixels, member: Member) -> MaskFile:
         raise _stray_values(greys, (0, 255), member)
     if len(set(corners(greys))) > 1:
         raise EyesetsError(
-            f"{member} has both black and white corners, so its background cannot be told. "
-            + _ORIGINAL
+            f"{member} has both black and white corners, so its background is unclear. " + _ORIGINAL
         )
     return MaskFile([Band(band, rows.start, len(greys)) if band.size else None], is_dark)
 
@@ -337,7 +353,10 @@ def _as_declared(
 
 
 def _nested(drawing: Drawing, member: Member) -> MaskFile:
-    """Two masks in three levels, or in the first two of three if the inner mask is absent."""
+    """Read an outer and an inner mask, such as the disc and the cup, from three levels.
+
+    A file with only the background and the middle level has no inner mask.
+    """
     greys = drawing.numbers if drawing.numbers.max() <= 2 else drawing.greys
     levels, (background, *others) = levels_of(greys), set(corners(greys))
     drawn = [level for level in levels if level != background]
@@ -350,13 +369,17 @@ def _nested(drawing: Drawing, member: Member) -> MaskFile:
         raise _no_three_levels(member, _values(levels))
     if (inner := _inner_part(outer.whole(), as_mask(greys == drawn[0]))) is None:
         raise EyesetsError(
-            f"{member} has two levels of which neither lies in the other. Replace it."
+            f"{member} has two regions, and neither lies in the other as a cup lies in its disc. "
+            + _ORIGINAL
         )
     return MaskFile([outer, Band.of(inner)])
 
 
 def _inner_part(whole: Pixels, part: Pixels) -> Pixels | None:
-    """`part`, or the rest of `whole`. Tools disagree on the cup's level, but it lies in the rim."""
+    """Return `part` or the rest of `whole`, whichever lies inside the other, or else None.
+
+    Tools disagree on which level is the cup, but the cup always lies inside the rim.
+    """
     inner, outer = sorted((part, whole ^ part), key=box_area)
     small, large = bounds(inner), bounds(outer)
     if small is None or large is None or box_area(inner) == box_area(outer):
@@ -377,7 +400,7 @@ def _no_three_levels(member: Member, found: str) -> EyesetsError:
     )
 
 
-def _stray_values(greys: Pixels, allowed: tuple[int, ...], name: object) -> EyesetsError:
+def _stray_values(greys: Pixels, allowed: tuple[int, ...], member: Member) -> EyesetsError:
     strays = sorted(set(np.unique(greys).tolist()) - set(allowed))
     if len(strays) > 2:
         guess = "It may have been resized or compressed."
@@ -388,6 +411,6 @@ def _stray_values(greys: Pixels, allowed: tuple[int, ...], name: object) -> Eyes
     others = f" and {len(strays) - 1} more" if len(strays) > 1 else ""
     *first, last = map(str, sorted(allowed))
     return EyesetsError(
-        f"{name} holds the value {strays[0]}{others}; such a mask holds only {', '.join(first)} "
+        f"{member} holds the value {strays[0]}{others}; such a mask holds only {', '.join(first)} "
         f"and {last}. {guess} Replace it with the original."
     )

@@ -28,7 +28,7 @@ _COLOURS = (
 
 
 def mask_colours(masks: Sequence[str]) -> dict[str, tuple[str, str]]:
-    """The name and the hex code of each mask's colour."""
+    """Return the name and the hex code of each mask's colour."""
     return {name: _COLOURS[index % len(_COLOURS)] for index, name in enumerate(masks)}
 
 
@@ -38,6 +38,10 @@ def overlay(
     points: Mapping[str, XY | None],
     size: int | None,
 ) -> Image.Image:
+    """Return the photograph with thin masks tinted, other masks outlined, and points as crosses.
+
+    `size` is the length of the result's longer side. None keeps the photograph's size.
+    """
     picture = thumbnail(photograph, size)
     colours = mask_colours(list(masks))
     drawn = [(mask, colours[name][1]) for name, mask in masks.items() if mask is not None]
@@ -46,7 +50,7 @@ def overlay(
         if is_thin(mask):
             layer = Image.new("RGBA", picture.size, colour)
             layer.putalpha(_visible_cover(mask, picture.size))
-            tint = Image.alpha_composite(layer, tint)  # A target lies over its second observer.
+            tint = Image.alpha_composite(layer, tint)  # Earlier masks are drawn on top.
         else:
             outlined.append((mask, colour))
     opacity = tint.getchannel("A").point(lambda alpha: round(alpha * _TINT_OPACITY))
@@ -71,7 +75,7 @@ def overlay(
 
 
 def contact_sheet(tiles: Sequence[tuple[Image.Image, str]], across: int) -> Image.Image:
-    """The pictures in a grid, each over its caption."""
+    """Return a grid of the pictures with `across` in each row, and a caption below each."""
     width, height = (max(picture.size[axis] for picture, _ in tiles) + _GAP for axis in (0, 1))
     across = min(across, len(tiles))
     sheet = Image.new("RGB", (across * width, -(-len(tiles) // across) * (height + _CAPTION)))
@@ -79,7 +83,7 @@ def contact_sheet(tiles: Sequence[tuple[Image.Image, str]], across: int) -> Imag
     for index, (picture, caption) in enumerate(tiles):
         x, y = index % across * width, index // across * (height + _CAPTION)
         sheet.paste(picture, (x + (width - picture.width) // 2, y + (height - picture.height) // 2))
-        caption = caption[-width:]  # No more than that can fit, and measuring is slow.
+        caption = caption[-width:]  # Cut roughly first, because measuring text is slow.
         while len(caption) > 4 and font.getlength(caption) > width - _GAP:
             caption = f"...{caption[4:]}"
         draw.text((x + width / 2, y + height + _CAPTION / 2 - 2), caption, "white", font, "mm")
@@ -94,7 +98,10 @@ def thumbnail(photograph: Any, size: int | None) -> Image.Image:
 
 
 def is_thin(mask: Pixels) -> bool:
-    """Whether an outline would hide the mask. Its mean width is taken as 2 * area / perimeter."""
+    """Return whether an outline would hide the mask, as it would hide vessels.
+
+    The mask's mean width is estimated as 2 * area / perimeter.
+    """
     left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)
     part = mask[top:bottom, left:right]
     inside = np.count_nonzero(part[1:] & part[:-1]) + np.count_nonzero(part[:, 1:] & part[:, :-1])
@@ -109,12 +116,12 @@ def cover(mask: Pixels, size: tuple[int, int]) -> Image.Image:
 
 
 def _visible_cover(mask: Pixels, size: tuple[int, int]) -> Image.Image:
-    """Strengthened, so that a lesion smaller than a pixel still shows."""
+    """Return `cover` with low values raised, so that a lesion smaller than a pixel still shows."""
     return cover(mask, size).point(lambda share: round(255 * (share / 255) ** 0.5))
 
 
 def outline(mask: Pixels, size: tuple[int, int]) -> Pixels:
-    """The inner edge of the mask, scaled to `size`."""
+    """Return the inner edge of the mask, scaled to `size`."""
     shape = scale_mask(mask, (0, 0, mask.shape[1], mask.shape[0]), size) > 0
     core = shape
     for _ in range(_line_width(size)):

@@ -1,4 +1,7 @@
-"""Masks as 8-bit grey PNG. Unfiltered rows pack as small as Pillow's, in a fraction of the time."""
+"""Encodes and decodes masks as 8-bit grey PNG files.
+
+The rows are not filtered. For masks, that gives files as small as Pillow's in much less time.
+"""
 
 import io
 import struct
@@ -25,10 +28,13 @@ _ZLIB_HEADER, _LAST_BLOCK = b"\x78\x5e", b"\x03\x00"
 
 @dataclass(frozen=True, eq=False)
 class Band:
+    """The rows of a mask from the first that has foreground to the last. The rest are blank."""
+
     pixels: Pixels
     top: int
+    """The row of the whole mask at which the band starts."""
     height: int
-    """Of the whole mask."""
+    """The height of the whole mask."""
 
     @classmethod
     def of(cls, mask: Pixels) -> Self:
@@ -43,7 +49,7 @@ class Band:
 
 
 class BandsByName(UserDict[str, Any]):
-    """A dict of whole masks to whoever looks, though a band becomes one only then."""
+    """A dict of masks that expands a `Band` to a whole mask only when the mask is looked up."""
 
     def __getitem__(self, name: str) -> Any:
         if isinstance(self.data[name], Band):
@@ -56,7 +62,11 @@ def encode_mask(pixels: Pixels) -> bytes:
 
 
 def encode_band(mask: Band) -> bytes:
-    """Splices it between ready-made blank rows. Compressing those would double a build's time."""
+    """Return the whole mask as a PNG file.
+
+    Only the band is compressed. The blank rows above and below it come from cached blocks, since
+    compressing them would double the time of a build.
+    """
     height, width = mask.height, mask.pixels.shape[1]
     top, bottom = mask.top, mask.top + len(mask.pixels)
     band = np.empty((bottom - top, 1 + width), np.uint8)
@@ -75,14 +85,14 @@ def decode_mask(data: bytes) -> Pixels:
 
 
 def decode_own_mask(data: bytes) -> Pixels | None:
-    """Undo `encode_mask`, many times faster than Pillow. Return None for any other file."""
+    """Decode a file from `encode_mask`, faster than Pillow does. Return None for any other file."""
     if data.startswith(_SIGNATURE) and len(data) > _SIZE_AT + _SIZE.size:
         width, height = _SIZE.unpack_from(data, _SIZE_AT)
         check_pixel_count((width, height), "A mask")
         start = _start(width, height)
         packed = data[len(start) + 8 : -16]
         if width and height and data == start + _chunk(b"IDAT", packed) + _chunk(b"IEND", b""):
-            # Not libdeflate, which accepts some damaged streams that Pillow refuses.
+            # zlib-ng is used because libdeflate accepts some damaged streams that Pillow refuses.
             with suppress(zlib_ng.error, ValueError):  # type: ignore[arg-type]
                 unpacker = zlib_ng.decompressobj()
                 raw = unpacker.decompress(packed, height * (1 + width) + 1)
@@ -101,7 +111,10 @@ def _chunk(kind: bytes, body: bytes) -> bytes:
 
 
 def _blocks(data: bytes | memoryview) -> bytes:
-    """Deflate blocks that refer to nothing before them and end on a byte, so they can be joined."""
+    """Compress the data into deflate blocks that can be joined to other such blocks.
+
+    They refer to no earlier data, and they end on a byte boundary.
+    """
     packer = zlib_ng.compressobj(2, wbits=-15)
     return packer.compress(data) + packer.flush(zlib_ng.Z_FULL_FLUSH)
 
@@ -116,6 +129,9 @@ def _power_of_zeros(exponent: int) -> bytes:
 
 
 def _adler_of_zeros(count: int, checksum: int) -> int:
-    """Continue an Adler-32: each zero leaves its low sum alone and adds it to the high one."""
+    """Return the Adler-32 checksum after `count` more zero bytes.
+
+    Each zero leaves the low sum unchanged, and adds the low sum to the high sum.
+    """
     high, low = divmod(checksum, 2**16)
     return (high + count * low) % 65521 << 16 | low

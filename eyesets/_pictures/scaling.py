@@ -1,4 +1,4 @@
-"""Measures masks, and scales them without losing them."""
+"""Measures masks, and scales them so that a small structure does not vanish."""
 
 import math
 
@@ -17,6 +17,7 @@ def corners(pixels: NDArray[np.generic]) -> list[int]:
 
 
 def as_mask(foreground: NDArray[np.bool_]) -> Pixels:
+    """Convert booleans to the values 0 and 255."""
     return np.negative(foreground.view(np.uint8))
 
 
@@ -25,13 +26,14 @@ def shared_area(first: Pixels, second: Pixels) -> int:
 
 
 def dice(first: Pixels | None, second: Pixels | None) -> float:
-    """None is an empty mask. At least one of the two has foreground."""
+    """Return the Dice score. None stands for an empty mask, and one mask must have foreground."""
     if first is None or second is None:
         return 0.0
     return 2 * shared_area(first, second) / int(np.count_nonzero(first) + np.count_nonzero(second))
 
 
 def bounds(mask: Pixels) -> tuple[int, int, int, int] | None:
+    """Return the foreground's left, top, right and bottom edges, or None for an empty mask."""
     rows = np.flatnonzero(mask.max(axis=1))
     if not rows.size:
         return None
@@ -57,9 +59,11 @@ def resample(
 
 
 def scale_mask(mask: Pixels, box: Box, size: tuple[int, int]) -> Pixels:
-    """Keep the pixels that are at least half covered or, if there are none, the best covered.
+    """Scale the part of the mask inside `box` to `size`.
 
-    The result is empty only if the box holds no foreground.
+    A pixel of the result is foreground if the mask covers at least half of it. If no pixel is
+    covered that much, the best covered pixel is kept. So the result is empty only if the box holds
+    no foreground.
     """
     result = np.zeros((size[1], size[0]), np.uint8)
     if (found := bounds(mask)) is None:
@@ -92,6 +96,6 @@ def scale_mask(mask: Pixels, box: Box, size: tuple[int, int]) -> Pixels:
 
 
 def evenly_spaced(length: int, count: int) -> list[int]:
-    """The middles of `count` equal stretches of a volume."""
+    """Return up to `count` indexes below `length`, each in the middle of an equal stretch."""
     count = min(count, length)
     return [(2 * step + 1) * length // (2 * count) for step in range(count)]

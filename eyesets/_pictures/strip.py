@@ -1,6 +1,7 @@
-"""Removes all but the picture from a JPEG or PNG, without decoding it.
+"""Removes the metadata from a JPEG or PNG, without decoding the picture.
 
-Only what is known to draw the picture is kept, so a maker's own fields and previews go too.
+Only the parts that are known to affect how the picture looks are kept. So a camera maker's private
+fields and previews are removed too.
 """
 
 import re
