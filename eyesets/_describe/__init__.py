@@ -1,1 +1,1 @@
-"""`eyesets describe`, which drafts the description of a user's folder."""
+"""`eyesets describe`, which drafts a dataset.toml for a user's folder."""

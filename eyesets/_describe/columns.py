@@ -30,7 +30,9 @@ def draft_columns(draft: Draft, gathered: Gathered, headers: Headers) -> None:
     columns = {headers.title(h): headers.cells(h) for h in (*headers.fields, *gathered.headers)}
     personal = [title for title in gathered.headers if looks_personal(title)]
     if personal:
-        draft.top.confirm("these columns look personal, so they are never stored.")
+        draft.top.confirm(
+            "these columns look like personal data. A column that `drop` lists is never stored."
+        )
         draft.top.key("drop", personal)
     patient = _draft_patient(draft, columns, personal, headers)
     columns = {t: cells for t, cells in columns.items() if t not in (*personal, patient)}
@@ -52,17 +54,20 @@ def _draft_patient(
     likely += [t for t in headers.unread if could_be_the_patient(t, columns[t].values())]
     if likely := list(dict.fromkeys(title for title in likely if title not in personal)):
         count = counted(len(_texts(columns[likely[0]])), "patient")
-        others = f" Or it may be {listing(map(quoted, likely[1:]))}." * (len(likely) > 1)
+        rivals = listing(map(quoted, likely[1:]))
+        others = f" The patient could also be {rivals}." if rivals else ""
         draft.top.confirm(
-            f"this gives {count}. Splits and folds keep each one's photographs together.{others} "
-            "If its values are personal, add it to `drop` too."
+            f"this seems to name the patient, and gives {count}. Random splits and folds keep each "
+            f"patient's photographs together.{others} If its values are personal data, add it to "
+            "`drop` too."
         )
         draft.top.key("patient", likely[0])
         return likely[0]
     has_tag = any(header.startswith("(") for header in headers.own)
     draft.top.confirm(
-        "no column was found that names the patient. If there is one, or a {field} or a DICOM tag, "
-        "name it, so that splits and folds keep a patient's photographs together."
+        "no column seems to name the patient. If a column, a {field} or a DICOM tag does, name it "
+        "below and remove the #. Random splits and folds then keep each patient's photographs "
+        "together."
     )
     draft.top.key("patient", "PatientID" if has_tag else "COLUMN", on=False)
     return None
@@ -84,11 +89,17 @@ def _draft_splits(draft: Draft, columns: dict[str, Cells], headers: Headers) -> 
         if title:
             table.key("column", title)
         if strange:
-            table.confirm("say which split each of these is.")
+            table.confirm(
+                "these names are not known as splits. Set each to train, validation or test, and "
+                "remove the #."
+            )
             table.key("names", dict.fromkeys(strange, "test"), on=False)
     elif not texts:
         table = draft.table("splits", on=False)
-        table.confirm("nothing names a split, so all is test. To draw splits by patient, use:")
+        table.confirm(
+            "no folder or column names a split, so every photograph goes into test. To assign "
+            "patients to splits at random, remove the # from [splits] and from `shares`."
+        )
         table.key("shares", {"train": 0.6, "validation": 0.2, "test": 0.2})
 
 
@@ -103,7 +114,8 @@ def _draft_points(draft: Draft, columns: dict[str, Cells]) -> None:
             if name != "crop" and f"[points.{name}]" not in str(draft):
                 table = draft.table("points", name)
                 table.confirm(
-                    f"pixels from the left and the top, which give {name}_x and {name}_y."
+                    "these columns look like a point, in pixels from the left and from the top. "
+                    f"They are stored as {name}_x and {name}_y."
                 )
                 table.key("columns", [x, y])
                 del columns[x], columns[str(y)]
@@ -140,7 +152,10 @@ def _draft_label(draft: Draft, title: str, cells: Cells, names: set[str]) -> Non
         table.confirm("list the classes from healthy to worst, and remove the #.")
     table.key("classes", listed, on=is_clear)
     if len(listed) > 2:
-        table.comment("Only for grades, which get a kappa, and not for different diseases:")
+        table.comment(
+            "`ordered = true` is for grades of severity, which are scored with kappa. Set it to "
+            "false if the classes are different diseases."
+        )
         table.key("ordered", True, on=is_clear)
     if doubtful:
         table.key("unknown", doubtful, on=False)

@@ -1,4 +1,4 @@
-"""`eyesets describe`."""
+"""The `describe` function, and the part of its draft that lists the sheets."""
 
 import os
 import re
@@ -32,10 +32,37 @@ from eyesets._text import listing, printable
 
 
 def describe(folder: StrPath, *, out: StrPath | None = None) -> Path:
-    """Draft the description of a folder or archive of your own, and return the file's path.
+    """Draft a `dataset.toml` for a folder or an archive of your own.
 
-    It goes to `dataset.toml` in the folder, or for an archive in the working directory, unless
-    `out` names another file. An existing file is never overwritten.
+    The draft proposes which files are photographs, masks and sheets, and which columns hold labels,
+    points, patients and splits. Each guess has a comment that starts with `CONFIRM`. Check those
+    lines, and then build with `eyesets.build("custom", folder)`. If the file is not at the top of
+    the folder, pass its path to `build` as `description`.
+
+    Args:
+        folder: The folder or archive that holds your photographs.
+        out: The `.toml` file to write. The default is `dataset.toml` in `folder`, or in the working
+            directory if `folder` is an archive.
+
+    Returns:
+        The path of the file that was written.
+
+    Raises:
+        EyesetsError: If that file exists already, or if `folder` has no photographs or is a built
+            folder.
+
+    Examples:
+        >>> import tomllib
+        >>> from pathlib import Path
+        >>> from PIL import Image
+        >>> Path("clinic/images").mkdir(parents=True)
+        >>> for name in ("eye1", "eye2"):
+        ...     Image.new("RGB", (64, 48), "brown").save(f"clinic/images/{name}.jpg")
+        >>> path = eyesets.describe("clinic")
+        >>> path.name
+        'dataset.toml'
+        >>> tomllib.loads(path.read_text(encoding="utf-8"))
+        {'photographs': 'images/{id}.jpg'}
     """
     (root,), _ = own_sources([folder], {})
     path = output_file(out or Path(folder if root.is_dir() else "", FILE_NAME), ".toml")
@@ -71,11 +98,13 @@ def _drafted(sources: Sources) -> Draft:
         settle_ids(gathered)
         draft_columns(draft, gathered, headers)
     except EyesetsError as error:
-        draft.top.confirm(f"no column is proposed, since the build would stop: {error}")
+        draft.top.confirm(
+            f"no labels or other columns are proposed, because the build would stop: {error}"
+        )
     if problem := next((text for case in gathered.cases for text in case.problems), None):
-        draft.top.confirm(f"as drafted, the build would stop: {problem}")
+        draft.top.confirm(f"with this draft, the build would stop: {problem}")
     for gap in gathered.gaps:
-        draft.top.confirm(f"as drafted, there is a gap: {gap}")
+        draft.top.confirm(f"with this draft, the files do not all match up: {gap}")
     return draft
 
 
@@ -91,7 +120,10 @@ def _draft_sheets(draft: Draft, sheets: Sequence[Member], cases: Sequence[OwnCas
         try:
             columns = naming_columns(grids, lookup.identify, doubts)
         except EyesetsError:
-            doubts.append("name the column that names the photographs.")
+            doubts.append(
+                "it is not clear which column holds the photographs' file names. Give its header "
+                "below, and remove the #."
+            )
             titles[sheet] = set()
             continue
         names = {cell for column in columns for cell in column.cells()}
@@ -101,11 +133,16 @@ def _draft_sheets(draft: Draft, sheets: Sequence[Member], cases: Sequence[OwnCas
         else:
             unused.append(sheet)
     if paths := [sheet.location.path for sheet in unused if not sheet.key.endswith(".txt")]:
-        draft.top.comment(f"Not read, since no column names the photographs: {listing(paths, 3)}.")
+        draft.top.comment(
+            "These sheets are not read, because none of their columns names the photographs: "
+            f"{listing(paths, 3)}."
+        )
     if not titles:
         return
     table, found = draft.table("sheet"), set().union(*titles.values())
-    table.confirm("every sheet that names the photographs is listed. Remove any that is outdated.")
+    table.confirm(
+        "these sheets have a column that names the photographs. Remove any sheet that is outdated."
+    )
     table.patterns("files", sheet_patterns(list(titles), cases))
     for doubt in doubts[:1]:
         table.confirm(doubt)

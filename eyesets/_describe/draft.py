@@ -1,4 +1,4 @@
-"""The text of a description while it is drafted."""
+"""Collects the keys and comments of a drafted dataset.toml, and formats them as text."""
 
 import textwrap
 from dataclasses import dataclass, field
@@ -7,14 +7,14 @@ from eyesets._text import printable, toml_key, toml_line, toml_value
 
 _WIDTH = 100
 _INTRODUCTION = """\
-# What the files and columns of this folder mean, drafted by `eyesets describe`.
-# Whatever is marked CONFIRM is only a proposal. Check it, and correct it if it is wrong.
+# This file says what the files and columns of your folder mean. `eyesets describe` drafted it.
+# A comment that starts with CONFIRM marks a guess. Check each guess, and correct it if it is wrong.
 # A line that starts with # has no effect. To use such a line, remove the #."""
 
 
 @dataclass
 class Block:
-    """The top of the file, or one [table]."""
+    """The lines at the top of the file, or of one table. Unless `is_on`, they are commented out."""
 
     lines: list[str] = field(default_factory=list)
     is_on: bool = True

@@ -22,6 +22,7 @@ _CODE = re.compile(r"(?:[a-z]{1,3}|patient|subject)[ _-]?[0-9]+|[0-9]{2,}", re.I
 
 
 def literal(text: str) -> str:
+    """Return a pattern that matches this text. Characters that patterns reserve become `*`."""
     return re.sub(r"[{}*\\]+", "*", unicodedata.normalize("NFC", text))
 
 
@@ -34,7 +35,11 @@ def distinct(patterns: Iterable[str]) -> list[str]:
 
 
 def cases_of(photographs: Sequence[Member], names: Sequence[str]) -> dict[str, list[OwnCase]]:
-    """By pattern, the photographs with their fields. `names` are the stems' patterns to try."""
+    """Return the photographs as cases, grouped by the pattern that matches them.
+
+    `names` are patterns for the file's stem. The first one that gives each photograph its own id
+    within its split is used, or else the last one.
+    """
     by_depth = defaultdict(list)
     for member in photographs:
         by_depth[len(inner_folders(member))].append(member)
@@ -58,6 +63,7 @@ def cases_of(photographs: Sequence[Member], names: Sequence[str]) -> dict[str, l
 
 
 def _folder_parts(members: Sequence[Member]) -> Iterator[str]:
+    """Yield the pattern of each folder level: a fixed name, or a field such as `{split}`."""
     levels = [set(names) for names in zip(*map(inner_folders, members), strict=True)]
     splits = [sum(split_named(name) is not None for name in names) for names in levels]
     used = Counter[str]()
@@ -82,7 +88,10 @@ def _folder_parts(members: Sequence[Member]) -> Iterator[str]:
 
 
 def core_pattern(photographs: Sequence[Member]) -> str:
-    """`{id}` between the words that start and end every stem, as in `{id}_*` for `21_training`."""
+    """Return a pattern whose `{id}` omits the start and the end that all stems share.
+
+    For `21_training` and `01_test`, it is `{id}_*`.
+    """
     words = [_WORD.findall(_SPLIT_WORD.sub("*", literal(stem(m)))) for m in photographs]
     start = commonprefix(words)
     end = commonprefix([parts[len(start) :][::-1] for parts in words])[::-1]
@@ -90,7 +99,10 @@ def core_pattern(photographs: Sequence[Member]) -> str:
 
 
 def tail_pattern(photographs: Sequence[Member]) -> str | None:
-    """For stems that are a number and one of a few endings, such as `07_OD` or `07_healthy`."""
+    """Return a pattern for stems like `07_OD` or `07_healthy`, or None if the stems are not so.
+
+    Each stem must be a number followed by one of a few endings.
+    """
     found = [match for member in photographs if (match := _WITH_A_TAIL.fullmatch(stem(member)))]
     marks, tails = {match[2] for match in found}, {match[3].lower() for match in found}
     if len(found) < len(photographs) or len(marks) > 1 or not 1 < len(tails) <= _FEW:
@@ -107,7 +119,7 @@ def tail_pattern(photographs: Sequence[Member]) -> str | None:
 
 
 def mask_patterns(masks: Iterable[Member], cases: Sequence[OwnCase]) -> dict[str, list[Member]]:
-    """By a pattern without its suffix, the masks whose paths hold a photograph's id."""
+    """Group the masks whose paths contain a photograph's id, by pattern without the suffix."""
     by_id, found = defaultdict(list), defaultdict(list)
     for case in cases:
         by_id[case.id.lower()].append(case)
@@ -127,7 +139,7 @@ def mask_patterns(masks: Iterable[Member], cases: Sequence[OwnCase]) -> dict[str
             found["/".join(parts) + literal(name)].append(member)
     if len(found) <= _MOST_TARGETS:
         return dict(found)
-    # So many kinds of masks are rather numbered folders or files.
+    # This many patterns are more likely numbered folders or files than different structures.
     joined: dict[str, list[Member]] = defaultdict(list)
     for pattern, members in found.items():
         joined[re.sub(r"\**[0-9]+\**(?![^{]*\})", "*", pattern)] += members
@@ -135,7 +147,7 @@ def mask_patterns(masks: Iterable[Member], cases: Sequence[OwnCase]) -> dict[str
 
 
 def field_values(cases: Iterable[OwnCase]) -> dict[str, str]:
-    """By a folder's name in lower case, the field of the photographs' pattern that matches it."""
+    """Return the field that matched each folder of the photographs, by lower-case folder name."""
     return {
         value.lower(): name
         for case in cases
@@ -154,7 +166,7 @@ def folder_pattern(member: Member, values: Mapping[str, str]) -> str:
 
 
 def sheet_patterns(sheets: Sequence[Member], cases: Sequence[OwnCase]) -> list[str]:
-    """A split in a sheet's name becomes a field if the sheets name several."""
+    """Return the sheets' patterns, with `{split}` if their names contain different splits."""
     values, patterns = field_values(cases), []
     words = [_SPLIT_WORD.findall(sheet.location.name) for sheet in sheets]
     has_splits = len({split_named(found[0]) for found in words if len(found) == 1}) > 1

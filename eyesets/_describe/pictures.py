@@ -52,14 +52,16 @@ def draft_pictures(draft: Draft, pictures: Sequence[Member]) -> list[OwnCase]:
             by_pattern, targets = by_core, found
     cases = _flat(by_pattern.values())
     draft.top.confirm(
-        f"{counted(len(cases), 'photograph')}, such as {cases[0].photograph.location.path}. Each "
-        "{field} matches a part of the path."
+        f"this matches {counted(len(cases), 'photograph')}, such as "
+        f"{cases[0].photograph.location.path}. A {{field}} in a pattern stands for a part of the "
+        "path that varies."
     )
     draft.top.patterns("photographs", distinct(by_pattern))
     used = {*(case.photograph for case in cases), *_flat(targets.values())}
     if unused := [member.location.path for member in pictures if member not in used]:
         draft.top.confirm(
-            f"no pattern was found for {counted(len(unused), 'picture')}: {listing(unused, 3)}."
+            f"no pattern was found for {counted(len(unused), 'picture')}, which the build will "
+            f"pass over: {listing(unused, 3)}."
         )
     _draft_stripping(draft.top, photographs)
     _draft_masks(draft, targets, len(cases))
@@ -75,7 +77,10 @@ def _sample(members: Sequence[Member], count: int) -> list[Member]:
 
 
 def _sorted_by_pixels(pictures: Sequence[Member]) -> tuple[list[Member], list[Member]]:
-    """Return photographs and masks. Of paths that differ only in numbers, a few are read."""
+    """Return the photographs and the masks.
+
+    Paths that differ only in their numbers form a group, and only a few files of each are read.
+    """
     groups = defaultdict(list)
     for member in pictures:
         groups[re.sub(r"[0-9]+(?![0-9]*[a-z]{2})", "#", member.key)].append(member)
@@ -89,7 +94,7 @@ def _sorted_by_pixels(pictures: Sequence[Member]) -> tuple[list[Member], list[Me
     if not photographs:
         return masks, []
     photographs = [m for m in photographs if not is_in_a_drawn_folder(m)] or photographs
-    # A logo or a montage lies at another depth than nearly all photographs.
+    # A picture at a folder depth that few others have is probably a logo or a montage.
     depths = Counter(len(inner_folders(member)) for member in photographs)
     most = max(depths.values())
     return [m for m in photographs if 10 * depths[len(inner_folders(m))] > most], masks
@@ -116,23 +121,24 @@ def _draft_stripping(top: Block, photographs: Sequence[Member]) -> None:
             fields.update(read_photograph(member.peek(), member).fields)
     if fields:
         top.confirm(
-            f"photographs carry {' and '.join(sorted(fields))}, which may name a patient. To "
-            "remove it without changing a pixel, use:"
+            f"the photographs carry {' and '.join(sorted(fields))}, which may name a patient. To "
+            "remove that metadata without changing any pixel, remove the # below."
         )
         top.key("strip_metadata", True, on=False)
 
 
 @dataclass(frozen=True)
-class _Look:
-    """What one mask file holds."""
+class _MaskSummary:
+    """A summary of the pixels of one mask file."""
 
     values: list[int]
     is_dark: bool
+    """Whether the background, judged by the corners, is dark."""
     drawn: Pixels
-    """Every fourth row and column of what is not background."""
+    """True where the mask is not background, for every fourth row and column."""
 
     @classmethod
-    def at(cls, member: Member) -> "_Look | None":
+    def at(cls, member: Member) -> "_MaskSummary | None":
         with suppress(EyesetsError):
             drawing = read_drawing(member, lossy=True)
             values = np.flatnonzero(np.bincount(drawing.numbers.ravel())).tolist()
@@ -141,8 +147,8 @@ class _Look:
             return cls(values, is_dark, (greys > middle) == is_dark)
         return None
 
-    def is_a_second_drawing_of(self, other: "_Look") -> bool:
-        """They overlap well, and neither lies inside the other as a cup does in its disc."""
+    def is_a_second_drawing_of(self, other: "_MaskSummary") -> bool:
+        """Return whether the masks overlap well, but neither is inside the other, as a cup is."""
         if self.drawn.shape != other.drawn.shape:
             return False
         shared, areas = (self.drawn & other.drawn).sum(), (self.drawn.sum(), other.drawn.sum())
@@ -150,60 +156,76 @@ class _Look:
 
 
 def _draft_masks(draft: Draft, targets: dict[str, list[Member]], photographs: int) -> None:
-    names, firsts = _mask_names(list(targets)), dict[str, _Look]()
+    names, firsts = _mask_names(list(targets)), dict[str, _MaskSummary]()
     for pattern in sorted(targets):
         members, name = targets[pattern], names[pattern]
         sample = _sample(members, _MASKS_READ)
-        read = progress(ordered_map(_Look.at, sample), f"Reading {name}", len(sample))
+        read = progress(ordered_map(_MaskSummary.at, sample), f"Reading {name}", len(sample))
         looks = [look for look in read if look]
         is_region = bool(looks) and all(k.is_dark and k.drawn.mean() > 0.5 for k in looks)
         if is_region := is_region and "fov" not in {*names.values()} - {name}:
             name = names[pattern] = "fov"
         table = draft.table("masks", name)
         table.confirm(
-            f"the name, which gives the column {name}_mask. {counted(len(members), 'file')}."
+            f"found {counted(len(members), 'mask file')}, to be stored as {name}_mask. If that is "
+            "not the structure's name, change it in the brackets above."
         )
         table.patterns("files", distinct(pattern + suffix_of(member) for member in members))
-        first = _Look.at(members[0])
+        first = _MaskSummary.at(members[0])
         twins = (n for n, other in firsts.items() if first and first.is_a_second_drawing_of(other))
         if is_region:
-            table.confirm("these cover most of the frame, like a field of view to score within.")
+            table.confirm(
+                "these masks cover most of the picture, so they look like the field of view. With "
+                "`region`, the other masks are scored only inside it."
+            )
             table.key("region", True)
         elif original := next(twins, None):
-            table.confirm(f"these look like a second drawing of {original}, and so no target.")
+            table.confirm(
+                f"these masks look like a second observer's drawing of {original}. With "
+                "`observer_of`, they are stored but are not a target to predict."
+            )
             table.key("observer_of", original)
         elif first:
             firsts[name] = first
         _draft_values(table, looks, name, is_lossy=bool(re.search(JPEG_SUFFIX, members[0].key)))
         if len(members) < photographs and not is_region:
             table.confirm(
-                f"no file for {counted(photographs - len(members), 'photograph')}, so that mask is "
-                "unknown. If no file means that there is nothing to draw, use:"
+                f"there is no file for {counted(photographs - len(members), 'photograph')}, so the "
+                "mask is unknown there. If a missing file means that the eye does not have this "
+                "structure, remove the # below."
             )
             table.key("missing", "negative", on=False)
 
 
-def _draft_values(table: Block, looks: Sequence[_Look], name: str, *, is_lossy: bool) -> None:
+def _draft_values(
+    table: Block, looks: Sequence[_MaskSummary], name: str, *, is_lossy: bool
+) -> None:
     values = sorted({value for look in looks for value in look.values})
     if all(len(look.values) <= 2 for look in looks):  # 1 and 255 are two ways to save one mask.
         values = [value for value in values if value != 255]
     if is_lossy or len(values) > _MOST_LEVELS:
         table.confirm(
-            "some files hold greys between black and white. This grey and above is drawn:"
+            "some files hold greys between black and white. With `threshold`, every pixel of that "
+            "grey or brighter counts as inside the mask."
         )
         table.key("threshold", 128, on=all(look.is_dark for look in looks))
     elif len(values) > 2 and name != "disc_cup":
         table.confirm(
-            f"the files hold the values {listing(map(str, values), _MOST_LEVELS)}. For a label "
-            "map, repeat this table for each structure, with its values. For votes, give the "
-            "least grey that counts."
+            f"the files hold the values {listing(map(str, values), _MOST_LEVELS)}. If each value "
+            "is a different structure, repeat this table for each structure and set its `values`. "
+            "If the values count observers' votes, set `threshold` to the lowest value that is "
+            "inside the mask."
         )
         table.key("values", values[-1:], on=False)
         table.key("threshold", values[len(values) // 2], on=False)
 
 
 def _mask_names(patterns: Sequence[str]) -> dict[str, str]:
-    """From the last folder's name, or what the files add to the id, or else from all the path."""
+    """Return a distinct mask name for each pattern.
+
+    The last folder's name is tried first, then what the file names add to the id, and then more of
+    the path.
+    """
 
     def choices(pattern: str) -> list[str]:
         *folders, name = (ENUMERATION.sub("", p) for p in PLACEHOLDER.sub(" ", pattern).split("/"))

@@ -1,11 +1,11 @@
-"""Chooses, of all the pictures that could be the dataset's, those that are."""
+"""Decides which of the files that match a `Layout` are used, and records why the others are not."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
 
-from eyesets._discover.finds import Find, is_part_of_its_place
+from eyesets._discover.finds import Find, is_split_off_by_drive
 from eyesets._discover.layout import Layout, Photographs, RawVolume, Release, Sheet
 from eyesets._discover.plan import Objection, PassedOverFiles
 from eyesets._discover.siblings import Owners
@@ -14,10 +14,10 @@ from eyesets._sources.kinds import OTHER_FORMAT, outranked_formats
 from eyesets._sources.member import FolderParts
 
 TREE_WINS = (
-    "loose, and a release's own files give this column for this split. To use it, move it to its "
-    "place among them."
+    "outside the release's folders, which already give this column for this split. To use it, move "
+    "it to its place in those folders."
 )
-NO_PHOTOGRAPHS = "for photographs that are not here. To use it, add those."
+NO_PHOTOGRAPHS = "for photographs that are not in the sources. To use it, add those photographs."
 _PROCESSED = re.compile(
     r"clahe|resized?|(?<![a-z])(?:crop(?:ped|s)?|squared?|aug(?:ment[a-z]*)?|enhanced?|roi|patches"
     r"|(?:pre)?process[a-z]*|normali[sz]ed|(?:down|re)?scaled|thumb(?:nail)?s|overlays?|vis|viz"
@@ -33,12 +33,15 @@ NAME_IT = "To use it all the same, name it as a source."
 
 
 class Chooser:
-    """The photographs are settled first, since an annotation goes with those nearest to it."""
+    """Passes over other datasets' files, processed copies, predictions and needless loose files.
+
+    Call `photographs` first, because an annotation is judged by the photographs nearest to it.
+    """
 
     def __init__(self, columns: Schema, owners: Owners, passed: PassedOverFiles) -> None:
         self._columns, self._owners, self._passed = columns, owners, passed
         self._holds_ours: set[tuple[str, FolderParts]] = set()
-        self._holds_theirs: dict[tuple[str, FolderParts], tuple[Release, Objection]] = {}
+        self._holds_rejected: dict[tuple[str, FolderParts], tuple[Release, Objection]] = {}
         self._keys_above_ours: set[str] = set()
         self._splits: dict[str, str] = {}
 
@@ -50,7 +53,9 @@ class Chooser:
         outranked = set(originals) - set(chosen)
         for found in (f for f in originals if f in outranked):
             if found.member.size != sizes.get(found.id) and not found.location.is_marked_as_copy:
-                self._mark_as_theirs(found, "not the release's. To use it, move it away from them.")
+                self._mark_as_rejected(
+                    found, "not the release's. To use it, move it away from those photographs."
+                )
         for found in chosen:
             self._splits[found.id] = found.split
             self._holds_ours.update((found.split, up) for up in _upwards(found.location.folder))
@@ -58,7 +63,7 @@ class Chooser:
         return chosen
 
     def annotations(self, finds: Sequence[Find]) -> list[Find]:
-        """Of masks and B-scans."""
+        """Return the masks and B-scans to use."""
         known: dict[object, Objection | None] = {}
 
         def objection(found: Find) -> Objection | None:
@@ -79,7 +84,7 @@ class Chooser:
         return found.id, *found.columns(self._columns)
 
     def objection(self, found: Find, splits: Sequence[str]) -> Objection | None:
-        """Why an annotation for these splits may not be used, judged by what lies around it."""
+        """Return a reason not to use an annotation for these splits, judged by its folders."""
         theirs = [self._nearer_sibling(found, split) for split in splits]
         if theirs and all(theirs):
             return theirs[0]
@@ -97,13 +102,14 @@ class Chooser:
         objections = {key: self._owners.of_photographs(group) for key, group in groups.items()}
         for key, objection in objections.items():
             if objection:
-                self._mark_as_theirs(groups[key][0], objection.reason)
+                self._mark_as_rejected(groups[key][0], objection.reason)
         return self._kept(finds, lambda found: objections[found.split, found.location.folder])
 
-    def _mark_as_theirs(self, found: Find, reason: str) -> None:
+    def _mark_as_rejected(self, found: Find, reason: str) -> None:
+        """Remember a folder of rejected photographs, to reject the annotations beside it too."""
         folder, beside = found.location.folder, Objection(f"beside photographs that are {reason}")
         for place in (folder, folder[:-1]):
-            self._holds_theirs[found.split, place] = found.release, beside
+            self._holds_rejected[found.split, place] = found.release, beside
 
     def _without_other_sizes(self, finds: Sequence[Find]) -> list[Find]:
         def is_in_doubt(found: Find) -> bool:
@@ -113,7 +119,9 @@ class Chooser:
         if not (self._owners.knows_sizes and any(map(is_in_doubt, firsts.values()))):
             return list(finds)
         usual = {folder for folder, found in firsts.items() if self._owners.has_usual_size(found)}
-        odd = Objection(f"not of the dataset's size, unlike the other photographs. {NAME_IT}")
+        odd = Objection(
+            f"not the size of the dataset's photographs, so probably a processed copy. {NAME_IT}"
+        )
         return self._kept(
             finds,
             lambda f: odd if usual and is_in_doubt(f) and f.location.folder not in usual else None,
@@ -123,10 +131,11 @@ class Chooser:
         exempt: set[str] = set()
 
         def objection(found: Find) -> Objection | None:
-            # A whole release may well lie in a project that is called `myopia_prediction`.
+            # A tree may be inside a project with a name like `myopia_prediction`.
             return by_product(found, exempt, outputs_count=found.is_loose)
 
-        if all(map(objection, finds)):  # With nothing else there, that folder must be meant.
+        # If every photograph is in a suspect folder, the user must mean that folder.
+        if all(map(objection, finds)):
             likeliest = [found for found in finds if not found.is_loose]
             likeliest = likeliest or [f for f in finds if not is_processed(f)]
             folders = [set(_keys_above(found.member.key)) for found in likeliest]
@@ -134,8 +143,10 @@ class Chooser:
         return self._kept(finds, objection)
 
     def _trees_first(self, finds: Sequence[Find]) -> list[Find]:
+        """Drop loose files whose column a tree gives, and repeated downloads like `a (1).jpg`."""
+
         def gives(found: Find) -> set[tuple[str, str]]:
-            if isinstance(found.place, RawVolume) or is_part_of_its_place(found):
+            if isinstance(found.place, RawVolume) or is_split_off_by_drive(found):
                 return set()
             return {(found.split, column) for column in found.columns(self._columns)}
 
@@ -151,7 +162,9 @@ class Chooser:
         )
         copies = {found for found in kept if found.location.is_marked_as_copy}
         plain = {(f.place, f.id, f.number) for f in kept if copies and f not in copies}
-        second = Objection("a second download of a file that is there. To use it, rename it.")
+        second = Objection(
+            "a second download of a file that is already there. To use it, rename it."
+        )
         return self._kept(
             kept, lambda f: second if f in copies and (f.place, f.id, f.number) in plain else None
         )
@@ -160,7 +173,7 @@ class Chooser:
         for folder in _upwards(found.location.folder):
             if (split, folder) in self._holds_ours:
                 return None
-            release, objection = self._holds_theirs.get((split, folder), (None, None))
+            release, objection = self._holds_rejected.get((split, folder), (None, None))
             if objection and (found.is_loose or release is found.release):
                 return objection
         return None
@@ -188,7 +201,11 @@ def _keys_above(key: str) -> Iterable[str]:
 def by_product(
     found: Find, exempt: Collection[str], *, outputs_count: bool = True
 ) -> Objection | None:
-    """Only names below a source count, and none that is `exempt` or that the dataset declares."""
+    """Return an objection if the path suggests a processed copy, a model's output or a submission.
+
+    Only names below the source are checked. Folders in `exempt` are not checked, and neither are
+    words that the place's own pattern requires.
+    """
     location, is_sheet = found.location, isinstance(found.place, Sheet)
     names, end = location.key.split("/"), len(location.parts)
     if is_sheet and _has(_SUBMISSION, names[-1]) and not found.is_declared(end, _SUBMISSION):
@@ -219,7 +236,7 @@ def is_processed(found: Find) -> bool:
 
 
 def extras(finds: Sequence[Find], layout: Layout) -> dict[Find, Objection]:
-    """The files in folders that come with some copies, but are not part of the data."""
+    """Return an objection to each file in a folder that `Layout.extras` lists."""
     keys = {found.member.key.rpartition("/")[0] + "/" for found in finds}
     folders = tuple(
         {

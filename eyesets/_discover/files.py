@@ -1,4 +1,4 @@
-"""What a builder's `cases` method finds its files and its sheets' rows with."""
+"""`Files`, with which a builder's `cases` method finds photographs, masks and rows of sheets."""
 
 import re
 from collections import defaultdict
@@ -22,12 +22,16 @@ _READABLE = re.compile(f"{PICTURE_SUFFIX}|{DICOM_SUFFIX}|{ANY_SHEET_SUFFIX}", re
 
 @dataclass(frozen=True, eq=False)
 class File:
-    """A file of the source. Copies under the same name and fields count as one, and must agree."""
+    """A file that `Files.find` or `Files.partner` has found. Pass it on to `CaseFiles`.
+
+    Files that have the same name and the same fields are copies, and are returned as one `File`.
+    The build checks that the copies agree. `str(file)` gives the file's location, for messages.
+    """
 
     stem: str
-    """Its name without the suffix."""
+    """The file's name without its suffix, such as `21_training` for `21_training.tif`."""
     fields: Mapping[str, str]
-    """What each `{field}` of the pattern has matched."""
+    """The text that each `{field}` of the pattern matched, such as `{"number": "21"}`."""
     _copies: list[Member] = field(repr=False)
 
     def __str__(self) -> str:
@@ -36,11 +40,11 @@ class File:
 
 @dataclass(frozen=True, eq=False)
 class SheetCell(Cell):
-    """A cell that knows its place, for messages and for the record of origins."""
+    """A cell that records which sheet and row it is from, for messages and the table of origins."""
 
     where: str
     sheet: str = ""
-    """Empty where there is no such sheet or row."""
+    """The sheet's name. It is empty if the sheet or the row was not found."""
     id_header: str = ""
 
     def __str__(self) -> str:
@@ -59,7 +63,7 @@ class SheetCell(Cell):
         return f"{self.where}: {super().in_words}"
 
     def choice(self, meanings: Mapping[Any, Any]) -> Any:
-        """None for an empty cell that has no meaning of its own."""
+        """Return the meaning of the cell's text, or None if it is empty and `meanings` omits it."""
         spelled = {plain(str(key)): meaning for key, meaning in meanings.items()}
         if plain(self.text) in spelled or self.is_empty:
             return spelled.get(plain(self.text))
@@ -70,7 +74,10 @@ class SheetCell(Cell):
 
 @dataclass(frozen=True)
 class SheetRow:
-    """`row["Header"]` is a `Cell`. Case, spacing and a bracketed legend do not matter."""
+    """One photograph's row in a sheet. `row["Header"]` returns the `Cell` in that column.
+
+    Letter case, spacing and a legend in brackets do not matter in the header.
+    """
 
     _record: Record | None
     _where: str
@@ -90,11 +97,30 @@ class SheetRow:
 
 
 class Files:
-    """The files of all sources, with every archive opened.
+    """The files of all sources, including those inside archives. `FundusBuilder.cases` gets one.
 
-    A pattern matches the end of a path, at any depth and in any letter case. `*` and each `{field}`
-    match within one part of the path, and as little as they can. `{child:2}` matches two
-    characters. A field that is repeated must have one value. `a.ppm.gz` is found as `a.ppm`.
+    Its methods take a pattern, such as `{split}/images/{id}.jpg`:
+
+    - A pattern matches the end of a path, at any depth and in any letter case.
+    - `*` and each `{field}` match as few characters as possible, and never a `/`.
+    - `{child:2}` matches exactly two characters.
+    - A field that appears twice must match the same text both times.
+    - A pattern that ends in `*` matches only pictures, DICOM files and sheets.
+    - A gzipped file is matched without its `.gz`, so `*.ppm` finds `a.ppm.gz`.
+
+    Examples:
+        >>> import eyesets.builder as eb
+        >>> def cases(self, files):  # A method of your builder
+        ...     files.pass_over("previews/*.jpg", "these are small previews.")
+        ...     for photograph in files.find("{split}/images/{id}.jpg"):
+        ...         row = files.row(photograph, "{split}/grades.csv", "Image name")
+        ...         yield eb.CaseFiles(
+        ...             id=photograph.stem,
+        ...             split=photograph.fields["split"],
+        ...             photograph=photograph,
+        ...             masks={"disc_mask": files.partner(photograph, "{split}/discs/{id}.png")},
+        ...             values={"dr_label": row["DR grade"]},
+        ...         )
     """
 
     def __init__(self, members: Sequence[Member]) -> None:
@@ -109,11 +135,25 @@ class Files:
         self._passed: dict[Member, str] = {}
 
     def pass_over(self, pattern: str, reason: str) -> None:
-        """Hide the files that match from later calls. The build lists them with the reason."""
+        """Hide the files that match from later searches, and list them in the build's summary.
+
+        Call it before `find`, `partner` and `row`, because they remember each pattern's result.
+
+        Args:
+            pattern: The files to hide, such as `previews/*.jpg`.
+            reason: Why they are not used. The summary prints it after their names.
+        """
         self._passed |= dict.fromkeys((member for member, _ in self._matches(pattern)), reason)
 
     def find(self, pattern: str) -> list[File]:
-        """Return the files that match, in the order of their paths."""
+        """Return the files that match a pattern.
+
+        Args:
+            pattern: The end of the files' paths, such as `{split}/images/{id}.jpg`.
+
+        Returns:
+            The files, sorted by the part of the path that matched. The list may be empty.
+        """
         if pattern not in self._found:
             files: dict[tuple[str, ...], File] = {}
             for member, match in sorted(self._matches(pattern), key=lambda m: m[1][0].lower()):
@@ -125,11 +165,23 @@ class Files:
         return list(self._found[pattern])
 
     def partner(self, photograph: File, pattern: str) -> File | None:
-        """Return the file that matches, and agrees with the photograph in the fields of both."""
+        """Return the file that belongs to a photograph, such as its mask.
+
+        The file must match `pattern`, and have the photograph's value in every field that both
+        patterns have. Letter case does not matter, and `training` counts as equal to `train`.
+
+        Args:
+            photograph: A file from `find`.
+            pattern: The end of the wanted file's path, such as `{split}/discs/{id}.png`. It must
+                share at least one field with the photograph's pattern.
+
+        Returns:
+            The file, or None if there is none. Several matches count as copies of one file.
+        """
         if not photograph.fields.keys() & _compiled(pattern).groupindex.keys():
             raise UsageError(
-                f"The pattern {pattern!r} has no field of the photograph's pattern, so nothing "
-                "joins them. Give both one such as {id}."
+                f"The pattern {pattern!r} shares no field with the photograph's pattern, so their "
+                "files cannot be matched. Put a field such as {id} into both."
             )
         found = self._partners(photograph, pattern)
         copies = [member for file in found for member in file._copies]
@@ -137,10 +189,21 @@ class Files:
         return replace(found[0], _copies=copies) if found else None
 
     def row(self, photograph: File, pattern: str, id_header: str) -> SheetRow:
-        """Return the photograph's row in the sheet that matches, found as `partner` finds a file.
+        """Return a photograph's row in a sheet.
 
-        The column `id_header` names each photograph, by its file or its `{id}`. Without such a
-        sheet the cells are empty. A sheet that lacks the row is a problem of that case.
+        If no sheet matches, the build warns and every cell of the row is empty. If the sheet has no
+        row for the photograph, the case is refused.
+
+        Args:
+            photograph: A file from `find`.
+            pattern: The end of the sheet's path, such as `{split}/grades.csv`. Any field that the
+                photograph's pattern also has must have the same value in both.
+            id_header: The header of the column that names each photograph, by its file name or by
+                its `{id}` field.
+
+        Returns:
+            The row. `row["Header"]` is the `Cell` in that column. Letter case, spacing and a legend
+            in brackets do not matter in the header.
         """
         sheets = [member for file in self._partners(photograph, pattern) for member in file._copies]
         names = photograph.stem, photograph.fields.get("id", "")
@@ -156,9 +219,13 @@ class Files:
             fields = (
                 f"{{{k}}} is {quoted(v)}" for f in self.find(pattern) for k, v in f.fields.items()
             )
-            others = f" In those that match, {text}." if (text := listing(fields, 4)) else ""
+            others = (
+                (f" The sheets that do match have other field values: {text}.")
+                if (text := listing(fields, 4))
+                else ""
+            )
             self._warnings.append(
-                f"A sheet like {pattern} is missing, so values are unknown. To have them, add "
+                f"A sheet like {pattern} is missing, so the values that it gives are unknown. Add "
                 f"that sheet to the sources.{others}"
             )
         elif not records:
@@ -176,12 +243,15 @@ class Files:
         regex = _compiled(pattern)
         for member, path in self._paths.items():
             match = regex.search(path) if member not in self._passed else None
-            # A last `*` is not meant to take in what lies beside a file, like `a.tif.aux.xml`.
+            # A final `*` must not match sidecar files such as `a.tif.aux.xml`.
             if match and (not pattern.endswith("*") or _READABLE.search(path)):
                 yield member, match
 
     def _claim(self, photograph: File, members: Iterable[Member], pattern: str) -> None:
-        """Where each split is numbered from 1, one mask or row cannot be of both photographs."""
+        """Record a problem if a mask or a sheet is matched to two photographs with the same stem.
+
+        This happens where each split is numbered from 1 and the pattern has no `{split}`.
+        """
         for member in members:
             first = self._owners.setdefault((member, photograph.stem.lower()), photograph)
             if first._copies[0] is not photograph._copies[0]:

@@ -1,4 +1,4 @@
-"""What each file would be by its path, and which files make up a release's tree."""
+"""Matches each file's path to a place of a `Layout`, and groups the matches into trees."""
 
 import re
 from collections import defaultdict
@@ -18,12 +18,14 @@ _PART_OF_A_FOLDER = re.compile(r"/([^/]+)-[0-9]{8}t[0-9]{6}z-[0-9]{3}/\1/")
 
 @dataclass(eq=False, slots=True)
 class Find:
+    """A file whose path matches a place of the layout."""
+
     member: Member
     place: Place
     release: Release
     regex: re.Pattern[str]
     root_depth: int
-    """How many of the location's parts lie above the place."""
+    """How many parts of the path come before the part that the place's pattern matched."""
     id: str = ""
     split: str = ""
     number: int = 0
@@ -38,7 +40,10 @@ class Find:
         return self.location.parts[: self.root_depth]
 
     def is_declared(self, depth: int, word: re.Pattern[str]) -> bool:
-        """Whether the place itself asks for this word in that part of the path."""
+        """Return whether the place's pattern requires `word` in the path's part at `depth`.
+
+        A word such as `results` is no reason to distrust a file if the release itself uses it.
+        """
         names = self.member.key.split("/")
         names[depth] = word.sub(lambda found: "x" * len(found[0]), names[depth])
         return not self.regex.search("/".join(names))
@@ -50,6 +55,7 @@ class Find:
 
 
 def find(member: Member, layout: Layout) -> Find | None:
+    """Return the file's match with the first place that fits, or None if it is no case's file."""
     key = member.key
     for release, place, regex in layout.places:
         if match := regex.search(key):
@@ -59,20 +65,20 @@ def find(member: Member, layout: Layout) -> Find | None:
             found.id = layout.sheets.parse_id(match["id"]) or ""
             found.split = place.split or split_of(found.id, layout.id_ranges) or ""
             found.number = int(match["number"]) if "number" in regex.groupindex else 0
-            # Where the ids do not decide it, an annotation gets the split of its photograph.
+            # Without `id_ranges`, an annotation later gets the split of its photograph.
             return found if found.id and (found.split or not layout.id_ranges) else None
     return None
 
 
 def is_noise(location: Location, overlays: str | None, found: Find | None = None) -> bool:
-    """Licences and overlays, which every copy has and nobody need be told of."""
+    """Return whether the file is a document or an overlay, which is skipped without a message."""
     if DOCUMENT.search(location.name):
         return not (found and found.is_declared(len(location.parts), DOCUMENT))
     return bool(overlays and re.search(f"/(?:{overlays})/[^/]*$", location.own_key))
 
 
 def looks_like_ours(location: Location, layout: Layout) -> bool:
-    """A picture whose name starts with an id, such as `V0001_preprocessed.tif`."""
+    """Return whether the file is a picture whose name starts with an id, like `V0001_crop.tif`."""
     name = re.search(rf"/({layout.id_pattern})(?:[ _.-][^/]*)?{PICTURE_SUFFIX}", location.key)
     id = name and layout.sheets.parse_id(name[1])
     return bool(id and (not layout.id_ranges or split_of(id, layout.id_ranges)))
@@ -106,10 +112,11 @@ def interest_in(layout: Layout, *, dry_run: bool) -> Interest:
 
 
 def recognise_trees(finds: Sequence[Find], layout: Layout) -> None:
-    """Clear `is_loose` of every find that is part of a tree, and give the rest the loose release.
+    """Set `is_loose` on each find, and give the loose finds the release `layout.loose`.
 
-    One folder of photographs is no shape: any project has an `images/train`. A tree has photographs
-    and something else in their places, or has the dataset's name in the place itself.
+    A folder of photographs alone is not a tree, since any project may have an `images/train`. A
+    tree has photographs and another kind of file, or has the dataset's name in the matched part of
+    a path.
     """
     has_own_word = cache(
         lambda text: bool(layout.marks.word and re.search(layout.marks.word, text))
@@ -133,15 +140,22 @@ def recognise_trees(finds: Sequence[Find], layout: Layout) -> None:
             found.release = found.release if is_tree else layout.loose
 
 
-def is_part_of_its_place(found: Find) -> bool:
-    """Drive parts a large folder at any level, and such a part adds to the tree's own."""
+def is_split_off_by_drive(found: Find) -> bool:
+    """Return whether a loose file is in a folder that Google Drive split off from a tree.
+
+    Drive may split a large download at any level. Such files add to the tree instead of competing
+    with it.
+    """
     if not found.is_loose or not found.root_depth:
         return False
     return bool(_PART_OF_A_FOLDER.match("/" + found.member.key.split("/", found.root_depth)[-1]))
 
 
 def _shared_root(found: Find, layout: Layout) -> FolderParts:
-    """What the parts of one tree have in common, though they came in several archives."""
+    """Return the root without the names of archives and wrapper folders.
+
+    A tree that came in several archives then has one root.
+    """
     location, depth = found.location, found.root_depth
     names = location.key.split("/")[1 : depth + 1]
     kept: list[str] = []

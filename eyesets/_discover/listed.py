@@ -1,4 +1,4 @@
-"""Plans a build from the cases that a builder lists itself."""
+"""Plans a build from the cases that a builder's `cases` method yields."""
 
 import re
 from collections import defaultdict
@@ -41,21 +41,50 @@ _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 
 @dataclass(frozen=True, kw_only=True)
 class CaseFiles:
-    """What one row is made of, before any of its files is read."""
+    """The files and values that make up one row. `FundusBuilder.cases` yields one for each case.
+
+    It only names the files. The build reads and checks them later.
+
+    Examples:
+        >>> from eyesets.builder import CaseFiles
+        >>> def cases(self, files):  # A method of your builder
+        ...     for photograph in files.find("{split}/{diagnosis}/{id}.jpg"):
+        ...         yield CaseFiles(
+        ...             id=photograph.fields["id"],
+        ...             split=photograph.fields["split"],
+        ...             photograph=photograph,
+        ...             masks={"scar_mask": files.partner(photograph, "{split}/scars/{id}.png")},
+        ...             absent=["scar_mask"],  # An eye without a scar has no file.
+        ...             values={"disease_label": photograph.fields["diagnosis"]},
+        ...         )
+    """
 
     id: str
-    """If any id is in two splits, every id gets its split in front, as in `train_001`."""
+    """The case's id. If any id is in two splits, all ids get a prefix, as in `train_001`."""
     split: str
-    """`train`, `validation` or `test`, or a usual word for one, such as `Training`."""
+    """The case's split: `train`, `validation` or `test`, or a usual variant such as `Training`."""
     photograph: File
+    """The fundus photograph, from `Files.find`."""
     masks: Mapping[str | tuple[str, str] | MaskFormat, File | None] = field(default_factory=dict)
-    """By column. A pair of columns shares one file, and a `MaskFormat` also states the greys."""
+    """The file of each mask, or None if the case has no such file.
+
+    A key is a mask column, or a pair of columns that share one file, such as `("disc_mask",
+    "cup_mask")`. Use a `MaskFormat` as the key to state the file's grey values too.
+    """
     absent: Collection[str] = ()
-    """The masks for which no file means that there is nothing to draw. Any other is unknown."""
+    """The mask columns for which a missing file means that there is nothing to draw.
+
+    Any other mask without a file is unknown. A mask is also unknown if its whole split has no file
+    for it.
+    """
     values: Mapping[str, Any] = field(default_factory=dict)
-    """By column, and a point by its name as (x, y). A `Cell` or text gets the column's type."""
+    """The values of the labels and other columns, by column name.
+
+    Give a point under its name, as in `{"fovea": (x, y)}`. A `Cell` or a string is converted to the
+    column's type.
+    """
     scans: Sequence[File] = ()
-    """The JPEG B-scans of its volume, in order."""
+    """The JPEG B-scans of the case's OCT volume, in order."""
 
 
 def plan_listed(
@@ -71,7 +100,7 @@ def plan_listed(
     matched = (m for found in files._found.values() for file in found for m in file._copies)
     reasons = (
         dict.fromkeys(matched, f"named like a file of {about.title}, but no case uses it.")
-        | dict.fromkeys(planner.unpublished, "not the published file, which is used instead.")
+        | dict.fromkeys(planner.unpublished, "not the published file. The published copy is used.")
         | files._passed
     )
     passed, unknown = defaultdict(list), []
@@ -111,6 +140,8 @@ def _passed_over(members: Sequence[Member], reason: str) -> PassedOver:
 
 
 class _Planner:
+    """Turns each `CaseFiles` into a `PlannedCase`, and records where each column came from."""
+
     def __init__(self, about: About) -> None:
         self._about = about
         self._schema = columns = about.columns_of()
@@ -119,7 +150,7 @@ class _Planner:
         self._sets: dict[object, MaskSet] = {}
         self._files: dict[tuple[str, str], list[Member]] = defaultdict(list)
         self._values: dict[tuple[str, str], dict[tuple[str, ...], None]] = defaultdict(dict)
-        """By split and name, each source of the value, followed by the headers that were read."""
+        """By split and column, each source of the values and the headers that were read there."""
         self.cases: dict[tuple[str, str], PlannedCase] = {}
         self.used: set[Member] = set()
         self.unpublished: list[Member] = []
@@ -132,7 +163,7 @@ class _Planner:
         if not isinstance(listed.id, str):
             raise UsageError(f"A case's id is text, such as photograph.stem, not {listed.id!r}.")
         case = PlannedCase(listed.id, split, problems=list(problems))
-        case.photographs += self._note(case, [schema.photograph], listed.photograph)
+        case.photographs += self._use_file(case, [schema.photograph], listed.photograph)
         if (first := self.cases.setdefault((split, listed.id.lower()), case)) is not case:
             first.problems.append(
                 f"{first.photographs[0]} and {listed.photograph} are both {case.id} of {split}. "
@@ -140,7 +171,7 @@ class _Planner:
             )
         for key, file in listed.masks.items():
             masks = self._mask_set(key)
-            for member in self._note(case, masks.columns, file, masks) if file else ():
+            for member in self._use_file(case, masks.columns, file, masks) if file else ():
                 case.add_mask(masks, member)
         absent = [listed.absent] if isinstance(listed.absent, str) else list(listed.absent)
         _check_names(absent, schema.masks)
@@ -153,7 +184,7 @@ class _Planner:
         if listed.scans:
             if not schema.volume:
                 raise UsageError(f"The case {case.id} has scans, but COLUMNS has no volume.")
-            scans = (self._note(case, [str(schema.volume)], scan) for scan in listed.scans)
+            scans = (self._use_file(case, [str(schema.volume)], scan) for scan in listed.scans)
             case.volumes[None] = dict(enumerate(scans))
         for name, value in listed.values.items():
             try:
@@ -162,7 +193,10 @@ class _Planner:
                 case.problems.append(f"{error}. Correct that value.")
 
     def doubt_absent_masks(self) -> Iterator[str]:
-        """A split without any file of a mask may have lost the folder, so that mask is unknown."""
+        """Make absent masks unknown in a split that has no file for them, and yield the warnings.
+
+        Such a split may have lost the whole folder, so its eyes must not all count as healthy.
+        """
         if self._lost:
             yield f"These published masks have no file, so they are unknown: {listing(self._lost)}."
         lacking: dict[tuple[str, str], None] = {}
@@ -183,7 +217,10 @@ class _Planner:
                 if is_lacking(count, split) and (count, split) not in withheld:
                     lacking[split, masks[count.column]] = None
         for split, mask in lacking:
-            yield f"{split} has no file at all for `{mask}`, so it is unknown there, not absent."
+            yield (
+                f"{split} has no file at all for `{mask}`, so that mask is stored as unknown "
+                "there, not as absent."
+            )
 
     def origins(self) -> Iterator[Origin]:
         named = {point.x: point.name for point in self._schema.points}
@@ -201,12 +238,17 @@ class _Planner:
                 for source, *headers in sources:
                     yield Origin(split=split, column=name, source=source, headers=headers)
 
-    def _note(
+    def _use_file(
         self, case: PlannedCase, names: Sequence[str], file: File, masks: MaskSet | None = None
     ) -> list[Member]:
+        """Record the file as a source of these columns, and return the copies of it to use.
+
+        If some copies match the published fingerprint, only those are used.
+        """
         if not isinstance(file, File):
             raise UsageError(
-                f"`{names[0]}` of {case.id} has to come from `files`, not be {file!r}."
+                f"`{names[0]}` of {case.id} has to come from `files`, but it is {file!r}. Use "
+                "files.find() or files.partner()."
             )
         copies = file._copies
         if len(copies) > 1:
@@ -280,7 +322,7 @@ def _typed(cell: Cell, column: Column) -> Any:
         raise CellError(f"{cell.in_words}, but `{column.name}` is not declared nullable")
     value: Any = str(cell.text)
     if column.classes:
-        # Where the classes are called 1, 2 and 3, a number is a name and never a place.
+        # Where the classes are called 1, 2 and 3, a number is a class's name, not its index.
         numbers = () if any(map(str.isdecimal, names)) else map(str, range(len(names)))
         return cell.choice(
             {key: n for keys in (map(word, names), numbers) for n, key in enumerate(keys)}

@@ -1,4 +1,4 @@
-"""Patterns of paths, such as `{split}/images/{id}_*.tif`."""
+"""Turns path patterns such as `{split}/images/{id}_*.tif` into regular expressions."""
 
 import re
 
@@ -8,7 +8,7 @@ PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)(?::([1-9][0-9]{0,2}))?\}|\*")
 
 
 def regex_of(pattern: str) -> str:
-    """`*` and each field match as little as they can, within one part of the path."""
+    """Return the pattern's regex. `*` and each field match as little as possible, and never `/`."""
     parts, seen, end = [], set[str](), 0
     for match in PLACEHOLDER.finditer(pattern):
         name, width = match.groups()

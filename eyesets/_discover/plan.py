@@ -1,6 +1,6 @@
-"""The plan of a build: every case with its files and values, before any pixel is read.
+"""The plan of a build: every case with its files and values, before the pictures are checked.
 
-A known release, a builder's own `cases` and a user's folder all come to this one form.
+A known release, a builder's `cases` method and a user's folder all result in a `Plan`.
 """
 
 from collections import Counter, defaultdict
@@ -22,7 +22,7 @@ MASKS_AMONG_PHOTOGRAPHS = (
     "These are built as photographs, but {} like masks. If they are masks, run `eyesets describe`"
 )
 Volume = dict[int, list[Member]]
-"""The copies of each B-scan, by its number."""
+"""The files of an OCT volume: for each B-scan's number, all copies of that B-scan."""
 
 
 @dataclass(slots=True)
@@ -30,21 +30,21 @@ class PlannedCase:
     id: str
     split: str
     photographs: list[Member] = field(default_factory=list)
-    """Every copy, the preferred one first."""
+    """Every copy of the photograph, with the preferred copy first."""
     rivals: list[Member] = field(default_factory=list)
-    """Those with the best claim. Nothing could decide between them, so they must be equal."""
+    """The copies that are equally preferred. Nothing decides between them, so they must match."""
     masks: list[tuple[MaskSet, Member]] = field(default_factory=list)
     mask_foreground: int | None = None
-    """The structure's value in its two-valued masks, if a sheet gives it."""
+    """The pixel value of the structure in the case's two-valued masks, if a sheet gives it."""
     volumes: dict[Scans | None, Volume] = field(default_factory=dict)
     raw_volume: str | None = None
-    """What to say of a volume that came in another form."""
+    """The error to report if the case has no B-scans, but only a `RawVolume` file."""
     values: dict[str, Any] = field(default_factory=dict)
     absent_masks: frozenset[str] = frozenset()
-    """Those whose missing file means that there is nothing to draw. Any other is unknown."""
+    """The masks whose missing file means that there is nothing to draw. Others are unknown."""
     problems: list[str] = field(default_factory=list)
     may_be_a_mask: bool = False
-    """Whether nothing but its place says that its picture is a photograph."""
+    """Whether only its folder suggests that this is a photograph, so its pixels need a check."""
 
     def add_mask(self, masks: MaskSet, member: Member) -> None:
         self.masks.append((masks, member))
@@ -52,6 +52,7 @@ class PlannedCase:
 
     @property
     def mask_files(self) -> set[str]:
+        """The mask columns for which the case has a file."""
         return {column for masks, _ in self.masks for column in masks.columns}
 
     @property
@@ -63,28 +64,28 @@ class PlannedCase:
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     cases: list[PlannedCase]
-    """Split by split."""
+    """All cases, ordered by split."""
     licences: Mapping[str, Licence]
-    """By the name of each release that is used."""
+    """The licence of each release that is used, by the release's name."""
     table: PlanTable
     unknown_files: int = 0
     warnings: Sequence[str] = ()
-    """They may name unrelated files, so they stay out of the card."""
+    """Warnings that stay out of the card, because they may name unrelated files."""
     notes: Sequence[str] = ()
-    """Warnings that the card repeats."""
+    """Warnings that are also written into the card."""
     problems: Sequence[str] = ()
-    """Those that leaving out a case would not solve."""
+    """Errors that leaving out a case would not solve."""
     gaps: Sequence[str] = ()
-    """Problems that a partial build accepts."""
+    """Errors that `--partial` accepts."""
     needs_every_split: bool = False
     layout: Layout | None = None
-    """Of a known release, whose photographs are RGB JPEGs."""
+    """The dataset's layout, if it has one. The photographs must then be RGB JPEGs."""
     is_private: bool = False
     place: str | None = None
     """A hash of the path of a user's own folder."""
     strips_metadata: bool = False
     description: dict[str, Any] | None = None
-    """A user's dataset.toml, as the manifest keeps it."""
+    """The user's dataset.toml, in the form in which the manifest stores it."""
     excluded: Mapping[str, int] = field(default_factory=dict)
     """How many cases the description leaves out, by reason."""
 
@@ -102,12 +103,14 @@ class Plan:
 
     @property
     def licence(self) -> Licence:
-        """The strictest of its releases'."""
+        """The first licence that restricts sharing, or else the first licence."""
         licences = list(self.licences.values())
         return next((licence for licence in licences if licence.restriction), licences[0])
 
 
 class NothingFoundError(EyesetsError):
+    """The sources hold no case. The message says what they hold and what was expected."""
+
     def __init__(self, sources: Sources, expected: str, details: Sequence[str] = ()) -> None:
         contents = "no files"
         if members := sources.members:
@@ -124,10 +127,12 @@ class NothingFoundError(EyesetsError):
 
 @dataclass(frozen=True)
 class Objection:
+    """The reason why a file is passed over."""
+
     reason: str
-    """It ends with how to have the files included."""
+    """The text that follows the file's name. It ends with a remedy, if there is one."""
     depth: int | None = None
-    """How many parts the folder has that this is true of; None for the file's own folder."""
+    """How many path parts the folder named in the message has. None means the file's folder."""
 
 
 class PassedOverFiles:
@@ -139,7 +144,11 @@ class PassedOverFiles:
         self._groups[where, objection.reason].append(location)
 
     def records(self, used: Iterable[Location] = ()) -> list[PassedOver]:
-        """A file that one source passes over may be `used` through another."""
+        """Return one record for each folder and reason.
+
+        Files in `used` are left out, since a file that is passed over in one source may be used
+        through another source.
+        """
         taken = {location.parts for location in used} if self._groups else set()
         records = []
         for (where, reason), all_files in sorted(self._groups.items(), key=lambda item: item[0]):
@@ -150,7 +159,7 @@ class PassedOverFiles:
 
 
 def prefix_repeated_ids(cases: Sequence[PlannedCase]) -> bool:
-    """If any id is in two splits, put every case's split before its id."""
+    """If any id is in two splits, prefix every id with its split. Return whether that was done."""
     if repeats := len({case.id.lower() for case in cases}) < len(cases):
         for case in cases:
             case.id = f"{case.split}_{case.id}"
@@ -158,7 +167,7 @@ def prefix_repeated_ids(cases: Sequence[PlannedCase]) -> bool:
 
 
 def shown(members: Iterable[Member]) -> str:
-    """The deepest folder that holds them all."""
+    """Return the deepest folder that holds all these files, as messages show it."""
     first, *rest = (member.location for member in members)
     depth = len(first.folder)
     for other in rest:
@@ -173,5 +182,8 @@ def unread_warnings(
     if unknown:
         yield f"{start} {listing(map(str, unknown), 3)}."
     if unopened:
-        others = f" So are {len(unopened) - 3:,} more." if len(unopened) > 3 else ""
-        yield f"Could not be opened, and so passed over: {' '.join(unopened[:3])}{others}"
+        others = f" That also applies to {len(unopened) - 3:,} more." if len(unopened) > 3 else ""
+        yield (
+            "Some files could not be opened, and were passed over: "
+            f"{' '.join(unopened[:3])}{others}"
+        )

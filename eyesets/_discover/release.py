@@ -1,4 +1,4 @@
-"""Plans the build of a release that a dataset's `Layout` describes."""
+"""Plans the build of a dataset that declares a `Layout`."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -73,10 +73,11 @@ def plan_release(sources: Sources, layout: Layout, about: About) -> Plan:
 def _sort_out(
     members: Sequence[Member], layout: Layout, passed: PassedOverFiles
 ) -> tuple[list[Find], list[Member]]:
+    """Return the files that match a place of the layout, and the files that are not recognised."""
     finds, unknown = [], []
     misplaced = Objection(
-        "has a case's id, but not a name, type and folder that any release gives it. To use it, "
-        "name and place it as the release does."
+        "has a case's id, but no known release has a file of this name and type in such a folder. "
+        "To use it, name and place it as the release does."
     )
     for member in members:
         found = find(member, layout)

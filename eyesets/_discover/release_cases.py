@@ -1,4 +1,4 @@
-"""Sorts the chosen files into cases, and checks all that their names alone can show."""
+"""Groups a release's chosen files into cases, and finds the problems that show in their names."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -52,16 +52,16 @@ def _add(case: PlannedCase, found: Find, sets: Mapping[MaskFormat, MaskSet]) -> 
     place, member = found.place, found.member
     if found.split != case.split:
         case.problems.append(
-            f"{member} lies in {found.split}, but {case.id} is in {case.split} too. Remove the "
-            "wrong one."
+            f"{member} is in the split {found.split}, but {case.id} also has a file in "
+            f"{case.split}. Remove the wrong file."
         )
     if isinstance(place, Photographs):
         case.photographs.append(member)
         for name, value in place.values.items():
             if case.values.setdefault(name, value) != value:
                 case.problems.append(
-                    f"{case.photographs[0]} and {member} lie in folders that disagree on `{name}`. "
-                    "Remove the wrong one."
+                    f"{case.photographs[0]} and {member} are in folders that disagree on `{name}`. "
+                    "Remove the wrong file."
                 )
     elif isinstance(place, Masks):
         case.add_mask(sets[place.format], member)
@@ -105,7 +105,10 @@ def _folder(volume: Volume) -> str:
 def settle_missing_masks(
     cases: Sequence[PlannedCase], releases: Sequence[Release], layout: Layout, about: About
 ) -> tuple[list[str], list[str]]:
-    """Return what a partial build alone accepts, and what only draws a warning."""
+    """Decide for each missing mask file whether the mask is absent, unknown or an error.
+
+    Return two lists of messages: the errors that `--partial` accepts, and the warnings.
+    """
     gaps, warnings = [], []
     published = {count.column: count for count in about.published_counts}
     columns = about.columns_of()
@@ -124,7 +127,7 @@ def settle_missing_masks(
         )
         for mask in sorted(vouched - shipped):
             count = published.get(flag_of(mask))
-            # Among a few cases there may be none to draw, but not among all of them.
+            # A few cases may all lack this structure, but a whole split must have some files.
             if is_whole and count and count.expected(split):
                 vouched.remove(mask)
                 text = (
@@ -135,8 +138,8 @@ def settle_missing_masks(
                     warnings.append(f"{text}. Some copies come so; it is null, for unknown.")
                 else:
                     gaps.append(
-                        f"{text}. Restore them, or pass {option('partial')} to have it null, for "
-                        "unknown."
+                        f"{text}. Restore the files, or pass {option('partial')} to store the mask "
+                        "as null, which means unknown."
                     )
         for case in in_split:
             case.absent_masks = frozenset((shipped | vouched) - case.mask_files)

@@ -30,7 +30,7 @@ class ReadSheet:
     found: Find
     table: Table
     gives: set[tuple[str, str]]
-    """Each split and annotation that it has a value or an open question for."""
+    """Each split and annotation for which the sheet has a value, or a problem to report."""
 
     @property
     def member(self) -> Member:
@@ -48,7 +48,7 @@ class Sheets:
         self._layout, self._labels, self._passed = layout, labels, passed
         self._cases = {case.id: case for case in cases}
         self.sources: dict[tuple[str, str], list[ReadSheet]] = defaultdict(list)
-        """By split and annotation."""
+        """The sheets that are used, by split and annotation."""
         self.unknown: list[Member] = []
         self.unopened: list[str] = []
         self.problems: list[str] = []
@@ -107,7 +107,7 @@ class Sheets:
             ):
                 self.problems.append(str(error))
                 return None
-            if not member.key.endswith(".txt"):  # Logs and notes end so too.
+            if not member.key.endswith(".txt"):  # A .txt file may be just a log or a note.
                 self.unopened.append(str(error))
                 return None
         if table is None:
@@ -122,7 +122,7 @@ class Sheets:
         return self._cases[id].split if id in self._cases else split_of(id, self._layout.id_ranges)
 
     def _doubt(self, sheet: ReadSheet) -> Objection | None:
-        """Why a loose sheet that nobody named may not be about this dataset's truth."""
+        """Return a reason to distrust a loose sheet, unless the user named it as a source."""
         table = sheet.table
         if not sheet.found.is_loose or sheet.found.location.is_named:
             return None
@@ -132,13 +132,16 @@ class Sheets:
         ):
             return Objection(f"has a column of predictions. {NAME_IT}")
         if table.is_vague and not self._numbers_fit(sheet):
-            return Objection(f"has plain numbers for ids, and not those of the cases. {NAME_IT}")
+            return Objection(
+                f"has plain numbers as ids, and they do not match the cases. {NAME_IT}"
+            )
         filled = [reading for reading in table.readings if not reading.empty]
         if filled and all(reading.fault for reading in filled):
             return Objection("has no value that can be read. To see why, name it as a source.")
         return None
 
     def _numbers_fit(self, sheet: ReadSheet) -> bool:
+        """Return whether a sheet's plain-number ids are all valid, and cover its splits' cases."""
         table, splits = sheet.table, {split for split, _ in sheet.gives}
         runs_on = not all(map(self._split_of, table.ids)) or any(
             map(str.isdecimal, table.other_names)
@@ -159,7 +162,7 @@ class Sheets:
             if item[0] in present:
                 self.sources[item].append(sheet)
         if wanted:
-            member.read()  # It is now part of the source's fingerprint.
+            member.read()  # Reading the sheet adds it to the source's fingerprint.
         self.warnings += table.notes
         if table.strays:
             self.warnings.append(f"{listing(table.strays, 3)}, so it is passed over.")
@@ -178,7 +181,7 @@ class Sheets:
 def _settle(
     case: PlannedCase, name: str, readings: Sequence[Reading], required_by: ReadSheet | None
 ) -> Iterator[str]:
-    """Give the case its value, and yield what is wrong."""
+    """Set the case's value for one annotation, and yield any problems with its readings."""
     given = [reading for reading in readings if reading.fault is None]
     faulty = [reading for reading in readings if reading.fault and not reading.empty]
     yield from (reading.problem for reading in faulty)

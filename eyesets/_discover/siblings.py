@@ -1,4 +1,4 @@
-"""Tells the dataset's files from those of siblings, which use the same ids for other eyes."""
+"""Tells a dataset's files from those of its siblings, which use the same ids for other eyes."""
 
 import re
 from collections import Counter, defaultdict
@@ -24,15 +24,19 @@ _FIRST_LOOKED_AT = 5
 
 @dataclass
 class _Claims:
-    """Whose a folder may be."""
+    """The datasets that a folder may belong to, by its name and by the ids of its pictures."""
 
     by_name: list[Marks] = field(default_factory=list)
     by_ids: list[Marks] = field(default_factory=list)
     is_mixed: bool = False
+    """Whether the folder has both ids that only this dataset uses and ids of a sibling."""
 
 
 class Owners:
-    """The photographs' own size and hash decide first, and then the nearest marked folder."""
+    """Decides which dataset a file belongs to. The `of_` methods object if it is a sibling.
+
+    The size and hash of the photographs decide first. Otherwise the nearest marked folder decides.
+    """
 
     def __init__(
         self, members: Sequence[Member], layout: Layout, fingerprints: Fingerprints
@@ -41,11 +45,11 @@ class Owners:
         self.knows_sizes = bool(layout.sizes)
         self._claims: dict[FolderParts, _Claims] = defaultdict(_Claims)
         if layout.siblings:
-            self._mark_folders([member.location for member in members])
-            self._mark_company([member.location for member in members])
+            self._mark_folders_by_name([member.location for member in members])
+            self._mark_folders_by_ids([member.location for member in members])
 
     def of_photographs(self, finds: Sequence[Find]) -> Objection | None:
-        """For the photographs of one split in one folder."""
+        """Judge a group of photographs that share one split and one folder."""
         if not self._layout.siblings:
             return None
         owner = self._by_content(finds)
@@ -78,9 +82,14 @@ class Owners:
             if not rivals or (is_ours and not in_doubt):
                 return None
             if claims.by_ids:
-                return self._objection(rivals[0], "by the ids around it", depth, "move it apart")
+                return self._objection(
+                    rivals[0],
+                    "by the ids of the files near it",
+                    depth,
+                    "move it away from those files",
+                )
             return self._objection(
-                rivals[0], "by the name or shape of its folder", depth, "rename that"
+                rivals[0], "by its folder's name or structure", depth, "rename that folder"
             )
         return None
 
@@ -98,19 +107,22 @@ class Owners:
             if fingerprints.intersection(sibling.fingerprints):
                 return self._objection(sibling, "by the fingerprint of its labels")
             if found.is_loose and sibling.sheets and re.search(sibling.sheets, words, re.MULTILINE):
-                return self._objection(sibling, "by its name or headers", remedy="rename those")
+                return self._objection(
+                    sibling, "by its name or headers", remedy="change that name or header"
+                )
         return self.of_file(found)
 
     def _objection(
         self, owner: Marks, evidence: str, depth: int | None = None, remedy: str = ""
     ) -> Objection:
-        reason = f"{owner.dataset}'s, {evidence}, and never part of {self._own.dataset}."
+        reason = f"{owner.dataset}'s data and not {self._own.dataset}'s, judging {evidence}."
         return Objection(f"{reason} If that is wrong, {remedy}." if remedy else reason, depth)
 
-    def _mark_folders(self, locations: Sequence[Location]) -> None:
+    def _mark_folders_by_name(self, locations: Sequence[Location]) -> None:
         everyone = (self._own, *self._layout.siblings)
         shapes = {m: re.compile(f"/(?=(?:{'|'.join(m.folders)}))") for m in everyone if m.folders}
-        # One source is meant, whatever words its name has. Several may come from a shell's `*`.
+        # The user chose a single source on purpose, so it is a sibling's only if it has exactly
+        # the sibling's name. Several sources may come from a shell's `*`, and are trusted less.
         is_chosen = len({location.source for location in locations}) == 1
         seen: set[FolderParts] = set()
         shapes_seen: set[tuple[FolderParts, str]] = set()
@@ -136,8 +148,11 @@ class Owners:
                         ):
                             self._claims[folder[:depth]].by_name.append(marks)
 
-    def _mark_company(self, locations: Sequence[Location]) -> None:
-        """A folder, and the other splits' folders beside it, go with the ids that only one has."""
+    def _mark_folders_by_ids(self, locations: Sequence[Location]) -> None:
+        """Mark each folder that holds ids which only one dataset uses.
+
+        A mark on a split's folder, such as `train`, also covers the other splits beside it.
+        """
         pictures = [location for location in locations if re.search(PICTURE_SUFFIX, location.key)]
         own_ids = self._own.ids or "(?!)"
         is_case_changed = any(
@@ -168,7 +183,7 @@ class Owners:
         spread = (finds[len(finds) // 2], finds[-1])
         votes: Counter[Marks | None] = Counter()
         for found in dict.fromkeys([*on_record, *finds[:_FIRST_LOOKED_AT], *spread]):
-            with suppress(EyesetsError):  # It is reported when its case is read.
+            with suppress(EyesetsError):  # A broken file is reported when its case is read.
                 data = found.member.peek()
                 fingerprint, size = fingerprint_of(data), _size_of(data)
                 if fingerprint == self._fingerprints.photographs.get(found.id):

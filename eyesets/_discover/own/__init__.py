@@ -1,1 +1,1 @@
-"""From a user's own folder, with or without a description, to a plan."""
+"""Plans the build of a user's own folder. Its dataset.toml, if any, is called the description."""

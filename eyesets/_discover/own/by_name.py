@@ -1,4 +1,7 @@
-"""Without patterns: sorts a user's files by their names, and joins masks by their stems."""
+"""Sorts a user's files by their names, and matches masks to photographs by their stems.
+
+This applies to the files that no pattern in dataset.toml describes.
+"""
 
 import os
 import re
@@ -29,18 +32,18 @@ _MASK_FOLDER = re.compile(r"(.+?)[ _-]*masks?", re.IGNORECASE)
 _SHEET_NAME = re.compile(rf"/(?:metadata|labels){ANY_SHEET_SUFFIX}")
 
 _Examples = dict[FolderParts, tuple[Member, OwnCase]]
-"""By the folders of photographs, one mask that went there, with its case."""
+"""For each folder of photographs, one mask that was matched to a case there, and that case."""
 
 
 @dataclass
 class SortedFiles:
-    """Sorted by their paths alone. A sheet may still name some of them."""
+    """A user's files, sorted by path alone. A sheet may later show that a picture is a mask."""
 
     sheets: list[Member] = field(default_factory=list)
     other_sheets: list[Member] = field(default_factory=list)
-    """Those whose names do not say that they are the dataset's."""
+    """The sheets that are not called `metadata` or `labels`."""
     masks: dict[str, list[Member]] = field(default_factory=lambda: defaultdict(list))
-    """By target."""
+    """The mask files of each target."""
     pictures: list[Member] = field(default_factory=list)
 
 
@@ -59,11 +62,11 @@ def sort_files(
         elif re.search(ANY_SHEET_SUFFIX, member.key):
             files.other_sheets.append(member)
             gathered.passed[member] = (
-                "a sheet is read if it is called metadata or labels, has the column that "
-                f"{option('label', ...)} names, or is in the description"
+                "a sheet is read only if it is called metadata or labels, has the column that "
+                f"{option('label', ...)} names, or is listed in dataset.toml"
             )
         else:
-            gathered.passed[member] = "it is no picture, and no sheet"
+            gathered.passed[member] = "it is neither a picture nor a sheet"
     return files
 
 
@@ -71,8 +74,9 @@ def check_one_sheet_a_folder(sheets: Sequence[Member]) -> None:
     counts = Counter(sheet.location.folder for sheet in sheets)
     if rivals := [str(sheet) for sheet in sheets if counts[sheet.location.folder] > 1]:
         raise EyesetsError(
-            f"{' and '.join(rivals[:2])} lie side by side. Keep one sheet, or name it as `files` "
-            "under [sheet] in dataset.toml."
+            f"{' and '.join(rivals[:2])} lie side by side in one folder, and either could be the "
+            "sheet to read. Remove one, or name the right one as `files` under [sheet] in "
+            "dataset.toml."
         )
 
 
@@ -88,18 +92,18 @@ def _target_of(member: Member, mask_folders: Mapping[FolderParts, str]) -> str |
 def join_by_stem(
     gathered: Gathered, masks: Mapping[str, Sequence[Member]], mask_folders: Collection[FolderParts]
 ) -> dict[str, list[Member]]:
-    """Give each case its masks, and return by target those that have no photograph."""
+    """Give each case its masks. Return the masks that have no photograph, by target."""
     if not masks:
         return {}
     lookup, folders = Lookup(gathered.cases), _Folders(gathered.cases, mask_folders)
     suffixes = {target: _added_suffix(members, lookup) for target, members in masks.items()}
     pairs = [(target, member) for target, members in masks.items() for member in members]
     orphans, served = defaultdict(list), defaultdict[FolderParts, _Examples](dict)
-    # Rare formats come last, since they yield to the others.
+    # Rare formats such as GIF come last, so that a mask in a usual format is preferred.
     for target, member in sorted(pairs, key=lambda p: bool(re.search(RARE_SUFFIX, p[1].key))):
         own = folders.of(member)
         found = lookup.named(
-            _without(member, suffixes[target]), own, split_by_folder(member, loosely=True)
+            _name_without(member, suffixes[target]), own, split_by_folder(member, loosely=True)
         )
         cases = [case for case in found if not folders.contradict(member, case)]
         if len(cases) > 1:
@@ -115,7 +119,7 @@ def join_by_stem(
                 tuple(folders.of(cases[0].photograph)), (member, cases[0])
             )
         elif re.search(RARE_SUFFIX, member.key):
-            gathered.passed[member] = "no photograph has its stem"
+            gathered.passed[member] = "no photograph has the same file stem"
         else:
             orphans[target].append(member)
     gathered.warnings += islice(_folder_doubts(served), 1)
@@ -133,36 +137,39 @@ def _folder_doubts(served: Mapping[FolderParts, _Examples]) -> Iterator[str]:
         (theirs, (mask, case)), *others = examples.items()
         if own and not others and len(own) == len(theirs) and set(own).isdisjoint(theirs):
             yield (
-                f"{mask} is taken for the mask of {case.photograph}, though their folders are "
-                "named differently. If that is right, say so with patterns, which `eyesets "
-                "describe` drafts."
+                f"{mask} is used as the mask of {case.photograph}, though their folders are named "
+                "differently. If that is right, confirm it with patterns in dataset.toml, which "
+                "`eyesets describe` drafts."
             )
 
 
-def _without(member: Member, suffix: str) -> str:
+def _name_without(member: Member, suffix: str) -> str:
     name, own = member.location.name, stem(member)
     return own[: -len(suffix)] + name[name.rindex(".") :] if suffix and "." in name else name
 
 
 def _added_suffix(masks: Sequence[Member], lookup: Lookup) -> str:
-    """What every mask adds to its photograph's stem, if only one ending fits."""
+    """Return the ending, such as `_mask`, that every mask adds to its photograph's stem.
+
+    Return "" if no ending fits, or if several do.
+    """
     if not masks or any(lookup.identify(mask.location.name) for mask in masks):
         return ""
     stems = [stem(mask).lower() for mask in masks]
     common = os.path.commonprefix([name[::-1] for name in stems])[::-1]
-    # `a1` is not `a` with a suffix, and `ab` neither: a suffix starts a new word.
+    # A suffix has to start a new word, so neither `a1` nor `ab` is `a` with a suffix.
     start = re.compile(r"[\W_]|(?<=[0-9])[^\W\d]")
     endings = [
         common[n:]
         for n in range(len(common))
         if start.match(stems[0], len(stems[0]) - len(common) + n)
     ]
-    fitting = [e for e in endings if any(lookup.identify(_without(mask, e)) for mask in masks)]
+    fitting = [e for e in endings if any(lookup.identify(_name_without(mask, e)) for mask in masks)]
     return stem(masks[0])[-len(fitting[0]) :] if len(fitting) == 1 else ""
 
 
 class _Folders:
-    """What the folders above a file say about it, such as a site, a side or a split."""
+    """Compares the folders of a mask and a photograph, which may name a site, a side or a split."""
 
     def __init__(self, cases: Sequence[OwnCase], mask_folders: Collection[FolderParts]) -> None:
         self._neutral = {"images", *(word(folder[-1]) for folder in mask_folders)}
@@ -171,6 +178,7 @@ class _Folders:
         self._telling = set.union(*names) - everywhere | {"left", "right"}
 
     def of(self, member: Member) -> list[str]:
+        """Return the file's folder names, without those that only mean images, masks or a split."""
         return [
             word(name)
             for name in inner_folders(member)
@@ -179,7 +187,8 @@ class _Folders:
         ]
 
     def contradict(self, mask: Member, case: OwnCase) -> bool:
-        shared = inner_folders(case.photograph)  # A wrapper such as `Test Data` says nothing.
+        # A folder that holds both files, such as `Test Data`, says nothing about the mask's split.
+        shared = inner_folders(case.photograph)
         splits = {split_named(name) for name in inner_folders(mask) if name not in shared} - {None}
         own = set(self.of(case.photograph))
         foreign = self._telling.intersection(self.of(mask)) - own

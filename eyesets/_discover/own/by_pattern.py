@@ -25,7 +25,7 @@ _PATHS_COMPARED = 300
 class Match(NamedTuple):
     fields: dict[str, str]
     literal: int
-    """How many characters its pattern spells out. If two patterns match, the longer one wins."""
+    """The number of fixed characters in the pattern. Of two matches, the higher number wins."""
 
 
 Matches = dict[Member, Match]
@@ -55,7 +55,7 @@ class Patterns:
             )
 
     def _without_masks(self, photographs: Matches) -> Matches:
-        """Decide what a file is that matches both a photograph's pattern and a mask's."""
+        """Return the photographs, after deciding about files that a mask's pattern also matches."""
         both = [(masks, m) for masks in self.masks.values() for m in masks if m in photographs]
         if not both:
             return photographs
@@ -81,8 +81,8 @@ class Patterns:
                 there = listing(map(printable, self._paths_like(pattern))) or "none"
                 self._mistakes.append(
                     f"{self._gathered.file}: `{key}` has the pattern {printable(pattern)}, which "
-                    "matches no file. A pattern matches the whole path from the folder. These "
-                    f"paths are there: {there}."
+                    "matches no file. A pattern must match the whole path, from the top of the "
+                    f"source folder. These paths are there: {there}."
                 )
             for member, match in matches.items():
                 if member not in found or match.literal > found[member].literal:
@@ -100,14 +100,14 @@ class Patterns:
                 yield member, Match(match.groupdict(), literal)
 
     def _paths_like(self, pattern: str) -> list[str]:
-        """One path for each folder and suffix, those most like the pattern first."""
+        """Return up to four paths that resemble the pattern, each from another folder or suffix."""
         kinds = {re.sub(r"[^/.]*(\.\w*)?$", r"\1", p): p for p in reversed(self._paths.values())}
         paths = sorted(kinds.values())[:_PATHS_COMPARED]
         closest = get_close_matches(PLACEHOLDER.sub("", pattern), paths, 8, 0)
         return sorted(closest, key=lambda path: path[-4:].lower() != pattern[-4:].lower())[:4]
 
     def join_masks(self, partners: "Partners") -> dict[str, list[Member]]:
-        """Give each case its masks, and return by target those that have no photograph."""
+        """Give each case its masks. Return the masks that have no photograph, by target."""
         gathered, used = self._gathered, set[Member]()
         for target, masks in self.masks.items():
             for member, match in masks.items():
@@ -125,7 +125,7 @@ class Patterns:
         return {t: [m for m in masks if m not in used] for t, masks in self.masks.items()}
 
     def _doubt_negatives(self) -> None:
-        """A mask that was saved in another format would count as a healthy eye."""
+        """Warn of masks in another format, which `missing = "negative"` would count as empty."""
         matched = self.matched
         for name, table in self._gathered.description.masks.items():
             patterns = table.files if table.missing == "negative" else []
@@ -140,7 +140,7 @@ class Patterns:
 
 
 class Partners:
-    """Finds the photographs that agree with a file in every field that both have."""
+    """Finds the photographs that have the same value as a file in every field that they share."""
 
     def __init__(self, cases: Iterable[OwnCase], splits: SplitsTable) -> None:
         self._splits = splits
@@ -154,7 +154,7 @@ class Partners:
         return [case for values in self.shared_values(fields) for case in index.get(values, ())]
 
     def shared_values(self, fields: Mapping[str, str]) -> tuple[_Values, ...]:
-        """Return the values that the file's partners must have, for each pattern of photographs."""
+        """Return the field values that the file's photographs must have, for each set of fields."""
         return tuple(dict.fromkeys(self._values(fields, names) for names in self._by_fields))
 
     def _index(self, names: frozenset[str]) -> dict[_Values, list[OwnCase]]:

@@ -1,4 +1,4 @@
-"""What has been gathered of a user's folder: its cases, their rows and masks, and any doubts."""
+"""The cases of a user's folder, and everything else that is collected while it is planned."""
 
 import re
 from collections import Counter, defaultdict
@@ -24,14 +24,14 @@ _ADVICE = f", or give the structure's value in a column `{MASK_FOREGROUND}` of t
 
 @dataclass(slots=True)
 class OwnCase(PlannedCase):
-    """Its split is empty until it is known."""
+    """A case of a user's folder. Its `split` is the empty string until the split is known."""
 
     fields: dict[str, str] = field(default_factory=dict)
-    """What the pattern matched. `id` is the stem if the pattern has no such field."""
+    """The text that each field of the pattern matched. Without `{id}`, `id` is the file's stem."""
     rows: list[Record] = field(default_factory=list)
-    """From the sheets."""
+    """The case's rows from all sheets."""
     own_cells: dict[str, str] = field(default_factory=dict)
-    """What its files say: a field under a header like `{site}`, a DICOM tag like `(PatientID)`."""
+    """The values from paths and DICOM tags, under headers such as `{site}` and `(PatientID)`."""
 
     @classmethod
     def of(cls, photograph: Member, fields: Mapping[str, str] | None = None) -> "OwnCase":
@@ -60,30 +60,33 @@ class OwnCase(PlannedCase):
 
 @dataclass
 class Gathered:
+    """What is known about a user's folder so far. Each step of the planning adds to it."""
+
     source: str
     description: Description
     file: str
-    """The description's name, for messages."""
+    """The name of the description's file, for messages."""
     flags: Mapping[str, str] = field(default_factory=dict)
-    """By key of the description, the flag that has set it."""
+    """For each key of the description that a command-line flag has set, that flag."""
     cases: list[OwnCase] = field(default_factory=list)
     sheets: list[Member] = field(default_factory=list)
     headers: dict[str, dict[Member, None]] = field(default_factory=dict)
-    """The sheets that have each column, other than those that name files."""
+    """The sheets that have each column. The columns that name photographs are in `id_headers`."""
     id_headers: dict[str, None] = field(default_factory=dict)
     masks: dict[str, MaskSet] = field(default_factory=dict)
-    """By target."""
+    """The masks of each target, such as `disc`."""
     origins: list[Origin] = field(default_factory=list)
     passed: dict[Member, str] = field(default_factory=dict)
-    """Why each file that is not used was passed over."""
+    """The reason why each unused file was passed over."""
     excluded: Counter[str] = field(default_factory=Counter)
     """How many cases the description leaves out, by reason."""
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
-    """What does not join up, which a partial build accepts."""
+    """Errors that `--partial` accepts, such as a row without a photograph."""
 
     def note(self, column: str, source: str, headers: Iterable[str] = (), files: int = 0) -> None:
+        """Record where a column came from, for the table of origins."""
         titles = list(map(printable, headers))
         self.origins.append(
             Origin(

@@ -1,4 +1,4 @@
-"""The classes of a label: as a description lists them, or else as far as the cells show them."""
+"""Works out a label's classes, from the list in dataset.toml or else from the cells."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +11,7 @@ from eyesets._sheets.cells import Cell, plain, value_key
 from eyesets._text import listing, nearest, quoted, toml_line
 
 _MOST_CLASSES = 100
-# In alphabetical order `glaucoma` would be 0 and `normal` 1, which turns every risk upside down.
+# In alphabetical order `glaucoma` would be 0 and `normal` 1, which inverts every risk score.
 _HEALTHY = "normal|healthy|control|negative|neg|absent|false|none|no|n|-"
 _NEGATION = re.compile(r"non[\W_]*(.*)|not?[\W_]+(.*)")
 _NO_ANSWER = re.compile(r"\?+|#[a-z0-9/]+[!?]")
@@ -24,25 +24,26 @@ _MAY_BE_UNKNOWN = re.compile(
 class Classes:
     names: list[str]
     values: dict[str, int]
-    """Each case's class, by id."""
+    """Each case's class number, by id."""
     are_numbers: bool
     """Whether the cells were numbers, which are known to be in order."""
     are_named: bool = True
     doubts: list[str] = field(default_factory=list)
-    """Each continues a sentence that starts with the column."""
+    """Warnings about the classes. Each lacks its subject, which is the column's name."""
     unknown: list[str] = field(default_factory=list)
-    """The cells that may stand for an unknown class."""
+    """The cell values that may mean "unknown" instead of a class."""
     strays: dict[str, str] = field(default_factory=dict)
-    """By id, what is wrong with a cell that is none of the listed classes."""
+    """By id, the error for each cell that is none of the listed classes."""
 
     def proposed(self) -> list[object]:
-        """The classes that a description would list, without what may stand for unknown."""
+        """Return the `classes` to propose for dataset.toml, without those that may mean unknown."""
         used = [n for n in sorted(set(self.values.values())) if self.names[n] not in self.unknown]
         if self.are_numbers and used:
             return list(range(used[0], max(used[-1], 1) + 1))
         return [self.names[number] for number in used]
 
     def settling_lines(self) -> list[str]:
+        """Return the lines for dataset.toml that would answer the doubts."""
         lines = [toml_line("classes", self.proposed())]
         return [*lines, toml_line("unknown", self.unknown)] if self.unknown else lines
 
@@ -56,9 +57,14 @@ def may_be_unknown(text: str) -> bool:
 
 
 def read_classes(cells: Mapping[str, Cell], table: LabelTable, names: Mapping[str, str]) -> Classes:
-    """`names` are from a column `class_name`. An error's text continues the column's name."""
+    """Return a label's classes, and each case's class number.
+
+    `cells` and `names` are by id, and `names` come from a column `class_name`. An error's text is
+    the middle of a sentence: the caller puts the column's name before it, and "under [labels.NAME]
+    in dataset.toml" after it.
+    """
     listed = table.classes or list(map(str, range(len(table.names))))
-    # Here `none` may be a finding, and so may `-` beside `+`.
+    # In a label, `none` is a class and not an empty cell. So is `-`, if other cells have `+`.
     findings = {"none", "-"} if any("+" in cell.text for cell in cells.values()) else {"none"}
     findings |= set(map(value_key, listed))
     unknown = set(map(value_key, table.unknown))
@@ -69,25 +75,28 @@ def read_classes(cells: Mapping[str, Cell], table: LabelTable, names: Mapping[st
     }
     if listed:
         return _as_listed(filled, listed, table.names)
-    voids = sorted(
+    non_answers = sorted(
         {cell.text for cell in filled.values() if _NO_ANSWER.fullmatch(plain(cell.text))}
     )
-    filled = {id: cell for id, cell in filled.items() if cell.text not in voids}
+    filled = {id: cell for id, cell in filled.items() if cell.text not in non_answers}
     numbers = {id: number_in(cell) for id, cell in filled.items()}
     if filled and set(numbers.values()) == {None}:
         classes = _by_words({id: cell.text for id, cell in filled.items()})
     elif odd := [filled[id].text for id, n in numbers.items() if n not in range(_MOST_CLASSES)]:
         odd = list(dict.fromkeys(odd))
         raise EyesetsError(
-            f"holds {listing(map(quoted, odd), 4)}, but labels are all words, or all whole numbers "
-            f"from 0 to {_MOST_CLASSES - 1}. Name another column with {option('label', ...)}, or "
-            f"list its `classes`, and any codes as {toml_line('unknown', odd[:4])},"
+            f"holds {listing(map(quoted, odd), 4)}, but a label's values must be all words, or all "
+            f"whole numbers from 0 to {_MOST_CLASSES - 1}. Name another column with "
+            f"{option('label', ...)}, or list its `classes`, and any codes for unknown as "
+            f"{toml_line('unknown', odd[:4])},"
         )
     else:
         classes = _by_numbers({id: int(n or 0) for id, n in numbers.items()}, names)
-    if voids:
-        classes.doubts.append(f"holds {listing(map(quoted, voids))}, which is read as unknown.")
-        classes.unknown += voids
+    if non_answers:
+        classes.doubts.append(
+            f"holds {listing(map(quoted, non_answers))}, which is read as unknown."
+        )
+        classes.unknown += non_answers
     return classes
 
 
@@ -104,25 +113,27 @@ def _as_listed(cells: Mapping[str, Cell], listed: Sequence[str], names: Sequence
 
 
 def _by_numbers(values: dict[str, int], names: Mapping[str, str]) -> Classes:
-    """Numbers stay as they are."""
+    """Return classes whose numbers are the cells' own numbers, without closing any gaps."""
     named = {(values[id], name) for id, name in names.items() if name and id in values}
     if not len(named) == len(dict(named)) == len({name for _, name in named}):
         raise EyesetsError(
-            "and `class_name` do not go one to one. Correct either, or list the `classes`"
+            "and `class_name` do not match one to one. Give each number exactly one name of its "
+            "own, or list the `classes`"
         )
     used = sorted(set(values.values()))
     texts = [dict(named).get(n, str(n)) for n in range(max([1, *used]) + 1)]
     classes = Classes(texts, values, are_numbers=True, are_named=bool(named))
     if used and used[0] > 0 and len(texts) > 2:
         classes.doubts.append(
-            "holds no 0. Numbers stay as they are, so class 0 is empty but counts as one."
+            "holds no 0. The numbers are not shifted, so class 0 has no photographs but still "
+            "counts as a class."
         )
     gaps = [n for n in range(1, len(used)) if used[n] - used[n - 1] > 2]
     if gaps and not named:
         classes.unknown = list(map(str, used[gaps[-1] :]))
         classes.doubts.append(
             f"holds {listing(map(str, used))}. The gap suggests that {listing(classes.unknown)} "
-            "may stand for unknown, but each number up to the last counts as a class."
+            "may stand for unknown. For now, every number up to the highest counts as a class."
         )
     return classes
 
@@ -145,7 +156,7 @@ def _by_words(texts: Mapping[str, str]) -> Classes:
 
 
 def _health(key: str, others: Mapping[str, str]) -> int:
-    """0 for a word like `normal`, 1 for one like `non-AMD` or `GON-`, and 2 for any other."""
+    """Return 0 for a word like `normal`, 1 for one like `non-AMD` or `GON-`, and 2 otherwise."""
     if re.fullmatch(_HEALTHY, key):
         return 0
     return 1 if _NEGATION.fullmatch(key) or (key[-1] == "-" and f"{key[:-1]}+" in others) else 2
@@ -157,6 +168,6 @@ def _word_doubts(classes: Classes, order: Sequence[str], ranks: Sequence[int]) -
     is_plain = len(order) <= 2 and ranks[0] < min([2, *ranks[1:]]) and not denies_health
     if not is_plain:
         numbered = (f"{quoted(name)} is {number}" for number, name in enumerate(classes.names))
-        yield f"holds classes whose order is not known. As it stands, {listing(numbered)}."
+        yield (f"holds classes whose order is not known. For now, {listing(numbered)}.")
     if classes.unknown:
         yield f"holds {listing(map(quoted, classes.unknown))} as a class, which may mean unknown."

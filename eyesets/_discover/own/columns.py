@@ -1,4 +1,4 @@
-"""The columns of a user's build in their order. Those of masks and points are filled in here."""
+"""Puts together the schema of a user's build, and fills in the columns of masks and points."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -34,7 +34,10 @@ _RESERVED = ("split", "label", "class_name", "duplicate_group", PATIENT, POOL_CO
 
 
 def read_columns(gathered: Gathered, headers: Headers) -> Schema:
-    """Return the schema, and set each case's values. Without patterns there is always a fovea."""
+    """Return the schema, and set each case's values.
+
+    Without a `photographs` pattern, the schema always has the fovea columns.
+    """
     description = gathered.description
     headers.check_dropped()
     columns = [*label_columns(gathered, headers), *_masks(gathered)]
@@ -49,9 +52,9 @@ def read_columns(gathered: Gathered, headers: Headers) -> Schema:
     known = (Schema if description.photographs else Columns)(*columns, *_points(gathered, headers))
     schema = Schema(*known, *_others(gathered, headers, known))
     gathered.warnings += [
-        f"`{pair.x}` and `{pair.y}` are kept as plain numbers, which `resize` does not move. "
-        "`augment` goes by names and takes them for a point, so rename them if they are none, "
-        f"or write [points.{toml_key(pair.name)}] in dataset.toml."
+        f"`{pair.x}` and `{pair.y}` are kept as plain numbers, so `resize` does not move them, but "
+        "`augment` treats them as a point because of their names. If they are a point, write "
+        f"[points.{toml_key(pair.name)}] in dataset.toml. Otherwise rename them."
         for pair in points_in(c.name for c in schema if c.dtype in ("int64", "float64"))
     ]
     return schema
@@ -78,8 +81,9 @@ def _masks(gathered: Gathered) -> Iterator[Column]:
         if target(other) not in targets:
             raise EyesetsError(
                 f"{gathered.file}: `masks.{target(column)}.observer_of` is "
-                f"{quoted(target(other))}, which is no target mask."
-                f"{nearest(target(other), targets)} The targets are: {listing(targets) or 'none'}."
+                f"{quoted(target(other))}, which is not one of the target "
+                f"masks.{nearest(target(other), targets)} The targets are: "
+                f"{listing(targets) or 'none'}."
             )
     has_both = {"disc", "cup"} <= set(targets)
     named: dict[str, Any] = {"within": {CUP: DISC} if has_both else {}} | meanings
@@ -112,7 +116,10 @@ def _points(gathered: Gathered, headers: Headers) -> Iterator[Column]:
 
 
 def _usual_point(gathered: Gathered, headers: Headers, name: str) -> list[Column]:
-    """Its columns, if the sheet has it. It can be hidden if any row has it at (0, 0)."""
+    """Read a point from the columns `NAME_x` and `NAME_y`, if they exist, and return its columns.
+
+    If any row has the point at (0, 0), the columns allow for a point that is not visible.
+    """
     names = NamedPoint(name).names
     x, y = map(headers.take, names)
     if x and y:
@@ -127,12 +134,13 @@ def _usual_point(gathered: Gathered, headers: Headers, name: str) -> list[Column
 def _set_point(
     gathered: Gathered, headers: Headers, name: str, x: str, y: str
 ) -> set[tuple[float, float]]:
+    """Set the point in each case's values, and return all positions that occur."""
     gathered.note(name, gathered.source_of(x), [x, y])
     headers.use(x, y)
     places = set()
     for case in gathered.cases:
         cells = case.cell(x), case.cell(y)
-        # If only one of the two columns shows its decimal mark, that holds for both.
+        # If only one of the two columns shows which decimal mark it uses, assume that for both.
         marks = min((cell.marks for cell in cells), key=lambda found: len(found) != 1)
         pair = (cell if len(cell.marks) == 1 else replace(cell, marks=marks) for cell in cells)
         try:

@@ -1,4 +1,4 @@
-"""`dataset.toml`, in which a user says what the files and columns of a folder mean."""
+"""Reads and checks `dataset.toml`, which says what the files and columns of a folder mean."""
 
 import re
 import tomllib
@@ -52,7 +52,9 @@ def _encoding(name: str) -> str:
     try:
         "a".encode(name)
     except (LookupError, ValueError):
-        raise ValueError("is no encoding that Python knows, such as cp1252 or gbk") from None
+        raise ValueError(
+            "is no encoding that Python knows. Name one such as cp1252 or gbk"
+        ) from None
     return name
 
 
@@ -85,6 +87,7 @@ class SplitsTable(_Table):
         return next((split for name, split in self.names.items() if value_key(name) == key), None)
 
     def translate(self, text: str) -> str | None:
+        """Return the split that `names` gives for the text, or else the split that it spells."""
         return self.listed(text) or split_named(text)
 
 
@@ -125,7 +128,7 @@ class Description(_Table):
     points: dict[str, PointTable] = {}
 
     def named_columns(self) -> dict[str, str]:
-        """By key, each column that the description reads."""
+        """Return each column that the description reads, by the key that names it."""
         keys = {"patient": self.patient, "splits.column": self.splits.column}
         keys |= {f"labels.{name}.column": t.column or name for name, t in self.labels.items()}
         keys |= {f"exclude.{toml_key(name)}": name for name in self.exclude}
@@ -136,7 +139,7 @@ class Description(_Table):
 
     @property
     def folder_fields(self) -> list[str]:
-        """The fields in the photographs' folders, other than the split."""
+        """The fields in the folder part of the `photographs` patterns, except `split` and `id`."""
         found = (fields_of(pattern.rpartition("/")[0]) for pattern in self.photographs)
         return sorted(set().union(*found) - {"split", "id"})
 
@@ -144,7 +147,7 @@ class Description(_Table):
         return any(is_called(header, name) or is_called(name, header) for name in self.drop)
 
     def for_the_manifest(self) -> dict[str, Any]:
-        """Without the values of dropped columns, which `exclude` may list."""
+        """Return the description as JSON data, without `exclude`'s values for dropped columns."""
         fields = self.model_dump(mode="json", exclude_unset=True)
         for name in filter(self.drops, self.exclude):
             fields["exclude"][name] = []
@@ -167,8 +170,8 @@ def read_description(file: Member) -> Description:
         raise EyesetsError(f"{file} is not in UTF-8. Save it as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise EyesetsError(
-            f"{file} is not valid TOML: {printable(str(error))}. Text needs quotes, a path needs / "
-            "between its folders, and each key and [table] may stand only once."
+            f"{file} is not valid TOML: {printable(str(error))}. Put text in quotes, write paths "
+            "with /, and give each key and [table] only once."
         ) from error
     try:
         description = Description.model_validate(fields)
@@ -189,7 +192,7 @@ def _in_words(error: Any) -> str:
             homes = ["at the top of the file, before the first [table]"]
         home = re.sub(r"(labels|masks|points)\]", r"\1.NAME]", " or ".join(homes))
         hint = nearest(path[-1], keys) + (f" `{path[-1]}` belongs {home}." if home else "")
-        return f"`{key}` is no key.{hint} The keys there are {', '.join(keys)}."
+        return f"`{key}` is no key.{hint} The keys allowed there are {', '.join(keys)}."
     if error["type"] == "value_error":
         return f"`{key}` is {value}, which {error['ctx']['error']}."
     if error["type"] in ("model_type", "dict_type"):
@@ -215,15 +218,24 @@ def _contradictions(description: Description) -> Iterator[str]:
         if label.classes and label.names and len(label.classes) != len(label.names):
             yield f"`labels.{name}.names` needs one name for each of its `classes`."
         if len(set(label.names)) < len(label.names):
-            yield f"`labels.{name}.names` has one name twice. Give each class its own."
+            yield (f"`labels.{name}.names` has the same name twice. Give each class its own name.")
     for key, column in description.named_columns().items():
         if key.startswith(("labels", "points")) and description.drops(column):
-            yield f"`{key}` would store {quoted(column)}, which `drop` lists. Remove it from one."
+            yield (
+                f"`{key}` would store {quoted(column)}, which `drop` lists. Remove either that "
+                "table or the entry in `drop`."
+            )
     if "crop" in map(column_name, description.points):
-        yield "[points.crop] would give `crop_x`, which `resize` needs. Rename it."
+        yield (
+            "[points.crop] would create the column `crop_x`, which is reserved for `resize`. Give "
+            "the point another name."
+        )
     sheet = description.sheet
     if description.photographs and sheet.model_fields_set and not sheet.files:
-        yield "`sheet.files` is missing. With `photographs`, no other sheet is read."
+        yield (
+            "`sheet.files` is missing. When `photographs` is set, only the sheets that `files` "
+            "names are read. Add `files` under [sheet]."
+        )
 
 
 def _split_contradictions(description: Description) -> Iterator[str]:
@@ -233,9 +245,15 @@ def _split_contradictions(description: Description) -> Iterator[str]:
     if abs((total := sum(splits.shares.values())) - 1) > 0.011:
         yield f"`splits.shares` add up to {total:g}. Make them add up to 1."
     if splits.column or splits.names:
-        yield "`splits.shares` draws the splits, so `column` and `names` cannot go with it."
+        yield (
+            "`splits.shares` assigns the splits at random, so `column` and `names` cannot go with "
+            "it. Remove either `shares` or those keys."
+        )
     elif any("split" in fields_of(pattern) for pattern in patterns):
-        yield "`splits.shares` draws the splits, so give the field {split} another name."
+        yield (
+            "`splits.shares` assigns the splits at random, so no pattern may have the field "
+            "{split}. Remove `shares`, or rename that field."
+        )
 
 
 def _mask_contradictions(description: Description) -> Iterator[str]:
@@ -251,4 +269,7 @@ def _mask_contradictions(description: Description) -> Iterator[str]:
         if mask.region and mask.observer_of:
             yield f"[masks.{name}] has both `region` and `observer_of`. Keep one."
         if description.photographs and not mask.files:
-            yield f"`masks.{name}.files` is missing. With `photographs`, each mask needs a pattern."
+            yield (
+                f"`masks.{name}.files` is missing. When `photographs` is set, each mask needs a "
+                f"pattern. Add `files` under [masks.{name}]."
+            )

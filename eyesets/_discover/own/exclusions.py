@@ -1,4 +1,4 @@
-"""Leaves out the cases that a description excludes."""
+"""Leaves out the cases that `[exclude]` in dataset.toml lists."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -12,13 +12,18 @@ from eyesets._text import nearest, printable, quoted, toml_key
 
 
 def exclude(gathered: Gathered, headers: Headers, orphans: list[Record]) -> list[Record]:
-    """Remove and count those cases. Of the rows without a photograph, return those not excluded."""
+    """Remove the excluded cases from `gathered`, and count them.
+
+    `orphans` are the rows without a photograph. Return those of them that are not excluded.
+    """
     for name, values in gathered.description.exclude.items():
         header = headers.require(name, f"exclude.{toml_key(name)}")
         wanted, is_dropped = {value_key(v): v for v in values}, gathered.description.drops(name)
         cases = [(case, case.cell(header).text) for case in gathered.cases]
         rows = [(row, _text_in(row, header)) for row in orphans]
-        for text in _slips(wanted, (text for _, text in (*cases, *rows) if text is not None)):
+        for text in _likely_typos(
+            wanted, (text for _, text in (*cases, *rows) if text is not None)
+        ):
             what = "one of its values." if is_dropped else text
             gathered.warnings.append(f"`exclude.{toml_key(name)}`: no case has {what}")
         for _, text in cases:
@@ -41,8 +46,12 @@ def _text_in(row: Record, header: str) -> str | None:
     return row.cell(header).text if header in (*row.cells, row.id_header) else None
 
 
-def _slips(wanted: Mapping[str, str], texts: Iterable[str]) -> Iterator[str]:
-    """A listed value may just not occur. It is in doubt if one is like it, or if none occurs."""
+def _likely_typos(wanted: Mapping[str, str], texts: Iterable[str]) -> Iterator[str]:
+    """Yield each listed value that no cell has and that may be mistyped, with a hint.
+
+    A correct value may simply not occur. So a value is reported only if a similar one occurs, or if
+    none of the listed values occurs.
+    """
     there = {value_key(text): text for text in texts}
     others = [text for key, text in there.items() if key not in wanted]
     for value in (value for key, value in wanted.items() if key not in there):

@@ -43,7 +43,7 @@ def gather(
     wrapper: str,
     mask_folders: Mapping[FolderParts, str],
 ) -> Headers:
-    """Fill in `gathered`, and return the columns that its cases have."""
+    """Fill in `gathered`, and return the headers of the columns that its cases have."""
     patterns = Patterns(members, gathered, wrapper)
     matched, is_described = patterns.matched, bool(gathered.description.photographs)
     others = [member for member in members if member not in matched]
@@ -82,8 +82,8 @@ def gather(
     lone = [case for case in gathered.cases if gathered.sheets and not case.rows]
     if unserved := [case.id for case in lone if id(case) not in served]:
         gathered.warnings.append(
-            f"No sheet agrees with the fields of {counted(len(unserved), 'photograph')}, so their "
-            f"values are unknown: {listing(unserved)}."
+            f"For {counted(len(unserved), 'photograph')}, no sheet's path has the same fields, so "
+            f"their values are unknown: {listing(unserved)}."
         )
     gathered.gaps += _gaps(gathered, orphans, [c.id for c in lone if id(c) in served], strays)
     return headers
@@ -95,6 +95,8 @@ def _by_patterns(
     others: Sequence[Member],
     mask_folders: Mapping[FolderParts, str],
 ) -> tuple[SortedFiles, list[Sheet]]:
+    """Find the photographs and sheets by the patterns in dataset.toml."""
+
     def is_in_a_named_folder(member: Member) -> bool:
         return any(member.location.folder[: len(folder)] == folder for folder in mask_folders)
 
@@ -103,7 +105,7 @@ def _by_patterns(
     split_by_path(gathered)
     for member in others:
         if not (is_readme(member) or is_in_a_named_folder(member)):
-            gathered.passed[member] = "no pattern of the description matches it"
+            gathered.passed[member] = "no pattern in dataset.toml matches it"
     files = sort_files(gathered, filter(is_in_a_named_folder, others), mask_folders)
     return files, [Sheet(member, match.fields, []) for member, match in patterns.sheets.items()]
 
@@ -114,6 +116,7 @@ def _by_names(
     others: Sequence[Member],
     mask_folders: Mapping[FolderParts, str],
 ) -> tuple[SortedFiles, list[Sheet]]:
+    """Find the photographs and sheets by their usual names, without a `photographs` pattern."""
     files = sort_files(gathered, others, mask_folders)
     likely = [m for m in files.pictures if not is_in_a_drawn_folder(m)] or files.pictures
     lookup = cache(lambda: Lookup([OwnCase.of(member) for member in likely]))
@@ -164,7 +167,7 @@ def _by_names(
 def _join_named_masks(
     gathered: Gathered, sheets: Sequence[Sheet], members: Sequence[Member]
 ) -> set[Member]:
-    """Join those whose paths a column `TARGET_file_name` gives, and return them."""
+    """Give each case the masks that a column `TARGET_file_name` names, and return those files."""
     targets = {
         header: target_name(match[1])
         for header in gathered.headers
@@ -184,8 +187,9 @@ def _join_named_masks(
                 gathered.add_mask(case, target, member)
             else:
                 case.problems.append(
-                    f"{row.where}: {cell}, which is no picture there. Give the path from the "
-                    "sheet's folder, or leave it empty. If that column names no masks, rename it."
+                    f"{row.where}: {cell}, which is no picture there. Give the mask's path "
+                    "relative to the sheet's folder, or leave the cell empty. If that column does "
+                    "not name masks, rename it."
                 )
     return {member for case in gathered.cases for _, member in case.masks}
 
@@ -209,9 +213,9 @@ def _gaps(
             names = listing(printable(member.location.name) for member in masks)
             has_pattern = gathered.mask_table(target).files
             what = (
-                "that agrees in its fields"
+                "whose path has the same fields"
                 if has_pattern
-                else "that lies in a fitting folder and has the same stem"
+                else ("that is in a matching folder and has the same stem")
             )
             yield (
                 f"{counted(len(masks), 'mask')} in {shown(masks)} without a photograph {what}: "

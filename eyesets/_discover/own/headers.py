@@ -1,4 +1,4 @@
-"""Finds the column that a flag or a description names: of a sheet, a pattern or a DICOM file."""
+"""Finds the column that a flag or dataset.toml names, among sheets, fields and DICOM tags."""
 
 from eyesets._discover.own.cases import Gathered
 from eyesets._discover.own.photographs import SIDE
@@ -10,7 +10,10 @@ from eyesets._text import listing, nearest, quoted
 
 
 class Headers:
-    """A field has a header like `{site}`, and a DICOM tag one like `(PatientID)`."""
+    """The columns that the cases have, and which of them are already in use.
+
+    A pattern's field has a header like `{site}`, and a DICOM tag has one like `(PatientID)`.
+    """
 
     def __init__(self, gathered: Gathered) -> None:
         self._gathered = gathered
@@ -20,14 +23,18 @@ class Headers:
 
     @property
     def unread(self) -> list[str]:
-        """The sheets' columns that have no meaning yet."""
+        """The sheets' columns that are not yet used as a label, a split, a point or the like."""
         return [header for header in self._gathered.headers if header not in self.used]
 
     def use(self, *headers: str) -> None:
         self.used.update(headers)
 
     def find(self, name: str) -> str | None:
-        """A sheet's exact header wins, then a field, a header in another spelling, and a tag."""
+        """Return the header that a name refers to, or None.
+
+        A sheet's exact header is tried first, then a field, then a sheet's header in another
+        spelling, and then a DICOM tag.
+        """
         gathered = self._gathered
         field = next((h for h in self.own if h in (f"{{{name.lower()}}}", name)), None)
         column = header_for(name, gathered.headers) or header_for(name, gathered.id_headers)
@@ -42,7 +49,7 @@ class Headers:
         return column if column == name else field or column or tag
 
     def take(self, name: str) -> str | None:
-        """The sheet's column with a usual name such as `label`, if it is still free."""
+        """Return the free column or field with a standard name like `label`, and mark it used."""
         free = [header for header in self.unread if not self._gathered.description.drops(header)]
         header = header_for(name, free) or next((h for h in self.own if h == f"{{{name}}}"), None)
         self.used.update(filter(None, [header]))
@@ -68,7 +75,7 @@ class Headers:
         )
 
     def check_dropped(self) -> None:
-        """A slip in `drop` would store what must not be stored."""
+        """Refuse an unknown name in `drop`, since a typo would let private data be stored."""
         gathered = self._gathered
         known = [*gathered.headers, *gathered.id_headers, *self.own]
         for name in gathered.description.drop:
@@ -79,5 +86,5 @@ class Headers:
         return {case.id: case.cell(header) for case in self._gathered.cases}
 
     def title(self, header: str) -> str:
-        """As the user would write it."""
+        """Return the header as the user would write it, without a field's or a tag's brackets."""
         return header[1:-1] if header in self.own else header

@@ -1,4 +1,4 @@
-"""The columns that are kept as they are: their types and their values."""
+"""Gives a type to each column that has no special meaning, and copies its values to the cases."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -17,7 +17,7 @@ from eyesets._sheets.grids import Text
 from eyesets._text import listing, printable, quoted
 
 _MOST_TRAIT_VALUES = 12
-# As numbers, `007`, `+4930123` or `1E5` would be other text, and long ones would lose digits.
+# Codes such as `007`, `+4930123` or `1E5` would change if read as numbers, and so would long ones.
 _CODE = re.compile(r"0[0-9]+|\+[0-9]+|[0-9]+e[0-9]+|-?[0-9]{16,}")
 
 
@@ -30,7 +30,7 @@ def kept_column(
 ) -> Column:
     column, values = _typed(headers.title(header), cells, taken)
     if header in headers.fields:
-        # The audit would report a label's own field as a shortcut to that label.
+        # As a trait, the field that gives a label would be reported by `audit` as a shortcut.
         role = Role.OTHER if header in headers.used else column.role
         column = replace(column, meaning="As in the file's path", role=role)
     gathered.note(column.name, gathered.source_of(header), [header])
@@ -40,7 +40,10 @@ def kept_column(
 
 
 def side_column(gathered: Gathered, headers: Headers, taken: Collection[str]) -> Column:
-    """The side that the DICOM files state. A sheet that contradicts it may name the wrong files."""
+    """Return the column `eye`, and fill it with the side that each DICOM file states.
+
+    A sheet that gives another side causes a warning, since its rows may name the wrong files.
+    """
     sides = {id: cell.text for id, cell in headers.cells(SIDE).items() if cell.text}
     for header in gathered.headers:
         said = {
@@ -65,7 +68,7 @@ def side_column(gathered: Gathered, headers: Headers, taken: Collection[str]) ->
 def _typed(
     header: str, cells: Mapping[str, Cell], taken: Collection[str]
 ) -> tuple[Column, dict[str, Any]]:
-    """As flags or numbers if all of it is, and else as the text that it holds."""
+    """Return the column and its values by id. It is text, unless all are booleans or numbers."""
     filled = {id: cell for id, cell in cells.items() if not cell.is_empty}
     dtype = "string"
     values: dict[str, Any] = {id: str(cell.text) for id, cell in cells.items() if cell.text}

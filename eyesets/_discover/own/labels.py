@@ -1,4 +1,4 @@
-"""The label columns of a user's build, from a sheet, a field or the names of folders."""
+"""Reads the labels of a user's build from a sheet, a pattern's field or the names of folders."""
 
 from collections.abc import Iterator
 from statistics import mode
@@ -17,7 +17,10 @@ from eyesets._text import listing, toml_key, toml_line
 
 
 def label_columns(gathered: Gathered, headers: Headers) -> Iterator[Column]:
-    """Yield each column, and set the cases' values in it. Without patterns there is always one."""
+    """Yield each label column, and set the cases' values in it.
+
+    Without a `photographs` pattern there is always at least one, even if it is all null.
+    """
     description = gathered.description
     for name, table in description.labels.items():
         header = headers.find(table.column or name)
@@ -58,7 +61,7 @@ def _label(
         ]
         gathered.warnings.append(
             f"{origin} {' It '.join(classes.doubts)} To settle it, write this in dataset.toml, "
-            "and sort the classes from healthy to worst:\n  " + "\n  ".join(lines)
+            "with the classes in order from healthy to worst:\n  " + "\n  ".join(lines)
         )
     if table.column and not (classes.values or classes.strays or gathered.problems):
         gathered.warnings.append(f"{origin} gives no photograph a class.")
@@ -70,7 +73,7 @@ def _label(
 
 
 def _column(name: str, classes: Classes, table: LabelTable, header: str | None) -> Column:
-    """Unless a description says so, only numbers are known to be in order, named or not."""
+    """Return the label's column. Unless `ordered` is set, only numeric classes count as ordered."""
     return Column(
         name,
         "class" if classes.are_named else "int32",
@@ -84,14 +87,17 @@ def _column(name: str, classes: Classes, table: LabelTable, header: str | None) 
 
 
 def _class_names(headers: Headers, cells: dict[str, Cell]) -> dict[str, str]:
-    """By id, from a column `class_name` beside labels that are numbers."""
+    """Return each case's text in the column `class_name`, if the labels are numbers."""
     has_numbers = any(number_in(cell) is not None for cell in cells.values())
     header = headers.take("class_name") if has_numbers else None
     return {id: str(cell.text) for id, cell in headers.cells(header).items()} if header else {}
 
 
 def _class_folders(gathered: Gathered) -> dict[str, Cell]:
-    """As on the Hub: with no sheet, and all photographs equally deep in several folders."""
+    """Return each case's folder name as its label, as the Hub's `imagefolder` does, or else {}.
+
+    This needs at least two folders, all photographs at the same depth, and no sheet.
+    """
     description, members = gathered.description, {c.id: c.photograph for c in gathered.cases}
     if gathered.sheets or description.photographs or any(map(is_under_images, members.values())):
         return {}
@@ -103,8 +109,8 @@ def _class_folders(gathered: Gathered) -> dict[str, Cell]:
     depth = mode(map(len, folders.values()))
     if strays := [id for id in members if len(folders[id]) != depth or names[id] not in classes]:
         gathered.warnings.append(
-            "The folders are not taken for classes, since these lie at another depth: "
-            f"{listing(strays)}."
+            "The folder names are not used as classes, since these photographs are not in a class "
+            f"folder at the same depth as the others: {listing(strays)}."
         )
         return {}
     return {id: Cell("folder", name, frozenset()) for id, name in names.items()}

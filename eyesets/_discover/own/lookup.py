@@ -1,4 +1,4 @@
-"""Finds the photograph that a cell or a mask's name stands for."""
+"""Finds the photograph that a sheet's cell or a mask's file name refers to."""
 
 import posixpath
 import re
@@ -32,18 +32,18 @@ class Lookup:
         self._ids = KnownIds(self._by_name)
 
     def identify(self, text: str) -> int | None:
-        """A value that is equal for two spellings of one photograph's name."""
+        """Return a key that is equal for all spellings of one photograph's name, or else None."""
         name = self._ids.find(text)
         return None if name is None else id(self._by_name[name][0])
 
     def at(self, sheet: Member, text: str) -> OwnCase | None:
-        """The photograph at a path that a sheet gives, from its folder or from the source."""
+        """Return the case at a path that is relative to the sheet's folder or to the source."""
         location = sheet.location
         starts = location.folder, (*location.above, location.source)
         return next(filter(None, (self._by_path.get(path_key(s, text)) for s in starts)), None)
 
     def named(self, text: str, folders: Iterable[str], split: str | None) -> list[OwnCase]:
-        """Return the photographs with this name. If it repeats, `folders` and `split` choose."""
+        """Return the cases with this name. If it repeats, `folders` and `split` filter them."""
         if (name := self._ids.find(text)) is None:
             return []
         cases = self._by_name[name]
@@ -81,7 +81,10 @@ class Lookup:
 
 
 def _could_lie_in(photograph: Member, folders: Sequence[str]) -> bool:
-    """Whether a sheet's path can mean this photograph. `right/1.jpg` cannot mean `left/1.jpg`."""
+    """Return whether the folders in a sheet's path fit the photograph.
+
+    For example, `right/1.jpg` cannot mean `left/1.jpg`.
+    """
 
     def telling(names: Iterable[str]) -> list[str]:
         return [split_named(n) or word(n) for n in names if word(n) not in ("", "images")]

@@ -1,4 +1,4 @@
-"""What the names of a user's files and folders say."""
+"""Reads splits and stems from a user's paths, and turns a user's words into column names."""
 
 import re
 import unicodedata
@@ -24,7 +24,7 @@ _SPLIT_NAME = re.compile(rf"(?:{_FILLER})*?({'|'.join(SPLIT_WORDS)})(?:{_FILLER}
 
 
 def split_named(text: str) -> str | None:
-    """The split that a name such as `val`, `test_images` or `a. Training Set` stands for."""
+    """Return the split that a name such as `val`, `test_images` or `a. Training Set` stands for."""
     name = word(ENUMERATION.sub("", plain(text)))
     match = _SPLIT_NAME.fullmatch(re.sub("[0-9]+", "0", name))
     return SPLIT_WORDS[match[1]] if match else None
@@ -43,7 +43,10 @@ def is_under_images(member: Member) -> bool:
 
 
 def split_by_folder(member: Member, *, loosely: bool = False) -> str | None:
-    """A folder that is called just `train` wins over a wrapper such as `Test Data`."""
+    """Return the split that the file's folders name.
+
+    With `loosely`, a name such as `Test Data` counts too, but an exact name such as `train` wins.
+    """
     folders = inner_folders(member)
     exact = next(filter(None, (SPLIT_WORDS.get(word(name)) for name in folders)), None)
     if exact or not loosely:
@@ -66,5 +69,8 @@ def label_name(text: str) -> str:
 def target_name(text: str) -> str:
     name = re.sub(r"(?:^|_)masks?$", "", column_name(text) if word(text) else "") or "structure"
     if name == "has" or name.startswith("has_"):
-        raise UsageError(f"A mask cannot be called {quoted(text)}, like its flag. Rename it.")
+        raise UsageError(
+            f"A mask cannot be called {quoted(text)}, because names that start with `has_` are "
+            "reserved for flags such as `has_disc_mask`. Rename it."
+        )
     return name

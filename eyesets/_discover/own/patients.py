@@ -1,4 +1,4 @@
-"""Whose eye each photograph shows."""
+"""Reads which patient each photograph belongs to, and warns of a patient column that is unused."""
 
 import re
 from collections import Counter
@@ -25,7 +25,11 @@ def says_patient(header: str) -> bool:
 
 
 def could_be_the_patient(header: str, cells: Iterable[Cell]) -> bool:
-    """Whether it puts the photographs into small groups, under codes or a patient's header."""
+    """Return whether a column may name the patient.
+
+    Some value must repeat. Then either the header says "patient" or the like, or the column looks
+    like ids and each is shared by only a few photographs.
+    """
     counts = Counter(cell.text for cell in cells if not cell.is_empty)
     if len(counts) == counts.total():
         return False
@@ -42,7 +46,7 @@ def could_be_the_patient(header: str, cells: Iterable[Cell]) -> bool:
 
 
 def read_patients(gathered: Gathered, headers: Headers) -> dict[str, str] | None:
-    """Set each case's `patient_id`, and return the patients by id."""
+    """Set each case's `patient_id`. Return the patients by case id, or None if none is named."""
     description = gathered.description
     header: str | None
     if description.patient:
@@ -69,8 +73,9 @@ def read_patients(gathered: Gathered, headers: Headers) -> dict[str, str] | None
     counts = Counter(keys.values())
     if alike := [id for id, patient in patients.items() if counts[keys[patient]] > 1]:
         gathered.warnings.append(
-            f"The patients of {listing(alike)} differ only in letter case, spaces or leading "
-            f"zeros, and count as different people. If they are not, correct {quoted(header)}."
+            f"The patient ids of {listing(alike)} differ only in letter case, spaces or leading "
+            "zeros, and so count as different people. If they are the same person, correct "
+            f"{quoted(header)}."
         )
     lone = [id for id in cells if id not in patients]
     if lone and description.patient and not description.splits.shares:
@@ -83,9 +88,10 @@ def doubt_patient_columns(gathered: Gathered, headers: Headers) -> None:
         if could_be_the_patient(title := headers.title(header), headers.cells(header).values()):
             gathered.warnings.append(
                 f"{quoted(title)} has values that several photographs share, and may name the "
-                "patient. Until a patient is named, folds and splits can part a patient's "
-                f"photographs. To use this column, pass it as {option('patient', ...)}, or write "
-                f"at the top of dataset.toml:\n  {toml_line('patient', title)}\n"
-                'If each photograph is of another person, write patient = "id".'
+                "patient. Until a patient is named, one patient's photographs can end up in "
+                "different folds or splits. To use this column, pass it as "
+                f"{option('patient', ...)}, or write at the top of dataset.toml:\n"
+                f"  {toml_line('patient', title)}\n"
+                'If each photograph is of a different person, write patient = "id".'
             )
             return

@@ -1,4 +1,4 @@
-"""Tells which of a user's files are photographs, and reads what DICOM files say of theirs."""
+"""Decides which of a user's files are photographs, and reads the tags of DICOM photographs."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -21,11 +21,11 @@ from eyesets._sources.member import Member
 from eyesets._text import counted
 
 SIDE = "(eye)"
-"""The header under which a case has the side that its DICOM file states."""
+"""The header in `OwnCase.own_cells` for the side, left or right, that a DICOM file states."""
 
 
 def is_picture(member: Member) -> bool:
-    """Go by the suffix. A file without one, such as IM0001, counts if it starts as DICOM."""
+    """Judge a file by its suffix. A file without one, such as IM0001, counts if it is DICOM."""
     if PHOTOGRAPH_ENDING.search(member.key):
         return True
     if re.search(r"\.[0-9]*[a-z]\w*$|/dicomdir$", member.key):
@@ -40,21 +40,27 @@ def may_be_dicom(member: Member) -> bool:
 
 
 def is_in_a_drawn_folder(member: Member) -> bool:
+    """Return whether a folder above the file has a name such as `masks`, `overlays` or `gt`."""
     return any(map(DRAWN.search, inner_folders(member)))
 
 
 def choose_photographs(
     gathered: Gathered, pictures: Sequence[Member], named: Collection[Member], rows: Iterable[str]
 ) -> list[Member]:
-    """Those under `images/` or named in a sheet. With no such folder, all but what was drawn."""
+    """Return the pictures that are photographs, and record why the others are passed over.
+
+    A picture counts if a sheet gives its path (`named`) or if it is under `images/`. If there is no
+    such folder, every picture counts. Folders that are named like masks or overlays are left out.
+    `rows` are the file names that the sheets list.
+    """
     usual = [member for member in pictures if re.search(STORED_SUFFIX, member.key)]
     has_folder, passed = any(map(is_under_images, usual or pictures)), gathered.passed
     chosen: list[Member] = []
     for member in pictures:
         if member not in named and is_in_a_drawn_folder(member):
             passed[member] = (
-                "for masks, the folder has to be called TARGET_masks, or be named with "
-                + option("mask", ...)
+                "its folder's name suggests masks or overlays. To read masks from that folder, "
+                "rename it to TARGET_masks, or name it with " + option("mask", ...)
             )
         elif member not in named and has_folder and not is_under_images(member):
             passed[member] = "it is neither under images/ nor in a folder of masks"
@@ -67,7 +73,10 @@ def choose_photographs(
 
 
 def _doubtful_formats(pictures: Sequence[Member], rows: Iterable[str] | None) -> dict[Member, str]:
-    """Beside JPEG, PNG or TIFF photographs, another format may be a logo, a copy or a mask."""
+    """Return the pictures in an unusual format that should be passed over, with the reasons.
+
+    Beside JPEG, PNG or TIFF photographs, a file in another format may be a logo, a copy or a mask.
+    """
     others = dict.fromkeys(m for m in pictures if not re.search(STORED_SUFFIX, m.key))
     usual = [member for member in pictures if member not in others]
     if not (others and usual):
@@ -80,23 +89,29 @@ def _doubtful_formats(pictures: Sequence[Member], rows: Iterable[str] | None) ->
         if stem(member).lower() in stems:
             reasons[member] = f"it is {OTHER_FORMAT.removesuffix('.')}"
         elif rows is None and not (lies_among_them or may_be_dicom(member)):
-            reasons[member] = "it has another format than the photographs, and lies apart from them"
+            reasons[member] = (
+                "it has a different format from the photographs, and is in another folder"
+            )
         elif rows is not None and stem(member) not in listed:
-            reasons[member] = "it has another format than the photographs, and no row in a sheet"
+            reasons[member] = (
+                "it has a different format from the photographs, and no row in a sheet"
+            )
     return reasons
 
 
 def _pass_over_other_dicom(gathered: Gathered, members: Sequence[Member]) -> None:
-    """Beside ordinary photographs, a DICOM file may well be an OCT volume or a report."""
+    """Pass over the DICOM files that are not photographs, such as OCT volumes and reports."""
     found = zip(members, ordered_map(lambda member: _tags(member, ()), members), strict=True)
     if refused := {member: cause for member, cause in found if isinstance(cause, str)}:
-        gathered.passed |= dict.fromkeys(refused, "it is no DICOM photograph of one 8-bit frame")
+        gathered.passed |= dict.fromkeys(
+            refused, "it is not a DICOM photograph with a single 8-bit frame"
+        )
         first = next(iter(refused.values()))
         gathered.warnings.append(f"Passed over {counted(len(refused), 'DICOM file')}: {first}")
 
 
 def add_dicom_tags(cases: Sequence[OwnCase], wanted: Iterable[str]) -> None:
-    """Give each DICOM photograph its side, and those of the wanted columns that are tags."""
+    """Add to each DICOM case its side, and each column in `wanted` that is a DICOM keyword."""
     if not (dicom := [case for case in cases if may_be_dicom(case.photograph)]):
         return
     keywords = [*SIDE_TAGS, *filter(is_keyword, wanted)]
@@ -110,12 +125,13 @@ def add_dicom_tags(cases: Sequence[OwnCase], wanted: Iterable[str]) -> None:
         case.own_cells[SIDE] = min(sides) if len(sides) == 1 else ""
         if len(sides) > 1:
             case.problems.append(
-                f"{case.photograph} states both sides in {' and '.join(SIDE_TAGS)}. Correct either."
+                f"{case.photograph} states both sides in {' and '.join(SIDE_TAGS)}. Correct the "
+                "wrong tag."
             )
 
 
 def _tags(member: Member, keywords: Collection[str]) -> dict[str, str] | str:
-    """The tags, or why the file cannot be used."""
+    """Return the file's tags, or the error message if the file cannot be used."""
     try:
         return read_tags(member.peek(), member, keywords)
     except EyesetsError as error:

@@ -1,4 +1,4 @@
-"""Plans the build of a user's own folder, whose columns follow from what it holds."""
+"""Plans the build of a user's own folder, and works out its columns from what the folder holds."""
 
 import hashlib
 import os
@@ -39,7 +39,7 @@ _DESCRIPTION = "Fundus photographs from a private collection."
 def own_sources(
     sources: Sequence[StrPath], mask: MaskFolders
 ) -> tuple[list[Path], dict[Path, str]]:
-    """The paths to open, and the target of each folder of masks that the user has named."""
+    """Return the paths to open, and the target of each mask folder that `--mask` names."""
     if len(sources) != 1:
         raise UsageError("A custom build takes one folder, which holds your photographs.")
     root = _absolute(sources[0])
@@ -57,7 +57,11 @@ def plan_own_folder(
     patient: str | None,
     description: StrPath | None,
 ) -> tuple[About, Plan]:
-    """`labels`, `patient` and `description` are the values of the flags with those names."""
+    """Return the dataset's `About` and its plan.
+
+    `labels`, `patient` and `description` are the values of `--label`, `--patient` and
+    `--description`.
+    """
     wrapper = _wrapper_of(sources.members, root)
     own = [m for m in sources.members if m.location.name.lower() == FILE_NAME]
     at_top = (m for m in own if m.location.path.removeprefix(wrapper).lower() == FILE_NAME)
@@ -67,7 +71,7 @@ def plan_own_folder(
     gathered = Gathered(sources.names, described, str(file or FILE_NAME), flags)
     gathered.warnings += [
         f"{member} is not read, since it is not at the top of the folder. To use it, build from "
-        "the folder that it lies in."
+        "the folder that contains it."
         for member in ([] if file else own[:1])
     ]
     used = {*own, *(m for m in sources.members if file and m.location.parts == file.location.parts)}
@@ -111,7 +115,10 @@ def plan_own_folder(
 
 
 def _wrapper_of(members: Sequence[Member], root: Path) -> str:
-    """The one folder that holds all of an archive's files, with its slash. Patterns may omit it."""
+    """Return the folder that holds all files of an archive, with its slash, or else "".
+
+    The description's patterns may leave this folder out.
+    """
     tops = {"".join(member.location.path.partition("/")[:2]) for member in members}
     return top if len(tops) == 1 and (top := min(tops)).endswith("/") and not root.is_dir() else ""
 
@@ -119,18 +126,21 @@ def _wrapper_of(members: Sequence[Member], root: Path) -> str:
 def _with_flags(
     written: Description, labels: Sequence[str], patient: str | None
 ) -> tuple[Description, dict[str, str]]:
-    """Return the description with the flags added, and the flag that stands for each such key."""
+    """Add `--label` and `--patient` to the description. Also return which flag set each key."""
     tables, flags = dict(written.labels), {}
     described = [table.column or name for name, table in tables.items()]
     new = [c for c in dict.fromkeys(labels) if not any(is_called(d, c) for d in described)]
     for column in new:
         name = label_name(column) if len(new) + len(described) > 1 else "label"
         if written.drops(column):
-            raise UsageError(f"The label {quoted(column)} is in `drop`. Remove it from either.")
+            raise UsageError(
+                f"The label {quoted(column)} is also listed in `drop` in dataset.toml. Remove it "
+                "from `drop`, or choose another label."
+            )
         if name in map(label_name, tables):
             raise UsageError(
-                f"The label {quoted(column)} and another would get the same name. Give each its "
-                "own under [labels.NAME] in dataset.toml."
+                f"The label {quoted(column)} and another label would get the same column name. "
+                "Give each its own name, with [labels.NAME] in dataset.toml."
             )
         tables[name] = LabelTable(column=column)
         flags[f"labels.{name}.column"] = option("label", ...)
@@ -149,7 +159,7 @@ def _encoding_doubts(sources: Sources) -> Iterator[str]:
 
 
 def _mask_doubts(gathered: Gathered) -> Iterator[str]:
-    """Warn of photographs that are named like masks, and mark the others for a look later."""
+    """Warn of photographs that are named like masks, and mark the others for a pixel check."""
     if gathered.description.photographs:
         return
     cases = [case for case in gathered.cases if not (case.rows or may_be_dicom(case.photograph))]
@@ -160,13 +170,16 @@ def _mask_doubts(gathered: Gathered) -> Iterator[str]:
 
 
 def _mask_folders(root: Path, given: MaskFolders) -> dict[Path, str]:
-    """The target of each folder, which is looked for in the source first."""
+    """Return each mask folder's target. A relative path is tried inside the source first."""
     folders = {}
     for name, folder in named_values("mask", given, "TARGET=FOLDER"):
         places = (_absolute(root / user_path(folder)), _absolute(folder))
         found = next((place for place in places if place.is_dir()), None)
         if found is None or root.is_relative_to(found):
-            raise EyesetsError(f"{printable(str(folder))} is no folder of masks. Check the path.")
+            raise EyesetsError(
+                f"{printable(str(folder))} is not a folder of masks. Name a folder that exists, "
+                "and that is neither the source nor a folder above it."
+            )
         folders[found] = target_name(name)
     return folders
 

@@ -42,13 +42,13 @@ def read_sheet(gathered: Gathered, member: Member, lookup: Lookup) -> list[Recor
             "file_name",
             member,
             grids,
-            "No other column names the photographs either. Put that header over their names, or "
-            "name the column as `photograph` under [sheet] in dataset.toml.",
+            "No other column names the photographs either. Give that header to the column of file "
+            "names, or name that column as `photograph` under [sheet] in dataset.toml.",
         )
     for column in columns:
         notes += column.grid.doubts(", or give `encoding` under [sheet] in dataset.toml")
     notes += unread_notes(grids, columns)
-    member.read()
+    member.read()  # Reading the sheet adds it to the source's fingerprint.
     return [record for column in columns for record in records_of(column, notes)]
 
 
@@ -70,7 +70,7 @@ def _worksheets(gathered: Gathered, member: Member) -> list[Grid]:
 def only_sheet_with(gathered: Gathered, column: str, sheets: Iterable[Member]) -> Member | None:
     found = []
     for member in sheets:
-        with suppress(EyesetsError):  # Any .txt counts as a sheet here.
+        with suppress(EyesetsError):  # A .txt file may not be a sheet at all.
             lines = (
                 line for g in _worksheets(gathered, member) for line in g.lines[:LINES_SEARCHED]
             )
@@ -86,7 +86,10 @@ def only_sheet_with(gathered: Gathered, column: str, sheets: Iterable[Member]) -
 
 
 def with_common_headers(gathered: Gathered, sheets: Iterable[Sheet]) -> list[Sheet]:
-    """Headers that differ only in case or spacing from one sheet to the next become one."""
+    """Return the sheets with one spelling for headers that differ only in case or spacing.
+
+    The headers are also recorded in `gathered`.
+    """
     first: dict[str, str] = {}
 
     def renaming(record: Record) -> dict[str, str]:
@@ -118,7 +121,7 @@ def with_common_headers(gathered: Gathered, sheets: Iterable[Sheet]) -> list[She
 def join_rows(
     gathered: Gathered, sheets: Iterable[Sheet], lookup_for: Callable[[Sheet], Lookup]
 ) -> list[Record]:
-    """Give each case its rows, and return those that have no photograph."""
+    """Give each case its rows, and return the rows that have no photograph."""
     description, orphans = gathered.description, []
     split_column = description.splits.column or "split"
     split_header = next((h for h in gathered.headers if is_called(h, split_column)), "")
@@ -142,7 +145,10 @@ def join_rows(
 
 
 def _keys_in_folders(gathered: Gathered) -> dict[str, str]:
-    """Where names repeat, a column such as Patient chooses among folders such as {patient}."""
+    """Return the sheet's header for each folder field, such as `Patient` for `{patient}`.
+
+    These columns tell photographs with the same name apart. If no name repeats, none is returned.
+    """
     if len({(case.split, case.id) for case in gathered.cases}) == len(gathered.cases):
         return {}
     names = gathered.description.folder_fields
@@ -170,6 +176,7 @@ def _add_row(case: OwnCase, record: Record, sheet: Sheet, rivals: Sequence[OwnCa
     for name, value in sheet.fields.items():
         if name not in case.fields and case.own_cells.setdefault(f"{{{name}}}", value) != value:
             case.problems.append(
-                f"{case.photograph} has rows in sheets whose {{{name}}} differs, such as "
-                f"{record.where}. Keep one, or write * for that field."
+                f"{case.photograph} has rows in several sheets whose field {{{name}}} differs, "
+                f"such as {record.where}. Keep one row, or replace that field with * in "
+                "`sheet.files`."
             )

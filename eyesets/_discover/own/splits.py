@@ -16,7 +16,10 @@ from eyesets._text import counted, listing, printable, toml_key
 
 
 def split_by_path(gathered: Gathered) -> None:
-    """Set the splits that the paths show. They help to join rows and masks where stems repeat."""
+    """Set the splits that the paths show.
+
+    This comes first, because the split helps to match rows and masks where file names repeat.
+    """
     description = gathered.description
     for case in () if description.splits.shares else gathered.cases:
         if description.photographs:
@@ -28,7 +31,7 @@ def split_by_path(gathered: Gathered) -> None:
 
 
 def split_by_sheet(gathered: Gathered, headers: Headers) -> bool:
-    """Return whether a column or the paths give the splits."""
+    """Set the splits from a column or `{split}`. Return whether a column or the paths give any."""
     description, cases = gathered.description, gathered.cases
     if description.splits.shares:
         return False
@@ -62,7 +65,11 @@ def _set_split(case: OwnCase, header: str, gathered: Gathered) -> None:
             f'dataset.toml, as in names = {{ {toml_key(cell.text)} = "test" }}.',
         )
     elif split and case.split not in ("", split):
-        case.refuse(header, f"{cell}, but the photograph's path says {case.split}. Correct either.")
+        case.refuse(
+            header,
+            f"{cell}, but the photograph's path says {case.split}. Correct the cell or move the "
+            "file.",
+        )
     elif split:
         case.split = split
 
@@ -79,15 +86,18 @@ def _split_loosely(gathered: Gathered) -> bool:
     if any(found):
         example = next(c.photograph for c, s in zip(gathered.cases, found, strict=True) if s)
         gathered.warnings.append(
-            f"{example} lies in a folder that is named like a split, but all is built as test. "
-            "Put {split} in that folder's place in `photographs` in dataset.toml, which "
-            "`eyesets describe` drafts."
+            f"{example} is in a folder that is named like a split, but every photograph is put in "
+            "the test split. In dataset.toml, which `eyesets describe` drafts, replace that "
+            "folder's name in `photographs` with {split}."
         )
     return False
 
 
 def check_splits(gathered: Gathered, *, are_given: bool) -> None:
-    """Every case needs a split, even one that will be refused."""
+    """Record a problem for each case that lacks a split although splits are given.
+
+    Every case without a split then gets `test`, since even a case that is refused needs a split.
+    """
     for case in gathered.cases:
         if are_given and not (case.split or case.problems):
             case.problems.append(
@@ -98,7 +108,10 @@ def check_splits(gathered: Gathered, *, are_given: bool) -> None:
 
 
 def settle_ids(gathered: Gathered) -> None:
-    """Ids that differ only in case count as one, as their files would on Windows and macOS."""
+    """Give each case its final id, and record a problem where two cases would share one.
+
+    Ids that differ only in letter case count as equal, as their files would on Windows and macOS.
+    """
     patterns = gathered.description.photographs
     has_field = any("id" in fields_of(pattern) for pattern in patterns)
     source = "the field {id}" if has_field else "the photographs' stems"
@@ -112,13 +125,13 @@ def settle_ids(gathered: Gathered) -> None:
     for group in (group for group in groups if len(group) > 1):
         names = listing((str(case.photograph) for case in group), 4)
         cause = (
-            "the same {id}. Make that field take more of the name"
+            "the same {id}. Change the pattern so that {id} covers more of the name"
             if has_field
-            else "one stem, which is the id. Rename all but one"
+            else "one stem, so they would get the same id. Rename all but one"
         )
         group[0].problems = [
-            f"{names} have {cause}. If their folders tell them apart, describe them with a field "
-            'for the folder and no {id}, as in photographs = "{site}/*.jpg".'
+            f"{names} have {cause}. If their folders tell them apart, give dataset.toml a pattern "
+            'with a field for the folder and no {id}, such as photographs = "{site}/*.jpg".'
         ]
     if prefix_repeated_ids(gathered.cases):
         source += ", after the split"
@@ -145,7 +158,10 @@ def _by_id(gathered: Gathered) -> dict[tuple[str, str], list[OwnCase]]:
 
 
 def draw_splits(gathered: Gathered, patients: Mapping[str, str]) -> None:
-    """`patients` are by id. A photograph without one is drawn by its own id."""
+    """Assign each patient to a split by `splits.shares`, using a hash of the patient and the seed.
+
+    `patients` maps a case's id to its patient. A case without a patient is assigned by its own id.
+    """
     table = gathered.description.splits
     for case in gathered.cases:
         case.split = _drawn(patients.get(case.id, case.id), table.shares, table.seed)
@@ -167,16 +183,22 @@ def _drawn(patient: str, shares: Mapping[str, float], seed: int) -> str:
 def _doubt_the_draw(gathered: Gathered, patients: Mapping[str, str]) -> Iterator[str]:
     if not patients:
         yield (
-            "No patient is named, so each photograph's split is drawn by itself, and a patient's "
-            'eyes may be parted. Give `patient` in the description, or patient = "id" if each '
-            "photograph is of another person."
+            "No patient is named, so each photograph is assigned to a split separately, and the "
+            "two eyes of one patient may end up in different splits. Set `patient` in "
+            'dataset.toml, or write patient = "id" if each photograph is of a different person.'
         )
     elif lone := [case.id for case in gathered.cases if case.id not in patients]:
-        yield f"These have no patient, so each one's split is drawn by itself: {listing(lone)}."
+        yield (
+            "These photographs have no patient, so each is assigned to a split separately: "
+            f"{listing(lone)}."
+        )
     drawn = {case.split for case in gathered.cases}
     shares = gathered.description.splits.shares
     if empty := [split for split in shares if shares[split] and split not in drawn]:
-        yield f"No patient was drawn for {' or '.join(empty)}. Try another `seed` under [splits]."
+        yield (
+            f"No patient was assigned to {' or '.join(empty)}. Try another `seed` under [splits] "
+            "in dataset.toml."
+        )
 
 
 def doubt_shared_patients(gathered: Gathered) -> None:
