@@ -50,13 +50,30 @@ from eyesets._text import counted, printable, text_table
 
 @dataclass(frozen=True, repr=False)
 class Verification(Result):
+    """What `verify` found in a built folder. Print it for a summary."""
+
     ok: bool
+    """Whether the folder has no problem."""
     problems: list[str]
+    """A message for each problem, with its file and a remedy."""
     dataset: str
+    """The dataset's name, such as `palm` or `custom`."""
     rows: int
+    """The number of rows that were checked."""
     counts: Tally
+    """The counts in the folder, by split and then by title, as in `counts["train"]["photographs"]`.
+
+    A count is None if the split lacks that annotation.
+    """
     published: Tally
+    """The published counts, in the same form as `counts`. A count is None if none is published."""
     fingerprints: Verdicts
+    """How the data compares with the fingerprints of the published dataset.
+
+    The keys are the split, and then `photographs`, `masks`, `labels` or `points`. Each value is
+    `match`, `differ` or `not checked`. A difference gives a warning, and does not change `ok`.
+    The dict is empty for a synthetic sample, and for a dataset without fingerprints.
+    """
     is_published_data: bool = False
     """Whether nothing is missing, and every picture and value matches its fingerprint."""
 
@@ -78,7 +95,24 @@ class _Findings:
 
 
 def verify(folder: StrPath) -> Verification:
-    """Reread a built folder in full. What is wrong with it is returned, not raised."""
+    """Read a built folder again in full, and check its hashes, columns, pictures and counts.
+
+    Args:
+        folder: A folder that `build` or `resize` wrote.
+
+    Returns:
+        The findings. A damaged shard or card is listed in `problems`, and raises no error.
+
+    Raises:
+        EyesetsError: If the folder has no manifest, or its manifest cannot be read.
+
+    Examples:
+        >>> result = eyesets.verify("./chase")
+        >>> result.ok, result.rows, result.problems
+        (True, 14, [])
+        >>> result.counts["train"]["photographs"]
+        10
+    """
     built = Folder(folder)
     censuses = {config: Census(built.about) for config in built.manifest.configs}
     jobs, problems, row_problems = built.manifest.placed_shards(), [], []
@@ -113,7 +147,10 @@ def verify(folder: StrPath) -> Verification:
 
 
 def _verdicts(built: Folder, census: Census) -> Verdicts:
-    """A resized copy has no native picture to compare, so its manifest is believed."""
+    """Compare the rows with the published fingerprints.
+
+    A resized copy lacks the original pictures, so the verdicts in its manifest are returned.
+    """
     manifest = built.manifest
     if manifest.synthetic or (manifest.resize and manifest.fingerprints):
         return manifest.fingerprints
@@ -151,16 +188,16 @@ def _shard(built: Folder, config: str, split: str, shard: Shard) -> _Findings:
 def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[str]:
     manifest, name = built.manifest, f"{built}/{MANIFEST}"
     if full.counts() != manifest.counts:
-        yield f"{name} gives other counts than the shards hold. {AGAIN}"
+        yield f"{name} records other counts than were found in the shards. {AGAIN}"
     if (full.duplicates(), full.duplicate_splits()) != (
         manifest.duplicates,
         manifest.duplicate_splits,
     ):
-        yield f"{name} lists other identical photographs than the shards hold. {AGAIN}"
+        yield f"{name} has a list of identical photographs that does not match the shards. {AGAIN}"
     if manifest.fingerprints not in ({}, _verdicts(built, full)):
-        yield f"{name} says otherwise of the fingerprints than the shards do. {AGAIN}"
+        yield f"{name} records fingerprint results that do not match the shards. {AGAIN}"
     if len({entry.id for entry in full.entries}) != len(full.entries):
-        yield f"{built} holds an id twice. {AGAIN}"
+        yield f"{built} has two rows with the same id. {AGAIN}"
     if built.full_config != built.light_config and (
         [(e.id, e.key) for e in full.entries] != [(e.id, e.key) for e in light.entries]
         or any(
@@ -180,7 +217,7 @@ def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[str]
 
 
 def _card_problems(built: Folder) -> Iterator[str]:
-    """A card's prose may be edited; what `load_dataset` obeys may not."""
+    """Check the features and data files in each card's YAML. An edit to the prose only warns."""
     patterns = data_patterns(built.manifest)
     obeyed = SIDE_YAML if (built.root / SIDE_YAML).exists() else README
     for path in dict.fromkeys([obeyed, *(card.path for card in built.manifest.cards)]):
@@ -199,7 +236,7 @@ def _card_problems(built: Folder) -> Iterator[str]:
                 }
                 for config in data["configs"]
             }
-        except Exception:  # Any YAML may stand there, and the parsers raise all kinds.
+        except Exception:  # The file may hold any YAML, and the parsers raise many error types.
             yield f"{built}/{path} is missing, or its YAML cannot be read. {AGAIN}"
             continue
         expected: dict[str, Features] = {c: features_of(built.columns(c)) for c in patterns}
@@ -234,12 +271,12 @@ def _scalar_faults(row: Row, columns: Schema) -> Iterator[str]:
     yield from (f"`{c.name}` is null" for c in columns if not c.nullable and row[c.name] is None)
     for label in columns.labels:
         if row[label.name] not in (None, *range(len(label.classes))):
-            yield f"`{label.name}` is {row[label.name]}, which is no class"
+            yield f"`{label.name}` is {row[label.name]}, but no class has that number"
     for point in columns.points:
         place = row[point.x], row[point.y]
         is_known = None not in place and all(map(math.isfinite, place))
         if not is_known and place != (None, None):
-            yield f"the {point.name} is {place}, which is no point"
+            yield f"the {point.name} is {place}, which is not two finite numbers"
         elif point.can_hide and row[point.visible] != (place != (0, 0) if is_known else None):
             yield f"`{point.visible}` is {row[point.visible]}, but the {point.name} is {place}"
     for name in columns.masks:
@@ -276,8 +313,9 @@ def _picture_faults(row: Row, columns: Schema) -> Iterator[str]:
 
 
 def _decode_mask(data: bytes, name: str) -> tuple[str, Pixels]:
-    """Return its mode and its pixels."""
-    with suppress(EyesetsError):  # `_decode` reports a mask that is too large, by its column.
+    """Return the mask's Pillow mode and its pixels."""
+    # If the mask is too large, `_decode` raises below, with an error that names the column.
+    with suppress(EyesetsError):
         if (pixels := decode_own_mask(data)) is not None:
             return "L", pixels
     picture, _ = _decode(data, ["PNG"], name)

@@ -1,4 +1,4 @@
-"""What the manifest says about the rows as a whole, gathered as they go by."""
+"""Gathers the manifest's counts, duplicates and fingerprint verdicts while the rows are read."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ class RowSummary:
     split: str
     scalars: Row
     key: str
-    """Equal for identical photographs."""
+    """A hash that is equal for identical photographs."""
     pictures: dict[str, bool]
     """By column, whether the picture is the published one."""
 
@@ -61,12 +61,12 @@ class Census:
 
 
 def photograph_key(row: Row) -> str:
-    """Equal for twins, and still equal after resizing."""
+    """Return a hash that is equal for identical photographs. A resized row uses its original's."""
     return str(row.get("native_sha256") or xxhash.xxh3_128_hexdigest(row["image"]))
 
 
 def twin_groups(keys: Iterable[tuple[str, str]]) -> list[list[str]]:
-    """From pairs of an id and its photograph's key."""
+    """Return the groups of ids that share a photograph, given (id, photograph key) pairs."""
     groups = defaultdict(list)
     for id, key in keys:
         groups[key].append(id)
@@ -74,7 +74,10 @@ def twin_groups(keys: Iterable[tuple[str, str]]) -> list[list[str]]:
 
 
 def redundant_ids(manifest: Manifest) -> set[str]:
-    """All but one of each group. Test is kept first, so training never sees a test picture."""
+    """Return the ids to drop so that one of each group of identical photographs remains.
+
+    A copy in test is kept before one in validation or train, so training sees no test picture.
+    """
 
     def preference(id: str) -> tuple[int, str]:
         return -SPLITS.index(manifest.duplicate_splits[id]), id

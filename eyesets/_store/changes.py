@@ -33,7 +33,10 @@ class Changes:
 
 
 def changes(root: Path, old: Manifest, stage: Path, new: Manifest) -> Changes | None:
-    """None if the old shards cannot be read. A shard that both builds have is not read."""
+    """Return the cases that the new build adds, removes or changes.
+
+    Return None if a shard cannot be read. A shard that is identical in both builds is not read.
+    """
     before, after = _shard_paths(old), _shard_paths(new)
     with suppress(EyesetsError, OSError, KeyError, pa.ArrowException):
         gone = ((key[0], contained(root, before[key])) for key in before if key not in after)
@@ -50,7 +53,7 @@ def changes(root: Path, old: Manifest, stage: Path, new: Manifest) -> Changes | 
 
 
 def _shard_paths(manifest: Manifest) -> dict[tuple[str, str], str]:
-    """Those of the config that has every column, by split and hash."""
+    """Return the shard paths of the config that has every column, by split and SHA-256."""
     splits, *_ = manifest.configs.values()
     return {(split, shard.sha256): shard.path for split in splits for shard in splits[split]}
 
@@ -58,7 +61,7 @@ def _shard_paths(manifest: Manifest) -> dict[tuple[str, str], str]:
 def _digests(
     manifest: Manifest, shards: Iterable[tuple[str, Path]]
 ) -> Iterator[tuple[str, tuple[str, str]]]:
-    """Yield each id with a digest of its photograph, and one of its split and all its values."""
+    """Yield each id with two hashes: one of its photograph, and one of its split and whole row."""
     id_name = manifest.about.columns_of().id
     for split, path in shards:
         for row in to_rows(read_table(pa.py_buffer(path.read_bytes()), manifest.format)):

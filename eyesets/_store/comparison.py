@@ -12,13 +12,13 @@ from eyesets._schema.names import flag_of
 from eyesets._schema.published import Verdict, Verdicts, fingerprint_of_labels
 
 FileNames = Mapping[tuple[str, str], str]
-"""By id and column, the source's file that gave the picture."""
+"""The name of the source file that each picture came from, by id and column."""
 
 
 def compare_pictures(row: Row, about: About) -> dict[str, bool]:
     """Return, by column, whether each picture that can be compared is the published one."""
     columns, on_record, same = about.columns_of(), about.fingerprints, {}
-    native = row.get("native_sha256")  # All that a resized row keeps of its native pictures.
+    native = row.get("native_sha256")  # A resized row has only this hash of its original.
     if expected := on_record.photographs.get(id := row[columns.id]):
         found = fingerprints_of_photograph(row[columns.photograph], id)
         same[columns.photograph] = native.startswith(expected) if native else expected in found
@@ -33,9 +33,9 @@ def compare_pictures(row: Row, about: About) -> dict[str, bool]:
 class FingerprintComparison:
     about: About
     rows: Mapping[str, Sequence[Row]]
-    """By split, without their pictures."""
+    """The rows of each split, without their pictures."""
     pictures: Mapping[str, Mapping[str, bool]]
-    """By id, what `compare_pictures` has found."""
+    """The result of `compare_pictures` for each id."""
 
     def verdicts(self) -> Verdicts:
         on_record = self.about.fingerprints
@@ -47,7 +47,7 @@ class FingerprintComparison:
         }
 
     def differing(self, files: FileNames) -> dict[str, list[str]]:
-        """Return the photographs and the masks that differ, by their files where known."""
+        """Name the photographs and masks that differ, by their source file if that is known."""
         found, photograph = defaultdict(list), self.about.columns_of().photograph
         for id, same in self.pictures.items():
             for column in (column for column in same if not same[column]):
@@ -67,7 +67,10 @@ class FingerprintComparison:
                 yield kind, [found == expected] if found and expected else []
 
     def sheet_fingerprints(self, split: str) -> dict[str, str | None]:
-        """Return those of the labels and of the points. Each is None unless the split is whole."""
+        """Return the fingerprints of a split's labels and of its points.
+
+        A fingerprint is None if the split lacks a published row, or if one of the values is null.
+        """
         columns, rows = self.about.columns_of(), self.rows[split]
         is_whole = self.about.published_rows(split) in (None, len(rows))
         kinds = {

@@ -1,4 +1,4 @@
-"""A built folder, opened for reading. Every later command starts here."""
+"""Opens a built folder for reading. Every command that takes a built folder uses this."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -22,7 +22,7 @@ from eyesets._text import printable, quoted
 T = TypeVar("T")
 
 AGAIN = "Build or download the folder again."
-# Asking `datasets` would cost the second that it takes to import.
+# The valid column types. `datasets` could check them, but it takes a second to import.
 _DTYPE = (
     r"images?|class|bool|null|u?int(?:8|16|32|64)|float(?:16|32|64)?|double|date(?:32|64)"
     r"|(?:large_)?(?:string|binary)(?:_view)?|(?:time|duration|decimal)\w*[\[(].+"
@@ -30,6 +30,12 @@ _DTYPE = (
 
 
 class Folder:
+    """A built folder with its manifest.
+
+    `full_config` is the config with every column, and `light_config` is the one without the OCT
+    volume. They are the same config in a build that has no volume.
+    """
+
     def __init__(self, path: StrPath) -> None:
         self.root = user_path(path)
         manifest = current_manifest(self.root) if self.root.is_dir() else None
@@ -40,7 +46,9 @@ class Folder:
             )
         self.manifest, self.about = manifest, manifest.about
         if not self._is_coherent():
-            raise EyesetsError(f"{self}/{MANIFEST} is damaged: its parts do not fit. {AGAIN}")
+            raise EyesetsError(
+                f"{self}/{MANIFEST} is damaged: its fields are inconsistent. {AGAIN}"
+            )
         self.full_config, *_ = manifest.configs
         *_, self.light_config = manifest.configs
 
@@ -65,7 +73,7 @@ class Folder:
         return splits if only is None else {only: splits[only]}
 
     def split_names(self, names: str) -> list[str]:
-        """From one name, or several as in `train+validation`."""
+        """Return the splits in a text such as `test` or `train+validation`. Each must exist."""
         parts = dict.fromkeys(part.strip() for part in names.split("+"))
         return [name for part in parts for name in self.splits(self.light_config, part)]
 
@@ -74,7 +82,7 @@ class Folder:
         return [id for s in self.split_names(splits) for id in self.scalars(s)[name].to_pylist()]
 
     def path(self, file: StoredFile) -> Path:
-        """Where a listed file is, after the checks that cost nothing."""
+        """Return the path of a file in the manifest, after checking that it has the right size."""
         path = current_path(self.root, file.path)
         if not path.is_file():
             raise EyesetsError(f"{self}/{file.path} is missing. {AGAIN}")
@@ -86,7 +94,7 @@ class Folder:
         return path
 
     def read(self, file: StoredFile) -> pa.Buffer:
-        # Not mapped, because mapped pages would count as memory in use until the end.
+        # The file is not memory-mapped, because mapped pages would keep counting as memory in use.
         with pa.OSFile(str(self.path(file))) as opened:
             content = opened.read_buffer()
         if not file.describes(memoryview(content)):
@@ -103,17 +111,19 @@ class Folder:
             ) from error
 
     def check(self, shard: Shard, table: pa.Table) -> None:
-        """For a shard that was not hashed. Damage inside a picture shows only in `verify`."""
+        """Check a shard that was read without hashing. This misses damage inside a picture."""
         table.validate(full=True)
         if len(table) != shard.rows:
-            raise EyesetsError(f"{self}/{shard.path} has lost rows. {AGAIN}")
+            raise EyesetsError(
+                f"{self}/{shard.path} does not have the manifest's number of rows. {AGAIN}"
+            )
 
     def table(self, shard: Shard) -> pa.Table:
         with self.opening(shard):
             return read_table(self.read(shard), self.manifest.format)
 
     def scalars(self, split: str) -> pa.Table:
-        """The columns that are no pictures. The shards are not hashed, as that would read them."""
+        """Return a split's columns without the pictures. For speed, the shards are not hashed."""
         names = [c.name for c in self.columns(self.light_config) if not c.is_picture]
         tables = []
         for shard in self.splits(self.light_config, split)[split]:
@@ -123,7 +133,7 @@ class Folder:
         return pa.concat_tables(tables)
 
     def scalar_rows(self, splits: str | None = None) -> Iterator[tuple[str, Row]]:
-        """Each case's split and scalars, by default of all splits."""
+        """Yield (split, row without pictures) for each case in `splits`, or in all splits."""
         names = self.split_names(splits) if splits is not None else self.manifest.split_sizes()
         return ((split, row) for split in names for row in self.scalars(split).to_pylist())
 
@@ -135,7 +145,7 @@ class Folder:
     def map_rows(
         self, function: Callable[[str, Row], T], title: str, *, with_volume: bool = False
     ) -> Iterator[T]:
-        """Call it with each row's split and the row, on several threads and with a progress bar."""
+        """Yield `function(split, row)` for each row, using threads and showing a progress bar."""
         config = self.full_config if with_volume else self.light_config
         rows = ((split, row) for split in self.splits(config) for row in self.rows(config, split))
         weight = self.columns(config).volume_bytes

@@ -27,9 +27,9 @@ FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 README = "README.md"
 SIDE_CARD = "DATASET_CARD.md"
-"""Where the card goes if the README is someone else's."""
+"""The card's file name if the folder has a README that eyesets did not write."""
 SIDE_YAML = ".huggingface.yaml"
-"""Read by `datasets` in preference to the README's YAML."""
+"""A file that `datasets` reads in preference to the README's YAML."""
 
 SHARD_PATH = r"^data/[0-9a-f]{16}/[a-z]+/[a-z]+-[0-9]+\.(arrow|parquet)$"
 MONTAGE_PATH = r"^data/[0-9a-f]{16}/montage\.jpg$"
@@ -70,7 +70,7 @@ class SourceFile(BaseModel, frozen=True):
     members: int
     bytes: int
     fingerprint: str
-    """SHA-256 over the name, size and CRC-32 of every member that was read."""
+    """A SHA-256 of the name, size and CRC-32 of every file that was read from this source."""
 
 
 class Source(BaseModel, frozen=True):
@@ -79,7 +79,7 @@ class Source(BaseModel, frozen=True):
     files: list[SourceFile]
     unknown_files: int
     place: str | None = None
-    """For a user's own folder, a hash of its path, which tells it from another of that name."""
+    """A hash of the path of a user's own folder. It distinguishes two folders with one name."""
 
 
 class Skipped(BaseModel, frozen=True):
@@ -100,7 +100,7 @@ class Resize(BaseModel, frozen=True):
 
 
 class Provenance(BaseModel, frozen=True):
-    """Where the rows came from. Whatever is derived from a build inherits it."""
+    """Where the rows came from. A resized or published copy of a build inherits these fields."""
 
     synthetic: bool
     partial: bool
@@ -112,7 +112,7 @@ class Provenance(BaseModel, frozen=True):
     description: dict[str, Any] | None = None
     """The keys and values of a user's dataset.toml."""
     excluded: dict[str, int] = {}
-    """How many cases that description leaves out, by reason."""
+    """How many cases dataset.toml leaves out, by reason."""
     fingerprints: Verdicts = {}
     differing: dict[str, list[str]] = {}
     """The files that differ from their fingerprints, under `photographs` and `masks`."""
@@ -138,10 +138,10 @@ class Manifest(Provenance, frozen=True):
     configs: dict[Name, dict[Name, list[Shard]]] = Field(min_length=1)
     montage: Montage
     cards: list[CardFile]
-    """The first one is the file that `load_dataset` obeys, and the last one the card itself."""
+    """The card files. `load_dataset` reads its YAML from the first, and the last has the prose."""
 
     earlier_restriction: str | None = None
-    """In a repo, why an earlier build that its history keeps may not be made public."""
+    """For a Hub repo, the licence restriction of an earlier build that is still in its history."""
 
     @property
     def restriction(self) -> str | None:
@@ -188,7 +188,11 @@ class Manifest(Provenance, frozen=True):
         return f"{'a resized copy' if self.resize else kind} of {self.about.title}"
 
     def is_no_rebuild_of(self, old: Self) -> bool:
-        """Whether replacing `old` would lose something that this build does not stand in for."""
+        """Return whether replacing `old` with this build would lose data.
+
+        That is so if `old` holds another dataset or another folder of the user's. It is also so if
+        a sample would replace real data, or a resized copy would replace real data at full size.
+        """
         is_lesser = self.synthetic or (self.resize is not None and old.resize is None)
         sources, old_sources = ([file.name for file in m.source.files[:1]] for m in (self, old))
         is_another = self.dataset != old.dataset or (
@@ -208,7 +212,7 @@ class Manifest(Provenance, frozen=True):
         return sum(self.split_sizes().values())
 
     def placed_shards(self) -> list[tuple[str, str, Shard]]:
-        """Every shard, after its config and its split."""
+        """Return (config, split, shard) for every shard."""
         return [
             (config, split, shard)
             for config, splits in self.configs.items()
@@ -242,7 +246,7 @@ def parse_manifest(content: bytes, name: object) -> Manifest:
     if not isinstance(fields, dict) or fields.get("generator") != "eyesets":
         raise EyesetsError(
             f"{name} is damaged, or was not written by eyesets. Move it away and build again, or "
-            "use another place."
+            "use another folder."
         )
     if (version := fields.get("format_version")) not in range(1, FORMAT_VERSION + 1):
         raise EyesetsError(
@@ -253,7 +257,7 @@ def parse_manifest(content: bytes, name: object) -> Manifest:
         fields = upgraded(fields) | {"format_version": FORMAT_VERSION}
     except (LookupError, TypeError, AttributeError) as error:
         raise EyesetsError(
-            f"{name} is damaged: its parts do not fit. Move it away and build again."
+            f"{name} is damaged: its fields are inconsistent. Move it away and build again."
         ) from error
     try:
         return Manifest.model_validate(fields)

@@ -1,4 +1,4 @@
-"""Reads the manifests of earlier formats. Their shards open as they are."""
+"""Converts manifests of earlier formats to the current one. Their shards need no conversion."""
 
 import json
 from functools import cache
@@ -13,13 +13,16 @@ Fields = dict[str, Any]
 
 @cache
 def first_datasets() -> dict[str, About]:
-    """PALM and GAMMA, as far as the manifests of format 1 did not describe them."""
+    """Return the `About` of PALM and of GAMMA, which manifests of format 1 do not contain."""
     text = files("eyesets._store").joinpath("format1.json").read_text(encoding="utf-8")
     return {about["name"]: About.model_validate(about) for about in json.loads(text)}
 
 
 def upgraded(fields: Fields) -> Fields:
-    """Raises LookupError, TypeError or AttributeError on a damaged manifest."""
+    """Return a manifest's fields in the current format.
+
+    A damaged manifest raises LookupError, TypeError or AttributeError.
+    """
     if fields["format_version"] == 1:
         fields = _from_format_1(fields)
     if fields["format_version"] < 3 and fields["dataset"] == CUSTOM:
@@ -53,7 +56,7 @@ def _describe_custom_columns(fields: Fields) -> None:
     columns["label"]["ordered"] = columns["label"]["dtype"] != "class"
     columns["label"]["header"] = next(iter(headers), None)
     disc = [columns.get(name, {}) for name in ("disc_x", "disc_y")]
-    # In a resized copy of format 2 these are still native pixels, and so no point of its picture.
+    # A resized copy of format 2 kept the original coordinates, which do not fit its pictures.
     if not fields["resize"] and all(column.get("dtype") in ("int64", "float64") for column in disc):
         for column in disc:
             column["role"] = "point"

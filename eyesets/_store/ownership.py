@@ -26,7 +26,7 @@ _DERAIL_LOADING = ("state.json", "dataset_infos.json")
 def refuse_inside(out: Path, sources: Iterable[Path]) -> None:
     places = [place for place in (out.resolve(), *out.resolve().parents) if place.exists()]
     for source in sources:
-        # Not by name: on macOS and Windows, `palm` is the source folder `PALM`.
+        # Comparing names is not enough: on macOS and Windows, `palm` and `PALM` are one folder.
         if any(place.samefile(source) for place in places):
             raise EyesetsError(
                 f"The output folder {printable(str(out))} is, or is inside, the source "
@@ -36,7 +36,7 @@ def refuse_inside(out: Path, sources: Iterable[Path]) -> None:
 
 
 def output_problems(out: Path, sources: Iterable[Path]) -> Iterator[str]:
-    """What would keep a build from being written there. Nothing is written to find out."""
+    """Yield the reasons why a build could not be written to `out`, without writing anything."""
     nearest = next(place for place in (out.resolve(), *out.resolve().parents) if place.exists())
     try:
         refuse_inside(out, sources)
@@ -53,7 +53,11 @@ def output_problems(out: Path, sources: Iterable[Path]) -> Iterator[str]:
 
 
 def card_goes_beside_readme(root: Path) -> bool:
-    """Raises if someone else's file is in the way even so. A card that was edited is theirs."""
+    """Return whether the card must go in its own file, because README.md belongs to the user.
+
+    A card that was edited counts as the user's. Raise EyesetsError if one of the user's files would
+    be overwritten, or would keep the build from loading.
+    """
     manifest = current_manifest(root)
     ours = {
         card.path
@@ -69,15 +73,15 @@ def card_goes_beside_readme(root: Path) -> bool:
     for name in in_the_way:
         if name in theirs:
             raise EyesetsError(
-                f"{printable(str(root / name))} was not written by eyesets, or was changed since, "
-                "and with it the build would not load. Move it away, or pass "
+                f"{printable(str(root / name))} was not written by eyesets, or was changed since. "
+                "The build would not load with that file there. Move it away, or pass "
                 f"{option('out', ...)} with another folder."
             )
     return beside
 
 
 def _is_loadable(readme: Path) -> bool:
-    """`load_dataset` parses the README even where its YAML is overridden."""
+    """Return whether the README parses. `load_dataset` parses it even if its YAML is overridden."""
     try:
         DatasetCard(readme.read_text(encoding="utf-8"))
     except (ValueError, TypeError, OSError, yaml.YAMLError):
@@ -86,7 +90,10 @@ def _is_loadable(readme: Path) -> bool:
 
 
 def set_aside(root: Path, stage: Path, new: Manifest) -> Changes | None:
-    """Keep what the new build does not stand in for. For a rebuild, return what it changes."""
+    """Save the old build in a folder beside `root`, unless the new one rebuilds the same data.
+
+    For a rebuild, return the cases that changed, if the two builds can be compared.
+    """
     if old := current_manifest(root):
         is_another = new.is_no_rebuild_of(old) or _is_from_elsewhere(new, old)
         found = None if is_another or new.resize or old.resize else changes(root, old, stage, new)
@@ -109,18 +116,25 @@ def set_aside(root: Path, stage: Path, new: Manifest) -> Changes | None:
 
 
 def _is_from_elsewhere(new: Manifest, old: Manifest) -> bool:
-    """A source that was only moved has the same files. Formats 1 and 2 record no place."""
+    """Return whether the two sources differ both in their path and in their files.
+
+    The path alone is not enough: a source may have moved, and formats 1 and 2 record no path.
+    """
     return new.source.place != old.source.place and new.source.files != old.source.files
 
 
 def _has_other_photographs(new: Manifest, old: Manifest, found: Changes) -> bool:
-    """One path, such as a drive's, may hold another clinic's folder the next day."""
+    """Return whether two custom builds share no photograph.
+
+    One path, such as a USB drive's, may hold another clinic's folder the next day. A change of
+    `strip_metadata` can alter every file, so it does not count.
+    """
     strips = {bool((m.description or {}).get("strip_metadata")) for m in (new, old)}
     return new.dataset == CUSTOM and not found.shares_a_photograph and len(strips) == 1
 
 
 def without_manifest(root: Path) -> list[str]:
-    """The data folder and the card files of a build whose manifest was moved away."""
+    """Return the data folder and the card files of a build whose manifest was moved away."""
     if (root / MANIFEST).exists():
         return []
     for cards in ([SIDE_CARD, SIDE_YAML], [README]):
@@ -133,7 +147,10 @@ def without_manifest(root: Path) -> list[str]:
 
 
 def _keep_whole(root: Path, old: Manifest) -> None:
-    """By links or copies, so that the build is whole in one place or both until the swap ends."""
+    """Put the old build in a new folder beside `root`.
+
+    Its files are linked or copied, not moved, so that `root` stays complete until the swap ends.
+    """
     aside = _free_name(root, old.dataset)
     unfinished = aside.with_name(f".eyesets-{aside.name}")
     shutil.rmtree(unfinished, ignore_errors=True)
@@ -147,7 +164,7 @@ def _keep_whole(root: Path, old: Manifest) -> None:
                     sync(unfinished / path)
     sync(*(folder for folder in aside.rglob("*") if folder.is_dir()), aside, aside.parent)
     log.warning(
-        "%s held %s, which was moved aside, whole, to %s.",
+        "%s held %s, which was moved aside to %s. Nothing was lost.",
         printable(str(root)),
         old.in_words,
         printable(str(aside)),

@@ -20,16 +20,16 @@ from eyesets._parallel import ordered_map, worker_count
 from eyesets._schema.columns import Row
 from eyesets._store.manifest import Format
 
-# Streaming reads a whole file before it yields a row.
+# Shards are small because streaming reads a whole file before it yields a row.
 _TARGET_BYTES = 22 * MB
 # `load_dataset` merges 100 one-row batches into one, which overflows on volumes.
 _FEWEST_ROWS = 2
-# So that DataLoader workers and nodes each get some, even of a small or resized build.
+# Even a small or resized build needs enough shards for each DataLoader worker and node to get one.
 _SHARDS_PER_SPLIT = 16
-# Two shards of volumes and a small one between them, or six of any other kind.
+# This allows two shards of volumes and a small one at once, or six shards without volumes.
 _BYTES_IN_FLIGHT = 350 * MB
 _LEAST_WEIGHT = _BYTES_IN_FLIGHT // 6
-# Each thread holds on to the memory of its last shard.
+# The writers are few because each thread keeps the memory of its last shard.
 _MOST_WRITERS = 4
 
 _Join = Callable[[list[bytes]], pa.Buffer]
@@ -74,7 +74,7 @@ def write_shards(
     split_sizes: Mapping[str, int],
     workers: int | None,
 ) -> list[Written]:
-    """Each worker assembles, hashes and writes whole shards, in a subfolder for each config."""
+    """Write the rows as shards, in a subfolder for each config. Each thread writes whole shards."""
     for config in schemas:
         (folder / config).mkdir()
     batches = _batches(schemas, rows, split_sizes)
@@ -113,7 +113,7 @@ def _write(
         sink = _ShardSink(file)
         join = sink.stand_in if format == "arrow" else _joined
         table = to_table(batch.rows, schemas[batch.config], join)
-        batch.rows.clear()  # Or their pictures would be held twice.
+        batch.rows.clear()  # Otherwise the pictures would be in memory twice.
         write_table(table, sink, format)
         return Written(batch.config, batch.split, name, len(table), file.tell(), sink.sha256())
 
@@ -125,7 +125,7 @@ def _size(value: object) -> int:
 
 
 class _ShardSink(io.RawIOBase):
-    """Hashes what passes through, so that nothing is read back."""
+    """Hashes the bytes as it writes them, so that the shard need not be read again."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._hash = file, hashlib.sha256()
@@ -134,7 +134,8 @@ class _ShardSink(io.RawIOBase):
     def stand_in(self, pictures: list[bytes]) -> pa.Buffer:
         """Return an unfilled buffer of the pictures' total size, to save joining them.
 
-        Arrow needs one buffer for a column. When it writes this one, the sink writes the pictures.
+        Arrow needs one buffer for a column. When Arrow writes this buffer, the sink writes the
+        pictures in its place.
         """
         buffer = pa.allocate_buffer(sum(map(len, pictures)))
         if buffer.size:
@@ -178,14 +179,14 @@ def _array(values: list[Any], kind: pa.DataType, join: _Join) -> pa.Array:
         pictures = [value or b"" for value in values]
         starts = pa.array(np.cumsum([0, *map(len, pictures)]), pa.int32()).buffers()[1]
         stored = pa.Array.from_buffers(pa.binary(), len(values), [None, starts, join(pictures)])
-        # With no path, `datasets` cannot swap the bytes for a file of the working directory.
+        # The path is null, or `datasets` could replace the bytes with a local file of that name.
         parts = [stored, pa.nulls(len(values), pa.string())]
         return pa.StructArray.from_arrays(parts, fields=list(kind), mask=absent)
     return pa.array(values, kind)
 
 
 def write_table(table: pa.Table, sink: Any, format: Format) -> None:
-    """One batch or row group a file: with several, a script that stops streaming can abort."""
+    """Write one batch or row group. With several, a script that stops streaming early can crash."""
     if format == "arrow":
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write_table(table.combine_chunks())
@@ -197,7 +198,7 @@ def write_table(table: pa.Table, sink: Any, format: Format) -> None:
         row_group_size=len(table),
         compression="none",  # JPEG and PNG bytes gain nothing from it.
         use_dictionary=False,
-        write_statistics=scalars,  # These let `filters=` pass over whole files.
+        write_statistics=scalars,  # Statistics let `filters=` skip whole files.
         write_page_index=True,
     )
 
@@ -212,7 +213,7 @@ def read_table(content: pa.Buffer, format: Format) -> pa.Table:
 
 
 def read_columns(path: Path, format: Format, names: list[str]) -> pa.Table:
-    """Touches no other column's bytes, and keeps no hold on the file."""
+    """Read only the named columns of a shard. The result does not keep the file open or mapped."""
     if format == "parquet":
         with pq.ParquetFile(path) as file:
             return file.read(names, use_threads=False).replace_schema_metadata()

@@ -1,11 +1,15 @@
 """Replaces one build with another so that the folder always loads as one of the two.
 
-New shards move in beside the old ones, under their own digest. The build then changes with a single
-rename: that of the file that `load_dataset` obeys. The staged manifest is the journal. Before that
-rename it lists what to take back; after it, it is the folder's true manifest until it has moved.
+1. The new shards, card and manifest are written to a staging folder.
+2. The new shards move in beside the old ones, in a folder named after their digest.
+3. One rename commits the swap: it replaces the card file whose YAML `load_dataset` reads.
+4. The manifest moves in, and the old shards are deleted.
 
-A first build renames that file before its shards move in, all at once, since in a folder without a
-card `load_dataset` would take whatever shards it finds.
+The staged manifest is the journal of a swap that is interrupted. Before the commit, it lists the
+files to delete again. After the commit, it is the folder's true manifest until it has moved in.
+
+A first build commits before its shards move in, and then moves them all with one rename. In a
+folder without a card, `load_dataset` would load whatever shards it finds.
 """
 
 import os
@@ -37,14 +41,14 @@ def current_manifest(root: Path) -> Manifest | None:
 
 
 def current_path(root: Path, path: str) -> Path:
-    """Where a file of the current build is, even if a swap was cut short."""
+    """Return where a file of the current build is. After an interrupted swap it may be staged."""
     staged = f"{_STAGING}/{path}"
     return contained(root, staged if (root / staged).exists() and _committed(root) else path)
 
 
 @contextmanager
 def staging(root: Path) -> Iterator[Path]:
-    """Hold the folder's lock, and give a place for new data files that is tidied away after."""
+    """Lock the folder, and yield a staging folder for new data files. It is removed on exit."""
     is_new = not root.exists()
     root.mkdir(parents=True, exist_ok=True)
     lock = FileLock(contained(root, _LOCK))
@@ -80,7 +84,7 @@ def swap_in(root: Path, manifest: Manifest, cards: Mapping[str, bytes]) -> None:
     if previous:
         write_whole(stage / _PREVIOUS, previous.to_bytes())
     write_whole(stage / MANIFEST, manifest.to_bytes())
-    if previous:  # The old shards are about to go, so a power cut must not cost the new ones.
+    if previous:  # The new shards must be on the disk before the old ones are deleted.
         paths = [Path(file.path) for file in manifest.data_files()]
         sync(*(stage / path for path in paths), stage)
         _move_data_in(root, manifest)
@@ -102,7 +106,7 @@ def _move_data_in(root: Path, manifest: Manifest) -> None:
         try:
             (stage / file.path).replace(destination)
         except PermissionError:
-            # Windows cannot replace a shard that is loaded, but under one digest it is the same.
+            # Windows cannot replace a loaded shard. If it has the right content, it can stay.
             if not (destination.is_file() and file.describes(destination.read_bytes())):
                 raise
             (stage / file.path).unlink()
@@ -116,13 +120,14 @@ def _read(root: Path, path: str) -> Manifest | None:
 
 
 def _committed(root: Path) -> Manifest | None:
+    """Return the staged manifest if its swap was committed but has not finished."""
     journal = _read(root, f"{_STAGING}/{MANIFEST}")
     is_live = journal and journal.cards and not (root / _STAGING / journal.cards[0].path).exists()
     return journal if is_live else None
 
 
 def _settle(root: Path) -> None:
-    """Finish or undo a swap, wherever it stopped. This too may be cut short at any point."""
+    """Finish or undo a swap, wherever it stopped. It is safe to interrupt this function too."""
     stage = contained(root, _STAGING)
     if not stage.exists():
         return
@@ -135,11 +140,13 @@ def _settle(root: Path) -> None:
     journals = [_read(root, f"{_STAGING}/{name}") for name in (MANIFEST, _PREVIOUS)]
     stale = {file.path for journal in journals if journal for file in journal.data_files()}
     delete_stale(root, stale, keep=_read(root, MANIFEST))
-    (stage / MANIFEST).unlink(missing_ok=True)  # First, or it would pass for a committed one.
+    # The manifest goes first, because a staged manifest without its card looks committed.
+    (stage / MANIFEST).unlink(missing_ok=True)
     shutil.rmtree(stage)
 
 
 def delete_stale(root: Path, paths: Set[str], keep: Manifest | None) -> None:
+    """Delete the paths that `keep` does not list. Record those in use for the next build."""
     waiting = contained(root, _WAITING)
     lines = waiting.read_text("utf-8", "replace").splitlines() if waiting.exists() else []
     stale = paths | {line for line in lines if re.match(f"{SHARD_PATH}|{MONTAGE_PATH}", line)}
@@ -148,7 +155,8 @@ def delete_stale(root: Path, paths: Set[str], keep: Manifest | None) -> None:
     if in_use:
         write_whole(waiting, "\n".join(in_use).encode())
         log.info(
-            "%s of an earlier build in %s cannot be deleted while in use. The next build will.",
+            "%s of an earlier build in %s cannot be deleted while in use. The next build will try "
+            "again.",
             counted(len(in_use), "file"),
             printable(str(root)),
         )
@@ -157,10 +165,11 @@ def delete_stale(root: Path, paths: Set[str], keep: Manifest | None) -> None:
 
 
 def _delete(root: Path, path: Path) -> bool:
+    """Delete a file and its empty folders. Return False if it is in use and has to wait."""
     try:
         contained(root, str(path.parent))
         (root / path).unlink(missing_ok=True)
-    except EyesetsError:  # What lies behind a link is not ours.
+    except EyesetsError:  # A link leads out of the folder, so the file is not ours to delete.
         return True
     except PermissionError:  # Windows cannot delete a file that is open or mapped.
         return False
@@ -171,7 +180,7 @@ def _delete(root: Path, path: Path) -> bool:
 
 
 def contained(root: Path, path: str) -> Path:
-    """The path inside the folder, unless a link leads it elsewhere."""
+    """Return `root / path`. Raise EyesetsError if a link leads it out of the folder."""
     bounds = root.resolve()
     if bounds.parent.name == "snapshots" and bounds.parents[1].name.startswith("datasets--"):
         bounds = bounds.parents[2]  # A download from the Hub links into the cache's own blobs.
