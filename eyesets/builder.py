@@ -1,6 +1,6 @@
-"""The base class of a dataset's builder, and all that a dataset declares.
+"""The base class of a dataset's builder, and the classes with which a builder declares its data.
 
-docs/adding.md adds a dataset step by step.
+docs/add-a-dataset.md shows how to add a dataset, step by step.
 """
 
 from eyesets._build.base import FundusBuilder

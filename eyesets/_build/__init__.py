@@ -1,1 +1,1 @@
-"""From members to cases to checked rows."""
+"""Reads the cases of a plan, checks them, and writes their rows as a built folder."""

@@ -1,4 +1,4 @@
-"""The `datasets` builder that every dataset folder subclasses."""
+"""The base class of every dataset's builder."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -27,29 +27,83 @@ from eyesets._score.challenge import Scoring, recorded
 
 
 class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
-    """Reads the sources that are given as arguments, `data_dir` or `data_files`.
+    """The base class of a dataset's builder. Subclass it to add a dataset.
 
-    A dataset declares the attributes below, and lists its cases in `cases`. One that comes in
-    many releases can declare a `LAYOUT` instead. Nothing is read until rows are asked for.
+    A subclass must set `NAME`, `COLUMNS` and `LICENCE`, and must override `cases`. A dataset that
+    comes in many releases can set a `LAYOUT` in place of `cases` and `LICENCE`. The other class
+    attributes, and the methods `complete_case` and `draw_sample`, are optional. A mistake in the
+    attributes raises `UsageError` as soon as the subclass is defined.
+
+    Pass the subclass to `eyesets.build`. It is also a `datasets.GeneratorBasedBuilder`, so you can
+    construct it with the arguments below, and then call `download_and_prepare` and `as_dataset`.
+    The constructor reads no source file.
+
+    A subclass may also override two methods of `datasets`. `_info` can give the description, the
+    homepage and the citation, and must keep `features=self.features`. `_generate_examples` can
+    change or leave out the rows that `super()` yields.
+
+    Args:
+        *sources: The folders, archives or URLs that hold the dataset. With no source, the archives
+            in `ORIGIN` are downloaded.
+        data_dir: One more source, under the name that `datasets` uses.
+        data_files: More sources: a path, a glob pattern, or a list or dict of these. The keys of a
+            dict are ignored, because the builder decides the splits.
+        partial: Accept sources whose counts differ from `COUNTS`.
+        skip_invalid: Leave out the cases that fail a check, instead of raising an error.
+        **options: Passed on to `datasets.DatasetBuilder`, such as `config_name` and `cache_dir`.
+
+    Examples:
+        With this builder, `eyesets.build(Tiny, "my-copy.zip")` builds a dataset of photographs:
+
+        >>> import eyesets.builder as eb
+        >>> class Tiny(eb.FundusBuilder):
+        ...     NAME = "tiny"
+        ...     LICENCE = eb.Licence(hub_id="cc0-1.0", name="CC0 1.0")
+        ...     COLUMNS = eb.Schema()
+        ...
+        ...     def cases(self, files):
+        ...         for file in files.find("train/{id}.jpg"):
+        ...             yield eb.CaseFiles(id=file.stem, split="train", photograph=file)
     """
 
     NAME: ClassVar[str]
-    """On the command line."""
+    """The dataset's name, as in `eyesets build NAME`. It is in lower case, without spaces."""
     COLUMNS: ClassVar[Schema]
+    """The columns of each row."""
     DESCRIPTION: ClassVar[str] = ""
+    """A sentence or two about the dataset, for its `DatasetInfo` and for the default card."""
     HOMEPAGE: ClassVar[str] = ""
+    """The URL of the dataset's own page."""
     CITATION: ClassVar[str] = ""
+    """The BibTeX entry that users of the dataset should cite."""
     LICENCE: ClassVar[Licence]
-    """With a `LAYOUT`, each release has its own."""
+    """The dataset's licence. With a `LAYOUT` it is not used, because each `Release` has one."""
     LAYOUT: ClassVar[Layout | None] = None
+    """Where each known release keeps its files. If it is set, `cases` is not called."""
     COUNTS: ClassVar[tuple[Count, ...]] = ()
+    """The published numbers of photographs, classes and masks, which a build must match."""
     FINGERPRINTS: ClassVar[Fingerprints] = Fingerprints()
-    ORIGIN: ClassVar[Origin] = "This dataset cannot be downloaded for you. Name your copy."
-    """Where its archives can be downloaded, or else how people get it."""
+    """Hashes of the published pictures and values. A build warns if its data differs from them."""
+    ORIGIN: ClassVar[Origin] = (
+        "This dataset cannot be downloaded for you. Give the path of your own copy as the source."
+    )
+    """Where the data comes from if the user names no source.
+
+    It is a `Download`, or a tuple of them. If the dataset cannot be downloaded, it is the text of
+    an error that tells the user how to get a copy.
+    """
     SCORING: ClassVar[Scoring | None] = None
+    """The headers, folders and metrics of the dataset's challenge, for `score` and `submission`.
+
+    With None, they follow from the columns.
+    """
     MASKS_ARE_WHITE: ClassVar[bool] = False
-    """Whether predicted masks are white on black. Otherwise their corners show the background."""
+    """Whether `score` reads predicted masks and probability maps as white on black.
+
+    Otherwise the colour in a predicted mask's corners is taken as its background.
+    """
     HUB_METADATA: ClassVar[Mapping[str, Any]] = {}
+    """More keys for the YAML of the dataset card, such as `pretty_name` and `tags`."""
 
     DEFAULT_CONFIG_NAME = DEFAULT_CONFIG
 
@@ -69,7 +123,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         **options: Any,
     ) -> None:
         self._partial, self._skip_invalid = partial, skip_invalid
-        # Left alone, every dataset's cache would be named after the module, `builder`.
+        # By default, `datasets` would name every dataset's cache after the module, `builder`.
         self._options = {"dataset_name": self.NAME, **options}
         super().__init__(**self._options)
         named = [*flattened(sources), *([data_dir] if data_dir else []), *_files(data_files)]
@@ -78,16 +132,26 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
     @property
     def features(self) -> datasets.Features:
-        """Of the chosen config."""
+        """The `datasets` features of the chosen config."""
         return features_of(self._columns)
 
     @property
     def found_splits(self) -> list[str]:
-        """Those that the sources have photographs for."""
+        """The names of the splits for which the sources hold photographs."""
         return self._intake.plan.splits
 
     def checked_rows(self, split: str) -> Iterator[Row]:
-        """A split's rows, with pictures as bytes. Raises EyesetsError with every problem."""
+        """Read and check the cases of one split, and yield their rows.
+
+        Args:
+            split: One of `found_splits`.
+
+        Yields:
+            A dict of values by column name. Each picture is the bytes of its file.
+
+        Raises:
+            EyesetsError: If a check fails. The message lists every problem in the sources.
+        """
         reader = self._reader
         for row in reader.rows(split):
             yield {column.name: row[column.name] for column in self._columns}
@@ -95,26 +159,53 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             self._warn(split)
 
     def cases(self, files: Files) -> Iterable[CaseFiles]:
-        """Yield what each row is made of. It is not called for a dataset with a `LAYOUT`."""
+        """List the dataset's cases. Override this method unless the dataset has a `LAYOUT`.
+
+        Args:
+            files: All files in the sources, with methods that find them by pattern.
+
+        Returns:
+            One `CaseFiles` for each row. It names the row's photograph, masks and values.
+        """
         raise UsageError(f"{type(self).__name__} needs a method cases(files), or a LAYOUT.")
 
     def complete_case(self, case: Case) -> None:
-        """Add or check what only this dataset knows. It is called on several threads.
+        """Change or check one case after its files are read. By default, this does nothing.
 
-        Raise EyesetsError to refuse the case; its text follows the photograph's name.
+        Override it for a rule that only your dataset has. It is called on several threads at once.
+
+        Args:
+            case: The case. You may change its `values` and `masks`, and add to its `warnings`.
+
+        Raises:
+            EyesetsError: Raise it to refuse the case. The message is printed after the photograph's
+                path, so start it with a verb, as in "has the wrong label."
         """
 
     @classmethod
     def draw_sample(cls) -> Iterable[tuple[str, bytes]]:
-        """The names and bytes of a small synthetic archive."""
-        raise UsageError(f"{cls.NAME} has no sample. Name your own copy instead.")
+        """Draw the files of a small synthetic source. Override it to support `build --sample`.
+
+        Returns:
+            The path and the bytes of each file, laid out like the real dataset's archive.
+        """
+        raise UsageError(
+            f"{cls.NAME} has no sample. Give the path of your own copy as the source instead."
+        )
 
     def download_and_prepare(
         self, output_dir: StrPath | None = None, *args: Any, **options: Any
     ) -> None:
+        """Check the sources and write their rows, as in `datasets`.
+
+        Args:
+            output_dir: A new or empty folder to write to. By default, the cache of `datasets`.
+            *args: Passed on to `datasets.DatasetBuilder.download_and_prepare`.
+            **options: Passed on to the same method.
+        """
         if output_dir and os.path.isdir(output_dir) and os.listdir(output_dir):  # noqa: PTH112, PTH208
             raise UsageError(
-                f"{output_dir} is not empty, and `datasets` would delete what it holds or take it "
+                f"{output_dir} is not empty. `datasets` would delete its files, or mistake them "
                 "for this build. Name a new folder, or use eyesets.build()."
             )
         self._key_the_cache()
@@ -126,6 +217,15 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             raise
 
     def as_dataset(self, *args: Any, **options: Any) -> Any:
+        """Return the rows that `download_and_prepare` has written, as in `datasets`.
+
+        Args:
+            *args: Passed on to `datasets.DatasetBuilder.as_dataset`.
+            **options: Passed on to the same method, such as `split="train"`.
+
+        Returns:
+            A `Dataset` if a split is named, and otherwise a `DatasetDict`.
+        """
         self._key_the_cache()
         return super().as_dataset(*args, **options)
 
@@ -145,7 +245,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         return ((row[self.COLUMNS.id], row) for row in self.checked_rows(split))
 
     def _licences(self) -> dict[str, Licence]:
-        """By release."""
+        """Return the licence of each release, by the release's name."""
         if layout := self.LAYOUT:
             return {release.name: release.licence for release in (*layout.releases, layout.loose)}
         return {OWN_RELEASE: self.LICENCE}
@@ -167,7 +267,8 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         info = self._info()
         if info.features != self.features:
             raise UsageError(
-                f"{type(self).__name__}._info has other features than COLUMNS. Change those."
+                f"{type(self).__name__}._info returns other features than COLUMNS declares. "
+                "Declare the columns in COLUMNS, and pass features=self.features in _info."
             )
         return About(
             name=self.NAME,
@@ -191,7 +292,10 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         return prose_beside(next(c for c in cls.__mro__ if "NAME" in vars(c)).__module__)
 
     def _key_the_cache(self) -> None:
-        """`datasets` takes its key at construction, but ours follows from the sources."""
+        """Run the base constructor again, with a cache key that depends on the source files.
+
+        `datasets` fixes its key in the constructor, when the sources may not be downloaded yet.
+        """
         if "hash" not in self._options:
             settings = (
                 type(self).__module__,
@@ -225,7 +329,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
 
 def _files(data_files: Any) -> Iterator[StrPath]:
-    """A mapping's keys are not heeded, since the ids or the release's folders decide the splits."""
+    """Yield the paths in `data_files`. A dict's keys are ignored: the builder decides splits."""
     if isinstance(data_files, str | os.PathLike):
         is_literal = is_url(data_files) or os.path.exists(data_files)  # noqa: PTH110
         matches = [] if is_literal else sorted(glob(os.fspath(data_files), recursive=True))  # noqa: PTH207

@@ -1,4 +1,4 @@
-"""`eyesets build`."""
+"""`eyesets build`: turns a dataset's sources into a checked folder for `load_dataset`."""
 
 import tempfile
 from collections import Counter
@@ -34,18 +34,22 @@ from eyesets.synthetic import write_zip
 
 @dataclass(frozen=True, repr=False)
 class DryRun(Result):
+    """What a build would do, as returned by `build(..., dry_run=True)`. Print it for a summary."""
+
     releases: list[str]
+    """The names of the releases, or layouts, that were recognised in the sources."""
     plan: PlanTable
+    """Which folder or sheet would give each column of each split, and which files are not used."""
     problems: list[str]
-    """What would stop the build."""
+    """A message for each problem that would stop the build."""
     download: str | None = None
-    """Stands in for the plan where the source is not on this machine yet."""
+    """If the source has to be downloaded first, a sentence that says so. The plan is then empty."""
     pictures_checked: bool = False
-    """True for a folder of your own. A public dataset's pictures are only read by the build."""
+    """Whether the pictures were read and checked. A dry run does that only for `custom`."""
 
     def __str__(self) -> str:
         if self.download:
-            return f"{self.download} To see its plan, fetch it and name the file."
+            return f"{self.download} To see the plan, download the data and give its path."
         problems = "".join(f"\n- {problem}" for problem in self.problems)
         return (
             f"Layout: {'; '.join(self.releases)}.\n\n{self.plan}\n\n"
@@ -94,12 +98,41 @@ def build(  # type: ignore[misc]
     patient: str | None = None,
     description: StrPath | None = None,
 ) -> Path | DryRun:
-    """Build a dataset from folders, archives or URLs, and return the folder for `load_dataset`.
+    """Check a dataset's folders, archives or URLs, and write a folder that `load_dataset` opens.
 
-    `name` is a dataset's name or a builder class. With `dry_run`, the plan is returned instead.
-    For `custom`, `mask` gives folders by target, `label` names one or more columns of the sheet,
-    `patient` names one, and `description` is a dataset.toml that does not lie in the folder.
-    Raises EyesetsError with every problem found, and then leaves an earlier build as it was.
+    Args:
+        name: A name from `eyesets.available()`, `"custom"` for your own photographs, or a subclass
+            of `FundusBuilder`.
+        *sources: The folders, archives or URLs that hold the dataset. With no source, a public
+            dataset is downloaded if its owners allow that. `"custom"` takes exactly one folder or
+            archive.
+        sample: Build a small synthetic sample of a public dataset. This takes no source.
+        out: The folder to write. The default is `./NAME`, or `sample/NAME` for a sample.
+        format: The format of the shards, `"arrow"` or `"parquet"`.
+        partial: Build what is there, even if the counts differ from the published ones. For
+            `"custom"`, accept files and sheet rows that have no counterpart.
+        skip_invalid: Leave out the cases that fail a check, instead of raising an error.
+        workers: The number of threads. The default is one for each core, up to 8.
+        dry_run: Write nothing, and return which files would give which columns.
+        mask: For `"custom"`, the folder of each kind of mask, as in `{"disc": "masks/disc"}`.
+        label: For `"custom"`, the header of the sheet's column of labels, or a list of headers.
+        patient: For `"custom"`, the header of the sheet's column that identifies the patient.
+        description: For `"custom"`, the path of a TOML file to read in place of the folder's own
+            `dataset.toml`.
+
+    Returns:
+        The path of the built folder, or a `DryRun` if `dry_run` is true.
+
+    Raises:
+        EyesetsError: If a check fails. The message lists every problem that was found. An earlier
+            build in `out` stays as it was.
+
+    Examples:
+        >>> folder = eyesets.build("chase", sample=True)
+        >>> folder.name
+        'chase'
+        >>> eyesets.load(folder).num_rows
+        {'train': 10, 'test': 4}
     """
     if not (isinstance(name, str) or (isinstance(name, type) and issubclass(name, FundusBuilder))):
         raise UsageError('build() takes the dataset first, as in build("palm", "PALM.zip").')
@@ -107,7 +140,10 @@ def build(  # type: ignore[misc]
     workers = worker_count(workers)
     check_format(format)
     if sample and sources:
-        raise UsageError("The sample is drawn, so it takes no source. Leave out one or the other.")
+        raise UsageError(
+            f"The sample is synthetic, so it takes no source. Leave out {option('sample')} or the "
+            "source."
+        )
     name = name.lower() if isinstance(name, str) else name
     short_name = name if isinstance(name, str) else name.NAME
     folder = user_path(out or Path("sample" if sample else "", short_name))
@@ -133,7 +169,7 @@ def build(  # type: ignore[misc]
                 archive = Path(scratch, f"synthetic-{short_name}.zip")
                 with using_temporary_files():
                     sources = (write_zip(archive, kind.draw_sample()),)
-            # The rows go straight into shards, so the cache of `datasets` is left alone.
+            # The rows go straight into shards, so the user's `datasets` cache is not needed.
             builder = kind(
                 *sources, partial=partial or sample, skip_invalid=skip_invalid, cache_dir=scratch
             )
@@ -173,7 +209,7 @@ def build(  # type: ignore[misc]
 
 def _provenance(reader: RowReader, sources: Sources, *, synthetic: bool) -> Provenance:
     plan = reader.plan
-    # What differs from the published data means nothing for a drawn sample.
+    # A synthetic sample always differs from the published data, so these warnings would be noise.
     warnings = [] if synthetic else [*plan.notes, *reader.warnings()]
     for warning in (*warnings, *reader.soft_differences()):
         log.warning("%s", warning)
@@ -196,6 +232,10 @@ def _provenance(reader: RowReader, sources: Sources, *, synthetic: bool) -> Prov
 
 
 def yielded_rows(builder: Any) -> Iterator[tuple[str, Row]]:
+    """Yield each split's name with each of its rows, through the methods that `datasets` calls.
+
+    The rows are checked again, because a subclass may have overridden those methods.
+    """
     name, columns, ids = type(builder).__name__, builder.COLUMNS, set()
     generators = {str(g.name): g for g in builder._split_generators(datasets.DownloadManager())}
     if strange := generators.keys() - set(SPLITS):
@@ -225,7 +265,7 @@ def _with_bytes(row: Row, columns: Schema) -> Row:
 
 
 def _file(picture: Any) -> Any:
-    """The bytes of any value that the `Image` feature takes."""
+    """Return the file's bytes for any value that the `Image` feature accepts."""
     if picture is None or isinstance(picture, bytes | bytearray):
         return picture
     stored = datasets.Image().encode_example(picture)

@@ -1,4 +1,4 @@
-"""Checks a dataset's declaration as its class is defined, since a typo would lose values later."""
+"""Checks a builder's attributes when its class is defined, so that a typo cannot lose values."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -31,7 +31,7 @@ def _attribute_faults(builder: Any) -> Iterator[str]:
             yield "It needs a method cases(files), or a LAYOUT."
     for name in vars(builder):
         if name not in known and (close := get_close_matches(name, known, 1, 0.85)):
-            yield f"{name} means nothing; {close[0]} may be meant."
+            yield f"{name} is not an attribute that eyesets reads; {close[0]} may be meant."
     for name, kind in required.items():
         if not isinstance(getattr(builder, name, None), kind):
             yield f"It needs {name}, a {kind.__name__}."

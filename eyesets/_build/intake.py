@@ -1,4 +1,4 @@
-"""From what the user named to the plan, each step only when it is first needed."""
+"""Downloads, opens and plans the sources that the user named, each step on first use."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -33,25 +33,30 @@ Origin = Download | tuple[Download, ...] | str
 
 @dataclass
 class Intake:
+    """The sources of one builder, as local `paths`, as opened `sources` and as a `plan`."""
+
     about: About
     builder: Any
     named: Sequence[StrPath]
+    """The paths and URLs that the user gave."""
     spool_near: Path | None = None
     dry_run: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
-        """Open files stay behind, so another process plans again."""
+        """Leave out the open files, which cannot be pickled. Another process opens them again."""
         return {
             name: value for name, value in vars(self).items() if name not in ("sources", "plan")
         }
 
     @cached_property
     def paths(self) -> list[Path]:
-        """Download what is not here yet. With no source, that is the dataset's own archives."""
+        """The sources' local paths, after any download. With no source, `ORIGIN` is downloaded."""
         origin, command = self.builder.ORIGIN, f"eyesets build {self.about.name}"
         if not self.named:
             if isinstance(origin, str):
-                raise EyesetsError(f"{origin}\nFor a small synthetic one, pass {option('sample')}.")
+                raise EyesetsError(
+                    f"{origin}\nTo build a small synthetic sample instead, pass {option('sample')}."
+                )
             return self._fetch_known(downloads_of(origin), command)
         paths = [user_path(source) for source in self.named if not is_url(source)]
         missing = (printable(str(path)) for path in paths if not path.exists())
@@ -121,6 +126,7 @@ class Intake:
         raise_all([*plan.notes, *mismatches(comparison.verdicts(), differing)])
 
     def _holds(self, name: str) -> bool:
+        """Return whether the sources seem to hold photographs of the dataset called `name`."""
         with suppress(EyesetsError):
             other, members = find_builder(name), self.sources.members
             if other.LAYOUT is None:
@@ -145,7 +151,7 @@ def is_url(source: StrPath) -> bool:
 
 
 def cache_key(paths: Sequence[Path], *options: object) -> str:
-    """It changes whenever a source does, whereas that of `datasets` ignores the content."""
+    """Return a cache key that changes with any source file. The key of `datasets` does not."""
     stamps = [
         (str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
         for file in _files(paths)

@@ -25,19 +25,31 @@ from eyesets._sources.member import Member
 
 @dataclass
 class Case:
-    """One eye whose files have been read, for the dataset's own last word on it."""
+    """One case whose files have been read, as `FundusBuilder.complete_case` receives it.
+
+    Changes to `values` and `masks` go into the case's row.
+    """
 
     id: str
+    """The case's id."""
     split: str
+    """The case's split: `train`, `validation` or `test`."""
     path: str
-    """Of the photograph, from the source's name on."""
+    """The photograph's path. It starts with the name of the source folder or archive."""
     size: Size
+    """The photograph's width and height, in pixels."""
     values: dict[str, Any]
-    """By column, and a point such as `fovea` as (x, y). At first, what the source says."""
+    """The values that the source gives, by column name. A point such as `fovea` is one (x, y)."""
     masks: MutableMapping[str, Pixels | None]
-    """By column. None says that there is nothing to draw; a mask that is left out is unknown."""
+    """The masks by column name, as arrays with 255 inside the structure and 0 outside.
+
+    None means that the eye has no such structure. A mask that is not a key is unknown.
+    """
     warnings: list[str] = field(default_factory=list)
-    """Equal texts are shown once, followed by the ids that they apply to."""
+    """Warnings about this case, each without a final full stop.
+
+    The build prints each text once, followed by the ids of all cases that have it.
+    """
 
 
 def row_of(case: Case, columns: Schema, photograph: bytes, scans: list[bytes] | None) -> Row:
@@ -75,19 +87,22 @@ def _point_values(case: Case, point: NamedPoint, x: Any, y: Any) -> Row:
         case.warnings.append(f"The {point.name} lies outside the photograph")
     elif max(x, y) <= 1 and not (point.can_hide and (x, y) == (0, 0)):
         case.warnings.append(
-            f"The {point.name} lies within the first pixel, as if it were not in pixels"
+            f"The {point.name} lies within the first pixel, so its coordinates may be fractions of "
+            "the width and height instead of pixels"
         )
     return dict(zip(point.names, (x, y, (x, y) != (0, 0)), strict=False))
 
 
 @dataclass(slots=True)
 class Outcome:
+    """The result of reading one case: its row, or the problems that kept it from having one."""
+
     case: PlannedCase
     problems: list[str]
     row: Row | None = None
     warnings: list[str] = field(default_factory=list)
     backgrounds: list[tuple[MaskSet, Member, MaskFile]] = field(default_factory=list)
-    """The masks whose corners were read, without their pixels."""
+    """The mask files whose background was read from their corners. Their pixels are not kept."""
 
     @contextmanager
     def noting_problems(self) -> Iterator[None]:
@@ -143,8 +158,9 @@ class CaseReader:
             _check_against_release(photograph, kept, planned.split, layout)
         if self.plan.is_private and photograph.fields:
             outcome.warnings.append(
-                f"Photographs carry {' and '.join(photograph.fields)}, which may name a patient "
-                "and is stored with them, unless dataset.toml says `strip_metadata = true`"
+                f"Photographs carry {' and '.join(photograph.fields)}, which may name a patient. "
+                "To keep that out of the build, put `strip_metadata = true` in dataset.toml. "
+                "These cases are affected"
             )
         may_differ = layout and layout.photograph_copies_may_differ
         for copy in copies:
@@ -161,7 +177,7 @@ class CaseReader:
         return photograph.data, photograph.size
 
     def _include_inner_masks(self, case: Case, planned: PlannedCase) -> None:
-        """Where disc and cup come as separate files, the first may be the rim alone."""
+        """Add each inner mask to its outer one, since a separate disc file may be only the rim."""
         if len(planned.masks) < 2:
             return
         for column in (column for column in self.columns if column.within):

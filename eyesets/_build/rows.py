@@ -1,4 +1,4 @@
-"""Follows a plan: reads its cases, and gives their rows for as long as nothing is wrong."""
+"""Reads the cases of a plan and yields their rows. It stops if a case or a count is wrong."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -19,11 +19,13 @@ from eyesets._text import counted, listing, text_table
 
 @dataclass(frozen=True)
 class Difference:
+    """A count in one split that differs from the published number."""
+
     split: str
     count: Count
     found: int
     lacking: Sequence[str]
-    """The ids without it, if every case should have it."""
+    """The ids of the cases that were not counted. It is empty unless every case should count."""
 
     @property
     def is_firm(self) -> bool:
@@ -38,9 +40,9 @@ class RowReader:
     skip_invalid: bool
     workers: int | None = None
     counted_splits: set[str] = field(default_factory=set)
-    """Those whose counts must be right. Asking for a split's rows adds it."""
+    """The splits whose counts are checked. `rows` adds each split that it is asked for."""
     _read: dict[str, Outcome] = field(default_factory=dict)
-    """By id, and without the pictures."""
+    """The outcome of each case that was read, by id. The pictures are not kept."""
 
     @property
     def plan(self) -> Plan:
@@ -58,7 +60,7 @@ class RowReader:
         self._stop_at_a_problem()
 
     def problems(self) -> list[str]:
-        """All that is sure to be wrong, however the cases that were not read yet turn out."""
+        """Return the problems that are already certain, whatever the unread cases hold."""
         problems = [*self.plan.problems, *self._mixed_polarities()]
         if not self.partial:
             problems += self.gaps()
@@ -68,7 +70,7 @@ class RowReader:
         return problems
 
     def gaps(self) -> list[str]:
-        """The problems that a partial build accepts."""
+        """Return the problems that a partial build accepts."""
         firm = [difference for difference in self._differences() if difference.is_firm]
         if not firm:
             return list(self.plan.gaps)
@@ -103,15 +105,13 @@ class RowReader:
             pass
 
     def soft_differences(self) -> list[str]:
+        """Return a warning about the counts that differ in splits where they are not firm."""
         found = [] if self.gaps() else self._differences()
-        return (
-            [f"Some less certain published counts differ:\n{differences_table(found)}"]
-            if found
-            else []
-        )
+        title = "These counts differ from the published ones, which are themselves not certain"
+        return [f"{title}:\n{differences_table(found)}"] if found else []
 
     def _stop_at_a_problem(self) -> None:
-        """If there is one, read the other cases too, so that all problems are listed at once."""
+        """Raise if there is a problem. Read all cases first, so that every problem is listed."""
         if not self.problems():
             return
         self.read_the_rest("Listing the problems")
@@ -147,14 +147,20 @@ class RowReader:
         return found
 
     def _backgrounds(self) -> dict[MaskSet | None, dict[tuple[bool | None, bool], list[str]]]:
-        """The files by whether they are dark and blank. Under None are all with declared greys."""
+        """Group the files of each mask set by (has a dark background, is blank).
+
+        All mask sets with declared greys share the key None.
+        """
         found: dict[MaskSet | None, Any] = defaultdict(lambda: defaultdict(list))
         for masks, member, file in (item for o in self._read.values() for item in o.backgrounds):
             found[None if masks.greys else masks][file.is_dark, file.is_blank].append(str(member))
         return found
 
     def _mixed_polarities(self) -> Iterator[str]:
-        """A mask that covers all four corners would read as the inverse of itself."""
+        """Yield a problem for each mask set that has both black and white backgrounds.
+
+        The odd file may have a structure that covers all four corners, and would then be inverted.
+        """
         for masks, files in self._backgrounds().items():
             if (black := files[True, False]) and (white := files[False, False]):
                 odd, usual = sorted((black, white), key=len)
@@ -174,13 +180,15 @@ class RowReader:
         for masks, files in self._backgrounds().items():
             if masks is None and files[True, False] and not files[False, False]:
                 yield (
-                    "The masks were inverted already (black corners), so they are kept as they are."
+                    "The masks have black corners, so they were inverted already. The build does "
+                    "not invert them again."
                 )
             for is_dark in (True, False):
                 if masks and files[is_dark, False] and (blanks := files[not is_dark, True]):
                     yield (
-                        f"These are all of the colour in which other {target(masks.columns[0])} "
-                        f"masks draw, and count as blank: {listing(blanks)}."
+                        "These masks are filled with the colour that marks the structure in the "
+                        f"other {target(masks.columns[0])} masks. They count as blank: "
+                        f"{listing(blanks)}."
                     )
 
 
@@ -191,7 +199,10 @@ def differences(
     rows: Sequence[Row],
     without_row: Sequence[PlannedCase],
 ) -> Iterator[Difference]:
-    """The counts that are off even if each case without a row gets the benefit of the doubt."""
+    """Yield the counts that differ from the published ones, whatever the cases without a row hold.
+
+    A case has no row if it is invalid, or if it was not read yet.
+    """
     size = next((count.expected(split) for count in counts if count.column == columns.id), None)
     for count in counts:
         if (expected := count.expected(split)) is None:
@@ -210,7 +221,7 @@ def differences(
 
 
 def _would_count(count: Count, case: PlannedCase, columns: Schema) -> bool | None:
-    """None where only its row could tell."""
+    """Return whether the case would be counted, or None if that is unknown until it is read."""
     if count.column == columns.id:
         return True
     if count.column == columns.volume:

@@ -35,7 +35,7 @@ from eyesets._version import __version__
 
 @dataclass(frozen=True)
 class Shape:
-    """What is known of a folder before its first row."""
+    """What must be known about a folder before its first row is written."""
 
     about: About
     format: Format
@@ -49,14 +49,20 @@ class Shape:
 def write_folder(
     root: Path, shape: Shape, rows: Iterable[tuple[str, Row]], provenance: Callable[[], Provenance]
 ) -> None:
-    """Rows come split by split, each after its split. `provenance` is asked for after the last."""
+    """Write the rows as a built folder at `root`, in place of any earlier build.
+
+    `rows` yields (split, row) pairs, one split after another. `provenance` is called after the
+    last row, because its warnings are only known then.
+    """
     if glob.escape(path := str(root.resolve())) != path:
         log.warning(
-            "`load_dataset` takes the [, * or ? in %s for a pattern. Rename it.", printable(path)
+            "%s contains [, * or ?, so `load_dataset` will read the path as a pattern. Rename the "
+            "folder that has this character.",
+            printable(path),
         )
     try:
         with staging(root) as stage:
-            card_goes_beside_readme(root)  # Refuses before the work, if it is going to.
+            card_goes_beside_readme(root)  # If a file is in the way, fail before the work.
             manifest = _stage(stage, shape, rows, provenance)
             changes = set_aside(root, stage, manifest)
             beside = card_goes_beside_readme(root)
@@ -81,7 +87,8 @@ def _stage(
             picker.offer(row)
             census.entries.append(RowSummary.of(split, row, about))
             yield split, row
-        (stage / "montage.jpg").write_bytes(picker.draw())  # While the last shards are written.
+        # The montage is drawn here so that other threads can write the last shards meanwhile.
+        (stage / "montage.jpg").write_bytes(picker.draw())
 
     schemas = {
         config: features_of(about.columns_of(config, resized=shape.resized)).arrow_schema
@@ -97,7 +104,8 @@ def _stage(
         about.published_counts, counts
     )
     found: Row = {"partial": True} if is_short else {}
-    if not (origin.synthetic or origin.fingerprints):  # A resized copy has inherited them.
+    # A resized copy keeps the fingerprint verdicts of the build that it was made from.
+    if not (origin.synthetic or origin.fingerprints):
         comparison = census.comparison()
         found["fingerprints"] = comparison.verdicts()
         found["differing"] = comparison.differing(shape.files)

@@ -1,1 +1,1 @@
-"""What a dataset is, whatever its files look like: columns, counts and fingerprints."""
+"""Describes a dataset apart from its files: its columns, counts and fingerprints."""

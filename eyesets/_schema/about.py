@@ -1,4 +1,4 @@
-"""All that is known of a dataset without its files. Each built folder carries a copy."""
+"""The facts about a dataset that do not depend on its files. Each manifest holds a copy."""
 
 import json
 from collections.abc import Mapping
@@ -17,45 +17,71 @@ CUSTOM = "custom"
 """The name of every build of a user's own photographs."""
 DEFAULT_CONFIG = "default"
 FUNDUS_CONFIG = "fundus"
-"""The config without the volume, which only datasets that have a volume offer."""
+"""The name of the config that leaves out the OCT volume. Only a dataset with a volume has it."""
 
 
 _HEADERS = "\nThe labels were read from these headers: "
 
 
 class Licence(BaseModel, frozen=True):
+    """The terms under which a dataset, or one release of it, may be used and shared.
+
+    Examples:
+        >>> from eyesets.builder import Licence
+        >>> Licence(hub_id="cc-by-4.0", name="CC BY 4.0").restriction is None
+        True
+    """
+
     hub_id: str
-    """The Hub's tag for it, or `other`."""
+    """The Hugging Face Hub's tag for the licence, such as `cc-by-4.0`, or `other`."""
     name: str
+    """The licence's name, as the card and `eyesets list` show it."""
     restriction: str | None = None
-    """Why the data may not be made public; None if it may."""
+    """A sentence that says why the data may not be made public, or None if it may.
+
+    With a restriction, `publish` makes a public repo only if the user says they have permission.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
 class Submission:
-    """The names in the zip that `eyesets.submission` writes."""
+    """The file names and headers that a challenge expects in the zip from `eyesets.submission`.
+
+    Examples:
+        >>> from eyesets.builder import MaskFormat, Submission
+        >>> form = Submission(
+        ...     label_sheet="classification_results.csv",
+        ...     label_headers=("FileName", "Glaucoma Risk"),
+        ...     fovea_sheet="fovea_location_results.csv",
+        ...     fovea_headers=("ImageName", "Fovea_X", "Fovea_Y"),
+        ...     masks={"Disc/{id}.png": MaskFormat(("disc_mask",))},
+        ... )
+    """
 
     label_sheet: str
+    """The name of the CSV file with the predictions for the dataset's first label."""
     label_headers: tuple[str, ...]
-    """The id's, and then either one for the label or one for each class."""
+    """The header of the id, followed by one header for the label or one for each class."""
     fovea_sheet: str
+    """The name of the CSV file with the predicted foveas."""
     fovea_headers: tuple[str, str, str]
+    """The headers of the id, of x and of y."""
     masks: Mapping[str, MaskFormat]
-    """By a path such as `Disc/{id}.png`."""
+    """The format of each mask file, by its path in the zip, such as `Disc/{id}.png`."""
     id_suffix: str = ".jpg"
-    """Follows each id in the sheets."""
+    """The text that is added to the end of each id in the CSV files."""
 
 
 class Challenge(BaseModel, frozen=True):
     """A builder's `Scoring` without its functions, so that a manifest can hold it."""
 
     needs_package: bool = False
-    """Whether only the dataset's own functions can read or score its predictions."""
+    """Whether scoring needs the builder's package, because it has its own parser or metric."""
     id_headers: tuple[str, ...] = ()
     label: list[tuple[str, tuple[tuple[str, ...], ...], bool]] = []
     """Each way to predict a label: its column, its headers, and whether it is a risk."""
     label_metrics: dict[str, str] = {}
-    """The name of each metric's function."""
+    """The name of each metric's function, by the metric's title."""
     masks: list[tuple[str, MaskFormat]] = []
     normalised_fovea: bool = False
     masks_can_be_absent: bool = False
@@ -63,12 +89,14 @@ class Challenge(BaseModel, frozen=True):
 
 
 class About(BaseModel, frozen=True):
+    """What a builder declares about its dataset, in the form that a manifest stores."""
+
     name: str
     description: str
     homepage: str
     citation: str
     columns: tuple[Column, ...]
-    """Of the default config, before any resizing."""
+    """The columns of the default config, before any resizing."""
     published_counts: tuple[Count, ...]
     fingerprints: Fingerprints
     id_ranges: IdRanges
@@ -88,7 +116,11 @@ class About(BaseModel, frozen=True):
 
     @property
     def description_with_headers(self) -> str:
-        """Of all that a loaded split keeps, only its description can tell `pool` these."""
+        """The description, followed by the sheet header that each label was read from.
+
+        `pool` needs those headers, and the description is the only place where a loaded split can
+        keep them.
+        """
         headers = {column.name: column.header for column in self.columns if column.header}
         return self.description + (_HEADERS + json.dumps(headers) if headers else "")
 
@@ -99,7 +131,7 @@ class About(BaseModel, frozen=True):
     def columns_of(self, config: str = DEFAULT_CONFIG, *, resized: bool = False) -> Schema:
         if not resized:
             return self.configs[config]
-        # Points that were whole pixels are no longer so.
+        # Resizing moves a point to a fraction of a pixel, so integer coordinates become floats.
         columns = (
             replace(c, dtype="float32") if c.role is Role.POINT and "int" in c.dtype else c
             for c in self.configs[config]
@@ -108,7 +140,7 @@ class About(BaseModel, frozen=True):
 
 
 def headers_in(description: str) -> dict[str, str]:
-    """By label, the header that it was read from."""
+    """Return the sheet header of each label, as `description_with_headers` recorded it."""
     with suppress(ValueError, TypeError):
         return dict(json.loads(description.partition(_HEADERS)[2]))
     return {}

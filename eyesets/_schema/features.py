@@ -1,4 +1,4 @@
-"""The declared columns as `datasets` features."""
+"""Turns declared columns into `datasets` features, and checks that values fit them."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -31,17 +31,20 @@ def _feature(column: Column) -> Any:
 
 
 def value_faults(row: Row, columns: Schema) -> Iterator[str]:
-    """The writer of `datasets` would make a missing column null, 1.9 a 1 and "False" a True."""
+    """Yield a phrase for each way in which the row does not fit its columns.
+
+    Unchecked, `datasets` would store a missing column as null, 1.9 as 1 and "False" as True.
+    """
     names = {column.name for column in columns}
-    yield from (f"`{name}` is no column" for name in row if name not in names)
+    yield from (f"`{name}` is no column of the schema" for name in row if name not in names)
     for column in columns:
         if column.name not in row:
             yield f"`{column.name}` is missing"
         elif (value := row[column.name]) is None:
             if not column.nullable:
-                yield f"`{column.name}` is None, but not nullable"
+                yield f"`{column.name}` is None, but the column is not nullable"
         elif not column.is_picture and not fits(value, column):
-            yield f"`{column.name}` is {value!r}, which is no {column.dtype} of that column"
+            yield f"`{column.name}` is {value!r}, which this {column.dtype} column cannot hold"
 
 
 def fits(value: object, column: Column) -> bool:

@@ -1,6 +1,6 @@
-"""What a column's name says of its role.
+"""The rules that tell a column's role from its name.
 
-Functions such as `collate` get bare rows without a manifest, and have only these rules to go by.
+Functions such as `collate` get rows without a manifest, so they have only the names to go by.
 """
 
 import re
@@ -11,21 +11,33 @@ from typing import Any
 
 PATIENT = "patient_id"
 ANONYMOUS_PATIENT = "patient of "
-"""With a photograph's id after it, this replaces a patient's code that the user dropped."""
+"""If the user drops the patients' codes, each is replaced by this text and a photograph's id."""
 DISC, CUP = "disc_mask", "cup_mask"
 POOL_COLUMN = "dataset"
 
 
 class Role(StrEnum):
+    """What a column is for. Most roles require a certain form of name."""
+
     ID = auto()
+    """The case's id. Its name is `id` or ends in `_id`, and is not `patient_id`."""
     PHOTOGRAPH = auto()
+    """The fundus photograph. Its name is `image`."""
     VOLUME = auto()
+    """The B-scans of an OCT volume. Its name is `oct` or `volume`, or ends in `_volume`."""
     MASK = auto()
+    """A binary mask. Its name ends in `_mask`, and does not start with `has_`."""
     LABEL = auto()
+    """A class to predict. Its name is `label` or `grade`, or ends in `_label` or `_grade`."""
     POINT = auto()
+    """One column of a point. Its name ends in `_x`, `_y` or `_visible`."""
     TRAIT = auto()
-    """Says how a case was photographed or named, so it ought not to predict the label."""
+    """How a case was photographed or named, such as the camera.
+
+    A trait should not predict the label, and `audit` tests whether it does.
+    """
     OTHER = auto()
+    """Any other value."""
 
 
 NAME_OF_ROLE = {
@@ -63,7 +75,7 @@ class NamedPoint:
         return (self.x, self.y, self.visible)[: 2 + self.can_hide]
 
     def shown_in(self, row: Mapping[str, Any]) -> tuple[float, float] | None:
-        """The point's place, unless it is unknown or hidden."""
+        """Return the point's (x, y) in the row, or None if it is unknown or hidden."""
         x, y = row.get(self.x), row.get(self.y)
         is_hidden = self.can_hide and ((x, y) == (0, 0) or row.get(self.visible) == 0)
         return None if x is None or y is None or is_hidden else (x, y)
@@ -74,13 +86,20 @@ def fitting(role: Role, names: Iterable[str]) -> list[str]:
 
 
 def named_as(role: Role, names: Iterable[str]) -> str | None:
-    """The name of the id, the photograph or the volume. A usual name wins, and then the first."""
+    """Return the name of the id, photograph or volume column, or None if no name fits the role.
+
+    If several names fit, `image_id`, `sample_id` or `oct` is preferred, and otherwise the first.
+    """
     found = fitting(role, names)
     return next(iter([n for n in found if n in ("image_id", "sample_id", "oct")] or found), None)
 
 
 def label_names(names: Iterable[str]) -> list[str]:
-    """A build has its labels before `width`. Later columns were kept from a sheet, or added."""
+    """Return the names of the label columns.
+
+    A build puts its labels before `width`. A later column with a name like a label's was kept from
+    a sheet or added by the user, so it counts only in a pool or if there is no label before it.
+    """
     names = list(names)
     found = fitting(Role.LABEL, names)
     if POOL_COLUMN in names:

@@ -1,4 +1,4 @@
-"""The record of a plan: what gave each column of each split, and what was passed over."""
+"""Records which files gave each column of each split, and which files were not used."""
 
 from collections.abc import Iterator
 
@@ -10,14 +10,16 @@ _MOST_SHOWN = 12
 
 
 class Origin(BaseModel, frozen=True):
+    """Where one column of one split came from."""
+
     split: str
     column: str
     source: str
-    """A folder or a sheet, or else in words what the value follows from."""
+    """A folder, a sheet, or a phrase such as "the size of the photograph"."""
     files: int = 0
     headers: list[str] = []
     loose: bool = False
-    """Whether it lies outside every release's tree, and so only fills a gap."""
+    """Whether the source is outside the folders of every known release, and only fills a gap."""
 
     @property
     def in_words(self) -> str:
@@ -27,7 +29,10 @@ class Origin(BaseModel, frozen=True):
 
 
 class PassedOver(BaseModel, frozen=True):
-    """Files that look like the dataset's. Unrelated ones are only counted: cards get shared."""
+    """Files that look like part of the dataset, but were not used.
+
+    Unrelated files are only counted, because their names would appear in a card that may be shared.
+    """
 
     where: str
     files: int
@@ -43,7 +48,7 @@ class PlanTable(BaseModel, frozen=True):
         return [["split", "column", "from"], *([o.split, o.column, o.in_words] for o in chosen)]
 
     def passed_over_lines(self, most: int = _MOST_SHOWN) -> Iterator[str]:
-        """One line a reason."""
+        """Yield one line for each reason, which names up to `most` places."""
         for reason in dict.fromkeys(item.reason for item in self.passed_over):
             items = [item for item in self.passed_over if item.reason == reason]
             places = [

@@ -1,6 +1,7 @@
-"""The published counts and fingerprints of a dataset, beside those of a build.
+"""The published counts and fingerprints of a dataset, and how a build is compared with them.
 
-Fingerprints tell the published data from a namesake or a wrong join, which counts cannot.
+Fingerprints detect what counts cannot: another dataset with the same ids, or labels that were
+joined to the wrong photographs.
 """
 
 import hashlib
@@ -15,50 +16,78 @@ from eyesets._schema.names import flag_of, target
 from eyesets._text import listing
 
 Tally = dict[str, dict[str, int | None]]
-"""By split, then by count. None where the split lacks that annotation."""
+"""Numbers of rows by split, and then by a count's key or title. None marks a missing annotation."""
 
 
 _MOST_CLASSES_COUNTED = 20
 Verdict = Literal["match", "differ", "not checked"]
 Verdicts = dict[str, dict[str, Verdict]]
-"""By split, then for `photographs`, `masks`, `labels` and `points`."""
+"""Verdicts by split, and then by kind: `photographs`, `masks`, `labels` or `points`."""
 FINGERPRINTS_FILE = "fingerprints.json"
 _MOST_FILES_NAMED = 8
 _CAUSES = {
-    "photographs": "They may have been encoded again, or be another dataset's with these ids.",
+    "photographs": "They may have been re-encoded, or come from another dataset with these ids.",
     "masks": "They may have been edited or swapped.",
-    "labels": "A sheet may have been sorted apart from its ids, or be another dataset's.",
-    "points": "A sheet may have been sorted apart from its ids, or have its columns swapped.",
+    "labels": "A sheet may have been sorted without its id column, or come from another dataset.",
+    "points": "A sheet may have been sorted without its id column, or have its columns swapped.",
 }
 
 
 @dataclass(frozen=True)
 class Count:
-    """A published number of rows in each split."""
+    """A published number of rows in each split, which a build is checked against.
+
+    Examples:
+        >>> from eyesets.builder import Count
+        >>> masks = Count("exudate masks", "has_exudate_mask", True, (52, 0, 13))
+        >>> masks.expected("test")
+        13
+    """
 
     title: str
+    """The count's name in the card and in printed tables, such as `disc masks`."""
     column: str
+    """The name of the column whose values are counted."""
     value: bool | int | str | None
-    """Rows count if the column has this value or, for None, any value."""
+    """The value to count. With None, every value that is not null is counted."""
     published: tuple[int, int, int] | None
+    """The published numbers for train, validation and test, or None if there are none."""
     firm: tuple[str, ...] = SPLITS
-    """The splits in which a difference is an error; in the others it is a warning."""
+    """The splits in which another number stops the build, unless it is partial.
+
+    In the other splits, a difference only gives a warning.
+    """
     withheld: tuple[str, ...] = ()
     """The splits in which a smaller edition of the dataset lacks this annotation altogether."""
 
     @property
     def key(self) -> str:
-        """Its name in a manifest, which stays when the title is reworded."""
+        """The count's name in a manifest, such as `pm_label=1`. It does not depend on the title."""
         value = str(self.value).lower() if isinstance(self.value, bool) else self.value
         return self.column if value is None else f"{self.column}={value}"
 
     def expected(self, split: str) -> int | None:
+        """Return the published number for a split, or None if there is none.
+
+        Args:
+            split: `train`, `validation` or `test`.
+        """
         return self.published and self.published[SPLITS.index(split)]
 
     def holds(self, value: object) -> bool:
+        """Return whether a row with this value is counted.
+
+        Args:
+            value: The row's value in `column`.
+        """
         return value is not None and self.value in (None, value)
 
     def among(self, rows: Sequence[Row]) -> int | None:
+        """Return how many of the rows are counted, or None if `column` is null in all of them.
+
+        Args:
+            rows: The rows, each a dict of values by column name.
+        """
         values = [row[self.column] for row in rows if row.get(self.column) is not None]
         return sum(map(self.holds, values)) if values else None
 
@@ -66,13 +95,16 @@ class Count:
 def withheld_counts(
     counts: Sequence[Count], is_lacking: Callable[[Count, str], bool]
 ) -> list[tuple[Count, str]]:
-    """Return each withheld count with its split if all are lacking, as in the smaller edition."""
+    """Return the withheld (count, split) pairs if the source lacks them all, and otherwise none.
+
+    A source that lacks only some of them is not the smaller edition: it has lost files.
+    """
     pairs = [(count, split) for count in counts for split in count.withheld]
     return pairs if all(is_lacking(*pair) for pair in pairs) else []
 
 
 def plain_counts(columns: Schema) -> tuple[Count, ...]:
-    """What is counted in a dataset that has no published counts."""
+    """Return the things to count in a dataset that has no published counts."""
     counted: list[tuple[str, str, int | None]] = [("photographs", columns.id, None)]
     counted += [
         (f"{label.name} {number}" + (f": {name}" * (name != str(number))), label.name, number)
@@ -116,7 +148,7 @@ def published_by_title(counts: Sequence[Count]) -> Tally:
 
 
 def counts_table(found: Tally, published: Tally) -> list[list[str]]:
-    """From tallies by title. Each cell says how many there are, and how many were published."""
+    """Return a table of the found and published numbers. Both tallies are keyed by title."""
 
     def cell(title: str, split: str) -> str:
         number, expected = found.get(split, {}).get(title), published[split][title]
@@ -135,23 +167,48 @@ def counts_table(found: Tally, published: Tally) -> list[list[str]]:
 
 @dataclass(frozen=True)
 class Fingerprints:
-    """Each is the first 16 hex digits of a SHA-256."""
+    """Hashes of a dataset's published pictures and values, by which a build recognises them.
+
+    Each fingerprint is the first 16 hex digits of a SHA-256. `scripts/record_fingerprints.py`
+    computes them from a build of the real data, and `Fingerprints.beside` reads its output.
+
+    Examples:
+        >>> from eyesets.builder import Fingerprints
+        >>> fingerprints = Fingerprints(
+        ...     photographs={"H0001": "2ee25bb5acb61792"}, labels={"train": "193b1ad5083a0153"}
+        ... )
+    """
 
     photographs: Mapping[str, str] = field(default_factory=dict)
-    """By id, of the file's bytes or, unless it is a JPEG, of its pixels. A few may be enough."""
-    labels: Mapping[str, str] = field(default_factory=dict)
-    """By split, of the lines `V0001,0` and so on, sorted by id, each ending in a line feed.
+    """The fingerprint of each photograph, by id. Photographs that are not listed are not compared.
 
-    Several labels stand in one line, in the order of their columns.
+    It is the hash of the file's bytes. For any format but JPEG, it may instead be the hash of the
+    pixels.
+    """
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """The fingerprint of all labels in a split, by split.
+
+    It is the hash of one line for each case, such as `V0001,0`. The lines are sorted by id, and
+    each ends in a line feed. Several labels share one line, in the order of their columns.
     """
     masks: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """By column and then by id, of the pixels. A case that is not listed has no such mask."""
+    """The fingerprint of each mask's pixels, by column and then by id.
+
+    A case that is not listed under a column is expected to have no such mask.
+    """
     points: Mapping[str, str] = field(default_factory=dict)
-    """By split, as for the labels, with each point's x and y."""
+    """The fingerprint of all points in a split, by split.
+
+    It is computed like that of the labels, with each point's x and y in place of a label.
+    """
 
     @classmethod
     def beside(cls, builder_file: str) -> Self:
-        """Read the fingerprints.json that lies beside a builder's `__file__`."""
+        """Return the fingerprints from the file `fingerprints.json` in a builder's folder.
+
+        Args:
+            builder_file: The `__file__` of the builder's module.
+        """
         return cls(**json.loads(Path(builder_file).with_name(FINGERPRINTS_FILE).read_bytes()))
 
 
@@ -183,7 +240,7 @@ def mismatches(verdicts: Verdicts, differing: Mapping[str, Sequence[str]]) -> It
     """Yield a warning for each kind that differs. `differing` has the files of each kind."""
     for kind, cause in _CAUSES.items():
         if splits := _splits(verdicts, kind, "differ"):
-            where = "The card's plan says where they came from."
+            where = "The dataset card lists the files that they were read from."
             if files := differing.get(kind):
                 names = listing(files, _MOST_FILES_NAMED, "; ")
                 where = f"Files that differ ({len(files):,}): {names}."
