@@ -1,4 +1,4 @@
-"""Where GAMMA's distributions keep their files, and what their sheets look like."""
+"""The folders and sheets of GAMMA's distributions, and how its challenge is scored."""
 
 import re
 
@@ -116,7 +116,7 @@ def _one_hot(*cells: Cell) -> int:
 def _likeliest(*cells: Cell) -> int:
     values = [cell.number() for cell in cells]
     if values.count(max(values)) > 1:
-        raise CellError(f"no one grade is the likeliest ({', '.join(map(str, cells))})")
+        raise CellError(f"two or more grades tie as the likeliest ({', '.join(map(str, cells))})")
     return values.index(max(values))
 
 
@@ -142,7 +142,7 @@ _SHEETS = SheetFormat(
 
 LAYOUT = Layout(
     id_pattern="[0-9]{4}",
-    # Never the folder: `testing/` is the validation split in some distributions.
+    # The id decides the split, because `testing/` holds the validation split in some distributions.
     id_ranges={
         "train": [("0001", "0100")],
         "validation": [("0101", "0200")],

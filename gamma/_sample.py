@@ -1,4 +1,4 @@
-"""Draws synthetic cases in the tree of the full release."""
+"""Draws synthetic cases in the folder layout of the full release."""
 
 from collections.abc import Iterator, Mapping
 from random import Random

@@ -42,7 +42,9 @@ _EARLY_ABOVE_DB = -6
 
 
 class Gamma(FundusBuilder):
-    """Reads any GAMMA distributions, merged by id. `config_name="fundus"` reads no B-scan.
+    """Reads one or more distributions of GAMMA, and merges their cases by id.
+
+    With `config_name="fundus"`, it does not read the B-scans.
 
     >>> builder = Gamma("GAMMA_training_data.zip", "val_data.zip")
     >>> builder.download_and_prepare()
@@ -53,16 +55,16 @@ class Gamma(FundusBuilder):
     ORIGIN = (
         "GAMMA cannot be downloaded for you: its licence (CC BY-NC-ND) asks each user to "
         "register.\n"
-        f"Register at {_HOMEPAGE} , download the archives, and name them:\n"
+        f"Register at {_HOMEPAGE} , download the archives, and give their paths:\n"
         "  eyesets build gamma task1_gamma_grading.tar.gz.00 task2_Fovea_localization.zip ..."
     )
     COLUMNS = Columns(
         Column("sample_id", "string", "Four digits, such as `0001`", Role.ID),
-        Column("image", "image", "The fundus JPEG; byte for byte unless resized", Role.PHOTOGRAPH),
+        Column("image", "image", "The original fundus JPEG, unless resized", Role.PHOTOGRAPH),
         Column(
             "oct",
             "images",
-            "The B-scans in numeric order; byte for byte unless resized. Not in the `fundus` "
+            "The B-scans in numeric order; the original files, unless resized. Not in the `fundus` "
             "config",
             Role.VOLUME,
             nullable=True,
@@ -72,7 +74,8 @@ class Gamma(FundusBuilder):
         Column(
             "grade",
             "class",
-            "0 `normal`, 1 `early`, 2 `progressive`; upstream `non`, `early`, `mid_advanced`",
+            "0 `normal`, 1 `early`, 2 `progressive`. The original sheets call them `non`, `early` "
+            "and `mid_advanced`",
             Role.LABEL,
             nullable=True,
             classes=("normal", "early", "progressive"),
@@ -80,7 +83,8 @@ class Gamma(FundusBuilder):
         Column(
             "mean_deviation",
             "float32",
-            "Of the visual field, in dB; only the layout of the `ctmedtech/GAMMA` card has it",
+            "Mean deviation of the visual field, in dB. Only a source in the layout of the "
+            "`ctmedtech/GAMMA` card has it",
             nullable=True,
         ),
         *mask_columns(
@@ -94,8 +98,8 @@ class Gamma(FundusBuilder):
         Column(
             "vcdr",
             "float32",
-            "Vertical cup-to-disc ratio as in REFUGE: the most cup pixels in any column over the "
-            "most disc pixels in any column",
+            "Vertical cup-to-disc ratio as in REFUGE: the cup's tallest column of pixels divided "
+            "by the disc's",
             nullable=True,
             height_ratio=("cup_mask", "disc_mask"),
         ),
@@ -136,6 +140,7 @@ class Gamma(FundusBuilder):
         )
 
     def complete_case(self, case: Case) -> None:
+        """Warn if the grade and the mean deviation of the visual field contradict each other."""
         grade, deviation = case.values.get("grade"), case.values.get("mean_deviation")
         if (
             grade is not None

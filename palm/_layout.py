@@ -1,4 +1,4 @@
-"""Where PALM's releases keep their files, what their sheets look like, and what is not PALM."""
+"""The folders and sheets of PALM's releases, how to recognise PALM, and how it is scored."""
 
 import re
 
@@ -45,7 +45,10 @@ def _masks_as_released(folder: str, space: str) -> tuple[Masks, ...]:
 
 
 def _masks_as_people_file_them(above: str) -> tuple[Masks, ...]:
-    """Subfolders and file names may say what a mask is, its split or its class, and no more."""
+    """Return the patterns for masks that a user has sorted into other folders.
+
+    Subfolders and file names may only add words for the kind of mask, its split or its class.
+    """
     word = (
         "(?:masks?|gt|labels?|annotations?|manual|seg|palm|optic|disc|od|lesions?|patchy|retinal"
         "|atrophy|detachment|(?:train|val|test)[a-z]*(?:400)?|non|pm|normal|all|png|bmp)"
@@ -135,7 +138,7 @@ _ADAM = Marks(
         r"(?:validation|test)/\w+_classification_gt\.",
         "(?:train/|validation/|test/)?lesion_masks/(?:drusen|exudate|hemorrhage|scar)/",
     ),
-    ids=r"A\d{4}|N0(?:16[2-9]|1[7-9]\d|[23]\d\d)",  # PALM's end at N0161.
+    ids=r"A\d{4}|N0(?:16[2-9]|1[7-9]\d|[23]\d\d)",  # PALM's N ids end at N0161.
     sheets=r"(?<![a-z])(?:adam|amd)(?![a-z])|_classification_gt\.",
     fingerprints=("58c143b90426dc1d", "c4f29484fa979ec8"),
 )

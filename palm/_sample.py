@@ -1,4 +1,4 @@
-"""Draws synthetic cases in the tree of the figshare archive."""
+"""Draws synthetic cases in the folder layout of the figshare archive."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class Drawn:
     @property
     def fovea(self) -> tuple[float, float]:
         x, y = self.eye.fovea
-        # Like the real twins, these were not annotated alike.
+        # As in the real data, two copies of one photograph get different foveas.
         return (0, 0) if self.fovea_hidden else (round(x + 30 if self.twin_of else x, 2), y)
 
 

@@ -47,7 +47,7 @@ _LABEL_OF_PREFIX = {"H": 0, "N": 0, "P": 1}
 
 
 class Palm(FundusBuilder):
-    """Reads any PALM release; with no source, downloads the one on figshare.
+    """Reads any release of PALM. With no source, it downloads the figshare release.
 
     >>> builder = Palm("PALM.zip")
     >>> builder.download_and_prepare()
@@ -68,14 +68,16 @@ class Palm(FundusBuilder):
     )
     COLUMNS = Columns(
         Column(
-            "image_id", "string", "The file's stem, such as `H0001`, `V0001` or `T0001`", Role.ID
+            "image_id",
+            "string",
+            "The file name without `.jpg`, such as `H0001`, `V0001` or `T0001`",
+            Role.ID,
         ),
-        Column(
-            "image", "image", "The upstream JPEG; byte for byte unless resized", Role.PHOTOGRAPH
-        ),
+        Column("image", "image", "The original JPEG file, unless resized", Role.PHOTOGRAPH),
         *mask_columns(
             disc_mask="Optic disc: 255 inside, 0 outside; null if there is none",
-            atrophy_mask="Atrophy, peripapillary too: 255 inside, 0 outside; null if there is none",
+            atrophy_mask="Atrophy, including peripapillary atrophy: 255 inside, 0 outside; null if "
+            "there is none",
             detachment_mask="Retinal detachment: 255 inside, 0 outside; null if there is none",
         ),
         Column(
@@ -97,7 +99,12 @@ class Palm(FundusBuilder):
         ),
         *SIZE_COLUMNS,
         *fraction_columns("disc_mask", "atrophy_mask", "detachment_mask"),
-        Column("id_prefix", "string", "`H`, `N` or `P` in train, else `V` or `T`", Role.TRAIT),
+        Column(
+            "id_prefix",
+            "string",
+            "The id's first letter: `H`, `N` or `P` in train, `V` in validation, `T` in test",
+            Role.TRAIT,
+        ),
     )
     COUNTS = (
         Count("photographs", "image_id", None, (400, 400, 400)),
@@ -146,18 +153,21 @@ class Palm(FundusBuilder):
         )
 
     def complete_case(self, case: Case) -> None:
-        """Take from the id and the size what older releases have in no sheet, and check both."""
+        """Infer the label from the id, and the camera from the photograph's size.
+
+        Older releases have no sheet for these values. Where a sheet gives them, they are checked.
+        """
         prefix = case.values["id_prefix"] = case.id[0]
         if (implied := _LABEL_OF_PREFIX.get(prefix)) is not None:
             label = case.values.setdefault("pm_label", implied)
             if label != implied:
                 raise EyesetsError(
                     f"has the label {label} in its sheet, but the prefix {prefix} means {implied}. "
-                    "Correct the sheet; its rows may have been sorted apart from their names."
+                    "Correct the sheet; it may have been sorted without its column of names."
                 )
         camera = _layout.CAMERAS.get(case.size)
         if camera is None:
-            case.warnings.append("The photograph has the size of neither PALM camera")
+            case.warnings.append("The photograph's size matches neither PALM camera")
         elif case.values.setdefault("device", camera) != camera:
             case.warnings.append("The sheet's device does not fit the picture's size, but is kept")
 

@@ -1,4 +1,4 @@
-"""Where copies of REFUGE keep their files, what their sheets look like, and what is not REFUGE."""
+"""The folders and sheets of REFUGE's copies, and how to tell REFUGE from similar datasets."""
 
 import re
 
@@ -77,8 +77,9 @@ _RELEASES = (
 )
 
 _REFUGE2_SIZES = ((1940, 1940), (1848, 1848))
+# There is no `word` here, because most folders called REFUGE2 also hold REFUGE's photographs.
 _REFUGE2 = Marks(
-    "REFUGE2",  # Not by that name alone: most folders that bear it hold REFUGE's photographs.
+    "REFUGE2",
     folders=(
         "(?:validation/|test/)?refuge2-(?:validation|test)",
         r"validation/(?:glaucoma\.csv|disc_masks/v\d+\.png)",
@@ -119,7 +120,7 @@ _PALM_OR_ADAM = Marks(
     "PALM or ADAM",
     sizes={"train": _SAME_CAMERAS[1:], "validation": _SAME_CAMERAS, "test": _SAME_CAMERAS},
 )
-# These keep REFUGE's ids or pictures, but not its pixels or its ground truth.
+# These datasets are derived from REFUGE, but have altered pictures or another ground truth.
 _LOOK_ALIKES = Marks("a derived set", word="smdg|(?:refuge-)?multi-?rater|domain[0-9]")
 
 
@@ -154,7 +155,7 @@ LAYOUT = Layout(
         (
             Photographs("{id}"),
             Masks(_MASKS, DISC_AND_CUP),
-            # Kaggle's conversions, which so yield to the originals in `gts`.
+            # Kaggle's converted masks are listed as loose, so the originals in `gts` are preferred.
             Masks(rf"{_SPLIT}/masks/(?=[^/]*\.png){{id}}", _CLASS_NUMBERS),
             Masks(r"(?:masks?|gts?)/(?:[^/]*/)?(?=[^/]*\.bmp){id}", DISC_AND_CUP),
         ),

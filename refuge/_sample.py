@@ -1,4 +1,4 @@
-"""Draws synthetic cases in the trees of the challenge's six zips."""
+"""Draws synthetic cases in the folder layout of the challenge's six zips."""
 
 from collections.abc import Iterator
 from random import Random
@@ -22,7 +22,7 @@ _LABELS = {
 }
 _TWINS = {"n0004": "n0002"}
 _HIDDEN_FOVEA = "T0003"
-# By the id's prefix: the folders of the photographs, and of the masks and the sheet.
+# For each first letter of an id: the folder of the photographs, and that of the masks and sheet.
 _FOLDERS = {
     "g": ("Training400/Glaucoma", "Annotation-Training400"),
     "n": ("Training400/Non-Glaucoma", "Annotation-Training400"),

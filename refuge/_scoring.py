@@ -1,4 +1,4 @@
-"""How REFUGE took predictions, and its metrics."""
+"""The format in which the REFUGE challenge took predictions, and its metrics."""
 
 from eyesets.builder import (
     Annotation,

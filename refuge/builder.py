@@ -44,7 +44,7 @@ _LABEL_OF_PREFIX = {"g": 1, "n": 0}
 
 
 class Refuge(FundusBuilder):
-    """Reads any copy of REFUGE, also from inside one of REFUGE2, whose own eyes are left out.
+    """Reads any copy of REFUGE. From a copy of REFUGE2, it takes only REFUGE's photographs.
 
     >>> builder = Refuge("REFUGE-Training400.zip", "Annotation-Training400.zip")
     >>> builder.download_and_prepare()
@@ -54,16 +54,17 @@ class Refuge(FundusBuilder):
     NAME = "refuge"
     ORIGIN = (
         "REFUGE cannot be downloaded for you: its organisers ask each user to register.\n"
-        f"Register at {_HOMEPAGE} , download the zips, and name them or their folder:\n"
+        f"Register at {_HOMEPAGE} , download the zips, and give their paths or their folder:\n"
         "  eyesets build refuge REFUGE-Training400.zip Annotation-Training400.zip ..."
     )
     COLUMNS = Columns(
         Column(
-            "image_id", "string", "The file's stem, such as `g0001`, `n0001` or `V0001`", Role.ID
+            "image_id",
+            "string",
+            "The file name without `.jpg`, such as `g0001`, `n0001` or `V0001`",
+            Role.ID,
         ),
-        Column(
-            "image", "image", "The upstream JPEG; byte for byte unless resized", Role.PHOTOGRAPH
-        ),
+        Column("image", "image", "The original JPEG file, unless resized", Role.PHOTOGRAPH),
         *mask_columns(
             disc_mask="Optic disc, the cup included: 255 inside, 0 outside",
             cup_mask="Optic cup: 255 inside, 0 outside",
@@ -77,14 +78,19 @@ class Refuge(FundusBuilder):
             classes=("non-glaucoma", "glaucoma"),
         ),
         *FOVEA_COLUMNS,
-        Column("device", "string", "`zeiss` or `canon`, by the size", Role.TRAIT, nullable=True),
+        Column(
+            "device",
+            "string",
+            "`zeiss` or `canon`, inferred from the photograph's size",
+            Role.TRAIT,
+            nullable=True,
+        ),
         *SIZE_COLUMNS,
         *fraction_columns("disc_mask", "cup_mask"),
         Column(
             "vcdr",
             "float32",
-            "Vertical cup-to-disc ratio: the most cup pixels in any column over the most disc "
-            "pixels in any column",
+            "Vertical cup-to-disc ratio: the cup's tallest column of pixels divided by the disc's",
             nullable=True,
             height_ratio=("cup_mask", "disc_mask"),
         ),
@@ -131,6 +137,7 @@ class Refuge(FundusBuilder):
         )
 
     def complete_case(self, case: Case) -> None:
+        """Infer or check the label by the id, infer the camera, and correct a swapped cup."""
         if (implied := _LABEL_OF_PREFIX.get(case.id[0])) is not None and case.values.setdefault(
             "glaucoma_label", implied
         ) != implied:
@@ -140,7 +147,7 @@ class Refuge(FundusBuilder):
             )
         case.values["device"] = _layout.CAMERAS.get(case.size)
         if case.values["device"] is None:
-            case.warnings.append("The photograph has the size of neither REFUGE camera")
+            case.warnings.append("The photograph's size matches neither REFUGE camera")
         _put_the_cup_inside(case)
 
     @classmethod
@@ -149,7 +156,10 @@ class Refuge(FundusBuilder):
 
 
 def _put_the_cup_inside(case: Case) -> None:
-    """That 2 is the cup in Kaggle's masks is not certain, but the cup never surrounds the rim."""
+    """Swap the cup and the rim if the cup surrounds the rim, which a real cup never does.
+
+    This is needed because it is not certain that the value 2 marks the cup in Kaggle's masks.
+    """
     disc, cup = case.masks.get("disc_mask"), case.masks.get("cup_mask")
     if disc is None or cup is None:
         return

@@ -1,1 +1,1 @@
-"""What is said about a build: its card, the picture on it, and the summary."""
+"""Writes a build's dataset card, the montage on that card, and the printed summary."""

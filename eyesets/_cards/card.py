@@ -1,4 +1,4 @@
-"""The dataset card: a README with its YAML and marked regions filled in, and its picture."""
+"""Makes the dataset card, a README whose YAML and marked regions are generated, and its montage."""
 
 import re
 import sys
@@ -50,8 +50,8 @@ _TILE, _ACROSS, _TILES = 232, 4, 8
 
 
 def tracked_card(about: About, licences: Mapping[str, Licence]) -> str:
-    """The card as it stands in the dataset's folder before any build. Licences are by release."""
-    # For a missing file, unlike for a pattern, `load_dataset` shows the path in its error.
+    """Return the card that is kept beside the builder in git. `licences` is keyed by release."""
+    # `load_dataset` prints the path of a missing file in its error, so the path holds the advice.
     advice = f"not built yet, so run `eyesets build {about.name}` first"
     patterns = {name: dict.fromkeys(SPLITS, advice) for name in about.configs}
     rows = max((sum(count.published or ()) for count in about.published_counts), default=0)
@@ -72,9 +72,9 @@ def tracked_card(about: About, licences: Mapping[str, Licence]) -> str:
 def with_cards(
     manifest: Manifest, *, beside_readme: bool = False, repo_id: str | None = None
 ) -> tuple[Manifest, dict[str, bytes]]:
-    """The card files of a build by path, and the manifest that lists them."""
+    """Return a manifest that lists the build's card files, and each file's content by its path."""
     about = manifest.about
-    if not about.card:  # Format 1 kept no prose, so that of the installed dataset stands in.
+    if not about.card:  # A format 1 manifest has no prose, so use the installed builder's.
         about = about.model_copy(update={"card": find_builder(about.name)._card_prose()})
     columns = {c: about.columns_of(c, resized=bool(manifest.resize)) for c in manifest.configs}
     rows = manifest.row_count()
@@ -109,7 +109,10 @@ def _viewer_note(repo_id: str) -> str:
 
 
 def data_patterns(manifest: Manifest) -> dict[str, dict[str, str]]:
-    """The digest in these paths is what keeps `datasets` from serving an older build's cache."""
+    """Return the glob pattern of the shards, by config and split.
+
+    Each pattern includes the build's digest, so `datasets` cannot serve an older build's cache.
+    """
     return {
         config: {s: f"data/{manifest.digest}/{config}/{s}-*.{manifest.format}" for s in splits}
         for config, splits in manifest.configs.items()
@@ -177,7 +180,10 @@ def plain_prose(name: str, description: str, citation: str) -> str:
 
 
 def prose_beside(module: str) -> str | None:
-    """That of the README beside the module, if it is a card."""
+    """Return the README beside the module, without its YAML and with its marked regions emptied.
+
+    Return None if there is no README with a marked region.
+    """
     file = getattr(sys.modules.get(module), "__file__", None)
     readme = Path(file).with_name("README.md") if file else None
     text = readme.read_text(encoding="utf-8") if readme and readme.is_file() else ""
@@ -197,6 +203,8 @@ def filled(prose: str, **regions: str) -> str:
 
 
 class MontagePicker:
+    """Picks the cases for the card's montage, preferring new combinations of labels and masks."""
+
     def __init__(self, columns: Schema) -> None:
         self._columns = columns.without_volume()
         self._novel: dict[tuple[object, ...], Row] = {}

@@ -1,4 +1,4 @@
-"""What the card and the printed summary say about one build."""
+"""Writes the text about one build, for its card and for the printed summary."""
 
 import json
 import pprint
@@ -26,8 +26,9 @@ def published_section(about: About) -> str:
         for count in about.published_counts
     ]
     return (
-        f"`eyesets build {about.name}` writes the data, and a copy of this card with the counts "
-        f"and pictures of what it built.\n\n{markdown_table([['published', *splits], *rows])}"
+        f"`eyesets build {about.name}` writes the data. It also writes a copy of this card, with "
+        "the counts and some pictures of your build. These are the published counts:\n\n"
+        + markdown_table([["published", *splits], *rows])
     )
 
 
@@ -62,12 +63,12 @@ def build_section(manifest: Manifest) -> str:
 def left_out(manifest: Manifest) -> Iterator[str]:
     reasons = ((item.id, reason) for item in manifest.skipped for reason in item.reasons)
     for reason, ids in by_cause(reasons).items():
-        count = f" ({len(ids):,} cases), as for the first" if len(ids) > 1 else ""
+        count = f" ({len(ids):,} cases), for example" if len(ids) > 1 else ""
         yield f"{listing(ids)}{count}: {reason}"
 
 
 def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
-    """The ways in which a build is not the published dataset."""
+    """Yield a title and a text for each way in which the build differs from its source dataset."""
     if manifest.synthetic:
         yield (
             "Synthetic sample",
@@ -77,19 +78,22 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
             ),
         )
     if manifest.partial and manifest.dataset == CUSTOM:
-        yield "Partial build", "Some files and rows had no counterpart; the warnings name them."
+        yield "Partial build", "Some files or sheet rows could not be matched. See the warnings."
     elif manifest.partial:
         yield (
             "Partial build",
             (
-                "The source differs from the published counts, so a mask that is absent here may "
-                "be a missing file and not a healthy eye."
+                "The source's counts differ from the published ones. A null mask may therefore "
+                "mean a missing file, and not a healthy eye."
             ),
         )
     if manifest.excluded:
         reasons = (f"{count:,} where {reason}" for reason, count in manifest.excluded.items())
         total = counted(sum(manifest.excluded.values()), "case")
-        yield "Excluded", f"The description leaves out {total}: {'; '.join(reasons)}."
+        yield (
+            "Excluded",
+            f"The description (dataset.toml) leaves out {total}: {'; '.join(reasons)}.",
+        )
     if resize := manifest.resize:
         how = {"fov": "cropped to the retina and padded", "disc": "cropped", "none": "padded"}
         slices = f" Volumes keep {resize.oct_slices} B-scans." if resize.oct_slices else ""
@@ -100,7 +104,7 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
             (
                 f"Photographs were {how[resize.crop]} to a square, scaled to "
                 f"{resize.size}x{resize.size} and encoded again. Masks, points, sizes and "
-                f"fractions follow them.{pieces}{slices}{side}"
+                f"fractions were changed to match.{pieces}{slices}{side}"
             ),
         )
         if resize.crop == "disc":
@@ -109,17 +113,19 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
 
 def _disc_crop(resize: Resize) -> str:
     text = (
-        f"Each square is centred on the disc, and its side is {resize.window:g} of the retina's "
-        "diameter. A mask that lies outside it is absent and a point outside it is null, so the "
-        "counts are not the published ones."
+        f"Each square is centred on the disc, and its side is {resize.window:g} times the retina's "
+        "diameter. A mask or a point that lies outside the square is null, so the counts are not "
+        "the published ones."
     )
     if resize.centred_by_masks:
         text += (
-            f" The true masks chose the crop of {counted(resize.centred_by_masks, 'case')}, which "
-            "makes them easier than with a predicted disc: say so when you report scores."
+            f" The true masks chose the crop of {counted(resize.centred_by_masks, 'case')}. Such "
+            "crops are easier than crops around a predicted disc, so say this when you report "
+            "scores."
         )
     if resize.centred_as_given:
-        text += f" Given centres chose the crop of {counted(resize.centred_as_given, 'case')}."
+        cases = counted(resize.centred_as_given, "case")
+        text += f" The crop of {cases} is centred on a point that was given, not on a true mask."
     return text
 
 
@@ -134,7 +140,7 @@ def _plan(manifest: Manifest) -> Iterator[str]:
         yield "### The plan: where each value came from"
         yield _table(manifest.plan.rows())
     if manifest.plan.passed_over:
-        yield "These look like part of the dataset, and were passed over:"
+        yield "These files look like part of the dataset, but were not used:"
         yield "\n".join(f"- {inert_markdown(line)}" for line in manifest.plan.passed_over_lines())
 
 
@@ -155,15 +161,18 @@ def _duplicates(manifest: Manifest) -> Iterator[str]:
     splits, twins = manifest.duplicate_splits, sorted(redundant_ids(manifest))
     if len(twins) > _MOST_TWINS_LISTED:
         yield (
-            f"{len(twins):,} photographs repeat others. All are kept: manifest.json lists them, "
-            "and `eyesets.load(folder, deduplicate=True)` keeps one of each."
+            f"{len(twins):,} photographs are copies of others. The build keeps them all, and "
+            "manifest.json lists them. `eyesets.load(folder, deduplicate=True)` keeps one of each."
         )
         return
     yield "\n".join(
         "- " + " = ".join(f"{inert_markdown(id)} ({splits[id]})" for id in ids)
         for ids in manifest.duplicates
     )
-    yield "All are kept. To keep one of each, preferring test, then validation:"
+    yield (
+        "The build keeps them all. This code keeps one photograph of each group. It prefers the "
+        "copy in test, and then the copy in validation:"
+    )
     wrapped = f"twins = set({pprint.pformat(twins, width=76, compact=True)})".replace(
         "\n", "\n" + " " * 12
     )
@@ -176,7 +185,7 @@ def _duplicates(manifest: Manifest) -> Iterator[str]:
 
 
 def summarise_in_a_notebook(root: Path) -> None:
-    """There, as in a shell, a person is reading. A script's output stays its own."""
+    """Print the summary in a notebook, where a person reads it. In a script, print nothing."""
     if in_a_notebook():
         print(summarise(root))
 
@@ -203,13 +212,14 @@ def summarise(root: Path) -> str:
     if loose := [origin for origin in manifest.plan.origins if origin.loose]:
         lines += [
             "",
-            "From outside any release's own tree:",
+            "These values come from loose files, outside the folders of any known release:",
             text_table(manifest.plan.rows(loose)),
             "",
         ]
     lines += [f"Passed over {line}" for line in manifest.plan.passed_over_lines()]
     if source.unknown_files:
-        lines.append(f"Passed over {counted(source.unknown_files, 'file')} that no rule knows.")
+        unknown = counted(source.unknown_files, "file")
+        lines.append(f"Passed over {unknown} that eyesets does not recognise as part of the data.")
     if manifest.duplicates:
         groups = counted(len(manifest.duplicates), "group")
         lines.append(f"{groups} of identical photographs: see the card, or run `eyesets audit`.")

@@ -31,7 +31,7 @@ XY = tuple[float, float]
 
 UNLABELLED = "unlabelled"
 MASK_FOREGROUND = "mask_foreground"
-"""A column of a user's sheet, for masks whose corners do not show their background."""
+"""A column of a user's sheet that gives the structure's pixel value in a case's masks."""
 SPLITS = ("train", "validation", "test")
 SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -40,7 +40,7 @@ SPLIT_WORDS = {
 }
 
 IdRanges = Mapping[str, Sequence[tuple[str, str]]]
-"""By split, the first and last id of each run. Empty where an id does not decide its split."""
+"""By split, the first and last id of each range of ids. It is empty if ids do not decide splits."""
 
 
 _SUFFIXED = (Role.ID, Role.VOLUME, Role.MASK, Role.LABEL)
@@ -56,60 +56,109 @@ _TYPES_OF_ROLE = {
 
 @dataclass(frozen=True)
 class Column:
+    """One column of a dataset: its name, its type and its role.
+
+    For masks and points, `mask_columns` and `point_columns` make the columns for you.
+
+    Examples:
+        >>> from eyesets.builder import Column, Role
+        >>> classes = ("none", "mild", "severe")
+        >>> grade = Column("dr_grade", "class", "Retinopathy", Role.LABEL, classes=classes)
+        >>> grade.is_ordered, grade.class_name(1)
+        (True, 'mild')
+    """
+
     name: str
+    """The column's name. It must fit the column's `Role`, as `disc_mask` fits `Role.MASK`."""
     dtype: str
-    """Any scalar type of `datasets.Value`, or `image`, `images` or `class`."""
+    """Any scalar type of `datasets.Value`, or `image`, `images` (a volume) or `class`."""
     meaning: str
+    """The text that explains the column in the dataset card."""
     role: Role = Role.OTHER
+    """What the column is for. The role decides how it is checked, resized and scored."""
     nullable: bool = False
+    """Whether a row may have None in this column."""
     classes: tuple[str, ...] = ()
-    """For a label or a `class`, the name of each value."""
+    """For a label or the type `class`, the name of each class. The first is stored as 0."""
     height_ratio: tuple[str, str] | None = None
-    """Computes it from two masks: the first one's tallest column of pixels over the second's."""
+    """The names of two masks. The build computes this column as the ratio of their heights.
+
+    A mask's height is the greatest number of its pixels in any one column of the picture.
+    `("cup_mask", "disc_mask")` gives the vertical cup-to-disc ratio.
+    """
     millimetres: tuple[float, float, float] | None = None
-    """A volume's size across its B-scans, in depth (which counts as assumed), and along one."""
+    """For a volume, its size in millimetres: across the B-scans, in depth, and along one B-scan.
+
+    The NIfTI export says that the depth is assumed and not measured.
+    """
     ordered: bool | None = None
-    """Whether a label's classes run from least to most. By default, those of a `grade` do."""
+    """For a label, whether its classes are in order, such as from healthy to worst.
+
+    With None, a label is ordered if its name ends in `grade`.
+    """
     within: str | None = None
-    """For a mask, another mask that always includes it, as the disc includes the cup."""
+    """For a mask, the name of a mask that always includes it, as the disc includes the cup."""
     observer_of: str | None = None
-    """For a mask that is no target: the target that it is a second drawing of."""
+    """For a second observer's mask, the name of the first observer's mask of the same structure.
+
+    Models are not asked to predict a second observer's mask.
+    """
     region: bool = False
-    """For a mask that is no target: the targets are scored inside it."""
+    """Whether this mask is the region inside which other masks are scored, like a field of view.
+
+    Models are not asked to predict the region.
+    """
     header: str | None = None
-    """For the label of a user's own sheet, the header that it was read from."""
+    """For a label from a user's own sheet, the header that it was read from."""
 
     def __post_init__(self) -> None:
         if (name := NAME_OF_ROLE.get(self.role)) and not re.fullmatch(name, self.name):
             example = f", as `{self.name}_{self.role}` does" if self.role in _SUFFIXED else ""
             raise UsageError(
-                f"`{self.name}` is the {self.role}, so its name must match {name}{example}."
+                f"`{self.name}` is the {self.role} column, so its name must match the regular "
+                f"expression {name}{example}."
             )
         if (types := _TYPES_OF_ROLE.get(self.role)) and self.dtype not in types:
             raise UsageError(
-                f"`{self.name}` is the {self.role}, so it must be {' or '.join(types)}."
+                f"`{self.name}` is the {self.role} column, so its dtype must be "
+                f"{' or '.join(types)}."
             )
         if not types and self.is_picture:
             raise UsageError(
-                f"`{self.name}` holds pictures, so it needs the role of such a column."
+                f"`{self.name}` holds pictures, so its role must be Role.PHOTOGRAPH, Role.MASK or "
+                "Role.VOLUME."
             )
         if (self.role is Role.LABEL or self.dtype == "class") and not self.classes:
-            raise UsageError(f"`{self.name}` needs the names of its classes.")
+            raise UsageError(f"`{self.name}` needs the names of its classes. Pass classes=(...).")
         if not all(isinstance(name, str) for name in self.classes):
-            raise UsageError(f'The classes of `{self.name}` are names, such as ("0", "1").')
+            raise UsageError(
+                f'The classes of `{self.name}` must be strings. They are names, such as ("0", "1").'
+            )
 
     @property
     def is_picture(self) -> bool:
+        """Whether the column holds a photograph, a mask or a volume."""
         return self.dtype in ("image", "images")
 
     @property
     def is_ordered(self) -> bool:
+        """Whether the classes are in order. If `ordered` is None, the column's name decides."""
         return self.name.endswith("grade") if self.ordered is None else self.ordered
 
     def class_name(self, value: int | None) -> str:
+        """Return the name of a class.
+
+        Args:
+            value: The class's number. None gives `unlabelled`.
+        """
         return UNLABELLED if value is None else self.classes[value]
 
     def measure(self, masks: MaskPixels) -> float | None:
+        """Return the `height_ratio` of one case, or None if its second mask is missing or empty.
+
+        Args:
+            masks: The case's masks as arrays, by column name.
+        """
         assert self.height_ratio
         part, whole = (_tallest_column(masks.get(name)) for name in self.height_ratio)
         return part / whole if whole else None
@@ -117,25 +166,35 @@ class Column:
 
 @dataclass(frozen=True)
 class MaskFormat:
-    """What the greys of a mask file mean."""
+    """Which masks a file holds, and which grey value stands for each.
+
+    Examples:
+        In REFUGE's files, the background is 255, the disc's rim is 128 and the cup is 0:
+
+        >>> from eyesets.builder import MaskFormat
+        >>> disc_and_cup = MaskFormat(("disc_mask", "cup_mask"), greys=(255, 128, 0))
+    """
 
     columns: tuple[str, ...]
-    """The masks that it holds, outermost first. Each includes the next."""
+    """The names of the masks in the file, outermost first. Each mask includes the next one."""
     greys: tuple[int, ...] = (255, 0)
-    """Of the background, and then of what each mask adds. Black on white may also be inverted."""
+    """The grey value of the background, followed by one grey value for each of `columns`.
+
+    The default is one black mask on white. It also accepts a white mask on black.
+    """
     smoothed: bool = False
-    """Whether its edges may hold other greys. Each then counts as the nearest of `greys`."""
+    """Whether the edges may hold other greys. Each of those is read as the nearest of `greys`."""
 
     def __post_init__(self) -> None:
         if isinstance(self.columns, str) or len(set(self.greys)) != len(self.columns) + 1:
             raise UsageError(
-                f"The mask format of {self.columns} needs a tuple of columns, and a grey for the "
-                "background and for each of them."
+                f"The mask format of {self.columns} needs a tuple of column names. Its greys must "
+                "all differ: one for the background, and then one for each column."
             )
 
 
 def drawn_rows(mask: Pixels, background: int = 0) -> slice:
-    """From the first row that is not blank to the last. Most of a mask lies outside them."""
+    """Return the slice from the first row that is not blank to the last, to skip the blank rest."""
     if background in (0, 255):
         is_drawn = (mask.min(axis=1) if background else mask.max(axis=1)) != background
     else:
@@ -151,7 +210,7 @@ def _tallest_column(mask: Pixels | None) -> int:
 
 
 def is_in_frame(point: XY, size: Size) -> bool:
-    """Whole coordinates are the middles of pixels, so the frame starts at -0.5."""
+    """Return whether the point is in the picture, which starts at -0.5: 0 is a pixel's centre."""
     return all(-0.5 <= value < side for value, side in zip(point, size, strict=True))
 
 
@@ -162,10 +221,30 @@ def mask_columns(
     region: str | None = None,
     **meanings: str,
 ) -> list[Column]:
-    """The masks, then a flag for each. The other arguments name masks, and are as in `Column`."""
+    """Declare mask columns, each with a `has_NAME` flag.
+
+    Args:
+        observer_of: For each second observer's mask, the first observer's mask of that structure.
+        within: For each inner mask, the mask that includes it, as in `{"cup_mask": "disc_mask"}`.
+        region: The mask inside which the other masks are scored, such as `"fov_mask"`.
+        **meanings: Each mask's name, which ends in `_mask`, with its text for the dataset card.
+
+    Returns:
+        The masks' columns, followed by their flags. Put a `*` before the list in a `Schema`.
+
+    Examples:
+        >>> from eyesets.builder import mask_columns
+        >>> columns = mask_columns(disc_mask="The optic disc", cup_mask="The optic cup")
+        >>> [column.name for column in columns]
+        ['disc_mask', 'cup_mask', 'has_disc_mask', 'has_cup_mask']
+    """
     observer_of, within = observer_of or {}, within or {}
     if strange := {*observer_of, *within, region} - {*meanings, None}:
-        raise UsageError(f"mask_columns() is given no meaning for `{strange.pop()}`.")
+        name = strange.pop()
+        raise UsageError(
+            f"mask_columns() refers to `{name}`, which it does not declare. Add the argument "
+            f'{name}="its meaning".'
+        )
     masks = (
         Column(name, "image", text, Role.MASK, nullable=True) for name, text in meanings.items()
     )
@@ -184,17 +263,46 @@ def mask_columns(
 
 
 def _flag_column(mask: str) -> Column:
-    meaning = f"Whether `{mask}` is there; null where that is not known"
+    meaning = f"Whether the row has a `{mask}`; null if the source does not say"
     return Column(flag_of(mask), "bool", meaning, nullable=True)
 
 
 def fraction_columns(*masks: str) -> list[Column]:
-    meaning = "Share of the whole frame that `{}` covers; null with the mask"
+    """Declare a column for the fraction of the picture that each mask covers.
+
+    A `Schema` adds these columns at its end. Declare them only to put them in another place.
+
+    Args:
+        *masks: The names of the masks.
+
+    Returns:
+        One `NAME_fraction` column for each mask. The build computes its values.
+
+    Examples:
+        >>> from eyesets.builder import fraction_columns
+        >>> [column.name for column in fraction_columns("disc_mask", "cup_mask")]
+        ['disc_fraction', 'cup_fraction']
+    """
+    meaning = "Fraction of the picture that `{}` covers; null if the mask is null"
     return [Column(fraction_of(m), "float32", meaning.format(m), nullable=True) for m in masks]
 
 
 def point_columns(*names: str, can_hide: bool = False) -> list[Column]:
-    """`NAME_x` and `NAME_y` for each point. With `can_hide`, (0, 0) stands for a hidden point."""
+    """Declare the columns `NAME_x` and `NAME_y` for each point, in pixels.
+
+    Args:
+        *names: The names of the points, such as `"disc"` and `"fovea"`.
+        can_hide: Whether (0, 0) means that the point is not visible. This adds the column
+            `NAME_visible`.
+
+    Returns:
+        The columns. Put a `*` before the list in a `Schema`.
+
+    Examples:
+        >>> from eyesets.builder import point_columns
+        >>> [column.name for column in point_columns("fovea", can_hide=True)]
+        ['fovea_x', 'fovea_y', 'fovea_visible']
+    """
     columns = []
     for point in map(NamedPoint, names):
         hidden = f"; 0 if the {point.name} is hidden" if can_hide else ""
@@ -203,22 +311,27 @@ def point_columns(*names: str, can_hide: bool = False) -> list[Column]:
             Column(point.y, "float32", f"Pixels from the top{hidden}", Role.POINT, nullable=True),
         ]
         if can_hide:
-            meaning = "False exactly when the point is (0, 0)"
+            meaning = "False if the point is hidden, which is stored as (0, 0)"
             columns.append(Column(point.visible, "bool", meaning, Role.POINT, nullable=True))
     return columns
 
 
 _FIRST_COLUMNS = (
-    Column("image_id", "string", "The file's stem", Role.ID),
+    Column("image_id", "string", "The file name without its extension", Role.ID),
     Column(
-        "image", "image", "The file itself, or a PNG of its pixels, unless resized", Role.PHOTOGRAPH
+        "image",
+        "image",
+        "The photograph. Unless resized, it is the original file or a PNG of its pixels",
+        Role.PHOTOGRAPH,
     ),
 )
 FOVEA_COLUMNS = tuple(point_columns("fovea", can_hide=True))
+"""The columns `fovea_x`, `fovea_y` and `fovea_visible`. A hidden fovea is stored as (0, 0)."""
 SIZE_COLUMNS = (
     Column("width", "int32", "Width of the photograph and of its masks"),
     Column("height", "int32", "Height of the photograph and of its masks"),
 )
+"""The columns `width` and `height`. Every `Schema` has them, so list them only to move them."""
 TRANSFORM_COLUMNS = (
     Column("crop_x", "int32", "Left edge of the square that was kept, in native pixels"),
     Column("crop_y", "int32", "Top edge of that square; negative where it was padded"),
@@ -230,17 +343,39 @@ TRANSFORM_COLUMNS = (
 
 
 class Schema:
-    """An ordered set of columns, looked up by role.
+    """The columns of a dataset, in order. Iterate over it to get each `Column`.
 
-    `image_id` and `image` come first by themselves. The masks' flags, the size and the masks'
-    fractions follow at the end. List any of these only to rename, describe or move it.
+    A schema adds `image_id` and `image` at the start. At the end it adds each mask's flag, `width`,
+    `height` and each mask's fraction. List one of these columns only to move it or to change its
+    meaning, or to give the id another name.
+
+    Args:
+        *columns: The dataset's own columns.
+
+    Attributes:
+        id: The name of the id column.
+        photograph: The name of the photograph column.
+        volume: The name of the volume column, or None.
+        labels: The `Column` of each label.
+        points: The points. Each has a `name`, and the names of its columns in `x` and `y`.
+        masks: The names of all masks.
+        targets: The names of the masks to predict: all but a second observer's and the region.
+        region: The name of the mask inside which the targets are scored, or None.
+        ratios: Each `Column` that has a `height_ratio`.
+        nested: The names of each pair of masks where the first includes the second.
+
+    Examples:
+        >>> from eyesets.builder import Schema, mask_columns
+        >>> schema = Schema(*mask_columns(disc_mask="The optic disc"))
+        >>> [column.name for column in schema]
+        ['image_id', 'image', 'disc_mask', 'has_disc_mask', 'width', 'height', 'disc_fraction']
     """
 
     _ALWAYS: tuple[Column, ...] = ()
 
     def __init__(self, *columns: Column) -> None:
         if not all(isinstance(column, Column) for column in columns):
-            raise UsageError("A schema takes columns. Write a * before a list of them.")
+            raise UsageError("Each argument of a schema must be a Column. Write a * before a list.")
         names, roles = [c.name for c in columns], [c.role for c in columns]
         if twice := sorted({name for name in names if names.count(name) > 1}):
             raise UsageError(f"The column `{twice[0]}` is declared twice.")
@@ -248,7 +383,8 @@ class Schema:
         self.masks = tuple(mask.name for mask in masks)
         flags = map(_flag_column, self.masks)
         implied = (*flags, *self._ALWAYS, *SIZE_COLUMNS, *fraction_columns(*self.masks))
-        fovea = [column.name for column in FOVEA_COLUMNS]  # A point, with or without that role.
+        # The fovea's columns are a point even if they were declared with another role.
+        fovea = [column.name for column in FOVEA_COLUMNS]
         self._columns = (
             *(column for column in _FIRST_COLUMNS if column.role not in roles),
             *(replace(c, role=Role.POINT) if c.name in fovea else c for c in columns),
@@ -264,7 +400,6 @@ class Schema:
         pairs = [(mask.within, mask.name) for mask in masks if mask.within]
         pairs += [column.height_ratio[::-1] for column in columns if column.height_ratio]
         self.nested: tuple[tuple[str, str], ...] = tuple(dict.fromkeys(pairs))
-        """Pairs of masks that can share one file, the outer one first."""
         if fault := next(self._faults(), None):
             raise UsageError(fault)
 
@@ -273,7 +408,10 @@ class Schema:
         if len(found) != 1:
             raise UsageError(f"One column must have the role {role}, but {len(found)} do.")
         if (other := named_as(role, (column.name for column in self))) != found[0]:
-            raise UsageError(f"`{other}` could be taken for the {role}. Put `{found[0]}` first.")
+            raise UsageError(
+                f"By its name, `{other}` could be mistaken for the {role} column, `{found[0]}`. "
+                f"Rename `{other}`."
+            )
         return found[0]
 
     def _faults(self) -> Iterator[str]:
@@ -282,7 +420,7 @@ class Schema:
         if len(labels) > 1 and len(subjects) < len(labels):
             yield f"Each of the labels {', '.join(labels)} needs its own name, as in `dr_grade`."
         if labels and (first := label_names(c.name for c in self)[0]) != labels[0]:
-            yield f"`{first}` could be taken for the label. Put `{labels[0]}` first."
+            yield f"By its name, `{first}` could be mistaken for a label. Put `{labels[0]}` first."
         if sum(column.region for column in self) > 1:
             yield "Only one mask can be the region to score within."
         for column in self:
@@ -298,32 +436,66 @@ class Schema:
         return iter(self._columns)
 
     def names(self, *roles: Role) -> tuple[str, ...]:
+        """Return the names of the columns that have one of these roles, in order.
+
+        Args:
+            *roles: The roles to look for.
+        """
         return tuple(column.name for column in self if column.role in roles)
 
     def without_volume(self) -> Self:
+        """Return a copy of the schema without the volume column."""
         return type(self)(*(column for column in self if column.role is not Role.VOLUME))
 
     def volume_bytes(self, row: Row) -> int:
+        """Return the total size of a row's B-scans in bytes, or 0 if it has no volume.
+
+        Args:
+            row: Values by column name, with pictures as bytes.
+        """
         return sum(map(len, row.get(self.volume) or ())) if self.volume else 0
 
     def scalars(self, row: Row) -> Row:
-        """The row with True in place of each picture, which is cheap to keep."""
+        """Return a copy of a row with True in place of each picture, so it takes little memory.
+
+        Args:
+            row: Values by column name.
+        """
         return row | {c.name: True for c in self if c.is_picture and row.get(c.name) is not None}
 
     def prefix(self, label: Column) -> str:
-        """What starts the names of a label's metrics: like `dr_`, or nothing for the only label."""
+        """Return the prefix of a label's metric names, such as `dr_`. With one label, it is empty.
+
+        Args:
+            label: One of `labels`.
+        """
         return f"{subject_of(label.name)}_" if len(self.labels) > 1 else ""
 
     def labels_in_words(self, row: Row) -> str:
-        """Like `PM`, or `dr mild, dme none` where there are several labels."""
+        """Return a row's classes as text: `PM` for one label, or `dr mild, dme none` for several.
+
+        Args:
+            row: Values by column name.
+        """
         words = (self.prefix(c).replace("_", " ") + c.class_name(row[c.name]) for c in self.labels)
         return ", ".join(words) if any(row[c.name] is not None for c in self.labels) else UNLABELLED
 
     def shown_points(self, row: Row) -> dict[str, XY | None]:
+        """Return the (x, y) of each point by its name, with None for an unknown or hidden point.
+
+        Args:
+            row: Values by column name.
+        """
         return {point.name: point.shown_in(row) for point in self.points}
 
     def measured(self, masks: MaskPixels, flags: Row, frame: Size) -> Row:
-        """The fractions and measures of the masks that are there, or of their drawn rows."""
+        """Return the values that are computed from a case's masks: fractions and height ratios.
+
+        Args:
+            masks: The masks that are not null, as arrays by column name. Blank rows may be cut off.
+            flags: The case's `has_NAME` flags. A ratio is None if one of its masks is unknown.
+            frame: The photograph's width and height.
+        """
         values: Row = {fraction_of(name): None for name in self.masks}
         for name, pixels in masks.items():
             values[fraction_of(name)] = int(np.count_nonzero(pixels)) / (frame[0] * frame[1])
@@ -334,12 +506,19 @@ class Schema:
 
 
 class Columns(Schema):
-    """A schema that always has PALM's fovea, which may be hidden."""
+    """A `Schema` that always includes `FOVEA_COLUMNS`.
+
+    Examples:
+        >>> from eyesets.builder import Columns
+        >>> [column.name for column in Columns()]
+        ['image_id', 'image', 'fovea_x', 'fovea_y', 'fovea_visible', 'width', 'height']
+    """
 
     _ALWAYS = FOVEA_COLUMNS
 
     @property
     def label(self) -> Column:
+        """The first label's column."""
         return self.labels[0]
 
 

@@ -1,1 +1,1 @@
-"""Further datasets, one folder each. They claim no top-level import name."""
+"""The public datasets that have no top-level package, each in its own folder."""

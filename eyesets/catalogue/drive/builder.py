@@ -9,7 +9,7 @@ from eyesets.catalogue.drive._sample import draw_sample
 __all__ = ["Drive"]
 
 _NUMBERS = {"training": range(21, 41), "test": range(1, 21)}
-_TEST = ("test",)  # The edition of 2019 has no vessels for this split.
+_TEST = ("test",)  # The 2019 edition has no vessel masks for this split.
 
 
 class Drive(eb.FundusBuilder):

@@ -9,6 +9,7 @@ from eyesets.catalogue.idrid._sample import draw_sample
 __all__ = ["Idrid"]
 
 _LAST_NUMBER = {"train": 413, "test": 103}
+# The published numbers of each grade in train, validation and test.
 _RETINOPATHY = ((134, 0, 34), (20, 0, 5), (136, 0, 32), (74, 0, 19), (49, 0, 13))
 _OEDEMA = ((177, 0, 45), (41, 0, 10), (195, 0, 48))
 
@@ -46,8 +47,10 @@ class Idrid(eb.FundusBuilder):
         'run: eyesets build idrid "B. Disease Grading.zip" "C. Localization.zip"'
     )
     COLUMNS = eb.Schema(
-        eb.Column("image_id", "string", "The split and the file's stem", eb.Role.ID),
-        eb.Column("image", "image", "The JPEG; byte for byte unless resized", eb.Role.PHOTOGRAPH),
+        eb.Column(
+            "image_id", "string", "The split and the file name, as in `train_IDRiD_001`", eb.Role.ID
+        ),
+        eb.Column("image", "image", "The original JPEG file, unless resized", eb.Role.PHOTOGRAPH),
         eb.Column(
             "dr_grade",
             "class",

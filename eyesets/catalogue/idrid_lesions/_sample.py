@@ -5,7 +5,7 @@ from random import Random
 
 from eyesets.synthetic import Eye, encode_picture
 
-# By the end of a file's name: its folder, how many are drawn, their size and their colour.
+# For each lesion's code in the file names: its folder, how many to draw, their size and colour.
 _LESIONS = {
     "MA": ("1. Microaneurysms", 12, 0.006, (100, 15, 15)),
     "HE": ("2. Haemorrhages", 4, 0.035, (110, 20, 15)),
