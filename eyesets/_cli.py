@@ -1,6 +1,6 @@
-"""The command line, which only parses, calls and prints.
+"""The command line. Each command parses its arguments, calls a public function and prints.
 
-A command's parameters have the names of its function's, so `locals()` passes them on.
+A command's parameters have the same names as that function's, so `locals()` can pass them on.
 """
 
 import io
@@ -23,31 +23,54 @@ from eyesets._errors import EyesetsError, UsageError, for_a_shell, is_disk_full,
 from eyesets._text import printable
 
 app = typer.Typer(
-    help="Eye-imaging archives as checked Hugging Face datasets.",
+    help="Build checked Hugging Face datasets from eye-imaging archives, and score predictions.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 
-Built = Annotated[Path, Argument(metavar="DIR", help="A built folder.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Format = Annotated[Literal["arrow", "parquet"], Option(help="The format of the shards.")]
+Built = Annotated[
+    Path, Argument(metavar="DIR", help="A folder that `eyesets build` or `eyesets resize` wrote.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Format = Annotated[Literal["arrow", "parquet"], Option(help="The format of the data files.")]
 Foreground = Annotated[
     Literal["black", "white"] | None,
-    Option(help="The colour of the structure in mask files; by default the dataset's."),
+    Option(
+        help="The colour of the segmented structure in your mask files. By default, the "
+        "dataset's convention is assumed."
+    ),
 ]
-Subset = Annotated[bool, Option("--subset", help="Score only the ids that are predicted.")]
-Split = Annotated[str, Option(help="train, validation or test.")]
+Subset = Annotated[bool, Option("--subset", help="Score only the cases that have a prediction.")]
+Split = Annotated[
+    str,
+    Option(
+        metavar="NAME", help="The split to score: train, validation or test. Join several with +."
+    ),
+]
 Column = Annotated[
     list[str] | None,
-    Option(metavar="NAME=HEADER", help="Say what a sheet's column holds, as in risk=p_resnet."),
+    Option(
+        metavar="NAME=HEADER",
+        help="Say which column of your sheet holds a prediction, as in risk=p_resnet. NAME "
+        "is, for example, risk, id, fovea_x or a label's name. Can be repeated.",
+    ),
 ]
 By = Annotated[
     list[str] | None,
-    Option(metavar="COLUMN[:CUT,...]", help="Also score each group, as in site or age:60,75."),
+    Option(
+        metavar="COLUMN[:CUT,...]",
+        help="Also score the cases by each value of a column, as in --by site, or by bands "
+        "of a number, as in --by age:60,75. Can be repeated.",
+    ),
 ]
 AtSpecificity = Annotated[
-    float | None, Option(metavar="S", help="Find the threshold that gives this specificity.")
+    float | None,
+    Option(
+        metavar="S",
+        help="Choose the threshold that gives at least this specificity, such as 0.9, and "
+        "add the same metrics as --threshold.",
+    ),
 ]
 Hd95 = Annotated[bool, Option("--hd95", help="Add the 95% Hausdorff distance of each mask.")]
 
@@ -77,43 +100,87 @@ def list_datasets(as_json: AsJson = False) -> None:
 @app.command()
 def build(
     name: Annotated[
-        str, Argument(help="A name from `eyesets list`, or custom for your own folder.")
+        str,
+        Argument(
+            metavar="NAME",
+            help="A dataset's name from `eyesets list`, or the word custom for your own "
+            "photographs.",
+        ),
     ],
     sources: Annotated[
         list[str] | None,
         Argument(
-            metavar="[SOURCE]...", help="Folders, archives or URLs. With none, it is downloaded."
+            metavar="SOURCE",
+            help="The folders, archives or URLs that hold the data. Without any, the dataset is "
+            "downloaded if `eyesets list` says that it can be.",
         ),
     ] = None,
-    sample: Annotated[bool, Option("--sample", help="Draw a small synthetic source.")] = False,
-    out: Annotated[Path | None, Option(help="By default ./NAME, or sample/NAME.")] = None,
+    sample: Annotated[
+        bool, Option("--sample", help="Build a small synthetic sample instead of the real data.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="The folder to write. Default: ./NAME, or sample/NAME with --sample.",
+        ),
+    ] = None,
     format: Format = "arrow",
     partial: Annotated[
-        bool, Option("--partial", help="Accept other counts than published.")
+        bool,
+        Option(
+            "--partial",
+            help="Build even if the data is incomplete, such as with fewer cases than published.",
+        ),
     ] = False,
     skip_invalid: Annotated[
-        bool, Option("--skip-invalid", help="Leave out cases that fail.")
+        bool,
+        Option(
+            "--skip-invalid", help="Leave out the cases that fail a check, instead of stopping."
+        ),
     ] = False,
-    workers: Annotated[int | None, Option(min=1, help="Threads; by default one a core.")] = None,
+    workers: Annotated[
+        int | None,
+        Option(min=1, help="The number of threads. Default: one for each core, up to 8."),
+    ] = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Only say which file would give what.")
+        bool,
+        Option("--dry-run", help="Show which files would fill each column, and write nothing."),
     ] = False,
     mask: Annotated[
-        list[str] | None, Option(metavar="TARGET=FOLDER", help="For custom: a folder of masks.")
+        list[str] | None,
+        Option(
+            metavar="TARGET=FOLDER",
+            help="For custom: a structure and the folder of its masks, as in disc=masks/disc. "
+            "Can be repeated.",
+        ),
     ] = None,
     label: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN", help="For custom: a column of labels. Repeat it for several."),
+        Option(
+            metavar="COLUMN",
+            help="For custom: the header of a label column in your sheet. Can be repeated.",
+        ),
     ] = None,
     patient: Annotated[
-        str | None, Option(metavar="COLUMN", help="For custom: the column that names the patient.")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="For custom: the header of the column that identifies the patient.",
+        ),
     ] = None,
     description: Annotated[
         Path | None,
-        Option(metavar="FILE.toml", help="For custom: a description other than DIR/dataset.toml."),
+        Option(
+            metavar="FILE.toml",
+            help="For custom: the description file to use instead of SOURCE/dataset.toml.",
+        ),
     ] = None,
 ) -> None:
-    """Turn a dataset's archives into a folder for load_dataset."""
+    """Check a dataset's files and write a built folder, which load_dataset can open.
+
+    Try it without a download: eyesets build palm --sample
+    """
     options = _without(locals(), "name", "sources")
     result = eyesets.build(name, *(sources or ()), **options)
     (_print if dry_run else _print_summary)(result)
@@ -121,9 +188,15 @@ def build(
 
 @app.command()
 def describe(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A folder or archive of your own.")],
+    folder: Annotated[
+        Path, Argument(metavar="DIR", help="The folder or archive that holds your photographs.")
+    ],
     out: Annotated[
-        Path | None, Option(metavar="FILE.toml", help="By default DIR/dataset.toml.")
+        Path | None,
+        Option(
+            metavar="FILE.toml",
+            help="The file to write. Default: DIR/dataset.toml, or ./dataset.toml for an archive.",
+        ),
     ] = None,
 ) -> None:
     """Draft a dataset.toml, which says what the files and columns of your folder mean."""
@@ -136,7 +209,10 @@ def describe(
 
 @app.command()
 def verify(folder: Built, as_json: AsJson = False) -> None:
-    """Reread a built folder: hashes, schema, every picture, flags and counts."""
+    """Check that a built folder is intact: its hashes, columns, pictures and counts.
+
+    The exit status is 1 if a problem is found.
+    """
     result = eyesets.verify(folder)
     _print(result, as_json=as_json)
     raise typer.Exit(0 if result.ok else 1)
@@ -145,16 +221,35 @@ def verify(folder: Built, as_json: AsJson = False) -> None:
 @app.command()
 def publish(
     folder: Built,
-    repo_id: Annotated[str, Argument(help="The dataset repo, as user/name.")],
-    public: Annotated[bool, Option("--public", help="Let everyone see it.")] = False,
-    gated: Annotated[bool, Option("--gated", help="Turn on access requests first.")] = False,
+    repo_id: Annotated[
+        str,
+        Argument(
+            metavar="REPO_ID",
+            help="The dataset repo, as user/name. It is created if it is missing.",
+        ),
+    ],
+    public: Annotated[
+        bool, Option("--public", help="Make the repo public, if the dataset's licence allows that.")
+    ] = False,
+    gated: Annotated[
+        bool, Option("--gated", help="Make users ask for access, which you then approve by hand.")
+    ] = False,
     have_permission: Annotated[
-        bool, Option("--have-permission", help="The owners allow you to make it public.")
+        bool,
+        Option(
+            "--have-permission",
+            help="State that the data's owners allow --public, although its licence does not.",
+        ),
     ] = False,
     format: Format = "parquet",
-    dry_run: Annotated[bool, Option("--dry-run", help="Only list what would be sent.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the files that would be uploaded, and upload nothing.")
+    ] = False,
 ) -> None:
-    """Send a built folder to the Hugging Face Hub in one commit, private by default."""
+    """Upload a built folder to the Hugging Face Hub. A new repo is private by default.
+
+    Log in first with `hf auth login`, or set HF_TOKEN.
+    """
     _print(eyesets.publish(**locals()))
 
 
@@ -162,31 +257,52 @@ def publish(
 def audit(
     folder: Built,
     against: Annotated[
-        Path | None, Option(metavar="OTHER", help="Another build, or a folder or zip of pictures.")
+        Path | None,
+        Option(
+            metavar="OTHER",
+            help="Also look for copies in another built folder, or in a folder or zip of pictures.",
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Look for copies, leaks and shortcuts. Findings are not failures."""
+    """Look for copied photographs, leaks between splits, and shortcuts to the label.
+
+    The exit status is 0 even if something is found.
+    """
     _print(eyesets.audit(folder, against=against), as_json=as_json)
 
 
 @app.command()
 def report(
     folder: Built,
-    more: Annotated[list[Path] | None, Argument(metavar="", hidden=True)] = None,
-    out: Annotated[Path, Option(metavar="FILE.html")] = Path("report.html"),
-    predictions: Annotated[
-        list[Path] | None, Option(metavar="PATH...", help="As for score, to show the mistakes.")
+    more: Annotated[
+        list[Path] | None, Argument(metavar="PATH", help="More predictions, after --predictions.")
     ] = None,
-    split: Annotated[str | None, Option(help="The split of the predictions.")] = None,
+    out: Annotated[Path, Option(metavar="FILE.html", help="The page to write.")] = Path(
+        "report.html"
+    ),
+    predictions: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="PATH...",
+            help="A model's predictions, as for `eyesets score`. The page then shows its scores "
+            "and mistakes. Needs --split.",
+        ),
+    ] = None,
+    split: Annotated[
+        str | None, Option(metavar="NAME", help="The split that the predictions are for.")
+    ] = None,
     foreground: Foreground = None,
     subset: Subset = False,
     column: Column = None,
 ) -> None:
-    """Write one offline page for exploring the cases, their copies and a model's mistakes."""
+    """Write an offline HTML page for browsing the cases and a model's mistakes."""
     # An option takes one value, so the paths after the first arrive as arguments.
     if more and not predictions:
-        raise UsageError(f"report takes one folder. For {more[0]}, use --out or --predictions.")
+        raise UsageError(
+            f"report takes one folder, so {more[0]} is not understood. Put --out or "
+            "--predictions before it."
+        )
     predictions = [*predictions, *(more or ())] if predictions else None
     _print(f"Wrote {eyesets.report(**_without(locals(), 'more'))}")
 
@@ -194,52 +310,94 @@ def report(
 @app.command()
 def resize(
     folder: Built,
-    size: Annotated[int, Option(help="The side of the square, in pixels.")],
-    out: Annotated[Path, Option(help="The folder to write.")],
+    size: Annotated[int, Option(help="The width and height of the new photographs, in pixels.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
     crop: Annotated[
-        Literal["fov", "disc", "none"], Option(help="Crop to the retina or the disc, or keep all.")
+        Literal["fov", "disc", "none"],
+        Option(
+            help="fov crops to the retina, disc crops around the optic disc, and none keeps the "
+            "whole photograph."
+        ),
     ] = "fov",
     window: Annotated[
         float | None,
-        Option(metavar="SHARE", help="A disc crop's side over the retina's; by default 0.35."),
+        Option(
+            metavar="SHARE",
+            help="With --crop disc: the crop's width as a fraction of the retina's diameter. "
+            "Default: 0.35.",
+        ),
     ] = None,
     centres: Annotated[
-        Path | None, Option(metavar="SHEET", help="Predicted disc centres, in native pixels.")
+        Path | None,
+        Option(
+            metavar="SHEET",
+            help="With --crop disc: a sheet of disc centres to use instead of the true ones. It "
+            "has the columns image_id, disc_x and disc_y, in pixels of the original "
+            "photographs.",
+        ),
     ] = None,
-    oct_slices: Annotated[int | None, Option(help="Keep this many evenly spaced B-scans.")] = None,
-    oct_size: Annotated[int | None, Option(help="Scale B-scans to a square of this side.")] = None,
+    oct_slices: Annotated[
+        int | None, Option(help="Keep this many evenly spaced B-scans of each OCT volume.")
+    ] = None,
+    oct_size: Annotated[
+        int | None, Option(help="Scale each B-scan to this width and height, in pixels.")
+    ] = None,
     keep_pieces: Annotated[
-        bool, Option("--keep-pieces", help="Keep at least one pixel of every small lesion.")
+        bool,
+        Option(
+            "--keep-pieces",
+            help="Keep at least one pixel of every separate piece of a mask, such as a small "
+            "lesion.",
+        ),
     ] = False,
 ) -> None:
-    """Write a square, training-ready copy of a build."""
+    """Write a copy of a built folder with square photographs and masks, for training."""
     _print_summary(eyesets.resize(**locals()))
 
 
 @app.command()
 def score(
     folder: Built,
-    predictions: Annotated[list[Path], Argument(help="Submission files, folders or zips.")],
+    predictions: Annotated[
+        list[Path],
+        Argument(
+            metavar="PREDICTIONS",
+            help="Sheets of predictions, folders of masks, or zips that hold them.",
+        ),
+    ],
     split: Split,
     foreground: Foreground = None,
     subset: Subset = False,
     baseline: Annotated[
         list[Path] | None,
-        Option(metavar="OTHER", help="An entry to compare with; repeat it for each of its files."),
+        Option(
+            metavar="OTHER",
+            help="Another model's predictions to compare with. Repeat the option if that model "
+            "has several files.",
+        ),
     ] = None,
     per_sample: Annotated[
-        Path | None, Option(metavar="FILE.csv", help="Write each case's results here.")
+        Path | None,
+        Option(metavar="FILE.csv", help="Also write a CSV file with the results of each case."),
     ] = None,
     column: Column = None,
     by: By = None,
     threshold: Annotated[
-        list[str] | None, Option(metavar="[LABEL=]T", help="A risk of T or more is positive.")
+        list[str] | None,
+        Option(
+            metavar="[LABEL=]T",
+            help="Add sensitivity, specificity, PPV and NPV, counting a risk of T or more as "
+            "positive. For several labels, repeat it as LABEL=T.",
+        ),
     ] = None,
     at_specificity: AtSpecificity = None,
     hd95: Hd95 = False,
     as_json: AsJson = False,
 ) -> None:
-    """Score predictions, as the challenges took them, against a split."""
+    """Score predictions against a split's ground truth, with 95% intervals.
+
+    Example: eyesets score ./palm submission.zip --split test
+    """
     options = _without(locals(), "folder", "predictions", "as_json")
     _print(eyesets.score(folder, *predictions, **options), as_json=as_json)
 
@@ -249,12 +407,19 @@ def compare(
     folder: Built,
     model: Annotated[
         list[str],
-        Option(metavar="NAME=PATH", help="A model's predictions. Repeat a name for its seeds."),
+        Option(
+            metavar="NAME=PATH",
+            help="A model's name and its predictions. Give one for each model. Repeat a name for "
+            "runs of one model with different seeds.",
+        ),
     ],
     split: Split,
-    more: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
+    more: Annotated[
+        list[str] | None, Argument(metavar="NAME=PATH", help="More models, after --model.")
+    ] = None,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="Also write the table as .csv, .md or .tex.")
+        Path | None,
+        Option(metavar="FILE", help="Also write the table to a .csv, .md or .tex file."),
     ] = None,
     foreground: Foreground = None,
     subset: Subset = False,
@@ -262,13 +427,20 @@ def compare(
     by: By = None,
     threshold: Annotated[
         list[str] | None,
-        Option(metavar="[NAME=]T", help="One threshold for all models, or one for each."),
+        Option(
+            metavar="[NAME=]T",
+            help="Add sensitivity, specificity, PPV and NPV, counting a risk of T or more as "
+            "positive. For a threshold for each model, repeat it as NAME=T.",
+        ),
     ] = None,
     at_specificity: AtSpecificity = None,
     hd95: Hd95 = False,
     as_json: AsJson = False,
 ) -> None:
-    """Put models in one table, with intervals and paired differences from the first."""
+    """Score several models in one table, with each model's difference from the first.
+
+    Example: eyesets compare ./palm --model old=a.csv --model new=b.csv --split test
+    """
     model = [*model, *(more or ())]
     _print(eyesets.compare(**_without(locals(), "more", "as_json")), as_json=as_json)
     if out and not as_json:
@@ -278,21 +450,39 @@ def compare(
 @app.command()
 def export(
     folder: Built,
-    to: Annotated[Literal["table", "imagefolder", "nnunet", "coco", "nifti"], Option()],
-    out: Annotated[Path, Option(help="A new folder; for a table, a .csv, .parquet or .xlsx file.")],
+    to: Annotated[
+        Literal["table", "imagefolder", "nnunet", "coco", "nifti"],
+        Option(
+            metavar="LAYOUT",
+            help="table (one row for each case), imagefolder (class folders), "
+            "nnunet (nnU-Net v2), coco (masks and points) or nifti (OCT volumes).",
+        ),
+    ],
+    out: Annotated[
+        Path,
+        Option(help="A new or empty folder. For --to table, a new .csv, .parquet or .xlsx file."),
+    ],
     first_id: Annotated[
-        int | None, Option(help="For nnunet: the first dataset's id; by default 501.")
+        int | None,
+        Option(help="With --to nnunet: the id of the first nnU-Net dataset. Default: 501."),
     ] = None,
     validation_folder: Annotated[
-        Literal["validation", "val"], Option(help="For imagefolder: RETFound expects val.")
+        Literal["validation", "val"],
+        Option(
+            help="With --to imagefolder: the name of the validation split's folder. RETFound "
+            "expects val."
+        ),
     ] = "validation",
 ) -> None:
-    """Write a build in the layout of another tool."""
+    """Export a built folder as a table, or for ImageFolder, nnU-Net, COCO or NIfTI tools."""
     written = eyesets.export(**locals())
     _print(f"Wrote {written}. Its README has the licence and citation.")
     if to == "nnunet":
         names = ", ".join(sorted(path.name for path in written.glob("Dataset*")))
-        _print(f"It holds {names}. If your nnU-Net already has such an id, use --first-id.")
+        _print(
+            f"It holds {names}. If your nnU-Net already has a dataset with the same number, "
+            "export again with --first-id."
+        )
 
 
 def _without(arguments: dict[str, Any], *names: str) -> dict[str, Any]:
@@ -312,13 +502,14 @@ def _print(result: Any, *, as_json: bool = False) -> None:
     except OSError as error:
         if not is_disk_full(error):
             raise
-        with suppress(OSError):  # Left open, it would fail again at exit.
+        with suppress(OSError):  # If it stayed open, flushing it would fail again at exit.
             sys.stdout.close()
         message = unwritable("Standard output", error, "redirect it to another disk")
         raise EyesetsError(f"{message} What was written is incomplete.") from error
 
 
 def _inert(text: str) -> str:
+    """Escape the control characters in a text, except its line breaks."""
     return "\n".join(map(printable, text.split("\n")))
 
 
@@ -331,7 +522,7 @@ class _Warnings(logging.Handler):
 
 
 def _in_words(error: Exception) -> str:
-    """Return the error's message. On a full disk, `tempfile` only says that it found no folder."""
+    """Return the error's message, but explain a full disk that `tempfile` reports as no folder."""
     try:
         if isinstance(error, FileNotFoundError):
             tempfile.gettempdir()
@@ -346,9 +537,9 @@ def _in_words(error: Exception) -> str:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Pillow warns a little below the limit that is checked here.
+    # Pillow warns of large pictures a little below PICTURE_PIXELS, the limit that eyesets checks.
     warnings.filterwarnings("ignore", message=".*decompression bomb")
-    # pydicom warns of every tag that breaks the standard, and quotes it.
+    # pydicom warns of every tag that breaks the standard, and prints the tag's value.
     warnings.filterwarnings("ignore", module="pydicom")
     log = logging.getLogger("eyesets")
     log.handlers, log.propagate = [_Warnings()], False
