@@ -1,1 +1,1 @@
-"""The public functions that are not commands."""
+"""The public functions for loading, inspecting and training on a build."""

@@ -1,4 +1,4 @@
-"""`eyesets.augment`."""
+"""`eyesets.augment`, which transforms a photograph together with its masks and points."""
 
 import random
 import sys
@@ -15,29 +15,54 @@ from eyesets._pictures.decode import foreground, mask_array, picture_array, pict
 from eyesets._pictures.scaling import as_mask
 from eyesets._schema.columns import TRANSFORM_COLUMNS, XY, Pixels, Row, Size, is_in_frame
 from eyesets._schema.names import flag_of, fraction_of
-from eyesets._training.rows import as_rows, first_columns, is_batch, mask_names, points_of
+from eyesets._training.rows import as_rows, built_in_columns, is_batch, mask_names, points_of
 
 Pipeline = Callable[..., Mapping[str, Any]]
 
-# They would map a prediction back to the wrong place. The hash still names the photograph.
+# After augmentation, these columns would map a prediction back to the wrong place.
+# The hash is kept, because it still identifies the original photograph.
 _OUTDATED = {column.name for column in TRANSFORM_COLUMNS} - {"native_sha256"}
 _last_seeds: WeakKeyDictionary[Pipeline, list[int]] = WeakKeyDictionary()
 
 
 def augment(pipeline: Pipeline) -> Callable[[Mapping[str, Any]], Row]:
-    """Wrap `pipeline(image=, masks=, keypoints=)`, as in albumentations, for `with_transform`.
+    """Turn an augmentation pipeline into a transform for `Dataset.with_transform`.
 
-    Photograph, masks and points move together, and the sizes, flags and fractions follow. A mask
-    that leaves the frame is absent, and a point that does is null. A pipeline of albumentations
-    draws anew in each DataLoader worker and each epoch, from PyTorch's seed and its own.
+    The photograph, its masks and its points move together. The sizes, `has_` flags, fractions and
+    ratios are computed again. A mask that leaves the frame becomes absent, and a point that leaves
+    it becomes null. `crop_x`, `crop_y`, `crop_size`, `native_width` and `native_height` become
+    null, because they no longer map to the original photograph. An OCT volume is left unchanged.
+
+    An albumentations pipeline is seeded again in each DataLoader worker and each epoch, from
+    PyTorch's seed and the pipeline's own seed.
+
+    Args:
+        pipeline: An `albumentations.Compose`, or any callable that takes `image=`, `masks=` and
+            `keypoints=` and returns a dict with those keys. To move points, a `Compose` needs
+            `keypoint_params=KeypointParams("xy")`.
+
+    Returns:
+        A function that transforms one row or a batch of rows.
+
+    Examples:
+        >>> def mirror(image, masks, keypoints):
+        ...     return {
+        ...         "image": image[:, ::-1],
+        ...         "masks": [mask[:, ::-1] for mask in masks],
+        ...         "keypoints": [(image.shape[1] - 1 - x, y) for x, y in keypoints],
+        ...     }
+        >>> train = eyesets.load("./palm", split="train")
+        >>> mirrored = train.with_transform(eyesets.augment(mirror))
+        >>> mirrored[0]["fovea_x"] == train[0]["width"] - 1 - train[0]["fovea_x"]
+        True
     """
     if not callable(pipeline):
         raise UsageError("augment() takes one callable, such as albumentations.Compose([...]).")
-    return partial(_transformed, pipeline)  # Unlike a closure, it reaches spawned workers.
+    return partial(_transformed, pipeline)  # A closure could not be pickled for workers.
 
 
 def _transformed(pipeline: Pipeline, given: Mapping[str, Any]) -> Row:
-    if "image" not in given:  # As when one column is read.
+    if "image" not in given:  # This happens when a single other column is read.
         return dict(given)
     if _is_albumentations(pipeline):
         _seed(pipeline)
@@ -54,13 +79,14 @@ def _is_albumentations(pipeline: Pipeline) -> bool:
 
 
 def _seed(pipeline: Any) -> None:
-    """Seed once per worker and epoch, or all workers would draw from copies of one state."""
+    """Seed the pipeline once per worker and epoch, so that the workers draw different numbers."""
     seeds = [] if getattr(pipeline, "seed", None) is None else [pipeline.seed]
     if (torch := sys.modules.get("torch")) and (worker := torch.utils.data.get_worker_info()):
         seeds.append(worker.seed)
     if seeds and _last_seeds.get(pipeline) != seeds:
         _last_seeds[pipeline] = seeds
-        # `set_random_seed` would give every step the same draws, so two flips would go together.
+        # `set_random_seed` would give every step the same random numbers, so a horizontal and a
+        # vertical flip would always happen together.
         pipeline.set_random_state(np.random.default_rng(seeds), random.Random(str(seeds)))
 
 
@@ -69,7 +95,7 @@ def _augmented(pipeline: Pipeline, row: Mapping[str, Any]) -> Row:
     shown = {point: place for point, place in points.items() if place}
     present = [name for name in mask_names(row) if as_scalar(row[name]) is not None]
     masks = [as_mask(foreground(row[name], f"`{name}`")) for name in present]
-    masks = masks or [np.zeros(image.shape[:2], np.uint8)]  # Stacking would fail on none.
+    masks = masks or [np.zeros(image.shape[:2], np.uint8)]  # np.stack fails on an empty list.
     arguments: Row = {
         "image": image,
         "masks": np.stack(masks) if _is_albumentations(pipeline) else masks,
@@ -91,23 +117,26 @@ def _augmented(pipeline: Pipeline, row: Mapping[str, Any]) -> Row:
     if present:
         changes |= _mask_values(row, dict(zip(present, moved["masks"], strict=True)), size)
     for point, places in zip(shown, _by_point(moved.get("keypoints", ()), len(shown)), strict=True):
-        # A reflected border can show a point several times, and then no one place is right.
+        # A reflected border can show a point several times. The point then becomes null.
         inside = [(float(x), float(y)) for x, y, *_ in places if is_in_frame((x, y), size)]
         moved_to = zip((point.x, point.y), inside[0], strict=True) if len(inside) == 1 else None
         changes |= dict(moved_to or dict.fromkeys(point.names))
     for point in points.keys() - shown.keys():
         if as_scalar(row[point.x]) or as_scalar(row[point.y]):
-            changes |= dict.fromkeys(point.names)  # It lay outside to begin with.
+            changes |= dict.fromkeys(point.names)  # It was hidden or outside the frame already.
     changes |= dict.fromkeys(_OUTDATED)
     return {name: changes.get(name, value) for name, value in row.items()}
 
 
 def _moves_points(pipeline: Any, *, needed: bool) -> bool:
-    """A Compose of albumentations has to be told of points, and of their order."""
+    """Return whether the pipeline takes keypoints, and raise if it does not but they are needed.
+
+    An albumentations Compose takes them only if it was given `keypoint_params` in the "xy" format.
+    """
     if not (hasattr(pipeline, "processors") or _is_albumentations(pipeline)):
         return True
     points = getattr(pipeline, "processors", {}).get("keypoints")
-    names = ("format", "coord_format")  # The second is AlbumentationsX's.
+    names = ("format", "coord_format")  # AlbumentationsX calls it coord_format.
     fits = points is not None and all(getattr(points.params, n, "xy") == "xy" for n in names)
     if needed and not fits:
         raise UsageError(
@@ -118,22 +147,23 @@ def _moves_points(pipeline: Any, *, needed: bool) -> bool:
 
 
 def _mask_values(row: Mapping[str, Any], moved: Mapping[str, Any], size: Size) -> Row:
+    """Return the moved masks, with their flags, fractions and ratios computed again."""
     values: Row = {}
     kept: dict[str, Pixels] = {}
     for name, mask in moved.items():
-        # It went in as 0 and 255, so the faint trace of an interpolated edge is background.
+        # The pipeline was given 0 and 255, so low values at an interpolated edge are background.
         array = mask_array(mask, f"`{name}`")
         pixels = as_mask(array >= 128 if array.max() > 1 else array > 0.5)
         if pixels.shape != size[::-1]:
             raise UsageError(
-                f"The pipeline gave `{name}` the shape {pixels.shape}, but the photograph "
-                f"{size[::-1]}. It has to move both alike."
+                f"The pipeline gave `{name}` the shape {pixels.shape}, but the photograph the "
+                f"shape {size[::-1]}. The pipeline has to move both alike."
             )
         if area := int(np.count_nonzero(pixels)):
             kept[name] = pixels
         values[name], values[flag_of(name)] = kept.get(name), bool(area)
         values[fraction_of(name)] = area / pixels.size or None
-    for column in (first_columns()[name] for name in row if name in first_columns()):
+    for column in (built_in_columns()[name] for name in row if name in built_in_columns()):
         has_both = column.height_ratio and set(column.height_ratio) <= row.keys()
         if has_both and as_scalar(row[column.name]) is not None:
             values[column.name] = column.measure(kept)
@@ -141,13 +171,13 @@ def _mask_values(row: Mapping[str, Any], moved: Mapping[str, Any], size: Size) -
 
 
 def _keypoints(places: list[XY], pipeline: Any) -> list[tuple[float, ...]]:
-    """albumentations drops and repeats points, but carries a third value along with each."""
+    """Give each point its number as a third value, as albumentations drops and repeats points."""
     is_tagged = hasattr(pipeline, "processors") and len(places) > 1
     return [(*place, number) if is_tagged else place for number, place in enumerate(places)]
 
 
 def _by_point(moved: Any, count: int) -> list[list[Any]]:
-    """The places that the pipeline has made of each point."""
+    """Return, for each of the original points, the positions that the pipeline gave it."""
     places = list(moved)
     if count < 2:
         return [places] * count

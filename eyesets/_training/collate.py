@@ -1,4 +1,4 @@
-"""`eyesets.collate`."""
+"""`eyesets.collate`, which stacks rows into a batch."""
 
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
@@ -23,7 +23,7 @@ from eyesets._schema.names import (
 )
 from eyesets._training.rows import (
     as_rows,
-    first_columns,
+    built_in_columns,
     frame_of,
     last_types,
     mask_names,
@@ -31,34 +31,58 @@ from eyesets._training.rows import (
 )
 
 _Rows = Sequence[Mapping[str, Any]]
-_NO_LABEL = -100  # What PyTorch's cross-entropy ignores by default.
+_NO_LABEL = -100  # PyTorch's cross-entropy ignores this label by default.
 
 _TYPES = {"int": np.int64, "uint": np.int64, "class": np.int64, "float": float, "bool": bool}
 
 
 def collate(rows: _Rows) -> dict[str, Any]:
-    """Turn rows into a batch: torch tensors if torch is installed, else NumPy arrays.
+    """Stack rows into a batch. Pass this function as the `collate_fn` of a DataLoader.
 
-    Pictures are uint8, unless a transform made them floats, and padded at the right and bottom to
-    the largest in the batch. Masks hold 0 and 1, and are all 0 where absent. For each mask, point
-    and number, `NAME_valid` is False where the value is only a filler that a loss should ignore.
-    A column that a row lacks is unknown for it.
+    | Key | Value |
+    | --- | --- |
+    | `image` | uint8 (batch, 3, height, width) |
+    | A mask | uint8 (batch, height, width) of 0 and 1; all 0 if the mask is absent or unknown |
+    | An OCT volume | uint8 (batch, slices, height, width) |
+    | A label | int64; -100 where the label is unknown |
+    | Other numbers and flags | Stacked; 0 where the value is null |
+    | Text | A list |
+    | `NAME_valid` | False where a mask, point or number is a filler that a loss should ignore |
+
+    Pictures are padded at the right and bottom to the largest size in the batch. An absent mask is
+    valid, because it is a true negative. Photographs, masks and labels that a transform turned into
+    floats become float32. If a row lacks a column, its value there counts as unknown.
+
+    Args:
+        rows: A list of rows, or a slice of a dataset such as `train[:8]`.
+
+    Returns:
+        A dict of torch tensors if torch is installed, and of NumPy arrays otherwise.
+
+    Examples:
+        >>> train = eyesets.load("./drive", split="train")
+        >>> batch = eyesets.collate([train[0], train[1]])
+        >>> tuple(batch["image"].shape)
+        (2, 3, 584, 565)
+        >>> batch["vessel_mask_valid"].tolist()
+        [True, True]
     """
     rows = as_rows(rows, "collate")
     names = list(dict.fromkeys(name for row in rows for name in row))
     masks, volume = mask_names(*rows), named_as(Role.VOLUME, names)
     places = [{point.name: place for point, place in points_of(row).items()} for row in rows]
     flagged = fitting(Role.MASK, (name[4:] for name in names if name.startswith("has_")))
-    # These get no flag of their own, and have the same type in every dataset.
+    # The columns in `fixed` get no `_valid` flag, and have the same type in every dataset.
     fixed = {flag_of(mask): "bool" for mask in flagged}
     fixed |= {c.name: "int64" for c in (*SIZE_COLUMNS, *TRANSFORM_COLUMNS) if c.dtype == "int32"}
     for point in points_in(names):
         fixed |= zip(point.names, ("float32", "float32", "bool"), strict=False)
-    types = {name: "float32" for name, c in first_columns().items() if c.dtype == "float32"}
+    types = {name: "float32" for name, c in built_in_columns().items() if c.dtype == "float32"}
     types |= {fraction_of(mask): "float32" for mask in flagged}
     types |= dict.fromkeys(label_names(names), "int64") | fixed
-    # Rows that are all the user's own may go straight into a model, which takes no further keys.
-    is_of_a_build = named_as(Role.ID, names) or not first_columns().keys().isdisjoint(names)
+    # Rows without any of a build's columns may be meant for `model(**batch)`, which would refuse
+    # extra keys. So they get fewer `_valid` flags.
+    is_of_a_build = named_as(Role.ID, names) or not built_in_columns().keys().isdisjoint(names)
     batch, valid = dict[str, Any](), dict[str, Any]()
     for name in names:
         values = [None if as_scalar(row.get(name)) is None else row[name] for row in rows]
@@ -83,7 +107,10 @@ def collate(rows: _Rows) -> dict[str, Any]:
         valid[name] = [found.get(name) is not None for found in places]
     for name, flags in valid.items():
         if f"{name}_valid" in names and not all(flags):
-            raise UsageError(f"`{name}_valid` has to mark where `{name}` is null. Rename your own.")
+            raise UsageError(
+                f"collate() needs the key `{name}_valid` to mark where `{name}` is null, but the "
+                "rows have a column of that name. Rename your own column."
+            )
         batch.setdefault(f"{name}_valid", np.array(flags))
     if find_spec("torch") is None:
         return batch
@@ -94,7 +121,7 @@ def collate(rows: _Rows) -> dict[str, Any]:
 
 
 def _stacked(name: str, values: list[Any], expected: str | None) -> NDArray[Any] | None:
-    """One array with a filler for each null, or None unless the values are numbers of one shape."""
+    """Stack the values with a filler for each null. Return None if they cannot be stacked."""
     present, is_label = (
         [value for value in values if value is not None],
         fitting(Role.LABEL, [name]),
@@ -112,7 +139,7 @@ def _stacked(name: str, values: list[Any], expected: str | None) -> NDArray[Any]
         )
     if known is None:
         return None
-    if expected and known.ndim == 1:  # A smoothed label is no whole number, and stays as it is.
+    if expected and known.ndim == 1:  # A smoothed label has to stay a float.
         known = known.astype(expected if (known.astype(expected) == known).all() else np.float32)
     filler = _NO_LABEL if is_label and known.ndim == 1 and known.dtype.kind in "if" else 0
     batch = np.full((len(values), *known.shape[1:]), filler, known.dtype)
@@ -134,7 +161,8 @@ def _masks(name: str, values: list[Any], rows: _Rows) -> tuple[NDArray[Any], lis
     for value, row in zip(values, rows, strict=True):
         if value is None and name in row and flag_of(name) not in row:
             raise UsageError(
-                f"Keep `{flag_of(name)}`: it tells an absent `{name}` from an unknown one."
+                f"A row has a null `{name}` and no flag that says whether the mask is absent or "
+                f"unknown. Keep `{flag_of(name)}` when you select columns."
             )
         known.append(name in row and as_scalar(row.get(flag_of(name), True)) is not None)
         if value is None:

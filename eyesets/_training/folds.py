@@ -1,4 +1,4 @@
-"""`eyesets.folds`."""
+"""`eyesets.folds`, which divides a split into folds for cross-validation."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -25,24 +25,43 @@ Groups = str | Mapping[str, Hashable] | Iterable[Any]
 def folds(
     dataset: datasets.Dataset, k: int = 5, seed: int = 0, groups: Groups | None = None
 ) -> list[tuple[datasets.Dataset, datasets.Dataset]]:
-    """Return k pairs of (train, validation), stratified by the labels, if there are any.
+    """Divide a split into folds for cross-validation, stratified by its labels if it has any.
 
-    Identical photographs stay together, and so do each `patient_id` and the `groups`: a
-    column's name, a value for each row, a dict by id, or lists of ids. The outcome depends on the
-    ids and the seed alone, not on the machine or the order of the rows.
+    Identical photographs always share a fold, and so do rows with the same `patient_id`. A pooled
+    dataset is also stratified by its `dataset` column. The folds do not depend on the machine or on
+    the order of the rows.
+
+    Args:
+        dataset: One split that is not streamed, with its id and `image` columns.
+        k: The number of folds.
+        seed: A whole number. Another seed gives other folds.
+        groups: Further rows to keep in one fold. Give a column's name, a list with a value for
+            each row, a dict from id to value, or lists of ids. Rows with the same value form a
+            group, and a row with a null is in no group.
+
+    Returns:
+        A list of `k` pairs of datasets, each (train, validation).
+
+    Examples:
+        >>> train = eyesets.load("./palm", split="train")
+        >>> for fit, held_out in eyesets.folds(train, k=2):
+        ...     print(len(fit), len(held_out))
+        4 4
+        4 4
     """
     id_name, labels = _id_and_labels(dataset)
     k, seed = whole_number("k", k, least=None), whole_number("seed", seed, least=None)
     strata = [name for name in (POOL_COLUMN, *labels) if name in dataset.column_names]
     rows = _rows(dataset, [id_name, *strata])
     ids = [row[id_name] for row in rows]
-    # A custom build has a `label` even if its sheet had none. Elsewhere this is the wrong split.
+    # Labels that are all null suggest that the wrong split was passed. The exception is `label`,
+    # which a custom build has even if its sheet has no labels.
     if rows and set(labels) - {"label"} and all(row[n] is None for row in rows for n in labels):
         raise EyesetsError(
             f"`{'` and `'.join(labels)}` is null for {listing(ids)}. Choose a labelled split, or "
             "remove that column."
         )
-    links = _same([row["key"] for row in rows])
+    links = _rows_by_value([row["key"] for row in rows])
     if PATIENT in dataset.column_names:
         links += _links(dataset, ids, PATIENT)
     if groups is not None:
@@ -50,7 +69,9 @@ def folds(
     together = joined_groups(links)
     if not 2 <= k <= len(together):
         units = "groups" if len(links) > len(together) else "distinct photographs"
-        raise UsageError(f"k must lie between 2 and the {len(together)} {units}, not {k}.")
+        raise UsageError(
+            f"k must lie between 2 and {len(together)}, the number of {units}, not {k}."
+        )
     classes = [tuple(row[name] for name in strata) for row in rows]
     fold_of = _assigned(together, ids, classes, k, seed)
     return [
@@ -63,11 +84,15 @@ def folds(
 
 
 def fold_of_each_id(
-    rows: Sequence[Row], columns: Schema, twins: Iterable[Sequence[str]], k: int
+    rows: Sequence[Row], columns: Schema, duplicates: Iterable[Sequence[str]], k: int
 ) -> dict[str, int]:
-    """The same folds with the default seed, from a split's scalars alone."""
+    """Return the fold that `folds` gives each id with the seed 0, without reading a picture."""
     ids = [row[columns.id] for row in rows]
-    links = _same(ids) + _of_ids(ids, twins) + _same(row.get(PATIENT) for row in rows)
+    links = (
+        _rows_by_value(ids)
+        + _rows_of_ids(ids, duplicates)
+        + _rows_by_value(row.get(PATIENT) for row in rows)
+    )
     classes = [tuple(row[label.name] for label in columns.labels) for row in rows]
     return {ids[i]: fold for i, fold in _assigned(joined_groups(links), ids, classes, k, 0).items()}
 
@@ -75,8 +100,10 @@ def fold_of_each_id(
 def _assigned(
     groups: list[list[int]], ids: Sequence[str], classes: Sequence[Hashable], k: int, seed: int
 ) -> dict[int, int]:
+    """Return the fold of each row. A group goes to the fold with the fewest of its classes."""
+
     def order(group: list[int]) -> tuple[int, bytes]:
-        # Groups go first, so that single rows can even out what they leave.
+        # Large groups are placed first, so that single rows can then balance the folds.
         return -len(group), hashlib.sha256(f"{seed} {min(ids[i] for i in group)}".encode()).digest()
 
     held = [Counter[Hashable]() for _ in range(k)]
@@ -98,7 +125,7 @@ def _id_and_labels(dataset: datasets.Dataset) -> tuple[str, list[str]]:
 
 
 def _rows(dataset: datasets.Dataset, names: list[str]) -> list[Row]:
-    """Those columns, and the photograph's `key`."""
+    """Return the named columns of each row, and a `key` that identical photographs share."""
     hashed = "native_sha256" in dataset.column_names
     needed = ["native_sha256"] if hashed else []
     if not hashed or dataset.data["native_sha256"].null_count:
@@ -112,49 +139,53 @@ def _rows(dataset: datasets.Dataset, names: list[str]) -> list[Row]:
 
 
 def _links(dataset: datasets.Dataset, ids: Sequence[str], groups: Any) -> list[list[int]]:
-    """The rows of each group."""
+    """Return the row numbers of each group, from any form that `groups` may take."""
     if isinstance(groups, str):
         if groups not in dataset.column_names:
-            raise UsageError(f"groups names `{groups}`, which is no column of these rows.")
-        return _same(dataset.select_columns(groups).with_format("arrow")[:][groups].to_pylist())
+            raise UsageError(f"groups names `{groups}`, but these rows have no such column.")
+        return _rows_by_value(
+            dataset.select_columns(groups).with_format("arrow")[:][groups].to_pylist()
+        )
     if isinstance(groups, pd.Series) and any(isinstance(key, str) for key in groups.index):
         groups = groups.to_dict()
     is_listing = isinstance(groups, Iterable) and not isinstance(groups, pd.DataFrame)
     values: list[Any] = [None]
     if is_listing:
         values = list(groups.values() if isinstance(groups, Mapping) else groups)
-    # A tuple for each row, such as (site, patient), is a value.
+    # A tuple for each row, such as (site, patient), is that row's value and not a list of ids.
     is_by_row = len(values) == len(ids) and all(isinstance(value, tuple) for value in values)
     if not is_by_row and all(is_list_like(as_scalar(value)) for value in values):
-        return _unless_none(_of_ids(ids, values), values, ids)
+        return _warn_if_unmatched(_rows_of_ids(ids, values), values, ids)
     if isinstance(groups, Mapping):
         keyed = _by_value(zip(groups, values, strict=True))
-        return _unless_none(_of_ids(ids, keyed), keyed, ids)
+        return _warn_if_unmatched(_rows_of_ids(ids, keyed), keyed, ids)
     if not is_listing or len(values) != len(ids):
         raise UsageError(
             f"groups must be a column's name, a value for each of the {len(ids)} rows, a dict by "
             "id, or lists of ids."
         )
-    return _same(values)
+    return _rows_by_value(values)
 
 
-def _unless_none(links: list[list[int]], given: Sized, ids: Sequence[str]) -> list[list[int]]:
-    if given and not links:  # Right where all the groups lie in another split.
-        log.warning("groups has none of these rows' ids, such as %r.", ids[0])
+def _warn_if_unmatched(links: list[list[int]], given: Sized, ids: Sequence[str]) -> list[list[int]]:
+    if given and not links:  # Not an error, since all the groups may lie in another split.
+        log.warning(
+            "groups has no effect, because it has none of these rows' ids, such as %r.", ids[0]
+        )
     return links
 
 
-def _of_ids(ids: Sequence[str], groups: Iterable[Iterable[str]]) -> list[list[int]]:
+def _rows_of_ids(ids: Sequence[str], groups: Iterable[Iterable[str]]) -> list[list[int]]:
     places = {id: place for place, id in enumerate(ids)}
     return [link for group in groups if (link := [places[id] for id in group if id in places])]
 
 
-def _same(values: Iterable[Any]) -> list[list[int]]:
+def _rows_by_value(values: Iterable[Any]) -> list[list[int]]:
     return _by_value(enumerate(values))
 
 
 def _by_value(pairs: Iterable[tuple[Any, Any]]) -> list[list[Any]]:
-    """The keys that share each value. A null or an empty text is shared with nobody."""
+    """Group the keys of (key, value) pairs by value. Nulls and empty texts are left out."""
     keys = defaultdict(list)
     for key, value in pairs:
         if (value := as_scalar(value)) is not pd.NA and value not in (None, ""):

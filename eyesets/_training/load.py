@@ -1,4 +1,4 @@
-"""`eyesets.load`."""
+"""`eyesets.load`, which opens a built folder as a Hugging Face dataset."""
 
 import re
 from collections.abc import Set
@@ -22,11 +22,30 @@ def load(
     split: str | None = None,
     deduplicate: bool = False,
 ) -> datasets.DatasetDict | datasets.Dataset:
-    """Open a built folder like `load_dataset`, but map Arrow shards in place, with no cache.
+    """Open a built folder like `datasets.load_dataset`, but without copying it into a cache.
 
-    `split` may be like `train[:10]`, `train[:20%]` or `train+validation`. With `deduplicate`, one
-    row of each group of identical photographs stays: that in test, else that in validation, else
-    the first in train.
+    Arrow shards are memory-mapped where they are. Parquet shards cannot be mapped, so they still go
+    through the cache of `datasets`.
+
+    Args:
+        folder: A folder that `build` or `resize` wrote.
+        config: The config to open, such as `"fundus"` for GAMMA without its OCT volumes. The
+            default is the config with all columns.
+        split: A split's name, or an expression such as `"train[:10]"`, `"train[:20%]"`,
+            `"train+validation"` or `"all"`.
+        deduplicate: Keep only one row of each group of identical photographs. A row in test is
+            preferred, then one in validation, so that training never sees a test photograph.
+
+    Returns:
+        A `Dataset` if `split` is given, and otherwise a `DatasetDict` with every split.
+
+    Examples:
+        >>> data = eyesets.load("./palm")
+        >>> data.num_rows
+        {'train': 8, 'validation': 4, 'test': 4}
+        >>> row = eyesets.load("./palm", split="train")[0]
+        >>> row["image_id"], row["pm_label"]
+        ('H0001', 0)
     """
     built = Folder(folder)
     config = config or built.full_config
@@ -58,9 +77,9 @@ def _slice(rows: datasets.Dataset, start: int, stop: int) -> datasets.Dataset:
 
 def _open(built: Folder, config: str, split: str, drop: Set[str]) -> datasets.Dataset:
     shards = built.splits(config, split)[split]
-    if built.manifest.format == "parquet":  # It cannot be mapped, so it goes through the cache.
+    if built.manifest.format == "parquet":  # Parquet cannot be mapped, so it needs the cache.
         for shard in shards:
-            built.path(shard)
+            built.path(shard)  # This raises an error if the shard is missing.
         try:
             dataset = datasets.load_dataset(str(built.root.absolute()), config, split=split)
         except (datasets.exceptions.DatasetsError, pa.ArrowException, OSError, ValueError) as error:
@@ -69,7 +88,7 @@ def _open(built: Folder, config: str, split: str, drop: Set[str]) -> datasets.Da
                 remedy = "set HF_DATASETS_CACHE to another folder"
                 raise EyesetsError(unwritable(cache, cause, remedy)) from error
             for shard in built.manifest.shards():
-                built.read(shard)  # Names the one that is damaged.
+                built.read(shard)  # This raises an error that names a damaged shard.
             raise EyesetsError(f"{built} cannot be loaded ({error}). {AGAIN}") from error
     else:
         dataset = datasets.Dataset(

@@ -1,4 +1,4 @@
-"""The square crop and scaling of a resized row, forwards and back.
+"""Maps points and masks between a resized row and the original ("native") photograph.
 
 Coordinates number pixels, so (0, 0) is the middle of the top-left pixel and not its corner.
 """
@@ -19,6 +19,8 @@ from eyesets._schema.columns import XY
 
 @dataclass(frozen=True)
 class Crop:
+    """A square in the original photograph, given by its top-left pixel and its side."""
+
     x: int
     y: int
     side: int
@@ -37,12 +39,29 @@ class Crop:
         return self.x <= point[0] < self.x + self.side and self.y <= point[1] < self.y + self.side
 
     def point(self, x: float, y: float, size: int) -> tuple[float, float]:
+        """Map a point of the original photograph into the crop, scaled to `size` pixels."""
         scale = size / self.side
         return (x + 0.5 - self.x) * scale - 0.5, (y + 0.5 - self.y) * scale - 0.5
 
 
 def native_point(row: Mapping[str, Any], x: float, y: float) -> tuple[float, float]:
-    """Map a point of a resized row back to the native photograph. A hidden (0, 0) stays."""
+    """Map a point of a resized row back to the original photograph.
+
+    Args:
+        row: One row of a resized build. It must not have been augmented.
+        x: The point's x, in pixels of the resized photograph.
+        y: The point's y, in pixels of the resized photograph.
+
+    Returns:
+        The point's (x, y) in pixels of the original photograph. The point (0, 0) means "hidden",
+            and is returned unchanged.
+
+    Examples:
+        >>> small = eyesets.resize("./drive", size=146, crop="none", out="drive-146")
+        >>> row = eyesets.load(small, split="test")[0]
+        >>> eyesets.native_point(row, 73, 73)
+        (283.5, 293.5)
+    """
     crop = _crop_of(row)
     try:
         x, y = (float(as_array(value).item()) for value in (x, y))
@@ -55,9 +74,22 @@ def native_point(row: Mapping[str, Any], x: float, y: float) -> tuple[float, flo
 
 
 def native_mask(row: Mapping[str, Any], mask: Any) -> NDArray[np.bool_]:
-    """Map a square mask of a resized row back to the native photograph, as an array of bool.
+    """Map a mask of a resized row back to the original photograph.
 
-    It may hold flags, probabilities, logits or greys from 0 to 255. None is an empty mask.
+    Args:
+        row: One row of a resized build. It must not have been augmented.
+        mask: A square array, tensor or picture of any size that covers the resized photograph. It
+            may hold booleans, probabilities (foreground above 0.5), logits (above 0) or greys up
+            to 255 (from 128). None stands for an empty mask.
+
+    Returns:
+        A boolean array with the (height, width) of the original photograph.
+
+    Examples:
+        >>> small = eyesets.resize("./drive", size=128, out="drive-128")
+        >>> row = eyesets.load(small, split="test")[0]
+        >>> eyesets.native_mask(row, row["fov_mask"]).shape
+        (584, 565)
     """
     crop, size = _crop_of(row), (int(row["native_width"]), int(row["native_height"]))
     array = np.zeros((1, 1), bool) if mask is None else foreground(mask, "The mask")
@@ -73,7 +105,7 @@ def _crop_of(row: Mapping[str, Any]) -> Crop:
     values = {name: as_scalar(row.get(name)) for name in needed} if isinstance(row, Mapping) else {}
     if missing := [name for name in needed if not isinstance(values.get(name), int | float)]:
         raise UsageError(
-            f"The row lacks a number for {', '.join(missing)}. Take one row of a resized build, "
-            "and one that was not augmented."
+            f"The row lacks a number for {', '.join(missing)}. Pass a single row of a resized "
+            "build that was not augmented."
         )
     return Crop(int(values["crop_x"]), int(values["crop_y"]), int(values["crop_size"]))

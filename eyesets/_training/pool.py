@@ -1,4 +1,4 @@
-"""`eyesets.pool`."""
+"""`eyesets.pool`, which joins splits of several datasets into one."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,27 +16,46 @@ from eyesets._text import listing, quoted
 
 _ID = "image_id"
 
-Way = str | tuple[str, Mapping[int | str, int | None]]
-"""A column, alone or with the new number of each of its classes. None is unknown."""
-Labels = Mapping[str, Mapping[str, Way]]
-"""By the new label's name, and then by dataset."""
+LabelSource = str | tuple[str, Mapping[int | str, int | None]]
+"""A column's name, alone or with a new number for each class. None makes a class unknown."""
+Labels = Mapping[str, Mapping[str, LabelSource]]
+"""The source of each new label, by that label's name and then by dataset."""
 
 
 def pool(*, labels: Labels | None = None, **splits: datasets.Dataset) -> datasets.Dataset:
-    """Join splits of several datasets, as in `pool(palm=a, refuge=b)`. No picture is copied.
+    """Join splits of several datasets into one dataset, without copying a picture.
 
-    `dataset` holds the keyword, and `image_id` is like `palm/V0001`. A column that a dataset lacks
-    is null in its rows, which stands for unknown. `labels` maps several labels onto one:
-    `{"ill_label": {"refuge": "glaucoma_label", "gamma": ("grade", {0: 0, 1: 1, 2: 1})}}`.
+    If a dataset lacks a column, that column is null in its rows, which means unknown.
+
+    Args:
+        labels: Labels to merge into one new column, as `{new name: {dataset: column}}`. The new
+            name must end in `label` or `grade`. To renumber the classes, give a pair in place of
+            the column, such as `("grade", {0: 0, 1: 1, 2: 1})`. An old class may also be given by
+            its name, and a new number of None makes the label unknown.
+        **splits: One split of each dataset, under a name that you choose, as in `palm=train`.
+
+    Returns:
+        A dataset with the rows of all the splits. Its column `dataset` holds the name that you
+            chose, and `image_id` holds ids such as `palm/V0001`.
+
+    Examples:
+        >>> grades = ("grade", {"normal": 0, "early": 1, "progressive": 1})
+        >>> both = eyesets.pool(
+        ...     refuge=eyesets.load("./refuge", split="train"),
+        ...     gamma=eyesets.load("./gamma", "fundus", split="train"),
+        ...     labels={"ill_label": {"refuge": "glaucoma_label", "gamma": grades}},
+        ... )
+        >>> len(both), both[0]["image_id"], both[0]["ill_label"]
+        (12, 'refuge/g0001', 1)
     """
-    if isinstance(labels, datasets.Dataset):  # A dataset may be called that too.
+    if isinstance(labels, datasets.Dataset):  # The user has named a dataset "labels".
         labels, splits = None, {"labels": labels} | splits
     if not splits:
         raise UsageError("pool() takes splits by name, as in pool(palm=a, refuge=b).")
     _check_mapping(labels := labels or {}, splits)
-    parts = {name: _marked(name, split, labels) for name, split in splits.items()}
-    for new, ways in labels.items():
-        _check_classes(new, ways, splits)
+    parts = {name: _prepared(name, split, labels) for name, split in splits.items()}
+    for new, by_dataset in labels.items():
+        _check_classes(new, by_dataset, splits)
     headers = {
         name: header
         for name, part in parts.items()
@@ -58,7 +77,8 @@ def pool(*, labels: Labels | None = None, **splits: datasets.Dataset) -> dataset
     numbered = [name for name, part in parts.items() if _has_plain_labels(part)]
     if len(numbered) > 1 and "label" not in labels:
         log.warning(
-            "%s share the column `label`. Rename it in one if its numbers mean other things.",
+            "%s share the column `label`. If its numbers mean different things in these "
+            "datasets, rename it in one of them before pooling.",
             listing(numbered),
         )
     joined = datasets.concatenate_datasets(list(parts.values()), info=datasets.DatasetInfo())
@@ -69,14 +89,15 @@ def pool(*, labels: Labels | None = None, **splits: datasets.Dataset) -> dataset
 def _with_labels_apart(
     parts: Mapping[str, datasets.Dataset], headers: Mapping[str, str]
 ) -> dict[str, datasets.Dataset]:
-    """Each `label` is named after the datasets that have it from one header."""
+    """Rename each `label` to `DATASET_label`. Labels from the same sheet header share a name."""
     columns = {
         name: "_".join([*(n for n in headers if bare(headers[n]) == bare(header)), "label"])
         for name, header in headers.items()
     }
     if taken := [c for c in columns.values() if any(c in p.features for p in parts.values())]:
         raise UsageError(
-            f"`label` has to be kept apart as `{taken[0]}`, which is taken. Rename that."
+            f"The `label` columns came from different headers, so one has to become `{taken[0]}`. "
+            "A column of that name exists already. Rename it before pooling."
         )
     log.warning(
         "The labels came from different headers, so they are kept apart: %s. To join them, pass "
@@ -94,14 +115,21 @@ def _check_mapping(labels: Labels, splits: Mapping[str, Any]) -> None:
             and set(sources) <= set(splits)
         ):
             raise UsageError(
-                "labels= takes a name that ends in label or grade, and for it a column of each of "
-                f'{", ".join(splits)}, as in {{"ill_label": {{"{next(iter(splits))}": "label"}}}}.'
+                f'labels= takes a dict like {{"ill_label": {{"{next(iter(splits))}": "label"}}}}. '
+                "Each key is a new name that ends in label or grade. Its value gives a column for "
+                f"any of the datasets {', '.join(splits)}."
             )
 
 
-def _check_classes(new: str, ways: Mapping[str, Way], splits: Mapping[str, Any]) -> None:
-    """Columns that are joined as they are have to mean the same by each number."""
-    features = {n: splits[n].features.get(way) for n, way in ways.items() if isinstance(way, str)}
+def _check_classes(
+    new: str, by_dataset: Mapping[str, LabelSource], splits: Mapping[str, Any]
+) -> None:
+    """Raise if columns that are merged without renumbering have different class names."""
+    features = {
+        n: splits[n].features.get(source)
+        for n, source in by_dataset.items()
+        if isinstance(source, str)
+    }
     classes = {name: f.names for name, f in features.items() if hasattr(f, "names")}
     if len({tuple(map(str.lower, names)) for names in classes.values()}) > 1:
         found = "; ".join(f"{name} has {listing(map(quoted, c))}" for name, c in classes.items())
@@ -111,15 +139,15 @@ def _check_classes(new: str, ways: Mapping[str, Way], splits: Mapping[str, Any])
         )
 
 
-def _sources(name: str, labels: Labels) -> list[str]:
-    """The columns of one dataset that are mapped onto others."""
-    ways = (sources[name] for sources in labels.values() if name in sources)
-    return [way if isinstance(way, str) else way[0] for way in ways]
+def _mapped_columns(name: str, labels: Labels) -> list[str]:
+    """Return the columns of one dataset that `labels` replaces with new ones."""
+    sources = (by_dataset[name] for by_dataset in labels.values() if name in by_dataset)
+    return [source if isinstance(source, str) else source[0] for source in sources]
 
 
-def _mapped(name: str, split: datasets.Dataset, way: Way) -> pa.Array:
-    """The new label of every row of the split's table, selected or not."""
-    column, classes = (way, None) if isinstance(way, str) else way
+def _mapped(name: str, split: datasets.Dataset, source: LabelSource) -> pa.Array:
+    """Return the new label for every row of the split's table, including unselected rows."""
+    column, classes = (source, None) if isinstance(source, str) else source
     feature = split.features.get(column)
     if feature is None or not pa.types.is_integer(split.data[column].type):
         raise UsageError(
@@ -140,11 +168,13 @@ def _mapped(name: str, split: datasets.Dataset, way: Way) -> pa.Array:
 
 
 def _has_plain_labels(part: datasets.Dataset) -> bool:
+    """Return whether `label` holds numbers that have no class names."""
     is_plain = isinstance(part.features.get("label"), datasets.Value)
     return is_plain and part.data["label"].null_count < len(part.data)
 
 
-def _marked(name: str, split: datasets.Dataset, labels: Labels) -> datasets.Dataset:
+def _prepared(name: str, split: datasets.Dataset, labels: Labels) -> datasets.Dataset:
+    """Return the split with its pooled id, its `dataset` column and its new labels."""
     names = split.column_names if isinstance(split, datasets.Dataset) else []
     id = named_as(Role.ID, names)
     if id is None or POOL_COLUMN in names:
@@ -152,20 +182,25 @@ def _marked(name: str, split: datasets.Dataset, labels: Labels) -> datasets.Data
             f"{name} must be one split, not streamed, with its id and without a `{POOL_COLUMN}` "
             'column, such as load(folder, split="train").'
         )
-    # Adding a column to a selection of rows would copy their pictures, so it is selected afresh.
+    # Adding a column to a selection of rows would copy their pictures. So the columns are added to
+    # the whole table, and the rows are then selected again.
     every_id = split.data[id].to_pylist()
     chosen = split.select_columns(id).with_format("arrow")[:][id].to_pylist()
     whole = datasets.Dataset(split.data, datasets.DatasetInfo(features=split.features))
     added = {
         _ID: pa.array([f"{name}/{value}" for value in every_id], pa.string()),
         POOL_COLUMN: pa.array([name] * len(every_id), pa.string()),
-    } | {new: _mapped(name, split, ways[name]) for new, ways in labels.items() if name in ways}
-    whole = whole.remove_columns(list({id, *_sources(name, labels)}))
+    } | {
+        new: _mapped(name, split, by_dataset[name])
+        for new, by_dataset in labels.items()
+        if name in by_dataset
+    }
+    whole = whole.remove_columns(list({id, *_mapped_columns(name, labels)}))
     if clash := [new for new in labels if new in whole.features]:
         raise UsageError(
             f"{name} has a `{clash[0]}` already. Name it in labels= too, or rename it."
         )
-    if not every_id:  # `datasets` cannot add a column to no rows.
+    if not every_id:  # `datasets` cannot add a column to an empty dataset.
         features = whole.features | datasets.Features.from_arrow_schema(pa.table(added).schema)
         return datasets.Dataset.from_dict({n: [] for n in features}, datasets.Features(features))
     for column, values in added.items():

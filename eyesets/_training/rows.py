@@ -1,4 +1,4 @@
-"""Rows as users hand them over, perhaps formatted or transformed."""
+"""Reads the rows that users pass in, which a format or a transform may have changed."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -18,7 +18,7 @@ from eyesets._store.migrations import first_datasets
 
 
 def as_rows(given: Any, function: str) -> list[Row]:
-    """From one row, several, a dataset, or a slice of one, which is a dict of lists."""
+    """Return a list of rows from one row, several rows, a dataset, or a dict of lists."""
     if isinstance(given, Mapping) and is_batch(given):
         rows = [dict(zip(given, row, strict=True)) for row in zip(*given.values(), strict=True)]
     elif isinstance(given, Mapping):
@@ -33,6 +33,7 @@ def as_rows(given: Any, function: str) -> list[Row]:
 
 
 def is_batch(given: Mapping[str, Any]) -> bool:
+    """Return whether a dict holds several rows, as a slice of a dataset does, and not one row."""
     lengths = set(map(_length, given.values()))
     is_one_picture = len(getattr(given.get("image"), "shape", ())) in (2, 3)
     return len(lengths) == 1 and None not in lengths and not is_one_picture
@@ -44,7 +45,7 @@ def _length(value: Any) -> int | None:
 
 
 def frame_of(row: Mapping[str, Any]) -> Size | None:
-    """The photograph's own size comes first, since a transform may have changed it."""
+    """Return the photograph's size. `width` and `height` may be outdated, so they come second."""
     if row.get("image") is not None:
         return picture_size(row["image"])
     width, height = as_scalar(row.get("width")), as_scalar(row.get("height"))
@@ -52,7 +53,7 @@ def frame_of(row: Mapping[str, Any]) -> Size | None:
 
 
 def points_of(row: Mapping[str, Any]) -> dict[NamedPoint, XY | None]:
-    """Each point's place, or None unless it is known, not hidden, and in the picture."""
+    """Return each point's position, or None if it is unknown, hidden or outside the picture."""
     found, frame = {}, frame_of(row)
     for point in points_in(row):
         values = {name: as_scalar(row[name]) for name in point.names}
@@ -65,13 +66,17 @@ def points_of(row: Mapping[str, Any]) -> dict[NamedPoint, XY | None]:
 
 
 def mask_names(*rows: Mapping[str, Any]) -> tuple[str, ...]:
-    """Without its flag, a column such as `attention_mask` has to look like a build's mask."""
+    """Return the names of the columns that hold segmentation masks.
+
+    A name that ends in `_mask` is not enough, as `attention_mask` shows. The column must also have
+    a `has_` flag, be a built-in column, or hold values that look like a build's masks.
+    """
     names = dict.fromkeys(name for row in rows for name in row)
     return tuple(
         name
         for name in fitting(Role.MASK, names)
         if flag_of(name) in names
-        or name in first_columns()
+        or name in built_in_columns()
         or all(_is_stored_mask(row.get(name)) for row in rows)
     )
 
@@ -84,13 +89,16 @@ def _is_stored_mask(value: Any) -> bool:
 
 
 @cache
-def first_columns() -> dict[str, Column]:
-    """Those of PALM, GAMMA and a resized copy, which are known even in a row of nulls."""
+def built_in_columns() -> dict[str, Column]:
+    """Return the columns of PALM, GAMMA and a resized copy, whose types are known in advance."""
     columns = (column for about in first_datasets().values() for column in about.columns)
     return {column.name: column for column in (*columns, *TRANSFORM_COLUMNS)}
 
 
 @cache
 def last_types() -> dict[str, str]:
-    """By name, the type that a column was last loaded or collated with. Nulls do not show it."""
-    return {name: column.dtype for name, column in first_columns().items()}
+    """Return the shared record of the type that each column last had in `load` or `collate`.
+
+    `collate` needs it for a batch in which a column is all null, and so shows no type.
+    """
+    return {name: column.dtype for name, column in built_in_columns().items()}

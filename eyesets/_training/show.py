@@ -1,4 +1,4 @@
-"""`eyesets.show`."""
+"""`eyesets.show`, which draws masks and points on photographs."""
 
 import math
 from collections.abc import Iterable, Mapping, Sized
@@ -23,12 +23,25 @@ _TOO_MANY = f"show() takes up to {_MOST_ROWS} rows. Pass a few, such as data[:8]
 def show(
     row: Mapping[str, Any] | Iterable[Mapping[str, Any]], size: int | tuple[int, int] | None = None
 ) -> Image.Image:
-    """Return the row's photograph with its masks drawn on it and a cross on each point.
+    """Draw a row's masks and points on its photograph, or draw a grid of several rows.
 
-    Thin masks, such as vessels and small lesions, are tinted, and the others outlined. The colours
-    follow the columns' order: blue, yellow, green, pink, dark blue. `size` is the length of the
-    longer side, or the (height, width) to fit in; by default the photograph keeps its own. Several
-    rows give a grid, with their ids and by default 256 pixels each.
+    Thin masks, such as vessels and small lesions, are tinted. Other masks are outlined. The first
+    five masks are blue, yellow, green, pink and dark blue, in the order of their columns. Each
+    point is marked with a cross.
+
+    Args:
+        row: One row, or up to 100 rows such as `train[:8]`. In a grid, each picture has its id.
+        size: The length of each picture's longer side in pixels, or the (height, width) that it
+            must fit in. By default one photograph keeps its size, and those in a grid get 256.
+
+    Returns:
+        A Pillow image, which a notebook displays.
+
+    Examples:
+        >>> train = eyesets.load("./drive", split="train")
+        >>> eyesets.show(train[0]).size
+        (565, 584)
+        >>> eyesets.show(train[:4], size=128).save("grid.png")
     """
     is_one = isinstance(row, Mapping) and not is_batch(row)
     if not isinstance(row, Mapping) and isinstance(row, Iterable):
@@ -39,10 +52,10 @@ def show(
     if len(rows) > _MOST_ROWS:
         raise UsageError(_TOO_MANY)
     if any(item.get("image") is None for item in rows):
-        raise UsageError("show() takes rows that have their photograph.")
+        raise UsageError("show() needs a photograph in each row. Keep the `image` column.")
     box = None if size is None else sides("size", size)
     masks = mask_names(*rows)
-    # A mask keeps its colour when the row has lost the other masks' columns.
+    # A mask of PALM or GAMMA keeps its colour even if the other mask columns were removed.
     whole_sets = (about.columns_of().masks for about in first_datasets().values())
     masks = next((whole for whole in whole_sets if set(masks) <= set(whole)), masks)
     if is_one:

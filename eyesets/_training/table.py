@@ -1,4 +1,4 @@
-"""`eyesets.table`."""
+"""`eyesets.table`, which gives a build's labels and other values as a DataFrame."""
 
 import pandas as pd
 import pyarrow as pa
@@ -6,7 +6,7 @@ import pyarrow as pa
 from eyesets._arguments import StrPath
 from eyesets._store.folder import Folder
 
-# Left to itself, pandas turns whole numbers and flags into floats and objects at the first null.
+# By default, pandas turns integers into floats and booleans into objects if any value is null.
 _NULLABLE = {pa.bool_(): pd.BooleanDtype()} | {
     kind: pd.Int64Dtype()
     for kind in (pa.int8(), pa.int16(), pa.int32(), pa.int64(), pa.uint8(), pa.uint16())
@@ -14,11 +14,25 @@ _NULLABLE = {pa.bool_(): pd.BooleanDtype()} | {
 
 
 def table(folder: StrPath) -> pd.DataFrame:
-    """Return every scalar of a build, one case a row, without reading a picture.
+    """Return all the columns of a build except its pictures, with one row for each case.
 
-    It adds `split`, the label's `class_name` (like `dr_class_name` for each of several), and a
-    `duplicate_group` that identical photographs share. The fraction of a mask that is absent is
-    null, and a hidden point is at (0, 0).
+    Take care with averages: the fraction of an absent mask is null and not 0, and a hidden point is
+    at (0, 0).
+
+    Args:
+        folder: A folder that `build` or `resize` wrote.
+
+    Returns:
+        A DataFrame of all splits. It has the added columns `split`, `class_name` and
+            `duplicate_group`, a number that identical photographs share. With several labels, each
+            has its own column of class names, such as `dr_class_name`.
+
+    Examples:
+        >>> cases = eyesets.table("./palm")
+        >>> len(cases)
+        16
+        >>> cases[cases.duplicate_group.notna()].image_id.tolist()
+        ['P0003', 'T0001']
     """
     return table_of(Folder(folder))
 

@@ -1,4 +1,4 @@
-"""Decodes part of an OCT volume."""
+"""`eyesets.volume`, which decodes all or part of an OCT volume."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -22,10 +22,22 @@ def volume(
     slices: slice | Sequence[int] | None = None,
     size: int | tuple[int, int] | None = None,
 ) -> Pixels:
-    """Return B-scans as a uint8 array of (slices, height, width), decoding only those asked for.
+    """Read a case's OCT volume as an array, decoding only the B-scans that you ask for.
 
-    Pass a dataset and a row's index or id, or a streamed row alone. `size` is a side, or
-    (height, width).
+    Args:
+        dataset: One split of a build that has OCT, or one row of a streamed dataset.
+        index: The row's number or id in the split. Leave it out if you pass a row.
+        slices: The B-scans to read, as a `slice` or a list of numbers. The default is all.
+        size: The (height, width) to scale each B-scan to, or one number for a square. By default
+            the B-scans keep their size.
+
+    Returns:
+        A uint8 array with the shape (slices, height, width).
+
+    Examples:
+        >>> train = eyesets.load("./gamma", split="train")
+        >>> eyesets.volume(train, "0001", slices=[0, 8], size=(248, 128)).shape
+        (2, 248, 128)
     """
     scans = _scans(dataset, index)
     try:
@@ -75,5 +87,5 @@ def _place(dataset: datasets.Dataset, index: int | str) -> int:
     name = named_as(Role.ID, dataset.column_names)
     ids = dataset.select_columns(name).with_format("arrow")[:][name].to_pylist() if name else []
     if index not in ids:
-        raise UsageError(f"No row has the id {index!r}. These have {listing(ids, 3) or 'none'}.")
+        raise UsageError(f"No row has the id {index!r}. The ids are: {listing(ids, 3) or 'none'}.")
     return ids.index(index)
