@@ -1,4 +1,4 @@
-"""What all exports share: naming and writing a case's files."""
+"""Names and writes a case's files, for the exports that write photographs."""
 
 import io
 from pathlib import Path
@@ -18,7 +18,7 @@ def photograph_name(id: str, photograph: bytes) -> str:
 
 
 def write_new(path: Path, content: bytes) -> None:
-    """Fails where two ids have come to one name."""
+    """Write a file that must not exist yet, so that two ids with one file name cause an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("xb") as file:
         file.write(content)

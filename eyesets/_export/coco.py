@@ -1,4 +1,4 @@
-"""COCO's instances and keypoints, a file of each for each split."""
+"""Exports a build in COCO's format, with an instances and a keypoints file for each split."""
 
 import json
 import math
@@ -28,22 +28,24 @@ _VISIBLE = 2
 _SIGMA = 0.03
 _NOTES = """\
 `images/SPLIT/` has the photographs, byte for byte. `annotations/instances_SPLIT.json` has one
-annotation for each mask, with its exact run lengths and its box, and
-`annotations/keypoints_SPLIT.json` one for each known point, which is `[0, 0, 0]` where hidden.
-An image also has its `case_id` and its `label`, or each of several labels by name.
+annotation for each mask, with its exact run lengths and its box. If the dataset has points,
+`annotations/keypoints_SPLIT.json` has one annotation for each known point. A hidden point is
+`[0, 0, 0]`. Each image also has its `case_id` and its `label`. If there are several labels, each is
+stored under its own name.
 
-**COCO takes a mask that is not listed for a negative.** An image's `neg_category_ids` are the true
-negatives, and its `not_exhaustive_category_ids` the masks that are unknown.
+**COCO readers take a mask that is not listed for a negative, even if it is only unknown.** An
+image's `neg_category_ids` lists its true negatives, and `not_exhaustive_category_ids` lists its
+unknown masks.
 
 A keypoint's `bbox` and `area` are those of the retina. `COCOeval` assumes the 17 points of a
 person, so set its `params.kpt_oks_sigmas` to the category's `sigmas`, as a NumPy array. A point
 that is off by 1/16 of the retina's diameter, about the radius of the optic disc, then has the
-similarity 0.5. Leave the images whose point is unknown out of `params.imgIds`."""
+similarity 0.5. If an image's point is unknown, leave that image out of `params.imgIds`."""
 
 
 @dataclass
 class _Document:
-    """Its annotations go straight to the file, since they would not all fit in memory."""
+    """One COCO file. Annotations are written at once, since they would not all fit in memory."""
 
     file: IO[str]
     images: list[Row] = field(default_factory=list)
@@ -90,7 +92,8 @@ def write_coco(built: Folder, out: Path) -> str:
             (out / f"annotations/keypoints_{split}.json").unlink()
         for mask, count in unknown.items():
             log.warning(
-                "`%s` is unknown for %s of %s. Most COCO readers will take those for negatives.",
+                "`%s` is unknown for %s of the %s split. Most COCO readers will count an unknown "
+                "mask as a negative.",
                 *(mask, counted(count, "case"), split),
             )
     return _NOTES
@@ -119,6 +122,7 @@ def _document(built: Folder, path: Path, categories: list[dict[str, Any]]) -> It
 def _case(
     columns: Schema, window: float | None, out: Path, split: str, row: Row
 ) -> tuple[str, Row, list[Row], list[Row]]:
+    """Write a case's photograph. Return its split, image entry, and mask and point annotations."""
     id, width, height = row[columns.id], row["width"], row["height"]
     name = photograph_name(id, row[columns.photograph])
     write_new(out / "images" / split / name, row[columns.photograph])
@@ -147,8 +151,8 @@ def _case(
 
 
 def _retina(row: Row, columns: Schema, window: float | None) -> Row:
-    """COCO measures a keypoint's error against the area of its object, which is the retina here."""
-    if window:  # A disc crop shows this share of the retina's diameter.
+    """Return the retina's box and area, against which COCO measures a keypoint's error."""
+    if window:  # A disc crop shows this fraction of the retina's diameter.
         box, diameter = [0, 0, row["width"], row["height"]], row["width"] / window
     else:
         picture = open_picture(row[columns.photograph], "RGB", (256, 256))
@@ -160,7 +164,7 @@ def _retina(row: Row, columns: Schema, window: float | None) -> Row:
 
 
 def _segmentation(mask: Pixels) -> Row:
-    """COCO's runs go down the columns, and start with the background."""
+    """Encode a mask as COCO's run lengths, which go down the columns from a background run."""
     flat = mask.ravel(order="F")
     edges = np.flatnonzero(np.diff(flat, prepend=np.uint8(0)))
     left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)

@@ -1,4 +1,4 @@
-"""`eyesets export`."""
+"""The command `eyesets export`, which checks its options and calls the writer of a layout."""
 
 import os
 from collections.abc import Callable
@@ -31,21 +31,37 @@ def export(
     first_id: int | None = None,
     validation_folder: Literal["validation", "val"] = "validation",
 ) -> Path:
-    """Write a build for another tool, with its licence and citation, and return `out`.
+    """Write a build in the layout of another tool, with a README of its licence and citation.
 
-    That is a new .csv, .parquet or .xlsx file for a table, and else a new or empty folder.
-    `first_id` numbers the datasets of an nnU-Net export, by default from 501.
-    `validation_folder` names the validation split's folder in an imagefolder export.
+    An export never replaces existing files.
+
+    Args:
+        folder: A folder that `build` or `resize` wrote.
+        to: The layout. `"table"` is one row for each case, without pictures. `"imagefolder"` is
+            photographs in class folders. `"nnunet"` is raw datasets for nnU-Net v2. `"coco"` is
+            masks and points as COCO annotations. `"nifti"` is OCT volumes as NIfTI files.
+        out: A new or empty folder. For a table, a new `.csv`, `.parquet` or `.xlsx` file.
+        first_id: With `to="nnunet"`, the id of the first nnU-Net dataset. The default is 501.
+        validation_folder: With `to="imagefolder"`, the name of the validation split's folder.
+            RETFound expects `"val"`.
+
+    Returns:
+        The path of the folder or file that was written.
+
+    Examples:
+        >>> out = eyesets.export("./palm", to="imagefolder", out="palm-folders")
+        >>> sorted(path.name for path in out.iterdir())
+        ['README.md', 'test', 'train', 'validation']
     """
     if to not in get_args(ExportKind):
-        raise UsageError(f"to must be {', '.join(get_args(ExportKind))}, not {to!r}.")
+        raise UsageError(f"to must be one of {', '.join(get_args(ExportKind))}, not {to!r}.")
     if validation_folder not in ("validation", "val"):
         raise UsageError(f"validation_folder must be validation or val, not {validation_folder!r}.")
     if validation_folder != "validation" and to != "imagefolder":
         raise UsageError(f"{option('validation_folder', ...)} needs {option('to', 'imagefolder')}.")
     if first_id is not None and to != "nnunet":
         raise UsageError(f"{option('first_id', ...)} needs {option('to', 'nnunet')}.")
-    # Each fills a folder, and returns what its reader has to know.
+    # Each writer fills a folder, and returns the notes for that folder's README.
     writers: dict[str, Callable[[Folder, Path], str]] = {
         "imagefolder": partial(write_imagefolder, validation_folder=validation_folder),
         "nnunet": partial(write_nnunet, first_id=first_id),
@@ -65,7 +81,7 @@ def export(
     place = out.resolve()
     if place.exists() and (not place.is_dir() or any(place.iterdir()) or place == Path.cwd()):
         raise _in_the_way(out)
-    # Under its own name only once it is whole, so an interrupted export cannot pass for one.
+    # The folder gets its final name last, so that an interrupted export never looks complete.
     with writing(place, place.with_name(f"{place.name}.unfinished-{os.getpid()}")) as unfinished:
         unfinished.mkdir()
         notes = writers[to](built, unfinished)
@@ -89,7 +105,8 @@ def _export_table(built: Folder, out: Path) -> Path:
 
 def _in_the_way(path: Path) -> EyesetsError:
     return EyesetsError(
-        f"{printable(str(path))} is in use, and an export replaces nothing. Name a new place."
+        f"{printable(str(path))} exists already, and an export replaces nothing. "
+        "Name a new path for the output."
     )
 
 

@@ -1,4 +1,4 @@
-"""The Hub's ImageFolder layout, which is also one of class folders."""
+"""Exports a build in the Hub's ImageFolder layout, with a folder for each class."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -18,13 +18,14 @@ from eyesets._store.folder import Folder
 from eyesets._text import file_name, listing
 
 _NOTES = """\
-Photographs are `split/class/id.jpg`, byte for byte. A class's folder starts with its number, so
-that a script which sorts the folders numbers them rightly. With no label or several, the folder is
-`images`.
+The photographs are at `SPLIT/CLASS/ID.jpg`, byte for byte. The name of a class's folder starts with
+the class's number, so a script that sorts the folders gives each class the right number. If the
+dataset has no label or several labels, the photographs are in `SPLIT/images/`.
 
-`split/metadata.parquet` has each case's values and the paths of its masks. These lie beside it,
-where they are not taken for a class. 255 is the foreground, a blank mask is a negative, and a
-null path is unknown. A hidden point is at (0, 0)."""
+`SPLIT/metadata.parquet` has each case's values and the paths of its masks. The masks lie directly
+in `SPLIT/`, because a folder of masks would be taken for a class. In a mask, 255 is the foreground.
+A blank mask is a true negative, and a null path means that the mask is unknown. A hidden point is
+at (0, 0)."""
 
 
 def write_imagefolder(built: Folder, out: Path, validation_folder: str) -> str:
@@ -40,7 +41,9 @@ def write_imagefolder(built: Folder, out: Path, validation_folder: str) -> str:
     for split, paths in files.items():
         values = built.scalars(split)
         table = {name: pa.array([p[name] for p in paths], pa.string()) for name in paths[0]}
-        if columns.masks:  # In a close crop, a mask may cover the corners.
+        if columns.masks:
+            # A later build cannot always tell the background from the corners: in a close crop,
+            # a mask may cover them.
             table[MASK_FOREGROUND] = pa.array([255] * len(paths))
         for label in columns.labels:
             prefix, labels = columns.prefix(label), values[label.name].to_pylist()
@@ -86,9 +89,15 @@ def _warn_of_folders(label: Column, split: str, labels: set[int | None]) -> None
     known = {number for number in labels if number is not None}
     if lacking := [label.classes[n] for n in range(max(known, default=0)) if n not in known]:
         log.warning(
-            "%s has no case of %s, so a script that counts folders will shift its other classes.",
+            "The %s split has no case of the class %s. A script that numbers the classes by their "
+            "folders will give the later classes wrong numbers.",
             split,
             listing(lacking),
         )
     if known and None in labels:
-        log.warning("A script that counts folders will take %s/%s for a class.", split, UNLABELLED)
+        log.warning(
+            "%s/%s holds the cases without a label. A script that reads the classes from the "
+            "folders will take it for a class.",
+            split,
+            UNLABELLED,
+        )

@@ -1,4 +1,4 @@
-"""Volumes as NIfTI files."""
+"""Exports a build's OCT volumes as NIfTI files."""
 
 import io
 from functools import partial
@@ -18,18 +18,19 @@ from eyesets._store.folder import AGAIN, Folder
 from eyesets._text import file_name, listing
 from eyesets._training.table import table
 
-# B-scans are speckle and have few repeats, so gzip's smallest window is faster and packs tighter.
+# B-scans are mostly speckle, with few repeats. So gzip's smallest window is faster, and also gives
+# smaller files.
 _GZIP_WITH_SMALLEST_WINDOW = 16 + 9
 _NOTES = """\
-`SPLIT/ID.nii.gz` is a case's volume in 8-bit grey, and `cases.csv` has its other values. The
-axes run along a B-scan, down into its depth, and from one B-scan to the next. Their anatomical
-directions are not known, so `qform_code` and `sform_code` are 0. Ignore the letters, such as R and
-L, that a viewer may show all the same."""
+`SPLIT/ID.nii.gz` is a case's volume in 8-bit grey, and `cases.csv` has the case's other values. The
+three axes run along a B-scan, down into its depth, and from one B-scan to the next. Their
+anatomical directions are not known, so `qform_code` and `sform_code` are 0. If a viewer shows
+direction letters such as R and L, ignore them."""
 _SPACING = """
 
-The spacing divides {2:g} mm along a B-scan and {0:g} mm across the B-scans by their numbers.
-**The depth of {1:g} mm is assumed**, as each header's description says: do not measure
-thickness with it."""
+The volume covers {2:g} mm along a B-scan and {0:g} mm across the B-scans. The voxel spacing is each
+length divided by the number of voxels along it. **The depth of {1:g} mm is assumed**, as each
+file's header also says. Do not use it to measure thickness."""
 
 
 def write_nifti(built: Folder, out: Path) -> str:
@@ -67,7 +68,7 @@ def _write_case(id_name: str, volume: Column, out: Path, split: str, row: Row) -
 
 
 def _header(volume: Column, shape: tuple[int, ...]) -> bytes:
-    """The header has no affine, which would state anatomical directions that are not known."""
+    """Return a header without an affine, because the anatomical directions are not known."""
     from nibabel.nifti1 import Nifti1Header
 
     header: Any = Nifti1Header()  # type: ignore[no-untyped-call]

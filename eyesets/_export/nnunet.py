@@ -1,4 +1,4 @@
-"""Raw datasets for nnU-Net v2."""
+"""Exports a build as raw datasets for nnU-Net v2."""
 
 import json
 import os
@@ -29,24 +29,25 @@ _FOLDS = 5
 _PARTS = {"train": "Tr", "validation": "Val", "test": "Ts"}
 _NOTES = """\
 Each folder is a raw dataset for nnU-Net v2. Set `nnUNet_raw` to this folder, or move the datasets
-into the one that you have. Masks that may overlap have a dataset each, and a cup is a region within
-its disc. Photographs are decoded into PNG, since nnU-Net reads no JPEG.
+into your existing `nnUNet_raw` folder. Each mask has a dataset of its own, because masks may
+overlap. The exception is a cup, which is a region within its disc. The photographs are converted to
+PNG, since nnU-Net cannot read JPEG.
 
 **No two datasets may share an id,** the number in the folder's name, across `nnUNet_raw`,
 `nnUNet_preprocessed` and `nnUNet_results`. If one of these ids is taken, export again with
 `--first-id`.
 
-`imagesTr` is the train split, with its negatives and without the cases whose mask is unknown.
-nnU-Net takes its folds from `splits_final.json`, which keeps identical photographs and patients
-together. `imagesVal` and `imagesTs` are the other splits. `eyesets score` reads the folder of
-predictions as it is."""
+`imagesTr` is the train split. It includes the true negatives, and leaves out the cases whose mask
+is unknown. nnU-Net takes its folds from `splits_final.json`, in which identical photographs share a
+fold, and so do the photographs of one patient. `imagesVal` and `imagesTs` are the validation and
+test splits. `eyesets score` can read nnU-Net's folder of predictions directly."""
 
 
 @dataclass(frozen=True)
 class _Dataset:
     folder: Path
     masks: tuple[str, ...]
-    """Outermost first."""
+    """The names of the masks, with the outer one first, as in disc and cup."""
 
     def knows(self, row: Row) -> bool:
         return all(row[flag_of(mask)] is not None for mask in self.masks)
@@ -77,7 +78,7 @@ def write_nnunet(built: Folder, out: Path, first_id: int | None) -> str:
 
 
 def _warn_of_taken_ids(ids: range, out: Path) -> None:
-    """Look where nnU-Net's variables point, and in the folders beside `out`."""
+    """Warn of ids that are in use in nnU-Net's own folders, or in the folders beside `out`."""
     pattern = "Dataset[0-9][0-9][0-9]_*"
     roots = [Path(root) for name in _NNUNET_FOLDERS if (root := os.environ.get(name))]
     others = [path for root in roots for path in root.glob(pattern)]
@@ -87,7 +88,7 @@ def _warn_of_taken_ids(ids: range, out: Path) -> None:
         starts = (*range(ids.stop, _LAST_ID + 2 - len(ids)), *range(1, ids.start))
         free = next((n for n in starts if taken.keys().isdisjoint(range(n, n + len(ids)))), ...)
         log.warning(
-            "This export uses the same dataset id as %s, and nnU-Net needs each id only once. "
+            "This export uses the same dataset id as %s, but nnU-Net needs unique ids. "
             "To use both, export again with %s.",
             listing(clashes, 3),
             option("first_id", free),
@@ -112,6 +113,8 @@ def _warn_if_untrainable(dataset: _Dataset, train: Sequence[Row], folds: int) ->
 
 
 def _groups(columns: Schema, rows: dict[str, list[Row]]) -> list[tuple[str, ...]]:
+    """Return the masks of each nnU-Net dataset: a nested pair such as disc and cup, or one."""
+
     def is_known(*masks: str) -> bool:
         flags = list(map(flag_of, masks))
         return any(None not in map(row.get, flags) for part in rows.values() for row in part)
@@ -151,6 +154,7 @@ def _write_case(columns: Schema, datasets: Sequence[_Dataset], split: str, row: 
 
 
 def _describe(built: Folder, dataset: _Dataset, fold_of: dict[str, int]) -> None:
+    """Write the dataset's dataset.json and splits_final.json."""
     numbers = list(range(1, len(dataset.masks) + 1))
     regions = {target(mask): numbers[n:] for n, mask in enumerate(dataset.masks)}
     description = {

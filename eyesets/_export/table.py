@@ -1,4 +1,4 @@
-"""The table of cases as a CSV, Parquet or Excel file."""
+"""Exports the table of cases as a CSV, Parquet or Excel file."""
 
 import errno
 import io
@@ -17,13 +17,14 @@ from eyesets._training.table import table
 
 _MOST_IN_A_CELL = 32_767
 _NOTES = """\
-One case a row. The fraction of a mask is null where that mask is absent, which its `has_` flag
-tells from unknown. A hidden point is at (0, 0). Identical photographs share a
-`duplicate_group`."""
+The table has one row for each case. A mask's fraction is null if the mask is absent or unknown. Its
+`has_` flag is false for an absent mask, and null for an unknown one. A hidden point is at (0, 0).
+Identical photographs share a `duplicate_group`."""
 _CSV_NOTES = """
 
 Text is in quotes, and has an apostrophe in front if a spreadsheet would take it for a formula.
-Readers that guess types still turn an id such as `0007` into 7: Parquet and .xlsx keep it."""
+Programs that guess types still turn an id such as `0007` into 7. To avoid that, export to a
+.parquet or .xlsx file."""
 
 
 def write_table(built: Folder, path: Path) -> str:
@@ -60,7 +61,7 @@ def _workbook(frame: pd.DataFrame, built: Folder) -> bytes:
                 f"would cut it at {_MOST_IN_A_CELL:,}. Export to a .parquet or .csv file."
             )
         cell = WriteOnlyCell(sheet, text)
-        cell.data_type = "s"  # Or a leading = would make it a formula.
+        cell.data_type = "s"  # Otherwise a leading = would make the text a formula.
         return cell
 
     with using_temporary_files():  # openpyxl writes the rows to a temporary file.
@@ -69,7 +70,7 @@ def _workbook(frame: pd.DataFrame, built: Folder) -> bytes:
                 sheet.append(list(map(as_cell, row, frame.columns)))
             sheet.close()
         except Exception as error:
-            with suppress(Exception):  # Left open, it would fail again at exit, with a traceback.
+            with suppress(Exception):  # An open sheet would fail again at exit, with a traceback.
                 sheet.close()
             if str(error) not in ("IO_ENOSPC", "IO_EFBIG"):  # lxml's words for a full disk.
                 raise

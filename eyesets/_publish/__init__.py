@@ -1,1 +1,1 @@
-"""Publishing a built folder on the Hugging Face Hub."""
+"""Uploads a built folder to the Hugging Face Hub."""

@@ -1,4 +1,4 @@
-"""`eyesets publish`."""
+"""The command `eyesets publish`, which checks a build and uploads it in one commit."""
 
 import hashlib
 import io
@@ -41,15 +41,24 @@ from eyesets._text import byte_size, counted, quoted, text_table
 
 @dataclass(frozen=True, repr=False)
 class Publication(Result):
+    """What `publish` did, or would do in a dry run. Printing it gives the text of the command."""
+
     repo_id: str
+    """The dataset repo, as `user/name`."""
     url: str
+    """The address of the repo's page."""
     visibility: str
+    """`private` or `public`, followed by `, gated` if users have to ask for access."""
     licence: str
+    """The name of the dataset's licence."""
     files: dict[str, int]
-    """The size of every file of the published version."""
+    """The size in bytes of every file of the published version, by its path in the repo."""
     changed: list[str]
+    """The paths of the files that were uploaded, because they are new or have changed."""
     deleted: list[str]
+    """The paths of the previous version's data files that were deleted."""
     dry_run: bool
+    """True for a dry run, in which nothing was really uploaded or deleted."""
 
     def __str__(self) -> str:
         size = byte_size(sum(self.files[path] for path in self.changed))
@@ -76,7 +85,33 @@ def publish(
     format: Format = "parquet",
     dry_run: bool = False,
 ) -> Publication:
-    """Send a built folder to a dataset repo in one commit, with the token of `hf auth login`."""
+    """Upload a built folder to a dataset repo on the Hugging Face Hub, in one commit.
+
+    It uses the token from `hf auth login` or `HF_TOKEN`. Only changed files are uploaded. For a
+    custom build, it warns of details that may identify a patient, but does not stop. So do a dry
+    run first.
+
+    Args:
+        folder: A folder that `build` or `resize` wrote.
+        repo_id: The repo, as `user/name`. It is created if it does not exist.
+        public: Make the repo public, if the dataset's licence allows that. Without it, a new repo
+            is private, and a repo that is public already is refused.
+        gated: Make users ask for access, which you then approve by hand.
+        have_permission: State that the data's owners allow you to make it public, although its
+            licence does not.
+        format: The format of the uploaded data files. The Hub's viewer needs `"parquet"`.
+        dry_run: Work out what would be uploaded and deleted, and change nothing.
+
+    Returns:
+        A `Publication` with the repo's address and the files that were uploaded and deleted.
+
+    Examples:
+        >>> result = eyesets.publish("./palm", "you/palm", dry_run=True)
+        >>> result.visibility, result.licence
+        ('private', 'CC0 1.0')
+        >>> "README.md" in result.changed
+        True
+    """
     _check_usage(repo_id, format)
     built = Folder(folder)
     if public and not have_permission:
@@ -91,17 +126,18 @@ def publish(
     with _without_the_clients_bars():
         repo = Repo(repo_id, token) if token else None
         if repo is None:
-            log.warning("There is no Hub token, so what the repo holds now was not looked at.")
+            log.warning("There is no Hub token, so this dry run assumes that the repo is empty.")
         before = repo.snapshot() if repo else None
         if repo and before is None and not dry_run:
             repo.create()
-            before = repo.snapshot()  # Someone may have been quicker, and made it public.
+            before = repo.snapshot()  # Someone may just have created it as a public repo.
         before = before or Snapshot()
         repo_id = repo.id if repo else repo_id
         _check_repo(before, repo_id, public=public, have_permission=have_permission)
         if before.manifest and built.manifest.is_no_rebuild_of(before.manifest):
             log.warning(
-                "%s holds %s. Publishing replaces it with %s; it stays in the repo's history.",
+                "%s holds %s. Publishing replaces it with %s. The old data stays in the repo's "
+                "history.",
                 repo_id,
                 before.manifest.in_words,
                 built.manifest.in_words,
@@ -127,7 +163,7 @@ def publish(
 
 @contextmanager
 def _without_the_clients_bars() -> Iterator[None]:
-    """It would draw several for each shard."""
+    """Hide the progress bars of huggingface_hub, which would draw several for each shard."""
     if are_progress_bars_disabled():
         yield
         return
@@ -141,6 +177,10 @@ def _without_the_clients_bars() -> Iterator[None]:
 def _send(
     built: Folder, format: Format, repo_id: str, before: Snapshot, repo: Repo | None
 ) -> tuple[dict[str, int], list[str], list[str]]:
+    """Commit the files that differ from `before`. In a dry run `repo` is None, and nothing is sent.
+
+    Return the size of every file, the changed paths and the deleted paths.
+    """
     sizes: dict[str, int] = {}
     changed: list[str] = []
     additions: list[CommitOperationAdd] = []
@@ -152,11 +192,14 @@ def _send(
             if repo:
                 additions.append(repo.upload(path, content))
 
-    manifest = export(built, format, repo_id, before.manifest, send)
+    manifest = _send_files(built, format, repo_id, before.manifest, send)
     ours = {file.path for file in before.manifest.data_files()} if before.manifest else set()
     stale = sorted(ours & before.files.keys() - sizes.keys())
     if README in changed and README in before.files and before.manifest is None:
-        log.warning("The card replaces the repo's %s, which stays in its history.", README)
+        log.warning(
+            "The dataset card replaces the repo's %s. The old file stays in the repo's history.",
+            README,
+        )
     if repo and (additions or stale):
         repo.commit(additions, stale, before, manifest)
     return sizes, changed, stale
@@ -202,23 +245,24 @@ def _refuse(reason: str | None, name: str) -> None:
     if reason:
         raise EyesetsError(
             f"{name} may not be made public, so nothing was sent. {reason} Leave out "
-            f"{option('public')}, or pass {option('have_permission')} if the owners have given you "
-            "theirs."
+            f"{option('public')}, or pass {option('have_permission')} if the data's owners have "
+            "given you permission."
         )
 
 
-def export(
+def _send_files(
     built: Folder,
     format: Format,
     repo_id: str,
     earlier: Manifest | None,
     send: Callable[[str, bytes], None],
 ) -> Manifest:
-    """Hand every file to `send`, and return the manifest that lists them."""
+    """Pass each file of the published version to `send`, and return the manifest of them."""
     source = built.manifest
     digest = source.digest
     if format != source.format:
-        # Paths must be known before the converted bytes are, so they follow from the originals.
+        # The paths are needed before the shards are converted, so the digest in them is derived
+        # from the digest of the original shards.
         digest = hashlib.sha256(f"{digest} {format}".encode()).hexdigest()[:16]
     configs: dict[str, dict[str, list[Shard]]] = {}
     jobs = source.placed_shards()
@@ -229,7 +273,7 @@ def export(
         send(path, content)
         sha256 = hashlib.sha256(content).hexdigest()
         done.append(Shard(path=path, bytes=len(content), sha256=sha256, rows=shard.rows))
-        del content  # Or two shards would be held at once.
+        del content  # Otherwise two shards would be in memory at once.
     picture = built.read(source.montage).to_pybytes()
     montage = Montage.of(f"data/{digest}/montage.jpg", picture)
     carried = earlier.restriction if earlier and not source.source.licence.restriction else None

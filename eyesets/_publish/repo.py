@@ -1,4 +1,4 @@
-"""A dataset repo on the Hub: what it holds, what we do to it, and why a call failed."""
+"""Reads and changes a dataset repo on the Hub, with retries and plain error messages."""
 
 import hashlib
 import json
@@ -31,6 +31,8 @@ UNCHANGED = "The published version is unchanged, and running this again sends on
 
 
 class HubError(EyesetsError):
+    """A failed call to the Hub. `state` says what has happened to the published version."""
+
     def __init__(self, cause: str, status: int | None, state: str = UNCHANGED) -> None:
         super().__init__(f"{cause} {state}")
         self.cause, self.status = cause, status
@@ -41,7 +43,7 @@ class _Failure:
     error: BaseException
     status: int | None
     wait: int | None = None
-    """The seconds that the Hub asked for."""
+    """How many seconds the Hub asked the client to wait."""
 
     @classmethod
     def of(cls, error: BaseException) -> Self:
@@ -55,8 +57,8 @@ class _Failure:
             asked = window[1] if window else headers.get("Retry-After", "")
             return cls(cause, cause.response.status_code, int(asked) if asked.isdecimal() else None)
         if isinstance(error, json.JSONDecodeError):
-            return cls(ValueError("a page came in place of its answer"), 502)
-        # Xet has the status only in the words of a plain ConnectionError.
+            return cls(ValueError("the answer was not JSON"), 502)
+        # Xet raises a plain ConnectionError, which has the status only in its message.
         status = re.search(r"status[^(]*\((\d{3}) ", str(error))
         return cls(cause or error, int(status[1]) if status else None)
 
@@ -67,7 +69,7 @@ class _Failure:
         )
 
     @property
-    def may_pass(self) -> bool:
+    def is_temporary(self) -> bool:
         if self.status is None:
             return self.is_unreachable
         return (self.status in (408, 429) or self.status >= 500) and (
@@ -100,6 +102,7 @@ class _Failure:
 
 
 def call(action: Callable[[], T], repo_id: str, token: str, *, retry: bool = True) -> T:
+    """Return the result of `action`. Retry a temporary failure, and raise HubError for others."""
     waits = iter(_RETRY_WAITS if retry else ())
     while True:
         try:
@@ -108,9 +111,9 @@ def call(action: Callable[[], T], repo_id: str, token: str, *, retry: bool = Tru
             raise
         except (OSError, RuntimeError, ValueError, SOCKSError, _http.HTTPError) as error:
             failure = _Failure.of(error)
-        wait = next(waits, None) if failure.may_pass else None
+        wait = next(waits, None) if failure.is_temporary else None
         if wait is None:
-            # Not chained: a traceback could show the request's headers.
+            # This is outside the `except`, so that no traceback can show the request's headers.
             raise HubError(failure.explained(repo_id, token), failure.status)
         wait = wait if failure.wait is None else failure.wait
         if failure.status == 429:
@@ -124,6 +127,8 @@ def call(action: Callable[[], T], repo_id: str, token: str, *, retry: bool = Tru
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A repo's settings and files at one commit. The defaults describe an empty, private repo."""
+
     commit: str | None = None
     public: bool = False
     gated: bool = False
@@ -131,6 +136,7 @@ class Snapshot:
     manifest: Manifest | None = None
 
     def holds(self, path: str, content: bytes) -> bool:
+        """Return whether the repo has exactly this content at this path."""
         file = self.files.get(path)
         if file is None or file.size != len(content):
             return False
@@ -148,7 +154,7 @@ class Repo:
             self.id = f"{self._call(self._api.whoami)['name']}/{repo_id}"
 
     def snapshot(self) -> Snapshot | None:
-        """None if there is no such repo."""
+        """Return the repo's current state, or None if the repo does not exist."""
         return self._call(self._snapshot)
 
     def create(self) -> None:
@@ -172,7 +178,7 @@ class Repo:
             raise HubError(error.cause, error.status, state) from None
 
     def upload(self, path: str, content: bytes) -> CommitOperationAdd:
-        """Send a large file ahead of the commit, and let go of its bytes."""
+        """Upload a large file ahead of the commit, so that its bytes can be freed."""
         addition = CommitOperationAdd(path, content)
         try:
             call(
@@ -184,9 +190,9 @@ class Repo:
         except HubError as error:
             if constants.HF_HUB_DISABLE_XET:
                 raise
-            advice = "If Xet transfers are the trouble, HF_HUB_DISABLE_XET=1 uploads without them."
+            advice = "If Xet transfers are the cause, set HF_HUB_DISABLE_XET=1 to avoid them."
             raise HubError(f"{error.cause} {advice}", error.status) from None
-        # The client would drop such a file from the commit without a word.
+        # The client would silently drop a file that the repo's .gitignore covers.
         if addition._should_ignore:
             raise EyesetsError(
                 f"The .gitignore of {self.id} covers {path}, so the Hub would leave it out. Remove "

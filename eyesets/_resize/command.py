@@ -1,4 +1,4 @@
-"""`eyesets resize`."""
+"""The command `eyesets resize`, which writes a square copy of a build."""
 
 import math
 from collections import defaultdict
@@ -41,18 +41,46 @@ def resize(
     oct_size: int | None = None,
     keep_pieces: bool = False,
 ) -> Path:
-    """Write a square copy of a build, padded and never stretched, and return its folder.
+    """Write a copy of a build with square photographs and masks, for training.
 
-    With `crop="disc"`, the square's side is the share `window` of the retina's diameter. Its middle
-    is the true disc's, unless `centres`, a sheet or a dict by id, has one in native pixels.
-    With `keep_pieces`, each separate piece of a mask, such as a small lesion, keeps a pixel.
+    Photographs are cropped, padded with black and scaled, but never stretched. Masks and points
+    move with them. The copy records each crop, so `native_point` and `native_mask` can map
+    predictions back to the original photographs.
+
+    Args:
+        folder: A built folder that has not been resized.
+        size: The width and height of the new photographs, in pixels.
+        out: The folder to write.
+        crop: `"fov"` crops to the retina, `"disc"` crops around the optic disc, and `"none"`
+            keeps the whole photograph.
+        window: With `crop="disc"`, the crop's width as a fraction of the retina's diameter. The
+            default is 0.35.
+        centres: With `crop="disc"`, disc centres to use instead of the true ones, in pixels of the
+            original photographs. Give a dict from id to (x, y), or the path of a sheet with the
+            columns `image_id`, `disc_x` and `disc_y`. A case with neither a true nor a given
+            centre is left out.
+        oct_slices: Keep this many evenly spaced B-scans of each OCT volume.
+        oct_size: Scale each B-scan to this width and height.
+        keep_pieces: Keep at least one pixel of every separate piece of a mask, such as a small
+            lesion.
+
+    Returns:
+        The path of the new folder.
+
+    Examples:
+        >>> small = eyesets.resize("./drive", size=128, out="drive-128")
+        >>> eyesets.load(small, split="train")[0]["image"].size
+        (128, 128)
     """
     if crop not in ("fov", "disc", "none"):
         raise UsageError(f"crop must be fov, disc or none, not {crop!r}.")
     if crop != "disc" and (window is not None or centres is not None):
-        raise UsageError(f"A window and centres need {option('crop', 'disc')}.")
+        raise UsageError(
+            f"{option('window', ...)} and {option('centres', ...)} work only with "
+            f"{option('crop', 'disc')}."
+        )
     if window is not None and not (isinstance(window, Real) and 0 < window <= 1):
-        raise UsageError(f"window must be a share above 0 and up to 1, not {window!r}.")
+        raise UsageError(f"window must be above 0 and at most 1, not {window!r}.")
     how = Resize(
         size=_side("size", size),
         crop=crop,
@@ -65,7 +93,8 @@ def resize(
     manifest = built.manifest
     if manifest.resize:
         raise EyesetsError(
-            f"{built} is resized already. Resize the native build, which loses less."
+            f"{built} is resized already, and resizing it again would lose more detail. "
+            "Resize the original build instead."
         )
     if (oct_slices or oct_size) and not built.columns(built.full_config).volume:
         raise UsageError(
@@ -94,13 +123,15 @@ def _side(name: str, value: object) -> int:
 
 @dataclass
 class _Copy:
+    """Yields the resized rows, and collects what the warnings and the manifest say about them."""
+
     built: Folder
     how: Resize
     centres: Mapping[str, XY]
     left_out: list[str] = field(default_factory=list)
     cautions: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     changes: dict[str, dict[str, Change]] = field(default_factory=lambda: defaultdict(dict))
-    """By mask and id."""
+    """What scaling did to each mask, by the mask's name and then by the case's id."""
 
     def rows(self) -> Iterator[tuple[str, Row]]:
         built, columns = self.built, self.built.columns(self.built.full_config)

@@ -1,4 +1,4 @@
-"""Scales a case's masks, and tells how many small pieces and how much area that costs."""
+"""Scales a case's masks, and measures the small pieces and the area that scaling loses."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -16,10 +16,11 @@ from eyesets._training.native import Crop
 
 Indices = NDArray[np.int64]
 
-# Each limit is a (share, count) of lost pieces, and a loss that reaches both draws a warning.
-# The count keeps a few stray specks in a vessel mask from causing one.
+# Each limit is a (fraction, count) of lost pieces. A loss that reaches both causes a warning.
+# The count prevents a warning about a few stray specks in a vessel mask.
 _LOSSES_OVERALL, _LOSSES_IN_A_CASE = ((0.1, 1), (0.01, 10)), ((0.25, 5),)
-# A change of area beyond these shares draws a warning. A tiny mask is not judged by itself.
+# A change of area beyond these fractions causes a warning. A mask of fewer than _FEWEST_PIXELS
+# counts only towards the overall change.
 _AREA_OVERALL, _AREA_IN_A_CASE, _FEWEST_PIXELS = 0.1, 0.25, 50
 
 
@@ -29,7 +30,7 @@ class Change(NamedTuple):
     pieces: int
     lost: int
     true_area: float
-    """In pixels of the copy."""
+    """The area of the original mask, converted to pixels of the resized copy."""
     area: int
 
     @property
@@ -41,7 +42,7 @@ class Change(NamedTuple):
 
 
 def resize_mask(mask: Pixels, crop: Crop, how: Resize) -> tuple[Pixels, Change]:
-    if how.crop == "disc":  # What lies outside this crop is meant to go.
+    if how.crop == "disc":  # Pieces outside a disc crop do not count as lost.
         mask, crop = np.asarray(Image.fromarray(mask).crop(crop.box)), Crop(0, 0, crop.side)
     scaled = scale_mask(mask, crop.box, (how.size, how.size))
     pieces, lost, places = _lost_pieces(mask, crop.box, scaled)
@@ -66,7 +67,7 @@ def _lost_pieces(mask: Pixels, box: Box, scaled: Pixels) -> tuple[int, int, Indi
         _scaled_places(ys, box[1], box[3], size),
         _scaled_places(xs, box[0], box[2], size),
     )
-    covered = np.pad(scaled > 0, (0, 1))[rows][:, columns]  # The place -1 reads the padding.
+    covered = np.pad(scaled > 0, (0, 1))[rows][:, columns]  # The index -1 reads the padding.
     is_lost = np.ones(pieces + 1, bool)
     is_lost[labels[covered]] = is_lost[0] = False
     if not is_lost.any():
@@ -79,12 +80,12 @@ def _lost_pieces(mask: Pixels, box: Box, scaled: Pixels) -> tuple[int, int, Indi
 
 
 def _drawn_lines(brightest: Pixels) -> Indices:
-    """Return the lines with foreground, and an empty one after each run to keep pieces apart."""
+    """Return the rows or columns with foreground, plus an empty one after each run as a gap."""
     return np.flatnonzero(brightest | np.roll(brightest, 1))
 
 
 def _scaled_places(lines: Indices, low: float, high: float, size: int) -> Indices:
-    """Return the scaled line that each native one falls in, or -1 if it lies outside."""
+    """Return the scaled row or column that each original one falls in, or -1 if outside."""
     places = np.floor((lines + 0.5 - low) * size / (high - low)).astype(np.int64)
     return np.where((places >= 0) & (places < size), places, -1)
 

@@ -24,7 +24,7 @@ class Resized(NamedTuple):
     row: Row
     cautions: list[str]
     changes: dict[str, Change]
-    """By the name of each mask that the row has."""
+    """What scaling did to each of the row's masks, by the mask's name."""
 
 
 def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> Resized:
@@ -108,7 +108,7 @@ def _retina_of(picture: Image.Image, shrink: float, native: Size) -> Box:
 
 
 def _centre_of(masks: MaskPixels) -> XY | None:
-    """The middle of the true disc's bounding box."""
+    """Return the centre of the disc mask's bounding box, or None if there is no disc mask."""
     box = bounds(masks[DISC]) if DISC in masks else None
     return box and ((box[0] + box[2] - 1) / 2, (box[1] + box[3] - 1) / 2)
 
