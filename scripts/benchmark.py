@@ -1,7 +1,8 @@
-"""Measures speed and memory on archives of full size, as ratios within one run.
+"""Measures the speed and memory use of eyesets on full-size archives.
 
-Needs Linux, git, the test extra, PyTorch, Chromium and about 25 GB of disk. The inputs stay in the
-work folder for the next run. The real IDRiD is read from the folder in EYESETS_PUBLIC. The
+Times are compared as ratios within one run, because they vary between machines. The script needs
+Linux, git, the test extra, PyTorch, Chromium and about 25 GB of disk. The inputs stay in the work
+folder for the next run. The real IDRiD is read from the folder that EYESETS_PUBLIC names. The
 `nifti` part runs an earlier release, which needs `charset-normalizer`.
 """
 
@@ -50,7 +51,10 @@ def size_in_mb(*paths: Path) -> float:
 
 
 class Bench:
-    """This process imports nothing large, since a child's peak memory starts from its parent's."""
+    """Runs each measured job in a child process.
+
+    This process imports nothing large, since a child's peak memory starts from its parent's.
+    """
 
     def __init__(self, work: Path, public: Path, photographs: Path | None) -> None:
         self.work, self.scratch, self.public = work, work / "scratch", public
@@ -91,6 +95,7 @@ class Bench:
         self.scratch.mkdir(parents=True)
 
     def drawn(self, name: str, job: str, *arguments: object) -> Path:
+        """Return the path of an input, and draw it first if no earlier run has left it."""
         if not (self.work / name).exists():
             self.clear()
             self.job("inputs", job, self.scratch / name, *arguments)
@@ -133,11 +138,12 @@ class Bench:
 
 
 def middle(runs: Sequence[Run]) -> Run:
+    """Return the median time and the largest memory use of the runs."""
     return Run(median(run.seconds for run in runs), max(run.megabytes for run in runs), [])
 
 
 def paired(first: Callable[[], Run], second: Callable[[], Run], times: int) -> str:
-    """Each pair runs back to back, so that both meet the machine in the same state."""
+    """Compare two jobs. They take turns, so that both meet the machine in the same state."""
     return compared([(first(), second()) for _ in range(times)])
 
 
@@ -148,6 +154,7 @@ def compared(pairs: Sequence[tuple[Run, Run]]) -> str:
 
 
 def floor(bench: Bench) -> None:
+    """Compare a build with the least work that any checked build has to do."""
     for name in ("palm", "gamma"):
         bench.build(name)  # Brings the source into the page cache.
         found = paired(partial(bench.floor, name), partial(bench.build, name), 5)
@@ -159,6 +166,8 @@ def floor(bench: Bench) -> None:
 
 
 def look(bench: Bench) -> None:
+    """Compare verify and report with only decoding the photographs, and time audit."""
+
     def decode() -> Run:
         run = bench.job("jobs", "plain_decode", bench.out)
         return Run(float(*run.printed), run.megabytes, [])
@@ -178,6 +187,7 @@ def look(bench: Bench) -> None:
 
 
 def plain(bench: Bench) -> None:
+    """Compare a build of PALM with a typical script that checks nothing."""
     ours, disk = bench.build("palm"), size_in_mb(bench.scratch)
     bench.clear()
     theirs = bench.job("jobs", "plain_build", bench.source("palm"), bench.out)
@@ -187,6 +197,7 @@ def plain(bench: Bench) -> None:
 
 
 def lesions(bench: Bench) -> None:
+    """Compare a build of IDRiD's lesion masks with a typical script that checks nothing."""
     if not (source := bench.source("idrid-lesions")).is_dir():
         print(f"idrid-lesions is left out, since {source} is missing. Set EYESETS_PUBLIC.")
         return
@@ -201,6 +212,8 @@ def lesions(bench: Bench) -> None:
 
 
 def tricks(bench: Bench) -> None:
+    """Time a command with and without each hand-written fast path."""
+
     def run(command: str, name: str, without: str) -> Run:
         if command == "build":
             return bench.build(name, without=without)
@@ -221,6 +234,8 @@ def tricks(bench: Bench) -> None:
 
 
 def peer(bench: Bench) -> None:
+    """Compare the time to the end of the first epoch with that of the imagefolder loader."""
+
     def show(title: str, ready: float, *job: object) -> None:
         run = bench.job("jobs", *job, EPOCHS)
         later = list(map(float, run.printed))[1:]
@@ -237,6 +252,7 @@ def peer(bench: Bench) -> None:
 
 
 def nifti(bench: Bench) -> None:
+    """Compare the NIfTI export with that of the commit NIFTI_BASELINE."""
     (earlier := bench.work / NIFTI_BASELINE).mkdir(exist_ok=True)
     archive = subprocess.check_output(["git", "-C", HERE.parent, "archive", NIFTI_BASELINE])
     subprocess.run(["tar", "-x", "-C", earlier], input=archive, check=True)
@@ -251,6 +267,7 @@ def nifti(bench: Bench) -> None:
 
 
 def loaders(bench: Bench) -> None:
+    """Compare ways of reading GAMMA's OCT volumes for training."""
     bench.build("gamma", "--format", "parquet")
     print(f"GAMMA, load_dataset of Parquet: {bench.job('jobs', 'open_plainly', bench.out)}")
     bench.build("gamma")
@@ -266,6 +283,7 @@ def loaders(bench: Bench) -> None:
 
 
 def custom(bench: Bench) -> None:
+    """Measure how the time of a custom build grows with the number of files."""
     quarter, whole = bench.build_clinic(25_000), bench.build_clinic(100_000)
     print(f"25,000 small photographs: {quarter}; 100,000: {whole}")
     print(f"  {whole.seconds / quarter.seconds:.1f} times as long")
@@ -275,6 +293,7 @@ def custom(bench: Bench) -> None:
 
 
 def export(bench: Bench) -> None:
+    """Time `eyesets.table` and the imagefolder and COCO exports."""
     for name, layouts in {"gamma": [], "palm": ["imagefolder", "coco"]}.items():
         bench.build(name)
         run = bench.job("jobs", "table", bench.out)
@@ -288,6 +307,7 @@ def export(bench: Bench) -> None:
 
 
 def stream(bench: Bench) -> None:
+    """Measure the memory of publish, and the bytes downloaded for the first streamed row."""
     for name in ("palm", "gamma"):
         bench.build(name)
         sent, kilobytes = bench.numbers("first_row", bench.out, bench.scratch)
@@ -298,12 +318,14 @@ def stream(bench: Bench) -> None:
 
 
 def audit(bench: Bench) -> None:
+    """Time the audit of 3,000 and of 12,000 photographs."""
     for count in (3_000, 12_000):
         bench.build_clinic(count)
         print(f"Audit of {count:,} small photographs: {bench.eyesets('audit', bench.out)}")
 
 
 def resize(bench: Bench) -> None:
+    """Compare resize with a Pillow loop, and an epoch over the copy with one over the original."""
     bench.build("palm")
     small = bench.scratch / "512"
     ours = bench.eyesets("resize", bench.out, "--size", 512, "--out", small)
@@ -318,7 +340,13 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (*of_speed, audit, custom, export, stream)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the inputs and outputs")
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=parts,
+        default=list(parts),
+        help="the parts to run (default: all)",
+    )
     parser.add_argument(
         "--photographs",
         type=lambda name: Path(name).resolve(),

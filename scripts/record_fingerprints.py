@@ -1,4 +1,6 @@
-"""Writes fingerprints.json beside a builder, from a build of the data that is known to be right.
+"""Writes a dataset's fingerprints.json beside its builder, from a build of the published data.
+
+Later builds are compared with these fingerprints, so use only data that is known to be right.
 
 Usage: python scripts/record_fingerprints.py BUILT_FOLDER
 """

@@ -1,4 +1,9 @@
-"""Rewrites from the builders each card's YAML and marked regions, and the README's datasets."""
+"""Regenerates the datasets' cards and the README's table of datasets from the builders.
+
+Usage: python scripts/refresh_cards.py [--check]
+
+With --check, it lists the files that are out of date and changes nothing.
+"""
 
 import sys
 import tempfile

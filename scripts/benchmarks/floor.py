@@ -1,6 +1,6 @@
-"""The least that a checked build has to do, on two threads: read, inflate, hash and write.
+"""Does the least work that a checked build needs, on two threads: read, inflate, hash and write.
 
-Masks are inflated and checked but not written, since they pack into almost nothing.
+Masks are inflated and checked but not written, since they compress to almost nothing.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""Makes the benchmark's inputs, at the real archives' counts and sizes."""
+"""Draws the benchmark's inputs, with the file counts and sizes of the real archives."""
 
 import io
 import sys
@@ -59,7 +59,7 @@ def fill_palm(path: str, drawn: str, folder: str) -> None:
     for photograph in photographs:
         with Image.open(photograph) as picture:
             by_size[picture.size].append(photograph)
-    # Photographs of the drawn one's size keep PALM's mix of cameras.
+    # A real photograph of the same size as the drawn one is preferred, to keep PALM's mix of sizes.
     fitting, others = {size: cycle(found) for size, found in by_size.items()}, cycle(photographs)
 
     def files(archive: zipfile.ZipFile) -> Iterator[tuple[str, bytes]]:
@@ -67,12 +67,12 @@ def fill_palm(path: str, drawn: str, folder: str) -> None:
             content = archive.read(name)
             if name.endswith(".jpg"):
                 real = next(fitting.get(Image.open(io.BytesIO(content)).size, others)).read_bytes()
-                # With its name as a comment, no file has the bytes of another.
+                # Each file gets its name as a comment, so that no two files are identical.
                 content, size = (
                     _with_comment(real, name.encode()),
                     Image.open(io.BytesIO(real)).size,
                 )
-            elif name.endswith(".bmp"):  # The masks of a case follow its photograph.
+            elif name.endswith(".bmp"):  # In the archive, masks come after their photograph.
                 mask = Image.open(io.BytesIO(content)).resize(size, Image.Resampling.NEAREST)
                 content = encode_picture(mask, "BMP")
             yield name, content
@@ -82,7 +82,7 @@ def fill_palm(path: str, drawn: str, folder: str) -> None:
 
 
 def _with_comment(jpeg: bytes, comment: bytes) -> bytes:
-    """The comment goes after the pixels, so that the header stays as the encoder wrote it."""
+    """Add a JPEG comment after the pixels, so that the header stays as the encoder wrote it."""
     end = jpeg.rindex(b"\xff\xd9")
     return jpeg[:end] + b"\xff\xfe" + (len(comment) + 2).to_bytes(2) + comment + jpeg[end:]
 
@@ -99,7 +99,7 @@ def draw_gamma(path: str, cases: str) -> None:
 
 
 def draw_clinic(path: str, count: str) -> None:
-    """Small photographs that all differ, and a sheet."""
+    """Draw small photographs that all differ, and one sheet for them."""
     Path(path, "images").mkdir(parents=True)
     random, rows = np.random.default_rng(0), ["file_name,split,label,patient_id,age"]
     for number in range(int(count)):
@@ -121,7 +121,7 @@ def draw_pngs(path: str, count: str) -> None:
 
 
 def draw_visits(path: str, count: str) -> None:
-    """A folder for each photograph, with a sheet of its own."""
+    """Draw small photographs, each in its own folder with its own sheet."""
     random = np.random.default_rng(0)
     for number in range(int(count)):
         (folder := Path(path, f"visit {number}")).mkdir(parents=True)

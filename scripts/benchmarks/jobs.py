@@ -1,4 +1,4 @@
-"""What `benchmark.py` runs in processes of their own: uses of a build, and their plain rivals."""
+"""The jobs that `benchmark.py` times: uses of a build, and plain scripts that do the same."""
 
 import io
 import json
@@ -27,7 +27,7 @@ TRAINED_ON = ["image", "disc_mask", "has_disc_mask", "pm_label"]
 
 
 def plain_build(archive: str, work: str) -> None:
-    """What a user writes today: unzip, Pillow, `from_generator`, `save_to_disk`; no checks."""
+    """Build PALM as a typical script does, with Pillow and `from_generator` and no checks."""
     import datasets
     import pandas as pd
 
@@ -62,7 +62,7 @@ def plain_build(archive: str, work: str) -> None:
 
 
 def plain_lesions(source: str, work: str) -> None:
-    """IDRiD's part A by Pillow, `from_generator` and `save_to_disk`, with no checks."""
+    """Build IDRiD's part A with Pillow, `from_generator` and `save_to_disk`, and no checks."""
     import datasets
 
     def rows(folder: Path) -> Iterator[dict[str, Any]]:
@@ -129,7 +129,7 @@ def epoch(folder: str) -> None:
 
 
 class UsualPairs:
-    """As widely copied loaders read GAMMA's own folders, but with the B-scans in order."""
+    """Reads GAMMA's own folders as widely copied loaders do, but with the B-scans in order."""
 
     def __init__(self, source: str, step: int) -> None:
         self.cases, self.step = sorted(Path(source).rglob("multi-modality_images/*")), step
@@ -146,7 +146,7 @@ class UsualPairs:
 
 
 def loaders(source: str, resized: str) -> None:
-    """The seconds of an epoch: ours, reading all 256 B-scans, and reading only the 32."""
+    """Print the seconds of an epoch: with eyesets, reading all 256 B-scans, and reading 32."""
     from torch.utils.data import DataLoader
 
     import eyesets
@@ -227,7 +227,7 @@ def table(folder: str) -> None:
 
 
 def open_report(page: str) -> None:
-    """The seconds until a search has opened a case."""
+    """Print the seconds from opening the page until a search has shown a case."""
     from playwright.sync_api import sync_playwright
 
     offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]

@@ -1,6 +1,6 @@
-"""The command line with one hand-written fast path replaced by its plain equivalent.
+"""Runs the command line with one hand-written fast path replaced by its plain equivalent.
 
-usage: untricked.py TRICK ARGUMENT...
+Usage: untricked.py TRICK ARGUMENT...
 """
 
 import io
@@ -76,7 +76,7 @@ def whole_mask_scaled(mask: Any, box: Any, size: tuple[int, int]) -> Any:
     return as_mask(np.asarray(cover) >= 128)
 
 
-# Each is put in place before any other module has imported the original.
+# A replacement is patched in before any other module has imported the original.
 REPLACEMENTS: dict[str, tuple[str, Any]] = {
     "zip": ("eyesets._sources.archives._Zipped.read", read_by_zipfile),
     "png": ("eyesets._pictures.png.encode_band", png_in_one_call),
