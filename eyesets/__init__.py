@@ -1,4 +1,7 @@
-"""Eye-imaging archives as checked Hugging Face datasets. Only the names in `__all__` are public."""
+"""Build checked Hugging Face datasets from eye-imaging archives, and score predictions.
+
+Only the names in `__all__` are public.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -68,7 +71,8 @@ if TYPE_CHECKING:
     from eyesets._training.volume import volume
     from eyesets._verify import Verification, verify
 else:
-    # Importing `datasets` takes a second, which `eyesets --help` should not.
+    # Names are imported on first use, so that `eyesets --help` does not wait a second for
+    # the import of `datasets`.
     _MODULES = {
         "Audit": "_audit.findings",
         "Comparison": "_score.comparison",

@@ -1,4 +1,7 @@
-"""Starts the command line, whose process is ours to tune, unlike a program that imports us."""
+"""Tunes the process for speed and starts the command line.
+
+The tuning is done only here, because a library must not change the program that imports it.
+"""
 
 import atexit
 import gc
@@ -6,14 +9,15 @@ import os
 
 
 def tune_the_process() -> None:
-    # Importing `datasets` makes objects that stay, and collecting among them, then and at exit,
-    # takes most of a second.
+    # Importing `datasets` creates many long-lived objects. The garbage collector would spend most
+    # of a second on scanning them, during the import and at exit.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
-    # Pictures' buffers should be reused, not go back to the kernel and fault in again.
-    # glibc keeps freed memory up to twice the largest block under 32 MiB that it has freed.
+    # glibc keeps freed memory up to twice the size of the largest block under 32 MiB that it has
+    # freed. Freeing one such block makes it reuse picture buffers, which avoids page faults.
     bytes(31 * 2**20)
-    # Arrow's allocator would reserve 1 GB of addresses, half of what a capped job may have. In KiB.
+    # By default, Arrow's allocator reserves 1 GB of address space, which is too much for a job
+    # that is limited to 2 GB. The value is in KiB.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", str(256 * 1024))
 
 

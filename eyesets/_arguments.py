@@ -1,4 +1,4 @@
-"""Arguments and paths in the forms that people pass them."""
+"""Checks and converts the arguments that users pass to the public functions."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,7 +15,7 @@ StrPath = str | os.PathLike[str]
 
 
 def as_array(value: Any) -> NDArray[Any]:
-    """Also of a tensor that has a gradient, lies on a GPU or has a type that NumPy lacks."""
+    """Convert to a NumPy array, even a tensor that has a gradient, is on a GPU or is bfloat16."""
     if hasattr(value, "detach"):
         value = value.detach().cpu()
         value = value.float() if "bfloat" in str(value.dtype) else value
@@ -25,13 +25,17 @@ def as_array(value: Any) -> NDArray[Any]:
 
 
 def as_scalar(value: Any) -> Any:
-    """A Python number for NumPy's or torch's. NaN is None, as those formats turn a null into it."""
+    """Convert a NumPy or torch scalar to a Python number, and return other values unchanged.
+
+    NaN becomes None, because the NumPy and torch formats of `datasets` turn a null into NaN.
+    """
     if getattr(value, "shape", None) == ():
         value = value.item()
     return None if isinstance(value, float) and np.isnan(value) else value
 
 
 def finite_numbers(value: Any) -> list[float] | None:
+    """Return the value as a flat list of floats, or None unless all are finite numbers."""
     try:
         numbers = as_array(value).astype(float).ravel()
     except (TypeError, ValueError):
@@ -52,7 +56,7 @@ def whole_number(name: str, value: Any, least: int | None = 1, most: int | None 
 
 
 def sides(name: str, value: Any, most: int | None = None) -> tuple[int, int]:
-    """From a pair, or from one number for both."""
+    """Return (height, width) from a pair of numbers, or from one number that is used for both."""
     is_pair = isinstance(value, list | tuple) or getattr(value, "shape", ()) != ()
     if is_pair and len(value) != 2:
         raise UsageError(f"{name} must be a number or a pair, not {value!r}.")
@@ -61,7 +65,7 @@ def sides(name: str, value: Any, most: int | None = None) -> tuple[int, int]:
 
 
 def flattened(items: Iterable[Any]) -> Iterator[Any]:
-    """Lets a list, or the result of a glob, stand for several arguments."""
+    """Yield the items of nested lists, so that a list or a glob can replace several arguments."""
     for item in items:
         if isinstance(item, list | tuple | set | Iterator):
             yield from flattened(sorted(item) if isinstance(item, set) else item)
@@ -70,7 +74,7 @@ def flattened(items: Iterable[Any]) -> Iterator[Any]:
 
 
 def named_values(name: str, given: Any, form: str) -> list[tuple[str, Any]]:
-    """Return the pairs of a dict, or of one or more texts such as `NAME=VALUE`."""
+    """Return (name, value) pairs from a dict, or from one or more texts like `NAME=VALUE`."""
     if isinstance(given, Mapping):
         parts = [(str(key), "=", value) for key, value in given.items()]
     else:

@@ -1,4 +1,4 @@
-"""`eyesets list`."""
+"""The command `eyesets list`, which lists the installed datasets."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from eyesets._text import listing
 @dataclass(frozen=True)
 class Listing:
     photographs: int | None
-    """As published, if the builder says."""
+    """The published number of photographs, or None if the builder does not declare it."""
     annotations: str
     licence: str
     can_download: bool
@@ -43,7 +43,20 @@ class Available(Result, dict[str, Listing]):
 
 
 def available() -> Available:
-    """Return the installed datasets by name, with their size, annotations and licence."""
+    """List the installed public datasets, as `eyesets list` does. Nothing is downloaded.
+
+    Returns:
+        A dict with an entry for each dataset's name. An entry has the attributes `photographs`
+            (the published number, or None), `annotations`, `licence`, `can_download` and
+            `homepage`. Printing the dict gives the text of the command.
+
+    Examples:
+        >>> found = eyesets.available()
+        >>> found["drive"].photographs
+        40
+        >>> found["drive"].can_download
+        False
+    """
     found = Available()
     for name in dataset_names():
         try:

@@ -1,4 +1,4 @@
-"""What people get to see: progress and warnings on standard error, and results."""
+"""The logger, the progress bars, and the base class of results that print as text."""
 
 import logging
 import sys
@@ -15,7 +15,7 @@ _LINES_DISPLAYED = 40
 
 
 class Result:
-    """A notebook or a prompt displays its text, not all its fields."""
+    """A result that a notebook or the Python prompt displays as its text, not as its fields."""
 
     def __repr__(self) -> str:
         lines = str(self).split("\n")

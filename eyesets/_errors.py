@@ -1,4 +1,4 @@
-"""The errors that reach users. Each message names the file, the cause and the remedy."""
+"""The error classes, and helpers for wording messages that name a file, a cause and a remedy."""
 
 import errno
 import json
@@ -15,15 +15,23 @@ _for_a_shell = False
 
 
 class EyesetsError(Exception):
-    """A problem with the data, the disk or the network."""
+    """A problem with the data, the disk or the network.
+
+    The message names the file, the cause and a remedy. Catching this class also catches
+    `UsageError`. The command line prints the message and exits with the status 1.
+    """
 
 
 class UsageError(EyesetsError, ValueError):
-    """A call that is wrong whatever the data holds."""
+    """A mistake in the call itself, such as an argument with a value that is not allowed.
+
+    It is both an `EyesetsError` and a `ValueError`. The command line prints the message and exits
+    with the status 2.
+    """
 
 
 def raise_all(problems: Sequence[str], closing: str = "") -> None:
-    """Raise one error that lists every problem, if there is any."""
+    """Raise one error that lists all the problems. Do nothing if there are none."""
     distinct = list(dict.fromkeys(problems))
     if not distinct:
         return
@@ -34,19 +42,20 @@ def raise_all(problems: Sequence[str], closing: str = "") -> None:
 
 
 def by_cause(problems: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    """From pairs of an id and its message: the first message of each cause, with all its ids."""
+    """Group (id, message) pairs by cause. Return the ids of each, under its first message."""
     first: dict[str, str] = {}
     ids: dict[str, dict[str, None]] = {}
     for id, message in problems:
-        # Messages of one cause differ only in folders, ids, numbers and quoted values.
+        # Messages with the same cause differ only in folders, ids, numbers and quoted values.
         cause = re.sub(r"'[^']*'|\S*\d\S*|\W", "", message.rpartition("/")[2].replace(id, ""))
         ids.setdefault(first.setdefault(cause, message), {})[id] = None
     return {message: list(found) for message, found in ids.items()}
 
 
 def one_per_cause(problems: Iterable[tuple[str, str]]) -> list[str]:
+    """Return one message for each cause among (id, message) pairs, with the ids it affects."""
     return [
-        f"{message} The same goes for {len(ids):,} in all: {listing(ids, 5)}."
+        f"{message} Several cases have this problem, {len(ids):,} in all: {listing(ids, 5)}."
         if len(ids) > 1
         else message
         for message, ids in by_cause(problems).items()
@@ -58,6 +67,7 @@ def is_disk_full(error: OSError) -> bool:
 
 
 def unwritable(place: str, error: OSError, or_else: str = "name another place") -> str:
+    """Return the message for a failed write. `or_else` is offered as a second remedy."""
     remedy = "Check that you may write there and that no program has its files open"
     remedy = "Free some space" if is_disk_full(error) else remedy
     cause = os.strerror(error.errno) if error.errno and is_disk_full(error) else error.strerror
@@ -66,7 +76,7 @@ def unwritable(place: str, error: OSError, or_else: str = "name another place") 
 
 @contextmanager
 def using_temporary_files() -> Iterator[None]:
-    """Blame a full disk on the folder for temporary files, since the output's may have room."""
+    """Name the temporary folder in a disk-full error, as the output may be on another disk."""
     try:
         yield
     except OSError as error:
@@ -77,7 +87,10 @@ def using_temporary_files() -> Iterator[None]:
 
 
 def option(name: str, value: object = True) -> str:
-    """A `value` of `...` stands for one that the reader has to choose. A list repeats the flag."""
+    """Spell an option for a message: as a flag on the command line, else as a keyword argument.
+
+    A `value` of `...` gives the name without a value. A list repeats the flag for each item.
+    """
     if not _for_a_shell:
         return f"{name}=" if value is ... else f"{name}={_literal(value)}"
     if isinstance(value, list):
@@ -92,6 +105,7 @@ def _literal(value: object) -> str:
 
 @contextmanager
 def for_a_shell() -> Iterator[None]:
+    """Make `option` spell options as command-line flags inside this block."""
     global _for_a_shell
     _for_a_shell = True
     try:

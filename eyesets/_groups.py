@@ -8,7 +8,7 @@ T = TypeVar("T", bound=Hashable)
 
 
 def joined_groups(groups: Iterable[Sequence[T]]) -> list[list[T]]:
-    """In the order in which their members first occur."""
+    """Merge the groups that share a member. Groups and members keep their order of appearance."""
     leader: dict[T, T] = {}
 
     def root(member: T) -> T:

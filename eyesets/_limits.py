@@ -1,4 +1,4 @@
-"""The stated limits, which keep a damaged or hostile file from exhausting memory."""
+"""The documented size limits, which keep a damaged or hostile file from exhausting memory."""
 
 MB = 2**20
 

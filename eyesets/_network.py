@@ -1,4 +1,4 @@
-"""Names the proxy or certificate setting that keeps a connection from being made."""
+"""Checks the proxy and certificate settings, and gives advice when a connection fails."""
 
 import os
 import re
@@ -17,7 +17,7 @@ def check_network_settings() -> None:
             httpx2.Proxy(address if "://" in address else f"http://{address}")
         except (ValueError, httpx2.InvalidURL):
             raise EyesetsError(
-                f"{name} is {_shown(address)}, which is no proxy address that can be used. Write "
+                f"{name} is {_shown(address)}, which is not a usable proxy address. Write "
                 "it as socks5://HOST:PORT or http://HOST:PORT, or unset it."
             ) from None
     if file := os.environ.get("SSL_CERT_FILE"):
@@ -32,14 +32,14 @@ def check_network_settings() -> None:
         Path(part).is_dir() for part in folder.split(os.pathsep)
     ):
         raise EyesetsError(
-            f"SSL_CERT_DIR is {quoted(folder)}, which is no folder. Correct or unset it."
+            f"SSL_CERT_DIR is {quoted(folder)}, which is not a folder. Correct or unset it."
         )
 
 
 def connection_advice(error: BaseException) -> str:
-    """For a connection that failed."""
+    """Return a sentence that says what to check after a connection has failed."""
     if "certificate" in str(error).lower():
-        return "If your network inspects TLS, set SSL_CERT_FILE to a file with its certificate."
+        return "If your network inspects TLS, set SSL_CERT_FILE to the network's CA certificate."
     if proxies := _proxies():
         settings = ", ".join(f"{name}={_shown(address)}" for name, address in proxies.items())
         return f"Check the connection, and the proxy that is set: {settings}."
@@ -52,4 +52,5 @@ def _proxies() -> dict[str, str]:
 
 
 def _shown(address: str) -> str:
-    return quoted(re.sub(r"^(\w+://)?.*@", r"\1", address))  # Without the password.
+    """Return the proxy address in quotes, without its user name and password."""
+    return quoted(re.sub(r"^(\w+://)?.*@", r"\1", address))

@@ -1,4 +1,4 @@
-"""Writes a file or a folder whole or not at all."""
+"""Writes output files and folders, so that a failure never leaves a half-written one."""
 
 import os
 import shutil
@@ -19,19 +19,19 @@ def output_file(out: StrPath, *suffixes: str) -> Path:
     path = user_path(out)
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise UsageError(
-            f"{printable(str(path))} is not the name of a file that ends in "
-            f"{' or '.join(suffixes)}. Name one."
+            f"{printable(str(path))} cannot be used for the output. Name a file that ends in "
+            f"{' or '.join(suffixes)}."
         )
     return path
 
 
 @contextmanager
 def replacing(out: Path, unfinished: Path) -> Iterator[Path]:
-    """Gives `unfinished` to write to. It takes the place of `out` if all goes well, or goes."""
+    """Yield `unfinished` to write to. Rename it to `out` on success, and delete it on failure."""
     try:
         yield unfinished
         if out.is_dir():
-            out.rmdir()  # Windows renames nothing onto a folder, even an empty one.
+            out.rmdir()  # Windows cannot rename onto a folder, even an empty one.
         unfinished.replace(out)
     finally:
         if unfinished.is_dir():
@@ -42,7 +42,7 @@ def replacing(out: Path, unfinished: Path) -> Iterator[Path]:
 
 @contextmanager
 def writing(out: Path, unfinished: Path | None = None) -> Iterator[Path]:
-    """`replacing` for a command's output, with a plain message if it cannot be written."""
+    """Work like `replacing`, but create the parent folder and explain any failure to write."""
     unfinished = unfinished or out.with_name(f".unfinished-{os.getpid()}-{out.name}")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -53,7 +53,10 @@ def writing(out: Path, unfinished: Path | None = None) -> Iterator[Path]:
 
 
 def write_csv(frame: "pd.DataFrame", path: Path) -> None:
-    """Text is quoted and never taken for a formula. Excel needs the BOM to know it for UTF-8."""
+    """Write a CSV file in which text is quoted and cannot be taken for a formula.
+
+    The file starts with a byte order mark, which Excel needs to recognise UTF-8.
+    """
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         for row in rows_of(frame):
             file.write(",".join(map(csv_cell, row)) + "\r\n")
@@ -67,6 +70,6 @@ def csv_cell(cell: object) -> str:
 
 
 def rows_of(frame: "pd.DataFrame") -> Iterator[Iterable[object]]:
-    """The header first, and None for every kind of null."""
+    """Yield the header and then each row, with None in place of every kind of null."""
     yield frame.columns
     yield from frame.astype(object).where(frame.notna(), None).itertuples(index=False)

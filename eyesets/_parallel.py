@@ -1,4 +1,7 @@
-"""An ordered, bounded thread pool. Inflating, decoding and hashing all release the GIL."""
+"""Maps a function over items on several threads, in order and with limited memory.
+
+Threads are enough, because decompressing, decoding and hashing all release the GIL.
+"""
 
 import os
 from collections import deque
@@ -30,7 +33,26 @@ def ordered_map(
     weight: Callable[[T], int] = lambda _: 0,
     most_weight: int = _BYTES_IN_FLIGHT,
 ) -> Iterator[R]:
-    """Map on threads and yield in order, running ahead by a few items or a bounded weight."""
+    """Apply a function to each item on several threads, and yield the results in order.
+
+    It works only a few items ahead of the caller, so the results need not all fit in memory.
+
+    Args:
+        function: The function to call with each item.
+        items: The items, which are read only as they are needed.
+        workers: The number of threads. The default is one for each core, up to 8.
+        weight: A function that estimates how many bytes of memory an item needs.
+        most_weight: The limit on the total weight of the items in progress, by default 200 MiB.
+            An item that is heavier than the limit is processed alone.
+
+    Returns:
+        An iterator over the results, in the order of `items`.
+
+    Examples:
+        >>> from eyesets.synthetic import ordered_map
+        >>> list(ordered_map(str.upper, ["od", "os"]))
+        ['OD', 'OS']
+    """
     workers = worker_count(workers)
     pending: deque[tuple[Future[R], int]] = deque()
     pool = ThreadPoolExecutor(workers)

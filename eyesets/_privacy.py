@@ -1,4 +1,4 @@
-"""Warns when details that may identify a patient are about to leave a user's own build."""
+"""Warns before details that may identify a patient are copied out of a user's own build."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -28,19 +28,24 @@ def looks_personal(header: str) -> bool:
 
 
 def warn_of_patient_details(built: Folder, goes_to: str, *, columns: bool, metadata: bool) -> None:
-    """`columns` and `metadata` say whether the output holds sheet columns and picture metadata."""
+    """Warn if a custom build has sheet columns or picture metadata that may identify a patient.
+
+    `goes_to` names the output. `columns` says whether the output includes the sheet's columns, and
+    `metadata` whether it includes the photographs' metadata.
+    """
     if built.about.name != CUSTOM:
         return
     described = built.manifest.description or {}
     verb = "build and resize" if built.manifest.resize else "build"
-    remedy = f"{verb} again with this line at the top of dataset.toml, or of your own description"
+    remedy = f"{verb} again with this line at the top of your description (usually dataset.toml)"
     if columns and (headers := list(_personal_headers(built))):
         dropped = described.get("drop", ())
         log.warning(
-            "%s has free text or personal details in %s. They go into %s, and may identify a "
+            "%s has free text or personal details in %s %s. They go into %s, and may identify a "
             "patient. To leave them out, %s%s:\n  %s",
-            *(built, listing(map(quoted, headers)), goes_to, remedy),
-            ", in place of the `drop` line that is there" if dropped else "",
+            *(built, "the columns" if len(headers) > 1 else "the column"),
+            *(listing(map(quoted, headers)), goes_to, remedy),
+            ", in place of its `drop` line" if dropped else "",
             toml_line("drop", [*dropped, *headers]),
         )
     if metadata and not described.get("strip_metadata") and (found := _first_metadata(built)):
@@ -58,7 +63,7 @@ def _personal_headers(built: Folder) -> Iterator[str]:
     for column in built.about.columns_of():
         if column.name != PATIENT and column.role not in (Role.TRAIT, Role.OTHER):
             continue
-        # A field of a pattern is recorded as {name}, and a DICOM tag as (Name).
+        # The manifest records a path pattern's field as {name}, and a DICOM tag as (Name).
         header = re.sub(r"^[{(](\w+)[})]$", r"\1", headers.get(printable(column.name), column.name))
         values = [v for table in tables for v in table[column.name].to_pylist() if v is not None]
         if column.name == PATIENT:  # A patient's code is expected here, but a name is not.
@@ -74,18 +79,21 @@ def _personal_headers(built: Folder) -> Iterator[str]:
 
 
 def _is_free_text(texts: Sequence[str]) -> bool:
-    """A few short values that repeat, such as sites or cameras, are categories."""
+    """Tell free text from categories, which are a few short, repeated values such as sites."""
     distinct = {text for text in texts if not _TOO_SHORT_TO_IDENTIFY.fullmatch(text)}
     is_wordy = any(len(text.split()) > _MOST_WORDS_IN_A_CATEGORY for text in distinct)
-    # A name repeats too, once for each eye.
+    # A patient's name also repeats, once for each eye, so a category has to repeat more often.
     most = min(_MOST_CATEGORIES, len(texts) / 2, max(len(texts) / 4, 2))
     return is_wordy or len(distinct) > most
 
 
 def _first_metadata(built: Folder) -> str | None:
+    """Describe the first photograph that has metadata, as in "a comment and EXIF in 0004"."""
     columns, rows = built.about.columns_of(), built.rows(built.light_config)
     for row in progress(rows, "Looking for metadata", built.manifest.row_count()):
         with decoding(row[columns.id]):
             if kinds := metadata_kinds(row[columns.photograph]):
-                return f"{' and '.join(kinds)} in {printable(row[columns.id])}"
+                *others, last = kinds
+                found = f"{', '.join(others)} and {last}" if others else last
+                return f"{found} in {printable(row[columns.id])}"
     return None

@@ -15,16 +15,16 @@ def dataset_names() -> list[str]:
 
 
 def find_builder(name: str) -> Any:
-    """The dataset's subclass of `FundusBuilder`."""
+    """Return the subclass of `FundusBuilder` that builds the named dataset."""
     found = entry_points(group=_GROUP, name=name.lower())
     if not found:
         raise UsageError(
             f"There is no dataset {quoted(name)}. Choose from: {', '.join(dataset_names())}. "
-            "For photographs of your own, the name is custom."
+            "For photographs of your own, use the name custom."
         )
     entry = found[name.lower()]
     package, _, module = entry.module.partition(".")
-    # Looked at before it is imported, since that would run a user's script of the same name.
+    # Check before importing: a user's script such as palm.py would otherwise be run in its place.
     if module and (spec := find_spec(package)) and spec.submodule_search_locations is None:
         raise EyesetsError(
             f"{spec.origin} hides the {package} package of eyesets. Rename that file."

@@ -1,4 +1,4 @@
-"""Plain text for people. Whatever came from a source stays text wherever it is shown."""
+"""Decodes and formats text, and escapes text from a source so that it cannot act as code."""
 
 import json
 import re
@@ -15,7 +15,10 @@ _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 def decode(data: bytes) -> tuple[str | None, str | None]:
-    """Return the text, or None for bytes that are no text, and the encoding if it is a guess."""
+    """Return the text and its encoding. The text is None if the bytes are not text.
+
+    The encoding is given only if it is a guess, so it is None for ASCII and the UTF encodings.
+    """
     found = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, compat_names=False)
     try:
         text = data.decode(encoding := found["encoding"] or "")
@@ -36,11 +39,12 @@ def quoted(text: str) -> str:
 
 
 def inert_markdown(text: str) -> str:
+    """Escape the characters that Markdown would turn into formatting, HTML or links."""
     return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", printable(text))
 
 
 def file_name(text: str) -> str:
-    """Unchanged, but for what a file system would refuse or take for a path, which is %-encoded."""
+    """Percent-encode the characters that a file system would refuse or read as part of a path."""
     return _UNSAFE_IN_A_NAME.sub(lambda match: f"%{ord(match[0]):02X}", text)
 
 
@@ -50,13 +54,14 @@ def no_formula(text: str) -> str:
 
 
 def listing(items: Iterable[str], most: int = 8, between: str = ", ") -> str:
+    """Join the first `most` items, and say how many more there are."""
     names = list(items)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return between.join(names[:most]) + rest
 
 
 def nearest(text: str, choices: Iterable[str]) -> str:
-    """A sentence that names the choice most like a mistyped text, or nothing if none is like it."""
+    """Return a sentence that suggests the choice closest to a mistyped text, or "" if none is."""
     spellings = {choice.lower(): choice for choice in choices}
     close = get_close_matches(text.lower(), spellings, 1)
     return f" The nearest is {quoted(spellings[close[0]])}." if close else ""

@@ -1,4 +1,7 @@
-"""What a dataset draws its synthetic sample with. The same calls always give the same bytes."""
+"""Tools for drawing a dataset's synthetic sample: photographs, masks, B-scans and sheets.
+
+The same calls always give the same bytes.
+"""
 
 import io
 import math
@@ -22,8 +25,8 @@ Point = tuple[float, float]
 Shape = Sequence[Point]
 Colour = tuple[int, int, int]
 
-_SHRINK = 3  # The picture is drawn this much smaller, which is quick and softens it.
-# Depths below the retina's surface, as shares of its thickness, and the brightness there.
+_SHRINK = 3  # Photographs are drawn this many times smaller, which is quick and softens them.
+# Depths below the retina's surface, as fractions of its thickness, and the brightness at each.
 _DEPTHS = (-0.02, 0.0, 0.1, 0.16, 0.32, 0.42, 0.52, 0.6, 0.82, 0.88, 0.93, 1.0, 1.1, 1.9)
 _BRIGHTNESS = (22, 190, 170, 90, 130, 60, 120, 50, 45, 200, 120, 230, 110, 22)
 _DATE = (2020, 1, 1, 0, 0, 0)
@@ -31,16 +34,41 @@ _DATE = (2020, 1, 1, 0, 0, 0)
 
 @dataclass(frozen=True)
 class Eye:
-    """All positions are in pixels of the finished picture."""
+    """A synthetic retina, from which a photograph and matching masks are drawn.
+
+    All positions are (x, y) in pixels of the finished picture. A shape is a list of such positions,
+    which are the corners of a polygon.
+
+    Examples:
+        >>> from eyesets.synthetic import Eye, encode_picture
+        >>> eye = Eye("case 1", (600, 400), 190, disc_centre=(380, 195), fovea=(280, 200))
+        >>> disc = eye.blob(eye.disc_centre, 0.15)
+        >>> jpeg = eye.photograph([(disc, (250, 210, 140))])
+        >>> mask = eye.mask((disc, 0))
+        >>> mask.getpixel((380, 195)), mask.getpixel((0, 0))
+        (0, 255)
+        >>> files = {"images/1.jpg": jpeg, "discs/1.png": encode_picture(mask, "PNG")}
+    """
 
     seed: str
+    """Any text, such as the case's id. It decides the vessels, the colour and the noise."""
     size: tuple[int, int]
+    """The (width, height) of the photograph and of its masks."""
     radius: float
+    """The radius of the round field of view, which lies in the middle of the picture."""
     disc_centre: Point
+    """The centre of the optic disc, where the vessels start."""
     fovea: Point
+    """The position of the fovea, which is drawn as a dark spot."""
 
     def blob(self, centre: Point, radius: float, roughness: float = 0.0) -> list[Point]:
-        """An upright oval, or a ragged patch. `radius` is a share of the field's radius."""
+        """Return the shape of an upright oval or a ragged patch, kept inside the field of view.
+
+        Args:
+            centre: The centre of the shape.
+            radius: Half the shape's height, as a fraction of the radius of the field of view.
+            roughness: How ragged the edge is. 0 gives a smooth oval, as for an optic disc.
+        """
         random = Random(f"{self.seed}{centre}{radius}")
         waves = [(order, random.uniform(0, math.tau)) for order in (2, 3, 5, 8)]
         points = []
@@ -55,15 +83,26 @@ class Eye:
         return points
 
     def mask(self, *layers: tuple[Shape, int]) -> Image.Image:
-        """Shapes in the given greys on white, as upstream has them."""
+        """Return a grey picture with shapes on a white background, like the masks of PALM.
+
+        Args:
+            *layers: Pairs of a shape and its grey level. Later shapes cover earlier ones.
+        """
         picture = Image.new("L", self.size, 255)
         for shape, grey in layers:
             ImageDraw.Draw(picture).polygon(shape, grey)
         return picture
 
     def photograph(self, patches: Iterable[tuple[Shape, Colour]], grain: int = 0) -> bytes:
-        """`grain` adds sensor noise and raises the quality, for files as large as real ones."""
-        random, noise, tint = self._chances()
+        """Return a fundus photograph with vessels and a dark fovea, as the bytes of a JPEG file.
+
+        Args:
+            patches: Pairs of a shape and its (red, green, blue) colour, such as the optic disc
+                and lesions. The disc is drawn only if it is among them.
+            grain: The strength of sensor noise, in grey levels. Above 0 it also raises the JPEG
+                quality from 90 to 100, which makes files as large as real ones.
+        """
+        random, noise, tint = self._generators_and_tint()
         size = self.size[0] // _SHRINK, self.size[1] // _SHRINK
         y, x = np.ogrid[: size[1], : size[0]]
 
@@ -96,28 +135,33 @@ class Eye:
         return encode_jpeg(picture, 100 if grain else 90)
 
     def vessel_mask(self, thinnest: float = 0.0) -> Image.Image:
-        """The photograph's vessels in white on black, from `thinnest` pixels wide."""
+        """Return a mask of the photograph's vessels, in white on black.
+
+        Args:
+            thinnest: Vessels narrower than this many pixels are left out, for example to imitate
+                a second observer.
+        """
         picture = Image.new("L", self.size)
-        for line, width in self._vessels(self._chances()[0]):
+        for line, width in self._vessels(self._generators_and_tint()[0]):
             if width * _SHRINK >= thinnest:
                 ImageDraw.Draw(picture).line(line, 255, round(width * _SHRINK))
         return ImageChops.darker(picture, self.field_mask())
 
     def field_mask(self) -> Image.Image:
-        """The field of view in white on black."""
+        """Return a mask of the field of view, in white on black."""
         field = Image.new("L", self.size)
         ImageDraw.Draw(field).circle((self.size[0] / 2, self.size[1] / 2), self.radius, 255)
         return field
 
-    def _chances(self) -> tuple[Random, np.random.Generator, tuple[int, ...]]:
-        """The generators of the vessels and of the noise, and the retina's colour."""
+    def _generators_and_tint(self) -> tuple[Random, np.random.Generator, tuple[int, ...]]:
+        """Return the random generators for the vessels and the noise, and the retina's colour."""
         random = Random(self.seed)
         noise = np.random.default_rng(random.getrandbits(32))
         ranges = (170, 215), (75, 105), (30, 50)
         return random, noise, tuple(int(random.uniform(*ends)) for ends in ranges)
 
     def _vessels(self, random: Random) -> Iterator[tuple[Sequence[float], float]]:
-        """Each straight piece of a vessel, with its width."""
+        """Yield each straight piece of a vessel as (x0, y0, x1, y1), with its width."""
         towards_fovea = math.atan2(*np.subtract(self.fovea, self.disc_centre)[::-1])
         for side in (-1, 1):
             for angle, bend in ((1.5, -0.045), (1.2, -0.04), (2.1, 0.0), (2.7, 0.0)):
@@ -142,11 +186,40 @@ class Eye:
 
 
 def saved_as(photograph: bytes, format: str) -> bytes:
-    """Return the same pixels in another of Pillow's formats, such as TIFF."""
+    """Convert a picture file to another format.
+
+    Args:
+        photograph: The bytes of a picture file, such as the result of `Eye.photograph`.
+        format: Pillow's name of the new format, such as `"TIFF"` or `"PNG"`.
+
+    Returns:
+        The bytes of the new file.
+
+    Examples:
+        >>> from eyesets.synthetic import Eye, saved_as
+        >>> eye = Eye("case 1", (600, 400), 190, disc_centre=(380, 195), fovea=(280, 200))
+        >>> saved_as(eye.photograph([]), "PNG")[1:4]
+        b'PNG'
+    """
     return encode_picture(Image.open(io.BytesIO(photograph)), format)
 
 
 def b_scans(seed: str, shape: tuple[int, int, int], quality: int = 60) -> Iterator[bytes]:
+    """Draw a synthetic OCT volume, with retinal layers, a foveal pit and speckle.
+
+    Args:
+        seed: Any text, such as the case's id. The same seed gives the same volume.
+        shape: The number of B-scans, and the height and width of each in pixels.
+        quality: The JPEG quality, up to 100.
+
+    Returns:
+        An iterator over the B-scans, each as the bytes of a grey JPEG file.
+
+    Examples:
+        >>> from eyesets.synthetic import b_scans
+        >>> len(list(b_scans("case 1", (4, 248, 128))))
+        4
+    """
     count, height, width = shape
     noise = np.random.default_rng(Random(seed).getrandbits(32))
     across, depth = np.linspace(-1, 1, width), np.arange(height)[:, None] / height
@@ -170,6 +243,22 @@ def write_zip(path: Path, files: Iterable[tuple[str, bytes]]) -> Path:
 
 
 def workbook(rows: Iterable[Sequence[object]]) -> bytes:
+    """Make an Excel workbook with one sheet. Its dates are fixed, so its bytes never vary.
+
+    Args:
+        rows: The rows of the sheet, starting with the header.
+
+    Returns:
+        The bytes of an `.xlsx` file.
+
+    Examples:
+        >>> import io
+        >>> import pandas as pd
+        >>> from eyesets.synthetic import workbook
+        >>> content = workbook([["file", "grade"], ["1.jpg", 2]])
+        >>> pd.read_excel(io.BytesIO(content)).to_dict("records")
+        [{'file': '1.jpg', 'grade': 2}]
+    """
     from openpyxl import Workbook
     from openpyxl.writer.excel import ExcelWriter
 
