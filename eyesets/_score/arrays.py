@@ -24,22 +24,23 @@ def read_array(value: Any, name: str, where: str, size: Size) -> dict[str, Predi
     array = mask_array(value, f"{where}: `{name}`")
     if array.shape != size[::-1]:
         raise EyesetsError(
-            f"{where}: `{name}` has the shape {array.shape}, but its photograph {size[::-1]}. Name "
-            "the folder that the model saw, or map it back with eyesets.native_mask, which "
-            "thresholds it."
+            f"{where}: `{name}` has the shape {array.shape}, but its photograph has "
+            f"{size[::-1]}. Name the folder that the model saw, or map the mask back with "
+            "eyesets.native_mask, which also thresholds a probability map."
         )
     foreground = array != 0
     if array.dtype == bool or any(np.array_equal(foreground, array == one) for one in (1, 255)):
         return {name: as_mask(foreground)}
     low, high = array.min(), array.max()
-    # Bytes with few or only small values may be class numbers.
+    # A uint8 array with few distinct values, or only small ones, may hold class numbers.
     is_grey = array.dtype == np.uint8 and high >= 128 and len(levels_of(array)) > _MOST_CLASSES
     if is_grey or (low >= -_ROUNDING and high <= 1 + _ROUNDING):
         return {name: ProbabilityMap(array)}
     found = "NaN" if np.isnan(low) else f"values from {low:g} to {high:g}"
     raise EyesetsError(
         f"{where}: `{name}` holds {found}. Give probabilities from 0 to 1, or a mask of 0 and 1 "
-        "(or 255). For logits, apply a sigmoid. For greys, divide by 255. After resizing, clip."
+        "(or 255). For logits, apply a sigmoid. For greys, divide by 255. If resizing took "
+        "the probabilities out of range, clip them."
     )
 
 

@@ -17,19 +17,31 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Estimate:
-    """A metric's value, the ends of its 95% interval, and the number of cases that count in it."""
+    """A metric's value with its 95% interval.
+
+    The interval comes from 2,000 bootstrap resamples of patients, or of cases if no patient is
+    known. The resamples are seeded, so the same input always gives the same interval.
+
+    A printed estimate ends in a star if its interval is likely to be too narrow. That happens with
+    fewer than 10 patients or cases, when the metric is undefined in more than 5% of the resamples,
+    or when both ends are equal.
+    """
 
     value: float
+    """The value of the metric on the scored cases."""
     low: float
+    """The lower end of the interval: the 2.5th percentile of the resamples."""
     high: float
+    """The upper end of the interval: the 97.5th percentile of the resamples."""
     n: int
+    """The number of cases that count in the metric."""
 
     def __str__(self) -> str:
         return f"{self.value:z.4f} ({self.low:z.4f} to {self.high:z.4f}, n={self.n})"
 
 
 class RoughEstimate(Estimate):
-    """Its interval rests on too little data, and is likely to be too narrow."""
+    """An estimate whose interval rests on too little data, and is likely to be too narrow."""
 
     def __str__(self) -> str:
         return super().__str__() + "*"
@@ -37,22 +49,28 @@ class RoughEstimate(Estimate):
 
 @dataclass(frozen=True)
 class Resampled:
-    """A metric on all cases, and on each resample. The same cases always get the same resamples."""
+    """A metric's value on the scored cases, and on each bootstrap resample of them.
+
+    The same cases always get the same resamples, so the difference between two models is paired.
+    """
 
     value: float
     draws: Values
     cases: int
     units: int
-    """How many patients, or cases on their own, there were to draw from."""
+    """How many units there are to draw from. A unit is a patient, or a case without one."""
 
     @classmethod
     def of(cls, statistic: Statistic, terms: Values, units: NDArray[np.intp]) -> Self | None:
-        """`terms` has a row for each case. Cases with one number in `units` are drawn together."""
+        """Bootstrap a statistic. Return None if it is undefined on the cases themselves.
+
+        `terms` has a row for each case. Cases with the same number in `units` are drawn together.
+        """
         if not len(terms) or np.isnan(value := statistic(*terms.T)):
             return None
         distinct, unit_of = np.unique(units, return_inverse=True)
         count, columns = len(distinct), np.ascontiguousarray(terms.T)
-        # Unlike the newer generators, this one's stream is frozen across NumPy versions.
+        # Unlike `default_rng`, RandomState gives the same numbers in every NumPy version.
         random, draws = np.random.RandomState(0), np.empty(_RESAMPLES)
         for number in range(_RESAMPLES):
             times = np.bincount(random.randint(0, count, count, np.int64), minlength=count)

@@ -1,4 +1,4 @@
-"""Compares each case's predictions with its row."""
+"""Compares each case's predictions with its ground truth."""
 
 import math
 from collections.abc import Mapping
@@ -19,22 +19,28 @@ from eyesets._score.rules import JOINT_ACCURACY, Rules, pixel_rates
 
 @dataclass
 class CaseResult:
+    """The comparison of one case's predictions with its ground truth."""
+
     id: str
     terms: dict[str, tuple[float, ...]] = field(default_factory=dict)
-    """What this case adds to each metric that it counts in. A label's metrics share theirs."""
+    """This case's inputs to each metric that it counts in, by the metric's name.
+
+    All the metrics of a label share one entry, under the label's name.
+    """
     values: Row = field(default_factory=dict)
-    """Its row in the table of cases."""
+    """This case's row in `Scores.per_sample`."""
     labelled: set[str] = field(default_factory=set)
+    """The tasks for which this case has a ground truth."""
     looks_inverted: dict[str, bool] = field(default_factory=dict)
     is_empty: dict[str, bool] = field(default_factory=dict)
     is_exact: dict[str, bool] = field(default_factory=dict)
     scales: dict[str, XY] = field(default_factory=dict)
-    """Each predicted point over the true one."""
+    """For each point, the predicted x and y divided by the true x and y."""
     histograms: dict[str, Histogram] = field(default_factory=dict)
     maps: dict[str, bool] = field(default_factory=dict)
-    """The masks that came as probability maps, and whether each held floats."""
+    """For each mask that was predicted as a probability map, whether the map held floats."""
     observers: dict[str, dict[str, float]] = field(default_factory=dict)
-    """By another observer's mask, its metrics as if it were the prediction."""
+    """For each second observer's mask, the metrics that it would get as a prediction."""
     lacks_region: bool = False
     problem: str | None = None
 
@@ -101,7 +107,8 @@ def _compare_masks(
         pixels = predicted[mask] = as_cut(guess)
         counts = _confusion(truth, pixels, region)
         left_out, marked = counts.sum(axis=0)
-        # Outside a region a model may put out anything, so there the corners prove nothing.
+        # A model may predict anything outside the region, so the corners alone prove nothing.
+        # With a region, most pixels inside it must be foreground too.
         result.looks_inverted[mask] = all(corners(pixels)) and (region is None or marked > left_out)
         is_there, is_found = bool(counts[1].any()), bool(marked)
         result.is_empty[mask] = not is_found
@@ -130,7 +137,7 @@ def _compare_masks(
 
 
 def _confusion(truth: Pixels | None, guess: Pixels, region: Pixels | None) -> Counts:
-    """Count the pixels inside the region, with a row for the truth and a column for the guess."""
+    """Return the 2x2 confusion matrix of the pixels in the region. Its rows are the truth."""
     if region is not None:
         guess, truth = guess & region, None if truth is None else truth & region
     area = guess.size if region is None else np.count_nonzero(region)
@@ -142,7 +149,7 @@ def _confusion(truth: Pixels | None, guess: Pixels, region: Pixels | None) -> Co
 def _distance(
     rules: Rules, mask: str, truth: Pixels | None, guess: Pixels, region: Pixels | None
 ) -> dict[str, float | None]:
-    """Return the HD95 by its name, if it is asked for. Without a true structure it is None."""
+    """Return the HD95 by name if the user asked for it. It is None if the true mask is empty."""
     if not rules.with_hd95:
         return {}
     if truth is not None and region is not None:
@@ -153,7 +160,7 @@ def _distance(
 
 
 def _rates(mask: str, counts: Counts) -> dict[str, float | None]:
-    """Return a case's Dice and pixel rates by name. One that is undefined for it is None."""
+    """Return a case's Dice and pixel metrics by name. An undefined metric is None."""
     (rest, false), (missed, found) = counts.tolist()
     shares = {
         "dice": (2 * found, 2 * found + false + missed if found or missed else 0),

@@ -9,12 +9,13 @@ from eyesets._errors import option
 from eyesets._score.cases import CaseResult
 from eyesets._text import counted, listing
 
-# A model's misses scatter around 1, while another size moves every point the same way.
+# The median ratio of predicted to true coordinates normally lies in this range. A model's errors
+# scatter in all directions, but coordinates from another image size are all scaled alike.
 _USUAL_SCALE = 0.8, 1.25
 
 
 def masks_given_as_maps(compared: Sequence[CaseResult]) -> list[str]:
-    """Return the masks of which most predictions are probability maps, not counting blank ones."""
+    """Return the masks that are mostly predicted as probability maps. Empty masks do not vote."""
     votes = Counter[str]()
     for item in compared:
         for mask, is_empty in item.is_empty.items():
@@ -27,7 +28,10 @@ def _is_two_valued(item: CaseResult, mask: str) -> bool:
 
 
 def stray_maps(compared: Sequence[CaseResult]) -> Iterator[str]:
-    """A few grey files among masks were interpolated, but floats among masks are a mistake."""
+    """Yield a problem for each mask that has a few arrays of floats among plain masks.
+
+    A few grey files among plain masks are accepted, since interpolation explains their greys.
+    """
     mapped = masks_given_as_maps(compared)
     for mask in dict.fromkeys(m for item in compared for m in item.maps if m not in mapped):
         if ids := [item.id for item in compared if item.maps.get(mask)]:
@@ -38,7 +42,10 @@ def stray_maps(compared: Sequence[CaseResult]) -> Iterator[str]:
 
 
 def cautions(compared: Sequence[CaseResult], foreground: str | None) -> Iterator[str]:
-    """Without a `foreground`, the masks' corners have decided it."""
+    """Yield warnings about masks and points that were probably misread.
+
+    `foreground` is None if the background was taken from the corners of the masks.
+    """
     other = "white" if foreground == "black" else "black"
     remedy = f"If picture files show the structure in {other}, pass {option('foreground', other)}."
     if foreground is None:
@@ -61,9 +68,9 @@ def cautions(compared: Sequence[CaseResult], foreground: str | None) -> Iterator
             yield f"No probability of `{mask}` reaches 0.5, so its Dice is 0."
         elif all(empty):
             yield (
-                f"`{mask}` reads as empty in all {counted(len(empty), 'prediction')}. In a file, "
-                f"the structure must be nearer to {foreground or 'its colour'} than to the other "
-                "levels."
+                f"`{mask}` reads as empty in all {counted(len(empty), 'prediction')}. In a mask "
+                "file, a pixel counts as the structure only if it is nearer to "
+                f"{foreground or 'the colour of the structure'} than to the other grey levels."
             )
     if ids := [item.id for item in compared if item.lacks_region]:
         yield f"These cases have no region mask, so the whole frame counts: {listing(ids)}."
@@ -72,6 +79,6 @@ def cautions(compared: Sequence[CaseResult], foreground: str | None) -> Iterator
         if max(x, y) < _USUAL_SCALE[0] or min(x, y) > _USUAL_SCALE[1]:
             yield (
                 f"The predicted {point}s lie at about {x:.2g} times the true x and {y:.2g} times "
-                "the true y, as if they were in the pixels of another size. Map them back with "
-                "eyesets.native_point, or score against the folder that the model saw."
+                "the true y, as if they were predicted on photographs of another size. Map them "
+                "back with eyesets.native_point, or score against the folder that the model saw."
             )

@@ -15,7 +15,7 @@ from eyesets._sheets.cells import Cell
 from eyesets._sheets.format import ID_HEADERS, Annotation
 
 Metric = Callable[[NDArray[np.float64], NDArray[np.float64]], float]
-"""From the true labels and the predictions. NaN where it is undefined."""
+"""A function of the true labels and the predictions. It returns NaN where it is undefined."""
 
 _METRICS: dict[str, Metric] = {
     f.__name__: f for f in (auc, accuracy, kappa, sensitivity_at_specificity_85)
@@ -24,17 +24,53 @@ _METRICS: dict[str, Metric] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Scoring:
+    """The rules of a dataset's challenge: how predictions are read and scored.
+
+    A builder declares it as `SCORING`. Only a dataset whose challenge has its own headers, folders
+    or metrics needs one. If it holds a parser or a metric function of your own, `eyesets score`
+    needs your package to be installed.
+
+    Examples:
+        >>> from eyesets.builder import Annotation, Cell, MaskFormat, Masks, Scoring, auc
+        >>> risk = Annotation("glaucoma_label", (("Glaucoma Risk",),), Cell.number, is_risk=True)
+        >>> SCORING = Scoring(
+        ...     label=(risk,),
+        ...     label_metrics={"auc": auc},
+        ...     masks=(Masks("segmentation/{id}", MaskFormat(("disc_mask",))),),
+        ... )
+    """
+
     label: tuple[Annotation, ...]
-    """The ways in which a sheet may predict a label. Any other label is scored as usual."""
+    """The ways in which a sheet may predict a label, each with its headers and its parser.
+
+    A label that is not named here is read under the usual headers, as for your own data.
+    """
     label_metrics: Mapping[str, Metric]
+    """The metrics of the labels in `label`, by the name under which each is reported.
+
+    A metric takes an array of true class numbers and an array of predictions. It returns a float,
+    which is NaN where the metric is undefined. If `label` is empty, these metrics apply to every
+    label.
+    """
     masks: tuple[Masks, ...] = ()
+    """Where a submission keeps its mask files, and what their grey values mean.
+
+    A mask that is not listed here is read from a folder that is named after it, such as `disc/`.
+    """
     normalised_fovea: bool = False
-    """Whether distances have x over the width and y over the height, instead of pixels."""
+    """Whether the fovea's distance is measured as a share of the frame instead of in pixels.
+
+    If so, x is divided by the photograph's width and y by its height.
+    """
     submission: Submission | None = None
-    """By default `labels.csv`, `foveas.csv` and a folder for each mask."""
+    """The file names and headers that `eyesets.submission` writes.
+
+    By default it writes `labels.csv`, `foveas.csv` and a folder for each mask.
+    """
 
 
 def recorded(scoring: Scoring, columns: Schema, layout: Layout | None) -> Challenge:
+    """Return the rules in the form that a manifest stores, which cannot hold functions."""
     labels, names = {c.name: c for c in columns.labels}, {f: n for n, f in _METRICS.items()}
     is_usual = all(_is_read_as_usual(way, labels[way.name]) for way in scoring.label)
     return Challenge(
@@ -50,7 +86,7 @@ def recorded(scoring: Scoring, columns: Schema, layout: Layout | None) -> Challe
 
 
 def restored(challenge: Challenge, columns: Schema) -> Scoring | None:
-    """None if the manifest does not hold all that is needed."""
+    """Return the rules that a manifest stores, or None if they need the dataset's package."""
     labels = {label.name: label for label in columns.labels}
     if challenge.needs_package or not set(challenge.label_metrics.values()) <= _METRICS.keys():
         return None
@@ -72,7 +108,7 @@ def usual_metrics(label: Column) -> dict[str, Metric]:
 
 
 def _is_read_as_usual(way: Annotation, label: Column) -> bool:
-    """Whether a dataset's own parser makes of some plain predictions what ours would."""
+    """Return whether a dataset's parser agrees with the default one on a few typical cells."""
     count, usual = len(way.headers), usual_way(label, way.headers, risk=way.is_risk)
     rows = np.eye(count) * 0.75 if count > 1 else np.arange(len(label.classes))[:, None]
     for row in (*rows, *([[0.25]] if way.is_risk and count == 1 else ())):

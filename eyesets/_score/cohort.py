@@ -1,4 +1,4 @@
-"""The cases of the split that is scored: which belong together, and how `--by` groups them."""
+"""The cases of the scored split: which are resampled together, and how `--by` groups them."""
 
 import math
 from bisect import bisect_right
@@ -21,7 +21,7 @@ from eyesets._training.table import table_of
 
 By = str | Sequence[str] | None
 Groups = dict[str, dict[str, set[str]]]
-"""By column and then by value, the ids."""
+"""The ids of each group, as `groups[column][value]`."""
 UNKNOWN = "unknown"
 
 
@@ -36,7 +36,10 @@ class Cohort:
         self.patients = self._known(PATIENT) if PATIENT in frame else {}
 
     def units(self, ids: Sequence[str]) -> dict[str, int]:
-        """Number the cases so that those of one patient, and identical photographs, share one."""
+        """Return a unit number for each case. The bootstrap draws a unit's cases together.
+
+        The cases of one patient share a unit, and so do identical photographs.
+        """
         by_patient, scored = defaultdict(list), set(ids)
         for id in ids:
             by_patient[self.patients.get(id, (id,))].append(id)
@@ -67,6 +70,7 @@ class Cohort:
         return sorted({str(p) for id in ids if (p := self.patients.get(id)) and p in others})
 
     def with_other_columns(self, results: pd.DataFrame) -> pd.DataFrame:
+        """Add the build's columns to the results. A clashing name gets the suffix `_in_build`."""
         others = self.table[[name for name in self.table if f"{name}_true" not in results]]
         renamed = others.rename(columns={name: f"{name}_in_build" for name in results})
         return results.join(renamed, on=self.table.index.name)

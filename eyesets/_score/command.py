@@ -1,4 +1,4 @@
-"""`eyesets score`."""
+"""`eyesets score`, and the steps that `compare` and `report` share with it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -35,13 +35,55 @@ def score(
     at_specificity: float | None = None,
     hd95: bool = False,
 ) -> Scores:
-    """Score submission files, or a dict such as `{"V0001": {"pm_label": 0.9, "fovea": (x, y)}}`.
+    """Score a model's predictions on a split of a built dataset.
 
-    `foreground` is the structure's colour in mask files. In arrays it is always what is not zero.
-    With `subset`, only the predicted ids are scored. `baseline` is another entry to compare with.
-    `column` names a sheet's headers, as in `{"risk": "p"}`. `by` names columns to give the scores
-    by, as in `["site", "age:60,75"]`. A risk of `threshold` or more is positive, and a dict gives
-    each label its own. `at_specificity` finds the threshold instead. `hd95` adds that distance.
+    Predictions are matched to cases by id. Each metric comes with a 95% bootstrap interval.
+
+    Args:
+        folder: The built folder that holds the ground truth. Masks and points are compared in the
+            pixels of this folder.
+        *predictions: One model's predictions, as sheets, folders of masks, archives or dicts. A
+            dict maps each id to its predictions, as in
+            `{"V0001": {"pm_label": 0.9, "fovea": (x, y)}}`. A label of two classes takes the risk
+            of class 1. Any other label takes the class, or a probability for each class. A mask's
+            column takes a binary array, an array of probabilities, or `None` for an empty mask.
+        split: The split to score, such as `"test"`. Join several with a plus sign, as in
+            `"train+validation"`.
+        foreground: The colour of the structure in mask files: `"black"` or `"white"`. The default
+            is the dataset's own convention. If the dataset has none, the colour in the files'
+            corners is taken as the background. In an array, the structure always has the higher
+            values.
+        subset: Score only the ids that are predicted. Without it, a missing id is an error.
+        baseline: Another model's predictions, in any form that `predictions` takes. The result then
+            has the paired difference between the two models for each metric.
+        per_sample: A `.csv` file to write, with a row for each case.
+        column: The headers to read from a sheet, as in `{"risk": "p_resnet"}` or
+            `["risk=p_resnet"]`. Use it when a header is not recognised, or when two columns could
+            hold the prediction.
+        by: One or more columns of `eyesets.table`, such as `"site"`. Each value of such a column
+            gets its own scores. To group numbers into bands, add the cuts, as in `"age:60,75"`.
+        threshold: The lowest risk that counts as positive. This adds sensitivity, specificity, PPV
+            and NPV for each label of two classes. To give each label its own threshold, pass a dict
+            by the label's name.
+        at_specificity: Choose the threshold that reaches this specificity, such as `0.9`. It cannot
+            be combined with `threshold`.
+        hd95: Add the 95% Hausdorff distance of each mask, in pixels.
+
+    Returns:
+        The metrics with their intervals, and a record of what was read. Print it to see a table.
+
+    Raises:
+        EyesetsError: An id is missing, unknown or repeated, a prediction cannot be read, or no
+            metric can be scored.
+
+    Examples:
+        >>> risks = {"V0001": 0.2, "V0002": 0.9, "V0003": 0.4, "V0004": 0.6}
+        >>> predictions = {id: {"pm_label": risk} for id, risk in risks.items()}
+        >>> scores = eyesets.score("./palm", predictions, split="validation", threshold=0.5)
+        >>> scores.metrics["auc"].value
+        0.75
+        >>> scores.metrics["sensitivity"].value
+        0.5
     """
     built, split = Folder(folder), str(split)
     point = OperatingPoint(one_or_each(threshold, "label"), at_specificity)
@@ -73,13 +115,14 @@ def score(
 def first_run(
     cohort: Cohort, rules: Rules, given: Predictions, point: OperatingPoint, *, subset: bool
 ) -> Run:
+    """Score the predictions that decide which cases count. A baseline has to follow them."""
     remedy = f"To score only the ids that are predicted, pass {option('subset')}."
     chosen, remedy = (given.ids(), "") if subset else (None, remedy)
     return Run(cohort, rules, given, case_results(cohort, rules, given, chosen, remedy), point)
 
 
 def require_metrics(run: Run, point: OperatingPoint, foreground: Foreground) -> None:
-    """Raise if nothing could be scored, or if an option asks for what nothing predicts."""
+    """Raise if nothing could be scored, or if an option is for a task that is not predicted."""
     if not run.main_metrics():
         nothing = f"{run.cohort.built} has no classes to score a label on."
         raise EyesetsError("\n".join(run.warnings(foreground)) or nothing)
@@ -102,7 +145,7 @@ def require_metrics(run: Run, point: OperatingPoint, foreground: Foreground) -> 
 
 
 def scores_of(run: Run, foreground: Foreground) -> Scores:
-    """Gather a run's results, and log its warnings."""
+    """Return a run's results as `Scores`, and log the run's warnings."""
     cohort, built, columns = run.cohort, run.cohort.built, run.rules.columns
     warnings = logged([*run.warnings(foreground), *warnings_about_the_build(run)])
     shared = cohort.shared_ids(run.ids)
@@ -142,6 +185,7 @@ def estimates(metrics: Metrics) -> Estimates:
 
 
 def sources_of(run: Run) -> dict[str, list[str]]:
+    """Return, for each task, the files or folders that its predictions were read from."""
     return {task: list(run.given.read[task]) for task in sorted(run.given.read)}
 
 
@@ -160,13 +204,13 @@ def warnings_about_the_build(run: Run) -> Iterator[str]:
             "split, these scores are too good. Build again with splits by patient."
         )
     if built.manifest.resize:
-        yield f"{built} is resized, so masks and points were compared in its own pixels."
+        yield f"{built} is resized, so masks and points were compared in the resized pixels."
 
 
 def note_on_resampling(run: Run) -> str:
     cohort = run.cohort
     twins = (set(ids) & run.units.keys() for ids in cohort.built.manifest.duplicates)
-    kept = " Identical photographs stay together." * any(len(ids) > 1 for ids in twins)
+    kept = " Identical photographs are resampled together." * any(len(ids) > 1 for ids in twins)
     if cohort.resampled(run.ids) == "cases":
         return f"Intervals resample cases, since no patient is known.{kept}"
     return f"Intervals resample patients: {cohort.size_in_words(run.ids)}.{kept}"
@@ -190,11 +234,11 @@ def notes_on_groups(
 def _notes_on_choosing(run: Run, specificity: float) -> Iterator[str]:
     yield (
         f"The threshold is the lowest risk that gives a specificity of {specificity} or more. It "
-        "was chosen on these cases, so the rates at it are optimistic."
+        "was chosen on these cases, so sensitivity, specificity, PPV and NPV are optimistic."
     )
     each = [f"{label}={threshold}" for label, threshold in run.thresholds.items()]
     given = each if run.rules.columns.labels[1:] else next(iter(run.thresholds.values()))
-    yield f"To apply it to another split, pass {option('threshold', given)}"
+    yield f"To apply the threshold to another split, pass {option('threshold', given)}"
 
 
 def _baseline_run(run: Run, other: Predictions, point: OperatingPoint) -> Run:
@@ -202,7 +246,7 @@ def _baseline_run(run: Run, other: Predictions, point: OperatingPoint) -> Run:
     try:
         results = case_results(run.cohort, run.rules, other, set(run.ids), remedy)
     except EyesetsError as error:
-        raise EyesetsError(f"In the baseline, whose files count as one entry: {error}") from None
+        raise EyesetsError(f"In the baseline, whose files are read as one model: {error}") from None
     return Run(run.cohort, run.rules, other, results, point)
 
 
@@ -211,7 +255,7 @@ def _add_baseline(scores: Scores, ours: Run, theirs: Run, *, foreground: Foregro
     if not common:
         raise EyesetsError(
             f"The baseline predicts {', '.join(theirs.given.tasks)}, and so shares no metric with "
-            "the predictions. Name one of the same task."
+            "the predictions. Name a baseline that predicts the same task."
         )
     scores.baseline = estimates(common)
     scores.differences = estimates({name: ours.metrics[name] - common[name] for name in common})

@@ -1,4 +1,4 @@
-"""`eyesets compare`."""
+"""`eyesets compare`, which scores several models on the same cases."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -45,11 +45,46 @@ def compare(
     at_specificity: float | None = None,
     hd95: bool = False,
 ) -> Comparison:
-    """Put models in one table, with their intervals and their paired differences from the first.
+    """Score several models on the same cases, and put the results in one table.
 
-    `model` is like `{"ours": "ours.csv", "theirs": ["seed0.csv", "seed1.csv"]}`, where a list holds
-    the seeds of one model. `threshold` is one number, or a dict with one for each model. `out` is a
-    .csv, .md or .tex file to write. The other arguments are those of `score`.
+    Each model gets its metrics with 95% intervals, and its paired difference from the first model.
+    All models must predict the same cases.
+
+    Args:
+        folder: The built folder that holds the ground truth.
+        model: Each model's predictions by name, in any form that `score` takes, as in
+            `{"ours": "ours.csv", "theirs": ["seed0.csv", "seed1.csv"]}`. A list holds the seeds of
+            one model, whose scores are averaged. A list of texts such as `"ours=ours.csv"` works
+            too.
+        split: The split to score, such as `"test"`.
+        out: A `.csv`, `.md` or `.tex` file to write the table to.
+        foreground: The colour of the structure in mask files: `"black"` or `"white"`. The default
+            is the same as for `score`.
+        subset: Score only the ids that are predicted. Without it, a missing id is an error.
+        column: The headers to read from the sheets, as in `{"risk": "p"}`. To name a header for one
+            model only, start with the model's name, as in `{"vit:risk": "p_vit"}`.
+        by: One or more columns of `eyesets.table`, as in `["site", "age:60,75"]`. Each value or
+            band of such a column gets its own table.
+        threshold: The lowest risk that counts as positive. This adds sensitivity, specificity, PPV
+            and NPV. Pass one number for all models, or a dict with a number for each model.
+        at_specificity: Choose, for each model and seed, the threshold that reaches this
+            specificity. It cannot be combined with `threshold`.
+        hd95: Add the 95% Hausdorff distance of each mask, in pixels.
+
+    Returns:
+        The table, with a line for each metric and model. Print it to see the table as text.
+
+    Examples:
+        >>> risks = {"V0001": 0.2, "V0002": 0.9, "V0003": 0.4, "V0004": 0.6}
+        >>> ours = {id: {"pm_label": risk} for id, risk in risks.items()}
+        >>> constant = {id: {"pm_label": 0.5} for id in risks}
+        >>> models = {"constant": constant, "ours": ours}
+        >>> comparison = eyesets.compare("./palm", model=models, split="validation")
+        >>> aucs = [line for line in comparison.lines if line.metric == "auc"]
+        >>> [(line.model, line.estimate.value) for line in aucs]
+        [('constant', 0.5), ('ours', 0.75)]
+        >>> aucs[1].difference.value
+        0.25
     """
     built, split, entries = Folder(folder), str(split), _entries(model)
     points, cohort = _points(entries, threshold, at_specificity), Cohort(built, split)
@@ -113,7 +148,7 @@ def compare(
 
 
 def _entries(model: Models) -> dict[str, list[Given]]:
-    """Return each model's predictions, one entry for each seed."""
+    """Return each model's predictions, as a list with an item for each seed."""
     entries: dict[str, list[Given]] = defaultdict(list)
     for name, given in named_values("model", model, "NAME=PATH"):
         entries[name] += given if isinstance(given, list | tuple) else [given]
@@ -132,6 +167,7 @@ def _entries(model: Models) -> dict[str, list[Given]]:
 def _points(
     entries: Mapping[str, object], threshold: Thresholds, at_specificity: float | None
 ) -> dict[str, OperatingPoint]:
+    """Return each model's threshold, or the specificity from which to find it."""
     given = one_or_each(threshold, "model")
     each = given if isinstance(given, dict) else dict.fromkeys(entries, given)
     if each.keys() != entries.keys():
@@ -145,7 +181,7 @@ def _points(
 def _stated_columns(
     models: Collection[str], column: ColumnOption
 ) -> tuple[list[str], dict[str, list[str]]]:
-    """Return the NAME=HEADER for all models, and by model those given as MODEL:NAME=HEADER."""
+    """Split `--column` into the headers for all models and the headers for single models."""
     for_all, own = [], defaultdict(list)
     for key, header in named_values("column", column, "NAME=HEADER"):
         model, _, name = key.rpartition(":")
@@ -169,12 +205,12 @@ def _check_they_are_comparable(runs: Mapping[str, list[Run]], titled: Mapping[st
             raise EyesetsError(
                 f"The seeds of {quoted(name)} predict different things: "
                 f"{'; '.join(sorted(tasks))}. If these files are parts of one prediction, put them "
-                "in a folder and name that."
+                "in one folder and name that folder."
             )
 
 
 def _lines(models: Mapping[str, Sequence[Metrics]]) -> Iterator[Line]:
-    """Yield a line for each metric that all of a model's seeds have."""
+    """Yield a line for each metric and model, unless a seed of the model lacks that metric."""
     names = dict.fromkeys(name for seeds in models.values() for seed in seeds for name in seed)
     for metric in names:
         found = {
@@ -197,7 +233,7 @@ def _lines(models: Mapping[str, Sequence[Metrics]]) -> Iterator[Line]:
 
 
 def _notes_of(titled: Mapping[str, Run]) -> Iterator[str]:
-    """Say once what holds for all models."""
+    """Yield each note once. A note that applies to only some of the models names them."""
     for note in dict.fromkeys(note for run in titled.values() for note in run.notes):
         titles = [title for title, run in titled.items() if note in run.notes]
         yield note if len(titles) == len(titled) else f"In {listing(titles)}: {note}"

@@ -23,7 +23,7 @@ _GREEK_NAMES = (
 )
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
-    # After the end of a row, LaTeX would take a bracket or a star for an option.
+    # At the start of a row, LaTeX would read a bracket or a star as an option of the line break.
     **{character: f"{{{character}}}" for character in "[]*"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -41,37 +41,77 @@ _LATEX = {
 
 @dataclass(frozen=True)
 class Line:
-    """One model's value of one metric, on all scored cases or on one group."""
+    """One line of a `Comparison`: one model's result for one metric."""
 
     metric: str
+    """The name of the metric, such as `auc`."""
     model: str
+    """The name of the model."""
     estimate: Estimate
+    """The value and its 95% interval. With several seeds, the value is their mean.
+
+    The interval comes from resampling patients or cases. It does not include the variation between
+    seeds.
+    """
     seeds: list[float]
+    """The value of the metric for each of the model's seeds."""
     sd: float | None
+    """The sample standard deviation of `seeds`, or `None` if there is only one seed."""
     difference: Estimate | None
+    """This model's value minus the first model's, with a paired interval.
+
+    It is `None` for the first model, and for a metric that the first model lacks.
+    """
     by: str | None = None
+    """The column that defines this line's group, or `None` if the line is for all cases."""
     group: str | None = None
+    """The group's value or band in that column, or `None` if the line is for all cases."""
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Result):
-    """Several models' metrics. docs/scoring.md explains each field."""
+    """The result of `compare`: several models' metrics on the same cases.
+
+    Print it to see the table. The fields are the keys that `eyesets compare --json` prints.
+    """
 
     title: str
+    """The dataset's title, such as `PALM`. For your own data it is the built folder's name."""
     split: str
+    """The split that was scored."""
     digest: str
+    """A hash that identifies the content of the build."""
     resampled: str
+    """What the intervals resample: `patients`, or `cases` if no patient is known."""
     scored: int
+    """The number of cases that were scored."""
     total: int
+    """The number of cases in the split."""
     shared_ids: list[str]
+    """The scored cases that have a byte-identical photograph in another split."""
     models: list[str]
+    """The models' names, in the order given. Differences are measured from the first model."""
     lines: list[Line]
+    """A line for each metric and model: first for all cases, and then for each group.
+
+    Each line has the fields `metric`, `model`, `estimate`, `seeds`, `sd`, `difference`, `by` and
+    `group`.
+    """
     too_small: dict[str, list[str]]
+    """For each column named in `by`, the groups that are too small to score."""
     read: dict[str, dict[str, list[str]]]
+    """The files and columns or the folders that were read, as `read[model][task]`.
+
+    A model with several seeds has a key for each seed, such as `ours (seed 2)`.
+    """
     thresholds: dict[str, dict[str, float]]
+    """The thresholds that were used, as `thresholds[model][label]`. The keys follow `read`."""
     at_specificity: float | None
+    """The specificity for which the thresholds were chosen, or `None`."""
     notes: list[str]
+    """The lines under the tables: how predictions were read, and why a score is missing."""
     warnings: list[str]
+    """The warnings that were also logged to standard error."""
 
     def __str__(self) -> str:
         read = (
@@ -84,7 +124,7 @@ class Comparison(Result):
 
 
 def _tables(comparison: Comparison, digits: int) -> Iterator[tuple[str, Rows]]:
-    """Yield the caption and the rows for all cases, and then for each group."""
+    """Yield each table's caption and rows: first for all cases, and then for each group."""
     sections = defaultdict(list)
     for line in comparison.lines:
         sections[line.by, line.group].append(line)
@@ -125,7 +165,7 @@ def _thresholds(comparison: Comparison) -> Iterator[str]:
     if comparison.at_specificity is not None:
         yield (
             f"They were chosen on this split for a specificity of {comparison.at_specificity}, so "
-            "the rates at them are optimistic."
+            "sensitivity, specificity, PPV and NPV are optimistic."
         )
 
 
@@ -189,7 +229,7 @@ def _write_markdown(comparison: Comparison, path: Path) -> None:
 
 
 def _write_latex(comparison: Comparison, path: Path) -> None:
-    """The tables need no package. One that is wider than the text is centred all the same."""
+    """Write tables that need no LaTeX package, and stay centred if wider than the text."""
     lines = []
     for caption, rows in _tables(comparison, 3):
         header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in rows)

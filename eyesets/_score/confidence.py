@@ -1,4 +1,7 @@
-"""Tells the confidence in a predicted class from a risk, which a sheet may call the same."""
+"""Detects a column that holds the confidence in the predicted class instead of a risk.
+
+A sheet may call either of them `probability` or `score`, but only a risk gives a correct AUC.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -25,7 +28,7 @@ _NEARLY_ALL = 0.8
 def check_it_is_no_confidence(
     rules: Rules, label: Column, header: str, readings: Sequence[Reading], table: Table
 ) -> None:
-    """Raise if the numbers under `header` fit as the confidence in another column's class."""
+    """Raise if the numbers under `header` could be the confidence in another column's class."""
     prefix = rules.columns.prefix(label)
     stated = map(header_key, rules.stated.headers(prefix + RISK))
     if RISK in word(header) or header_key(header) in stated:
@@ -52,16 +55,22 @@ def check_it_is_no_confidence(
 
 
 def _are_classes(label: Column, title: str, keys: Collection[str]) -> bool:
-    """A single value counts only if it is negative: the confidence in a positive is the risk."""
+    """Return whether a column with these distinct values could hold the predicted classes.
+
+    A column with only one value counts only if that value is the negative class. For the positive
+    class, the confidence and the risk are the same number.
+    """
     negatives = ("0", value_key(label.classes[0]))
     has_negatives = any(key in negatives or is_healthy(key) for key in keys)
     return len(keys) <= 2 and (has_negatives or (len(keys) == 2 and says_prediction(title)))
 
 
 def _may_be_confidences(by_class: Collection[list[float]], *, names_class_1: bool) -> bool:
-    """Risks of two predicted classes do not overlap, since a threshold has parted them.
+    """Return whether the numbers, grouped by their predicted class, look like confidences.
 
-    Confidences do. With a threshold of t they start at t for one class, and at 1 - t for the other.
+    The risks of the two predicted classes do not overlap, because a threshold separated them.
+    Confidences do overlap: with a threshold of t, they start at t for one class and at 1 - t for
+    the other.
     """
     values, (lower, *higher) = list(chain(*by_class)), sorted(by_class, key=min)
     whole = 1 if max(values) <= 1 else 100

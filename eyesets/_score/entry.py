@@ -1,4 +1,4 @@
-"""Opens what a user names as predictions: files, folders, archives and dicts."""
+"""Opens an entry: one model's predictions, given as files, folders, archives or dicts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -46,11 +46,12 @@ def opened_entry(rules: Rules, given: Given, foreground: Foreground) -> Iterator
 
 
 def paths_in(given: Any) -> list[Path]:
+    """Return the paths among the predictions. Refuse a bare array or DataFrame."""
     items = [item for item in flattened([given]) if not isinstance(item, Mapping)]
     if any(hasattr(item, "shape") or isinstance(item, float) for item in items):
         raise UsageError(
             'Predictions are joined by id, so give a dict such as {"V0001": {"pm_label": 0.9}}. '
-            'From a DataFrame, that is frame.set_index("image_id").to_dict("index").'
+            'To convert a DataFrame, use frame.set_index("image_id").to_dict("index").'
         )
     return [user_path(item) for item in items]
 
@@ -62,7 +63,7 @@ def check_is_new(out: Path, built: Folder, given: Any) -> None:
     read = [built.root / card.path for card in built.manifest.cards]
     for path in paths_in(given):
         read += [path, *(Path(file.path) for _, file in walk_files(path, lambda *_: None))]
-    # A manifest names a sheet only by its source's name and its path inside that source.
+    # A manifest has no full path for a sheet, only its source's name and the path inside it.
     place, origins = out.resolve(), {origin.source for origin in built.manifest.plan.origins}
     is_source = any(
         f"{p.name}: {place.relative_to(p).as_posix()}" in origins for p in place.parents
@@ -93,7 +94,7 @@ def _nothing_found(rules: Rules, paths: Sequence[Path]) -> str:
 
 
 class _UnfitError(Exception):
-    """Its text follows "is ...,"."""
+    """A predicted value has the wrong form. The text continues "`task` is VALUE, ..."."""
 
 
 def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> None:
@@ -130,7 +131,9 @@ def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> No
             predictions.add(task, id, read, where, "the dict")
     if no_targets:
         names = listing(sorted(no_targets))
-        predictions.warnings.append(f"These masks are no targets, so are not scored: {names}.")
+        predictions.warnings.append(
+            f"These masks are not targets of the build, so they are not scored: {names}."
+        )
 
 
 def _point(value: Any) -> list[float]:
@@ -141,7 +144,10 @@ def _point(value: Any) -> list[float]:
 
 
 def _label(value: Any, classes: Sequence[str], *, is_risk: bool) -> float:
-    """A risk or a class's number, from that itself, a class's name, or a value for each class."""
+    """Return the risk or the class number that a predicted value stands for.
+
+    The value may be that number, the name of a class, or a probability for each class.
+    """
     if isinstance(value, str) and value in classes:
         return classes.index(value)
     numbers = finite_numbers(value) or []
@@ -152,9 +158,10 @@ def _label(value: Any, classes: Sequence[str], *, is_risk: bool) -> float:
         raise _UnfitError(f"not {wanted} or {len(classes)} probabilities")
     if not is_risk:
         if numbers.count(max(numbers)) > 1:
-            raise _UnfitError("in which no one class is the likeliest")
+            raise _UnfitError("in which several classes tie as the likeliest")
         return numbers.index(max(numbers))
-    # The second of two logits does not rank the cases; half-precision sums are a little off.
+    # Logits are refused, because the second logit alone does not rank the cases.
+    # The tolerance allows for probabilities in half precision.
     if min(numbers) < 0 or abs(sum(numbers) - 1) > 0.02:
         raise _UnfitError("which are not probabilities. Apply softmax first")
     return numbers[1]

@@ -74,13 +74,18 @@ def add_files(
             unknown.append(member)
     if unknown:
         passed = listing(map(str, unknown), 3)
-        predictions.warnings.append(f"Not part of a submission, so passed over: {passed}.")
+        predictions.warnings.append(
+            f"These files are not recognised as predictions, and are passed over: {passed}."
+        )
 
 
 def _add_array(
     predictions: Predictions, rules: Rules, member: Member, pictured: Container[object]
 ) -> bool:
-    """A .npy file is taken where a picture of one mask would be, unless that picture is there."""
+    """Add a .npy file from the folder of a single mask, and return whether it was added.
+
+    If the folder also has a picture for the same id, the picture is read instead.
+    """
     location = member.location
     id = re.search(ARRAY_SUFFIX, member.key) and rules.ids.id_in(location.name[:-4])
     if not id or (location.folder, id) in pictured:
@@ -96,7 +101,11 @@ def _add_array(
 def _read_picture(
     masks: MaskSet, member: Member, foreground: str | None, size: Size
 ) -> Mapping[str, Predicted]:
-    """A grey file of one mask is a probability map, unless a challenge says what its greys are."""
+    """Read a predicted mask file.
+
+    A file with greys between black and white is a probability map, unless it holds several masks or
+    a challenge defines its greys.
+    """
     if masks.greys or len(masks.columns) > 1:
         return masks.read_prediction(member, foreground, size)
     greys = np.invert(masks.read_darkness(member, foreground, size))

@@ -18,9 +18,9 @@ _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 
 @dataclass(frozen=True)
 class NameOrNumber:
-    """A cell that may be the name of one class or the number of another, such as `1`.
+    """A cell such as `1`, which may be the name of one class or the number of another.
 
-    Only its whole column can show which is meant.
+    Only the whole column can show which is meant.
     """
 
     as_name: int | None
@@ -28,19 +28,25 @@ class NameOrNumber:
 
 
 def has_numbers_for_names(label: Column) -> bool:
-    """Return whether a class is named by a number that is not its own, as in grades 1 to 5."""
+    """Return whether a class is named by a number other than its index, as in grades 1 to 5."""
     keys = map(value_key, label.classes)
     return any(_NUMBER.fullmatch(key) and key != str(n) for n, key in enumerate(keys))
 
 
 def usual_way(label: Column, headers: tuple[tuple[str, ...], ...], *, risk: bool) -> Annotation:
-    """One cell holds a risk or a class, and several cells hold a number for each class."""
+    """Return the default way to read a label under these headers.
+
+    A single cell holds a risk or a class. Several cells hold a probability for each class.
+    """
     parse = partial(class_or_risk, label, risk) if len(headers) == 1 else likeliest
     return Annotation(label.name, headers, parse, is_risk=risk)
 
 
 def usual_ways(label: Column, prefix: str) -> tuple[Annotation, ...]:
-    """For a label that no challenge has rules for. Among several, each header names its label."""
+    """Return the ways to read a label that no challenge has rules for.
+
+    If the build has several labels, `prefix` makes each header name its label.
+    """
     own = own_names(label)
     starts = (prefix, *(f"{name}_" for name in own))
 
@@ -62,9 +68,10 @@ def usual_ways(label: Column, prefix: str) -> tuple[Annotation, ...]:
 
 
 def own_names(label: Column) -> tuple[str, ...]:
-    """Return the label's column, its subject, and the header that its truth was read from."""
+    """Return the names that a header may call the label by, such as `dr_label` or `dr`."""
     header, classes = bare(label.header or ""), label.classes
-    # With the classes `yes` and `no`, `prob_gradable` would be the probability of class 0.
+    # The source's header is unusable if it describes class 0. For example, with the classes `yes`
+    # and `no`, a header `prob_gradable` would hold the probability of class 0.
     means_class_0 = len(classes) == 2 and (is_healthy(classes[1]) or header == word(classes[0]))
     usable = [header] if header and not means_class_0 else []
     subject = subject_of(label.name)
@@ -91,7 +98,7 @@ def class_or_risk(label: Column, is_risk: bool, cell: Cell) -> float | NameOrNum
 
 
 def settled(label: Column, cells: Sequence[NameOrNumber]) -> list[float] | None:
-    """Return the classes or risks of a column's cells, or None unless they have one reading."""
+    """Return the classes or risks in a column, or None if it is ambiguous or inconsistent."""
     names = [float(cell.as_name) for cell in cells if cell.as_name is not None]
     numbers = [cell.as_number for cell in cells if cell.as_number is not None]
     are_names, are_numbers = len(names) == len(cells), len(numbers) == len(cells)
@@ -126,5 +133,5 @@ def second_probability(*cells: Cell) -> float:
 def likeliest(*cells: Cell) -> int:
     values = [cell.number() for cell in cells]
     if values.count(max(values)) > 1:
-        raise CellError(f"no one class is the likeliest ({', '.join(map(str, cells))})")
+        raise CellError(f"several classes tie as the likeliest ({', '.join(map(str, cells))})")
     return values.index(max(values))

@@ -15,12 +15,13 @@ from eyesets._score.rules import Rules
 from eyesets._sources.member import FolderParts, Member
 
 Regions = Mapping[str, Sequence[int]]
-"""By mask, its class numbers."""
+"""The class numbers that make up each mask."""
 
-_LEVELS_UP = 2  # From fold_0/validation to the folder of the model.
+_LEVELS_UP = 2  # nnU-Net's predictions lie in fold_0/validation, below its dataset.json.
 
 
 def legends_above(paths: Iterable[Path]) -> Iterator[Path]:
+    """Yield each `dataset.json` that lies just above a folder that has none of its own."""
     for path in paths:
         for parent in path.absolute().parents[:_LEVELS_UP]:
             if path.is_dir() and not (path / LEGEND).exists() and (parent / LEGEND).is_file():
@@ -28,6 +29,8 @@ def legends_above(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 class Legends:
+    """The `dataset.json` files among the predictions, and the folders that each one explains."""
+
     def __init__(self, rules: Rules, members: Iterable[Member], masks: Iterable[Member]) -> None:
         found = {m.location.folder: _labels(m) for m in members if m.location.name == LEGEND}
         self._labels = {
@@ -50,7 +53,11 @@ class Legends:
         return next((self._labels[place] for place in places if place in self._labels), {})
 
     def _is_unrelated(self, rules: Rules, files: Sequence[Member]) -> bool:
-        """A folder that is named after a mask holds that mask, unless the legend fits it fully."""
+        """Return whether a folder holds ordinary masks, although a legend lies near it.
+
+        A folder that is named after a mask is read by the legend only if the legend fits both the
+        folder's name and the values in its files.
+        """
         folder, place = files[0].location.folder, rules.place_of(files[0].key)
         if not (place and (labels := self._nearest(folder))):
             return False

@@ -18,7 +18,7 @@ _BINS = 32_768
 _BINS_RESAMPLED = 1024
 _PIXELS_AT_ONCE = 2**20
 Counts = NDArray[Any]
-"""A row for the background's pixels and one for the structure's, from least to most probable."""
+"""Pixel counts: row 0 is the background, row 1 the structure. Probability rises by column."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,10 @@ def as_cut(predicted: Predicted) -> Pixels:
 
 
 def _bin_of(probabilities: NDArray[Any]) -> NDArray[np.intp]:
-    """Bins are narrow near 0 and 1, where most pixels lie. Each grey has a bin of its own."""
+    """Return the histogram bin of each probability.
+
+    Bins are narrow near 0 and 1, where most pixels lie. Each of the 256 greys has its own bin.
+    """
     clipped = probabilities.astype(np.float64).clip(1e-300, 1 - 1e-16)
     logits = np.log(clipped / (1 - clipped))
     return np.asarray((logits / (np.abs(logits) + 4) + 1) * (_BINS / 2), np.intp)
@@ -70,12 +73,12 @@ class Histogram:
 
     @classmethod
     def of_mask(cls, counts: Counts) -> Self:
-        """A plain mask is a map with two probabilities, 0 and 1. `counts` has a column for each."""
+        """Treat a plain mask as a map of the probabilities 0 and 1, the columns of `counts`."""
         return cls(_BIN_OF_GREY[[0, 255]].astype(np.uint16), counts)
 
 
 def pixel_auc(counts: Counts) -> float:
-    """The chance that a pixel of the structure outranks another, with a tie counting half."""
+    """Return the chance that a structure pixel outranks a background pixel. Ties count half."""
     negatives, positives = counts
     if not (pairs := negatives.sum() * positives.sum()):
         return np.nan
@@ -83,7 +86,7 @@ def pixel_auc(counts: Counts) -> float:
 
 
 def average_precision(counts: Counts) -> float:
-    """The precision at each threshold, weighted by the recall that it adds. No interpolation."""
+    """Return the sum of each threshold's precision, weighted by the recall that it adds."""
     negatives, positives = counts[:, ::-1]
     if not positives.any():
         return np.nan
@@ -93,13 +96,15 @@ def average_precision(counts: Counts) -> float:
 
 @dataclass(frozen=True)
 class Pooled:
+    """A metric of all cases' pixels together, and not a mean over the cases."""
+
     metric: Callable[[Counts], float]
 
     def over(self, histograms: Sequence[Histogram]) -> tuple[Statistic, Values]:
-        """Return the metric as a statistic of the cases' numbers, and those numbers.
+        """Return a statistic for the bootstrap, and its terms, which are the cases' indices.
 
-        Resampling all bins would be slow. So neighbouring bins are merged, and each result is
-        corrected by what the merging costs for all cases together.
+        Resampling all bins would be slow, so neighbouring bins are merged. Each result is then
+        corrected by the error that the merging causes on the full set of cases.
         """
         total = np.zeros((2, _BINS))
         for histogram in histograms:

@@ -10,7 +10,7 @@ from eyesets._schema.columns import Pixels
 
 Values = NDArray[np.float64]
 Statistic = Callable[..., float]
-"""Of one array for each of its terms, with an entry for each case."""
+"""A metric's function. It takes an array for each term, such as the truth and the risk."""
 
 _NEAREST_TO_0_OR_1 = 1e-7
 _MOST_STEPS = 50
@@ -25,7 +25,24 @@ def accuracy(truth: Values, guess: Values) -> float:
 
 
 def auc(truth: Values, risk: Values) -> float:
-    """The chance that a positive outranks a negative, with a tie counting half."""
+    """Return the area under the ROC curve of a label with two classes.
+
+    This is the chance that a positive case has a higher risk than a negative case. A tie counts
+    half.
+
+    Args:
+        truth: A NumPy array with each case's true class, 0 or 1.
+        risk: A NumPy array with each case's risk, which is higher where class 1 is more likely.
+
+    Returns:
+        The area, from 0 to 1. It is NaN unless both classes occur in `truth`.
+
+    Examples:
+        >>> import numpy as np
+        >>> from eyesets.builder import auc
+        >>> auc(np.array([0, 0, 1, 1]), np.array([0.2, 0.6, 0.4, 0.9]))
+        0.75
+    """
     negatives, positives = np.sort(risk[truth == 0]), risk[truth == 1]
     if not negatives.size or not positives.size:
         return np.nan
@@ -36,7 +53,23 @@ def auc(truth: Values, risk: Values) -> float:
 
 
 def sensitivity_at_specificity_85(truth: Values, risk: Values) -> float:
-    """Read off the ROC curve, whose points are joined by straight lines."""
+    """Return the sensitivity at a specificity of 85%, which the REFUGE challenge reports.
+
+    The value is read off the ROC curve, whose points are joined by straight lines.
+
+    Args:
+        truth: A NumPy array with each case's true class, 0 or 1.
+        risk: A NumPy array with each case's risk, which is higher where class 1 is more likely.
+
+    Returns:
+        The sensitivity, from 0 to 1. It is NaN unless both classes occur in `truth`.
+
+    Examples:
+        >>> import numpy as np
+        >>> from eyesets.builder import sensitivity_at_specificity_85
+        >>> sensitivity_at_specificity_85(np.array([0, 0, 1, 1]), np.array([0.2, 0.6, 0.4, 0.9]))
+        0.5
+    """
     positives, negatives = np.sort(risk[truth == 1]), np.sort(risk[truth == 0])
     if not positives.size or not negatives.size:
         return np.nan
@@ -45,14 +78,30 @@ def sensitivity_at_specificity_85(truth: Values, risk: Values) -> float:
         (len(risks) - np.searchsorted(risks, thresholds)) / len(risks)
         for risks in (positives, negatives)
     )
-    # In floats this lies just above 0.15, so where the curve rises there, its top counts.
+    # As a float, 1 - 0.85 lies just above 0.15. If the curve is vertical at 0.15, its top counts.
     return float(np.interp(1 - 0.85, false_rate, true_rate))
 
 
 def kappa(truth: Values, guess: Values) -> float:
-    """Quadratic-weighted, which comes down to two mean squared differences."""
+    """Return Cohen's kappa with quadratic weights, for a label with ordered classes.
+
+    Args:
+        truth: A NumPy array with each case's true class number.
+        guess: A NumPy array with each case's predicted class number.
+
+    Returns:
+        Kappa, which is 1 for full agreement and 0 for the agreement that chance would give. It is
+        NaN if `truth` holds only one class.
+
+    Examples:
+        >>> import numpy as np
+        >>> from eyesets.builder import kappa
+        >>> round(kappa(np.array([0, 1, 2, 2]), np.array([0, 1, 1, 2])), 3)
+        0.8
+    """
     if np.ptp(truth) == 0:
         return np.nan
+    # With quadratic weights, both disagreements reduce to mean squared differences.
     by_chance = truth.var() + guess.var() + (truth.mean() - guess.mean()) ** 2
     return float(1 - ((truth - guess) ** 2).mean() / by_chance)
 
@@ -84,7 +133,7 @@ def _share(part: NDArray[np.bool_], whole: NDArray[np.bool_]) -> float:
 
 
 def threshold_at(truth: Values, risk: Values, wanted: float) -> float:
-    """Return the lowest risk that gives at least the wanted specificity. It needs a negative."""
+    """Return the lowest risk that reaches the wanted specificity. One case must be negative."""
     negatives = np.sort(risk[truth == 0])
     candidates = np.append(np.unique(risk), np.nextafter(risk.max(), np.inf))
     reached = np.searchsorted(negatives, candidates) / len(negatives) >= wanted
@@ -111,7 +160,7 @@ def _calibration_line(truth: Values, risk: Values) -> tuple[float, float]:
     risk = risk.clip(_NEAREST_TO_0_OR_1, 1 - _NEAREST_TO_0_OR_1)
     x = np.log(risk / (1 - risk))
     low, high = x[truth == 0], x[truth == 1]
-    # Where one threshold parts the classes, the best slope is infinite.
+    # Where one threshold separates the classes, the best slope is infinite.
     if not (low.size and high.size and low.max() > high.min() and high.max() > low.min()):
         return np.nan, np.nan
     powers, intercept, slope = np.array([np.ones_like(x), x, x * x]), 0.0, 0.0
@@ -129,9 +178,10 @@ def _calibration_line(truth: Values, risk: Values) -> tuple[float, float]:
 
 
 def hd95(truth: Pixels, guess: Pixels) -> float:
-    """Return the larger of the two 95th percentiles of the distances from one edge to the other.
+    """Return the 95% Hausdorff distance between the edges of two masks, in pixels.
 
-    The truth must not be empty. An empty guess gets the frame's diagonal, the worst possible value.
+    The 95th percentile is taken in each direction, and the larger one counts. `truth` must not be
+    empty. An empty `guess` gets the frame's diagonal, which is the worst possible value.
     """
     from scipy.spatial import KDTree
 
@@ -143,7 +193,7 @@ def hd95(truth: Pixels, guess: Pixels) -> float:
 
 
 def _edge(mask: Pixels) -> NDArray[np.intp]:
-    """Return the places of the pixels that touch the background or the frame with a side."""
+    """Return the row and column of each mask pixel that has a side facing outside the mask."""
     from scipy.ndimage import binary_erosion
 
     left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)

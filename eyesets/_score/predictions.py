@@ -14,20 +14,28 @@ from eyesets._text import counted, listing, printable
 
 @dataclass
 class Predictions:
+    """One model's predictions, and the problems that were found in reading them.
+
+    A task is one thing to predict: a label's column, a mask's column or a point's name.
+    """
+
     tasks: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
-    """By a label's or a mask's column or a point's name, and then by id. A mask is a function
-    that reads it, given the photograph's size, since all of them would not fit in memory."""
+    """The predictions, as `tasks[task][id]`.
+
+    All the masks would not fit in memory. So a mask is stored as a function that takes the
+    photograph's size and reads the mask.
+    """
     read: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
-    """By task, each file and its columns, or each folder, that gave it."""
+    """For each task, the files and columns or the folders that it was read from, in order."""
     problems: list[tuple[str, str]] = field(default_factory=list)
-    """Each after the id or the file that it is about."""
+    """Pairs of an id or a file's name, and the error message about it."""
     doubts: dict[str, str] = field(default_factory=dict)
-    """By task, the problem to raise if what was read turns out to be the truth itself."""
+    """For each task, the error to raise if all its predictions turn out to equal the truth."""
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    """What the result should say of the reading, though nothing is wrong."""
+    """Remarks for the result on how the predictions were read. They are not problems."""
     passed_over: list[str] = field(default_factory=list)
-    """Why each sheet that gave nothing was not read."""
+    """For each sheet that gave no prediction, a message that says why."""
     titles: list[str] = field(default_factory=list)
     """The headers of all sheets."""
     read_titles: set[str] = field(default_factory=set)
@@ -47,15 +55,18 @@ class Predictions:
         return {id for values in self.tasks.values() for id in values}
 
     def masks(self, id: str, names: Collection[str], size: Size) -> dict[str, Pixels]:
-        """Those of the named masks that are predicted for this case. Raises EyesetsError."""
+        """Return this case's predictions of the named masks, with probability maps thresholded.
+
+        Masks that are not predicted are left out. A mask that cannot be read raises EyesetsError.
+        """
         return {name: as_cut(found) for name, found in self.as_given(id, names, size).items()}
 
     def as_given(self, id: str, names: Collection[str], size: Size) -> dict[str, Predicted]:
-        """As `masks`, but with a probability map as it is."""
+        """Return the same masks as `masks` does, but leave probability maps unthresholded."""
         wanted = [name for name in names if id in self.tasks.get(name, ())]
         found: dict[str, Predicted] = {}
         for name in wanted:
-            if name not in found:  # One file may hold several.
+            if name not in found:  # One file may hold several masks.
                 found |= self.tasks[name][id](size)
         return {name: found[name] for name in wanted}
 
@@ -74,8 +85,9 @@ class Predictions:
         if not (missing := [id for id in needed if id not in values]):
             return None
         others = self._origins[task, next(iter(values))]
-        blank = " A mask may be all background." if fitting(Role.MASK, [task]) else ""
+        is_mask = fitting(Role.MASK, [task])
+        blank = " If a case has no such structure, give an empty mask." if is_mask else ""
         return (
             f"`{task}` is missing for {counted(len(missing), 'id')} of {split}: "
-            f"{listing(missing)}. Add those beside {others}.{blank}"
+            f"{listing(missing)}. Add predictions for them, like the one in {others}.{blank}"
         )

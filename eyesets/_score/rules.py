@@ -25,7 +25,7 @@ from eyesets._text import file_name
 
 Greys = tuple[int, ...] | None
 MaskPlace = tuple[re.Pattern[str], tuple[str, ...], Greys]
-"""Where predicted masks lie, their columns, and their greys if a challenge has laid those down."""
+"""A pattern for the paths of predicted masks, their columns, and a challenge's grey values."""
 
 JOINT_ACCURACY = "joint_accuracy"
 _FOLDER_ENDING = "s?(?:[ _-]?(?:masks?|seg[^/]*|pred[^/]*))?"
@@ -33,23 +33,23 @@ _NO_CHALLENGE = Scoring(label=(), label_metrics={})
 
 
 class Wanted(NamedTuple):
-    """A metric to work out."""
+    """A metric to compute."""
 
     task: str
-    """What has to be predicted for it."""
+    """The label, point or mask that must be predicted for this metric."""
     statistic: Statistic | Pooled
     terms: str
-    """The key of its terms in each case's result."""
+    """The key in `CaseResult.terms` under which each case has its inputs to the statistic."""
 
 
 def pixel_rates(mask: str) -> tuple[str, ...]:
-    """Return the rates that are reported beside a mask's Dice. They are usual only for vessels."""
+    """Return the pixel metrics that are reported beside Dice. By custom, only vessels get them."""
     return ("sensitivity", "specificity", "accuracy") if "vessel" in mask else ()
 
 
 def _with_headers(built: Folder) -> Schema:
     """Return the build's columns, each label with the header that its truth was read from."""
-    origins = built.manifest.plan.origins  # Their first header is that of the ids.
+    origins = built.manifest.plan.origins  # An origin's first header is that of the id column.
     headers = {origin.column: origin.headers[1] for origin in origins if len(origin.headers) == 2}
     return Schema(
         *(
@@ -61,16 +61,18 @@ def _with_headers(built: Folder) -> Schema:
 
 @dataclass(frozen=True)
 class Rules:
+    """How predictions for one split are recognised, and which metrics they get."""
+
     title: str
     columns: Schema
     stated: Stated
     example_id: str
     scoring: Scoring
     ids: SheetFormat
-    """Knows an id in any spelling."""
+    """The format that recognises an id in any of its spellings."""
     layout: Layout | None
     detects_masks: bool
-    """Whether a mask can be absent, so that finding it at all is scored too."""
+    """Whether a structure can be absent from a case, so that its detection is scored too."""
     masks_are_white: bool = False
     with_hd95: bool = False
 
@@ -101,6 +103,7 @@ class Rules:
 
     @cached_property
     def sheets(self) -> SheetFormat:
+        """The format of a sheet of predictions, with all the headers that it may use."""
         ways = [way for label in self.columns.labels for way in self._ways(label)]
         for point in self.columns.points:
             headers = [(f"{point.name}_{axis}", f"{axis}_{point.name}") for axis in "xy"]
@@ -132,17 +135,17 @@ class Rules:
         return places
 
     def place_of(self, key: str) -> tuple[re.Match[str], tuple[str, ...], Greys] | None:
-        """Return the match, the masks and the greys of the first place that fits a file's path."""
+        """Return the match, masks and greys of the first `MaskPlace` that fits a file's path."""
         matches = ((regex.search(key), masks, greys) for regex, masks, greys in self.mask_places)
         return next(((match, masks, greys) for match, masks, greys in matches if match), None)
 
     @property
     def submitted_masks(self) -> Mapping[str, MaskFormat]:
-        """By a path such as `disc/{id}.png`."""
+        """The format of each mask file in a submission, by a path such as `disc/{id}.png`."""
         if self.scoring.submission:
             return self.scoring.submission.masks
         greys = (0, 255) if self.masks_are_white else (255, 0)
-        # Windows has no folder `con`, but `con_mask` will do.
+        # Windows forbids some folder names, such as `con`. Then the column's name is used instead.
         folders = {
             m: target(m) if file_name(target(m)) == target(m) else m for m in self.columns.targets
         }
@@ -153,7 +156,7 @@ class Rules:
         return "black" if self.scoring.masks else "white" if self.masks_are_white else None
 
     def submitted_sheet(self, task: str) -> tuple[str, tuple[str, ...]]:
-        """The name and the headers of the sheet for a label or a point."""
+        """Return the file name and the headers of a submission's sheet for a label or a point."""
         form, labels = self.scoring.submission, self.columns.names(Role.LABEL)
         if form and task == FOVEA.name:
             return form.fovea_sheet, form.fovea_headers
@@ -168,6 +171,7 @@ class Rules:
         return f"{task}.csv" if labels[1:] else "labels.csv", (id, *(h[0] for h in way.headers))
 
     def is_a_risk(self, label: Column) -> bool:
+        """Return whether the label is predicted as the risk of class 1, and not as a class."""
         return any(way.is_risk for way in self._ways(label))
 
     def is_normalised(self, point: NamedPoint) -> bool:
@@ -181,12 +185,15 @@ class Rules:
         return {self.columns.prefix(label) + name: f for name, f in metrics.items()}
 
     def joint_labels(self, predicted: Collection[str]) -> list[str]:
-        """Return the labels that take a class, if there are several and all are predicted."""
+        """Return the labels that count in the joint accuracy: those predicted as a class.
+
+        The list is empty unless there are several such labels and all of them are predicted.
+        """
         labels = [c.name for c in self.columns.labels if not self.is_a_risk(c)]
         return labels if len(labels) > 1 and set(labels) <= set(predicted) else []
 
     def metrics(self, predicted: Collection[str], maps: Collection[str]) -> dict[str, Wanted]:
-        """`maps` are the masks that are predicted as probability maps."""
+        """Return the metrics of the predicted tasks. `maps` names the probability maps."""
         found: dict[str, Wanted] = {}
 
         def add(name: str, task: str, statistic: Statistic | Pooled = mean) -> None:
@@ -213,5 +220,6 @@ class Rules:
         return {name: metric for name, metric in found.items() if metric.task in predicted}
 
     def _ways(self, label: Column) -> Sequence[Annotation]:
+        """Return the ways in which a sheet may predict the label."""
         declared = [way for way in self.scoring.label if way.name == label.name]
         return declared or usual_ways(label, self.columns.prefix(label))

@@ -1,4 +1,4 @@
-"""One entry's predictions, compared with a split, and their metrics on any of its cases."""
+"""Compares one model's predictions with a split, and computes metrics on any of its cases."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
@@ -31,7 +31,10 @@ _UPSIDE_DOWN = 0.3
 def case_results(
     cohort: Cohort, rules: Rules, given: Predictions, chosen: Collection[str] | None, remedy: str
 ) -> list[CaseResult]:
-    """Compare the `chosen` cases, or else all. `remedy` closes the error if any id is missing."""
+    """Compare the `chosen` cases with their predictions, or all cases if `chosen` is None.
+
+    All problems are raised as one error. If any id has no prediction, `remedy` ends that error.
+    """
     built, split, ids = cohort.built, cohort.split, set(cohort.table.index)
     rows = (
         row for name in built.split_names(split) for row in built.rows(built.light_config, name)
@@ -53,6 +56,8 @@ def case_results(
 
 
 class Run:
+    """One model's results on the scored cases, and the metrics and notes that follow from them."""
+
     def __init__(
         self,
         cohort: Cohort,
@@ -84,10 +89,11 @@ class Run:
         return {name: metric for name, metric in found.items() if metric}
 
     def main_metrics(self) -> list[str]:
-        """Return the metrics that were scored, but for those of calibration, which are extras."""
+        """Return the names of the scored metrics, except the calibration metrics."""
         return [name for name in self.metrics if self.wanted[name].statistic not in CALIBRATION]
 
     def observers(self) -> dict[str, Metrics]:
+        """Return, for each second observer's mask, its metrics against the first observer's."""
         rates: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
         for item in self.results:
             for mask, metrics in item.observers.items():
@@ -120,10 +126,13 @@ class Run:
         return Resampled.of(statistic, terms, np.array([self.units[c.id] for c in counted]))
 
     def _add_label(self, label: Column, point: OperatingPoint) -> None:
-        """Add the metrics of a threshold and of calibration, and say how the label was read."""
+        """Add a label's threshold and calibration metrics, and notes on how it was read."""
         terms, prefix = _terms(self.results, label.name), self.rules.columns.prefix(label)
         if len(terms) and np.array_equal(*terms.T):
-            self.notes.append(f"Every `{label.name}` is right. Check that the truth was not read.")
+            self.notes.append(
+                f"Every prediction of `{label.name}` is correct. Check that the true labels were "
+                "not given as the predictions."
+            )
         if len(label.classes) > 2:
             self.notes += _notes_on_order(label, self.rules.label_metrics(label).values())
         if len(label.classes) != 2 or not len(terms):
@@ -160,6 +169,7 @@ class Run:
         ]
 
     def _unscored(self) -> Iterator[str]:
+        """Yield a warning for each wanted metric that is undefined, with the cause."""
         columns, split = self.rules.columns, self.cohort.split
         for name, (task, statistic, _) in self.wanted.items():
             dice = f"{target(task)}_dice"
@@ -181,25 +191,30 @@ class Run:
             yield f"{name} is not scored: the {split} split {cause}."
 
     def _upside_down(self) -> Iterator[str]:
+        """Warn of an AUC so far below chance that the predictions are probably inverted."""
+
         def is_far_below_chance(name: str) -> bool:
             return name in self.metrics and self.metrics[name].value < _UPSIDE_DOWN
 
         for label in self.rules.columns.labels:
             if is_far_below_chance(f"{self.rules.columns.prefix(label)}auc"):
                 yield (
-                    f"The AUC of `{label.name}` is far below chance. What was read counts as the "
-                    f"risk of {quoted(label.classes[1])}: check that it is not the risk of "
-                    f"{quoted(label.classes[0])}, or a confidence."
+                    f"The AUC of `{label.name}` is far below chance. The predictions were read as "
+                    f"the risk of {quoted(label.classes[1])}. Check that they are not the risk of "
+                    f"{quoted(label.classes[0])}, or the confidence in a predicted class."
                 )
         for mask in (mask for mask in self.maps if is_far_below_chance(f"{target(mask)}_auc")):
             yield (
                 f"The AUC of `{mask}` is far below chance, so its maps may be inverted. In an "
-                "array, the structure must have the higher values. For picture files, give its "
-                f"colour with {option('foreground', ...)}."
+                "array, the structure must have the higher values. For picture files, give the "
+                f"structure's colour with {option('foreground', ...)}."
             )
 
     def _shifted(self) -> Iterator[str]:
-        """Grades from 1 give a build with an empty class 0, while a model counts from 0."""
+        """Warn if the model seems to count the grades from 0, while the truth counts from 1.
+
+        A build of grades that start at 1 has a class 0 without any cases.
+        """
         counts = self.cohort.built.manifest.counts.values()
         for label in (label for label in self.rules.columns.labels if len(label.classes) > 2):
             predicted = set(self.given.tasks.get(label.name, {}).values())
@@ -207,8 +222,9 @@ class Run:
             if is_empty and 0 in predicted and len(label.classes) - 1 not in predicted:
                 first, last = quoted(label.classes[0]), quoted(label.classes[-1])
                 yield (
-                    f"`{label.name}` is predicted as {first}, which no case of the build is, and "
-                    f"never as {last}. If the model counts the grades from 0, add 1 to each."
+                    f"The predictions of `{label.name}` include {first}, which no case of the "
+                    f"build has, and never include {last}. If the model counts the grades from 0, "
+                    "add 1 to each prediction."
                 )
 
 
@@ -223,14 +239,18 @@ def _notes_on_order(label: Column, statistics: Collection[object]) -> Iterator[s
     elif kappa not in statistics and not label.is_ordered:
         yield (
             f"`{label.name}` has no kappa, since the build does not say that it is ordered. If its "
-            "classes are grades, build it again with `ordered = true` in its description."
+            "classes are grades, set `ordered = true` for this label in dataset.toml, and "
+            "build again."
         )
 
 
 def grouped(
     run: Run, groups: Mapping[str, Mapping[str, set[str]]]
 ) -> dict[str, dict[str, Metrics]]:
-    """Return the metrics of each group that has scored cases. One patient alone gives none."""
+    """Return the metrics of each group that has scored cases.
+
+    A metric is left out if only one patient or case counts in it, since it then has no interval.
+    """
     found: dict[str, dict[str, Metrics]] = {column: {} for column in groups}
     parts = [(c, value, ids & set(run.ids)) for c in groups for value, ids in groups[c].items()]
     for column, value, ids in progress(parts, "Scoring", len(parts), "group") if parts else ():

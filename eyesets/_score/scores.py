@@ -15,40 +15,88 @@ VALUE = "value (95% interval, cases)"
 
 @dataclass(repr=False)
 class Scores(Result):
-    """A split's metrics. docs/scoring.md explains each field."""
+    """The result of `score`: one model's metrics on a split, and how they were obtained.
+
+    Print it to see the metrics as a table. The fields are the keys that `eyesets score --json`
+    prints.
+
+    Attributes:
+        per_sample: A pandas DataFrame with a row for each scored case. It is not part of the JSON.
+            `NAME_true` and `NAME_pred` hold each label, each coordinate, the vCDR, and whether each
+            mask is present. A class is given by its number, from 0. The case's own metrics, such as
+            `disc_dice`, are missing where the case does not count in them. The case's other columns
+            in the build come last.
+    """
 
     dataset: str
+    """The name of the dataset, such as `palm`. It is `custom` for a build of your own data."""
     split: str
+    """The split that was scored, such as `test` or `train+validation`."""
     metrics: Estimates
+    """Each metric by name, such as `auc` or `disc_dice`, over all scored cases."""
     shared_ids: list[str]
+    """The scored cases that have a byte-identical photograph in another split."""
     without_shared: Estimates
+    """The metrics without the cases in `shared_ids`. It is empty if there are no such cases."""
     warnings: list[str]
+    """The warnings that were also logged to standard error."""
     read: dict[str, list[str]]
+    """For each task, the files and columns or the folders that its predictions came from."""
     scored: int
+    """The number of cases that were scored."""
     total: int
+    """The number of cases in the split."""
     baseline: Estimates
+    """The baseline's metrics on the same cases. It is empty if no baseline was given."""
     differences: Estimates
+    """Your score minus the baseline's, for each metric that both have.
+
+    The intervals are paired: both models are scored on the same resamples. For a distance or an
+    error, a difference below 0 means that your model is better.
+    """
     region: str | None = None
+    """The mask inside which the other masks were scored, such as `fov_mask`, or `None`."""
     cases: InitVar[pd.DataFrame | None] = None
+    """The constructor's argument for `per_sample`. Read the table from `per_sample`."""
     maps: list[str] = field(default_factory=list)
+    """The masks whose predictions were read as probability maps."""
     observers: dict[str, Estimates] = field(default_factory=dict)
+    """For each mask drawn by a second observer, its metrics against the first observer's."""
     not_as_published: list[str] = field(default_factory=list)
+    """The kinds of data in this split that differ from the published dataset's fingerprints.
+
+    The kinds are `photographs`, `masks`, `labels` and `points`.
+    """
     title: str = ""
+    """The dataset's title, such as `PALM`. For your own data it is the built folder's name."""
     digest: str = ""
+    """A hash that identifies the content of the build."""
     resampled: str = "cases"
+    """What the intervals resample: `patients`, or `cases` if no patient is known."""
     shared_patients: list[str] = field(default_factory=list)
+    """The scored patients who also have cases in another split."""
     threshold: float | None = None
+    """The threshold that was used. It is `None` if there is none, or if it differs by label."""
     thresholds: dict[str, float] = field(default_factory=dict)
+    """The threshold of each label. A risk at or above it counts as positive."""
     groups: dict[str, dict[str, Estimates]] = field(default_factory=dict)
+    """The metrics of each group that `by` asked for, as `groups[column][value][metric]`.
+
+    A group of only one patient or one case is too small to score, and has no metrics.
+    """
     notes: list[str] = field(default_factory=list)
+    """The lines under the tables: how predictions were read, and why a score is missing."""
 
     def __post_init__(self, cases: pd.DataFrame | None) -> None:
-        self.per_sample = cases  # No field, so that the fields stay those of the JSON.
+        # This is not a field, because every field is written to the JSON.
+        self.per_sample = cases
 
     def metric_table(self) -> list[list[str]]:
+        """Return the main table as rows of text: the header, and then a row for each metric."""
         return side_by_side(self.metric_columns())
 
     def metric_columns(self) -> dict[str, Estimates]:
+        """Return the columns of the main table by title, each with its metrics by name."""
         others = {
             "second observer" if len(self.observers) == 1 else mask: metrics
             for mask, metrics in self.observers.items()
@@ -90,6 +138,7 @@ class Scores(Result):
 
 
 def side_by_side(columns: Mapping[str, Estimates]) -> list[list[str]]:
+    """Return a table with a row for each metric. Columns without metrics are left out."""
     filled = {title: column for title, column in columns.items() if column}
     names = next(iter(filled.values()), {})
     rows = [[name, *(str(c.get(name, "-")) for c in filled.values())] for name in names]
@@ -97,6 +146,6 @@ def side_by_side(columns: Mapping[str, Estimates]) -> list[list[str]]:
 
 
 def footnote(rows: Iterable[Sequence[str]]) -> list[str]:
-    """Return the line that explains the star after an interval, if any cell has one."""
+    """Return the line that explains the star after an interval, if any cell has a star."""
     line = "* This interval is likely to be too narrow: the sample is too small, or does not vary."
     return [line] if any(cell.endswith(")*") for row in rows for cell in row) else []

@@ -21,7 +21,7 @@ _MOST_HEADERS = 30
 
 
 def add_sheet(predictions: Predictions, rules: Rules, member: Member) -> bool:
-    """Add a sheet's predictions, or the reason why it has none. Return False for other files."""
+    """Add a sheet's predictions, or why it has none. Return False if the file is no sheet."""
     name, could_be_a_log = member.location.name, member.key.endswith(".txt")
     if not re.search(SHEET_SUFFIX, member.key):
         return False
@@ -73,7 +73,8 @@ def _add_task(
         if len(headers) > 3 and readings[1:] and all(reading.value == 0 for reading in readings):
             predictions.warnings.append(
                 f"{member}: {quoted(headers[1])} is the largest in every row. Each column must "
-                "hold the probability of its class alone, and not that of a grade or a higher one."
+                "hold the probability of exactly its own class, not a cumulative one such as "
+                "'this grade or higher'."
             )
     for reading in readings:
         source = f"{name} ({', '.join(headers)})"
@@ -85,6 +86,7 @@ def _add_task(
 def _with_classes_settled(
     rules: Rules, label: Column, header: str, readings: Sequence[Reading]
 ) -> Iterator[Reading]:
+    """Yield the readings with each `NameOrNumber` resolved. Raise if the column is ambiguous."""
     unsettled = [r.value for r in readings if isinstance(r.value, NameOrNumber)]
     if (values := settled(label, unsettled)) is None:
         as_names, as_numbers = (

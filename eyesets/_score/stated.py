@@ -32,7 +32,7 @@ RISK, CONFIDENCE = "risk", "confidence"
 class Stated:
     columns: Schema
     pairs: Sequence[tuple[str, str]]
-    """Each NAME in its usual spelling, with its HEADER. A NAME may have one for each sheet."""
+    """Each NAME, in its standard spelling, with its HEADER. A NAME may occur several times."""
 
     @classmethod
     def of(cls, columns: Schema, given: ColumnOption) -> Self:
@@ -40,8 +40,9 @@ class Stated:
         for name, header in named_values("column", given, "NAME=HEADER"):
             if word(name) not in names:
                 raise UsageError(
-                    f"{option('column', ...)} names {quoted(name)}, which is nothing that a sheet "
-                    f"can predict here. Choose from: {listing(dict.fromkeys(names.values()), 30)}."
+                    f"{option('column', ...)} names {quoted(name)}, which a sheet cannot predict "
+                    "for this build. Choose from: "
+                    f"{listing(dict.fromkeys(names.values()), 30)}."
                 )
             pairs.append((names[word(name)], str(header)))
         return cls(columns, pairs)
@@ -50,6 +51,7 @@ class Stated:
         return tuple(header for name, header in self.pairs if name in names)
 
     def ways(self, is_a_risk: Callable[[Column], bool]) -> Iterator[StatedAnnotation]:
+        """Yield a way to read each label and point whose headers the user has named."""
         for label in self.columns.labels:
             yield from self._label_ways(label, is_a_risk(label))
         for place in self.columns.points:
@@ -58,7 +60,10 @@ class Stated:
                 yield StatedAnnotation(place.name, cells, point)
 
     def check_all_were_read(self, entries: Sequence[Predictions]) -> None:
-        """A header has to be in one entry only, since each model may have its own."""
+        """Raise if a named header was not read from any sheet.
+
+        One model's sheet is enough, since each model may have different headers.
+        """
         read = {header_key(title) for entry in entries for title in entry.read_titles}
         for name, header in self.pairs:
             if header_key(header) not in read and set(map(header_key, header.split(","))) - read:
@@ -98,12 +103,12 @@ class Stated:
 
 
 def stating(headers: Mapping[str, str]) -> str:
-    """Return the option that states these headers, for a remedy."""
+    """Return the `--column` option that names these headers, for use in an error message."""
     return option("column", [f"{name}={printable(header)}" for name, header in headers.items()])
 
 
 def _names(columns: Schema) -> dict[str, str]:
-    """Return each NAME by its spellings."""
+    """Return a dict from each accepted spelling of a NAME to its standard spelling."""
     names = dict.fromkeys(("id", "file_name", columns.id), columns.id)
     for label in columns.labels:
         kinds = (CLASS_NAME, CLASS_NUMBER, *((RISK, CONFIDENCE) if len(label.classes) == 2 else ()))

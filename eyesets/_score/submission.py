@@ -1,4 +1,4 @@
-"""`eyesets.submission`."""
+"""`eyesets.submission`, which writes predictions as a zip in a challenge's format."""
 
 import re
 import zipfile
@@ -25,9 +25,30 @@ from eyesets._training.native import native_mask, native_point
 
 
 def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPath) -> Path:
-    """Write the zip that the challenge took, from a dict as for `score`, and return its path.
+    """Write predictions as a zip in the submission format of the dataset's challenge.
 
-    Masks and points are in the pixels of `folder`. From a resized build they are mapped back.
+    For a dataset without a challenge, the zip has a sheet for each label and point, and a folder
+    for each mask. `score` reads either kind of zip. Probability maps are thresholded at 0.5.
+
+    Args:
+        folder: The built folder that the model saw. Give masks and points in the pixels of this
+            folder. If it is a resized build, they are mapped back to the native pixels.
+        predictions: The predictions by id, as in `{"V0001": {"pm_label": 0.9, "fovea": (x, y)}}`.
+            The values are the same as for `score`. Every id of the split must be there.
+        split: The split that is predicted, such as `"test"`. It may be unlabelled.
+        out: The `.zip` file to write.
+
+    Returns:
+        The path of the zip.
+
+    Examples:
+        >>> import zipfile
+        >>> risks = {"V0001": 0.2, "V0002": 0.9, "V0003": 0.4, "V0004": 0.6}
+        >>> predictions = {id: {"pm_label": risk} for id, risk in risks.items()}
+        >>> path = eyesets.submission("./palm", predictions, split="validation", out="ours.zip")
+        >>> with zipfile.ZipFile(path) as archive:
+        ...     archive.namelist()
+        ['Classification_Results.csv']
     """
     built, out, split = Folder(folder), output_file(out, ".zip"), str(split)
     check_is_new(out, built, predictions)
@@ -44,7 +65,7 @@ def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPa
                     _add(archive, name, content)
     if left_out := [item.id for item in built.manifest.skipped]:
         log.warning(
-            "%s lacks %s, so the submission may too: %s.",
+            "%s lacks %s, so the submission may be incomplete: %s.",
             built,
             counted(len(left_out), "case"),
             listing(left_out),
@@ -53,7 +74,7 @@ def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPa
 
 
 def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
-    """Without the time of day, so that the same predictions give the same zip."""
+    """Add a file with a fixed date, so that the same predictions always give the same zip."""
     archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
 
@@ -65,7 +86,7 @@ def _check(rules: Rules, given: Predictions, ids: Sequence[str], split: str) -> 
         if 0 < len(lacking) < len(format.columns):
             problems.append(
                 f"{name} holds {' and '.join(format.columns)} in one file, but {listing(lacking)} "
-                "is not predicted. Add it; None is an empty mask."
+                "is not predicted. Add that prediction. For an empty mask, give None."
             )
     raise_all(problems)
 
@@ -86,7 +107,9 @@ def _sheets(rules: Rules, given: Predictions, rows: Sequence[Row]) -> Iterator[t
         pairs = [(row, given.tasks[point][id]) for id, row in zip(ids, rows, strict=True)]
         if 2 * sum(is_in_frame(p, (row["width"], row["height"])) for row, p in pairs) < len(pairs):
             log.warning(
-                "Most %ss lie outside the pictures, as if they were of another size.", point
+                "Most predicted %ss lie outside their photographs. Check that they are in the "
+                "pixels of the folder that you named.",
+                point,
             )
         points = [native_point(row, *p) if "crop_size" in row else p for row, p in pairs]
         sheet, headers = rules.submitted_sheet(point)
@@ -95,7 +118,7 @@ def _sheets(rules: Rules, given: Predictions, rows: Sequence[Row]) -> Iterator[t
 
 def _csv(headers: Sequence[str], names: Sequence[str], cells: Sequence[Sequence[float]]) -> bytes:
     def written(cell: object) -> str:
-        """Plain names stay without quotes, as in the challenges' own examples."""
+        """Leave plain names unquoted, as the challenges' own example files do."""
         is_plain = re.fullmatch(r"\w[\w .()-]*", str(cell))
         return str(cell) if is_plain else csv_cell(cell)
 

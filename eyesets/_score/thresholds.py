@@ -15,8 +15,10 @@ Thresholds = float | str | Sequence[float | str] | Mapping[str, float] | None
 
 @dataclass(frozen=True)
 class OperatingPoint:
+    """The threshold that the user gave, or the specificity from which to find one."""
+
     threshold: float | Mapping[str, float] | None = None
-    """One for all labels, or one by label."""
+    """One threshold for all labels, or a threshold for each label by name."""
     at_specificity: float | None = None
 
     def __post_init__(self) -> None:
@@ -32,8 +34,8 @@ class OperatingPoint:
                 raise UsageError(f"{option(name, ...)} takes a number, not {value!r}.")
         if self.at_specificity is not None and not 0 < float(self.at_specificity) <= 1:
             raise UsageError(
-                f"A specificity is a share above 0 and up to 1, as in "
-                f"{option('at_specificity', 0.9)}, and not {self.at_specificity}."
+                f"A specificity is a fraction above 0 and up to 1, not {self.at_specificity}. "
+                f"For 90%, pass {option('at_specificity', 0.9)}."
             )
 
     @property
@@ -42,7 +44,10 @@ class OperatingPoint:
 
 
 def one_or_each(threshold: Thresholds, noun: str) -> Any:
-    """Return the one threshold that is given, or else a dict of those given as NAME=T."""
+    """Return a single threshold as it is, and thresholds given as NAME=T as a dict by name.
+
+    `noun` tells error messages what a NAME stands for: a label or a model.
+    """
     if isinstance(threshold, list | tuple) and len(threshold) < 2:
         threshold = next(iter(threshold), None)
     if not isinstance(threshold, Mapping | list | tuple) and "=" not in str(threshold):
@@ -56,6 +61,7 @@ def one_or_each(threshold: Thresholds, noun: str) -> Any:
 def threshold_for(
     label: Column, point: OperatingPoint, truth: Values, risk: Values
 ) -> float | None:
+    """Return the label's threshold, as given or as found for the specificity, or else None."""
     if point.at_specificity is None:
         given = point.threshold
         threshold = given.get(label.name) if isinstance(given, Mapping) else given
