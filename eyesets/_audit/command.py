@@ -1,4 +1,4 @@
-"""`eyesets audit`."""
+"""`eyesets audit`, which looks for copies, leaks and shortcuts in a build."""
 
 import math
 import tempfile
@@ -28,6 +28,7 @@ from eyesets._store.census import photograph_key
 from eyesets._store.folder import Folder
 
 Shares = Mapping[tuple[str, str], float]
+"""For each pair of masks, the share of the second mask that the first one covers."""
 
 _MOST_COMPARED = 20
 
@@ -37,7 +38,7 @@ class _Seen:
     id: str
     split: str
     row: Row
-    """Without its pictures, but for the masks of identical photographs."""
+    """The row without its pictures. Cases with an identical photograph keep their masks."""
     key: str
     shares: Shares
 
@@ -47,15 +48,33 @@ Look = tuple[_Seen, Signature]
 
 
 def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
-    """Measure copies, shortcuts and overlaps in a build.
+    """Look for copied photographs, leaks between splits, and shortcuts to the label.
 
-    `against` is another build, or a folder or archive of pictures, to search for copies as well.
+    Copies are found even if they were resized, recompressed, mirrored or cropped to the field of
+    view. Rotated copies are not found. The audit also measures how much the masks overlap, and
+    counts the classes and masks of each split.
+
+    Args:
+        folder: The built folder to audit.
+        against: Another built folder, or a folder or archive of pictures. It is also searched for
+            copies of the photographs in `folder`.
+
+    Returns:
+        The findings. Print them to see a summary. A finding never raises an error.
+
+    Examples:
+        >>> findings = eyesets.audit("./palm")
+        >>> findings.verdict.test_in_train
+        1
+        >>> [(group.ids, group.splits) for group in findings.groups]
+        [(['P0003', 'T0001'], ['train', 'test'])]
     """
     built = Folder(folder)
     return audit_of(built, built.map_rows(partial(look_at, built), "Auditing"), against)
 
 
 def audit_of(built: Folder, looks: Iterable[Look], against: StrPath | None = None) -> Audit:
+    """Return the audit of a build, given the result of `look_at` for each of its cases."""
     about, columns, twins = built.about, built.about.columns_of(), built.manifest.duplicates
     seen = []
     with using_temporary_files(), tempfile.TemporaryFile() as file:
@@ -116,7 +135,10 @@ def look_at(
     picture: Image.Image | None = None,
     masks: MaskPixels | None = None,
 ) -> Look:
-    """A caller that has decoded the row's photograph and masks passes them, to save that time."""
+    """Return what the audit needs to know about one case.
+
+    A caller that has already decoded the photograph and the masks passes them, to save time.
+    """
     columns = built.about.columns_of()
     id, kept = row[columns.id], columns.scalars(row)
     if id in built.manifest.duplicate_splits:
@@ -149,7 +171,12 @@ def _copied_from_train(groups: Sequence[CopyGroup], split: str) -> int:
 def twin_differences(
     columns: Schema, twins: Sequence[Row], splits: list[str]
 ) -> tuple[Duplicate, dict[str, float]]:
-    # Equal annotations are compared once, and so many at most, since a group can have thousands.
+    """Measure how much the annotations of byte-identical photographs disagree.
+
+    Return the finding, and for each point the largest distance between its annotations.
+    """
+
+    # A group can have thousands of cases, so only its first few distinct annotations are compared.
     def pairs(values: list[Any]) -> list[tuple[Any, Any]]:
         distinct = list(dict.fromkeys(values))[:_MOST_COMPARED]
         return list(combinations(distinct, 2)) or [(value, value) for value in values[1:2]]
@@ -184,10 +211,11 @@ def shared_patients(rows: Iterable[tuple[str, Row]]) -> dict[str, list[str]]:
 def shortcuts(
     columns: Schema, label: Column, split: str, rows: Sequence[Row]
 ) -> Iterator[Shortcut]:
+    """Yield how well each trait, such as the camera or the image size, predicts the label."""
     labelled = [row for row in rows if row[label.name] is not None]
     classes = [label.class_name(row[label.name]) for row in labelled]
     traits = {name: [row[name] for row in labelled] for name in columns.names(Role.TRAIT)}
-    # The size still shows after resizing, in the padding and the sharpness.
+    # A model can still tell the native size after resizing, from the padding and the sharpness.
     traits["image_size"] = [
         f"{row.get('native_width', row['width'])}x{row.get('native_height', row['height'])}"
         for row in labelled
@@ -209,7 +237,6 @@ def shortcuts(
 
 
 def covered_shares(columns: Schema, row: Row, masks: MaskPixels | None = None) -> Shares:
-    """For each pair of masks that the row has, how much of the second the first one covers."""
     present = [name for name in columns.targets if row[name] is not None]
     if len(present) < 2:
         return {}

@@ -10,78 +10,120 @@ from eyesets._schema.published import Tally, counts_table
 from eyesets._text import counted, listing, text_table
 
 MOST_PAIRS = 100_000
-"""Of near-copies that are listed. A thousand copies of one photograph make half a million."""
+"""The most near-copy pairs that are listed. 1,000 copies of a photograph make half a million."""
 _FEWEST_TO_MENTION = 3
 _SECOND = "probably a second photograph of the same eye"
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """The main counts of an `Audit`. Both identical photographs and near-copies count."""
+
     test_cases: int
+    """The number of cases in the test split."""
     test_in_train: int
-    """How many test cases have a copy in train."""
+    """The number of test cases that have a copy in train."""
     validation_in_train: int
+    """The number of validation cases that have a copy in train."""
     groups: int
+    """The number of groups of copies."""
     labels_differ: int
-    """How many groups of copies disagree in their labels."""
+    """The number of groups of copies whose labels disagree."""
     in_other_collection: int
+    """The number of cases that have a copy in the collection that `against` names."""
 
 
 @dataclass(frozen=True)
 class CopyGroup:
-    """All the cases that show one photograph, or a second one that matches it."""
+    """A group of cases whose photographs match, as identical files or as near-copies."""
 
     ids: list[str]
+    """The ids of the cases."""
     splits: list[str]
+    """The split of each case, in the order of `ids`."""
     labels: list[str]
+    """The labels of each case in words, such as `PM`, in the order of `ids`."""
     leak: bool
+    """Whether the cases lie in more than one split."""
     labels_differ: bool
+    """Whether the labelled cases disagree on any label."""
     identical: bool
+    """Whether all the photographs are byte-identical."""
     mirrored: bool
+    """Whether one of the photographs is a mirror image of another."""
     second_photograph: bool = False
+    """Whether one of the photographs is probably a second photograph of the same eye."""
 
     @property
     def title(self) -> str:
+        """The ids with their splits, joined by `=` if they are identical and by `~` if not."""
         names = [f"{id} ({split})" for id, split in zip(self.ids, self.splits, strict=True)]
         return listing(names, 12, " = " if self.identical else " ~ ")
 
 
 @dataclass(frozen=True)
 class Duplicate:
-    """For a group of more than two, the differences are those of the pair that differs most."""
+    """A set of byte-identical photographs, and how much their annotations disagree.
+
+    With more than two cases, each measure is that of the pair that differs most. Only the first 20
+    distinct annotations are compared.
+    """
 
     ids: list[str]
+    """The ids of the cases."""
     splits: list[str]
+    """The split of each case, in the order of `ids`."""
     labels: list[str]
+    """The labels of each case in words, such as `PM`, in the order of `ids`."""
     fovea_distance: float | None
+    """The distance between the marked foveas in pixels, or `None` if fewer than two have one."""
     dice: dict[str, float]
+    """For each mask's column, the Dice score between the cases' masks."""
 
 
 @dataclass(frozen=True)
 class NearDuplicate:
+    """A pair of matching photographs, such as an original and its resized copy."""
+
     ids: list[str]
+    """The two ids. If `against` is true, the second is a picture of the other collection."""
     similarity: float
+    """The correlation between the two patterns of vessels. A match has 0.5 to 1."""
     against: bool
-    """Whether the second id names a picture of the other collection."""
+    """Whether the match is with the other collection. Such a match may be byte-identical."""
     mirrored: bool
+    """Whether one photograph is a mirror image of the other."""
     second_photograph: bool = False
-    """Whether it is probably a second photograph of the same eye, and not a copy."""
+    """Whether the match is probably a second photograph of the same eye, and not a copy.
+
+    This is true if the similarity is below 0.9, neither photograph is mirrored, and both have the
+    same size, of at least 900 pixels a side.
+    """
 
 
 @dataclass(frozen=True)
 class Shortcut:
+    """How well a label can be guessed from one trait alone, such as the camera."""
+
     split: str
+    """The split in which this was measured."""
     trait: str
+    """The trait: a column such as `device` or `id_prefix`, or `image_size`."""
     accuracy: float
-    """Of answering, for each value of the trait, with its commonest label."""
+    """The accuracy of guessing, for each value of the trait, its most common class.
+
+    It is measured on the cases that the guesses were fitted to, so it is too high in a small split.
+    """
     majority: float
+    """The accuracy of always guessing the split's most common class, for comparison."""
     labels: dict[str, dict[str, int]]
-    """By the trait's value, how often each label occurs."""
+    """The number of cases of each class, as `labels[value of the trait][class]`."""
     label: str
-    """The column that is predicted."""
+    """The column of the label that is guessed."""
 
     @property
     def giveaways(self) -> str:
+        """A text that names each value of the trait whose 3 or more cases all have one class."""
         return "; ".join(
             f"all {count} with {value} are {label}"
             for value, counts in self.labels.items()
@@ -92,38 +134,74 @@ class Shortcut:
 
 @dataclass(frozen=True)
 class Overlap:
+    """How often two target masks overlap in one split."""
+
     split: str
+    """The split in which this was measured."""
     masks: list[str]
+    """The columns of the two masks."""
     both: int
+    """The number of cases that have both masks."""
     overlapping: int
+    """The number of those cases in which the two masks share at least one pixel."""
     largest_share: float
-    """Of the second mask that the first one covers."""
+    """The largest share of the second mask that the first mask covers in any case, 0 to 1."""
 
 
 @dataclass(frozen=True, repr=False)
 class Audit(Result):
+    """The result of `audit`: the copies, leaks, shortcuts and overlapping masks in a build.
+
+    Print it to see a summary. The fields are the keys that `eyesets audit --json` prints.
+    """
+
     verdict: Verdict
+    """The main counts, such as the number of test cases that have a copy in train."""
     dataset: str
+    """The name of the dataset, such as `palm`. It is `custom` for a build of your own data."""
     groups: list[CopyGroup]
+    """Each group of cases whose photographs match. Groups that span splits come first."""
     duplicates: list[Duplicate]
+    """Each set of byte-identical photographs, and how much their annotations disagree."""
     near_duplicates: list[NearDuplicate]
+    """The pairs of near-copies in the build, and all matches with the other collection.
+
+    A near-copy is the same photograph after it was resized, recompressed, mirrored or cropped to
+    its field of view. At most 100,000 pairs are listed.
+    """
     near_duplicate_count: int
+    """The number of such pairs, including those that `near_duplicates` does not list."""
     shortcuts: list[Shortcut]
+    """For each split, label and trait, how well that trait alone predicts the label."""
     overlaps: list[Overlap]
+    """For each split and pair of target masks, how often the two masks overlap."""
     counts: Tally
+    """The number of cases with each class, mask and so on, as `counts[split][title]`.
+
+    A count is `None` where the split lacks that annotation.
+    """
     compared_against: int
-    """The number of pictures of the other collection."""
+    """The number of pictures in the collection that `against` names, or 0 without one."""
     published: Tally
+    """The published counts, with the same titles as `counts`. An unpublished count is `None`."""
     shared_patients: dict[str, list[str]]
-    """The splits of each patient who is in more than one."""
+    """The splits of each patient who is in more than one split, by `patient_id`."""
     point_distances: list[dict[str, float]]
-    """For each of `duplicates`, how many pixels apart its annotations of each point lie."""
+    """For each item of `duplicates`, the distance between the annotations of each point.
+
+    The keys are the points' names, and the distances are in pixels.
+    """
 
     def is_clean(self) -> bool:
+        """Return whether no copies leak or disagree on a label, and no patient spans splits.
+
+        Copies in the other collection do not count.
+        """
         is_flawed = (group.leak or group.labels_differ for group in self.groups)
         return not (any(is_flawed) or self.shared_patients)
 
     def verdict_in_words(self) -> str:
+        """Return the main counts as sentences. They are the first line of the printed audit."""
         verdict, leaks = self.verdict, sum(group.leak for group in self.groups)
         parts = []
         if verdict.test_cases and "train" in self.counts:
@@ -151,15 +229,17 @@ class Audit(Result):
         return " ".join(parts)
 
     def copies_in_words(self) -> str:
+        """Return a text that says how many groups of copies were found."""
         if not self.groups:
             return "No identical, resized, recompressed, cropped or mirrored copy was found."
         identical = f"{counted(len(self.duplicates), 'set')} of" if self.duplicates else "no"
         return (
             f"{counted(len(self.groups), 'group')} of copies, with {identical} byte-identical "
-            "photographs. Leaks come first: there, a model has seen part of another split."
+            "photographs. A group that spans splits is a leak, and is listed first."
         )
 
     def groups_in_words(self) -> Iterator[tuple[CopyGroup, str]]:
+        """Yield each group of copies, with a text on how its photographs and labels differ."""
         identical = {
             twins.ids[0]: [
                 *(f"{name}s {pixels:.0f} px apart" for name, pixels in distances.items()),
@@ -185,19 +265,22 @@ class Audit(Result):
             yield group, ", ".join(parts)
 
     def patient_lines(self) -> list[str]:
+        """Return a line such as `P12: train, test` for each patient in more than one split."""
         return [f"{id}: {', '.join(splits)}" for id, splits in self.shared_patients.items()]
 
     def shortcut_table(self) -> list[list[str]]:
+        """Return `shortcuts` as rows of text, with the header first."""
         rows = [
             [s.split, s.trait, f"{s.accuracy:.1%}", f"{s.majority:.1%}", s.giveaways]
             for s in self.shortcuts
         ]
-        table = [["split", "from this alone", "labels right", "majority class", "note"], *rows]
+        table = [["split", "guessed from", "accuracy", "majority class", "note"], *rows]
         labels = ["label", *(shortcut.label for shortcut in self.shortcuts)]
         is_one = len(set(labels[1:])) == 1
         return table if is_one else [[name, *row] for name, row in zip(labels, table, strict=True)]
 
     def overlap_table(self) -> list[list[str]]:
+        """Return `overlaps` as rows of text, with the header first."""
         rows = [
             [
                 item.split,
@@ -207,7 +290,7 @@ class Audit(Result):
             ]
             for item in self.overlaps
         ]
-        return [["split", "masks", "cases where they meet", "at most"], *rows]
+        return [["split", "masks", "cases with overlap", "largest overlap"], *rows]
 
     def __str__(self) -> str:
         return "\n".join(self._lines())

@@ -37,16 +37,18 @@ _BLOCK = 1024
 
 @dataclass
 class Search:
+    """The search for copies. A case's place is its index in `ids`."""
+
     file: IO[bytes]
-    """Holds the signatures."""
+    """A temporary file that holds the patterns, so that memory does not grow with them."""
     ids: list[str] = field(default_factory=list)
     pairs: list[NearDuplicate] = field(default_factory=list)
     pair_count: int = 0
     mirrored: set[int] = field(default_factory=set)
     retaken: set[int] = field(default_factory=set)
-    """The cases of which this build probably has a second photograph."""
+    """The places of cases that probably have a second photograph in this build."""
     in_other: set[int] = field(default_factory=set)
-    """The cases that have a copy in the other collection."""
+    """The places of cases that have a copy in the other collection."""
     other_count: int = 0
     _sizes: list[Size] = field(default_factory=list)
     _photographs: list[int] = field(default_factory=list)
@@ -60,7 +62,7 @@ class Search:
         self.file.write(signature.pattern.astype(np.float16).tobytes())
 
     def links(self) -> Iterator[list[int]]:
-        """Cases that are copies of each other, by their places. Near ones are noted as pairs."""
+        """Yield lists of the places of cases that match, and record each pair of near-copies."""
         yield from (
             [first, place] for place, first in enumerate(self._photographs) if first != place
         )
@@ -120,6 +122,7 @@ class Search:
 
 
 def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
+    """Yield the name and signature of each picture in a build, a folder or an archive."""
     if _is_built(path):
         built = Folder(path)
         columns = built.about.columns_of()
@@ -157,7 +160,7 @@ def _is_picture(key: str) -> bool:
 
 
 def _is_built(path: Path) -> bool:
-    """Collections of pictures have manifests of their own."""
+    """Look inside the manifest, since other collections may have a file of the same name."""
     if not (path / MANIFEST).is_file():
         return False
     with (path / MANIFEST).open("rb") as file:

@@ -19,7 +19,7 @@ from eyesets._schema.columns import Size
 Patterns = NDArray[np.float32]
 
 NEAR_COPY = 0.5
-"""The similarity from which two pictures match."""
+"""Two pictures match if their similarity is at least this."""
 # A large photograph that is saved again at the same size stays above this similarity.
 _SAVED_AGAIN = 0.9
 _LARGE_SIDE = 900
@@ -40,22 +40,25 @@ class Signature(NamedTuple):
 
 
 def _blur(values: NDArray[np.float32], sigma: float) -> NDArray[np.float32]:
-    """Blur over the retina alone, so that its rim, which every photograph has, leaves no ring."""
+    """Blur within the retina only, so that the rim, which all photographs share, leaves no ring."""
     kernel, weights = _gaussian(sigma)
     return kernel @ (values * _RETINA) @ kernel / weights
 
 
 @cache
 def _gaussian(sigma: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Return the kernel, and the weight that it gives each pixel's part of the retina."""
+    """Return the Gaussian kernel and, for each pixel, the kernel's weight inside the retina."""
     steps = np.arange(_SIDE, dtype=np.float32)
     kernel = np.exp(-((steps[:, None] - steps) ** 2) / (2 * sigma**2))
-    kernel[kernel < 1e-12] = 0  # Processors are many times slower on the tiniest floats.
+    kernel[kernel < 1e-12] = 0  # Processors are many times slower on subnormal floats.
     return kernel, kernel @ _RETINA @ kernel + 1e-9
 
 
 def signature(photograph: bytes, decoded: Image.Image | None = None) -> Signature:
-    """`decoded` is the same photograph in RGB, if the caller has decoded it already."""
+    """Return a photograph's pattern of vessels, and its size.
+
+    To save time, a caller that has already decoded the photograph in RGB passes it as `decoded`.
+    """
     picture: Image.Image = Image.open(io.BytesIO(photograph))
     size = picture.size
     decode_smaller(picture, "RGB", (2 * _SIDE, 2 * _SIDE))
@@ -67,11 +70,12 @@ def signature(photograph: bytes, decoded: Image.Image | None = None) -> Signatur
         picture.getchannel("G").convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, box)
     )
     detail = np.asarray(green) - _blur(np.asarray(green), 2.0)
-    # With contrast evened out, two discs in the same place cannot pass for a match.
+    # Even out the local contrast. Otherwise two bright discs in the same place would match.
     detail /= np.sqrt(_blur(detail**2, 3.0)) + 0.3
     detail -= detail[_COMPARED].mean()
     left, right = detail[_LEFT_HALF], detail[:, ::-1][_LEFT_HALF]
-    # A mirror keeps the sum of the two halves, and turns the sign of their difference.
+    # Mirroring keeps the sum of the two halves and negates their difference, so one pattern
+    # serves for both orientations.
     values = np.concatenate([left + right, left - right])
     length = float(np.linalg.norm(values))
     pattern = np.asarray(values / length if length > 2**0.5 else values * 0, np.float32)
@@ -79,12 +83,15 @@ def signature(photograph: bytes, decoded: Image.Image | None = None) -> Signatur
 
 
 def similarities(first: Patterns, second: Patterns) -> tuple[Patterns, NDArray[np.bool_]]:
-    """The correlation of each pair at its best, and whether that takes a mirror."""
+    """Return each pair's correlation, mirrored if that is higher, and which were mirrored."""
     sums = first[:, :_HALF] @ second[:, :_HALF].T
     differences = first[:, _HALF:] @ second[:, _HALF:].T
     return sums + np.abs(differences), differences < 0
 
 
 def is_second_photograph(similarity: float, first: Size, second: Size) -> bool:
-    """Whether a match is too weak for a copy. For small or resized pictures, we cannot tell."""
+    """Return whether a match is too weak to be a copy.
+
+    A copy of a small or resized picture can match just as weakly, so those always give False.
+    """
     return first == second and min(first) >= _LARGE_SIDE and similarity < _SAVED_AGAIN
