@@ -1,4 +1,4 @@
-"""`eyesets report`."""
+"""`eyesets report`, which gathers the page's content and fills in its template."""
 
 import tempfile
 from collections.abc import Mapping
@@ -44,15 +44,35 @@ def report(
     subset: bool = False,
     column: ColumnOption = None,
 ) -> Path:
-    """Write one self-contained page for exploring a build, and return its path.
+    """Write one offline HTML page for exploring a built dataset.
 
-    With `predictions` for a `split`, given as to `score`, it also shows a model's mistakes.
+    The page has the audit, the build's warnings, plots, and a gallery of the cases with their
+    masks. It contains the photographs, so the dataset's licence applies to it.
+
+    Args:
+        folder: The built folder to show.
+        out: The `.html` file to write.
+        predictions: A model's predictions, in any form that `score` takes. The page then also shows
+            the scores and the model's mistakes, with the worst case first.
+        split: The split that `predictions` are for. Pass both arguments or neither.
+        foreground: The colour of the structure in predicted mask files: `"black"` or `"white"`. The
+            default is the same as for `score`.
+        subset: Score only the ids that are predicted. Without it, a missing id is an error.
+        column: The headers to read from a sheet of predictions, as in `{"risk": "p_resnet"}`.
+
+    Returns:
+        The path of the page.
+
+    Examples:
+        >>> eyesets.report("./palm", out="palm.html").name
+        'palm.html'
     """
     built, out = Folder(folder), output_file(out, ".html", ".htm")
     has_options = subset or foreground or column
     if (predictions is None) != (split is None) or (split is None and has_options):
         raise UsageError(
-            f"For scores, pass {option('predictions', ...)} and {option('split', ...)}."
+            f"To show scores in the report, pass both {option('predictions', ...)} and "
+            f"{option('split', ...)}."
         )
     with ExitStack() as stack:
         given, run = Predictions(), None
@@ -132,7 +152,10 @@ def _script_data(
 
 
 def _each_split_first(group: CopyGroup) -> list[str]:
-    """Only a group's first few cases are drawn, and those have to show the leak."""
+    """Return a group's ids, starting with one case from each split.
+
+    The page draws only the first few cases of a group, and those have to show the leak.
+    """
     first = [group.ids[group.splits.index(split)] for split in dict.fromkeys(group.splits)]
     return list(dict.fromkeys([*first, *group.ids]))
 
@@ -150,7 +173,11 @@ def _template() -> jinja2.Template:
 
 
 def _pictured(cases: Mapping[str, Row], findings: Audit) -> set[str]:
-    """Of too many, first the worst predictions and the copies, and then an even spread."""
+    """Return the ids of the cases that get pictures.
+
+    If there are too many cases, the worst predictions and the copies are chosen first. An even
+    spread of the other cases fills the remaining room.
+    """
     share = _MOST_PICTURED // 3
     mistaken = sorted(
         (id for id in cases if cases[id].get(MISTAKE)), key=lambda id: -cases[id][MISTAKE]

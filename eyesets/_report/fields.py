@@ -1,4 +1,4 @@
-"""Each case's values for the page, and what they are called."""
+"""Each case's values for the page, and the titles under which the page shows them."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from eyesets._sheets.cells import number_span
 from eyesets._store.folder import Folder
 
 Kind = Literal["share", "number", "trait", "text"]
-"""The page sorts by the first two."""
+"""How the page treats a field. It can sort by a `share` or a `number`."""
 _CODE = re.compile("0[0-9]")
 _FAR = 1e300  # JSON has no infinity.
 
@@ -24,7 +24,7 @@ class Field(TypedDict):
     unit: str
     plotted: bool
     spans: NotRequired[dict[str, list[float]]]
-    """For numbers that are stored as text, such as `90+`: the least and the most of each."""
+    """For numbers stored as text, such as `90+`: the lowest and highest value of each text."""
 
 
 _UNITS = {"width": "px", "height": "px", "mean_deviation": "dB"}
@@ -39,7 +39,10 @@ def title_of(name: str) -> str:
 
 
 def label_keys(columns: Schema, label: Column) -> dict[str, str]:
-    """The keys of a label's values in the page. The first label colours the plots."""
+    """Return the keys under which the page finds a label's truth, risk and predicted class.
+
+    The first label gets the short keys, such as `:label`, by which the plots are coloured.
+    """
     start = ":" if label == columns.labels[0] else f":{label.name}:"
     keys = {"truth": f"{start}label", "risk": f"{start}risk", "guess": f"{start}guess"}
     return keys | {"prefix": title_of(columns.prefix(label))}
@@ -50,7 +53,7 @@ def label_title(columns: Schema, label: Column) -> str:
 
 
 def _key(column: Column) -> str:
-    """Keys of our own start with a colon, so a user's column may not."""
+    """Return a column's key in the page. A leading colon is reserved for the page's own keys."""
     return f" {column.name}" if column.name.startswith((":", " ")) else column.name
 
 
@@ -76,7 +79,11 @@ def case_fields(columns: Schema, cases: Mapping[str, Row]) -> Iterator[Field]:
 
 
 def _spans(texts: Sequence[str | None]) -> dict[str, list[float]]:
-    """Return nothing unless most of the texts are numbers. With a leading zero, one is a code."""
+    """Return the range of numbers that each text stands for, if the column is numeric.
+
+    A column is not numeric if at most half its texts are numbers, or if any number has a leading
+    zero, as codes do.
+    """
     filled = [text for text in texts if text]
     spans = {text: span for text in filled if (span := number_span(text))}
     if 2 * sum(text in spans for text in filled) <= len(filled) or any(map(_CODE.match, spans)):
@@ -85,7 +92,7 @@ def _spans(texts: Sequence[str | None]) -> dict[str, list[float]]:
 
 
 def case_values(built: Folder, findings: Audit) -> dict[str, Row]:
-    """By id."""
+    """Return each case's values for the page, by id."""
     columns, cases = built.about.columns_of(), {}
     plain = _plain_columns(columns)
     copies = {id: group.leak for group in findings.groups for id in group.ids}
@@ -114,7 +121,7 @@ def case_values(built: Folder, findings: Audit) -> dict[str, Row]:
 
 
 def rounded(value: float | None) -> float | None:
-    """Without the digits that float32 makes up. JSON has no NaN."""
+    """Round to the 7 digits that float32 holds. Return None for NaN and infinity, as JSON needs."""
     return float(f"{value:.7g}") if value is not None and math.isfinite(value) else None
 
 

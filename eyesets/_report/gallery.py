@@ -1,4 +1,4 @@
-"""Draws the page's cases within its number of bytes, and shares their decoding with the audit."""
+"""Draws the cases within the page's size limit, and shares decoded pictures with the audit."""
 
 import json
 from collections.abc import Iterator, Set
@@ -25,7 +25,7 @@ class Gallery:
     count: int
     """How many cases get pictures."""
     waiting: IO[bytes]
-    """Holds a line of JSON for each case drawn during the audit, until the page is written."""
+    """A temporary file with a line of JSON for each case that was drawn during the audit."""
 
     def audit(self) -> Audit:
         """Audit the build. If every case gets pictures, draw them in the same pass."""

@@ -10,18 +10,21 @@ from eyesets._pictures.scaling import bounds, scale_mask
 from eyesets._schema.columns import Pixels
 
 Points = NDArray[np.int64]
-"""A row of x and y for each."""
+"""An array with a row of x and y for each point."""
 Corners = NDArray[np.int64]
 """The corners of pixels, numbered row by row."""
 
 _LONGEST_SIDE = 1100
 _MOST_STEPS = 20_000
-_TOLERANCE = 1.0  # Pixels; a staircase strays less from its slope.
+_TOLERANCE = 1.0  # In pixels. This is enough to straighten the staircase of a diagonal edge.
 _SMALL_LOOP = 24
 
 
 def outline_path(mask: Pixels, most_bytes: int) -> str:
-    """In the mask's pixels, from their corners. Large or ragged masks are traced more coarsely."""
+    """Return a mask's outline as an SVG path along the edges of its pixels.
+
+    A large or ragged mask is traced more coarsely, until the path fits in `most_bytes`.
+    """
     if (box := bounds(mask)) is None:
         return ""
     left, top, right, bottom = box
@@ -48,7 +51,7 @@ def _closed_path(points: Points) -> str:
 
 
 def _steps(inside: NDArray[np.bool_]) -> tuple[Corners, Corners]:
-    """Return the start and the end of each side of a pixel that faces the outside, clockwise."""
+    """Return the start and end corners of each pixel edge on the outline, running clockwise."""
     padded, across = np.pad(inside, 1), inside.shape[1] + 1
     sides = (
         (padded[:-2, 1:-1], 0, 1),
@@ -66,7 +69,7 @@ def _steps(inside: NDArray[np.bool_]) -> tuple[Corners, Corners]:
 
 
 def _loops(starts: Corners, ends: Corners, width: int) -> Iterator[Points]:
-    # As many steps leave each corner as reach it, so sorting both pairs them up.
+    # Each corner has as many steps leaving it as arriving, so sorting both lists pairs them up.
     pairs = np.empty_like(starts)
     pairs[ends.argsort(kind="stable")] = starts.argsort(kind="stable")
     following, points = pairs.tolist(), np.column_stack(np.divmod(starts, width + 1)[::-1])
@@ -81,7 +84,10 @@ def _loops(starts: Corners, ends: Corners, width: int) -> Iterator[Points]:
 
 
 def _simplified(loop: Points) -> Points:
-    """By Douglas and Peucker's method. Each round splits all stretches that stray too far."""
+    """Simplify a loop with the Douglas-Peucker algorithm.
+
+    Each round splits all the segments that stray too far at once, so that NumPy does the work.
+    """
     if len(loop) <= _SMALL_LOOP:
         return loop
     x, y = np.vstack([loop, loop[:1]]).T.copy()

@@ -1,4 +1,4 @@
-"""A case's pictures, outlines and tints for the page, within a number of bytes."""
+"""Encodes a case's pictures, outlines and tints for the page, within a budget of bytes."""
 
 import base64
 import json
@@ -17,7 +17,7 @@ from eyesets._report.outlines import outline_path
 from eyesets._schema.columns import Column, MaskPixels, Pixels, Row, Schema, Size
 from eyesets._schema.names import DISC, Role, flag_of, target
 
-# By the bytes that there are for it, the photograph's longer side and its quality.
+# Each grade has the smallest budget in bytes, the photograph's longer side, and its quality.
 _GRADES = ((120_000, 1600, 80), (60_000, 1280, 75), (0, 1024, 72))
 # A decoded photograph is not scaled down if it is at most this many times the wanted size.
 _NEAR_ENOUGH = 1.1
@@ -30,21 +30,22 @@ _QUICK = {"format": "jpeg", "qtables": [_JPEG_STEPS] * 2, "optimize": True, "com
 _TIGHT = {"format": "webp", "method": 2}
 _CLOSE_UP_SIDE, _LEAST_CLOSE_UP_SIDE = 400, 200
 _DISCS_ACROSS = 2
-# By the bytes that there are for it, a B-scan's width.
+# Each pair has the smallest budget in bytes for one B-scan, and the width that the B-scan gets.
 _SCAN_WIDTHS = ((12_000, 768), (0, 384))
 _SCANS_SHOWN = 32
 _SCANS_PROJECTED = 64
 _SMALLEST_SIDE = 32
 _TINT_SIDE = 1800
-_LEAST_COVER = 80  # Of 255. Under a half, so that a thin vessel stays unbroken.
+# A pixel is tinted if the mask covers 80/255 of it. Less than half keeps thin vessels unbroken.
+_LEAST_COVER = 80
 _RIGHT, _FALSE, _UNCHECKED = "#ffffff", "#ff2bd6", "#00ffff"
 Square = tuple[int, int, int]
-"""Its left edge, its top edge and its side."""
+"""A square's left edge, top edge and side length, in pixels."""
 
 
 class Drawn(NamedTuple):
     pictures: Row
-    """What goes into the page."""
+    """The encoded pictures and outlines that go into the page."""
     photograph: Image.Image
     """The decoded photograph, which may be smaller than its real size."""
     masks: MaskPixels
@@ -53,7 +54,10 @@ class Drawn(NamedTuple):
 def draw_case(
     columns: Schema, row: Row, predicted: MaskPixels, budget: int, *, quickly: bool
 ) -> Drawn:
-    """With `quickly`, the photograph is a JPEG, and the case may use twice the budget."""
+    """Encode a case's pictures and masks in about `budget` bytes.
+
+    With `quickly`, the photograph is a JPEG instead of a WebP, and may add a second `budget`.
+    """
     encoding, spare = (_QUICK, budget) if quickly else (_TIGHT, 0)
     with decoding(row[columns.id]):
         masks = {name: decode_mask(row[name]) for name in columns.masks if row[name] is not None}
@@ -79,6 +83,7 @@ def draw_case(
 def _layers(
     columns: Schema, row: Row, masks: MaskPixels, predicted: MaskPixels, budget: int
 ) -> Row:
+    """Return the true and the predicted masks: thin ones as tints, and the others as outlines."""
     each = budget // 3 // max(len(masks) + len(predicted), 1)
     thin = {name for name, mask in {**predicted, **masks}.items() if is_thin(mask)}
     found: Row = {"outlines": {}, "predicted": {}, "tints": {}, "predictedTints": {}}
@@ -100,10 +105,12 @@ def _layers(
 
 
 def _grade(budget: int) -> tuple[int, int]:
+    """Return the longer side and the quality for a photograph with this budget."""
     return next((side, quality) for least, side, quality in _GRADES if budget >= least)
 
 
 def _around(disc: Pixels | None, longest: int) -> Square | None:
+    """Return the square for the close-up of the disc, or None if there is no disc."""
     if disc is None or (box := bounds(disc)) is None:
         return None
     side = min(_DISCS_ACROSS * max(box[2] - box[0], box[3] - box[1]), longest)
@@ -112,7 +119,7 @@ def _around(disc: Pixels | None, longest: int) -> Square | None:
 
 def _close_up(picture: Image.Image, shrink: int, square: Square, budget: int, encoding: Row) -> Row:
     x, y, side = (value // shrink for value in square)
-    # A higher quality makes up for the pixels that a smaller decoding has lost.
+    # A higher quality makes up for the pixels that were lost by decoding at a reduced size.
     quality = 85 if shrink > 1 and side < _CLOSE_UP_SIDE else 70
     part = picture.crop((x, y, x + side, y + side))
     address = _fitted(part, _CLOSE_UP_SIDE, quality, budget, encoding)
@@ -120,6 +127,7 @@ def _close_up(picture: Image.Image, shrink: int, square: Square, budget: int, en
 
 
 def _left(found: Row, budget: int) -> int:
+    """Return how many bytes of the budget remain."""
     return max(budget - len(json.dumps(found)), 0)
 
 
@@ -131,7 +139,7 @@ def _volume(column: Column, scans: Sequence[bytes], budget: int) -> Row:
     side = next(side for least, side in _SCAN_WIDTHS if each >= least)
     shape = max(round(side * depth / across), 1), side
     shown = {n: Image.fromarray(decode_scan(scans[n], shape)) for n in numbers}
-    # Each B-scan, averaged over its depth, is one line of the view from the front.
+    # Each B-scan, averaged over its depth, is one line of the en face view.
     lines = [
         decode_scan(scans[n], (32, 128)).mean(axis=0)
         for n in evenly_spaced(len(scans), _SCANS_PROJECTED)
@@ -152,7 +160,7 @@ def _volume(column: Column, scans: Sequence[bytes], budget: int) -> Row:
 def _fitted(
     picture: Image.Image, side: int, quality: int, budget: int, encoding: Row = _TIGHT
 ) -> str:
-    """Return the picture as a data address, made smaller until it fits the budget."""
+    """Return the picture as a data URL, made smaller until it fits the budget."""
     while True:
         if (size := _within(picture.size, side)) != picture.size:
             picture = picture.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)

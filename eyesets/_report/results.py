@@ -1,4 +1,7 @@
-"""A model's results for the page: its scores, and each case's predictions and mistake."""
+"""A model's results for the page: its scores, and each case's predictions and mistake.
+
+A case's mistake runs from 0 (all correct) to 1. It only orders the cases, and is not a metric.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -17,15 +20,18 @@ from eyesets._score.scores import footnote, side_by_side
 from eyesets._text import counted
 
 MISTAKE = ":mistake"
-# A point this share of the width away counts as half a mistake.
+# A predicted point that misses by this share of the photograph's width has an error of 0.5.
 _HALF_A_MISS = 0.1
-_OUTCOMES = {(1, 1): "found", (1, 0): "missed", (0, 1): "false alarm", (0, 0): "rightly none"}
+_OUTCOMES = {(1, 1): "found", (1, 0): "missed", (0, 1): "false alarm", (0, 0): "correctly absent"}
 
 Scales = Mapping[Column, Callable[[float], float]]
 
 
 def score_section(run: Run, foreground: Foreground, findings: Audit) -> Row:
-    """Return the scores, their table and its notes. Unlike `score`, the page knows near-copies."""
+    """Return the scores, their table and the table's notes.
+
+    Unlike `score`, the report has run the audit, so it also gives the scores without near-copies.
+    """
     scores, inside = scores_of(run, foreground), set(run.cohort.table.index)
     copied = {id for g in findings.groups if not inside.issuperset(g.ids) for id in g.ids}
     near = copied.intersection(run.ids).difference(scores.shared_ids)
@@ -51,7 +57,7 @@ def score_section(run: Run, foreground: Foreground, findings: Audit) -> Row:
 
 
 def page_metrics(run: Run) -> Iterator[Row]:
-    """Yield what the page needs to work out each metric again, on the cases that it shows."""
+    """Yield what the page's script needs to compute each metric for the filtered cases."""
     for name in run.metrics:
         task, statistic, terms = run.wanted[name]
         function = getattr(statistic, "__name__", "")
@@ -62,7 +68,7 @@ def page_metrics(run: Run) -> Iterator[Row]:
 
 
 def add_results(run: Run, cases: Mapping[str, Row]) -> list[Field]:
-    """Add them to the cases' values, and return the fields that any case has."""
+    """Add the model's results to `cases`, and return the new fields that have any value."""
     rules = run.rules
     scales = {label: _to_probability(risks) for label, risks in _risks(run).items()}
     for item in run.results:
@@ -93,7 +99,7 @@ def _to_probability(risks: list[float]) -> Callable[[float], float]:
 
 
 def _errors(rules: Rules, values: Row, case: Row, scales: Scales) -> list[float]:
-    """Return a number from 0, for right, to 1 for each task that was scored."""
+    """Return an error from 0 (correct) to 1 for each task on which the case was scored."""
     errors = []
     for label in rules.columns.labels:
         truth, guess = values.get(f"{label.name}_true"), values.get(f"{label.name}_pred")

@@ -28,7 +28,7 @@ const capitalised = (words) => words.slice(0, 1).toUpperCase() + words.slice(1);
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const ascending = (numbers) => [...numbers].sort((a, b) => a - b);
 
-// The least and the most that a value can stand for. They differ for a text such as "90+".
+// Returns the lowest and the highest number that a value can stand for. They differ for a text such as "90+".
 function spanOf(field, item) {
   const value = item[field.key];
   if (!field.spans) return value === null ? null : [value, value];
@@ -44,7 +44,7 @@ function distinctValues(field, items = cases) {
   return [...new Set([...known, ...(values.includes(null) ? ["unknown"] : [])])];
 }
 
-// A measurement has too many values to choose from, but whole numbers may be codes.
+// Returns whether a field gets a drop-down filter. A measurement has too many values, but whole numbers may be codes.
 function hasCategories(field) {
   if (!isNumber(field) || field.spans) return true;
   if (field.key.startsWith(":") || field.kind === "share" || field.unit) return false;

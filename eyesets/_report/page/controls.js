@@ -1,4 +1,4 @@
-// The bar of filters. Each control writes to the address, and shows what that says.
+// The bar of filters. Each control writes its value to the URL, and is updated when the URL changes.
 const filterBy = (values) => change(values, { stay: hasPredictions && !isInGallery() });
 const resetFilters = () => filterBy(Object.fromEntries(filters().map(([key]) => [key, null])));
 
@@ -11,7 +11,7 @@ function addFilter(key, title, values, id = `filter-${byId("filters").children.l
 }
 
 function layerSwitches(withValues) {
-  // A mask and a point of one name, such as the disc's, share a switch.
+  // A mask and a point with the same name, such as `disc`, share one checkbox.
   const points = data.points.filter((name) => !data.masks.some(([mask]) => mask === name))
     .filter((name) => fieldByKey.has(`${name}_x`) || data.keys.includes(`:${name}_x_pred`));
   const layers = [...data.masks, ...points.map((name) => [name, "#fff"]), ...(hasPredictions ? [[":predicted", "#fff"]] : [])];

@@ -1,7 +1,7 @@
-// The groups of copies, leaks first, a few at a time.
+// Shows the groups of copies, a few at a time. The leaks come first.
 const DRAWN_IN_A_GROUP = 4;
 
-// Draws the first few cases. If there are more, it says so and links to them all.
+// Returns thumbnails of the first `most` cases and, if there are more, a link to every case.
 function someOf(ids, most, attributes) {
   const link = (id) => linkTo(id, `${id} (${caseById.get(id)[":split"]})`);
   return [

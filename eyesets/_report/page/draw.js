@@ -1,4 +1,5 @@
-// Elements, and a case's picture. Text from the data only ever becomes a text node or an attribute.
+// Helpers that create elements and draw a case's picture.
+// Text from the data only becomes a text node or an attribute, so it is never parsed as HTML.
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   for (const child of children.flat(Infinity)) if (child) element.append(child);
@@ -22,7 +23,7 @@ function pictureOf(item, pictures, { box, picture } = {}) {
   );
 }
 
-// The group is see-through as a whole, so that one tint covers another and their colours do not mix.
+// The opacity is set on the whole group, so that one tint covers another and their colours do not mix.
 function tintsOf({ width, height }, { tints, predictedTints }) {
   const layers = (addresses, kind) =>
     data.masks.filter(([name]) => Object.hasOwn(addresses, name)).reverse().map(([name]) =>
@@ -42,8 +43,8 @@ function layersOf(item, { outlines, predicted }) {
     if (Object.hasOwn(outlines, name)) add(name, outlines[name], colour, false);
     if (Object.hasOwn(predicted, name)) add(name, predicted[name], colour, true);
   }
-  // Coordinates number the pixels' middles, and SVG counts from their corners.
   const arm = Math.max(item.width, item.height) / 50;
+  // A point's coordinates refer to pixel centres, but SVG counts from pixel corners. That is the reason for the 0.5.
   const at = (x, y) => (Number.isFinite(x) ? `M${x + 0.5} ${y + 0.5}` : "");
   const ring = `m${-arm} 0a${arm} ${arm} 0 1 0 ${2 * arm} 0a${arm} ${arm} 0 1 0 ${-2 * arm} 0`;
   for (const name of data.points) {
@@ -60,7 +61,7 @@ function withVisibility(layer) {
   return layer;
 }
 
-// A link changes some values and keeps the rest of the view, also if it is opened in a new tab.
+// A link changes some values and keeps the rest of the view. Its href is kept current, so that it also works in a new tab.
 const changesOfLinks = new WeakMap();
 function linking(link, values, options) {
   changesOfLinks.set(link, values);

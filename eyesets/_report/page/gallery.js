@@ -14,7 +14,7 @@ function measure() {
   grid.replaceChildren();
 }
 
-// All tiles are as tall as the one with the longest caption.
+// Returns the height of the tallest caption, since all tiles have the same height.
 function captionHeight(width) {
   const lengths = matches.map((item) => [(item[":id"] + splitAndLabels(item) + summaryOf(item)).length, item]);
   const longest = lengths.sort((a, b) => b[0] - a[0]).slice(0, CAPTIONS_MEASURED);
@@ -30,7 +30,7 @@ function drawVisible() {
   for (const [index, tile] of tiles) {
     if (index < first || index >= last) tile.remove(), tiles.delete(index);
   }
-  // In the order of the cases, for Tab.
+  // Tiles are inserted in the order of the cases, so that the Tab key follows that order.
   for (let index = last - 1; index >= first; index--) {
     if (tiles.has(index)) continue;
     tiles.set(index, tileAt(index));

@@ -1,9 +1,9 @@
-// The metrics of `eyesets score`, for whichever cases pass the filters. Each takes a row of terms
-// for each case, such as its truth and its risk, and gives NaN where it is undefined.
+// The metrics of `eyesets score`, computed for the cases that pass the filters. Each metric takes
+// a row for each case, such as [truth, risk], and returns NaN where it is undefined.
 const meanOf = (rows, term) => sum(rows.map(term)) / rows.length;
 const isPositive = ([truth]) => truth === 1;
 
-// By each risk from the highest down, the false and the true positive rate. Ties share a corner.
+// Returns a map from each risk, highest first, to its false and true positive rates. Tied risks share one point.
 function rocCorners(rows) {
   const positives = rows.filter(isPositive).length;
   const corners = new Map([[Infinity, [0, 0]]]);
@@ -17,7 +17,7 @@ function rocCorners(rows) {
 
 const rocSteps = (rows) => [...rocCorners(rows).values()].map((end, n, all) => [all[n - 1], end]).slice(1);
 
-// The intercept and slope of a logistic regression of the truth on the logits, by Newton's method.
+// Returns the intercept and slope of a logistic regression of the truth on the logits, fitted by Newton's method.
 function calibrationLine(rows) {
   const logits = rows.map(([, risk]) => Math.min(Math.max(risk, 1e-7), 1 - 1e-7)).map((risk) => Math.log(risk / (1 - risk)));
   const [low, high] = [0, 1].map((wanted) => ascending(logits.filter((_, n) => rows[n][0] === wanted)));

@@ -1,18 +1,18 @@
 // Plots of the cases that pass the filters. A bar links to its cases, and a point opens its case.
-// Their looks are attributes and not CSS, so that a saved plot keeps them.
+// Styles are set as attributes and not in CSS, so that a saved SVG keeps them.
 const [BINS, MOST_POINTS] = [20, 3000];
 const [LEFT, TOP, WIDE, HIGH] = [48, 10, 232, 150];
 const [INK, MUTED, FAINT] = ["#1c2430", "#56606e", "#c4cad3"];
 const SHAPES = ["m-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0", "m0-4l3.6 6.4h-7.2z", "m-2.7-2.7h5.4v5.4h-5.4z", "m0-4l4 4l-4 4l-4-4z"];
 const COLOURS = ["#0072b2", "#e69f00", "#222", "#cc79a7", "#009e73", "#d55e00", "#56b4e9"];
 
-// A colouring has the key of a label, and that label's classes.
+// A colouring says which label colours a plot: `truth` is the label's key, and `classes` its classes.
 const byFirstLabel = { truth: ":label", classes: data.labels };
 const colourOf = ({ classes }, label) => COLOURS[classes.indexOf(label) % COLOURS.length];
 const text = (x, y, anchor, words, more = {}) => svg("text", { x, y, "text-anchor": anchor, ...more }, String(words));
 const line = (d, stroke, more = {}) => svg("path", { d, stroke, fill: "none", ...more });
 
-// Labels differ in shape as well as in colour.
+// Classes differ in shape as well as in colour, for readers who cannot tell the colours apart.
 function markOf(colouring, label, x, y) {
   const shape = SHAPES[colouring.classes.indexOf(label) % SHAPES.length];
   return svg("path", { d: `M${x} ${y}${shape}`, fill: colourOf(colouring, label) });
@@ -62,7 +62,7 @@ function axes(left, width, x, y) {
 
 const thinned = (items) => items.filter((_, index) => index % Math.ceil(items.length / MOST_POINTS) === 0);
 
-// Returns the bars and the axes. `ends` are those of the axis, and by default those of the values.
+// Returns the bars and the axes. `ends` is the range of the x axis, which defaults to the range of the values.
 function histogramParts(field, items, colouring, ends) {
   const isShare = field.kind === "share";
   const [toAxis, fromAxis] = isShare ? [Math.log10, (power) => 10 ** power] : [Number, Number];
@@ -125,6 +125,6 @@ function pointPlot(name) {
 listeners.push(({ isNew }) => {
   if (!isNew) return;
   refill(byId("figures"), fields.filter((field) => field.plotted).map(histogram), data.points.map(pointPlot));
-  const hint = html("span", { class: "muted" }, byId("figures").children.length ? "A bar or a point leads to its cases." : "These cases have no numbers to plot.");
+  const hint = html("span", { class: "muted" }, byId("figures").children.length ? "Click a bar or a point to see its cases." : "These cases have no numbers to plot.");
   refill(byId("legend"), data.tasks.length && byId("figures").children.length && keyOf(byFirstLabel), hint);
 });

@@ -30,7 +30,7 @@ function calibrationPlot(task) {
     diagonal(), line(`M${points.map(placeOf).join(" ")}`, COLOURS[0]), dots);
 }
 
-// The controls stay in place while the plot is drawn again, so that a drag is not cut short.
+// The controls stay in place while the plot is drawn again, so that dragging the slider is not interrupted.
 function riskHistogram(task) {
   const [field, [low, high]] = [fieldByKey.get(task.risk), riskEnds.get(task)];
   const name = titled(task, "threshold");
@@ -55,10 +55,10 @@ function riskHistogram(task) {
     refill(rates, `${capitalised(found.join(", "))}; `, errors(task.classes[1], "false negative", (risk) => risk < threshold),
       " and ", errors(task.classes[0], "false positive", (risk) => risk >= threshold), ".");
   });
-  return html("div", { class: "risks" }, plot, slider, html("small", {}, "Positive from ", box), rates);
+  return html("div", { class: "risks" }, plot, slider, html("small", {}, "Positive at or above ", box), rates);
 }
 
-// As a drawing, it shrinks to fit however many classes there are.
+// The matrix is an SVG and not a table, so that it shrinks to fit any number of classes.
 function confusionMatrix(task) {
   const { classes, truth, guess } = task;
   const [CELL, LONGEST] = [34, 30];
@@ -79,7 +79,7 @@ function confusionMatrix(task) {
   const areShort = names.every((name) => name.length < 5);
   const below = (name, x) => (areShort ? text(x, side + 14, "middle", name) : text(-side - 6, x + 4, "end", name, turned));
   const size = [margin + side + 4, side + margin];
-  const figure = figureOf({ title: titled(task, "confusion matrix"), note: "A cell leads to its cases.", size },
+  const figure = figureOf({ title: titled(task, "confusion matrix"), note: "Click a cell to see its cases.", size },
     svg("g", truth === ":label" ? { id: "confusion" } : {}, cells),
     names.map((name, n) => [text(margin - 6, CELL * (n + 0.5) + 4, "end", name), below(name, margin + CELL * (n + 0.5))]),
     text(-side / 2, 12, "middle", "true class", { fill: INK, ...turned }),

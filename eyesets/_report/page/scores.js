@@ -6,7 +6,7 @@ const scoredMatches = () => matches.filter((item) => item[":mistake"] !== null);
 const withRisks = ({ truth, classes, risk }, items) => items.filter((item) => item[risk] !== null && classes.includes(item[truth]));
 const riskRows = (task, items) => withRisks(task, items).map((item) => [task.classes.indexOf(item[task.truth]), item[task.risk]]);
 
-// Probabilities run from 0 to 1. Other risks run as far as their values do.
+// The ends of each label's axis of risks: 0 and 1, or wider if any risk lies outside that range.
 const riskEnds = new Map(riskTasks.map((task) => {
   const risks = ascending([0, 1, ...cases.map((item) => item[task.risk] ?? 0)]);
   return [task, [Math.floor(risks[0]), Math.ceil(risks.at(-1))]];
@@ -30,12 +30,12 @@ function showFilteredScores() {
   const title = `filtered: ${counted(items.length, "scored case")}`;
   header.firstChild.after(html("th", { scope: "col", class: "filtered" }, title));
   found.forEach(({ score }, n) => {
-    const words = score ? `${fixed(score.value)} (n=${score.n})` : "only for all cases";
+    const words = score ? `${fixed(score.value)} (n=${score.n})` : "not available with a filter";
     rows[n].firstChild.after(html("td", { class: "filtered", "data-header": title }, words));
   });
 }
 
-// Each group has a title, its cases, and the filter that chooses them.
+// Returns a group for each value of the field, with its title, its cases and the filter that selects them.
 function groupsByValue(field, items) {
   const groups = new Map(distinctValues(field, items).map((value) => [value, []]));
   for (const item of items) groups.get(String(item[field.key] ?? "unknown")).push(item);

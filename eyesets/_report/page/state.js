@@ -1,4 +1,4 @@
-// The address holds the whole view, so that reloading, Back and a shared link all work.
+// The URL holds the whole state of the view, so that reloading, Back and a shared link all work.
 let state = new URLSearchParams();
 let matches = [];
 let selection = null;
@@ -11,7 +11,7 @@ const hiddenLayers = () => state.getAll("hide");
 const filters = () => [...state].filter(([key]) => !VIEW_KEY.test(key));
 const addressOf = (values) => `#${values}`.replaceAll("%3A", ":");
 
-// A user's column could be called like one of the other keys.
+// Returns a field's key in the URL. A user's column gets a prefix, since it could be named `sort` or `case`.
 const filterKey = ({ key }) => ({ ":split": "split", ":label": "label" })[key] ?? (key.startsWith(":") ? key : `is:${key}`);
 
 function changed(values) {
@@ -23,14 +23,14 @@ function changed(values) {
   return next;
 }
 
-// Another choice of cases scrolls to the gallery, unless the reader is to `stay` with the scores.
+// Applies changes to the view. If the cases or their order change, it scrolls to the gallery, unless `stay` is set.
 function change(values, { replace = false, stay = false } = {}) {
   const isNew = show(changed(values));
   writeAddress(replace ? "replaceState" : "pushState");
   if (isNew && !stay) scrollToSection("gallery");
 }
 
-// Safari throws after 100 changes of the address in ten seconds, so those beyond 80 have to wait.
+// Safari throws after 100 changes of the URL in ten seconds, so changes beyond 80 are delayed.
 let [writes, waiting] = [[], null];
 function writeAddress(method) {
   clearTimeout(waiting);
@@ -45,7 +45,7 @@ function writeAddress(method) {
 
 const scrollPositions = new Map();
 
-// Returns whether the cases or their order have changed.
+// Shows the state `next`, and returns whether the cases or their order have changed.
 function show(next) {
   if (selection !== null) scrollPositions.set(String(state), scrollY);
   state = next;

@@ -1,4 +1,4 @@
-// One case, large. Zooming changes the part of the photograph that its SVG shows.
+// The full-screen view of one case. Zooming and panning change the viewBox of its SVG.
 const [viewer, stage] = [byId("viewer"), byId("stage")];
 const [ZOOM_STEP, MOST_ZOOM, MOST_OTHERS] = [1.5, 32, 8];
 let opened = null;
@@ -98,7 +98,7 @@ function pan(dx, dy) {
   setView(view.zoom, view.x + dx * scale, view.y + dy * scale);
 }
 
-// What lies under the pointer stays there.
+// Zooms so that the point under the pointer stays in place.
 function zoomBy(factor, pointer) {
   const zoom = Math.min(Math.max(view.zoom * factor, 1), MOST_ZOOM);
   const { left, top, width, height } = stage.getBoundingClientRect();
