@@ -10,7 +10,7 @@ from eyesets._schema.about import CUSTOM
 from eyesets._schema.names import ANONYMOUS_PATIENT, PATIENT, Role
 from eyesets._sheets.headers import bare
 from eyesets._store.folder import Folder
-from eyesets._text import listing, printable, quoted, toml_line
+from eyesets._text import listing, printable, quoted, toml_line, with_and
 
 _PERSONAL = re.compile(
     r"^(?:patient|first|last|full|given|family|sur)?name$|birth|^dob$|address|phone|mail|postcode"
@@ -93,7 +93,5 @@ def _first_metadata(built: Folder) -> str | None:
     for row in progress(rows, "Looking for metadata", built.manifest.row_count()):
         with decoding(row[columns.id]):
             if kinds := metadata_kinds(row[columns.photograph]):
-                *others, last = kinds
-                found = f"{', '.join(others)} and {last}" if others else last
-                return f"{found} in {printable(row[columns.id])}"
+                return f"{with_and(kinds)} in {printable(row[columns.id])}"
     return None

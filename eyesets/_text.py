@@ -60,6 +60,12 @@ def listing(items: Iterable[str], most: int = 8, between: str = ", ") -> str:
     return between.join(names[:most]) + rest
 
 
+def with_and(items: Iterable[str]) -> str:
+    """Join items as in a sentence: "a, b and c"."""
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def nearest(text: str, choices: Iterable[str]) -> str:
     """Return a sentence that suggests the choice closest to a mistyped text, or "" if none is."""
     spellings = {choice.lower(): choice for choice in choices}

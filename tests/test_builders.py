@@ -62,7 +62,7 @@ def test_leaving_rows_out_makes_a_build_partial():
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"pm_lable": 1}, "`pm_lable` is no column"),
+        ({"pm_lable": 1}, "`pm_lable` is not a column"),
         ({"pm_label": 0.9}, "`pm_label` is 0.9"),
         ({"pm_label": 2}, "`pm_label` is 2"),
         ({"id_prefix": None}, "not nullable"),
@@ -138,7 +138,7 @@ WRONG = {
     "`device` is declared twice": lambda: with_column("device", "string", ""),
     "`cup` is the mask": lambda: with_column("cup", "image", "", Role.MASK),
     "`disc_x` is not part of a point": lambda: with_column("disc_x", "float32", "", Role.POINT),
-    "`ghost_mask`, which is no other target": lambda: with_column(
+    "`ghost_mask`, but no other mask to predict": lambda: with_column(
         "second_mask", "image", "", Role.MASK, observer_of="ghost_mask"
     ),
     "Write a * before": lambda: {"COLUMNS": Columns([*Palm.COLUMNS])},

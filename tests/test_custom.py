@@ -217,7 +217,7 @@ FAULTS = {
     "0001.jpg has no split": sheet(["file_name", "split"], [1, ""], [2, "train"]),
     "only one of fovea_x": sheet(["file_name", "fovea_x"], [1, 5], [2, 5]),
     "'fovea_y' is empty": sheet(["file_name", "fovea_x", "fovea_y"], [1, 5, ""], [2, 5, 5]),
-    "which is no picture there": sheet(["file_name", "disc_file_name"], [1, "x.png"], [2, ""]),
+    "no picture has that path": sheet(["file_name", "disc_file_name"], [1, "x.png"], [2, ""]),
     "side by side": sheet(["file_name"], [1], [2]) | {"labels.csv": b"file_name\n1\n2"},
     "but a mask has two": {"disc_masks/0001.png": SMOOTH},
     "call the folder disc_cup_masks": {"disc_masks/0001.png": three_levels()},

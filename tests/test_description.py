@@ -236,8 +236,8 @@ def test_a_description_may_lie_elsewhere_or_in_an_archive():
 
 SHEET = {"labels.csv": "file_name,Grade,Name\n1,Mild,x\n2,Sever,y", "m/0001.png": png(DISC)}
 MISTAKES = {
-    'photograph = "a"': "`photograph` is no key. The nearest is 'photographs'.",
-    "[labels.dr]\nclases = []": "`labels.dr.clases` is no key. The nearest is 'classes'.",
+    'photograph = "a"': "`photograph` is not a known key. The nearest is 'photographs'.",
+    "[labels.dr]\nclases = []": "`labels.dr.clases` is not a known key. The nearest is 'classes'.",
     '[sheet]\npatient = "a"': "`patient` belongs at the top of the file",
     "[mask.a]": "The nearest is 'masks'.",
     '[labels]\ncolumn = "a"': "such as [labels.NAME]",
@@ -257,7 +257,7 @@ MISTAKES = {
     'drop = ["Nmae"]': "The nearest is 'Name'.",
     'drop = "Grade"\n[labels.grade]': "which `drop` lists",
     'labels.a.column = "Grad"': "`labels.a.column` names 'Grad', but there is no such column.",
-    'labels.grade.classes = ["Mild", "Severe"]': "row 3 (0002): 'Grade' is 'Sever', which is no",
+    'labels.grade.classes = ["Mild", "Severe"]': "row 3 (0002): 'Grade' is 'Sever', which matches",
     'labels.grade = { classes = [1], unknown = "1.0" }': "lists '1' twice",
     'labels.grade = { classes = [1, 2], names = "a" }': "one name for each",
     'points.a.columns = ["x"]': "`points.a.columns`",

@@ -31,7 +31,7 @@ def test_a_mask_is_unknown_in_a_split_that_has_no_file_of_it():
 def test_2019_training_copies_without_detachments_need_no_flag():
     train = [replace(c, boxes=without(c.boxes, "detachment")) for c in full_palm()[:400]]
     said = cli("build", "palm", write("training.zip", challenge_2019(train)["training.zip"]))
-    assert "Some copies come so" in said.err
+    assert "Some genuine copies lack these files" in said.err
     assert {row["has_detachment_mask"] for row in loaded("palm").values()} == {None}
 
 

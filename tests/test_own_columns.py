@@ -156,7 +156,7 @@ def test_a_pool_maps_labels_onto_one_as_it_is_told():
     for labels, words in (
         ({"ill_label": {"b": ("label", {0: 0, 1: 1})}}, "what 'unsure' of b's `label` becomes"),
         ({"ill": {"a": "label"}}, "ends in label or grade"),
-        ({"ill_label": {"a": "G"}}, "`G`, which is no column"),
+        ({"ill_label": {"a": "G"}}, "`G`, but a has no such column"),
         ({"label": {"a": "label"}}, "b has a `label` already"),
     ):
         with pytest.raises(eyesets.UsageError, match=words):

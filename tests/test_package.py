@@ -23,11 +23,12 @@ def test_a_users_script_named_gamma_py_is_not_imported_as_the_dataset():
 
 def test_imports_go_one_way():
     graph = {}
-    for file in (CHECKOUT / "eyesets").rglob("_*/*.py"):
+    for file in (CHECKOUT / "eyesets").rglob("*.py"):
+        part = file.relative_to(CHECKOUT / "eyesets").parts[0].removesuffix(".py")
         nodes = ast.walk(ast.parse(file.read_text(encoding="utf-8")))
         modules = (node.module.split(".") for node in nodes if isinstance(node, ast.ImportFrom))
-        used = {parts[1] for parts in modules if parts[0] == "eyesets"}
-        graph.setdefault(file.parent.name, set()).update(used - {file.parent.name})
+        used = {parts[1] for parts in modules if parts[0] == "eyesets" and parts[1:]}
+        graph.setdefault(part, set()).update(used - {part})
     order = list(graphlib.TopologicalSorter(graph).static_order())
     assert order.index("_discover") < order.index("_build")
     assert "_build" not in graph["_score"]

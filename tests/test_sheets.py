@@ -147,11 +147,11 @@ def test_what_is_wrong_or_ambiguous_is_named(fault):
 UNREAD = {
     "empty column": (csv([HEADER, *((n, 0, "", "None") for n, *_ in BODY)]), "cells are empty"),
     "header only": (csv([HEADER]), "a header but no rows"),
-    "no ids": (csv([HEADER, ("x", 0, 1, 2)]), "No rule knows"),
-    "empty file": (b"", "No rule knows"),
+    "no ids": (csv([HEADER, ("x", 0, 1, 2)]), "were not recognised"),
+    "empty file": (b"", "were not recognised"),
     "rows before columns": (
         csv([("id", "row", "col"), *((n, y, x) for n, _, x, y in BODY)]),
-        "No rule knows",
+        "were not recognised",
     ),
     "worksheet without header": (xlsx([row[:2] for row in ROWS], BODY), "no known header"),
 }

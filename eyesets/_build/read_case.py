@@ -21,6 +21,7 @@ from eyesets._schema.features import value_faults
 from eyesets._schema.names import NamedPoint, flag_of, target
 from eyesets._sources.kinds import is_dicom
 from eyesets._sources.member import Member
+from eyesets._text import with_and
 
 
 @dataclass
@@ -158,7 +159,7 @@ class CaseReader:
             _check_against_release(photograph, kept, planned.split, layout)
         if self.plan.is_private and photograph.fields:
             outcome.warnings.append(
-                f"Photographs carry {' and '.join(photograph.fields)}, which may name a patient. "
+                f"Photographs carry {with_and(photograph.fields)}, which may name a patient. "
                 "To keep that out of the build, put `strip_metadata = true` in dataset.toml. "
                 "These cases are affected"
             )

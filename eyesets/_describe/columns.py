@@ -142,7 +142,8 @@ def _draft_label(draft: Draft, title: str, cells: Cells, names: set[str]) -> Non
     names.add(name)
     is_likely = is_said or are_codes or any(map(is_healthy, texts))
     table = draft.table("labels", name, on=is_likely)
-    table.confirm(f"{'a label' if is_likely else 'perhaps a label'}, with {_counts(texts)}.")
+    guess = "looks like a label" if is_likely else "may be a label"
+    table.confirm(f"this column {guess}. Its values and their counts are {_counts(texts)}.")
     table.key("column", title)
     listed: list[object] = [text for text in sorted(texts) if text not in doubtful]
     if classes:

@@ -32,7 +32,7 @@ from eyesets._pictures.scaling import corners, evenly_spaced
 from eyesets._schema.columns import Pixels
 from eyesets._sources.kinds import JPEG_SUFFIX
 from eyesets._sources.member import Member
-from eyesets._text import counted, listing
+from eyesets._text import counted, listing, with_and
 
 T = TypeVar("T")
 
@@ -121,7 +121,7 @@ def _draft_stripping(top: Block, photographs: Sequence[Member]) -> None:
             fields.update(read_photograph(member.peek(), member).fields)
     if fields:
         top.confirm(
-            f"the photographs carry {' and '.join(sorted(fields))}, which may name a patient. To "
+            f"the photographs carry {with_and(sorted(fields))}, which may name a patient. To "
             "remove that metadata without changing any pixel, remove the # below."
         )
         top.key("strip_metadata", True, on=False)

@@ -177,7 +177,9 @@ def shown(members: Iterable[Member]) -> str:
 
 
 def unread_warnings(
-    unknown: Sequence[Member], unopened: Sequence[str], start: str = "No rule knows"
+    unknown: Sequence[Member],
+    unopened: Sequence[str],
+    start: str = "These files were not recognised, and are not used:",
 ) -> Iterator[str]:
     if unknown:
         yield f"{start} {listing(map(str, unknown), 3)}."

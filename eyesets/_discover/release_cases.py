@@ -135,7 +135,10 @@ def settle_missing_masks(
                     "published"
                 )
                 if any((split, mask) in release.may_lack for release in releases):
-                    warnings.append(f"{text}. Some copies come so; it is null, for unknown.")
+                    warnings.append(
+                        f"{text}. Some genuine copies lack these files. The mask is stored as "
+                        "null, which means unknown."
+                    )
                 else:
                     gaps.append(
                         f"{text}. Restore the files, or pass {option('partial')} to store the mask "

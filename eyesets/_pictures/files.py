@@ -139,6 +139,19 @@ def opened(data: bytes, name: object, formats: Sequence[str], kind: str) -> Iter
 
 
 def encode_picture(picture: Image.Image, format: str, **options: Any) -> bytes:
+    """Return the bytes of a file that holds the picture.
+
+    Args:
+        picture: A PIL image, such as a mask from `Eye.mask`.
+        format: Pillow's name for the file format, such as `"PNG"`.
+        **options: Further arguments for Pillow's `save`, such as `quality=90`.
+
+    Examples:
+        >>> from PIL import Image
+        >>> from eyesets.synthetic import encode_picture
+        >>> encode_picture(Image.new("L", (8, 8)), "BMP")[:2]
+        b'BM'
+    """
     buffer = io.BytesIO()
     picture.save(buffer, format, **options)
     return buffer.getvalue()

@@ -83,7 +83,7 @@ class MaskSet:
         if self.greys and not drawing.is_clear:
             if drawing.is_coloured and not np.ptp(greys):
                 raise EyesetsError(
-                    f"{member} is filled with a single colour, so it is not a mask. {_ORIGINAL}"
+                    f"{member} is coloured evenly all over, so it is not a mask. {_ORIGINAL}"
                 )
             if self.is_smoothed and greys.max() > 127:
                 greys = _nearest(greys, self.greys)
@@ -254,9 +254,10 @@ class ValueMasks(MaskSet):
         ]
         if odd and not lacking:
             yield (
-                f"The values in {listing(map(str, odd), 3)}, such as {max(self._held[odd[0]])}, "
-                f"are not used by the other files of {table}, and count as background. If they "
-                "mark the structure, save these masks with the same values as the others."
+                f"{listing(map(str, odd), 3)} hold{'s' * (len(odd) == 1)} values such as "
+                f"{max(self._held[odd[0]])}, which the other files of {table} do not use. Those "
+                "values count as background. If they mark the structure, save these masks with "
+                "the same values as the others."
             )
 
 

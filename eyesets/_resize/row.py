@@ -127,4 +127,4 @@ def _window_cautions(crop: Crop, retina: Box, masks: MaskPixels) -> Iterator[str
     lit = Crop.around(retina)
     middles = [(square.x + square.side / 2, square.y + square.side / 2) for square in (crop, lit)]
     if not disc and math.dist(*middles) > lit.side / 2:
-        yield "The given centre lies off the retina, as if it were in the pixels of another size"
+        yield "The given centre lies off the retina, so it may not be in native pixels"

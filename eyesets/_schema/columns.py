@@ -430,7 +430,10 @@ class Schema:
                 yield f"`{column.name}` is a ratio of masks that are not declared."
             for other in filter(None, (column.within, column.observer_of)):
                 if other not in self.targets or other == column.name:
-                    yield f"`{column.name}` refers to `{other}`, which is no other target mask."
+                    yield (
+                        f"`{column.name}` refers to `{other}`, but no other mask to predict has "
+                        "that name."
+                    )
 
     def __iter__(self) -> Iterator[Column]:
         return iter(self._columns)

@@ -36,7 +36,7 @@ def value_faults(row: Row, columns: Schema) -> Iterator[str]:
     Unchecked, `datasets` would store a missing column as null, 1.9 as 1 and "False" as True.
     """
     names = {column.name for column in columns}
-    yield from (f"`{name}` is no column of the schema" for name in row if name not in names)
+    yield from (f"`{name}` is not a column of the schema" for name in row if name not in names)
     for column in columns:
         if column.name not in row:
             yield f"`{column.name}` is missing"

@@ -13,7 +13,7 @@ from typing import Literal, Self
 
 from eyesets._schema.columns import SPLITS, Row, Schema
 from eyesets._schema.names import flag_of, target
-from eyesets._text import listing
+from eyesets._text import listing, with_and
 
 Tally = dict[str, dict[str, int | None]]
 """Numbers of rows by split, and then by a count's key or title. None marks a missing annotation."""
@@ -222,8 +222,7 @@ def fingerprint_of_labels(labels: Mapping[str, object]) -> str:
 
 def verdict_lines(verdicts: Verdicts, *, is_published_data: bool) -> Iterator[str]:
     if is_published_data:
-        *first, last = (kind[:-1] for kind in _CAUSES if _splits(verdicts, kind, "match"))
-        kinds = f"{', '.join(first)} and {last}" if first else last
+        kinds = with_and(kind[:-1] for kind in _CAUSES if _splits(verdicts, kind, "match"))
         yield f"This is the published data: every {kinds} matches its fingerprint."
         return
     words = {"match": "match the published ones", "differ": "differ from the published ones"}

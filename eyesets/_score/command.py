@@ -130,8 +130,8 @@ def require_metrics(run: Run, point: OperatingPoint, foreground: Foreground) -> 
     named = point.threshold if isinstance(point.threshold, Mapping) else ()
     if strays := [quoted(name) for name in named if name not in run.thresholds]:
         raise UsageError(
-            f"{option('threshold', ...)} names {listing(strays)}, which is no scored label of two "
-            f"classes. The predictions are of {predicted}."
+            f"{option('threshold', ...)} names {listing(strays)}, but no scored label of two "
+            f"classes has such a name. The predictions are of {predicted}."
         )
     if point.is_asked_for and not run.thresholds:
         raise EyesetsError(

@@ -162,7 +162,7 @@ class Cell:
         else:
             text = word(text) if re.search(r"[^\W\d_]", text) else ""
         if text not in meanings:
-            raise CellError(f"{self.in_words}, which is none of {', '.join(meanings)}")
+            raise CellError(f"{self.in_words}, but it must be one of {', '.join(meanings)}")
         return meanings[text]
 
     def _groups_thousands(self, mark: str) -> bool:

@@ -36,8 +36,9 @@ def read_centres(given: Centres, sizes: Mapping[str, Size]) -> dict[str, XY]:
             problems.append((item.id, f"{item.where} gives {item.id} a second centre. Keep one."))
         elif max(item.value) <= 1 or not is_in_frame(item.value, sizes[item.id]):
             problem = (
-                f"{item.where}: the centre of {item.id} is no pixel of its photograph. Give native "
-                "pixels, as eyesets.native_point does, or leave it empty where no disc was found."
+                f"{item.where}: the centre of {item.id} points to no pixel of its photograph: it "
+                "lies outside, or is given as fractions from 0 to 1. Give native pixels, as "
+                "eyesets.native_point does, or leave it empty where no disc was found."
             )
             problems.append((item.id, problem))
     raise_all(one_per_cause(problems))

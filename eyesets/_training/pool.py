@@ -151,7 +151,7 @@ def _mapped(name: str, split: datasets.Dataset, source: LabelSource) -> pa.Array
     feature = split.features.get(column)
     if feature is None or not pa.types.is_integer(split.data[column].type):
         raise UsageError(
-            f"labels= names `{column}`, which is no column of class numbers in {name}."
+            f"labels= names `{column}`, but {name} has no such column of class numbers."
         )
     if classes is None:
         return split.data[column].combine_chunks().cast(pa.int32())

@@ -108,7 +108,9 @@ def _as_listed(cells: Mapping[str, Cell], listed: Sequence[str], names: Sequence
         if (place := places.get(value_key(cell.text))) is not None:
             classes.values[id] = place
         else:
-            classes.strays[id] = f"{cell}, which is no listed class.{nearest(cell.text, listed)}"
+            classes.strays[id] = (
+                f"{cell}, which matches no listed class.{nearest(cell.text, listed)}"
+            )
     return classes
 
 

@@ -53,7 +53,7 @@ def _encoding(name: str) -> str:
         "a".encode(name)
     except (LookupError, ValueError):
         raise ValueError(
-            "is no encoding that Python knows. Name one such as cp1252 or gbk"
+            "names no encoding that Python knows. Name one such as cp1252 or gbk"
         ) from None
     return name
 
@@ -192,7 +192,7 @@ def _in_words(error: Any) -> str:
             homes = ["at the top of the file, before the first [table]"]
         home = re.sub(r"(labels|masks|points)\]", r"\1.NAME]", " or ".join(homes))
         hint = nearest(path[-1], keys) + (f" `{path[-1]}` belongs {home}." if home else "")
-        return f"`{key}` is no key.{hint} The keys allowed there are {', '.join(keys)}."
+        return f"`{key}` is not a known key.{hint} The keys allowed there are {', '.join(keys)}."
     if error["type"] == "value_error":
         return f"`{key}` is {value}, which {error['ctx']['error']}."
     if error["type"] in ("model_type", "dict_type"):

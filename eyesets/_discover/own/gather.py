@@ -187,7 +187,7 @@ def _join_named_masks(
                 gathered.add_mask(case, target, member)
             else:
                 case.problems.append(
-                    f"{row.where}: {cell}, which is no picture there. Give the mask's path "
+                    f"{row.where}: {cell}, but no picture has that path. Give the mask's path "
                     "relative to the sheet's folder, or leave the cell empty. If that column does "
                     "not name masks, rename it."
                 )

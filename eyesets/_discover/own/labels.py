@@ -45,8 +45,8 @@ def _label(
         gathered.note(column, gathered.source_of(header), [header])
     else:
         cells, origin = _class_folders(gathered), "The list of folders"
-        nowhere = f"nowhere; {option('label', ...)} names a column of the sheet"
-        gathered.note(column, "the names of the photographs' folders" if cells else nowhere)
+        missing = f"not given; name a column of the sheet with {option('label', ...)}"
+        gathered.note(column, "the names of the photographs' folders" if cells else missing)
     may_be_named = is_the_label and header and not (table.classes or table.names)
     try:
         classes = read_classes(cells, table, _class_names(headers, cells) if may_be_named else {})

@@ -50,7 +50,7 @@ def split_by_sheet(gathered: Gathered, headers: Headers) -> bool:
     elif any(case.split for case in cases) or _split_loosely(gathered):
         gathered.note("split", "the photographs' folders")
     else:
-        gathered.note("split", "nowhere, so all is test")
+        gathered.note("split", "not given, so every photograph is in test")
         return False
     return True
 
@@ -134,7 +134,7 @@ def settle_ids(gathered: Gathered) -> None:
             'with a field for the folder and no {id}, such as photographs = "{site}/*.jpg".'
         ]
     if prefix_repeated_ids(gathered.cases):
-        source += ", after the split"
+        source += ", with the split in front"
     gathered.cases.sort(key=lambda case: case.id)
     for case in gathered.cases:
         case.own_cells["{id}"] = case.id
