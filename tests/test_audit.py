@@ -122,7 +122,7 @@ def test_the_verdict_counts_leaks_and_mirrored_copies_join_their_group(samples):
     ]
     assert [pair["mirrored"] for pair in found["near_duplicates"]] == [False, True, True]
     assert cli("audit", "out").out.startswith("Test cases with a copy in train: 1 of 2.")
-    page = (CHECKOUT / "docs/check.md").read_text(encoding="utf-8")
+    page = (CHECKOUT / "docs/commands.md").read_text(encoding="utf-8")
     assert {*found, *found["verdict"], *flags} <= set(re.findall(r"`(\w+)`", page))
     data = re.search('id="data">(.*)</script>', eyesets.report("out").read_text("utf-8"))[1]
     assert [group["ids"] for group in json.loads(data)["groups"]] == [

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import shutil
 import subprocess
 from dataclasses import asdict, replace
@@ -63,7 +62,7 @@ def test_each_model_may_have_its_own_threshold_and_header(screening):
         line["estimate"]["value"] for line in found["lines"] if line["metric"] == "sensitivity"
     ]
     assert values == [recall_score(TRUTH, RESNET >= 0.4), recall_score(TRUTH, VIT >= 0.6)]
-    page = (CHECKOUT / "docs/score.md").read_text(encoding="utf-8")
+    page = (CHECKOUT / "docs/commands.md").read_text(encoding="utf-8")
     assert {*found, *found["lines"][0]} <= set(re.findall(r"`(\w+)`", page))
 
 
@@ -159,23 +158,8 @@ def test_what_cannot_be_compared_is_refused(screening, flags, status, cause):
     assert cause in cli("compare", screening, "--split", "test", *flags.split(), status=status).err
 
 
-def test_the_manual_goes_from_two_models_to_a_paper(screening):
-    shutil.copytree(screening, "clinic")
-    for model in ("resnet", "vit"):
-        for name in ("validation", "test"):
-            risks(f"{model}-{name}.csv", split(name), model)
-    page, printed = (CHECKOUT / "docs/compare.md").read_text(encoding="utf-8"), ""
-    for kind, block in re.findall(r"```(sh|text|latex)\n(.*?)```", page, re.DOTALL):
-        for line in block.replace("\\\n", "").splitlines() if kind == "sh" else ():
-            said = cli(*shlex.split(line)[1:])
-            assert said.err == ""
-            printed += said.out
-        # The digest depends on the JPEG library, which draws the photographs.
-        output = Path("table.tex").read_text("utf-8") if kind == "latex" else printed
-        for part in block.split("...\n") if kind != "sh" else ():
-            assert re.sub("[0-9a-f]{16}", "", part) in re.sub("[0-9a-f]{16}", "", output)
-    chosen = re.findall(r"pass --threshold (\S+)", printed)
-    assert chosen == re.findall(r"--threshold \w+=(\S+)", page)
-    assert f"{recall_score(TRUTH, float(chosen[1]) <= VIT):.3f} (" in Path("table.tex").read_text(
-        "utf-8"
-    )
+def test_the_manuals_table_has_the_chosen_thresholds_and_the_true_sensitivity():
+    page = (CHECKOUT / "docs/compare.md").read_text(encoding="utf-8")
+    chosen = re.findall(r"pass --threshold (\S+)", page)
+    assert chosen == re.findall(r"--threshold \w+=([\d.]+)", page)
+    assert f"& ViT & 120 & {recall_score(TRUTH, float(chosen[1]) <= VIT):.3f} (" in page

@@ -3,7 +3,6 @@
 import re
 import shlex
 import tomllib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,6 +23,7 @@ from helpers import (
     write_tree,
     zipped,
 )
+from manual import saved_files
 
 
 def drafted(files):
@@ -80,7 +80,7 @@ def test_a_sheet_for_each_split_with_its_labels_counts_and_points():
     text, warnings = drafted(files | {"prices.csv": "item,price\nlens,5"})
     assert column("dr_grade_label") == {"train_01": 0, "train_02": 2, "test_01": 1, "test_02": 0}
     assert (values("disc_y"), warnings) == ([6, 8, 9, 4], "")
-    assert "CONFIRM: a label, with '0' (2), '1' (1), '2' (1)." in text
+    assert "looks like a label. Its values and their counts are '0' (2), '1' (1)," in text
 
 
 def test_a_folder_for_each_patient():
@@ -122,19 +122,13 @@ def test_it_never_overwrites_and_says_how_to_go_on():
     assert snapshot(".") == before | {"empty/a.txt": b"a"}
 
 
-def test_the_manuals_hospital():
-    page = (CHECKOUT / "docs/own-data.md").read_text(encoding="utf-8")
+def test_the_manuals_description_builds_the_hospital_rightly():
     write_tree("hospital", hospital())
-    printed = ""
-    for kind, block in re.findall(r"```(sh|toml|text)\n(.*?)```", page, re.DOTALL):
-        if kind == "toml":
-            Path("hospital/dataset.toml").write_text(block, encoding="utf-8")
-        elif kind == "text":
-            assert block in printed
-        for line in block.splitlines() if kind == "sh" else ():
-            said = cli(*shlex.split(line)[1:])
-            assert (said.err, "would stop" in said.out) == ("", False)
-            printed = said.out
+    for name, text in saved_files(CHECKOUT / "docs/own-data.md").items():
+        write(name, text.encode())
+    for flag in ("--dry-run", "--out=screening"):
+        said = cli("build", "custom", "hospital", flag)
+        assert (said.err, "would stop" in said.out) == ("", False)
     rows = stored(eyesets.load("screening"))
     kept = {name: rest for name, *rest in eyes() if rest[-1] != "Ungradable"}
     assert {id: row["dr_label"] for id, row in rows.items()} == {

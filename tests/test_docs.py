@@ -1,14 +1,21 @@
-"""The manual's code runs, and its links lead somewhere."""
+"""The manual's examples run and print what the pages show, and its links lead somewhere."""
 
+import os
 import re
 import shutil
+from itertools import product
 from pathlib import Path
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from helpers import CHECKOUT, cli, python
+import eyesets
+from cases.contract import contract
+from cases.hospital import hospital
+from cases.screening import eyes, risks, source, split
+from helpers import CHECKOUT, PUBLIC, cli, csv, needs_public, python, write, write_tree, zipped
+from manual import blocks, follow, saved_files
 
 PAGES = [
     CHECKOUT / "README.md",
@@ -17,33 +24,85 @@ PAGES = [
     *sorted(CHECKOUT.glob("docs/*.md")),
 ]
 PAGES = [page for page in PAGES if not page.parent.name.startswith(".")]
-
-
-def snippets(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+OPTIONAL = ("torch", "transformers", "albumentations", "monai")
 
 
 def name_of(page):
-    return str(page.relative_to(CHECKOUT))
+    return page.relative_to(CHECKOUT).as_posix()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=name_of)
-def test_snippets_run(page, samples, hub):
-    code = "\n".join(snippets(page))
-    for optional in ("torch", "transformers", "albumentations", "monai"):
-        if f"import {optional}" in code or f"from {optional}" in code:
-            pytest.importorskip(optional)
+def lay_out_inputs(page, screening):
+    """Write the files that a page takes the reader to have."""
+    match name_of(page).removeprefix("docs/"):
+        case "README.md":
+            source(eyes(), "clinic")
+            risks("predictions.csv", split("test"), "vit")
+        case "own-data.md":
+            write_tree("hospital", hospital(160))
+        case "privacy.md":
+            folder = write_tree("hospital", hospital())
+            eyesets.build("custom", folder, label="DR grade", patient="MRN", out="careless")
+        case "dataset-toml.md":
+            files = contract("drive").files().items()
+            write_tree("study", {name.removeprefix("DRIVE/"): data for name, data in files})
+        case "compare.md" | "metrics.md":
+            shutil.copytree(screening, "clinic")
+            for model, name in product(("resnet", "vit"), ("validation", "test")):
+                risks(f"{model}-{name}.csv", split(name), model)
+        case "check.md":
+            write("REFUGE.zip", zipped(contract("refuge").files()))
+        case "report.md":
+            ids = eyesets.load("palm", split="test")["image_id"]
+            guesses = {id: {"pm_label": 0.5} for id in ids}
+            eyesets.submission("palm", guesses, split="test", out="submission.zip")
+        case "resize.md":
+            rows = [(id, 700, 700) for id in eyesets.table("refuge").image_id]
+            write("centres.csv", csv([("image_id", "disc_x", "disc_y"), *rows]))
+        case "file-formats.md":
+            write("PALM.rar", b"Rar!\x1a\x07\x01\x00" + bytes(100))
+        case "add-a-dataset.md":
+            sample = {}
+            exec(saved_files(page)["eyesets/catalogue/lesions/_sample.py"], sample)
+            write("lesions.zip", zipped(dict(sample["draw_sample"]())))
+        case "load.md":
+            cli("publish", "palm", "you/palm")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_the_examples_run_and_print_what_the_page_shows(page, samples, screening, hub, monkeypatch):
+    text = page.read_text(encoding="utf-8")
+    for name in OPTIONAL:
+        if re.search(f"^(import|from) {name}", text, re.MULTILINE):
+            pytest.importorskip(name)
     shutil.copytree(samples, ".", dirs_exist_ok=True)
-    shutil.copytree(samples, "sample")
-    if '"you/palm"' in code:
-        cli("publish", "palm", "you/palm")
-    python("-c", f"import datasets; datasets.config.USE_PARQUET_EXPORT = False\n{code}")
+    lay_out_inputs(page, screening)
+    if page.name in ("load.md", "train.md"):
+        # These need a new process: to take the imitation for the Hub, and to start workers.
+        monkeypatch.setenv("PYTHONPATH", str(CHECKOUT / "tests"), prepend=os.pathsep)
+        setup = "import datasets, manual; datasets.config.USE_PARQUET_EXPORT = False"
+        python("-c", f"{setup}; manual.follow({str(page)!r})")
+    else:
+        monkeypatch.syspath_prepend(".")
+        follow(page)
+
+
+@pytest.mark.real
+@needs_public
+def test_the_examples_on_real_data_print_what_the_pages_show():
+    shutil.copytree(PUBLIC / "drive/DRIVE", "DRIVE")
+    shutil.copytree(PUBLIC / "predictions/DRIVE/DRIU", "driu/vessel")
+    for name in ("drive", "idrid", "idrid-lesions"):
+        cli("build", name, PUBLIC / name.removesuffix("-lesions"))
+    pages = [page for page in PAGES if blocks(page, real=True)]
+    assert len(pages) == 4
+    for page in pages:
+        follow(page, real=True)
 
 
 @pytest.mark.parametrize(("name", "rows"), [("palm", 15), ("gamma", 11)])
 def test_a_built_cards_snippets_drop_the_twins(samples, name, rows):
     shutil.copytree(samples / name, name)
-    code = "\n".join(snippets(Path(name, "README.md")))
+    code = "".join(text for kind, text in blocks(Path(name, "README.md")) if kind == "python")
     assert python("-c", f"{code}\nprint(sum(data.num_rows.values()))").out.split()[-1] == str(rows)
 
 

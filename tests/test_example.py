@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from helpers import CHECKOUT, command, python, write, write_tree
+from manual import blocks, saved_files
 
+PAGE = CHECKOUT / "docs/add-a-dataset.md"
 USE = """
 import eyesets
 folder = eyesets.build("lesions", sample=True, format="parquet")
@@ -25,14 +27,16 @@ assert (train[0]["disc_x"], train[0]["patient_id"]) == (70, "Training-1")
 
 @pytest.fixture
 def clone(monkeypatch):
-    page = (CHECKOUT / "docs/add-a-dataset.md").read_text(encoding="utf-8")
     for name in ("eyesets", "tests", "scripts"):
         shutil.copytree(CHECKOUT / name, name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in (".gitignore", "pyproject.toml", "README.md"):
         shutil.copy(CHECKOUT / name, name)
-    files = dict(re.findall(r"```py\n# (\S+)\n(.*?)```", page, re.DOTALL))
-    (entry_point,) = re.findall(r'^lesions = "(.*)"$', page, re.MULTILINE)
+    files = saved_files(PAGE)
+    (method,) = [text for _, text in blocks(PAGE) if "@classmethod" in text]
+    (entry_point,) = re.findall(r'`lesions = "(.*)"`', PAGE.read_text(encoding="utf-8"))
+    sample = "from eyesets.catalogue.lesions._sample import draw_sample\n"
     files |= {
+        "eyesets/catalogue/lesions/builder.py": sample + files["lesions_builder.py"] + method,
         "eyesets/catalogue/lesions/__init__.py": "",
         "lesions-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: lesions\nVersion: 1",
         "lesions-1.dist-info/entry_points.txt": f"[eyesets.datasets]\nlesions = {entry_point}",

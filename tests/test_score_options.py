@@ -29,7 +29,7 @@ def test_a_subset_is_scored_only_when_asked_for():
     found = json.loads(cli(*arguments, "--subset", "--json").out)
     assert (found["scored"], found["total"], found["shared_ids"]) == (2, 4, [])
     assert (found["metrics"]["auc"]["value"], found["metrics"]["auc"]["n"]) == (0, 2)
-    page = (CHECKOUT / "docs/score.md").read_text(encoding="utf-8")
+    page = (CHECKOUT / "docs/commands.md").read_text(encoding="utf-8")
     assert {*found, *found["metrics"]["auc"]} <= set(re.findall(r"`(\w+)`", page))
     with pytest.raises(eyesets.EyesetsError, match="pass subset=True"):
         eyesets.score("out", "r.csv", split="train")
