@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from itertools import takewhile
 
 import chardet
 
@@ -64,6 +65,16 @@ def with_and(items: Iterable[str]) -> str:
     """Join items as in a sentence: "a, b and c"."""
     *others, last = items
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def common_start(texts: Iterable[Sequence[str]]) -> list[str]:
+    """Return the letters that all texts start with, or the words if each is a list of words."""
+    alike = takewhile(lambda parts: len(set(parts)) == 1, zip(*texts, strict=False))
+    return [parts[0] for parts in alike]
+
+
+def common_end(texts: Iterable[Sequence[str]]) -> list[str]:
+    return common_start(text[::-1] for text in texts)[::-1]
 
 
 def nearest(text: str, choices: Iterable[str]) -> str:

@@ -4,13 +4,13 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from os.path import commonprefix
 
 from eyesets._discover.own.cases import OwnCase
 from eyesets._discover.own.names import SIDES, inner_folders, split_named, stem
 from eyesets._discover.patterns import regex_of
 from eyesets._schema.columns import SPLIT_WORDS
 from eyesets._sources.member import Member
+from eyesets._text import common_end, common_start
 
 _FEW, _MOST_TARGETS = 12, 30
 _SPLIT_WORD = re.compile(
@@ -93,8 +93,8 @@ def core_pattern(photographs: Sequence[Member]) -> str:
     For `21_training` and `01_test`, it is `{id}_*`.
     """
     words = [_WORD.findall(_SPLIT_WORD.sub("*", literal(stem(m)))) for m in photographs]
-    start = commonprefix(words)
-    end = commonprefix([parts[len(start) :][::-1] for parts in words])[::-1]
+    start = common_start(words)
+    end = common_end(parts[len(start) :] for parts in words)
     return f"{''.join(start)}{{id}}{''.join(end)}"
 
 
@@ -107,7 +107,8 @@ def tail_pattern(photographs: Sequence[Member]) -> str | None:
     marks, tails = {match[2] for match in found}, {match[3].lower() for match in found}
     if len(found) < len(photographs) or len(marks) > 1 or not 1 < len(tails) <= _FEW:
         return None
-    start, mark = re.split("[0-9]", commonprefix([match[1] for match in found]))[0], min(marks)
+    shared = "".join(common_start(match[1] for match in found))
+    start, mark = re.split("[0-9]", shared)[0], min(marks)
     start = re.sub(r"[^\W_]+$", "", start)  # The P of P07 is part of the patient's name.
     widths = set(map(len, tails))
     is_cut_short = any(mark in match[1][len(start) :] for match in found)

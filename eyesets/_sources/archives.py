@@ -45,7 +45,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_LARGEST_READ = 4 * MB
+_LARGEST_HEADER = 4 * MB
 CUT_OFF = "is damaged or cut off. Download or copy it again."
 
 
@@ -247,7 +247,7 @@ def tar_entries(span: Span, spool: Spool, wanted: Callable[[str, int], bool]) ->
     seen: dict[str, Span] = {}
     try:
         with tarfile.open(fileobj=cast("IO[bytes]", stream), mode="r:") as archive:
-            for info in progress(iter(archive.next, None), "Reading the tar", None, "file"):
+            for info in progress(stream.headers(archive), "Reading the tar", None, "file"):
                 cast("Any", archive).members.clear()  # Otherwise tarfile keeps every header.
                 name = info.name.replace("\\", "/")
                 if info.islnk() and info.linkname in seen:
@@ -290,13 +290,21 @@ def _not_kept(offset: int, count: int) -> bytes:
 class _Watched:
     """Wraps a tar's stream, and remembers the last read so that a cut-off tar can be detected.
 
-    It refuses backward seeks and huge reads, which only a damaged or forged header would cause.
+    It refuses backward seeks and huge headers, which only a damaged or forged tar would have.
     """
 
     def __init__(self, file: Any) -> None:
         self._file = file
         self.tell = file.tell
         self.last_read = b""
+        self._header_bytes: int | None = 0  # None between headers. Opening a tar reads the first.
+
+    def headers(self, archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
+        while info := archive.next():
+            self._header_bytes = None
+            yield info
+            self._header_bytes = 0
+        self._header_bytes = None
 
     def seekable(self) -> bool:
         return True
@@ -307,7 +315,10 @@ class _Watched:
         self._file.seek(position)
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= _LARGEST_READ:
+        # Newer Pythons read a long header in small pieces, so the pieces are added up.
+        if self._header_bytes is not None:
+            self._header_bytes += size
+        if size < 0 or (self._header_bytes or 0) > _LARGEST_HEADER:
             raise tarfile.ReadError
         data: bytes = self._file.read(size)
         self.last_read = data

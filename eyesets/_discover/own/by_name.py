@@ -3,7 +3,6 @@
 This applies to the files that no pattern in dataset.toml describes.
 """
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -26,7 +25,7 @@ from eyesets._errors import EyesetsError, option
 from eyesets._sheets.cells import word
 from eyesets._sources.kinds import ANY_SHEET_SUFFIX, RARE_SUFFIX
 from eyesets._sources.member import FolderParts, Member
-from eyesets._text import quoted
+from eyesets._text import common_end, quoted
 
 _MASK_FOLDER = re.compile(r"(.+?)[ _-]*masks?", re.IGNORECASE)
 _SHEET_NAME = re.compile(rf"/(?:metadata|labels){ANY_SHEET_SUFFIX}")
@@ -156,7 +155,7 @@ def _added_suffix(masks: Sequence[Member], lookup: Lookup) -> str:
     if not masks or any(lookup.identify(mask.location.name) for mask in masks):
         return ""
     stems = [stem(mask).lower() for mask in masks]
-    common = os.path.commonprefix([name[::-1] for name in stems])[::-1]
+    common = "".join(common_end(stems))
     # A suffix has to start a new word, so neither `a1` nor `ab` is `a` with a suffix.
     start = re.compile(r"[\W_]|(?<=[0-9])[^\W\d]")
     endings = [
