@@ -96,6 +96,13 @@ def test_a_download_resumes_after_failures_and_is_then_cached(server):
     assert len(server.starts) == 6
 
 
+def test_a_download_with_a_checksum_and_no_size_is_cached(server, monkeypatch):
+    monkeypatch.setattr(Palm, "ORIGIN", replace(Palm.ORIGIN, size=None))
+    for _ in range(2):
+        cli("build", "palm", "--partial")
+    assert server.starts == [0]
+
+
 def test_the_next_run_resumes(server):
     server.troubles, server.always = ["drop"], (503,)
     assert "next run resumes" in cli("build", "palm", status=1).err

@@ -54,7 +54,7 @@ class Download:
     size: int | None = None
     """The archive's size in bytes, if it is known. A server that offers another size is refused."""
     md5: str | None = None
-    """The archive's MD5 checksum in lower-case hexadecimal, if it is known. Give `size` with it.
+    """The archive's MD5 checksum in lower-case hexadecimal, if it is known.
 
     Without a checksum, the files inside the archive are checked against the dataset's fingerprints.
     """
@@ -168,7 +168,7 @@ class _Transfer:
     def _run(self, urls: tuple[str, ...], by_hand: str) -> Path:
         self.target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.target.with_name(".lock")):
-            if self.target.is_file() and self.target.stat().st_size == self.size:
+            if self._is_kept():
                 return self.target
             check_network_settings()
             causes = []
@@ -183,6 +183,12 @@ class _Transfer:
             f"{self.target.name} could not be downloaded: {'; '.join(dict.fromkeys(causes))}.{kept}"
             f"\n{by_hand}"
         )
+
+    def _is_kept(self) -> bool:
+        """Return whether an earlier run has downloaded the file and checked its size or md5."""
+        if not self.target.is_file():
+            return False
+        return self.target.stat().st_size == self.size if self.size else self.md5 is not None
 
     def _resuming(self) -> str:
         return " What has arrived is kept, and the next run resumes." if self._held() else ""
