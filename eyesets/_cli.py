@@ -276,7 +276,8 @@ def audit(
 def report(
     folder: Built,
     more: Annotated[
-        list[Path] | None, Argument(metavar="PATH", help="More predictions, after --predictions.")
+        list[Path] | None,
+        Argument(metavar="PATH", help="Further files, as in --predictions a.csv masks/."),
     ] = None,
     out: Annotated[Path, Option(metavar="FILE.html", help="The page to write.")] = Path(
         "report.html"
@@ -415,7 +416,8 @@ def compare(
     ],
     split: Split,
     more: Annotated[
-        list[str] | None, Argument(metavar="NAME=PATH", help="More models, after --model.")
+        list[str] | None,
+        Argument(metavar="NAME=PATH", help="Further models, as in --model a=a.csv b=b.csv."),
     ] = None,
     out: Annotated[
         Path | None,
@@ -430,7 +432,7 @@ def compare(
         Option(
             metavar="[NAME=]T",
             help="Add sensitivity, specificity, PPV and NPV, counting a risk of T or more as "
-            "positive. For a threshold for each model, repeat it as NAME=T.",
+            "positive. To give each model its own, write --threshold a=0.4 --threshold b=0.6.",
         ),
     ] = None,
     at_specificity: AtSpecificity = None,
@@ -476,7 +478,8 @@ def export(
 ) -> None:
     """Export a built folder as a table, or for ImageFolder, nnU-Net, COCO or NIfTI tools."""
     written = eyesets.export(**locals())
-    _print(f"Wrote {written}. Its README has the licence and citation.")
+    readme = f"{written}.README.md" if to == "table" else "Its README"
+    _print(f"Wrote {written}. {readme} has the licence and citation.")
     if to == "nnunet":
         names = ", ".join(sorted(path.name for path in written.glob("Dataset*")))
         _print(

@@ -38,7 +38,7 @@ def warn_of_patient_details(built: Folder, goes_to: str, *, columns: bool, metad
     described = built.manifest.description or {}
     verb = "build and resize" if built.manifest.resize else "build"
     remedy = f"{verb} again with this line at the top of your description (usually dataset.toml)"
-    if columns and (headers := list(_personal_headers(built))):
+    if columns and (headers := list(dict.fromkeys(_personal_headers(built)))):
         dropped = described.get("drop", ())
         log.warning(
             "%s has free text or personal details in %s %s. They go into %s, and may identify a "

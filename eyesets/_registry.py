@@ -35,3 +35,8 @@ def find_builder(name: str) -> Any:
         raise EyesetsError(
             f"The {name} package cannot be imported ({error}). Install it again."
         ) from error
+    except AttributeError as error:
+        raise EyesetsError(
+            f"The entry point of {name} is {entry.value}, which cannot be loaded ({error}). "
+            "Correct it in that package's pyproject.toml, and install the package again."
+        ) from error

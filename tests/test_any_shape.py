@@ -211,6 +211,14 @@ def test_a_builders_mistake_is_named(change, words):
         build(builder=listing(**change))
 
 
+@pytest.mark.parametrize("greys", [None, (0, 128, 255)])
+def test_two_masks_share_a_file_only_if_one_is_declared_inside_the_other(greys):
+    pair = ("exudate_mask", "fov_mask")
+    key = eb.MaskFormat(pair, greys) if greys else pair
+    with pytest.raises(eyesets.UsageError, match="only if `fov_mask` lies inside `exudate_mask`"):
+        build(builder=listing(masks=lambda file: {key: file}))
+
+
 def test_a_builder_may_name_a_class_and_state_a_masks_greys():
     format = eb.MaskFormat(("exudate_mask",), greys=(0, 255))
     one = listing(values={"dme_label": "oedema"}, masks=lambda file: {format: file})
@@ -239,6 +247,29 @@ def test_a_test_case_never_gets_the_row_or_mask_of_a_train_case(pattern):
     files = without(graded(), "Testing/grades", "Testing/roi")
     with pytest.raises(eyesets.EyesetsError, match=r"would serve both .* such as \{split\}"):
         build(files, with_row(lambda row: {}, **pattern))
+
+
+def split_by_sheet(header):
+    def cases(self, files):
+        for photo in files.find("{split}/images/{id}.jpg"):
+            row = files.row(photo, "{split}/grades.csv", "Image name")
+            yield eb.CaseFiles(id=photo.stem, split=row[header], photograph=photo)
+
+    return type("Other", (Graded,), {"cases": cases})
+
+
+def test_a_split_that_a_sheet_fails_to_give_is_traced_to_its_file():
+    with pytest.raises(eyesets.EyesetsError, match=r"grades.csv, row 2: 'OD X' is .* a split"):
+        build(builder=split_by_sheet("OD X"))
+    files = {"A/images/new.jpg": photograph("new", SIZE), "A/grades.csv": b"Image name,Set\nb,test"}
+    with pytest.raises(eyesets.EyesetsError, match=r"new.jpg has no row in .*grades.csv"):
+        build(files, split_by_sheet("Set"))
+
+
+def test_a_row_also_has_the_cell_that_names_its_photograph():
+    seen = []
+    build(builder=with_row(lambda row: seen.append(row["image name"].text) or {}))
+    assert sorted(Path(text).stem for text in seen) == sorted(id for _, id in TRUTH)
 
 
 def test_a_cell_is_never_mistaken_for_a_plain_value():

@@ -128,6 +128,8 @@ MISTYPED = replace(
 WRONG = {
     "A sheet gives `pm_lable`": lambda: {"LAYOUT": replace(Palm.LAYOUT, sheets=MISTYPED)},
     "COUNTS has `label`": lambda: {"COUNTS": (Count("ill", "label", 1, (1, 1, 1)),)},
+    "COUNTS must be a tuple": lambda: {"COUNTS": Count("ill", "pm_label", 1, (1, 1, 1))},
+    "'ill' needs three numbers": lambda: {"COUNTS": (Count("ill", "pm_label", 1, (1, 1)),)},
     "COUNTS may be meant": lambda: {"COUNT": ()},
     "fills `cup_mask`": lambda: with_place(Masks("cups/{id}", MaskFormat(("cup_mask",)))),
     "gives 'ill'": lambda: with_place(Photographs("ill/{id}", values={"pm_label": "ill"})),

@@ -1,6 +1,7 @@
 """`eyesets build custom` builds a user's own folder, or names what is wrong with it."""
 
 import json
+import re
 import unicodedata
 from pathlib import Path
 
@@ -296,3 +297,8 @@ def test_another_folders_build_is_not_replaced():
     build(numbered(1))
     cli("build", "custom", write_tree("other", without(numbered(2), "0001")))
     assert (list(loaded("custom")), list(loaded("custom-custom"))) == (["0002"], ["0001"])
+
+
+def test_the_summary_has_no_row_for_an_annotation_that_no_case_has():
+    said = cli("build", "custom", write("in/a.jpg", photograph("a", SIZE)).parent).out
+    assert re.findall(r"^  (photographs|label \d|fovea points) ", said, re.M) == ["photographs"]

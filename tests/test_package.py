@@ -56,3 +56,10 @@ def test_the_list_command_describes_every_dataset():
         "drive: 40 photographs\n  Annotations: masks: vessel (two observers), fov\n  Licence: No "
         "licence named\n  How to get it: By hand, from https://drive.grand-challenge.org/\n"
     ) in cli("list").out
+
+
+def test_an_entry_point_with_a_mistyped_class_is_named(monkeypatch):
+    write("mine-1.dist-info/METADATA", b"Metadata-Version: 2.1\nName: mine\nVersion: 1")
+    write("mine-1.dist-info/entry_points.txt", b"[eyesets.datasets]\nmine = palm.builder:Plam")
+    monkeypatch.syspath_prepend(".")
+    assert "palm.builder:Plam" in cli("list").err

@@ -141,3 +141,9 @@ def test_names_and_long_numbers_are_noticed_under_any_header():
     ]
     build(numbered(8) | {"labels.csv": "\n".join(["file_name,姓名,Hospital No,site,visit", *rows])})
     assert 'drop = ["姓名", "Hospital No"]' in cli("report", "custom").err
+
+
+def test_a_folder_that_names_the_patient_is_one_line_to_drop():
+    files = {f"Patient {name}/{name}1.jpg": photograph(name, SIZE) for name in "abc"}
+    build(files, toml='photographs = "{patient}/{id}.jpg"\npatient = "patient"')
+    assert 'drop = ["patient"]' in cli("export", "custom", "--to", "table", "--out", "t.csv").err

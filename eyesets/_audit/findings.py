@@ -125,7 +125,7 @@ class Shortcut:
     def giveaways(self) -> str:
         """A text that names each value of the trait whose 3 or more cases all have one class."""
         return "; ".join(
-            f"all {count} with {value} are {label}"
+            f"all {count} cases with {value} are {label}"
             for value, counts in self.labels.items()
             for label, count in counts.items()
             if len(counts) == 1 and count >= _FEWEST_TO_MENTION and self.majority < 1
@@ -212,8 +212,8 @@ class Audit(Result):
             parts.append(f"Validation cases with a copy in train: {verdict.validation_in_train}.")
         if verdict.groups:
             parts.append(
-                f"Groups of copies: {verdict.groups}, of which {leaks} across splits and "
-                f"{verdict.labels_differ} with labels that disagree."
+                f"Groups of copies: {verdict.groups}. Groups that span splits: {leaks}. "
+                f"Groups whose labels disagree: {verdict.labels_differ}."
             )
         elif self.compared_against:
             parts.append("No two cases of this build are copies of each other.")

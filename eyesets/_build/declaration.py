@@ -34,19 +34,27 @@ def _attribute_faults(builder: Any) -> Iterator[str]:
             yield f"{name} is not an attribute that eyesets reads; {close[0]} may be meant."
     for name, kind in required.items():
         if not isinstance(getattr(builder, name, None), kind):
-            yield f"It needs {name}, a {kind.__name__}."
+            yield f"It needs {name}, which must be a {kind.__name__}."
+    if not isinstance(builder.COUNTS, Iterable):
+        yield "COUNTS must be a tuple. After a single Count, add a comma."
     if not re.fullmatch(r"[a-z][a-z0-9_-]*", str(getattr(builder, "NAME", "none"))):
         yield "NAME must be in lower case, without spaces."
     for column in getattr(builder, "COLUMNS", ()):
         try:
             features_of([column])
         except ValueError:
-            yield f"`{column.name}` has the type {column.dtype!r}, which `datasets` does not know."
+            yield (
+                f"`{column.name}` has the type {column.dtype!r}, which `datasets` does not know. "
+                "Use a type such as string, bool, int32, float32 or class."
+            )
 
 
 def _name_faults(builder: Any) -> Iterator[str]:
     columns, scoring = builder.COLUMNS, builder.SCORING
     yield from _unknown("COUNTS has", (c.column for c in builder.COUNTS), columns.names(*Role))
+    for count in builder.COUNTS:
+        if count.published and len(count.published) != len(SPLITS):
+            yield f"The count {count.title!r} needs three numbers: train, validation and test."
     on_record = builder.FINGERPRINTS
     yield from _unknown("FINGERPRINTS has", on_record.masks, columns.masks)
     splits = [*on_record.labels, *on_record.points]
@@ -91,4 +99,4 @@ def _unknown(subject: str, used: Iterable[str], known: Iterable[str]) -> Iterato
     choices = list(known)
     for name in dict.fromkeys(used):
         if name not in choices:
-            yield f"{subject} `{name}`, which is none of {', '.join(choices)}."
+            yield f"{subject} `{name}`, which is not one of {', '.join(choices)}."

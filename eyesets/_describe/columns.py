@@ -58,8 +58,8 @@ def _draft_patient(
         others = f" The patient could also be {rivals}." if rivals else ""
         draft.top.confirm(
             f"this seems to name the patient, and gives {count}. Random splits and folds keep each "
-            f"patient's photographs together.{others} If its values are personal data, add it to "
-            "`drop` too."
+            f"patient's photographs together. If {quoted(likely[0])} holds names or record "
+            f"numbers, add it to `drop` too.{others}"
         )
         draft.top.key("patient", likely[0])
         return likely[0]

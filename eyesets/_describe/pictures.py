@@ -214,7 +214,8 @@ def _draft_values(
             f"the files hold the values {listing(map(str, values), _MOST_LEVELS)}. If each value "
             "is a different structure, repeat this table for each structure and set its `values`. "
             "If the values count observers' votes, set `threshold` to the lowest value that is "
-            "inside the mask."
+            "inside the mask. If they are an optic disc and its cup, call this table "
+            "[masks.disc_cup], and set neither."
         )
         table.key("values", values[-1:], on=False)
         table.key("threshold", values[len(values) // 2], on=False)

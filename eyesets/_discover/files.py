@@ -88,6 +88,15 @@ class SheetRow:
             return SheetCell(header, "", frozenset(), self._where)
         record = self._record
         if (found := header_for(header, record.cells)) is None:
+            if header_for(header, [record.id_header]):
+                return SheetCell(
+                    header,
+                    record.file_name,
+                    frozenset(),
+                    record.where,
+                    record.grid,
+                    self._id_header,
+                )
             raise EyesetsError(
                 f"{record.grid} has no column {quoted(header)}; it has "
                 f"{listing(map(quoted, record.cells))}. Restore that header."
@@ -137,7 +146,8 @@ class Files:
     def pass_over(self, pattern: str, reason: str) -> None:
         """Hide the files that match from later searches, and list them in the build's summary.
 
-        Call it before `find`, `partner` and `row`, because they remember each pattern's result.
+        Call it before `find`, `partner` and `row`. It has no effect on a pattern that one of them
+        has already searched for.
 
         Args:
             pattern: The files to hide, such as `previews/*.jpg`.

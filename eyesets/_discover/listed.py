@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -61,15 +62,15 @@ class CaseFiles:
 
     id: str
     """The case's id. If any id is in two splits, all ids get a prefix, as in `train_001`."""
-    split: str
+    split: str | Cell
     """The case's split: `train`, `validation` or `test`, or a usual variant such as `Training`."""
     photograph: File
     """The fundus photograph, from `Files.find`."""
     masks: Mapping[str | tuple[str, str] | MaskFormat, File | None] = field(default_factory=dict)
     """The file of each mask, or None if the case has no such file.
 
-    A key is a mask column, or a pair of columns that share one file, such as `("disc_mask",
-    "cup_mask")`. Use a `MaskFormat` as the key to state the file's grey values too.
+    A key is a mask column. If one file holds a mask and another mask inside it, the key is the
+    pair, as in `("disc_mask", "cup_mask")`. A `MaskFormat` as the key also states the file's greys.
     """
     absent: Collection[str] = ()
     """The mask columns for which a missing file means that there is nothing to draw.
@@ -116,7 +117,7 @@ def plan_listed(
         raise NothingFoundError(
             sources,
             f"no case of {about.title}; looked for {patterns}. Name a copy whose files have their "
-            "published names",
+            "published names. If you wrote the builder, check its patterns",
             [f"Passed over {line}" for line in table.passed_over_lines(3)],
         )
     planned = sorted(planner.cases.values(), key=lambda c: (SPLITS.index(c.split), c.id))
@@ -159,7 +160,7 @@ class _Planner:
     def add(self, listed: CaseFiles, problems: list[str]) -> None:
         split, schema = SPLIT_WORDS.get(word(str(listed.split))), self._schema
         if split is None:
-            raise UsageError(f"{listed.split!r} is not one of the splits {', '.join(SPLITS)}.")
+            raise _no_split(listed, problems)
         if not isinstance(listed.id, str):
             raise UsageError(f"A case's id is text, such as photograph.stem, not {listed.id!r}.")
         case = PlannedCase(listed.id, split, problems=list(problems))
@@ -276,7 +277,15 @@ class _Planner:
                 self._sets[key] = MaskSet(key.columns, key.greys, is_smoothed=key.smoothed)
             else:
                 self._sets[key] = MaskSet((key,) if isinstance(key, str) else key)
-            _check_names(self._sets[key].columns, self._schema.masks)
+            columns = self._sets[key].columns
+            _check_names(columns, self._schema.masks)
+            for outer, inner in pairwise(columns):
+                if (outer, inner) not in (*self._schema.nested, ("disc_mask", "cup_mask")):
+                    raise UsageError(
+                        f"One file can give both masks only if `{inner}` lies inside `{outer}`. If "
+                        f"it does, pass within={{{inner!r}: {outer!r}}} to mask_columns(). "
+                        "Otherwise save each mask in a file of its own."
+                    )
         return self._sets[key]
 
     def _read(self, case: PlannedCase, name: str, value: Any) -> Row:
@@ -305,11 +314,27 @@ class _Planner:
         return values
 
 
+def _no_split(listed: CaseFiles, problems: Sequence[str]) -> EyesetsError:
+    """Return the error for a case whose split is unknown. Such a case cannot be skipped."""
+    splits = ", ".join(SPLITS)
+    if problems:
+        return EyesetsError(f"{problems[0]} The photograph's split is not known without it.")
+    if isinstance(listed.split, SheetCell):
+        return EyesetsError(
+            f"{listed.split.in_words}, but a split is one of {splits}. Correct the sheet, or "
+            "translate the cell with .choice({...}) in the builder."
+        )
+    return UsageError(
+        f"The split of {listed.photograph} is {listed.split!r}, which is not one of the splits "
+        f"{splits}."
+    )
+
+
 def _check_names(names: Iterable[str], known: Sequence[str]) -> None:
     if strange := [name for name in names if name not in known]:
         raise UsageError(
-            f"A case gives `{strange[0]}`, where COLUMNS allows: "
-            f"{', '.join(known) or 'nothing'}. A point is given by its name, as (x, y)."
+            f"A case gives `{strange[0]}`, but COLUMNS declares no such name. The names allowed "
+            f"there are: {', '.join(known) or 'none'}. A point is given by its name, as (x, y)."
         )
 
 

@@ -140,13 +140,18 @@ class MaskSet:
         if len(levels) != 2:
             remedy = "If it was smoothed or compressed, replace it with the original."
             if len(levels) == 3 and self.advice:
-                remedy = "For disc and cup in one file, call the folder disc_cup_masks."
+                remedy = (
+                    "For disc and cup in one file, call the folder disc_cup_masks, or call the "
+                    "table [masks.disc_cup] if dataset.toml names the files."
+                )
             if self.advice:
                 remedy += (
                     " To choose among its values, give `values` or `threshold` under "
                     f"[masks.{target(self.columns[0])}] in dataset.toml."
                 )
-            raise EyesetsError(f"{member} holds {_values(levels)}, but a mask has two. {remedy}")
+            raise EyesetsError(
+                f"{member} holds {_values(levels)}, but a mask has two values. {remedy}"
+            )
         own = _has_dark_corners(greys, levels)
         if (is_dark := self._first_background if own is None else own) is None:
             raise EyesetsError(
@@ -279,7 +284,8 @@ def _check_size(greys: Pixels, size: Size, member: Member) -> None:
     if (width, height) != size:
         raise EyesetsError(
             f"{member} is {width}x{height}, but its photograph is {size[0]}x{size[1]}. Replace it "
-            "with a mask of the photograph's size."
+            "with a mask of the photograph's size. If it was predicted on a resized build, score "
+            "it against that build."
         )
 
 

@@ -98,7 +98,7 @@ def change_warnings(mask: str, by_id: Mapping[str, Change]) -> Iterator[str]:
         yield (
             f"Resizing loses {total.lost:,} of the {total.pieces:,} separate pieces of `{mask}` "
             f"({total.lost / total.pieces:.0%}), mostly in the cases {listing(most_lost, 3)}. "
-            f"To keep each as at least one pixel, add {option('keep_pieces')}, or use {larger}."
+            f"To keep one pixel of each piece, add {option('keep_pieces')}, or use {larger}."
         )
     changed = [
         f"{id} ({case.growth:+.0%})"
@@ -109,6 +109,6 @@ def change_warnings(mask: str, by_id: Mapping[str, Change]) -> Iterator[str]:
         cases = f", and most in {listing(changed, 3)}" if changed else ""
         yield (
             f"Resizing changes the area of `{mask}` by {total.growth:+.0%} overall{cases}, because "
-            "parts of it are thinner than a pixel. To measure areas, use the native build or "
+            "parts of it are only a pixel or so wide. To measure areas, use the native build or "
             f"{larger}."
         )

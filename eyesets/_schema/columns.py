@@ -113,11 +113,10 @@ class Column:
 
     def __post_init__(self) -> None:
         if (name := NAME_OF_ROLE.get(self.role)) and not re.fullmatch(name, self.name):
-            example = f", as `{self.name}_{self.role}` does" if self.role in _SUFFIXED else ""
-            raise UsageError(
-                f"`{self.name}` is the {self.role} column, so its name must match the regular "
-                f"expression {name}{example}."
-            )
+            rule = f"match the regular expression {name}"
+            if self.role in _SUFFIXED:
+                rule = f"show that role. Use a name such as `{self.name}_{self.role}`"
+            raise UsageError(f"`{self.name}` is the {self.role} column, so its name must {rule}.")
         if (types := _TYPES_OF_ROLE.get(self.role)) and self.dtype not in types:
             raise UsageError(
                 f"`{self.name}` is the {self.role} column, so its dtype must be "
@@ -167,6 +166,8 @@ class Column:
 @dataclass(frozen=True)
 class MaskFormat:
     """Which masks a file holds, and which grey value stands for each.
+
+    If the file holds two masks, the first one includes the second.
 
     Examples:
         In REFUGE's files, the background is 255, the disc's rim is 128 and the cup is 0:
@@ -263,7 +264,7 @@ def mask_columns(
 
 
 def _flag_column(mask: str) -> Column:
-    meaning = f"Whether the row has a `{mask}`; null if the source does not say"
+    meaning = f"Whether `{mask}` is present; null if that is unknown"
     return Column(flag_of(mask), "bool", meaning, nullable=True)
 
 
@@ -346,8 +347,8 @@ class Schema:
     """The columns of a dataset, in order. Iterate over it to get each `Column`.
 
     A schema adds `image_id` and `image` at the start. At the end it adds each mask's flag, `width`,
-    `height` and each mask's fraction. List one of these columns only to move it or to change its
-    meaning, or to give the id another name.
+    `height` and each mask's fraction. You need not declare these columns. Declare one to change its
+    position or its description, or to rename the id.
 
     Args:
         *columns: The dataset's own columns.

@@ -44,7 +44,8 @@ def value_faults(row: Row, columns: Schema) -> Iterator[str]:
             if not column.nullable:
                 yield f"`{column.name}` is None, but the column is not nullable"
         elif not column.is_picture and not fits(value, column):
-            yield f"`{column.name}` is {value!r}, which this {column.dtype} column cannot hold"
+            why = f" (its classes are 0 to {len(column.classes) - 1})" if column.classes else ""
+            yield f"`{column.name}` is {value!r}, which this {column.dtype} column cannot hold{why}"
 
 
 def fits(value: object, column: Column) -> bool:

@@ -49,7 +49,7 @@ class Count:
     column: str
     """The name of the column whose values are counted."""
     value: bool | int | str | None
-    """The value to count. With None, every value that is not null is counted."""
+    """The value to count; for a label, the class's number. None counts all values but null."""
     published: tuple[int, int, int] | None
     """The published numbers for train, validation and test, or None if there are none."""
     firm: tuple[str, ...] = SPLITS
@@ -161,6 +161,7 @@ def counts_table(found: Tally, published: Tally) -> list[list[str]]:
     # A dataset that is published without one of the splits gets no column for it.
     splits = [s for s in SPLITS if s in found or set(published[s].values()) != {0}]
     rows = [[title, *(cell(title, split) for split in splits)] for title in published[SPLITS[0]]]
+    rows = [row for row in rows if set(row[1:]) != {"-"}]
     is_published = any(number is not None for number in published[SPLITS[0]].values())
     return [["found (published)" if is_published else "found", *splits], *rows]
 

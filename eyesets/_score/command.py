@@ -135,8 +135,9 @@ def require_metrics(run: Run, point: OperatingPoint, foreground: Foreground) -> 
         )
     if point.is_asked_for and not run.thresholds:
         raise EyesetsError(
-            f"A threshold is for the risks of a label with two classes, but the predictions are of "
-            f"{predicted}. Leave it out, or build with a label of two classes."
+            "A threshold applies only to a label of two classes, but the predictions are of "
+            f"{predicted}. Leave it out. To cut a probability map elsewhere than at 0.5, save it "
+            "as a plain mask yourself."
         )
     if run.rules.with_hd95 and not run.given.tasks.keys() & run.rules.columns.targets:
         raise EyesetsError(
@@ -204,7 +205,10 @@ def warnings_about_the_build(run: Run) -> Iterator[str]:
             "split, these scores are too good. Build again with splits by patient."
         )
     if built.manifest.resize:
-        yield f"{built} is resized, so masks and points were compared in the resized pixels."
+        yield (
+            f"{built} is resized, so masks and points were compared in the resized pixels. Do not "
+            "compare their scores with published ones."
+        )
 
 
 def note_on_resampling(run: Run) -> str:
@@ -212,7 +216,7 @@ def note_on_resampling(run: Run) -> str:
     twins = (set(ids) & run.units.keys() for ids in cohort.built.manifest.duplicates)
     kept = " Identical photographs are resampled together." * any(len(ids) > 1 for ids in twins)
     if cohort.resampled(run.ids) == "cases":
-        return f"Intervals resample cases, since no patient is known.{kept}"
+        return f"Intervals resample cases, because no patient ids are known.{kept}"
     return f"Intervals resample patients: {cohort.size_in_words(run.ids)}.{kept}"
 
 

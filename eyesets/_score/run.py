@@ -239,8 +239,8 @@ def _notes_on_order(label: Column, statistics: Collection[object]) -> Iterator[s
     elif kappa not in statistics and not label.is_ordered:
         yield (
             f"`{label.name}` has no kappa, since the build does not say that it is ordered. If its "
-            "classes are grades, set `ordered = true` for this label in dataset.toml, and "
-            "build again."
+            "classes are grades, set `ordered = true` for this label in dataset.toml, or "
+            "`ordered=True` in its builder, and build again."
         )
 
 

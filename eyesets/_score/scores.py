@@ -122,7 +122,10 @@ class Scores(Result):
         if self.region:
             yield f"Masks are scored inside {self.region}"
         if self.maps:
-            yield f"Read as probability maps, and cut at 0.5 for Dice: {listing(self.maps)}"
+            yield (
+                f"The predictions for {listing(self.maps)} are probability maps. They are cut at "
+                "0.5, except for auc and aupr"
+            )
         if kinds := " and ".join(self.not_as_published):
             yield f"This build's {kinds} are not all the published ones: see its card"
         for label, threshold in self.thresholds.items():
@@ -147,5 +150,5 @@ def side_by_side(columns: Mapping[str, Estimates]) -> list[list[str]]:
 
 def footnote(rows: Iterable[Sequence[str]]) -> list[str]:
     """Return the line that explains the star after an interval, if any cell has a star."""
-    line = "* This interval is likely to be too narrow: the sample is too small, or does not vary."
+    line = "* This interval is likely to be too narrow: the cases are too few, or too alike."
     return [line] if any(cell.endswith(")*") for row in rows for cell in row) else []

@@ -60,8 +60,9 @@ def _label(
             *classes.settling_lines(),
         ]
         gathered.warnings.append(
-            f"{origin} {' It '.join(classes.doubts)} To settle it, write this in dataset.toml, "
-            "with the classes in order from healthy to worst:\n  " + "\n  ".join(lines)
+            f"{origin} {' It '.join(classes.doubts)} To say what the values mean, write this in "
+            "dataset.toml, with the classes in order from healthy to worst:\n  "
+            + "\n  ".join(lines)
         )
     if table.column and not (classes.values or classes.strays or gathered.problems):
         gathered.warnings.append(f"{origin} gives no photograph a class.")

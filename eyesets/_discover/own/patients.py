@@ -64,7 +64,7 @@ def read_patients(gathered: Gathered, headers: Headers) -> dict[str, str] | None
     if description.drops(headers.title(header)):
         first = {patient: id for id, patient in reversed(patients.items())}
         stored = {id: ANONYMOUS_PATIENT + first[patient] for id, patient in patients.items()}
-        source = f"each patient's first photograph, by {source}"
+        source = f"a stand-in for each patient in {source}"
     gathered.note(PATIENT, source, [header])
     for case in gathered.cases:
         case.values[PATIENT] = stored.get(case.id)
