@@ -89,10 +89,10 @@ def test_the_examples_run_and_print_what_the_page_shows(page, samples, screening
 @pytest.mark.real
 @needs_public
 def test_the_examples_on_real_data_print_what_the_pages_show():
-    shutil.copytree(PUBLIC / "drive/DRIVE", "DRIVE")
+    shutil.copytree(PUBLIC / "drive/DRIVE", "Downloads/DRIVE")
     shutil.copytree(PUBLIC / "predictions/DRIVE/DRIU", "driu/vessel")
-    for name in ("drive", "idrid", "idrid-lesions"):
-        cli("build", name, PUBLIC / name.removesuffix("-lesions"))
+    for name in ("idrid", "idrid-lesions"):
+        cli("build", name, PUBLIC / "idrid")
     pages = [page for page in PAGES if blocks(page, real=True)]
     assert len(pages) == 4
     for page in pages:
