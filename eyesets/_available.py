@@ -8,8 +8,9 @@ from eyesets._build.intake import downloads_of
 from eyesets._console import Result, log
 from eyesets._errors import EyesetsError
 from eyesets._registry import dataset_names, find_builder
-from eyesets._schema.columns import SPLITS, Schema
 from eyesets._schema.names import target
+from eyesets._schema.schema import Schema
+from eyesets._schema.splits import SPLITS
 from eyesets._text import listing
 
 

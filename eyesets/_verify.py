@@ -27,7 +27,7 @@ from eyesets._pictures.files import (
 )
 from eyesets._pictures.greys import levels_of
 from eyesets._pictures.png import decode_own_mask
-from eyesets._schema.columns import Pixels, Row, Schema, Size, drawn_rows, split_of
+from eyesets._schema.columns import Pixels, Row, Size, drawn_rows
 from eyesets._schema.features import features_of
 from eyesets._schema.names import flag_of
 from eyesets._schema.published import (
@@ -40,6 +40,8 @@ from eyesets._schema.published import (
     published_by_title,
     verdict_lines,
 )
+from eyesets._schema.schema import Schema
+from eyesets._schema.splits import split_of
 from eyesets._store.census import Census, RowSummary
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._store.manifest import MANIFEST, README, SIDE_YAML, Shard

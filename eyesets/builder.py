@@ -25,15 +25,14 @@ from eyesets._schema.columns import (
     FOVEA_COLUMNS,
     SIZE_COLUMNS,
     Column,
-    Columns,
     MaskFormat,
-    Schema,
     fraction_columns,
     mask_columns,
     point_columns,
 )
 from eyesets._schema.names import Role
 from eyesets._schema.published import Count, Fingerprints
+from eyesets._schema.schema import Columns, Schema
 from eyesets._score.challenge import Scoring
 from eyesets._score.metrics import auc, kappa, sensitivity_at_specificity_85
 from eyesets._sheets.cells import Cell, CellError

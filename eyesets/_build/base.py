@@ -20,9 +20,10 @@ from eyesets._discover.layout import Layout
 from eyesets._discover.listed import OWN_RELEASE, CaseFiles
 from eyesets._errors import EyesetsError, UsageError, one_per_cause
 from eyesets._schema.about import DEFAULT_CONFIG, About, Licence, configs_of
-from eyesets._schema.columns import Row, Schema
+from eyesets._schema.columns import Row
 from eyesets._schema.features import features_of
 from eyesets._schema.published import Count, Fingerprints, plain_counts
+from eyesets._schema.schema import Schema
 from eyesets._score.challenge import Scoring, recorded
 
 

@@ -23,9 +23,11 @@ from eyesets._errors import UsageError, option, using_temporary_files
 from eyesets._parallel import worker_count
 from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
-from eyesets._schema.columns import SPLITS, Row, Schema
+from eyesets._schema.columns import Row
 from eyesets._schema.features import value_faults
 from eyesets._schema.plan_table import PlanTable
+from eyesets._schema.schema import Schema
+from eyesets._schema.splits import SPLITS
 from eyesets._sources.walk import EVERYTHING, Sources
 from eyesets._store.manifest import Format, Provenance, Skipped, Source, check_format
 from eyesets._store.ownership import output_problems, refuse_inside

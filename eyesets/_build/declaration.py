@@ -8,9 +8,10 @@ from typing import Any
 from eyesets._discover.layout import Layout, Masks, Photographs, Scans
 from eyesets._errors import UsageError
 from eyesets._schema.about import Licence
-from eyesets._schema.columns import SPLITS, Schema
 from eyesets._schema.features import features_of, fits
 from eyesets._schema.names import Role
+from eyesets._schema.schema import Schema
+from eyesets._schema.splits import SPLITS
 
 _REQUIRED = {"NAME": str, "COLUMNS": Schema}
 _OPTIONAL = ("COUNTS", "FINGERPRINTS", "ORIGIN", "SCORING", "MASKS_ARE_WHITE", "HUB_METADATA")

@@ -16,9 +16,10 @@ from eyesets._pictures.dicom import extract_picture
 from eyesets._pictures.files import Photograph, ScanSizes, read_photograph
 from eyesets._pictures.masks import MaskFile, MaskSet
 from eyesets._pictures.png import Band, BandsByName, encode_band
-from eyesets._schema.columns import Pixels, Row, Schema, Size
+from eyesets._schema.columns import Pixels, Row, Size
 from eyesets._schema.features import value_faults
 from eyesets._schema.names import NamedPoint, flag_of, target
+from eyesets._schema.schema import Schema
 from eyesets._sources.kinds import is_dicom
 from eyesets._sources.member import Member
 from eyesets._text import with_and

@@ -10,10 +10,13 @@ from eyesets._console import progress
 from eyesets._discover.plan import Plan, PlannedCase
 from eyesets._errors import one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
-from eyesets._pictures.masks import MaskSet, ValueMasks
-from eyesets._schema.columns import SPLITS, Row, Schema
+from eyesets._pictures.label_maps import ValueMasks
+from eyesets._pictures.masks import MaskSet
+from eyesets._schema.columns import Row
 from eyesets._schema.names import flag_of, target
 from eyesets._schema.published import Count
+from eyesets._schema.schema import Schema
+from eyesets._schema.splits import SPLITS
 from eyesets._text import counted, listing, text_table
 
 

@@ -18,9 +18,11 @@ from eyesets._pictures.overlay import contact_sheet, overlay
 from eyesets._pictures.png import decode_mask
 from eyesets._registry import find_builder
 from eyesets._schema.about import FUNDUS_CONFIG, About, Licence
-from eyesets._schema.columns import SPLITS, Column, Row, Schema
+from eyesets._schema.columns import Column, Row
 from eyesets._schema.features import features_of
 from eyesets._schema.names import Role
+from eyesets._schema.schema import Schema
+from eyesets._schema.splits import SPLITS
 from eyesets._store.manifest import README, SIDE_CARD, SIDE_YAML, CardFile, Manifest
 from eyesets._text import inert_markdown, markdown_table, printable
 

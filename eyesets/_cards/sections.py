@@ -9,8 +9,8 @@ from eyesets._console import in_a_notebook
 from eyesets._errors import by_cause
 from eyesets._pictures.overlay import mask_colours
 from eyesets._schema.about import CUSTOM, About, Licence
-from eyesets._schema.columns import SPLITS
 from eyesets._schema.names import target
+from eyesets._schema.splits import SPLITS
 from eyesets._store.census import redundant_ids
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import Manifest, Resize

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from eyesets._discover.own.cases import OwnCase
 from eyesets._discover.own.names import SIDES, inner_folders, split_named, stem
 from eyesets._discover.patterns import regex_of
-from eyesets._schema.columns import SPLIT_WORDS
+from eyesets._schema.splits import SPLIT_WORDS
 from eyesets._sources.member import Member
 from eyesets._text import common_end, common_start
 

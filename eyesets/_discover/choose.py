@@ -9,7 +9,7 @@ from eyesets._discover.finds import Find, is_split_off_by_drive
 from eyesets._discover.layout import Layout, Photographs, RawVolume, Release, Sheet
 from eyesets._discover.plan import Objection, PassedOverFiles
 from eyesets._discover.siblings import Owners
-from eyesets._schema.columns import Schema
+from eyesets._schema.schema import Schema
 from eyesets._sources.kinds import OTHER_FORMAT, outranked_formats
 from eyesets._sources.member import FolderParts
 

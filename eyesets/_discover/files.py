@@ -9,7 +9,7 @@ from typing import Any
 
 from eyesets._discover.patterns import regex_of
 from eyesets._errors import EyesetsError, UsageError, option
-from eyesets._schema.columns import SPLIT_WORDS
+from eyesets._schema.splits import SPLIT_WORDS
 from eyesets._sheets.cells import Cell, plain, word
 from eyesets._sheets.format import KnownIds, bare_name
 from eyesets._sheets.records import Record, header_for, read_records

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from eyesets._discover.layout import Layout, Masks, Photographs, Place, RawVolume, Release, Sheet
-from eyesets._schema.columns import Schema, split_of
+from eyesets._schema.schema import Schema
+from eyesets._schema.splits import split_of
 from eyesets._sources.kinds import DOCUMENT, PICTURE_SUFFIX
 from eyesets._sources.member import FolderParts, Location, Member, is_archive
 from eyesets._sources.walk import Interest

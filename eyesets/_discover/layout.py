@@ -11,7 +11,8 @@ from typing import ClassVar
 
 from eyesets._errors import UsageError
 from eyesets._schema.about import Licence
-from eyesets._schema.columns import SPLITS, IdRanges, MaskFormat, Size
+from eyesets._schema.columns import MaskFormat, Size
+from eyesets._schema.splits import SPLITS, IdRanges
 from eyesets._sheets.format import SheetFormat
 from eyesets._sources.kinds import JPEG_SUFFIX, PICTURE_SUFFIX, SHEET_SUFFIX
 

@@ -25,11 +25,12 @@ from eyesets._errors import EyesetsError, UsageError
 from eyesets._pictures.fingerprints import fingerprint_of_mask, fingerprints_of_photograph
 from eyesets._pictures.masks import MaskSet
 from eyesets._schema.about import About, Licence
-from eyesets._schema.columns import SPLIT_WORDS, SPLITS, Column, MaskFormat, Row
+from eyesets._schema.columns import Column, MaskFormat, Row
 from eyesets._schema.features import fits
 from eyesets._schema.names import Role, flag_of
 from eyesets._schema.plan_table import Origin, PassedOver, PlanTable
 from eyesets._schema.published import Count, withheld_counts
+from eyesets._schema.splits import SPLIT_WORDS, SPLITS
 from eyesets._sheets.cells import Cell, CellError, plain, word
 from eyesets._sources.kinds import DOCUMENT
 from eyesets._sources.member import Member

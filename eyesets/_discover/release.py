@@ -19,9 +19,10 @@ from eyesets._discover.release_cases import gather_cases, settle_missing_masks
 from eyesets._discover.release_sheets import Sheets
 from eyesets._discover.siblings import Owners
 from eyesets._schema.about import About
-from eyesets._schema.columns import SPLITS, Schema
 from eyesets._schema.names import Role
 from eyesets._schema.plan_table import Origin, PlanTable
+from eyesets._schema.schema import Schema
+from eyesets._schema.splits import SPLITS
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing, printable

@@ -8,8 +8,9 @@ from eyesets._discover.plan import PlannedCase, Volume
 from eyesets._errors import option
 from eyesets._pictures.masks import MaskSet
 from eyesets._schema.about import About
-from eyesets._schema.columns import SPLITS, MaskFormat
+from eyesets._schema.columns import MaskFormat
 from eyesets._schema.names import flag_of
+from eyesets._schema.splits import SPLITS
 from eyesets._text import listing
 
 

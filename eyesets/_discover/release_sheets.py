@@ -12,7 +12,7 @@ from eyesets._discover.plan import Objection, PassedOverFiles, PlannedCase
 from eyesets._discover.siblings import Owners
 from eyesets._errors import EyesetsError, option
 from eyesets._limits import SHEET_BYTES
-from eyesets._schema.columns import SPLITS, split_of
+from eyesets._schema.splits import SPLITS, split_of
 from eyesets._sheets.cells import word
 from eyesets._sheets.grids import is_workbook
 from eyesets._sheets.headers import says_prediction

@@ -11,8 +11,9 @@ from eyesets._discover.layout import Layout, Marks, Photographs
 from eyesets._discover.plan import Objection
 from eyesets._errors import EyesetsError
 from eyesets._pictures.files import read_photograph
-from eyesets._schema.columns import Size, split_of
+from eyesets._schema.columns import Size
 from eyesets._schema.published import Fingerprints, fingerprint_of, fingerprint_of_labels
+from eyesets._schema.splits import split_of
 from eyesets._sheets.readings import Table
 from eyesets._sources.kinds import PICTURE_SUFFIX
 from eyesets._sources.member import FolderParts, Location, Member

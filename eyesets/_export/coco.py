@@ -19,8 +19,9 @@ from eyesets._pictures.decode import decoding, open_picture
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds
-from eyesets._schema.columns import Pixels, Row, Schema
+from eyesets._schema.columns import Pixels, Row
 from eyesets._schema.names import flag_of, target
+from eyesets._schema.schema import Schema
 from eyesets._store.folder import Folder
 from eyesets._text import counted
 

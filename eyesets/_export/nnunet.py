@@ -16,8 +16,9 @@ from eyesets._export.cases import write_new
 from eyesets._pictures.decode import decoding, open_picture
 from eyesets._pictures.files import encode_picture
 from eyesets._pictures.png import decode_mask, encode_mask
-from eyesets._schema.columns import Row, Schema
+from eyesets._schema.columns import Row
 from eyesets._schema.names import flag_of, target
+from eyesets._schema.schema import Schema
 from eyesets._store.folder import Folder
 from eyesets._store.swap import linked
 from eyesets._text import counted, file_name, listing, printable

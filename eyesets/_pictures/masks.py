@@ -1,7 +1,7 @@
 """Reads mask files into masks whose foreground is 255, for both building and scoring."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyesets._errors import EyesetsError, option
-from eyesets._pictures.greys import Drawing, levels_of, mapped, read_drawing, read_values, spread
+from eyesets._pictures.greys import Drawing, levels_of, mapped, read_drawing, spread
 from eyesets._pictures.png import Band
 from eyesets._pictures.scaling import as_mask, bounds, box_area, corners, evenly_spaced
 from eyesets._schema.columns import MASK_FOREGROUND, MaskPixels, Pixels, Size, drawn_rows
@@ -23,7 +23,7 @@ LEGEND = "dataset.json"
 """The file in which nnU-Net explains its class numbers."""
 _MOST_CONSULTED = 25
 """The number of predicted masks that are sampled to learn how all of them were saved."""
-_FEW_CLASSES = 32
+FEW_CLASSES = 32
 """A value below this is probably a class number, and a higher value is probably a grey."""
 _ORIGINAL = "Replace it with the original."
 
@@ -77,7 +77,7 @@ class MaskSet:
         greys, is_binary = drawing.greys, len(self.columns) == 1
         # A blank mask may have any size, since some releases use one blank file for all cameras.
         if size and greys.shape != size[::-1] and (np.ptp(greys) or foreground is not None):
-            _check_size(greys, size, member)
+            check_size(greys, size, member)
         if foreground is not None and is_binary:
             return _by_value(drawing, foreground, member)
         if self.greys and not drawing.is_clear:
@@ -116,7 +116,7 @@ class MaskSet:
     def read_darkness(self, member: Member, foreground: str | None, size: Size) -> Pixels:
         """Return a prediction's greys, inverted if necessary so that the structure is black."""
         drawing = read_drawing(member, lossy=True)
-        _check_size(drawing.greys, size, member)
+        check_size(drawing.greys, size, member)
         if drawing.is_clear:
             return np.full_like(drawing.greys, 255)
         declared = None if self._habits.is_coloured else self.greys
@@ -160,7 +160,7 @@ class MaskSet:
                 f"file out{self.advice}."
             )
         is_ready = is_dark and levels == [0, 255]
-        return MaskFile([Band.of(greys) if is_ready else _band(greys == levels[is_dark])], own)
+        return MaskFile([Band.of(greys) if is_ready else band_of(greys == levels[is_dark])], own)
 
     def _stretched(self, drawing: Drawing, member: Member) -> Pixels:
         """Return the greys, with class numbers or a few exact levels spread from 0 to 255."""
@@ -204,82 +204,11 @@ class MaskSet:
             levels.append(len(drawing.levels))
         is_dark = None if votes[True] == votes[False] else votes[True] > votes[False]
         is_soft = any(count > len(self.columns) + 1 for count in levels)
-        are_maps = sum(count > _FEW_CLASSES for count in levels) > levels.count(2)
+        are_maps = sum(count > FEW_CLASSES for count in levels) > levels.count(2)
         return _Habits(is_dark, is_coloured, is_soft, are_maps)
 
 
-@dataclass(eq=False)
-class ValueMasks(MaskSet):
-    """Label maps or vote maps, for which dataset.toml gives `values` or a `threshold`."""
-
-    values: tuple[int, ...] = ()
-    threshold: int | None = None
-    _held: dict[Member, list[int]] = field(default_factory=dict)
-
-    def read(self, member: Member, size: Size | None, foreground: int | None = None) -> MaskFile:
-        drawing = read_values(member, as_greys=self.threshold is not None)
-        numbers = drawing.greys
-        if size:
-            _check_size(numbers, size, member)
-        self._held[member] = levels_of(numbers)
-        if self.threshold is None:
-            if drawing.is_coloured:
-                raise EyesetsError(
-                    f"{member} is coloured and has no palette, so it has no class numbers. Save "
-                    "it as 8-bit grey, or leave out `values` if it has two colours."
-                )
-            return MaskFile([_band(np.isin(numbers, self.values))])
-        if drawing.is_coloured and 0 < numbers.max() < self.threshold:
-            raise EyesetsError(
-                f"{member} is drawn in a colour that counts as the grey {numbers.max()}, so the "
-                f"`threshold` of {self.threshold} would make it blank. Save it as white on black, "
-                "or lower the threshold."
-            )
-        return MaskFile([_band(numbers >= self.threshold)])
-
-    def doubts(self) -> Iterator[str]:
-        """Yield warnings about files whose values are not the ones that dataset.toml expects."""
-        table, seen = f"[masks.{target(self.columns[0])}]", set().union(*self._held.values())
-        wanted = set(range(self.threshold, 256) if self.threshold else self.values)
-        lacking = [f"the value {value}" for value in self.values if value not in seen]
-        if self.threshold and not seen & wanted:
-            lacking = [f"a grey of {self.threshold} or more"]
-        if lacking and seen:
-            yield (
-                f"No file of {table} holds {listing(lacking)}. They hold "
-                f"{listing(map(str, sorted(seen)), 12)}. Check {table} in dataset.toml."
-            )
-        usual = {0}.union(*(held for held in self._held.values() if wanted.intersection(held)))
-        odd = [
-            member
-            for member in self.members
-            if (drawn := set(self._held.get(member, ())) - {0})
-            and drawn.isdisjoint(usual)
-            and (max(drawn) < _FEW_CLASSES) != (max(usual) < _FEW_CLASSES)
-        ]
-        if odd and not lacking:
-            yield (
-                f"{listing(map(str, odd), 3)} hold{'s' * (len(odd) == 1)} values such as "
-                f"{max(self._held[odd[0]])}, which the other files of {table} do not use. Those "
-                "values count as background. If they mark the structure, save these masks with "
-                "the same values as the others."
-            )
-
-
-def read_classes(member: Member, regions: Mapping[str, Sequence[int]], size: Size) -> MaskPixels:
-    """Read a map of class numbers. `regions` lists the numbers that belong to each mask."""
-    classes = read_drawing(member).numbers
-    _check_size(classes, size, member)
-    if classes.max() > max(map(max, regions.values())):
-        raise EyesetsError(
-            f"{member} holds the value {classes.max()}, which the {LEGEND} beside or above it does "
-            f"not list. Put the right {LEGEND} beside the mask, or move the mask away from the "
-            "wrong one."
-        )
-    return {mask: as_mask(np.isin(classes, numbers)) for mask, numbers in regions.items()}
-
-
-def _check_size(greys: Pixels, size: Size, member: Member) -> None:
+def check_size(greys: Pixels, size: Size, member: Member) -> None:
     height, width = greys.shape
     if (width, height) != size:
         raise EyesetsError(
@@ -301,7 +230,7 @@ def _has_dark_corners(greys: Pixels, levels: Sequence[int]) -> bool | None:
     return are_dark.pop() if len(are_dark) == 1 and low < high else None
 
 
-def _band(foreground: NDArray[np.bool_]) -> Band | None:
+def band_of(foreground: NDArray[np.bool_]) -> Band | None:
     band = Band.of(as_mask(foreground))
     return band if band.pixels.size else None
 
@@ -318,7 +247,7 @@ def _by_value(drawing: Drawing, foreground: int, member: Member) -> MaskFile:
             f"{member} holds {_values(levels)}, but its row gives {foreground} as the "
             f"{MASK_FOREGROUND}. Correct the row or the mask."
         )
-    return MaskFile([_band(drawing.numbers == foreground)])
+    return MaskFile([band_of(drawing.numbers == foreground)])
 
 
 def _black_and_white(greys: Pixels, member: Member) -> MaskFile:

@@ -12,8 +12,9 @@ from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.png import decode_mask, encode_mask
 from eyesets._pictures.scaling import Box, bounds, evenly_spaced, resample
 from eyesets._resize.masks import Change, resize_mask
-from eyesets._schema.columns import XY, MaskPixels, Row, Schema, Size
+from eyesets._schema.columns import XY, MaskPixels, Row, Size
 from eyesets._schema.names import DISC, flag_of
+from eyesets._schema.schema import Schema
 from eyesets._store.manifest import Resize
 from eyesets._training.native import Crop
 

@@ -11,8 +11,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
-from eyesets._schema.columns import SPLITS, Row, Schema
+from eyesets._schema.columns import Row
 from eyesets._schema.names import flag_of, target
+from eyesets._schema.schema import Schema
+from eyesets._schema.splits import SPLITS
 from eyesets._text import listing, with_and
 
 Tally = dict[str, dict[str, int | None]]

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from eyesets._discover.layout import Layout, Masks
 from eyesets._schema.about import Challenge, Submission
-from eyesets._schema.columns import Column, Schema
+from eyesets._schema.columns import Column
+from eyesets._schema.schema import Schema
 from eyesets._score.labels import usual_way
 from eyesets._score.metrics import accuracy, auc, kappa, sensitivity_at_specificity_85
 from eyesets._sheets.cells import Cell

@@ -8,7 +8,8 @@ import numpy as np
 
 from eyesets._discover.finds import is_noise
 from eyesets._pictures.greys import levels_of
-from eyesets._pictures.masks import LEGEND, MaskSet, read_classes
+from eyesets._pictures.label_maps import read_classes
+from eyesets._pictures.masks import LEGEND, MaskSet
 from eyesets._schema.columns import Size
 from eyesets._score.arrays import read_npy
 from eyesets._score.legends import Legends

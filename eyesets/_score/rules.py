@@ -11,8 +11,9 @@ from eyesets._discover.layout import Layout
 from eyesets._errors import EyesetsError
 from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
-from eyesets._schema.columns import Column, MaskFormat, Schema
+from eyesets._schema.columns import Column, MaskFormat
 from eyesets._schema.names import NamedPoint, Role, flag_of, target
+from eyesets._schema.schema import Schema
 from eyesets._score.challenge import Metric, Scoring, restored, usual_metrics
 from eyesets._score.labels import usual_ways
 from eyesets._score.maps import Pooled, average_precision, pixel_auc

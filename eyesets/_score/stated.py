@@ -8,8 +8,9 @@ from typing import Any, Self
 
 from eyesets._arguments import named_values
 from eyesets._errors import EyesetsError, UsageError, option
-from eyesets._schema.columns import Column, Schema
+from eyesets._schema.columns import Column
 from eyesets._schema.names import subject_of
+from eyesets._schema.schema import Schema
 from eyesets._score.labels import (
     CLASS_NAME,
     CLASS_NUMBER,

@@ -13,7 +13,9 @@ from eyesets._console import progress
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._parallel import ordered_map
 from eyesets._schema.about import CUSTOM
-from eyesets._schema.columns import SPLITS, Row, Schema
+from eyesets._schema.columns import Row
+from eyesets._schema.schema import Schema
+from eyesets._schema.splits import SPLITS
 from eyesets._store.manifest import MANIFEST, Shard, StoredFile
 from eyesets._store.shards import read_columns, read_table, to_rows
 from eyesets._store.swap import current_manifest, current_path

@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from eyesets._schema.about import CUSTOM, About
-from eyesets._schema.columns import split_of
+from eyesets._schema.splits import split_of
 
 Fields = dict[str, Any]
 

@@ -13,8 +13,9 @@ from eyesets._arguments import as_scalar, whole_number
 from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._groups import joined_groups
-from eyesets._schema.columns import Row, Schema
+from eyesets._schema.columns import Row
 from eyesets._schema.names import PATIENT, POOL_COLUMN, Role, label_names, named_as
+from eyesets._schema.schema import Schema
 from eyesets._store.census import photograph_key
 from eyesets._store.shards import to_rows
 from eyesets._text import listing

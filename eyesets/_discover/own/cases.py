@@ -9,7 +9,8 @@ from eyesets._discover.own.description import Description, MaskTable
 from eyesets._discover.own.names import inner_folders, stem, target_name
 from eyesets._discover.plan import PlannedCase, shown
 from eyesets._errors import EyesetsError, option
-from eyesets._pictures.masks import MaskSet, ValueMasks
+from eyesets._pictures.label_maps import ValueMasks
+from eyesets._pictures.masks import MaskSet
 from eyesets._schema.columns import MASK_FOREGROUND
 from eyesets._schema.names import CUP, DISC
 from eyesets._schema.plan_table import Origin, PassedOver

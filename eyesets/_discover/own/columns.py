@@ -19,12 +19,11 @@ from eyesets._schema.columns import (
     MASK_FOREGROUND,
     TRANSFORM_COLUMNS,
     Column,
-    Columns,
-    Schema,
     mask_columns,
     point_columns,
 )
 from eyesets._schema.names import CUP, DISC, PATIENT, POOL_COLUMN, NamedPoint, points_in, target
+from eyesets._schema.schema import Columns, Schema
 from eyesets._sheets.cells import CellError, point
 from eyesets._sheets.records import header_for
 from eyesets._text import listing, nearest, quoted, toml_key

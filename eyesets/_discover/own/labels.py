@@ -10,8 +10,9 @@ from eyesets._discover.own.headers import Headers
 from eyesets._discover.own.kept import number_in
 from eyesets._discover.own.names import inner_folders, is_under_images, label_name, split_named
 from eyesets._errors import EyesetsError, option
-from eyesets._schema.columns import SPLIT_WORDS, Column
+from eyesets._schema.columns import Column
 from eyesets._schema.names import Role
+from eyesets._schema.splits import SPLIT_WORDS
 from eyesets._sheets.cells import Cell, word
 from eyesets._text import listing, toml_key, toml_line
 

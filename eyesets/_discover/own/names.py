@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from eyesets._errors import UsageError
-from eyesets._schema.columns import SPLIT_WORDS
+from eyesets._schema.splits import SPLIT_WORDS
 from eyesets._sheets.cells import plain, word
 from eyesets._sources.kinds import PHOTOGRAPH_ENDING
 from eyesets._sources.member import Member

@@ -17,9 +17,9 @@ from eyesets._discover.own.splits import settle_ids
 from eyesets._discover.plan import MASKS_AMONG_PHOTOGRAPHS, Plan, shown
 from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._schema.about import CUSTOM, About, Licence
-from eyesets._schema.columns import SPLITS
 from eyesets._schema.plan_table import PlanTable
 from eyesets._schema.published import Fingerprints, plain_counts
+from eyesets._schema.splits import SPLITS
 from eyesets._sheets.records import is_called
 from eyesets._sources.member import Location, Member
 from eyesets._sources.walk import Sources

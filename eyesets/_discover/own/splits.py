@@ -9,8 +9,8 @@ from eyesets._discover.own.headers import Headers
 from eyesets._discover.own.names import inner_folders, split_by_folder
 from eyesets._discover.patterns import fields_of
 from eyesets._discover.plan import prefix_repeated_ids
-from eyesets._schema.columns import SPLITS
 from eyesets._schema.names import PATIENT
+from eyesets._schema.splits import SPLITS
 from eyesets._sheets.records import header_for
 from eyesets._text import counted, listing, printable, toml_key
 
