@@ -134,10 +134,11 @@ def require_metrics(run: Run, point: OperatingPoint, foreground: Foreground) -> 
             f"classes has such a name. The predictions are of {predicted}."
         )
     if point.is_asked_for and not run.thresholds:
+        for_maps = " To cut a probability map elsewhere than at 0.5, save it as a plain mask."
+        has_masks = run.given.tasks.keys() & run.rules.columns.targets
         raise EyesetsError(
-            "A threshold applies only to a label of two classes, but the predictions are of "
-            f"{predicted}. Leave it out. To cut a probability map elsewhere than at 0.5, save it "
-            "as a plain mask yourself."
+            "A threshold applies only to a label with two classes, but the predictions are of "
+            f"{predicted}. Leave the threshold out.{for_maps if has_masks else ''}"
         )
     if run.rules.with_hd95 and not run.given.tasks.keys() & run.rules.columns.targets:
         raise EyesetsError(
