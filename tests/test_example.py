@@ -47,7 +47,9 @@ def clone(monkeypatch):
 
 
 @pytest.mark.large
-def test_it_keeps_the_contract(clone):
+def test_it_keeps_the_contract(clone, monkeypatch):
+    # Otherwise the inner run would take itself for a worker, and reuse samples of earlier runs.
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     python("scripts/refresh_cards.py")
     said = python("-m", "pytest", "-q", "tests/test_contract.py", "-k", "lesions and not idrid").out
     assert int(re.search(r"(\d+) passed", said)[1]) > 14
