@@ -478,7 +478,7 @@ def export(
 ) -> None:
     """Export a built folder as a table, or for ImageFolder, nnU-Net, COCO or NIfTI tools."""
     written = eyesets.export(**locals())
-    readme = f"{written}.README.md" if to == "table" else "Its README"
+    readme = "The README beside it" if to == "table" else "Its README"
     _print(f"Wrote {written}. {readme} has the licence and citation.")
     if to == "nnunet":
         names = ", ".join(sorted(path.name for path in written.glob("Dataset*")))

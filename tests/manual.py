@@ -6,12 +6,15 @@ docs/development.md says what is done with each kind of block.
 import doctest
 import re
 import shlex
+from importlib.util import find_spec
 from pathlib import Path
 
 from helpers import cli, write
 
 NEEDS_REAL_DATA = "<!-- needs the real data -->\n"
 _BLOCK = re.compile(rf"^({NEEDS_REAL_DATA})?```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+_FILE = re.compile(r"# (\S+\.\w+)\n(.*)", re.DOTALL)
+_OPTIONAL = re.compile(r"^(?:import|from) (torch|transformers|albumentations|monai)", re.MULTILINE)
 _SHOWN_TO_FAIL = {"eyesets build palm PALM.rar"}
 
 
@@ -22,13 +25,20 @@ def blocks(page, real=False):
 
 
 def saved_files(page):
-    named = (re.fullmatch(r"# (\S+\.\w+)\n(.*)", text, re.DOTALL) for _, text in blocks(page))
+    named = (_FILE.fullmatch(text) for _, text in blocks(page))
     return {match[1]: match[2] for match in named if match}
 
 
+def missing_libraries(text):
+    return [name for name in _OPTIONAL.findall(text) if not find_spec(name)]
+
+
 def follow(page, real=False):
+    """Run the page's blocks, up to the first one that needs a library that is not installed."""
     names = {}
     for language, text in blocks(page, real):
+        if missing_libraries(text):
+            return
         if language == "console":
             for line, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", text, re.M):
                 _compare(line, shown, _run(line, fails=line in _SHOWN_TO_FAIL))
@@ -42,8 +52,8 @@ def follow(page, real=False):
             session = doctest.DocTestParser().get_doctest(text, names, str(page), None, 0)
             assert doctest.DocTestRunner().run(session, clear_globs=False).failed == 0
             names |= session.globs
-        elif match := re.match(r"# (\S+\.\w+)\n", text):
-            write(match[1], text.encode())
+        elif match := _FILE.fullmatch(text):
+            write(match[1], match[2].encode())
 
 
 def _run(line, fails=False):

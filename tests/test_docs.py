@@ -15,7 +15,7 @@ from cases.contract import contract
 from cases.hospital import hospital
 from cases.screening import eyes, risks, source, split
 from helpers import CHECKOUT, PUBLIC, cli, csv, needs_public, python, write, write_tree, zipped
-from manual import blocks, follow, saved_files
+from manual import blocks, follow, missing_libraries, saved_files
 
 PAGES = [
     CHECKOUT / "README.md",
@@ -24,7 +24,6 @@ PAGES = [
     *sorted(CHECKOUT.glob("docs/*.md")),
 ]
 PAGES = [page for page in PAGES if not page.parent.name.startswith(".")]
-OPTIONAL = ("torch", "transformers", "albumentations", "monai")
 
 
 def name_of(page):
@@ -70,10 +69,6 @@ def lay_out_inputs(page, screening):
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_examples_run_and_print_what_the_page_shows(page, samples, screening, hub, monkeypatch):
-    text = page.read_text(encoding="utf-8")
-    for name in OPTIONAL:
-        if re.search(f"^(import|from) {name}", text, re.MULTILINE):
-            pytest.importorskip(name)
     shutil.copytree(samples, ".", dirs_exist_ok=True)
     lay_out_inputs(page, screening)
     if page.name in ("load.md", "train.md"):
@@ -84,6 +79,8 @@ def test_the_examples_run_and_print_what_the_page_shows(page, samples, screening
     else:
         monkeypatch.syspath_prepend(".")
         follow(page)
+    if missing := missing_libraries(page.read_text(encoding="utf-8")):
+        pytest.skip(f"The examples ran up to the first that needs {missing[0]}")
 
 
 @pytest.mark.real

@@ -31,6 +31,7 @@ from eyesets._schema.splits import SPLITS
 from eyesets._sources.walk import EVERYTHING, Sources
 from eyesets._store.manifest import Format, Provenance, Skipped, Source, check_format
 from eyesets._store.ownership import output_problems, refuse_inside
+from eyesets._text import with_and
 from eyesets.synthetic import write_zip
 
 
@@ -150,8 +151,8 @@ def build(  # type: ignore[misc]
     short_name = name if isinstance(name, str) else name.NAME
     folder = user_path(out or Path("sample" if sample else "", short_name))
     if name != CUSTOM and (mask or label or patient or description):
-        *others, last = (option(flag, ...) for flag in ("description", "patient", "mask", "label"))
-        raise UsageError(f"{', '.join(others)} and {last} are for {CUSTOM} builds.")
+        flags = (option(flag, ...) for flag in ("description", "patient", "mask", "label"))
+        raise UsageError(f"{with_and(flags)} are for {CUSTOM} builds.")
     with ExitStack() as stack:
         if name == CUSTOM:
             paths, mask_folders = own_sources(sources, mask or {})

@@ -52,8 +52,8 @@ class SheetCell(Cell):
 
     def __eq__(self, other: object = None) -> bool:
         raise UsageError(
-            f"The cell {quoted(self.header)} is a Cell, so it has no plain value to compare or "
-            "test. Use its .text, .number(), .choice({...}) or .is_empty."
+            f"The cell {quoted(self.header)} has no plain value to compare or test. Use its "
+            ".text, .number(), .choice({...}) or .is_empty."
         )
 
     __bool__ = __eq__

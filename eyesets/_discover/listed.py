@@ -27,7 +27,7 @@ from eyesets._pictures.masks import MaskSet
 from eyesets._schema.about import About, Licence
 from eyesets._schema.columns import Column, MaskFormat, Row
 from eyesets._schema.features import fits
-from eyesets._schema.names import Role, flag_of
+from eyesets._schema.names import CUP, DISC, Role, flag_of
 from eyesets._schema.plan_table import Origin, PassedOver, PlanTable
 from eyesets._schema.published import Count, withheld_counts
 from eyesets._schema.splits import SPLIT_WORDS, SPLITS
@@ -281,7 +281,7 @@ class _Planner:
             columns = self._sets[key].columns
             _check_names(columns, self._schema.masks)
             for outer, inner in pairwise(columns):
-                if (outer, inner) not in (*self._schema.nested, ("disc_mask", "cup_mask")):
+                if (outer, inner) not in (*self._schema.nested, (DISC, CUP)):
                     raise UsageError(
                         f"One file can give both masks only if `{inner}` lies inside `{outer}`. If "
                         f"it does, pass within={{{inner!r}: {outer!r}}} to mask_columns(). "
@@ -319,7 +319,7 @@ def _no_split(listed: CaseFiles, problems: Sequence[str]) -> EyesetsError:
     """Return the error for a case whose split is unknown. Such a case cannot be skipped."""
     splits = ", ".join(SPLITS)
     if problems:
-        return EyesetsError(f"{problems[0]} The photograph's split is not known without it.")
+        return EyesetsError(f"{problems[0]} Until then, the photograph's split is unknown.")
     if isinstance(listed.split, SheetCell):
         return EyesetsError(
             f"{listed.split.in_words}, but a split is one of {splits}. Correct the sheet, or "
@@ -334,8 +334,8 @@ def _no_split(listed: CaseFiles, problems: Sequence[str]) -> EyesetsError:
 def _check_names(names: Iterable[str], known: Sequence[str]) -> None:
     if strange := [name for name in names if name not in known]:
         raise UsageError(
-            f"A case gives `{strange[0]}`, but COLUMNS declares no such name. The names allowed "
-            f"there are: {', '.join(known) or 'none'}. A point is given by its name, as (x, y)."
+            f"A case gives `{strange[0]}`, which is not allowed there. The allowed names from "
+            f"COLUMNS are: {', '.join(known) or 'none'}. Give a point by its name, as (x, y)."
         )
 
 

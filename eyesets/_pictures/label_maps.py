@@ -7,7 +7,15 @@ import numpy as np
 
 from eyesets._errors import EyesetsError
 from eyesets._pictures.greys import levels_of, read_drawing, read_values
-from eyesets._pictures.masks import FEW_CLASSES, LEGEND, MaskFile, MaskSet, band_of, check_size
+from eyesets._pictures.masks import (
+    FEW_CLASSES,
+    IF_RESIZED,
+    LEGEND,
+    MaskFile,
+    MaskSet,
+    band_of,
+    check_size,
+)
 from eyesets._pictures.scaling import as_mask
 from eyesets._schema.columns import MaskPixels, Size
 from eyesets._schema.names import target
@@ -76,7 +84,7 @@ class ValueMasks(MaskSet):
 def read_classes(member: Member, regions: Mapping[str, Sequence[int]], size: Size) -> MaskPixels:
     """Read a map of class numbers. `regions` lists the numbers that belong to each mask."""
     classes = read_drawing(member).numbers
-    check_size(classes, size, member)
+    check_size(classes, size, member, IF_RESIZED)
     if classes.max() > max(map(max, regions.values())):
         raise EyesetsError(
             f"{member} holds the value {classes.max()}, which the {LEGEND} beside or above it does "

@@ -17,7 +17,7 @@ from eyesets._pictures.scaling import as_mask, bounds, box_area, corners, evenly
 from eyesets._schema.columns import MASK_FOREGROUND, MaskPixels, Pixels, Size, drawn_rows
 from eyesets._schema.names import target
 from eyesets._sources.member import Member
-from eyesets._text import listing
+from eyesets._text import listing, with_and
 
 LEGEND = "dataset.json"
 """The file in which nnU-Net explains its class numbers."""
@@ -25,6 +25,7 @@ _MOST_CONSULTED = 25
 """The number of predicted masks that are sampled to learn how all of them were saved."""
 FEW_CLASSES = 32
 """A value below this is probably a class number, and a higher value is probably a grey."""
+IF_RESIZED = " If it was predicted on a resized build, score it against that build."
 _ORIGINAL = "Replace it with the original."
 
 
@@ -83,7 +84,8 @@ class MaskSet:
         if self.greys and not drawing.is_clear:
             if drawing.is_coloured and not np.ptp(greys):
                 raise EyesetsError(
-                    f"{member} is coloured evenly all over, so it is not a mask. {_ORIGINAL}"
+                    f"{member} is a coloured picture with only one colour, so it is not a mask. "
+                    + _ORIGINAL
                 )
             if self.is_smoothed and greys.max() > 127:
                 greys = _nearest(greys, self.greys)
@@ -116,7 +118,7 @@ class MaskSet:
     def read_darkness(self, member: Member, foreground: str | None, size: Size) -> Pixels:
         """Return a prediction's greys, inverted if necessary so that the structure is black."""
         drawing = read_drawing(member, lossy=True)
-        check_size(drawing.greys, size, member)
+        check_size(drawing.greys, size, member, IF_RESIZED)
         if drawing.is_clear:
             return np.full_like(drawing.greys, 255)
         declared = None if self._habits.is_coloured else self.greys
@@ -208,13 +210,12 @@ class MaskSet:
         return _Habits(is_dark, is_coloured, is_soft, are_maps)
 
 
-def check_size(greys: Pixels, size: Size, member: Member) -> None:
+def check_size(greys: Pixels, size: Size, member: Member, advice: str = "") -> None:
     height, width = greys.shape
     if (width, height) != size:
         raise EyesetsError(
             f"{member} is {width}x{height}, but its photograph is {size[0]}x{size[1]}. Replace it "
-            "with a mask of the photograph's size. If it was predicted on a resized build, score "
-            "it against that build."
+            f"with a mask of the photograph's size.{advice}"
         )
 
 
@@ -345,8 +346,7 @@ def _stray_values(greys: Pixels, allowed: tuple[int, ...], member: Member) -> Ey
     else:
         guess = "It may be inverted, or belong to another dataset."
     others = f" and {len(strays) - 1} more" if len(strays) > 1 else ""
-    *first, last = map(str, sorted(allowed))
     return EyesetsError(
-        f"{member} holds the value {strays[0]}{others}; such a mask holds only {', '.join(first)} "
-        f"and {last}. {guess} Replace it with the original."
+        f"{member} holds the value {strays[0]}{others}; such a mask holds only "
+        f"{with_and(map(str, sorted(allowed)))}. {guess} {_ORIGINAL}"
     )

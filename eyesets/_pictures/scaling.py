@@ -61,9 +61,9 @@ def resample(
 def scale_mask(mask: Pixels, box: Box, size: tuple[int, int]) -> Pixels:
     """Scale the part of the mask inside `box` to `size`.
 
-    A pixel of the result is foreground if at least half of the original pixels whose centres lie
-    in it are. If no pixel is covered that much, the best covered pixel is kept. So the result is
-    empty only if the box holds no foreground.
+    Each new pixel takes the old pixels whose centres lie in it, and is foreground if at least half
+    of them are foreground. If no new pixel reaches half, the best covered one is kept. So the
+    result is empty only if the box holds no foreground.
     """
     result = np.zeros((size[1], size[0]), np.uint8)
     if (found := bounds(mask)) is None:

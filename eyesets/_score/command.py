@@ -133,14 +133,14 @@ def require_metrics(run: Run, point: OperatingPoint, foreground: Foreground) -> 
             f"{option('threshold', ...)} names {listing(strays)}, but no scored label of two "
             f"classes has such a name. The predictions are of {predicted}."
         )
+    has_masks = run.given.tasks.keys() & run.rules.columns.targets
     if point.is_asked_for and not run.thresholds:
         for_maps = " To cut a probability map elsewhere than at 0.5, save it as a plain mask."
-        has_masks = run.given.tasks.keys() & run.rules.columns.targets
         raise EyesetsError(
             "A threshold applies only to a label with two classes, but the predictions are of "
             f"{predicted}. Leave the threshold out.{for_maps if has_masks else ''}"
         )
-    if run.rules.with_hd95 and not run.given.tasks.keys() & run.rules.columns.targets:
+    if run.rules.with_hd95 and not has_masks:
         raise EyesetsError(
             f"{option('hd95')} is for masks, but the predictions are of {predicted}. Leave it out."
         )

@@ -5,6 +5,7 @@ Zips and uncompressed tars are read in place. A compressed tar is read once, fro
 
 import bz2
 import lzma
+import math
 import struct
 import tarfile
 import zipfile
@@ -297,14 +298,15 @@ class _Watched:
         self._file = file
         self.tell = file.tell
         self.last_read = b""
-        self._header_bytes: int | None = 0  # None between headers. Opening a tar reads the first.
+        self._allowed: float = _LARGEST_HEADER  # Opening a tar reads its first header.
 
     def headers(self, archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
+        """Yield each header. Reading is limited while a header is read, and only then."""
         while info := archive.next():
-            self._header_bytes = None
+            self._allowed = math.inf
             yield info
-            self._header_bytes = 0
-        self._header_bytes = None
+            self._allowed = _LARGEST_HEADER
+        self._allowed = math.inf
 
     def seekable(self) -> bool:
         return True
@@ -315,11 +317,9 @@ class _Watched:
         self._file.seek(position)
 
     def read(self, size: int) -> bytes:
-        # Newer Pythons read a long header in small pieces, so the pieces are added up.
-        if self._header_bytes is not None:
-            self._header_bytes += size
-        if size < 0 or (self._header_bytes or 0) > _LARGEST_HEADER:
+        if not 0 <= size <= self._allowed:
             raise tarfile.ReadError
+        self._allowed -= size  # Newer Pythons read a long header in small pieces.
         data: bytes = self._file.read(size)
         self.last_read = data
         return data

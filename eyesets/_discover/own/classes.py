@@ -170,6 +170,6 @@ def _word_doubts(classes: Classes, order: Sequence[str], ranks: Sequence[int]) -
     is_plain = len(order) <= 2 and ranks[0] < min([2, *ranks[1:]]) and not denies_health
     if not is_plain:
         numbered = (f"{quoted(name)} is {number}" for number, name in enumerate(classes.names))
-        yield (f"holds classes whose order is not known. For now, {listing(numbered)}.")
+        yield f"holds classes whose order is not known. For now, {listing(numbered)}."
     if classes.unknown:
         yield f"holds {listing(map(quoted, classes.unknown))} as a class, which may mean unknown."

@@ -218,7 +218,7 @@ def _contradictions(description: Description) -> Iterator[str]:
         if label.classes and label.names and len(label.classes) != len(label.names):
             yield f"`labels.{name}.names` needs one name for each of its `classes`."
         if len(set(label.names)) < len(label.names):
-            yield (f"`labels.{name}.names` has the same name twice. Give each class its own name.")
+            yield f"`labels.{name}.names` has the same name twice. Give each class its own name."
     for key, column in description.named_columns().items():
         if key.startswith(("labels", "points")) and description.drops(column):
             yield (

@@ -215,7 +215,7 @@ def _gaps(
             what = (
                 "whose path has the same fields"
                 if has_pattern
-                else ("that is in a matching folder and has the same stem")
+                else "that is in a matching folder and has the same stem"
             )
             yield (
                 f"{counted(len(masks), 'mask')} in {shown(masks)} without a photograph {what}: "
