@@ -176,7 +176,7 @@ class _Planner:
             for member in self._use_file(case, masks.columns, file, masks) if file else ():
                 case.add_mask(masks, member)
         absent = [listed.absent] if isinstance(listed.absent, str) else list(listed.absent)
-        _check_names(absent, schema.masks)
+        _check_names("absent", absent, schema.masks)
         case.absent_masks = frozenset(absent) - case.mask_files
         on_record = self._about.fingerprints.masks
         lost = sorted(mask for mask in case.absent_masks if case.id in on_record.get(mask, ()))
@@ -279,7 +279,7 @@ class _Planner:
             else:
                 self._sets[key] = MaskSet((key,) if isinstance(key, str) else key)
             columns = self._sets[key].columns
-            _check_names(columns, self._schema.masks)
+            _check_names("masks", columns, self._schema.masks)
             for outer, inner in pairwise(columns):
                 if (outer, inner) not in (*self._schema.nested, (DISC, CUP)):
                     raise UsageError(
@@ -291,7 +291,7 @@ class _Planner:
 
     def _read(self, case: PlannedCase, name: str, value: Any) -> Row:
         settable = self._schema.names(Role.LABEL, Role.TRAIT, Role.OTHER)
-        _check_names([name], [*settable, *self._points])
+        _check_names("values", [name], [*settable, *self._points])
         names: Sequence[str] = [name]
         parts = [value]
         if name not in settable and value is not None:
@@ -331,11 +331,11 @@ def _no_split(listed: CaseFiles, problems: Sequence[str]) -> EyesetsError:
     )
 
 
-def _check_names(names: Iterable[str], known: Sequence[str]) -> None:
+def _check_names(argument: str, names: Iterable[str], known: Sequence[str]) -> None:
     if strange := [name for name in names if name not in known]:
         raise UsageError(
-            f"A case gives `{strange[0]}`, which is not allowed there. The allowed names from "
-            f"COLUMNS are: {', '.join(known) or 'none'}. Give a point by its name, as (x, y)."
+            f"A case gives `{strange[0]}` in `{argument}`. Correct the name, or declare it in "
+            f"COLUMNS. The names allowed in `{argument}` are: {', '.join(known) or 'none'}."
         )
 
 
