@@ -41,6 +41,7 @@ TRUTH = {
     "custom": {"a": (0, (40, 20)), "b": (1, (0, 0)), "c": (2, (41.5, 22)), "d": (1, (None, None))},
 }
 PUBLIC = ["format-1/palm", "format-1/gamma", "format-2/palm", "format-2/gamma", "format-2/refuge"]
+OWN = ["format-2/custom", "format-3/custom", "format-3/resized"]
 
 
 @pytest.fixture
@@ -48,23 +49,23 @@ def old(folder):
     return shutil.copytree(RELEASED / folder, Path("old"))
 
 
-@pytest.mark.parametrize("folder", [*PUBLIC, "format-2/custom", "format-2/disc-crop"])
+@pytest.mark.parametrize("folder", [*PUBLIC, *OWN, "format-2/disc-crop"])
 def test_an_old_build_opens_in_every_command(folder, old):
     before = snapshot(old)
     manifest = json.loads(before["manifest.json"])
-    name, is_crop = manifest["dataset"], "crop" in folder
+    name, is_resized = manifest["dataset"], bool(manifest["resize"])
     rows, label = stored(eyesets.load(old)), LABELS[name]
     assert rows == loaded(old)
     assert list(rows) == IDS[name] == eyesets.table(old).iloc[:, 0].tolist()
     for id, row in rows.items():
         assert row[label] == TRUTH[name][id][0]
-        assert is_crop or (row["fovea_x"], row["fovea_y"]) == TRUTH[name][id][1]
+        assert is_resized or (row["fovea_x"], row["fovea_y"]) == TRUTH[name][id][1]
     verified = json.loads(cli("verify", old, "--json").out)
     assert verified["counts"] == eyesets.audit(old).counts
     assert list(verified["counts"]["train"].values()) == list(manifest["counts"]["train"].values())
     assert len(stored(eyesets.load(old, deduplicate=True))) == 4
     assert all(id in eyesets.report(old).read_text("utf-8") for id in rows)
-    if not is_crop:
+    if not is_resized:
         cli("verify", eyesets.resize(old, size=16, out="small"))
     for layout in ("imagefolder", "nnunet", "coco"):
         assert len(snapshot(eyesets.export(old, to=layout, out=layout))) > len(rows)
@@ -75,6 +76,29 @@ def test_an_old_build_opens_in_every_command(folder, old):
     assert ("kappa" in scores) == (name in ("gamma", "custom"))
     assert name == "custom" or eyesets.load(old, split="train").info.citation
     assert snapshot(old) == before
+
+
+@pytest.mark.parametrize("folder", ["format-3/custom", "format-3/resized"])
+def test_an_old_clinic_keeps_every_column(old):
+    rows = loaded(old).values()
+    assert [row["Name"].split()[1] for row in rows] == ["One", "One", "Two", "Three"]
+    assert [row["patient_id"] for row in rows] == [f"patient of {id}" for id in "aacd"]
+    assert [row["site"] for row in rows] == ["north", "north", "south", "south"]
+
+
+@pytest.mark.parametrize("folder", ["format-3/chase"])
+def test_an_old_build_from_the_catalogue_has_todays_rows_and_is_published(old, hub):
+    rows = loaded(old)
+    today = loaded(
+        eyesets.build("chase", write_tree("in", contract("chase").files()), partial=True)
+    )
+    assert list(rows) == [f"Image_{child}{eye}" for child in ("01", "02", "11") for eye in "LR"]
+    for id, row in rows.items():
+        assert list(row) == list(today[id])
+        assert (row["patient_id"], row["split"]) == (today[id]["patient_id"], today[id]["split"])
+        assert (pixels(row["vessel_mask"]) == pixels(today[id]["vessel_mask"])).all()
+    assert eyesets.verify(eyesets.resize(old, size=16, out="small")).ok
+    cli("publish", old, "me/data", "--public")
 
 
 @pytest.mark.parametrize("folder", PUBLIC)
