@@ -4,7 +4,7 @@ site_name: eyesets
 docs_dir: style
 site_dir: ../site
 hooks: [mkdocs_hooks.py]
-watch: [., ../README.md]
+watch: [., ../README.md, ../CHANGELOG.md]
 use_directory_urls: false
 strict: true
 validation:
@@ -70,4 +70,4 @@ nav:
       - docs/file-formats.md
       - docs/built-folder.md
       - docs/performance.md
-      - docs/upgrade.md
+      - CHANGELOG.md

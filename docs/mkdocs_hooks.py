@@ -8,6 +8,7 @@ from mkdocs.structure.files import File, Files
 CHECKOUT = Path(__file__).parents[1]
 PAGES = (
     "README.md",
+    "CHANGELOG.md",
     "docs/*.md",
     "palm/README.md",
     "gamma/README.md",

@@ -19,6 +19,7 @@ from manual import blocks, follow, missing_libraries, saved_files
 
 PAGES = [
     CHECKOUT / "README.md",
+    CHECKOUT / "CHANGELOG.md",
     *sorted(CHECKOUT.glob("*/README.md")),
     *sorted(CHECKOUT.glob("eyesets/catalogue/*/README.md")),
     *sorted(CHECKOUT.glob("docs/*.md")),
