@@ -108,7 +108,7 @@ def test_the_manifest_and_the_card_describe_the_build(name, source):
     folder = eyesets.build(name, source, partial=True)
     manifest = json.loads((folder / "manifest.json").read_text("utf-8"))
     assert (manifest["format_version"], manifest["partial"], manifest["synthetic"]) == (
-        3,
+        4,
         True,
         False,
     )

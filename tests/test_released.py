@@ -105,7 +105,7 @@ def test_an_old_build_from_the_catalogue_has_todays_rows_and_is_published(old, h
 def test_an_old_build_is_published_with_its_whole_card(old, hub):
     cli("publish", old, "me/data")
     assert b"## Before you train" in hub.read("me/data", "README.md")
-    assert json.loads(hub.read("me/data", "manifest.json"))["format_version"] == 3
+    assert json.loads(hub.read("me/data", "manifest.json"))["format_version"] == 4
 
 
 @pytest.mark.parametrize("folder", PUBLIC)

@@ -178,6 +178,6 @@ def test_a_bad_file_is_named(fault):
 
 
 def test_a_newer_format_and_a_plain_folder_are_explained():
-    edit(build("palm") / "manifest.json", b'"format_version": 3', b'"format_version": 4')
+    edit(build("palm") / "manifest.json", b'"format_version": 4', b'"format_version": 5')
     assert "Upgrade eyesets" in cli("verify", "palm", status=1).err
     assert "not a built folder" in cli("verify", "source", status=1).err

@@ -23,7 +23,7 @@ from eyesets._schema.published import (
 from eyesets._store.migrations import upgraded
 from eyesets._text import printable, quoted
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "manifest.json"
 README = "README.md"
 SIDE_CARD = "DATASET_CARD.md"
