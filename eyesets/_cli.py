@@ -183,7 +183,8 @@ def build(
     """
     options = _without(locals(), "name", "sources")
     result = eyesets.build(name, *(sources or ()), **options)
-    (_print if dry_run else _print_summary)(result)
+    if dry_run:
+        _print(result)
 
 
 @app.command()
@@ -353,7 +354,7 @@ def resize(
     ] = False,
 ) -> None:
     """Write a copy of a built folder with square photographs and masks, for training."""
-    _print_summary(eyesets.resize(**locals()))
+    eyesets.resize(**locals())
 
 
 @app.command()
@@ -492,12 +493,6 @@ def _without(arguments: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if name not in names}
 
 
-def _print_summary(folder: Path) -> None:
-    from eyesets._cards.sections import summarise
-
-    _print(summarise(folder))
-
-
 def _print(result: Any, *, as_json: bool = False) -> None:
     text = json.dumps(asdict(result), indent=2) if as_json else _inert(str(result))
     try:
@@ -516,10 +511,15 @@ def _inert(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
 
 
-class _Warnings(logging.Handler):
+class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
+        from eyesets._console import summaries
+
+        if record.name == summaries.name:
+            _print(record.getMessage())
+            return
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         tqdm.write(prefix + _inert(record.getMessage()), file=sys.stderr)
 
@@ -545,7 +545,7 @@ def main() -> None:
     # pydicom warns of every tag that breaks the standard, and prints the tag's value.
     warnings.filterwarnings("ignore", module="pydicom")
     log = logging.getLogger("eyesets")
-    log.handlers, log.propagate = [_Warnings()], False
+    log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)
     try:
         with for_a_shell():

@@ -10,6 +10,7 @@ from tqdm.auto import tqdm
 T = TypeVar("T")
 
 log = logging.getLogger("eyesets")
+summaries = log.getChild("summary")
 
 _LINES_DISPLAYED = 40
 
@@ -27,6 +28,14 @@ class Result:
 
 def in_a_notebook() -> bool:
     return "IPython" in sys.modules and sys.modules["IPython"].get_ipython() is not None
+
+
+def show_summary(text: str) -> None:
+    """Print a summary in a notebook, and otherwise log it. The command line prints that log."""
+    if in_a_notebook():
+        print(text)
+    else:
+        summaries.info("%s", text)
 
 
 def progress(items: Iterable[T], title: str, total: int | None, unit: str = "row") -> Iterator[T]:

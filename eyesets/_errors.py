@@ -41,6 +41,16 @@ def raise_all(problems: Sequence[str], closing: str = "") -> None:
     raise EyesetsError("\n".join([*lines, closing]).strip())
 
 
+@contextmanager
+def advising(advice: str) -> Iterator[None]:
+    """Put the advice before the message of an error inside this block."""
+    try:
+        yield
+    except EyesetsError as error:
+        error.args = (f"{advice}{error}",)
+        raise
+
+
 def by_cause(problems: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     """Group (id, message) pairs by cause. Return the ids of each, under its first message."""
     first: dict[str, str] = {}

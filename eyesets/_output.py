@@ -52,6 +52,13 @@ def writing(out: Path, unfinished: Path | None = None) -> Iterator[Path]:
         raise EyesetsError(unwritable(printable(str(out)), error)) from error
 
 
+def private_file(path: Path) -> Path:
+    """Create an empty file that only its owner may read, in place of any that is there."""
+    path.unlink(missing_ok=True)
+    path.touch(0o600, exist_ok=False)
+    return path
+
+
 def write_csv(frame: "pd.DataFrame", path: Path) -> None:
     """Write a CSV file in which text is quoted and cannot be taken for a formula.
 

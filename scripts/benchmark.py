@@ -31,7 +31,6 @@ TRICKS = {
     "types": ("build", "custom"),
     "unpng": ("verify", "palm"),
     "window": ("resize", "palm"),
-    "text": ("export", "pngs"),
 }
 
 
@@ -63,6 +62,7 @@ class Bench:
     def run(self, *command: object, checkout: Path = HERE.parent) -> Run:
         environment = os.environ | {
             "HF_HOME": str(self.scratch / "hf"),
+            "EYESETS_KEY": str(self.work / "key"),
             "HF_HUB_OFFLINE": "1",
             "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
             "PYTHONPATH": f"{checkout}:{HERE.parent / 'tests' / 'loopback_only'}",
@@ -111,15 +111,12 @@ class Bench:
             return self.drawn(f"PALM-{tag}.zip", "fill_palm", drawn, self.photographs)
         if name == "custom":
             return self.drawn("clinic-12000", "draw_clinic", 12_000)
-        if name == "pngs":
-            return self.drawn("pngs-200", "draw_pngs", 200)
         if name == "idrid-lesions":
             return self.public / "idrid" / "A. Segmentation"
         return self.drawn("gamma-40", "draw_gamma", 40)
 
     def build(self, name: str, *flags: object, **how: Any) -> Run:
-        dataset = "custom" if name == "pngs" else name
-        arguments = "build", dataset, self.source(name), "--partial", "--out", self.out, *flags
+        arguments = "build", name, self.source(name), "--partial", "--out", self.out, *flags
         self.clear()
         return self.eyesets(*arguments, **how)
 

@@ -14,6 +14,7 @@ for name in [name for name in os.environ if name.startswith("HF_") or "proxy" in
     del os.environ[name]
 os.environ |= {
     "HF_HOME": HOME.name,
+    "EYESETS_KEY": str(Path(HOME.name, "key")),  # For the fixtures that several tests share.
     "HF_HUB_OFFLINE": "1",
     "HF_XET_TELEMETRY_ENABLED": "0",
     "HF_XET_CLIENT_RETRY_BASE_DELAY": "1ms",
@@ -53,8 +54,9 @@ def pytest_unconfigure():
 def isolated(tmp_path, tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.chdir(tmp_path)
-    for name in ("HOME", "XDG_CACHE_HOME", "HF_HOME", *WINDOWS_HOMES):
+    for name in ("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "HF_HOME", *WINDOWS_HOMES):
         monkeypatch.setenv(name, str(home))
+    monkeypatch.delenv("EYESETS_KEY")
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", home / "datasets")
 
 

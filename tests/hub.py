@@ -214,6 +214,15 @@ class Handler(BaseHTTPRequestHandler):
         state = {"private": self.repo.private, "gated": self.repo.gated, "siblings": siblings}
         return 200, {"id": self.name, "sha": self.sha, **state}
 
+    def refs(self):
+        main = {"name": "main", "ref": "refs/heads/main", "targetCommit": self.repo.head}
+        return 200, {"branches": [main], "tags": [], "converts": [], "pullRequests": []}
+
+    def commits(self):
+        about = {"title": "", "message": "", "authors": [], "date": "2020-01-01T00:00:00.000Z"}
+        shas = list(self.repo.commits)
+        return 200, [{"id": sha, **about} for sha in shas[shas.index(self.sha) :: -1]]
+
     def entries(self):
         found = {}
         for path, (blob, is_lfs) in self.files.items():
@@ -331,6 +340,8 @@ ROUTES = {
     "POST /api/validate-yaml": lambda _: (200, {}),
     f"PUT /api/datasets/{REPO}/settings": Handler.settings,
     f"GET /api/datasets/{REPO}(?:/revision/(?P<rev>[^/]+))?": Handler.info,
+    f"GET /api/datasets/{REPO}/refs": Handler.refs,
+    f"GET /api/datasets/{REPO}/commits/(?P<rev>[^/]+)": Handler.commits,
     f"GET /api/datasets/{REPO}/tree/(?P<rev>[^/]+)/?(?P<path>.*)": Handler.tree,
     f"POST /api/datasets/{REPO}/paths-info/(?P<rev>[^/]+)": Handler.paths_info,
     f"POST /api/datasets/{REPO}/preupload/(?P<rev>[^/]+)": Handler.preupload,

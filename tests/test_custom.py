@@ -9,7 +9,7 @@ import datasets
 import numpy as np
 import pytest
 from huggingface_hub import DatasetCard
-from PIL import Image, PngImagePlugin
+from PIL import Image
 
 import eyesets
 from cases.clinic import (
@@ -44,7 +44,7 @@ from helpers import (
 
 
 def test_every_value_of_a_clinics_folder_reaches_the_rows():
-    said = build(clinic())
+    said = build(clinic(), toml="strip_metadata = false")
     rows = loaded("custom")
     assert list(rows) == ["0007", UMLAUT, "v1.0", FORMULA]
     expected = {
@@ -56,7 +56,7 @@ def test_every_value_of_a_clinics_folder_reaches_the_rows():
         "vcdr": [pytest.approx(0.4), pytest.approx(0.4), None, pytest.approx(0.4)],
         "fovea_x": [30.5, 0, None, 12],
         "fovea_visible": [True, False, None, True],
-        "patient_id": ["001", "001", "1", "1"],
+        "patient_id": ["001", "001", "2", "2"],
         "age": [61, None, 45.5, None],
         "room": ["007", "=A1", None, "12"],
         "width": [61] * 4,
@@ -72,7 +72,7 @@ def test_every_value_of_a_clinics_folder_reaches_the_rows():
     assert "label 1: glaucoma" in said.out
     (warning,) = said.err.splitlines()
     assert (
-        "1 patient in more than one split, which makes scores too good: 1 (train, test)" in warning
+        "1 patient in more than one split, which makes scores too good: 2 (train, test)" in warning
     )
 
 
@@ -80,7 +80,7 @@ def test_a_custom_build_works_in_every_command():
     build(clinic() | {f"images/{FORMULA}.jpeg": photograph("a", SIZE)})
     cli("verify", "custom")
     assert "[x](y)" not in DatasetCard.load("custom/README.md").text.split("```")[0]
-    assert eyesets.audit("custom").shared_patients == {"1": ["train", "test"]}
+    assert eyesets.audit("custom").shared_patients == {"2": ["train", "test"]}
     assert "1 patient in more than one split" in cli("audit", "custom").out
     small = eyesets.resize("custom", size=32, crop="disc", centres={"v1.0": (20, 20)}, out="small")
     assert eyesets.verify(small).ok
@@ -253,7 +253,8 @@ def test_codes_that_look_like_numbers_stay_text():
     header = ["file_name", "phone", "code", "visit", "large", "width", "width_in_sheet"]
     build(
         numbered(2)
-        | sheet(header, [1, "+4917", "1E5", "1.1", "1e+19", 1, 2], [2, 5, 5, "1.10", 5, 1, 2])
+        | sheet(header, [1, "+4917", "1E5", "1.1", "1e+19", 1, 2], [2, 5, 5, "1.10", 5, 1, 2]),
+        toml='keep = ["phone", "large"]',
     )
     assert list(loaded("custom")["0001"].values())[-7:-1] == ["+4917", "1E5", "1.1", 1e19, 1, 2]
 
@@ -274,21 +275,9 @@ def test_a_prediction_that_covers_its_corners_is_read_like_the_others():
     assert loaded(again) == loaded("custom")
 
 
-def test_metadata_is_warned_of_and_a_public_upload_needs_permission(hub):
-    exif, text = Image.Exif(), PngImagePlugin.PngInfo()
-    exif[0x010E] = "Jane Roe"
-    text.add_text("Patient", "Jane Roe")
-    picture = pixels(photograph("a", SIZE))
-    files = {
-        "images/a.jpg": encode(picture, "JPEG", exif=exif),
-        "images/b.png": encode(picture, "PNG", pnginfo=text),
-        "images/c.tif": encode(picture, "TIFF", description="Jane Roe"),
-        "images/d.tif": encode(picture, "TIFF"),
-    }
-    said, card = build(files), DatasetCard.load("custom/README.md")
-    assert [line.rpartition(": ")[2] for line in said.err.splitlines()] == ["a, c.", "b."]
-    assert "may name a patient" in said.err
-    assert ("Jane" in said.err + card.content, card.data.license) == (False, "unknown")
+def test_a_public_upload_needs_permission(hub):
+    build(numbered(2), toml='ids = "file names"')
+    assert DatasetCard.load("custom/README.md").data.license == "unknown"
     assert "--have-permission" in cli("publish", "custom", "me/c", "--public", status=1).err
     cli("publish", "custom", "me/c")
 

@@ -73,7 +73,7 @@ def test_a_repeated_field_has_one_value_and_folders_tell_equal_stems_apart():
     )
     files |= {"P1/g.csv": "eye,grade\nOS,1\nOD,2", "P2/g.csv": "Eye,Grade\nOD,0"}
     toml = 'photographs = "{p}/{p}_scan/*.jpg"\nsheet.files = "{p}/g.csv"\n[labels.grade]'
-    build(files, toml=toml)
+    build(files, "--patient", "p", toml=toml)
     assert column("grade_label") == {"P1_OD": 2, "P1_OS": 1, "P2_OD": 0}
 
 
@@ -148,7 +148,8 @@ def test_excluded_cases_are_counted_and_need_no_files():
     files = numbered(4) | {"labels.csv": sheet, "images/0002.jpg": b"damaged"}
     said = build(files, toml='exclude = { quality = ["<b>", ""], id = ["0004", "0008"] }')
     assert (list(loaded("custom")), said.err) == (["0001"], "")
-    assert manifest()["excluded"] == {"quality is '<b>'": 1, "quality is ''": 1, "id is '0004'": 1}
+    assert manifest()["excluded"] == {"quality has a listed value": 2, "id has a listed value": 1}
+    assert "1 where quality is '<b>'; 1 where quality is ''; 1 where id is '0004'." in said.out
     card = Path("custom/README.md").read_text(encoding="utf-8")
     assert ("leaves out 3 cases" in card, "<b>" in card) == (True, False)
     said = build({}, "--dry-run", toml='exclude = { quality = ["<b>", "goood"] }')
@@ -179,14 +180,11 @@ def test_a_patients_split_follows_from_their_id_and_the_seed_alone():
     assert "Warning" not in said.err
 
 
-def test_patients_that_may_be_misspelt_or_unknown_are_pointed_out():
-    sheet = "file_name,MRN\n1,0040\n2,40\n3,unknown\n4,unknown"
-    said = build(numbered(4) | {"labels.csv": sheet}, "--patient", "MRN")
-    assert values("patient_id") == ["0040", "40", None, None]
-    assert ("of 0001, 0002 differ only" in said.err, "no patient for 0003" in said.err) == (
-        True,
-        True,
-    )
+def test_photographs_of_unknown_patients_are_pointed_out():
+    sheet = "file_name,Patient\n1,0040\n2,40\n3,unknown\n4,unknown"
+    said = build(numbered(4) | {"labels.csv": sheet}, "--patient", "Patient")
+    assert values("patient_id") == ["0040", "0040", None, None]
+    assert "no patient for 0003, 0004" in said.err
 
 
 def test_a_column_named_like_a_pattern_field_tells_equal_file_names_apart():
@@ -196,7 +194,7 @@ def test_a_column_named_like_a_pattern_field_tells_equal_file_names_apart():
     said = build(files, "--partial", toml=toml)
     assert column("label") == {"P1_OD": 2, "P1_OS": 1, "P2_OD": 0}
     assert values("patient_id") == ["P1_OD", "P1_OS", "P2_OD"]
-    assert ("1 row without" in said.err, "it is part of the ids" in said.err) == (True, True)
+    assert "1 row without" in said.err
 
 
 def test_a_mask_of_0_and_1_is_pointed_out_when_the_threshold_is_128():

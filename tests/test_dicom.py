@@ -64,7 +64,7 @@ def test_laterality_is_kept_and_other_tags_only_if_the_description_names_them():
     assert (build(numbered(1) | files).err, values("eye")) == ("", [None, "L", "R"])
     assert not any(b"SECRET" in data or b"H77123" in data for data in snapshot("custom").values())
     sheet = "file_name,Eye\n1,OD\na.dcm,OD\nb,OD"
-    said = build({"labels.csv": sheet}, toml='patient = "PatientID"')
+    said = build({"labels.csv": sheet}, toml='patient = "PatientID"\nkeep = "PatientID"')
     assert (values("patient_id"), values("eye_in_dicom")) == (
         [None, "H77123", None],
         [None, "L", "R"],

@@ -40,8 +40,10 @@ def lay_out_inputs(page, screening):
         case "own-data.md":
             write_tree("hospital", hospital(160))
         case "privacy.md":
-            folder = write_tree("hospital", hospital())
-            eyesets.build("custom", folder, label="DR grade", patient="MRN", out="careless")
+            toml = saved_files(CHECKOUT / "docs/own-data.md")["hospital/dataset.toml"].encode()
+            for name, files in (("hospital", hospital(record_numbers=True)), ("plain", hospital())):
+                write_tree(name, files | {"dataset.toml": toml})
+            eyesets.build("custom", "plain", out="unsure")
         case "dataset-toml.md":
             files = contract("drive").files().items()
             write_tree("study", {name.removeprefix("DRIVE/"): data for name, data in files})

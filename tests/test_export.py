@@ -292,9 +292,8 @@ def test_cocoeval_measures_a_keypoints_error_against_the_retina(error, similarit
 
 def test_a_text_that_excel_would_cut_is_refused():
     sheet = b"file_name,story\na," + b"x" * 40_000
-    folder = eyesets.build(
-        "custom", write_tree("in", {"a.jpg": photograph("a", (40, 30)), "labels.csv": sheet})
-    )
+    files = {"a.jpg": photograph("a", (40, 30)), "labels.csv": sheet}
+    folder = eyesets.build("custom", write_tree("in", files | {"dataset.toml": b'keep = "story"'}))
     with pytest.raises(eyesets.EyesetsError, match="40,000 characters in 'story'"):
         eyesets.export(folder, to="table", out="t.xlsx")
     table = pd.read_parquet(eyesets.export(folder, to="table", out="t.parquet"))

@@ -129,9 +129,10 @@ def test_the_order_of_class_folders_can_be_given_without_file_patterns():
         ("Patient sex", "F", False),
     ],
 )
-def test_a_column_that_may_be_the_patient_is_pointed_out(header, cell, is_doubt):
+def test_a_column_that_may_be_the_patient_stops_the_build(header, cell, is_doubt):
     rows = (f"{n + 1},{cell.format(n // 2)}" for n in range(10))
-    lines = offered_lines(build(numbered(10) | sheet(f"file_name,{header}", *rows)).err)
+    said = build(numbered(10) | sheet(f"file_name,{header}", *rows), status=int(is_doubt))
+    lines = offered_lines(said.err)
     assert lines == f'patient = "{header}"' * is_doubt
 
 

@@ -12,7 +12,7 @@ from cases.pictures import photograph
 from helpers import cli, loaded, write_tree
 
 
-def build(out="out", label=None, **columns):
+def build(out="out", label=None, toml="", **columns):
     count = len(next(iter(columns.values())))
     files = {f"images/e{n}.jpg": photograph(f"{out}{n}", SIZE) for n in range(count)}
     rows = (
@@ -20,6 +20,8 @@ def build(out="out", label=None, **columns):
         for n in range(count)
     )
     files["metadata.jsonl"] = "\n".join(map(json.dumps, rows)).encode()
+    keep = [name for name in columns if name != label]
+    files["dataset.toml"] = f"keep = {json.dumps(keep)}\n{toml}".encode()
     source = write_tree(f"{out}-source", files | {"disc_masks/e0.png": png(DISC)})
     return eyesets.load(eyesets.build("custom", source, out=out, label=label), split="test")
 
@@ -52,7 +54,9 @@ NAMES = [
 
 @pytest.mark.parametrize("values", [["a", "b\0", None, "a"], [1, 2, None, 1]], ids=["text", "int"])
 def test_no_name_of_a_column_breaks_a_command(values):
-    data = build("out", "Ill", Ill=[0, 1, 0, 1], **dict.fromkeys(NAMES, values))
+    data = build(
+        "out", "Ill", 'patient = "file_name"', Ill=[0, 1, 0, 1], **dict.fromkeys(NAMES, values)
+    )
     kept = list(loaded("out")["e1"].values())[-len(NAMES) - 1 : -1]
     assert kept == [values[1]] * len(NAMES)
     small = eyesets.resize("out", size=16, out="small")

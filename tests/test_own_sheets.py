@@ -38,7 +38,7 @@ def test_an_xls_keeps_its_dates_and_merged_cells():
             sheet.write(y, x, value)
     sheet.write_merge(1, 2, 1, 1, datetime.date(2020, 2, 15), style)
     book.save(buffer)
-    build(numbered(2) | {"labels.xls": buffer.getvalue()})
+    build(numbered(2) | {"labels.xls": buffer.getvalue()}, toml='keep = "seen"')
     assert values("seen") == ["2020-02-15 00:00:00"] * 2
 
 
@@ -81,7 +81,8 @@ def test_a_cell_that_only_looks_like_a_header_is_not_taken_for_one(text):
 
 
 def test_a_note_beside_the_table_is_kept_but_a_shifted_row_is_refused():
-    said = build(numbered(2) | {"labels.csv": "file_name,iop,\n1,12,\n2,13,check\n,,by May"})
+    sheet = "file_name,iop,\n1,12,\n2,13,check\n,,by May"
+    said = build(numbered(2) | {"labels.csv": sheet}, toml='keep = "column 3"')
     assert (values("column 3"), "not stored: 4." in said.err) == ([None, "check"], True)
     for text in ("file_name,iop,\n1,12,5\n2,13,", "file_name,a,iop\n1,x, y,12\n2,z,13"):
         assert "row 2 has" in build({"labels.csv": text}, status=1).err
@@ -100,15 +101,15 @@ def test_a_class_name_column_is_kept_when_the_labels_are_not_numbers():
 
 
 def test_a_guessed_encoding_is_named_and_a_stated_one_is_used():
-    text = "file_name,town\n1,{}\n2,x"
+    text = "file_name,site\n1,{}\n2,x"
     said = build(numbered(2) | {"labels.csv": text.format("舅沉痢哭")})
-    assert (values("town")[0], said.err) == ("舅沉痢哭", "")
+    assert (values("site")[0], said.err) == ("舅沉痢哭", "")
     said = build({"labels.csv": text.format("Muñoz").encode("cp1252")})
     assert "labels.csv is not in Unicode, and was read as " in said.err
     said = build(
         {"labels.csv": text.format("Łódź").encode("cp852")}, toml='sheet.encoding = "cp852"'
     )
-    assert (values("town")[0], "Warning" in said.err) == ("Łódź", False)
+    assert (values("site")[0], "Warning" in said.err) == ("Łódź", False)
     assert "not in the encoding" in build({}, toml='sheet.encoding = "utf-8"', status=1).err
 
 

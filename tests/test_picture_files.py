@@ -105,7 +105,7 @@ def test_photographs_stay_as_they_are_or_become_png_without_loss():
     rows = built("custom", files)
     loaded = eyesets.load("out", split="test")
     for (name, content), row, decoded in zip(files.items(), rows.values(), loaded, strict=True):
-        assert (row["image"] == content) == name.endswith(("png", "tif"))
+        assert (row["image"] == content) == name.endswith("png")
         assert row["image"] == content or row["image"].startswith(b"\x89PNG")
         assert np.array_equal(decoded["image"], Image.open(f"source/{name}").convert("RGB"))
     assert eyesets.verify("out").ok

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import eyesets
-from helpers import PUBLIC, cli, needs_public, pixels
+from helpers import PUBLIC, cli, needs_public, pixels, write
 
 pytestmark = [pytest.mark.real, needs_public]
 
@@ -45,9 +45,9 @@ def test_masks_and_grades_equal_the_record(folder):
     text = draft.read_text(encoding="utf-8")
     for old, new in edits.items():
         text = text.replace(old, new)
-    draft.write_text(text, encoding="utf-8")
+    draft.write_text(f"strip_metadata = false\n{text}", encoding="utf-8")
     said = cli("build", "custom", PUBLIC / folder, "--description", draft)
-    assert all("may name a patient" in line for line in said.err.splitlines())
+    assert said.err == ""
     with (PUBLIC / f"{name}.csv").open(encoding="utf-8") as file:
         records = [record for record in DictReader(file) if record["file"].startswith(part)]
     found = {
@@ -69,3 +69,19 @@ def test_masks_and_grades_equal_the_record(folder):
             assert name != "idrid" or row[f"has_{target}_mask"] is bool(mask)
         for column, header in others.items():
             assert str(row[column]) == DIAGNOSES.get(record[header], record[header])
+
+
+def test_each_child_of_chase_is_in_one_drawn_split():
+    lines = [
+        'photographs = "Image_{child:2}{eye}.jpg"',
+        "splits.shares = { train = 0.7, test = 0.3 }",
+    ]
+    toml = write("chase.toml", "\n".join(lines).encode())
+    assert (
+        'patient = "child"'
+        in cli("build", "custom", PUBLIC / "chase", "--description", toml, status=1).err
+    )
+    eyesets.build("custom", PUBLIC / "chase", description=toml, patient="child")
+    cases = eyesets.table("custom")
+    splits = cases.groupby(cases.image_id.str[6:8]).split.agg(set)
+    assert (len(splits), set(map(len, splits)), set(cases.split)) == (14, {1}, {"train", "test"})

@@ -38,7 +38,7 @@ def test_the_interval_is_that_of_scipys_bootstrap_of_patients(screening):
 
 def test_copies_of_a_photograph_do_not_narrow_an_interval():
     def interval(copies):
-        names = {f"{n:02d}-{copy}": n for n in range(20) for copy in range(copies)}
+        names = {f"{n:02d}{'abc'[copy]}": n for n in range(20) for copy in range(copies)}
         files = {f"images/{id}.jpg": photograph(str(n), (16, 16)) for id, n in names.items()}
         rows = [("file_name", "label"), *((id, n % 2) for id, n in names.items())]
         built("custom", files | {"labels.csv": csv(rows)})

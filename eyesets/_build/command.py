@@ -4,7 +4,8 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, overload
 
@@ -16,11 +17,12 @@ from eyesets._build.intake import NotDownloadedError
 from eyesets._build.read_case import CaseReader
 from eyesets._build.rows import RowReader
 from eyesets._build.write import Shape, files_read, write_folder
-from eyesets._cards.sections import summarise_in_a_notebook
-from eyesets._console import Result, log
+from eyesets._cards.sections import summarise
+from eyesets._console import Result, log, show_summary
 from eyesets._discover.own.plan import MaskFolders, own_sources, plan_own_folder
-from eyesets._errors import UsageError, option, using_temporary_files
+from eyesets._errors import EyesetsError, UsageError, option, using_temporary_files
 from eyesets._parallel import worker_count
+from eyesets._patients.protect import Protected, protect
 from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
 from eyesets._schema.columns import Row
@@ -31,7 +33,7 @@ from eyesets._schema.splits import SPLITS
 from eyesets._sources.walk import EVERYTHING, Sources
 from eyesets._store.manifest import Format, Provenance, Skipped, Source, check_format
 from eyesets._store.ownership import output_problems, refuse_inside
-from eyesets._text import with_and
+from eyesets._text import printable, quoted, with_and
 from eyesets.synthetic import write_zip
 
 
@@ -49,6 +51,8 @@ class DryRun(Result):
     """If the source has to be downloaded first, a sentence that says so. The plan is then empty."""
     pictures_checked: bool = False
     """Whether the pictures were read and checked. A dry run does that only for `custom`."""
+    notes: list[str] = field(default_factory=list)
+    """For `custom`, which columns would be left out, and what would get stand-ins."""
 
     def __str__(self) -> str:
         if self.download:
@@ -56,6 +60,7 @@ class DryRun(Result):
         problems = "".join(f"\n- {problem}" for problem in self.problems)
         return (
             f"Layout: {'; '.join(self.releases)}.\n\n{self.plan}\n\n"
+            + "".join(f"{note}\n\n" for note in self.notes)
             + (f"The build would stop:{problems}\n\n" if problems else "")
             + "Dry run: nothing was written, and the pictures were "
             + ("checked." if self.pictures_checked else "not checked.")
@@ -153,6 +158,7 @@ def build(  # type: ignore[misc]
     if name != CUSTOM and (mask or label or patient or description):
         flags = (option(flag, ...) for flag in ("description", "patient", "mask", "label"))
         raise UsageError(f"{with_and(flags)} are for {CUSTOM} builds.")
+    protected: Protected | None = None
     with ExitStack() as stack:
         if name == CUSTOM:
             paths, mask_folders = own_sources(sources, mask or {})
@@ -161,10 +167,12 @@ def build(  # type: ignore[misc]
             about, plan = plan_own_folder(
                 opened, paths[0], mask_folders, labels, patient, description
             )
-            reader = RowReader(CaseReader(about.columns_of(), plan), (), partial, skip_invalid)
-            rows: Iterable[tuple[str, Row]] = ((s, r) for s in plan.splits for r in reader.rows(s))
             if not dry_run:
                 refuse_inside(folder, paths)
+            protected = protect(about, plan, workers)
+            about, plan = protected.about, protected.plan
+            reader = RowReader(CaseReader(about.columns_of(), plan), (), partial, skip_invalid)
+            rows: Iterable[tuple[str, Row]] = ((s, r) for s in plan.splits for r in reader.rows(s))
         else:
             kind: type[FundusBuilder] = find_builder(name) if isinstance(name, str) else name
             scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
@@ -190,32 +198,54 @@ def build(  # type: ignore[misc]
             log.warning("%s", warning)
         reader.workers, reader.counted_splits = workers, set(plan.splits)
         if dry_run:
-            if name == CUSTOM:
-                reader.read_the_rest("Checking")
-            for note in (*plan.notes, *reader.warnings()):
-                log.warning("%s", note)
-            problems = [*output_problems(folder, paths), *reader.problems()]
-            return DryRun(
-                list(plan.licences), plan.table, problems, pictures_checked=name == CUSTOM
-            )
+            return _dry_run(reader, protected, folder, paths)
         has_volume = any(case.volumes for case in plan.cases)
         configs = [
             name for name, columns in about.configs.items() if has_volume or not columns.volume
         ]
         sizes = Counter(case.split for case in plan.cases)
         files = {} if name == CUSTOM else plan.file_names()
-        shape = Shape(about, format, configs, sizes, workers=workers, files=files)
-        write_folder(folder, shape, rows, lambda: _provenance(reader, opened, synthetic=sample))
-    summarise_in_a_notebook(folder)
+        stand_ins = protected.give_stand_ins(folder) if protected else ()
+        shape = Shape(
+            about, format, configs, sizes, workers=workers, files=files, stand_ins=stand_ins
+        )
+        printed = cache(lambda: _provenance(reader, opened, synthetic=sample))
+        write_folder(
+            folder, shape, rows, lambda: protected.stored(printed()) if protected else printed()
+        )
+    show_summary(summarise(folder, printed(), protected.summary(folder) if protected else ()))
     return folder
 
 
+def _dry_run(
+    reader: RowReader, protected: Protected | None, out: Path, sources: Sequence[Path]
+) -> DryRun:
+    plan, problems = reader.plan, list(output_problems(out, sources))
+    if protected:
+        reader.read_the_rest("Checking")
+    if protected and not problems:
+        try:
+            protected.check(out)
+        except EyesetsError as error:
+            problems.append(str(error))
+    for note in (*plan.notes, *reader.warnings()):
+        log.warning("%s", note)
+    return DryRun(
+        list(plan.licences),
+        plan.table,
+        [*problems, *reader.problems()],
+        pictures_checked=protected is not None,
+        notes=list(protected.summary(None)) if protected else [],
+    )
+
+
 def _provenance(reader: RowReader, sources: Sources, *, synthetic: bool) -> Provenance:
-    plan = reader.plan
+    plan, private = reader.plan, reader.plan.private
     # A synthetic sample always differs from the published data, so these warnings would be noise.
     warnings = [] if synthetic else [*plan.notes, *reader.warnings()]
     for warning in (*warnings, *reader.soft_differences()):
         log.warning("%s", warning)
+    excluded = private.excluded if private else {}
     return Provenance(
         synthetic=synthetic,
         partial=bool(reader.gaps()) and not synthetic,
@@ -224,11 +254,10 @@ def _provenance(reader: RowReader, sources: Sources, *, synthetic: bool) -> Prov
             licence=plan.licence,
             files=files_read(sources.members),
             unknown_files=plan.unknown_files,
-            place=plan.place,
+            place=private.place if private else None,
         ),
         plan=plan.table,
-        description=plan.description,
-        excluded=dict(plan.excluded),
+        excluded={f"{printable(c)} is {quoted(value)}": n for (c, value), n in excluded.items()},
         warnings=warnings,
         skipped=[Skipped(id=id, reasons=reasons) for id, reasons in reader.invalid_cases().items()],
     )

@@ -12,7 +12,7 @@ from eyesets._arguments import as_scalar
 from eyesets._discover.layout import Layout
 from eyesets._discover.plan import MASKS_AMONG_PHOTOGRAPHS, Plan, PlannedCase
 from eyesets._errors import EyesetsError, UsageError
-from eyesets._pictures.dicom import extract_picture
+from eyesets._pictures.dicom import extract_picture, refuse_burned_in_text
 from eyesets._pictures.files import Photograph, ScanSizes, read_photograph
 from eyesets._pictures.masks import MaskFile, MaskSet
 from eyesets._pictures.png import Band, BandsByName, encode_band
@@ -22,7 +22,6 @@ from eyesets._schema.names import NamedPoint, flag_of, target
 from eyesets._schema.schema import Schema
 from eyesets._sources.kinds import is_dicom
 from eyesets._sources.member import Member
-from eyesets._text import with_and
 
 
 @dataclass
@@ -135,9 +134,8 @@ class CaseReader:
             return outcome
         location = planned.photographs[0].location
         path = "/".join(location.parts[len(location.above) :])
-        case = Case(
-            planned.id, planned.split, path, size, dict(planned.values), masks, outcome.warnings
-        )
+        id = planned.stand_in or planned.id
+        case = Case(id, planned.split, path, size, dict(planned.values), masks, outcome.warnings)
         self._include_inner_masks(case, planned)
         try:
             self.complete(case)
@@ -149,21 +147,16 @@ class CaseReader:
 
     def _photograph(self, planned: PlannedCase, outcome: Outcome) -> tuple[bytes, Size]:
         (kept, *copies), layout = planned.photographs, self.plan.layout
-        data = kept.read()
+        data, private = kept.read(), self.plan.private
+        if private and not private.keeps_burned_in_text and is_dicom(data):
+            refuse_burned_in_text(data, kept)
         picture = extract_picture(data, kept) if is_dicom(data) and not layout else data
-        photograph = read_photograph(
-            picture, kept, jpeg_only=layout is not None, strip=self.plan.strips_metadata
-        )
+        strip = private is not None and private.strips_metadata
+        photograph = read_photograph(picture, kept, jpeg_only=layout is not None, strip=strip)
         if planned.may_be_a_mask and photograph.looks_drawn:
             outcome.warnings.append(MASKS_AMONG_PHOTOGRAPHS.format("look"))
         if layout:
             _check_against_release(photograph, kept, planned.split, layout)
-        if self.plan.is_private and photograph.fields:
-            outcome.warnings.append(
-                f"Photographs carry {with_and(photograph.fields)}, which may name a patient. "
-                "To keep that out of the build, put `strip_metadata = true` in dataset.toml. "
-                "These cases are affected"
-            )
         may_differ = layout and layout.photograph_copies_may_differ
         for copy in copies:
             if (other := copy.read()) == data:

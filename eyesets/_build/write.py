@@ -28,6 +28,7 @@ from eyesets._store.manifest import (
 )
 from eyesets._store.ownership import card_goes_beside_readme, set_aside
 from eyesets._store.shards import Written, write_shards
+from eyesets._store.stand_in_table import StandIn, replacing_table
 from eyesets._store.swap import staging, swap_in
 from eyesets._text import printable
 from eyesets._version import __version__
@@ -44,6 +45,7 @@ class Shape:
     resized: bool = False
     workers: int | None = None
     files: FileNames = field(default_factory=dict)
+    stand_ins: Sequence[StandIn] = ()
 
 
 def write_folder(
@@ -66,7 +68,8 @@ def write_folder(
             manifest = _stage(stage, shape, rows, provenance)
             changes = set_aside(root, stage, manifest)
             beside = card_goes_beside_readme(root)
-            swap_in(root, *with_cards(manifest, beside_readme=beside))
+            with replacing_table(root, shape.stand_ins):
+                swap_in(root, *with_cards(manifest, beside_readme=beside))
     except OSError as error:
         kept = " The earlier build there is still whole." if (root / MANIFEST).exists() else ""
         raise EyesetsError(unwritable(printable(str(root)), error) + kept) from error

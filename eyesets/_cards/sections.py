@@ -2,10 +2,9 @@
 
 import json
 import pprint
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from eyesets._console import in_a_notebook
 from eyesets._errors import by_cause
 from eyesets._pictures.overlay import mask_colours
 from eyesets._schema.about import CUSTOM, About, Licence
@@ -13,8 +12,16 @@ from eyesets._schema.names import target
 from eyesets._schema.splits import SPLITS
 from eyesets._store.census import redundant_ids
 from eyesets._store.folder import Folder
-from eyesets._store.manifest import Manifest, Resize
-from eyesets._text import byte_size, counted, inert_markdown, listing, markdown_table, text_table
+from eyesets._store.manifest import Manifest, Provenance, Resize
+from eyesets._text import (
+    byte_size,
+    counted,
+    inert_markdown,
+    listing,
+    markdown_table,
+    text_table,
+    with_and,
+)
 
 _MOST_TWINS_LISTED = 100
 
@@ -43,7 +50,7 @@ def build_section(manifest: Manifest) -> str:
     legend = ", ".join(
         f"{inert_markdown(target(mask))} in {name}" for mask, (name, _) in colours.items()
     )
-    sources = listing(inert_markdown(file.name) for file in manifest.source.files)
+    sources = listing(dict.fromkeys(inert_markdown(file.name) for file in manifest.source.files))
     return "\n\n".join(
         [
             *(f"> **{title}.** {inert_markdown(text)}" for title, text in caveats(manifest)),
@@ -65,6 +72,9 @@ def left_out(manifest: Manifest) -> Iterator[str]:
     for reason, ids in by_cause(reasons).items():
         count = f" ({len(ids):,} cases), for example" if len(ids) > 1 else ""
         yield f"{listing(ids)}{count}: {reason}"
+    if counts := manifest.privacy and manifest.privacy.left_out:
+        things = with_and(counted(count, kind) for kind, count in counts.items())
+        yield f"{things}. To protect patients, the build holds only these counts."
 
 
 def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
@@ -87,12 +97,18 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
                 "mean a missing file, and not a healthy eye."
             ),
         )
+    if manifest.predates_privacy:
+        yield (
+            "Patients' details",
+            "These rows were built before eyesets 0.4, which is the first to leave out what could "
+            "identify a patient. Build them again before you share them.",
+        )
     if manifest.excluded:
         reasons = (f"{count:,} where {reason}" for reason, count in manifest.excluded.items())
         total = counted(sum(manifest.excluded.values()), "case")
         yield (
             "Excluded",
-            f"The description (dataset.toml) leaves out {total}: {'; '.join(reasons)}.",
+            f"The description (dataset.toml) leaves out {total}: {listing(reasons, between='; ')}.",
         )
     if resize := manifest.resize:
         how = {"fov": "cropped to the retina and padded", "disc": "cropped", "none": "padded"}
@@ -149,9 +165,11 @@ def _irregularities(manifest: Manifest) -> Iterator[str]:
         yield "### Warnings"
         lines = (warning.replace("\n", " ") for warning in manifest.warnings)
         yield "\n".join(f"- {inert_markdown(line)}" for line in lines)
-    if manifest.skipped:
-        yield f"### Left out\n\n{counted(len(manifest.skipped), 'case')} could not be used:"
-        yield "\n".join(f"- {inert_markdown(line)}" for line in left_out(manifest))
+    if items := list(left_out(manifest)):
+        yield "### Left out"
+        if manifest.skipped:
+            yield f"{counted(len(manifest.skipped), 'case')} could not be used:"
+        yield "\n".join(f"- {inert_markdown(line)}" for line in items)
 
 
 def _duplicates(manifest: Manifest) -> Iterator[str]:
@@ -184,15 +202,14 @@ def _duplicates(manifest: Manifest) -> Iterator[str]:
     )
 
 
-def summarise_in_a_notebook(root: Path) -> None:
-    """Print the summary in a notebook, where a person reads it. In a script, print nothing."""
-    if in_a_notebook():
-        print(summarise(root))
-
-
-def summarise(root: Path) -> str:
+def summarise(root: Path, printed: Provenance | None = None, notes: Iterable[str] = ()) -> str:
+    """Return a build's summary. `printed` has the names that a private build does not store."""
     built = Folder(root)
-    about, manifest, source = built.about, built.manifest, built.manifest.source
+    manifest = built.manifest
+    if printed and manifest.privacy:
+        privacy = manifest.privacy.model_copy(update={"left_out": {}})
+        manifest = manifest.model_copy(update=dict(printed) | {"privacy": privacy})
+    about, source = built.about, manifest.source
     shards = manifest.shards()
     lines = [
         f"{about.title}: {counted(manifest.row_count(), 'row')} in "
@@ -206,6 +223,7 @@ def summarise(root: Path) -> str:
         *manifest.verdict_lines(),
         *(f"{title}. {text}" for title, text in caveats(manifest)),
         *(f"Left out {line}" for line in left_out(manifest)),
+        *notes,
     ]
     if about.name == CUSTOM:
         lines += ["", text_table([row[1:] for row in manifest.plan.rows()]), ""]

@@ -12,10 +12,11 @@ from eyesets._discover.own.description import LabelTable
 from eyesets._discover.own.headers import Headers
 from eyesets._discover.own.kept import number_in
 from eyesets._discover.own.names import SIDES, column_name, label_name, split_named
-from eyesets._discover.own.patients import could_be_the_patient, says_patient
 from eyesets._errors import EyesetsError
-from eyesets._privacy import looks_personal
-from eyesets._sheets.cells import Cell, plain, word
+from eyesets._patients.details import Detail, said_by, says_patient
+from eyesets._patients.doubts import could_be_the_patient, patient_in_paths
+from eyesets._pictures.dicom import PATIENT_TAG
+from eyesets._sheets.cells import Cell, patient_key, plain, word
 from eyesets._sheets.headers import bare
 from eyesets._text import counted, listing, quoted
 
@@ -28,13 +29,14 @@ Cells = dict[str, Cell]
 
 def draft_columns(draft: Draft, gathered: Gathered, headers: Headers) -> None:
     columns = {headers.title(h): headers.cells(h) for h in (*headers.fields, *gathered.headers)}
-    personal = [title for title in gathered.headers if looks_personal(title)]
+    patient = _draft_patient(draft, columns, gathered)
+    personal = [title for title in gathered.headers if said_by(title) and title != patient]
     if personal:
-        draft.top.confirm(
-            "these columns look like personal data. A column that `drop` lists is never stored."
+        draft.top.comment(
+            "A column that could identify a patient is left out of the build. To store one of "
+            "these, remove the # and the other names."
         )
-        draft.top.key("drop", personal)
-    patient = _draft_patient(draft, columns, personal, headers)
+        draft.top.key("keep", personal, on=False)
     columns = {t: cells for t, cells in columns.items() if t not in (*personal, patient)}
     _draft_splits(draft, columns, headers)
     _draft_points(draft, columns)
@@ -47,29 +49,40 @@ def _texts(cells: Cells) -> Counter[str]:
     return Counter(c.text for c in cells.values() if plain(c.text) == "none" or not c.is_empty)
 
 
-def _draft_patient(
-    draft: Draft, columns: Mapping[str, Cells], personal: list[str], headers: Headers
-) -> str | None:
+def _could_be_the_patient(title: str, cells: Cells) -> bool:
+    return could_be_the_patient(title, _texts(cells).elements())
+
+
+def _draft_patient(draft: Draft, columns: Mapping[str, Cells], gathered: Gathered) -> str | None:
     likely = [title for title in columns if says_patient(title)]
-    likely += [t for t in headers.unread if could_be_the_patient(t, columns[t].values())]
-    if likely := list(dict.fromkeys(title for title in likely if title not in personal)):
-        count = counted(len(_texts(columns[likely[0]])), "patient")
+    others = (title for title, cells in columns.items() if _could_be_the_patient(title, cells))
+    # Two patients may have one name, so any other column is preferred.
+    likely += sorted(others, key=lambda title: said_by(title) is Detail.NAME)
+    if likely := list(dict.fromkeys(likely)):
+        count = counted(len(set(map(patient_key, _texts(columns[likely[0]])))), "patient")
         rivals = listing(map(quoted, likely[1:]))
-        others = f" The patient could also be {rivals}." if rivals else ""
         draft.top.confirm(
             f"this seems to name the patient, and gives {count}. Random splits and folds keep each "
-            f"patient's photographs together. If {quoted(likely[0])} holds names or record "
-            f"numbers, add it to `drop` too.{others}"
+            "patient's photographs together."
+            + (f" The patient could also be {rivals}." if rivals else "")
         )
         draft.top.key("patient", likely[0])
         return likely[0]
-    has_tag = any(header.startswith("(") for header in headers.own)
+    if any(PATIENT_TAG in case.tags for case in gathered.cases):
+        guess = f"DICOM's {PATIENT_TAG} is taken as the patient. To use a column or a {{field}}"
+    elif part := patient_in_paths([case.photograph.location.path for case in gathered.cases]):
+        guess = (
+            f"a part of the paths, such as {quoted(part.text)}, seems to name the patient, and the "
+            f"build stops until `patient` is set. Make that part a field of `photographs`, as in "
+            f"{part.patterns[0]}. To use that field"
+        )
+    else:
+        guess = "no column seems to name the patient. To use a column, a {field} or a DICOM tag"
     draft.top.confirm(
-        "no column seems to name the patient. If a column, a {field} or a DICOM tag does, name it "
-        "below and remove the #. Random splits and folds then keep each patient's photographs "
-        "together."
+        f"{guess}, name it below and remove the #. If each photograph is of a different person, "
+        'write "id".'
     )
-    draft.top.key("patient", "PatientID" if has_tag else "COLUMN", on=False)
+    draft.top.key("patient", "COLUMN", on=False)
     return None
 
 
@@ -128,7 +141,7 @@ def _draft_label(draft: Draft, title: str, cells: Cells, names: set[str]) -> Non
         return
     if all(word(text) in SIDES for text in texts):
         return
-    if not is_said and could_be_the_patient(title, cells.values()):
+    if not is_said and _could_be_the_patient(title, cells):
         return
     doubtful, classes = [text for text in texts if may_be_unknown(text)], None
     with suppress(EyesetsError):

@@ -104,7 +104,7 @@ def _drafted(sources: Sources) -> Draft:
     if problem := next((text for case in gathered.cases for text in case.problems), None):
         draft.top.confirm(f"with this draft, the build would stop: {problem}")
     for gap in gathered.gaps:
-        draft.top.confirm(f"with this draft, the files do not all match up: {gap}")
+        draft.top.confirm(f"with this draft, the files do not all match up: {gap.in_full}")
     return draft
 
 

@@ -26,13 +26,13 @@ from eyesets._discover.own.photographs import is_in_a_drawn_folder, may_be_dicom
 from eyesets._discover.patterns import PLACEHOLDER
 from eyesets._errors import EyesetsError
 from eyesets._parallel import ordered_map
-from eyesets._pictures.files import PICTURE_FORMATS, drawn_colours, opened, read_photograph
+from eyesets._pictures.files import PICTURE_FORMATS, drawn_colours, opened
 from eyesets._pictures.greys import read_drawing
 from eyesets._pictures.scaling import corners, evenly_spaced
 from eyesets._schema.columns import Pixels
 from eyesets._sources.kinds import JPEG_SUFFIX
 from eyesets._sources.member import Member
-from eyesets._text import counted, listing, with_and
+from eyesets._text import counted, listing
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ _LOOKED_AT, _MASKS_READ, _MOST_LEVELS = 3, 50, 12
 
 
 def draft_pictures(draft: Draft, pictures: Sequence[Member]) -> list[OwnCase]:
-    """Draft `photographs`, `strip_metadata` and the masks, and return the photographs."""
+    """Draft `photographs` and the masks, and return the photographs."""
     photographs, masks = _sorted_by_pixels(pictures)
     tail = tail_pattern(photographs)
     by_pattern = cases_of(photographs, [*filter(None, [tail]), "{id}", "*"])
@@ -63,7 +63,6 @@ def draft_pictures(draft: Draft, pictures: Sequence[Member]) -> list[OwnCase]:
             f"no pattern was found for {counted(len(unused), 'picture')}, which the build will "
             f"pass over: {listing(unused, 3)}."
         )
-    _draft_stripping(draft.top, photographs)
     _draft_masks(draft, targets, len(cases))
     return cases
 
@@ -112,19 +111,6 @@ def _is_drawn(member: Member) -> bool:
         counts = picture.convert("L").histogram()
         return sum(counts[:32]) + sum(counts[224:]) > 0.95 * sum(counts)
     return False
-
-
-def _draft_stripping(top: Block, photographs: Sequence[Member]) -> None:
-    fields = set()
-    for member in _sample(photographs, 20):
-        with suppress(EyesetsError):
-            fields.update(read_photograph(member.peek(), member).fields)
-    if fields:
-        top.confirm(
-            f"the photographs carry {with_and(sorted(fields))}, which may name a patient. To "
-            "remove that metadata without changing any pixel, remove the # below."
-        )
-        top.key("strip_metadata", True, on=False)
 
 
 @dataclass(frozen=True)

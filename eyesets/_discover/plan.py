@@ -7,13 +7,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, Literal
 
 from eyesets._discover.layout import Layout, Scans
 from eyesets._errors import EyesetsError
+from eyesets._pictures.dicom import BURNED_IN_TAG
 from eyesets._pictures.masks import MaskSet
 from eyesets._schema.about import Licence
 from eyesets._schema.plan_table import PassedOver, PlanTable
+from eyesets._sheets.cells import word
+from eyesets._sheets.records import is_among
 from eyesets._sources.member import Location, Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing, printable
@@ -23,6 +26,8 @@ MASKS_AMONG_PHOTOGRAPHS = (
 )
 Volume = dict[int, list[Member]]
 """The files of an OCT volume: for each B-scan's number, all copies of that B-scan."""
+PatientSource = Literal["column", "tag", "id"]
+"""What names the patient: a column, a DICOM tag, or the id if each case is another person."""
 
 
 @dataclass(slots=True)
@@ -45,6 +50,10 @@ class PlannedCase:
     problems: list[str] = field(default_factory=list)
     may_be_a_mask: bool = False
     """Whether only its folder suggests that this is a photograph, so its pixels need a check."""
+    tags: dict[str, str] = field(default_factory=dict)
+    """What is known about the patient outside the columns, by header or by DICOM keyword."""
+    stand_in: str | None = None
+    """The id to store in place of `id`. Messages to the user still show `id`."""
 
     def add_mask(self, masks: MaskSet, member: Member) -> None:
         self.masks.append((masks, member))
@@ -59,6 +68,45 @@ class PlannedCase:
     def stored_bytes(self) -> int:
         volumes = (sum(copies[0].size for copies in v.values()) for v in self.volumes.values())
         return sum(member.size for member in self.photographs[:1]) + max(volumes, default=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Private:
+    """What `eyesets._patients` needs to know about a user's own data, besides its cases."""
+
+    source: str
+    place: str
+    """A hash of the source's path."""
+    headers: Mapping[str, str]
+    """The user's header for `patient_id` and for each column of plain values."""
+    patient: PatientSource | None
+    folder_label: str | None
+    """The label whose classes are the names of folders, unless the user has listed them."""
+    keep: Sequence[str]
+    drop: Sequence[str]
+    ids: Literal["file names", "stand-ins"] | None
+    strips_metadata: bool
+    shares: Mapping[str, float]
+    """The share of each split, if the splits are to be drawn."""
+    seed: int
+    description: dict[str, Any] | None
+    """The keys and values of the user's dataset.toml, without the values under `exclude`."""
+    excluded: Mapping[tuple[str, str], int]
+    """How many cases the description leaves out, by column and value."""
+    gaps_in_numbers: Sequence[str]
+    """The plan's gaps, without the names of files and rows."""
+    unused_files: int
+
+    def keeps(self, header: str) -> bool:
+        """Unlike `drops`, this needs the whole header, so `Name` does not keep `Name (mother)`."""
+        return any((word(name) or name) == (word(header) or header) for name in self.keep)
+
+    def drops(self, header: str) -> bool:
+        return is_among(header, self.drop)
+
+    @property
+    def keeps_burned_in_text(self) -> bool:
+        return BURNED_IN_TAG in self.keep
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,14 +128,8 @@ class Plan:
     needs_every_split: bool = False
     layout: Layout | None = None
     """The dataset's layout, if it has one. The photographs must then be RGB JPEGs."""
-    is_private: bool = False
-    place: str | None = None
-    """A hash of the path of a user's own folder."""
-    strips_metadata: bool = False
-    description: dict[str, Any] | None = None
-    """The user's dataset.toml, in the form in which the manifest stores it."""
-    excluded: Mapping[str, int] = field(default_factory=dict)
-    """How many cases the description leaves out, by reason."""
+    private: Private | None = None
+    """It is set only for a user's own data."""
 
     @property
     def splits(self) -> list[str]:

@@ -15,7 +15,6 @@ from eyesets._export.nifti import write_nifti
 from eyesets._export.nnunet import write_nnunet
 from eyesets._export.table import write_table
 from eyesets._output import output_file, writing
-from eyesets._privacy import warn_of_patient_details
 from eyesets._store.folder import Folder
 from eyesets._text import inert_markdown, printable
 from eyesets._version import __version__
@@ -70,12 +69,6 @@ def export(
     }
     built = Folder(folder)
     out = output_file(out, ".csv", ".parquet", ".xlsx") if to == "table" else user_path(out)
-    warn_of_patient_details(
-        built,
-        printable(str(out)),
-        columns=to in ("table", "imagefolder", "nifti"),
-        metadata=to in ("imagefolder", "coco"),
-    )
     if to == "table":
         return _export_table(built, out)
     place = out.resolve()

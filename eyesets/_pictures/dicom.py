@@ -13,6 +13,8 @@ from eyesets._pictures.files import check_pixel_count, encode_picture, too_deep
 from eyesets._sources.kinds import is_dicom, mismatch
 
 SIDE_TAGS = ("ImageLaterality", "Laterality")
+PATIENT_TAG, BURNED_IN_TAG = "PatientID", "BurnedInAnnotation"
+PERSONAL_TAGS = (PATIENT_TAG, "PatientName", "PatientBirthDate", "AccessionNumber")
 _BASELINE_JPEG = "1.2.840.10008.1.2.4.50"
 # Two decoders of one JPEG may round a little differently.
 _ROUNDING = 3
@@ -31,17 +33,28 @@ def read_tags(data: bytes, name: object, keywords: Collection[str]) -> dict[str,
         return {key: "" if value is None else str(value).strip() for key, value in values.items()}
 
 
-def extract_picture(data: bytes, name: object) -> bytes:
-    """Return the photograph as a file of its own.
+def refuse_burned_in_text(data: bytes, name: object) -> None:
+    if read_tags(data, name, [BURNED_IN_TAG])[BURNED_IN_TAG].upper() == "YES":
+        raise EyesetsError(
+            f"{name} has {BURNED_IN_TAG} = YES, so its pixels may show a patient's name. Export it "
+            f'without the text. If the text identifies nobody, add "{BURNED_IN_TAG}" to `keep` in '
+            "dataset.toml."
+        )
 
-    An embedded JPEG is returned unchanged if it looks the same without the DICOM tags. Any other
-    photograph is encoded as PNG.
-    """
+
+def extract_picture(data: bytes, name: object) -> bytes:
+    """Return the photograph as a file of its own: the embedded JPEG, or else a PNG."""
+    picture = picture_in(data, name)
+    return picture if isinstance(picture, bytes) else encode_picture(picture, "PNG")
+
+
+def picture_in(data: bytes, name: object) -> bytes | Image.Image:
+    """Return the embedded JPEG if it looks the same without the DICOM tags, or else the pixels."""
     from pydicom.encaps import generate_frames
 
     with _opened(data, name) as file:
         if file.file_meta.TransferSyntaxUID != _BASELINE_JPEG:
-            return encode_picture(_shown(file, name), "PNG")
+            return _shown(file, name)
         (jpeg,) = generate_frames(file.PixelData, number_of_frames=1)
         jpeg = jpeg.removesuffix(b"\0")  # DICOM pads to an even length.
         alone = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
@@ -54,7 +67,7 @@ def extract_picture(data: bytes, name: object) -> bytes:
         difference = np.asarray(shown, np.int16) - np.asarray(alone.convert(shown.mode))
         if is_upright and np.abs(difference).max() <= _ROUNDING:
             return bytes(jpeg)
-        return encode_picture(shown, "PNG")
+        return shown
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Opens picture files. Every photograph is read and checked here."""
 
 import io
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,9 +23,6 @@ PHOTOGRAPH_MODES = ("RGB", "RGBA", "L", "LA", "P")
 
 _JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 _MOST_DRAWN_COLOURS = 12
-_FREE_TEXT = {"comment": "a comment", "xmp": "XMP", "photoshop": "IPTC"}
-_ONLY_NUMBERS = {ExifTags.Base.InterColorProfile, ExifTags.Base.JPEGTables}
-_DIRECTORIES = {ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo}
 
 
 @dataclass(frozen=True)
@@ -38,8 +34,6 @@ class Photograph:
     """
     size: Size
     mode: str
-    fields: list[str]
-    """The kinds of metadata in the file that may name a patient, such as EXIF."""
     looks_drawn: bool = False
     """Whether it has so few colours that it may be a mask."""
     jpeg_header: bytes = b""
@@ -73,20 +67,18 @@ def read_photograph(
                 f"{name} has pixels of the type {picture.mode}, which would not load as the same "
                 "picture in 8-bit RGB. Save it as RGB with 8 bits a channel."
             )
-        fields = []
         if strip and (is_jpeg or picture.format == "PNG"):
             data = strip_jpeg(data) if is_jpeg else strip_png(data)
         elif strip and is_deep:
             raise EyesetsError(
                 f"{name} is a TIFF with 16 bits a channel, whose metadata cannot be removed "
-                "without changing pixels. Save it as PNG."
+                "without changing pixels. Save it as PNG. If its metadata names no patient, you "
+                "can instead write `strip_metadata = false` in dataset.toml."
             )
         elif strip or not (is_jpeg or picture.format in STORED_FORMATS):
             data = encode_picture(picture, "PNG")
-        else:
-            fields = _fields(picture)
         is_drawn = not is_jpeg and drawn_colours(picture) > 1
-        return Photograph(data, picture.size, picture.mode, fields, is_drawn, header)
+        return Photograph(data, picture.size, picture.mode, is_drawn, header)
 
 
 class ScanSizes:
@@ -237,24 +229,3 @@ def check_upright(picture: Image.Image, name: object) -> None:
             f"{name} has the EXIF orientation {orientation}, so it would load rotated or mirrored, "
             "and not match its annotations. Replace it with the original, or remove the tag."
         )
-
-
-def metadata_kinds(data: bytes) -> list[str]:
-    """Return the kinds of metadata in a stored photograph, such as EXIF."""
-    picture = Image.open(io.BytesIO(data))
-    # Pillow would decode a whole PNG to look for text after the pixels, so search the bytes first.
-    is_bare = picture.format == "PNG" and not re.search(b"tEXt|zTXt|iTXt|eXIf", data)
-    return [] if is_bare else _fields(picture)
-
-
-def _fields(picture: Image.Image) -> list[str]:
-    found = [name for key, name in _FREE_TEXT.items() if picture.info.get(key)]
-    if getattr(picture, "text", None):
-        found.append("PNG text")
-    if any(
-        tag in _DIRECTORIES or (isinstance(value, str | bytes) and tag not in _ONLY_NUMBERS)
-        for tag, value in picture.getexif().items()
-        if tag != ExifTags.Base.SampleFormat
-    ):
-        found.append("EXIF")
-    return found

@@ -5,13 +5,16 @@ fields and previews are removed too.
 """
 
 import re
+import zlib
 from collections.abc import Iterator
 
 _MARKER = re.compile(rb"\xff[^\x00\xff\xd0-\xd7]")
-_END, _COMMENT, _APPLICATION = 0xD9, 0xFE, range(0xE0, 0xF0)
+_END, _SCAN = 0xD9, 0xDA
+# The frame, the coding tables, the scans, the number of lines and the restart interval.
+_JPEG_PICTURE = {*range(0xC0, 0xC8), *range(0xC9, 0xD0), _SCAN, 0xDB, 0xDC, 0xDD}
 _PNG_SIGNATURE = 8
 _PNG_PICTURE = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
-_PNG_COLOURS = (b"gAMA", b"cHRM", b"sRGB", b"iCCP", b"sBIT")
+_PNG_COLOURS = (b"gAMA", b"cHRM", b"sRGB", b"cICP", b"sBIT")
 
 
 def strip_jpeg(data: bytes) -> bytes:
@@ -29,14 +32,12 @@ def _jpeg_parts(data: bytes) -> Iterator[bytes]:
             yield marker[0]
             return
         start = at + 2 + int.from_bytes(data[at + 2 : at + 4], "big")
-        segment, is_scan = data[at:start], kind == 0xDA
+        segment, is_scan = data[at:start], kind == _SCAN
         if kind == 0xE0 and segment[4:9] == b"JFIF\0":
             yield b"\xff\xe0\0\x10" + segment[4:16] + b"\0\0"  # Without its thumbnail.
         elif (kind, segment[4:9]) == (0xEE, b"Adobe"):  # It says how the colours are coded.
             yield b"\xff\xee\0\x0e" + segment[4:16]
-        elif (kind, segment[4:16]) == (0xE2, b"ICC_PROFILE\0") or not (
-            kind == _COMMENT or kind in _APPLICATION
-        ):
+        elif (kind, segment[4:16]) == (0xE2, b"ICC_PROFILE\0") or kind in _JPEG_PICTURE:
             yield segment
     raise ValueError("the JPEG has no end")
 
@@ -47,5 +48,9 @@ def strip_png(data: bytes) -> bytes:
         end = start + 12 + int.from_bytes(data[start : start + 4], "big")
         if (kind := bytes(data[start + 4 : start + 8])) in _PNG_PICTURE + _PNG_COLOURS:
             parts.append(data[start:end])
+        elif kind == b"iCCP":  # The colour profile follows a name, which can be any text.
+            body = b"ICC Profile\0" + bytes(data[start + 8 : end - 4]).partition(b"\0")[2]
+            checksum = zlib.crc32(kind + body).to_bytes(4, "big")
+            parts += len(body).to_bytes(4, "big"), kind, body, checksum
         start = end
     return b"".join(parts)

@@ -20,7 +20,7 @@ from eyesets._cards.card import with_cards
 from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, UsageError, option, raise_all
 from eyesets._parallel import ordered_map
-from eyesets._privacy import warn_of_patient_details
+from eyesets._publish.permission import check_history, check_it_may_be_sent, check_licence
 from eyesets._publish.repo import Repo, Snapshot
 from eyesets._schema.features import features_of
 from eyesets._store.folder import Folder
@@ -87,9 +87,8 @@ def publish(
 ) -> Publication:
     """Upload a built folder to a dataset repo on the Hugging Face Hub, in one commit.
 
-    It uses the token from `hf auth login` or `HF_TOKEN`. Only changed files are uploaded. For a
-    custom build, it warns of details that may identify a patient, but does not stop. So do a dry
-    run first.
+    It uses the token from `hf auth login` or `HF_TOKEN`. Only changed files are uploaded. If
+    the ids of a custom build are its files' names, its description must say `ids = "file names"`.
 
     Args:
         folder: A folder that `build` or `resize` wrote.
@@ -114,13 +113,13 @@ def publish(
     """
     _check_usage(repo_id, format)
     built = Folder(folder)
+    check_it_may_be_sent(built)
     if public and not have_permission:
-        _refuse(built.manifest.source.licence.restriction, f"{built}")
+        check_licence(built.manifest, str(built))
     token = get_token()
     if not token and not dry_run:
         raise EyesetsError("There is no Hub token. Run `hf auth login`, or set HF_TOKEN.")
     _check_hashes(built)
-    warn_of_patient_details(built, repo_id, columns=True, metadata=True)
     for mismatch in built.manifest.mismatches():
         log.warning("%s", mismatch)
     with _without_the_clients_bars():
@@ -133,7 +132,9 @@ def publish(
             before = repo.snapshot()  # Someone may just have created it as a public repo.
         before = before or Snapshot()
         repo_id = repo.id if repo else repo_id
-        _check_repo(before, repo_id, public=public, have_permission=have_permission)
+        _check_repo(before, repo_id, public=public)
+        if repo and public and before.commit and not before.public:
+            check_history(repo, built, have_permission=have_permission)
         if before.manifest and built.manifest.is_no_rebuild_of(before.manifest):
             log.warning(
                 "%s holds %s. Publishing replaces it with %s. The old data stays in the repo's "
@@ -192,7 +193,7 @@ def _send(
             if repo:
                 additions.append(repo.upload(path, content))
 
-    manifest = _send_files(built, format, repo_id, before.manifest, send)
+    manifest = _send_files(built, format, repo_id, send)
     ours = {file.path for file in before.manifest.data_files()} if before.manifest else set()
     stale = sorted(ours & before.files.keys() - sizes.keys())
     if README in changed and README in before.files and before.manifest is None:
@@ -226,14 +227,12 @@ def _check_hashes(built: Folder) -> None:
     raise_all([text for text in progress(found, "Checking", len(files), "file") if text])
 
 
-def _check_repo(before: Snapshot, repo_id: str, *, public: bool, have_permission: bool) -> None:
+def _check_repo(before: Snapshot, repo_id: str, *, public: bool) -> None:
     if before.public and not public:
         raise EyesetsError(
             f"{repo_id} exists and is public, so nothing was sent. Pass {option('public')} if "
             "everyone may see this data, or name another repo."
         )
-    if public and not before.public and before.manifest and not have_permission:
-        _refuse(before.manifest.restriction, f"{repo_id}, whose history keeps an earlier build,")
     if SIDE_YAML in before.files:
         raise EyesetsError(
             f"{repo_id} holds a {SIDE_YAML}, which would override the card, so nothing was sent. "
@@ -241,20 +240,10 @@ def _check_repo(before: Snapshot, repo_id: str, *, public: bool, have_permission
         )
 
 
-def _refuse(reason: str | None, name: str) -> None:
-    if reason:
-        raise EyesetsError(
-            f"{name} may not be made public, so nothing was sent. {reason} Leave out "
-            f"{option('public')}, or pass {option('have_permission')} if the data's owners have "
-            "given you permission."
-        )
-
-
 def _send_files(
     built: Folder,
     format: Format,
     repo_id: str,
-    earlier: Manifest | None,
     send: Callable[[str, bytes], None],
 ) -> Manifest:
     """Pass each file of the published version to `send`, and return the manifest of them."""
@@ -276,14 +265,7 @@ def _send_files(
         del content  # Otherwise two shards would be in memory at once.
     picture = built.read(source.montage).to_pybytes()
     montage = Montage.of(f"data/{digest}/montage.jpg", picture)
-    carried = earlier.restriction if earlier and not source.source.licence.restriction else None
-    changes = {
-        "format": format,
-        "digest": digest,
-        "configs": configs,
-        "montage": montage,
-        "earlier_restriction": carried,
-    }
+    changes = {"format": format, "digest": digest, "configs": configs, "montage": montage}
     manifest, cards = with_cards(source.model_copy(update=changes), repo_id=repo_id)
     for path, small in {montage.path: picture, **cards, MANIFEST: manifest.to_bytes()}.items():
         send(path, small)

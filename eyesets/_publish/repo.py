@@ -5,8 +5,10 @@ import json
 import re
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Self, TypeVar
@@ -157,6 +159,34 @@ class Repo:
         """Return the repo's current state, or None if the repo does not exist."""
         return self._call(self._snapshot)
 
+    def history(self) -> Iterator[Snapshot]:
+        """Yield the repo's state at every commit of every branch, tag and pull request."""
+        refs = self._call(
+            lambda: self._api.list_repo_refs(
+                self.id, repo_type="dataset", include_pull_requests=True
+            )
+        )
+        commits: dict[str, None] = {}
+        for ref in (*refs.branches, *refs.tags, *(refs.pull_requests or ())):
+            found = self._call(
+                partial(
+                    self._api.list_repo_commits,
+                    self.id,
+                    repo_type="dataset",
+                    revision=ref.target_commit,
+                )
+            )
+            commits |= dict.fromkeys(commit.commit_id for commit in found)
+        for commit in commits:
+            files, manifest = self._call(partial(self._files, commit)), None
+            content = self.download(MANIFEST, commit) if MANIFEST in files else b""
+            with suppress(EyesetsError):  # Other tools write a file of that name too.
+                manifest = parse_manifest(content, MANIFEST)
+            yield Snapshot(commit, files=files, manifest=manifest)
+
+    def download(self, path: str, commit: str | None) -> bytes:
+        return self._call(partial(self._download, path, commit))
+
     def create(self) -> None:
         self._call(
             lambda: self._api.create_repo(self.id, repo_type="dataset", private=True, exist_ok=True)
@@ -242,16 +272,21 @@ class Repo:
             info = self._api.dataset_info(self.id, timeout=60)
         except RepositoryNotFoundError:
             return None
-        tree = self._api.list_repo_tree(
-            self.id, recursive=True, repo_type="dataset", revision=info.sha
-        )
-        files = {item.path: item for item in tree if isinstance(item, RepoFile)}
-        manifest = None
+        files, manifest = self._files(info.sha), None
         if MANIFEST in files:
-            with using_temporary_files(), tempfile.TemporaryDirectory() as cache:
-                path = self._api.hf_hub_download(
-                    self.id, MANIFEST, repo_type="dataset", revision=info.sha, cache_dir=cache
-                )
-                manifest = parse_manifest(Path(path).read_bytes(), f"{self.id}: {MANIFEST}")
+            manifest = parse_manifest(self._download(MANIFEST, info.sha), f"{self.id}: {MANIFEST}")
         # A repo whose visibility is not stated is taken to be public.
         return Snapshot(info.sha, info.private is not True, bool(info.gated), files, manifest)
+
+    def _files(self, commit: str | None) -> dict[str, RepoFile]:
+        tree = self._api.list_repo_tree(
+            self.id, recursive=True, repo_type="dataset", revision=commit
+        )
+        return {item.path: item for item in tree if isinstance(item, RepoFile)}
+
+    def _download(self, path: str, commit: str | None) -> bytes:
+        with using_temporary_files(), tempfile.TemporaryDirectory() as cache:
+            saved = self._api.hf_hub_download(
+                self.id, path, repo_type="dataset", revision=commit, cache_dir=cache
+            )
+            return Path(saved).read_bytes()

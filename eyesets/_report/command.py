@@ -15,7 +15,6 @@ from eyesets._errors import UsageError, option, using_temporary_files
 from eyesets._output import output_file, writing
 from eyesets._pictures.overlay import mask_colours
 from eyesets._pictures.scaling import evenly_spaced
-from eyesets._privacy import warn_of_patient_details
 from eyesets._report.fields import Field, case_fields, case_values, label_keys, label_title
 from eyesets._report.gallery import Gallery
 from eyesets._report.results import MISTAKE, add_results, page_metrics, score_section
@@ -29,7 +28,6 @@ from eyesets._score.rules import Rules
 from eyesets._score.stated import ColumnOption
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._store.folder import Folder
-from eyesets._text import printable
 
 _MOST_PICTURED = 1500
 
@@ -82,8 +80,6 @@ def report(
             given = stack.enter_context(opened_entry(rules, predictions, foreground))
             run = first_run(cohort, rules, given, OperatingPoint(), subset=subset)
             rules.stated.check_all_were_read([given])
-        # The page's pictures are encoded again, without metadata.
-        warn_of_patient_details(built, printable(str(out)), columns=True, metadata=False)
         stack.enter_context(using_temporary_files())
         waiting = stack.enter_context(tempfile.TemporaryFile())
         gallery = Gallery(built, given, min(built.manifest.row_count(), _MOST_PICTURED), waiting)

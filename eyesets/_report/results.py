@@ -35,6 +35,10 @@ def score_section(run: Run, foreground: Foreground, findings: Audit) -> Row:
     scores, inside = scores_of(run, foreground), set(run.cohort.table.index)
     copied = {id for g in findings.groups if not inside.issuperset(g.ids) for id in g.ids}
     near = copied.intersection(run.ids).difference(scores.shared_ids)
+    if run.cohort.built.manifest.key:  # Then the predictions' files may be named after patients.
+        of_files = {*run.given.warnings, *run.given.notes}
+        scores.warnings = [text for text in scores.warnings if text not in of_files]
+        scores.notes, scores.read = [text for text in scores.notes if text not in of_files], {}
     columns, notes = scores.metric_columns(), list(scores.notes)
     if scores.shared_ids:
         notes.append(

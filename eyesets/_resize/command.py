@@ -10,10 +10,11 @@ from typing import Literal
 
 from eyesets._arguments import StrPath, sides, user_path, whole_number
 from eyesets._build.write import Shape, write_folder
-from eyesets._cards.sections import summarise_in_a_notebook
-from eyesets._console import log
-from eyesets._errors import EyesetsError, UsageError, option
+from eyesets._cards.sections import summarise
+from eyesets._console import log, show_summary
+from eyesets._errors import EyesetsError, UsageError, advising, option
 from eyesets._limits import PICTURE_PIXELS
+from eyesets._patients.stand_ins import StoredIds
 from eyesets._resize.masks import Change, change_warnings
 from eyesets._resize.row import Resized, resize_row
 from eyesets._schema.columns import XY, Row
@@ -106,11 +107,13 @@ def resize(
     if centres is not None:
         id = built.about.columns_of().id
         frames = {row[id]: (row["width"], row["height"]) for _, row in built.scalar_rows()}
-        copy.centres = read_centres(centres, frames)
+        ids = StoredIds(frames, manifest.key)
+        with advising(ids.advice):
+            copy.centres = read_centres(centres, ids, frames)
     configs, sizes = list(manifest.configs), manifest.split_sizes()
     shape = Shape(built.about, manifest.format, configs, sizes, resized=True)
     write_folder(out, shape, copy.rows(), copy.provenance)
-    summarise_in_a_notebook(out)
+    show_summary(summarise(out))
     return out
 
 

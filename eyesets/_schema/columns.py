@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from eyesets._errors import UsageError
 from eyesets._schema.names import (
     NAME_OF_ROLE,
+    PATIENT,
     NamedPoint,
     Role,
     flag_of,
@@ -315,6 +316,7 @@ FIRST_COLUMNS = (
 )
 FOVEA_COLUMNS = tuple(point_columns("fovea", can_hide=True))
 """The columns `fovea_x`, `fovea_y` and `fovea_visible`. A hidden fovea is stored as (0, 0)."""
+PATIENT_COLUMN = Column(PATIENT, "string", "Folds keep each patient together", nullable=True)
 SIZE_COLUMNS = (
     Column("width", "int32", "Width of the photograph and of its masks"),
     Column("height", "int32", "Height of the photograph and of its masks"),

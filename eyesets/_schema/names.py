@@ -10,8 +10,6 @@ from enum import StrEnum, auto
 from typing import Any
 
 PATIENT = "patient_id"
-ANONYMOUS_PATIENT = "patient of "
-"""If the user drops the patients' codes, each is replaced by this text and a photograph's id."""
 DISC, CUP = "disc_mask", "cup_mask"
 POOL_COLUMN = "dataset"
 

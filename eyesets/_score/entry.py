@@ -1,5 +1,6 @@
 """Opens an entry: one model's predictions, given as files, folders, archives or dicts."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any, Literal
 
 from eyesets._arguments import StrPath, as_scalar, finite_numbers, flattened, user_path
 from eyesets._console import log
-from eyesets._errors import UsageError, one_per_cause, raise_all
+from eyesets._errors import UsageError, advising, one_per_cause, raise_all
 from eyesets._pictures.masks import LEGEND
 from eyesets._schema.about import CUSTOM
 from eyesets._score.arrays import read_array
@@ -16,8 +17,10 @@ from eyesets._score.files import INTEREST, add_files
 from eyesets._score.legends import legends_above
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
+from eyesets._sources.kinds import ANY_SHEET_SUFFIX
 from eyesets._sources.walk import Sources, walk_files
 from eyesets._store.folder import Folder
+from eyesets._store.manifest import place_of
 from eyesets._text import listing, printable, quoted
 
 InMemory = Mapping[str, Mapping[str, Any]]
@@ -31,7 +34,7 @@ def opened_entry(rules: Rules, given: Given, foreground: Foreground) -> Iterator
     if foreground not in ("black", "white", None):
         raise UsageError(f"foreground must be black or white, not {foreground!r}.")
     predictions, paths = Predictions(), paths_in(given)
-    with Sources([*paths, *legends_above(paths)], INTEREST) as opened:
+    with Sources([*paths, *legends_above(paths)], INTEREST) as opened, advising(rules.key_advice):
         add_files(predictions, rules, opened.members, foreground)
         for item in flattened([given]):
             if isinstance(item, Mapping):
@@ -63,10 +66,15 @@ def check_is_new(out: Path, built: Folder, given: Any) -> None:
     read = [built.root / card.path for card in built.manifest.cards]
     for path in paths_in(given):
         read += [path, *(Path(file.path) for _, file in walk_files(path, lambda *_: None))]
-    # A manifest has no full path for a sheet, only its source's name and the path inside it.
+    # A manifest has no full path for a sheet. It has the sheet's path inside its source, and either
+    # that source's name or a hash of its path.
     place, origins = out.resolve(), {origin.source for origin in built.manifest.plan.origins}
+    is_a_sheet, source = re.search(ANY_SHEET_SUFFIX, out.name.lower()), built.manifest.source
     is_source = any(
-        f"{p.name}: {place.relative_to(p).as_posix()}" in origins for p in place.parents
+        {inside, f"{folder.name}: {inside}"} & origins
+        or (is_a_sheet and built.manifest.privacy and place_of(folder) == source.place)
+        for folder in place.parents
+        if (inside := place.relative_to(folder).as_posix())
     )
     if is_source or any(path.exists() and path.samefile(out) for path in read):
         raise UsageError(

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 from eyesets._discover.layout import Layout
 from eyesets._errors import EyesetsError
+from eyesets._patients.stand_ins import StoredIds, is_stand_in
 from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
 from eyesets._schema.columns import Column, MaskFormat
@@ -19,7 +20,7 @@ from eyesets._score.labels import usual_ways
 from eyesets._score.maps import Pooled, average_precision, pixel_auc
 from eyesets._score.metrics import Statistic, f1, mean
 from eyesets._score.stated import ColumnOption, Stated
-from eyesets._sheets.format import FOVEA, ID_HEADERS, Annotation, KnownIds, SheetFormat
+from eyesets._sheets.format import FOVEA, ID_HEADERS, Annotation, SheetFormat
 from eyesets._sources.kinds import PICTURE_SUFFIX
 from eyesets._store.folder import Folder
 from eyesets._text import file_name
@@ -75,19 +76,23 @@ class Rules:
     detects_masks: bool
     """Whether a structure can be absent from a case, so that its detection is scored too."""
     masks_are_white: bool = False
+    key_advice: str = ""
+    """What to say before an error, if cases have stand-ins whose key is missing."""
     with_hd95: bool = False
 
     @classmethod
     def of(cls, built: Folder, split: str, column: ColumnOption = None) -> Self:
         about, columns, rows = built.about, _with_headers(built), list(built.scalar_rows())
-        has_prefixes = all(row[columns.id].startswith(f"{name}_") for name, row in rows)
-        known = KnownIds((row[columns.id] for _, row in rows), f"{split}_" * has_prefixes).sheets()
+        named = [(name, row[columns.id]) for name, row in rows if not is_stand_in(row[columns.id])]
+        prefix = f"{split}_" * all(id.startswith(f"{name}_") for name, id in named)
+        stored = StoredIds((row[columns.id] for _, row in rows), built.manifest.key, prefix)
+        known = stored.sheets()
         stated, example = Stated.of(columns, column), built.ids(split)[0]
         rules = partial(cls, about.title, columns, stated, example)
         if (challenge := about.challenge) is None:
             flags = (row[flag_of(mask)] for _, row in rows for mask in columns.targets)
             detects = about.name == CUSTOM or False in flags
-            return rules(_NO_CHALLENGE, known, None, detects, about.masks_are_white)
+            return rules(_NO_CHALLENGE, known, None, detects, about.masks_are_white, stored.advice)
         # The dataset's package knows more spellings of its ids and classes than a manifest holds.
         with suppress(EyesetsError):
             builder = find_builder(about.name)

@@ -47,6 +47,10 @@ def plain(text: str) -> str:
     return text.strip().lstrip("='").strip("\"' ").lower()
 
 
+def without_accents(text: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+
+
 def word(text: str) -> str:
     """Return only the letters and digits of the text, in lower case."""
     return re.sub(r"[\W_]", "", plain(text))
@@ -62,6 +66,18 @@ def value_key(text: str) -> str:
     if whole := re.fullmatch(r"0*(-?[0-9]+)(?:[.,]0{1,2})?", text):
         return whole[1]
     return text.removesuffix(" 00:00:00")  # A workbook's dates have a time of day.
+
+
+def patient_key(text: str) -> str:
+    """Return a key that the spellings of one patient share: `1000` and `01000.0`, `p7` and `P-07`.
+
+    A mark between two digits stays unless it marks thousands: `1-23` and `12-3` are two patients.
+    """
+    text = "".join(without_accents(plain(text)).split())
+    text = value_key(
+        text.replace(match["group"], "") if (match := _GROUPED.fullmatch(text)) else text
+    )
+    return re.sub(r"(?<![0-9])[-_.,^/]|[-_.,^/](?![0-9])|(?<![0-9.,])0+(?=[0-9])", "", text) or text
 
 
 def number_span(text: str) -> tuple[float, float] | None:

@@ -21,9 +21,8 @@ _WORDS = ("disc", "centre", "center", "disc centre", "disc center", "od", "c", "
 _CENTRE = Annotation("centre", tuple(tuple(f"{w}_{axis}" for w in _WORDS) for axis in "xy"), point)
 
 
-def read_centres(given: Centres, sizes: Mapping[str, Size]) -> dict[str, XY]:
+def read_centres(given: Centres, ids: KnownIds, sizes: Mapping[str, Size]) -> dict[str, XY]:
     """Return the centres by id. `sizes` has the size of each photograph, by id."""
-    ids = KnownIds(sizes)
     readings = _of_dict(given, ids) if isinstance(given, Mapping) else _of_sheet(given, ids)
     centres: dict[str, XY] = {}
     problems = []

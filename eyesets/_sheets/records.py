@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from eyesets._errors import EyesetsError
@@ -172,3 +172,7 @@ def header_for(name: str, headers: Collection[str]) -> str | None:
 
 def is_called(header: str, name: str) -> bool:
     return header == name or (word(name) or name) in (word(header), bare(header))
+
+
+def is_among(header: str, names: Iterable[str]) -> bool:
+    return any(is_called(header, name) or is_called(name, header) for name in names)

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import xxhash
 
 from eyesets._errors import EyesetsError
+from eyesets._pictures.files import read_photograph
 from eyesets._store.census import photograph_key
 from eyesets._store.manifest import Manifest
 from eyesets._store.shards import read_table, to_rows
@@ -21,10 +23,13 @@ class Changes:
     added: list[str]
     removed: list[str]
     changed: list[str]
+    moved: list[str]
+    """The cases whose photograph was in another split before."""
     shares_a_photograph: bool
 
     def __str__(self) -> str:
         kinds = {"added": self.added, "removed": self.removed, "changed": self.changed}
+        kinds |= {"moved to another split": self.moved} if self.moved else {}
         return ", ".join(
             f"{counted(len(ids), 'case')} {kind}"
             + (f" ({printable(listing(ids, 3))})" if ids else "")
@@ -41,13 +46,17 @@ def changes(root: Path, old: Manifest, stage: Path, new: Manifest) -> Changes | 
     with suppress(EyesetsError, OSError, KeyError, pa.ArrowException):
         gone = ((key[0], contained(root, before[key])) for key in before if key not in after)
         come = ((key[0], stage / after[key].split("/", 2)[2]) for key in after if key not in before)
-        was, now = dict(_digests(old, gone)), dict(_digests(new, come))
-        photographs = [{photograph for photograph, _ in rows.values()} for rows in (was, now)]
+        strip = old.strips_metadata or new.strips_metadata
+        was, now = dict(_digests(old, gone, strip=strip)), dict(_digests(new, come, strip=strip))
+        placed = {(row.photograph, row.split) for row in was.values()}
+        photographs = {photograph for photograph, _ in placed}
+        known = {id: row for id, row in now.items() if row.photograph in photographs}
         return Changes(
             added=[id for id in now if id not in was],
             removed=[id for id in was if id not in now],
             changed=[id for id in now if was.get(id, now[id]) != now[id]],
-            shares_a_photograph=bool(before.keys() & after or set.intersection(*photographs)),
+            moved=[id for id, row in known.items() if (row.photograph, row.split) not in placed],
+            shares_a_photograph=bool(before.keys() & after or known),
         )
     return None
 
@@ -58,15 +67,24 @@ def _shard_paths(manifest: Manifest) -> dict[tuple[str, str], str]:
     return {(split, shard.sha256): shard.path for split in splits for shard in splits[split]}
 
 
+class _Digest(NamedTuple):
+    split: str
+    photograph: str
+    row: str
+
+
 def _digests(
-    manifest: Manifest, shards: Iterable[tuple[str, Path]]
-) -> Iterator[tuple[str, tuple[str, str]]]:
-    """Yield each id with two hashes: one of its photograph, and one of its split and whole row."""
+    manifest: Manifest, shards: Iterable[tuple[str, Path]], *, strip: bool
+) -> Iterator[tuple[str, _Digest]]:
+    """Yield each id with its hashes. With `strip`, the photograph's hash ignores its metadata."""
     id_name = manifest.about.columns_of().id
     for split, path in shards:
         for row in to_rows(read_table(pa.py_buffer(path.read_bytes()), manifest.format)):
-            digest = xxhash.xxh3_128(split.encode())
+            digest = xxhash.xxh3_128()
             for name, value in sorted(item for item in row.items() if item[1] is not None):
                 for item in (name, *(value if isinstance(value, list) else [value])):
                     digest.update(item if isinstance(item, bytes) else ascii(item).encode())
-            yield row[id_name], (photograph_key(row), digest.hexdigest())
+            if strip and not (manifest.privacy and manifest.strips_metadata):
+                with suppress(EyesetsError):
+                    row["image"] = read_photograph(row["image"], path, strip=True).data
+            yield row[id_name], _Digest(split, photograph_key(row), digest.hexdigest())

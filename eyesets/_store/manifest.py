@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, ValidationError
@@ -82,6 +84,23 @@ class Source(BaseModel, frozen=True):
     """A hash of the path of a user's own folder. It distinguishes two folders with one name."""
 
 
+def place_of(source: Path) -> str:
+    return hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]
+
+
+class Privacy(BaseModel, frozen=True):
+    """How a build of a user's own data treats the patients' details."""
+
+    ids_are_settled: bool
+    """False if some ids are file names, and the description does not say that they may be."""
+    key: str | None
+    """The fingerprint of the key that made the stand-ins, or None if there are no stand-ins."""
+    strips_metadata: bool
+    keeps_burned_in_text: bool
+    left_out: dict[str, int]
+    """The numbers of things that the build left out without naming them, such as columns."""
+
+
 class Skipped(BaseModel, frozen=True):
     id: str
     reasons: list[str]
@@ -116,6 +135,18 @@ class Provenance(BaseModel, frozen=True):
     fingerprints: Verdicts = {}
     differing: dict[str, list[str]] = {}
     """The files that differ from their fingerprints, under `photographs` and `masks`."""
+    privacy: Privacy | None = None
+    """It is None for a public dataset, and for a user's own data that was built before format 4."""
+
+    @property
+    def key(self) -> str | None:
+        return self.privacy.key if self.privacy else None
+
+    @property
+    def strips_metadata(self) -> bool:
+        if self.privacy:
+            return self.privacy.strips_metadata
+        return bool((self.description or {}).get("strip_metadata"))
 
     @property
     def claims_the_published_counts(self) -> bool:
@@ -140,12 +171,10 @@ class Manifest(Provenance, frozen=True):
     cards: list[CardFile]
     """The card files. `load_dataset` reads its YAML from the first, and the last has the prose."""
 
-    earlier_restriction: str | None = None
-    """For a Hub repo, the licence restriction of an earlier build that is still in its history."""
-
     @property
-    def restriction(self) -> str | None:
-        return self.source.licence.restriction or self.earlier_restriction
+    def predates_privacy(self) -> bool:
+        """Whether this is a user's own data, from a release that stored the patients' details."""
+        return self.dataset == CUSTOM and self.privacy is None
 
     @property
     def is_published_data(self) -> bool:
@@ -194,10 +223,10 @@ class Manifest(Provenance, frozen=True):
         a sample would replace real data, or a resized copy would replace real data at full size.
         """
         is_lesser = self.synthetic or (self.resize is not None and old.resize is None)
-        sources, old_sources = ([file.name for file in m.source.files[:1]] for m in (self, old))
-        is_another = self.dataset != old.dataset or (
-            self.dataset == CUSTOM and sources != old_sources
-        )
+        # The path alone is not enough: a source may have moved, and formats 1 and 2 record no path.
+        files, old_files = ([file.fingerprint for file in m.source.files] for m in (self, old))
+        is_elsewhere = self.source.place != old.source.place and files != old_files
+        is_another = self.dataset != old.dataset or is_elsewhere
         return is_another or (is_lesser and not old.synthetic)
 
     def counts_table(self) -> list[list[str]]:

@@ -17,6 +17,7 @@ from eyesets._output import replacing
 from eyesets._schema.about import CUSTOM
 from eyesets._store.changes import Changes, changes
 from eyesets._store.manifest import MANIFEST, README, SIDE_CARD, SIDE_YAML, Manifest
+from eyesets._store.stand_in_table import copy_table
 from eyesets._store.swap import contained, current_manifest, linked, sync
 from eyesets._text import printable
 
@@ -95,9 +96,10 @@ def set_aside(root: Path, stage: Path, new: Manifest) -> Changes | None:
     For a rebuild, return the cases that changed, if the two builds can be compared.
     """
     if old := current_manifest(root):
-        is_another = new.is_no_rebuild_of(old) or _is_from_elsewhere(new, old)
+        is_another = new.is_no_rebuild_of(old)
         found = None if is_another or new.resize or old.resize else changes(root, old, stage, new)
-        if is_another or (found and _has_other_photographs(new, old, found)):
+        # One path, such as a USB drive's, may hold another clinic's folder the next day.
+        if is_another or (found and new.dataset == CUSTOM and not found.shares_a_photograph):
             _keep_whole(root, old)
             return None
         return found
@@ -113,24 +115,6 @@ def set_aside(root: Path, stage: Path, new: Manifest) -> Changes | None:
             printable(str(aside)),
         )
     return None
-
-
-def _is_from_elsewhere(new: Manifest, old: Manifest) -> bool:
-    """Return whether the two sources differ both in their path and in their files.
-
-    The path alone is not enough: a source may have moved, and formats 1 and 2 record no path.
-    """
-    return new.source.place != old.source.place and new.source.files != old.source.files
-
-
-def _has_other_photographs(new: Manifest, old: Manifest, found: Changes) -> bool:
-    """Return whether two custom builds share no photograph.
-
-    One path, such as a USB drive's, may hold another clinic's folder the next day. A change of
-    `strip_metadata` can alter every file, so it does not count.
-    """
-    strips = {bool((m.description or {}).get("strip_metadata")) for m in (new, old)}
-    return new.dataset == CUSTOM and not found.shares_a_photograph and len(strips) == 1
 
 
 def without_manifest(root: Path) -> list[str]:
@@ -162,6 +146,8 @@ def _keep_whole(root: Path, old: Manifest) -> None:
                 if path not in data or not linked(root / path, unfinished / path):
                     shutil.copyfile(root / path, unfinished / path)
                     sync(unfinished / path)
+    if old.key:
+        copy_table(root, aside)
     sync(*(folder for folder in aside.rglob("*") if folder.is_dir()), aside, aside.parent)
     log.warning(
         "%s held %s, which was moved aside to %s. Nothing was lost.",

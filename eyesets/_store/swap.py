@@ -34,6 +34,8 @@ _PREVIOUS = "previous.json"
 _NEW_FILES = "new"
 _MANIFEST_BYTES = 64 * MB
 _WAITING = ".eyesets-stale"
+# `datasets` saves the rows of a `map` beside the shards, under a temporary name until it is done.
+_CACHE_PATH = r"data/(?P<digest>[0-9a-f]{16})/[a-z]+/(?:cache-\w+\.arrow|tmp\w{8})"
 
 
 def current_manifest(root: Path) -> Manifest | None:
@@ -151,6 +153,7 @@ def delete_stale(root: Path, paths: Set[str], keep: Manifest | None) -> None:
     lines = waiting.read_text("utf-8", "replace").splitlines() if waiting.exists() else []
     stale = paths | {line for line in lines if re.match(f"{SHARD_PATH}|{MONTAGE_PATH}", line)}
     kept = {file.path for file in keep.data_files()} if keep else set()
+    stale |= set(_cache_files(root, other_than=keep.digest)) if keep else set()
     in_use = [path for path in sorted(stale - kept) if not _delete(root, Path(path))]
     if in_use:
         write_whole(waiting, "\n".join(in_use).encode())
@@ -162,6 +165,14 @@ def delete_stale(root: Path, paths: Set[str], keep: Manifest | None) -> None:
         )
     elif lines:
         waiting.unlink()
+
+
+def _cache_files(root: Path, *, other_than: str) -> Iterator[str]:
+    """Yield the files that `datasets` wrote beside the shards of builds with another digest."""
+    for file in root.glob("data/*/*/*"):
+        match = re.fullmatch(_CACHE_PATH, file.relative_to(root).as_posix())
+        if match and match["digest"] != other_than and file.is_file():
+            yield match[0]
 
 
 def _delete(root: Path, path: Path) -> bool:

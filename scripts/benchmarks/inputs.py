@@ -111,15 +111,6 @@ def draw_clinic(path: str, count: str) -> None:
     Path(path, "metadata.csv").write_text("\n".join(rows))
 
 
-def draw_pngs(path: str, count: str) -> None:
-    """Draw large PNG photographs of noise, with no sheet."""
-    Path(path, "images").mkdir(parents=True)
-    random = np.random.default_rng(0)
-    for number in range(int(count)):
-        picture = Image.fromarray(random.integers(100, 116, (1024, 1024, 3), np.uint8))
-        picture.save(Path(path, "images", f"eye {number}.png"), compress_level=1)
-
-
 def draw_visits(path: str, count: str) -> None:
     """Draw small photographs, each in its own folder with its own sheet."""
     random = np.random.default_rng(0)

@@ -3,7 +3,6 @@
 Usage: untricked.py TRICK ARGUMENT...
 """
 
-import io
 import sys
 from typing import Any
 from unittest import mock
@@ -44,14 +43,6 @@ def size_by_pillow(self: Any, data: bytes, name: object) -> tuple[int, int]:
     return read_photograph(data, name, jpeg_only=True).size
 
 
-def metadata_by_pillow(data: bytes) -> list[str]:
-    from PIL import Image
-
-    from eyesets._pictures.files import _fields
-
-    return _fields(Image.open(io.BytesIO(data)))
-
-
 def levels_by_histogram(pixels: Any) -> Any:
     import numpy as np
     from PIL import Image
@@ -88,7 +79,6 @@ REPLACEMENTS: dict[str, tuple[str, Any]] = {
     "scans": ("eyesets._pictures.files.ScanSizes.of", size_by_pillow),
     "window": ("eyesets._pictures.scaling.scale_mask", whole_mask_scaled),
     "types": ("eyesets._schema.features._plainly_fits", lambda value, column: False),
-    "text": ("eyesets._pictures.files.metadata_kinds", metadata_by_pillow),
     "arrow": ("eyesets._store.shards.to_table", table_from_rows),
 }
 

@@ -13,8 +13,8 @@ SHEET = [
     ("File Name", "Split", "Label", "fovea_x", "Fovea Y", "Patient ID", "age", "room", "width"),
     ("0007.jpg", "train", "glaucoma", 30.5, 20, "001", 61, "007", 3),
     (f'"{UMLAUT}"', "Training", "Normal", 0, 0, "001", "", "=A1", 4),
-    ("images/v1.0.tif", "train", "normal", "", "", "1", 45.5, "", 5),
-    (FORMULA, "test", "", 12, 13, "1", "n/a", "12", 6),
+    ("images/v1.0.tif", "train", "normal", "", "", "2", 45.5, "", 5),
+    (FORMULA, "test", "", 12, 13, "2", "n/a", "12", 6),
 ]
 
 

@@ -58,7 +58,7 @@ def eyes(patients=40):
         yield f"IMG_{n + 1:04d}", f"H{731000 + 37 * (n // 2)}", "RL"[n % 2], grade, quality
 
 
-def hospital(patients=40):
+def hospital(patients=40, record_numbers=False):
     files, merged = {}, []
     rows = [
         ["Screening export"],
@@ -66,6 +66,7 @@ def hospital(patients=40):
     ]
     for n, (name, number, side, grade, quality) in enumerate(eyes(patients)):
         jpeg, person = photograph(name, SIZE), f"SECRET-{n // 2}"
+        name = f"{number}_{side}" if record_numbers else name
         if n // 2 % 4:
             exif = Image.Exif()
             exif[0x010E] = person

@@ -4,10 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from eyesets._discover.own.description import Description, MaskTable
 from eyesets._discover.own.names import inner_folders, stem, target_name
-from eyesets._discover.plan import PlannedCase, shown
+from eyesets._discover.plan import PatientSource, PlannedCase, shown
 from eyesets._errors import EyesetsError, option
 from eyesets._pictures.label_maps import ValueMasks
 from eyesets._pictures.masks import MaskSet
@@ -59,6 +60,12 @@ class OwnCase(PlannedCase):
         return next((r for r in self.rows if header in r.cells or header == r.id_header), None)
 
 
+class Gap(NamedTuple):
+    in_numbers: str
+    """The sentence for the card, which names no file and quotes no cell."""
+    in_full: str
+
+
 @dataclass
 class Gathered:
     """What is known about a user's folder so far. Each step of the planning adds to it."""
@@ -79,11 +86,15 @@ class Gathered:
     origins: list[Origin] = field(default_factory=list)
     passed: dict[Member, str] = field(default_factory=dict)
     """The reason why each unused file was passed over."""
-    excluded: Counter[str] = field(default_factory=Counter)
-    """How many cases the description leaves out, by reason."""
+    titles: dict[str, str] = field(default_factory=dict)
+    """The user's header for `patient_id` and for each column of plain values."""
+    patient: PatientSource | None = None
+    folder_label: str | None = None
+    excluded: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """How many cases the description leaves out, by column and value."""
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
     """Errors that `--partial` accepts, such as a row without a photograph."""
 
     def note(self, column: str, source: str, headers: Iterable[str] = (), files: int = 0) -> None:

@@ -9,14 +9,15 @@ from eyesets._discover.own.headers import Headers
 from eyesets._discover.own.kept import kept_column, side_column
 from eyesets._discover.own.labels import label_columns
 from eyesets._discover.own.names import column_name, target_name
-from eyesets._discover.own.patients import doubt_patient_columns, read_patients
+from eyesets._discover.own.patients import read_patients
 from eyesets._discover.own.photographs import SIDE
-from eyesets._discover.own.splits import doubt_shared_patients, draw_splits
 from eyesets._discover.plan import shown
 from eyesets._errors import EyesetsError
+from eyesets._pictures.dicom import BURNED_IN_TAG
 from eyesets._schema.columns import (
     FOVEA_COLUMNS,
     MASK_FOREGROUND,
+    PATIENT_COLUMN,
     TRANSFORM_COLUMNS,
     Column,
     mask_columns,
@@ -38,16 +39,11 @@ def read_columns(gathered: Gathered, headers: Headers) -> Schema:
     Without a `photographs` pattern, the schema always has the fovea columns.
     """
     description = gathered.description
-    headers.check_dropped()
+    headers.check_keep_and_drop()
     columns = [*label_columns(gathered, headers), *_masks(gathered)]
     _set_mask_foregrounds(gathered, headers)
-    if (patients := read_patients(gathered, headers)) is None:
-        doubt_patient_columns(gathered, headers)
-    else:
-        columns.append(Column(PATIENT, "string", "Folds keep each patient together", nullable=True))
-    if description.splits.shares:
-        draw_splits(gathered, patients or {})
-    doubt_shared_patients(gathered)
+    gathered.patient = read_patients(gathered, headers)
+    columns += [PATIENT_COLUMN] if gathered.patient else []
     known = (Schema if description.photographs else Columns)(*columns, *_points(gathered, headers))
     schema = Schema(*known, *_others(gathered, headers, known))
     gathered.warnings += [
@@ -55,6 +51,7 @@ def read_columns(gathered: Gathered, headers: Headers) -> Schema:
         "`augment` treats them as a point because of their names. If they are a point, write "
         f"[points.{toml_key(pair.name)}] in dataset.toml. Otherwise rename them."
         for pair in points_in(c.name for c in schema if c.dtype in ("int64", "float64"))
+        if not any(description.drops(gathered.titles.get(name, name)) for name in pair.names)
     ]
     return schema
 
@@ -155,8 +152,11 @@ def _others(gathered: Gathered, headers: Headers, known: Schema) -> Iterator[Col
     names, drops = {column.name for column in known}, gathered.description.drops
     taken = {*names, *(column.name for column in (*TRANSFORM_COLUMNS, *FOVEA_COLUMNS)), *_RESERVED}
     fields = [h for h in headers.fields if not (h in headers.used and headers.title(h) in names)]
-    order = [header for header in (*fields, *headers.unread) if not drops(header)]
-    disc = [header_for(name, order) for name in NamedPoint("disc").names]
+    kept = (f"({name})" for name in gathered.description.keep if name != BURNED_IN_TAG)
+    tags = [tag for tag in dict.fromkeys(kept) if tag in set(headers.own) - {*headers.used, SIDE}]
+    order = [*fields, *headers.unread, *tags]
+    free = [header for header in order if not drops(header)]
+    disc = [header_for(name, free) for name in NamedPoint("disc").names]
     has_disc = all(disc) and "disc_x" not in taken
     disc_columns = _usual_point(gathered, headers, "disc") if has_disc else []
     taken.update(column.name for column in disc_columns)
@@ -167,5 +167,5 @@ def _others(gathered: Gathered, headers: Headers, known: Schema) -> Iterator[Col
         elif header != known.id or any(cell.text != id for id, cell in cells.items()):
             yield (column := kept_column(gathered, headers, header, cells, taken))
             taken.add(column.name)
-    if SIDE in headers.own and not drops("eye"):
+    if SIDE in headers.own:
         yield side_column(gathered, headers, taken)

@@ -15,7 +15,7 @@ from eyesets._discover.patterns import PLACEHOLDER, fields_of
 from eyesets._errors import EyesetsError, UsageError, raise_all
 from eyesets._limits import MB
 from eyesets._sheets.cells import value_key
-from eyesets._sheets.records import is_called
+from eyesets._sheets.records import is_among
 from eyesets._sources.member import Member
 from eyesets._text import nearest, printable, quoted, toml_key
 
@@ -118,8 +118,10 @@ class PointTable(_Table):
 class Description(_Table):
     photographs: _Patterns = []
     patient: str | None = None
+    keep: _Texts = []
     drop: _Texts = []
-    strip_metadata: bool = False
+    ids: Literal["file names", "stand-ins"] | None = None
+    strip_metadata: bool = True
     exclude: dict[str, _Texts] = {}
     sheet: SheetTable = SheetTable()
     splits: SplitsTable = SplitsTable()
@@ -144,14 +146,12 @@ class Description(_Table):
         return sorted(set().union(*found) - {"split", "id"})
 
     def drops(self, header: str) -> bool:
-        return any(is_called(header, name) or is_called(name, header) for name in self.drop)
+        return is_among(header, self.drop)
 
     def for_the_manifest(self) -> dict[str, Any]:
-        """Return the description as JSON data, without `exclude`'s values for dropped columns."""
+        """Return the description as JSON data, without the values under `exclude`."""
         fields = self.model_dump(mode="json", exclude_unset=True)
-        for name in filter(self.drops, self.exclude):
-            fields["exclude"][name] = []
-        return fields
+        return fields | ({"exclude": {name: [] for name in self.exclude}} if self.exclude else {})
 
 
 _TABLES: dict[str, type[_Table]] = {
@@ -165,7 +165,7 @@ _TABLES: dict[str, type[_Table]] = {
 
 def read_description(file: Member) -> Description:
     try:
-        fields = tomllib.loads(bytes(file.peek(MB)).decode("utf-8-sig"))
+        fields = tomllib.loads(bytes(file.peek(16 * MB)).decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise EyesetsError(f"{file} is not in UTF-8. Save it as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -225,6 +225,8 @@ def _contradictions(description: Description) -> Iterator[str]:
                 f"`{key}` would store {quoted(column)}, which `drop` lists. Remove either that "
                 "table or the entry in `drop`."
             )
+    for column in filter(description.drops, description.keep):
+        yield f"Both `keep` and `drop` list {quoted(column)}. Remove it from one of them."
     if "crop" in map(column_name, description.points):
         yield (
             "[points.crop] would create the column `crop_x`, which is reserved for `resize`. Give "

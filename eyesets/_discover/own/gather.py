@@ -10,7 +10,7 @@ from eyesets._discover.own.by_name import (
     sort_files,
 )
 from eyesets._discover.own.by_pattern import Partners, Patterns
-from eyesets._discover.own.cases import Gathered, OwnCase
+from eyesets._discover.own.cases import Gap, Gathered, OwnCase
 from eyesets._discover.own.exclusions import exclude
 from eyesets._discover.own.headers import Headers
 from eyesets._discover.own.lookup import Lookup, path_key
@@ -68,7 +68,8 @@ def gather(
         sheets = with_common_headers(gathered, sheets)
     orphans = join_rows(gathered, sheets, lookup_for)
     named_masks = set() if is_described else _join_named_masks(gathered, sheets, members)
-    add_dicom_tags(gathered.cases, gathered.description.named_columns().values())
+    description = gathered.description
+    add_dicom_tags(gathered.cases, [*description.named_columns().values(), *description.keep])
     headers = Headers(gathered)
     has_splits = split_by_sheet(gathered, headers)
     free = {t: [m for m in masks if m not in named_masks] for t, masks in files.masks.items()}
@@ -199,15 +200,14 @@ def _gaps(
     orphans: Sequence[Record],
     lone: Sequence[str],
     strays: Sequence[tuple[str, list[Member]]],
-) -> Iterator[str]:
+) -> Iterator[Gap]:
     if orphans:
         rows = (f"{quoted(record.file_name)} ({record.where})" for record in orphans)
-        yield f"{counted(len(orphans), 'row')} without a photograph: {listing(rows)}."
+        start = f"{counted(len(orphans), 'row')} without a photograph"
+        yield Gap(f"{start}.", f"{start}: {listing(rows)}.")
     if lone:
-        yield (
-            f"{counted(len(lone), 'photograph')} without a row in "
-            f"{listing(map(str, gathered.sheets))}: {listing(lone)}."
-        )
+        start = f"{counted(len(lone), 'photograph')} without a row"
+        yield Gap(f"{start}.", f"{start} in {listing(map(str, gathered.sheets))}: {listing(lone)}.")
     for target, masks in strays:
         if masks:
             names = listing(printable(member.location.name) for member in masks)
@@ -217,7 +217,8 @@ def _gaps(
                 if has_pattern
                 else "that is in a matching folder and has the same stem"
             )
-            yield (
-                f"{counted(len(masks), 'mask')} in {shown(masks)} without a photograph {what}: "
-                f"{names}."
+            count = counted(len(masks), "mask")
+            yield Gap(
+                f"{count} without a photograph.",
+                f"{count} in {shown(masks)} without a photograph {what}: {names}.",
             )

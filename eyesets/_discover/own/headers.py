@@ -3,7 +3,7 @@
 from eyesets._discover.own.cases import Gathered
 from eyesets._discover.own.photographs import SIDE
 from eyesets._errors import EyesetsError
-from eyesets._pictures.dicom import is_keyword
+from eyesets._pictures.dicom import BURNED_IN_TAG, is_keyword
 from eyesets._sheets.cells import Cell, plain
 from eyesets._sheets.records import header_for, is_called
 from eyesets._text import listing, nearest, quoted
@@ -74,13 +74,15 @@ class Headers:
             f"{listing(map(quoted, there), 20) or 'none'}."
         )
 
-    def check_dropped(self) -> None:
-        """Refuse an unknown name in `drop`, since a typo would let private data be stored."""
+    def check_keep_and_drop(self) -> None:
+        """Refuse an unknown name, since a typo in `drop` would let private data be stored."""
         gathered = self._gathered
         known = [*gathered.headers, *gathered.id_headers, *self.own]
-        for name in gathered.description.drop:
-            if not (any(is_called(h, name) for h in known) or (SIDE in known and is_keyword(name))):
-                self.require(name, "drop")
+        for key in ("keep", "drop"):
+            for name in getattr(gathered.description, key):
+                is_tag = (SIDE in known or name == BURNED_IN_TAG) and is_keyword(name)
+                if not (is_tag or any(is_called(header, name) for header in known)):
+                    self.require(name, key)
 
     def cells(self, header: str) -> dict[str, Cell]:
         return {case.id: case.cell(header) for case in self._gathered.cases}

@@ -33,7 +33,10 @@ def kept_column(
         # As a trait, the field that gives a label would be reported by `audit` as a shortcut.
         role = Role.OTHER if header in headers.used else column.role
         column = replace(column, meaning="As in the file's path", role=role)
+    elif header in headers.own:
+        column = replace(column, meaning="As in the DICOM file")
     gathered.note(column.name, gathered.source_of(header), [header])
+    gathered.titles[column.name] = headers.title(header)
     for case in gathered.cases:
         case.values[column.name] = values.get(case.id)
     return column
@@ -59,6 +62,7 @@ def side_column(gathered: Gathered, headers: Headers, taken: Collection[str]) ->
     while name in map(str.lower, taken):
         name += "_in_dicom"
     gathered.note(name, gathered.source_of(SIDE))
+    gathered.titles[name] = "eye"
     for case in gathered.cases:
         case.values[name] = sides.get(case.id)
     meaning = "`L` or `R`, as the DICOM file states; null where there is none"

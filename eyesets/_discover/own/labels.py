@@ -48,6 +48,7 @@ def _label(
         cells, origin = _class_folders(gathered), "The list of folders"
         missing = f"not given; name a column of the sheet with {option('label', ...)}"
         gathered.note(column, "the names of the photographs' folders" if cells else missing)
+        gathered.folder_label = column if cells and not table.classes else None
     may_be_named = is_the_label and header and not (table.classes or table.names)
     try:
         classes = read_classes(cells, table, _class_names(headers, cells) if may_be_named else {})

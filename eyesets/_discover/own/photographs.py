@@ -8,7 +8,7 @@ from eyesets._discover.own.cases import Gathered, OwnCase
 from eyesets._discover.own.names import DRAWN, inner_folders, is_under_images, stem
 from eyesets._errors import EyesetsError, option
 from eyesets._parallel import ordered_map
-from eyesets._pictures.dicom import SIDE_TAGS, is_keyword, read_tags
+from eyesets._pictures.dicom import PERSONAL_TAGS, SIDE_TAGS, is_keyword, read_tags
 from eyesets._sheets.format import KnownIds
 from eyesets._sources.kinds import (
     OTHER_FORMAT,
@@ -111,16 +111,17 @@ def _pass_over_other_dicom(gathered: Gathered, members: Sequence[Member]) -> Non
 
 
 def add_dicom_tags(cases: Sequence[OwnCase], wanted: Iterable[str]) -> None:
-    """Add to each DICOM case its side, and each column in `wanted` that is a DICOM keyword."""
+    """Add to each DICOM case its side, its patient's details, and the tags in `wanted`."""
     if not (dicom := [case for case in cases if may_be_dicom(case.photograph)]):
         return
     keywords = [*SIDE_TAGS, *filter(is_keyword, wanted)]
-    found = ordered_map(lambda case: _tags(case.photograph, keywords), dicom)
+    found = ordered_map(lambda case: _tags(case.photograph, [*keywords, *PERSONAL_TAGS]), dicom)
     for case, tags in zip(dicom, found, strict=True):
         if isinstance(tags, str):
             case.problems.append(tags)
-            tags = dict.fromkeys(keywords, "")
-        case.own_cells |= {f"({keyword})": value for keyword, value in tags.items()}
+            tags = dict.fromkeys((*keywords, *PERSONAL_TAGS), "")
+        case.own_cells |= {f"({keyword})": tags[keyword] for keyword in keywords}
+        case.tags = {keyword: tags[keyword] for keyword in PERSONAL_TAGS if tags[keyword]}
         sides = {tags[keyword] for keyword in SIDE_TAGS} & {"L", "R"}
         case.own_cells[SIDE] = min(sides) if len(sides) == 1 else ""
         if len(sides) > 1:

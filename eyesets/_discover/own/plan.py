@@ -1,28 +1,29 @@
 """Plans the build of a user's own folder, and works out its columns from what the folder holds."""
 
-import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from eyesets._arguments import StrPath, named_values, user_path
 from eyesets._cards.card import plain_prose
-from eyesets._discover.own.cases import Gathered
+from eyesets._discover.own.cases import Gap, Gathered
 from eyesets._discover.own.columns import read_columns
 from eyesets._discover.own.description import FILE_NAME, Description, LabelTable, read_description
 from eyesets._discover.own.gather import gather
 from eyesets._discover.own.names import DRAWN, label_name, stem, target_name
 from eyesets._discover.own.photographs import may_be_dicom
 from eyesets._discover.own.splits import settle_ids
-from eyesets._discover.plan import MASKS_AMONG_PHOTOGRAPHS, Plan, shown
+from eyesets._discover.plan import MASKS_AMONG_PHOTOGRAPHS, Plan, Private, shown
 from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._schema.about import CUSTOM, About, Licence
 from eyesets._schema.plan_table import PlanTable
 from eyesets._schema.published import Fingerprints, plain_counts
 from eyesets._schema.splits import SPLITS
+from eyesets._sheets.format import bare_name
 from eyesets._sheets.records import is_called
 from eyesets._sources.member import Location, Member
 from eyesets._sources.walk import Sources
+from eyesets._store.manifest import place_of
 from eyesets._text import listing, printable, quoted
 
 MaskFolders = Mapping[str, StrPath] | str | Sequence[str]
@@ -84,7 +85,10 @@ def plan_own_folder(
     columns = read_columns(gathered, headers)
     named = [*mask_folders.values(), *map(target_name, described.masks)]
     if empty := [name for name in named if name not in gathered.masks]:
-        gathered.gaps.append(f"No photograph has a mask for {listing(empty)}.")
+        gap = f"No photograph has a mask for {listing(empty)}."
+        gathered.gaps.append(Gap(gap, gap))
+    for case in gathered.cases:
+        case.tags = {row.id_header: bare_name(row.file_name) for row in case.rows} | case.tags
     about = About(
         name=CUSTOM,
         description=_DESCRIPTION,
@@ -99,18 +103,31 @@ def plan_own_folder(
     )
     remedy = f"Correct the names, or pass {option('partial')} to build what is there."
     warnings = [*_encoding_doubts(sources), *gathered.warnings, *_mask_doubts(gathered)]
+    gaps = [gap.in_full for gap in gathered.gaps]
     return about, Plan(
         cases=sorted(gathered.cases, key=lambda case: SPLITS.index(case.split)),
         licences={_RELEASE: _LICENCE},
         table=PlanTable(origins=gathered.origins, passed_over=gathered.passed_over()),
-        notes=[*sources.unopened, *dict.fromkeys(warnings), *gathered.gaps],
+        notes=[*sources.unopened, *dict.fromkeys(warnings), *gaps],
         problems=gathered.problems,
-        gaps=[f"{gap} {remedy}" for gap in gathered.gaps],
-        is_private=True,
-        place=hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16],
-        strips_metadata=described.strip_metadata,
-        description=written.for_the_manifest() if file else None,
-        excluded=gathered.excluded,
+        gaps=[f"{gap} {remedy}" for gap in gaps],
+        private=Private(
+            source=sources.names,
+            place=place_of(root),
+            headers=gathered.titles,
+            patient=gathered.patient,
+            folder_label=gathered.folder_label,
+            keep=described.keep,
+            drop=described.drop,
+            ids=described.ids,
+            strips_metadata=described.strip_metadata,
+            shares=described.splits.shares,
+            seed=described.splits.seed,
+            description=written.for_the_manifest() if file else None,
+            excluded=gathered.excluded,
+            gaps_in_numbers=[gap.in_numbers for gap in gathered.gaps],
+            unused_files=len(gathered.passed),
+        ),
     )
 
 

@@ -1,18 +1,15 @@
 """Gives each case of a user's folder its split and its final id."""
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
 
 from eyesets._discover.own.cases import Gathered, OwnCase
 from eyesets._discover.own.headers import Headers
 from eyesets._discover.own.names import inner_folders, split_by_folder
 from eyesets._discover.patterns import fields_of
 from eyesets._discover.plan import prefix_repeated_ids
-from eyesets._schema.names import PATIENT
 from eyesets._schema.splits import SPLITS
 from eyesets._sheets.records import header_for
-from eyesets._text import counted, listing, printable, toml_key
+from eyesets._text import listing, toml_key
 
 
 def split_by_path(gathered: Gathered) -> None:
@@ -131,20 +128,14 @@ def settle_ids(gathered: Gathered) -> None:
         )
         group[0].problems = [
             f"{names} have {cause}. If their folders tell them apart, give dataset.toml a pattern "
-            'with a field for the folder and no {id}, such as photographs = "{site}/*.jpg".'
+            'with a field for the folder and no {id}, such as photographs = "{site}/*.jpg". '
+            "`eyesets describe` drafts one."
         ]
     if prefix_repeated_ids(gathered.cases):
         source += ", with the split in front"
     gathered.cases.sort(key=lambda case: case.id)
     for case in gathered.cases:
         case.own_cells["{id}"] = case.id
-    dropped = filter(gathered.description.drops, gathered.cases[0].fields)
-    gathered.warnings += [
-        f"`drop` lists the field {{{name}}}, but it is part of the ids, which are stored. To leave "
-        "no trace of it, rename the files or folders."
-        for name in dropped
-        if all(case.fields.get(name, "") in case.id for case in gathered.cases)
-    ]
     if gathered.sheets:
         source += f", as named in {listing(map(str, gathered.sheets), 3)}"
     gathered.note("image_id", source, gathered.id_headers)
@@ -155,60 +146,3 @@ def _by_id(gathered: Gathered) -> dict[tuple[str, str], list[OwnCase]]:
     for case in gathered.cases:
         groups[case.split, case.id.lower()].append(case)
     return groups
-
-
-def draw_splits(gathered: Gathered, patients: Mapping[str, str]) -> None:
-    """Assign each patient to a split by `splits.shares`, using a hash of the patient and the seed.
-
-    `patients` maps a case's id to its patient. A case without a patient is assigned by its own id.
-    """
-    table = gathered.description.splits
-    for case in gathered.cases:
-        case.split = _drawn(patients.get(case.id, case.id), table.shares, table.seed)
-    unit = "patient" if patients else "photograph"
-    gathered.note("split", f"drawn for each {unit}, with the seed {table.seed}")
-    gathered.warnings += _doubt_the_draw(gathered, patients)
-
-
-def _drawn(patient: str, shares: Mapping[str, float], seed: int) -> str:
-    digest = hashlib.sha256(f"{seed}:{patient}".encode()).digest()
-    place = int.from_bytes(digest[:8], "big") / 2**64 * sum(shares.values())
-    splits = [split for split in SPLITS if shares.get(split)]
-    for split in splits:
-        if (place := place - shares[split]) < 0:
-            return split
-    return splits[-1]
-
-
-def _doubt_the_draw(gathered: Gathered, patients: Mapping[str, str]) -> Iterator[str]:
-    if not patients:
-        yield (
-            "No patient is named, so each photograph is assigned to a split separately, and the "
-            "two eyes of one patient may end up in different splits. Set `patient` in "
-            'dataset.toml, or write patient = "id" if each photograph is of a different person.'
-        )
-    elif lone := [case.id for case in gathered.cases if case.id not in patients]:
-        yield (
-            "These photographs have no patient, so each is assigned to a split separately: "
-            f"{listing(lone)}."
-        )
-    drawn = {case.split for case in gathered.cases}
-    shares = gathered.description.splits.shares
-    if empty := [split for split in shares if shares[split] and split not in drawn]:
-        yield (
-            f"No patient was assigned to {' or '.join(empty)}. Try another `seed` under [splits] "
-            "in dataset.toml."
-        )
-
-
-def doubt_shared_patients(gathered: Gathered) -> None:
-    splits: dict[str, dict[str, None]] = defaultdict(dict)
-    for case in sorted(gathered.cases, key=lambda case: SPLITS.index(case.split)):
-        if patient := case.values.get(PATIENT):
-            splits[patient][case.split] = None
-    if shared := [f"{printable(p)} ({', '.join(s)})" for p, s in splits.items() if len(s) > 1]:
-        gathered.warnings.append(
-            f"{counted(len(shared), 'patient')} in more than one split, which makes scores too "
-            f"good: {listing(shared)}. Move each patient into one split, or draw the splits with "
-            "`shares` under [splits] in dataset.toml."
-        )

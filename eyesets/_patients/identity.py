@@ -1,0 +1,114 @@
+"""Settles who each case's patient is, or finds why that has to be asked."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+
+from eyesets._discover.plan import PlannedCase, Private
+from eyesets._errors import option
+from eyesets._patients.decision import Decision
+from eyesets._patients.doubts import could_be_people, could_be_the_patient, patient_in_paths
+from eyesets._pictures.dicom import PATIENT_TAG
+from eyesets._schema.columns import Column
+from eyesets._schema.names import PATIENT
+from eyesets._sheets.cells import patient_key, plain, says_nothing
+from eyesets._sheets.grids import Number
+from eyesets._text import listing, printable, quoted, toml_line
+
+_IN_SCIENTIFIC_FORM = re.compile(r"[0-9](?:[.,][0-9]+e\+?|e\+)[0-9]+")
+_CUT_TO_15_DIGITS = re.compile("[0-9]{15}0+")
+_PLACEHOLDER = r"anon\D*|unknown|removed|0|x+"
+_MOST_OF_ONE_VISIT, _MOST_OF_ONE_PATIENT = 4, 12
+_OR_NONE = 'If each photograph is of a different person, write patient = "id".'
+
+
+def patients_from_dicom(cases: Sequence[PlannedCase]) -> bool:
+    """Make DICOM's PatientID each case's patient. Return whether any case has one."""
+    found = [case.tags.get(PATIENT_TAG, "") for case in cases]
+    if all(map(says_nothing, found)):
+        return False
+    for case, patient in zip(cases, found, strict=True):
+        case.values[PATIENT] = None if says_nothing(patient) else patient
+    return True
+
+
+def join_spellings(cases: Sequence[PlannedCase]) -> None:
+    """Give all cases of a patient the spelling of the first, which later ones rarely displace."""
+    first: dict[str, str] = {}
+    for case in sorted(cases, key=lambda case: case.id):
+        if (patient := case.values.get(PATIENT)) is not None:
+            case.values[PATIENT] = first.setdefault(patient_key(patient), str(patient))
+
+
+def ruined_numbers(cases: Sequence[PlannedCase], where: str) -> Iterator[str]:
+    def is_ruined(text: str) -> bool:
+        is_cut = isinstance(text, Number) and _CUT_TO_15_DIGITS.fullmatch(text)
+        return bool(is_cut or _IN_SCIENTIFIC_FORM.fullmatch(plain(text)))
+
+    if ruined := [case for case in cases if is_ruined(case.values.get(PATIENT) or "")]:
+        yield (
+            f"{where} gives the patient as {quoted(ruined[0].values[PATIENT])}. A spreadsheet has "
+            "rounded that number, so different patients may now share it. Export the column again "
+            f"from its source, as text. These cases are affected: {listing(c.id for c in ruined)}."
+        )
+
+
+def anonymised_tag(cases: Sequence[PlannedCase], source: str) -> Iterator[str]:
+    """Yield a problem if one PatientID is on most DICOM files, or is a word such as ANONYMOUS."""
+    counts = Counter(filter(None, (case.values[PATIENT] for case in cases)))
+    most = max(counts.total() / 2, _MOST_OF_ONE_PATIENT)
+    for patient, count in counts.items():
+        is_a_placeholder = len(counts) == 1 or re.fullmatch(_PLACEHOLDER, patient_key(patient))
+        if count > (_MOST_OF_ONE_VISIT if is_a_placeholder else most):
+            yield (
+                f"{source}: {count:,} DICOM files have the {PATIENT_TAG} {quoted(patient)}, as if "
+                "an anonymiser had written it. Name the column that gives the real patient, with "
+                f"`patient` at the top of dataset.toml. {_OR_NONE} If they do show one person, "
+                f"write {toml_line('patient', PATIENT_TAG)}."
+            )
+
+
+def unnamed_patient(
+    cases: Sequence[PlannedCase], headers: Mapping[str, str], private: Private
+) -> Iterator[str]:
+    """Yield a problem if something seems to name the patient of the cases that have none."""
+    lone = [case for case in cases if case.values.get(PATIENT) is None]
+    harm = "Unless the patient is named, one patient's photographs can end up in different splits."
+    part = patient_in_paths([case.photographs[0].location.path for case in lone])
+    for name, header in headers.items() if lone else ():
+        texts = [str(case.values[name]) for case in cases if case.values.get(name) is not None]
+        if could_be_the_patient(header, texts) or (
+            part and part.text in texts and len(part.text) > 1
+        ):
+            yield (
+                f"{private.source}: the column {quoted(header)} seems to name the patient. {harm} "
+                f"Pass {option('patient', header)}, or write at the top of dataset.toml:\n"
+                f"  {toml_line('patient', header)}\n{_OR_NONE}"
+            )
+            return
+    if part:
+        yield (
+            f"{private.source}: in {printable(part.path)}, {quoted(part.text)} seems to name the "
+            f"patient, since other photographs have it too. {harm} Draft a dataset.toml with "
+            "`eyesets describe`, and keep its tables, which name your sheets, labels and masks. "
+            "Then mark the patient at the top of it, for example:\n"
+            f"  {toml_line('photographs', part.patterns)}\n  {toml_line('patient', 'patient')}\n"
+            + _OR_NONE
+        )
+
+
+def patients_as_classes(
+    label: Column, cases: Sequence[PlannedCase], private: Private, decision: Decision
+) -> Iterator[str]:
+    """Yield a problem if the folders that give this label seem to be named after patients."""
+    folders = label.classes
+    if any(map(decision.finds_a_detail, folders)) or could_be_people(folders, len(cases)):
+        paths = [PurePosixPath(case.photographs[0].location.path) for case in cases]
+        patterns = {"*/" * (len(path.parts) - 1) + f"*{path.suffix}" for path in paths}
+        yield (
+            f"{private.source}: the names of the folders would be stored as classes, but they "
+            f"could identify patients: {listing(map(quoted, folders), 3)}. If they are classes, "
+            "list them as `classes` under [labels.label] in dataset.toml. If not, write at the top "
+            f"of that file:\n  {toml_line('photographs', sorted(patterns))}"
+        )

@@ -1,0 +1,162 @@
+"""Turns the plan of a user's own data into one that is safe to build."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from eyesets._discover.plan import Plan, Private
+from eyesets._patients import identity
+from eyesets._patients.decision import Decision, decide
+from eyesets._patients.doubts import has_a_date_or_record_number
+from eyesets._patients.splits import draw_splits, split_warnings
+from eyesets._patients.stand_ins import Key, check_key, key_path
+from eyesets._patients.stored import stored_provenance
+from eyesets._pictures.dicom import PATIENT_TAG
+from eyesets._schema.about import About
+from eyesets._schema.columns import PATIENT_COLUMN, Column
+from eyesets._schema.names import PATIENT, Role
+from eyesets._schema.plan_table import Origin
+from eyesets._schema.splits import SPLITS
+from eyesets._store.manifest import Provenance
+from eyesets._store.stand_in_table import StandIn, check_table, table_beside
+from eyesets._text import counted, listing, printable, quoted, toml_line, with_and
+
+
+@dataclass
+class Protected:
+    """A plan without the columns that are left out. `give_stand_ins` completes it."""
+
+    about: About
+    plan: Plan
+    private: Private
+    decision: Decision
+    joined: list[list[str]]
+    """The groups of patients who share a drawn split because they have identical photographs."""
+    key: Key | None = None
+
+    @property
+    def needs_a_key(self) -> bool:
+        return bool(self.decision.hidden_ids) or PATIENT in self.decision.left_out
+
+    def check(self, out: Path) -> None:
+        if self.needs_a_key:
+            check_key(out)
+            check_table(out)
+
+    def give_stand_ins(self, out: Path) -> list[StandIn]:
+        """Put the stand-ins into the cases, and return the rows of the table that explains them."""
+        if not self.needs_a_key:
+            return []
+        self.check(out)
+        key = self.key = Key.made_once()
+        table = []
+        for case in self.plan.cases:
+            patient = case.values.get(PATIENT)
+            if case.id in self.decision.hidden_ids:
+                case.stand_in = key.case(case.id)
+            if self.private.patient == "id" and case.stand_in:
+                case.values[PATIENT] = case.stand_in
+            elif patient and PATIENT in self.decision.left_out:
+                case.values[PATIENT] = key.patient(patient)
+            path, stored = case.photographs[0].location.path, case.values.get(PATIENT)
+            table.append(StandIn(case.stand_in or case.id, case.id, path, stored, patient))
+        return table
+
+    def stored(self, printed: Provenance) -> Provenance:
+        return stored_provenance(printed, self.plan, self.private, self.decision, self.key)
+
+    def summary(self, out: Path | None) -> Iterator[str]:
+        """Yield what the user should know about the decision. A dry run has no `out`."""
+        private, headers = self.private, dict.fromkeys(self.decision.left_out.values())
+        if dropped := [header for header in headers if private.drops(header)]:
+            yield f"Not stored, because `drop` says so: {with_and(map(quoted, dropped))}."
+        if telling := [header for header in headers if header not in dropped]:
+            yield (
+                f"Not stored, because {'they' if telling[1:] else 'it'} could identify a patient: "
+                f"{with_and(map(quoted, telling))}. To store any, list only those at the top of "
+                f"dataset.toml:\n  {toml_line('keep', [*private.keep, *telling])}"
+            )
+        if header := self.decision.left_out.get(PATIENT):
+            yield f"`{PATIENT}` holds stand-ins for {quoted(header)}."
+        if hidden := len(self.decision.hidden_ids):
+            cause = "" if private.ids else ", because their paths hold patients' details"
+            yield f"`image_id` holds stand-ins for {counted(hidden, 'photograph')}{cause}."
+        shown = (case.id for case in self.plan.cases if case.id not in self.decision.hidden_ids)
+        if not private.ids and (example := next(filter(has_a_date_or_record_number, shown), None)):
+            yield (
+                f"`image_id` holds file names such as {quoted(example)}. If they could identify "
+                'patients, write ids = "stand-ins" at the top of dataset.toml.'
+            )
+        if out and self.needs_a_key:
+            yield (
+                f"{printable(str(table_beside(out)))} gives the file for each stand-in. It "
+                "identifies patients, so do not share it."
+            )
+            yield f"Back up the key that made the stand-ins: {printable(str(key_path()))}"
+        if self.joined:
+            groups = (listing(map(printable, group), 4, " = ") for group in self.joined)
+            yield (
+                f"Identical photographs join {counted(len(self.joined), 'group')} of patients or "
+                f"cases, and each group is in one split: {listing(groups, between='; ')}."
+            )
+
+
+def protect(about: About, plan: Plan, workers: int) -> Protected:
+    """Settle each case's patient and split, and leave out what could identify a patient."""
+    assert plan.private
+    private, cases = plan.private, plan.cases
+    columns, origins, problems = list(about.columns), list(plan.table.origins), list(plan.problems)
+    if private.patient is None:
+        labels = {column.header for column in columns if column.role is Role.LABEL}
+        candidates = {name: h for name, h in private.headers.items() if h not in labels}
+        if identity.patients_from_dicom(cases):
+            headers = {**private.headers, PATIENT: PATIENT_TAG}
+            private = replace(private, patient="tag", headers=headers)
+            columns.append(PATIENT_COLUMN)
+            origins.append(_origin(PATIENT, "the DICOM tags", PATIENT_TAG))
+            problems += identity.anonymised_tag(cases, private.source)
+        problems += identity.unnamed_patient(cases, candidates, private)
+    if private.patient in ("column", "tag"):
+        where = next(origin.in_words for origin in origins if origin.column == PATIENT)
+        problems += identity.ruined_numbers(cases, where)
+        identity.join_spellings(cases)
+    joined = []
+    if private.shares:
+        joined = draw_splits(cases, private.shares, private.seed, workers)
+        unit = "patient" if private.patient else "photograph"
+        origins.append(_origin("split", f"drawn for each {unit}, with the seed {private.seed}"))
+    cases = sorted(cases, key=lambda case: (SPLITS.index(case.split), case.id))
+    decision = decide(cases, private)
+    if label := next((column for column in columns if column.name == private.folder_label), None):
+        # The remedy for a patient who is not named settles this too, so only one is shown.
+        problems = problems or [*identity.patients_as_classes(label, cases, private, decision)]
+    unstored = decision.left_out.keys() - {PATIENT}
+    for case in cases:
+        case.values = {name: value for name, value in case.values.items() if name not in unstored}
+    columns = [
+        _explained(column, private, decision) for column in columns if column.name not in unstored
+    ]
+    origins = [origin for origin in origins if origin.column not in set(map(printable, unstored))]
+    plan = replace(
+        plan,
+        cases=cases,
+        table=plan.table.model_copy(update={"origins": origins}),
+        notes=[*plan.notes, *split_warnings(cases, private.shares)],
+        problems=problems,
+    )
+    about = About.model_validate(dict(about) | {"columns": columns})
+    return Protected(about, plan, private, decision, joined)
+
+
+def _origin(column: str, source: str, *headers: str) -> Origin:
+    return Origin(split="all", column=column, source=source, headers=list(headers))
+
+
+def _explained(column: Column, private: Private, decision: Decision) -> Column:
+    if column.name in decision.left_out:
+        return replace(column, meaning=f"A stand-in for the patient. {column.meaning}")
+    if column.role is Role.ID and decision.hidden_ids:
+        return replace(column, meaning=f"{column.meaning}, or a stand-in for it")
+    if column.role is Role.PHOTOGRAPH and private.strips_metadata:
+        return replace(column, meaning="The photograph, without its file's metadata")
+    return column

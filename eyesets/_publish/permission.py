@@ -1,0 +1,98 @@
+"""Decides whether a build may be sent to the Hub, and whether a repo may become public."""
+
+import re
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from eyesets._console import progress
+from eyesets._errors import EyesetsError, option
+from eyesets._patients.stand_ins import is_stand_in
+from eyesets._publish.repo import Repo, Snapshot
+from eyesets._schema.about import CUSTOM
+from eyesets._schema.names import PATIENT
+from eyesets._store.folder import Folder
+from eyesets._store.manifest import MANIFEST, Manifest
+from eyesets._store.shards import read_table
+from eyesets._text import listing, printable, quoted, toml_line
+
+_HOLDS_NO_DATA = re.compile(r"\.git\w+|.*\.md|licen[cs]e[^/]*|citation[^/]*", re.IGNORECASE)
+
+
+def check_it_may_be_sent(built: Folder) -> None:
+    manifest = built.manifest
+    again = "build it again" + ", and resize that build" * bool(manifest.resize)
+    if manifest.predates_privacy:
+        raise EyesetsError(
+            f"{built} comes from a build by eyesets 0.3 or earlier, which stored patients' "
+            f"details, so nothing was sent. Take its source, and {again} with `eyesets build "
+            "custom`."
+        )
+    if manifest.privacy and not manifest.privacy.ids_are_settled:
+        names = (id for split in manifest.split_sizes() for id in built.ids(split))
+        example = next(id for id in names if not is_stand_in(id))
+        raise EyesetsError(
+            f"{built} has file names as ids, such as {quoted(example)}, and only you know whether "
+            f"they identify patients. Nothing was sent. Write one of these lines at the top of "
+            f"dataset.toml, and {again}:\n"
+            f"  {toml_line('ids', 'file names')}  # The names identify nobody.\n"
+            f"  {toml_line('ids', 'stand-ins')}   # Replace the names."
+        )
+
+
+def check_licence(manifest: Manifest, name: str) -> None:
+    if reason := manifest.source.licence.restriction:
+        raise EyesetsError(
+            f"{name} may not be made public, so nothing was sent. {reason} Leave out "
+            f"{option('public')}, or pass {option('have_permission')} if the data's owners have "
+            "given you permission."
+        )
+
+
+def check_history(repo: Repo, built: Folder, *, have_permission: bool) -> None:
+    """Raise unless all that a private repo ever held may become public along with the build."""
+    history, checked = list(repo.history()), set[str]()
+    for snapshot in history:
+        if what := next(_left_out_today(repo, snapshot, built, checked), None):
+            raise EyesetsError(
+                f"{repo.id} may not be made public, so nothing was sent. Its history holds {what}, "
+                f"which {built} leaves out. That history would become public too. Publish to a new "
+                "repo."
+            )
+    for earlier in (snapshot.manifest for snapshot in history if not have_permission):
+        if earlier:
+            check_licence(earlier, f"{repo.id}, whose history keeps an earlier build,")
+
+
+def _left_out_today(
+    repo: Repo, snapshot: Snapshot, built: Folder, checked: set[str]
+) -> Iterator[str]:
+    """Yield each private thing that a commit has and the build lacks. `checked` gains hashes."""
+    earlier, today = snapshot.manifest, built.manifest
+    ours = {MANIFEST, *(file.path for file in earlier.data_files())} if earlier else set()
+    others = [path for path in snapshot.files.keys() - ours if not _HOLDS_NO_DATA.fullmatch(path)]
+    if others and today.dataset == CUSTOM:
+        yield f"files that eyesets did not publish ({printable(listing(sorted(others), 3))})"
+    if earlier is None or earlier.dataset != CUSTOM:
+        return
+    if earlier.privacy is None:
+        yield "a build by eyesets 0.3 or earlier, with the patients' details"
+    elif today.privacy is None:
+        yield "a build of private photographs"
+    elif today.privacy.strips_metadata > earlier.privacy.strips_metadata:
+        yield "the photographs' metadata"
+    elif today.privacy.keeps_burned_in_text < earlier.privacy.keeps_burned_in_text:
+        yield "photographs with burnt-in text"
+    columns, stored = earlier.about.columns_of(), {column.name for column in today.about.columns}
+    yield from (f"the column {quoted(c.name)}" for c in columns if c.name not in stored)
+    rows = [row for _, row in built.scalar_rows()]
+    known = {name: {None, *(row.get(name) for row in rows)} for name in (columns.id, PATIENT)}
+    shards = [shard for shard in earlier.shards() if shard.sha256 not in checked]
+    for shard in progress(shards, "Reading the repo's history", len(shards), "shard"):
+        if shard.path in snapshot.files:
+            checked.add(shard.sha256)
+            content = pa.py_buffer(repo.download(shard.path, snapshot.commit))
+            table = read_table(content, earlier.format)
+            for name in known.keys() & table.column_names:
+                if lacking := set(table[name].to_pylist()) - known[name]:
+                    yield f"the {name} {quoted(min(lacking))}"
