@@ -289,6 +289,29 @@ def custom(bench: Bench) -> None:
     print(f"  {whole.seconds / tenth.seconds:.1f} times as long")
 
 
+def patients(bench: Bench) -> None:
+    """Measure what long lists under `exclude`, and stand-ins with drawn splits, add to a build."""
+    source, toml = bench.drawn("clinic-12000", "draw_clinic", 12_000), bench.work / "patients.toml"
+
+    def run(text: str) -> Run:
+        toml.write_text(text, encoding="utf-8")
+        bench.clear()
+        return bench.eyesets("build", "custom", source, "--description", toml, "--out", bench.out)
+
+    # Half of the listed patients are not in the folder, as on a hospital's list of refusals.
+    settings = {
+        f"exclude of {count:,} patients": "exclude.patient_id = "
+        + str([f"p{6000 - count // 2 + n}" for n in range(count)])
+        for count in (1_000, 4_000)
+    }
+    settings["stand-ins and drawn splits"] = (
+        'ids = "stand-ins"\ndrop = "patient_id"\nsplits.shares = { train = 0.8, test = 0.2 }'
+    )
+    for title, text in settings.items():
+        found = paired(partial(run, ""), partial(run, text), 3)
+        print(f"12,000 small photographs, without and with {title}: {found}")
+
+
 def export(bench: Bench) -> None:
     """Time `eyesets.table` and the imagefolder and COCO exports."""
     for name, layouts in {"gamma": [], "palm": ["imagefolder", "coco"]}.items():
@@ -334,7 +357,7 @@ def resize(bench: Bench) -> None:
 
 if __name__ == "__main__":
     of_speed = (floor, look, nifti, tricks, peer, plain, lesions, loaders, resize)
-    parts = {part.__name__: part for part in (*of_speed, audit, custom, export, stream)}
+    parts = {part.__name__: part for part in (*of_speed, audit, custom, patients, export, stream)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the inputs and outputs")
     parser.add_argument(
