@@ -1,5 +1,6 @@
 """Stand-ins come from the user's key, lead back to the files, and are all that is ever shared."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -147,6 +148,26 @@ def test_every_spelling_of_a_name_finds_its_stand_in(name):
         "risks.csv", csv([("file_name", "risk"), *((name.format(n), n / 4) for n in (1, 2))])
     )
     assert eyesets.score("custom", risks, split="test").metrics["auc"].value == 1
+
+
+def test_a_repeated_stem_is_named_by_its_original_id_and_never_guessed_from_folders():
+    # The ids start with the exam, so `2/1/OD.jpg` is `1_2_OD`, and `2_1_OD` is another patient.
+    labels = {f"{patient}/{exam}/OD.jpg": patient - 1 for patient in (1, 2) for exam in (1, 2)}
+    toml = """
+        photographs = "{patient}/{exam}/*.jpg"
+        patient = "patient"
+        ids = "stand-ins"
+        sheet.files = "labels.csv"
+    """
+    build(shots(*labels) | {"labels.csv": csv([("path", "label"), *labels.items()])}, toml=toml)
+
+    def score(names, status=0):
+        risks = (0.2 + labels[file] / 2 for file in table().file)
+        write("risks.csv", csv([("file_name", "risk"), *zip(names, risks, strict=True)]))
+        return cli("score", "custom", "risks.csv", "--split", "test", "--json", status=status)
+
+    assert "original_id" in score(table().file, status=1).err
+    assert json.loads(score(table().original_id).out)["metrics"]["auc"]["value"] == 1
 
 
 def test_a_score_does_not_overwrite_a_sheet_whose_path_is_not_stored():

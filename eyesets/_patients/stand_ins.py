@@ -158,9 +158,7 @@ class StoredIds(KnownIds):
 
 
 def _names(text: str) -> Iterator[str]:
-    """Yield the ids that a path may have given. `P07/OD.jpg` gives `P07_OD` if `OD` repeats."""
+    """Yield the ids that a text may stand for. As in `KnownIds`, its folders do not count."""
     for spelling in dict.fromkeys((text, text.strip(), unquote(text), plain(text))):
-        *folders, name = re.split(r"[/\\]", spelling.rstrip("/\\"))
-        for start in range(len(folders) + 1):
-            yield "_".join([*folders[start:], bare_name(name)])
-        yield name
+        yield bare_name(spelling)
+        yield re.split(r"[/\\]", spelling.rstrip("/\\"))[-1]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from eyesets._errors import EyesetsError
+from eyesets._patients.stand_ins import is_stand_in
 from eyesets._schema.columns import Column
 from eyesets._score.confidence import check_it_is_no_confidence
 from eyesets._score.labels import CLASS_NAME, CLASS_NUMBER, NameOrNumber, settled
@@ -112,6 +113,8 @@ def _why_passed_over(predictions: Predictions, rules: Rules, member: Member) -> 
         cause = f"no column holds ids like {printable(rules.example_id)} under a known header"
         naming = stating({rules.columns.id: "HEADER"})
         remedy = f"Correct the ids, or name their column with {naming}."
+        if is_stand_in(rules.example_id):
+            remedy += " An `original_id` from the build's table of stand-ins also names a case."
     elif ways := rules.sheets.annotations:
         cause = "no header is known as a prediction"
         tasks = [label.name for label in rules.columns.labels] or [ways[0].name]
