@@ -11,7 +11,7 @@ from cases.hospital import dicom, workbook
 from cases.patients import CODES, NAMES, RECORDS, clinic, leaks
 from cases.pictures import photograph
 from eyesets._sheets.cells import patient_key
-from helpers import csv, encode, loaded, pixels
+from helpers import cli, csv, encode, loaded, pixels, write_tree
 
 HALVES = "splits.shares = { train = 0.5, test = 0.5 }"
 
@@ -196,6 +196,15 @@ def test_an_anonymisers_patient_id_stops_the_build_until_patient_is_set(patients
     assert len(set(values("patient_id"))) == len(patients)
     build({}, toml='patient = "PatientID"')
     assert len(set(values("patient_id"))) == len(set(patients))
+
+
+@pytest.mark.parametrize(("tags", "patients"), [([*RECORDS, RECORDS[1]], 6), (["ANON"] * 7, 7)])
+def test_a_draft_prefers_a_real_patient_id_that_joins_two_folders(tags, patients):
+    folders, files = [*NAMES, "Notreal Nora"], dicoms([tag for tag in tags for _ in "LR"])
+    files = {f"{folders[n // 2]}/{name}": file for n, (name, file) in enumerate(files.items())}
+    cli("describe", write_tree("clinic", files))
+    build({})
+    assert (len(set(values("patient_id"))), leaks("custom", *folders)) == (patients, set())
 
 
 def test_dicom_files_do_not_settle_the_patients_of_the_other_photographs():

@@ -14,7 +14,7 @@ from cases.clinic import DISC, SIZE, build, column, numbered, png, shots, values
 from cases.hospital import dicom, workbook
 from cases.patients import BORN, CODES, NAMES, RECORDS, clinic, leaks
 from cases.pictures import photograph
-from helpers import cli, encode, loaded, pixels, snapshot, under, write, zipped
+from helpers import cli, csv, encode, loaded, pixels, snapshot, under, write, zipped
 
 RGB = pixels(photograph("a", SIZE))
 
@@ -87,6 +87,7 @@ TELLING = {
     "initials of some kind": six("{}"),
     "ref": RECORDS,
     "ref2": six("H7310{}"),
+    "Chart": [f"K{3118 + 471 * n}B" for n in range(6)],
     "Akte Nr": six("447{}"),
     "病历号": six("311{}"),
     "№ карты": six("311{}/21"),
@@ -164,6 +165,10 @@ def test_many_sites_are_stored_and_names_that_repeat_for_many_photographs_are_no
         (six("P100{}"), True),
         (six("subject0{}"), True),
         (six("01-00{}"), True),
+        (["N01", "N02", "S01", "S02", "W01", "W02"], True),
+        (["S1001", "S1002", "S1003", "S2001", "S2002", "S2004"], True),
+        ([f"H{3118 + 471 * n}" for n in range(6)], False),
+        (["Ali58", "Fox61", "Kim47", "Lee70", "Roy66", "Tan52"], False),
         (six("100{}"), False),
         (six("00000{}"), False),
         (six("H73100{}"), False),
@@ -211,6 +216,29 @@ def test_a_path_that_contains_a_detail_is_stored_nowhere(name):
     assert len(loaded("custom")) == 13
     build({}, "--partial", "--patient", "MRN", toml='ids = "file names"')
     assert set(loaded("custom")) == {Path(name).name for name in names} | {"Maiden Name"}
+
+
+@pytest.mark.parametrize(
+    ("stem", "columns"),
+    [
+        ("Fox_Joe", {"Name": "Joe Fox"}),
+        ("LiNa", {"First name": "Na", "Surname": "Li"}),
+        ("JF_140654", {"DOB": "1954-06-14"}),
+        ("14Jun1954", {"DOB": "1954-06-14"}),
+        ("June 4 1954", {"DOB": "04/06/1954"}),
+        ("19540614", {"DOB": "14 June 1954"}),
+    ],
+)
+def test_a_name_or_date_is_found_in_its_photographs_name_in_any_order(stem, columns):
+    sheet = csv([("file_name", *columns), (f"{stem}_L.jpg", *columns.values())])
+    build(shots(f"{stem}_L.jpg") | {"labels.csv": sheet})
+    assert leaks("custom", stem) == set()
+
+
+def test_a_counter_is_not_taken_for_the_birth_date_of_another_patient():
+    names = [f"IMG_2001{52 + n}" for n in range(12)]  # The first patient was born on 20.01.52.
+    build(clinic(names[::-1], patient_id=CODES, DOB=BORN))
+    assert list(loaded("custom")) == names
 
 
 def test_a_surname_is_found_in_its_usual_spelling_for_files_and_in_the_description():
@@ -302,8 +330,8 @@ def test_dicom_details_in_a_name_are_found_and_a_tag_is_stored_on_request():
 )
 def test_folders_that_are_named_after_patients_do_not_become_classes(files):
     said = build(files, status=1)
-    build({}, toml=said.err.splitlines()[-1])
-    assert (leaks("custom", *NAMES), len(loaded("custom"))) == (set(), len(files))
+    build({}, toml="\n".join(line for line in said.err.splitlines() if line.startswith("  ")))
+    assert (leaks("custom", *NAMES), len(set(values("patient_id")))) == (set(), len(files))
     build(
         {}, toml=f"labels.label.classes = {json.dumps([Path(path).parent.name for path in files])}"
     )

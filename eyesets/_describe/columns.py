@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from eyesets._describe.draft import Draft
@@ -15,9 +15,11 @@ from eyesets._discover.own.names import SIDES, column_name, label_name, split_na
 from eyesets._errors import EyesetsError
 from eyesets._patients.details import Detail, said_by, says_patient
 from eyesets._patients.doubts import could_be_the_patient, patient_in_paths
+from eyesets._patients.identity import placeholders_among
 from eyesets._pictures.dicom import PATIENT_TAG
-from eyesets._sheets.cells import Cell, patient_key, plain, word
+from eyesets._sheets.cells import Cell, patient_key, plain, says_nothing, word
 from eyesets._sheets.headers import bare
+from eyesets._sheets.records import header_for
 from eyesets._text import counted, listing, quoted
 
 _MOST_CLASSES = 12
@@ -53,17 +55,31 @@ def _could_be_the_patient(title: str, cells: Cells) -> bool:
     return could_be_the_patient(title, _texts(cells).elements())
 
 
+def _count_patients(texts: Iterable[str]) -> int:
+    return len(set(map(patient_key, texts)))
+
+
+def _real_patient_tags(gathered: Gathered) -> list[str]:
+    """Return each case's PatientID, or nothing if any is empty, anonymised or hidden by a sheet."""
+    tags = [case.tags.get(PATIENT_TAG, "") for case in gathered.cases]
+    is_unfit = any(map(says_nothing, tags)) or any(placeholders_among(tags))
+    return [] if is_unfit or header_for(PATIENT_TAG, gathered.headers) else tags
+
+
 def _draft_patient(draft: Draft, columns: Mapping[str, Cells], gathered: Gathered) -> str | None:
     likely = [title for title in columns if says_patient(title)]
     others = (title for title, cells in columns.items() if _could_be_the_patient(title, cells))
     # Two patients may have one name, so any other column is preferred.
     likely += sorted(others, key=lambda title: said_by(title) is Detail.NAME)
     if likely := list(dict.fromkeys(likely)):
-        count = counted(len(set(map(patient_key, _texts(columns[likely[0]])))), "patient")
+        count = _count_patients(_texts(columns[likely[0]]))
+        # A name that was typed in two ways makes two patients, where the camera's id makes one.
+        if (tags := _real_patient_tags(gathered)) and _count_patients(tags) < count:
+            likely, count = [PATIENT_TAG, *likely], _count_patients(tags)
         rivals = listing(map(quoted, likely[1:]))
         draft.top.confirm(
-            f"this seems to name the patient, and gives {count}. Random splits and folds keep each "
-            "patient's photographs together."
+            f"this seems to name the patient, and gives {counted(count, 'patient')}. Random splits "
+            "and folds keep each patient's photographs together."
             + (f" The patient could also be {rivals}." if rivals else "")
         )
         draft.top.key("patient", likely[0])

@@ -15,7 +15,7 @@ from eyesets._patients.details import (
     says_patient,
     words_of,
 )
-from eyesets._patients.traces import contains, runs_in, traces_of, words_in
+from eyesets._patients.traces import contains, faint_traces_of, runs_in, traces_of
 from eyesets._pictures.dicom import PATIENT_TAG
 from eyesets._schema.names import PATIENT
 from eyesets._sheets.cells import patient_key
@@ -102,7 +102,7 @@ def _traces(
     @cache
     def traces(value: str, detail: Detail) -> set[str]:
         everyones.update(found := traces_of(value, detail))
-        return found | words_in(value) if detail is Detail.NAME else found
+        return found | faint_traces_of(value, detail)
 
     for case in cases:
         values = [
@@ -117,7 +117,9 @@ def _traces(
             for header, value in case.tags.items()
             if header in tags and patient_key(value) != stored
         ]
-        own.append(set[str]().union(*(traces(*value) for value in values)))
+        # The surname and the first name may stand in two columns.
+        names = " ".join(value for value, detail in values if detail is Detail.NAME)
+        own.append(faint_traces_of(names, Detail.NAME).union(*(traces(*v) for v in values)))
     return own, everyones
 
 

@@ -42,7 +42,8 @@ _SAYS_GROUP = re.compile(
 )
 _SAYS_MEASUREMENT = re.compile(r"\b(?:area|px|pixels|count|weight)\b")
 
-_YEAR, _MONTH = "(?:19|20)[0-9]{2}", "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_YEAR, _MONTH = "(?:19|20)[0-9]{2}", f"(?:{'|'.join(MONTHS)})[a-z]*"
 DATE = re.compile(
     rf"(?<![0-9])(?:{_YEAR} ?[-/._年] ?[01]?[0-9](?: ?[-/._月] ?[0-3]?[0-9])?"
     rf"|{_YEAR}[01][0-9][0-3][0-9]|[0-3]?[0-9]([-/._])[0-3]?[0-9]\1(?:19|20)?[0-9]{{2}}"
@@ -107,20 +108,32 @@ def detail_in_patients(header: str, patients: Collection[str]) -> Detail | None:
     prefixes = {code["prefix"] or "" for code in codes if code}
     # `Smith01` and `Jones02` have the form of codes, but `subject01` and `subject02` share a word.
     words = {prefix for prefix in prefixes if len(prefix.encode()) > 3}
-    if all(codes) and 2 * len(words) <= len(texts) and len(words) <= _MOST_GROUPS:
-        return Detail.RECORD if any(map(_is_a_record_number, texts)) else None
+    # A prefix may name a site, but many different ones are initials or short surnames.
+    are_few = len(prefixes) <= min(max(len(texts) / 2, 3), _MOST_GROUPS)
+    if all(codes) and 2 * len(words) <= len(texts) and are_few:
+        return Detail.RECORD if _have_record_numbers(texts) else None
     return Detail.NAME if words or not any(map(str.isdecimal, "".join(texts))) else Detail.RECORD
 
 
-def _is_a_record_number(text: str) -> bool:
-    return re.fullmatch("[1-9][0-9]{3,}", value_key(text)) is not None
+def _have_record_numbers(texts: Collection[str]) -> bool:
+    is_long = (re.fullmatch("[1-9][0-9]{3,}", value_key(text)) for text in texts)
+    return any(is_long) or _are_scattered_codes(texts)
+
+
+def _are_scattered_codes(texts: Collection[str]) -> bool:
+    """Return whether codes such as `H3118` lie far apart. A study's own codes count up."""
+    codes = [re.fullmatch(r"[^\W\d_]+[-_ ]?([0-9]{4})[a-z]?", text, re.I) for text in texts]
+    numbers = {int(code[1]) for code in codes if code}
+    alone = sum(n >= 1_000 and numbers.isdisjoint(range(n + 1, n + 10)) for n in numbers)
+    return all(codes) and 2 * alone > len(numbers) + 1
 
 
 def are_four_digit_ids(header: str, texts: Collection[str]) -> bool:
-    """Return whether each text is a number such as `3118` or `3118/21`, and they are not years."""
+    """Return whether each text is like `3118`, `3118/21` or `H3118`, and they are not years."""
     are_numbers = all(re.fullmatch("[1-9][0-9]{3}(?:[-/][0-9]+)?", text) for text in texts)
     are_years = all(re.fullmatch(_YEAR, text) for text in texts)
-    return are_numbers and not are_years and not _says_measurement(header)
+    are_ids = (are_numbers and not are_years) or _are_scattered_codes(texts)
+    return are_ids and not _says_measurement(header)
 
 
 def _are_one_for_each_patient(header: str, entries: Entries) -> bool:
@@ -167,7 +180,7 @@ def _detail_in_texts(header: str, entries: Sequence[tuple[str | None, str]]) -> 
             return Detail.FREE_TEXT
     if any(_LONG_NUMBER.search(_DECIMAL.sub(r"\1;", text)) for text in counts):
         return None if is_vouched_for and 2 * len(rare) <= len(counts) else Detail.RECORD
-    if says_id(header) and any(map(_is_a_record_number, counts)):
+    if says_id(header) and _have_record_numbers(counts):
         return Detail.RECORD
     return None if are_groups else Detail.NAME
 

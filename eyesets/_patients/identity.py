@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from eyesets._discover.plan import PlannedCase, Private
@@ -54,19 +54,24 @@ def ruined_numbers(cases: Sequence[PlannedCase], where: str) -> Iterator[str]:
         )
 
 
-def anonymised_tag(cases: Sequence[PlannedCase], source: str) -> Iterator[str]:
-    """Yield a problem if one PatientID is on most DICOM files, or is a word such as ANONYMOUS."""
-    counts = Counter(filter(None, (case.values[PATIENT] for case in cases)))
+def placeholders_among(tags: Iterable[str]) -> Iterator[tuple[str, int]]:
+    """Yield each PatientID that most files have or that is like ANONYMOUS, with its count."""
+    counts = Counter(tags)
     most = max(counts.total() / 2, _MOST_OF_ONE_PATIENT)
     for patient, count in counts.items():
         is_a_placeholder = len(counts) == 1 or re.fullmatch(_PLACEHOLDER, patient_key(patient))
         if count > (_MOST_OF_ONE_VISIT if is_a_placeholder else most):
-            yield (
-                f"{source}: {count:,} DICOM files have the {PATIENT_TAG} {quoted(patient)}, as if "
-                "an anonymiser had written it. Name the column that gives the real patient, with "
-                f"`patient` at the top of dataset.toml. {_OR_NONE} If they do show one person, "
-                f"write {toml_line('patient', PATIENT_TAG)}."
-            )
+            yield patient, count
+
+
+def anonymised_tag(cases: Sequence[PlannedCase], source: str) -> Iterator[str]:
+    for patient, count in placeholders_among(filter(None, (c.values[PATIENT] for c in cases))):
+        yield (
+            f"{source}: {count:,} DICOM files have the {PATIENT_TAG} {quoted(patient)}, as if "
+            "an anonymiser had written it. Name the column that gives the real patient, with "
+            f"`patient` at the top of dataset.toml. {_OR_NONE} If they do show one person, "
+            f"write {toml_line('patient', PATIENT_TAG)}."
+        )
 
 
 def unnamed_patient(
@@ -91,8 +96,8 @@ def unnamed_patient(
         yield (
             f"{private.source}: in {printable(part.path)}, {quoted(part.text)} seems to name the "
             f"patient, since other photographs have it too. {harm} Draft a dataset.toml with "
-            "`eyesets describe`, and keep its tables, which name your sheets, labels and masks. "
-            "Then mark the patient at the top of it, for example:\n"
+            "`eyesets describe`, and keep its tables and its fields. Then add the field {patient} "
+            "to its `photographs`, for example:\n"
             f"  {toml_line('photographs', part.patterns)}\n  {toml_line('patient', 'patient')}\n"
             + _OR_NONE
         )
@@ -105,10 +110,12 @@ def patients_as_classes(
     folders = label.classes
     if any(map(decision.finds_a_detail, folders)) or could_be_people(folders, len(cases)):
         paths = [PurePosixPath(case.photographs[0].location.path) for case in cases]
-        patterns = {"*/" * (len(path.parts) - 1) + f"*{path.suffix}" for path in paths}
+        patterns = {"*/" * (len(p.parts) - 2) + f"{{patient}}/*{p.suffix}" for p in paths}
         yield (
             f"{private.source}: the names of the folders would be stored as classes, but they "
             f"could identify patients: {listing(map(quoted, folders), 3)}. If they are classes, "
-            "list them as `classes` under [labels.label] in dataset.toml. If not, write at the top "
-            f"of that file:\n  {toml_line('photographs', sorted(patterns))}"
+            "list them as `classes` under [labels.label] in dataset.toml. If each folder is one "
+            f"patient, write at the top of that file:\n"
+            f"  {toml_line('photographs', sorted(patterns))}\n  {toml_line('patient', 'patient')}\n"
+            "If the folders are neither, write only the first line, with * in place of {patient}."
         )
