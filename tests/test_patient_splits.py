@@ -230,7 +230,7 @@ def test_identical_photographs_share_a_split_however_they_are_saved(first, secon
     }
     said = build(files, toml=f'patient = "id"\n{HALVES}')
     assert by_id("split") == [drawn(f"a{n:02d}") for n in range(12)] * 2
-    assert "join 12 groups" in said.out
+    assert "12 such groups" in said.out
 
 
 def test_new_photographs_move_only_the_patients_that_they_join_and_the_build_says_so():

@@ -94,7 +94,7 @@ def test_republishing_changes_only_what_changed(hub):
     before = dict(hub.repos["me/data"].files)
     assert len(remotely("stored(load_dataset('me/data'))")) == 8
     hub.log.clear()
-    assert "Nothing has changed" in publish("palm", "me/data").out
+    assert "No file has changed" in publish("palm", "me/data").out
     assert hub.writes == []
 
     expected = loaded(build("palm", figshare(PALM[:5])))

@@ -73,8 +73,8 @@ class Protected:
         if telling := [header for header in headers if header not in dropped]:
             yield (
                 f"Not stored, because {'they' if telling[1:] else 'it'} could identify a patient: "
-                f"{with_and(map(quoted, telling))}. To store any, list only those at the top of "
-                f"dataset.toml:\n  {toml_line('keep', [*private.keep, *telling])}"
+                f"{with_and(map(quoted, telling))}. A line at the top of dataset.toml stores each "
+                f"column that it lists:\n  {toml_line('keep', [*private.keep, *telling])}"
             )
         if header := self.decision.left_out.get(PATIENT):
             yield f"`{PATIENT}` holds stand-ins for {quoted(header)}."
@@ -96,8 +96,9 @@ class Protected:
         if self.joined:
             groups = (listing(map(printable, group), 4, " = ") for group in self.joined)
             yield (
-                f"Identical photographs join {counted(len(self.joined), 'group')} of patients or "
-                f"cases, and each group is in one split: {listing(groups, between='; ')}."
+                "Patients or cases with an identical photograph share a split. There "
+                f"{'are' if self.joined[1:] else 'is'} {counted(len(self.joined), 'such group')}: "
+                f"{listing(groups, between='; ')}. Check that no photograph was misfiled."
             )
 
 

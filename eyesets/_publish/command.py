@@ -71,7 +71,7 @@ class Publication(Result):
             ]
             rows += [["delete", path, ""] for path in self.deleted]
             return f"{text_table(rows)}\n\nDry run: would publish {change}, at {self.url}\n{terms}"
-        done = f"Published {change}," if self.changed or self.deleted else "Nothing has changed"
+        done = f"Published {change}," if self.changed or self.deleted else "No file has changed"
         return f'{done} at {self.url}\n{terms}\n\n  load_dataset("{self.repo_id}", streaming=True)'
 
 
