@@ -60,7 +60,10 @@ def _count_patients(texts: Iterable[str]) -> int:
 
 
 def _real_patient_tags(gathered: Gathered) -> list[str]:
-    """Return each case's PatientID, or nothing if any is empty, anonymised or hidden by a sheet."""
+    """Return each case's PatientID, or nothing if any is empty or anonymised.
+
+    If a sheet has a column of that name, `patient = "PatientID"` would mean the column.
+    """
     tags = [case.tags.get(PATIENT_TAG, "") for case in gathered.cases]
     is_unfit = any(map(says_nothing, tags)) or any(placeholders_among(tags))
     return [] if is_unfit or header_for(PATIENT_TAG, gathered.headers) else tags

@@ -15,7 +15,7 @@ from eyesets._patients.details import (
     says_patient,
     words_of,
 )
-from eyesets._patients.traces import contains, faint_traces_of, runs_in, traces_of
+from eyesets._patients.traces import contains, runs_in, short_dates_in, traces_of, words_in
 from eyesets._pictures.dicom import PATIENT_TAG
 from eyesets._schema.names import PATIENT
 from eyesets._sheets.cells import patient_key
@@ -94,7 +94,11 @@ def _identifying_tags(
 def _traces(
     cases: Sequence[PlannedCase], private: Private, columns: Mapping[str, Detail]
 ) -> tuple[list[set[str]], set[str]]:
-    """Return the traces of each case's own details, and those to look for in every path."""
+    """Return the traces of each case's own details, and those to look for in every path.
+
+    A single word or a short date could be in another patient's path by chance, so it is looked for
+    only in its own case's path.
+    """
     tags, own, everyones = dict(_identifying_tags(cases, private)), [], set[str]()
     of_files = {name for name in columns if _SAYS_FILE.search(private.headers[name])}
     stores_patients = private.patient == "column" and PATIENT not in columns
@@ -102,7 +106,7 @@ def _traces(
     @cache
     def traces(value: str, detail: Detail) -> set[str]:
         everyones.update(found := traces_of(value, detail))
-        return found | faint_traces_of(value, detail)
+        return found | short_dates_in(value)
 
     for case in cases:
         values = [
@@ -119,7 +123,7 @@ def _traces(
         ]
         # The surname and the first name may stand in two columns.
         names = " ".join(value for value, detail in values if detail is Detail.NAME)
-        own.append(faint_traces_of(names, Detail.NAME).union(*(traces(*v) for v in values)))
+        own.append(words_in(names).union(*(traces(*value) for value in values)))
     return own, everyones
 
 

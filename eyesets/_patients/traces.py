@@ -12,6 +12,8 @@ _SHORTEST = 4
 _MOST_PARTS = 5
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa", "æ": "ae"})
 _PART = re.compile(r"[0-9]+|[^\W\d_]+")
+_DATE_PART = re.compile("|".join(["(?:19|20)[0-9]{2}", "[0-9]{1,2}", *MONTHS]))
+_MONTH_NUMBERS = {month: str(number) for number, month in enumerate(MONTHS, 1)}
 
 
 @lru_cache(maxsize=4096)
@@ -23,10 +25,8 @@ def _parts(text: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def _dates(text: str) -> list[list[str]]:
     """Return the three numbers of each date in a text, so `4 June 1954` gives 04, 06 and 1954."""
-    months = {month: str(number) for number, month in enumerate(MONTHS, 1)}
-    pattern = f"(?:19|20)[0-9]{{2}}|[0-9]{{1,2}}|{'|'.join(months)}"
-    found = (re.findall(pattern, date[0].lower()) for date in DATE.finditer(text))
-    return [[months.get(p, p).zfill(2) for p in parts] for parts in found if len(parts) == 3]
+    found = (_DATE_PART.findall(date[0].lower()) for date in DATE.finditer(text))
+    return [[_MONTH_NUMBERS.get(p, p).zfill(2) for p in date] for date in found if len(date) == 3]
 
 
 def traces_of(value: object, detail: Detail = Detail.NAME) -> set[str]:
@@ -41,15 +41,15 @@ def traces_of(value: object, detail: Detail = Detail.NAME) -> set[str]:
     return _long_enough(forms)
 
 
-@lru_cache(maxsize=4096)
-def faint_traces_of(text: str, detail: Detail) -> set[str]:
-    """Return shorter forms, which could appear by chance in the path of another patient's file.
+def short_dates_in(text: str) -> set[str]:
+    """Return each date without its century and in every order, such as `140654`."""
+    dates = ([number[-2:] for number in date] for date in _dates(text))
+    return {"".join(order) for date in dates for order in permutations(date)}
 
-    They are each word of a name, two short words in either order, and a date without its century.
-    """
-    if detail is not Detail.NAME:
-        return {"".join(n[-2:] for n in o) for date in _dates(text) for o in permutations(date)}
-    parts = (*_parts(text), *_parts(plain(text).translate(_SPELLED_OUT)))
+
+def words_in(name: str) -> set[str]:
+    """Return each word of a name. Words that are too short alone come in pairs, as in `foxjoe`."""
+    parts = (*_parts(name), *_parts(plain(name).translate(_SPELLED_OUT)))
     words = {part for part in parts if part.isalpha()}
     pairs = permutations(words - _long_enough(words), 2)
     return _long_enough([*words, *map("".join, pairs)])
