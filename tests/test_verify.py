@@ -7,6 +7,7 @@ import struct
 import zlib
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from PIL import Image
@@ -181,3 +182,24 @@ def test_a_newer_format_and_a_plain_folder_are_explained():
     edit(build("palm") / "manifest.json", b'"format_version": 4', b'"format_version": 5')
     assert "Upgrade eyesets" in cli("verify", "palm", status=1).err
     assert "not a built folder" in cli("verify", "source", status=1).err
+
+
+NOISE = np.random.RandomState(0).randint(40, 220, (96, 96, 3), np.uint8)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"restart_marker_rows": 1}, {"progressive": True}], ids=lambda o: "".join(o)
+)
+def test_a_jpeg_that_ends_early_is_a_fault_even_with_its_end_marker(options):
+    whole = encode(NOISE, "JPEG", **options)
+    ends = {"half": len(whole) // 2, "nearly": len(whole) - 60}
+    ends |= {"scans": whole.rindex(b"\xff\xda")} if "progressive" in options else {}
+    files = {"whole.jpg": whole, "padded.jpg": whole[:-2] + bytes(9) + whole[-2:] + b"more"}
+    eyesets.build("custom", write_tree("in", files), out="good")
+    assert eyesets.verify(eyesets.resize("good", size=8, out="small")).ok
+    for name, end in ends.items():
+        source = write_tree(name, {f"{name}.jpg": whole[:end] + b"\xff\xd9", "whole.jpg": whole})
+        (problem,) = eyesets.verify(eyesets.build("custom", source, out=f"{name}-built")).problems
+        assert f"row {name}: `image` does not decode" in problem
+        said = cli("resize", f"{name}-built", "--size", 8, "--out", "tiny", status=1).err
+        assert f"{name} has a picture that does not decode" in said

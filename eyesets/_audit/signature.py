@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from eyesets._pictures.decode import decode_smaller, open_picture
+from eyesets._pictures.decode import open_picture
 from eyesets._pictures.fov import field_of_view
+from eyesets._pictures.jpeg import decode_smaller
 from eyesets._schema.columns import Size
 
 Patterns = NDArray[np.float32]

@@ -12,6 +12,7 @@ from PIL import Image
 from eyesets._arguments import as_array
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._pictures.files import encode_picture
+from eyesets._pictures.jpeg import decode_smaller, open_whole
 from eyesets._pictures.png import decode_mask
 from eyesets._schema.columns import Pixels
 
@@ -29,8 +30,9 @@ def decoding(id: str) -> Iterator[None]:
         yield
     except (OSError, SyntaxError) as error:
         raise EyesetsError(
-            f"{id} has a picture that does not decode. Run `eyesets verify`, and build "
-            "again from a good copy."
+            f"The case {id} has a picture that does not decode, because it is cut off or damaged. "
+            "Run `eyesets verify` to list such cases. Replace or remove their files, and build "
+            "again."
         ) from error
 
 
@@ -59,23 +61,12 @@ def open_picture(value: Any, mode: str, at_least: tuple[int, int] | None = None)
     return picture if picture.mode == mode else picture.convert(mode)
 
 
-def decode_smaller(picture: Image.Image, mode: str, at_least: tuple[int, int]) -> float:
-    """Make a JPEG decode up to 8 times smaller, and return that factor. Call it before loading.
-
-    That is far cheaper than resizing afterwards, and the decoder still reads every byte.
-    """
-    # A lossless JPEG has no quantization tables, and its decoder fails if asked to shrink.
-    if not getattr(picture, "quantization", None):
-        return 1
-    width, drafted = picture.width, picture.draft(mode, at_least)
-    return width / drafted[1][2] if drafted else 1
-
-
 def open_shrunk(photograph: bytes, most_shrink: float) -> tuple[Image.Image, float]:
     """Return the photograph in RGB, and the factor by which decoding has shrunk it."""
-    picture = Image.open(io.BytesIO(photograph))
+    picture = open_whole(photograph)
     width, height = (max(int(side / most_shrink), 1) for side in picture.size)
     shrink = decode_smaller(picture, "RGB", (width, height))
+    picture.load()
     return open_picture(picture, "RGB"), shrink
 
 

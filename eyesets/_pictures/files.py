@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from eyesets._errors import EyesetsError
 from eyesets._limits import PICTURE_PIXELS
+from eyesets._pictures.jpeg import JPEG_END, JPEG_START
 from eyesets._pictures.strip import strip_jpeg, strip_png
 from eyesets._schema.columns import Size
 from eyesets._sources.kinds import mismatch
@@ -21,7 +22,6 @@ PICTURE_FORMATS = ("JPEG", *LOSSLESS_FORMATS)
 PHOTOGRAPH_MODES = ("RGB", "RGBA", "L", "LA", "P")
 """The Pillow modes that convert to 8-bit RGB without clipping any value."""
 
-_JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 _MOST_DRAWN_COLOURS = 12
 
 
@@ -52,10 +52,10 @@ def read_photograph(
     with opened(data, name, formats, "a JPEG" if jpeg_only else "a photograph") as picture:
         check_upright(picture, name)
         is_deep, header = False, b""
-        if is_jpeg := data.startswith(_JPEG_START):
+        if is_jpeg := data.startswith(JPEG_START):
             header = data[: picture.fp.tell()]  # type: ignore[attr-defined]
             # This raises if the end marker is missing. Pixel data never contains those two bytes.
-            data.rindex(_JPEG_END, len(header))
+            data.rindex(JPEG_END, len(header))
         else:
             check_one_page(picture, name)
             is_deep = has_16_bits(picture, data)
@@ -92,7 +92,7 @@ class ScanSizes:
 
     def of(self, data: bytes, name: object) -> Size:
         header = self._header
-        if not (header and data.startswith(header) and data.rfind(_JPEG_END, len(header)) > 0):
+        if not (header and data.startswith(header) and data.rfind(JPEG_END, len(header)) > 0):
             photograph = read_photograph(data, name, jpeg_only=True)
             self._header, self._size = photograph.jpeg_header, photograph.size
         return self._size
@@ -114,7 +114,7 @@ def opened(data: bytes, name: object, formats: Sequence[str], kind: str) -> Iter
 
     `kind` says what the file should be, as in "a photograph".
     """
-    is_jpeg = "JPEG" in formats and data.startswith(_JPEG_START)
+    is_jpeg = "JPEG" in formats and data.startswith(JPEG_START)
     try:
         picture = Image.open(io.BytesIO(data), formats=list(formats))
         check_pixel_count(picture.size, name)

@@ -18,10 +18,11 @@ _PNG_COLOURS = (b"gAMA", b"cHRM", b"sRGB", b"cICP", b"sBIT")
 
 
 def strip_jpeg(data: bytes) -> bytes:
-    return b"".join(_jpeg_parts(bytes(data)))
+    return b"".join(jpeg_parts(bytes(data)))
 
 
-def _jpeg_parts(data: bytes) -> Iterator[bytes]:
+def jpeg_parts(data: bytes) -> Iterator[bytes]:
+    """Yield the segments and the scans' data that make up the picture, up to the end marker."""
     yield data[:2]
     start, is_scan = 2, False
     while marker := _MARKER.search(data, start):
