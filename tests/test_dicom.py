@@ -55,6 +55,39 @@ def test_any_other_picture_is_stored_as_the_png_of_what_it_shows():
         assert difference <= (3 if name == "planes" else 0), name
 
 
+Y, X = np.mgrid[: SIZE[1], : SIZE[0]]
+ORANGE = np.dstack([170 + X % 60, 70 + Y % 60, 20 + (X + Y) // 8]).astype(np.uint8)
+YCC = np.asarray(Image.fromarray(ORANGE).convert("YCbCr"))
+JFIF = encode(ORANGE, "JPEG", quality=98, subsampling=1)
+BARE = JFIF[:2] + JFIF[20:]
+ADOBE = JFIF[:2] + b"\xff\xee\0\x0eAdobe\0\x64\0\0\0\0\1" + JFIF[20:]
+
+
+def jpeg_2000(array, kind, **options):
+    data = encode(array, "JPEG2000", no_jp2=True, **options)
+    return dicom(data, kind, pydicom.uid.JPEG2000Lossless, PlanarConfiguration=1)
+
+
+def test_the_colours_are_those_of_the_pixel_data_whatever_the_tags_say():
+    kinds = ("RGB", "YBR_FULL", "YBR_FULL_422", "YBR_PARTIAL_422")
+    jpegs = (JFIF, BARE, ADOBE, encode(ORANGE, "JPEG", quality=98, keep_rgb=True))
+    files = [dicom(jpeg, kind, PlanarConfiguration=1) for jpeg in jpegs for kind in kinds]
+    files += [dicom(ADOBE, "YBR_FULL_422", pydicom.uid.JPEGExtended12Bit), dicom(YCC, "YBR_FULL")]
+    files += [jpeg_2000(ORANGE, kind, mct=1) for kind in ("RGB", "YBR_FULL", "YBR_RCT")]
+    files += [jpeg_2000(ORANGE, "RGB"), jpeg_2000(YCC, "YBR_FULL")]
+    build({f"{number}.dcm": file for number, file in enumerate(files)})
+    errors = {
+        id: np.abs(pixels(p) - ORANGE.astype(int)).mean() for id, p in column("image").items()
+    }
+    assert errors == pytest.approx(dict.fromkeys(map(str, range(len(files))), 0), abs=2)
+
+
+def test_a_secondary_capture_or_a_private_class_may_be_a_photograph():
+    capture = dicom(RGB, SOPClassUID=pydicom.uid.SecondaryCaptureImageStorage, Modality="OT")
+    build({"a.dcm": capture, "b.dcm": dicom(RGB, SOPClassUID="1.2.3.4", Modality="OP")})
+    assert list(column("image")) == ["a", "b"]
+
+
 def test_laterality_is_kept_and_other_tags_only_if_the_description_names_them():
     tags = {"PatientName": "SECRET", "PatientID": "H77123"}
     files = {
@@ -78,6 +111,15 @@ FAULTS = {
     "cut-off or damaged": dicom(RGB)[:-99],
     "not a DICOM file": b"text",
     "states both sides": dicom(RGB, Laterality="L", ImageLaterality="R"),
+    "'Segmentation Storage'": dicom(RGB, SOPClassUID=pydicom.uid.SegmentationStorage),
+    "Thickness Map": dicom(RGB, SOPClassUID=pydicom.uid.OphthalmicThicknessMapStorage),
+    "modality 'OPM'": dicom(
+        RGB, SOPClassUID=pydicom.uid.SecondaryCaptureImageStorage, Modality="OPM"
+    ),
+    "modality 'OT'": dicom(RGB, SOPClassUID="1.2.3.4", Modality="OT"),
+    "'YBR_PARTIAL_420'": dicom(RGB, "YBR_PARTIAL_420"),
+    "JP2 header": dicom(encode(RGB, "JPEG2000"), "YBR_FULL", pydicom.uid.JPEG2000Lossless),
+    "pylibjpeg-openjpeg": dicom(JPEG, syntax=pydicom.uid.HTJ2KLossless),
     "python-gdcm": dicom(JPEG, syntax=pydicom.uid.JPEGLSLossless),
 }
 

@@ -1,23 +1,33 @@
 """Reads the photograph in a DICOM file, and the few tags that are asked for."""
 
 import io
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from eyesets._errors import EyesetsError
 from eyesets._pictures.files import check_pixel_count, encode_picture, too_deep
+from eyesets._pictures.jpeg import open_whole
 from eyesets._sources.kinds import is_dicom, mismatch
+from eyesets._text import quoted
 
 SIDE_TAGS = ("ImageLaterality", "Laterality")
 PATIENT_TAG, BURNED_IN_TAG = "PatientID", "BurnedInAnnotation"
 PERSONAL_TAGS = (PATIENT_TAG, "PatientName", "PatientBirthDate", "AccessionNumber")
-_BASELINE_JPEG = "1.2.840.10008.1.2.4.50"
-# Two decoders of one JPEG may round a little differently.
-_ROUNDING = 3
+_ORDINARY_JPEG = ("1.2.840.10008.1.2.4.50", "1.2.840.10008.1.2.4.51")
+_STANDARD, _IMAGES = "1.2.840.10008.", "1.2.840.10008.5.1.4.1.1."
+# Secondary captures, photographs in visible light, and ophthalmic and wide-field photographs.
+_PHOTOGRAPHS = re.compile(rf"{re.escape(_IMAGES)}(?:7(?:\.[1-4])?|77\.1\.(?:[124]|5\.[1256]))")
+_CAMERAS = ("OP", "XC")
+# Segmentations, reports, documents, thickness maps, visual fields, and OCT with its analyses.
+_NO_CAMERAS = ("SEG", "SR", "DOC", "OPM", "OPV", "OPT", "OPTBSV", "OPTENF")
+_COLOURS = ("MONOCHROME1", "MONOCHROME2", "PALETTE COLOR", "RGB", "YBR_FULL", "YBR_FULL_422")
+_ADOBE_RGB = b"\xff\xee\0\x0eAdobe\0\x64\0\0\0\0\0"
 
 
 def is_keyword(name: str) -> bool:
@@ -50,24 +60,36 @@ def extract_picture(data: bytes, name: object) -> bytes:
 
 def picture_in(data: bytes, name: object) -> bytes | Image.Image:
     """Return the embedded JPEG if it looks the same without the DICOM tags, or else the pixels."""
+    with _opened(data, name) as file:
+        if file.file_meta.TransferSyntaxUID in _ORDINARY_JPEG:
+            return _from_jpeg(file)
+        return _shown(file, _pixels(file, name))
+
+
+def _frame(file: Any) -> bytes:
     from pydicom.encaps import generate_frames
 
-    with _opened(data, name) as file:
-        if file.file_meta.TransferSyntaxUID != _BASELINE_JPEG:
-            return _shown(file, name)
-        (jpeg,) = generate_frames(file.PixelData, number_of_frames=1)
-        jpeg = jpeg.removesuffix(b"\0")  # DICOM pads to an even length.
-        alone = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
-        if alone.size != (file.Columns, file.Rows):
-            raise ValueError("the JPEG has another size than the tags")
-        is_upright = alone.getexif().get(0x0112, 1) == 1
-        if is_upright and "jfif" in alone.info and "YBR" in file.PhotometricInterpretation:
-            return bytes(jpeg)
-        shown = _shown(file, name)
-        difference = np.asarray(shown, np.int16) - np.asarray(alone.convert(shown.mode))
-        if is_upright and np.abs(difference).max() <= _ROUNDING:
-            return bytes(jpeg)
-        return shown
+    (frame,) = generate_frames(file.PixelData, number_of_frames=1)
+    return bytes(frame.removesuffix(b"\0"))  # DICOM pads to an even length.
+
+
+def _from_jpeg(file: Any) -> bytes | Image.Image:
+    """Believe the JPEG about its colours. The tags decide only if the JPEG does not say.
+
+    pydicom is not used, because it converts the colours twice if the JPEG has an Adobe marker.
+    """
+    jpeg, kind = _frame(file), file.PhotometricInterpretation
+    alone: Any = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
+    if alone.size != (file.Columns, file.Rows):
+        raise ValueError("the JPEG has another size than the tags")
+    is_subsampled = len({(across, down) for _, across, down, _ in alone.layer}) > 1
+    is_marked = "jfif" in alone.info or "adobe" in alone.info or alone.layer[0][0] == ord("R")
+    if alone.mode == "RGB" and kind == "RGB" and not (is_marked or is_subsampled):
+        return _shown(file, np.asarray(open_whole(jpeg[:2] + _ADOBE_RGB + jpeg[2:])))
+    is_mapped = alone.mode == "L" and kind in ("MONOCHROME1", "PALETTE COLOR")
+    if is_mapped or alone.getexif().get(0x0112, 1) != 1:
+        return _shown(file, np.asarray(open_whole(jpeg)))
+    return jpeg
 
 
 @contextmanager
@@ -88,6 +110,7 @@ def _opened(data: bytes, name: object) -> Iterator[Any]:
                 f"{name} is a multi-frame DICOM file with {frames:,} frames, such as an OCT "
                 "volume. Export the photograph by itself, or leave the file out."
             )
+        _check_it_is_a_photograph(file, name)
         if (file.BitsAllocated, file.BitsStored, file.PixelRepresentation) != (8, 8, 0):
             if file.BitsAllocated > 8:
                 raise too_deep(f"{name}, a {file.BitsAllocated}-bit DICOM file,")
@@ -103,25 +126,76 @@ def _opened(data: bytes, name: object) -> Iterator[Any]:
         raise EyesetsError(f"{name} is a cut-off or damaged DICOM file. Copy it again.") from error
 
 
-def _shown(file: Any, name: object) -> Image.Image:
-    """Decode the pixels to the greys or colours that a DICOM viewer would show."""
-    from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
+def _check_it_is_a_photograph(file: Any, name: object) -> None:
+    """Go by the file's class. For a maker's private class, or none, go by the modality."""
+    kind: Any = file.get("SOPClassUID") or file.file_meta.get("MediaStorageSOPClassUID") or ""
+    modality, is_standard = str(file.get("Modality") or "").upper(), kind.startswith(_STANDARD)
+    is_fit = _PHOTOGRAPHS.fullmatch(kind) if is_standard else modality in _CAMERAS
+    if not is_fit or modality in _NO_CAMERAS:
+        what = f"the modality {quoted(modality)}"
+        if is_standard and not is_fit:
+            what = f"the class {quoted(kind.name)}"
+        raise EyesetsError(
+            f"{name} is a DICOM file of {what}, and not a photograph. Leave it out. If it does "
+            "show a photograph, export that as PNG."
+        )
+
+
+def _pixels(file: Any, name: object) -> NDArray[Any]:
+    """Decode the pixel data to greys, palette indices or RGB."""
+    from pydicom import uid
+    from pydicom.pixels import get_decoder, pixel_array
 
     syntax, kind = file.file_meta.TransferSyntaxUID, file.PhotometricInterpretation
+    is_jpeg_2000 = syntax in uid.JPEG2000TransferSyntaxes
     try:
-        can_decode = get_decoder(syntax).is_available
+        can_decode, package = get_decoder(syntax).is_available, "python-gdcm"
+        package = "pylibjpeg pylibjpeg-openjpeg" if is_jpeg_2000 else package
+        install = f"Run `pip install {package}`, or export"
     except NotImplementedError:
-        can_decode = False
+        can_decode, install = False, "Export"
     if not can_decode:
         raise EyesetsError(
-            f"{name} is compressed as {syntax.name}, which pydicom cannot decode by itself. Run "
-            "`pip install python-gdcm`, or export the file without compression."
+            f"{name} is compressed as {syntax.name}, which pydicom cannot decode by itself. "
+            f"{install} the file without compression."
         )
-    pixels = pixel_array(file)
+    if is_jpeg_2000 and file.SamplesPerPixel == 3:
+        kind = _decoded_colours(_frame(file), kind)
+    if kind not in _COLOURS:
+        raise EyesetsError(
+            f"{name} codes its colours as {quoted(str(kind))}, which eyesets cannot convert with "
+            "certainty. Export it as RGB."
+        )
+    file.PhotometricInterpretation = kind
+    if syntax.is_compressed and syntax != uid.RLELossless:
+        file.PlanarConfiguration = 0  # These codecs ignore the tag, but pydicom would obey it.
+    pixels: NDArray[Any] = pixel_array(file)
+    if pixels.ndim > (3 if file.SamplesPerPixel == 3 else 2):
+        raise ValueError("there are more frames than the tags state")
+    return pixels
+
+
+def _decoded_colours(jpeg_2000: bytes, tag: str) -> str:
+    """Return the colours that a decoder gives. It undoes a transform that the data states."""
+    start = jpeg_2000.index(b"\xff\x4f\xff\x51")
+    place = start + 2
+    while jpeg_2000[place + 1] != 0x52:  # This marks the segment with the coding style.
+        place += 2 + int.from_bytes(jpeg_2000[place + 2 : place + 4], "big")
+    is_transformed = jpeg_2000[place + 8] == 1
+    # DICOM forbids a JP2 header. Some decoders obey the colour space in one, and others do not.
+    is_sycc = b"colr\x01\0\0\0\0\0\x12" in jpeg_2000[:start]
+    if is_sycc or (start and tag.startswith("YBR_FULL") and not is_transformed):
+        return "YCbCr with a JP2 header"
+    return "RGB" if is_transformed or tag in ("YBR_ICT", "YBR_RCT") else tag
+
+
+def _shown(file: Any, pixels: NDArray[Any]) -> Image.Image:
+    """Return the greys or colours that a DICOM viewer would show."""
+    from pydicom.pixels import apply_color_lut
+
+    kind = file.PhotometricInterpretation if pixels.ndim == 2 else "RGB"
     if kind == "PALETTE COLOR":
         pixels = apply_color_lut(pixels, file)[..., :3]
         is_wide = pixels.max() > 255  # Some programs put 8-bit colours into 16-bit entries.
         pixels = (pixels >> 8 if is_wide else pixels).astype(np.uint8)
-    elif pixels.ndim > (3 if file.SamplesPerPixel == 3 else 2):
-        raise ValueError("there are more frames than the tags state")
     return Image.fromarray(255 - pixels if kind == "MONOCHROME1" else pixels)
