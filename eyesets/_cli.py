@@ -347,11 +347,10 @@ def resize(
     keep_pieces: Annotated[
         bool,
         Option(
-            "--keep-pieces",
             help="Keep at least one pixel of every separate piece of a mask, such as a small "
             "lesion.",
         ),
-    ] = False,
+    ] = True,
 ) -> None:
     """Write a copy of a built folder with square photographs and masks, for training."""
     eyesets.resize(**locals())

@@ -1,7 +1,6 @@
 """`eyesets resize` crops and scales a build, and its masks and points map back."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -102,17 +101,15 @@ def test_oct_is_kept_or_thinned_and_resized():
     assert (volume.shape, volume[:, 0, 0].tolist()) == ((3, 8, 8), [20, 60, 100])
 
 
-def lesions(mask, *flags, others=0):
-    """Resize `mask` to a quarter of its side, beside `others` cases with 100 large lesions."""
-    large = np.kron(np.indices((20, 20)).prod(axis=0) % 2 * 255, np.ones((12, 12)))
-    masks = [mask, *[np.pad(large, 8).astype(np.uint8)] * others]
-    for number, drawn in enumerate(masks):
-        write(f"in/images/{number}.jpg", photograph(str(number), (256, 256)))
-        write(f"in/lesion_masks/{number}.png", encode(drawn, "PNG"))
+def lesions(mask, *flags, size=64):
+    """Return a mask of 256 pixels as a resized build has it."""
+    write("in/images/0.jpg", photograph("0", (256, 256)))
+    write("in/lesion_masks/0.png", encode(mask, "PNG"))
     cli("build", "custom", "in")
-    said = cli("resize", "custom", "--size", 64, "--crop", "none", "--out", "small", *flags)
+    said = cli("resize", "custom", "--size", size, "--crop", "none", "--out", "small", *flags)
+    assert said.err == ""
     cli("verify", "small")
-    return pixels(loaded("small")["0"]["lesion_mask"]), said.err
+    return pixels(loaded("small")["0"]["lesion_mask"])
 
 
 def specks():
@@ -122,39 +119,36 @@ def specks():
     return mask
 
 
-@pytest.mark.parametrize(("others", "pieces"), [(0, 21), (5, 521), (21, 2121)])
-def test_lost_lesions_are_counted_in_a_warning_and_on_the_card(others, pieces):
-    mask, said = lesions(specks(), others=others)
-    assert np.array_equal(mask, rectangle((64, 64), (25, 25, 35, 35)))
-    assert f"loses 20 of the {pieces:,} separate pieces of `lesion_mask`" in said
-    assert "--keep-pieces" in said
-    assert f"loses 20 of the {pieces:,}" in Path("small/README.md").read_text("utf-8")
-
-
-def test_every_piece_can_be_kept_in_its_place():
-    mask, said = lesions(specks(), "--keep-pieces")
+def test_every_piece_is_kept_in_its_place_unless_the_user_declines():
     expected = rectangle((64, 64), (25, 25, 35, 35))
+    assert np.array_equal(lesions(specks(), "--no-keep-pieces"), expected)
     expected[5, 5:63:3] = 255
-    assert np.array_equal(mask, expected)
-    assert ("loses" in said, "area of `lesion_mask` by +19%" in said) == (False, True)
+    assert np.array_equal(lesions(specks()), expected)
+    assert np.array_equal(lesions(specks(), "--keep-pieces"), expected)
 
 
-def test_thin_vessels_that_vanish_change_the_area():
-    mask = rectangle((256, 256), (100, 28, 108, 228))
-    mask[41:200:20, 108:208] = 255
-    assert "area of `lesion_mask` by -33% overall, and most in 0 (-33%)" in lesions(mask)[1]
+@pytest.mark.parametrize("size", [50, 64, 128, 200, 300])
+def test_thin_vessels_keep_their_area_in_each_half_of_the_picture(size):
+    picture, random = Image.new("L", (256, 256)), np.random.RandomState(0)
+    for width in (1, 1, 2, 3) * 5:
+        ImageDraw.Draw(picture).line(random.randint(8, 120, 4).tolist(), 255, width)
+    mask = np.maximum(picture, np.flipud(picture))
+    mask[20:236, 60] = 255  # The halves touch, so they are scaled as one.
+    for half in np.split(lesions(mask, size=size), 2):
+        assert half.mean() == pytest.approx(mask.mean(), rel=0.03)
 
 
-def test_large_lesions_draw_no_warning():
-    assert lesions(rectangle((256, 256), (101, 98, 142, 140)), others=1)[1] == ""
+def test_a_large_lesion_does_not_pay_for_the_specks_or_gain_their_area():
+    mask = rectangle((256, 256), (101, 98, 142, 140))
+    mask[9:80:8, 9:250:8] = 255
+    assert np.count_nonzero(lesions(mask)[22:]) == round(41 * 42 / 16)
 
 
-def test_keeping_pieces_keeps_one_that_lies_off_the_retina():
+def test_a_piece_that_lies_off_the_retina_is_kept():
     mask = rectangle(SIZE, SQUARE) | rectangle(SIZE, (20, 20, 23, 23))
     eye({"disc": SQUARE})
     write("in/images/V0001.jpg", loaded("out")["V0001"]["image"])
     write("in/lesion_masks/V0001.png", encode(mask, "PNG"))
     cli("build", "custom", "in")
-    assert "loses 1 of the 2" in cli("resize", "custom", "--size", 120, "--out", "small").err
-    row = loaded(eyesets.resize("custom", size=120, keep_pieces=True, out="small"))["V0001"]
+    row = loaded(eyesets.resize("custom", size=120, out="small"))["V0001"]
     assert pixels(row["lesion_mask"])[22, 2] == 255

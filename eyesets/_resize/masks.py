@@ -1,82 +1,107 @@
-"""Scales a case's masks, and measures the small pieces and the area that scaling loses."""
+"""Scales a mask so that each part of it keeps its area, and no piece is lost.
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+A piece is a set of pixels that touch at a side or a corner.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
-from eyesets._errors import option
-from eyesets._pictures.scaling import Box, scale_mask
+from eyesets._pictures.scaling import as_mask, bounds
 from eyesets._schema.columns import Pixels
-from eyesets._store.manifest import Resize
-from eyesets._text import listing
 from eyesets._training.native import Crop
 
 Indices = NDArray[np.int64]
 
-# Each limit is a (fraction, count) of lost pieces. A loss that reaches both causes a warning.
-# The count prevents a warning about a few stray specks in a vessel mask.
-_LOSSES_OVERALL, _LOSSES_IN_A_CASE = ((0.1, 1), (0.01, 10)), ((0.25, 5),)
-# A change of area beyond these fractions causes a warning. A mask of fewer than _FEWEST_PIXELS
-# counts only towards the overall change.
-_AREA_OVERALL, _AREA_IN_A_CASE, _FEWEST_PIXELS = 0.1, 0.25, 50
+_TOUCHING = np.ones((3, 3))
+# Steps of this size, modulo 1, spread evenly and never repeat.
+_GOLDEN = (5**0.5 - 1) / 2
 
 
-class Change(NamedTuple):
-    """What scaling did to a mask. A piece is a set of pixels that touch at a side or a corner."""
-
-    pieces: int
-    lost: int
-    true_area: float
-    """The area of the original mask, converted to pixels of the resized copy."""
-    area: int
-
-    @property
-    def growth(self) -> float:
-        return self.area / self.true_area - 1 if self.true_area else 0.0
-
-    def loses(self, limits: Iterable[tuple[float, int]]) -> bool:
-        return any(self.lost >= max(share * self.pieces, count) for share, count in limits)
+class Scaled(NamedTuple):
+    pixels: Pixels
+    is_cut_off: bool
+    """Whether the crop removes the whole mask, or a piece that had to be kept."""
 
 
-def resize_mask(mask: Pixels, crop: Crop, how: Resize) -> tuple[Pixels, Change]:
-    if how.crop == "disc":  # Pieces outside a disc crop do not count as lost.
-        mask, crop = np.asarray(Image.fromarray(mask).crop(crop.box)), Crop(0, 0, crop.side)
-    scaled = scale_mask(mask, crop.box, (how.size, how.size))
-    pieces, lost, places = _lost_pieces(mask, crop.box, scaled)
-    if how.keep_pieces:
-        scaled.flat[places] = 255
-        lost -= len(places)
-    true_area = int(np.count_nonzero(mask)) * (how.size / crop.side) ** 2
-    return scaled, Change(pieces, lost, true_area, int(np.count_nonzero(scaled)))
+def resize_mask(mask: Pixels, crop: Crop, size: int, *, keep_pieces: bool) -> Scaled:
+    left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)
+    part, crop = mask[top:bottom, left:right], Crop(crop.x - left, crop.y - top, crop.side)
+    down, rows = _overlaps(crop.y, crop.side, size, part.shape[0])
+    across, columns = _overlaps(crop.x, crop.side, size, part.shape[1])
+    # Without rounding, a full pixel could count as a partial one.
+    cover = ((across @ (down @ part).T).T / 255).round(5)
+    scaled = np.zeros((size, size), np.uint8)
+    if not cover.any():
+        return Scaled(scaled, is_cut_off=True)
+    scaled[rows, columns] = as_mask(_best_covered(cover))
+    outside = _add_lost_pieces(scaled, part, crop) if keep_pieces else 0
+    if not scaled.any():
+        scaled[rows, columns].flat[cover.argmax()] = 255
+    return Scaled(scaled, outside > 0)
 
 
-def _lost_pieces(mask: Pixels, box: Box, scaled: Pixels) -> tuple[int, int, Indices]:
-    """Count all pieces, and those on which no foreground pixel of `scaled` lies.
+def _overlaps(start: int, side: int, size: int, count: int) -> tuple[Any, slice]:
+    """Return a sparse matrix of the share of each new line that each of `count` old lines covers.
 
-    Also return, for each lost piece inside the box, the flat index of the pixel it covers most.
+    It has rows only for the new lines that the old ones reach, which the slice gives.
+    """
+    from scipy.sparse import csr_array
+
+    # In units of 1/size of an old line, all edges are whole numbers.
+    old, new = (np.arange(count + 1) - start) * size, np.arange(size + 1) * side
+    edges = np.union1d(old.clip(0, new[-1]), new.clip(old[0], old[-1]).clip(0, new[-1]))
+    rows, columns = edges[:-1] // side, edges[:-1] // size + start
+    first, last = (rows[0], rows[-1] + 1) if rows.size else (0, 0)
+    shares = (np.diff(edges) / side).astype(np.float32)
+    return csr_array((shares, (rows - first, columns)), (last - first, count)), slice(first, last)
+
+
+def _best_covered(cover: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Choose, in each patch of touching pixels, as many of the best covered as the patch's area.
+
+    One threshold for all pixels would make thin vessels too thick at some sizes, and erase them at
+    others.
+    """
+    from scipy import ndimage
+
+    chosen = cover >= 1
+    places = np.flatnonzero((cover > 0) & ~chosen)
+    patches, shares = ndimage.label(cover > 0, _TOUCHING)[0].flat[places], cover.flat[places]
+    # A pixel that stands out from its neighbours gains, so that fewer thin vessels break up.
+    merits = (2 * shares - ndimage.uniform_filter(cover, 3, mode="constant").flat[places]).round(4)
+    order = np.lexsort((places * _GOLDEN % 1, -merits, patches))
+    ranks = np.arange(len(order)) - patches[order].searchsorted(patches[order])
+    areas = np.bincount(patches, shares).round()
+    chosen.flat[places[order]] = ranks < areas[patches[order]]
+    return chosen
+
+
+def _add_lost_pieces(scaled: Pixels, mask: Pixels, crop: Crop) -> int:
+    """Give each piece on which no pixel of `scaled` lies the pixel that it covers most.
+
+    Return the number of pieces that lie outside the crop, and so get none.
     """
     from scipy import ndimage
 
     ys, xs = _drawn_lines(mask.max(axis=1)), _drawn_lines(mask.max(axis=0))
-    labels, pieces = ndimage.label(mask[ys][:, xs], np.ones((3, 3)))
+    labels, pieces = ndimage.label(mask[ys][:, xs], _TOUCHING)
     size = len(scaled)
-    rows, columns = (
-        _scaled_places(ys, box[1], box[3], size),
-        _scaled_places(xs, box[0], box[2], size),
-    )
+    rows = _scaled_places(ys - crop.y, crop.side, size)
+    columns = _scaled_places(xs - crop.x, crop.side, size)
     covered = np.pad(scaled > 0, (0, 1))[rows][:, columns]  # The index -1 reads the padding.
     is_lost = np.ones(pieces + 1, bool)
     is_lost[labels[covered]] = is_lost[0] = False
     if not is_lost.any():
-        return pieces, 0, np.zeros(0, np.int64)
+        return 0
     ys, xs = np.nonzero(is_lost[labels] & (rows >= 0)[:, None] & (columns >= 0))
     pairs = labels[ys, xs].astype(np.int64) * scaled.size + rows[ys] * size + columns[xs]
     pairs, cover = np.unique(pairs, return_counts=True)
     owners, places = np.divmod(pairs[np.argsort(-cover, kind="stable")], scaled.size)
-    return pieces, int(is_lost.sum()), places[np.unique(owners, return_index=True)[1]]
+    best = np.unique(owners, return_index=True)[1]
+    scaled.flat[places[best]] = 255
+    return int(is_lost.sum()) - len(best)
 
 
 def _drawn_lines(brightest: Pixels) -> Indices:
@@ -84,31 +109,7 @@ def _drawn_lines(brightest: Pixels) -> Indices:
     return np.flatnonzero(brightest | np.roll(brightest, 1))
 
 
-def _scaled_places(lines: Indices, low: float, high: float, size: int) -> Indices:
-    """Return the scaled row or column that each original one falls in, or -1 if outside."""
-    places = np.floor((lines + 0.5 - low) * size / (high - low)).astype(np.int64)
+def _scaled_places(lines: Indices, side: int, size: int) -> Indices:
+    """Return the scaled row or column that each line of the crop falls in, or -1 if outside."""
+    places = np.floor((lines + 0.5) * size / side).astype(np.int64)
     return np.where((places >= 0) & (places < size), places, -1)
-
-
-def change_warnings(mask: str, by_id: Mapping[str, Change]) -> Iterator[str]:
-    total = Change(*map(sum, zip(*by_id.values(), strict=True)))
-    larger = f"a larger {option('size', ...)}"
-    most_lost = sorted((id for id in by_id if by_id[id].lost), key=lambda id: -by_id[id].lost)
-    if total.loses(_LOSSES_OVERALL) or any(c.loses(_LOSSES_IN_A_CASE) for c in by_id.values()):
-        yield (
-            f"Resizing loses {total.lost:,} of the {total.pieces:,} separate pieces of `{mask}` "
-            f"({total.lost / total.pieces:.0%}), mostly in the cases {listing(most_lost, 3)}. "
-            f"To keep one pixel of each piece, add {option('keep_pieces')}, or use {larger}."
-        )
-    changed = [
-        f"{id} ({case.growth:+.0%})"
-        for id, case in sorted(by_id.items(), key=lambda item: -abs(item[1].growth))
-        if case.true_area >= _FEWEST_PIXELS and abs(case.growth) > _AREA_IN_A_CASE
-    ]
-    if changed or abs(total.growth) > _AREA_OVERALL:
-        cases = f", and most in {listing(changed, 3)}" if changed else ""
-        yield (
-            f"Resizing changes the area of `{mask}` by {total.growth:+.0%} overall{cases}, because "
-            "parts of it are only a pixel or so wide. To measure areas, use the native build or "
-            f"{larger}."
-        )
