@@ -98,7 +98,7 @@ def main() -> None:
 
     predictions = predicted(models, eyesets.load(small, split="test"))
     entry = eyesets.submission(small, predictions, split="test", out="submission.zip")
-    print(f"\n{eyesets.score(native, entry, split='test')}")
+    print(f"\n{eyesets.score(small, entry, split='test')}")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,6 @@ from eyesets._cards.card import data_patterns
 from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, one_per_cause
 from eyesets._parallel import ordered_map
-from eyesets._pictures.decode import decode_smaller
 from eyesets._pictures.files import (
     PHOTOGRAPH_MODES,
     STORED_FORMATS,
@@ -26,8 +25,10 @@ from eyesets._pictures.files import (
     opened,
 )
 from eyesets._pictures.greys import levels_of
+from eyesets._pictures.jpeg import decode_smaller, open_whole
 from eyesets._pictures.png import decode_own_mask
-from eyesets._schema.columns import Pixels, Row, Size, drawn_rows
+from eyesets._schema.about import NATIVE
+from eyesets._schema.columns import TRANSFORM_COLUMNS, Pixels, Row, Size, drawn_rows
 from eyesets._schema.features import features_of
 from eyesets._schema.names import flag_of
 from eyesets._schema.published import (
@@ -116,7 +117,7 @@ def verify(folder: StrPath) -> Verification:
         10
     """
     built = Folder(folder)
-    censuses = {config: Census(built.about) for config in built.manifest.configs}
+    censuses = {config: Census(built.about) for config in (*built.manifest.configs, NATIVE)}
     jobs, problems, row_problems = built.manifest.placed_shards(), [], []
     results = ordered_map(
         lambda job: _shard(built, *job), jobs, weight=lambda job: job[2].bytes // 2
@@ -208,6 +209,13 @@ def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[str]
         )
     ):
         yield f"{built}: the configs hold different rows. {AGAIN}"
+    if manifest.native:
+        names = [built.about.columns_of().id, *(column.name for column in TRANSFORM_COLUMNS)]
+        if any(
+            built.scalars(s).select(names) != built.scalars(s, native=True).select(names)
+            for s in manifest.native
+        ):
+            yield f"{built}: the native masks and points belong to other rows. {AGAIN}"
     if manifest.claims_the_published_counts:
         yield from (
             f"{built} has {number} for '{count.title}' in {split}, not the published "
@@ -328,12 +336,12 @@ def _decode(data: bytes | None, formats: Sequence[str], name: str) -> tuple[Imag
     """Return the picture and its real size. A JPEG is decoded at an eighth of that size."""
     try:
         with opened(data or b"", name, formats, "") as picture:
-            size = picture.size
-            decode_smaller(picture, picture.mode, (1, 1))
-            picture.load()
+            whole = open_whole(data or b"")
+            decode_smaller(whole, whole.mode, (1, 1))
+            whole.load()
     except EyesetsError as error:
         raise EyesetsError(
             f"{name} does not decode. Replace its source file if that is damaged too"
         ) from error
     check_upright(picture, name)
-    return picture, size
+    return whole, picture.size

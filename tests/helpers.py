@@ -35,6 +35,7 @@ PUBLIC = Path(os.environ.get("EYESETS_PUBLIC", "nowhere")).absolute()
     hrf/          images/, manual1/, mask/
     idrid/        "A. Segmentation/", "B. Disease Grading/", "C. Localization/"
     predictions/DRIVE/DRIU/   DRIU's 20 published vessel maps, 01_test.png to 20_test.png
+    predictions/DRIVE/HED/    HED's, likewise
     idrid_copies.csv          a, b: pairs of copies, like seg/train/IDRiD_01, gra/train/IDRiD_102
 
 Five more sheets hold the expected values, with a row for each photograph. Each has the columns id,

@@ -67,13 +67,34 @@ def test_given_centres_win_and_one_that_misses_the_disc_is_named():
     middles = {id: eyesets.native_point(row, 99.5, 99.5) for id, row in rows.items()}
     assert middles["V0003"] == pytest.approx((300.5, 100.5), abs=0.6)
     assert middles["V0002"] == pytest.approx((260, 200), abs=0.6)
-    assert middles["V0001"] == pytest.approx((199.5, 199.5), abs=0.6)
+    assert "V0001" not in rows  # Its row is empty, and its true disc must not stand in.
+    assert "Left out 1 case without a disc centre: V0001" in said.err
     assert rows["V0003"]["fovea_visible"] is False
     assert (
         "cuts or misses the true disc, so its area and ratios are not the eye's: V0002" in said.err
     )
-    centres = {"V0003": np.array([300.5, 100.5]), "V0002": (260, 200)}
+    centres = {"V0003": np.array([300.5, 100.5]), "V0002": (260, 200), "V0001": None}
     assert loaded(eyesets.resize("out", size=200, crop="disc", centres=centres, out="same")) == rows
+
+
+def test_true_discs_beside_predicted_centres_in_one_split_are_named():
+    said = crop("--centres", write("c.csv", b"image_id,x,y\nV0002,201,199\nV0003,300,200"))
+    assert "give each an empty row: V0001." in said.err
+    said = crop("--centres", write("c.csv", b"image_id,x,y\nV0003,300,200"))
+    assert "empty row" not in said.err
+
+
+def test_scores_count_what_lies_outside_the_crop_and_name_the_cases_left_out():
+    crop()
+    guesses = {
+        id: {"atrophy_mask": row["atrophy_mask"], "fovea": (99.5, 99.5)}
+        for id, row in loaded("discs").items()
+    }
+    scores = eyesets.score("discs", guesses, split="validation")
+    cases = scores.per_sample.set_index("image_id")
+    assert cases["atrophy_dice"].tolist() == pytest.approx([0, 1], abs=0.02)
+    assert cases["fovea_distance"]["V0002"] == pytest.approx(200.5, abs=0.6)
+    assert "left out 1 case of validation" in scores.warnings[-1]
 
 
 @pytest.mark.parametrize(

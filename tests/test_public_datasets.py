@@ -111,6 +111,21 @@ def test_the_maps_of_the_driu_model_get_the_expected_scores_on_drive(build):
     assert [round(found[f"vessel_{key}"].value, 4) for key in ("auc", "aupr")] == [0.9793, 0.9030]
 
 
+@pytest.mark.parametrize(
+    ("model", "areas"), [("DRIU", [0.9030, 0.8943]), ("HED", [0.8748, 0.8731])]
+)
+def test_33_thresholds_give_another_area_than_the_average_precision(build, model, areas):
+    maps, counts = shutil.copytree(PUBLIC / "predictions/DRIVE" / model, "vessel"), 0
+    for id, row in loaded(build("drive"), split={"test": "test"}).items():
+        greys = np.asarray(Image.open(f"vessel/{id}.png").convert("L"))
+        inside, truth = pixels(row["fov_mask"]) > 0, pixels(row["vessel_mask"]) > 0
+        counts += np.histogram2d(truth[inside], greys[inside], [2, range(0, 265, 8)])[0]
+    false, found = counts[:, ::-1].cumsum(axis=1)
+    precision = np.divide(found, found + false, out=np.ones(33), where=found > 0)
+    ours = eyesets.score(build("drive"), maps, split="test").metrics["vessel_aupr"].value
+    assert np.round([ours, np.trapezoid(precision, found / found[-1])], 4).tolist() == areas
+
+
 def test_the_audit_names_idrids_photograph_with_two_grades(build):
     leak = "train_IDRiD_118 (train) = test_IDRiD_064 (test): labels differ"
     assert f"{leak} (dr 0, dme 0 against dr 3, dme 0)" in cli("audit", build("idrid")).out
@@ -132,20 +147,35 @@ def test_the_crop_fits_the_true_field_of_view(build, name):
     for id, row in loaded(build(name)).items():
         (ys, xs), crop = np.nonzero(pixels(row["fov_mask"])), small[id]
         x, y, side = crop["crop_x"], crop["crop_y"], crop["crop_size"]
-        assert side == pytest.approx(max(np.ptp(xs), np.ptp(ys)) + 1, rel=0.01)
+        # The first observer of 19_test drew three pixels on the frame's edge.
+        diameter = 584 if id == "19_test" else max(np.ptp(xs), np.ptp(ys)) + 1
+        assert side == pytest.approx(diameter, rel=0.01)
         assert np.mean((xs >= x) & (xs < x + side) & (ys >= y) & (ys < y + side)) > 0.999
 
 
-def test_idrids_crops_leave_out_the_glow_and_lost_lesions_are_counted(build):
-    said = cli("resize", build("idrid-lesions"), "--size", 512, "--out", "small").err
+def test_idrids_crops_leave_out_the_glow_and_lose_no_lesion(build):
+    assert cli("resize", build("idrid-lesions"), "--size", 224, "--out", "small").err == ""
     enlarged = ("IDRiD_04", "IDRiD_12", "IDRiD_57", "IDRiD_65")
     kept = 0
     for id, row in loaded("small").items():
-        assert 0 < row["crop_size"] - (3798 if id in enlarged else 3410) < 25
+        # The haemorrhage mask of IDRiD_61 has a stripe along the frame's edge.
+        diameter = 4287 if id == "IDRiD_61" else 3798 if id in enlarged else 3410
+        assert 0 < row["crop_size"] - diameter < 25
         (file,) = (PUBLIC / "idrid").rglob(f"{id}_MA.tif")
         pieces, _ = ndimage.label(np.array(Image.open(file)), np.ones((3, 3)))
-        (ys, xs), scale = np.nonzero(pieces), 512 / row["crop_size"]
+        (ys, xs), scale = np.nonzero(pieces), 224 / row["crop_size"]
         rows, columns = (ys + 0.5 - row["crop_y"]) * scale, (xs + 0.5 - row["crop_x"]) * scale
         shown = pixels(row["microaneurysm_mask"])[rows.astype(int), columns.astype(int)] > 0
         kept += len(set(pieces[ys, xs][shown]))
-    assert f"loses {3497 - kept} of the 3,497 separate pieces of `microaneurysm_mask`" in said
+    assert kept == 3497
+
+
+def test_a_small_drive_keeps_the_vessels_area_and_gives_the_published_score(build):
+    small, guesses = loaded(eyesets.resize(build("drive"), size=256, out="small")), {}
+    for id, row in loaded(build("drive")).items():
+        area = np.count_nonzero(pixels(row["vessel_mask"])) * (256 / small[id]["crop_size"]) ** 2
+        assert np.count_nonzero(pixels(small[id]["vessel_mask"])) == pytest.approx(area, rel=0.003)
+        if row["split"] == "test":
+            guesses[id] = {"vessel_mask": row["second_vessel_mask"]}
+    dice = eyesets.score("small", guesses, split="test").metrics["vessel_dice"]
+    assert round(dice.value, 4) == 0.7881

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 import pytest
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 from sklearn.metrics import cohen_kappa_score, f1_score, roc_auc_score
 
 import eyesets
@@ -55,10 +57,11 @@ def submission(inside=0, outside=255):
 def test_a_palm_submission_loose_in_a_folder_or_zipped():
     built("palm", figshare())
     folder = write_tree("entry", submission())
-    found = score(folder)
+    found, logits = score(folder), logit([0.4, 0.4, 0.9, 0.1])
     assert values(found["metrics"]) == {
         "auc": (3.5 / 4, 4),
         "brier": ((0.6**2 + 0.4**2 + 0.1**2 + 0.1**2) / 4, 4),
+        "calibration_intercept": (brentq(lambda a: expit(a + logits).sum() - 2, -9, 9), 4),
         "fovea_distance": ((5 + 0 + 10) / 3, 3),
         "disc_dice": ((1 + 2 / 3 + 0) / 3, 3),
         "disc_f1": (f1_score([1, 1, 0, 1], [1, 1, 1, 0]), 4),

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.optimize import minimize_scalar
 from scipy.spatial.distance import cdist
-from scipy.special import logit
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import brier_score_loss, precision_score, recall_score, roc_curve
+from sklearn.metrics import brier_score_loss, log_loss, precision_score, recall_score, roc_curve
 
 import eyesets
 from cases import drive
@@ -29,20 +30,24 @@ def rates(truth, positive):
     ]
 
 
+def values_of(scores):
+    return {name: metric["value"] for name, metric in scores["metrics"].items()}
+
+
 def test_a_risk_at_the_threshold_is_positive_and_calibration_is_a_logistic_fit(screening):
     truth, risk = arrays(TEST, "label", "vit")
     threshold = np.sort(risk)[50]
     found = scored(
         screening, risks("p.csv", TEST, "vit"), "--split", "test", "--threshold", threshold
     )
-    values = {name: metric["value"] for name, metric in found["metrics"].items()}
+    values = values_of(found)
     assert [values[name] for name in RATES] == pytest.approx(rates(truth, risk >= threshold))
     assert found["threshold"] == threshold
     fit = LogisticRegression(C=np.inf, tol=1e-10).fit(logit(risk)[:, None], truth)
     assert values["brier"] == pytest.approx(brier_score_loss(truth, risk))
-    assert (values["calibration_slope"], values["calibration_intercept"]) == pytest.approx(
-        (fit.coef_[0, 0], fit.intercept_[0]), abs=1e-5
-    )
+    assert values["calibration_slope"] == pytest.approx(fit.coef_[0, 0], abs=1e-5)
+    in_the_large = minimize_scalar(lambda shift: log_loss(truth, expit(shift + logit(risk)))).x
+    assert values["calibration_intercept"] == pytest.approx(in_the_large, abs=1e-5)
 
 
 @pytest.mark.parametrize("wanted", [0.85, 1])
@@ -55,7 +60,25 @@ def test_the_threshold_for_a_specificity_is_on_the_roc_curve_and_can_be_passed_o
     found = scored(*arguments, "--at-specificity", wanted)
     assert found["threshold"] == thresholds[false_rates <= 1 - wanted + 1e-9][-1]
     printed = re.search(r"--threshold (\S+)", "\n".join(found["notes"]))[1]
-    assert scored(*arguments, "--threshold", printed)["metrics"] == found["metrics"]
+    assert values_of(scored(*arguments, "--threshold", printed)) == values_of(found)
+
+
+def test_each_resample_finds_its_own_threshold_on_all_cases_even_for_a_group(screening):
+    truth, risk, site = arrays(TEST, "label", "vit", "site")
+    random, draws = np.random.RandomState(1), []
+    for _ in range(3000):
+        eyes = (2 * random.randint(60, size=(60, 1)) + [0, 1]).ravel()
+        negatives = np.sort(risk[eyes][truth[eyes] == 0])
+        positives = eyes[truth[eyes] == 1]
+        found = risk[positives] > negatives[math.ceil(len(negatives) * 95 / 100) - 1]
+        draws.append((found.mean(), found[site[positives] == "north"].mean()))
+    sheet = risks("p.csv", TEST, "vit")
+    scores = eyesets.score(screening, sheet, split="test", at_specificity=0.95, by="site")
+    whole, north = scores.metrics["sensitivity"], scores.groups["site"]["north"]["sensitivity"]
+    expected = np.percentile(draws, [2.5, 97.5], axis=0).T.ravel()
+    assert [whole.low, whole.high, north.low, north.high] == pytest.approx(expected, abs=0.04)
+    is_north = (site == "north") & (truth == 1)
+    assert (north.value, north.n) == ((risk[is_north] >= scores.threshold).mean(), 60)
 
 
 def test_no_risk_reaches_the_specificity_if_the_highest_is_of_a_negative():
@@ -71,7 +94,7 @@ def test_no_risk_reaches_the_specificity_if_the_highest_is_of_a_negative():
     [
         (lambda eye: logit(eye.vit), ["auc"], "not all from 0 to 1"),
         (lambda eye: round(eye.vit), ["auc"], "classes, not risks"),
-        (lambda eye: eye.label / 2 + eye.vit / 2, ["auc", "brier"], "do not overlap"),
+        (lambda e: (e.label + e.vit) / 2, ["auc", "brier", "calibration_intercept"], "not overlap"),
     ],
     ids=["logits", "classes", "separated"],
 )
@@ -90,7 +113,7 @@ def test_each_of_several_labels_gets_its_own_threshold():
     assert (found["threshold"], found["thresholds"]) == (None, {"amd_label": 2, "dme_label": 7})
     assert [found["metrics"][f"{n}_sensitivity"]["value"] for n in ("amd", "dme")] == [1, 0.5]
     flags = found["notes"][-1].partition(" pass ")[2].split()
-    assert scored("out", "p.csv", "--split", "test", *flags)["metrics"] == found["metrics"]
+    assert values_of(scored("out", "p.csv", "--split", "test", *flags)) == values_of(found)
 
 
 @pytest.mark.parametrize(
@@ -162,3 +185,13 @@ def test_hd95_counts_only_what_lies_in_the_region():
     guess = np.roll(line, 3, axis=1) | rectangle(drive.SIZE, (0, 0, 40, 2))
     scores = eyesets.score("out", {"01_test": {"vessel_mask": guess}}, split="test", hd95=True)
     assert scores.metrics["vessel_hd95"].value == 3
+
+
+def test_a_column_of_only_0_and_1_for_grades_must_name_its_label():
+    files = {f"images/{n}.jpg": photograph(str(n), (16, 16)) for n in range(5)}
+    sheet = csv([("file_name", "dr"), *((n, n) for n in range(5))])
+    built("custom", files | {"labels.csv": sheet}, "--label", "dr")
+    for header, flags in (("pred_dr", ()), ("pred", ("--column", "label=pred"))):
+        sheet = write("p.csv", f"file_name,{header}\n0,0\n1,0\n2,1.0\n3,1\n4,1".encode())
+        assert values_of(scored("out", sheet, "--split", "test", *flags))["accuracy"] == 0.2
+    assert "--column label=pred" in cli("score", "out", sheet, "--split", "test", status=1).err

@@ -221,3 +221,14 @@ def test_idrids_grades_and_centres():
     )
     only_dr = write("q.csv", csv(row[:2] for row in (header, *rows)))
     assert list(eyesets.score("out", only_dr, split="test").metrics) == ["dr_accuracy", "dr_kappa"]
+
+
+@pytest.mark.parametrize(("quality", "grey"), [(50, 255), (95, 255), (75, 128), (90, 76)])
+def test_a_mask_saved_as_jpeg_is_a_mask_and_a_map_stays_a_map(maps, quality, grey):
+    def scored(arrays):
+        files = {f"{id}.jpg": encode(a, "JPEG", quality=quality) for id, a in arrays.items()}
+        return eyesets.score("out", write_tree("vessel", files), split="test")
+
+    scores = scored(dict.fromkeys(IDS, np.uint8(grey) * SECOND))
+    assert (values(scores.metrics), scores.maps) == (pytest.approx(rates([SECOND] * 3)), [])
+    assert "vessel_auc" in scored(greys_of(maps)).metrics

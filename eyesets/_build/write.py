@@ -10,7 +10,7 @@ from pathlib import Path
 from eyesets._cards.card import MontagePicker, with_cards
 from eyesets._console import log
 from eyesets._errors import EyesetsError, unwritable
-from eyesets._schema.about import About
+from eyesets._schema.about import NATIVE, About
 from eyesets._schema.columns import Row
 from eyesets._schema.features import features_of
 from eyesets._schema.published import firm_differences
@@ -33,6 +33,9 @@ from eyesets._store.swap import staging, swap_in
 from eyesets._text import printable
 from eyesets._version import __version__
 
+Rows = Iterable[tuple[str, Row] | tuple[str, Row, Row]]
+"""Each case's split and row, one split after another. A resized case also has its native row."""
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -49,12 +52,11 @@ class Shape:
 
 
 def write_folder(
-    root: Path, shape: Shape, rows: Iterable[tuple[str, Row]], provenance: Callable[[], Provenance]
+    root: Path, shape: Shape, rows: Rows, provenance: Callable[[], Provenance]
 ) -> None:
     """Write the rows as a built folder at `root`, in place of any earlier build.
 
-    `rows` yields (split, row) pairs, one split after another. `provenance` is called after the
-    last row, because its warnings are only known then.
+    `provenance` is called after the last row, because its warnings are only known then.
     """
     if glob.escape(path := str(root.resolve())) != path:
         log.warning(
@@ -79,23 +81,22 @@ def write_folder(
         log.warning("%s", mismatch)
 
 
-def _stage(
-    stage: Path, shape: Shape, rows: Iterable[tuple[str, Row]], provenance: Callable[[], Provenance]
-) -> Manifest:
-    about = shape.about
-    picker, census = MontagePicker(about.columns_of()), Census(about)
+def _stage(stage: Path, shape: Shape, rows: Rows, provenance: Callable[[], Provenance]) -> Manifest:
+    about, columns = shape.about, shape.about.columns_of()
+    picker, census = MontagePicker(columns), Census(about)
+    has_native = shape.resized and bool(columns.targets or columns.points)
 
-    def noted() -> Iterator[tuple[str, Row]]:
-        for split, row in rows:
+    def noted() -> Iterator[tuple[str, dict[str, Row]]]:
+        for split, row, *native in rows:
             picker.offer(row)
             census.entries.append(RowSummary.of(split, row, about))
-            yield split, row
+            yield split, dict.fromkeys(shape.configs, row) | ({NATIVE: native[0]} if native else {})
         # The montage is drawn here so that other threads can write the last shards meanwhile.
         (stage / "montage.jpg").write_bytes(picker.draw())
 
     schemas = {
         config: features_of(about.columns_of(config, resized=shape.resized)).arrow_schema
-        for config in shape.configs
+        for config in (*shape.configs, *[NATIVE] * has_native)
     }
     written = write_shards(stage, schemas, shape.format, noted(), shape.split_sizes, shape.workers)
     montage = (stage / "montage.jpg").read_bytes()
@@ -112,6 +113,8 @@ def _stage(
         comparison = census.comparison()
         found["fingerprints"] = comparison.verdicts()
         found["differing"] = comparison.differing(shape.files)
+    configs = _listed(f"data/{digest}", written)
+    native = configs.pop(NATIVE, {})
     return Manifest(
         **dict(origin) | found,
         eyesets_version=__version__,
@@ -122,7 +125,9 @@ def _stage(
         counts=counts,
         duplicates=census.duplicates(),
         duplicate_splits=census.duplicate_splits(),
-        configs=_listed(f"data/{digest}", written),
+        disputed=census.disputed(),
+        configs=configs,
+        native=native,
         montage=Montage.of(f"data/{digest}/montage.jpg", montage),
         cards=[],
     )

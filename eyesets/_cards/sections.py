@@ -7,7 +7,7 @@ from pathlib import Path
 
 from eyesets._errors import by_cause
 from eyesets._pictures.overlay import mask_colours
-from eyesets._schema.about import CUSTOM, About, Licence
+from eyesets._schema.about import CUSTOM, NATIVE, About, Licence
 from eyesets._schema.names import target
 from eyesets._schema.splits import SPLITS
 from eyesets._store.census import redundant_ids
@@ -114,7 +114,8 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
         how = {"fov": "cropped to the retina and padded", "disc": "cropped", "none": "padded"}
         slices = f" Volumes keep {resize.oct_slices} B-scans." if resize.oct_slices else ""
         side = f" B-scans are {resize.oct_size}x{resize.oct_size}." if resize.oct_size else ""
-        pieces = " Every piece of a mask keeps at least one pixel." * resize.keep_pieces
+        has_masks = bool(manifest.about.columns_of().masks)
+        pieces = " Small pieces of a mask may be lost." * (has_masks and not resize.keep_pieces)
         yield (
             "Resized",
             (
@@ -187,10 +188,12 @@ def _duplicates(manifest: Manifest) -> Iterator[str]:
         "- " + " = ".join(f"{inert_markdown(id)} ({splits[id]})" for id in ids)
         for ids in manifest.duplicates
     )
+    disputes = ". It keeps none if their labels differ within that split" * bool(manifest.disputed)
     yield (
         "The build keeps them all. This code keeps one photograph of each group. It prefers the "
-        "copy in test, and then the copy in validation:"
+        f"copy in test, and then the copy in validation{disputes}:"
     )
+    twins = sorted({*twins, *manifest.disputed})
     wrapped = f"twins = set({pprint.pformat(twins, width=76, compact=True)})".replace(
         "\n", "\n" + " " * 12
     )
@@ -210,11 +213,11 @@ def summarise(root: Path, printed: Provenance | None = None, notes: Iterable[str
         privacy = manifest.privacy.model_copy(update={"left_out": {}})
         manifest = manifest.model_copy(update=dict(printed) | {"privacy": privacy})
     about, source = built.about, manifest.source
-    shards = manifest.shards()
+    shards = [shard for config, _, shard in manifest.placed_shards() if config != NATIVE]
     lines = [
         f"{about.title}: {counted(manifest.row_count(), 'row')} in "
         f"{counted(len(shards), f'{manifest.format.title()} shard')} "
-        f"({byte_size(sum(shard.bytes for shard in shards))}) at {built}",
+        f"({byte_size(sum(shard.bytes for shard in manifest.shards()))}) at {built}",
         f"Layout: {'; '.join(source.releases)}. Licence: {source.licence.name}. "
         f"Configs: {', '.join(manifest.configs)}.",
         "",

@@ -9,7 +9,6 @@ from eyesets._errors import EyesetsError
 from eyesets._pictures.greys import levels_of, read_drawing, read_values
 from eyesets._pictures.masks import (
     FEW_CLASSES,
-    IF_RESIZED,
     LEGEND,
     MaskFile,
     MaskSet,
@@ -81,10 +80,9 @@ class ValueMasks(MaskSet):
             )
 
 
-def read_classes(member: Member, regions: Mapping[str, Sequence[int]], size: Size) -> MaskPixels:
+def read_classes(member: Member, regions: Mapping[str, Sequence[int]]) -> MaskPixels:
     """Read a map of class numbers. `regions` lists the numbers that belong to each mask."""
     classes = read_drawing(member).numbers
-    check_size(classes, size, member, IF_RESIZED)
     if classes.max() > max(map(max, regions.values())):
         raise EyesetsError(
             f"{member} holds the value {classes.max()}, which the {LEGEND} beside or above it does "

@@ -25,7 +25,6 @@ _MOST_CONSULTED = 25
 """The number of predicted masks that are sampled to learn how all of them were saved."""
 FEW_CLASSES = 32
 """A value below this is probably a class number, and a higher value is probably a grey."""
-IF_RESIZED = " If it was predicted on a resized build, score it against that build."
 _ORIGINAL = "Replace it with the original."
 
 
@@ -101,12 +100,12 @@ class MaskSet:
             return MaskFile([None] * len(self.columns), is_dark, is_blank=True)
         return self._two_valued(greys, levels, member) if is_binary else _nested(drawing, member)
 
-    def read_prediction(self, member: Member, foreground: str | None, size: Size) -> MaskPixels:
+    def read_prediction(self, member: Member, foreground: str | None) -> MaskPixels:
         """Read a predicted mask, whose greys may be interpolated.
 
         `foreground` is "black" or "white" if the user has stated the structure's colour.
         """
-        darkness, count = self.read_darkness(member, foreground, size), len(self.columns)
+        darkness, count = self.read_darkness(member, foreground), len(self.columns)
         declared = None if self._habits.is_coloured else self.greys
         # Each threshold lies halfway between two levels, so a grey counts as the nearest level.
         steps = pairwise(declared or spread(count + 1)[::-1].tolist())
@@ -115,10 +114,9 @@ class MaskSet:
             masks[1] = inner
         return dict(zip(self.columns, masks, strict=True))
 
-    def read_darkness(self, member: Member, foreground: str | None, size: Size) -> Pixels:
+    def read_darkness(self, member: Member, foreground: str | None) -> Pixels:
         """Return a prediction's greys, inverted if necessary so that the structure is black."""
         drawing = read_drawing(member, lossy=True)
-        check_size(drawing.greys, size, member, IF_RESIZED)
         if drawing.is_clear:
             return np.full_like(drawing.greys, 255)
         declared = None if self._habits.is_coloured else self.greys
@@ -210,12 +208,12 @@ class MaskSet:
         return _Habits(is_dark, is_coloured, is_soft, are_maps)
 
 
-def check_size(greys: Pixels, size: Size, member: Member, advice: str = "") -> None:
+def check_size(greys: Pixels, size: Size, member: Member) -> None:
     height, width = greys.shape
     if (width, height) != size:
         raise EyesetsError(
             f"{member} is {width}x{height}, but its photograph is {size[0]}x{size[1]}. Replace it "
-            f"with a mask of the photograph's size.{advice}"
+            "with a mask of the photograph's size."
         )
 
 

@@ -22,6 +22,7 @@ from eyesets._errors import EyesetsError, UsageError, option, raise_all
 from eyesets._parallel import ordered_map
 from eyesets._publish.permission import check_history, check_it_may_be_sent, check_licence
 from eyesets._publish.repo import Repo, Snapshot
+from eyesets._schema.about import NATIVE
 from eyesets._schema.features import features_of
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import (
@@ -190,6 +191,8 @@ def _send(
         sizes[path] = len(content)
         if not before.holds(path, content):
             changed.append(path)
+            if repo and not additions:
+                repo.check_card(with_cards(built.manifest)[1][README].decode())
             if repo:
                 additions.append(repo.upload(path, content))
 
@@ -265,7 +268,8 @@ def _send_files(
         del content  # Otherwise two shards would be in memory at once.
     picture = built.read(source.montage).to_pybytes()
     montage = Montage.of(f"data/{digest}/montage.jpg", picture)
-    changes = {"format": format, "digest": digest, "configs": configs, "montage": montage}
+    changes = {"format": format, "digest": digest, "montage": montage}
+    changes |= {"native": configs.pop(NATIVE, {}), "configs": configs}
     manifest, cards = with_cards(source.model_copy(update=changes), repo_id=repo_id)
     for path, small in {montage.path: picture, **cards, MANIFEST: manifest.to_bytes()}.items():
         send(path, small)

@@ -187,6 +187,24 @@ class Repo:
     def download(self, path: str, commit: str | None) -> bytes:
         return self._call(partial(self._download, path, commit))
 
+    def check_card(self, card: str) -> None:
+        """Have the Hub check a card's YAML, as it would otherwise do only after the uploads."""
+
+        def validate() -> None:
+            try:
+                # The public `DatasetCard.validate` would ignore HF_ENDPOINT and the token.
+                self._api._validate_yaml(card, repo_type="dataset")
+            except ValueError as error:
+                if not isinstance(error.__cause__, HfHubHTTPError):
+                    raise
+                raise EyesetsError(
+                    "The Hub rejects the dataset card, so nothing was sent. "
+                    f"{printable(' '.join(str(error).split()))} Correct `HUB_METADATA` or "
+                    "`LICENCE` in the dataset's builder, and build again."
+                ) from None
+
+        self._call(validate)
+
     def create(self) -> None:
         self._call(
             lambda: self._api.create_repo(self.id, repo_type="dataset", private=True, exist_ok=True)

@@ -11,6 +11,7 @@ from eyesets._console import progress
 from eyesets._parallel import ordered_map
 from eyesets._report.pictures import Drawn, draw_case
 from eyesets._schema.columns import Row
+from eyesets._score.frames import Frame
 from eyesets._score.predictions import Predictions
 from eyesets._store.folder import Folder
 
@@ -72,6 +73,6 @@ class Gallery:
         return min(_PICTURE_BYTES // self.count, _MOST_BYTES_A_CASE)
 
     def _draw(self, row: Row, *, quickly: bool) -> Drawn:
-        columns, size = self.built.about.columns_of(), (row["width"], row["height"])
-        predicted = self.given.masks(row[columns.id], columns.targets, size)
+        columns, frame = self.built.about.columns_of(), Frame.of(row, self.built.manifest.resize)
+        predicted = self.given.masks(row[columns.id], columns.targets, frame.seen_mask)
         return draw_case(columns, row, predicted, self._share, quickly=quickly)

@@ -82,10 +82,13 @@ def add_results(run: Run, cases: Mapping[str, Row]) -> list[Field]:
             if (guess := item.values.get(f"{label.name}_pred")) is not None:
                 keys, is_risk = label_keys(rules.columns, label), rules.is_a_risk(label)
                 case |= {keys["risk"]: guess} if is_risk else {keys["guess"]: label.classes[guess]}
+        for point in rules.columns.points:  # The page draws them on the build's photograph.
+            if (place := run.given.point(item.id, point.name, item.frame)) is not None:
+                case[f":{point.x}_pred"], case[f":{point.y}_pred"] = item.frame.seen_point(place)
         for name in map(target, rules.columns.targets):
             if outcome := item.terms.get(f"{name}_f1"):
                 case[f":{name}_outcome"] = _OUTCOMES[int(outcome[0]), int(outcome[1])]
-        errors = _errors(rules, item.values, case, scales)
+        errors = _errors(rules, item.values, item.frame.native[0], scales)
         case[MISTAKE] = mean(errors) if errors else None
     return [f for f in _fields(rules) if any(cases[id].get(f["key"]) is not None for id in run.ids)]
 
@@ -102,7 +105,7 @@ def _to_probability(risks: list[float]) -> Callable[[float], float]:
     return lambda risk: risk / largest
 
 
-def _errors(rules: Rules, values: Row, case: Row, scales: Scales) -> list[float]:
+def _errors(rules: Rules, values: Row, width: int, scales: Scales) -> list[float]:
     """Return an error from 0 (correct) to 1 for each task on which the case was scored."""
     errors = []
     for label in rules.columns.labels:
@@ -119,7 +122,7 @@ def _errors(rules: Rules, values: Row, case: Row, scales: Scales) -> list[float]
         if values.get(f"{point.name}_distance") is not None:
             ends = ([values[f"{n}_{end}"] for n in (point.x, point.y)] for end in ("true", "pred"))
             miss = math.dist(*ends)
-            errors.append(miss / (miss + _HALF_A_MISS * case["width"]))
+            errors.append(miss / (miss + _HALF_A_MISS * width))
     for name in map(target, rules.columns.targets):
         if f"{name}_dice" in values:
             errors.append(

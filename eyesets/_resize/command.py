@@ -1,7 +1,7 @@
 """The command `eyesets resize`, which writes a square copy of a build."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
@@ -15,10 +15,9 @@ from eyesets._console import log, show_summary
 from eyesets._errors import EyesetsError, UsageError, advising, option
 from eyesets._limits import PICTURE_PIXELS
 from eyesets._patients.stand_ins import StoredIds
-from eyesets._resize.masks import Change, change_warnings
 from eyesets._resize.row import Resized, resize_row
 from eyesets._schema.columns import XY, Row
-from eyesets._schema.names import DISC, target
+from eyesets._schema.names import DISC, flag_of, target
 from eyesets._sheets.centres import Centres, read_centres
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import Provenance, Resize, Skipped
@@ -27,7 +26,11 @@ from eyesets._text import counted, listing
 
 _WINDOW = 0.35
 _LARGEST = math.isqrt(PICTURE_PIXELS)
-_NO_CENTRE = "It has neither a disc mask nor a given centre to crop around."
+_NO_CENTRE = "It has no disc centre to crop around."
+_UNLISTED = (
+    "The centres list only a part of a split, so the true disc chose the crop of its other cases. "
+    "If no disc was found in them, give each an empty row"
+)
 
 
 def resize(
@@ -40,13 +43,13 @@ def resize(
     centres: Centres | None = None,
     oct_slices: int | None = None,
     oct_size: int | None = None,
-    keep_pieces: bool = False,
+    keep_pieces: bool = True,
 ) -> Path:
     """Write a copy of a build with square photographs and masks, for training.
 
     Photographs are cropped, padded with black and scaled, but never stretched. Masks and points
-    move with them. The copy records each crop, so `native_point` and `native_mask` can map
-    predictions back to the original photographs.
+    move with them. The copy also carries the original masks and points, so its scores are those at
+    the original size. `native_point` and `native_mask` map other predictions back.
 
     Args:
         folder: A built folder that has not been resized.
@@ -58,12 +61,12 @@ def resize(
             default is 0.35.
         centres: With `crop="disc"`, disc centres to use instead of the true ones, in pixels of the
             original photographs. Give a dict from id to (x, y), or the path of a sheet with the
-            columns `image_id`, `disc_x` and `disc_y`. A case with neither a true nor a given
-            centre is left out.
+            columns `image_id`, `disc_x` and `disc_y`. None or an empty row says that no disc
+            was found. Such a case is left out, and so is one without a true or a given centre.
         oct_slices: Keep this many evenly spaced B-scans of each OCT volume.
         oct_size: Scale each B-scan to this width and height.
         keep_pieces: Keep at least one pixel of every separate piece of a mask, such as a small
-            lesion.
+            lesion. With False, a piece that is smaller than half a new pixel may be lost.
 
     Returns:
         The path of the new folder.
@@ -110,11 +113,23 @@ def resize(
         ids = StoredIds(frames, manifest.key)
         with advising(ids.advice):
             copy.centres = read_centres(centres, ids, frames)
+        if unlisted := _left_to_the_truth(built, copy.centres):
+            copy.cautions[_UNLISTED] = unlisted
     configs, sizes = list(manifest.configs), manifest.split_sizes()
     shape = Shape(built.about, manifest.format, configs, sizes, resized=True)
     write_folder(out, shape, copy.rows(), copy.provenance)
     show_summary(summarise(out))
     return out
+
+
+def _left_to_the_truth(built: Folder, centres: Mapping[str, XY | None]) -> list[str]:
+    """Return the cases that keep their true disc, in splits where other cases' are replaced."""
+    columns, with_disc = built.about.columns_of(), defaultdict(list)
+    for split, row in built.scalar_rows():
+        if row.get(flag_of(DISC)) or columns.shown_points(row).get(target(DISC)):
+            with_disc[split].append(row[columns.id])
+    mixed = (ids for ids in with_disc.values() if centres.keys() & ids)
+    return [id for ids in mixed for id in ids if id not in centres]
 
 
 def _side(name: str, value: object) -> int:
@@ -130,56 +145,57 @@ class _Copy:
 
     built: Folder
     how: Resize
-    centres: Mapping[str, XY]
-    left_out: list[str] = field(default_factory=list)
+    centres: Mapping[str, XY | None]
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The split of each case that has no centre, by the case's id."""
     cautions: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    changes: dict[str, dict[str, Change]] = field(default_factory=lambda: defaultdict(dict))
-    """What scaling did to each mask, by the mask's name and then by the case's id."""
 
-    def rows(self) -> Iterator[tuple[str, Row]]:
+    def rows(self) -> Iterator[tuple[str, Row, Row]]:
+        """Yield each case's split, its resized row, and its native row."""
         built, columns = self.built, self.built.columns(self.built.full_config)
 
         def resized(split: str, row: Row) -> tuple[str, str, Resized | None]:
             id = row[columns.id]
             centre = self.centres.get(id)
-            if self.how.crop == "disc" and centre is None and row.get(DISC) is None:
-                centre = columns.shown_points(row).get(target(DISC))
+            if self.how.crop == "disc" and (id in self.centres or row.get(DISC) is None):
+                centre = self.centres.get(id, columns.shown_points(row).get(target(DISC)))
                 if centre is None:
                     return split, id, None
             return split, id, resize_row(row, columns, self.how, centre)
 
         for split, id, result in built.map_rows(resized, "Resizing", with_volume=True):
             if result is None:
-                self.left_out.append(id)
+                self.left_out[id] = split
                 continue
             for caution in result.cautions:
                 self.cautions[caution].append(id)
-            for mask, change in result.changes.items():
-                self.changes[mask][id] = change
-            yield split, result.row
+            yield split, result.row, result.native
         if len(self.left_out) == built.manifest.row_count():
             raise EyesetsError(
-                f"{built} has no disc mask to crop around, for {listing(self.left_out)}. Give "
-                f"predicted centres with {option('centres', ...)}."
+                f"{built} has no disc centre to crop around, for {listing(self.left_out)}. Give "
+                f"at least one centre with {option('centres', ...)}."
             )
 
     def provenance(self) -> Provenance:
         manifest = self.built.manifest
         warnings = [f"{text}: {listing(ids)}." for text, ids in self.cautions.items()]
-        warnings += [text for item in self.changes.items() for text in change_warnings(*item)]
         for warning in warnings:
             log.warning("%s", warning)
         if self.left_out:
             log.warning(
-                "Left out %s without a disc mask: %s. Give their predicted centres with %s.",
+                "Left out %s without a disc centre: %s. To keep them, give their centres with %s.",
                 counted(len(self.left_out), "case"),
                 listing(self.left_out, 60),
                 option("centres", ...),
             )
         how = self.how
         if how.crop == "disc":
-            by_masks = manifest.row_count() - len(self.left_out) - len(self.centres)
-            counts = {"centred_by_masks": by_masks, "centred_as_given": len(self.centres)}
+            given = len(self.centres.keys() - self.left_out.keys())
+            counts = {
+                "centred_by_masks": manifest.row_count() - len(self.left_out) - given,
+                "centred_as_given": given,
+                "without_centre": dict(Counter(self.left_out.values())),
+            }
             how = how.model_copy(update=counts)
         skipped = [Skipped(id=id, reasons=[_NO_CENTRE]) for id in self.left_out]
         changes = {

@@ -9,11 +9,12 @@ from PIL import Image
 
 from eyesets._pictures.decode import decode_scan, decoding, encode_jpeg, open_shrunk
 from eyesets._pictures.fov import field_of_view
+from eyesets._pictures.jpeg import decode_smaller, open_whole
 from eyesets._pictures.png import decode_mask, encode_mask
 from eyesets._pictures.scaling import Box, bounds, evenly_spaced, resample
-from eyesets._resize.masks import Change, resize_mask
+from eyesets._resize.masks import resize_mask
 from eyesets._schema.columns import XY, MaskPixels, Row, Size
-from eyesets._schema.names import DISC, flag_of
+from eyesets._schema.names import DISC, Role, flag_of
 from eyesets._schema.schema import Schema
 from eyesets._store.manifest import Resize
 from eyesets._training.native import Crop
@@ -23,9 +24,9 @@ _QUALITY = 95
 
 class Resized(NamedTuple):
     row: Row
+    native: Row
+    """The original row without its photograph, and with the columns of the crop."""
     cautions: list[str]
-    changes: dict[str, Change]
-    """What scaling did to each of the row's masks, by the mask's name."""
 
 
 def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> Resized:
@@ -41,29 +42,38 @@ def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> Res
             retina = _retina_of(picture, shrink, native)
             crop = _window_around(centre, retina, how.window)
             cautions += _window_cautions(crop, retina, masks)
-        scaled, changes = _masks(masks, columns, crop, how)
+        scaled, is_cut_off = _masks(masks, columns, crop, how)
         places = filter(None, columns.shown_points(row).values())
-        loses = (not c.area or (how.keep_pieces and c.lost) for c in changes.values())
-        if how.crop == "fov" and (any(loses) or not all(map(crop.holds, places))):
+        if how.crop == "fov" and (is_cut_off or not all(map(crop.holds, places))):
             crop = whole
-            scaled, changes = _masks(masks, columns, crop, how)
+            scaled, _ = _masks(masks, columns, crop, how)
         if shrink > max(crop.side / how.size, 1) * 1.1:
             picture, shrink = open_shrunk(row[columns.photograph], crop.side / how.size)
         left, top, right, bottom = (edge / shrink for edge in crop.box)
         picture = resample(picture, (left, top, right, bottom), size, Image.Resampling.BICUBIC)
-        return Resized(_row(row, columns, how, crop, picture, scaled), cautions, changes)
+        row = row | {
+            "crop_x": crop.x,
+            "crop_y": crop.y,
+            "crop_size": crop.side,
+            "native_width": row["width"],
+            "native_height": row["height"],
+            "native_sha256": hashlib.sha256(row[columns.photograph]).hexdigest(),
+        }
+        original = row | {c.name: None for c in columns if c.role in (Role.PHOTOGRAPH, Role.VOLUME)}
+        return Resized(_row(row, columns, how, crop, picture, scaled), original, cautions)
 
 
-def _masks(
-    masks: MaskPixels, columns: Schema, crop: Crop, how: Resize
-) -> tuple[MaskPixels, dict[str, Change]]:
-    scaled, changes = {}, {}
-    for name, pixels in masks.items():
-        scaled[name], changes[name] = resize_mask(pixels, crop, how)
+def _masks(masks: MaskPixels, columns: Schema, crop: Crop, how: Resize) -> tuple[MaskPixels, bool]:
+    """Return the scaled masks, and whether the crop removes a mask or a piece that is to stay."""
+    found = {
+        name: resize_mask(pixels, crop, how.size, keep_pieces=how.keep_pieces)
+        for name, pixels in masks.items()
+    }
+    scaled = {name: mask.pixels for name, mask in found.items()}
     for outer, inner in columns.nested:  # A pixel that was kept for a cup must lie in the disc.
         if outer in scaled and inner in scaled:
             scaled[outer] |= scaled[inner]
-    return scaled, changes
+    return scaled, any(mask.is_cut_off for mask in found.values())
 
 
 def _row(
@@ -78,12 +88,6 @@ def _row(
         columns.photograph: encode_jpeg(picture, _QUALITY, subsampling=0),
         "width": how.size,
         "height": how.size,
-        "crop_x": crop.x,
-        "crop_y": crop.y,
-        "crop_size": crop.side,
-        "native_width": row["width"],
-        "native_height": row["height"],
-        "native_sha256": hashlib.sha256(row[columns.photograph]).hexdigest(),
     }
     for point in columns.points:
         if (place := point.shown_in(row)) and how.crop == "disc" and not crop.holds(place):
@@ -99,8 +103,12 @@ def _volume(scans: list[bytes], how: Resize) -> list[bytes]:
     kept = [scans[number] for number in evenly_spaced(len(scans), how.oct_slices or len(scans))]
     if how.oct_size is None:
         return kept
-    shape = how.oct_size, how.oct_size
-    return [encode_jpeg(Image.fromarray(decode_scan(scan, shape)), _QUALITY) for scan in kept]
+    return [_scan(open_whole(scan), how.oct_size) for scan in kept]
+
+
+def _scan(picture: Image.Image, side: int) -> bytes:
+    decode_smaller(picture, "L", (side, side))
+    return encode_jpeg(Image.fromarray(decode_scan(picture, (side, side))), _QUALITY)
 
 
 def _retina_of(picture: Image.Image, shrink: float, native: Size) -> Box:

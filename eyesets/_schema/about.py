@@ -20,6 +20,8 @@ CUSTOM = "custom"
 DEFAULT_CONFIG = "default"
 FUNDUS_CONFIG = "fundus"
 """The name of the config that leaves out the OCT volume. Only a dataset with a volume has it."""
+NATIVE = "native"
+"""The name of a resized copy's shards with the original masks and points. No card lists them."""
 
 
 _HEADERS = "\nThe labels were read from these headers: "
@@ -131,6 +133,10 @@ class About(BaseModel, frozen=True):
         return configs_of(Schema(*self.columns))
 
     def columns_of(self, config: str = DEFAULT_CONFIG, *, resized: bool = False) -> Schema:
+        if config == NATIVE:
+            *_, light = self.configs.values()
+            kept = (replace(c, nullable=True) if c.role is Role.PHOTOGRAPH else c for c in light)
+            return Schema(*kept, *TRANSFORM_COLUMNS)
         if not resized:
             return self.configs[config]
         # Resizing moves a point to a fraction of a pixel, so integer coordinates become floats.

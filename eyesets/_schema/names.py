@@ -11,6 +11,7 @@ from typing import Any
 
 PATIENT = "patient_id"
 DISC, CUP = "disc_mask", "cup_mask"
+FIELD_OF_VIEW = "fov_mask"
 POOL_COLUMN = "dataset"
 
 

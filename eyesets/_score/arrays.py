@@ -10,7 +10,6 @@ from eyesets._errors import EyesetsError
 from eyesets._pictures.decode import mask_array
 from eyesets._pictures.greys import levels_of
 from eyesets._pictures.scaling import as_mask
-from eyesets._schema.columns import Size
 from eyesets._score.maps import Predicted, ProbabilityMap
 from eyesets._sources.member import Member
 
@@ -18,16 +17,10 @@ _MOST_CLASSES = 3
 _ROUNDING = 1e-4
 
 
-def read_array(value: Any, name: str, where: str, size: Size) -> dict[str, Predicted]:
+def read_array(value: Any, name: str, where: str) -> dict[str, Predicted | None]:
     if as_scalar(value) is None:
-        return {name: np.zeros(size[::-1], np.uint8)}
+        return {name: None}
     array = mask_array(value, f"{where}: `{name}`")
-    if array.shape != size[::-1]:
-        raise EyesetsError(
-            f"{where}: `{name}` has the shape {array.shape}, but its photograph has "
-            f"{size[::-1]}. Name the folder that the model saw, or map the mask back with "
-            "eyesets.native_mask, which also thresholds a probability map."
-        )
     foreground = array != 0
     if array.dtype == bool or any(np.array_equal(foreground, array == one) for one in (1, 255)):
         return {name: as_mask(foreground)}
@@ -44,11 +37,11 @@ def read_array(value: Any, name: str, where: str, size: Size) -> dict[str, Predi
     )
 
 
-def read_npy(member: Member, name: str, size: Size) -> dict[str, Predicted]:
+def read_npy(member: Member, name: str) -> dict[str, Predicted | None]:
     try:
         array = np.lib.format.read_array(io.BytesIO(member.read()), allow_pickle=False)
     except (ValueError, MemoryError) as error:
         raise EyesetsError(
             f"{member} is damaged, or holds no plain array. Write it again with numpy.save."
         ) from error
-    return read_array(array, name, str(member), size)
+    return read_array(array, name, str(member))

@@ -11,6 +11,7 @@ from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import corners, shared_area
 from eyesets._schema.columns import XY, Column, Pixels, Row
 from eyesets._schema.names import NamedPoint, flag_of, target
+from eyesets._score.frames import Frame
 from eyesets._score.maps import Counts, Histogram, Predicted, ProbabilityMap, as_cut
 from eyesets._score.metrics import hd95
 from eyesets._score.predictions import Predictions
@@ -22,6 +23,7 @@ class CaseResult:
     """The comparison of one case's predictions with its ground truth."""
 
     id: str
+    frame: Frame
     terms: dict[str, tuple[float, ...]] = field(default_factory=dict)
     """This case's inputs to each metric that it counts in, by the metric's name.
 
@@ -46,8 +48,8 @@ class CaseResult:
 
 
 def score_case(rules: Rules, predictions: Predictions, row: Row) -> CaseResult:
-    columns = rules.columns
-    result = CaseResult(row[columns.id])
+    columns, frame = rules.columns, Frame.of(row, rules.resize)
+    result = CaseResult(row[columns.id], frame)
     truths = {label.name: label.name for label in columns.labels}
     truths |= {p.name: p.x for p in columns.points} | {m: flag_of(m) for m in columns.targets}
     result.labelled = {task for task, column in truths.items() if row[column] is not None}
@@ -58,11 +60,11 @@ def score_case(rules: Rules, predictions: Predictions, row: Row) -> CaseResult:
         result.values[JOINT_ACCURACY] = all(result.is_exact[name] for name in joint)
         result.terms[JOINT_ACCURACY] = (result.values[JOINT_ACCURACY],)
     for point in columns.points:
-        if (guess := predictions.tasks.get(point.name, {}).get(result.id)) is not None:
-            _compare_point(rules, point, row, guess, result)
+        if (place := predictions.point(result.id, point.name, frame)) is not None:
+            _compare_point(rules, point, row, place, result)
     masks = [mask for mask in columns.targets if mask in result.labelled]
     try:
-        predicted = predictions.as_given(result.id, masks, (row["width"], row["height"]))
+        predicted = predictions.masks(result.id, masks, frame.native_mask)
     except EyesetsError as error:
         result.problem = str(error)
     else:
@@ -109,7 +111,8 @@ def _compare_masks(
         left_out, marked = counts.sum(axis=0)
         # A model may predict anything outside the region, so the corners alone prove nothing.
         # With a region, most pixels inside it must be foreground too.
-        result.looks_inverted[mask] = all(corners(pixels)) and (region is None or marked > left_out)
+        is_framed = all(corners(result.frame.inside_the_crop(pixels)))
+        result.looks_inverted[mask] = is_framed and (region is None or marked > left_out)
         is_there, is_found = bool(counts[1].any()), bool(marked)
         result.is_empty[mask] = not is_found
         result.terms[f"{name}_f1"] = is_there, is_found

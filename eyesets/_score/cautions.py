@@ -79,6 +79,7 @@ def cautions(compared: Sequence[CaseResult], foreground: str | None) -> Iterator
         if max(x, y) < _USUAL_SCALE[0] or min(x, y) > _USUAL_SCALE[1]:
             yield (
                 f"The predicted {point}s lie at about {x:.2g} times the true x and {y:.2g} times "
-                "the true y, as if they were predicted on photographs of another size. Map them "
-                "back with eyesets.native_point, or score against the folder that the model saw."
+                "the true y, as if they were predicted on photographs of another size. Give them "
+                "in the pixels of this build's photographs, or score against the folder that the "
+                "model saw. For a submission, name its zip and not an unpacked copy."
             )

@@ -28,7 +28,7 @@ UNKNOWN = "unknown"
 class Cohort:
     def __init__(self, built: Folder, split: str) -> None:
         self.built, self.split = built, split
-        columns, frame = built.about.columns_of(), table_of(built)
+        columns, frame = built.about.columns_of(), table_of(built, native=True)
         for column in (c for c in columns if c.dtype == "class" and c not in columns.labels):
             frame[column.name] = frame[column.name].map(dict(enumerate(column.classes)))
         is_inside = frame["split"].isin(built.split_names(split))

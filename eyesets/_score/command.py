@@ -9,6 +9,7 @@ from eyesets._arguments import StrPath
 from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._output import output_file, write_csv, writing
+from eyesets._schema.names import Role
 from eyesets._score.cohort import By, Cohort, Groups
 from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry
 from eyesets._score.predictions import Predictions
@@ -40,8 +41,9 @@ def score(
     Predictions are matched to cases by id. Each metric comes with a 95% bootstrap interval.
 
     Args:
-        folder: The built folder that holds the ground truth. Masks and points are compared in the
-            pixels of this folder.
+        folder: The built folder that holds the ground truth. Give points in the pixels of this
+            folder. If it is a resized build, masks may have its size or the native size, and all
+            scores are those at the native size.
         *predictions: One model's predictions, as sheets, folders of masks, archives or dicts. A
             dict maps each id to its predictions, as in
             `{"V0001": {"pm_label": 0.9, "fovea": (x, y)}}`. A label of two classes takes the risk
@@ -205,10 +207,19 @@ def warnings_about_the_build(run: Run) -> Iterator[str]:
             f"{listing(map(printable, patients))}. If the model was trained or tuned on that "
             "split, these scores are too good. Build again with splits by patient."
         )
-    if built.manifest.resize:
+    if (resize := built.manifest.resize) is None:
+        return
+    labels = run.rules.columns.names(Role.LABEL)
+    if not built.manifest.native and run.given.tasks.keys() - labels:
         yield (
-            f"{built} is resized, so masks and points were compared in the resized pixels. Do not "
-            "compare their scores with published ones."
+            f"{built} was resized before eyesets 0.4, so masks and points were compared in the "
+            "resized pixels, and their scores are not comparable with published ones. For scores "
+            "at the native size, resize the original build again."
+        )
+    if lost := sum(resize.without_centre.get(s, 0) for s in built.split_names(run.cohort.split)):
+        yield (
+            f"The disc crop of {built} left out {counted(lost, 'case')} of {run.cohort.split}, so "
+            "these scores cover fewer cases than the original build has."
         )
 
 
@@ -238,8 +249,8 @@ def notes_on_groups(
 
 def _notes_on_choosing(run: Run, specificity: float) -> Iterator[str]:
     yield (
-        f"The threshold is the lowest risk that gives a specificity of {specificity} or more. It "
-        "was chosen on these cases, so sensitivity, specificity, PPV and NPV are optimistic."
+        f"The threshold is the lowest risk that gives a specificity of {specificity} or more. Each "
+        "resample finds its own threshold, so the specificity hardly varies."
     )
     each = [f"{label}={threshold}" for label, threshold in run.thresholds.items()]
     given = each if run.rules.columns.labels[1:] else next(iter(run.thresholds.values()))

@@ -164,8 +164,8 @@ def _thresholds(comparison: Comparison) -> Iterator[str]:
         yield f"Thresholds: {', '.join(each)}."
     if comparison.at_specificity is not None:
         yield (
-            f"They were chosen on this split for a specificity of {comparison.at_specificity}, so "
-            "sensitivity, specificity, PPV and NPV are optimistic."
+            f"They were chosen on this split for a specificity of {comparison.at_specificity}. "
+            "Each resample finds its own, so the specificity hardly varies."
         )
 
 

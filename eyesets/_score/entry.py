@@ -136,7 +136,8 @@ def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> No
             except _UnfitError as error:
                 problem = f"{where}: `{task}` is {quoted(str(value))}, {error}."
                 predictions.problems.append((id, problem))
-            predictions.add(task, id, read, where, "the dict")
+            place = f"{where}[{quoted(task)}]" if task in columns.targets else where
+            predictions.add(task, id, read, place, "the dict")
     if no_targets:
         names = listing(sorted(no_targets))
         predictions.warnings.append(

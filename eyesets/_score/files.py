@@ -8,10 +8,12 @@ import numpy as np
 
 from eyesets._discover.finds import is_noise
 from eyesets._pictures.greys import levels_of
+from eyesets._pictures.jpeg import lighter_of_two_tones
 from eyesets._pictures.label_maps import read_classes
 from eyesets._pictures.masks import LEGEND, MaskSet
-from eyesets._schema.columns import Size
+from eyesets._pictures.scaling import as_mask
 from eyesets._score.arrays import read_npy
+from eyesets._score.frames import SUBMITTED
 from eyesets._score.legends import Legends
 from eyesets._score.maps import Predicted, ProbabilityMap
 from eyesets._score.predictions import Predictions
@@ -48,6 +50,7 @@ def add_files(
     done = {*unknown, *(m for m in members if _add_array(predictions, rules, m, pictured))}
     for member in (member for member in members if member not in done):
         location, id = member.location, ids.get(member)
+        is_native = member.content.comment == SUBMITTED
         regions = legends.regions(location.folder)
         if id and regions:
             source = f"{location.folder[-1]}/ (class numbers, by {LEGEND})"
@@ -66,12 +69,12 @@ def add_files(
             masks.members.append(member)
             read = partial(_read_picture, masks, member, foreground)
             for name in columns:
-                predictions.add(name, id, read, str(member), f"{source}/")
+                predictions.add(name, id, read, str(member), f"{source}/", is_native=is_native)
         elif location.name == LEGEND or (
             rules.layout and is_noise(location, rules.layout.overlays)
         ):
             continue
-        elif not (add_sheet(predictions, rules, member) or regions):
+        elif not (add_sheet(predictions, rules, member, is_native=is_native) or regions):
             unknown.append(member)
     if unknown:
         passed = listing(map(str, unknown), 3)
@@ -100,14 +103,17 @@ def _add_array(
 
 
 def _read_picture(
-    masks: MaskSet, member: Member, foreground: str | None, size: Size
+    masks: MaskSet, member: Member, foreground: str | None
 ) -> Mapping[str, Predicted]:
     """Read a predicted mask file.
 
-    A file with greys between black and white is a probability map, unless it holds several masks or
-    a challenge defines its greys.
+    A file with greys between black and white is a probability map, unless it holds several masks, a
+    challenge defines its greys, or they come only from JPEG's compression.
     """
     if masks.greys or len(masks.columns) > 1:
-        return masks.read_prediction(member, foreground, size)
-    greys = np.invert(masks.read_darkness(member, foreground, size))
-    return {masks.columns[0]: greys if {*levels_of(greys)} <= {0, 255} else ProbabilityMap(greys)}
+        return masks.read_prediction(member, foreground)
+    greys = np.invert(masks.read_darkness(member, foreground))
+    if {*levels_of(greys)} <= {0, 255}:
+        return {masks.columns[0]: greys}
+    plain = lighter_of_two_tones(greys, member.peek())
+    return {masks.columns[0]: ProbabilityMap(greys) if plain is None else as_mask(plain)}

@@ -1,6 +1,7 @@
 """The metrics of labels, points and whole masks. A metric is NaN where it is undefined."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -134,35 +135,57 @@ def _share(part: NDArray[np.bool_], whole: NDArray[np.bool_]) -> float:
 
 def threshold_at(truth: Values, risk: Values, wanted: float) -> float:
     """Return the lowest risk that reaches the wanted specificity. One case must be negative."""
-    negatives = np.sort(risk[truth == 0])
-    candidates = np.append(np.unique(risk), np.nextafter(risk.max(), np.inf))
-    reached = np.searchsorted(negatives, candidates) / len(negatives) >= wanted
-    return float(candidates[reached][0])
+    negatives = risk[truth == 0]
+    last = (np.arange(1, len(negatives) + 1) / len(negatives)).searchsorted(wanted)
+    higher = risk[risk > np.partition(negatives, last)[last]]
+    return float(higher.min() if higher.size else np.nextafter(risk.max(), np.inf))
+
+
+@dataclass(frozen=True)
+class AtSpecificity:
+    """A rate at the threshold that gives a specificity. Each resample finds its own threshold."""
+
+    rate: Statistic
+    wanted: float
+
+    def __call__(self, truth: Values, risk: Values, in_group: Values) -> float:
+        """Find the threshold on all cases, and return the rate among those of one group."""
+        if truth.all():
+            return np.nan
+        threshold, inside = threshold_at(truth, risk, self.wanted), in_group > 0
+        return self.rate(truth[inside], risk[inside], threshold=threshold)
 
 
 def brier(truth: Values, risk: Values) -> float:
     return float(((truth - risk) ** 2).mean())
 
 
-def calibration_slope(truth: Values, risk: Values) -> float:
-    return _calibration_line(truth, risk)[1]
-
-
 def calibration_intercept(truth: Values, risk: Values) -> float:
-    return _calibration_line(truth, risk)[0]
+    """Return the number to add to each logit so that the mean risk is the share of positives."""
+    from scipy.optimize import brentq
+    from scipy.special import expit
+
+    if np.ptp(truth) == 0:
+        return np.nan
+    logits, positives = _logits(risk), truth.sum()
+    return float(brentq(lambda shift: expit(shift + logits).sum() - positives, -50, 50, xtol=1e-9))
 
 
-def _calibration_line(truth: Values, risk: Values) -> tuple[float, float]:
-    """Return the intercept and slope of a logistic regression of the truth on the risks' logits.
+def _logits(risk: Values) -> Values:
+    risk = risk.clip(_NEAREST_TO_0_OR_1, 1 - _NEAREST_TO_0_OR_1)
+    return np.log(risk / (1 - risk))
+
+
+def calibration_slope(truth: Values, risk: Values) -> float:
+    """Return the slope of a logistic regression of the truth on the risks' logits.
 
     It is fitted by Newton's method, since scikit-learn is too slow to call for each resample.
     """
-    risk = risk.clip(_NEAREST_TO_0_OR_1, 1 - _NEAREST_TO_0_OR_1)
-    x = np.log(risk / (1 - risk))
+    x = _logits(risk)
     low, high = x[truth == 0], x[truth == 1]
     # Where one threshold separates the classes, the best slope is infinite.
     if not (low.size and high.size and low.max() > high.min() and high.max() > low.min()):
-        return np.nan, np.nan
+        return np.nan
     powers, intercept, slope = np.array([np.ones_like(x), x, x * x]), 0.0, 0.0
     for _ in range(_MOST_STEPS):
         fitted = 0.5 + 0.5 * np.tanh((intercept + slope * x) / 2)
@@ -173,8 +196,8 @@ def _calibration_line(truth: Values, risk: Values) -> tuple[float, float]:
         steps = (c * u - b * v) / determinant, (a * v - b * u) / determinant
         intercept, slope = intercept + steps[0], slope + steps[1]
         if max(map(abs, steps)) < 1e-5:
-            return intercept, slope
-    return np.nan, np.nan
+            return float(slope)
+    return np.nan
 
 
 def hd95(truth: Pixels, guess: Pixels) -> float:

@@ -1,15 +1,18 @@
 """Predictions by id, whether they came from files or from memory."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from eyesets._errors import option
-from eyesets._schema.columns import Pixels, Size
+from eyesets._schema.columns import XY
 from eyesets._schema.names import Role, fitting
-from eyesets._score.maps import Predicted, as_cut
+from eyesets._score.frames import Frame
+from eyesets._score.maps import Predicted
 from eyesets._text import counted, listing, printable
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -22,8 +25,7 @@ class Predictions:
     tasks: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
     """The predictions, as `tasks[task][id]`.
 
-    All the masks would not fit in memory. So a mask is stored as a function that takes the
-    photograph's size and reads the mask.
+    All the masks would not fit in memory. So a mask is stored as a function that reads it.
     """
     read: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     """For each task, the files and columns or the folders that it was read from, in order."""
@@ -39,9 +41,13 @@ class Predictions:
     titles: list[str] = field(default_factory=list)
     """The headers of all sheets."""
     read_titles: set[str] = field(default_factory=set)
+    native: set[tuple[str, str]] = field(default_factory=set)
+    """The task and id of each prediction that is known to be in native pixels."""
     _origins: dict[tuple[str, str], str] = field(default_factory=dict)
 
-    def add(self, task: str, id: str, value: Any, where: str, source: str) -> None:
+    def add(
+        self, task: str, id: str, value: Any, where: str, source: str, *, is_native: bool = False
+    ) -> None:
         if id in self.tasks[task]:
             problem = (
                 f"{id} is repeated: {self._origins[task, id]} and {where} both predict `{task}`. "
@@ -50,25 +56,30 @@ class Predictions:
             self.problems.append((id, problem))
         self.tasks[task][id], self._origins[task, id] = value, where
         self.read[task][printable(source)] = None
+        if is_native:
+            self.native.add((task, id))
 
     def ids(self) -> set[str]:
         return {id for values in self.tasks.values() for id in values}
 
-    def masks(self, id: str, names: Collection[str], size: Size) -> dict[str, Pixels]:
-        """Return this case's predictions of the named masks, with probability maps thresholded.
+    def point(self, id: str, name: str, frame: Frame) -> XY | None:
+        """Return this case's prediction of a point in native pixels, or None if it has none."""
+        point: XY | None = self.tasks.get(name, {}).get(id)
+        return point if point is None or (name, id) in self.native else frame.native_point(point)
+
+    def masks(self, id: str, names: Collection[str], fit: Callable[..., T]) -> dict[str, T]:
+        """Return this case's predictions of the named masks, each fitted by a method of `Frame`.
 
         Masks that are not predicted are left out. A mask that cannot be read raises EyesetsError.
         """
-        return {name: as_cut(found) for name, found in self.as_given(id, names, size).items()}
-
-    def as_given(self, id: str, names: Collection[str], size: Size) -> dict[str, Predicted]:
-        """Return the same masks as `masks` does, but leave probability maps unthresholded."""
-        wanted = [name for name in names if id in self.tasks.get(name, ())]
-        found: dict[str, Predicted] = {}
-        for name in wanted:
+        found: dict[str, Predicted | None] = {}
+        fitted = {}
+        for name in (name for name in names if id in self.tasks.get(name, ())):
             if name not in found:  # One file may hold several masks.
-                found |= self.tasks[name][id](size)
-        return {name: found[name] for name in wanted}
+                found |= self.tasks[name][id]()
+            is_native = (name, id) in self.native
+            fitted[name] = fit(found[name], self._origins[name, id], is_native=is_native)
+        return fitted
 
     def unknown_ids(self, known: Collection[str], split: str) -> Iterator[str]:
         for task, values in self.tasks.items():

@@ -23,6 +23,7 @@ from eyesets._score.stated import ColumnOption, Stated
 from eyesets._sheets.format import FOVEA, ID_HEADERS, Annotation, SheetFormat
 from eyesets._sources.kinds import PICTURE_SUFFIX
 from eyesets._store.folder import Folder
+from eyesets._store.manifest import Resize
 from eyesets._text import file_name
 
 Greys = tuple[int, ...] | None
@@ -79,16 +80,20 @@ class Rules:
     key_advice: str = ""
     """What to say before an error, if cases have stand-ins whose key is missing."""
     with_hd95: bool = False
+    resize: Resize | None = None
+    """How the build was resized, if its predictions are mapped back to the native pixels."""
 
     @classmethod
     def of(cls, built: Folder, split: str, column: ColumnOption = None) -> Self:
-        about, columns, rows = built.about, _with_headers(built), list(built.scalar_rows())
+        about, columns = built.about, _with_headers(built)
+        rows = list(built.scalar_rows(native=True))
         named = [(name, row[columns.id]) for name, row in rows if not is_stand_in(row[columns.id])]
         prefix = f"{split}_" * all(id.startswith(f"{name}_") for name, id in named)
         stored = StoredIds((row[columns.id] for _, row in rows), built.manifest.key, prefix)
         known = stored.sheets()
         stated, example = Stated.of(columns, column), built.ids(split)[0]
-        rules = partial(cls, about.title, columns, stated, example)
+        resize = built.manifest.resize if built.manifest.native else None
+        rules = partial(cls, about.title, columns, stated, example, resize=resize)
         if (challenge := about.challenge) is None:
             flags = (row[flag_of(mask)] for _, row in rows for mask in columns.targets)
             detects = about.name == CUSTOM or False in flags

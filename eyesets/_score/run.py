@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from eyesets._console import progress
-from eyesets._errors import one_per_cause, option, raise_all
+from eyesets._errors import EyesetsError, one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
 from eyesets._schema.columns import Column
 from eyesets._schema.names import Role, target
@@ -18,7 +19,15 @@ from eyesets._score.cautions import cautions, masks_given_as_maps, stray_maps
 from eyesets._score.cohort import Cohort
 from eyesets._score.entry import Foreground
 from eyesets._score.maps import Pooled
-from eyesets._score.metrics import AT_A_THRESHOLD, CALIBRATION, Statistic, Values, kappa, mean
+from eyesets._score.metrics import (
+    AT_A_THRESHOLD,
+    CALIBRATION,
+    AtSpecificity,
+    Statistic,
+    Values,
+    kappa,
+    mean,
+)
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules, Wanted
 from eyesets._score.thresholds import OperatingPoint, threshold_for
@@ -36,9 +45,13 @@ def case_results(
     All problems are raised as one error. If any id has no prediction, `remedy` ends that error.
     """
     built, split, ids = cohort.built, cohort.split, set(cohort.table.index)
-    rows = (
-        row for name in built.split_names(split) for row in built.rows(built.light_config, name)
-    )
+    has_places = any(task not in rules.columns.names(Role.LABEL) for task, _ in given.native)
+    if has_places and built.manifest.resize and not rules.resize:
+        raise EyesetsError(
+            f"A submission is in native pixels, and {built} was resized before eyesets 0.4, so it "
+            "lacks the native masks and points. Score against the original build."
+        )
+    rows = (row for name in built.split_names(split) for row in built.true_rows(name))
     rows = (row for row in rows if chosen is None or row[rules.columns.id] in chosen)
     each = ordered_map(partial(score_case, rules, given), rows)
     results = list(progress(each, "Scoring", len(chosen or ids)))
@@ -72,6 +85,8 @@ class Run:
         self.maps = masks_given_as_maps(results)
         self.thresholds: dict[str, float] = {}
         self.notes = list(given.notes)
+        if rules.resize and given.tasks.keys() - rules.columns.names(Role.LABEL):
+            self.notes.append("Masks and points are scored at the native size, before resizing.")
         self.wanted: dict[str, Wanted] = {}
         usual = rules.metrics(given.tasks, self.maps)
         for label in (label for label in rules.columns.labels if label.name in given.tasks):
@@ -117,6 +132,8 @@ class Run:
         return list(chain(*found))
 
     def _resampled(self, metric: Wanted, results: list[CaseResult]) -> Resampled | None:
+        if isinstance(metric.statistic, AtSpecificity):
+            return self._at_specificity(metric.statistic, metric.terms, results)
         if isinstance(metric.statistic, Pooled):
             counted = [item for item in results if metric.task in item.histograms]
             statistic, terms = metric.statistic.over([c.histograms[metric.task] for c in counted])
@@ -124,6 +141,17 @@ class Run:
             counted = [item for item in results if metric.terms in item.terms]
             statistic, terms = metric.statistic, _terms(counted, metric.terms)
         return Resampled.of(statistic, terms, np.array([self.units[c.id] for c in counted]))
+
+    def _at_specificity(
+        self, statistic: AtSpecificity, label: str, group: list[CaseResult]
+    ) -> Resampled | None:
+        """Resample all cases even for a group, because all of them choose the threshold."""
+        inside = {item.id for item in group if label in item.terms}
+        counted = [item for item in self.results if label in item.terms]
+        terms = np.c_[_terms(counted, label), [item.id in inside for item in counted]]
+        found = Resampled.of(statistic, terms, np.array([self.units[c.id] for c in counted]))
+        units = len({self.units[id] for id in inside})
+        return found and replace(found, cases=len(inside), units=units)
 
     def _add_label(self, label: Column, point: OperatingPoint) -> None:
         """Add a label's threshold and calibration metrics, and notes on how it was read."""
@@ -141,7 +169,10 @@ class Run:
         rates: dict[str, Statistic] = {}
         if (threshold := threshold_for(label, point, truth, risk)) is not None:
             self.thresholds[label.name] = threshold
-            rates = {f.__name__: partial(f, threshold=threshold) for f in AT_A_THRESHOLD}
+            for rate in AT_A_THRESHOLD:
+                rates[rate.__name__] = partial(rate, threshold=threshold)
+                if point.at_specificity is not None:
+                    rates[rate.__name__] = AtSpecificity(rate, float(point.at_specificity))
         positive = f"`{label.name}` being {quoted(label.classes[1])}"
         if np.isin(risk, (0, 1)).all():
             self.notes.append(
@@ -162,8 +193,8 @@ class Run:
 
     def _explain_missing_slopes(self) -> None:
         self.notes += [
-            f"`{metric.task}` has no calibration slope or intercept, since the risks of its two "
-            "classes do not overlap."
+            f"`{metric.task}` has no calibration slope, since the risks of its two "
+            "classes do not overlap, or are all equal."
             for name, metric in self.wanted.items()
             if metric.statistic is CALIBRATION[1] and name not in self.metrics
         ]

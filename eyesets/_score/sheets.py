@@ -8,10 +8,12 @@ from eyesets._errors import EyesetsError
 from eyesets._patients.stand_ins import is_stand_in
 from eyesets._schema.columns import Column
 from eyesets._score.confidence import check_it_is_no_confidence
-from eyesets._score.labels import CLASS_NAME, CLASS_NUMBER, NameOrNumber, settled
+from eyesets._score.labels import CLASS_NAME, CLASS_NUMBER, NameOrNumber, own_names, settled
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._score.stated import stating
+from eyesets._sheets.cells import value_key, word
+from eyesets._sheets.format import header_key
 from eyesets._sheets.readings import Table, header_row, preview_table, read_table
 from eyesets._sheets.section import Reading
 from eyesets._sources.kinds import SHEET_SUFFIX
@@ -19,9 +21,10 @@ from eyesets._sources.member import Member
 from eyesets._text import listing, printable, quoted
 
 _MOST_HEADERS = 30
+_FEWEST_TO_DOUBT = 4
 
 
-def add_sheet(predictions: Predictions, rules: Rules, member: Member) -> bool:
+def add_sheet(predictions: Predictions, rules: Rules, member: Member, *, is_native: bool) -> bool:
     """Add a sheet's predictions, or why it has none. Return False if the file is no sheet."""
     name, could_be_a_log = member.location.name, member.key.endswith(".txt")
     if not re.search(SHEET_SUFFIX, member.key):
@@ -45,7 +48,11 @@ def add_sheet(predictions: Predictions, rules: Rules, member: Member) -> bool:
         problem = f"{listing(table.strays, 3)}. Correct or remove such rows."
         predictions.problems.append((name, problem))
     for task in table.headers:
-        _add_task(predictions, rules, member, table, task)
+        source = f"{name} ({', '.join(table.headers[task])})"
+        for item in _readings(predictions, rules, member, table, task):
+            predictions.add(task, item.id, item.value, item.where, source, is_native=is_native)
+            if item.fault:
+                predictions.problems.append((item.id, item.problem))
     read = {title for headers in table.headers.values() for title in headers}
     predictions.read_titles |= read
     if unread := [title for title in table.columns if title not in read]:
@@ -53,9 +60,10 @@ def add_sheet(predictions: Predictions, rules: Rules, member: Member) -> bool:
     return True
 
 
-def _add_task(
+def _readings(
     predictions: Predictions, rules: Rules, member: Member, table: Table, task: str
-) -> None:
+) -> list[Reading]:
+    """Return a task's readings, and add to `predictions` any doubts about their column."""
     name, headers = member.location.name, table.headers[task]
     readings = [reading for reading in table.readings if reading.name == task]
     if titles := table.unread.get(task):
@@ -68,6 +76,8 @@ def _add_task(
             readings = list(_with_classes_settled(rules, label, headers[1], readings))
             if rules.is_a_risk(label) and len(headers) == 2:
                 check_it_is_no_confidence(rules, label, headers[1], readings, table)
+            elif len(label.classes) > 2 and len(headers) == 2:
+                _check_it_is_no_yes_or_no(rules, label, headers[1], table)
         except EyesetsError as error:
             predictions.problems.append((name, f"{member}: {error}"))
             readings = [replace(reading, value=None) for reading in readings]
@@ -77,11 +87,7 @@ def _add_task(
                 "hold the probability of exactly its own class, not a cumulative one such as "
                 "'this grade or higher'."
             )
-    for reading in readings:
-        source = f"{name} ({', '.join(headers)})"
-        predictions.add(task, reading.id, reading.value, reading.where, source)
-        if reading.fault:
-            predictions.problems.append((reading.id, reading.problem))
+    return readings
 
 
 def _with_classes_settled(
@@ -102,6 +108,22 @@ def _with_classes_settled(
     each = iter(values)
     for item in readings:
         yield replace(item, value=next(each)) if isinstance(item.value, NameOrNumber) else item
+
+
+def _check_it_is_no_yes_or_no(rules: Rules, label: Column, header: str, table: Table) -> None:
+    """Raise if a column of only 0 and 1 may answer another question, such as "referable?"."""
+    kinds = (rules.columns.prefix(label) + kind for kind in (CLASS_NAME, CLASS_NUMBER))
+    stated = map(header_key, rules.stated.headers(label.name, *kinds))
+    names = (*own_names(label), "grade")
+    if header_key(header) in stated or any(word(name) in word(header) for name in names):
+        return
+    values = [value_key(text) for text in table.columns.get(header, {}).values() if text]
+    if len(values) >= _FEWEST_TO_DOUBT and set(values) <= {"0", "1"}:
+        raise EyesetsError(
+            f"{quoted(header)} holds only 0 and 1, but `{label.name}` has {len(label.classes)} "
+            "classes, so the column may be a yes or no to another question. If it does hold the "
+            f"class, pass {stating({label.name: header})}."
+        )
 
 
 def _why_passed_over(predictions: Predictions, rules: Rules, member: Member) -> str:

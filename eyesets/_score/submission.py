@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,11 +18,12 @@ from eyesets._parallel import ordered_map
 from eyesets._pictures.files import encode_picture
 from eyesets._schema.columns import Row, is_in_frame
 from eyesets._score.entry import InMemory, check_is_new, opened_entry
+from eyesets._score.frames import SUBMITTED, Frame
+from eyesets._score.maps import as_cut
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._store.folder import Folder
 from eyesets._text import counted, file_name, listing
-from eyesets._training.native import native_mask, native_point
 
 
 def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPath) -> Path:
@@ -31,8 +33,8 @@ def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPa
     for each mask. `score` reads either kind of zip. Probability maps are thresholded at 0.5.
 
     Args:
-        folder: The built folder that the model saw. Give masks and points in the pixels of this
-            folder. If it is a resized build, they are mapped back to the native pixels.
+        folder: The built folder that the model saw. Give masks and points as for `score`. If it
+            is a resized build, they are mapped back to the native pixels.
         predictions: The predictions by id, as in `{"V0001": {"pm_label": 0.9, "fovea": (x, y)}}`.
             The values are the same as for `score`. Every id of the split must be there.
         split: The split that is predicted, such as `"test"`. It may be unlabelled.
@@ -52,7 +54,7 @@ def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPa
     """
     built, out, split = Folder(folder), output_file(out, ".zip"), str(split)
     check_is_new(out, built, predictions)
-    rules = Rules.of(built, split)
+    rules = replace(Rules.of(built, split), resize=built.manifest.resize)
     rows = [row for _, row in built.scalar_rows(split)]
     with opened_entry(rules, predictions, None) as given:
         _check(rules, given, [row[rules.columns.id] for row in rows], split)
@@ -75,7 +77,9 @@ def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPa
 
 def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
     """Add a file with a fixed date, so that the same predictions always give the same zip."""
-    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    info = zipfile.ZipInfo(name)
+    info.comment = SUBMITTED
+    archive.writestr(info, content, zipfile.ZIP_DEFLATED)
 
 
 def _check(rules: Rules, given: Predictions, ids: Sequence[str], split: str) -> None:
@@ -111,7 +115,7 @@ def _sheets(rules: Rules, given: Predictions, rows: Sequence[Row]) -> Iterator[t
                 "pixels of the folder that you named.",
                 point,
             )
-        points = [native_point(row, *p) if "crop_size" in row else p for row, p in pairs]
+        points = [Frame.of(row, rules.resize).native_point(p) for row, p in pairs]
         sheet, headers = rules.submitted_sheet(point)
         yield sheet, _csv(headers, names, points)
 
@@ -128,14 +132,11 @@ def _csv(headers: Sequence[str], names: Sequence[str], cells: Sequence[Sequence[
 
 def _mask_files(rules: Rules, given: Predictions, row: Row) -> list[tuple[str, bytes]]:
     id, files = row[rules.columns.id], []
-    masks = given.masks(id, rules.columns.targets, (row["width"], row["height"]))
+    masks = given.masks(id, rules.columns.targets, Frame.of(row, rules.resize).native_mask)
     for pattern, format in rules.submitted_masks.items():
         if format.columns[0] not in masks:
             continue
-        layers = [
-            native_mask(row, masks[name]) if "crop_size" in row else masks[name] > 0
-            for name in format.columns
-        ]
+        layers = [as_cut(masks[name]) > 0 for name in format.columns]
         greys = np.full(layers[0].shape, format.greys[0], np.uint8)
         for layer, grey in zip(layers, format.greys[1:], strict=True):
             greys[layer] = grey

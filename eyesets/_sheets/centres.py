@@ -21,19 +21,17 @@ _WORDS = ("disc", "centre", "center", "disc centre", "disc center", "od", "c", "
 _CENTRE = Annotation("centre", tuple(tuple(f"{w}_{axis}" for w in _WORDS) for axis in "xy"), point)
 
 
-def read_centres(given: Centres, ids: KnownIds, sizes: Mapping[str, Size]) -> dict[str, XY]:
-    """Return the centres by id. `sizes` has the size of each photograph, by id."""
+def read_centres(given: Centres, ids: KnownIds, sizes: Mapping[str, Size]) -> dict[str, XY | None]:
+    """Return the centres by id, with None for an empty row. `sizes` has each photograph's size."""
     readings = _of_dict(given, ids) if isinstance(given, Mapping) else _of_sheet(given, ids)
-    centres: dict[str, XY] = {}
+    centres: dict[str, XY | None] = {}
     problems = []
     for item in readings:
-        if item.empty:
-            continue
-        if item.fault:
+        if item.fault and not item.empty:
             problems.append((item.id, item.problem))
         elif centres.setdefault(item.id, item.value) != item.value:
             problems.append((item.id, f"{item.where} gives {item.id} a second centre. Keep one."))
-        elif max(item.value) <= 1 or not is_in_frame(item.value, sizes[item.id]):
+        elif item.value and (max(item.value) <= 1 or not is_in_frame(item.value, sizes[item.id])):
             problem = (
                 f"{item.where}: the centre of {item.id} points to no pixel of its photograph: it "
                 "lies outside, or is given as fractions from 0 to 1. Give native pixels, as "
@@ -65,10 +63,7 @@ def _of_dict(given: Mapping[str, Any], ids: KnownIds) -> list[Reading]:
         where, id = f"centres[{quoted(name)}]", ids.find(name)
         if id is None:
             raise EyesetsError(f"{where} names no case of this build. Correct or remove it.")
-        if value is not None:
-            centre = finite_numbers(value)
-            fault = (
-                None if centre and len(centre) == 2 else "the value is not a pair of numbers (x, y)"
-            )
-            readings.append(Reading(id, _CENTRE.name, where, tuple(centre or ()), fault))
+        centre = tuple(finite_numbers(value) or ()) or None
+        fault = None if centre and len(centre) == 2 else "the value is not (x, y) or None"
+        readings.append(Reading(id, _CENTRE.name, where, centre, fault, empty=value is None))
     return readings

@@ -186,6 +186,10 @@ class _Zipped:
     def crc32(self) -> int:
         return self.info.CRC
 
+    @property
+    def comment(self) -> bytes:
+        return self.info.comment
+
     def read(self) -> bytes:
         if self.size == 0:
             return b""

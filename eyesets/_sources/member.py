@@ -129,6 +129,10 @@ class Content(Protocol):
     def crc32(self) -> int | None:
         """The checksum that the archive records and `read` checks, or None if there is none."""
 
+    @property
+    def comment(self) -> bytes:
+        """The comment that a zip has on this file, if any."""
+
     def read(self) -> bytes: ...
 
     def span(self) -> Span: ...

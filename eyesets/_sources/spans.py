@@ -24,6 +24,7 @@ class Span:
     """Takes an offset and a count, and returns those bytes of the underlying file."""
     start: int = 0
     crc32: ClassVar[None] = None
+    comment: ClassVar[bytes] = b""
 
     def read(self, offset: int = 0, count: int | None = None) -> bytes:
         """Read up to `count` bytes from `offset`, but nothing outside the span."""

@@ -49,6 +49,19 @@ class Census:
         twins = {id for ids in self.duplicates() for id in ids}
         return {entry.id: entry.split for entry in self.entries if entry.id in twins}
 
+    def disputed(self) -> list[str]:
+        """Return the ids of identical photographs that have different labels within one split."""
+        copies = defaultdict(list)
+        for entry in self.entries:
+            copies[entry.key, entry.split].append(entry)
+        labels = [label.name for label in self.about.columns_of().labels]
+        return [
+            entry.id
+            for group in copies.values()
+            if group[1:] and any(len({e.scalars[n] for e in group} - {None}) > 1 for n in labels)
+            for entry in group
+        ]
+
     def comparison(self) -> FingerprintComparison:
         return FingerprintComparison(
             self.about, self._rows(), {e.id: e.pictures for e in self.entries}

@@ -124,25 +124,44 @@ class Folder:
         with self.opening(shard):
             return read_table(self.read(shard), self.manifest.format)
 
-    def scalars(self, split: str) -> pa.Table:
-        """Return a split's columns without the pictures. For speed, the shards are not hashed."""
+    def _with_known_classes(self, shard: Shard, table: pa.Table) -> pa.Table:
+        for column in (column for column in self.about.columns if column.classes):
+            if set(table[column.name].to_pylist()) - {None, *range(len(column.classes))}:
+                raise EyesetsError(
+                    f"{self}/{shard.path} has a `{printable(column.name)}` that {MANIFEST} does "
+                    f"not list as a class. {AGAIN}"
+                )
+        return table
+
+    def scalars(self, split: str, *, native: bool = False) -> pa.Table:
+        """Return a split's columns without the pictures. For speed, the shards are not hashed.
+
+        With `native`, a resized copy gives the values before resizing, if it carries them.
+        """
         names = [c.name for c in self.columns(self.light_config) if not c.is_picture]
-        tables = []
-        for shard in self.splits(self.light_config, split)[split]:
+        tables, shards = [], self.splits(self.light_config, split)[split]
+        for shard in self.manifest.native.get(split, shards) if native else shards:
             with self.opening(shard) as path:
                 tables.append(read_columns(path, self.manifest.format, names))
-                self.check(shard, tables[-1])
+                self.check(shard, self._with_known_classes(shard, tables[-1]))
         return pa.concat_tables(tables)
 
-    def scalar_rows(self, splits: str | None = None) -> Iterator[tuple[str, Row]]:
+    def scalar_rows(
+        self, splits: str | None = None, *, native: bool = False
+    ) -> Iterator[tuple[str, Row]]:
         """Yield (split, row without pictures) for each case in `splits`, or in all splits."""
         names = self.split_names(splits) if splits is not None else self.manifest.split_sizes()
-        return ((split, row) for split in names for row in self.scalars(split).to_pylist())
+        return ((s, row) for s in names for row in self.scalars(s, native=native).to_pylist())
 
     def rows(self, config: str, split: str | None = None) -> Iterator[Row]:
         for shards in self.splits(config, split).values():
             for shard in shards:
-                yield from to_rows(self.table(shard))
+                yield from to_rows(self._with_known_classes(shard, self.table(shard)))
+
+    def true_rows(self, split: str) -> Iterator[Row]:
+        """Yield the rows to score against, which are the native ones if the build carries them."""
+        for shard in self.manifest.native.get(split) or self.splits(self.light_config)[split]:
+            yield from to_rows(self._with_known_classes(shard, self.table(shard)))
 
     def map_rows(
         self, function: Callable[[str, Row], T], title: str, *, with_volume: bool = False
@@ -163,6 +182,7 @@ class Folder:
             configs = self.about.configs
         except ValueError:
             return False
+        native_sizes = {s: sum(shard.rows for shard in each) for s, each in manifest.native.items()}
         return (
             bool(manifest.cards)
             and all(re.fullmatch(_DTYPE, column.dtype) for column in self.about.columns)
@@ -170,5 +190,6 @@ class Folder:
             and set(manifest.configs) <= set(configs)
             and all(id in manifest.duplicate_splits for ids in manifest.duplicates for id in ids)
             and all(splits and set(splits) <= set(SPLITS) for splits in manifest.configs.values())
+            and native_sizes in ({}, manifest.split_sizes() if manifest.resize else {})
             and all(shards for splits in manifest.configs.values() for shards in splits.values())
         )

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BaseModel, Field, ValidationError
 
 from eyesets._errors import EyesetsError, UsageError
-from eyesets._schema.about import CUSTOM, About, Licence
+from eyesets._schema.about import CUSTOM, NATIVE, About, Licence
 from eyesets._schema.plan_table import PlanTable
 from eyesets._schema.published import (
     Count,
@@ -115,6 +115,8 @@ class Resize(BaseModel, frozen=True):
     """The side of a disc crop, as a share of the retina's diameter."""
     centred_by_masks: int = 0
     centred_as_given: int = 0
+    without_centre: dict[str, int] = {}
+    """How many cases of each split a disc crop leaves out."""
     keep_pieces: bool = False
 
 
@@ -166,7 +168,11 @@ class Manifest(Provenance, frozen=True):
     duplicates: list[list[str]]
     """Groups of ids whose photographs are byte-identical."""
     duplicate_splits: dict[str, Annotated[str, Field(pattern="^(train|validation|test)$")]]
+    disputed: list[str] = []
+    """The ids of identical photographs that have different labels within one split."""
     configs: dict[Name, dict[Name, list[Shard]]] = Field(min_length=1)
+    native: dict[Name, list[Shard]] = {}
+    """For a resized copy with masks or points, the original rows without photographs, by split."""
     montage: Montage
     cards: list[CardFile]
     """The card files. `load_dataset` reads its YAML from the first, and the last has the prose."""
@@ -241,10 +247,10 @@ class Manifest(Provenance, frozen=True):
         return sum(self.split_sizes().values())
 
     def placed_shards(self) -> list[tuple[str, str, Shard]]:
-        """Return (config, split, shard) for every shard."""
+        """Return (config, split, shard) for every shard. The native ones have NATIVE as config."""
         return [
             (config, split, shard)
-            for config, splits in self.configs.items()
+            for config, splits in (*self.configs.items(), (NATIVE, self.native))
             for split, shards in splits.items()
             for shard in shards
         ]

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from eyesets._errors import EyesetsError, option
 from eyesets._limits import MB
 from eyesets._parallel import ordered_map, worker_count
+from eyesets._schema.about import NATIVE
 from eyesets._schema.columns import Row
 from eyesets._store.manifest import Format
 
@@ -60,9 +61,10 @@ class _Batch:
         self.bytes, self.largest = self.bytes + size, max(self.largest, size)
 
     def is_full(self, split_size: int) -> bool:
+        is_shared_out = self.config != NATIVE
         return len(self.rows) >= _FEWEST_ROWS and (
             self.bytes + self.largest > _TARGET_BYTES
-            or len(self.rows) >= math.ceil(split_size / _SHARDS_PER_SPLIT)
+            or (is_shared_out and len(self.rows) >= math.ceil(split_size / _SHARDS_PER_SPLIT))
         )
 
 
@@ -70,11 +72,14 @@ def write_shards(
     folder: Path,
     schemas: Mapping[str, pa.Schema],
     format: Format,
-    rows: Iterable[tuple[str, Row]],
+    rows: Iterable[tuple[str, Mapping[str, Row]]],
     split_sizes: Mapping[str, int],
     workers: int | None,
 ) -> list[Written]:
-    """Write the rows as shards, in a subfolder for each config. Each thread writes whole shards."""
+    """Write the rows as shards, in a subfolder for each config. Each thread writes whole shards.
+
+    `rows` yields each case's split, and its row for each config.
+    """
     for config in schemas:
         (folder / config).mkdir()
     batches = _batches(schemas, rows, split_sizes)
@@ -87,19 +92,21 @@ def write_shards(
 
 
 def _batches(
-    schemas: Mapping[str, pa.Schema], rows: Iterable[tuple[str, Row]], sizes: Mapping[str, int]
+    schemas: Mapping[str, pa.Schema],
+    rows: Iterable[tuple[str, Mapping[str, Row]]],
+    sizes: Mapping[str, int],
 ) -> Iterator[_Batch]:
     names = {config: schema.names for config, schema in schemas.items()}
     filling: dict[str, _Batch] = {}
     begun = Counter[tuple[str, str]]()
-    for split, row in rows:
+    for split, case in rows:
         for config in schemas:
             if config in filling and filling[config].split != split:
                 yield filling.pop(config)
             if config not in filling:
                 filling[config] = _Batch(config, split, begun[config, split])
                 begun[config, split] += 1
-            filling[config].add({name: row[name] for name in names[config]})
+            filling[config].add({name: case[config][name] for name in names[config]})
             if filling[config].is_full(sizes.get(split, 0)):
                 yield filling.pop(config)
     yield from filling.values()
@@ -216,7 +223,8 @@ def read_columns(path: Path, format: Format, names: list[str]) -> pa.Table:
     """Read only the named columns of a shard. The result does not keep the file open or mapped."""
     if format == "parquet":
         with pq.ParquetFile(path) as file:
-            return file.read(names, use_threads=False).replace_schema_metadata()
+            # Parquet takes a name such as `image.bytes` for a part of the column `image` too.
+            return file.read(names, use_threads=False).select(names).replace_schema_metadata()
     with pa.memory_map(str(path)) as mapped:
         table = pa.ipc.open_stream(mapped).read_all().select(names).replace_schema_metadata()
         table.validate(full=True)

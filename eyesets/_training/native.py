@@ -9,12 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from eyesets._arguments import as_array, as_scalar
 from eyesets._errors import UsageError
 from eyesets._pictures.decode import foreground
 from eyesets._pictures.scaling import Box, as_mask, scale_mask
-from eyesets._schema.columns import XY
+from eyesets._schema.columns import XY, Pixels, Size
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,33 @@ class Crop:
         scale = size / self.side
         return (x + 0.5 - self.x) * scale - 0.5, (y + 0.5 - self.y) * scale - 0.5
 
+    def native_point(self, x: float, y: float, size: int) -> tuple[float, float]:
+        """Undo `point`. The point (0, 0) means "hidden", and stays."""
+        if (x, y) == (0, 0):
+            return 0.0, 0.0
+        scale = self.side / size
+        return (x + 0.5) * scale - 0.5 + self.x, (y + 0.5) * scale - 0.5 + self.y
+
+    def native_mask(self, mask: Pixels, native: Size) -> Pixels:
+        """Place a square mask of the crop in a photograph of the native size."""
+        scale, (width, height) = len(mask) / self.side, native
+        if scale > 1:
+            return as_mask(self.native_map(mask, native) >= 128)
+        left, top = -self.x * scale, -self.y * scale
+        return scale_mask(mask, (left, top, left + width * scale, top + height * scale), native)
+
+    def native_map(self, values: NDArray[Any], native: Size) -> NDArray[Any]:
+        """Place a square map of greys or floats likewise. Outside the crop, it is 0."""
+        square = Image.fromarray(values if values.dtype == np.uint8 else values.astype(np.float32))
+        whole, size = Image.new(square.mode, native), (self.side, self.side)
+        if self.side < len(values):  # When it shrinks, `resize` would blur thin vessels away.
+            edges = (0, 0, *square.size)
+            square = square.transform(
+                size, Image.Transform.EXTENT, edges, Image.Resampling.BILINEAR
+            )
+        whole.paste(square.resize(size, Image.Resampling.BILINEAR), (self.x, self.y))
+        return np.asarray(whole)
+
 
 def native_point(row: Mapping[str, Any], x: float, y: float) -> tuple[float, float]:
     """Map a point of a resized row back to the original photograph.
@@ -67,10 +95,7 @@ def native_point(row: Mapping[str, Any], x: float, y: float) -> tuple[float, flo
         x, y = (float(as_array(value).item()) for value in (x, y))
     except (TypeError, ValueError):
         raise UsageError(f"x and y must be one number each, not {x!r} and {y!r}.") from None
-    if (x, y) == (0, 0):
-        return 0.0, 0.0
-    scale = crop.side / int(row["width"])
-    return (x + 0.5) * scale - 0.5 + crop.x, (y + 0.5) * scale - 0.5 + crop.y
+    return crop.native_point(x, y, int(row["width"]))
 
 
 def native_mask(row: Mapping[str, Any], mask: Any) -> NDArray[np.bool_]:
@@ -95,9 +120,7 @@ def native_mask(row: Mapping[str, Any], mask: Any) -> NDArray[np.bool_]:
     array = np.zeros((1, 1), bool) if mask is None else foreground(mask, "The mask")
     if len(array) != array.shape[1]:
         raise UsageError(f"The mask must be square; its shape is {array.shape}.")
-    scale = len(array) / crop.side
-    box = -crop.x * scale, -crop.y * scale, (size[0] - crop.x) * scale, (size[1] - crop.y) * scale
-    return scale_mask(as_mask(array), box, size) > 0
+    return crop.native_mask(as_mask(array), size) > 0
 
 
 def _crop_of(row: Mapping[str, Any]) -> Crop:

@@ -17,9 +17,19 @@ function rocCorners(rows) {
 
 const rocSteps = (rows) => [...rocCorners(rows).values()].map((end, n, all) => [all[n - 1], end]).slice(1);
 
-// Returns the intercept and slope of a logistic regression of the truth on the logits, fitted by Newton's method.
-function calibrationLine(rows) {
-  const logits = rows.map(([, risk]) => Math.min(Math.max(risk, 1e-7), 1 - 1e-7)).map((risk) => Math.log(risk / (1 - risk)));
+const logitsOf = (rows) => rows.map(([, risk]) => Math.min(Math.max(risk, 1e-7), 1 - 1e-7)).map((risk) => Math.log(risk / (1 - risk)));
+
+// Returns the number to add to each logit so that the mean risk is the share of positives, found by bisection.
+function calibrationIntercept(rows) {
+  const [logits, positives] = [logitsOf(rows), rows.filter(isPositive).length];
+  let shift = 0;
+  for (let step = 25; step > 1e-7; step /= 2) shift += sum(logits.map((x) => 1 / (1 + Math.exp(-shift - x)))) < positives ? step : -step;
+  return positives > 0 && positives < rows.length ? shift : NaN;
+}
+
+// Returns the slope of a logistic regression of the truth on the logits, fitted by Newton's method.
+function calibrationSlope(rows) {
+  const logits = logitsOf(rows);
   const [low, high] = [0, 1].map((wanted) => ascending(logits.filter((_, n) => rows[n][0] === wanted)));
   let [intercept, slope] = [0, 0];
   for (let step = 0; step < 50 && low.at(-1) > high[0] && high.at(-1) > low[0]; step++) {
@@ -28,9 +38,9 @@ function calibrationLine(rows) {
     const [u, v] = [0, 1].map((power) => sum(logits.map((x, n) => x ** power * (rows[n][0] - fitted[n]))));
     const moves = [c * u - b * v, a * v - b * u].map((part) => part / (a * c - b * b));
     [intercept, slope] = [intercept + moves[0], slope + moves[1]];
-    if (moves.every((move) => Math.abs(move) < 1e-5)) return [intercept, slope];
+    if (moves.every((move) => Math.abs(move) < 1e-5)) return slope;
   }
-  return [NaN, NaN];
+  return NaN;
 }
 
 const STATISTICS = {
@@ -48,8 +58,8 @@ const STATISTICS = {
   },
   f1: (rows) => (2 * meanOf(rows, ([a, b]) => a * b)) / meanOf(rows, ([a, b]) => a + b),
   brier: (rows) => meanOf(rows, ([truth, risk]) => (truth - risk) ** 2),
-  calibration_intercept: (rows) => calibrationLine(rows)[0],
-  calibration_slope: (rows) => calibrationLine(rows)[1],
+  calibration_intercept: calibrationIntercept,
+  calibration_slope: calibrationSlope,
 };
 
 function ratesAt(threshold, rows) {
