@@ -61,3 +61,13 @@ def test_a_users_own_label_and_volume_stay_as_they_are():
     batch = eyesets.collate([own, own])
     assert batch.keys() == own.keys()
     assert (batch["label"].tolist(), batch["volume"].mean()) == ([0.25, 0.25], 0.5)
+
+
+def test_an_unknown_field_of_view_is_the_whole_picture(built_sample):
+    chase, drive = (eyesets.load(built_sample(name), split="test") for name in ("chase", "drive"))
+    pooled = eyesets.pool(chase=chase, drive=drive)
+    for rows in ([pooled[0], pooled[-1]], [chase[0], drive[-1]]):
+        batch = eyesets.collate(rows)
+        unknown, known = np.asarray(batch["fov_mask"]).sum(axis=(1, 2))
+        assert (unknown, known) == (999 * 960, np.count_nonzero(drive[-1]["fov_mask"]))
+        assert batch["fov_mask_valid"].tolist() == [False, True]

@@ -8,6 +8,8 @@ from numbers import Real
 from statistics import mode
 from typing import Any
 
+import numpy as np
+
 from eyesets._arguments import as_scalar
 from eyesets._discover.layout import Layout
 from eyesets._discover.plan import MASKS_AMONG_PHOTOGRAPHS, Plan, PlannedCase
@@ -126,7 +128,7 @@ class CaseReader:
         if planned.photographs:
             with outcome.noting_problems():
                 photograph, size = self._photograph(planned, outcome)
-        masks = _masks(planned, size, outcome)
+        masks = _masks(planned, size, self.columns.region, outcome)
         scans = None
         if planned.volumes:
             scans = self._volume(planned, outcome) if self.with_volume else []
@@ -229,11 +231,15 @@ def _check_against_release(
             )
 
 
-def _masks(planned: PlannedCase, size: Size | None, outcome: Outcome) -> BandsByName:
+def _masks(
+    planned: PlannedCase, size: Size | None, region: str | None, outcome: Outcome
+) -> BandsByName:
     found: dict[str, tuple[Member, Band | None]] = {}
     for masks, member in planned.masks:
         with outcome.noting_problems():
             file = masks.read(member, size, planned.mask_foreground)
+            if size and masks.columns == (region,) and file.is_dark is False:
+                file = _region_with_white_corners(file, size, masks, member)
             if file.is_dark is not None:
                 outcome.backgrounds.append((masks, member, replace(file, masks=[])))
             for name, band in zip(masks.columns, file.masks, strict=True):
@@ -242,6 +248,28 @@ def _masks(planned: PlannedCase, size: Size | None, outcome: Outcome) -> BandsBy
                     raise _differing(first, member)
     bands = {name: band for name, (_, band) in found.items()}
     return BandsByName(dict.fromkeys(planned.absent_masks) | bands)
+
+
+def _region_with_white_corners(
+    file: MaskFile, size: Size, masks: MaskSet, member: Member
+) -> MaskFile:
+    """A region may fill the frame, so white corners alone do not make white its background."""
+    (band,), (width, height) = file.masks, size
+    if band is None:
+        return MaskFile([Band.of(np.full((height, width), 255, np.uint8))])
+    if not band.whole()[height // 2, width // 2]:
+        remedy = "Replace it with the original."
+        if masks.advice:
+            table = f"[masks.{target(masks.columns[0])}]"
+            remedy = (
+                f"Under {table} in dataset.toml, write `values = [255]` if the region is white, or "
+                "`values = [0]` if it is black."
+            )
+        raise EyesetsError(
+            f"{member} is white both in its corners and in its middle, so either colour could be "
+            f"the region. {remedy}"
+        )
+    return file
 
 
 def _differing(first: Member, second: Member, what: str = "file") -> EyesetsError:

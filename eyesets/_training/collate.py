@@ -13,6 +13,7 @@ from eyesets._errors import UsageError
 from eyesets._pictures.decode import decode_scan, foreground, mask_array, picture_array
 from eyesets._schema.columns import SIZE_COLUMNS, TRANSFORM_COLUMNS
 from eyesets._schema.names import (
+    FIELD_OF_VIEW,
     Role,
     fitting,
     flag_of,
@@ -43,6 +44,7 @@ def collate(rows: _Rows) -> dict[str, Any]:
     | --- | --- |
     | `image` | uint8 (batch, 3, height, width) |
     | A mask | uint8 (batch, height, width) of 0 and 1; all 0 if the mask is absent or unknown |
+    | `fov_mask` | Like any mask, but 1 on the whole picture if it is unknown |
     | An OCT volume | uint8 (batch, slices, height, width) |
     | A label | int64; -100 where the label is unknown |
     | Other numbers and flags | Stacked; 0 where the value is null |
@@ -166,7 +168,8 @@ def _masks(name: str, values: list[Any], rows: _Rows) -> tuple[NDArray[Any], lis
             )
         known.append(name in row and as_scalar(row.get(flag_of(name), True)) is not None)
         if value is None:
-            masks.append(np.zeros((frame_of(row) or (0, 0))[::-1], np.uint8))
+            is_whole = name == FIELD_OF_VIEW and not known[-1]
+            masks.append(np.full((frame_of(row) or (0, 0))[::-1], is_whole, np.uint8))
             continue
         array = mask_array(value, f"`{name}`")
         is_soft = array.dtype.kind == "f" and 0 <= array.min() <= array.max() <= 1
