@@ -4,6 +4,7 @@ import io
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -12,6 +13,7 @@ from PIL import Image, ImageOps
 import eyesets
 from cases.gamma import gamma_c
 from cases.palm import PALM, Palm, figshare
+from cases.pictures import photograph
 from helpers import (
     CHECKOUT,
     built,
@@ -188,3 +190,18 @@ def test_a_second_photograph_of_an_eye_is_told_from_a_copy(samples):
     said = cli("audit", folder).out
     assert "Leak: a (train) ~ b (test): " in said
     assert said.count("probably a second photograph of the same eye") == 2
+
+
+@pytest.mark.parametrize("format", ["arrow", "parquet"])
+def test_copies_with_different_labels_in_one_split_have_an_unknown_label(format):
+    cases = {"a1": "train,no", "a2": "train,yes", "b1": "train,", "b2": "train,yes"}
+    cases |= {"c1": "train,no", "c2": "test,yes"}
+    sheet = "file_name,split,label\n" + "".join(f"{id},{rest}\n" for id, rest in cases.items())
+    files = {f"images/{id}.jpg": photograph(id[0], (16, 16)) for id in cases}
+    built("custom", files | {"labels.csv": sheet.encode()}, "--format", format)
+    data, plain = eyesets.load("out", deduplicate=True), eyesets.load("out")
+    assert {id: row["label"] for id, row in stored(data).items()} == {"a1": None, "b1": 1, "c2": 1}
+    assert list(data["train"].features.items()) == list(plain["train"].features.items())
+    assert data["train"].info.license == plain["train"].info.license
+    card = Path("out/README.md").read_text("utf-8")
+    assert "twins = set(['a1', 'a2', 'b2', 'c1'])" in card

@@ -1,7 +1,7 @@
 """`eyesets.load`, which opens a built folder as a Hugging Face dataset."""
 
 import re
-from collections.abc import Set
+from collections.abc import Iterable, Sequence, Set
 
 import datasets
 import pyarrow as pa
@@ -34,7 +34,8 @@ def load(
         split: A split's name, or an expression such as `"train[:10]"`, `"train[:20%]"`,
             `"train+validation"` or `"all"`.
         deduplicate: Keep only one row of each group of identical photographs. A row in test is
-            preferred, then one in validation, so that training never sees a test photograph.
+            preferred, then one in validation, so that training never sees a test photograph. If
+            the copies in that row's split have different labels, its label is unknown.
 
     Returns:
         A `Dataset` if `split` is given, and otherwise a `DatasetDict` with every split.
@@ -108,7 +109,27 @@ def _open(built: Folder, config: str, split: str, drop: Set[str]) -> datasets.Da
     if not drop:
         return dataset
     ids = dataset.data[built.columns(config).id].to_pylist()
+    places = {id: place for place, id in enumerate(ids)}
+    copies = [[places[id] for id in group if id in places] for group in built.manifest.duplicates]
+    for label in built.columns(config).labels:
+        dataset = _with_agreed_label(dataset, label.name, copies)
     return dataset.select([place for place, id in enumerate(ids) if id not in drop])
+
+
+def _with_agreed_label(
+    dataset: datasets.Dataset, name: str, copies: Iterable[Sequence[int]]
+) -> datasets.Dataset:
+    """Give all copies the one class that those with a label agree on, or else None."""
+    stored = dataset.data[name].to_pylist()
+    labels = list(stored)
+    for group in copies:
+        classes = {stored[place] for place in group} - {None}
+        for place in group:
+            labels[place] = next(iter(classes)) if len(classes) == 1 else None
+    if labels == stored:
+        return dataset
+    changed = dataset.remove_columns(name).add_column(name, labels, feature=dataset.features[name])
+    return changed.select_columns(dataset.column_names)
 
 
 def _mapped(built: Folder, shard: Shard) -> MemoryMappedTable:
