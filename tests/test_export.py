@@ -24,6 +24,7 @@ from helpers import (
     CHECKOUT,
     built,
     cli,
+    csv,
     encode,
     loaded,
     pixels,
@@ -111,10 +112,15 @@ def test_nnunet_gets_our_folds_and_its_predictions_are_scored_as_they_are(name, 
         shutil.copytree(folder / "labelsTr", f"model/{folder.name}/fold_0/validation")
         shutil.copy(folder / "dataset.json", f"model/{folder.name}")
         write(f"model/{folder.name}/fold_0/validation/summary.json", b"{}")
+    rows = eyesets.load(small, split="train")
+    masks = [name for name in rows.column_names if f"has_{name}" in rows.column_names]
+    truths = {row[rows.column_names[0]]: {name: row[name] for name in masks} for row in rows}
+    direct = eyesets.score(small, truths, split="train").metrics
     for entry in (["model"], list(Path("model").glob("*/*/validation"))):
         said = cli("score", small, *entry, "--split", "train", "--json")
         dice = [v["value"] for k, v in json.loads(said.out)["metrics"].items() if "dice" in k]
-        assert dice == [1] * {"palm": 3, "gamma": 2}[name]
+        assert dice == [metric.value for key, metric in direct.items() if "dice" in key]
+        assert len(dice) == {"palm": 3, "gamma": 2}[name]
         assert "passed over" not in said.err
 
 
@@ -298,3 +304,52 @@ def test_a_text_that_excel_would_cut_is_refused():
         eyesets.export(folder, to="table", out="t.xlsx")
     table = pd.read_parquet(eyesets.export(folder, to="table", out="t.parquet"))
     assert len(table["story"][0]) == 40_000
+
+
+def test_coco_has_an_annotation_for_each_piece():
+    mask = np.zeros((48, 61), bool)
+    mask[:, :2] = mask[40:, 55:] = mask[[5, 6, 7], [20, 21, 22]] = mask[5, 22:24] = True
+    mask[20:30, 20:30], mask[22:28, 22:28], mask[25, 25] = True, False, True
+    files = {"images/a.jpg": photograph("a", (61, 48)), "spots/a.png": encode(mask, "PNG")}
+    toml = b"masks.spot = { files = 'spots/{id}.png', values = [255] }"
+    built("custom", files | {"dataset.toml": toml})
+    coco = COCO(eyesets.export("out", to="coco", out="coco") / "annotations/instances_test.json")
+    assert sorted((piece["area"], piece["bbox"]) for piece in coco.anns.values()) == [
+        (1, [25, 25, 1, 1]),
+        (5, [20, 5, 4, 3]),
+        (48, [55, 40, 6, 8]),
+        (64, [20, 20, 10, 10]),
+        (96, [0, 0, 2, 48]),
+    ]
+    assert np.array_equal(sum(map(coco.annToMask, coco.anns.values())), mask)
+
+
+def test_a_class_that_is_named_like_a_split_is_not_taken_for_one():
+    names = ("invalid", "valid", "test card", "re-eval")
+    rows = [(f"{s}{n}", s, n, name) for s in ("train", "test") for n, name in enumerate(names)]
+    files = {f"images/{row[0]}.jpg": photograph(row[0], (61, 48)) for row in rows}
+    sheet = csv([("file_name", "split", "label", "class_name"), *rows])
+    built("custom", files | {"labels.csv": sheet})
+    out = eyesets.export("out", to="imagefolder", out="folders")
+    data = datasets.load_dataset("imagefolder", data_dir=str(out.resolve()))
+    labels = {split: sorted(data[split]["label"]) for split in data}
+    assert labels == {"train": [0, 1, 2, 3], "test": [0, 1, 2, 3]}
+
+
+def test_a_dotted_header_of_a_parquet_build_is_not_part_of_the_picture():
+    files = {f"images/{n}.jpg": photograph(str(n), (61, 48)) for n in (1, 2)}
+    files["labels.csv"] = b"file_name,image.bytes\n1,3\n2,3"
+    built("custom", files, "--format", "parquet")
+    cases = pd.read_excel(eyesets.export("out", to="table", out="cases.xlsx"))
+    assert (cases["image.bytes"].tolist(), "image" in cases) == ([3, 3], False)
+
+
+def test_a_manifest_that_lacks_a_stored_class_is_refused():
+    files = {f"images/{n}.jpg": photograph(str(n), (61, 48)) for n in (1, 2, 3)}
+    built("custom", files | {"labels.csv": b"file_name,label\n1,0\n2,1\n3,2"})
+    manifest = json.loads(Path("out/manifest.json").read_bytes())
+    next(c for c in manifest["about"]["columns"] if c["name"] == "label")["classes"].pop()
+    write("out/manifest.json", json.dumps(manifest).encode())
+    for to, out in (("imagefolder", "folders"), ("table", "cases.csv")):
+        said = cli("export", "out", "--to", to, "--out", out, status=1).err
+        assert "does not list as a class" in said

@@ -29,7 +29,8 @@ _VISIBLE = 2
 _SIGMA = 0.03
 _NOTES = """\
 `images/SPLIT/` has the photographs, byte for byte. `annotations/instances_SPLIT.json` has one
-annotation for each mask, with its exact run lengths and its box. If the dataset has points,
+annotation for each separate piece of a mask, with its exact run lengths and its box. A piece is a
+set of pixels that touch at a side or a corner. If the dataset has points,
 `annotations/keypoints_SPLIT.json` has one annotation for each known point. A hidden point is
 `[0, 0, 0]`. Each image also has its `case_id` and its `label`. If there are several labels, each is
 stored under its own name.
@@ -131,9 +132,10 @@ def _case(
     image |= {c.name if columns.prefix(c) else "label": row[c.name] for c in columns.labels}
     image["flags"] = [row[flag_of(mask)] for mask in columns.targets]
     masks = [
-        {"category_id": number} | _segmentation(decode_mask(row[mask]))
+        {"category_id": number} | piece
         for number, mask in enumerate(columns.targets, 1)
         if row[mask] is not None
+        for piece in _pieces(decode_mask(row[mask]))
     ]
     has_points = any(row[point.x] is not None for point in columns.points)
     with decoding(id):
@@ -164,13 +166,23 @@ def _retina(row: Row, columns: Schema, window: float | None) -> Row:
     return {"bbox": box, "area": round(math.pi / 4 * diameter**2)}
 
 
-def _segmentation(mask: Pixels) -> Row:
-    """Encode a mask as COCO's run lengths, which go down the columns from a background run."""
-    flat = mask.ravel(order="F")
-    edges = np.flatnonzero(np.diff(flat, prepend=np.uint8(0)))
-    left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)
-    return {
-        "segmentation": {"size": mask.shape, "counts": np.diff([0, *edges, flat.size]).tolist()},
-        "bbox": [left, top, right - left, bottom - top],
-        "area": int(np.count_nonzero(flat)),
-    }
+def _pieces(mask: Pixels) -> Iterator[Row]:
+    """Encode each piece as COCO's run lengths, which go down the columns from a background run."""
+    from scipy import ndimage
+
+    left, top, right, bottom = bounds(mask) or (0, 0, 1, 1)
+    labels, _ = ndimage.label(mask[top:bottom, left:right], np.ones((3, 3)))
+    for number, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
+        piece, x, y = labels[rows, columns] == number, left + columns.start, top + rows.start
+        xs, ys = np.nonzero(np.diff(piece.T, prepend=False, append=False))
+        # A run that ends at the bottom and goes on at the top of the next column has no edge there.
+        edges, times = np.unique((x + xs) * len(mask) + y + ys, return_counts=True)
+        edges = edges[(times == 1) & (edges < mask.size)]
+        yield {
+            "segmentation": {
+                "size": mask.shape,
+                "counts": np.diff([0, *edges, mask.size]).tolist(),
+            },
+            "bbox": [x, y, *piece.shape[::-1]],
+            "area": int(np.count_nonzero(piece)),
+        }

@@ -1,13 +1,16 @@
 """Exports a build in the Hub's ImageFolder layout, with a folder for each class."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from datasets.data_files import NON_WORDS_CHARS, SPLIT_KEYWORDS
 
 from eyesets._console import log
 from eyesets._export.cases import photograph_name, write_new
@@ -19,9 +22,14 @@ from eyesets._schema.splits import SPLITS
 from eyesets._store.folder import Folder
 from eyesets._text import file_name, listing
 
+# `datasets` takes any folder with such a word in its name for a split.
+_NAMES_A_SPLIT = re.compile(
+    f"[{NON_WORDS_CHARS}](?:{'|'.join(chain(*SPLIT_KEYWORDS.values()))})(?:[{NON_WORDS_CHARS}]|$)"
+)
 _NOTES = """\
 The photographs are at `SPLIT/CLASS/ID.jpg`, byte for byte. The name of a class's folder starts with
-the class's number, so a script that sorts the folders gives each class the right number. If the
+the class's number, so a script that sorts the folders gives each class the right number. A class
+whose name could be taken for a split, such as `valid`, has only its number. If the
 dataset has no label or several labels, the photographs are in `SPLIT/images/`.
 
 `SPLIT/metadata.parquet` has each case's values and the paths of its masks. The masks lie directly
@@ -84,7 +92,8 @@ def _class_folder(label: Column, number: int | None) -> str:
     if number is None:
         return UNLABELLED
     prefix, name = f"{number:0{len(str(len(label.classes) - 1))}}", label.classes[number]
-    return prefix if name == str(number) else f"{prefix}_{file_name(name)[:80].rstrip('. ')}"
+    folder = f"{prefix}_{file_name(name)[:80].rstrip('. ')}"
+    return prefix if name == str(number) or _NAMES_A_SPLIT.search(folder) else folder
 
 
 def _warn_of_folders(label: Column, split: str, labels: set[int | None]) -> None:
