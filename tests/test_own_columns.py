@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import eyesets
+from cases import clinic
 from cases.clinic import DISC, SIZE, png
 from cases.pictures import photograph
-from helpers import cli, loaded, write_tree
+from helpers import cli, loaded, write_tree, xlsx
 
 
 def build(out="out", label=None, toml="", **columns):
@@ -190,3 +191,19 @@ def test_an_empty_selection_works_or_is_explained():
     for nothing in ({}, {"e0": {}}):
         with pytest.raises(eyesets.EyesetsError, match="holds no"):
             eyesets.score("out", nothing, split="test", subset=True)
+
+
+@pytest.mark.parametrize(
+    ("sheet", "expected"),
+    [
+        ('file_name,zones,iop\n1,"3,5",14.5\n2,2,15\n3,"3,5",16', ["3,5", "2", "3,5"]),
+        (xlsx([("file_name", "zones", "iop"), (1, "3,5", 14.5), (2, 2, 15), (3, "3,5", 1)]), None),
+        ("file_name;zones;iop\n1;3,5;14,5\n2;2;15\n3;3,5;16", [3.5, 2, 3.5]),
+    ],
+    ids=["points", "workbook", "commas"],
+)
+def test_commas_are_no_decimal_marks_in_a_sheet_with_decimal_points(sheet, expected):
+    name = "labels.csv" if isinstance(sheet, str) else "labels.xlsx"
+    clinic.build(clinic.shots("1.jpg", "2.jpg", "3.jpg") | {name: sheet}, toml='keep = ["zones"]')
+    assert clinic.values("zones") == (expected or ["3,5", "2", "3,5"])
+    assert clinic.values("iop")[0] == 14.5

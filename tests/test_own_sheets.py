@@ -92,7 +92,9 @@ def test_each_column_decides_whether_its_commas_mark_decimals_or_thousands():
     rows = "1;23,456;365.11;1,200;1,200;1.200", "2;24,1;366.5;2,500;3.5;2.500"
     build(numbered(2) | {"labels.csv": "\n".join(["file_name;length;code;open;cells;dots", *rows])})
     found = [values(name)[0] for name in ("length", "code", "open", "cells", "dots")]
-    assert found == [23.456, 365.11, "1,200", 1200, "1.200"]
+    assert found == ["23,456", 365.11, "1,200", 1200, "1.200"]
+    build({"labels.csv": "file_name;length\n1;23,456\n2;24,1"})
+    assert values("length") == [23.456, 24.1]
 
 
 def test_a_class_name_column_is_kept_when_the_labels_are_not_numbers():

@@ -12,7 +12,7 @@ from eyesets._discover.own.names import SIDES
 from eyesets._discover.own.photographs import SIDE
 from eyesets._schema.columns import Column
 from eyesets._schema.names import NAME_OF_ROLE, Role
-from eyesets._sheets.cells import Cell, CellError, plain, word
+from eyesets._sheets.cells import Cell, CellError, decimal_marks, plain, word
 from eyesets._sheets.grids import Text
 from eyesets._text import listing, printable, quoted
 
@@ -28,7 +28,8 @@ def kept_column(
     cells: Mapping[str, Cell],
     taken: Collection[str],
 ) -> Column:
-    column, values = _typed(headers.title(header), cells, taken)
+    are_lists = _are_lists_of_codes(gathered, header, cells)
+    column, values = _typed(headers.title(header), cells, taken, as_text=are_lists)
     if header in headers.fields:
         # As a trait, the field that gives a label would be reported by `audit` as a shortcut.
         role = Role.OTHER if header in headers.used else column.role
@@ -69,14 +70,33 @@ def side_column(gathered: Gathered, headers: Headers, taken: Collection[str]) ->
     return Column(name, "string", meaning, Role.TRAIT, nullable=True)
 
 
+def _are_lists_of_codes(gathered: Gathered, header: str, cells: Mapping[str, Cell]) -> bool:
+    """Return whether cells such as `3,5` stand in a sheet whose other columns have decimal points.
+
+    A workbook's own numbers count as having points.
+    """
+    if "," not in decimal_marks(cell.text for cell in cells.values() if "," in cell.text):
+        return False
+    rows = [row for case in gathered.cases for row in case.rows if header in row.cells]
+    sheets = {row.grid for row in rows if "," in row.cells[header]}
+    others = (
+        str(text)
+        for row in rows
+        if row.grid in sheets
+        for title, text in row.cells.items()
+        if title != header and "." in text
+    )
+    return "." in decimal_marks(others)
+
+
 def _typed(
-    header: str, cells: Mapping[str, Cell], taken: Collection[str]
+    header: str, cells: Mapping[str, Cell], taken: Collection[str], *, as_text: bool
 ) -> tuple[Column, dict[str, Any]]:
     """Return the column and its values by id. It is text, unless all are booleans or numbers."""
     filled = {id: cell for id, cell in cells.items() if not cell.is_empty}
     dtype = "string"
     values: dict[str, Any] = {id: str(cell.text) for id, cell in cells.items() if cell.text}
-    if filled and not _is_text([cell.text for cell in filled.values()]):
+    if filled and not as_text and not _is_text([cell.text for cell in filled.values()]):
         numbers = {id: number for id, c in filled.items() if (number := number_in(c)) is not None}
         if {plain(cell.text) for cell in filled.values()} <= {"true", "false"}:
             dtype, values = "bool", {id: plain(c.text) == "true" for id, c in filled.items()}
