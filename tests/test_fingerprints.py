@@ -21,7 +21,7 @@ from eyesets.catalogue.hrf.builder import Hrf
 from eyesets.catalogue.idrid.builder import Idrid
 from eyesets.catalogue.idrid_lesions.builder import IdridLesions
 from eyesets.catalogue.stare.builder import Stare
-from helpers import cli, encode, loaded, pixels, without, write_tree
+from helpers import cli, encode, loaded, pixels, snapshot, without, write_tree
 
 PUBLISHED = "This is the published data"
 FILES = stare.unpacked(stare.WHOLE)
@@ -154,13 +154,26 @@ def host(monkeypatch):
 
 
 def test_chase_hrf_and_stare_have_the_expected_download_addresses():
-    assert [d.urls[0] for d in (Chase.ORIGIN, Hrf.ORIGIN, *Stare.ORIGIN)] == [
+    assert [url for d in (Chase.ORIGIN, Hrf.ORIGIN, *Stare.ORIGIN) for url in d.urls] == [
         "https://researchdata.kingston.ac.uk/96/1/CHASEDB1.zip",
+        "https://researchinnovation.kingston.ac.uk/files/40659508/CHASEDB1.zip",
         "https://www5.cs.fau.de/fileadmin/research/datasets/fundus-images/all.zip",
         "http://cecas.clemson.edu/~ahoover/stare/probing/stare-images.tar",
         "http://cecas.clemson.edu/~ahoover/stare/probing/labels-ah.tar",
         "http://cecas.clemson.edu/~ahoover/stare/probing/labels-vk.tar",
     ]
+
+
+@pytest.mark.parametrize("page", [b'{"challenge": 1}', b"<!--" + b" " * 2000 + b"--><html>"])
+def test_a_check_for_robots_is_never_kept_and_the_next_address_is_tried(host, monkeypatch, page):
+    first, *others = Stare.ORIGIN
+    write_tree("host", {"robots": page})
+    robots = first.urls[0].replace(first.file_name, "robots")
+    monkeypatch.setattr(Stare, "ORIGIN", (replace(first, urls=(robots,)), *others))
+    assert "check for robots" in cli("build", "stare", status=1).err
+    assert page not in snapshot(user_cache_path("eyesets")).values()
+    monkeypatch.setattr(Stare, "ORIGIN", (replace(first, urls=(robots, *first.urls)), *others))
+    assert PUBLISHED in cli("build", "stare").out
 
 
 def test_a_download_is_checked_and_then_reused(host):

@@ -7,7 +7,9 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tarfile import is_tarfile
 from urllib.parse import unquote, urlsplit
+from zipfile import is_zipfile
 
 import httpx2
 from filelock import FileLock
@@ -301,5 +303,10 @@ class _Transfer:
                     f"its md5 checksum is {md5.hexdigest()}, not {self.md5}, so it was damaged on "
                     "the way or replaced"
                 )
+        elif self.target.suffix.lower() in (".zip", ".tar") and not (
+            is_zipfile(self._partial) or is_tarfile(self._partial)
+        ):
+            self._partial.unlink()
+            raise _RefusedError("it is not a zip or tar archive, and may be a check for robots")
         self._partial.replace(self.target)
         log.info("Downloaded to %s", self.target)

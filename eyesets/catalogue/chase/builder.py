@@ -8,6 +8,7 @@ from eyesets.catalogue.chase._sample import draw_sample
 
 __all__ = ["Chase"]
 
+_MOVED_TO = "https://researchinnovation.kingston.ac.uk/files/40659508/CHASEDB1.zip"
 _SPLIT_OF_CHILD = {f"{child:02d}": "train" if child <= 10 else "test" for child in range(1, 15)}
 
 
@@ -27,7 +28,7 @@ class Chase(eb.FundusBuilder):
   year    = {2012},
   doi     = {10.1109/TBME.2012.2205687}
 }"""
-    ORIGIN = eb.Download("CHASEDB1.zip", (f"{HOMEPAGE}1/CHASEDB1.zip",), browser_url=HOMEPAGE)
+    ORIGIN = eb.Download("CHASEDB1.zip", (f"{HOMEPAGE}1/CHASEDB1.zip", _MOVED_TO), _MOVED_TO)
     COLUMNS = eb.Schema(
         *eb.mask_columns(
             vessel_mask="Vessels by the first observer: 255 inside, 0 outside",
