@@ -7,11 +7,15 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
+import datasets
 import pytest
+from datasets.distributed import split_dataset_by_node
+from huggingface_hub import DatasetCard
 
 import eyesets
-from cases.contract import contract
+from cases.contract import NAMES, contract
 from cases.palm import PALM, challenge_2019, figshare
+from cases.pictures import photograph
 from helpers import (
     CHECKOUT,
     cli,
@@ -21,6 +25,7 @@ from helpers import (
     write_tree,
 )
 from hub import TOKEN, Fault
+from manual import blocks
 
 PRELUDE = f"""
 import pickle, sys, datasets
@@ -305,6 +310,24 @@ def test_push_to_hub_works_without_oct(hub, name, config):
     assert remotely("stored(load_dataset('me/data'))") == expected
 
 
+@pytest.mark.parametrize("nodes", [2, 3])
+def test_the_manuals_recipe_gives_every_node_as_many_batches(nodes):
+    pytest.importorskip("torch")
+    files = {f"train/{n}.jpg": photograph(str(n), (16, 16)) for n in range(19)}
+    eyesets.build("custom", write_tree("in", files), out="clinic", format="parquet")
+    stream = datasets.load_dataset("./clinic", split="train", streaming=True)
+    (recipe,) = (text for _, text in blocks(CHECKOUT / "docs/load.md") if "by_node" in text)
+    names = {"stream": stream}
+    exec(recipe, names)
+    assert len({len(list(split_dataset_by_node(stream, n, nodes))) for n in range(nodes)}) > 1
+    seen = [
+        [batch["image_id"] for batch in names["batches"](stream, 19, rank, nodes, batch_size=2)]
+        for rank in range(nodes)
+    ]
+    assert [list(map(len, batches)) for batches in seen] == [[2] * (19 // (2 * nodes))] * nodes
+    assert len({id for batches in seen for batch in batches for id in batch}) >= 15
+
+
 def test_streaming_supports_columns_filters_nodes_and_stopping_early(hub):
     publish(build("palm"), "me/data")
     chosen = "load_dataset('me/data', split='train', columns=['image_id'], "
@@ -325,3 +348,23 @@ def test_streaming_supports_columns_filters_nodes_and_stopping_early(hub):
     ).out.splitlines()
     assert (first, second) == ("H0001 N0001", "P0001 P0002")
     assert workers == ["H0001 N0001 P0001 P0002"] * bool(find_spec("torch"))
+
+
+def test_a_card_that_the_hub_rejects_stops_before_anything_is_sent(hub):
+    answer = json.dumps({"errors": [{"message": '"license" must be one of mit, other'}]})
+    hub.faults = [Fault("POST /api/validate-yaml", 400, body=answer.encode())]
+    said = publish(build("palm"), "me/data", status=1).err
+    assert ('"license" must be one of' in said, "nothing was sent" in said) == (True, True)
+    assert [write for write in hub.writes if "upload" in write or "lfs" in write] == []
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_card_has_only_a_secure_licence_link_and_passes_on_its_terms(name, built_sample):
+    folder = built_sample(name)
+    card = (folder / "README.md").read_text("utf-8")
+    assert DatasetCard(card).data.get("license_link", "https://").startswith("https://")
+    for config in datasets.get_dataset_config_names(str(folder)):
+        info = datasets.load_dataset_builder(str(folder), config).info
+        assert info.citation.startswith("@")
+        assert info.citation.splitlines()[0] in card.partition("\n---\n")[2]
+        assert f"**{info.license}**" in card

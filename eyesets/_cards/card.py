@@ -26,7 +26,7 @@ from eyesets._schema.splits import SPLITS
 from eyesets._store.manifest import README, SIDE_CARD, SIDE_YAML, CardFile, Manifest
 from eyesets._text import inert_markdown, markdown_table, printable
 
-_SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M")
+_SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M")
 _REGION = re.compile(r"<!-- (?P<name>build|columns|licence) -->\n.*?<!-- /(?P=name) -->", re.DOTALL)
 _PLAIN_CARD = """
 # {title}
@@ -140,11 +140,17 @@ def _metadata(
     infos = {name: DatasetInfo(features=features_of(columns[name])) for name in patterns}
     card_data = DatasetCardData()
     DatasetInfosDict(infos).to_dataset_card_data(card_data)
+    passed_on = {  # `load_dataset` puts these into the dataset's `info`.
+        "description": about.description_with_headers,
+        "homepage": about.homepage,
+        "license": licence.name,
+        "citation": about.citation,
+    }
     for info in card_data["dataset_info"] if len(infos) > 1 else [card_data["dataset_info"]]:
-        if any(label.header for label in about.columns_of().labels):
-            info["description"] = about.description_with_headers  # `load_dataset` passes it on.
-    own_terms = {"license_name": re.sub(r"[^a-z0-9]+", "-", licence.name.lower()).strip("-")}
-    if about.homepage:
+        info |= {key: text for key, text in passed_on.items() if text}
+    slug = re.sub(r"[^a-z0-9]+", "-", licence.name.lower()).strip("-")
+    own_terms = {"license_name": slug or "own-terms"}
+    if about.homepage.startswith("https://"):  # The Hub rejects a card with any other link.
         own_terms["license_link"] = about.homepage
     return {
         **about.hub_metadata,
@@ -156,8 +162,15 @@ def _metadata(
     }
 
 
+class _Dumper(yaml.SafeDumper):
+    """Writes a text of several lines, such as a citation, as a block that people can read."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
 def _dump(metadata: Mapping[str, Any]) -> str:
-    return yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)
+    return yaml.dump(metadata, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 def _column_table(columns: Iterable[Column]) -> str:
