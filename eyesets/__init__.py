@@ -3,11 +3,15 @@
 Only the names in `__all__` are public.
 """
 
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from eyesets._errors import EyesetsError, UsageError
 from eyesets._version import __version__
+
+# `requests` before 2.33 warns of the chardet 7 that eyesets may have brought, though it works.
+warnings.filterwarnings("ignore", r"urllib3 \(.+\) or chardet \(7\.", module="requests")
 
 __all__ = [
     "Audit",

@@ -1,8 +1,10 @@
 """Decodes and formats text, and escapes text from a source so that it cannot act as code."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from itertools import takewhile
 
@@ -20,12 +22,21 @@ def decode(data: bytes) -> tuple[str | None, str | None]:
 
     The encoding is given only if it is a guess, so it is None for ASCII and the UTF encodings.
     """
-    found = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, compat_names=False)
+    with suppress(UnicodeError):  # Colab's chardet 5 can mistake short UTF-8 for another encoding.
+        if b"\0" not in data:
+            return data.decode("utf-8-sig"), None
     try:
-        text = data.decode(encoding := found["encoding"] or "")
+        encoding = codecs.lookup(chardet.detect(_telling_part(data))["encoding"] or "").name
+        text = data.decode(encoding)
     except (LookupError, UnicodeError):
         return None, None
     return text, None if encoding.startswith("utf") or text.isascii() else encoding
+
+
+def _telling_part(data: bytes) -> bytes:
+    """Skip a long start in ASCII, since chardet looks only at the first 200 kB."""
+    first = re.search(rb"[\0\x80-\xff]", data)
+    return data[max(first.start() - 10_000, 0) if first else 0 :]
 
 
 def printable(text: str) -> str:

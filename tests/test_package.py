@@ -63,3 +63,10 @@ def test_an_entry_point_with_a_mistyped_class_is_named(monkeypatch):
     write("mine-1.dist-info/entry_points.txt", b"[eyesets.datasets]\nmine = palm.builder:Plam")
     monkeypatch.syspath_prepend(".")
     assert "palm.builder:Plam" in cli("list").err
+
+
+def test_an_old_requests_does_not_warn_of_a_new_chardet():
+    warning = "urllib3 (2.5.0) or chardet (7.8.0)/charset_normalizer (3.4.4) doesn't match"
+    write("requests.py", f"import warnings\nwarnings.warn({warning!r})".encode())
+    assert warning in python("-c", "import requests").err
+    assert python("-c", "import eyesets, requests").err == ""
