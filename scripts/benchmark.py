@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -30,7 +31,7 @@ TRICKS = {
     **dict.fromkeys(("bits", "levels", "mapped"), ("build", "idrid-lesions")),
     "types": ("build", "custom"),
     "unpng": ("verify", "palm"),
-    "window": ("resize", "palm"),
+    "window": ("score", "palm"),
 }
 
 
@@ -214,12 +215,13 @@ def tricks(bench: Bench) -> None:
     def run(command: str, name: str, without: str) -> Run:
         if command == "build":
             return bench.build(name, without=without)
-        shutil.rmtree(out := bench.scratch / "copy", ignore_errors=True)
-        flags = {
-            "resize": ("--size", 512, "--out", out),
-            "export": ("--to", "imagefolder", "--out", out),
-        }
-        return bench.eyesets(command, bench.out, *flags.get(command, ()), without=without)
+        if command == "verify":
+            return bench.eyesets(command, bench.out, without=without)
+        small, masks = bench.scratch / "512", bench.scratch / "Disc_Segmentation"
+        if not small.exists():
+            bench.eyesets("resize", bench.out, "--size", 512, "--out", small)
+            bench.job("jobs", "save_discs", small, masks)
+        return bench.eyesets(command, small, masks, "--split", "test", without=without)
 
     for trick, (command, name) in TRICKS.items():
         if not bench.source(name).exists():
@@ -355,9 +357,17 @@ def resize(bench: Bench) -> None:
     print(f"  epoch: {fast:.1f} s; native: {slow:.1f} s; {slow / fast:.1f} times faster")
 
 
+def intervals(bench: Bench) -> None:
+    """Count how often each kind of 95% interval holds the true value, in simulated studies."""
+    for count, auc in product((200, 50), (0.85, 0.96)):
+        found = bench.job("intervals", count, auc).printed
+        print(f"{count} patients, an AUC of {auc}; true value and coverage: {', '.join(found)}")
+
+
 if __name__ == "__main__":
     of_speed = (floor, look, nifti, tricks, peer, plain, lesions, loaders, resize)
-    parts = {part.__name__: part for part in (*of_speed, audit, custom, patients, export, stream)}
+    others = (audit, custom, patients, export, stream, intervals)
+    parts = {part.__name__: part for part in (*of_speed, *others)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the inputs and outputs")
     parser.add_argument(
@@ -376,6 +386,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     public = Path(os.environ.get("EYESETS_PUBLIC", "public"))
     bench = Bench(options.work.resolve() / "eyesets-benchmark", public, options.photographs)
+    bench.clear()
     for name in options.only:
         parts[name](bench)
     shutil.rmtree(bench.scratch)

@@ -278,5 +278,15 @@ def first_row(folder: str, work: str) -> None:
     print(hub.downloaded, usage.ru_maxrss)
 
 
+def save_discs(folder: str, out: str) -> None:
+    """Save the test split's discs as predictions, black on white."""
+    import eyesets
+
+    Path(out).mkdir()
+    for row in eyesets.load(folder, split="test"):
+        mask = row["disc_mask"] or Image.new("L", (row["width"], row["height"]))
+        mask.point(lambda grey: 255 - grey).save(Path(out, f"{row['image_id']}.png"))
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])

@@ -63,7 +63,7 @@ def whole_mask_scaled(mask: Any, box: Any, size: tuple[int, int]) -> Any:
 
     from eyesets._pictures.scaling import as_mask, resample
 
-    cover = resample(Image.fromarray(mask), box, size, Image.Resampling.BOX)
+    cover = resample(Image.fromarray(mask), box, size, Image.Resampling.BILINEAR)
     return as_mask(np.asarray(cover) >= 128)
 
 
