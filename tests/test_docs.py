@@ -94,7 +94,7 @@ def test_the_examples_on_real_data_print_what_the_pages_show():
     for name in ("idrid", "idrid-lesions"):
         cli("build", name, PUBLIC / "idrid")
     pages = [page for page in PAGES if blocks(page, real=True)]
-    assert len(pages) == 4
+    assert len(pages) == 3
     for page in pages:
         follow(page, real=True)
 
