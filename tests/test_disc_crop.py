@@ -77,11 +77,14 @@ def test_given_centres_win_and_one_that_misses_the_disc_is_named():
     assert loaded(eyesets.resize("out", size=200, crop="disc", centres=centres, out="same")) == rows
 
 
-def test_true_discs_beside_predicted_centres_in_one_split_are_named():
-    said = crop("--centres", write("c.csv", b"image_id,x,y\nV0002,201,199\nV0003,300,200"))
-    assert "give each an empty row: V0001." in said.err
-    said = crop("--centres", write("c.csv", b"image_id,x,y\nV0003,300,200"))
-    assert "empty row" not in said.err
+def test_a_true_disc_never_fills_in_among_predicted_centres():
+    rows = b"image_id,x,y\nV0002,201,199\nV0003,300,200"
+    assert "do not list V0001" in crop("--centres", write("c.csv", rows), status=1).err
+    assert not Path("discs").exists()
+    crop("--centres", write("c.csv", rows + b"\nV0001,,"))
+    assert list(loaded("discs")) == ["V0002", "V0003"]
+    crop("--centres", write("c.csv", b"image_id,x,y\nV0003,300,200"))  # It replaces no true disc.
+    assert list(loaded("discs")) == ["V0001", "V0002", "V0003"]
 
 
 def test_scores_count_what_lies_outside_the_crop_and_name_the_cases_left_out():

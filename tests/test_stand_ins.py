@@ -132,6 +132,7 @@ def test_masks_and_centres_may_have_the_files_names_while_the_key_is_there(monke
     centres = {BY_RECORD[0].lower(): (40, 30)}
     small = eyesets.resize("custom", size=16, crop="disc", centres=centres, out="small")
     assert eyesets.table(small).crop_x.nunique() == 2
+    assert "keep their true disc" in (small / "README.md").read_text("utf-8")
     use_key(monkeypatch, "lost")
     assert "EYESETS_KEY" in cli("score", "custom", "entry", "--split", "test", status=1).err
     right = {id: {"label": label} for id, label in column("label").items()}

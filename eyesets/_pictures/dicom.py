@@ -127,7 +127,7 @@ def _opened(data: bytes, name: object) -> Iterator[Any]:
 
 
 def _check_it_is_a_photograph(file: Any, name: object) -> None:
-    """Go by the file's class. For a maker's private class, or none, go by the modality."""
+    """Raise unless the file's class is a photograph's. For a private class, the modality tells."""
     kind: Any = file.get("SOPClassUID") or file.file_meta.get("MediaStorageSOPClassUID") or ""
     modality, is_standard = str(file.get("Modality") or "").upper(), kind.startswith(_STANDARD)
     is_fit = _PHOTOGRAPHS.fullmatch(kind) if is_standard else modality in _CAMERAS

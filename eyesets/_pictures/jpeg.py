@@ -1,4 +1,4 @@
-"""Decodes JPEG files quickly and strictly, and tells their greys from their noise."""
+"""What Pillow does not tell of a JPEG: whether its data is whole, and whether it was a mask."""
 
 import io
 
@@ -47,6 +47,10 @@ def open_whole(data: bytes) -> Image.Image:
     picture = Image.open(io.BytesIO(data))
     if _HUFFMAN_FRAMES.isdisjoint(part[:2] for part in parts):
         return picture
+    channels = len(picture.getbands())
+    if len(scans) == 1 and scans[0][4] == channels and not picture.info.get("progressive"):
+        # Without the end marker, a decoder that still lacks rows asks for more data, and fails.
+        return Image.open(io.BytesIO(body + _FILLER))
     # A scan's header lists its channels, and ends with its range of frequencies and its last bit.
     finished = {
         (channel, frequency)
@@ -55,10 +59,6 @@ def open_whole(data: bytes) -> Image.Image:
         for frequency in range(scan[-3], scan[-2] + 1)
         if scan[-1] & 15 == 0
     }
-    channels = len(picture.getbands())
-    if len(scans) == 1 and scans[0][4] == channels and not picture.info.get("progressive"):
-        # Without the end marker, a decoder that still lacks rows asks for more data, and fails.
-        return Image.open(io.BytesIO(body + _FILLER))
     # Several scans need the end marker. If the last one is whole, added data changes no pixel.
     padded = Image.open(io.BytesIO(body + bytes(range(255)) + JPEG_END))
     if len(finished) < 64 * channels or padded.tobytes() != picture.tobytes():

@@ -27,10 +27,7 @@ from eyesets._text import counted, listing
 _WINDOW = 0.35
 _LARGEST = math.isqrt(PICTURE_PIXELS)
 _NO_CENTRE = "It has no disc centre to crop around."
-_UNLISTED = (
-    "The centres list only a part of a split, so the true disc chose the crop of its other cases. "
-    "If no disc was found in them, give each an empty row"
-)
+_UNLISTED = "The centres list less than half of a split, so these cases keep their true disc"
 
 
 def resize(
@@ -113,7 +110,7 @@ def resize(
         ids = StoredIds(frames, manifest.key)
         with advising(ids.advice):
             copy.centres = read_centres(centres, ids, frames)
-        if unlisted := _left_to_the_truth(built, copy.centres):
+        if unlisted := list(_left_to_the_truth(built, copy.centres)):
             copy.cautions[_UNLISTED] = unlisted
     configs, sizes = list(manifest.configs), manifest.split_sizes()
     shape = Shape(built.about, manifest.format, configs, sizes, resized=True)
@@ -122,14 +119,26 @@ def resize(
     return out
 
 
-def _left_to_the_truth(built: Folder, centres: Mapping[str, XY | None]) -> list[str]:
-    """Return the cases that keep their true disc, in splits where other cases' are replaced."""
+def _left_to_the_truth(built: Folder, centres: Mapping[str, XY | None]) -> Iterator[str]:
+    """Yield the cases that keep their true disc, in splits where a few others are corrected.
+
+    Centres for half of a split or more are a model's. It may list none where it failed, and the
+    true disc would hide that failure, so a gap among them is an error.
+    """
     columns, with_disc = built.about.columns_of(), defaultdict(list)
     for split, row in built.scalar_rows():
         if row.get(flag_of(DISC)) or columns.shown_points(row).get(target(DISC)):
             with_disc[split].append(row[columns.id])
-    mixed = (ids for ids in with_disc.values() if centres.keys() & ids)
-    return [id for ids in mixed for id in ids if id not in centres]
+    for split, ids in with_disc.items():
+        unlisted = [id for id in ids if id not in centres]
+        if 0 < len(unlisted) <= len(ids) / 2:
+            raise EyesetsError(
+                f"The centres replace true discs of {split}, but do not list {listing(unlisted)}. "
+                "Add their centres. Where no disc was found, add a row with an empty x and y, or "
+                "None in a dict."
+            )
+        if len(unlisted) < len(ids):
+            yield from unlisted
 
 
 def _side(name: str, value: object) -> int:

@@ -15,7 +15,7 @@ from eyesets._training.native import Crop
 Indices = NDArray[np.int64]
 
 _TOUCHING = np.ones((3, 3))
-# Steps of this size, modulo 1, spread evenly and never repeat.
+# Multiples of this, modulo 1, break ties without favouring any part of the picture.
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -43,9 +43,10 @@ def resize_mask(mask: Pixels, crop: Crop, size: int, *, keep_pieces: bool) -> Sc
 
 
 def _overlaps(start: int, side: int, size: int, count: int) -> tuple[Any, slice]:
-    """Return a sparse matrix of the share of each new line that each of `count` old lines covers.
+    """Return the sparse matrix that scales `count` old rows, or columns, by area.
 
-    It has rows only for the new lines that the old ones reach, which the slice gives.
+    Entry (i, j) is the share of new row i that old row j covers. New rows that no old row reaches
+    are left out, and the slice says which ones remain.
     """
     from scipy.sparse import csr_array
 
@@ -59,7 +60,7 @@ def _overlaps(start: int, side: int, size: int, count: int) -> tuple[Any, slice]
 
 
 def _best_covered(cover: NDArray[np.float32]) -> NDArray[np.bool_]:
-    """Choose, in each patch of touching pixels, as many of the best covered as the patch's area.
+    """Return the best covered pixels. Each patch of touching pixels keeps its total area.
 
     One threshold for all pixels would make thin vessels too thick at some sizes, and erase them at
     others.

@@ -9,7 +9,6 @@ from eyesets._arguments import StrPath
 from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError, option
 from eyesets._output import output_file, write_csv, writing
-from eyesets._schema.names import Role
 from eyesets._score.cohort import By, Cohort, Groups
 from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry
 from eyesets._score.predictions import Predictions
@@ -209,8 +208,7 @@ def warnings_about_the_build(run: Run) -> Iterator[str]:
         )
     if (resize := built.manifest.resize) is None:
         return
-    labels = run.rules.columns.names(Role.LABEL)
-    if not built.manifest.native and run.given.tasks.keys() - labels:
+    if not built.manifest.native and run.rules.has_masks_or_points(run.given.tasks):
         yield (
             f"{built} was resized before eyesets 0.4, so masks and points were compared in the "
             "resized pixels, and their scores are not comparable with published ones. For scores "

@@ -165,7 +165,7 @@ def _thresholds(comparison: Comparison) -> Iterator[str]:
     if comparison.at_specificity is not None:
         yield (
             f"They were chosen on this split for a specificity of {comparison.at_specificity}. "
-            "Each resample finds its own, so the specificity hardly varies."
+            "Each resample finds its own thresholds, so the specificity hardly varies."
         )
 
 

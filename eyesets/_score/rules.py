@@ -1,7 +1,7 @@
 """What a split is scored on: the build's columns, and its challenge's rules if it has any."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -184,6 +184,9 @@ class Rules:
     def is_a_risk(self, label: Column) -> bool:
         """Return whether the label is predicted as the risk of class 1, and not as a class."""
         return any(way.is_risk for way in self._ways(label))
+
+    def has_masks_or_points(self, tasks: Iterable[str]) -> bool:
+        return not set(tasks) <= set(self.columns.names(Role.LABEL))
 
     def is_normalised(self, point: NamedPoint) -> bool:
         return self.scoring.normalised_fovea and point.name == FOVEA.name

@@ -45,8 +45,8 @@ def case_results(
     All problems are raised as one error. If any id has no prediction, `remedy` ends that error.
     """
     built, split, ids = cohort.built, cohort.split, set(cohort.table.index)
-    has_places = any(task not in rules.columns.names(Role.LABEL) for task, _ in given.native)
-    if has_places and built.manifest.resize and not rules.resize:
+    lacks_native = built.manifest.resize and not built.manifest.native
+    if lacks_native and rules.has_masks_or_points(task for task, _ in given.native):
         raise EyesetsError(
             f"A submission is in native pixels, and {built} was resized before eyesets 0.4, so it "
             "lacks the native masks and points. Score against the original build."
@@ -85,7 +85,7 @@ class Run:
         self.maps = masks_given_as_maps(results)
         self.thresholds: dict[str, float] = {}
         self.notes = list(given.notes)
-        if rules.resize and given.tasks.keys() - rules.columns.names(Role.LABEL):
+        if rules.resize and rules.has_masks_or_points(given.tasks):
             self.notes.append("Masks and points are scored at the native size, before resizing.")
         self.wanted: dict[str, Wanted] = {}
         usual = rules.metrics(given.tasks, self.maps)

@@ -114,8 +114,7 @@ def _check_it_is_no_yes_or_no(rules: Rules, label: Column, header: str, table: T
     """Raise if a column of only 0 and 1 may answer another question, such as "referable?"."""
     kinds = (rules.columns.prefix(label) + kind for kind in (CLASS_NAME, CLASS_NUMBER))
     stated = map(header_key, rules.stated.headers(label.name, *kinds))
-    names = (*own_names(label), "grade")
-    if header_key(header) in stated or any(word(name) in word(header) for name in names):
+    if header_key(header) in stated or any(word(n) in word(header) for n in own_names(label)):
         return
     values = [value_key(text) for text in table.columns.get(header, {}).values() if text]
     if len(values) >= _FEWEST_TO_DOUBT and set(values) <= {"0", "1"}:

@@ -60,7 +60,7 @@ class Crop:
         return scale_mask(mask, (left, top, left + width * scale, top + height * scale), native)
 
     def native_map(self, values: NDArray[Any], native: Size) -> NDArray[Any]:
-        """Place a square map of greys or floats likewise. Outside the crop, it is 0."""
+        """Place a square map of greys or floats in the native photograph, with 0 outside it."""
         square = Image.fromarray(values if values.dtype == np.uint8 else values.astype(np.float32))
         whole, size = Image.new(square.mode, native), (self.side, self.side)
         if self.side < len(values):  # When it shrinks, `resize` would blur thin vessels away.
