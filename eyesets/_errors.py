@@ -3,15 +3,39 @@
 import errno
 import json
 import os
-import re
 import shlex
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 from eyesets._text import listing, printable
 
 _for_a_shell = False
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing that is wrong with the data. `str(problem)` is the message for the user."""
+
+    code: str
+    """The kind of problem, such as `no-row`."""
+    place: str
+    """The file, folder or row that has the problem. It starts the message."""
+    cause: str
+    """The rest of the first sentence, as in "is an empty file."."""
+    remedy: str
+    """What to do. It names no case, so that cases with the same problem share one message."""
+    ids: tuple[str, ...] = ()
+    """The cases that have this problem, if it was found in cases."""
+
+    def __str__(self) -> str:
+        space = "" if self.cause.startswith((":", ",")) else " "
+        text = f"{self.place}{space}{self.cause} {self.remedy}".strip()
+        if len(self.ids) < 2:
+            return text
+        count = f"{len(self.ids):,} in all"
+        return f"{text} Several cases have this problem, {count}: {listing(self.ids, 5)}."
 
 
 class EyesetsError(Exception):
@@ -19,7 +43,15 @@ class EyesetsError(Exception):
 
     The message names the file, the cause and a remedy. Catching this class also catches
     `UsageError`. The command line prints the message and exits with the status 1.
+
+    Attributes:
+        problems: The problems that the message lists. Each has a `code`, a `place`, a `cause` and
+            a `remedy`.
     """
+
+    def __init__(self, message: str, problems: Sequence[Problem] = ()) -> None:
+        super().__init__(message)
+        self.problems = tuple(problems) or (Problem("other", "", message, ""),)
 
 
 class UsageError(EyesetsError, ValueError):
@@ -30,15 +62,25 @@ class UsageError(EyesetsError, ValueError):
     """
 
 
-def raise_all(problems: Sequence[str], closing: str = "") -> None:
+def refusal(code: str, place: object, cause: str, remedy: str) -> EyesetsError:
+    """Return the error that reports one `Problem`."""
+    problem = Problem(code, str(place), cause, remedy)
+    return EyesetsError(str(problem), [problem])
+
+
+def as_problem(item: Problem | str) -> Problem:
+    return Problem("other", "", item, "") if isinstance(item, str) else item
+
+
+def raise_all(problems: Sequence[Problem | str], closing: str = "") -> None:
     """Raise one error that lists all the problems. Do nothing if there are none."""
-    distinct = list(dict.fromkeys(problems))
+    distinct = list(dict.fromkeys(map(as_problem, problems)))
     if not distinct:
         return
-    lines = distinct
+    lines = [str(distinct[0])]
     if len(distinct) > 1:
         lines = [f"{len(distinct)} problems:", *(f"- {problem}" for problem in distinct)]
-    raise EyesetsError("\n".join([*lines, closing]).strip())
+    raise EyesetsError("\n".join([*lines, closing]).strip(), distinct)
 
 
 @contextmanager
@@ -51,25 +93,14 @@ def advising(advice: str) -> Iterator[None]:
         raise
 
 
-def by_cause(problems: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    """Group (id, message) pairs by cause. Return the ids of each, under its first message."""
-    first: dict[str, str] = {}
-    ids: dict[str, dict[str, None]] = {}
-    for id, message in problems:
-        # Messages with the same cause differ only in folders, ids, numbers and quoted values.
-        cause = re.sub(r"'[^']*'|\S*\d\S*|\W", "", message.rpartition("/")[2].replace(id, ""))
-        ids.setdefault(first.setdefault(cause, message), {})[id] = None
-    return {message: list(found) for message, found in ids.items()}
-
-
-def one_per_cause(problems: Iterable[tuple[str, str]]) -> list[str]:
-    """Return one message for each cause among (id, message) pairs, with the ids it affects."""
-    return [
-        f"{message} Several cases have this problem, {len(ids):,} in all: {listing(ids, 5)}."
-        if len(ids) > 1
-        else message
-        for message, ids in by_cause(problems).items()
-    ]
+def one_per_cause(problems: Iterable[tuple[str, Problem | str]]) -> list[Problem]:
+    """Group (id, problem) pairs by code and remedy. Return the first of each, with all its ids."""
+    groups: dict[tuple[str, str], tuple[Problem, dict[str, None]]] = {}
+    for id, item in problems:
+        problem = as_problem(item)
+        _, ids = groups.setdefault((problem.code, problem.remedy or problem.cause), (problem, {}))
+        ids[id] = None
+    return [replace(first, ids=tuple(ids)) for first, ids in groups.values()]
 
 
 def is_disk_full(error: OSError) -> bool:

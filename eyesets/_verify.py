@@ -128,7 +128,7 @@ def verify(folder: StrPath) -> Verification:
         problems += result.problems
         row_problems += result.row_problems
         censuses[config].entries += result.entries
-    problems += one_per_cause(row_problems)
+    problems += map(str, one_per_cause(row_problems))
     full = censuses[built.full_config]
     if not problems:
         problems += _whole_problems(built, full, censuses[built.light_config])

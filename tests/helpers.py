@@ -66,7 +66,13 @@ def cli(*arguments, status=0):
     ):
         main()
     assert stop.value.code == status, out.getvalue() + err.getvalue()
-    return SimpleNamespace(out=out.getvalue(), err=err.getvalue())
+    problems = getattr(stop.value.__context__, "problems", ())
+    return SimpleNamespace(out=out.getvalue(), err=err.getvalue(), problems=problems)
+
+
+def places(result):
+    """Return the place of each problem that stopped a command, or that an error lists, by code."""
+    return {problem.code: problem.place for problem in result.problems}
 
 
 @contextlib.contextmanager
@@ -146,6 +152,13 @@ def refused(name, files, *flags):
     message = cli("build", name, write_tree("source", files), "--partial", *flags, status=1).err
     assert not Path(name).exists()
     return message
+
+
+def faults(name, files, *flags):
+    """Assert that a build of `files` fails and leaves nothing behind, and return its `places`."""
+    result = cli("build", name, write_tree("source", files), "--partial", *flags, status=1)
+    assert not Path(name).exists()
+    return places(result)
 
 
 def snapshot(folder):

@@ -227,13 +227,13 @@ def _dry_run(
         try:
             protected.check(out)
         except EyesetsError as error:
-            problems.append(str(error))
+            problems += error.problems
     for note in (*plan.notes, *reader.warnings()):
         log.warning("%s", note)
     return DryRun(
         list(plan.licences),
         plan.table,
-        [*problems, *reader.problems()],
+        [str(problem) for problem in (*problems, *reader.problems())],
         pictures_checked=protected is not None,
         notes=list(protected.summary(None)) if protected else [],
     )
@@ -259,7 +259,10 @@ def _provenance(reader: RowReader, sources: Sources, *, synthetic: bool) -> Prov
         plan=plan.table,
         excluded={f"{printable(c)} is {quoted(value)}": n for (c, value), n in excluded.items()},
         warnings=warnings,
-        skipped=[Skipped(id=id, reasons=reasons) for id, reasons in reader.invalid_cases().items()],
+        skipped=[
+            Skipped(id=id, reasons=list(map(str, found)), codes=[problem.code for problem in found])
+            for id, found in reader.invalid_cases().items()
+        ],
     )
 
 

@@ -112,7 +112,7 @@ class Outcome:
         try:
             yield
         except EyesetsError as error:
-            self.problems.append(str(error))
+            self.problems += error.problems
 
 
 @dataclass(frozen=True)

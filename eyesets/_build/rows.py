@@ -8,7 +8,7 @@ from typing import Any
 from eyesets._build.read_case import CaseReader, Outcome
 from eyesets._console import progress
 from eyesets._discover.plan import Plan, PlannedCase
-from eyesets._errors import one_per_cause, option, raise_all
+from eyesets._errors import Problem, as_problem, one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
 from eyesets._pictures.label_maps import ValueMasks
 from eyesets._pictures.masks import MaskSet
@@ -84,10 +84,10 @@ class RowReader:
             f"  Restore the files, or pass {option('partial')} to build what is there.",
         ]
 
-    def invalid_cases(self, split: str | None = None) -> dict[str, list[str]]:
+    def invalid_cases(self, split: str | None = None) -> dict[str, list[Problem]]:
         cases = [case for case in self.plan.cases if split in (None, case.split)]
         found = {case.id: self._read.get(case.id, case).problems for case in cases}
-        return {id: problems for id, problems in found.items() if problems}
+        return {id: list(map(as_problem, problems)) for id, problems in found.items() if problems}
 
     def warnings(self, split: str | None = None) -> list[str]:
         ids: dict[str, list[str]] = defaultdict(list)

@@ -5,7 +5,6 @@ import pprint
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from eyesets._errors import by_cause
 from eyesets._pictures.overlay import mask_colours
 from eyesets._schema.about import CUSTOM, NATIVE, About, Licence
 from eyesets._schema.names import target
@@ -68,8 +67,11 @@ def build_section(manifest: Manifest) -> str:
 
 
 def left_out(manifest: Manifest) -> Iterator[str]:
-    reasons = ((item.id, reason) for item in manifest.skipped for reason in item.reasons)
-    for reason, ids in by_cause(reasons).items():
+    groups: dict[str, tuple[str, dict[str, None]]] = {}
+    for item in manifest.skipped:
+        for code, reason in zip(item.codes or item.reasons, item.reasons, strict=False):
+            groups.setdefault(code, (reason, {}))[1][item.id] = None
+    for reason, ids in groups.values():
         count = f" ({len(ids):,} cases), for example" if len(ids) > 1 else ""
         yield f"{listing(ids)}{count}: {reason}"
     if counts := manifest.privacy and manifest.privacy.left_out:

@@ -104,6 +104,8 @@ class Privacy(BaseModel, frozen=True):
 class Skipped(BaseModel, frozen=True):
     id: str
     reasons: list[str]
+    codes: list[str] = []
+    """The code of each reason. Formats before 4 have none."""
 
 
 class Resize(BaseModel, frozen=True):
