@@ -20,7 +20,7 @@ from eyesets._discover.own.photographs import is_picture
 from eyesets._discover.own.plan import own_sources
 from eyesets._discover.own.splits import settle_ids
 from eyesets._discover.plan import NothingFoundError
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import EyesetsError, option, refusal
 from eyesets._output import output_file, writing
 from eyesets._sheets.naming import naming_columns
 from eyesets._sheets.records import read_worksheets
@@ -67,14 +67,12 @@ def describe(folder: StrPath, *, out: StrPath | None = None) -> Path:
     (root,), _ = own_sources([folder], {})
     path = output_file(out or Path(folder if root.is_dir() else "", FILE_NAME), ".toml")
     if os.path.lexists(path):
-        raise EyesetsError(
-            f"{printable(str(path))} exists already, and is never overwritten. Edit it, or pass "
-            f"{option('out', ...)} with another file's name."
-        )
+        cause = "exists already, and is never overwritten."
+        remedy = f"Edit it, or pass {option('out', ...)} with another file's name."
+        raise refusal("output-exists", printable(str(path)), cause, remedy)
     if (root / MANIFEST).is_file() and (root / "data").is_dir():
-        raise EyesetsError(
-            f"{printable(str(folder))} is a built folder. Name the folder of photographs instead."
-        )
+        remedy = "Name the folder of photographs instead."
+        raise refusal("built-folder", printable(str(folder)), "is a built folder.", remedy)
     with Sources([root], EVERYTHING) as sources:
         text = str(_drafted(sources))
     with writing(path) as unfinished:
@@ -101,7 +99,7 @@ def _drafted(sources: Sources) -> Draft:
         draft.top.confirm(
             f"no labels or other columns are proposed, because the build would stop: {error}"
         )
-    if problem := next((text for case in gathered.cases for text in case.problems), None):
+    if problem := next((p for case in gathered.cases for p in case.problems), None):
         draft.top.confirm(f"with this draft, the build would stop: {problem}")
     for gap in gathered.gaps:
         draft.top.confirm(f"with this draft, the files do not all match up: {gap.in_full}")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from eyesets._discover.plan import PlannedCase, Private
-from eyesets._errors import option
+from eyesets._errors import Problem, option
 from eyesets._patients.decision import Decision
 from eyesets._patients.doubts import could_be_people, could_be_the_patient, patient_in_paths
 from eyesets._pictures.dicom import PATIENT_TAG
@@ -41,17 +41,21 @@ def join_spellings(cases: Sequence[PlannedCase]) -> None:
             case.values[PATIENT] = first.setdefault(patient_key(patient), str(patient))
 
 
-def ruined_numbers(cases: Sequence[PlannedCase], where: str) -> Iterator[str]:
+def ruined_numbers(cases: Sequence[PlannedCase], where: str) -> Iterator[Problem]:
     def is_ruined(text: str) -> bool:
         is_cut = isinstance(text, Number) and _CUT_TO_15_DIGITS.fullmatch(text)
         return bool(is_cut or _IN_SCIENTIFIC_FORM.fullmatch(plain(text)))
 
     if ruined := [case for case in cases if is_ruined(case.values.get(PATIENT) or "")]:
-        yield (
-            f"{where} gives the patient as {quoted(ruined[0].values[PATIENT])}. A spreadsheet has "
-            "rounded that number, so different patients may now share it. Export the column again "
-            f"from its source, as text. These cases are affected: {listing(c.id for c in ruined)}."
+        cause = (
+            f"gives the patient as {quoted(ruined[0].values[PATIENT])}. A spreadsheet has rounded "
+            "that number, so different patients may now share it."
         )
+        remedy = (
+            "Export the column again from its source, as text. These cases are affected: "
+            f"{listing(c.id for c in ruined)}."
+        )
+        yield Problem("rounded-patient", where, cause, remedy)
 
 
 def placeholders_among(tags: Iterable[str]) -> Iterator[tuple[str, int]]:
@@ -64,19 +68,22 @@ def placeholders_among(tags: Iterable[str]) -> Iterator[tuple[str, int]]:
             yield patient, count
 
 
-def anonymised_tag(cases: Sequence[PlannedCase], source: str) -> Iterator[str]:
+def anonymised_tag(cases: Sequence[PlannedCase], source: str) -> Iterator[Problem]:
     for patient, count in placeholders_among(filter(None, (c.values[PATIENT] for c in cases))):
-        yield (
-            f"{source}: {count:,} DICOM files have the {PATIENT_TAG} {quoted(patient)}, as if "
-            "an anonymiser had written it. Name the column that gives the real patient, with "
-            f"`patient` at the top of dataset.toml. {_OR_NONE} If they do show one person, "
-            f"write {toml_line('patient', PATIENT_TAG)}."
+        yield Problem(
+            "anonymised-patient",
+            source,
+            f": {count:,} DICOM files have the {PATIENT_TAG} {quoted(patient)}, as if an "
+            "anonymiser had written it.",
+            "Name the column that gives the real patient, with `patient` at the top of "
+            f"dataset.toml. {_OR_NONE} If they do show one person, write "
+            f"{toml_line('patient', PATIENT_TAG)}.",
         )
 
 
 def unnamed_patient(
     cases: Sequence[PlannedCase], headers: Mapping[str, str], private: Private
-) -> Iterator[str]:
+) -> Iterator[Problem]:
     """Yield a problem if something seems to name the patient of the cases that have none."""
     lone = [case for case in cases if case.values.get(PATIENT) is None]
     harm = "Unless the patient is named, one patient's photographs can end up in different splits."
@@ -86,36 +93,43 @@ def unnamed_patient(
         if could_be_the_patient(header, texts) or (
             part and part.text in texts and len(part.text) > 1
         ):
-            yield (
-                f"{private.source}: the column {quoted(header)} seems to name the patient. {harm} "
+            cause = f": the column {quoted(header)} seems to name the patient. {harm}"
+            remedy = (
                 f"Pass {option('patient', header)}, or write at the top of dataset.toml:\n"
                 f"  {toml_line('patient', header)}\n{_OR_NONE}"
             )
+            yield Problem("unnamed-patient", private.source, cause, remedy)
             return
     if part:
-        yield (
-            f"{private.source}: in {printable(part.path)}, {quoted(part.text)} seems to name the "
-            f"patient, since other photographs have it too. {harm} Draft a dataset.toml with "
-            "`eyesets describe`, and keep its tables and its fields. Then add the field {patient} "
-            "to its `photographs`, for example:\n"
+        cause = (
+            f": in {printable(part.path)}, {quoted(part.text)} seems to name the patient, since "
+            f"other photographs have it too. {harm}"
+        )
+        remedy = (
+            "Draft a dataset.toml with `eyesets describe`, and keep its tables and its fields. "
+            "Then add the field {patient} to its `photographs`, for example:\n"
             f"  {toml_line('photographs', part.patterns)}\n  {toml_line('patient', 'patient')}\n"
             + _OR_NONE
         )
+        yield Problem("unnamed-patient", private.source, cause, remedy)
 
 
 def patients_as_classes(
     label: Column, cases: Sequence[PlannedCase], private: Private, decision: Decision
-) -> Iterator[str]:
+) -> Iterator[Problem]:
     """Yield a problem if the folders that give this label seem to be named after patients."""
     folders = label.classes
     if any(map(decision.finds_a_detail, folders)) or could_be_people(folders, len(cases)):
         paths = [PurePosixPath(case.photographs[0].location.path) for case in cases]
         patterns = {"*/" * (len(p.parts) - 2) + f"{{patient}}/*{p.suffix}" for p in paths}
-        yield (
-            f"{private.source}: the names of the folders would be stored as classes, but they "
-            f"could identify patients: {listing(map(quoted, folders), 3)}. If they are classes, "
-            "list them as `classes` under [labels.label] in dataset.toml. If each folder is one "
-            f"patient, write at the top of that file:\n"
+        cause = (
+            ": the names of the folders would be stored as classes, but they could identify "
+            f"patients: {listing(map(quoted, folders), 3)}."
+        )
+        remedy = (
+            "If they are classes, list them as `classes` under [labels.label] in dataset.toml. If "
+            "each folder is one patient, write at the top of that file:\n"
             f"  {toml_line('photographs', sorted(patterns))}\n  {toml_line('patient', 'patient')}\n"
             "If the folders are neither, write only the first line, with * in place of {patient}."
         )
+        yield Problem("patient-folders", private.source, cause, remedy)

@@ -19,7 +19,7 @@ from filelock import FileLock
 from platformdirs import user_config_path
 
 from eyesets._arguments import user_path
-from eyesets._errors import EyesetsError, option, unwritable
+from eyesets._errors import EyesetsError, option, refusal, unwritable
 from eyesets._output import private_file, replacing
 from eyesets._sheets.cells import patient_key, plain
 from eyesets._sheets.format import KnownIds, bare_name
@@ -51,14 +51,16 @@ class Key:
         except FileNotFoundError:
             return None
         except OSError as error:
-            raise EyesetsError(
-                f"The key for stand-ins, {printable(str(path))}, cannot be read "
-                f"({error.strerror}). Set {VARIABLE} to the path of your key's file."
-            ) from error
+            cause = f", the key for stand-ins, cannot be read ({error.strerror})."
+            remedy = f"Set {VARIABLE} to the path of your key's file."
+            raise refusal("unreadable", printable(str(path)), cause, remedy) from error
         if len(secret) < _SHORTEST_KEY:
-            raise EyesetsError(
-                f"{printable(str(path))} is too short to be a key for stand-ins. Restore the key "
-                f"from your backup, or set {VARIABLE} to a new path to have a new key made there."
+            raise refusal(
+                "short-key",
+                printable(str(path)),
+                "is too short to be a key for stand-ins.",
+                f"Restore the key from your backup, or set {VARIABLE} to a new path to have a new "
+                "key made there.",
             )
         return cls(secret)
 
@@ -99,15 +101,16 @@ def check_key(out: Path) -> None:
     """Raise unless the user's key may make the stand-ins of a build in `out`."""
     path, key, old = printable(str(key_path())), Key.saved(), current_manifest(out)
     if key_path().resolve().is_relative_to(out.resolve()):
-        raise EyesetsError(
-            f"The key for stand-ins, {path}, would be inside the build {printable(str(out))}. Set "
-            f"{VARIABLE} to a path outside that folder."
-        )
+        cause = f", the key for stand-ins, would be inside the build {printable(str(out))}."
+        raise refusal("key-in-build", path, cause, f"Set {VARIABLE} to a path outside that folder.")
     if old and old.key and not (key and key.fingerprint == old.key):
-        raise EyesetsError(
-            f"{printable(str(out))} has stand-ins from a key that is not in {path}, so building "
-            f"again would change them all. Set {VARIABLE} to the file with the earlier key. If "
-            f"that key is lost, pass {option('out', ...)} with a new folder."
+        raise refusal(
+            "other-key",
+            printable(str(out)),
+            f"has stand-ins from a key that is not in {path}, so building again would change them "
+            "all.",
+            f"Set {VARIABLE} to the file with the earlier key. If that key is lost, pass "
+            f"{option('out', ...)} with a new folder.",
         )
 
 

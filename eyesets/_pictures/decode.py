@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from eyesets._arguments import as_array
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import UsageError, refusal
 from eyesets._pictures.files import encode_picture
 from eyesets._pictures.jpeg import decode_smaller, open_whole
 from eyesets._pictures.png import decode_mask
@@ -29,10 +29,12 @@ def decoding(id: str) -> Iterator[None]:
     try:
         yield
     except (OSError, SyntaxError) as error:
-        raise EyesetsError(
-            f"The case {id} has a picture that does not decode, because it is cut off or damaged. "
+        raise refusal(
+            "cut-off",
+            f"The case {id}",
+            "has a picture that does not decode, because it is cut off or damaged.",
             "Run `eyesets verify` to list such cases. Replace or remove their files, and build "
-            "again."
+            "again.",
         ) from error
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, refusal
 from eyesets._pictures.files import check_pixel_count, encode_picture, too_deep
 from eyesets._pictures.jpeg import open_whole
 from eyesets._sources.kinds import is_dicom, mismatch
@@ -45,10 +45,12 @@ def read_tags(data: bytes, name: object, keywords: Collection[str]) -> dict[str,
 
 def refuse_burned_in_text(data: bytes, name: object) -> None:
     if read_tags(data, name, [BURNED_IN_TAG])[BURNED_IN_TAG].upper() == "YES":
-        raise EyesetsError(
-            f"{name} has {BURNED_IN_TAG} = YES, so its pixels may show a patient's name. Export it "
-            f'without the text. If the text identifies nobody, add "{BURNED_IN_TAG}" to `keep` in '
-            "dataset.toml."
+        raise refusal(
+            "burned-in-text",
+            name,
+            f"has {BURNED_IN_TAG} = YES, so its pixels may show a patient's name.",
+            f'Export it without the text. If the text identifies nobody, add "{BURNED_IN_TAG}" to '
+            "`keep` in dataset.toml.",
         )
 
 
@@ -97,33 +99,30 @@ def _opened(data: bytes, name: object) -> Iterator[Any]:
     import pydicom
 
     if not is_dicom(data):
-        raise EyesetsError(f"{name} {mismatch(data, 'a DICOM file')}")
+        raise mismatch(data, "a DICOM file").at(name)
     try:
         file = pydicom.dcmread(io.BytesIO(data))
         if "PixelData" not in file:
-            raise EyesetsError(
-                f"{name} is a DICOM file without a picture: a report, or a file that is cut off. "
-                "Copy it again, or leave it out."
-            )
+            cause = "is a DICOM file without a picture: a report, or a file that is cut off."
+            raise refusal("no-pixels", name, cause, "Copy it again, or leave it out.")
         if (frames := int(file.get("NumberOfFrames") or 1)) > 1:
-            raise EyesetsError(
-                f"{name} is a multi-frame DICOM file with {frames:,} frames, such as an OCT "
-                "volume. Export the photograph by itself, or leave the file out."
-            )
+            cause = f"is a multi-frame DICOM file with {frames:,} frames, such as an OCT volume."
+            remedy = "Export the photograph by itself, or leave the file out."
+            raise refusal("several-pages", name, cause, remedy)
         _check_it_is_a_photograph(file, name)
         if (file.BitsAllocated, file.BitsStored, file.PixelRepresentation) != (8, 8, 0):
             if file.BitsAllocated > 8:
-                raise too_deep(f"{name}, a {file.BitsAllocated}-bit DICOM file,")
-            raise EyesetsError(
-                f"{name} has signed pixel values, or fewer than 8 bits a channel. Export it as PNG."
-            )
+                raise too_deep(name, f", a {file.BitsAllocated}-bit DICOM file, ")
+            cause = "has signed pixel values, or fewer than 8 bits a channel."
+            raise refusal("bit-depth", name, cause, "Export it as PNG.")
         check_pixel_count((file.Columns, file.Rows), name)
         yield file
     except (EyesetsError, MemoryError):
         raise
     except Exception as error:
         # pydicom raises many types of error. Their texts may quote patient data, so none is shown.
-        raise EyesetsError(f"{name} is a cut-off or damaged DICOM file. Copy it again.") from error
+        cause = "is a cut-off or damaged DICOM file."
+        raise refusal("cut-off", name, cause, "Copy it again.") from error
 
 
 def _check_it_is_a_photograph(file: Any, name: object) -> None:
@@ -135,10 +134,9 @@ def _check_it_is_a_photograph(file: Any, name: object) -> None:
         what = f"the modality {quoted(modality)}"
         if is_standard and not is_fit:
             what = f"the class {quoted(kind.name)}"
-        raise EyesetsError(
-            f"{name} is a DICOM file of {what}, and not a photograph. Leave it out. If it does "
-            "show a photograph, export that as PNG."
-        )
+        cause = f"is a DICOM file of {what}, and not a photograph."
+        remedy = "Leave it out. If it does show a photograph, export that as PNG."
+        raise refusal("not-a-photograph", name, cause, remedy)
 
 
 def _pixels(file: Any, name: object) -> NDArray[Any]:
@@ -155,17 +153,16 @@ def _pixels(file: Any, name: object) -> NDArray[Any]:
     except NotImplementedError:
         can_decode, install = False, "Export"
     if not can_decode:
-        raise EyesetsError(
-            f"{name} is compressed as {syntax.name}, which pydicom cannot decode by itself. "
-            f"{install} the file without compression."
-        )
+        cause = f"is compressed as {syntax.name}, which pydicom cannot decode by itself."
+        raise refusal("no-decoder", name, cause, f"{install} the file without compression.")
     if is_jpeg_2000 and file.SamplesPerPixel == 3:
         kind = _decoded_colours(_frame(file), kind)
     if kind not in _COLOURS:
-        raise EyesetsError(
-            f"{name} codes its colours as {quoted(str(kind))}, which eyesets cannot convert with "
-            "certainty. Export it as RGB."
+        cause = (
+            f"codes its colours as {quoted(str(kind))}, which eyesets cannot convert with "
+            "certainty."
         )
+        raise refusal("pixel-type", name, cause, "Export it as RGB.")
     file.PhotometricInterpretation = kind
     if syntax.is_compressed and syntax != uid.RLELossless:
         file.PlanarConfiguration = 0  # These codecs ignore the tag, but pydicom would obey it.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, refusal
 from eyesets._limits import PICTURE_PIXELS
 from eyesets._pictures.jpeg import JPEG_END, JPEG_START
 from eyesets._pictures.strip import strip_jpeg, strip_png
@@ -63,17 +63,21 @@ def read_photograph(
             if is_deep and not _shows_in_8_bits(picture):
                 raise too_deep(name)
         if picture.mode not in PHOTOGRAPH_MODES:
-            raise EyesetsError(
-                f"{name} has pixels of the type {picture.mode}, which would not load as the same "
-                "picture in 8-bit RGB. Save it as RGB with 8 bits a channel."
+            cause = (
+                f"has pixels of the type {picture.mode}, which would not load as the same picture "
+                "in 8-bit RGB."
             )
+            raise refusal("pixel-type", name, cause, "Save it as RGB with 8 bits a channel.")
         if strip and (is_jpeg or picture.format == "PNG"):
             data = strip_jpeg(data) if is_jpeg else strip_png(data)
         elif strip and is_deep:
-            raise EyesetsError(
-                f"{name} is a TIFF with 16 bits a channel, whose metadata cannot be removed "
-                "without changing pixels. Save it as PNG. If its metadata names no patient, you "
-                "can instead write `strip_metadata = false` in dataset.toml."
+            raise refusal(
+                "metadata-stays",
+                name,
+                "is a TIFF with 16 bits a channel, whose metadata cannot be removed without "
+                "changing pixels.",
+                "Save it as PNG. If its metadata names no patient, you can instead write "
+                "`strip_metadata = false` in dataset.toml.",
             )
         elif strip or not (is_jpeg or picture.format in STORED_FORMATS):
             data = encode_picture(picture, "PNG")
@@ -124,10 +128,10 @@ def opened(data: bytes, name: object, formats: Sequence[str], kind: str) -> Iter
     except Image.DecompressionBombError as error:
         raise _too_many_pixels(name) from error
     except Exception as error:  # Pillow raises many types of error for a damaged file.
-        cause = "is a cut-off or damaged JPEG" if is_jpeg else "is cut off or damaged"
+        cause = "is a cut-off or damaged JPEG." if is_jpeg else "is cut off or damaged."
         if isinstance(error, UnidentifiedImageError) and not is_jpeg:
-            raise EyesetsError(f"{name} {mismatch(data, kind)}") from error
-        raise EyesetsError(f"{name} {cause}. Download or copy it again.") from error
+            raise mismatch(data, kind).at(name) from error
+        raise refusal("cut-off", name, cause, "Download or copy it again.") from error
 
 
 def encode_picture(picture: Image.Image, format: str, **options: Any) -> bytes:
@@ -155,10 +159,8 @@ def check_pixel_count(size: Size, name: object) -> None:
 
 
 def _too_many_pixels(name: object) -> EyesetsError:
-    return EyesetsError(
-        f"{name} has more than {PICTURE_PIXELS // 10**6} megapixels, which is the limit. Replace "
-        "it with the original."
-    )
+    cause = f"has more than {PICTURE_PIXELS // 10**6} megapixels, which is the limit."
+    return refusal("too-many-pixels", name, cause, "Replace it with the original.")
 
 
 def check_one_page(picture: Image.Image, name: object) -> None:
@@ -167,7 +169,8 @@ def check_one_page(picture: Image.Image, name: object) -> None:
     A JPEG is accepted, because its further pages are only previews.
     """
     if picture.format != "MPO" and getattr(picture, "n_frames", 1) > 1:
-        raise EyesetsError(f"{name} has several pages. Save the right page as a file of its own.")
+        cause = "has several pages."
+        raise refusal("several-pages", name, cause, "Save the right page as a file of its own.")
 
 
 def has_16_bits(picture: Image.Image, data: bytes) -> bool:
@@ -193,11 +196,10 @@ def _shows_in_8_bits(picture: Image.Image) -> bool:
     return bool((np.asarray(picture)[..., :3].max(axis=2) >= 64).mean() > 0.1)
 
 
-def too_deep(name: object) -> EyesetsError:
-    return EyesetsError(
-        f"{name} has more than 8 bits a channel, and would load too dark or lose values. Scale "
-        "its values to lie between 0 and 255, and save it with 8 bits a channel."
-    )
+def too_deep(name: object, aside: str = "") -> EyesetsError:
+    cause = f"{aside}has more than 8 bits a channel, and would load too dark or lose values."
+    remedy = "Scale its values to lie between 0 and 255, and save it with 8 bits a channel."
+    return refusal("bit-depth", name, cause, remedy)
 
 
 def bmp_bits(bmp: bytes) -> int:
@@ -225,7 +227,10 @@ def check_upright(picture: Image.Image, name: object) -> None:
     """
     orientation = picture.getexif().get(ExifTags.Base.Orientation)
     if orientation in range(2, 9):
-        raise EyesetsError(
-            f"{name} has the EXIF orientation {orientation}, so it would load rotated or mirrored, "
-            "and not match its annotations. Replace it with the original, or remove the tag."
+        raise refusal(
+            "exif-orientation",
+            name,
+            f"has the EXIF orientation {orientation}, so it would load rotated or mirrored, and "
+            "not match its annotations.",
+            "Replace it with the original, or remove the tag.",
         )

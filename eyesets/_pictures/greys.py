@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import refusal
 from eyesets._limits import PICTURE_PIXELS
 from eyesets._pictures.files import (
     LOSSLESS_FORMATS,
@@ -67,10 +67,8 @@ def read_drawing(member: Member, *, lossy: bool = False) -> Drawing:
             return _by_palette(*(_plain_bits(picture, data) or (np.asarray(picture), picture)))
         if drawing := _by_colour(np.asarray(picture.convert("RGBA"))):
             return drawing
-    raise EyesetsError(
-        f"{member} has more than {_MOST_COLOURS} colours, like an overlay or a mask with smoothed "
-        f"edges. {_SAVE_AGAIN}"
-    )
+    cause = f"has more than {_MOST_COLOURS} colours, like an overlay or a mask with smoothed edges."
+    raise refusal("mask-colours", member, cause, _SAVE_AGAIN)
 
 
 def read_values(member: Member, *, as_greys: bool) -> Drawing:
@@ -95,7 +93,7 @@ def _check(picture: Image.Image, data: bytes, member: Member) -> None:
     if has_16_bits(picture, data):
         raise too_deep(member)
     if picture.mode not in ("1", "L", "P", "LA", "PA", "RGB", "RGBA"):
-        raise EyesetsError(f"{member} has pixels of the type {picture.mode}. {_SAVE_AGAIN}")
+        raise refusal("pixel-type", member, f"has pixels of the type {picture.mode}.", _SAVE_AGAIN)
 
 
 def _by_palette(indices: Pixels, picture: Image.Image) -> Drawing:

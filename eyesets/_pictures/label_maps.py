@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import refusal
 from eyesets._pictures.greys import levels_of, read_drawing, read_values
 from eyesets._pictures.masks import (
     FEW_CLASSES,
@@ -38,16 +38,17 @@ class ValueMasks(MaskSet):
         self._held[member] = levels_of(numbers)
         if self.threshold is None:
             if drawing.is_coloured:
-                raise EyesetsError(
-                    f"{member} is coloured and has no palette, so it has no class numbers. Save "
-                    "it as 8-bit grey, or leave out `values` if it has two colours."
-                )
+                cause = "is coloured and has no palette, so it has no class numbers."
+                remedy = "Save it as 8-bit grey, or leave out `values` if it has two colours."
+                raise refusal("mask-colours", member, cause, remedy)
             return MaskFile([band_of(np.isin(numbers, self.values))])
         if drawing.is_coloured and 0 < numbers.max() < self.threshold:
-            raise EyesetsError(
-                f"{member} is drawn in a colour that counts as the grey {numbers.max()}, so the "
-                f"`threshold` of {self.threshold} would make it blank. Save it as white on black, "
-                "or lower the threshold."
+            raise refusal(
+                "below-threshold",
+                member,
+                f"is drawn in a colour that counts as the grey {numbers.max()}, so the "
+                f"`threshold` of {self.threshold} would make it blank.",
+                "Save it as white on black, or lower the threshold.",
             )
         return MaskFile([band_of(numbers >= self.threshold)])
 
@@ -84,9 +85,11 @@ def read_classes(member: Member, regions: Mapping[str, Sequence[int]]) -> MaskPi
     """Read a map of class numbers. `regions` lists the numbers that belong to each mask."""
     classes = read_drawing(member).numbers
     if classes.max() > max(map(max, regions.values())):
-        raise EyesetsError(
-            f"{member} holds the value {classes.max()}, which the {LEGEND} beside or above it does "
-            f"not list. Put the right {LEGEND} beside the mask, or move the mask away from the "
-            "wrong one."
+        raise refusal(
+            "mask-values",
+            member,
+            f"holds the value {classes.max()}, which the {LEGEND} beside or above it does not "
+            "list.",
+            f"Put the right {LEGEND} beside the mask, or move the mask away from the wrong one.",
         )
     return {mask: as_mask(np.isin(classes, numbers)) for mask, numbers in regions.items()}

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import EyesetsError, option, refusal
 from eyesets._pictures.greys import Drawing, levels_of, mapped, read_drawing, spread
 from eyesets._pictures.png import Band
 from eyesets._pictures.scaling import as_mask, bounds, box_area, corners, evenly_spaced
@@ -82,10 +82,8 @@ class MaskSet:
             return _by_value(drawing, foreground, member)
         if self.greys and not drawing.is_clear:
             if drawing.is_coloured and not np.ptp(greys):
-                raise EyesetsError(
-                    f"{member} is a coloured picture with only one colour, so it is not a mask. "
-                    + _ORIGINAL
-                )
+                cause = "is a coloured picture with only one colour, so it is not a mask."
+                raise refusal("mask-colours", member, cause, _ORIGINAL)
             if self.is_smoothed and greys.max() > 127:
                 greys = _nearest(greys, self.greys)
             if self.greys == (255, 0):
@@ -121,19 +119,23 @@ class MaskSet:
             return np.full_like(drawing.greys, 255)
         declared = None if self._habits.is_coloured else self.greys
         if declared and 0 < drawing.greys.max() <= len(self.columns):
-            raise EyesetsError(
-                f"{member} holds class numbers, but greys from 0 to 255 are expected. Save it with "
-                f"such greys or, if nnU-Net wrote it, put nnU-Net's {LEGEND} beside it."
+            raise refusal(
+                "mask-values",
+                member,
+                "holds class numbers, but greys from 0 to 255 are expected.",
+                f"Save it with such greys or, if nnU-Net wrote it, put nnU-Net's {LEGEND} beside "
+                "it.",
             )
         if self.is_white and not self._habits.is_coloured:
             foreground = foreground or "white"
         greys = drawing.greys if declared else self._stretched(drawing, member)
         is_dark = foreground == "white" if foreground or declared else self._habits.is_dark
         if is_dark is None and np.ptp(greys):
-            raise EyesetsError(
-                f"The corners of {member} and the masks beside it do not show which colour is the "
-                f"background. Pass {option('foreground', ...)}."
+            cause = (
+                "and the masks beside it have corners that do not show which colour is the "
+                "background."
             )
+            raise refusal("mask-background", member, cause, f"Pass {option('foreground', ...)}.")
         return np.invert(greys) if is_dark or (is_dark is None and not greys.any()) else greys
 
     def _two_valued(self, greys: Pixels, levels: list[int], member: Member) -> MaskFile:
@@ -149,16 +151,15 @@ class MaskSet:
                     " To choose among its values, give `values` or `threshold` under "
                     f"[masks.{target(self.columns[0])}] in dataset.toml."
                 )
-            raise EyesetsError(
-                f"{member} holds {_values(levels)}, but a mask has two values. {remedy}"
-            )
+            cause = f"holds {_values(levels)}, but a mask has two values."
+            raise refusal("mask-values", member, cause, remedy)
         own = _has_dark_corners(greys, levels)
         if (is_dark := self._first_background if own is None else own) is None:
-            raise EyesetsError(
-                f"{member} has corners of different values, and no other "
-                f"{target(self.columns[0])} mask shows which value is the background. Leave the "
-                f"file out{self.advice}."
+            cause = (
+                f"has corners of different values, and no other {target(self.columns[0])} mask "
+                "shows which value is the background."
             )
+            raise refusal("mask-background", member, cause, f"Leave the file out{self.advice}.")
         is_ready = is_dark and levels == [0, 255]
         return MaskFile([Band.of(greys) if is_ready else band_of(greys == levels[is_dark])], own)
 
@@ -211,10 +212,9 @@ class MaskSet:
 def check_size(greys: Pixels, size: Size, member: Member) -> None:
     height, width = greys.shape
     if (width, height) != size:
-        raise EyesetsError(
-            f"{member} is {width}x{height}, but its photograph is {size[0]}x{size[1]}. Replace it "
-            "with a mask of the photograph's size."
-        )
+        cause = f"is {width}x{height}, but its photograph is {size[0]}x{size[1]}."
+        remedy = "Replace it with a mask of the photograph's size."
+        raise refusal("mask-size", member, cause, remedy)
 
 
 def _nearest(greys: Pixels, levels: Sequence[int]) -> Pixels:
@@ -237,15 +237,12 @@ def band_of(foreground: NDArray[np.bool_]) -> Band | None:
 def _by_value(drawing: Drawing, foreground: int, member: Member) -> MaskFile:
     levels = levels_of(drawing.numbers)
     if drawing.is_coloured and drawing.indices is None and foreground not in (0, 255):
-        raise EyesetsError(
-            f"{member} is coloured, so it has no value {foreground}. As its {MASK_FOREGROUND}, "
-            "give 255 for the lighter colour or 0 for the darker."
-        )
+        cause = f"is coloured, so it has no value {foreground}."
+        remedy = f"As its {MASK_FOREGROUND}, give 255 for the lighter colour or 0 for the darker."
+        raise refusal("mask-colours", member, cause, remedy)
     if len(set(levels) - {foreground}) > 1:
-        raise EyesetsError(
-            f"{member} holds {_values(levels)}, but its row gives {foreground} as the "
-            f"{MASK_FOREGROUND}. Correct the row or the mask."
-        )
+        cause = f"holds {_values(levels)}, but its row gives {foreground} as the {MASK_FOREGROUND}."
+        raise refusal("mask-values", member, cause, "Correct the row or the mask.")
     return MaskFile([band_of(drawing.numbers == foreground)])
 
 
@@ -257,9 +254,8 @@ def _black_and_white(greys: Pixels, member: Member) -> MaskFile:
     if band.size and not set(levels_of(band)) <= {0, 255}:
         raise _stray_values(greys, (0, 255), member)
     if len(set(corners(greys))) > 1:
-        raise EyesetsError(
-            f"{member} has both black and white corners, so its background is unclear. " + _ORIGINAL
-        )
+        cause = "has both black and white corners, so its background is unclear."
+        raise refusal("mask-background", member, cause, _ORIGINAL)
     return MaskFile([Band(band, rows.start, len(greys)) if band.size else None], is_dark)
 
 
@@ -277,10 +273,8 @@ def _as_declared(
         found = f"no pixel of {skipped[0]}" if skipped else "corners that are not background"
         names = ("background", *map(target, columns))
         legend = ", ".join(f"{g} for the {n}" for g, n in zip(declared, names, strict=True))
-        raise EyesetsError(
-            f"{member} has {found}; such a mask has {legend}. It may be inverted or thresholded: "
-            "replace it with the original."
-        )
+        remedy = "It may be inverted or thresholded: replace it with the original."
+        raise refusal("mask-levels", member, f"has {found}; such a mask has {legend}.", remedy)
     insides = (np.logical_or.reduce(levels[number:]) for number in range(len(levels)))
     bands = (Band.of(as_mask(inside)) for inside in insides)
     placed = (Band(band.pixels, rows.start + band.top, len(greys)) for band in bands)
@@ -303,10 +297,8 @@ def _nested(drawing: Drawing, member: Member) -> MaskFile:
     if len(drawn) != 2:
         raise _no_three_levels(member, _values(levels))
     if (inner := _inner_part(outer.whole(), as_mask(greys == drawn[0]))) is None:
-        raise EyesetsError(
-            f"{member} has two regions, and neither lies in the other as a cup lies in its disc. "
-            + _ORIGINAL
-        )
+        cause = "has two regions, and neither lies in the other as a cup lies in its disc."
+        raise refusal("mask-nesting", member, cause, _ORIGINAL)
     return MaskFile([outer, Band.of(inner)])
 
 
@@ -328,10 +320,13 @@ def _values(levels: list[int]) -> str:
 
 
 def _no_three_levels(member: Member, found: str) -> EyesetsError:
-    return EyesetsError(
-        f"{member} has {found}, but two masks in one file need three colours, such as 0, 128 and "
-        "255, with the background in all corners. If the inner mask is absent, draw the outer in "
-        "the grey 128. If it was smoothed or thresholded, replace it with the original."
+    return refusal(
+        "mask-levels",
+        member,
+        f"has {found}, but two masks in one file need three colours, such as 0, 128 and 255, with "
+        "the background in all corners.",
+        "If the inner mask is absent, draw the outer in the grey 128. If it was smoothed or "
+        "thresholded, replace it with the original.",
     )
 
 
@@ -344,7 +339,8 @@ def _stray_values(greys: Pixels, allowed: tuple[int, ...], member: Member) -> Ey
     else:
         guess = "It may be inverted, or belong to another dataset."
     others = f" and {len(strays) - 1} more" if len(strays) > 1 else ""
-    return EyesetsError(
-        f"{member} holds the value {strays[0]}{others}; such a mask holds only "
-        f"{with_and(map(str, sorted(allowed)))}. {guess} {_ORIGINAL}"
+    cause = (
+        f"holds the value {strays[0]}{others}; such a mask holds only "
+        f"{with_and(map(str, sorted(allowed)))}."
     )
+    return refusal("mask-values", member, cause, f"{guess} {_ORIGINAL}")

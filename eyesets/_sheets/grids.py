@@ -15,7 +15,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, refusal
 from eyesets._limits import (
     MB,
     OWN_SHEET_BYTES,
@@ -153,7 +153,7 @@ def _read(
 ) -> list[Grid]:
     data, size = bytes(member.peek(limits.file_bytes)), _Size(member, limits)
     if is_html(data) or is_lfs_pointer(data):
-        raise EyesetsError(f"{member} {mismatch(data, 'a sheet')}")
+        raise mismatch(data, "a sheet").at(member)
     try:
         if data.startswith(b"PK"):
             return _worksheets(_xlsx(data, size), size)
@@ -163,7 +163,7 @@ def _read(
             return [Grid(str(member), _lines(_parquet(data, size), size))]
         text, guess = (data.decode(encoding), None) if encoding else decode(data)
         if text is None or "\0" in text or (not data and is_workbook(member)):
-            raise EyesetsError(f"{member} {mismatch(data, 'a sheet')}")
+            raise mismatch(data, "a sheet").at(member)
         widths: dict[int, int] | None = None
         rows: Iterable[Sequence[object]]
         if member.key.endswith(".json"):
@@ -179,12 +179,14 @@ def _read(
         raise
     except Exception as error:  # The workbook libraries raise many types for a damaged file.
         if encoding and isinstance(error, UnicodeDecodeError):
-            raise EyesetsError(
-                f"{member} is not in the encoding {quoted(encoding)}. Correct `sheet.encoding`."
-            ) from error
-        raise EyesetsError(
-            f"{member} cannot be read as a sheet ({quoted(str(error))}); it may be damaged or have "
-            "a password. Replace it with the original, or save it again as CSV."
+            cause = f"is not in the encoding {quoted(encoding)}."
+            raise refusal("wrong-encoding", member, cause, "Correct `sheet.encoding`.") from error
+        raise refusal(
+            "damaged-sheet",
+            member,
+            f"cannot be read as a sheet ({quoted(str(error))}); it may be damaged or have a "
+            "password.",
+            "Replace it with the original, or save it again as CSV.",
         ) from error
 
 
@@ -214,10 +216,8 @@ class _Size:
             found = f"unpacks to more than {_UNPACKED_BYTES // MB} MB"
         else:
             return
-        raise EyesetsError(
-            f"{self.member} {found}, which is the limit for a sheet. Save a copy with only the "
-            "rows and columns that the dataset needs."
-        )
+        remedy = "Save a copy with only the rows and columns that the dataset needs."
+        raise refusal("too-large", self.member, f"{found}, which is the limit for a sheet.", remedy)
 
 
 _Worksheets = Iterator[tuple[str, Iterable[Sequence[object]], list[Merged], bool]]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import refusal
 from eyesets._sheets.cells import word
 from eyesets._sheets.format import ID_HEADERS
 from eyesets._sheets.grids import Grid, cell_at
@@ -185,18 +185,18 @@ def _doubts(leader: _Evidence, columns: Sequence[_Evidence]) -> Iterator[str]:
     settle = f"under [sheet] in dataset.toml:\n  {toml_line('photograph', likely.column.title)}"
     if not rivals:
         if is_weak and leader.counts_rows and not _SAYS_PICTURE.search(leader.column.title):
-            raise EyesetsError(
-                f"{where} has no `file_name` column. The numbers under {title} fit the "
-                "photographs' names, but they may just be row numbers. If they do name the "
-                f"photographs, add this line {settle}"
+            raise refusal(
+                "unclear-column",
+                where,
+                f"has no `file_name` column. The numbers under {title} fit the photographs' "
+                "names, but they may just be row numbers.",
+                f"If they do name the photographs, add this line {settle}",
             )
         return
     both = f"{title} and {quoted(rivals[0].column.title)} could both name the photographs"
     if not leader.is_usual and not (leader.holds_names and not rivals[0].holds_names):
-        raise EyesetsError(
-            f"{where} has no `file_name` column. Its columns {both}, and they disagree. Name the "
-            f"right one {settle}"
-        )
+        cause = f"has no `file_name` column. Its columns {both}, and they disagree."
+        raise refusal("unclear-column", where, cause, f"Name the right one {settle}")
     yield (
         f"{where}: the columns {both}, and they disagree. {title} is used. Name the right one "
         f"{settle}"

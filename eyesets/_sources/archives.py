@@ -20,7 +20,7 @@ from zlib_ng import gzip_ng, zlib_ng
 
 from eyesets._console import progress
 from eyesets._limits import MB, MEMBERS
-from eyesets._sources.member import Entry, UnreadableError
+from eyesets._sources.member import Entry, UnreadableError, cut_off
 from eyesets._sources.spans import Span, SpanFile, Spool
 from eyesets._text import decode
 
@@ -30,16 +30,14 @@ _LOCAL_HEADER = struct.Struct("<4s22xHH")
 _DIRECTORY_BYTES = 256 * MB
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _UNSUPPORTED = (
-    "uses a zip feature that Python cannot read, such as the Deflate64 of Windows Explorer. Unpack "
-    "it with Explorer or 7-Zip, and name the unpacked folder instead."
-)
-SPLIT_ZIP = (
-    "is one part of a split zip (.z01, .z02, ..., .zip). Put the parts in one folder, unpack the "
-    ".zip with 7-Zip or join them with `zip -s 0 NAME.zip --out whole.zip`, and name the result."
+    "unsupported-zip",
+    "uses a zip feature that Python cannot read, such as the Deflate64 of Windows Explorer.",
+    "Unpack it with Explorer or 7-Zip, and name the unpacked folder instead.",
 )
 TOO_MANY = (
-    f"holds more than {MEMBERS:,} files, which is the limit. Name a folder or archive that holds "
-    "only the dataset."
+    "too-many-files",
+    f"holds more than {MEMBERS:,} files, which is the limit.",
+    "Name a folder or archive that holds only the dataset.",
 )
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip_ng.open,
@@ -47,7 +45,6 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _LARGEST_HEADER = 4 * MB
-CUT_OFF = "is damaged or cut off. Download or copy it again."
 
 
 def zip_entries(
@@ -64,17 +61,15 @@ def zip_entries(
     # `zipfile` silently stops listing at a damaged entry, so too few entries mean damage.
     # Too many are fine, because old tools let the stated count wrap around.
     if len(infos) < stated:
-        raise UnreadableError(CUT_OFF)
+        raise cut_off()
     for info, name in zip(infos, _names(infos, on_guess), strict=True):
         if info.flag_bits & _ENCRYPTED:
-            raise UnreadableError(
-                "is an encrypted zip. Unpack it with its password, and name the unpacked folder "
-                "instead."
-            )
+            remedy = "Unpack it with its password, and name the unpacked folder instead."
+            raise UnreadableError("encrypted", "is an encrypted zip.", remedy)
         if name.endswith("/"):
             continue
         if info.compress_type not in _METHODS and wanted(name, info.file_size):
-            raise UnreadableError(_UNSUPPORTED)
+            raise UnreadableError(*_UNSUPPORTED)
         yield Entry(name, _Zipped(span, archive, info, spool))
 
 
@@ -83,7 +78,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except NotImplementedError as error:
-        raise UnreadableError(_UNSUPPORTED) from error
+        raise UnreadableError(*_UNSUPPORTED) from error
     except (
         zipfile.BadZipFile,
         deflate.DeflateError,
@@ -95,7 +90,7 @@ def _explained() -> Iterator[None]:
         OverflowError,
         ValueError,
     ) as error:
-        raise UnreadableError("is damaged or cut off. Download or copy the zip again.") from error
+        raise cut_off("Download or copy the zip again.") from error
 
 
 def ends_a_split_zip(span: Span) -> bool:
@@ -132,7 +127,7 @@ def _check_directory(span: Span) -> int:
     starts = range(max(span.size - len(tail) - size, 0), span.size, 8 * MB)
     chunks = (span.read(start, 8 * MB + 3) for start in starts)
     if size > _DIRECTORY_BYTES or sum(chunk.count(b"PK\x01\x02") for chunk in chunks) > MEMBERS:
-        raise UnreadableError(TOO_MANY)
+        raise UnreadableError(*TOO_MANY)
     return count
 
 
@@ -269,7 +264,7 @@ def tar_entries(span: Span, spool: Spool, wanted: Callable[[str, int], bool]) ->
                 yield Entry(name, content)
         # tarfile takes a cut-off or garbled header for the end of the archive.
         if stream.last_read != bytes(tarfile.BLOCKSIZE):
-            raise UnreadableError(CUT_OFF)
+            raise cut_off()
         while decompress and stream.read(MB):  # The stream's checksum is at its very end.
             pass
     except (
@@ -282,14 +277,13 @@ def tar_entries(span: Span, spool: Spool, wanted: Callable[[str, int], bool]) ->
         RecursionError,
         ValueError,
     ) as error:
-        raise UnreadableError(CUT_OFF) from error
+        raise cut_off() from error
 
 
 def _not_kept(offset: int, count: int) -> bytes:
-    raise UnreadableError(
-        "is a link to another file in the tar, which was passed over. Unpack the tar, and name the "
-        "unpacked folder instead."
-    )
+    cause = "is a link to another file in the tar, which was passed over."
+    remedy = "Unpack the tar, and name the unpacked folder instead."
+    raise UnreadableError("tar-link", cause, remedy)
 
 
 class _Watched:

@@ -18,7 +18,7 @@ from socksio import SOCKSError
 from tqdm.auto import tqdm
 
 from eyesets._console import log
-from eyesets._errors import EyesetsError, unwritable
+from eyesets._errors import EyesetsError, refusal, unwritable
 from eyesets._network import check_network_settings, connection_advice
 from eyesets._sources.kinds import is_html
 from eyesets._text import printable
@@ -117,9 +117,12 @@ def fetch_known(
         if unchecked:
             check(paths)
     except EyesetsError as error:
-        raise EyesetsError(
-            f"What was downloaded is not the published data:\n{error}\n{by_hand}\nTo build from "
-            f"this download anyway, run: {command} {printable(shlex.join(map(str, paths)))}"
+        raise refusal(
+            "not-as-published",
+            "What was downloaded",
+            f"is not the published data:\n{error}",
+            f"\n{by_hand}\nTo build from this download anyway, run: {command} "
+            + printable(shlex.join(map(str, paths))),
         ) from error
     for path, cached in unchecked.items():
         cached.parent.mkdir(exist_ok=True)
@@ -180,11 +183,8 @@ class _Transfer:
                     return self.target
                 except _RefusedError as error:
                     causes.append(printable(str(error)))
-        kept = self._resuming()
-        raise EyesetsError(
-            f"{self.target.name} could not be downloaded: {'; '.join(dict.fromkeys(causes))}.{kept}"
-            f"\n{by_hand}"
-        )
+        cause = f"could not be downloaded: {'; '.join(dict.fromkeys(causes))}.{self._resuming()}"
+        raise refusal("download-failed", self.target.name, cause, f"\n{by_hand}")
 
     def _is_kept(self) -> bool:
         """Return whether an earlier run has downloaded the file and checked its size or md5."""

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
+from eyesets._sources.member import UnreadableError
+
 T = TypeVar("T")
 
 JPEG_SUFFIX = r"\.jpe?g$"
@@ -26,7 +28,6 @@ OTHER_FORMAT = "there in another format too, which is used. To use this one, rem
 _AGAIN = "Replace it with the original."
 _UNPACK = "Unpack it, and name the unpacked folder instead."
 _SIGNATURES = (
-    (b"version https://git-lfs", "a Git LFS pointer", "Run `git lfs pull` in the clone."),
     (b"Rar!", "a RAR archive", _UNPACK),
     (b"7z\xbc\xaf", "a 7-Zip archive", _UNPACK),
     (b"\x28\xb5\x2f\xfd", "a Zstandard archive", _UNPACK),
@@ -48,13 +49,10 @@ def outranked_formats(
     return [item for item in rare if gives(item) in usual]
 
 
-def mismatch(data: bytes, expected: str) -> str:
-    """Say what a file is instead of the `expected` kind, and what to do about it.
-
-    The text lacks the file's name, as in "is an HTML page, not a zip. Download ...".
-    """
-    found, remedy = _identify(bytes(data[:1024]))
-    return f"is {found}, not {expected}. {remedy}"
+def mismatch(data: bytes, expected: str) -> UnreadableError:
+    """Return the error that says what a file is instead of the `expected` kind."""
+    code, found, remedy = _identify(bytes(data[:1024]))
+    return UnreadableError(code, f"is {found}, not {expected}.", remedy)
 
 
 def is_html(data: bytes) -> bool:
@@ -67,15 +65,17 @@ def is_dicom(data: bytes) -> bool:
 
 
 def is_lfs_pointer(data: bytes) -> bool:
-    return data.startswith(_SIGNATURES[0][0])
+    return data.startswith(b"version https://git-lfs")
 
 
-def _identify(head: bytes) -> tuple[str, str]:
+def _identify(head: bytes) -> tuple[str, str, str]:
     if not head:
-        return "an empty file", "Download or copy it again."
+        return "empty-file", "an empty file", "Download or copy it again."
     if is_html(head):
-        return "an HTML page", "Download the file itself in a browser."
+        return "web-page", "an HTML page", "Download the file itself in a browser."
+    if is_lfs_pointer(head):
+        return "lfs-pointer", "a Git LFS pointer", "Run `git lfs pull` in the clone."
     for signature, found, remedy in _SIGNATURES:
         if head.startswith(signature):
-            return found, remedy
-    return "a file of another kind", _AGAIN
+            return "wrong-format", found, remedy
+    return "wrong-format", "a file of another kind", _AGAIN

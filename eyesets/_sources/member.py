@@ -13,13 +13,14 @@ from typing import NamedTuple, Protocol, Self
 
 from zlib_ng import zlib_ng
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, refusal
 from eyesets._limits import MB, PICTURE_BYTES
 from eyesets._sources.spans import Span, file_span
 from eyesets._text import printable
 
 ARCHIVE_SUFFIX = r"\.(?:zip|tar|tgz|tbz2|txz|tar\.(?:gz|bz2|xz))"
 _ARCHIVE = re.compile(ARCHIVE_SUFFIX + r"(?=/|$)", re.IGNORECASE)
+_AGAIN = "Download or copy it again."
 _GZIP_START = b"\x1f\x8b"
 _COPY_MARK = re.compile(r"(?: ?\([0-9]{1,2}\)| - copy| copy(?: [0-9])?)+(?=(?:\.\w+)*(?:/|$))")
 _JUNK = re.compile(r"(?:^|/)(?:__macosx/|\.(?!\.?/)|~\$|thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
@@ -111,7 +112,22 @@ def _key(path: str) -> str:
 
 
 class UnreadableError(Exception):
-    """A file cannot be read. The text lacks the file's name, as in "is damaged or cut off"."""
+    """A file cannot be read. The caller knows the file's name, and adds it with `at`."""
+
+    def __init__(self, code: str, cause: str, remedy: str) -> None:
+        self.code, self.cause, self.remedy = code, cause, remedy
+
+    def at(self, place: object) -> EyesetsError:
+        return refusal(self.code, place, self.cause, self.remedy)
+
+
+def cut_off(remedy: str = _AGAIN) -> UnreadableError:
+    return UnreadableError("cut-off", "is damaged or cut off.", remedy)
+
+
+def inaccessible(error: OSError) -> UnreadableError:
+    cause = f"cannot be read ({error.strerror or error})."
+    return UnreadableError("unreadable", cause, "Check that it exists and that you may read it.")
 
 
 def is_junk(path: str) -> bool:
@@ -160,7 +176,7 @@ class Member:
     @classmethod
     def of_file(cls, path: Path) -> Self:
         if not path.is_file():
-            raise EyesetsError(f"{printable(str(path))} is not a file. Check the path.")
+            raise refusal("not-found", printable(str(path)), "is not a file.", "Check the path.")
         return cls(Location.of_source(path.absolute()), file_span(str(path), path.stat().st_size))
 
     def __str__(self) -> str:
@@ -183,31 +199,26 @@ class Member:
     def peek(self, limit: int = PICTURE_BYTES) -> bytes:
         """Return the file's bytes, without counting the file as part of the fingerprint."""
         if self.size > limit:
-            raise EyesetsError(
-                f"{self} is {self.size / MB:,.0f} MB, over the limit of {limit // MB} MB for such "
-                "a file. Replace it with the original."
+            cause = (
+                f"is {self.size / MB:,.0f} MB, over the limit of {limit // MB} MB for such a file."
             )
+            raise refusal("too-large", self, cause, "Replace it with the original.")
         try:
             data = self.content.read()
             is_gzipped = data[:2] == _GZIP_START and self.location.name.lower().endswith(".gz")
             return _gunzip(data, limit) if is_gzipped else data
         except UnreadableError as error:
-            raise EyesetsError(f"{self} {error}") from error
+            raise error.at(self) from error
         except OSError as error:
-            raise EyesetsError(
-                f"{self} cannot be read ({error.strerror or error}). Check that it exists and "
-                "that you may read it."
-            ) from error
+            raise inaccessible(error).at(self) from error
 
 
 def _gunzip(data: bytes, limit: int) -> bytes:
     try:
         inside = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
     except (OSError, EOFError, zlib.error) as error:
-        raise UnreadableError("is cut off or damaged. Download or copy it again.") from error
+        raise UnreadableError("cut-off", "is cut off or damaged.", _AGAIN) from error
     if len(inside) > limit:
-        raise UnreadableError(
-            f"unpacks to more than {limit // MB} MB, the limit for such a file. Replace it with "
-            "the original."
-        )
+        cause = f"unpacks to more than {limit // MB} MB, the limit for such a file."
+        raise UnreadableError("too-large", cause, "Replace it with the original.")
     return inside

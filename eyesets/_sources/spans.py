@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
-from eyesets._errors import EyesetsError, unwritable
+from eyesets._errors import EyesetsError, refusal, unwritable
 from eyesets._limits import MB
 from eyesets._text import byte_size, printable
 
@@ -143,7 +143,6 @@ class Spool:
             return self._file.read(count)
 
     def _no_room(self, cause: str) -> EyesetsError:
-        return EyesetsError(
-            f"{self._folder} has no room for the contents of a compressed archive ({cause}). "
-            "Free some space there, or unpack the archive elsewhere and name that folder."
-        )
+        cause = f"has no room for the contents of a compressed archive ({cause})."
+        remedy = "Free some space there, or unpack the archive elsewhere and name that folder."
+        return refusal("no-room", self._folder, cause, remedy)

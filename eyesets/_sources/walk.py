@@ -5,24 +5,16 @@ import re
 import stat
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os.path import abspath
 from pathlib import Path, PurePosixPath
 from typing import Self
 
 from eyesets._arguments import user_path
-from eyesets._errors import EyesetsError, raise_all
+from eyesets._errors import EyesetsError, Problem, raise_all
 from eyesets._limits import ARCHIVE_DEPTH, MB, MEMBERS, PICTURE_BYTES
-from eyesets._sources.archives import (
-    CUT_OFF,
-    SPLIT_ZIP,
-    TOO_MANY,
-    ends_a_split_zip,
-    is_tar,
-    tar_entries,
-    zip_entries,
-)
+from eyesets._sources.archives import TOO_MANY, ends_a_split_zip, is_tar, tar_entries, zip_entries
 from eyesets._sources.kinds import PICTURE_SUFFIX, SHEET_SUFFIX, mismatch
 from eyesets._sources.member import (
     ARCHIVE_SUFFIX,
@@ -30,6 +22,7 @@ from eyesets._sources.member import (
     Location,
     Member,
     UnreadableError,
+    inaccessible,
     is_archive,
     is_junk,
 )
@@ -79,7 +72,7 @@ class Sources:
         """For each zip whose file names have no stated encoding, the encoding that was guessed."""
         self._interest = interest
         self._spool = Spool(spool_near)
-        self._problems: list[str] = []
+        self._problems: list[Problem] = []
         try:
             named = source_files(paths)
             self.names = printable(listing(path.name for path in named))
@@ -104,10 +97,7 @@ class Sources:
         source = Location.of_source(path)
 
         def cannot_list(folder: str, error: OSError) -> None:
-            self._fail(
-                source.below(folder) if folder else source,
-                f"cannot be read ({error.strerror}). Check the path, and that you may read it.",
-            )
+            self._fail(source.below(folder) if folder else source, inaccessible(error))
 
         try:
             if files == [path] and path.is_dir():
@@ -118,7 +108,7 @@ class Sources:
             cannot_list("", error)
             return
         except UnreadableError as error:
-            self._fail(source, str(error))
+            self._fail(source, error)
             return
         if files != [path]:
             parts = Parts(entries)
@@ -135,7 +125,7 @@ class Sources:
         groups: dict[str, list[Entry]] = defaultdict(list)
         for count, entry in enumerate(entries, len(self.members) + 1):
             if count > MEMBERS:
-                raise UnreadableError(TOO_MANY)
+                raise UnreadableError(*TOO_MANY)
             if is_junk(entry.name):
                 continue
             if not is_archive(entry.name):
@@ -151,29 +141,38 @@ class Sources:
             self._add_archive(place.below(whole), parts.span, depth + 1, parts.cut_off())
 
     def _add_archive(
-        self, place: Location, get: Callable[[], Span], depth: int, cut_off: str = CUT_OFF
+        self,
+        place: Location,
+        get: Callable[[], Span],
+        depth: int,
+        cut: UnreadableError | None = None,
     ) -> None:
+        """List an archive. If it turns out to be cut off, `cut` replaces the usual error."""
         before = len(self.members)
         try:
             if depth > ARCHIVE_DEPTH:
-                raise UnreadableError(
-                    f"is nested more than {ARCHIVE_DEPTH} archives deep, which is the limit. "
-                    "Unpack the outer archives, and name the unpacked folder instead."
-                )
+                cause = f"is nested more than {ARCHIVE_DEPTH} archives deep, which is the limit."
+                remedy = "Unpack the outer archives, and name the unpacked folder instead."
+                raise UnreadableError("nested-too-deep", cause, remedy)
             self._add_entries(place, self._list(place, get()), depth)
         except OSError as error:
-            cause = f"cannot be read ({error.strerror}). Check that you may read it."
+            fault = inaccessible(error)
         except UnreadableError as error:
-            cause = cut_off if str(error) == CUT_OFF else str(error)
+            fault = cut if cut and error.code == cut.code else error
         except EyesetsError as error:
-            cause = f"cannot be unpacked: {error}"
+            (problem,) = error.problems
+            cause = f"cannot be unpacked: {replace(problem, remedy='')}"
+            fault = UnreadableError(problem.code, cause, problem.remedy)
         else:
             return
         del self.members[before:]
-        self._fail(place, cause)
+        self._fail(place, fault)
 
-    def _fail(self, place: Location, cause: str) -> None:
-        (self._problems if self._must_open(place) else self.unopened).append(f"{place} {cause}")
+    def _fail(self, place: Location, fault: UnreadableError) -> None:
+        if self._must_open(place):
+            self._problems += fault.at(place).problems
+        else:
+            self.unopened.append(str(fault.at(place)))
 
     def _must_open(self, place: Location) -> bool:
         return place.is_named or self._interest.needs(place)
@@ -190,10 +189,15 @@ class Sources:
             entries = tar_entries(span, self._spool, wanted)
             return entries if self._must_open(place) else self._while_promising(place, entries)
         if re.search(r"\.z[0-9]{2}$", place.key) or ends_a_split_zip(span):
-            raise UnreadableError(SPLIT_ZIP)
+            raise UnreadableError(
+                "split-zip",
+                "is one part of a split zip (.z01, .z02, ..., .zip).",
+                "Put the parts in one folder, unpack the .zip with 7-Zip or join them with "
+                "`zip -s 0 NAME.zip --out whole.zip`, and name the result.",
+            )
         if head.startswith((b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08", b"PK00")):
             return zip_entries(span, self._spool, wanted, partial(self.guessed.__setitem__, place))
-        raise UnreadableError(mismatch(head, "a zip or tar archive"))
+        raise mismatch(head, "a zip or tar archive")
 
     def _while_promising(self, place: Location, entries: Iterator[Entry]) -> Iterator[Entry]:
         """Yield a tar's entries, but give up if no needed file is near its start."""
@@ -206,8 +210,9 @@ class Sources:
             size += entry.content.size
             if count > _GLIMPSE_FILES or size > _GLIMPSE_BYTES:
                 raise UnreadableError(
-                    "is a large tar that may hold only other files, so it was not read to its end. "
-                    "To have all of it searched, name it as a source."
+                    "large-tar",
+                    "is a large tar that may hold only other files, so it was not read to its end.",
+                    "To have all of it searched, name it as a source.",
                 )
             yield entry
 
@@ -281,23 +286,24 @@ class Parts:
         first, last = min(self._entries), max(self._entries)
         for number in range(min(first, 1), last):
             if number not in self._entries:
-                raise UnreadableError(self._lacks(number))
+                raise self._lacks(number)
         span = joined([self._entries[number].content.span() for number in range(first, last + 1)])
         head = span.read(0, 512)
         if first == 1 and not (is_tar(head) or head.startswith(b"PK")):
-            raise UnreadableError(self._lacks(0))
+            raise self._lacks(0)
         return span
 
-    def cut_off(self) -> str:
-        """Return the message for an archive that ends early, whose last part may be missing."""
-        following = self._name(max(self._entries) + 1)
-        return (
-            f"ends early or is damaged. If there is a part {following}, it is missing: put it "
+    def cut_off(self) -> UnreadableError:
+        """Return the error for an archive that ends early, whose last part may be missing."""
+        remedy = (
+            f"If there is a part {self._name(max(self._entries) + 1)}, it is missing: put it "
             "beside the others. Otherwise download the parts again."
         )
+        return UnreadableError("cut-off", "ends early or is damaged.", remedy)
 
-    def _lacks(self, number: int) -> str:
-        return f"is missing its part {self._name(number)}. Put that file beside the others."
+    def _lacks(self, number: int) -> UnreadableError:
+        cause = f"is missing its part {self._name(number)}."
+        return UnreadableError("missing-part", cause, "Put that file beside the others.")
 
     def _name(self, number: int) -> str:
         whole, _, digits = PurePosixPath(next(iter(self._entries.values())).name).name.rpartition(

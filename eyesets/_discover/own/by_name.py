@@ -21,7 +21,7 @@ from eyesets._discover.own.names import (
     target_name,
 )
 from eyesets._discover.own.photographs import is_picture
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import Problem, option, refusal
 from eyesets._sheets.cells import word
 from eyesets._sources.kinds import ANY_SHEET_SUFFIX, RARE_SUFFIX
 from eyesets._sources.member import FolderParts, Member
@@ -72,11 +72,9 @@ def sort_files(
 def check_one_sheet_a_folder(sheets: Sequence[Member]) -> None:
     counts = Counter(sheet.location.folder for sheet in sheets)
     if rivals := [str(sheet) for sheet in sheets if counts[sheet.location.folder] > 1]:
-        raise EyesetsError(
-            f"{' and '.join(rivals[:2])} lie side by side in one folder, and either could be the "
-            "sheet to read. Remove one, or name the right one as `files` under [sheet] in "
-            "dataset.toml."
-        )
+        cause = "lie side by side in one folder, and either could be the sheet to read."
+        remedy = "Remove one, or name the right one as `files` under [sheet] in dataset.toml."
+        raise refusal("two-sheets", " and ".join(rivals[:2]), cause, remedy)
 
 
 def _target_of(member: Member, mask_folders: Mapping[FolderParts, str]) -> str | None:
@@ -106,10 +104,9 @@ def join_by_stem(
         )
         cases = [case for case in found if not folders.contradict(member, case)]
         if len(cases) > 1:
-            problem = (
-                f"{member} could be the mask of {cases[0].photograph} or of {cases[1].photograph}. "
-                "Put it in a folder that is named like its photograph's."
-            )
+            cause = f"could be the mask of {cases[0].photograph} or of {cases[1].photograph}."
+            remedy = "Put it in a folder that is named like its photograph's."
+            problem = Problem("ambiguous-mask", str(member), cause, remedy)
             for case in cases:
                 case.problems.append(problem)
         elif cases:

@@ -14,7 +14,7 @@ from eyesets._discover.own.names import target_name
 from eyesets._discover.own.photographs import is_picture
 from eyesets._discover.patterns import PLACEHOLDER, regex_of
 from eyesets._discover.plan import shown
-from eyesets._errors import EyesetsError, raise_all
+from eyesets._errors import Problem, raise_all, refusal
 from eyesets._sources.kinds import ANY_SHEET_SUFFIX
 from eyesets._sources.member import Member
 from eyesets._text import counted, listing, printable, quoted
@@ -38,7 +38,8 @@ class Patterns:
     def __init__(self, members: Sequence[Member], gathered: Gathered, wrapper: str) -> None:
         self._paths = {m: unicodedata.normalize("NFC", m.location.path) for m in members}
         self._start = f"(?:{re.escape(wrapper)})?" if wrapper else ""
-        self._gathered, self._mistakes, description = gathered, list[str](), gathered.description
+        self._gathered, description = gathered, gathered.description
+        self._mistakes: list[Problem] = []
         photographs = self._find("photographs", description.photographs)
         self.sheets = self._find("sheet.files", description.sheet.files)
         self.masks = {
@@ -49,10 +50,9 @@ class Patterns:
         raise_all(self._mistakes)
         self.photographs = self._without_masks(photographs)
         if description.photographs and not self.photographs:
-            raise EyesetsError(
-                f"{gathered.file}: each file that `photographs` matches is a mask too. Give the "
-                "masks a pattern of their own."
-            )
+            cause = ": each file that `photographs` matches is a mask too."
+            remedy = "Give the masks a pattern of their own."
+            raise refusal("nothing-found", gathered.file, cause, remedy)
 
     def _without_masks(self, photographs: Matches) -> Matches:
         """Return the photographs, after deciding about files that a mask's pattern also matches."""
@@ -79,11 +79,12 @@ class Patterns:
             matches = dict(self._matching(pattern, of_sheets=key == "sheet.files"))
             if not matches:
                 there = listing(map(printable, self._paths_like(pattern))) or "none"
-                self._mistakes.append(
-                    f"{self._gathered.file}: `{key}` has the pattern {printable(pattern)}, which "
-                    "matches no file. A pattern must match the whole path, from the top of the "
-                    f"source folder. These paths are there: {there}."
+                cause = f": `{key}` has the pattern {printable(pattern)}, which matches no file."
+                remedy = (
+                    "A pattern must match the whole path, from the top of the source folder. These "
+                    f"paths are there: {there}."
                 )
+                self._mistakes.append(Problem("no-match", self._gathered.file, cause, remedy))
             for member, match in matches.items():
                 if member not in found or match.literal > found[member].literal:
                     found[member] = match
@@ -116,11 +117,12 @@ class Patterns:
                     used.add(member)
                     gathered.add_mask(case, target, member)
                     if "id" in match.fields and len(cases) > 1:
-                        case.problems.append(
-                            f"{member} would serve both {cases[0].photograph} and "
-                            f"{cases[1].photograph}. Add a field that tells them apart, such as "
-                            f"{{split}}, to `masks.{target}.files`."
+                        cause = f"would serve both {cases[0].photograph} and {cases[1].photograph}."
+                        remedy = (
+                            "Add a field that tells them apart, such as {split}, to "
+                            f"`masks.{target}.files`."
                         )
+                        case.problems.append(Problem("ambiguous-mask", str(member), cause, remedy))
         self._doubt_negatives()
         return {t: [m for m in masks if m not in used] for t, masks in self.masks.items()}
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from eyesets._discover.own.description import Description, MaskTable
 from eyesets._discover.own.names import inner_folders, stem, target_name
 from eyesets._discover.plan import PatientSource, PlannedCase, shown
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import Problem, option, refusal
 from eyesets._pictures.label_maps import ValueMasks
 from eyesets._pictures.masks import MaskSet
 from eyesets._schema.columns import MASK_FOREGROUND
@@ -39,7 +39,7 @@ class OwnCase(PlannedCase):
     def of(cls, photograph: Member, fields: Mapping[str, str] | None = None) -> "OwnCase":
         known = {"id": stem(photograph), **(fields or {})}
         if re.search("[\ud800-\udfff]", "".join(known.values())):
-            raise EyesetsError(f"{photograph} has a name that is not UTF-8. Rename it.")
+            raise refusal("bad-name", photograph, "has a name that is not UTF-8.", "Rename it.")
         cells = {f"{{{name}}}": value for name, value in known.items()}
         return cls(known["id"], "", [photograph], fields=known, own_cells=cells)
 
@@ -52,15 +52,17 @@ class OwnCase(PlannedCase):
             return row.cell(header)
         return Cell(header, self.own_cells.get(header, ""), frozenset())
 
-    def refuse(self, header: str, cause: str) -> None:
+    def refuse(self, header: str, cause: str, remedy: str) -> None:
         row = self._row_with(header)
-        self.problems.append(f"{row.where if row else self.photograph} ({self.id}): {cause}")
+        place = row.where if row else str(self.photograph)
+        self.problems.append(Problem("bad-value", place, f"({self.id}): {cause}", remedy))
 
     def _row_with(self, header: str) -> Record | None:
         return next((r for r in self.rows if header in r.cells or header == r.id_header), None)
 
 
 class Gap(NamedTuple):
+    code: str
     in_numbers: str
     """The sentence for the card, which names no file and quotes no cell."""
     in_full: str
@@ -93,7 +95,7 @@ class Gathered:
     excluded: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How many cases the description leaves out, by column and value."""
     warnings: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     """Errors that `--partial` accepts, such as a row without a photograph."""
 
@@ -126,10 +128,8 @@ class Gathered:
             remedy = f"give them different targets with {option('mask', ...)}"
             if self.mask_table(target).files:
                 remedy = f"tell them apart in `masks.{target}.files`, with a field such as {{id}}"
-            case.problems.append(
-                f"{rival} and {member} are both the {target} mask of {case.id}. Keep one, or "
-                f"{remedy}."
-            )
+            cause = f"and {member} are both the {target} mask of {case.id}."
+            case.problems.append(Problem("two-masks", str(rival), cause, f"Keep one, or {remedy}."))
 
     def _mask_set(self, target: str) -> MaskSet:
         table, columns = self.mask_table(target), (f"{target}_mask",)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from eyesets._discover.own.description import LabelTable
 from eyesets._discover.own.kept import number_in
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import option, refusal
 from eyesets._sheets.cells import Cell, plain, value_key
 from eyesets._text import listing, nearest, quoted, toml_line
 
@@ -59,9 +59,9 @@ def may_be_unknown(text: str) -> bool:
 def read_classes(cells: Mapping[str, Cell], table: LabelTable, names: Mapping[str, str]) -> Classes:
     """Return a label's classes, and each case's class number.
 
-    `cells` and `names` are by id, and `names` come from a column `class_name`. An error's text is
-    the middle of a sentence: the caller puts the column's name before it, and "under [labels.NAME]
-    in dataset.toml" after it.
+    `cells` and `names` are by id, and `names` come from a column `class_name`. The caller completes
+    an error: it gives the column as the place, and ends the remedy with "under [labels.NAME] in
+    dataset.toml".
     """
     listed = table.classes or list(map(str, range(len(table.names))))
     # In a label, `none` is a class and not an empty cell. So is `-`, if other cells have `+`.
@@ -84,11 +84,13 @@ def read_classes(cells: Mapping[str, Cell], table: LabelTable, names: Mapping[st
         classes = _by_words({id: cell.text for id, cell in filled.items()})
     elif odd := [filled[id].text for id, n in numbers.items() if n not in range(_MOST_CLASSES)]:
         odd = list(dict.fromkeys(odd))
-        raise EyesetsError(
-            f"holds {listing(map(quoted, odd), 4)}, but a label's values must be all words, or all "
-            f"whole numbers from 0 to {_MOST_CLASSES - 1}. Name another column with "
-            f"{option('label', ...)}, or list its `classes`, and any codes for unknown as "
-            f"{toml_line('unknown', odd[:4])},"
+        raise refusal(
+            "bad-classes",
+            "",
+            f"holds {listing(map(quoted, odd), 4)}, but a label's values must be all words, or "
+            f"all whole numbers from 0 to {_MOST_CLASSES - 1}.",
+            f"Name another column with {option('label', ...)}, or list its `classes`, and any "
+            f"codes for unknown as {toml_line('unknown', odd[:4])},",
         )
     else:
         classes = _by_numbers({id: int(n or 0) for id, n in numbers.items()}, names)
@@ -118,10 +120,8 @@ def _by_numbers(values: dict[str, int], names: Mapping[str, str]) -> Classes:
     """Return classes whose numbers are the cells' own numbers, without closing any gaps."""
     named = {(values[id], name) for id, name in names.items() if name and id in values}
     if not len(named) == len(dict(named)) == len({name for _, name in named}):
-        raise EyesetsError(
-            "and `class_name` do not match one to one. Give each number exactly one name of its "
-            "own, or list the `classes`"
-        )
+        remedy = "Give each number exactly one name of its own, or list the `classes`"
+        raise refusal("bad-classes", "", "and `class_name` do not match one to one.", remedy)
     used = sorted(set(values.values()))
     texts = [dict(named).get(n, str(n)) for n in range(max([1, *used]) + 1)]
     classes = Classes(texts, values, are_numbers=True, are_named=bool(named))
@@ -144,9 +144,11 @@ def _by_words(texts: Mapping[str, str]) -> Classes:
     keys = {id: " ".join(plain(text).split()) for id, text in texts.items()}
     spellings = {keys[id]: str(texts[id]) for id in sorted(texts, key=texts.__getitem__)}
     if len(spellings) > _MOST_CLASSES:
-        raise EyesetsError(
-            f"holds {len(spellings):,} different words, over the limit of {_MOST_CLASSES} classes. "
-            f"Name another column with {option('label', ...)}, or list the `classes`"
+        raise refusal(
+            "bad-classes",
+            "",
+            f"holds {len(spellings):,} different words, over the limit of {_MOST_CLASSES} classes.",
+            f"Name another column with {option('label', ...)}, or list the `classes`",
         )
     ranks = {key: _health(key, spellings) for key in spellings}
     order = sorted(spellings, key=lambda key: (ranks[key], key))

@@ -12,7 +12,7 @@ from eyesets._discover.own.names import column_name, target_name
 from eyesets._discover.own.patients import read_patients
 from eyesets._discover.own.photographs import SIDE
 from eyesets._discover.plan import shown
-from eyesets._errors import EyesetsError
+from eyesets._errors import Problem, refusal
 from eyesets._pictures.dicom import BURNED_IN_TAG
 from eyesets._schema.columns import (
     FOVEA_COLUMNS,
@@ -75,11 +75,12 @@ def _masks(gathered: Gathered) -> Iterator[Column]:
     targets = [target(column) for column in meanings if column not in (*observed, region)]
     for column, other in observed.items():
         if target(other) not in targets:
-            raise EyesetsError(
-                f"{gathered.file}: `masks.{target(column)}.observer_of` is "
-                f"{quoted(target(other))}, which is not one of the target "
-                f"masks.{nearest(target(other), targets)} The targets are: "
-                f"{listing(targets) or 'none'}."
+            raise refusal(
+                "bad-setting",
+                gathered.file,
+                f": `masks.{target(column)}.observer_of` is {quoted(target(other))}, which is not "
+                f"one of the target masks.{nearest(target(other), targets)}",
+                f"The targets are: {listing(targets) or 'none'}.",
             )
     has_both = {"disc", "cup"} <= set(targets)
     named: dict[str, Any] = {"within": {CUP: DISC} if has_both else {}} | meanings
@@ -97,7 +98,7 @@ def _set_mask_foregrounds(gathered: Gathered, headers: Headers) -> None:
             try:
                 case.mask_foreground = None if cell.is_empty else cell.choice(greys)
             except CellError:
-                case.refuse(header, f"{cell}, not 0 to 255. Correct that row.")
+                case.refuse(header, f"{cell}, not 0 to 255.", "Correct that row.")
 
 
 def _points(gathered: Gathered, headers: Headers) -> Iterator[Column]:
@@ -121,9 +122,9 @@ def _usual_point(gathered: Gathered, headers: Headers, name: str) -> list[Column
     if x and y:
         return point_columns(name, can_hide=(0, 0) in _set_point(gathered, headers, name, x, y))
     if found := x or y:
-        gathered.problems.append(
-            f"{gathered.source_of(found)} has only one of {' and '.join(names)}. Add the other."
-        )
+        cause = f"has only one of {' and '.join(names)}."
+        remedy = "Add the other."
+        gathered.problems.append(Problem("no-column", gathered.source_of(found), cause, remedy))
     return []
 
 
@@ -144,7 +145,7 @@ def _set_point(
                 places.add(place := point(*pair))
                 case.values.update(zip(NamedPoint(name).names, place, strict=True))
         except CellError as error:
-            case.refuse(x, f"{error}. Correct that row.")
+            case.refuse(x, f"{error}.", f"Correct the {name} in that row.")
     return places
 
 

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from eyesets._discover.own.names import column_name, label_name, split_named, target_name
 from eyesets._discover.patterns import PLACEHOLDER, fields_of
-from eyesets._errors import EyesetsError, UsageError, raise_all
+from eyesets._errors import Problem, UsageError, raise_all, refusal
 from eyesets._limits import MB
 from eyesets._sheets.cells import value_key
 from eyesets._sheets.records import is_among
@@ -167,22 +167,22 @@ def read_description(file: Member) -> Description:
     try:
         fields = tomllib.loads(bytes(file.peek(16 * MB)).decode("utf-8-sig"))
     except UnicodeDecodeError as error:
-        raise EyesetsError(f"{file} is not in UTF-8. Save it as UTF-8.") from error
+        raise refusal("wrong-encoding", file, "is not in UTF-8.", "Save it as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise EyesetsError(
-            f"{file} is not valid TOML: {printable(str(error))}. Put text in quotes, write paths "
-            "with /, and give each key and [table] only once."
-        ) from error
+        cause = f"is not valid TOML: {printable(str(error))}."
+        remedy = "Put text in quotes, write paths with /, and give each key and [table] only once."
+        raise refusal("bad-toml", file, cause, remedy) from error
     try:
         description = Description.model_validate(fields)
-        mistakes = list(_contradictions(description))
+        mistakes = [("contradiction", *words) for words in _contradictions(description)]
     except ValidationError as error:
         mistakes = [_in_words(item) for item in error.errors()]
-    raise_all([f"{file}: {mistake}" for mistake in mistakes])
+    raise_all([Problem(code, str(file), f": {cause}", remedy) for code, cause, remedy in mistakes])
     return description
 
 
-def _in_words(error: Any) -> str:
+def _in_words(error: Any) -> tuple[str, str, str]:
+    """Return the code, the cause and the remedy for one of pydantic's errors."""
     path = [part for part in error["loc"] if isinstance(part, str) and part != "[key]"]
     key, value = printable(".".join(map(toml_key, path))), quoted(str(error["input"]))
     if error["type"] == "extra_forbidden":
@@ -192,86 +192,91 @@ def _in_words(error: Any) -> str:
             homes = ["at the top of the file, before the first [table]"]
         home = re.sub(r"(labels|masks|points)\]", r"\1.NAME]", " or ".join(homes))
         hint = nearest(path[-1], keys) + (f" `{path[-1]}` belongs {home}." if home else "")
-        return f"`{key}` is not a known key.{hint} The keys allowed there are {', '.join(keys)}."
+        remedy = f"The keys allowed there are {', '.join(keys)}."
+        return "unknown-key", f"`{key}` is not a known key.{hint}", remedy
     if error["type"] == "value_error":
-        return f"`{key}` is {value}, which {error['ctx']['error']}."
+        return "bad-setting", f"`{key}` is {value}, which {error['ctx']['error']}.", ""
     if error["type"] in ("model_type", "dict_type"):
         example = f", such as [{path[0]}.NAME]" * (path[0] in ("labels", "masks", "points"))
-        return f"`{key}` is {value}, but it has to be a table{example}."
+        return "bad-setting", f"`{key}` is {value}, but it has to be a table{example}.", ""
     expected = re.sub(r"^\w+ should|valid | after validation", "", error["msg"]).strip()
     for kind, words in {"a string": "text in quotes", "a integer": "a whole number"}.items():
         expected = expected.replace(kind, words)
-    return f"`{key}` is {value}, but it has to {expected}."
+    return "bad-setting", f"`{key}` is {value}, but it has to {expected}.", ""
 
 
-def _contradictions(description: Description) -> Iterator[str]:
+def _contradictions(description: Description) -> Iterator[tuple[str, str]]:
+    """Yield a cause and a remedy for each set of keys that do not go together."""
     yield from _split_contradictions(description)
     yield from _mask_contradictions(description)
     for kind in ("labels", "masks", "points"):
         naming = {"labels": label_name, "masks": target_name, "points": column_name}[kind]
         names = Counter(map(naming, vars(description)[kind]))
-        yield from (f"Two [{kind}] are called `{n}`. Rename one." for n in names if names[n] > 1)
+        for shared in (name for name in names if names[name] > 1):
+            yield f"Two [{kind}] are called `{shared}`.", "Rename one."
     for name, label in description.labels.items():
         keys = Counter(map(value_key, (*label.classes, *label.unknown)))
         if twice := [key for key, count in keys.items() if count > 1]:
-            yield f"[labels.{name}] lists {quoted(twice[0])} twice. Keep one."
+            yield f"[labels.{name}] lists {quoted(twice[0])} twice.", "Keep one."
         if label.classes and label.names and len(label.classes) != len(label.names):
-            yield f"`labels.{name}.names` needs one name for each of its `classes`."
+            yield f"`labels.{name}.names` needs one name for each of its `classes`.", ""
         if len(set(label.names)) < len(label.names):
-            yield f"`labels.{name}.names` has the same name twice. Give each class its own name."
+            cause = f"`labels.{name}.names` has the same name twice."
+            yield cause, "Give each class its own name."
     for key, column in description.named_columns().items():
         if key.startswith(("labels", "points")) and description.drops(column):
-            yield (
-                f"`{key}` would store {quoted(column)}, which `drop` lists. Remove either that "
-                "table or the entry in `drop`."
-            )
+            cause = f"`{key}` would store {quoted(column)}, which `drop` lists."
+            yield cause, "Remove either that table or the entry in `drop`."
     for column in filter(description.drops, description.keep):
-        yield f"Both `keep` and `drop` list {quoted(column)}. Remove it from one of them."
+        yield f"Both `keep` and `drop` list {quoted(column)}.", "Remove it from one of them."
     if "crop" in map(column_name, description.points):
-        yield (
-            "[points.crop] would create the column `crop_x`, which is reserved for `resize`. Give "
-            "the point another name."
-        )
+        cause = "[points.crop] would create the column `crop_x`, which is reserved for `resize`."
+        yield cause, "Give the point another name."
     sheet = description.sheet
     if description.photographs and sheet.model_fields_set and not sheet.files:
         yield (
             "`sheet.files` is missing. When `photographs` is set, only the sheets that `files` "
-            "names are read. Add `files` under [sheet]."
+            "names are read.",
+            "Add `files` under [sheet].",
         )
 
 
-def _split_contradictions(description: Description) -> Iterator[str]:
+def _split_contradictions(description: Description) -> Iterator[tuple[str, str]]:
     splits, patterns = description.splits, (*description.photographs, *description.sheet.files)
     if not splits.shares:
         return
     if abs((total := sum(splits.shares.values())) - 1) > 0.011:
-        yield f"`splits.shares` add up to {total:g}. Make them add up to 1."
+        yield f"`splits.shares` add up to {total:g}.", "Make them add up to 1."
     if splits.column or splits.names:
         yield (
             "`splits.shares` assigns the splits at random, so `column` and `names` cannot go with "
-            "it. Remove either `shares` or those keys."
+            "it.",
+            "Remove either `shares` or those keys.",
         )
     elif any("split" in fields_of(pattern) for pattern in patterns):
         yield (
             "`splits.shares` assigns the splits at random, so no pattern may have the field "
-            "{split}. Remove `shares`, or rename that field."
+            "{split}.",
+            "Remove `shares`, or rename that field.",
         )
 
 
-def _mask_contradictions(description: Description) -> Iterator[str]:
+def _mask_contradictions(description: Description) -> Iterator[tuple[str, str]]:
     if sum(mask.region for mask in description.masks.values()) > 1:
-        yield "Only one of the [masks] can have `region = true`."
+        yield "Only one of the [masks] can have `region = true`.", ""
     for name, mask in description.masks.items():
         try:
             target_name(name)
         except UsageError as error:
-            raise EyesetsError(f"[masks.{printable(name)}] in {FILE_NAME}: {error}") from None
+            place = f"[masks.{printable(name)}] in {FILE_NAME}"
+            raise refusal("bad-setting", place, f": {error}", "") from None
         if mask.values and mask.threshold:
-            yield f"[masks.{name}] has both `values` and `threshold`. Keep one."
+            yield f"[masks.{name}] has both `values` and `threshold`.", "Keep one."
         if mask.region and mask.observer_of:
-            yield f"[masks.{name}] has both `region` and `observer_of`. Keep one."
+            yield f"[masks.{name}] has both `region` and `observer_of`.", "Keep one."
         if description.photographs and not mask.files:
             yield (
                 f"`masks.{name}.files` is missing. When `photographs` is set, each mask needs a "
-                f"pattern. Add `files` under [masks.{name}]."
+                "pattern.",
+                f"Add `files` under [masks.{name}].",
             )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from eyesets._discover.own.cases import Gathered
 from eyesets._discover.own.headers import Headers
 from eyesets._discover.own.patients import patient_header
-from eyesets._errors import EyesetsError
+from eyesets._errors import refusal
 from eyesets._sheets.cells import patient_key, value_key
 from eyesets._sheets.format import bare_name
 from eyesets._sheets.records import Record
@@ -37,7 +37,8 @@ def exclude(gathered: Gathered, headers: Headers, orphans: list[Record]) -> list
         gathered.cases = [case for case, text in cases if key(text) not in wanted]
         orphans = [row for row, text in rows if text is None or key(text) not in wanted]
     if not gathered.cases:
-        raise EyesetsError(f"{gathered.file}: `exclude` leaves no case. List fewer values.")
+        cause = ": `exclude` leaves no case."
+        raise refusal("all-excluded", gathered.file, cause, "List fewer values.")
     used = {member for case in gathered.cases for _, member in case.masks}
     for masks in gathered.masks.values():
         masks.members[:] = [member for member in masks.members if member in used] or masks.members

@@ -29,7 +29,7 @@ from eyesets._discover.own.rows import (
 )
 from eyesets._discover.own.splits import check_splits, split_by_path, split_by_sheet
 from eyesets._discover.plan import shown
-from eyesets._errors import EyesetsError
+from eyesets._errors import Problem, refusal
 from eyesets._sheets.naming import MASK_HEADER
 from eyesets._sheets.records import Record, is_called
 from eyesets._sources.kinds import PICTURE_ENDING
@@ -156,10 +156,8 @@ def _by_names(
     if not chosen:
         items = gathered.passed_over()[:3]
         passed = "".join(f" Passed over {item.where}: {item.reason}." for item in items)
-        raise EyesetsError(
-            f"{gathered.source} holds no photographs. Put them under images/, or run `eyesets "
-            f"describe` to say where they are.{passed}"
-        )
+        remedy = f"Put them under images/, or run `eyesets describe` to say where they are.{passed}"
+        raise refusal("nothing-found", gathered.source, "holds no photographs.", remedy)
     gathered.cases = list(map(OwnCase.of, chosen))
     split_by_path(gathered)
     return files, sheets
@@ -187,11 +185,12 @@ def _join_named_masks(
             if member := at.get(path_key(folders[row.grid], cell.text)):
                 gathered.add_mask(case, target, member)
             else:
-                case.problems.append(
-                    f"{row.where}: {cell}, but no picture has that path. Give the mask's path "
-                    "relative to the sheet's folder, or leave the cell empty. If that column does "
-                    "not name masks, rename it."
+                cause = f": {cell}, but no picture has that path."
+                remedy = (
+                    "Give the mask's path relative to the sheet's folder, or leave the cell empty. "
+                    f"If {quoted(header)} does not name masks, rename it."
                 )
+                case.problems.append(Problem("not-found", row.where, cause, remedy))
     return {member for case in gathered.cases for _, member in case.masks}
 
 
@@ -204,10 +203,11 @@ def _gaps(
     if orphans:
         rows = (f"{quoted(record.file_name)} ({record.where})" for record in orphans)
         start = f"{counted(len(orphans), 'row')} without a photograph"
-        yield Gap(f"{start}.", f"{start}: {listing(rows)}.")
+        yield Gap("no-photograph", f"{start}.", f"{start}: {listing(rows)}.")
     if lone:
         start = f"{counted(len(lone), 'photograph')} without a row"
-        yield Gap(f"{start}.", f"{start} in {listing(map(str, gathered.sheets))}: {listing(lone)}.")
+        sheets = listing(map(str, gathered.sheets))
+        yield Gap("no-row", f"{start}.", f"{start} in {sheets}: {listing(lone)}.")
     for target, masks in strays:
         if masks:
             names = listing(printable(member.location.name) for member in masks)
@@ -219,6 +219,7 @@ def _gaps(
             )
             count = counted(len(masks), "mask")
             yield Gap(
+                "no-photograph",
                 f"{count} without a photograph.",
                 f"{count} in {shown(masks)} without a photograph {what}: {names}.",
             )

@@ -2,7 +2,7 @@
 
 from eyesets._discover.own.cases import Gathered
 from eyesets._discover.own.photographs import SIDE
-from eyesets._errors import EyesetsError
+from eyesets._errors import refusal
 from eyesets._pictures.dicom import BURNED_IN_TAG, is_keyword
 from eyesets._sheets.cells import Cell, plain
 from eyesets._sheets.records import header_for, is_called
@@ -41,9 +41,12 @@ class Headers:
         if field in self.fields and column and name != field:
             pairs = ((case.cell(field), case.cell(column)) for case in gathered.cases if case.rows)
             if any(plain(ours.text) != plain(theirs.text) for ours, theirs in pairs):
-                raise EyesetsError(
-                    f"{gathered.file}: {quoted(name)} could be the field {field} or the sheet's "
-                    f"column {quoted(column)}, and they differ. Give the field another name."
+                raise refusal(
+                    "ambiguous-column",
+                    gathered.file,
+                    f": {quoted(name)} could be the field {field} or the sheet's column "
+                    f"{quoted(column)}, and they differ.",
+                    "Give the field another name.",
                 )
         tag = next((header for header in self.own if header == f"({name})"), None)
         return column if column == name else field or column or tag
@@ -61,18 +64,15 @@ class Headers:
             return header
         gathered = self._gathered
         there = [*gathered.headers, *map(self.title, self.fields)]
-        setting = f"{gathered.file}: `{key}`"
-        if flag := gathered.flags.get(key):
-            setting = f"{gathered.source}: {flag}"
-        message = f"{setting} names {quoted(name)}, but there is no such column."
+        flag = gathered.flags.get(key)
+        place, setting = (gathered.source, flag) if flag else (gathered.file, f"`{key}`")
+        cause = f": {setting} names {quoted(name)}, but there is no such column."
         if not gathered.sheets and gathered.description.photographs:
-            message += " No sheet is read, since `sheet.files` names none."
+            cause += " No sheet is read, since `sheet.files` names none."
         elif not gathered.sheets:
-            message += " No sheet has it."
-        raise EyesetsError(
-            f"{message}{nearest(name, there)} The columns are: "
-            f"{listing(map(quoted, there), 20) or 'none'}."
-        )
+            cause += " No sheet has it."
+        remedy = f"The columns are: {listing(map(quoted, there), 20) or 'none'}."
+        raise refusal("no-column", place, cause + nearest(name, there), remedy)
 
     def check_keep_and_drop(self) -> None:
         """Refuse an unknown name, since a typo in `drop` would let private data be stored."""

@@ -9,7 +9,7 @@ from eyesets._discover.own.description import LabelTable
 from eyesets._discover.own.headers import Headers
 from eyesets._discover.own.kept import number_in
 from eyesets._discover.own.names import inner_folders, is_under_images, label_name, split_named
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import EyesetsError, Problem, option
 from eyesets._schema.columns import Column
 from eyesets._schema.names import Role
 from eyesets._schema.splits import SPLIT_WORDS
@@ -53,7 +53,9 @@ def _label(
     try:
         classes = read_classes(cells, table, _class_names(headers, cells) if may_be_named else {})
     except EyesetsError as error:
-        gathered.problems.append(f"{origin} {error} under {heading} in dataset.toml.")
+        (problem,) = error.problems
+        remedy = f"{problem.remedy} under {heading} in dataset.toml."
+        gathered.problems.append(Problem(problem.code, origin, problem.cause, remedy))
         classes = read_classes({}, LabelTable(), {})
     if classes.doubts:
         lines = [
@@ -71,7 +73,7 @@ def _label(
     for case in gathered.cases:
         case.values[column] = classes.values.get(case.id)
         if stray := classes.strays.get(case.id):
-            case.refuse(header or "", f"{stray} Add it to `classes` or `unknown` under {heading}.")
+            case.refuse(header or "", stray, f"Add it to `classes` or `unknown` under {heading}.")
     return _column(column, classes, table, title)
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from eyesets._discover.own.cases import Gathered, OwnCase
 from eyesets._discover.own.names import DRAWN, inner_folders, is_under_images, stem
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import EyesetsError, Problem, option
 from eyesets._parallel import ordered_map
 from eyesets._pictures.dicom import PERSONAL_TAGS, SIDE_TAGS, is_keyword, read_tags
 from eyesets._sheets.format import KnownIds
@@ -102,7 +102,7 @@ def _doubtful_formats(pictures: Sequence[Member], rows: Iterable[str] | None) ->
 def _pass_over_other_dicom(gathered: Gathered, members: Sequence[Member]) -> None:
     """Pass over the DICOM files that are not photographs, such as OCT volumes and reports."""
     found = zip(members, ordered_map(lambda member: _tags(member, ()), members), strict=True)
-    if refused := {member: cause for member, cause in found if isinstance(cause, str)}:
+    if refused := {member: cause for member, cause in found if isinstance(cause, Problem)}:
         gathered.passed |= dict.fromkeys(
             refused, "it is not a DICOM photograph with a single 8-bit frame"
         )
@@ -117,7 +117,7 @@ def add_dicom_tags(cases: Sequence[OwnCase], wanted: Iterable[str]) -> None:
     keywords = [*SIDE_TAGS, *filter(is_keyword, wanted)]
     found = ordered_map(lambda case: _tags(case.photograph, [*keywords, *PERSONAL_TAGS]), dicom)
     for case, tags in zip(dicom, found, strict=True):
-        if isinstance(tags, str):
+        if isinstance(tags, Problem):
             case.problems.append(tags)
             tags = dict.fromkeys((*keywords, *PERSONAL_TAGS), "")
         case.own_cells |= {f"({keyword})": tags[keyword] for keyword in keywords}
@@ -125,15 +125,14 @@ def add_dicom_tags(cases: Sequence[OwnCase], wanted: Iterable[str]) -> None:
         sides = {tags[keyword] for keyword in SIDE_TAGS} & {"L", "R"}
         case.own_cells[SIDE] = min(sides) if len(sides) == 1 else ""
         if len(sides) > 1:
-            case.problems.append(
-                f"{case.photograph} states both sides in {' and '.join(SIDE_TAGS)}. Correct the "
-                "wrong tag."
-            )
+            cause = f"states both sides in {' and '.join(SIDE_TAGS)}."
+            remedy = "Correct the wrong tag."
+            case.problems.append(Problem("both-sides", str(case.photograph), cause, remedy))
 
 
-def _tags(member: Member, keywords: Collection[str]) -> dict[str, str] | str:
-    """Return the file's tags, or the error message if the file cannot be used."""
+def _tags(member: Member, keywords: Collection[str]) -> dict[str, str] | Problem:
+    """Return the file's tags, or the problem if the file cannot be used."""
     try:
         return read_tags(member.peek(), member, keywords)
     except EyesetsError as error:
-        return str(error)
+        return error.problems[0]

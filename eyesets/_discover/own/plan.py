@@ -14,7 +14,7 @@ from eyesets._discover.own.names import DRAWN, label_name, stem, target_name
 from eyesets._discover.own.photographs import may_be_dicom
 from eyesets._discover.own.splits import settle_ids
 from eyesets._discover.plan import MASKS_AMONG_PHOTOGRAPHS, Plan, Private, shown
-from eyesets._errors import EyesetsError, UsageError, option
+from eyesets._errors import Problem, UsageError, option, refusal
 from eyesets._schema.about import CUSTOM, About, Licence
 from eyesets._schema.plan_table import PlanTable
 from eyesets._schema.published import Fingerprints, plain_counts
@@ -45,7 +45,7 @@ def own_sources(
         raise UsageError("A custom build takes one folder, which holds your photographs.")
     root = _absolute(sources[0])
     if not root.exists():
-        raise EyesetsError(f"{printable(str(sources[0]))} does not exist. Check the path.")
+        raise refusal("not-found", printable(str(sources[0])), "does not exist.", "Check the path.")
     folders = _mask_folders(root, mask)
     return [root, *(path for path in folders if not path.is_relative_to(root))], folders
 
@@ -86,7 +86,7 @@ def plan_own_folder(
     named = [*mask_folders.values(), *map(target_name, described.masks)]
     if empty := [name for name in named if name not in gathered.masks]:
         gap = f"No photograph has a mask for {listing(empty)}."
-        gathered.gaps.append(Gap(gap, gap))
+        gathered.gaps.append(Gap("no-mask", gap, gap))
     for case in gathered.cases:
         case.tags = {row.id_header: bare_name(row.file_name) for row in case.rows} | case.tags
     about = About(
@@ -110,7 +110,7 @@ def plan_own_folder(
         table=PlanTable(origins=gathered.origins, passed_over=gathered.passed_over()),
         notes=[*sources.unopened, *dict.fromkeys(warnings), *gaps],
         problems=gathered.problems,
-        gaps=[f"{gap} {remedy}" for gap in gaps],
+        gaps=[Problem(g.code, sources.names, f": {g.in_full}", remedy) for g in gathered.gaps],
         private=Private(
             source=sources.names,
             place=place_of(root),
@@ -193,10 +193,10 @@ def _mask_folders(root: Path, given: MaskFolders) -> dict[Path, str]:
         places = (_absolute(root / user_path(folder)), _absolute(folder))
         found = next((place for place in places if place.is_dir()), None)
         if found is None or root.is_relative_to(found):
-            raise EyesetsError(
-                f"{printable(str(folder))} is not a folder of masks. Name a folder that exists, "
-                "and that is neither the source nor a folder above it."
+            remedy = (
+                "Name a folder that exists, and that is neither the source nor a folder above it."
             )
+            raise refusal("not-found", printable(str(folder)), "is not a folder of masks.", remedy)
         folders[found] = target_name(name)
     return folders
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from eyesets._discover.own.cases import Gathered, OwnCase
 from eyesets._discover.own.lookup import Lookup
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, Problem, refusal
 from eyesets._sheets.cells import plain, word
 from eyesets._sheets.grids import Grid
 from eyesets._sheets.headers import LINES_SEARCHED
@@ -60,10 +60,11 @@ def _worksheets(gathered: Gathered, member: Member) -> list[Grid]:
         return grids
     for name in table.worksheet:
         if plain(name) not in map(plain, names):
-            raise EyesetsError(
-                f"{gathered.file}: `sheet.worksheet` is {quoted(name)}, but {member} has "
+            cause = (
+                f": `sheet.worksheet` is {quoted(name)}, but {member} has "
                 f"{listing(map(quoted, names))}.{nearest(name, names)}"
             )
+            raise refusal("no-worksheet", gathered.file, cause, "")
     return [grid for grid in grids if plain(grid.worksheet) in wanted]
 
 
@@ -77,10 +78,12 @@ def only_sheet_with(gathered: Gathered, column: str, sheets: Iterable[Member]) -
             if any(is_called(cell, column) for _, cells in lines for cell in cells):
                 found.append(member)
     if len(found) > 1:
-        raise EyesetsError(
-            f"{listing(map(str, found), 3)} all have the column {quoted(column)}. Say which to "
-            "read in dataset.toml, which `eyesets describe` drafts:\n  [sheet]\n  "
-            + toml_line("files", [member.location.path for member in found[:3]])
+        raise refusal(
+            "two-sheets",
+            listing(map(str, found), 3),
+            f"all have the column {quoted(column)}.",
+            "Say which to read in dataset.toml, which `eyesets describe` drafts:\n  [sheet]\n"
+            f"  {toml_line('files', [member.location.path for member in found[:3]])}",
         )
     return next(iter(found), None)
 
@@ -157,26 +160,27 @@ def _keys_in_folders(gathered: Gathered) -> dict[str, str]:
 
 def _add_row(case: OwnCase, record: Record, sheet: Sheet, rivals: Sequence[OwnCase]) -> None:
     if len(rivals) > 1:
-        case.problems[:1] = case.problems[:1] or [
-            f"{record.where} could mean {rivals[0].photograph} or {rivals[1].photograph}. Give "
-            "the path in that row, or put a field such as {split} into `sheet.files` in "
+        cause = f"could mean {rivals[0].photograph} or {rivals[1].photograph}."
+        remedy = (
+            "Give the path in that row, or put a field such as {split} into `sheet.files` in "
             "dataset.toml."
-        ]
+        )
+        case.problems = case.problems or [Problem("ambiguous-row", record.where, cause, remedy)]
         if case.rows:
             return
     for other in case.rows:
         if any(other.cells.get(header, text) != text for header, text in record.cells.items()):
             second = f"row {record.number}" if other.grid == record.grid else record.where
-            case.problems.append(
-                f"{other.where} and {second} both describe {case.id}, and differ. Keep one."
-            )
+            cause = f"and {second} both describe {case.id}, and differ."
+            case.problems.append(Problem("rows-differ", other.where, cause, "Keep one."))
             break
     if not any(other.cells.keys() >= record.cells.keys() for other in case.rows):
         case.rows.append(record)
     for name, value in sheet.fields.items():
         if name not in case.fields and case.own_cells.setdefault(f"{{{name}}}", value) != value:
-            case.problems.append(
-                f"{case.photograph} has rows in several sheets whose field {{{name}}} differs, "
-                f"such as {record.where}. Keep one row, or replace that field with * in "
-                "`sheet.files`."
+            cause = (
+                f"has rows in several sheets whose field {{{name}}} differs, such as "
+                f"{record.where}."
             )
+            remedy = "Keep one row, or replace that field with * in `sheet.files`."
+            case.problems.append(Problem("rows-differ", str(case.photograph), cause, remedy))

@@ -7,9 +7,10 @@ from eyesets._discover.own.headers import Headers
 from eyesets._discover.own.names import inner_folders, split_by_folder
 from eyesets._discover.patterns import fields_of
 from eyesets._discover.plan import prefix_repeated_ids
+from eyesets._errors import Problem
 from eyesets._schema.splits import SPLITS
 from eyesets._sheets.records import header_for
-from eyesets._text import listing, toml_key
+from eyesets._text import listing
 
 
 def split_by_path(gathered: Gathered) -> None:
@@ -56,17 +57,11 @@ def _set_split(case: OwnCase, header: str, gathered: Gathered) -> None:
     cell = case.cell(header)
     split = gathered.description.splits.translate(cell.text)
     if split is None and not cell.is_empty:
-        case.refuse(
-            header,
-            f"{cell}, which is none of {', '.join(SPLITS)}. Translate it under [splits] in "
-            f'dataset.toml, as in names = {{ {toml_key(cell.text)} = "test" }}.',
-        )
+        remedy = 'Translate it under [splits] in dataset.toml, as in names = { holdout = "test" }.'
+        case.refuse(header, f"{cell}, which is none of {', '.join(SPLITS)}.", remedy)
     elif split and case.split not in ("", split):
-        case.refuse(
-            header,
-            f"{cell}, but the photograph's path says {case.split}. Correct the cell or move the "
-            "file.",
-        )
+        cause = f"{cell}, but the photograph's path says {case.split}."
+        case.refuse(header, cause, "Correct the cell or move the file.")
     elif split:
         case.split = split
 
@@ -97,10 +92,9 @@ def check_splits(gathered: Gathered, *, are_given: bool) -> None:
     """
     for case in gathered.cases:
         if are_given and not (case.split or case.problems):
-            case.problems.append(
-                f"{case.photograph} has no split, though others have. Give it one in the sheet, or "
-                "by its folder."
-            )
+            cause = "has no split, though others have."
+            remedy = "Give it one in the sheet, or by its folder."
+            case.problems.append(Problem("no-split", str(case.photograph), cause, remedy))
         case.split = case.split or "test"
 
 
@@ -121,16 +115,16 @@ def settle_ids(gathered: Gathered) -> None:
     gathered.cases = [first for first, *_ in groups]
     for group in (group for group in groups if len(group) > 1):
         names = listing((str(case.photograph) for case in group), 4)
-        cause = (
-            "the same {id}. Change the pattern so that {id} covers more of the name"
-            if has_field
-            else "one stem, so they would get the same id. Rename all but one"
+        cause, remedy = "have one stem, so they would get the same id.", "Rename all but one."
+        if has_field:
+            cause = "have the same {id}."
+            remedy = "Change the pattern so that {id} covers more of the name."
+        remedy += (
+            " If their folders tell them apart, give dataset.toml a pattern with a field for the "
+            'folder and no {id}, such as photographs = "{site}/*.jpg". `eyesets describe` drafts '
+            "one."
         )
-        group[0].problems = [
-            f"{names} have {cause}. If their folders tell them apart, give dataset.toml a pattern "
-            'with a field for the folder and no {id}, such as photographs = "{site}/*.jpg". '
-            "`eyesets describe` drafts one."
-        ]
+        group[0].problems = [Problem("same-id", names, cause, remedy)]
     if prefix_repeated_ids(gathered.cases):
         source += ", with the split in front"
     gathered.cases.sort(key=lambda case: case.id)
