@@ -7,9 +7,10 @@ import gzip
 import io
 import re
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from zlib_ng import zlib_ng
 
@@ -164,20 +165,53 @@ class Entry(NamedTuple):
     content: Content
 
 
+@dataclass(frozen=True, slots=True)
+class _Unpickled:
+    """The content of a file in an archive, which this process opens at the first read."""
+
+    find: Callable[[], Content | None]
+    size: int
+    crc32: int | None
+    comment: bytes
+
+    def read(self) -> bytes:
+        return self._found().read()
+
+    def span(self) -> Span:
+        return self._found().span()
+
+    def _found(self) -> Content:
+        if (found := self.find()) and (found.size, found.crc32) == (self.size, self.crc32):
+            return found
+        raise UnreadableError("changed", "has changed since it was listed.", "Start again.")
+
+
 @dataclass(eq=False, slots=True)
 class Member:
-    """A file inside a source, which is read only on demand."""
+    """A file inside a source, which is read only on demand.
+
+    It can be pickled without its bytes, and read by any process that sees the source's files.
+    """
 
     location: Location
     content: Content
     crc32: int | None = None
     """The checksum that `read` records, from which the source's fingerprint is made."""
+    find_again: Callable[[], Content | None] | None = None
+    """For a file in an archive, a function that can be pickled and that reopens the archive."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        content = self.content
+        if self.find_again:
+            content = _Unpickled(self.find_again, content.size, content.crc32, content.comment)
+        return Member, (self.location, content, self.crc32)
 
     @classmethod
     def of_file(cls, path: Path) -> Self:
         if not path.is_file():
             raise refusal("not-found", printable(str(path)), "is not a file.", "Check the path.")
-        return cls(Location.of_source(path.absolute()), file_span(str(path), path.stat().st_size))
+        path = path.absolute()
+        return cls(Location.of_source(path), file_span(str(path), path.stat().st_size))
 
     def __str__(self) -> str:
         return str(self.location)

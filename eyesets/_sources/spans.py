@@ -102,20 +102,20 @@ class Spool:
 
     def __init__(self, near: Path | None) -> None:
         place = (near or Path(tempfile.gettempdir())).absolute()
-        self._folder = next(path for path in (place, *place.parents) if path.is_dir())
+        self.folder = next(path for path in (place, *place.parents) if path.is_dir())
         self._file: IO[bytes] | None = None
         self._size = 0
         self._lock = threading.Lock()
 
     def add(self, stream: IO[bytes], size: int) -> Span:
         """Copy the stream to the end of the temporary file, and return the span of the copy."""
-        if size > shutil.disk_usage(self._folder).free:
+        if size > shutil.disk_usage(self.folder).free:
             raise self._no_room(f"{byte_size(size)} more are needed")
         if self._file is None:
             try:
-                self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115 - see close()
+                self._file = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115 - see close()
             except OSError as error:
-                raise EyesetsError(unwritable(printable(str(self._folder)), error)) from error
+                raise EyesetsError(unwritable(printable(str(self.folder)), error)) from error
         start = self._size
         while chunk := stream.read(MB):
             try:
@@ -145,4 +145,4 @@ class Spool:
     def _no_room(self, cause: str) -> EyesetsError:
         cause = f"has no room for the contents of a compressed archive ({cause})."
         remedy = "Free some space there, or unpack the archive elsewhere and name that folder."
-        return refusal("no-room", self._folder, cause, remedy)
+        return refusal("no-room", self.folder, cause, remedy)

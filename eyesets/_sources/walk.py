@@ -1,15 +1,18 @@
 """Lists the files of all sources in one flat list, including those in nested archives."""
 
+import atexit
 import os
 import re
 import stat
-from collections import defaultdict
+import threading
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from os.path import abspath
 from pathlib import Path, PurePosixPath
 from typing import Self
+from uuid import UUID, uuid4
 
 from eyesets._arguments import user_path
 from eyesets._errors import EyesetsError, Problem, raise_all
@@ -18,6 +21,7 @@ from eyesets._sources.archives import TOO_MANY, ends_a_split_zip, is_tar, tar_en
 from eyesets._sources.kinds import PICTURE_SUFFIX, SHEET_SUFFIX, mismatch
 from eyesets._sources.member import (
     ARCHIVE_SUFFIX,
+    Content,
     Entry,
     Location,
     Member,
@@ -164,6 +168,10 @@ class Sources:
             cause = f"cannot be unpacked: {replace(problem, remedy='')}"
             fault = UnreadableError(problem.code, cause, problem.remedy)
         else:
+            if depth == 1:
+                find = partial(_find_again, uuid4(), place, get, self._spool.folder)
+                for name, member in _by_name(self.members[before:]):
+                    member.find_again = partial(find, name)
             return
         del self.members[before:]
         self._fail(place, fault)
@@ -215,6 +223,34 @@ class Sources:
                     "To have all of it searched, name it as a source.",
                 )
             yield entry
+
+
+_REOPENING = threading.Lock()
+_reopened: dict[UUID, dict[tuple[str, int], Member]] = {}
+
+
+def _by_name(members: Iterable[Member]) -> Iterator[tuple[tuple[str, int], Member]]:
+    """Name each member by its path and a number, since an archive can hold a path twice."""
+    seen = Counter[str]()
+    for member in members:
+        seen[path := member.location.path] += 1
+        yield (path, seen[path]), member
+
+
+def _find_again(
+    archive: UUID, place: Location, get: Callable[[], Span], spool_near: Path, name: tuple[str, int]
+) -> Content | None:
+    """Return an unpickled member's content. Each process opens the outermost archive once."""
+    with _REOPENING:
+        if archive not in _reopened:
+            sources = Sources([], replace(EVERYTHING, needs=lambda _: True), spool_near)
+            atexit.register(sources.close)
+            sources._add_archive(place, get, 1)
+            if not sources.members:  # Otherwise only a nested archive failed, which may not matter.
+                raise_all(sources._problems)
+            _reopened[archive] = dict(_by_name(sources.members))
+    member = _reopened[archive].get(name)
+    return member.content if member else None
 
 
 def source_files(paths: Sequence[Path]) -> dict[Path, list[Path]]:
