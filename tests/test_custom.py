@@ -34,6 +34,7 @@ from helpers import (
     encode,
     loaded,
     pixels,
+    places,
     under,
     without,
     write,
@@ -193,48 +194,78 @@ def sheet(*rows):
 
 
 SMOOTH = encode(np.tile(np.arange(61, dtype=np.uint8), (48, 1)), "PNG")
+SHEET, LABEL = "clinic: metadata.csv", "clinic: metadata.csv (label)"
+ROW, A, DISC_MASK = f"{SHEET}, row 2", "clinic: a_masks/0001.png", "clinic: disc_masks/0001.png"
+PAGES = {"save_all": True, "append_images": [Image.new("L", SIZE, 9)]}
+# Each key has the code, the place and any text that the message has to quote.
 FAULTS = {
-    "0001.jpg, clinic: images/b/0001.png have one stem": {"images/b/0001.png": png(DISC)},
-    "1 row without a photograph: '9.jpg'": sheet(["file_name"], [1], [2], ["9.jpg"]),
-    "without a row in clinic: metadata.csv: 0002": sheet(["file_name"], [1]),
-    "same stem: 0001_mask.png": {
+    ("same-id", "clinic: images/0001.jpg, clinic: images/b/0001.png"): {
+        "images/b/0001.png": png(DISC)
+    },
+    ("no-photograph", "clinic", "'9.jpg'"): sheet(["file_name"], [1], [2], ["9.jpg"]),
+    ("no-row", "clinic", f"{SHEET}: 0002"): sheet(["file_name"], [1]),
+    ("no-photograph", "clinic", "0001_mask.png"): {
         "disc_masks/0001_mask.png": png(DISC),
         "disc_masks/0002.png": png(DISC),
     },
-    "both describe 0001": sheet(["file_name", "label"], [1, 0], [1, 1], [2, 0]),
-    "no `file_name` column": sheet(["a", "b"], [1, 2]),
-    "holds '-1'": sheet(["file_name", "label"], [1, -1], [2, 0]),
-    "holds 'maybe'": sheet(["file_name", "label"], [1, "maybe"], [2, 0]),
-    "holds 'none'": sheet(["file_name", "label"], [1, "none"], [2, 1]),
-    "'images/right/3.jpg'": sheet(["file_name"], [1], [2], ["images/right/3.jpg"])
-    | {"images/left/3.jpg": png(DISC)},
-    "same stem: 01.png": {"a_masks/01.png": png(DISC)},
-    "several pages": {
-        "a_masks/0001.tif": encode(
-            Image.new("L", SIZE), "TIFF", save_all=True, append_images=[Image.new("L", SIZE, 9)]
-        )
+    ("rows-differ", ROW, "0001"): sheet(["file_name", "label"], [1, 0], [1, 1], [2, 0]),
+    ("bad-classes", LABEL, "'-1'"): sheet(["file_name", "label"], [1, -1], [2, 0]),
+    ("bad-classes", LABEL, "'maybe'"): sheet(["file_name", "label"], [1, "maybe"], [2, 0]),
+    ("bad-classes", LABEL, "'none'"): sheet(["file_name", "label"], [1, "none"], [2, 1]),
+    ("no-photograph", "clinic", "'images/right/3.jpg'"): {"images/left/3.jpg": png(DISC)}
+    | sheet(["file_name"], [1], [2], ["images/right/3.jpg"]),
+    ("no-photograph", "clinic", " 01.png"): {"a_masks/01.png": png(DISC)},
+    ("several-pages", "clinic: a_masks/0001.tif"): {
+        "a_masks/0001.tif": encode(Image.new("L", SIZE), "TIFF", **PAGES)
     },
-    "'split' is 'holdout'": sheet(["file_name", "split"], [1, "holdout"], [2, "train"]),
-    "0001.jpg has no split": sheet(["file_name", "split"], [1, ""], [2, "train"]),
-    "only one of fovea_x": sheet(["file_name", "fovea_x"], [1, 5], [2, 5]),
-    "'fovea_y' is empty": sheet(["file_name", "fovea_x", "fovea_y"], [1, 5, ""], [2, 5, 5]),
-    "no picture has that path": sheet(["file_name", "disc_file_name"], [1, "x.png"], [2, ""]),
-    "side by side": sheet(["file_name"], [1], [2]) | {"labels.csv": b"file_name\n1\n2"},
-    "but a mask has two": {"disc_masks/0001.png": SMOOTH},
-    "call the folder disc_cup_masks": {"disc_masks/0001.png": three_levels()},
-    "thresholded": {"disc_cup_masks/0001.png": png(DISC)},
-    "same background": {"a_masks/0001.png": png(DISC), "a_masks/0002.png": png(DISC, 0, 255)},
-    "no other a mask shows": {"a_masks/0001.png": png((0, 0, 9, 9))},
-    "is 9x9": {"a_masks/0001.png": encode(rectangle((9, 9), (2, 2, 4, 4)), "PNG")},
-    "8 bits a channel": {"images/deep.png": encode(np.full((9, 9), 4000, np.uint16), "PNG")},
-    "cut off or damaged": {"images/cut.png": SMOOTH[:-30]},
+    ("bad-value", ROW, "'split'", "'holdout'"): sheet(
+        ["file_name", "split"], [1, "holdout"], [2, "train"]
+    ),
+    ("no-split", "clinic: images/0001.jpg"): sheet(["file_name", "split"], [1, ""], [2, "train"]),
+    ("no-column", SHEET, "fovea_x"): sheet(["file_name", "fovea_x"], [1, 5], [2, 5]),
+    ("bad-value", ROW, "'fovea_y'"): sheet(
+        ["file_name", "fovea_x", "fovea_y"], [1, 5, ""], [2, 5, 5]
+    ),
+    ("not-found", ROW): sheet(["file_name", "disc_file_name"], [1, "x.png"], [2, ""]),
+    ("two-sheets", f"clinic: labels.csv and {SHEET}"): sheet(["file_name"], [1], [2])
+    | {"labels.csv": b"file_name\n1\n2"},
+    ("mask-values", DISC_MASK): {"disc_masks/0001.png": SMOOTH},
+    ("mask-values", DISC_MASK, "disc_cup_masks"): {"disc_masks/0001.png": three_levels()},
+    ("mask-levels", "clinic: disc_cup_masks/0001.png"): {"disc_cup_masks/0001.png": png(DISC)},
+    ("mask-background", A): {"a_masks/0001.png": png((0, 0, 9, 9))},
+    ("mask-size", A, "9x9"): {"a_masks/0001.png": encode(rectangle((9, 9), (2, 2, 4, 4)), "PNG")},
+    ("bit-depth", "clinic: images/deep.png"): {
+        "images/deep.png": encode(np.full((9, 9), 4000, np.uint16), "PNG")
+    },
+    ("cut-off", "clinic: images/cut.png"): {"images/cut.png": SMOOTH[:-30]},
 }
 
 
-@pytest.mark.parametrize("cause", FAULTS)
-def test_a_fault_is_named_and_nothing_is_built(cause):
-    assert cause in build(numbered(2) | FAULTS[cause], status=1).err
+@pytest.mark.parametrize("fault", FAULTS, ids=" ".join)
+def test_a_fault_is_named_and_nothing_is_built(fault):
+    (code, place, *quoted), said = fault, build(numbered(2) | FAULTS[fault], status=1)
+    assert places(said)[code] == place
+    assert all(text in said.err for text in quoted)
     assert not Path("custom").exists()
+
+
+@pytest.mark.parametrize(
+    ("cause", "files"),
+    [
+        ("no `file_name` column", sheet(["a", "b"], [1, 2])),
+        ("same background", {"a_masks/0001.png": png(DISC), "a_masks/0002.png": png(DISC, 0, 255)}),
+    ],
+)
+def test_a_sheet_without_file_names_or_a_mix_of_backgrounds_is_refused(cause, files):
+    assert cause in build(numbered(2) | files, status=1).err
+    assert not Path("custom").exists()
+
+
+def test_cases_share_a_message_only_if_they_have_the_same_fault():
+    header = ["file_name", "split", "fovea_x", "fovea_y", "disc_x", "disc_y"]
+    rows = [1, "a", 5, "", 5, 5], [2, "b", 5, 5, 5, ""]
+    problems = build(numbered(2) | sheet(header, *rows), status=1).problems
+    assert [problem.ids for problem in problems] == [("0001", "0002"), ("0001",), ("0002",)]
 
 
 def test_a_partial_build_names_its_unmatched_rows_and_unused_files():

@@ -16,6 +16,7 @@ from helpers import (
     cli,
     encode,
     loaded,
+    places,
     snapshot,
     stored,
     under,
@@ -99,7 +100,9 @@ def test_masks_in_many_numbered_folders_are_one_target():
 def test_a_label_map_is_left_for_the_user_to_explain():
     source = write_tree("source", shots("a.jpg") | {"gt/a.png": three_levels(0, 1, 2)})
     assert "the files hold the values 0, 1, 2" in cli("describe", source).out
-    assert "give `values` or `threshold`" in cli("build", "custom", source, status=1).err
+    (problem,) = cli("build", "custom", source, status=1).problems
+    assert (problem.code, problem.place) == ("mask-values", "source: gt/a.png")
+    assert "`values` or `threshold`" in problem.remedy
 
 
 def test_odd_names_stay_text_and_personal_values_stay_out_of_the_draft():
@@ -117,7 +120,7 @@ def test_it_never_overwrites_and_says_how_to_go_on():
     cli(*shlex.split(line)[1:])
     assert list(loaded("custom")) == ["1"]
     before = snapshot(".")
-    assert "never overwritten" in cli("describe", archive, status=1).err
+    assert places(cli("describe", archive, status=1)) == {"output-exists": "dataset.toml"}
     assert "no photograph" in cli("describe", write("empty/a.txt", b"a").parent, status=1).err
     assert snapshot(".") == before | {"empty/a.txt": b"a"}
 

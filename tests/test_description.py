@@ -14,7 +14,7 @@ import eyesets
 from cases.clinic import CUP, DISC, LESION, SIZE, areas, build, column, numbered, png, shots, values
 from cases.hospital import workbook
 from cases.pictures import rectangle
-from helpers import cli, encode, loaded, under, write, zipped
+from helpers import cli, encode, loaded, places, under, write, zipped
 
 DISC_AREA, CUP_AREA = 400, 80
 
@@ -210,7 +210,9 @@ def test_a_mask_of_0_and_1_is_pointed_out_when_the_threshold_is_128():
 def test_a_threshold_does_not_blank_a_coloured_mask():
     red = np.dstack([rectangle(SIZE, DISC), *[rectangle(SIZE, DISC, 0)] * 2])
     files = numbered(2) | {"a_masks/0001.png": png(DISC), "a_masks/0002.png": encode(red, "PNG")}
-    assert "counts as the grey 76" in build(files, toml="masks.a.threshold = 128", status=1).err
+    said = build(files, toml="masks.a.threshold = 128", status=1)
+    assert places(said) == {"below-threshold": "clinic: a_masks/0002.png"}
+    assert "76" in said.problems[0].cause
     build({}, toml="masks.a.threshold = 76")
     assert areas("a_mask") == {"0001": DISC_AREA, "0002": DISC_AREA}
 
@@ -233,51 +235,68 @@ def test_a_description_may_lie_elsewhere_or_in_an_archive():
 
 
 SHEET = {"labels.csv": "file_name,Grade,Name\n1,Mild,x\n2,Sever,y", "m/0001.png": png(DISC)}
+# Each value has the code, and the keys, values or paths that the message has to quote.
 MISTAKES = {
-    'photograph = "a"': "`photograph` is not a known key. The nearest is 'photographs'.",
-    "[labels.dr]\nclases = []": "`labels.dr.clases` is not a known key. The nearest is 'classes'.",
-    '[sheet]\npatient = "a"': "`patient` belongs at the top of the file",
-    "[mask.a]": "The nearest is 'masks'.",
-    '[labels]\ncolumn = "a"': "such as [labels.NAME]",
-    'strip_metadata = "yes"': "`strip_metadata` is 'yes', but it has to be a boolean",
-    'masks.a.missing = "negativ"': "'unknown' or 'negative'",
-    "masks.a.values = [256]": "`masks.a.values` is '256'",
-    "masks.a = { values = 1, threshold = 1 }": "both `values` and `threshold`",
-    'masks.a = { files = "m/{id}.png", observer_of = "b" }': "`masks.a.observer_of` is 'b'",
-    'masks.a.files = "m/{id}.tif"': "These paths are there: m/0001.png",
-    'photographs = "{id}.jpg"': "These paths are there: images/0001.jpg",
-    'photographs = "**/{id}.jpg"': "has **",
-    'photographs = "images/{id.jpg"': "has a brace outside a field",
-    'photographs = "images/{id:3}*.jpg"': "have the same {id}",
-    'photographs = "{split}/{id}.jpg"': "'images', which is none of train, validation, test",
-    'photographs = "images/{id}.jpg"\npatient = "Name"': "No sheet is read",
-    "photographs = images": "is not valid TOML",
-    'drop = ["Nmae"]': "The nearest is 'Name'.",
-    'drop = "Grade"\n[labels.grade]': "which `drop` lists",
-    'labels.a.column = "Grad"': "`labels.a.column` names 'Grad', but there is no such column.",
-    'labels.grade.classes = ["Mild", "Severe"]': "row 3 (0002): 'Grade' is 'Sever', which matches",
-    'labels.grade = { classes = [1], unknown = "1.0" }': "lists '1' twice",
-    'labels.grade = { classes = [1, 2], names = "a" }': "one name for each",
-    'points.a.columns = ["x"]': "`points.a.columns`",
-    'sheet.photograph = "filenam"': "The nearest is 'file_name'.",
-    'sheet.encoding = "klingon"': "no encoding that Python knows",
-    "splits.shares = { train = 0.6, test = 0.2 }": "add up to 0.8",
-    "splits.shares = { train = 0.8, tset = 0.2 }": "The nearest is 'test'.",
-    'splits = { column = "a", shares = { test = 1 } }': "cannot go with it",
-    'exclude.Name = ["x", "y"]': "leaves no case",
+    'photograph = "a"': ("unknown-key", "`photograph`", "'photographs'"),
+    "[labels.dr]\nclases = []": ("unknown-key", "`labels.dr.clases`", "'classes'"),
+    '[sheet]\npatient = "a"': ("unknown-key", "`patient`", "top of the file"),
+    "[mask.a]": ("unknown-key", "'masks'"),
+    '[labels]\ncolumn = "a"': ("bad-setting", "[labels.NAME]"),
+    'strip_metadata = "yes"': ("bad-setting", "`strip_metadata`", "'yes'", "boolean"),
+    'masks.a.missing = "negativ"': ("bad-setting", "'unknown' or 'negative'"),
+    "masks.a.values = [256]": ("bad-setting", "`masks.a.values`", "'256'"),
+    "masks.a = { values = 1, threshold = 1 }": ("contradiction", "`values`", "`threshold`"),
+    'masks.a = { files = "m/{id}.png", observer_of = "b" }': ("bad-setting", "observer_of", "'b'"),
+    'masks.a.files = "m/{id}.tif"': ("no-match", ": m/0001.png"),
+    'photographs = "{id}.jpg"': ("no-match", ": images/0001.jpg"),
+    'photographs = "**/{id}.jpg"': ("bad-setting", "has **"),
+    'photographs = "images/{id.jpg"': ("bad-setting", "brace"),
+    'photographs = "images/{id:3}*.jpg"': ("same-id", "same {id}"),
+    'photographs = "{split}/{id}.jpg"': ("bad-value", "'images'", "train, validation, test"),
+    'photographs = "images/{id}.jpg"\npatient = "Name"': ("no-column", "`sheet.files`"),
+    "photographs = images": ("bad-toml",),
+    'drop = ["Nmae"]': ("no-column", "nearest is 'Name'"),
+    'drop = "Grade"\n[labels.grade]': ("contradiction", "`drop`"),
+    'labels.a.column = "Grad"': ("no-column", "`labels.a.column`", "'Grad'"),
+    'labels.grade.classes = ["Mild", "Severe"]': ("bad-value", "(0002)", "'Grade'", "'Sever'"),
+    'labels.grade = { classes = [1], unknown = "1.0" }': ("contradiction", "'1'"),
+    'labels.grade = { classes = [1, 2], names = "a" }': ("contradiction", "`labels.grade.names`"),
+    'points.a.columns = ["x"]': ("bad-setting", "`points.a.columns`"),
+    'sheet.encoding = "klingon"': ("bad-setting", "'klingon'"),
+    "splits.shares = { train = 0.6, test = 0.2 }": ("contradiction", "0.8"),
+    "splits.shares = { train = 0.8, tset = 0.2 }": ("bad-setting", "'test'"),
+    'splits = { column = "a", shares = { test = 1 } }': ("contradiction", "`column`"),
+    'exclude.Name = ["x", "y"]': ("all-excluded",),
+}
+OUTSIDE_THE_DESCRIPTION = {
+    'photographs = "images/{id:3}*.jpg"': "clinic: images/0001.jpg, clinic: images/0002.jpg",
+    'photographs = "{split}/{id}.jpg"': "clinic: images/0001.jpg",
+    'labels.grade.classes = ["Mild", "Severe"]': "clinic: labels.csv, row 3",
 }
 
 
 @pytest.mark.parametrize("toml", MISTAKES)
 def test_a_mistake_is_named(toml):
-    assert MISTAKES[toml] in build(numbered(2) | SHEET, toml=toml, status=1).err
+    (code, *quoted), said = MISTAKES[toml], build(numbered(2) | SHEET, toml=toml, status=1)
+    assert places(said)[code] == OUTSIDE_THE_DESCRIPTION.get(toml, "clinic: dataset.toml")
+    assert all(text in said.err for text in quoted)
+    assert not Path("custom").exists()
+
+
+def test_a_mistyped_column_of_file_names_gets_a_suggestion():
+    said = build(numbered(2) | SHEET, toml='sheet.photograph = "filenam"', status=1)
+    assert "The nearest is 'file_name'." in said.err
     assert not Path("custom").exists()
 
 
 @pytest.mark.parametrize(
-    ("toml", "cause"),
-    [('masks.a.files = "{id}.png"', "would serve both"), ('sheet.files = "a.csv"', "could mean")],
+    ("toml", "code", "place"),
+    [
+        ('masks.a.files = "{id}.png"', "ambiguous-mask", "clinic: 1.png"),
+        ('sheet.files = "a.csv"', "ambiguous-row", "clinic: a.csv, row 2"),
+    ],
 )
-def test_one_mask_or_row_is_not_given_to_the_same_id_in_two_splits(toml, cause):
+def test_one_mask_or_row_is_not_given_to_the_same_id_in_two_splits(toml, code, place):
     files = shots("train/1.jpg", "test/1.jpg") | {"1.png": png(DISC), "a.csv": "file_name,a\n1,0"}
-    assert cause in build(files, toml=f'photographs = "{{split}}/{{id}}.jpg"\n{toml}', status=1).err
+    said = build(files, toml=f'photographs = "{{split}}/{{id}}.jpg"\n{toml}', status=1)
+    assert places(said) == {code: place}

@@ -10,7 +10,7 @@ from PIL import Image
 from cases.clinic import SIZE, build, column, numbered, values
 from cases.hospital import dicom
 from cases.pictures import photograph
-from helpers import encode, pixels, snapshot
+from helpers import encode, pixels, places, snapshot
 
 JPEG = photograph("a", SIZE)
 RGB = pixels(JPEG)
@@ -106,28 +106,34 @@ def test_laterality_is_kept_and_other_tags_only_if_the_description_names_them():
 
 
 FAULTS = {
-    "a multi-frame DICOM file with 2 frames": dicom(np.stack([RGB, RGB]), NumberOfFrames=2),
-    "a 16-bit DICOM file": dicom(GREY.astype("<u2"), "MONOCHROME2"),
-    "cut-off or damaged": dicom(RGB)[:-99],
-    "not a DICOM file": b"text",
-    "states both sides": dicom(RGB, Laterality="L", ImageLaterality="R"),
-    "'Segmentation Storage'": dicom(RGB, SOPClassUID=pydicom.uid.SegmentationStorage),
-    "Thickness Map": dicom(RGB, SOPClassUID=pydicom.uid.OphthalmicThicknessMapStorage),
-    "modality 'OPM'": dicom(
+    ("several-pages", "2 frames"): dicom(np.stack([RGB, RGB]), NumberOfFrames=2),
+    ("bit-depth", "16-bit"): dicom(GREY.astype("<u2"), "MONOCHROME2"),
+    ("cut-off", ""): dicom(RGB)[:-99],
+    ("wrong-format", "DICOM"): b"text",
+    ("both-sides", ""): dicom(RGB, Laterality="L", ImageLaterality="R"),
+    ("not-a-photograph", "'Segmentation Storage'"): dicom(
+        RGB, SOPClassUID=pydicom.uid.SegmentationStorage
+    ),
+    ("not-a-photograph", "Thickness Map"): dicom(
+        RGB, SOPClassUID=pydicom.uid.OphthalmicThicknessMapStorage
+    ),
+    ("not-a-photograph", "'OPM'"): dicom(
         RGB, SOPClassUID=pydicom.uid.SecondaryCaptureImageStorage, Modality="OPM"
     ),
-    "modality 'OT'": dicom(RGB, SOPClassUID="1.2.3.4", Modality="OT"),
-    "'YBR_PARTIAL_420'": dicom(RGB, "YBR_PARTIAL_420"),
-    "JP2 header": dicom(encode(RGB, "JPEG2000"), "YBR_FULL", pydicom.uid.JPEG2000Lossless),
-    "pylibjpeg-openjpeg": dicom(JPEG, syntax=pydicom.uid.HTJ2KLossless),
-    "python-gdcm": dicom(JPEG, syntax=pydicom.uid.JPEGLSLossless),
+    ("not-a-photograph", "'OT'"): dicom(RGB, SOPClassUID="1.2.3.4", Modality="OT"),
+    ("pixel-type", "'YBR_PARTIAL_420'"): dicom(RGB, "YBR_PARTIAL_420"),
+    ("pixel-type", "JP2 header"): dicom(
+        encode(RGB, "JPEG2000"), "YBR_FULL", pydicom.uid.JPEG2000Lossless
+    ),
+    ("no-decoder", "pylibjpeg-openjpeg"): dicom(JPEG, syntax=pydicom.uid.HTJ2KLossless),
+    ("no-decoder", "python-gdcm"): dicom(JPEG, syntax=pydicom.uid.JPEGLSLossless),
 }
 
 
-@pytest.mark.parametrize("cause", FAULTS)
-def test_what_cannot_be_stored_is_refused_by_name(cause):
-    message = build({"good.dcm": dicom(RGB), "bad.dcm": FAULTS[cause]}, status=1).err
-    assert ("bad.dcm" in message, cause in message) == (True, True)
+@pytest.mark.parametrize(("code", "quoted"), FAULTS)
+def test_what_cannot_be_stored_is_refused_by_name(code, quoted):
+    said = build({"good.dcm": dicom(RGB), "bad.dcm": FAULTS[code, quoted]}, status=1)
+    assert (places(said), quoted in said.err) == ({code: "clinic: bad.dcm"}, True)
 
 
 def test_a_volume_beside_ordinary_photographs_is_passed_over_by_name():

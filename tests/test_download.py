@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 
 from cases.palm import PALM, figshare
 from eyesets._sources import download
-from helpers import cli, files_up_to, loaded, zipped
+from helpers import cli, files_up_to, loaded, places, zipped
 from palm.builder import Palm
 
 ARCHIVE = zipped(figshare())
@@ -105,7 +105,9 @@ def test_a_download_with_a_checksum_and_no_size_is_cached(server, monkeypatch):
 
 def test_the_next_run_resumes(server):
     server.troubles, server.always = ["drop"], (503,)
-    assert "next run resumes" in cli("build", "palm", status=1).err
+    said = cli("build", "palm", status=1)
+    assert places(said) == {"download-failed": "PALM.zip"}
+    assert "resumes" in said.problems[0].cause
     server.always = None
     cli("build", "palm", "--partial")
     assert server.starts == [0, 3000]
@@ -141,9 +143,10 @@ def test_a_failure_says_how_to_use_a_browser(server, answer, cause):
     if answer is None:
         server.shutdown()
         server.server_close()
-    message = cli("build", "palm", status=1).err
-    assert cause in message
-    assert "in a browser from https://figshare.com/" in message
+    (problem,) = cli("build", "palm", status=1).problems
+    assert (problem.code, problem.place) == ("download-failed", "PALM.zip")
+    assert cause in problem.cause
+    assert "https://figshare.com/" in problem.remedy
     assert cached() == []
     assert not Path("palm").exists()
 

@@ -6,7 +6,7 @@ import pytest
 
 import eyesets
 from cases.clinic import CUP, DISC, areas, build, column, numbered, png, shots, values
-from helpers import loaded
+from helpers import loaded, places
 
 
 def sheet(header, *rows):
@@ -38,9 +38,10 @@ def test_of_two_columns_that_name_photographs_the_usual_one_is_used_with_a_warni
     rows = "0001,0002.jpg,0", "0002,0001.jpg,1"
     said = build(numbered(2) | sheet("image_id,fellow eye,label", *rows))
     assert (values("label"), "'fellow eye' could both" in said.err) == ([0, 1], True)
-    message = build(sheet("left,right,label", *rows), status=1).err
-    assert "'left'" in message
-    build({}, toml="[sheet]\n" + offered_lines(message))
+    said = build(sheet("left,right,label", *rows), status=1)
+    assert places(said) == {"unclear-column": "clinic: metadata.csv"}
+    assert "'left'" in said.problems[0].cause
+    build({}, toml="[sheet]\n" + offered_lines(said.err))
     assert values("label") == [1, 0]
 
 
@@ -55,16 +56,17 @@ def test_of_two_columns_that_name_photographs_the_usual_one_is_used_with_a_warni
 )
 def test_row_numbers_alone_never_choose_the_photographs(header, cell, offered):
     rows = (f"{row},{cell.format(n)}" for row, n in enumerate((3, 4, 1, 2), 1))
-    message = build(numbered(4) | sheet(header, *rows), status=1).err
-    assert offered_lines(message) == f'photograph = "{offered}"'
+    said = build(numbered(4) | sheet(header, *rows), status=1)
+    assert places(said) == {"unclear-column": "clinic: metadata.csv"}
+    assert offered_lines(said.err) == f'photograph = "{offered}"'
 
 
 def test_a_flag_finds_the_only_sheet_with_its_column():
     files = {"trainLabels.csv": "code,level\n0001,2\n0002,0", "notes.csv": "code,a\n0001,x"}
     build(numbered(2) | files, "--label", "level")
     assert values("label") == [2, 0]
-    message = build({"old.csv": "code,level\n0001,1"}, "--label", "level", status=1).err
-    assert "clinic: old.csv, clinic: trainLabels.csv all have the column 'level'" in message
+    said = build({"old.csv": "code,level\n0001,1"}, "--label", "level", status=1)
+    assert places(said) == {"two-sheets": "clinic: old.csv, clinic: trainLabels.csv"}
 
 
 def test_several_labels_and_the_patient_by_flags():
@@ -201,7 +203,9 @@ def test_a_suffix_that_all_mask_names_share_is_ignored():
     ],
 )
 def test_a_mask_is_refused_if_its_photograph_is_in_doubt(files):
-    assert "1 mask in " in build(files, status=1).err
+    (problem,) = build(files, status=1).problems
+    assert (problem.code, problem.place) == ("no-photograph", "clinic")
+    assert "1 mask" in problem.cause
 
 
 def test_a_mask_in_a_folder_of_another_name_is_pointed_out():

@@ -10,7 +10,7 @@ import eyesets
 from cases import clinic
 from cases.clinic import DISC, SIZE, png
 from cases.pictures import photograph
-from helpers import cli, loaded, write_tree, xlsx
+from helpers import cli, loaded, places, write_tree, xlsx
 
 
 def build(out="out", label=None, toml="", **columns):
@@ -83,14 +83,15 @@ def test_a_class_may_have_a_very_long_name():
 
 
 def test_a_lone_unicode_surrogate_is_refused():
-    with pytest.raises(eyesets.EyesetsError, match=r"metadata\.jsonl"):
+    with pytest.raises(eyesets.EyesetsError) as caught:
         build(note=["\ud83d"])
+    assert places(caught.value) == {"damaged-sheet": "out-source: metadata.jsonl"}
 
 
 def test_the_disc_centre_is_a_point_and_other_pairs_are_pointed_out(caplog):
-    places = {"x": [30, 0, None], "y": [20, 0, None]}
+    axes = {"x": [30, 0, None], "y": [20, 0, None]}
     names = ("fovea", "Disc", "spacing")
-    data = build(**{f"{name}_{axis}": values for name in names for axis, values in places.items()})
+    data = build(**{f"{name}_{axis}": values for name in names for axis, values in axes.items()})
     assert "`spacing_x` and `spacing_y` are kept as plain numbers" in caplog.text
     small = eyesets.load(eyesets.resize("out", size=122, crop="none", out="small"), split="test")
     assert list(small["disc_x"]) == list(small["fovea_x"]) == [60.5, 0, None]

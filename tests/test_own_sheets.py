@@ -11,7 +11,7 @@ import xlwt
 
 from cases.clinic import build, numbered, values
 from cases.hospital import workbook
-from helpers import loaded
+from helpers import loaded, places
 
 TABLE = [["file_name", "label"], [1, 0], [2, 1]]
 
@@ -112,7 +112,8 @@ def test_a_guessed_encoding_is_named_and_a_stated_one_is_used():
         {"labels.csv": text.format("Łódź").encode("cp852")}, toml='sheet.encoding = "cp852"'
     )
     assert (values("site")[0], "Warning" in said.err) == ("Łódź", False)
-    assert "not in the encoding" in build({}, toml='sheet.encoding = "utf-8"', status=1).err
+    said = build({}, toml='sheet.encoding = "utf-8"', status=1)
+    assert places(said) == {"wrong-encoding": "clinic: labels.csv"}
 
 
 def parquet(**columns):
@@ -140,4 +141,6 @@ def parquet(**columns):
     ],
 )
 def test_a_small_file_that_would_expand_past_a_limit_is_refused(name, content, limit):
-    assert limit in build(numbered(1) | {f"labels.{name}": content()}, status=1).err
+    said = build(numbered(1) | {f"labels.{name}": content()}, status=1)
+    assert limit in said.err
+    assert name == "csv" or places(said) == {"too-large": f"clinic: labels.{name}"}

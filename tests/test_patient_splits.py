@@ -11,7 +11,7 @@ from cases.hospital import dicom, workbook
 from cases.patients import CODES, NAMES, RECORDS, clinic, leaks
 from cases.pictures import photograph
 from eyesets._sheets.cells import patient_key
-from helpers import cli, csv, encode, loaded, pixels, write_tree
+from helpers import cli, csv, encode, loaded, pixels, places, write_tree
 
 HALVES = "splits.shares = { train = 0.5, test = 0.5 }"
 
@@ -77,8 +77,8 @@ def test_a_long_list_under_exclude_names_the_values_that_match_nothing():
 def test_a_number_that_a_spreadsheet_has_rounded_stops_the_build(ruined):
     sheet = workbook(a=[["file", "patient_id"], [1, "12E3"], [2, ruined]])
     said = build(numbered(2) | {"labels.xlsx": sheet}, "--skip-invalid", "--partial", status=1)
-    assert "labels.xlsx (patient_id)" in said.err
-    assert said.err.strip().endswith("affected: 0002.")
+    assert places(said) == {"rounded-patient": "clinic: labels.xlsx (patient_id)"}
+    assert said.problems[0].remedy.endswith(": 0002.")
 
 
 @pytest.mark.parametrize(
@@ -191,7 +191,7 @@ def test_dicoms_patient_id_is_the_patient_and_an_empty_one_names_nobody():
 
 @pytest.mark.parametrize("patients", [["12345"] * 8, ["ANON"] * 5 + [*RECORDS, *RECORDS]])
 def test_an_anonymisers_patient_id_stops_the_build_until_patient_is_set(patients):
-    assert "anonymiser" in build(dicoms(patients), status=1).err
+    assert places(build(dicoms(patients), status=1)) == {"anonymised-patient": "clinic"}
     build({}, toml='patient = "id"')
     assert len(set(values("patient_id"))) == len(patients)
     build({}, toml='patient = "PatientID"')
@@ -210,7 +210,9 @@ def test_a_draft_prefers_a_real_patient_id_that_joins_two_folders(tags, patients
 def test_dicom_files_do_not_settle_the_patients_of_the_other_photographs():
     files = dicoms(RECORDS[:1]) | shots("a.jpg", "b.jpg")
     files["labels.csv"] = f"file,MRN\nIMG_00,{RECORDS[0]}\na,{RECORDS[1]}\nb,{RECORDS[1]}"
-    assert 'patient = "MRN"' in build(files, status=1).err
+    said = build(files, status=1)
+    assert places(said) == {"unnamed-patient": "clinic"}
+    assert 'patient = "MRN"' in said.problems[0].remedy
 
 
 @pytest.mark.parametrize(

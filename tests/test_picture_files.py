@@ -11,7 +11,7 @@ import eyesets
 from cases.clinic import CUP, DISC, SIZE, png
 from cases.palm import PALM, figshare
 from cases.pictures import photograph, rectangle
-from helpers import built, csv, encode, loaded, pixels, refused, write_tree
+from helpers import built, csv, encode, faults, loaded, pixels, write_tree
 
 PHOTO = pixels(photograph("a", SIZE))
 ONE = {"images/a.jpg": photograph("a", SIZE)}
@@ -113,34 +113,31 @@ def test_photographs_stay_as_they_are_or_become_png_without_loss():
 
 PAGES = {"save_all": True, "append_images": [Image.new("RGB", SIZE)]}
 MASK_16 = np.dstack([rectangle(SIZE, DISC)] * 3)
-TOO_DEEP = "more than 8 bits"
 REFUSED = {
-    "images/b.png": (deep_png(PHOTO.astype(np.uint16) * 16), TOO_DEEP),
-    "images/b.tif": (deep_tiff(PHOTO.astype(np.uint16) * 64), TOO_DEEP),
-    "images/b.ppm": (deep_ppm(PHOTO.astype(np.uint16) * 16), TOO_DEEP),
-    "images/c.tif": (encode(PHOTO, "TIFF", **PAGES), "several pages"),
-    "images/c.gif": (encode(PHOTO, "GIF", **PAGES), "several pages"),
-    "a_masks/a.png": (deep_png(MASK_16), TOO_DEEP),
-    "a_masks/a.tif": (deep_tiff(MASK_16), TOO_DEEP),
-    "a_masks/a.ppm": (deep_ppm(MASK_16), TOO_DEEP),
-    "a_masks/a.bmp": (encode(PHOTO, "BMP"), "more than 3 colours"),
+    "images/b.png": (deep_png(PHOTO.astype(np.uint16) * 16), "bit-depth"),
+    "images/b.tif": (deep_tiff(PHOTO.astype(np.uint16) * 64), "bit-depth"),
+    "images/b.ppm": (deep_ppm(PHOTO.astype(np.uint16) * 16), "bit-depth"),
+    "images/c.tif": (encode(PHOTO, "TIFF", **PAGES), "several-pages"),
+    "images/c.gif": (encode(PHOTO, "GIF", **PAGES), "several-pages"),
+    "a_masks/a.png": (deep_png(MASK_16), "bit-depth"),
+    "a_masks/a.tif": (deep_tiff(MASK_16), "bit-depth"),
+    "a_masks/a.ppm": (deep_ppm(MASK_16), "bit-depth"),
+    "a_masks/a.bmp": (encode(PHOTO, "BMP"), "mask-colours"),
     "disc_cup_masks/a.png": (
         coloured([BLACK, RED, GREEN], "PNG", boxes=(DISC, (0, 0, 0, 0))),
-        "three colours",
+        "mask-levels",
     ),
     "disc_cup_masks/a.tif": (
         encode(rectangle(SIZE, DISC, 128) + rectangle(SIZE, (40, 5, 50, 15)), "TIFF"),
-        "neither lies in the other",
+        "mask-nesting",
     ),
 }
 
 
 @pytest.mark.parametrize("name", REFUSED)
 def test_what_would_be_misread_is_refused(name):
-    content, cause = REFUSED[name]
-    message = refused("custom", ONE | {name: content})
-    assert name in message
-    assert cause in message
+    content, code = REFUSED[name]
+    assert faults("custom", ONE | {name: content})[code] == f"source: {name}"
 
 
 @pytest.mark.parametrize("sheet", [{}, {"labels.csv": csv([("file_name", "label"), ("a", 1)])}])

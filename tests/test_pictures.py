@@ -13,7 +13,7 @@ import eyesets
 from eyesets._pictures.files import read_photograph
 from eyesets._pictures.png import decode_mask, encode_mask
 from eyesets._pictures.scaling import scale_mask
-from helpers import encode
+from helpers import encode, places
 
 sides = st.integers(1, 300)
 
@@ -42,8 +42,9 @@ def test_a_jpeg_gives_its_size_unless_it_is_cut_anywhere(width, height, progress
         Image.new("RGB", (width, height)), "JPEG", progressive=progressive, comment=b"\xff\xd9"
     )
     assert read_photograph(jpeg + b"trailer", "a.jpg").size == (width, height)
-    with pytest.raises(eyesets.EyesetsError, match=r"a\.jpg"):
+    with pytest.raises(eyesets.EyesetsError) as caught:
         read_photograph(jpeg[: int(share * len(jpeg))], "a.jpg")
+    assert list(places(caught.value).values()) == ["a.jpg"]
 
 
 @given(st.integers(0, 199), st.integers(0, 149), st.integers(1, 90))

@@ -14,7 +14,7 @@ from cases.clinic import DISC, SIZE, build, column, numbered, png, shots, values
 from cases.hospital import dicom, workbook
 from cases.patients import BORN, CODES, NAMES, RECORDS, clinic, leaks
 from cases.pictures import photograph
-from helpers import cli, csv, encode, loaded, pixels, snapshot, under, write, zipped
+from helpers import cli, csv, encode, loaded, pixels, places, snapshot, under, write, zipped
 
 RGB = pixels(photograph("a", SIZE))
 
@@ -348,7 +348,7 @@ def test_keep_takes_only_the_column_that_it_names():
 def test_burnt_in_text_makes_a_case_faulty_unless_it_is_kept(suffix):
     files = {"a.dcm": dicom(RGB, BurnedInAnnotation="NO")}
     files[f"b.{suffix}"] = dicom(RGB, BurnedInAnnotation="YES")
-    assert f"b.{suffix} has BurnedInAnnotation" in build(files, status=1).err
+    assert places(build(files, status=1)) == {"burned-in-text": f"clinic: b.{suffix}"}
     build({}, "--skip-invalid")
     assert list(loaded("custom")) == ["a"]
     build({}, toml='keep = ["BurnedInAnnotation"]')
@@ -357,11 +357,16 @@ def test_burnt_in_text_makes_a_case_faulty_unless_it_is_kept(suffix):
 
 
 @pytest.mark.parametrize(
-    ("toml", "cause"),
-    [('keep = "Nmae"', "The nearest is 'Name'"), ('keep = "Name"\ndrop = "name"', "Both `keep`")],
+    ("toml", "code", "quoted"),
+    [
+        ('keep = "Nmae"', "no-column", "'Name'"),
+        ('keep = "Name"\ndrop = "name"', "contradiction", "`keep`"),
+    ],
 )
-def test_a_mistake_in_keep_stops_the_build(toml, cause):
-    assert cause in build(numbered(1) | {"labels.csv": "file,Name\n1,x"}, toml=toml, status=1).err
+def test_a_mistake_in_keep_stops_the_build(toml, code, quoted):
+    said = build(numbered(1) | {"labels.csv": "file,Name\n1,x"}, toml=toml, status=1)
+    assert places(said) == {code: "clinic: dataset.toml"}
+    assert quoted in said.problems[0].cause
 
 
 def test_a_rebuild_deletes_the_caches_of_earlier_builds_and_no_other_file():

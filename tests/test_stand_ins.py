@@ -12,7 +12,7 @@ import eyesets
 from cases.clinic import DISC, build, column, png, shots, values
 from cases.hospital import eyes, hospital
 from cases.patients import BY_RECORD, CODES, NAMES, RECORDS, clinic, leaks
-from helpers import CHECKOUT, cli, csv, loaded, snapshot, write, write_tree
+from helpers import CHECKOUT, cli, csv, loaded, places, snapshot, write, write_tree
 from manual import saved_files
 
 BY_MRN = 'patient = "MRN"'
@@ -106,7 +106,7 @@ def test_building_over_the_stand_ins_of_another_key_stops(monkeypatch, other):
     build(clinic(MRN=RECORDS), toml=BY_MRN)
     use_key(monkeypatch, write("second", other) if other else "second")
     before = snapshot(".")
-    assert "EYESETS_KEY" in build({}, status=1).err
+    assert places(build({}, status=1)) == {"other-key": "custom"}
     assert "EYESETS_KEY" in build({}, "--dry-run").out
     assert snapshot(".") == before
     use_key(monkeypatch, "first")
@@ -114,13 +114,14 @@ def test_building_over_the_stand_ins_of_another_key_stops(monkeypatch, other):
 
 
 @pytest.mark.parametrize(
-    ("key", "cause"),
-    [("empty", "too short"), ("clinic", "cannot be read"), ("custom/key", "inside the build")],
+    ("key", "code"),
+    [("empty", "short-key"), ("clinic", "unreadable"), ("custom/key", "key-in-build")],
 )
-def test_an_unfit_key_stops_the_build(monkeypatch, key, cause):
+def test_an_unfit_key_stops_the_build(monkeypatch, key, code):
     write("empty", b"")
     use_key(monkeypatch, key)
-    assert cause in build(clinic(MRN=RECORDS), toml=BY_MRN, status=1).err
+    said = build(clinic(MRN=RECORDS), toml=BY_MRN, status=1)
+    assert Path(places(said)[code]).absolute() == Path(key).absolute()
 
 
 def test_masks_and_centres_may_have_the_files_names_while_the_key_is_there(monkeypatch):
