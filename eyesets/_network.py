@@ -7,7 +7,7 @@ from pathlib import Path
 
 import httpx2
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import refusal
 from eyesets._text import quoted
 
 
@@ -16,24 +16,21 @@ def check_network_settings() -> None:
         try:
             httpx2.Proxy(address if "://" in address else f"http://{address}")
         except (ValueError, httpx2.InvalidURL):
-            raise EyesetsError(
-                f"{name} is {_shown(address)}, which is not a usable proxy address. Write "
-                "it as socks5://HOST:PORT or http://HOST:PORT, or unset it."
-            ) from None
+            cause = f"is {_shown(address)}, which is not a usable proxy address."
+            remedy = "Write it as socks5://HOST:PORT or http://HOST:PORT, or unset it."
+            raise refusal("bad-setting", name, cause, remedy) from None
     if file := os.environ.get("SSL_CERT_FILE"):
         try:
             ssl.create_default_context(cafile=file)
         except OSError as error:
-            raise EyesetsError(
-                f"SSL_CERT_FILE is {quoted(file)}, which cannot be read as PEM certificates "
-                f"({error.strerror}). Correct or unset it."
-            ) from None
+            cause = f"is {quoted(file)}, which cannot be read as PEM certificates"
+            cause += f" ({error.strerror})."
+            raise refusal("bad-setting", "SSL_CERT_FILE", cause, "Correct or unset it.") from None
     elif (folder := os.environ.get("SSL_CERT_DIR")) and not any(
         Path(part).is_dir() for part in folder.split(os.pathsep)
     ):
-        raise EyesetsError(
-            f"SSL_CERT_DIR is {quoted(folder)}, which is not a folder. Correct or unset it."
-        )
+        cause = f"is {quoted(folder)}, which is not a folder."
+        raise refusal("bad-setting", "SSL_CERT_DIR", cause, "Correct or unset it.")
 
 
 def connection_advice(error: BaseException) -> str:

@@ -4,7 +4,7 @@ from importlib.metadata import entry_points
 from importlib.util import find_spec
 from typing import Any
 
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import UsageError, refusal
 from eyesets._text import quoted
 
 _GROUP = "eyesets.datasets"
@@ -26,17 +26,14 @@ def find_builder(name: str) -> Any:
     package, _, module = entry.module.partition(".")
     # Check before importing: a user's script such as palm.py would otherwise be run in its place.
     if module and (spec := find_spec(package)) and spec.submodule_search_locations is None:
-        raise EyesetsError(
-            f"{spec.origin} hides the {package} package of eyesets. Rename that file."
-        )
+        cause = f"hides the {package} package of eyesets."
+        raise refusal("in-the-way", spec.origin, cause, "Rename that file.")
     try:
         return entry.load()
     except ImportError as error:
-        raise EyesetsError(
-            f"The {name} package cannot be imported ({error}). Install it again."
-        ) from error
+        cause = f"cannot be imported ({error})."
+        raise refusal("bad-package", f"The {name} package", cause, "Install it again.") from error
     except AttributeError as error:
-        raise EyesetsError(
-            f"The entry point of {name} is {entry.value}, which cannot be loaded ({error}). "
-            "Correct it in that package's pyproject.toml, and install the package again."
-        ) from error
+        cause = f"is {entry.value}, which cannot be loaded ({error})."
+        remedy = "Correct it in that package's pyproject.toml, and install the package again."
+        raise refusal("bad-package", f"The entry point of {name}", cause, remedy) from error

@@ -1,6 +1,7 @@
 """`eyesets verify`: rereads a built folder in full."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from PIL import Image
 from eyesets._arguments import StrPath
 from eyesets._cards.card import data_patterns
 from eyesets._console import Result, log, progress
-from eyesets._errors import EyesetsError, one_per_cause
+from eyesets._errors import EyesetsError, Problem, one_per_cause, refusal
 from eyesets._parallel import ordered_map
 from eyesets._pictures.files import (
     PHOTOGRAPH_MODES,
@@ -42,7 +43,6 @@ from eyesets._schema.published import (
     verdict_lines,
 )
 from eyesets._schema.schema import Schema
-from eyesets._schema.splits import split_of
 from eyesets._store.census import Census, RowSummary
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._store.manifest import MANIFEST, README, SIDE_YAML, Shard
@@ -92,8 +92,9 @@ class Verification(Result):
 
 @dataclass
 class _Findings:
-    problems: list[str] = field(default_factory=list)
-    row_problems: list[tuple[str, str]] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    row_problems: list[tuple[object, str, Problem]] = field(default_factory=list)
+    """For each faulty row: the codes and places of its faults, its id, and its problem."""
     entries: list[RowSummary] = field(default_factory=list)
 
 
@@ -118,7 +119,7 @@ def verify(folder: StrPath) -> Verification:
     """
     built = Folder(folder)
     censuses = {config: Census(built.about) for config in (*built.manifest.configs, NATIVE)}
-    jobs, problems, row_problems = built.manifest.placed_shards(), [], []
+    jobs, problems, row_problems = built.manifest.placed_shards(), [], defaultdict(list)
     results = ordered_map(
         lambda job: _shard(built, *job), jobs, weight=lambda job: job[2].bytes // 2
     )
@@ -126,9 +127,10 @@ def verify(folder: StrPath) -> Verification:
         progress(results, "Verifying", len(jobs), "shard"), jobs, strict=True
     ):
         problems += result.problems
-        row_problems += result.row_problems
+        for kinds, id, problem in result.row_problems:
+            row_problems[kinds].append((id, problem))
         censuses[config].entries += result.entries
-    problems += map(str, one_per_cause(row_problems))
+    problems += [problem for alike in row_problems.values() for problem in one_per_cause(alike)]
     full = censuses[built.full_config]
     if not problems:
         problems += _whole_problems(built, full, censuses[built.light_config])
@@ -139,7 +141,7 @@ def verify(folder: StrPath) -> Verification:
     published = built.about.published_counts
     return Verification(
         ok=not problems,
-        problems=problems,
+        problems=list(map(str, problems)),
         dataset=built.about.name,
         rows=len(full.entries),
         counts=by_title(published, full.counts()),
@@ -165,42 +167,52 @@ def _shard(built: Folder, config: str, split: str, shard: Shard) -> _Findings:
     try:
         table = built.table(shard)
     except EyesetsError as error:
-        found.problems.append(str(error))
+        found.problems += error.problems
         try:  # A shard that still opens can show which row was changed.
             content = current_path(built.root, shard.path).read_bytes()
             table = read_table(pa.py_buffer(content), built.manifest.format)
         except (EyesetsError, pa.ArrowException, OSError):
             return found
     if not table.schema.equals(features_of(columns).arrow_schema):
-        found.problems.append(f"{name} does not have the card's columns and types. {AGAIN}")
+        cause = "does not have the card's columns and types."
+        found.problems.append(_again("other-columns", name, cause))
         return found
     if len(table) != shard.rows:
-        found.problems.append(f"{name} has {len(table)} rows, not {shard.rows}. {AGAIN}")
-    ranges = built.about.id_ranges
+        cause = f"has {len(table)} rows, not {shard.rows}."
+        found.problems.append(_again("row-count", name, cause))
     for row in to_rows(table):
         id, faults = printable(str(row[columns.id])), row_faults(row, columns)
-        if ranges and split_of(id, ranges) != split:
-            faults.append(f"its id does not belong in {split}")
-        elif None not in (row[columns.id], row[columns.photograph]):
+        if None not in (row[columns.id], row[columns.photograph]):
             found.entries.append(RowSummary.of(split, row, built.about, compare=not faults))
         if faults:
-            found.row_problems.append((id, f"{name}, row {id}: {'; '.join(faults)}. {AGAIN}"))
+            problem = _again("bad-row", f"{name}, row {id}", f": {'; '.join(map(str, faults))}.")
+            found.row_problems.append((tuple((f.code, f.place) for f in faults), id, problem))
     return found
 
 
-def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[str]:
+def _again(code: str, place: object, cause: str) -> Problem:
+    return Problem(code, str(place), cause, AGAIN)
+
+
+def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[Problem]:
     manifest, name = built.manifest, f"{built}/{MANIFEST}"
     if full.counts() != manifest.counts:
-        yield f"{name} records other counts than were found in the shards. {AGAIN}"
+        yield _again("other-counts", name, "records other counts than were found in the shards.")
     if (full.duplicates(), full.duplicate_splits()) != (
         manifest.duplicates,
         manifest.duplicate_splits,
     ):
-        yield f"{name} has a list of identical photographs that does not match the shards. {AGAIN}"
+        yield _again(
+            "other-duplicates",
+            name,
+            "has a list of identical photographs that does not match the shards.",
+        )
     if manifest.fingerprints not in ({}, _verdicts(built, full)):
-        yield f"{name} records fingerprint results that do not match the shards. {AGAIN}"
+        yield _again(
+            "other-fingerprints", name, "records fingerprint results that do not match the shards."
+        )
     if len({entry.id for entry in full.entries}) != len(full.entries):
-        yield f"{built} has two rows with the same id. {AGAIN}"
+        yield _again("repeated-id", built, "has two rows with the same id.")
     if built.full_config != built.light_config and (
         [(e.id, e.key) for e in full.entries] != [(e.id, e.key) for e in light.entries]
         or any(
@@ -208,29 +220,29 @@ def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[str]
             for a, b in zip(full.entries, light.entries, strict=True)
         )
     ):
-        yield f"{built}: the configs hold different rows. {AGAIN}"
+        yield _again("other-rows", built, ": the configs hold different rows.")
     if manifest.native:
         names = [built.about.columns_of().id, *(column.name for column in TRANSFORM_COLUMNS)]
         if any(
             built.scalars(s).select(names) != built.scalars(s, native=True).select(names)
             for s in manifest.native
         ):
-            yield f"{built}: the native masks and points belong to other rows. {AGAIN}"
+            yield _again("other-rows", built, ": the native masks and points belong to other rows.")
     if manifest.claims_the_published_counts:
-        yield from (
-            f"{built} has {number} for '{count.title}' in {split}, not the published "
-            f"{count.expected(split)}, though it is not marked partial. {AGAIN}"
-            for count, split, number in firm_differences(
-                built.about.published_counts, full.counts()
+        for count, split, number in firm_differences(built.about.published_counts, full.counts()):
+            cause = (
+                f"has {number} for '{count.title}' in {split}, not the published "
+                f"{count.expected(split)}, though it is not marked partial."
             )
-        )
+            yield _again("other-counts", built, cause)
 
 
-def _card_problems(built: Folder) -> Iterator[str]:
+def _card_problems(built: Folder) -> Iterator[Problem]:
     """Check the features and data files in each card's YAML. An edit to the prose only warns."""
     patterns = data_patterns(built.manifest)
     obeyed = SIDE_YAML if (built.root / SIDE_YAML).exists() else README
     for path in dict.fromkeys([obeyed, *(card.path for card in built.manifest.cards)]):
+        name = f"{built}/{path}"
         try:
             text = current_path(built.root, path).read_text(encoding="utf-8")
             data = (
@@ -247,79 +259,91 @@ def _card_problems(built: Folder) -> Iterator[str]:
                 for config in data["configs"]
             }
         except Exception:  # The file may hold any YAML, and the parsers raise many error types.
-            yield f"{built}/{path} is missing, or its YAML cannot be read. {AGAIN}"
+            yield _again("bad-card", name, "is missing, or its YAML cannot be read.")
             continue
         expected: dict[str, Features] = {c: features_of(built.columns(c)) for c in patterns}
         if features != expected:
-            yield f"{built}/{path} lists other features than the shards have. {AGAIN}"
+            yield _again("other-columns", name, "lists other features than the shards have.")
         elif listed != patterns:
-            yield f"{built}/{path} lists other data files than the manifest. {AGAIN}"
+            yield _again("other-files", name, "lists other data files than the manifest.")
         elif not any(card.describes(text.encode()) for card in built.manifest.cards):
-            log.warning("%s/%s was edited, but still describes these shards.", built, path)
+            log.warning("%s was edited, but still describes these shards.", name)
 
 
-def _other_file_problems(built: Folder) -> Iterator[str]:
+def _other_file_problems(built: Folder) -> Iterator[Problem]:
     try:
         built.read(built.manifest.montage)
     except EyesetsError as error:
-        yield str(error)
+        yield from error.problems
     listed = {built.root / shard.path for shard in built.manifest.shards()}
     for patterns in data_patterns(built.manifest).values():
         matched = {path for pattern in patterns.values() for path in built.root.glob(pattern)}
         for path in sorted(matched - listed):
-            yield f"{printable(str(path))} would be loaded, but is not in the manifest. Remove it."
+            cause = "would be loaded, but is not in the manifest."
+            yield Problem("extra-file", printable(str(path)), cause, "Remove it.")
 
 
-def row_faults(row: Row, columns: Schema) -> list[str]:
+def row_faults(row: Row, columns: Schema) -> list[Problem]:
     try:
         return [*_scalar_faults(row, columns), *_picture_faults(row, columns)]
     except EyesetsError as error:
-        return [str(error)]
+        return list(error.problems)
 
 
-def _scalar_faults(row: Row, columns: Schema) -> Iterator[str]:
-    yield from (f"`{c.name}` is null" for c in columns if not c.nullable and row[c.name] is None)
+def _fault(code: str, column: str, cause: str) -> Problem:
+    """Return a fault in one column of a row. The message about the whole row gives the remedy."""
+    return Problem(code, f"`{column}`", cause, "")
+
+
+def _scalar_faults(row: Row, columns: Schema) -> Iterator[Problem]:
+    required = (column.name for column in columns if not column.nullable)
+    yield from (_fault("no-value", name, "is null") for name in required if row[name] is None)
     for label in columns.labels:
         if row[label.name] not in (None, *range(len(label.classes))):
-            yield f"`{label.name}` is {row[label.name]}, but no class has that number"
+            cause = f"is {row[label.name]}, but no class has that number"
+            yield _fault("unknown-class", label.name, cause)
     for point in columns.points:
         place = row[point.x], row[point.y]
         is_known = None not in place and all(map(math.isfinite, place))
         if not is_known and place != (None, None):
-            yield f"the {point.name} is {place}, which is not two finite numbers"
+            cause = f"is {place}, which is not two finite numbers"
+            yield Problem("bad-value", f"the {point.name}", cause, "")
         elif point.can_hide and row[point.visible] != (place != (0, 0) if is_known else None):
-            yield f"`{point.visible}` is {row[point.visible]}, but the {point.name} is {place}"
+            cause = f"is {row[point.visible]}, but the {point.name} is {place}"
+            yield _fault("bad-value", point.visible, cause)
     for name in columns.masks:
         if bool(flag := row[flag_of(name)]) != (row[name] is not None):
-            yield f"`{flag_of(name)}` is {flag}, but `{name}` is {'null' if flag else 'there'}"
+            cause = f"is {flag}, but `{name}` is {'null' if flag else 'there'}"
+            yield _fault("bad-value", flag_of(name), cause)
 
 
-def _picture_faults(row: Row, columns: Schema) -> Iterator[str]:
+def _picture_faults(row: Row, columns: Schema) -> Iterator[Problem]:
     size = row["width"], row["height"]
     if (photograph := row[columns.photograph]) is not None:
         picture, found = _decode(photograph, STORED_FORMATS, f"`{columns.photograph}`")
         if picture.mode not in PHOTOGRAPH_MODES or found != size:
-            yield f"`{columns.photograph}` is {picture.mode} {found}, not RGB {size}"
+            cause = f"is {picture.mode} {found}, not RGB {size}"
+            yield _fault("photograph-size", columns.photograph, cause)
     masks: dict[str, Pixels] = {}
     for name in (name for name in columns.masks if row[name] is not None):
         mode, pixels = _decode_mask(row[name], f"`{name}`")
         if (mode, found := pixels.shape[1::-1]) != ("L", size):
-            yield f"`{name}` is {mode} {found}, not L {size}"
+            yield _fault("mask-size", name, f"is {mode} {found}, not L {size}")
             continue
         drawn = masks[name] = pixels[drawn_rows(pixels)]
         if not drawn.size:
-            yield f"`{name}` is empty, where it should be null"
+            yield _fault("empty-mask", name, "is empty, where it should be null")
         elif not set(levels_of(drawn)) <= {0, 255}:
-            yield f"`{name}` holds values other than 0 and 255"
+            yield _fault("mask-values", name, "holds values other than 0 and 255")
     for name, value in columns.measured(masks, row, size).items():
         stored = row[name]
         if (stored is None) != (value is None) or not math.isclose(
             stored or 0, value or 0, rel_tol=1e-6
         ):
-            yield f"`{name}` is {stored}, but the masks give {value}"
+            yield _fault("bad-value", name, f"is {stored}, but the masks give {value}")
     scans = enumerate(row[columns.volume] or ()) if columns.volume else ()
-    if len({_decode(scan, ["JPEG", "PNG"], f"B-scan {number}")[1] for number, scan in scans}) > 1:
-        yield "its B-scans differ in size"
+    if len({_decode(scan, ["JPEG", "PNG"], "B-scan", f"{n} ")[1] for n, scan in scans}) > 1:
+        yield Problem("scan-size", "its B-scans", "differ in size", "")
 
 
 def _decode_mask(data: bytes, name: str) -> tuple[str, Pixels]:
@@ -332,16 +356,20 @@ def _decode_mask(data: bytes, name: str) -> tuple[str, Pixels]:
     return picture.mode, np.asarray(picture)
 
 
-def _decode(data: bytes | None, formats: Sequence[str], name: str) -> tuple[Image.Image, Size]:
-    """Return the picture and its real size. A JPEG is decoded at an eighth of that size."""
+def _decode(
+    data: bytes | None, formats: Sequence[str], name: str, number: str = ""
+) -> tuple[Image.Image, Size]:
+    """Return the picture and its real size. A JPEG is decoded at an eighth of that size.
+
+    A B-scan's `number` is no part of `name`, so that rows with any damaged B-scan share a message.
+    """
     try:
         with opened(data or b"", name, formats, "") as picture:
             whole = open_whole(data or b"")
             decode_smaller(whole, whole.mode, (1, 1))
             whole.load()
     except EyesetsError as error:
-        raise EyesetsError(
-            f"{name} does not decode. Replace its source file if that is damaged too"
-        ) from error
+        remedy = "Replace its source file if that is damaged too"
+        raise refusal("cut-off", name, f"{number}does not decode.", remedy) from error
     check_upright(picture, name)
     return whole, picture.size

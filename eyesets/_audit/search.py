@@ -20,7 +20,7 @@ from eyesets._audit.signature import (
     similarities,
 )
 from eyesets._console import log, progress
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, refusal
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import decoding
 from eyesets._pictures.files import PICTURE_FORMATS, opened
@@ -145,10 +145,9 @@ def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
             else:
                 yield printable(member.location.path or member.location.source), result
     if len(unreadable) == len(pictures):
-        raise EyesetsError(
-            f"{printable(str(path))} holds no picture that can be read. Name a built folder, or a "
-            "folder or archive of JPEG, PNG, BMP or TIFF files."
-        )
+        cause = "holds no picture that can be read."
+        remedy = "Name a built folder, or a folder or archive of JPEG, PNG, BMP or TIFF files."
+        raise refusal("no-photographs", printable(str(path)), cause, remedy)
     if unreadable:
         log.warning(
             "%s could not be read: %s.", counted(len(unreadable), "picture"), listing(unreadable)

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from eyesets._arguments import StrPath, user_path
 from eyesets._cards.sections import caveats, licence_line
-from eyesets._errors import EyesetsError, UsageError, option
+from eyesets._errors import EyesetsError, UsageError, option, refusal
 from eyesets._export.coco import write_coco
 from eyesets._export.imagefolder import write_imagefolder
 from eyesets._export.nifti import write_nifti
@@ -97,10 +97,8 @@ def _export_table(built: Folder, out: Path) -> Path:
 
 
 def _in_the_way(path: Path) -> EyesetsError:
-    return EyesetsError(
-        f"{printable(str(path))} exists already, and an export replaces nothing. "
-        "Name a new path for the output."
-    )
+    cause = "exists already, and an export replaces nothing."
+    return refusal("in-the-way", printable(str(path)), cause, "Name a new path for the output.")
 
 
 def _readme(built: Folder, notes: str) -> str:

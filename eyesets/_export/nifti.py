@@ -9,7 +9,7 @@ import numpy as np
 from isal import isal_zlib
 
 from eyesets._console import log
-from eyesets._errors import EyesetsError
+from eyesets._errors import refusal
 from eyesets._output import write_csv
 from eyesets._pictures.decode import decode_scan, decoding, picture_size
 from eyesets._schema.columns import Column, Row
@@ -37,7 +37,7 @@ def write_nifti(built: Folder, out: Path) -> str:
     columns = built.columns(built.full_config)
     volume = next((column for column in columns if column.role is Role.VOLUME), None)
     if volume is None:
-        raise EyesetsError(f"{built} has no volumes. Name a build that has B-scans.")
+        raise refusal("no-volume", built, "has no volumes.", "Name a build that has B-scans.")
     written = built.map_rows(
         partial(_write_case, columns.id, volume, out), "Exporting", with_volume=True
     )
@@ -61,7 +61,7 @@ def _write_case(id_name: str, volume: Column, out: Path, split: str, row: Row) -
             with decoding(id):
                 pixels = decode_scan(scan, None)
             if pixels.shape != shape:
-                raise EyesetsError(f"The B-scans of {id} differ in size. {AGAIN}")
+                raise refusal("scan-size", f"The B-scans of {id}", "differ in size.", AGAIN)
             file.write(packer.compress(pixels.data))
         file.write(packer.flush())
     return id, True

@@ -11,7 +11,7 @@ import numpy as np
 
 from eyesets._arguments import whole_number
 from eyesets._console import log
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import option, refusal
 from eyesets._export.cases import write_new
 from eyesets._pictures.decode import decoding, open_picture
 from eyesets._pictures.files import encode_picture
@@ -58,7 +58,8 @@ def write_nnunet(built: Folder, out: Path, first_id: int | None) -> str:
     columns = built.columns(built.light_config)
     rows = {split: built.scalars(split).to_pylist() for split in built.splits(built.light_config)}
     if not (groups := _groups(columns, rows)):
-        raise EyesetsError(f"{built} has no masks, so nnU-Net has nothing to learn or predict.")
+        cause = "has no masks, so nnU-Net has nothing to learn or predict."
+        raise refusal("no-mask", built, cause, "Name a build that has masks.")
     first_id = _FIRST_ID if first_id is None else first_id
     first_id = whole_number("first_id", first_id, most=_LAST_ID + 1 - len(groups))
     _warn_of_taken_ids(range(first_id, first_id + len(groups)), out)

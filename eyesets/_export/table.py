@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import pandas as pd
 
 from eyesets._console import progress
-from eyesets._errors import EyesetsError, using_temporary_files
+from eyesets._errors import refusal, using_temporary_files
 from eyesets._output import rows_of, write_csv
 from eyesets._store.folder import Folder
 from eyesets._text import printable, quoted
@@ -56,10 +56,11 @@ def _workbook(frame: pd.DataFrame, built: Folder) -> bytes:
             return value
         text = ILLEGAL_CHARACTERS_RE.sub(lambda match: printable(match[0]), value)
         if len(text) > _MOST_IN_A_CELL:
-            raise EyesetsError(
-                f"{built} has a text of {len(text):,} characters in {quoted(column)}, and Excel "
-                f"would cut it at {_MOST_IN_A_CELL:,}. Export to a .parquet or .csv file."
+            cause = (
+                f"has a text of {len(text):,} characters in {quoted(column)}, and Excel would cut "
+                f"it at {_MOST_IN_A_CELL:,}."
             )
+            raise refusal("long-text", built, cause, "Export to a .parquet or .csv file.")
         cell = WriteOnlyCell(sheet, text)
         cell.data_type = "s"  # Otherwise a leading = would make the text a formula.
         return cell

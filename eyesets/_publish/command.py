@@ -18,7 +18,7 @@ from huggingface_hub.utils.tqdm import (
 from eyesets._arguments import StrPath
 from eyesets._cards.card import with_cards
 from eyesets._console import Result, log, progress
-from eyesets._errors import EyesetsError, UsageError, option, raise_all
+from eyesets._errors import EyesetsError, Problem, UsageError, option, raise_all, refusal
 from eyesets._parallel import ordered_map
 from eyesets._publish.permission import check_history, check_it_may_be_sent, check_licence
 from eyesets._publish.repo import Repo, Snapshot
@@ -119,7 +119,8 @@ def publish(
         check_licence(built.manifest, str(built))
     token = get_token()
     if not token and not dry_run:
-        raise EyesetsError("There is no Hub token. Run `hf auth login`, or set HF_TOKEN.")
+        remedy = "Run `hf auth login`, or set HF_TOKEN."
+        raise refusal("no-token", "", "There is no Hub token.", remedy)
     _check_hashes(built)
     for mismatch in built.manifest.mismatches():
         log.warning("%s", mismatch)
@@ -218,29 +219,25 @@ def _check_usage(repo_id: str, format: str) -> None:
 
 
 def _check_hashes(built: Folder) -> None:
-    def problem(file: StoredFile) -> str | None:
+    def problems(file: StoredFile) -> tuple[Problem, ...]:
         try:
             built.read(file)
         except EyesetsError as error:
-            return str(error)
-        return None
+            return error.problems
+        return ()
 
     files = built.manifest.data_files()
-    found = ordered_map(problem, files, weight=lambda file: file.bytes // 2)
-    raise_all([text for text in progress(found, "Checking", len(files), "file") if text])
+    found = ordered_map(problems, files, weight=lambda file: file.bytes // 2)
+    raise_all([p for each in progress(found, "Checking", len(files), "file") for p in each])
 
 
 def _check_repo(before: Snapshot, repo_id: str, *, public: bool) -> None:
     if before.public and not public:
-        raise EyesetsError(
-            f"{repo_id} exists and is public, so nothing was sent. Pass {option('public')} if "
-            "everyone may see this data, or name another repo."
-        )
+        remedy = f"Pass {option('public')} if everyone may see this data, or name another repo."
+        raise refusal("public-repo", repo_id, "exists and is public, so nothing was sent.", remedy)
     if SIDE_YAML in before.files:
-        raise EyesetsError(
-            f"{repo_id} holds a {SIDE_YAML}, which would override the card, so nothing was sent. "
-            "Delete that file, or name another repo."
-        )
+        cause = f"holds a {SIDE_YAML}, which would override the card, so nothing was sent."
+        raise refusal("in-the-way", repo_id, cause, "Delete that file, or name another repo.")
 
 
 def _send_files(

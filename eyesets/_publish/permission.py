@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from eyesets._console import progress
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import option, refusal
 from eyesets._patients.stand_ins import is_stand_in
 from eyesets._publish.repo import Repo, Snapshot
 from eyesets._schema.about import CUSTOM
@@ -23,30 +23,34 @@ def check_it_may_be_sent(built: Folder) -> None:
     manifest = built.manifest
     again = "build it again" + ", and resize that build" * bool(manifest.resize)
     if manifest.predates_privacy:
-        raise EyesetsError(
-            f"{built} comes from a build by eyesets 0.3 or earlier, which stored patients' "
-            f"details, so nothing was sent. Take its source, and {again} with `eyesets build "
-            "custom`."
+        cause = (
+            "comes from a build by eyesets 0.3 or earlier, which stored patients' details, so "
+            "nothing was sent."
         )
+        remedy = f"Take its source, and {again} with `eyesets build custom`."
+        raise refusal("old-build", built, cause, remedy)
     if manifest.privacy and not manifest.privacy.ids_are_settled:
         names = (id for split in manifest.split_sizes() for id in built.ids(split))
         example = next(id for id in names if not is_stand_in(id))
-        raise EyesetsError(
-            f"{built} has file names as ids, such as {quoted(example)}, and only you know whether "
-            f"they identify patients. Nothing was sent. Write one of these lines at the top of "
-            f"dataset.toml, and {again}:\n"
+        raise refusal(
+            "unsettled-ids",
+            built,
+            f"has file names as ids, such as {quoted(example)}, and only you know whether they "
+            "identify patients. Nothing was sent.",
+            f"Write one of these lines at the top of dataset.toml, and {again}:\n"
             f"  {toml_line('ids', 'file names')}  # The names identify nobody.\n"
-            f"  {toml_line('ids', 'stand-ins')}   # Replace the names."
+            f"  {toml_line('ids', 'stand-ins')}   # Replace the names.",
         )
 
 
 def check_licence(manifest: Manifest, name: str) -> None:
     if reason := manifest.source.licence.restriction:
-        raise EyesetsError(
-            f"{name} may not be made public, so nothing was sent. {reason} Leave out "
-            f"{option('public')}, or pass {option('have_permission')} if the data's owners have "
-            "given you permission."
+        cause = f"may not be made public, so nothing was sent. {reason}"
+        remedy = (
+            f"Leave out {option('public')}, or pass {option('have_permission')} if the data's "
+            "owners have given you permission."
         )
+        raise refusal("licence", name, cause, remedy)
 
 
 def check_history(repo: Repo, built: Folder, *, have_permission: bool) -> None:
@@ -54,11 +58,11 @@ def check_history(repo: Repo, built: Folder, *, have_permission: bool) -> None:
     history, checked = list(repo.history()), set[str]()
     for snapshot in history:
         if what := next(_left_out_today(repo, snapshot, built, checked), None):
-            raise EyesetsError(
-                f"{repo.id} may not be made public, so nothing was sent. Its history holds {what}, "
-                f"which {built} leaves out. That history would become public too. Publish to a new "
-                "repo."
+            cause = (
+                f"may not be made public, so nothing was sent. Its history holds {what}, which "
+                f"{built} leaves out. That history would become public too."
             )
+            raise refusal("private-history", repo.id, cause, "Publish to a new repo.")
     for earlier in (snapshot.manifest for snapshot in history if not have_permission):
         if earlier:
             check_licence(earlier, f"{repo.id}, whose history keeps an earlier build,")

@@ -19,7 +19,7 @@ from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 from socksio import SOCKSError
 
 from eyesets._console import log
-from eyesets._errors import EyesetsError, using_temporary_files
+from eyesets._errors import EyesetsError, Problem, refusal, using_temporary_files
 from eyesets._network import check_network_settings, connection_advice
 from eyesets._store.manifest import MANIFEST, Manifest, parse_manifest
 from eyesets._text import printable
@@ -35,9 +35,9 @@ UNCHANGED = "The published version is unchanged, and running this again sends on
 class HubError(EyesetsError):
     """A failed call to the Hub. `state` says what has happened to the published version."""
 
-    def __init__(self, cause: str, status: int | None, state: str = UNCHANGED) -> None:
-        super().__init__(f"{cause} {state}")
-        self.cause, self.status = cause, status
+    def __init__(self, problem: Problem, status: int | None, state: str = UNCHANGED) -> None:
+        super().__init__(f"{problem} {state}", [problem])
+        self.problem, self.status = problem, status
 
 
 @dataclass(frozen=True)
@@ -78,29 +78,28 @@ class _Failure:
             self.wait or 0
         ) <= _LONGEST_WAIT
 
-    def explained(self, repo_id: str, token: str) -> str:
+    def explained(self, repo_id: str, token: str) -> Problem:
         words = str(getattr(self.error, "server_message", None) or self.error)
         said, status = printable(words.replace(token, "<token>").strip())[:300], self.status
         if status == 401:
-            return "The Hub does not accept your token. Run `hf auth login` with a write token."
+            remedy = "Run `hf auth login` with a write token."
+            return Problem("bad-token", "The Hub", "does not accept your token.", remedy)
         if status in (402, 403):
-            return (
-                f"The Hub refuses to let you write to {repo_id} ({said}). Check the name, your "
-                "storage quota, and that the token may write there."
-            )
+            cause = f"refuses to let you write to {repo_id} ({said})."
+            remedy = "Check the name, your storage quota, and that the token may write there."
+            return Problem("no-access", "The Hub", cause, remedy)
         if status in (409, 412):
-            return (
-                f"Someone else committed to {repo_id} in the meantime, so nothing was overwritten. "
-                "Look at their commit first."
-            )
+            cause = "got a commit from someone else in the meantime, so nothing was overwritten."
+            return Problem("other-commit", repo_id, cause, "Look at their commit first.")
         if status == 429:
-            how_long = f"{self.wait} s" if self.wait else "five minutes"
-            return f"The Hub's rate limit was reached. Wait {how_long}."
+            remedy = f"Wait {self.wait} s." if self.wait else "Wait five minutes."
+            return Problem("rate-limit", "The Hub's rate limit", "was reached.", remedy)
         if self.is_unreachable:
-            return f"The Hub cannot be reached ({said}). {connection_advice(self.error)}"
+            remedy = connection_advice(self.error)
+            return Problem("unreachable", "The Hub", f"cannot be reached ({said}).", remedy)
         kind = "a server error" if status and status >= 500 else "an error"
         cause = f"HTTP {status}: {said}" if status else said
-        return f"Publishing to {repo_id} ended in {kind} ({cause})."
+        return Problem("hub-error", f"Publishing to {repo_id}", f"ended in {kind} ({cause}).", "")
 
 
 def call(action: Callable[[], T], repo_id: str, token: str, *, retry: bool = True) -> T:
@@ -197,11 +196,12 @@ class Repo:
             except ValueError as error:
                 if not isinstance(error.__cause__, HfHubHTTPError):
                     raise
-                raise EyesetsError(
-                    "The Hub rejects the dataset card, so nothing was sent. "
-                    f"{printable(' '.join(str(error).split()))} Correct `HUB_METADATA` or "
-                    "`LICENCE` in the dataset's builder, and build again."
-                ) from None
+                said = printable(" ".join(str(error).split()))
+                cause = f"rejects the dataset card, so nothing was sent. {said}"
+                remedy = (
+                    "Correct `HUB_METADATA` or `LICENCE` in the dataset's builder, and build again."
+                )
+                raise refusal("bad-card", "The Hub", cause, remedy) from None
 
         self._call(validate)
 
@@ -223,7 +223,7 @@ class Repo:
         except HubError as error:
             data = "The new version was published" if after_a_commit else "Its data is up to date"
             state = f"{data}, but {self.id} could not be made public. Run this again to do that."
-            raise HubError(error.cause, error.status, state) from None
+            raise HubError(error.problem, error.status, state) from None
 
     def upload(self, path: str, content: bytes) -> CommitOperationAdd:
         """Upload a large file ahead of the commit, so that its bytes can be freed."""
@@ -239,13 +239,12 @@ class Repo:
             if constants.HF_HUB_DISABLE_XET:
                 raise
             advice = "If Xet transfers are the cause, set HF_HUB_DISABLE_XET=1 to avoid them."
-            raise HubError(f"{error.cause} {advice}", error.status) from None
+            raise HubError(error.problem, error.status, f"{advice} {UNCHANGED}") from None
         # The client would silently drop a file that the repo's .gitignore covers.
         if addition._should_ignore:
-            raise EyesetsError(
-                f"The .gitignore of {self.id} covers {path}, so the Hub would leave it out. Remove "
-                f"that rule, or name another repo. {UNCHANGED}"
-            )
+            cause = f"covers {path}, so the Hub would leave it out."
+            remedy = f"Remove that rule, or name another repo. {UNCHANGED}"
+            raise refusal("ignored-file", f"The .gitignore of {self.id}", cause, remedy)
         return addition
 
     def commit(
@@ -274,7 +273,7 @@ class Repo:
                 now = self.snapshot()
             except HubError:
                 state = "Whether the commit was made is not known. Run this again to find out."
-                raise HubError(error.cause, error.status, state) from None
+                raise HubError(error.problem, error.status, state) from None
             if (
                 now is None
                 or now.commit == parent.commit

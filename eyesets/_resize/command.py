@@ -12,7 +12,7 @@ from eyesets._arguments import StrPath, sides, user_path, whole_number
 from eyesets._build.write import Shape, write_folder
 from eyesets._cards.sections import summarise
 from eyesets._console import log, show_summary
-from eyesets._errors import EyesetsError, UsageError, advising, option
+from eyesets._errors import UsageError, advising, option, refusal
 from eyesets._limits import PICTURE_PIXELS
 from eyesets._patients.stand_ins import StoredIds
 from eyesets._resize.row import Resized, resize_row
@@ -93,10 +93,8 @@ def resize(
     built, out = Folder(folder), user_path(out)
     manifest = built.manifest
     if manifest.resize:
-        raise EyesetsError(
-            f"{built} is resized already, and resizing it again would lose more detail. "
-            "Resize the original build instead."
-        )
+        cause = "is resized already, and resizing it again would lose more detail."
+        raise refusal("resized", built, cause, "Resize the original build instead.")
     if (oct_slices or oct_size) and not built.columns(built.full_config).volume:
         raise UsageError(
             f"{built} has no OCT. Leave out {option('oct_slices', ...)} and "
@@ -132,11 +130,12 @@ def _left_to_the_truth(built: Folder, centres: Mapping[str, XY | None]) -> Itera
     for split, ids in with_disc.items():
         unlisted = [id for id in ids if id not in centres]
         if 0 < len(unlisted) <= len(ids) / 2:
-            raise EyesetsError(
-                f"The centres replace true discs of {split}, but do not list {listing(unlisted)}. "
+            cause = f"replace true discs of {split}, but do not list {listing(unlisted)}."
+            remedy = (
                 "Add their centres. Where no disc was found, add a row with an empty x and y, or "
                 "None in a dict."
             )
+            raise refusal("no-row", "The centres", cause, remedy)
         if len(unlisted) < len(ids):
             yield from unlisted
 
@@ -180,10 +179,9 @@ class _Copy:
                 self.cautions[caution].append(id)
             yield split, result.row, result.native
         if len(self.left_out) == built.manifest.row_count():
-            raise EyesetsError(
-                f"{built} has no disc centre to crop around, for {listing(self.left_out)}. Give "
-                f"at least one centre with {option('centres', ...)}."
-            )
+            cause = f"has no disc centre to crop around, for {listing(self.left_out)}."
+            remedy = f"Give at least one centre with {option('centres', ...)}."
+            raise refusal("no-centre", built, cause, remedy)
 
     def provenance(self) -> Provenance:
         manifest = self.built.manifest
@@ -206,7 +204,9 @@ class _Copy:
                 "without_centre": dict(Counter(self.left_out.values())),
             }
             how = how.model_copy(update=counts)
-        skipped = [Skipped(id=id, reasons=[_NO_CENTRE]) for id in self.left_out]
+        skipped = [
+            Skipped(id=id, reasons=[_NO_CENTRE], codes=["no-centre"]) for id in self.left_out
+        ]
         changes = {
             "resize": how,
             "skipped": [*manifest.skipped, *skipped],

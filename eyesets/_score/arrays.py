@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eyesets._arguments import as_scalar
-from eyesets._errors import EyesetsError
+from eyesets._errors import refusal
 from eyesets._pictures.decode import mask_array
 from eyesets._pictures.greys import levels_of
 from eyesets._pictures.scaling import as_mask
@@ -30,18 +30,18 @@ def read_array(value: Any, name: str, where: str) -> dict[str, Predicted | None]
     if is_grey or (low >= -_ROUNDING and high <= 1 + _ROUNDING):
         return {name: ProbabilityMap(array)}
     found = "NaN" if np.isnan(low) else f"values from {low:g} to {high:g}"
-    raise EyesetsError(
-        f"{where}: `{name}` holds {found}. Give probabilities from 0 to 1, or a mask of 0 and 1 "
-        "(or 255). For logits, apply a sigmoid. For greys, divide by 255. If resizing took "
-        "the probabilities out of range, clip them."
+    remedy = (
+        f"Give `{name}` as probabilities from 0 to 1, or as a mask of 0 and 1 (or 255). For "
+        "logits, apply a sigmoid. For greys, divide by 255. If resizing took the probabilities "
+        "out of range, clip them."
     )
+    raise refusal("bad-value", where, f": `{name}` holds {found}.", remedy)
 
 
 def read_npy(member: Member, name: str) -> dict[str, Predicted | None]:
     try:
         array = np.lib.format.read_array(io.BytesIO(member.read()), allow_pickle=False)
     except (ValueError, MemoryError) as error:
-        raise EyesetsError(
-            f"{member} is damaged, or holds no plain array. Write it again with numpy.save."
-        ) from error
+        cause = "is damaged, or holds no plain array."
+        raise refusal("damaged", member, cause, "Write it again with numpy.save.") from error
     return read_array(array, name, str(member))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, Problem
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import corners, shared_area
 from eyesets._schema.columns import XY, Column, Pixels, Row
@@ -44,7 +44,7 @@ class CaseResult:
     observers: dict[str, dict[str, float]] = field(default_factory=dict)
     """For each second observer's mask, the metrics that it would get as a prediction."""
     lacks_region: bool = False
-    problem: str | None = None
+    problems: tuple[Problem, ...] = ()
 
 
 def score_case(rules: Rules, predictions: Predictions, row: Row) -> CaseResult:
@@ -66,7 +66,7 @@ def score_case(rules: Rules, predictions: Predictions, row: Row) -> CaseResult:
     try:
         predicted = predictions.masks(result.id, masks, frame.native_mask)
     except EyesetsError as error:
-        result.problem = str(error)
+        result.problems = error.problems
     else:
         _compare_masks(rules, row, predicted, result)
     return result

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from eyesets._errors import option
+from eyesets._errors import Problem, option
 from eyesets._score.cases import CaseResult
 from eyesets._text import counted, listing
 
@@ -27,7 +27,7 @@ def _is_two_valued(item: CaseResult, mask: str) -> bool:
     return mask in item.histograms and item.histograms[mask].counts.any(axis=0).sum() == 2
 
 
-def stray_maps(compared: Sequence[CaseResult]) -> Iterator[str]:
+def stray_maps(compared: Sequence[CaseResult]) -> Iterator[Problem]:
     """Yield a problem for each mask that has a few arrays of floats among plain masks.
 
     A few grey files among plain masks are accepted, since interpolation explains their greys.
@@ -35,10 +35,9 @@ def stray_maps(compared: Sequence[CaseResult]) -> Iterator[str]:
     mapped = masks_given_as_maps(compared)
     for mask in dict.fromkeys(m for item in compared for m in item.maps if m not in mapped):
         if ids := [item.id for item in compared if item.maps.get(mask)]:
-            yield (
-                f"`{mask}` holds probabilities for {listing(ids, 4)}, but plain masks for most "
-                "cases. Give probabilities for all cases, or threshold these."
-            )
+            cause = f"holds probabilities for {listing(ids, 4)}, but plain masks for most cases."
+            remedy = "Give probabilities for all cases, or threshold these."
+            yield Problem("maps-among-masks", f"`{mask}`", cause, remedy)
 
 
 def cautions(compared: Sequence[CaseResult], foreground: str | None) -> Iterator[str]:

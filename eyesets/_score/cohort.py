@@ -11,7 +11,7 @@ import pandas as pd
 
 from eyesets._arguments import flattened
 from eyesets._discover.own.classes import may_be_unknown
-from eyesets._errors import EyesetsError, UsageError, option
+from eyesets._errors import UsageError, option, refusal
 from eyesets._groups import joined_groups
 from eyesets._schema.names import PATIENT
 from eyesets._sheets.cells import number_span, says_nothing
@@ -133,11 +133,13 @@ def _bands(name: str, values: dict[str, Any], cuts: Sequence[float]) -> dict[str
         else:
             unfit.add(str(value))
     if unfit:
-        raise EyesetsError(
-            f"The column {quoted(name)} holds {listing(map(quoted, sorted(unfit)), 4)}, which "
-            f"cannot be placed among the cuts {', '.join(edges)}. Each value must be a plain "
-            "number, or a bound such as 90+ that no cut divides. To get a group for each value, "
-            f"pass {option('by', name)}."
+        raise refusal(
+            "bad-value",
+            f"The column {quoted(name)}",
+            f"holds {listing(map(quoted, sorted(unfit)), 4)}, which cannot be placed among the "
+            f"cuts {', '.join(edges)}.",
+            "Each value must be a plain number, or a bound such as 90+ that no cut divides. To get "
+            f"a group for each value, pass {option('by', name)}.",
         )
     return groups
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from eyesets._arguments import StrPath
 from eyesets._console import log
-from eyesets._errors import EyesetsError, UsageError, option
+from eyesets._errors import EyesetsError, UsageError, advising, option, refusal
 from eyesets._output import output_file, write_csv, writing
 from eyesets._score.cohort import By, Cohort, Groups
 from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry
@@ -126,7 +126,7 @@ def require_metrics(run: Run, point: OperatingPoint, foreground: Foreground) -> 
     """Raise if nothing could be scored, or if an option is for a task that is not predicted."""
     if not run.main_metrics():
         nothing = f"{run.cohort.built} has no classes to score a label on."
-        raise EyesetsError("\n".join(run.warnings(foreground)) or nothing)
+        raise refusal("no-metric", "", "\n".join(run.warnings(foreground)) or nothing, "")
     predicted = listing(f"`{task}`" for task in run.given.tasks)
     named = point.threshold if isinstance(point.threshold, Mapping) else ()
     if strays := [quoted(name) for name in named if name not in run.thresholds]:
@@ -257,20 +257,18 @@ def _notes_on_choosing(run: Run, specificity: float) -> Iterator[str]:
 
 def _baseline_run(run: Run, other: Predictions, point: OperatingPoint) -> Run:
     remedy = "A baseline has to cover every case that is scored."
-    try:
+    with advising("In the baseline, whose files are read as one model: "):
         results = case_results(run.cohort, run.rules, other, set(run.ids), remedy)
-    except EyesetsError as error:
-        raise EyesetsError(f"In the baseline, whose files are read as one model: {error}") from None
     return Run(run.cohort, run.rules, other, results, point)
 
 
 def _add_baseline(scores: Scores, ours: Run, theirs: Run, *, foreground: Foreground) -> None:
     common = {name: theirs.metrics[name] for name in ours.metrics if name in theirs.metrics}
     if not common:
-        raise EyesetsError(
-            f"The baseline predicts {', '.join(theirs.given.tasks)}, and so shares no metric with "
-            "the predictions. Name a baseline that predicts the same task."
-        )
+        tasks = ", ".join(theirs.given.tasks)
+        remedy = "Name a baseline that predicts the same task."
+        cause = f"predicts {tasks}, and so shares no metric with the predictions."
+        raise refusal("other-tasks", "The baseline", cause, remedy)
     scores.baseline = estimates(common)
     scores.differences = estimates({name: ours.metrics[name] - common[name] for name in common})
     scores.read |= {f"the baseline's {task}": read for task, read in sources_of(theirs).items()}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import stdev
 
 from eyesets._arguments import StrPath, named_values
-from eyesets._errors import EyesetsError, UsageError, option
+from eyesets._errors import UsageError, advising, option, refusal
 from eyesets._output import output_file, writing
 from eyesets._score.bootstrap import Resampled
 from eyesets._score.cohort import By, Cohort
@@ -97,12 +97,10 @@ def compare(
         rules = replace(Rules.of(built, split, [*for_all, *own[name]]), with_hd95=hd95)
         for number, entry in enumerate(seeds, 1):
             title = printable(name) + f" (seed {number})" * (len(seeds) > 1)
-            try:
+            with advising(f"In the model {title}: "):
                 with opened_entry(rules, entry, foreground) as given:
                     titled[title] = first_run(cohort, rules, given, points[name], subset=subset)
                 require_metrics(titled[title], points[name], foreground)
-            except EyesetsError as error:
-                raise type(error)(f"In the model {title}: {error}") from None
             runs[name].append(titled[title])
         Stated.of(rules.columns, own[name]).check_all_were_read([run.given for run in runs[name]])
     Stated.of(rules.columns, for_all).check_all_were_read([run.given for run in titled.values()])
@@ -196,17 +194,17 @@ def _check_they_are_comparable(runs: Mapping[str, list[Run]], titled: Mapping[st
     (first_title, first), *others = titled.items()
     for title, run in others:
         if differing := sorted(set(run.ids) ^ set(first.ids)):
-            raise EyesetsError(
-                f"{first_title} and {title} predict different cases: only one has "
-                f"{listing(differing)}. Predict the same cases with each model."
-            )
+            cause = f"predict different cases: only one has {listing(differing)}."
+            remedy = "Predict the same cases with each model."
+            raise refusal("other-cases", f"{first_title} and {title}", cause, remedy)
     for name, seeds in runs.items():
         if len(tasks := {listing(sorted(run.given.tasks)) for run in seeds}) > 1:
-            raise EyesetsError(
-                f"The seeds of {quoted(name)} predict different things: "
-                f"{'; '.join(sorted(tasks))}. If these files are parts of one prediction, put them "
-                "in one folder and name that folder."
+            cause = f"predict different things: {'; '.join(sorted(tasks))}."
+            remedy = (
+                "If these files are parts of one prediction, put them in one folder and name that "
+                "folder."
             )
+            raise refusal("other-tasks", f"The seeds of {quoted(name)}", cause, remedy)
 
 
 def _lines(models: Mapping[str, Sequence[Metrics]]) -> Iterator[Line]:

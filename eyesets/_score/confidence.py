@@ -4,12 +4,12 @@ A sheet may call either of them `probability` or `score`, but only a risk gives 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from itertools import chain
 from statistics import mean
 
 from eyesets._discover.own.classes import is_healthy
-from eyesets._errors import EyesetsError
+from eyesets._errors import refusal
 from eyesets._schema.columns import Column
 from eyesets._score.labels import class_named
 from eyesets._score.rules import Rules
@@ -26,7 +26,7 @@ _NEARLY_ALL = 0.8
 
 
 def check_it_is_no_confidence(
-    rules: Rules, label: Column, header: str, readings: Sequence[Reading], table: Table
+    rules: Rules, file: object, label: Column, header: str, readings: list[Reading], table: Table
 ) -> None:
     """Raise if the numbers under `header` could be the confidence in another column's class."""
     prefix = rules.columns.prefix(label)
@@ -46,11 +46,13 @@ def check_it_is_no_confidence(
             if any(key not in ("0", "1") and class_named(label, key) is None for key in by_class):
                 names = " and ".join(map(quoted, label.classes))
                 as_confidence = f"write its classes as {names}, and {as_confidence}"
-            raise EyesetsError(
-                f"few or no values under {quoted(header)} are below a half, so they may be the "
-                f"confidence in the class under {quoted(title)}. If so, {as_confidence}. If they "
-                f"are the risk of {quoted(label.classes[1])}, pass "
-                f"{stating({prefix + RISK: header})}."
+            raise refusal(
+                "confidence-or-risk",
+                file,
+                f": few or no values under {quoted(header)} are below a half, so they may be the "
+                f"confidence in the class under {quoted(title)}.",
+                f"If so, {as_confidence}. If they are the risk of {quoted(label.classes[1])}, pass "
+                f"{stating({prefix + RISK: header})}.",
             )
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from eyesets._arguments import StrPath, as_scalar, finite_numbers, flattened, user_path
 from eyesets._console import log
-from eyesets._errors import UsageError, advising, one_per_cause, raise_all
+from eyesets._errors import EyesetsError, Problem, UsageError, advising, one_per_cause, raise_all
 from eyesets._pictures.masks import LEGEND
 from eyesets._schema.about import CUSTOM
 from eyesets._score.arrays import read_array
@@ -40,9 +40,10 @@ def opened_entry(rules: Rules, given: Given, foreground: Foreground) -> Iterator
             if isinstance(item, Mapping):
                 add_mapping(predictions, rules, item)
         if not predictions.tasks:
-            nothing = "\n".join([*predictions.passed_over[:3], _nothing_found(rules, paths)])
-            raise_all(one_per_cause(predictions.problems) or [nothing])
-        predictions.warnings += predictions.passed_over
+            raise_all(one_per_cause(predictions.problems))
+            found = [*predictions.passed_over[:3], _nothing_found(rules, paths)]
+            raise EyesetsError("\n".join(map(str, found)), found)
+        predictions.warnings += map(str, predictions.passed_over)
         for warning in predictions.warnings:
             log.warning("%s", warning)
         yield predictions
@@ -83,7 +84,7 @@ def check_is_new(out: Path, built: Folder, given: Any) -> None:
         )
 
 
-def _nothing_found(rules: Rules, paths: Sequence[Path]) -> str:
+def _nothing_found(rules: Rules, paths: Sequence[Path]) -> Problem:
     sheets = rules.sheets
     headers = (
         ", ".join([sheets.id_headers[0], *(names[0] for names in item.headers)])
@@ -95,14 +96,13 @@ def _nothing_found(rules: Rules, paths: Sequence[Path]) -> str:
     if masks := listing(rules.submitted_masks, 3):
         forms.append(f"folders of masks like {masks}, or those of nnU-Net with their {LEGEND}")
     kind = "" if rules.title == CUSTOM.upper() else f"{rules.title} "
-    return (
-        f"{listing(map(str, paths)) or 'The call'} holds no {kind}predictions. "
-        f"Expected {', or '.join(forms) or 'a build with a label, a point or a mask'}."
-    )
+    place = listing(map(str, paths)) or "The call"
+    remedy = f"Expected {', or '.join(forms) or 'a build with a label, a point or a mask'}."
+    return Problem("no-predictions", place, f"holds no {kind}predictions.", remedy)
 
 
 class _UnfitError(Exception):
-    """A predicted value has the wrong form. The text continues "`task` is VALUE, ..."."""
+    """A predicted value has the wrong form. The text continues "Give `task` as ..."."""
 
 
 def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> None:
@@ -114,8 +114,8 @@ def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> No
         name = str(as_scalar(key))
         id, where = rules.sheets.id_in(name) or quoted(name), f"predictions[{quoted(name)}]"
         if not isinstance(values, Mapping) or set(values) - {*allowed, *columns.masks}:
-            problem = f"{where} must be a dict with keys from: {', '.join(allowed)}."
-            predictions.problems.append((id, problem))
+            cause = f"must be a dict with keys from: {', '.join(allowed)}."
+            predictions.problems.append((id, Problem("unknown-key", where, cause, "")))
             continue
         no_targets |= set(values) - set(allowed)
         tasks = [item for item in values.items() if item[0] in allowed and item[0] not in axes]
@@ -134,8 +134,8 @@ def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> No
                 else:
                     read = _point(value)
             except _UnfitError as error:
-                problem = f"{where}: `{task}` is {quoted(str(value))}, {error}."
-                predictions.problems.append((id, problem))
+                cause, remedy = f": `{task}` is {quoted(str(value))}.", f"Give `{task}` as {error}."
+                predictions.problems.append((id, Problem("bad-value", where, cause, remedy)))
             place = f"{where}[{quoted(task)}]" if task in columns.targets else where
             predictions.add(task, id, read, place, "the dict")
     if no_targets:
@@ -148,7 +148,7 @@ def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> No
 def _point(value: Any) -> list[float]:
     numbers = finite_numbers(value)
     if numbers is None or len(numbers) != 2:
-        raise _UnfitError("not (x, y)")
+        raise _UnfitError("(x, y)")
     return numbers
 
 
@@ -164,13 +164,13 @@ def _label(value: Any, classes: Sequence[str], *, is_risk: bool) -> float:
         return numbers[0]
     if len(numbers) != len(classes):
         wanted = "a number" if is_risk else "a class number"
-        raise _UnfitError(f"not {wanted} or {len(classes)} probabilities")
+        raise _UnfitError(f"{wanted} or {len(classes)} probabilities")
     if not is_risk:
         if numbers.count(max(numbers)) > 1:
-            raise _UnfitError("in which several classes tie as the likeliest")
+            raise _UnfitError("probabilities in which no classes tie as the likeliest")
         return numbers.index(max(numbers))
     # Logits are refused, because the second logit alone does not rank the cases.
     # The tolerance allows for probabilities in half precision.
     if min(numbers) < 0 or abs(sum(numbers) - 1) > 0.02:
-        raise _UnfitError("which are not probabilities. Apply softmax first")
+        raise _UnfitError("probabilities. For logits, apply softmax first")
     return numbers[1]

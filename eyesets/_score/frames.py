@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import refusal
 from eyesets._pictures.scaling import scale_mask
 from eyesets._schema.columns import XY, Pixels, Row, Size
 from eyesets._score.maps import Predicted, ProbabilityMap, as_cut
@@ -81,10 +81,11 @@ class Frame:
         if size == self.native:
             return False
         found, seen, native = (f"{w}x{h}" for w, h in (size, self.seen, self.native))
-        rest = f", and was {native} before resizing. Give a mask of either shape."
+        cause, remedy = f"is {found}, but its photograph is {seen}", "Give a mask of either shape."
         if self.seen == self.native:
-            rest = (
-                ". Give a mask of that shape. If it was predicted on a resized build, score it "
+            remedy = (
+                "Give a mask of that shape. If it was predicted on a resized build, score it "
                 "against that build."
             )
-        raise EyesetsError(f"{where} is {found}, but its photograph is {seen}{rest}")
+        before = "" if self.seen == self.native else f", and was {native} before resizing"
+        raise refusal("mask-size", where, f"{cause}{before}.", remedy)

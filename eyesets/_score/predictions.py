@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from eyesets._errors import option
+from eyesets._errors import Problem, option
 from eyesets._schema.columns import XY
 from eyesets._schema.names import Role, fitting
 from eyesets._score.frames import Frame
@@ -29,15 +29,15 @@ class Predictions:
     """
     read: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     """For each task, the files and columns or the folders that it was read from, in order."""
-    problems: list[tuple[str, str]] = field(default_factory=list)
-    """Pairs of an id or a file's name, and the error message about it."""
-    doubts: dict[str, str] = field(default_factory=dict)
-    """For each task, the error to raise if all its predictions turn out to equal the truth."""
+    problems: list[tuple[str, Problem]] = field(default_factory=list)
+    """Pairs of an id or a file's name, and the problem with it."""
+    doubts: dict[str, Problem] = field(default_factory=dict)
+    """For each task, the problem to report if all its predictions turn out to equal the truth."""
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Remarks for the result on how the predictions were read. They are not problems."""
-    passed_over: list[str] = field(default_factory=list)
-    """For each sheet that gave no prediction, a message that says why."""
+    passed_over: list[Problem] = field(default_factory=list)
+    """For each sheet that gave no prediction, the reason."""
     titles: list[str] = field(default_factory=list)
     """The headers of all sheets."""
     read_titles: set[str] = field(default_factory=set)
@@ -49,11 +49,8 @@ class Predictions:
         self, task: str, id: str, value: Any, where: str, source: str, *, is_native: bool = False
     ) -> None:
         if id in self.tasks[task]:
-            problem = (
-                f"{id} is repeated: {self._origins[task, id]} and {where} both predict `{task}`. "
-                "Keep one."
-            )
-            self.problems.append((id, problem))
+            cause = f"is repeated: {self._origins[task, id]} and {where} both predict `{task}`."
+            self.problems.append((id, Problem("repeated-id", id, cause, f"Keep one `{task}`.")))
         self.tasks[task][id], self._origins[task, id] = value, where
         self.read[task][printable(source)] = None
         if is_native:
@@ -81,24 +78,25 @@ class Predictions:
             fitted[name] = fit(found[name], self._origins[name, id], is_native=is_native)
         return fitted
 
-    def unknown_ids(self, known: Collection[str], split: str) -> Iterator[str]:
+    def unknown_ids(self, known: Collection[str], split: str) -> Iterator[Problem]:
         for task, values in self.tasks.items():
             if unknown := sorted(id for id in values if id not in known):
-                yield (
-                    f"{self._origins[task, unknown[0]]}: `{task}` is predicted for "
-                    f"{counted(len(unknown), 'unknown id')}, not in {split}: {listing(unknown)}. "
+                yield Problem(
+                    "unknown-id",
+                    self._origins[task, unknown[0]],
+                    f": `{task}` is predicted for {counted(len(unknown), 'unknown id')}, not in "
+                    f"{split}: {listing(unknown)}.",
                     f"The ids of {split} are like {printable(min(known))}. Rename or remove the "
-                    f"unknown ones, or check {option('split', ...)}."
+                    f"unknown ones, or check {option('split', ...)}.",
                 )
 
-    def missing_ids(self, task: str, needed: Collection[str], split: str) -> str | None:
+    def missing_ids(self, task: str, needed: Collection[str], split: str) -> Problem | None:
         values = self.tasks[task]
         if not (missing := [id for id in needed if id not in values]):
             return None
         others = self._origins[task, next(iter(values))]
         is_mask = fitting(Role.MASK, [task])
         blank = " If a case has no such structure, give an empty mask." if is_mask else ""
-        return (
-            f"`{task}` is missing for {counted(len(missing), 'id')} of {split}: "
-            f"{listing(missing)}. Add predictions for them, like the one in {others}.{blank}"
-        )
+        cause = f"is missing for {counted(len(missing), 'id')} of {split}: {listing(missing)}."
+        remedy = f"Add predictions for them, like the one in {others}.{blank}"
+        return Problem("no-prediction", f"`{task}`", cause, remedy)

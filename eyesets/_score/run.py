@@ -9,7 +9,12 @@ from itertools import chain
 import numpy as np
 
 from eyesets._console import progress
-from eyesets._errors import EyesetsError, one_per_cause, option, raise_all
+from eyesets._errors import (
+    one_per_cause,
+    option,
+    raise_all,
+    refusal,
+)
 from eyesets._parallel import ordered_map
 from eyesets._schema.columns import Column
 from eyesets._schema.names import Role, target
@@ -47,17 +52,16 @@ def case_results(
     built, split, ids = cohort.built, cohort.split, set(cohort.table.index)
     lacks_native = built.manifest.resize and not built.manifest.native
     if lacks_native and rules.has_masks_or_points(task for task, _ in given.native):
-        raise EyesetsError(
-            f"A submission is in native pixels, and {built} was resized before eyesets 0.4, so it "
-            "lacks the native masks and points. Score against the original build."
-        )
+        cause = "was resized before eyesets 0.4, so it lacks the native masks and points."
+        remedy = "A submission is in native pixels, so score it against the original build."
+        raise refusal("old-build", built, cause, remedy)
     rows = (row for name in built.split_names(split) for row in built.true_rows(name))
     rows = (row for row in rows if chosen is None or row[rules.columns.id] in chosen)
     each = ordered_map(partial(score_case, rules, given), rows)
     results = list(progress(each, "Scoring", len(chosen or ids)))
-    faults = given.problems + [(item.id, item.problem) for item in results if item.problem]
+    faults = given.problems + [(item.id, problem) for item in results for problem in item.problems]
     needed = {task: [c.id for c in results if task in c.labelled] for task in given.tasks}
-    missing = [text for task in needed if (text := given.missing_ids(task, needed[task], split))]
+    missing = [gap for task in needed if (gap := given.missing_ids(task, needed[task], split))]
     problems = [*one_per_cause(faults), *given.unknown_ids(ids, split), *missing]
     problems += stray_maps(results)
     for task, doubt in given.doubts.items():

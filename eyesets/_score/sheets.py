@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, Problem, refusal
 from eyesets._patients.stand_ins import is_stand_in
 from eyesets._schema.columns import Column
 from eyesets._score.confidence import check_it_is_no_confidence
@@ -33,7 +33,7 @@ def add_sheet(predictions: Predictions, rules: Rules, member: Member, *, is_nati
         table = preview_table(member, rules.sheets) and read_table(member, rules.sheets)
     except EyesetsError as error:
         if not could_be_a_log:
-            predictions.problems.append((name, str(error)))
+            predictions.problems += [(name, problem) for problem in error.problems]
         return not could_be_a_log
     if table is None:
         if could_be_a_log and not member.location.is_named:
@@ -43,10 +43,9 @@ def add_sheet(predictions: Predictions, rules: Rules, member: Member, *, is_nati
     predictions.warnings += table.notes
     predictions.titles += table.titles
     for task, problem in table.problems.items():
-        predictions.problems.append((name, f"{problem} {_how_to_name(rules, task)}"))
-    if table.strays:
-        problem = f"{listing(table.strays, 3)}. Correct or remove such rows."
-        predictions.problems.append((name, problem))
+        remedy = f"{problem.remedy} {_how_to_name(rules, task)}"
+        predictions.problems.append((name, replace(problem, remedy=remedy)))
+    predictions.problems += [(name, problem) for problem in table.stray_problems()]
     for task in table.headers:
         source = f"{name} ({', '.join(table.headers[task])})"
         for item in _readings(predictions, rules, member, table, task):
@@ -67,19 +66,21 @@ def _readings(
     name, headers = member.location.name, table.headers[task]
     readings = [reading for reading in table.readings if reading.name == task]
     if titles := table.unread.get(task):
-        predictions.doubts[task] = (
-            f"{member} has the truth itself in {quoted(', '.join(headers[1:]))}, so the "
-            f"prediction may be in {_listed(titles)}. {_how_to_name(rules, task)}"
+        cause = (
+            f"has the truth itself in {quoted(', '.join(headers[1:]))}, so the prediction may be "
+            f"in {_listed(titles)}."
         )
+        remedy = _how_to_name(rules, task)
+        predictions.doubts[task] = Problem("truth-as-prediction", str(member), cause, remedy)
     if label := _label(rules, task):
         try:
-            readings = list(_with_classes_settled(rules, label, headers[1], readings))
+            readings = list(_with_classes_settled(rules, member, label, headers[1], readings))
             if rules.is_a_risk(label) and len(headers) == 2:
-                check_it_is_no_confidence(rules, label, headers[1], readings, table)
+                check_it_is_no_confidence(rules, member, label, headers[1], readings, table)
             elif len(label.classes) > 2 and len(headers) == 2:
-                _check_it_is_no_yes_or_no(rules, label, headers[1], table)
+                _check_it_is_no_yes_or_no(rules, member, label, headers[1], table)
         except EyesetsError as error:
-            predictions.problems.append((name, f"{member}: {error}"))
+            predictions.problems += [(name, problem) for problem in error.problems]
             readings = [replace(reading, value=None) for reading in readings]
         if len(headers) > 3 and readings[1:] and all(reading.value == 0 for reading in readings):
             predictions.warnings.append(
@@ -91,7 +92,7 @@ def _readings(
 
 
 def _with_classes_settled(
-    rules: Rules, label: Column, header: str, readings: Sequence[Reading]
+    rules: Rules, member: Member, label: Column, header: str, readings: Sequence[Reading]
 ) -> Iterator[Reading]:
     """Yield the readings with each `NameOrNumber` resolved. Raise if the column is ambiguous."""
     unsettled = [r.value for r in readings if isinstance(r.value, NameOrNumber)]
@@ -100,17 +101,21 @@ def _with_classes_settled(
             stating({rules.columns.prefix(label) + kind: header})
             for kind in (CLASS_NAME, CLASS_NUMBER)
         )
-        raise EyesetsError(
-            f"it is not clear whether {quoted(header)} holds the names of the classes "
-            f"({_listed(label.classes)}) or their numbers (0 to {len(label.classes) - 1}). "
-            f"For names, pass {as_names}. For numbers, pass {as_numbers}."
+        raise refusal(
+            "names-or-numbers",
+            member,
+            f": it is not clear whether {quoted(header)} holds the names of the classes "
+            f"({_listed(label.classes)}) or their numbers (0 to {len(label.classes) - 1}).",
+            f"For names, pass {as_names}. For numbers, pass {as_numbers}.",
         )
     each = iter(values)
     for item in readings:
         yield replace(item, value=next(each)) if isinstance(item.value, NameOrNumber) else item
 
 
-def _check_it_is_no_yes_or_no(rules: Rules, label: Column, header: str, table: Table) -> None:
+def _check_it_is_no_yes_or_no(
+    rules: Rules, member: Member, label: Column, header: str, table: Table
+) -> None:
     """Raise if a column of only 0 and 1 may answer another question, such as "referable?"."""
     kinds = (rules.columns.prefix(label) + kind for kind in (CLASS_NAME, CLASS_NUMBER))
     stated = map(header_key, rules.stated.headers(label.name, *kinds))
@@ -118,18 +123,19 @@ def _check_it_is_no_yes_or_no(rules: Rules, label: Column, header: str, table: T
         return
     values = [value_key(text) for text in table.columns.get(header, {}).values() if text]
     if len(values) >= _FEWEST_TO_DOUBT and set(values) <= {"0", "1"}:
-        raise EyesetsError(
-            f"{quoted(header)} holds only 0 and 1, but `{label.name}` has {len(label.classes)} "
-            "classes, so the column may be a yes or no to another question. If it does hold the "
-            f"class, pass {stating({label.name: header})}."
+        cause = (
+            f": {quoted(header)} holds only 0 and 1, but `{label.name}` has {len(label.classes)} "
+            "classes, so the column may be a yes or no to another question."
         )
+        remedy = f"If it does hold the class, pass {stating({label.name: header})}."
+        raise refusal("yes-or-no", member, cause, remedy)
 
 
-def _why_passed_over(predictions: Predictions, rules: Rules, member: Member) -> str:
+def _why_passed_over(predictions: Predictions, rules: Rules, member: Member) -> Problem:
     titles, has_predictions = header_row(member, rules.sheets)
     predictions.titles += titles
     if not titles:
-        return f"{member} is passed over, since it is empty."
+        return Problem("empty-file", str(member), "is passed over, since it is empty.", "")
     if has_predictions:
         cause = f"no column holds ids like {printable(rules.example_id)} under a known header"
         naming = stating({rules.columns.id: "HEADER"})
@@ -142,7 +148,8 @@ def _why_passed_over(predictions: Predictions, rules: Rules, member: Member) -> 
         remedy = " ".join(_how_to_name(rules, task) for task in tasks)
     else:
         cause, remedy = "the build has no label or point", "Give masks as files."
-    return f"{member} is passed over, since {cause}. Its headers are {_listed(titles)}. {remedy}"
+    cause = f"is passed over, since {cause}. Its headers are {_listed(titles)}."
+    return Problem("no-id-column" if has_predictions else "no-column", str(member), cause, remedy)
 
 
 def _how_to_name(rules: Rules, task: str) -> str:

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any, Self
 
 from eyesets._arguments import named_values
-from eyesets._errors import EyesetsError, UsageError, option
+from eyesets._errors import UsageError, option, refusal
 from eyesets._schema.columns import Column
 from eyesets._schema.names import subject_of
 from eyesets._schema.schema import Schema
@@ -70,10 +70,9 @@ class Stated:
             if header_key(header) not in read and set(map(header_key, header.split(","))) - read:
                 titles = dict.fromkeys(title for entry in entries for title in entry.titles)
                 found = f"The headers are {listing(map(quoted, titles), 30)}." if titles else ""
-                raise EyesetsError(
-                    f"No sheet gives `{name}` under the header {quoted(header)}. Correct "
-                    f"{option('column', ...)}, or leave it out. {found}".strip()
-                )
+                cause = f"No sheet gives `{name}` under the header {quoted(header)}."
+                remedy = f"Correct {option('column', ...)}, or leave it out. {found}"
+                raise refusal("no-column", "", cause, remedy.strip())
 
     def _label_ways(self, label: Column, is_risk: bool) -> Iterator[StatedAnnotation]:
         prefix = self.columns.prefix(label)

@@ -12,7 +12,7 @@ from PIL import Image
 
 from eyesets._arguments import StrPath
 from eyesets._console import log, progress
-from eyesets._errors import one_per_cause, raise_all
+from eyesets._errors import Problem, one_per_cause, raise_all
 from eyesets._output import csv_cell, output_file, writing
 from eyesets._parallel import ordered_map
 from eyesets._pictures.files import encode_picture
@@ -88,10 +88,10 @@ def _check(rules: Rules, given: Predictions, ids: Sequence[str], split: str) -> 
     for name, format in rules.submitted_masks.items():
         lacking = [mask for mask in format.columns if mask not in given.tasks]
         if 0 < len(lacking) < len(format.columns):
-            problems.append(
-                f"{name} holds {' and '.join(format.columns)} in one file, but {listing(lacking)} "
-                "is not predicted. Add that prediction. For an empty mask, give None."
-            )
+            masks = " and ".join(format.columns)
+            cause = f"holds {masks} in one file, but {listing(lacking)} is not predicted."
+            remedy = "Add that prediction. For an empty mask, give None."
+            problems.append(Problem("no-prediction", name, cause, remedy))
     raise_all(problems)
 
 

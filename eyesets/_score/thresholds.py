@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from eyesets._arguments import finite_numbers, named_values
-from eyesets._errors import EyesetsError, UsageError, option
+from eyesets._errors import UsageError, option, refusal
 from eyesets._schema.columns import Column
 from eyesets._score.metrics import Values, threshold_at
 from eyesets._text import quoted
@@ -67,8 +67,7 @@ def threshold_for(
         threshold = given.get(label.name) if isinstance(given, Mapping) else given
         return None if threshold is None else float(threshold)
     if truth.all():
-        raise EyesetsError(
-            f"No scored case has {quoted(label.classes[0])} as its `{label.name}`, so there is no "
-            f"specificity. Score other cases, or pass {option('threshold', ...)}."
-        )
+        cause = f"No scored case has {quoted(label.classes[0])} as its `{label.name}`"
+        remedy = f"Score other cases, or pass {option('threshold', ...)}."
+        raise refusal("no-metric", "", f"{cause}, so there is no specificity.", remedy)
     return threshold_at(truth, risk, float(point.at_specificity))

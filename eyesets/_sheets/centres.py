@@ -6,14 +6,14 @@ from typing import Any
 
 from eyesets._arguments import StrPath, as_scalar, finite_numbers, user_path
 from eyesets._console import log
-from eyesets._errors import EyesetsError, one_per_cause, raise_all
+from eyesets._errors import Problem, one_per_cause, raise_all, refusal
 from eyesets._schema.columns import XY, Size, is_in_frame
 from eyesets._sheets.cells import point
 from eyesets._sheets.format import Annotation, KnownIds
 from eyesets._sheets.readings import read_table
 from eyesets._sheets.section import Reading
 from eyesets._sources.member import Member
-from eyesets._text import listing, quoted
+from eyesets._text import quoted
 
 Centres = StrPath | Mapping[str, Any]
 
@@ -30,12 +30,16 @@ def read_centres(given: Centres, ids: KnownIds, sizes: Mapping[str, Size]) -> di
         if item.fault and not item.empty:
             problems.append((item.id, item.problem))
         elif centres.setdefault(item.id, item.value) != item.value:
-            problems.append((item.id, f"{item.where} gives {item.id} a second centre. Keep one."))
+            cause = f"gives {item.id} a second centre."
+            problems.append((item.id, Problem("repeated-id", item.where, cause, "Keep one.")))
         elif item.value and (max(item.value) <= 1 or not is_in_frame(item.value, sizes[item.id])):
-            problem = (
-                f"{item.where}: the centre of {item.id} points to no pixel of its photograph: it "
-                "lies outside, or is given as fractions from 0 to 1. Give native pixels, as "
-                "eyesets.native_point does, or leave it empty where no disc was found."
+            problem = Problem(
+                "point-outside",
+                item.where,
+                f": the centre of {item.id} points to no pixel of its photograph: it lies outside, "
+                "or is given as fractions from 0 to 1.",
+                "Give native pixels, as eyesets.native_point does, or leave it empty where no disc "
+                "was found.",
             )
             problems.append((item.id, problem))
     raise_all(one_per_cause(problems))
@@ -46,12 +50,9 @@ def _of_sheet(path: StrPath, ids: KnownIds) -> list[Reading]:
     member, sheets = Member.of_file(user_path(path)), ids.sheets(_CENTRE)
     table = read_table(member, replace(sheets, of_predictions=True))
     if table is None or not (table.readings or table.problems):
-        raise EyesetsError(
-            f"{member} has no centres for this build's ids. It needs columns like (image_id, "
-            "disc_x, disc_y)."
-        )
-    strays = [f"{listing(table.strays, 3)}. Correct or remove such rows."] if table.strays else []
-    raise_all([*table.problems.values(), *strays])
+        remedy = "It needs columns like (image_id, disc_x, disc_y)."
+        raise refusal("no-column", member, "has no centres for this build's ids.", remedy)
+    raise_all([*table.problems.values(), *table.stray_problems()])
     log.info("Read the centres from %s (%s).", member, ", ".join(table.headers[_CENTRE.name]))
     return table.readings
 
@@ -62,7 +63,8 @@ def _of_dict(given: Mapping[str, Any], ids: KnownIds) -> list[Reading]:
         name = str(as_scalar(key))
         where, id = f"centres[{quoted(name)}]", ids.find(name)
         if id is None:
-            raise EyesetsError(f"{where} names no case of this build. Correct or remove it.")
+            cause = "names no case of this build."
+            raise refusal("unknown-id", where, cause, "Correct or remove it.")
         centre = tuple(finite_numbers(value) or ()) or None
         fault = None if centre and len(centre) == 2 else "the value is not (x, y) or None"
         readings.append(Reading(id, _CENTRE.name, where, centre, fault, empty=value is None))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from itertools import chain
 
+from eyesets._errors import Problem
 from eyesets._sheets.format import SheetFormat
 from eyesets._sheets.grids import Grid, cell_at, read_grids
 from eyesets._sheets.headers import (
@@ -14,7 +15,7 @@ from eyesets._sheets.headers import (
     id_columns,
 )
 from eyesets._sheets.rivals import (
-    ambiguity_message,
+    ambiguity,
     best_candidates,
     other_possible_predictions,
     unread_numeric_headers,
@@ -33,8 +34,8 @@ class Table:
     ids: set[str] = field(default_factory=set)
     headers: dict[str, list[str]] = field(default_factory=dict)
     """For each annotation, the headers that were read, starting with the header of the ids."""
-    problems: dict[str, str] = field(default_factory=dict)
-    """For each annotation whose columns are missing or ambiguous, the error message."""
+    problems: dict[str, Problem] = field(default_factory=dict)
+    """For each annotation whose columns are missing or ambiguous, the problem."""
     titles: list[str] = field(default_factory=list)
     """Every header, whether or not its column was read."""
     strays: list[str] = field(default_factory=list)
@@ -57,6 +58,11 @@ class Table:
     """
     counts_rows: bool = False
     """Whether the ids are consecutive numbers under a vague header such as `ID`."""
+
+    def stray_problems(self) -> list[Problem]:
+        """Return one problem for all the `strays`, or none if there are no such rows."""
+        cause = f"{listing(self.strays, 3)}."
+        return [Problem("no-id", "", cause, "Correct or remove such rows.")] if self.strays else []
 
 
 def preview_table(member: Member, sheet: SheetFormat) -> Table | None:
@@ -106,7 +112,7 @@ def _read(grids: list[Grid], finder: HeaderFinder) -> Table | None:
 
 def _add_section(section: Section, table: Table) -> bool:
     """Add the section to the table. Return False if it has no ids or no annotation's columns."""
-    header = section.header
+    header, where = section.header, section.grid.where
     columns = id_columns(
         section.titles, [cells for _, cells in section.body], section.sheet, section.used
     )
@@ -125,23 +131,20 @@ def _add_section(section: Section, table: Table) -> bool:
     table.is_vague |= ids.holds_plain_numbers and not is_published
     table.counts_rows |= ids.counts_rows and not ids.has_clear_title
     if header.by_position:
-        table.notes.append(
-            f"{section.grid.where} has no header that is known; its columns are read in order."
-        )
+        table.notes.append(f"{where} has no header that is known; its columns are read in order.")
     for name, missing in header.lacking.items():
-        table.problems[name] = (
-            f"{section.grid.where} has no column like {quoted(missing)} to go with the others in "
-            f"its header ({quoted(', '.join(header.titles))}). Restore that column."
+        cause = (
+            f"has no column like {quoted(missing)} to go with the others in its header "
+            f"({quoted(', '.join(header.titles))})."
         )
+        table.problems[name] = Problem("no-column", where, cause, "Restore that column.")
     for name in names:
         if len(columns) > 1:
-            table.problems[name] = ambiguity_message(
-                section, [(column.index,) for column in columns]
-            )
+            table.problems[name] = ambiguity(section, [(column.index,) for column in columns])
         else:
             _add_annotation(section, name, ids, table)
     table.strays += [
-        f"{section.grid.where}, row {number} has no sample id ({quoted(cell_at(cells, ids.index))})"
+        f"{where}, row {number} has no sample id ({quoted(cell_at(cells, ids.index))})"
         for (number, cells), id in zip(section.body, ids.ids, strict=True)
         if id is None and any(cell_at(cells, index) for index in section.used)
     ]
@@ -157,7 +160,7 @@ def _add_annotation(section: Section, name: str, ids: IdColumn, table: Table) ->
         differing += other_possible_predictions(section, chosen, read[chosen], ids)
         table.unread[name] = unread_numeric_headers(section, chosen, ids)
     if differing:
-        table.problems[name] = ambiguity_message(section, [chosen.indexes, *differing])
+        table.problems[name] = ambiguity(section, [chosen.indexes, *differing])
     else:
         table.readings += read[chosen]
         table.headers[name] = [section.title(index) for index in (ids.index, *chosen.indexes)]

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from eyesets._errors import Problem
 from eyesets._sheets.grids import cell_at
 from eyesets._sheets.headers import Candidate, IdColumn, Match, bare, says_prediction
 from eyesets._sheets.section import Reading, Section
@@ -74,13 +75,11 @@ def unread_numeric_headers(section: Section, chosen: Candidate, ids: IdColumn) -
     ]
 
 
-def ambiguity_message(section: Section, rivals: list[tuple[int, ...]]) -> str:
-    """Return the error message for rival columns. Each rival is a tuple of column indexes."""
+def ambiguity(section: Section, rivals: list[tuple[int, ...]]) -> Problem:
+    """Return the problem of rival columns. Each rival is a tuple of column indexes."""
     names = (quoted(", ".join(map(section.title, indexes))) for indexes in dict.fromkeys(rivals))
-    return (
-        f"{section.grid.where} has the columns {' and '.join(names)}, which differ, and either "
-        "could be meant. Remove the wrong one."
-    )
+    cause = f"has the columns {' and '.join(names)}, which differ, and either could be meant."
+    return Problem("rival-columns", section.grid.where, cause, "Remove the wrong one.")
 
 
 def _bare_headers(section: Section, candidate: Candidate) -> list[str]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from eyesets._errors import Problem
 from eyesets._sheets.cells import Cell, CellError, decimal_marks
 from eyesets._sheets.format import SheetFormat
 from eyesets._sheets.grids import Grid, cell_at
@@ -25,10 +26,13 @@ class Reading:
     fault: str | None = None
     """Why there is no value."""
     empty: bool = False
+    code: str = "bad-value"
+    """The kind of the fault."""
 
     @property
-    def problem(self) -> str:
-        return f"{self.where} ({self.id}): {self.fault}. Correct that row."
+    def problem(self) -> Problem:
+        remedy = f"Correct `{self.name}` in that row."
+        return Problem(self.code, self.where, f"({self.id}): {self.fault}.", remedy)
 
 
 class Section:
@@ -61,13 +65,15 @@ class Section:
                 continue
             where = f"{self.grid.where}, row {number}"
             found = [Cell(self.title(i), cell_at(cells, i), marks) for i in candidate.indexes]
+            overflow = self.titles and self.grid.overflow(self.header.line, (number, cells))
             try:
-                if self.titles and (cause := self.grid.overflow(self.header.line, (number, cells))):
-                    raise CellError(f"it {cause}")
+                if overflow:
+                    raise CellError(f"it {overflow}")
                 readings.append(Reading(id, name, where, candidate.annotation.parse(*found)))
             except CellError as error:
                 is_empty = all(cell.is_empty for cell in found)
-                readings.append(Reading(id, name, where, None, str(error), is_empty))
+                code = "long-row" if overflow else "no-value" if is_empty else "bad-value"
+                readings.append(Reading(id, name, where, None, str(error), is_empty, code))
         return readings
 
     def title(self, index: int) -> str:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from eyesets._arguments import StrPath, user_path
 from eyesets._console import progress
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import EyesetsError, UsageError, refusal
 from eyesets._parallel import ordered_map
 from eyesets._schema.about import CUSTOM
 from eyesets._schema.columns import Row
@@ -42,15 +42,11 @@ class Folder:
         self.root = user_path(path)
         manifest = current_manifest(self.root) if self.root.is_dir() else None
         if manifest is None:
-            raise EyesetsError(
-                f"{self} is not a built folder: it has no {MANIFEST}. Name the folder that "
-                "`eyesets build` wrote."
-            )
+            cause = f"is not a built folder: it has no {MANIFEST}."
+            raise refusal("not-built", self, cause, "Name the folder that `eyesets build` wrote.")
         self.manifest, self.about = manifest, manifest.about
         if not self._is_coherent():
-            raise EyesetsError(
-                f"{self}/{MANIFEST} is damaged: its fields are inconsistent. {AGAIN}"
-            )
+            raise self._broken("bad-manifest", MANIFEST, "is damaged: its fields are inconsistent.")
         self.full_config, *_ = manifest.configs
         *_, self.light_config = manifest.configs
 
@@ -68,10 +64,10 @@ class Folder:
 
     def splits(self, config: str, only: str | None = None) -> dict[str, list[Shard]]:
         if config not in self.manifest.configs:
-            raise UsageError(self._lacks("config", config, self.manifest.configs))
+            raise UsageError(str(self._lacks("config", config, self.manifest.configs)))
         splits = self.manifest.configs[config]
         if only is not None and only not in splits:
-            raise EyesetsError(self._lacks("split", only, splits))
+            raise self._lacks("split", only, splits)
         return splits if only is None else {only: splits[only]}
 
     def split_names(self, names: str) -> list[str]:
@@ -87,12 +83,10 @@ class Folder:
         """Return the path of a file in the manifest, after checking that it has the right size."""
         path = current_path(self.root, file.path)
         if not path.is_file():
-            raise EyesetsError(f"{self}/{file.path} is missing. {AGAIN}")
+            raise self._broken("no-file", file.path, "is missing.")
         if (size := path.stat().st_size) != file.bytes:
-            raise EyesetsError(
-                f"{self}/{file.path} has {size:,} bytes, but the manifest says {file.bytes:,}. "
-                f"{AGAIN}"
-            )
+            cause = f"has {size:,} bytes, but the manifest says {file.bytes:,}."
+            raise self._broken("file-size", file.path, cause)
         return path
 
     def read(self, file: StoredFile) -> pa.Buffer:
@@ -100,7 +94,7 @@ class Folder:
         with pa.OSFile(str(self.path(file))) as opened:
             content = opened.read_buffer()
         if not file.describes(memoryview(content)):
-            raise EyesetsError(f"{self}/{file.path} does not have the manifest's SHA-256. {AGAIN}")
+            raise self._broken("wrong-hash", file.path, "does not have the manifest's SHA-256.")
         return content
 
     @contextmanager
@@ -108,17 +102,15 @@ class Folder:
         try:
             yield self.path(shard)
         except (pa.ArrowException, OSError, KeyError) as error:
-            raise EyesetsError(
-                f"{self}/{shard.path} cannot be read ({quoted(str(error))}). {AGAIN}"
-            ) from error
+            cause = f"cannot be read ({quoted(str(error))})."
+            raise self._broken("damaged", shard.path, cause) from error
 
     def check(self, shard: Shard, table: pa.Table) -> None:
         """Check a shard that was read without hashing. This misses damage inside a picture."""
         table.validate(full=True)
         if len(table) != shard.rows:
-            raise EyesetsError(
-                f"{self}/{shard.path} does not have the manifest's number of rows. {AGAIN}"
-            )
+            cause = "does not have the manifest's number of rows."
+            raise self._broken("row-count", shard.path, cause)
 
     def table(self, shard: Shard) -> pa.Table:
         with self.opening(shard):
@@ -127,10 +119,9 @@ class Folder:
     def _with_known_classes(self, shard: Shard, table: pa.Table) -> pa.Table:
         for column in (column for column in self.about.columns if column.classes):
             if set(table[column.name].to_pylist()) - {None, *range(len(column.classes))}:
-                raise EyesetsError(
-                    f"{self}/{shard.path} has a `{printable(column.name)}` that {MANIFEST} does "
-                    f"not list as a class. {AGAIN}"
-                )
+                name = printable(column.name)
+                cause = f"has a `{name}` that {MANIFEST} does not list as a class."
+                raise self._broken("unknown-class", shard.path, cause)
         return table
 
     def scalars(self, split: str, *, native: bool = False) -> pa.Table:
@@ -173,8 +164,12 @@ class Folder:
         results = ordered_map(lambda item: function(*item), rows, weight=lambda i: weight(i[1]))
         return progress(results, title, self.manifest.row_count())
 
-    def _lacks(self, kind: str, name: str, there: Iterable[str]) -> str:
-        return f"{self} has no {kind} {quoted(name)}. Choose from: {', '.join(there)}."
+    def _broken(self, code: str, path: str, cause: str) -> EyesetsError:
+        return refusal(code, f"{self}/{path}", cause, AGAIN)
+
+    def _lacks(self, kind: str, name: str, there: Iterable[str]) -> EyesetsError:
+        remedy = f"Choose from: {', '.join(there)}."
+        return refusal(f"no-{kind}", self, f"has no {kind} {quoted(name)}.", remedy)
 
     def _is_coherent(self) -> bool:
         manifest = self.manifest

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import UsageError, refusal
 from eyesets._schema.about import CUSTOM, NATIVE, About, Licence
 from eyesets._schema.plan_table import PlanTable
 from eyesets._schema.published import (
@@ -281,21 +281,21 @@ def parse_manifest(content: bytes, name: object) -> Manifest:
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict) or fields.get("generator") != "eyesets":
-        raise EyesetsError(
-            f"{name} is damaged, or was not written by eyesets. Move it away and build again, or "
-            "use another folder."
-        )
+        cause = "is damaged, or was not written by eyesets."
+        remedy = "Move it away and build again, or use another folder."
+        raise refusal("bad-manifest", name, cause, remedy)
     if (version := fields.get("format_version")) not in range(1, FORMAT_VERSION + 1):
-        raise EyesetsError(
-            f"{name} has the format version {quoted(str(version))}, and this eyesets reads up to "
-            f"version {FORMAT_VERSION}. Upgrade eyesets."
+        cause = (
+            f"has the format version {quoted(str(version))}, and this eyesets reads up to version "
+            f"{FORMAT_VERSION}."
         )
+        raise refusal("newer-format", name, cause, "Upgrade eyesets.")
+    remedy = "Move it away and build again."
     try:
         fields = upgraded(fields) | {"format_version": FORMAT_VERSION}
     except (LookupError, TypeError, AttributeError) as error:
-        raise EyesetsError(
-            f"{name} is damaged: its fields are inconsistent. Move it away and build again."
-        ) from error
+        cause = "is damaged: its fields are inconsistent."
+        raise refusal("bad-manifest", name, cause, remedy) from error
     try:
         return Manifest.model_validate(fields)
     except ValidationError as error:
@@ -304,4 +304,4 @@ def parse_manifest(content: bytes, name: object) -> Manifest:
         cause = f"{quoted(str(first['input']))} is not allowed at {place}"
         if first["type"] == "missing":
             cause = f"{place} is missing"
-        raise EyesetsError(f"{name} is damaged: {cause}. Move it away and build again.") from error
+        raise refusal("bad-manifest", name, f"is damaged: {cause}.", remedy) from error

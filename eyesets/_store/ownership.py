@@ -12,7 +12,7 @@ import yaml
 from huggingface_hub import DatasetCard
 
 from eyesets._console import log
-from eyesets._errors import EyesetsError, option, unwritable
+from eyesets._errors import EyesetsError, Problem, option, refusal, unwritable
 from eyesets._output import replacing
 from eyesets._schema.about import CUSTOM
 from eyesets._store.changes import Changes, changes
@@ -29,14 +29,16 @@ def refuse_inside(out: Path, sources: Iterable[Path]) -> None:
     for source in sources:
         # Comparing names is not enough: on macOS and Windows, `palm` and `PALM` are one folder.
         if any(place.samefile(source) for place in places):
-            raise EyesetsError(
-                f"The output folder {printable(str(out))} is, or is inside, the source "
-                f"{printable(str(source))}, and sources are never written to. Pass "
-                f"{option('out', ...)} with another folder."
+            raise refusal(
+                "out-in-source",
+                f"The output folder {printable(str(out))}",
+                f"is, or is inside, the source {printable(str(source))}, and sources are never "
+                "written to.",
+                f"Pass {option('out', ...)} with another folder.",
             )
 
 
-def output_problems(out: Path, sources: Iterable[Path]) -> Iterator[str]:
+def output_problems(out: Path, sources: Iterable[Path]) -> Iterator[Problem]:
     """Yield the reasons why a build could not be written to `out`, without writing anything."""
     nearest = next(place for place in (out.resolve(), *out.resolve().parents) if place.exists())
     try:
@@ -48,9 +50,9 @@ def output_problems(out: Path, sources: Iterable[Path]) -> Iterator[str]:
             contained(out, "data")
             card_goes_beside_readme(out)
     except EyesetsError as error:
-        yield str(error)
+        yield from error.problems
     except OSError as error:
-        yield unwritable(printable(str(out)), error)
+        yield from EyesetsError(unwritable(printable(str(out)), error)).problems
 
 
 def card_goes_beside_readme(root: Path) -> bool:
@@ -73,11 +75,12 @@ def card_goes_beside_readme(root: Path) -> bool:
         in_the_way += [SIDE_CARD] if _is_loadable(root / README) else [SIDE_CARD, README]
     for name in in_the_way:
         if name in theirs:
-            raise EyesetsError(
-                f"{printable(str(root / name))} was not written by eyesets, or was changed since. "
+            remedy = (
                 "The build would not load with that file there. Move it away, or pass "
                 f"{option('out', ...)} with another folder."
             )
+            cause = "was not written by eyesets, or was changed since."
+            raise refusal("in-the-way", printable(str(root / name)), cause, remedy)
     return beside
 
 

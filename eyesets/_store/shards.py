@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import option, refusal
 from eyesets._limits import MB
 from eyesets._parallel import ordered_map, worker_count
 from eyesets._schema.about import NATIVE
@@ -160,10 +160,9 @@ class _ShardSink(io.RawIOBase):
 
     def sha256(self) -> str:
         if self._pictures:
-            raise EyesetsError(
-                f"pyarrow {pa.__version__} did not write the pictures into a shard. Install "
-                f"another version of it, or pass {option('format', 'parquet')}."
-            )
+            cause = "did not write the pictures into a shard."
+            remedy = f"Install another version of it, or pass {option('format', 'parquet')}."
+            raise refusal("bad-package", f"pyarrow {pa.__version__}", cause, remedy)
         return self._hash.hexdigest()
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from eyesets._errors import EyesetsError, option
+from eyesets._errors import option, refusal
 from eyesets._output import private_file, write_csv, writing
 from eyesets._store.swap import current_manifest
 from eyesets._text import printable
@@ -32,11 +32,12 @@ def table_beside(root: Path) -> Path:
 
 def check_table(root: Path) -> None:
     if os.path.lexists(path := table_beside(root)) and not _is_ours(path):
-        raise EyesetsError(
-            f"{printable(str(path))} was not written by eyesets, or has other columns now, and the "
-            f"table of stand-ins would replace it. Move it away, or pass {option('out', ...)} with "
-            "another folder."
+        cause = (
+            "was not written by eyesets, or has other columns now, and the table of stand-ins "
+            "would replace it."
         )
+        remedy = f"Move it away, or pass {option('out', ...)} with another folder."
+        raise refusal("in-the-way", printable(str(path)), cause, remedy)
 
 
 @contextmanager

@@ -22,7 +22,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from eyesets._console import log
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, refusal
 from eyesets._limits import MB
 from eyesets._output import replacing
 from eyesets._store.manifest import MANIFEST, MONTAGE_PATH, SHARD_PATH, Manifest, parse_manifest
@@ -196,10 +196,9 @@ def contained(root: Path, path: str) -> Path:
     if bounds.parent.name == "snapshots" and bounds.parents[1].name.startswith("datasets--"):
         bounds = bounds.parents[2]  # A download from the Hub links into the cache's own blobs.
     if not (root / path).resolve().is_relative_to(bounds):
-        raise EyesetsError(
-            f"{printable(str(root / path))} is a link that leads out of the folder. Put the files "
-            "themselves there, or link the whole folder instead."
-        )
+        cause = "is a link that leads out of the folder."
+        remedy = "Put the files themselves there, or link the whole folder instead."
+        raise refusal("link-outside", printable(str(root / path)), cause, remedy)
     return root / path
 
 

@@ -11,7 +11,7 @@ from pandas.api.types import is_list_like
 
 from eyesets._arguments import as_scalar, whole_number
 from eyesets._console import log
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import UsageError, refusal
 from eyesets._groups import joined_groups
 from eyesets._schema.columns import Row
 from eyesets._schema.names import PATIENT, POOL_COLUMN, Role, label_names, named_as
@@ -58,10 +58,8 @@ def folds(
     # Labels that are all null suggest that the wrong split was passed. The exception is `label`,
     # which a custom build has even if its sheet has no labels.
     if rows and set(labels) - {"label"} and all(row[n] is None for row in rows for n in labels):
-        raise EyesetsError(
-            f"`{'` and `'.join(labels)}` is null for {listing(ids)}. Choose a labelled split, or "
-            "remove that column."
-        )
+        place, cause = f"`{'` and `'.join(labels)}`", f"is null for {listing(ids)}."
+        raise refusal("no-value", place, cause, "Choose a labelled split, or remove that column.")
     links = _rows_by_value([row["key"] for row in rows])
     if PATIENT in dataset.column_names:
         links += _links(dataset, ids, PATIENT)

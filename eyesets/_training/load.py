@@ -8,7 +8,13 @@ import pyarrow as pa
 from datasets.table import ConcatenationTable, MemoryMappedTable
 
 from eyesets._arguments import StrPath
-from eyesets._errors import EyesetsError, UsageError, is_disk_full, unwritable
+from eyesets._errors import (
+    EyesetsError,
+    UsageError,
+    is_disk_full,
+    refusal,
+    unwritable,
+)
 from eyesets._store.census import redundant_ids
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._store.manifest import Shard
@@ -90,7 +96,7 @@ def _open(built: Folder, config: str, split: str, drop: Set[str]) -> datasets.Da
                 raise EyesetsError(unwritable(cache, cause, remedy)) from error
             for shard in built.manifest.shards():
                 built.read(shard)  # This raises an error that names a damaged shard.
-            raise EyesetsError(f"{built} cannot be loaded ({error}). {AGAIN}") from error
+            raise refusal("damaged", built, f"cannot be loaded ({error}).", AGAIN) from error
     else:
         dataset = datasets.Dataset(
             ConcatenationTable.from_tables([_mapped(built, shard) for shard in shards]),

@@ -7,7 +7,7 @@ import datasets
 import numpy as np
 
 from eyesets._arguments import as_scalar, sides, whole_number
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import UsageError, refusal
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import decode_scan
 from eyesets._schema.columns import Pixels
@@ -67,7 +67,8 @@ def _scans(dataset: datasets.Dataset | Mapping[str, Any], index: int | str | Non
     else:
         raise UsageError("volume() takes one split and a row's index, or a streamed row alone.")
     if scans is None:
-        raise EyesetsError("This row has no OCT volume. Build from a source that has its B-scans.")
+        remedy = "Build from a source that has its B-scans."
+        raise refusal("no-volume", "This row", "has no OCT volume.", remedy)
     return scans
 
 
