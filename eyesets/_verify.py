@@ -202,17 +202,13 @@ def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[Prob
         manifest.duplicates,
         manifest.duplicate_splits,
     ):
-        yield _again(
-            "other-duplicates",
-            name,
-            "has a list of identical photographs that does not match the shards.",
-        )
+        cause = "has a list of identical photographs that does not match the shards."
+        yield _again("other-duplicates", name, cause)
     if manifest.fingerprints not in ({}, _verdicts(built, full)):
-        yield _again(
-            "other-fingerprints", name, "records fingerprint results that do not match the shards."
-        )
+        cause = "records fingerprint results that do not match the shards."
+        yield _again("other-fingerprints", name, cause)
     if len({entry.id for entry in full.entries}) != len(full.entries):
-        yield _again("repeated-id", built, "has two rows with the same id.")
+        yield _again("same-id", built, "has two rows with the same id.")
     if built.full_config != built.light_config and (
         [(e.id, e.key) for e in full.entries] != [(e.id, e.key) for e in light.entries]
         or any(
@@ -259,7 +255,7 @@ def _card_problems(built: Folder) -> Iterator[Problem]:
                 for config in data["configs"]
             }
         except Exception:  # The file may hold any YAML, and the parsers raise many error types.
-            yield _again("bad-card", name, "is missing, or its YAML cannot be read.")
+            yield _again("unreadable", name, "is missing, or its YAML cannot be read.")
             continue
         expected: dict[str, Features] = {c: features_of(built.columns(c)) for c in patterns}
         if features != expected:

@@ -15,7 +15,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 
 import eyesets
 from cases.screening import arrays, eyes, risks, source, split
-from helpers import CHECKOUT, cli, csv, write
+from helpers import CHECKOUT, cli, csv, places, write
 
 TEST = split("test")
 TRUTH, RESNET, VIT = arrays(TEST, "label", "resnet", "vit")
@@ -73,8 +73,9 @@ def test_one_sheet_may_hold_a_column_for_each_model(screening):
     lines = eyesets.compare(screening, model=models, split="test", column=columns).lines
     expected = [roc_auc_score(TRUTH, RESNET), roc_auc_score(TRUTH, VIT)]
     assert [line.estimate.value for line in lines] == pytest.approx(expected)
-    with pytest.raises(eyesets.EyesetsError, match="under the header 'typo'"):
+    with pytest.raises(eyesets.EyesetsError, match="'typo'") as error:
         eyesets.compare(screening, model=models, split="test", column="vit:risk=typo")
+    assert list(places(error.value)) == ["no-column"]
 
 
 def test_a_caption_says_what_a_reader_of_the_paper_has_to_know():
@@ -141,21 +142,28 @@ def test_groups_get_a_table_each_and_one_that_is_too_small_is_named():
 
 
 @pytest.mark.parametrize(
-    ("flags", "status", "cause"),
+    ("flags", "expected", "cause"),
     [
-        ("--model a.csv", 2, "takes NAME=PATH"),
-        ("--model a=a.csv --model a=./a.csv", 2, "would count as two seeds"),
-        ("--model a=a.csv --out t.pdf", 2, ".csv or .md or .tex"),
-        ("--model a=a.csv b=a.csv --threshold a=0.5", 2, "for each of the models: 'a', 'b'"),
-        ("--model a=a.csv --model b=part.csv", 1, "In the model b: `label` is missing for 2 ids"),
-        ("--model a=a.csv --model b=part.csv --subset", 1, "only one has eye030L, eye030R"),
+        ("--model a.csv", None, "takes NAME=PATH"),
+        ("--model a=a.csv --model a=./a.csv", None, "would count as two seeds"),
+        ("--model a=a.csv --out t.pdf", None, ".csv or .md or .tex"),
+        ("--model a=a.csv b=a.csv --threshold a=0.5", None, "for each of the models: 'a', 'b'"),
+        ("--model a=a.csv --model b=part.csv", {"no-prediction": "`label`"}, "In the model b: "),
+        (
+            "--model a=a.csv --model b=part.csv --subset",
+            {"other-cases": "a and b"},
+            "eye030L, eye030R",
+        ),
     ],
 )
-def test_what_cannot_be_compared_is_refused(screening, flags, status, cause):
+def test_what_cannot_be_compared_is_refused(screening, flags, expected, cause):
     cases = [replace(eye, vit=eye.vit * 10) for eye in TEST]
     risks("a.csv", cases, "vit")
     risks("part.csv", cases[2:], "vit")
-    assert cause in cli("compare", screening, "--split", "test", *flags.split(), status=status).err
+    status = 1 if expected else 2
+    result = cli("compare", screening, "--split", "test", *flags.split(), status=status)
+    assert cause in result.err
+    assert not expected or places(result) == expected
 
 
 def test_the_manuals_table_has_the_chosen_thresholds_and_the_true_sensitivity():

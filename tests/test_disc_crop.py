@@ -1,5 +1,6 @@
 """`eyesets resize --crop disc` cuts a window around the optic disc."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from PIL import Image, ImageDraw
 import eyesets
 from cases.palm import Palm, figshare
 from cases.pictures import rectangle
-from helpers import built, cli, encode, loaded, pixels, write
+from helpers import built, cli, encode, loaded, pixels, places, write
 
 SIZE = (600, 400)
 SMALL, LARGE = (190, 190, 210, 210), (170, 170, 230, 230)
@@ -69,6 +70,8 @@ def test_given_centres_win_and_one_that_misses_the_disc_is_named():
     assert middles["V0002"] == pytest.approx((260, 200), abs=0.6)
     assert "V0001" not in rows  # Its row is empty, and its true disc must not stand in.
     assert "Left out 1 case without a disc centre: V0001" in said.err
+    (skipped,) = json.loads(Path("discs/manifest.json").read_bytes())["skipped"]
+    assert (skipped["id"], skipped["codes"]) == ("V0001", ["no-centre"])
     assert rows["V0003"]["fovea_visible"] is False
     assert (
         "cuts or misses the true disc, so its area and ratios are not the eye's: V0002" in said.err
@@ -79,7 +82,9 @@ def test_given_centres_win_and_one_that_misses_the_disc_is_named():
 
 def test_a_true_disc_never_fills_in_among_predicted_centres():
     rows = b"image_id,x,y\nV0002,201,199\nV0003,300,200"
-    assert "do not list V0001" in crop("--centres", write("c.csv", rows), status=1).err
+    (problem,) = crop("--centres", write("c.csv", rows), status=1).problems
+    assert (problem.code, problem.place) == ("no-row", "The centres")
+    assert "V0001" in problem.cause
     assert not Path("discs").exists()
     crop("--centres", write("c.csv", rows + b"\nV0001,,"))
     assert list(loaded("discs")) == ["V0002", "V0003"]
@@ -101,18 +106,28 @@ def test_scores_count_what_lies_outside_the_crop_and_name_the_cases_left_out():
 
 
 @pytest.mark.parametrize(
-    ("rows", "cause"),
+    ("rows", "code", "place", "datum"),
     [
-        ("image_id,x,y\nV0003,0.5,0.25", "no pixel of its photograph"),
-        ("image_id,x,y\nV0003,700,200", "no pixel of its photograph"),
-        ("image_id,x,y\nV0003,200,200\nV0009,200,200", "'V0009'"),
-        ("image_id,x,y\nV0003,200,200\nV0003,300,200", "a second centre"),
-        ("image_id,Fovea_X,Fovea_Y\nV0003,200,200", "has no centres"),
+        ("image_id,x,y\nV0003,0.5,0.25", "point-outside", "c.csv, row 2", "V0003"),
+        ("image_id,x,y\nV0003,700,200", "point-outside", "c.csv, row 2", "V0003"),
+        ("image_id,x,y\nV0003,200,200\nV0009,200,200", "no-id", "", "'V0009'"),
+        ("image_id,x,y\nV0003,200,200\nV0003,300,200", "same-id", "c.csv, row 3", "V0003"),
+        ("image_id,Fovea_X,Fovea_Y\nV0003,200,200", "no-column", "c.csv", "disc_x"),
     ],
 )
-def test_faulty_centres_are_refused(rows, cause):
-    assert cause in crop("--centres", write("centres.csv", rows.encode()), status=1).err
+def test_faulty_centres_are_refused(rows, code, place, datum):
+    result = crop("--centres", write("c.csv", rows.encode()), status=1)
+    assert (places(result), datum in result.err) == ({code: place}, True)
     assert not Path("discs").exists()
+
+
+def test_centres_with_the_same_fault_share_a_message():
+    rows = b"image_id,x,y\nV0001,a,1\nV0002,0.5,0.5\nV0003,700,200"
+    problems = crop("--centres", write("c.csv", rows), status=1).problems
+    assert {problem.code: problem.ids for problem in problems} == {
+        "bad-value": ("V0001",),
+        "point-outside": ("V0002", "V0003"),
+    }
 
 
 def test_centres_in_the_pixels_of_a_small_copy_are_pointed_out():

@@ -28,6 +28,7 @@ from helpers import (
     encode,
     loaded,
     pixels,
+    places,
     snapshot,
     stored,
     write,
@@ -210,8 +211,10 @@ def test_nothing_is_replaced_and_a_failed_export_leaves_nothing():
         ("table", "mine/a.csv"),
         ("table", "mine/b.csv"),
     ):
-        assert "replaces nothing" in cli("export", "out", "--to", to, "--out", out, status=1).err
-    assert "no volumes" in cli("export", "out", "--to", "nifti", "--out", "new", status=1).err
+        result = cli("export", "out", "--to", to, "--out", out, status=1)
+        assert Path(places(result)["output-exists"]).is_relative_to("mine")
+    result = cli("export", "out", "--to", "nifti", "--out", "new", status=1)
+    assert places(result) == {"no-volume": "out"}
     shard = next(Path("out").rglob("test-*.arrow"))
     shard.write_bytes(shard.read_bytes()[::-1])
     cli("export", "out", "--to", "imagefolder", "--out", "new", status=1)
@@ -300,8 +303,9 @@ def test_a_text_that_excel_would_cut_is_refused():
     sheet = b"file_name,story\na," + b"x" * 40_000
     files = {"a.jpg": photograph("a", (40, 30)), "labels.csv": sheet}
     folder = eyesets.build("custom", write_tree("in", files | {"dataset.toml": b'keep = "story"'}))
-    with pytest.raises(eyesets.EyesetsError, match="40,000 characters in 'story'"):
+    with pytest.raises(eyesets.EyesetsError, match=r"40,000 .* 'story'") as error:
         eyesets.export(folder, to="table", out="t.xlsx")
+    assert places(error.value) == {"long-text": str(folder)}
     table = pd.read_parquet(eyesets.export(folder, to="table", out="t.parquet"))
     assert len(table["story"][0]) == 40_000
 
@@ -351,5 +355,5 @@ def test_a_manifest_that_lacks_a_stored_class_is_refused():
     next(c for c in manifest["about"]["columns"] if c["name"] == "label")["classes"].pop()
     write("out/manifest.json", json.dumps(manifest).encode())
     for to, out in (("imagefolder", "folders"), ("table", "cases.csv")):
-        said = cli("export", "out", "--to", to, "--out", out, status=1).err
-        assert "does not list as a class" in said
+        result = cli("export", "out", "--to", to, "--out", out, status=1)
+        assert Path(places(result)["unknown-class"]).match("out/data/*/default/*.arrow")

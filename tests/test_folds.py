@@ -5,7 +5,7 @@ import pytest
 
 import eyesets
 from cases.palm import Palm, baidu_2021, figshare
-from helpers import built
+from helpers import built, places
 
 
 def ids(pairs):
@@ -40,8 +40,9 @@ def test_folds_are_stratified_keep_twins_together_and_never_change():
 def test_folds_need_labels_and_enough_rows():
     built("palm", baidu_2021())
     data = eyesets.load("out")
-    with pytest.raises(eyesets.EyesetsError, match="null for T0001, T0002"):
+    with pytest.raises(eyesets.EyesetsError, match="T0001, T0002") as error:
         eyesets.folds(data["test"], k=2)
+    assert places(error.value) == {"no-value": "`pm_label`"}
     with pytest.raises(eyesets.EyesetsError, match="not 5"):
         eyesets.folds(data["train"])
 

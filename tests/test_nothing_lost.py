@@ -18,6 +18,7 @@ from helpers import (
     cli,
     loaded,
     makes_links,
+    places,
     python,
     snapshot,
     stored,
@@ -153,7 +154,9 @@ def test_an_edited_card_is_kept(sources):
 @pytest.mark.parametrize("name", ["manifest.json", ".huggingface.yaml", "state.json", "README.md"])
 def test_a_file_in_the_way_is_refused_and_kept(sources, name):
     write_tree("palm", {name: b"---\n[mine\n---\n"})
-    assert name in cli("build", "palm", sources[0], "--partial", status=1).err
+    code = "bad-manifest" if name == "manifest.json" else "in-the-way"
+    result = cli("build", "palm", sources[0], "--partial", status=1)
+    assert Path(places(result)[code]) == Path("palm", name)
     assert Path("palm", name).read_bytes() == b"---\n[mine\n---\n"
 
 
@@ -164,9 +167,8 @@ def test_a_source_is_never_written_to(sources, out):
     if out == "alias":
         Path("alias").symlink_to("old-source")
     before = snapshot(sources[0])
-    assert (
-        "never written" in cli("build", "palm", sources[0], "--partial", "--out", out, status=1).err
-    )
+    result = cli("build", "palm", sources[0], "--partial", "--out", out, status=1)
+    assert places(result) == {"out-in-source": f"The output folder {Path(out)}"}
     assert snapshot(sources[0]) == before
 
 
@@ -184,7 +186,9 @@ def test_a_manifest_cannot_point_outside(sources, path):
         ("build", "palm", sources[1], "--partial"),
         ("audit", "palm"),
     ):
-        assert "is not allowed" in cli(*arguments, status=1).err
+        (problem,) = cli(*arguments, status=1).problems
+        assert (problem.code, Path(problem.place)) == ("bad-manifest", manifest)
+        assert path in problem.cause
     assert victim.read_bytes() == b"precious"
 
 
@@ -194,7 +198,8 @@ def test_a_link_cannot_lead_outside(sources):
     outside = Path(shutil.move(data, "outside")).absolute()
     data.symlink_to(outside)
     before = snapshot(outside)
-    assert "leads out of the folder" in cli("publish", "palm", "me/palm", "--dry-run", status=1).err
+    result = cli("publish", "palm", "me/palm", "--dry-run", status=1)
+    assert Path(places(result)["link-outside"]).is_relative_to(data)
     eyesets.build("palm", sources[1], partial=True)
     assert snapshot(outside) == before
 
@@ -255,10 +260,8 @@ def test_new_shards_are_on_the_disk_before_old_ones_go(sources, monkeypatch):
 def test_the_advice_for_a_damaged_manifest_leaves_nothing_stale(sources, theirs):
     eyesets.build("palm", sources[0], partial=True, out=write_tree("palm", theirs))
     manifest = write("palm/manifest.json", b'{"gen')
-    assert (
-        "Move it away and build again"
-        in cli("build", "palm", sources[1], "--partial", status=1).err
-    )
+    result = cli("build", "palm", sources[1], "--partial", status=1)
+    assert Path(places(result)["bad-manifest"]) == manifest
     manifest.unlink()
     assert "palm-earlier" in cli("build", "palm", sources[1], "--partial").err
     eyesets.build("palm", sources[1], partial=True, out=write_tree("fresh", theirs))
@@ -273,5 +276,6 @@ def test_a_pyarrow_that_copies_its_buffers_is_refused_since_the_copies_are_unfil
 
     source = write_tree("source", figshare())
     with mock.patch("eyesets._store.shards.write_table", write_a_copy):
-        assert "--format parquet" in cli("build", "palm", source, "--partial", status=1).err
+        (problem,) = cli("build", "palm", source, "--partial", status=1).problems
+        assert (problem.code, "--format parquet" in problem.remedy) == ("bad-package", True)
     assert not Path("palm").exists()

@@ -21,6 +21,7 @@ from helpers import (
     cli,
     command,
     loaded,
+    places,
     python,
     write_tree,
 )
@@ -129,8 +130,9 @@ def test_restricted_data_does_not_go_public(hub, kind):
     folder = build("gamma") if kind == "gamma" else build("palm", challenge_2019())
     if kind == "resized":
         folder = eyesets.resize(folder, size=16, out="small")
-    message = publish(folder, "me/data", "--public", status=1).err
-    assert ("CC BY-NC-ND" if kind == "gamma" else "authors' permission") in message
+    (problem,) = publish(folder, "me/data", "--public", status=1).problems
+    assert (problem.code, problem.place) == ("licence", str(folder))
+    assert ("CC BY-NC-ND" if kind == "gamma" else "authors' permission") in problem.cause
     assert hub.log == []
 
 
@@ -140,7 +142,8 @@ def test_gating_precedes_the_upload_and_a_restricted_history_needs_permission(hu
     assert hub.log.index("PUT /api/datasets/me/data/settings") < hub.log.index(hub.uploads[0])
     publish(build("palm"), "me/data")
     hub.log.clear()
-    assert "history" in publish("palm", "me/data", "--public", status=1).err
+    result = publish("palm", "me/data", "--public", status=1)
+    assert places(result) == {"licence": "me/data, whose history keeps an earlier build,"}
     assert hub.writes == []
     publish("gamma", "me/data", "--public", "--have-permission")
     publish("palm", "me/free", "--public")
@@ -149,12 +152,13 @@ def test_gating_precedes_the_upload_and_a_restricted_history_needs_permission(hu
 
 def test_a_public_repo_gets_nothing_without_the_flag(hub):
     hub.create("me/data", private=False)
-    assert "is public" in publish(build("palm"), "me/data", "--gated", status=1).err
+    result = publish(build("palm"), "me/data", "--gated", status=1)
+    assert places(result) == {"public-repo": "me/data"}
     assert hub.writes == []
     hub.faults = [
         Fault("POST /api/repos/create", meanwhile=lambda: hub.create("me/race", private=False))
     ]
-    assert "is public" in publish("palm", "me/race", status=1).err
+    assert places(publish("palm", "me/race", status=1)) == {"public-repo": "me/race"}
     assert hub.writes == ["POST /api/repos/create"]
 
 
@@ -172,12 +176,10 @@ def test_a_dry_run_lists_what_would_be_sent(hub):
 def test_a_damaged_folder_or_no_token_sends_nothing(hub, monkeypatch):
     shard = sorted(build("palm").rglob("*.arrow"))[-1]
     shard.write_bytes(shard.read_bytes()[::-1])
-    assert (
-        f"{shard.name} does not have the manifest's SHA-256"
-        in publish("palm", "me/data", status=1).err
-    )
+    assert Path(places(publish("palm", "me/data", status=1))["wrong-hash"]) == shard
     monkeypatch.delenv("HF_TOKEN")
-    assert "hf auth login" in publish("palm", "me/data", status=1).err
+    (problem,) = publish("palm", "me/data", status=1).problems
+    assert (problem.code, "hf auth login" in problem.remedy) == ("no-token", True)
     assert hub.log == []
 
 
@@ -186,7 +188,9 @@ def test_an_interrupted_publish_keeps_the_old_version_and_resumes(hub):
     old = loaded(build("palm", figshare(PALM[:1])))
     publish("palm", "me/data")
     hub.faults = [Fault(hub.upload, 400, skip=2)]
-    assert "only what is missing" in publish(build("palm"), "me/data", status=1).err
+    result = publish(build("palm"), "me/data", status=1)
+    assert places(result) == {"hub-error": "Publishing to me/data"}
+    assert "only what is missing" in result.err
     assert remotely("stored(load_dataset('me/data'))") == old
     hub.log.clear()
     publish("palm", "me/data")
@@ -209,23 +213,18 @@ def test_temporary_failures_are_retried(hub):
 
 
 @pytest.mark.parametrize(
-    ("status", "words"),
-    [
-        (401, "does not accept your token"),
-        (403, "refuses"),
-        (429, "rate limit"),
-        (500, "server error"),
-    ],
+    ("status", "code"),
+    [(401, "bad-token"), (403, "no-access"), (429, "rate-limit"), (500, "hub-error")],
 )
 @both_ways
-def test_a_lasting_failure_is_explained(hub, status, words):
+def test_a_lasting_failure_is_explained(hub, status, code):
     hub.faults = [Fault("POST /api/repos/create", status, times=99)]
-    assert words in publish(build("palm"), "me/data", status=1).err
+    assert list(places(publish(build("palm"), "me/data", status=1))) == [code]
     assert hub.uploads == []
     hub.faults = [Fault("POST .*/lfs/objects/batch|GET .*/xet-write-token", status, times=99)]
-    message = publish("palm", "me/data", status=1).err
-    assert words in message
-    assert ("HF_HUB_DISABLE_XET=1" in message) == hub.xet
+    result = publish("palm", "me/data", status=1)
+    assert list(places(result)) == [code]
+    assert ("HF_HUB_DISABLE_XET=1" in result.err) == hub.xet
     assert hub.faults[0].times > 85  # eyesets does not repeat the client's own retries.
 
 
@@ -241,7 +240,8 @@ def test_the_rate_limits_own_header_is_honoured(hub, waits):
 @pytest.mark.parametrize("ignored", ["parquet$", "json$"])
 def test_files_that_the_repo_ignores_stop_the_commit(hub, ignored):
     hub.ignored = ignored
-    assert ".gitignore of me/data covers" in publish(build("palm"), "me/data", status=1).err
+    result = publish(build("palm"), "me/data", status=1)
+    assert places(result) == {"ignored-file": "The .gitignore of me/data"}
     assert len(hub.repos["me/data"].commits) == 1
 
 
@@ -289,7 +289,7 @@ def test_someone_elses_commit_is_not_overwritten(hub):
     hub.faults = [
         Fault(hub.upload, meanwhile=lambda: hub.add_file("me/data", "README.md", b"Theirs"))
     ]
-    assert "Someone else committed" in publish(build("palm"), "me/data", status=1).err
+    assert places(publish(build("palm"), "me/data", status=1)) == {"other-commit": "me/data"}
     assert hub.read("me/data", "README.md") == b"Theirs"
 
 
@@ -299,7 +299,9 @@ def test_a_repos_manifest_cannot_have_other_files_deleted(hub):
     manifest["montage"]["path"] = ".gitattributes"
     hub.add_file("me/data", "manifest.json", json.dumps(manifest).encode())
     hub.log.clear()
-    assert "is not allowed" in publish("palm", "me/data", status=1).err
+    (problem,) = publish("palm", "me/data", status=1).problems
+    assert (problem.code, problem.place) == ("bad-manifest", "me/data: manifest.json")
+    assert "montage.path" in problem.cause
     assert hub.writes == []
 
 
@@ -353,8 +355,8 @@ def test_streaming_supports_columns_filters_nodes_and_stopping_early(hub):
 def test_a_card_that_the_hub_rejects_stops_before_anything_is_sent(hub):
     answer = json.dumps({"errors": [{"message": '"license" must be one of mit, other'}]})
     hub.faults = [Fault("POST /api/validate-yaml", 400, body=answer.encode())]
-    said = publish(build("palm"), "me/data", status=1).err
-    assert ('"license" must be one of' in said, "nothing was sent" in said) == (True, True)
+    (problem,) = publish(build("palm"), "me/data", status=1).problems
+    assert (problem.code, '"license" must be one of' in problem.cause) == ("bad-card", True)
     assert [write for write in hub.writes if "upload" in write or "lfs" in write] == []
 
 

@@ -10,7 +10,7 @@ import eyesets
 from cases.gamma import gamma_c
 from cases.palm import Palm, figshare
 from cases.pictures import photograph, rectangle
-from helpers import built, cli, encode, loaded, pixels, write
+from helpers import built, cli, encode, loaded, pixels, places, write
 
 SIZE = (1200, 800)
 SQUARE = (400, 300, 500, 400)
@@ -85,8 +85,10 @@ def test_licence_and_duplicates_are_inherited():
         == [g.ids for g in eyesets.audit(small).duplicates]
         == [["P0002", "T0001"]]
     )
-    assert "resized already" in cli("resize", small, "--size", 8, "--out", "tiny", status=1).err
-    assert "never written" in cli("resize", "out", "--size", 8, "--out", "out", status=1).err
+    result = cli("resize", small, "--size", 8, "--out", "tiny", status=1)
+    assert places(result) == {"resized": str(small)}
+    result = cli("resize", "out", "--size", 8, "--out", "out", status=1)
+    assert places(result) == {"out-in-source": "The output folder out"}
     cli("resize", "out", "--size", 0, "--out", "tiny", status=2)
 
 

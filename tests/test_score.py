@@ -17,6 +17,7 @@ from helpers import (
     cli,
     csv,
     encode,
+    places,
     scored,
     without,
     write,
@@ -88,36 +89,52 @@ def replaced(old, new):
     }
 
 
+SHEET = "entry: Classification_Results.csv"
 FAULTS = {
-    "missing": (replaced(b"N0001.jpg,0.1\n", b""), "missing for 1 id of train: N0001"),
-    "unknown": (replaced(b"0.1\n", b"0.1\nV0001,1\n"), "1 unknown id, not in train: V0001"),
-    "no id": (replaced(b"0.1\n", b"0.1\ncat.jpg,1\n"), "no sample id ('cat.jpg')"),
-    "repeated": (replaced(b"0.1\n", b"0.1\nn1,0.1\n"), "N0001 is repeated"),
-    "NaN": (replaced(b"0.1", b"nan"), "(N0001): 'PM Risk' is 'nan'"),
-    "empty": (replaced(b"0.1", b""), "(N0001): 'PM Risk' is empty"),
+    "missing": (replaced(b"N0001.jpg,0.1\n", b""), {"no-prediction": "`pm_label`"}, "N0001"),
+    "unknown": (replaced(b"0.1\n", b"0.1\nV0001,1\n"), {"unknown-id": f"{SHEET}, row 6"}, "V0001"),
+    "no id": (replaced(b"0.1\n", b"0.1\ncat.jpg,1\n"), {"no-id": ""}, "'cat.jpg'"),
+    "repeated": (replaced(b"0.1\n", b"0.1\nn1,0.1\n"), {"same-id": "N0001"}, "row 6"),
+    "NaN": (replaced(b"0.1", b"nan"), {"no-value": f"{SHEET}, row 5"}, "'PM Risk'"),
+    "empty": (replaced(b"0.1", b""), {"no-value": f"{SHEET}, row 5"}, "'PM Risk'"),
     "mask size": (
         submission() | {"Disc_Segmentation/P0001.png": encode(rectangle((9, 9), None), "PNG")},
-        "P0001.png is 9x9",
+        {"mask-size": "entry: Disc_Segmentation/P0001.png"},
+        "9x9",
     ),
-    "0 and 1": (submission(1, 0), "class numbers"),
-    "no mask": (
-        without(submission(), "P0002.png"),
-        "`disc_mask` is missing for 1 id of train: P0002",
-    ),
-    "nothing": (
-        {"a.bin": b""},
-        "holds no PALM predictions. Expected a sheet with columns like (imgName, PM Risk)",
-    ),
+    "no mask": (without(submission(), "P0002.png"), {"no-prediction": "`disc_mask`"}, "P0002"),
+    "nothing": ({"a.bin": b""}, {"nothing-found": "entry"}, "(imgName, PM Risk)"),
 }
+
+
+def refusal(files):
+    built("palm", figshare())
+    return cli("score", "out", write_tree("entry", files), "--split", "train", status=1)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_faulty_submission_is_not_scored(fault):
-    files, cause = FAULTS[fault]
-    built("palm", figshare())
-    assert (
-        cause in cli("score", "out", write_tree("entry", files), "--split", "train", status=1).err
-    )
+    files, expected, datum = FAULTS[fault]
+    result = refusal(files)
+    assert places(result) == expected
+    assert datum in result.err
+
+
+def test_masks_of_0_and_1_are_not_scored():
+    assert "class numbers" in refusal(submission(1, 0)).err
+
+
+def test_cases_share_a_message_only_if_they_have_the_same_fault_in_the_same_column():
+    files = submission() | replaced(b"0.4", b"high")
+    points = "Fovea_Localization_Results.csv"
+    files[points] = files[points].replace(b"9,9", b"x,9")
+    for id, side in (("H0001", 8), ("P0001", 9)):
+        files[f"Disc_Segmentation/{id}.png"] = encode(rectangle((side, side), None), "PNG")
+    assert [(problem.code, problem.ids) for problem in refusal(files).problems] == [
+        ("bad-value", ("P0002", "H0001")),
+        ("bad-value", ("P0001",)),
+        ("mask-size", ("H0001", "P0001")),
+    ]
 
 
 def test_a_split_without_labels_or_with_one_class_is_refused():
@@ -126,8 +143,10 @@ def test_a_split_without_labels_or_with_one_class_is_refused():
         ("test", "T0001 T0002", "unlabelled"),
         ("train", "P0001 P0002", "single class"),
     ):
-        with pytest.raises(eyesets.EyesetsError, match=cause):
+        with pytest.raises(eyesets.EyesetsError) as error:
             eyesets.score("out", {id: {"pm_label": 0.5} for id in ids.split()}, split=split)
+        (problem,) = error.value.problems
+        assert (problem.code, cause in problem.cause) == ("no-metric", True)
 
 
 def test_auc_with_ties_and_its_interval():
@@ -198,14 +217,15 @@ def test_predictions_in_memory():
         "atrophy_f1": 1,
     }
     wrong = (
-        {"fovea": (1, math.nan)},
-        {"atrophy_mask": np.full((48, 61), 0.3)},
-        {"atrophy_mask": np.ones((2, 2))},
-        {"x": 1},
+        ({"fovea": (1, math.nan)}, {"bad-value": "predictions['H0001']"}),
+        ({"atrophy_mask": np.full((48, 61), 0.3)}, {"maps-among-masks": "`atrophy_mask`"}),
+        ({"atrophy_mask": np.ones((2, 2))}, {"mask-size": "predictions['H0001']['atrophy_mask']"}),
+        ({"x": 1}, {"unknown-key": "predictions['H0001']"}),
     )
-    for change in wrong:
-        with pytest.raises(eyesets.EyesetsError, match="H0001"):
+    for change, expected in wrong:
+        with pytest.raises(eyesets.EyesetsError, match="H0001") as error:
             eyesets.score("out", right | {"H0001": right["H0001"] | change}, split="train")
+        assert expected.items() <= places(error.value).items()
 
 
 WRONG_GRADES = {"0001": (0, 1), "0002": (1, 2), "0010": (2, 0)}
@@ -244,8 +264,9 @@ def test_a_column_marked_as_a_prediction_wins_over_the_truth(header):
 )
 def test_two_columns_that_could_hold_the_prediction_are_both_named(header):
     built("gamma", gamma_c())
-    message = cli("score", "out", grade_sheet(header), "--split", "train", status=1).err
-    assert all(f"'{title}'" in message for title in header.split(",")[1:])
+    result = cli("score", "out", grade_sheet(header), "--split", "train", status=1)
+    assert places(result) == {"unclear-column": "s.csv"}
+    assert all(f"'{title}'" in result.problems[0].cause for title in header.split(",")[1:])
 
 
 @pytest.mark.parametrize(
@@ -299,8 +320,7 @@ def test_masks_that_all_read_as_empty_are_pointed_out():
 )
 def test_a_copy_of_the_truth_is_refused_if_other_columns_hold_numbers(header, rows):
     built("gamma", gamma_c())
-    message = cli(
-        "score", "out", write("s.csv", f"{header}\n{rows}".encode()), "--split", "train", status=1
-    ).err
-    assert "the truth itself" in message
-    assert f"'{header.split(',')[-1]}'" in message
+    sheet = write("s.csv", f"{header}\n{rows}".encode())
+    (problem,) = cli("score", "out", sheet, "--split", "train", status=1).problems
+    assert (problem.code, problem.place) == ("truth-as-prediction", "s.csv")
+    assert f"'{header.split(',')[-1]}'" in problem.cause

@@ -194,4 +194,6 @@ def test_a_column_of_only_0_and_1_for_grades_must_name_its_label():
     for header, flags in (("pred_dr", ()), ("pred", ("--column", "label=pred"))):
         sheet = write("p.csv", f"file_name,{header}\n0,0\n1,0\n2,1.0\n3,1\n4,1".encode())
         assert values_of(scored("out", sheet, "--split", "test", *flags))["accuracy"] == 0.2
-    assert "--column label=pred" in cli("score", "out", sheet, "--split", "test", status=1).err
+    (problem,) = cli("score", "out", sheet, "--split", "test", status=1).problems
+    assert (problem.code, problem.place) == ("yes-or-no", "p.csv")
+    assert "--column label=pred" in problem.remedy

@@ -1,6 +1,7 @@
 """Scores on a resized build are those at the native size, even if the original is gone."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from sklearn import metrics as sk
 
 import eyesets
 from cases.pictures import photograph
-from helpers import CHECKOUT, cli, encode, loaded, pixels, write, write_tree
+from helpers import CHECKOUT, cli, encode, loaded, pixels, places, write, write_tree
 
 # The photograph is 128x96. Padded to a square and scaled to 32, it fills the rows 4 to 27.
 TRUTH = np.zeros((96, 128), bool)
@@ -84,8 +85,9 @@ def test_native_masks_are_taken_as_they_are_and_other_sizes_are_refused():
     write("run/vessel/a.png", encode(guess, "PNG"))
     assert values("run")["vessel_dice"] == pytest.approx(dice(guess))
     write("run/vessel/a.png", encode(guess[:64, :64], "PNG"))
-    said = cli("score", "small", "run", "--split", "test", status=1).err
-    assert "a.png is 64x64, but its photograph is 32x32, and was 128x96 before resizing" in said
+    (problem,) = cli("score", "small", "run", "--split", "test", status=1).problems
+    assert (problem.code, problem.place) == ("mask-size", "run: vessel/a.png")
+    assert re.findall(r"\d+x\d+", problem.cause) == ["64x64", "32x32", "128x96"]
 
 
 def test_if_both_sizes_are_equal_only_a_submission_is_native():
@@ -155,4 +157,4 @@ def test_a_copy_from_an_earlier_release_says_that_its_scores_are_not_comparable(
     entry = eyesets.submission(
         old, {i: {"fovea": (3, 3)} for i in guesses}, split=split, out="e.zip"
     )
-    assert "lacks the native" in cli("score", old, entry, "--split", split, status=1).err
+    assert places(cli("score", old, entry, "--split", split, status=1)) == {"old-build": str(old)}

@@ -12,7 +12,7 @@ import eyesets
 from cases.gamma import gamma_c
 from cases.palm import DISC, Palm, figshare
 from cases.pictures import rectangle
-from helpers import CHECKOUT, built, cli, csv, write
+from helpers import CHECKOUT, built, cli, csv, places, write
 
 SIZE = (61, 48)
 
@@ -38,10 +38,12 @@ def test_a_subset_is_scored_only_when_asked_for():
 def test_a_subset_is_the_same_cases_for_every_task_and_may_span_splits():
     built("palm", figshare())
     guesses = {"H0001": {"pm_label": 0.1, "disc_mask": None}, "V0002": {"pm_label": 0.9}}
-    with pytest.raises(eyesets.EyesetsError, match=r"`disc_mask` is missing for 1 id .*V0002"):
+    with pytest.raises(eyesets.EyesetsError, match="V0002") as error:
         eyesets.score("out", guesses, split="train+validation", subset=True)
-    with pytest.raises(eyesets.EyesetsError, match="unknown id, not in train: V0002"):
+    assert places(error.value) == {"no-prediction": "`disc_mask`"}
+    with pytest.raises(eyesets.EyesetsError) as error:
         eyesets.score("out", guesses, split="train", subset=True)
+    assert places(error.value) == {"unknown-id": "predictions['V0002']"}
     del guesses["H0001"]["disc_mask"]
     found = eyesets.score("out", guesses, split="train+validation", subset=True)
     assert (found.metrics["auc"].value, found.scored, found.total) == (1, 2, 6)
@@ -104,7 +106,9 @@ def test_a_baseline_is_compared_on_the_same_resamples():
     assert gain["value"] == pytest.approx(draws[0])
     assert (gain["low"], gain["high"]) == pytest.approx(np.percentile(draws, [2.5, 97.5]), abs=0.01)
     assert "0.0000 (0.0000 to 0.0000" in cli(*arguments, first).out
-    assert "In the baseline" in cli(*arguments, risks("c.csv", ("V0001", 1)), status=1).err
+    result = cli(*arguments, risks("c.csv", ("V0001", 1)), status=1)
+    assert places(result) == {"no-prediction": "`pm_label`"}
+    assert "In the baseline" in result.err
 
 
 def test_probabilities_and_logits_of_grades():
@@ -114,9 +118,11 @@ def test_probabilities_and_logits_of_grades():
     assert eyesets.score("out", guesses, split="train").metrics["kappa"].value == pytest.approx(
         -0.5
     )
-    for wrong, cause in (([0.4, 0.4, 0.2], "likeliest"), ([0.4, 0.6], "3 prob"), (0.9, "class")):
-        with pytest.raises(eyesets.EyesetsError, match=cause):
+    for wrong, remedy in (([0.4, 0.4, 0.2], "likeliest"), ([0.4, 0.6], "3 prob"), (0.9, "class")):
+        with pytest.raises(eyesets.EyesetsError) as error:
             eyesets.score("out", guesses | {1: {"grade": wrong}}, split="train")
+        assert places(error.value) == {"bad-value": "predictions['1']"}
+        assert remedy in error.value.problems[0].remedy
 
 
 def test_tensors_straight_from_a_model():
@@ -133,5 +139,6 @@ def test_tensors_straight_from_a_model():
     guesses = {"V0001": outputs([0.9, 0.1], 33.0), "V0002": outputs([0.3, 0.7], 34.5)}
     metrics = eyesets.score("out", guesses, split="validation").metrics
     assert [metrics[n].value for n in ("auc", "fovea_distance", "disc_dice")] == [1, 0.375, 1]
-    with pytest.raises(eyesets.EyesetsError, match="softmax"):
+    with pytest.raises(eyesets.EyesetsError, match="softmax") as error:
         eyesets.score("out", guesses | {"V0001": outputs([5.0, 3.0], 33.0)}, split="validation")
+    assert places(error.value) == {"bad-value": "predictions['V0001']"}

@@ -12,7 +12,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 import eyesets
 from cases.pictures import photograph
 from cases.screening import Eye, arrays, eyes, risks, source, split
-from helpers import built, cli, csv, scored, write
+from helpers import built, cli, csv, places, scored, write
 
 TEST = split("test")
 
@@ -105,8 +105,9 @@ def test_unknown_values_form_a_group_and_a_small_one_says_so():
         "label": {"0": None, "1": None},
     }
     assert "site 'lone' has 2 cases of 1 patient. It is too small to score" in str(scores)
-    with pytest.raises(eyesets.EyesetsError, match=r"'90\+', which cannot be placed"):
+    with pytest.raises(eyesets.EyesetsError, match=r"'90\+'") as error:
         eyesets.score("out", logits(cases), split="test", by="age:60,95")
+    assert places(error.value) == {"bad-value": "The column 'age'"}
     lone = eyesets.score("out", risks("p.csv", cases, "resnet"), split="test", by="site").groups
     assert (lone["site"]["lone"], list(lone["site"]["well"])) == ({}, ["brier"])
 
@@ -117,12 +118,14 @@ def test_unknown_values_form_a_group_and_a_small_one_says_so():
         ("Sitte", 2, "The nearest is 'site'"),
         ("age:75,60", 2, "rising numbers"),
         ("age:old", 2, "rising numbers"),
-        ("site:3", 1, "'north', 'south', which cannot be placed"),
+        ("site:3", 1, "'north', 'south'"),
     ],
 )
 def test_a_wrong_grouping_is_refused(screening, by, status, cause):
     sheet = risks("p.csv", TEST, "resnet")
-    assert cause in cli("score", screening, sheet, "--split", "test", "--by", by, status=status).err
+    result = cli("score", screening, sheet, "--split", "test", "--by", by, status=status)
+    assert cause in result.err
+    assert status == 2 or places(result) == {"bad-value": "The column 'site'"}
 
 
 def test_the_table_of_cases_has_their_other_columns_as_text():

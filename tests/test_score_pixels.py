@@ -13,7 +13,7 @@ import eyesets
 from cases import drive, idrid, idrid_lesions, stare
 from cases.pictures import rectangle
 from eyesets.catalogue.drive.builder import Drive
-from helpers import built, cli, csv, encode, pixels, without, write, write_tree
+from helpers import built, cli, csv, encode, pixels, places, without, write, write_tree
 
 IDS = ("01_test", "02_test", "03_test")
 TRUTH, SECOND, FOV = (rectangle(drive.SIZE, b) > 0 for b in (drive.FIRST, drive.SECOND, drive.FOV))
@@ -121,14 +121,19 @@ def test_a_pooled_interval_resamples_cases_and_a_baseline_is_paired(maps):
     ids=["logits", "NaN", "floats to 255"],
 )
 def test_what_is_no_probability_is_refused(maps, change, cause):
-    with pytest.raises(eyesets.EyesetsError, match=cause):
+    with pytest.raises(eyesets.EyesetsError, match=cause) as error:
         eyesets.score("out", as_dict({id: change(m) for id, m in maps.items()}), split="test")
+    (problem,) = error.value.problems
+    assert (problem.code, problem.place) == ("bad-value", "predictions['01_test']")
+    assert problem.ids == tuple(IDS)
 
 
 def test_a_damaged_or_pickled_array_is_refused_and_a_picture_beside_it_wins(maps):
     contents = npy(maps["01_test"])[:-8], npy(np.array([{}])), b""
     write_tree("vessel", {f"{id}.npy": c for id, c in zip(IDS, contents, strict=True)})
-    assert ".npy is damaged" in cli("score", "out", "vessel", "--split", "test", status=1).err
+    result = cli("score", "out", "vessel", "--split", "test", status=1)
+    assert places(result) == {"cut-off": "vessel: 01_test.npy"}
+    assert result.problems[0].ids == tuple(IDS)
     said = cli("score", "out", as_files(greys_of(maps)), "--split", "test")
     assert "passed over: vessel: 01_test.npy" in said.err
 

@@ -10,8 +10,9 @@ import pytest
 import eyesets
 from cases.clinic import DISC, LESION, SIZE, png
 from cases.pictures import photograph
-from helpers import built, cli, scored, snapshot, write, write_tree
+from helpers import built, cli, places, scored, snapshot, write, write_tree
 
+ROW_2 = "p.csv, row 2"
 PHOTOGRAPHS = {f"images/000{n}.jpg": photograph(str(n), SIZE) for n in (1, 2, 3, 4)}
 
 
@@ -34,11 +35,20 @@ def read(header, rows, *flags):
 
 def refusal(header, rows, *flags, status=1):
     write("p.csv", sheet(header, rows))
-    return cli("score", "out", "p.csv", "--split", "test", *flags, status=status).err
+    return cli("score", "out", "p.csv", "--split", "test", *flags, status=status)
 
 
-def remedies(message):
-    return [shlex.split(flags) for flags in re.findall(r"pass (--column .*?)\.(?: |$)", message)]
+def problem(code, *arguments, place="p.csv"):
+    """Assert that the sheet's first problem has this code and place, and return that problem."""
+    first = refusal(*arguments).problems[0]
+    assert (first.code, first.place) == (code, place)
+    return first
+
+
+def remedies(found):
+    return [
+        shlex.split(flags) for flags in re.findall(r"pass (--column .*?)\.(?: |$)", found.remedy)
+    ]
 
 
 def test_a_header_may_be_named_after_the_label():
@@ -58,7 +68,8 @@ def test_a_header_may_be_named_after_the_label():
 def test_a_header_with_the_labels_name_is_no_risk_if_that_name_means_class_0():
     described = '[labels.label]\ncolumn = "Gradable"\nclasses = ["yes", "no"]'
     clinic("Gradable", "yes no yes no", description=described)
-    assert "Its headers are 'file_name', 'prob_gradable'" in refusal("prob_gradable", ".9 .1 .8 .2")
+    found = problem("no-column", "prob_gradable", ".9 .1 .8 .2")
+    assert "'file_name', 'prob_gradable'" in found.cause
 
 
 def test_the_column_option_can_name_any_header_and_overrules_the_usual_ones():
@@ -68,10 +79,12 @@ def test_the_column_option_can_name_any_header_and_overrules_the_usual_ones():
         assert read(header, rows, "--column", f"{name}=gt net (v2)") == [0.3, 0.6, 0.2, 0.9]
     assert read(header, rows, "--column", "label=a,b") == [0.5, 0.9, 0.2, 0.7]
     assert "Not read from p.csv: 'a', 'b'" in cli("score", "out", "p.csv", "--split", "test").out
-    assert "headers are 'file_name', 'risk'" in refusal(header, rows, "--column", "risk=typo")
-    assert "Choose from: image_id, label" in refusal(header, rows, "--column", "dr=a", status=2)
-    assert "takes NAME=HEADER" in refusal(header, rows, "--column", "a", status=2)
-    assert "'a' is 'x'" in refusal("risk,a", ".1,x .2,x .3,x .4,x", "--column", "risk=a")
+    found = problem("no-column", header, rows, "--column", "risk=typo", place="")
+    assert "'file_name', 'risk'" in found.remedy
+    assert "Choose from: image_id, label" in refusal(header, rows, "--column", "dr=a", status=2).err
+    assert "takes NAME=HEADER" in refusal(header, rows, "--column", "a", status=2).err
+    found = problem("bad-value", "risk,a", ".1,x .2,x .3,x .4,x", "--column", "risk=a", place=ROW_2)
+    assert "'a' is 'x'" in found.cause
 
 
 def test_the_column_option_can_name_the_ids_and_a_point():
@@ -95,12 +108,13 @@ def test_the_column_option_can_name_the_ids_and_a_point():
 def test_a_confidence_is_not_taken_for_a_risk_and_both_remedies_work(header, classes):
     clinic("label", "normal glaucoma normal glaucoma")
     rows = "{0},0.75 {1},0.875 {0},0.5 {1},0.625".format(*classes.split())
-    as_confidence, as_risk = remedies(refusal(header, rows))
+    as_confidence, as_risk = remedies(problem("confidence-or-risk", header, rows))
     assert read(header, rows, *as_confidence) == [0.25, 0.875, 0.5, 0.625]
     assert read(header, rows, *as_risk) == [0.75, 0.875, 0.5, 0.625]
     low = rows.replace("0.75", "0.25")
     assert read(header, low) == [0.25, 0.875, 0.5, 0.625]
-    assert "from 0 to 1" in refusal(header, rows.replace("0.75", "75"), *as_confidence)
+    found = problem("bad-value", header, rows.replace("0.75", "75"), *as_confidence, place=ROW_2)
+    assert "from 0 to 1" in found.cause
 
 
 @pytest.mark.parametrize(
@@ -115,7 +129,7 @@ def test_a_confidence_is_not_taken_for_a_risk_and_both_remedies_work(header, cla
 )
 def test_a_confidence_is_noticed_however_its_class_is_written(header, rows, flags, remedy):
     clinic("label", "0 1 0 1")
-    assert remedy in refusal(header, rows, *flags.split())
+    assert remedy in problem("confidence-or-risk", header, rows, *flags.split()).remedy
 
 
 def test_true_risks_beside_predicted_classes_are_read_without_an_error():
@@ -128,7 +142,8 @@ def test_among_several_labels_a_remedy_names_each():
     described = '[labels.amd]\ncolumn = "a"\n[labels.dr]\ncolumn = "b"'
     clinic("a,b", "0,0 1,1 0,2 1,1", description=described)
     assert read("dr_grade", "0 1 2 2") == [0, 1, 2, 2]
-    amd, dr = re.findall(r"with --column (\S+)=HEADER", refusal("net", "0 1 2 2"))
+    found = problem("no-column", "net", "0 1 2 2")
+    amd, dr = re.findall(r"with --column (\S+)=HEADER", found.remedy)
     assert (amd, read("net", "0 1 2 2", "--column", f"{dr}=net")) == ("amd_label", [0, 1, 2, 2])
 
 
@@ -150,10 +165,10 @@ def test_classes_named_1_2_3_are_never_confused_with_the_class_numbers_0_1_2():
     assert read("pred", "1 2 3 3") == read("pred", "0 1 2 2") == [0, 1, 2, 2]
     for header in ("prob_1,prob_2,prob_3", "prob_0,prob_1,prob_2", "1,2,3"):
         assert read(header, "1,0,0 0,1,0 0,0,1 0,0,1") == [0, 1, 2, 2]
-    as_names, as_numbers = remedies(refusal("pred", "1 2 2 2"))
+    as_names, as_numbers = remedies(problem("names-or-numbers", "pred", "1 2 2 2"))
     assert read("pred", "1 2 2 2", *as_names) == [0, 1, 1, 1]
     assert read("pred", "1 2 2 2", *as_numbers) == [1, 2, 2, 2]
-    assert "not clear whether" in refusal("pred", "0 1 2 3")
+    assert places(refusal("pred", "0 1 2 3")) == {"names-or-numbers": "p.csv"}
     guesses = {n: {"label": guess} for n, guess in enumerate((1, "2", 2, 1), 1)}
     entry = eyesets.submission("out", guesses, split="test", out="entry.zip")
     assert eyesets.score("out", entry, split="test").per_sample["label_pred"].tolist() == [
@@ -171,7 +186,7 @@ def test_a_risk_of_1_is_not_the_class_that_is_named_1():
     assert (
         read("prob_1,prob_2", ".5,.5 0,1 1,0 0,1") == read("prob_2", ".5 1 0 1") == [0.5, 1, 0, 1]
     )
-    assert "no column like" in refusal("prob_1", ".5 1 0 1")
+    assert places(refusal("prob_1", ".5 1 0 1")) == {"no-column": "p.csv"}
 
 
 def test_class_numbers_in_a_header_are_not_ids():
@@ -204,10 +219,8 @@ def test_a_sheet_that_is_passed_over_says_why():
     odd, other = scored("out", write_tree("run", files), "--split", "test")["warnings"]
     assert "no header is known as a prediction. Its headers are 'file_name', 'resnet'" in odd
     assert "no column holds ids like 0001 under a known header. Its headers are 'image'" in other
-    assert (
-        "no column holds ids"
-        in cli("score", "out", "run/other.csv", "--split", "test", status=1).err
-    )
+    result = cli("score", "out", "run/other.csv", "--split", "test", status=1)
+    assert places(result) == {"no-id-column": "other.csv", "nothing-found": "run/other.csv"}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import eyesets
 from cases.gamma import gamma_c
 from cases.palm import DISC, baidu_2021
 from cases.pictures import rectangle
-from helpers import CHECKOUT, built, pixels
+from helpers import CHECKOUT, built, pixels, places
 
 
 def files(path):
@@ -55,20 +55,24 @@ def test_gamma_is_one_hot_with_three_greys():
 
 
 @pytest.mark.parametrize(
-    ("guesses", "cause"),
+    ("guesses", "expected"),
     [
-        ({"0101": {"grade": 0}}, "missing for 1 id"),
-        ({id: {"disc_mask": None} for id in ("0101", "0102")}, "cup_mask is not predicted"),
+        ({"0101": {"grade": 0}}, {"no-prediction": "`grade`"}),
+        (
+            {id: {"disc_mask": None} for id in ("0101", "0102")},
+            {"no-prediction": "Disc_Cup_Segmentations/{id}.bmp"},
+        ),
         (
             {id: {"disc_mask": np.ones((9, 9)), "cup_mask": None} for id in ("0101", "0102")},
-            "shape",
+            {"mask-size": "predictions['0101']['disc_mask']"},
         ),
     ],
 )
-def test_a_faulty_entry_leaves_no_file(guesses, cause):
+def test_a_faulty_entry_leaves_no_file(guesses, expected):
     built("gamma", gamma_c())
-    with pytest.raises(eyesets.EyesetsError, match=cause):
+    with pytest.raises(eyesets.EyesetsError) as error:
         eyesets.submission("out", guesses, split="validation", out="entry.zip")
+    assert places(error.value) == expected
     assert not list(Path().glob("*.zip"))
 
 

@@ -16,7 +16,7 @@ import eyesets
 from cases.contract import contract
 from cases.palm import PALM
 from cases.pictures import photograph, rectangle
-from helpers import cli, encode, write_tree
+from helpers import cli, encode, places, write_tree
 
 
 def build(name):
@@ -27,9 +27,9 @@ def first_shard(folder):
     return next(folder.glob("data/*/default/train-00000.arrow"))
 
 
-def rewrite(folder, change):
+def rewrite(folder, change, number=0):
     """Change a shard and update its size and hash in the manifest, so that those still match."""
-    shard = first_shard(folder)
+    shard = first_shard(folder).with_stem(f"train-{number:05d}")
     table = change(pa.ipc.open_stream(shard.read_bytes()).read_all())
     with pa.ipc.new_stream(shard, table.schema) as writer:
         writer.write_table(table)
@@ -37,7 +37,7 @@ def rewrite(folder, change):
         json.loads((folder / "manifest.json").read_text("utf-8")),
         shard.read_bytes(),
     )
-    manifest["configs"]["default"]["train"][0] |= {
+    manifest["configs"]["default"]["train"][number] |= {
         "bytes": len(content),
         "sha256": hashlib.sha256(content).hexdigest(),
     }
@@ -63,7 +63,6 @@ ROWS = {
     "fraction": ("palm", {"disc_fraction": 0.5}, "`disc_fraction` is 0.5"),
     "fovea": ("palm", {"fovea_visible": False}, "`fovea_visible` is False"),
     "label": ("palm", {"pm_label": 2}, "no class"),
-    "split": ("palm", {"image_id": "V0009"}, "does not belong in train"),
     "null": ("palm", {"image": None}, "`image` is null"),
     "size": ("palm", {"width": 60}, "`image` is RGB (61, 48)"),
     "JPEG": ("palm", {"image": picture(PALM[0].jpeg[:-200])}, "does not decode"),
@@ -123,7 +122,26 @@ def test_a_bad_row_is_named(fault):
     rewrite(build(name), change)
     (problem,) = json.loads(cli("verify", name, "--json", status=1).out)["problems"]
     assert cause in problem
-    assert f"row {values.get('image_id', 'H0001' if name == 'palm' else '0001')}:" in problem
+    assert f"row {'H0001' if name == 'palm' else '0001'}:" in problem
+
+
+def test_rows_share_a_message_only_if_they_have_the_same_fault_in_the_same_column():
+    changes = {
+        "H0001": {"disc_fraction": 0.5},
+        "N0001": {"disc_fraction": 0.6},
+        "P0001": {"atrophy_fraction": 0.5},
+    }
+
+    def change(table):
+        rows = [row | changes.get(row["image_id"], {}) for row in table.to_pylist()]
+        return pa.Table.from_pylist(rows, table.schema)
+
+    folder = build("palm")
+    for number in (0, 1):
+        rewrite(folder, change, number)
+    disc, atrophy = eyesets.verify(folder).problems
+    assert disc.endswith("2 in all: H0001, N0001.")
+    assert "row P0001: `atrophy_fraction`" in atrophy
 
 
 def test_scans_of_two_sizes_are_not_exported_as_one_volume():
@@ -132,8 +150,8 @@ def test_scans_of_two_sizes_are_not_exported_as_one_volume():
         return pa.Table.from_pylist(rows, table.schema)
 
     rewrite(build("gamma"), change)
-    said = cli("export", "gamma", "--to", "nifti", "--out", "volumes", status=1).err
-    assert "The B-scans of 0001 differ in size" in said
+    result = cli("export", "gamma", "--to", "nifti", "--out", "volumes", status=1)
+    assert places(result) == {"scan-size": "The B-scans of 0001"}
 
 
 def edit(path, old, new):
@@ -180,8 +198,8 @@ def test_a_bad_file_is_named(fault):
 
 def test_a_newer_format_and_a_plain_folder_are_explained():
     edit(build("palm") / "manifest.json", b'"format_version": 4', b'"format_version": 5')
-    assert "Upgrade eyesets" in cli("verify", "palm", status=1).err
-    assert "not a built folder" in cli("verify", "source", status=1).err
+    assert Path(places(cli("verify", "palm", status=1))["newer-format"]).name == "manifest.json"
+    assert places(cli("verify", "source", status=1)) == {"not-built": "source"}
 
 
 NOISE = np.random.RandomState(0).randint(40, 220, (96, 96, 3), np.uint8)

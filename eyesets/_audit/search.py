@@ -147,7 +147,7 @@ def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
     if len(unreadable) == len(pictures):
         cause = "holds no picture that can be read."
         remedy = "Name a built folder, or a folder or archive of JPEG, PNG, BMP or TIFF files."
-        raise refusal("no-photographs", printable(str(path)), cause, remedy)
+        raise refusal("nothing-found", printable(str(path)), cause, remedy)
     if unreadable:
         log.warning(
             "%s could not be read: %s.", counted(len(unreadable), "picture"), listing(unreadable)

@@ -98,7 +98,7 @@ def _export_table(built: Folder, out: Path) -> Path:
 
 def _in_the_way(path: Path) -> EyesetsError:
     cause = "exists already, and an export replaces nothing."
-    return refusal("in-the-way", printable(str(path)), cause, "Name a new path for the output.")
+    return refusal("output-exists", printable(str(path)), cause, "Name a new path for the output.")
 
 
 def _readme(built: Folder, notes: str) -> str:

@@ -43,5 +43,5 @@ def read_npy(member: Member, name: str) -> dict[str, Predicted | None]:
         array = np.lib.format.read_array(io.BytesIO(member.read()), allow_pickle=False)
     except (ValueError, MemoryError) as error:
         cause = "is damaged, or holds no plain array."
-        raise refusal("damaged", member, cause, "Write it again with numpy.save.") from error
+        raise refusal("cut-off", member, cause, "Write it again with numpy.save.") from error
     return read_array(array, name, str(member))

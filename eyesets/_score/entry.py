@@ -98,7 +98,7 @@ def _nothing_found(rules: Rules, paths: Sequence[Path]) -> Problem:
     kind = "" if rules.title == CUSTOM.upper() else f"{rules.title} "
     place = listing(map(str, paths)) or "The call"
     remedy = f"Expected {', or '.join(forms) or 'a build with a label, a point or a mask'}."
-    return Problem("no-predictions", place, f"holds no {kind}predictions.", remedy)
+    return Problem("nothing-found", place, f"holds no {kind}predictions.", remedy)
 
 
 class _UnfitError(Exception):

@@ -50,7 +50,7 @@ class Predictions:
     ) -> None:
         if id in self.tasks[task]:
             cause = f"is repeated: {self._origins[task, id]} and {where} both predict `{task}`."
-            self.problems.append((id, Problem("repeated-id", id, cause, f"Keep one `{task}`.")))
+            self.problems.append((id, Problem("same-id", id, cause, f"Keep one `{task}`.")))
         self.tasks[task][id], self._origins[task, id] = value, where
         self.read[task][printable(source)] = None
         if is_native:

@@ -31,7 +31,7 @@ def read_centres(given: Centres, ids: KnownIds, sizes: Mapping[str, Size]) -> di
             problems.append((item.id, item.problem))
         elif centres.setdefault(item.id, item.value) != item.value:
             cause = f"gives {item.id} a second centre."
-            problems.append((item.id, Problem("repeated-id", item.where, cause, "Keep one.")))
+            problems.append((item.id, Problem("same-id", item.where, cause, "Keep one.")))
         elif item.value and (max(item.value) <= 1 or not is_in_frame(item.value, sizes[item.id])):
             problem = Problem(
                 "point-outside",

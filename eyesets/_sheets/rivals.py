@@ -79,7 +79,7 @@ def ambiguity(section: Section, rivals: list[tuple[int, ...]]) -> Problem:
     """Return the problem of rival columns. Each rival is a tuple of column indexes."""
     names = (quoted(", ".join(map(section.title, indexes))) for indexes in dict.fromkeys(rivals))
     cause = f"has the columns {' and '.join(names)}, which differ, and either could be meant."
-    return Problem("rival-columns", section.grid.where, cause, "Remove the wrong one.")
+    return Problem("unclear-column", section.grid.where, cause, "Remove the wrong one.")
 
 
 def _bare_headers(section: Section, candidate: Candidate) -> list[str]:

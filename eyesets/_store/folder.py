@@ -83,7 +83,7 @@ class Folder:
         """Return the path of a file in the manifest, after checking that it has the right size."""
         path = current_path(self.root, file.path)
         if not path.is_file():
-            raise self._broken("no-file", file.path, "is missing.")
+            raise self._broken("not-found", file.path, "is missing.")
         if (size := path.stat().st_size) != file.bytes:
             cause = f"has {size:,} bytes, but the manifest says {file.bytes:,}."
             raise self._broken("file-size", file.path, cause)
@@ -103,7 +103,7 @@ class Folder:
             yield self.path(shard)
         except (pa.ArrowException, OSError, KeyError) as error:
             cause = f"cannot be read ({quoted(str(error))})."
-            raise self._broken("damaged", shard.path, cause) from error
+            raise self._broken("cut-off", shard.path, cause) from error
 
     def check(self, shard: Shard, table: pa.Table) -> None:
         """Check a shard that was read without hashing. This misses damage inside a picture."""

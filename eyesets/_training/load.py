@@ -96,7 +96,7 @@ def _open(built: Folder, config: str, split: str, drop: Set[str]) -> datasets.Da
                 raise EyesetsError(unwritable(cache, cause, remedy)) from error
             for shard in built.manifest.shards():
                 built.read(shard)  # This raises an error that names a damaged shard.
-            raise refusal("damaged", built, f"cannot be loaded ({error}).", AGAIN) from error
+            raise refusal("unreadable", built, f"cannot be loaded ({error}).", AGAIN) from error
     else:
         dataset = datasets.Dataset(
             ConcatenationTable.from_tables([_mapped(built, shard) for shard in shards]),
