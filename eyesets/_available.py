@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from tempfile import TemporaryDirectory
 
 from eyesets._build.intake import downloads_of
 from eyesets._console import Result, log
+from eyesets._discover.listed import licences_of
 from eyesets._errors import EyesetsError
 from eyesets._registry import dataset_names, find_builder
 from eyesets._schema.names import target
@@ -68,13 +68,12 @@ def available() -> Available:
 
 
 def _listing(name: str) -> Listing:
-    with TemporaryDirectory(ignore_cleanup_errors=True) as cache:
-        builder = find_builder(name)(cache_dir=cache)
+    builder = find_builder(name)
     about = builder._about()
     return Listing(
         photographs=sum(about.published_rows(split) or 0 for split in SPLITS) or None,
         annotations="; ".join(_annotations(about.columns_of())) or "none",
-        licence=next(iter(builder._licences().values())).name,
+        licence=next(iter(licences_of(builder).values())).name,
         can_download=bool(downloads_of(builder.ORIGIN)),
         homepage=about.homepage,
     )

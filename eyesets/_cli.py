@@ -173,7 +173,8 @@ def build(
         Path | None,
         Option(
             metavar="FILE.toml",
-            help="For custom: the description file to use instead of SOURCE/dataset.toml.",
+            help="For custom: the description to use instead of SOURCE/dataset.toml. For palm, "
+            "gamma and refuge: the description of a copy that is arranged in another way.",
         ),
     ] = None,
 ) -> None:
@@ -501,8 +502,8 @@ def _print(result: Any, *, as_json: bool = False) -> None:
             raise
         with suppress(OSError):  # If it stayed open, flushing it would fail again at exit.
             sys.stdout.close()
-        message = unwritable("Standard output", error, "redirect it to another disk")
-        raise EyesetsError(f"{message} What was written is incomplete.") from error
+        note = " What was written is incomplete."
+        raise unwritable("Standard output", error, "redirect it to another disk", note) from error
 
 
 def _inert(text: str) -> str:

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shlex
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -68,13 +69,9 @@ def refusal(code: str, place: object, cause: str, remedy: str) -> EyesetsError:
     return EyesetsError(str(problem), [problem])
 
 
-def as_problem(item: Problem | str) -> Problem:
-    return Problem("other", "", item, "") if isinstance(item, str) else item
-
-
-def raise_all(problems: Sequence[Problem | str], closing: str = "") -> None:
+def raise_all(problems: Sequence[Problem], closing: str = "") -> None:
     """Raise one error that lists all the problems. Do nothing if there are none."""
-    distinct = list(dict.fromkeys(map(as_problem, problems)))
+    distinct = list(dict.fromkeys(problems))
     if not distinct:
         return
     lines = [str(distinct[0])]
@@ -93,13 +90,16 @@ def advising(advice: str) -> Iterator[None]:
         raise
 
 
-def one_per_cause(problems: Iterable[tuple[str, Problem | str]]) -> list[Problem]:
-    """Group (id, problem) pairs by code and remedy. Return the first of each, with all its ids."""
-    groups: dict[tuple[str, str], tuple[Problem, dict[str, None]]] = {}
-    for id, item in problems:
-        problem = as_problem(item)
-        _, ids = groups.setdefault((problem.code, problem.remedy or problem.cause), (problem, {}))
-        ids[id] = None
+def one_per_cause(problems: Iterable[tuple[str, Problem]]) -> list[Problem]:
+    """Group (id, problem) pairs, and return the first problem of each group with all its ids.
+
+    A group has one code, one remedy and one type of file, so masks and photographs stay apart.
+    """
+    groups: dict[tuple[str, ...], tuple[Problem, dict[str, None]]] = {}
+    for id, problem in problems:
+        suffix = re.findall(r"\.\w+$", problem.place)
+        key = problem.code, problem.remedy or problem.cause, *suffix
+        groups.setdefault(key, (problem, {}))[1][id] = None
     return [replace(first, ids=tuple(ids)) for first, ids in groups.values()]
 
 
@@ -107,12 +107,15 @@ def is_disk_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def unwritable(place: str, error: OSError, or_else: str = "name another place") -> str:
-    """Return the message for a failed write. `or_else` is offered as a second remedy."""
+def unwritable(
+    place: str, error: OSError, or_else: str = "name another place", note: str = ""
+) -> EyesetsError:
+    """Return the error for a failed write. `or_else` is a second remedy, and `note` follows it."""
     remedy = "Check that you may write there and that no program has its files open"
     remedy = "Free some space" if is_disk_full(error) else remedy
     cause = os.strerror(error.errno) if error.errno and is_disk_full(error) else error.strerror
-    return f"{place} cannot be written ({cause or error}). {remedy}, or {or_else}."
+    remedy = f"{remedy}, or {or_else}.{note}"
+    return refusal("unwritable", place, f"cannot be written ({cause or error}).", remedy)
 
 
 @contextmanager
@@ -124,7 +127,7 @@ def using_temporary_files() -> Iterator[None]:
         if not is_disk_full(error):
             raise
         place = f"A temporary file in {printable(tempfile.gettempdir())}"
-        raise EyesetsError(unwritable(place, error, "set TMPDIR to another folder")) from error
+        raise unwritable(place, error, "set TMPDIR to another folder") from error
 
 
 def option(name: str, value: object = True) -> str:

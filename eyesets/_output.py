@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from eyesets._arguments import StrPath, user_path
-from eyesets._errors import EyesetsError, UsageError, unwritable
+from eyesets._errors import UsageError, unwritable
 from eyesets._text import no_formula, printable
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def writing(out: Path, unfinished: Path | None = None) -> Iterator[Path]:
         with replacing(out, unfinished) as path:
             yield path
     except OSError as error:
-        raise EyesetsError(unwritable(printable(str(out)), error)) from error
+        raise unwritable(printable(str(out)), error) from error
 
 
 def private_file(path: Path) -> Path:

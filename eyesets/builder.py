@@ -5,51 +5,28 @@ docs/add-a-dataset.md shows how to add a dataset, step by step.
 
 from eyesets._build.base import FundusBuilder
 from eyesets._build.read_case import Case
+from eyesets._discover.case_files import CaseFiles
 from eyesets._discover.files import File, Files
-from eyesets._discover.layout import (
-    Implied,
-    JsonSheet,
-    Layout,
-    Marks,
-    Masks,
-    Photographs,
-    RawVolume,
-    Release,
-    Scans,
-    Sheet,
-)
-from eyesets._discover.listed import CaseFiles
+from eyesets._discover.releases import Ids, Release, Sibling
 from eyesets._errors import EyesetsError
 from eyesets._schema.about import Licence, Submission
-from eyesets._schema.columns import (
-    FOVEA_COLUMNS,
-    SIZE_COLUMNS,
-    Column,
-    MaskFormat,
-    fraction_columns,
-    mask_columns,
-    point_columns,
-)
+from eyesets._schema.columns import Column, MaskFormat, mask_columns, point_columns
 from eyesets._schema.names import Role
 from eyesets._schema.published import Count, Fingerprints
-from eyesets._schema.schema import Columns, Schema
-from eyesets._score.challenge import Scoring
+from eyesets._schema.schema import Schema
+from eyesets._score.challenge import Masks, Scoring
 from eyesets._score.metrics import auc, kappa, sensitivity_at_specificity_85
 from eyesets._sheets.cells import Cell, CellError
-from eyesets._sheets.format import FOVEA, Annotation, SheetFormat
+from eyesets._sheets.format import Annotation
 from eyesets._sources.download import Download
 
 __all__ = [
-    "FOVEA",
-    "FOVEA_COLUMNS",
-    "SIZE_COLUMNS",
     "Annotation",
     "Case",
     "CaseFiles",
     "Cell",
     "CellError",
     "Column",
-    "Columns",
     "Count",
     "Download",
     "EyesetsError",
@@ -57,25 +34,17 @@ __all__ = [
     "Files",
     "Fingerprints",
     "FundusBuilder",
-    "Implied",
-    "JsonSheet",
-    "Layout",
+    "Ids",
     "Licence",
-    "Marks",
     "MaskFormat",
     "Masks",
-    "Photographs",
-    "RawVolume",
     "Release",
     "Role",
-    "Scans",
     "Schema",
     "Scoring",
-    "Sheet",
-    "SheetFormat",
+    "Sibling",
     "Submission",
     "auc",
-    "fraction_columns",
     "kappa",
     "mask_columns",
     "point_columns",

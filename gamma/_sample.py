@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from random import Random
 
 from eyesets.synthetic import Eye, b_scans, encode_picture, ordered_map, workbook
-from gamma._layout import EARLY, NORMAL, PROGRESSIVE, VOLUME_SHAPE
+from gamma._facts import EARLY, NORMAL, PROGRESSIVE, VOLUME_SHAPE
 
 _FOLDERS = ("Training", "Validation", "Testing")
 _GRADES = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from random import Random
 
 from eyesets.synthetic import Eye, encode_picture, ordered_map, workbook
-from palm._layout import CAMERAS
 
+_SIZES = {1: (2124, 2056), 2: (1444, 1444)}
 _FOLDERS = {"V": "PALM/Validation", "T": "PALM/Testing"}
 _LESION_FOLDERS = {"atrophy": "Lesion Masks/Atrophy", "detachment": "Lesion Masks/Detachment"}
 _COLOURS = {"detachment": (150, 135, 105), "atrophy": (235, 195, 135), "disc": (255, 185, 110)}
@@ -29,7 +29,7 @@ class Drawn:
     @property
     def eye(self) -> Eye:
         random = Random(self.twin_of or self.id)
-        width, height = list(CAMERAS)[self.device - 1]
+        width, height = _SIZES[self.device]
         radius = height / 2 - 4
         x = width / 2 + radius * (
             {1: 0, 2: -0.68, 3: -0.34}[self.centre] + random.uniform(-0.05, 0.05)

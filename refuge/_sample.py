@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from random import Random
 
 from eyesets.synthetic import Eye, encode_picture, ordered_map, workbook
-from refuge._layout import CANON, ZEISS
 
+_ZEISS, _CANON = (2124, 2056), (1634, 1634)
 _LABELS = {
     "g0001": 1,
     "g0002": 1,
@@ -67,7 +67,7 @@ def _pictures(id: str) -> list[tuple[str, bytes]]:
 
 def _eye(id: str) -> Eye:
     seed = f"refuge {_TWINS.get(id, id)}"
-    random, (width, height) = Random(seed), ZEISS if id[0] in "gn" else CANON
+    random, (width, height) = Random(seed), _ZEISS if id[0] in "gn" else _CANON
     radius = height / 2 - 4
     x, y = (round(side / 2 + random.uniform(-40, 90), 2) for side in (width, height))
     disc = x - 0.66 * radius, y - random.uniform(0.02, 0.1) * radius

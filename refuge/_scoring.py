@@ -1,25 +1,20 @@
 """The format in which the REFUGE challenge took predictions, and its metrics."""
 
-from eyesets.builder import (
-    Annotation,
-    Cell,
-    Masks,
-    Scoring,
-    Submission,
-    auc,
-    sensitivity_at_specificity_85,
-)
-from refuge._layout import DISC_AND_CUP
+import eyesets.builder as eb
 
-SCORING = Scoring(
+DISC_AND_CUP = eb.MaskFormat(("disc_mask", "cup_mask"), greys=(255, 128, 0))
+SCORING = eb.Scoring(
     label=(
-        Annotation(
-            "glaucoma_label", (("Glaucoma Risk", "glaucoma", "1"),), Cell.number, is_risk=True
+        eb.Annotation(
+            "glaucoma_label", (("Glaucoma Risk", "glaucoma", "1"),), eb.Cell.number, is_risk=True
         ),
     ),
-    label_metrics={"auc": auc, "sensitivity_at_specificity_85": sensitivity_at_specificity_85},
-    masks=(Masks("(?:disc[ _]cup[ _])?segmentations?(?:[ _-][^/]*)?/{id}", DISC_AND_CUP),),
-    submission=Submission(
+    label_metrics={
+        "auc": eb.auc,
+        "sensitivity_at_specificity_85": eb.sensitivity_at_specificity_85,
+    },
+    masks=(eb.Masks("(?:disc[ _]cup[ _])?segmentations?(?:[ _-][^/]*)?/{id}", DISC_AND_CUP),),
+    submission=eb.Submission(
         label_sheet="classification_results.csv",
         label_headers=("FileName", "Glaucoma Risk"),
         fovea_sheet="fovea_location_results.csv",

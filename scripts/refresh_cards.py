@@ -6,11 +6,11 @@ With --check, it lists the files that are out of date and changes nothing.
 """
 
 import sys
-import tempfile
 from pathlib import Path
 
 import eyesets
 from eyesets._cards.card import tracked_card
+from eyesets._discover.listed import licences_of
 from eyesets._registry import dataset_names, find_builder
 from eyesets._text import markdown_table
 
@@ -19,9 +19,8 @@ README, MARK = CHECKOUT / "README.md", "<!-- datasets -->"
 
 
 def card_of(name: str) -> str:
-    with tempfile.TemporaryDirectory() as cache:
-        builder = find_builder(name)(cache_dir=cache)
-    return tracked_card(builder._about(), builder._licences())
+    builder = find_builder(name)
+    return tracked_card(builder._about(), licences_of(builder))
 
 
 def readme_with(cards: dict[str, Path]) -> str:

@@ -12,13 +12,19 @@ import eyesets
 import eyesets.builder as eb
 from cases.graded import LESION, SIZE, TRUTH, Graded, graded
 from cases.pictures import photograph, rectangle
-from helpers import cli, csv, encode, loaded, pixels, without, write, write_tree, zipped
+from helpers import cli, csv, encode, loaded, pixels, places, without, write, write_tree, zipped
 
 IDS = [f"{split}_{id}" for split, id in TRUTH]
 
 
 def build(files=None, builder=Graded, **options):
     return eyesets.build(builder, write("a.zip", zipped(files or graded())), out="out", **options)
+
+
+def stopped(*arguments, **options):
+    with pytest.raises(eyesets.EyesetsError) as error:
+        build(*arguments, **options)
+    return places(error.value)
 
 
 def points(row):
@@ -34,6 +40,7 @@ def mirror(image, masks, keypoints):
 
 
 def test_the_rows_hold_every_value_and_the_plan_names_their_files(caplog):
+    caplog.set_level("WARNING", "eyesets")
     rows = loaded(build())
     assert list(rows) == IDS
     assert [(r["dr_grade"], r["dme_label"], *points(r)) for r in rows.values()] == [*TRUTH.values()]
@@ -148,24 +155,34 @@ def changed(*row):
     return graded(TRUTH | {("test", "eye_003"): row})
 
 
-FAULTS = {
-    r"grades.csv, row 4: 'Retinopathy grade' is '5'": changed(5, 0, (1, 9), (9, 9)),
-    r"row 4: 'OD X' is 'left', which is not a number": changed(1, 0, ("left", 9), (9, 9)),
-    r"`disc` has only one of x and y": changed(1, 0, ("", 9), (9, 9)),
-    r"eye_009.jpg has no row in": graded() | {"Testing/images/eye_009.jpg": photograph("9", SIZE)},
-    r"1 row without a photograph: 'eye_002'": without(graded(), "Testing/images/eye_002"),
-    r"has no column 'Risk of oedema'": graded()
-    | {"Testing/grades.csv": b"Image name,Retinopathy grade\neye_001,1"},
-    r"both describe eye_001": graded()
-    | {"Testing/grades.csv": graded()["Testing/grades.csv"] + b"eye_001,0,0,5,5,5,5\n"},
-    r"are both eye_001 of test": graded() | {"test/images/eye_001.jpg": photograph("9", SIZE)},
-}
+GRADES = "Testing/grades.csv"
+FAULTS = [
+    ("bad-value", f"{GRADES}, row 4", changed(5, 0, (1, 9), (9, 9))),
+    ("bad-value", f"{GRADES}, row 4", changed(1, 0, ("left", 9), (9, 9))),
+    ("bad-value", f"{GRADES}, row 4", changed(1, 0, ("", 9), (9, 9))),
+    (
+        "no-row",
+        "Testing/images/eye_009.jpg",
+        graded() | {"Testing/images/eye_009.jpg": photograph("9", SIZE)},
+    ),
+    ("no-photograph", GRADES, without(graded(), "Testing/images/eye_002")),
+    ("no-column", GRADES, graded() | {GRADES: b"Image name,Retinopathy grade\neye_001,1"}),
+    (
+        "rows-differ",
+        f"{GRADES}, row 2",
+        graded() | {GRADES: graded()[GRADES] + b"eye_001,0,0,5,5,5,5\n"},
+    ),
+    (
+        "same-id",
+        "test/images/eye_001.jpg",
+        graded() | {"test/images/eye_001.jpg": photograph("9", SIZE)},
+    ),
+]
 
 
-@pytest.mark.parametrize("cause", FAULTS)
-def test_a_fault_is_named(cause):
-    with pytest.raises(eyesets.EyesetsError, match=cause):
-        build(FAULTS[cause])
+@pytest.mark.parametrize(("code", "place", "files"), FAULTS, ids=[fault[0] for fault in FAULTS])
+def test_a_fault_is_named(code, place, files):
+    assert stopped(files)[code] == f"a.zip: {place}"
     assert not Path("out").exists()
 
 
@@ -245,8 +262,7 @@ def with_row(values, sheet="{split}/grades.csv", masks="{split}/roi/{id}.gif"):
 @pytest.mark.parametrize("pattern", [{"sheet": "grades.csv"}, {"masks": "roi/{id}.gif"}], ids=str)
 def test_a_test_case_never_gets_the_row_or_mask_of_a_train_case(pattern):
     files = without(graded(), "Testing/grades", "Testing/roi")
-    with pytest.raises(eyesets.EyesetsError, match=r"would serve both .* such as \{split\}"):
-        build(files, with_row(lambda row: {}, **pattern))
+    assert "a.zip: Training/" in stopped(files, with_row(lambda row: {}, **pattern))["ambiguous"]
 
 
 def split_by_sheet(header):
@@ -259,11 +275,14 @@ def split_by_sheet(header):
 
 
 def test_a_split_that_a_sheet_fails_to_give_is_traced_to_its_file():
-    with pytest.raises(eyesets.EyesetsError, match=r"grades.csv, row 2: 'OD X' is .* a split"):
-        build(builder=split_by_sheet("OD X"))
+    assert stopped(builder=split_by_sheet("OD X")) == {"bad-split": f"a.zip: {GRADES}, row 2"}
     files = {"A/images/new.jpg": photograph("new", SIZE), "A/grades.csv": b"Image name,Set\nb,test"}
-    with pytest.raises(eyesets.EyesetsError, match=r"new.jpg has no row in .*grades.csv"):
-        build(files, split_by_sheet("Set"))
+    assert stopped(files, split_by_sheet("Set")) == {"no-row": "a.zip: A/images/new.jpg"}
+
+
+def test_a_cell_that_the_loop_cannot_read_is_traced_to_its_row():
+    builder = with_row(lambda row: {"dme_label": row["OD X"].choice({"no": 0})})
+    assert stopped(builder=builder) == {"bad-value": f"a.zip: {GRADES}, row 2"}
 
 
 def test_a_row_also_has_the_cell_that_names_its_photograph():

@@ -10,22 +10,25 @@ from pathlib import Path
 import pytest
 
 from cases.clinic import column, numbered, shots
-from cases.palm import figshare, flat
-from helpers import cli, read, refused, tarred, write, write_tree, zipped
+from cases.palm import figshare, palm_card
+from helpers import cli, faults, places, read, refused, tarred, write, write_tree, zipped
 
 
-@pytest.mark.parametrize("name", ["valid_gt.zip", "PALM (1).zip", "Fovea_Location.xlsx"])
-def test_a_damaged_file_with_one_of_the_datasets_names_is_an_error(name):
-    assert f"source: {name} " in refused("palm", flat() | {name: b"PK\3\4"})
+@pytest.mark.parametrize("name", ["valid_gt.zip", "PALM (1).zip", "PALM-Validation-GT.zip"])
+def test_a_damaged_archive_with_one_of_the_datasets_names_is_an_error(name):
+    assert faults("palm", palm_card() | {name: b"PK\3\4"}) == {"cut-off": f"source: {name}"}
 
 
 def test_a_damaged_file_that_was_named_is_an_error():
-    assert "other.zip is damaged" in refused("palm", flat(), write("other.zip", b"PK\3\4"))
+    assert faults("palm", palm_card(), write("other.zip", b"PK\3\4")) == {"cut-off": "other.zip"}
 
 
-def test_a_tar_that_starts_with_many_unrelated_files_is_read_only_if_named():
-    late = tarred(figshare() | {f"{n}.bin": b"" for n in range(2100)}, "gz")
+def test_a_large_tar_is_read_only_if_it_is_named_or_starts_with_a_release():
+    other = {f"{n}.bin": b"" for n in range(2100)}
+    early = write_tree("early", {"backup.tgz": tarred(other | figshare(), "gz")})
+    late = tarred(figshare() | other, "gz")
     assert "name it as a source" in refused("palm", {"backup.tgz": late})
+    assert read("palm", early) == read("palm", "source/backup.tgz")
     assert read("palm", "source/backup.tgz") == read("palm", write_tree("plain", figshare()))
 
 
@@ -40,8 +43,8 @@ def patched(archive, signature, offset, value):
     ("name", "content", "remedy"),
     [
         ("PALM.zip", patched(zipped(figshare()), b"PK\1\2", 10, b"\x09"), "Deflate64"),
-        ("PALM.zip", patched(b"rest" + zipped(flat()), b"PK\5\6", 4, b"\2"), "zip -s 0"),
-        ("PALM.z01", b"PK\7\x08" + zipped(flat())[:900], "zip -s 0"),
+        ("PALM.zip", patched(b"rest" + zipped(palm_card()), b"PK\5\6", 4, b"\2"), "zip -s 0"),
+        ("PALM.z01", b"PK\7\x08" + zipped(palm_card())[:900], "zip -s 0"),
     ],
     ids=["Deflate64", "last part", "first part"],
 )
@@ -74,9 +77,7 @@ def test_an_output_that_cannot_be_written_is_not_blamed_on_the_source(source, mo
     monkeypatch.setattr(
         Path, "mkdir", lambda p, *a, **k: (deny if p.name == "palm" else mkdir)(p, *a, **k)
     )
-    message = cli("build", "palm", source, "--partial", status=1).err
-    assert "(Permission denied). Check that you may write there" in message
-    assert "damaged" not in message
+    assert list(places(cli("build", "palm", source, "--partial", status=1))) == ["unwritable"]
 
 
 def zip_in_cp850(name, stated=None):
@@ -98,4 +99,4 @@ def test_a_zips_unicode_name_is_used_unless_the_file_was_renamed_later():
 def test_a_zip_whose_directory_is_cut_short_is_refused():
     data = bytearray(zipped(numbered(4)))
     data[data.index(b"PK\1\2") + 32] = 255  # The length of the first entry's comment.
-    assert "a.zip is damaged" in cli("build", "custom", write("a.zip", data), status=1).err
+    assert places(cli("build", "custom", write("a.zip", data), status=1)) == {"cut-off": "a.zip"}

@@ -84,7 +84,8 @@ def test_a_size_that_gives_the_grade_away():
 def test_near_copies_inside_a_build(samples):
     drawn = loaded(samples / "palm")
     photographs = {"V0001.jpg": drawn["V0001"]["image"], "V0002.jpg": drawn["V0002"]["image"]}
-    built("palm", photographs | {"T0001.jpg": shrunk(drawn["V0002"]["image"])})
+    photographs |= {"T0001.jpg": shrunk(drawn["V0002"]["image"])}
+    built("palm", {f"PALM-Testing400/{name}": jpeg for name, jpeg in photographs.items()})
     assert pairs(audit("out")) == [["V0002", "T0001"]]
 
 

@@ -6,21 +6,9 @@ import pytest
 from PIL import Image
 
 import eyesets
-from cases.palm import PALM, figshare, full_palm
-from eyesets.builder import (
-    Annotation,
-    Cell,
-    Column,
-    Columns,
-    Count,
-    MaskFormat,
-    Masks,
-    Photographs,
-    Release,
-    Role,
-    Sheet,
-)
-from helpers import cli, loaded, pixels, write_tree
+from cases.palm import figshare, full_palm
+from eyesets.builder import Annotation, Column, Count, Ids, MaskFormat, Masks, Role, Schema
+from helpers import cli, loaded, pixels, places, write_tree
 from palm.builder import Palm
 
 
@@ -31,7 +19,7 @@ def build(builder, files=None, **options):
 
 def test_an_overridden_method_changes_the_shards():
     class Green(Palm):
-        COLUMNS = Columns(*Palm.COLUMNS, Column("position", "uint8", "In its split"))
+        COLUMNS = Schema(*Palm.COLUMNS, Column("position", "uint8", "In its split"))
 
         def complete_case(self, case):
             super().complete_case(case)
@@ -82,60 +70,38 @@ def test_a_wrong_value_is_never_coerced_or_dropped(change, words, method):
         build(type("Wrong", (Palm,), {method: locals()[method]}))
 
 
-def with_place(place):
-    loose = Release("mine", Palm.LAYOUT.loose.licence, (place,))
-    return {"LAYOUT": replace(Palm.LAYOUT, loose=loose)}
-
-
-@pytest.mark.parametrize("folder", ["roi", "outputs", "crops_512", "predictions/processed"])
-def test_a_declared_file_is_read_even_if_it_is_named_like_a_models_output(folder):
-    places = (
-        Photographs("{id}"),
-        Masks(f"{folder}/{{id}}", MaskFormat(("disc_mask",))),
-        Sheet("terms|classification_results"),
-    )
-    risk = Annotation("pm_label", (("PM risk",),), lambda cell: round(cell.number()))
-    layout = replace(
-        Palm.LAYOUT,
-        loose=replace(Palm.LAYOUT.loose, places=places),
-        sheets=replace(Palm.LAYOUT.sheets, annotations=(risk,), by_position={}),
-    )
-    files = {
-        "photos/V0001.jpg": PALM[4].jpeg,
-        f"{folder}/V0001.png": PALM[4].mask("disc", "PNG"),
-        f"runs/{folder}/V0001.png": PALM[0].mask("atrophy", "PNG"),
-        "terms.csv" if "s" in folder else "classification_results.csv": b"imgName,PM risk\nV0001,1",
-    }
-    row = build(type("Declared", (Palm,), {"LAYOUT": layout}), files, partial=True)["V0001"]
-    assert (row["disc_fraction"], row["pm_label"]) == (pytest.approx(80 / 61 / 48), 1)
-
-
 def test_a_build_with_a_custom_parser_cannot_be_scored_without_its_builder():
     healthy = Annotation("pm_label", (("Risk",),), lambda cell: 1 - cell.number(), is_risk=True)
     scoring = replace(Palm.SCORING, label=(healthy,))
     build(type("Own", (Palm,), {"NAME": "own", "SCORING": scoring}))
-    with pytest.raises(eyesets.EyesetsError, match="only its own builder can score"):
+    with pytest.raises(eyesets.EyesetsError) as error:
         eyesets.score("own", {"V0001": {"pm_label": 1}}, split="validation")
+    assert places(error.value) == {"no-builder": "own"}
 
 
 def with_column(*arguments, **options):
-    return {"COLUMNS": Columns(*Palm.COLUMNS, Column(*arguments, **options))}
+    return {"COLUMNS": Schema(*Palm.COLUMNS, Column(*arguments, **options))}
 
 
-MISTYPED = replace(
-    Palm.LAYOUT.sheets, annotations=(Annotation("pm_lable", (("Label",),), Cell.number),)
-)
+def with_release(**changes):
+    return {"RELEASES": (replace(Palm.RELEASES[0], **changes),)}
+
+
+def with_masks(*arguments):
+    return {"SCORING": replace(Palm.SCORING, masks=(Masks(*arguments),))}
+
+
 WRONG = {
-    "A sheet gives `pm_lable`": lambda: {"LAYOUT": replace(Palm.LAYOUT, sheets=MISTYPED)},
     "COUNTS has `label`": lambda: {"COUNTS": (Count("ill", "label", 1, (1, 1, 1)),)},
     "COUNTS must be a tuple": lambda: {"COUNTS": Count("ill", "pm_label", 1, (1, 1, 1))},
     "'ill' needs three numbers": lambda: {"COUNTS": (Count("ill", "pm_label", 1, (1, 1)),)},
     "COUNTS may be meant": lambda: {"COUNT": ()},
-    "fills `cup_mask`": lambda: with_place(Masks("cups/{id}", MaskFormat(("cup_mask",)))),
-    "gives 'ill'": lambda: with_place(Photographs("ill/{id}", values={"pm_label": "ill"})),
-    "the split `val`": lambda: with_place(Photographs("val/{id}", split="val")),
-    "has capitals": lambda: with_place(Photographs("Images/{id}")),
-    "lacks {id}": lambda: with_place(Photographs("images")),
+    "fills `cup_mask`": lambda: with_masks("cups/{id}", MaskFormat(("cup_mask",))),
+    "with one {id}": lambda: with_masks("discs", MaskFormat(("disc_mask",))),
+    "the split `val`": lambda: {"IDS": Ids({"V0001": "val"})},
+    "needs the key `image`": lambda: with_release(paths={"image": "*.jpg"}, known_by=()),
+    "is known by `discs`": lambda: with_release(known_by=("discs",)),
+    "in place of the method _info": lambda: {"_info": lambda self: None},
     "'integer', which `datasets` does not know": lambda: with_column("age", "integer", ""),
     "`device` is declared twice": lambda: with_column("device", "string", ""),
     "`cup` is the mask": lambda: with_column("cup", "image", "", Role.MASK),
@@ -143,9 +109,8 @@ WRONG = {
     "`ghost_mask`, but no other mask to predict": lambda: with_column(
         "second_mask", "image", "", Role.MASK, observer_of="ghost_mask"
     ),
-    "Write a * before": lambda: {"COLUMNS": Columns([*Palm.COLUMNS])},
+    "Write a * before": lambda: {"COLUMNS": Schema([*Palm.COLUMNS])},
     "are names, such as": lambda: with_column("a_grade", "int8", "", Role.LABEL, classes=(1, 2)),
-    "needs a method cases(files)": lambda: {"LAYOUT": None},
     "needs its own name": lambda: with_column("grade", "class", "", Role.LABEL, classes=("a", "b")),
 }
 

@@ -16,6 +16,7 @@ from helpers import (
     built,
     cli,
     encode,
+    faults,
     loaded,
     pixels,
     read,
@@ -107,7 +108,7 @@ def test_a_tar_from_before_tars_had_a_signature():
 def test_a_cut_off_gzipped_file_is_named():
     files, name = stare.unpacked(), "labels-ah/im0002.ah.ppm"
     files[f"{name}.gz"] = gzip.compress(files.pop(name))[:-9]
-    assert "im0002.ah.ppm.gz is cut off or damaged" in refused("stare", files)
+    assert faults("stare", files) == {"cut-off": f"source: {name}.gz"}
 
 
 def test_stares_home_made_masks_and_other_photographs_are_passed_over():
@@ -204,7 +205,7 @@ def test_a_red_mask_is_read_in_each_tiff_form_and_refused_if_cut_off(saved):
         files[name] = files[name].replace(
             b"\x01\x01\x03\0\x01\0\0\0(", b"\x01\x01\x03\0\x01\0\0\0\xff"
         )
-        assert "IDRiD_01_EX.tif " in refused("idrid-lesions", files)
+        assert list(faults("idrid-lesions", files).values()) == [f"source: {name}"]
         return
     rgba = np.zeros((*idrid_lesions.SIZE[::-1], 4), np.uint8)
     rgba[..., 0], rgba[..., 3] = rectangle(idrid_lesions.SIZE, box), 255

@@ -12,9 +12,10 @@ from cases.pictures import photograph, rectangle
 from helpers import (
     built,
     cli,
+    faults,
     loaded,
     pixels,
-    refused,
+    places,
     snapshot,
     tarred,
     without,
@@ -44,7 +45,7 @@ def test_the_whole_dataset_needs_no_flag():
 @pytest.mark.parametrize("lost", ["Image_03L_2ndHO", "Image_03L", "Image_1"])
 def test_a_lost_file_or_split_is_refused(lost):
     source = write_tree("source", without(flat(WHOLE), lost))
-    assert "The counts differ" in cli("build", "chase", source, status=1).err
+    assert list(places(cli("build", "chase", source, status=1))) == ["counts-differ"]
 
 
 def test_folders_archives_letter_case_and_second_copies_do_not_matter():
@@ -63,7 +64,7 @@ def test_folders_archives_letter_case_and_second_copies_do_not_matter():
 
 def test_copies_that_differ_are_refused_and_other_files_are_named():
     other = {"resized/Image_01L.jpg": photograph("other", SIZE)}
-    assert "resized/Image_01L.jpg should be copies" in refused("chase", flat() | other)
+    assert faults("chase", flat() | other) == {"copies-differ": "source: Image_01L.jpg"}
     extra = {"Image_15L.jpg": b"", "notes.docx": b""}
     said = cli("build", "chase", write_tree("more", flat() | extra), "--partial")
     assert "Passed over more: Image_15L.jpg" in said.out

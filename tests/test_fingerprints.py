@@ -233,4 +233,5 @@ def test_differing_fingerprints_are_reported_but_stop_no_command(samples):
         assert "The labels of validation, test differ from the published ones." in said
         assert "photographs on record of train, validation, test differ" in said
     assert "labels of validation, test differ" in cli("publish", "palm", "me/a", "--dry-run").err
-    assert "published ones" not in "".join(vars(cli("verify", samples / "palm")).values())
+    said = cli("verify", samples / "palm")
+    assert "published ones" not in said.out + said.err

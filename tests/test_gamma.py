@@ -27,6 +27,7 @@ from helpers import (
     built,
     cli,
     encode,
+    faults,
     loaded,
     pixels,
     python,
@@ -150,35 +151,37 @@ def one_hot(*cells):
 
 
 FAULTS = {
-    "gap": (f"{CASE}/0002/5_image.jpg", None, "lacks B-scan 5"),
-    "no first scan": (f"{CASE}/0002/0_image.jpg", None, "lacks B-scan 0"),
+    "gap": (f"{CASE}/0002/5_image.jpg", None, "scan-missing"),
+    "no first scan": (f"{CASE}/0002/0_image.jpg", None, "scan-missing"),
     "cut-off scan": (
         f"{CASE}/0002/3_image.jpg",
         GAMMA[1].scans[3][:-2],
-        "3_image.jpg is a cut-off",
+        "cut-off",
     ),
-    "odd scan": (f"{CASE}/0002/0_image.jpg", photograph("odd", (9, 9)), "0_image.jpg is 9x9"),
-    "LFS scan": (f"{CASE}/0002/3_image.jpg", LFS_POINTER, "git lfs pull"),
-    "LFS photograph": (f"{CASE}/0002.jpg", LFS_POINTER, "git lfs pull"),
-    "two hot": ("glaucoma_grading_training_GT.xlsx", one_hot(1, 1, 0), "not one-hot"),
-    "none hot": ("glaucoma_grading_training_GT.xlsx", one_hot(0, 0, 0), "not one-hot"),
-    "empty cell": ("glaucoma_grading_training_GT.xlsx", one_hot(None, 1, 0), "'non' is empty"),
-    "disagreement": ("glaucoma_grading_training_GT (1).xlsx", one_hot(0, 0, 1), "disagree"),
-    "inverted": ("Disc_Cup_Mask/0002.png", encode(255 - GAMMA[1].levels, "PNG"), "the value 127"),
+    "odd scan": (f"{CASE}/0002/0_image.jpg", photograph("odd", (9, 9)), "scan-size"),
+    "LFS scan": (f"{CASE}/0002/3_image.jpg", LFS_POINTER, "lfs-pointer"),
+    "LFS photograph": (f"{CASE}/0002.jpg", LFS_POINTER, "lfs-pointer"),
+    "two hot": ("glaucoma_grading_training_GT.xlsx", one_hot(1, 1, 0), "bad-value"),
+    "none hot": ("glaucoma_grading_training_GT.xlsx", one_hot(0, 0, 0), "bad-value"),
+    "empty cell": ("glaucoma_grading_training_GT.xlsx", one_hot(None, 1, 0), "bad-value"),
+    "disagreement": ("glaucoma_grading_training_GT (1).xlsx", one_hot(0, 0, 1), "rows-differ"),
+    "inverted": ("Disc_Cup_Mask/0002.png", encode(255 - GAMMA[1].levels, "PNG"), "mask-values"),
     "binary": (
         "Disc_Cup_Mask/0002.png",
         encode(GAMMA[1].levels // 255 * 255, "PNG"),
-        "no pixel of 128",
+        "mask-levels",
     ),
-    "resized copy": ("fundus color images/0002.jpg", photograph("0002", (30, 20)), "differ"),
+    "resized copy": ("fundus color images/0002.jpg", photograph("0002", (30, 20)), "copies-differ"),
 }
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_named_with_its_sample(fault):
-    path, content, cause = FAULTS[fault]
+    path, content, code = FAULTS[fault]
     files = without(training_data(), path) | ({path: content} if content else {})
-    assert any("0002" in line and cause in line for line in refused("gamma", files).splitlines())
+    (problem,) = cli("build", "gamma", write_tree("source", files), "--partial", status=1).problems
+    assert (problem.code, problem.ids) == (code, ("0002",))
+    assert Path(path).parent.as_posix().strip(".") in str(problem)
     assert list(built("gamma", files, "--skip-invalid")) == ["0001", "0010"]
 
 
@@ -186,7 +189,7 @@ def test_a_case_with_only_an_mhd_volume_is_named():
     files = without(training_data(), "0002/0002/") | {
         f"{CASE}/0002_Sequence/0002_Sequence_OCT.mhd": b"?"
     }
-    assert "0002 has its OCT only as an .mhd volume" in refused("gamma", files)
+    assert faults("gamma", files) == {"refused": f"source: {CASE}/0002.jpg"}
 
 
 @pytest.mark.parametrize("lost", ["tar.gz.00", "tar.gz.01"])
@@ -227,7 +230,8 @@ def test_a_contradicting_mean_deviation_is_a_warning():
 
 
 def test_a_lost_cup_file_is_never_read_as_no_cup():
-    assert "0002 has no file for `cup_mask`" in refused("gamma", without(gamma_e(), "0002_oc"))
+    place = "source: images/fundus/sample_0002_fundus.jpg"
+    assert faults("gamma", without(gamma_e(), "0002_oc")) == {"no-mask": place}
     folder = eyesets.build("gamma", write_tree("s", without(gamma_e(), "_oc.png")), partial=True)
     row = loaded(folder)["0002"]
     assert (row["has_disc_mask"], row["has_cup_mask"], row["vcdr"]) == (True, None, None)

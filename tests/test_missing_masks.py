@@ -5,7 +5,7 @@ from dataclasses import replace
 from cases.gamma import training_data
 from cases.palm import challenge_2019, figshare, full_palm
 from cases.pictures import rectangle
-from helpers import built, cli, encode, loaded, without, write, write_tree
+from helpers import built, cli, encode, loaded, places, without, write, write_tree
 
 
 def test_a_blank_mask_of_any_size_means_absent():
@@ -16,10 +16,9 @@ def test_a_blank_mask_of_any_size_means_absent():
 
 def test_a_mask_is_unknown_in_a_split_that_has_no_file_of_it():
     files = without(figshare(full_palm()), "Validation/Lesion Masks/Detachment")
-    assert (
-        "validation has no file at all for `detachment_mask`"
-        in cli("build", "palm", write_tree("s", files), status=1).err
-    )
+    assert places(cli("build", "palm", write_tree("s", files), status=1)) == {
+        "no-masks": "validation"
+    }
     assert "Partial" in cli("build", "palm", "s", "--partial").out
     flags = {(row["split"], row["has_detachment_mask"]) for row in loaded("palm").values()}
     assert flags == {
@@ -31,7 +30,7 @@ def test_a_mask_is_unknown_in_a_split_that_has_no_file_of_it():
 def test_2019_training_copies_without_detachments_need_no_flag():
     train = [replace(c, boxes=without(c.boxes, "detachment")) for c in full_palm()[:400]]
     said = cli("build", "palm", write("training.zip", challenge_2019(train)["training.zip"]))
-    assert "Some genuine copies lack these files" in said.err
+    assert "train has no file at all for `detachment_mask`" in said.err
     assert {row["has_detachment_mask"] for row in loaded("palm").values()} == {None}
 
 

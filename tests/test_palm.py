@@ -17,9 +17,9 @@ from helpers import (
     cli,
     csv,
     encode,
+    faults,
     loaded,
     pixels,
-    refused,
     snapshot,
     under,
     without,
@@ -114,9 +114,11 @@ def test_a_split_may_be_missing_from_an_older_release_but_not_from_figshare():
 
 def test_sheet_rows_without_a_photograph_need_partial():
     files = without(figshare(), "N0001")
-    assert (
-        "without a photograph: N0001" in cli("build", "palm", write_tree("s", files), status=1).err
-    )
+    found = cli("build", "palm", write_tree("s", files), status=1).problems
+    lone = [problem for problem in found if problem.code == "no-photograph"]
+    assert [("N0001" in p.cause, p.place.startswith(f"s: {TRAIN}/")) for p in lone] == [
+        (True, True)
+    ] * 3
     assert "N0001" not in built("palm", files)
 
 
@@ -132,39 +134,45 @@ def grey_mask(*args, size=(61, 48), format="BMP"):
 
 XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description tiff:Orientation="3"/></x:xmpmeta>'
 FAULTS = {
-    "no sheet row": ("Images/N0009.jpg", photograph("new", (61, 48)), "has no row in"),
-    "no photograph": ("Disc Masks/N0008.bmp", PALM[0].mask("disc"), "has no photograph"),
-    "stray value": ("Disc Masks/H0001.bmp", grey_mask((5, 5, 9, 9), 128, 255), "the value 128"),
-    "class numbers": ("Disc Masks/H0001.bmp", grey_mask((5, 5, 9, 9), 1, 0), "class numbers"),
-    "mask size": ("Disc Masks/N0001.bmp", grey_mask((5, 5, 9, 9), 0, 255, size=(48, 61)), "48x61"),
-    "mixed corners": ("Disc Masks/N0001.bmp", grey_mask((0, 0, 9, 9), 0, 255), "corners"),
-    "cut-off mask": ("Disc Masks/N0001.bmp", PALM[0].mask("disc")[:-9], "cut off"),
-    "lossy mask": ("Disc Masks/P0001.jpg", grey_mask(None, format="JPEG"), "is a JPEG"),
+    "no sheet row": ("Images/N0009.jpg", photograph("new", (61, 48)), "no-row"),
+    "no photograph": ("Disc Masks/N0008.bmp", PALM[0].mask("disc"), "no-photograph"),
+    "stray value": ("Disc Masks/H0001.bmp", grey_mask((5, 5, 9, 9), 128, 255), "mask-values"),
+    "class numbers": ("Disc Masks/H0001.bmp", grey_mask((5, 5, 9, 9), 1, 0), "mask-values"),
+    "mask size": (
+        "Disc Masks/N0001.bmp",
+        grey_mask((5, 5, 9, 9), 0, 255, size=(48, 61)),
+        "mask-size",
+    ),
+    "mixed corners": ("Disc Masks/N0001.bmp", grey_mask((0, 0, 9, 9), 0, 255), "mask-background"),
+    "cut-off mask": ("Disc Masks/N0001.bmp", PALM[0].mask("disc")[:-9], "cut-off"),
+    "lossy mask": ("Disc Masks/P0001.jpg", grey_mask(None, format="JPEG"), "wrong-format"),
     "coloured mask": (
         "Disc Masks/P0001.png",
         encode(Image.new("RGB", (61, 48), "red"), "PNG"),
-        "coloured",
+        "mask-colours",
     ),
-    "two masks": ("Disc Masks/N0001.png", PALM[0].mask("atrophy", "PNG"), "differ"),
-    "turned": ("Images/P0001.jpg", tagged(6), "EXIF orientation 6"),
-    "upside down": ("Images/P0001.jpg", tagged(3), "EXIF orientation 3"),
+    "two masks": ("Disc Masks/N0001.png", PALM[0].mask("atrophy", "PNG"), "copies-differ"),
+    "turned": ("Images/P0001.jpg", tagged(6), "exif-orientation"),
+    "upside down": ("Images/P0001.jpg", tagged(3), "exif-orientation"),
     "turned by XMP": (
         "Images/P0001.jpg",
         encode(Image.new("RGB", (61, 48)), "JPEG", xmp=XMP),
-        "orientation 3",
+        "exif-orientation",
     ),
     "cut-off JPEG": ("Images/P0002.jpg", PALM[3].jpeg[:-50], "cut-off"),
-    "PNG as JPEG": ("Images/P0002.jpg", grey_mask(None, format="PNG"), "is a PNG"),
-    "empty": ("Images/P0002.jpg", b"", "empty file"),
-    "two photographs": ("Images/P0002.jpeg", photograph("other", (61, 48)), "differ"),
+    "grey": ("Images/P0002.jpg", grey_mask(None, format="JPEG"), "not-rgb"),
+    "PNG as JPEG": ("Images/P0002.jpg", grey_mask(None, format="PNG"), "wrong-format"),
+    "empty": ("Images/P0002.jpg", b"", "empty-file"),
+    "two photographs": ("Images/P0002.jpeg", photograph("other", (61, 48)), "copies-differ"),
 }
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_named_and_can_be_skipped(fault):
-    path, content, cause = FAULTS[fault]
+    path, content, code = FAULTS[fault]
     files, id = figshare() | {f"{TRAIN}/{path}": content}, Path(path).stem
-    assert any(path in line and cause in line for line in refused("palm", files).splitlines())
+    ((found, place),) = faults("palm", files).items()
+    assert (found, place.rpartition(".")[0]) == (code, f"source: {TRAIN}/{path.rpartition('.')[0]}")
     assert f"Left out {id}" in cli("build", "palm", "source", "--partial", "--skip-invalid").out
     assert set(loaded("palm")) == {case.id for case in PALM} - {id}
     assert [
@@ -179,14 +187,16 @@ def test_all_problems_come_at_once():
         for n in ("no sheet row", "no photograph", "stray value", "turned", "cut-off JPEG")
     ]
     files = figshare([replace(case, label=1) if case.id == "N0001" else case for case in PALM])
-    message = refused("palm", files | {f"{TRAIN}/{path}": content for path, content, _ in chosen})
-    assert all(cause in message for _, _, cause in chosen)
-    assert "N0001.jpg has the label 1 in its sheet, but the prefix N means 0" in message
+    found = faults("palm", files | {f"{TRAIN}/{path}": content for path, content, _ in chosen})
+    expected = {code: f"source: {TRAIN}/{path}" for path, _, code in chosen}
+    assert found == expected | {"refused": f"source: {TRAIN}/Images/N0001.jpg"}
 
 
 def test_a_missing_sheet_is_one_problem():
-    message = refused("palm", without(figshare(), "Validation/Fovea"))
-    assert message.count("no sheet gives `fovea` for the validation") == 1
+    source = write_tree("s", without(figshare(), "Validation/Fovea"))
+    (problem,) = cli("build", "palm", source, "--partial", status=1).problems
+    assert (problem.code, problem.place) == ("no-sheet", "s")
+    assert "`fovea` for the validation" in problem.cause
 
 
 def test_an_upright_exif_tag_is_fine():
@@ -220,10 +230,8 @@ def test_an_inverted_copy_builds_right_with_a_notice():
 
 def test_mixed_polarities_are_refused_by_name():
     files = figshare() | {f"{TRAIN}/Disc Masks/N0001.bmp": grey_mask((5, 5, 9, 9))}
-    (line,) = [
-        line for line in refused("palm", files, "--skip-invalid").splitlines() if "polarit" in line
-    ]
-    assert "Disc Masks/N0001.bmp has a black background" in line
+    odd = f"source: {TRAIN}/Disc Masks/N0001.bmp"
+    assert faults("palm", files, "--skip-invalid") == {"mixed-polarity": odd}
 
 
 def with_palette(mask, black_first):

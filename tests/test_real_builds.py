@@ -1,7 +1,6 @@
 """Builds from real photographs, masks and sheets hold the right values."""
 
 import hashlib
-import shutil
 
 import numpy as np
 import openpyxl
@@ -10,7 +9,7 @@ import pytest
 import eyesets
 from cases.palm import Palm
 from cases.pictures import photograph
-from helpers import cli, encode, loaded, pixels, snapshot, under, write_tree, xlsx, zipped
+from helpers import cli, encode, loaded, pixels, snapshot, under, write, write_tree, xlsx, zipped
 from real_files import REAL, needs_real, real_build, table
 
 pytestmark = [pytest.mark.real, needs_real]
@@ -66,8 +65,8 @@ def test_gammas_rows_equal_its_sheets(tmp_path_factory):
 @pytest.mark.parametrize("pattern", ["*.xlsx", "PM*.csv", "labels*.csv", "*"])
 def test_palms_2019_workbook_and_its_csv_exports_give_the_same_counts(pattern):
     files = {f"PALM-Validation400/V{n:04d}.jpg": photograph(str(n), (8, 8)) for n in range(1, 401)}
-    files |= {path.name: path.read_bytes() for path in (REAL / "palm/sheets").glob(pattern)}
-    cli("build", "palm", write_tree("source", files))
+    sheets = (path for path in (REAL / "palm/sheets").glob(pattern) if "test" not in path.name)
+    cli("build", "palm", write_tree("source", files), *sheets)
     rows = loaded("palm")
     assert (len(rows), sum(row["pm_label"] for row in rows.values())) == (400, 211)
     assert [id for id, row in rows.items() if not row["fovea_visible"]] == [
@@ -134,14 +133,15 @@ def test_palms_2019_zips_build_beside_files_of_refuge_and_adam():
             )
 
 
-def test_refuge_rows_from_a_folder_that_holds_all_the_real_files():
-    shutil.copytree(
-        REAL,
-        "Downloads",
-        copy_function=shutil.copyfile,
-        ignore=shutil.ignore_patterns("*.zip", "facts.csv"),
-    )
-    cli("build", "refuge", "Downloads", "--partial")
+REFUGE_TOML = b"""
+photographs = "refuge/photographs/{id}.jpg"
+sheet = { files = ["refuge/sheets/*.xlsx", "refuge/sheets/test_labels_transcribed.csv"] }
+masks.disc_cup.files = "refuge/masks/{id}.bmp"
+"""
+
+
+def test_refuge_rows_from_a_description_of_the_real_files():
+    cli("build", "refuge", REAL, "--description", write("a.toml", REFUGE_TOML), "--partial")
     rows, facts = loaded("refuge"), [f for f in table("refuge/facts.csv") if f["edition"] == "2018"]
     assert rows.keys() == {fact["image_id"] for fact in facts}
     for fact in facts:
@@ -153,9 +153,8 @@ def test_refuge_rows_from_a_folder_that_holds_all_the_real_files():
         for name in ("disc", "cup"):
             area = row[f"{name}_mask"] and str((pixels(row[f"{name}_mask"]) == 255).sum())
             assert area == (fact[f"{name}_pixels"] or None)
-    cli("build", "palm", "Downloads", "--partial")
-    for id, row in loaded("palm").items():
-        assert row["image"] == (REAL / f"palm/photographs/{id}.jpg").read_bytes()
+    theirs = write("b.toml", b'photographs = "refuge/photographs/{id}.jpg"')
+    assert "REFUGE's data" in cli("build", "palm", REAL, "--description", theirs, status=1).err
 
 
 def test_real_files_with_a_clinics_names_build_resize_and_score():

@@ -34,10 +34,13 @@ def test_palm_submissions_get_their_known_scores():
         f"PALM-Testing400/T{n:04d}.jpg": blanks[CAMERAS[f"T{n:04d}" in canon]]
         for n in range(1, 401)
     }
-    files["labels.csv"] = (REAL / "palm/sheets/test_labels_transcribed.csv").read_bytes()
+    labels = REAL / "palm/sheets/test_labels_transcribed.csv"
     with zipfile.ZipFile(REAL / "palm/predictions/Disc_Segmentation.zip") as entry:
         files["PALM-Testing-GT/Disc_Masks/T0001.png"] = entry.read("T0001.png")
-    assert "labels of test match" in cli("build", "palm", write_tree("s", files), "--partial").out
+    assert (
+        "labels of test match"
+        in cli("build", "palm", write_tree("s", files), labels, "--partial").out
+    )
     found = eyesets.score("palm", REAL / "palm/predictions", split="test")
     assert found.metrics["auc"].value == pytest.approx(0.99877, abs=5e-6)
     assert (found.metrics["disc_dice"].value, found.metrics["disc_f1"].n) == (1, 400)
@@ -47,9 +50,12 @@ def test_palm_submissions_get_their_known_scores():
 def test_a_refuge_submission_gets_its_known_scores():
     blank = encode(np.zeros((1634, 1634, 3), np.uint8), "JPEG")
     files = {f"Test400/T{n:04d}.jpg": blank for n in range(1, 401)}
-    files["labels.csv"] = (REAL / "refuge/sheets/test_labels_transcribed.csv").read_bytes()
+    labels = REAL / "refuge/sheets/test_labels_transcribed.csv"
     files["Disc_Cup_Masks/T0001.bmp"] = (REAL / "refuge/masks/T0001.bmp").read_bytes()
-    assert "labels of test match" in cli("build", "refuge", write_tree("s", files), "--partial").out
+    assert (
+        "labels of test match"
+        in cli("build", "refuge", write_tree("s", files), labels, "--partial").out
+    )
     found = eyesets.score(
         "refuge", REAL / "refuge/predictions/REFUGE_test_dataset.zip", split="test"
     )

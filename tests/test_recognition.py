@@ -1,8 +1,10 @@
 """A build finds a dataset's files among unrelated ones, and says which files it passed over."""
 
+import hashlib
 import json
 import os
 import tempfile
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -13,23 +15,27 @@ from hypothesis import strategies as st
 from cases import clutter
 from cases.clutter import BY_PRODUCTS, SIBLINGS, UNRELATED
 from cases.gamma import GAMMA, Gamma, gamma_a, gamma_b, gamma_c, gamma_d, gamma_e, training_data
-from cases.palm import PALM, baidu_2021, challenge_2019, figshare, flat, full_palm, palm_card
+from cases.palm import PALM, Palm, baidu_2021, challenge_2019, figshare, full_palm, palm_card
 from cases.pictures import photograph, photographs_in
+from eyesets.builder import Sibling
 from helpers import (
     cli,
+    faults,
     loaded,
+    places,
     read,
-    refused,
     snapshot,
     under,
     without,
     write,
     write_tree,
+    xlsx,
     zipped,
 )
+from palm.builder import Palm as PalmBuilder
 
 RELEASES = {
-    **dict.fromkeys((figshare, challenge_2019, baidu_2021, palm_card, flat), "palm"),
+    **dict.fromkeys((figshare, challenge_2019, baidu_2021, palm_card), "palm"),
     **dict.fromkeys((gamma_a, gamma_b, gamma_c, gamma_d, gamma_e), "gamma"),
 }
 CLUTTER = SIBLINGS | BY_PRODUCTS | UNRELATED
@@ -45,9 +51,7 @@ def alone(pack):
     return rows_of(RELEASES[pack], pack())
 
 
-@pytest.mark.parametrize(
-    "pack", [challenge_2019, baidu_2021, flat, gamma_a], ids=lambda p: p.__name__
-)
+@pytest.mark.parametrize("pack", RELEASES, ids=lambda pack: pack.__name__)
 def test_all_the_clutter_at_once_changes_no_row(pack):
     files = {name: content for item in CLUTTER.values() for name, content in item.items()}
     assert rows_of(RELEASES[pack], files | pack()) == alone(pack)
@@ -67,15 +71,38 @@ def test_clutter_anywhere_beside_any_release_changes_no_row(pack, data):
     assert rows_of(RELEASES[pack], files) == alone(pack)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in SIBLINGS if "sheet" not in kind])
-def test_a_similar_dataset_alone_is_refused_by_name(kind):
-    assert kind.split()[0].removesuffix("'s") + "'s" in refused("palm", SIBLINGS[kind])
+@pytest.mark.parametrize("kind", SIBLINGS)
+def test_a_similar_dataset_alone_is_refused(kind):
+    assert faults("palm", SIBLINGS[kind]) == {"nothing-found": "source"}
 
 
 def test_a_refuge_photograph_among_palms_is_refused():
-    files = figshare(full_palm()[400:410])
-    files["PALM/Validation/Images/V0007.jpg"] = photograph("theirs", (1634, 1634))
-    assert "V0007.jpg has the size of REFUGE's photographs" in refused("palm", files)
+    files, path = figshare(full_palm()[400:410]), "PALM/Validation/Images/V0007.jpg"
+    files[path] = photograph("theirs", (1634, 1634))
+    assert faults("palm", files) == {"other-dataset": f"source: {path}"}
+
+
+def test_a_sibling_in_the_folders_of_a_release_is_known_by_its_size_or_hash(monkeypatch):
+    refuge2 = under("a", figshare([Palm("V0001", 1, (5, 5), size=(1940, 1940))]))
+    adam = under("b", figshare([twin := replace(PALM[5], twin_of="ADAM")]))
+    known = Sibling("ADAM", fingerprints=(hashlib.sha256(twin.jpeg).hexdigest()[:16],))
+    monkeypatch.setattr(PalmBuilder, "SIBLINGS", (*PalmBuilder.SIBLINGS, known))
+    said = cli("build", "palm", write_tree("s", figshare() | refuge2 | adam), "--partial").out
+    assert read("palm", "s") == alone(figshare)
+    assert "REFUGE2's data, and not PALM's" in said
+    assert "ADAM's data, and not PALM's" in said
+
+
+def test_a_resized_copy_of_a_release_is_used_only_if_it_is_alone_or_named():
+    train = [replace(case, size=(1444, 1444)) for case in PALM[:2]]
+    source = write_tree("s", figshare(train) | under("small", figshare(PALM[:2] + PALM[4:6])))
+    assert {id: row["width"] for id, row in read("palm", source).items()} == {
+        "H0001": 1444,
+        "N0001": 1444,
+    }
+    assert len(read("palm", "s/small")) == 4
+    said = cli("build", "palm", "s/PALM", "s/small", "--partial", status=1)
+    assert "copies-differ" in places(said)
 
 
 def halves(files):
@@ -103,6 +130,7 @@ COPIES = {
         "PALM/Training/Lesion Masks/Atrophy/P0002",
         "Lesion Masks-20240101T000000Z-002/Lesion Masks/Atrophy/P0002",
     ),
+    "a folder from Drive": renamed(figshare(), "Images/", "Images-20240101T000000Z-1-001/Images/"),
     "a doubled folder": renamed(figshare(), "Disc Masks/N0001", "Disc Masks/Disc Masks/N0001"),
     "masks apart": {
         "a.zip": zipped(without(figshare(), "Masks")),
@@ -123,20 +151,34 @@ def test_rearranged_copies_give_the_same_rows(copy):
     assert rows_of("palm", COPIES[copy]) == alone(figshare)
 
 
-def test_a_named_file_is_always_read_and_folders_above_the_source_are_ignored():
-    source = write_tree(
-        "refuge/predictions/data",
-        training_data(GAMMA) | under("v", without(gamma_c(), "Train", "Testing", ".xlsx", "Mask")),
-    )
-    extra = write(source / "results/my.csv", b"data,grade\n0101,1\n0102,0")
-    said = cli("build", "gamma", source, "--partial").out
+def test_a_sheet_outside_a_release_is_read_only_if_it_is_named():
+    source = write_tree("refuge/predictions/data", gamma_a())
+    extra = write(source / "my.csv", b"data,grade\n0101,1\n0102,0")
+    assert "my.csv. A sheet is read only if" in cli("build", "gamma", source, "--partial").err
     assert loaded("gamma")["0101"]["grade"] is None
-    assert "results/my.csv: named like a model's output. To use it all the same, name it" in said
-    said = cli("build", "gamma", source, extra, "--partial").out
+    said = cli("build", "gamma", source, extra, "--partial")
     assert loaded("gamma")["0101"]["grade"] == 1
-    assert ["validation", "grade", "my.csv", "(data,", "grade),", "loose"] in map(
-        str.split, said.splitlines()
-    )
+    assert "validation grade my.csv (data, grade), loose" in " ".join(said.out.split())
+    assert "my.csv" not in said.err
+
+
+def test_a_named_sheet_must_agree_with_the_release():
+    mine = write("mine.csv", b"imgName,Label\nV0001,1")
+    place = "source: PALM/Validation/Classification Labels.xlsx, row 2"
+    assert faults("palm", figshare(), mine) == {"rows-differ": place}
+
+
+@pytest.mark.parametrize("pack", [baidu_2021, gamma_a], ids=lambda pack: pack.__name__)
+def test_a_shell_wildcard_brings_in_no_submission_sibling_or_unrelated_sheet(pack):
+    kinds = ("a submission", "ADAM's sheet", "REFUGE's zips", "a Kaggle table", "many cases")
+    files = {name: content for kind in kinds for name, content in CLUTTER[kind].items()}
+    assert read(RELEASES[pack], *write_tree("s", files | pack()).iterdir()) == alone(pack)
+
+
+def test_the_full_release_of_gamma_takes_no_workbook_of_predictions_for_its_foveas():
+    guesses = xlsx([("data", "Fovea_X", "Fovea_Y"), *((case.id, 1, 2) for case in GAMMA[3:])])
+    rows = rows_of("gamma", gamma_c() | {"where the foveas are.xlsx": guesses})
+    assert {row["fovea_x"] for row in rows.values()} == {None}
 
 
 def test_loose_files_beside_a_known_release_are_passed_over():
@@ -183,8 +225,9 @@ def test_a_dry_run_downloads_nothing():
 def test_files_with_the_same_fault_share_one_message():
     files = figshare(full_palm()[400:460])
     files |= {name: b"" for name in files if "Images/V000" in name}
-    (line,) = [line for line in refused("palm", files).splitlines() if "empty file" in line]
-    assert "9 in all: V0001, V0002" in line
+    stop = cli("build", "palm", write_tree("source", files), "--partial", status=1)
+    assert [(p.code, len(p.ids)) for p in stop.problems] == [("empty-file", 9)]
+    assert "9 in all: V0001, V0002" in stop.err
     said = cli("build", "palm", "source", "--partial", "--skip-invalid").out
     assert said.count("empty file") == 1
 
@@ -198,7 +241,8 @@ def test_b_scans_numbered_from_one():
         return files
 
     assert rows_of("gamma", shifted(GAMMA[:2]))["0002"]["oct"] == GAMMA[1].scans
-    assert "number them from 0" in refused("gamma", shifted([Gamma("0001", 0)]))
+    folder = "source: multi-modality_images/0001/0001"
+    assert faults("gamma", shifted([Gamma("0001", 0)])) == {"scan-missing": folder}
 
 
 BARE = photographs_in(PALM[4:6], "PALM-Validation400")
@@ -222,18 +266,22 @@ def test_two_whole_copies_that_differ_are_refused():
     copy = training_data() | {
         "multi-modality_images/0001/0001.jpg": photograph("denoised", (60, 40))
     }
-    assert "they differ" in refused("gamma", under("a", copy) | under("b", training_data()))
+    assert list(faults("gamma", under("a", copy) | under("b", training_data()))) == [
+        "copies-differ"
+    ]
 
 
-def test_crops_beside_photographs_of_the_right_size_stay_out():
-    files = clutter.photographs("all", "V0001", (1634, 1634)) | clutter.photographs(
-        "discs", "V0002"
-    )
-    assert list(rows_of("refuge", files)) == ["V0001"]
-
-
-def test_naming_a_folder_that_was_passed_over_includes_it():
-    write_tree("s", BARE | clutter.masks("processed/Disc_Masks", clutter.V))
-    assert "name it as a source" in cli("build", "palm", "s", "--partial").out
-    assert "Passed over" not in cli("build", "palm", "s", "s/processed", "--partial").out
+def test_a_folder_of_masks_outside_a_release_is_read_only_if_it_is_named():
+    write_tree("s", BARE | clutter.masks("mine/Disc_Masks", clutter.V))
+    assert "s: mine/Disc_Masks/" in cli("build", "palm", "s", "--partial").out
+    assert loaded("palm")["V0001"]["has_disc_mask"] is None
+    assert "Passed over" not in cli("build", "palm", "s", "s/mine/Disc_Masks", "--partial").out
     assert loaded("palm")["V0001"]["has_disc_mask"] is True
+
+
+def test_masks_from_another_release_take_away_the_free_licence():
+    files = figshare() | {"valid_gt.zip": challenge_2019()["valid_gt.zip"]}
+    assert (
+        "Licence: PALM challenge terms"
+        in cli("build", "palm", write_tree("s", files), "--partial").out
+    )

@@ -11,9 +11,13 @@ from cases.clutter import SIBLINGS
 from cases.palm import baidu_2021, challenge_2019, figshare, palm_card
 from cases.pictures import rectangle
 from cases.refuge import REFUGE, Refuge, inside_refuge2, kaggle, mixed_editions, six_zips, unpacked
-from helpers import built, cli, csv, loaded, pixels, refused, under, without, write_tree
+from helpers import built, cli, csv, faults, loaded, pixels, under, without, write_tree
 
 FROM_SHEETS = {"glaucoma_label", "fovea_x", "fovea_y", "fovea_visible"}
+IN_ONE_FOLDER = {
+    name.partition("/")[2] if name.startswith("REFUGE") else name: content
+    for name, content in unpacked().items()
+}
 
 
 def rows_of(files, name="refuge", folder="other"):
@@ -43,6 +47,7 @@ def test_rows_hold_the_known_values():
     [
         (unpacked(), None),
         (under("REFUGE2/REFUGE2", six_zips()), None),
+        (IN_ONE_FOLDER, None),
         (inside_refuge2(), None),
         (kaggle(), "test"),
         (kaggle(greys=(0, 2, 1)), "test"),
@@ -51,6 +56,7 @@ def test_rows_hold_the_known_values():
     ids=[
         "unpacked",
         "an early REFUGE2.zip",
+        "unpacked into one folder",
         "inside REFUGE2",
         "Kaggle",
         "1 is the cup",
@@ -103,7 +109,8 @@ def test_a_folder_that_contradicts_the_prefix_is_refused():
         name.replace("Non-Glaucoma/n0002.jpg", "Glaucoma/n0002.jpg"): c
         for name, c in unpacked().items()
     }
-    assert "n0002.jpg has the label 1 by its sheet or folder" in refused("refuge", files)
+    place = "source: REFUGE-Training400/Training400/Glaucoma/n0002.jpg"
+    assert faults("refuge", files) == {"refused": place}
 
 
 def test_refuge_is_not_downloaded_and_needs_permission_to_be_public():
@@ -128,3 +135,8 @@ def test_a_submission_gets_the_challenges_metrics():
     )
     assert metrics["disc_dice"].value == 1
     assert metrics["vcdr_error"].value == pytest.approx(0.3 * (1 - truth.mean()))
+
+
+def test_the_test_truth_of_the_challenge_joins_the_photographs_of_a_kaggle_copy():
+    files = kaggle() | {"REFUGE-Test-GT.zip": six_zips()["REFUGE-Test-GT.zip"]}
+    assert rows_of(files) == built("refuge", six_zips())

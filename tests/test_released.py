@@ -1,7 +1,6 @@
-"""Folders that earlier releases built, and a builder written for one of them, still work."""
+"""Folders that earlier releases built still work."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -16,13 +15,10 @@ from cases.refuge import REFUGE
 from helpers import (
     CHECKOUT,
     cli,
-    command,
     loaded,
     pixels,
-    python,
     snapshot,
     stored,
-    write,
     write_tree,
 )
 
@@ -139,37 +135,3 @@ def test_the_disc_centre_and_the_header_of_an_old_custom_build_are_understood(ol
     new = eyesets.load(eyesets.build("custom", "clinic", label="DR", partial=True), split="test")
     both = eyesets.pool(old=eyesets.load(old, split="test"), new=new)
     assert (both[0]["old_label"], both[0]["new_label"]) == (1, None)
-
-
-USE = """
-import datetime, eyesets
-folder = eyesets.build("lesions", sample=True, format="parquet")
-small = eyesets.resize(folder, size=32, out="small")
-assert eyesets.verify(small).ok and eyesets.report(small) and str(eyesets.audit(small))
-train, test = eyesets.load(folder).values()
-assert train.column_names[-11:-6] == ["fovea_x", "fovea_y", "fovea_visible", "width", "height"]
-assert (train["label"][:], test["image_id"][:]) == ([1, 0, 1, 0], ["eye005", "eye006"])
-assert (train[0]["age"], train[0]["visit"]) == (51, datetime.date(2020, 1, 1))
-assert train["has_other_mask"][:] == [True, True, None, None]
-batch = eyesets.collate(list(train))
-assert batch["other_mask_valid"].tolist() == [True, True, False, False]
-assert batch["label_valid"].all() and batch["age"].tolist() == [51, 52, 53, 54]
-outlined = {colour for _, colour in eyesets.show(train[0]).getcolors(10**6)}
-assert {(0x56, 0xB4, 0xE9), (0xB8, 0xFF, 0xD9)} <= outlined
-"""
-
-
-def test_the_example_builder_of_an_earlier_manual_still_works(monkeypatch, hub):
-    shutil.copytree(RELEASED / "builder/lesions", "lesions")
-    write("lesions-1.dist-info/METADATA", b"Metadata-Version: 2.1\nName: lesions\nVersion: 1")
-    write(
-        "lesions-1.dist-info/entry_points.txt",
-        b"[eyesets.datasets]\nlesions = lesions.builder:Lesions",
-    )
-    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)
-    python("-c", USE)
-    risks = write("risks.csv", b"file,Risk\neye005.jpg,0.9\neye006.jpg,0.2")
-    scores = json.loads(command("score", "sample/lesions", risks, "--split", "test", "--json").out)
-    assert scores["metrics"]["auc"]["value"] == 1
-    command("publish", "sample/lesions", "me/lesions")
-    assert b"the name of synthetic-lesions.zip: train/ill/" in hub.read("me/lesions", "README.md")

@@ -103,7 +103,7 @@ FAULTS = {
         "9x9",
     ),
     "no mask": (without(submission(), "P0002.png"), {"no-prediction": "`disc_mask`"}, "P0002"),
-    "nothing": ({"a.bin": b""}, {"nothing-found": "entry"}, "(imgName, PM Risk)"),
+    "nothing": ({"a.bin": b""}, {"nothing-found": "entry"}, "(FileName, PM Risk)"),
 }
 
 

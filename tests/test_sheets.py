@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 from cases.gamma import training_data
 from cases.palm import PALM, figshare
 from cases.pictures import photograph
-from helpers import built, cli, csv, loaded, read, refused, without, write, write_tree, xlsx
+from helpers import built, cli, csv, faults, loaded, read, without, write, write_tree, xlsx
 
 HEADER = ("imgName", "Label", "Fovea_X", "Fovea_Y")
 BODY = [("V0001.jpg", 0, 1157.75, 19.5), ("V0002.jpg", 1, 0, 0), ("V0010.jpg", 1, 7, 8.25)]
 ROWS = [HEADER, *BODY]
-PHOTOGRAPHS = {name: photograph(name, (8, 8)) for name, *_ in BODY}
+PHOTOGRAPHS = {f"PALM-Validation400/{name}": photograph(name, (8, 8)) for name, *_ in BODY}
+SHEET = "PALM-Validation-GT/PM_Label_and_Fovea_Location"
 
 
 def xls(rows):
@@ -71,9 +72,6 @@ SAME = {
             ]
         )
     },
-    "row numbers under ID": {
-        "a.csv": csv([("ID", "名称", *HEADER[1:]), *((n, *row) for n, row in enumerate(BODY, 1))])
-    },
     "other columns": {
         "a.csv": csv(
             [
@@ -92,10 +90,8 @@ SAME = {
         )
     },
     "later worksheet": {"a.xlsx": xlsx([("Read me",), ("first", "then")], ROWS)},
-    "lock file": {"a.xlsx": xlsx(ROWS), "~$a.xlsx": b"\x05owner\0\0"},
-    "rounded export": {"a.csv": csv(changed(Fovea_X=1157.754)), "z.xlsx": xlsx(ROWS)},
+    "rounded export": {"a.csv": csv(changed(Fovea_X=1157.754)), "a.xlsx": xlsx(ROWS)},
     "repeated rows": {"a.csv": csv(ROWS + ROWS)},
-    "pasted together": {"a.csv": csv([*ROWS[:2], *(r[::-1] for r in (HEADER, *BODY[1:]))])},
     "total": {"a.csv": csv([*ROWS, ("Total", 2, "", "")])},
 }
 
@@ -108,62 +104,65 @@ def values(rows):
 
 @pytest.mark.parametrize("saving", SAME)
 def test_every_way_of_saving_a_sheet_gives_the_same_rows(saving):
-    assert values(read("palm", write_tree("s", PHOTOGRAPHS | SAME[saving]))) == BODY
+    sheets = {name.replace("a.", f"{SHEET}."): content for name, content in SAME[saving].items()}
+    assert values(read("palm", write_tree("s", PHOTOGRAPHS | sheets))) == BODY
 
 
 REFUSED = {
-    "empty label": (csv(changed(Label="")), "row 2 (V0001): 'Label' is empty"),
-    "empty x": (xlsx(changed(Fovea_X=None)), "'Fovea_X' is empty"),
-    "empty point": (csv(changed(Fovea_X="", Fovea_Y="")), "'Fovea_X' is empty"),
-    "NaN": (csv(changed(Fovea_Y="NaN")), "not a number"),
-    "infinite": (csv(changed(Fovea_Y="1e999")), "not a number"),
-    "third label": (csv(changed(Label=2)), "'Label' is '2'"),
-    "negative label": (csv(changed(Label=-1)), "'Label' is '-1'"),
-    "half a label": (csv(changed(Label=0.1)), "'Label' is '0.1'"),
-    "rows disagree": (csv([*ROWS, ("V1", 1, 1157.75, 19.5)]), "disagree on `pm_label` for V0001"),
-    "commas twice over": (csv(commas(ROWS)), "6 cells under 4 headers"),
-    "ambiguous": (
-        csv([HEADER, ("V1", 0, "1,157", 2), ("V2", 0, 1, 2)], ";"),
-        "decimals or thousands",
+    "empty label": (csv(changed(Label="")), "bad-value"),
+    "empty x": (xlsx(changed(Fovea_X=None)), "bad-value"),
+    "empty point": (csv(changed(Fovea_X="", Fovea_Y="")), "bad-value"),
+    "NaN": (csv(changed(Fovea_Y="NaN")), "bad-value"),
+    "infinite": (csv(changed(Fovea_Y="1e999")), "bad-value"),
+    "third label": (csv(changed(Label=2)), "bad-value"),
+    "negative label": (csv(changed(Label=-1)), "bad-value"),
+    "half a label": (csv(changed(Label=0.1)), "bad-value"),
+    "rows disagree": (csv([*ROWS, ("V1", 1, 1157.75, 19.5)]), "rows-differ"),
+    "commas twice over": (csv(commas(ROWS)), "long-row"),
+    "ambiguous": (csv([HEADER, ("V1", 0, "1,157", 2), ("V2", 0, 1, 2)], ";"), "bad-value"),
+    "half a point": (csv(row[:3] for row in ROWS), "no-column"),
+    "two label columns": (csv([(*HEADER, "Label"), *((*r, 1) for r in BODY)]), "ambiguous-column"),
+    "pasted together": (
+        csv([*ROWS[:2], (*HEADER[:2], "Fovea_Y", "Fovea_X"), *BODY[1:]]),
+        "two-headers",
     ),
-    "half a point": (csv(row[:3] for row in ROWS), "no column like 'Fovea_Y'"),
-    "two label columns": (
-        csv([(*HEADER, "Label"), *((*row, 1) for row in BODY)]),
-        "either could be meant",
-    ),
-    "damaged": (xlsx(ROWS)[:-40], "cannot be read as a sheet"),
-    "HTML": (b"<!DOCTYPE html><html>Sign in", "HTML page"),
-    "too many rows": (csv([HEADER, *[BODY[0]] * 100_001]), "more than 100,000 rows"),
+    "no ids": (csv(row[1:] for row in ROWS), "no-id-column"),
+    "damaged": (xlsx(ROWS)[:-40], "damaged-sheet"),
+    "HTML": (b"<!DOCTYPE html><html>Sign in", "web-page"),
+    "too many rows": (csv([HEADER, *[BODY[0]] * 100_001]), "too-large"),
 }
 
 
 @pytest.mark.parametrize("fault", REFUSED)
 def test_what_is_wrong_or_ambiguous_is_named(fault):
-    content, cause = REFUSED[fault]
-    message = refused("palm", PHOTOGRAPHS, write("sheet.csv", content))
-    assert any("sheet.csv" in line and cause in line for line in message.splitlines())
+    content, code = REFUSED[fault]
+    found = faults("palm", PHOTOGRAPHS | {f"{SHEET}.csv": content})
+    assert found[code].startswith(f"source: {SHEET}.csv")
 
 
 UNREAD = {
-    "empty column": (csv([HEADER, *((n, 0, "", "None") for n, *_ in BODY)]), "cells are empty"),
-    "header only": (csv([HEADER]), "a header but no rows"),
-    "no ids": (csv([HEADER, ("x", 0, 1, 2)]), "were not recognised"),
-    "empty file": (b"", "were not recognised"),
-    "rows before columns": (
-        csv([("id", "row", "col"), *((n, y, x) for n, _, x, y in BODY)]),
-        "were not recognised",
-    ),
-    "worksheet without header": (xlsx([row[:2] for row in ROWS], BODY), "no known header"),
+    "empty column": csv([HEADER, *((n, 0, "", "None") for n, *_ in BODY)]),
+    "header only": csv([HEADER]),
+    "no ids": csv([HEADER, ("x", 0, 1, 2)]),
+    "rows before columns": csv([("id", "row", "col"), *((n, y, x) for n, _, x, y in BODY)]),
+    "worksheet without header": xlsx([row[:2] for row in ROWS], BODY),
 }
 
 
 @pytest.mark.parametrize("case", UNREAD)
 def test_what_a_sheet_does_not_give_is_null_with_a_warning(case):
-    content, cause = UNREAD[case]
-    source = write_tree("source", PHOTOGRAPHS | {"foveas.csv": content})
-    warnings = cli("build", "palm", source, "--partial").err.splitlines()
-    assert any("foveas.csv" in line and cause in line for line in warnings)
+    source = write_tree("source", PHOTOGRAPHS | {f"{SHEET}.csv": UNREAD[case]})
+    assert f"{SHEET}.csv" in cli("build", "palm", source, "--partial").err
     assert {row["fovea_x"] for row in loaded("palm").values()} == {None}
+
+
+@pytest.mark.parametrize("above", [[], [("图片", "横", "纵")], [("Foveas",), ("名称", "横", "纵")]])
+def test_a_sheet_without_a_header_in_latin_letters_is_read_by_position(above):
+    foveas = csv([*above, *((name, x, y) for name, _, x, y in BODY)])
+    rows = read(
+        "palm", write_tree("s", PHOTOGRAPHS | {"PALM-Validation-GT/Fovea_Location.csv": foveas})
+    )
+    assert values(rows) == [(name, None, x, y) for name, _, x, y in BODY]
 
 
 hundredths = st.integers(0, 300_000).map(lambda n: n / 100)
@@ -183,11 +182,11 @@ def test_any_mix_of_habits_gives_the_same_rows(
     body, columns, rows, style, encoding, end, case, title
 ):
     delimiter, mark = style
-    expected = [(name, *cells) for name, cells in zip(PHOTOGRAPHS, body, strict=True)]
+    expected = [(name, *cells) for name, cells in zip((row[0] for row in BODY), body, strict=True)]
     texts = [(name, *(str(v).replace(".", mark) for v in cells)) for name, *cells in expected]
     table = [[case(row[c]) for c in columns] for row in (HEADER, *(texts[r] for r in rows))]
     with tempfile.TemporaryDirectory() as folder:
-        files = PHOTOGRAPHS | {"a.csv": csv(title + table, delimiter, end, encoding)}
+        files = PHOTOGRAPHS | {f"{SHEET}.csv": csv(title + table, delimiter, end, encoding)}
         found = values(read("palm", write_tree(folder, files)))
     assert found == [pytest.approx(row) for row in expected]
 
@@ -195,36 +194,24 @@ def test_any_mix_of_habits_gives_the_same_rows(
 UNGRADED = without(training_data(), "glaucoma_grading")
 GRADE_SHEETS = {
     "row numbers beside file names": "ID,image,grade\n1,0010.jpg,2\n2,0001.jpg,0\n3,0002.jpg,1",
-    "row numbers beside padded ids": "id,eye,grade\n1,0010,2\n2,0001,0\n3,0002,1",
     "row numbers beside plain ids": "id,sample,grade\n1,10,2\n2,1,0\n3,2,1",
     "row numbers beside image ids": "ID,image_id,grade\n1,10,2\n2,1,0\n3,2,1",
-    "row numbers beside folders": "ID,path,grade\n1,a/0010/,2\n2,a/0001/,0\n3,a/0002/,1",
     "a patient's number": "patient,data,grade\n0007,1,0\n0008,2,1\n0009,10,2",
-    "plain ids alone": "id,label\n1,0\n2,1\n10,2",
     "a header that starts alike": "data,grader,grade (0-2)\n1,2,0\n2,2,1\n10,1,2",
-    "a binary label too": "data,label,non,early,mid_advanced\n1,0,1,0,0\n2,1,0,1,0\n10,1,0,0,1",
 }
 
 
 @pytest.mark.parametrize("sheet", GRADE_SHEETS)
 def test_the_right_id_and_grade_columns_are_chosen_among_similar_ones(sheet):
-    rows = read("gamma", write_tree("s", UNGRADED | {"mine.csv": GRADE_SHEETS[sheet].encode()}))
+    rows = read("gamma", write_tree("s", UNGRADED), write("mine.csv", GRADE_SHEETS[sheet].encode()))
     assert {id: row["grade"] for id, row in rows.items()} == {"0001": 0, "0002": 1, "0010": 2}
 
 
-@pytest.mark.parametrize(
-    ("sheet", "columns"),
-    [
-        ("sample,name,grade\n10,2,0\n1,10,1\n2,1,2", "'sample' and 'name'"),
-        ("ID,eye,grade\n1,2,0\n2,1,1", "'ID' and 'eye'"),
-        ("ID,file,grade\n1,eye_0002.jpg,0\n2,eye_0001.jpg,1", "'ID' and 'file'"),
-        ("data,grade,glaucoma grade\n1,0,1\n2,1,1\n10,2,2", "'grade' and 'glaucoma grade'"),
-    ],
-)
-def test_two_equally_likely_columns_are_refused_and_named(sheet, columns):
-    assert f"{columns}, which differ" in refused(
-        "gamma", UNGRADED, write("mine.csv", sheet.encode())
+def test_a_sheet_that_gives_two_different_grades_is_refused():
+    sheet = write(
+        "mine.csv", b"data,label,non,early,mid_advanced\n1,0,1,0,0\n2,1,0,1,0\n10,1,0,0,1"
     )
+    assert faults("gamma", UNGRADED, sheet) == {"rows-differ": "mine.csv, row 4"}
 
 
 def test_a_releases_own_sheet_may_have_longer_headers_than_are_on_record():

@@ -18,8 +18,10 @@ from helpers import (
     built,
     cli,
     encode,
+    faults,
     loaded,
     makes_links,
+    places,
     python,
     refused,
     snapshot,
@@ -83,41 +85,40 @@ def flipped(content, part):
 
 
 WRONG = {
-    "other dataset": (zipped(gamma_c()), "looks like GAMMA"),
-    "REFUGE": (zipped({"REFUGE-Validation400/V0001.jpg": PALM[0].jpeg}), "no PALM photograph"),
-    "other files": (
-        zipped({"cat.png": b"x"}),
-        "1 .png files, such as cat.png, but no PALM photograph",
-    ),
-    "HTML": (b"\n<!DOCTYPE html><title>Just a moment", "is an HTML page, not a zip"),
-    "RAR": (b"Rar!\x1a\x07\x01\x00", "is a RAR archive"),
-    "empty": (b"", "is an empty file"),
-    "encrypted": (encrypted(), "is an encrypted zip"),
-    "cut-off zip": (zipped(FILES)[:-300], "damaged or cut off"),
-    "cut-off tar": (tarred({"a": bytes(512), "b": bytes(512)})[:1024], "damaged or cut off"),
-    "cut-off gzip": (tarred(FILES, "gz")[:-4], "damaged or cut off"),
-    "flipped bit": (
-        flipped(zipped(FILES, zipfile.ZIP_STORED), PALM[1].jpeg),
-        "N0001.jpg is damaged",
-    ),
+    "other dataset": (zipped(gamma_c()), "nothing-found"),
+    "REFUGE": (zipped({"REFUGE-Validation400/V0001.jpg": PALM[0].jpeg}), "nothing-found"),
+    "HTML": (b"\n<!DOCTYPE html><title>Just a moment", "web-page"),
+    "RAR": (b"Rar!\x1a\x07\x01\x00", "wrong-format"),
+    "empty": (b"", "empty-file"),
+    "encrypted": (encrypted(), "encrypted"),
+    "cut-off zip": (zipped(FILES)[:-300], "cut-off"),
+    "cut-off tar": (tarred({"a": bytes(512), "b": bytes(512)})[:1024], "cut-off"),
+    "cut-off gzip": (tarred(FILES, "gz")[:-4], "cut-off"),
+    "flipped bit": (flipped(zipped(FILES, zipfile.ZIP_STORED), PALM[1].jpeg), "cut-off"),
     "four deep": (
-        zipped({"b.zip": zipped({"c.zip": zipped({"d.zip": zipped(FILES)})})}),
-        "more than 3",
+        zipped({"PALM.zip": zipped({"PALM.zip": zipped({"PALM.zip": zipped(FILES)})})}),
+        "nested-too-deep",
     ),
 }
 
 
 @pytest.mark.parametrize("source", WRONG)
 def test_a_wrong_source_is_explained(source):
-    content, cause = WRONG[source]
-    message = cli("build", "palm", write("PALM.zip", content), "--partial", status=1).err
-    assert any(line.startswith("PALM.zip") and cause in line for line in message.splitlines())
+    content, code = WRONG[source]
+    found = places(cli("build", "palm", write("PALM.zip", content), "--partial", status=1))
+    assert found[code].startswith("PALM.zip")
     assert not Path("palm").exists()
 
 
+def test_the_message_about_a_wrong_source_says_what_it_holds():
+    assert "It looks like GAMMA: try `eyesets build gamma`." in refused("palm", gamma_c())
+    said = cli("build", "palm", write("a.zip", zipped({"cat.png": b"x"})), status=1).err
+    assert "a.zip holds 1 .png files, such as cat.png, but no PALM photograph; expected" in said
+
+
 def test_an_empty_or_missing_source_and_wrong_arguments_are_explained():
-    assert "holds no files, but no PALM photograph; expected" in refused("palm", {})
-    assert "nowhere does not exist" in cli("build", "palm", "nowhere", status=1).err
+    assert faults("palm", {}) == {"nothing-found": "source"}
+    assert places(cli("build", "palm", "nowhere", status=1)) == {"not-found": "nowhere"}
     assert "gamma, hrf" in cli("build", "messidor", status=2).err
     cli("build", "palm", "source", "--sample", status=2)
     cli("build", "palm", "--format", "csv", status=2)

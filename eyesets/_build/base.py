@@ -10,17 +10,17 @@ import datasets
 
 from eyesets._arguments import StrPath, flattened
 from eyesets._build.declaration import check_declaration
-from eyesets._build.intake import Intake, Origin, cache_key, is_url
-from eyesets._build.read_case import Case, CaseReader
-from eyesets._build.rows import RowReader
+from eyesets._build.intake import Intake, Job, Origin, cache_key, is_url
+from eyesets._build.read_case import Case
 from eyesets._cards.card import plain_prose, prose_beside
 from eyesets._console import log
+from eyesets._discover.case_files import CaseFiles
 from eyesets._discover.files import Files
-from eyesets._discover.layout import Layout
-from eyesets._discover.listed import OWN_RELEASE, CaseFiles
+from eyesets._discover.listed import licences_of
+from eyesets._discover.releases import Ids, Release, Sibling
 from eyesets._errors import EyesetsError, UsageError, one_per_cause
 from eyesets._schema.about import DEFAULT_CONFIG, About, Licence, configs_of
-from eyesets._schema.columns import Row
+from eyesets._schema.columns import Row, Size
 from eyesets._schema.features import features_of
 from eyesets._schema.published import Count, Fingerprints, plain_counts
 from eyesets._schema.schema import Schema
@@ -30,8 +30,7 @@ from eyesets._score.challenge import Scoring, recorded
 class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     """The base class of a dataset's builder. Subclass it to add a dataset.
 
-    A subclass must set `NAME`, `COLUMNS` and `LICENCE`, and must override `cases`. A dataset that
-    comes in many releases can set a `LAYOUT` in place of `cases` and `LICENCE`. The other class
+    A subclass must set `NAME`, `COLUMNS` and `LICENCE`, and must override `cases`. The other class
     attributes, and the methods `complete_case` and `draw_sample`, are optional. A mistake in the
     attributes raises `UsageError` as soon as the subclass is defined.
 
@@ -39,9 +38,8 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     construct it with the arguments below, and then call `download_and_prepare` and `as_dataset`.
     The constructor reads no source file.
 
-    A subclass may also override two methods of `datasets`. `_info` can give the description, the
-    homepage and the citation, and must keep `features=self.features`. `_generate_examples` can
-    change or leave out the rows that `super()` yields.
+    A subclass may also override `_generate_examples`, to change or leave out the rows that
+    `super()` yields.
 
     Args:
         *sources: The folders, archives or URLs that hold the dataset. With no source, the archives
@@ -51,6 +49,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             dict are ignored, because the builder decides the splits.
         partial: Accept sources whose counts differ from `COUNTS`.
         skip_invalid: Leave out the cases that fail a check, instead of raising an error.
+        job: Only `eyesets.build` passes this.
         **options: Passed on to `datasets.DatasetBuilder`, such as `config_name` and `cache_dir`.
 
     Examples:
@@ -78,9 +77,24 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     CITATION: ClassVar[str] = ""
     """The BibTeX entry that users of the dataset should cite."""
     LICENCE: ClassVar[Licence]
-    """The dataset's licence. With a `LAYOUT` it is not used, because each `Release` has one."""
-    LAYOUT: ClassVar[Layout | None] = None
-    """Where each known release keeps its files. If it is set, `cases` is not called."""
+    """The dataset's licence. With `RELEASES`, it is the licence of a copy that is none of them."""
+    RELEASES: ClassVar[tuple[Release, ...]] = ()
+    """Where each release keeps its files, if there are several. Put the official one first.
+
+    A file that fits several releases belongs to the first.
+    """
+    IDS: ClassVar[Ids | None] = None
+    """The published ids. With them, `{id}` in a release matches only an id, in any spelling.
+
+    With `RELEASES` and `IDS`, the dataset can also be built from a description.
+    """
+    SIZES: ClassVar[tuple[Size, ...]] = ()
+    """Each (width, height) of the photographs. A release with other sizes is a processed copy.
+
+    Such a copy is passed over if the same source also holds a release with these sizes.
+    """
+    SIBLINGS: ClassVar[tuple[Sibling, ...]] = ()
+    """The other datasets whose files could be mistaken for those of a release."""
     COUNTS: ClassVar[tuple[Count, ...]] = ()
     """The published numbers of photographs, classes and masks, which a build must match."""
     FINGERPRINTS: ClassVar[Fingerprints] = Fingerprints()
@@ -121,15 +135,14 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         data_files: Any = None,
         partial: bool = False,
         skip_invalid: bool = False,
+        job: Job | None = None,
         **options: Any,
     ) -> None:
-        self._partial, self._skip_invalid = partial, skip_invalid
         # By default, `datasets` would name every dataset's cache after the module, `builder`.
         self._options = {"dataset_name": self.NAME, **options}
         super().__init__(**self._options)
         named = [*flattened(sources), *([data_dir] if data_dir else []), *_files(data_files)]
-        self._intake = Intake(self._about(), self, named)
-        self._warns_by_split = True
+        self.intake = Intake(self._about(), self, named, partial, skip_invalid, job)
 
     @property
     def features(self) -> datasets.Features:
@@ -139,7 +152,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     @property
     def found_splits(self) -> list[str]:
         """The names of the splits for which the sources hold photographs."""
-        return self._intake.plan.splits
+        return self.intake.plan.splits
 
     def checked_rows(self, split: str) -> Iterator[Row]:
         """Read and check the cases of one split, and yield their rows.
@@ -153,14 +166,13 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         Raises:
             EyesetsError: If a check fails. The message lists every problem in the sources.
         """
-        reader = self._reader
-        for row in reader.rows(split):
+        for row in self.intake.reader.rows(split):
             yield {column.name: row[column.name] for column in self._columns}
-        if self._warns_by_split:
+        if not self.intake.job:  # `eyesets.build` gives the warnings of all splits at its end.
             self._warn(split)
 
     def cases(self, files: Files) -> Iterable[CaseFiles]:
-        """List the dataset's cases. Override this method unless the dataset has a `LAYOUT`.
+        """List the dataset's cases. Every builder overrides this method.
 
         Args:
             files: All files in the sources, with methods that find them by pattern.
@@ -168,7 +180,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         Returns:
             One `CaseFiles` for each row. It names the row's photograph, masks and values.
         """
-        raise UsageError(f"{type(self).__name__} needs a method cases(files), or a LAYOUT.")
+        raise NotImplementedError
 
     def complete_case(self, case: Case) -> None:
         """Change or check one case after its files are read. By default, this does nothing.
@@ -231,11 +243,15 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         return super().as_dataset(*args, **options)
 
     def _info(self) -> datasets.DatasetInfo:
+        (release, licence), *_ = (licences := licences_of(self)).items()
+        others = dict.fromkeys(other.name for other in licences.values() if other != licence)
         return datasets.DatasetInfo(
             description=self.DESCRIPTION,
             features=self.features,
             homepage=self.HOMEPAGE,
-            license=next(iter(self._licences().values())).name,
+            license=f"{licence.name} for {release}; {', '.join(others)} for the others"
+            if others
+            else licence.name,
             citation=self.CITATION,
         )
 
@@ -245,47 +261,24 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     def _generate_examples(self, split: str) -> Iterator[tuple[str, Row]]:
         return ((row[self.COLUMNS.id], row) for row in self.checked_rows(split))
 
-    def _licences(self) -> dict[str, Licence]:
-        """Return the licence of each release, by the release's name."""
-        if layout := self.LAYOUT:
-            return {release.name: release.licence for release in (*layout.releases, layout.loose)}
-        return {OWN_RELEASE: self.LICENCE}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_reader"}
-
     @cached_property
     def _columns(self) -> Schema:
         return configs_of(self.COLUMNS)[self.config.name]
 
-    @cached_property
-    def _reader(self) -> RowReader:
-        plan, with_volume = self._intake.plan, bool(self._columns.volume)
-        reader = CaseReader(self.COLUMNS, plan, self.complete_case, with_volume)
-        return RowReader(reader, self.COUNTS, self._partial, self._skip_invalid)
-
-    def _about(self) -> About:
-        info = self._info()
-        if info.features != self.features:
-            raise UsageError(
-                f"{type(self).__name__}._info returns other features than COLUMNS declares. "
-                "Declare the columns in COLUMNS, and pass features=self.features in _info."
-            )
+    @classmethod
+    def _about(cls) -> About:
         return About(
-            name=self.NAME,
-            description=info.description,
-            homepage=info.homepage,
-            citation=info.citation,
-            columns=tuple(self.COLUMNS),
-            published_counts=self.COUNTS
-            if self.LAYOUT
-            else self.COUNTS or plain_counts(self.COLUMNS),
-            fingerprints=self.FINGERPRINTS,
-            id_ranges=self.LAYOUT.id_ranges if self.LAYOUT else {},
-            hub_metadata={"pretty_name": self.NAME.upper(), "tags": [], **self.HUB_METADATA},
-            card=self._card_prose() or plain_prose(self.NAME, info.description, info.citation),
-            challenge=recorded(self.SCORING, self.COLUMNS, self.LAYOUT) if self.SCORING else None,
-            masks_are_white=self.MASKS_ARE_WHITE,
+            name=cls.NAME,
+            description=cls.DESCRIPTION,
+            homepage=cls.HOMEPAGE,
+            citation=cls.CITATION,
+            columns=tuple(cls.COLUMNS),
+            published_counts=cls.COUNTS or plain_counts(cls.COLUMNS),
+            fingerprints=cls.FINGERPRINTS,
+            hub_metadata={"pretty_name": cls.NAME.upper(), "tags": [], **cls.HUB_METADATA},
+            card=cls._card_prose() or plain_prose(cls.NAME, cls.DESCRIPTION, cls.CITATION),
+            challenge=recorded(cls.SCORING, cls.COLUMNS) if cls.SCORING else None,
+            masks_are_white=cls.MASKS_ARE_WHITE,
         )
 
     @classmethod
@@ -298,17 +291,13 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         `datasets` fixes its key in the constructor, when the sources may not be downloaded yet.
         """
         if "hash" not in self._options:
-            settings = (
-                type(self).__module__,
-                type(self).__qualname__,
-                self._partial,
-                self._skip_invalid,
-            )
-            self._options["hash"] = cache_key(self._intake.paths, *settings)
+            kind, intake = type(self), self.intake
+            settings = kind.__module__, kind.__qualname__, intake.partial, intake.skip_invalid
+            self._options["hash"] = cache_key(intake.paths, *settings)
             super().__init__(**self._options)
 
     def _warn(self, split: str) -> None:
-        reader, plan = self._reader, self._intake.plan
+        reader, plan = self.intake.reader, self.intake.plan
         warnings = [*reader.warnings(split), *reader.soft_differences()]
         if split == plan.splits[0]:
             warnings += [
@@ -322,9 +311,8 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             if origin.loose and origin.split == split
         ]
         invalid = reader.invalid_cases(split).items()
-        warnings += one_per_cause(
-            (id, f"{id} is left out: {text}") for id, texts in invalid for text in texts
-        )
+        problems = one_per_cause((id, problem) for id, found in invalid for problem in found)
+        warnings += (f"{problem.ids[0]} is left out: {problem}" for problem in problems)
         for warning in warnings:
             log.warning("%s", warning)
 

@@ -13,7 +13,7 @@ import datasets
 
 from eyesets._arguments import StrPath, flattened, user_path
 from eyesets._build.base import FundusBuilder
-from eyesets._build.intake import NotDownloadedError
+from eyesets._build.intake import Job, NotDownloadedError
 from eyesets._build.read_case import CaseReader
 from eyesets._build.rows import RowReader
 from eyesets._build.write import Shape, files_read, write_folder
@@ -125,8 +125,9 @@ def build(  # type: ignore[misc]
         mask: For `"custom"`, the folder of each kind of mask, as in `{"disc": "masks/disc"}`.
         label: For `"custom"`, the header of the sheet's column of labels, or a list of headers.
         patient: For `"custom"`, the header of the sheet's column that identifies the patient.
-        description: For `"custom"`, the path of a TOML file to read in place of the folder's own
-            `dataset.toml`.
+        description: The path of a TOML file that says where the files are. For `"custom"`, it is
+            read in place of the folder's own `dataset.toml`. For PALM, GAMMA and REFUGE, it
+            describes a copy that is arranged like none of the releases.
 
     Returns:
         The path of the built folder, or a `DryRun` if `dry_run` is true.
@@ -155,8 +156,8 @@ def build(  # type: ignore[misc]
     name = name.lower() if isinstance(name, str) else name
     short_name = name if isinstance(name, str) else name.NAME
     folder = user_path(out or Path("sample" if sample else "", short_name))
-    if name != CUSTOM and (mask or label or patient or description):
-        flags = (option(flag, ...) for flag in ("description", "patient", "mask", "label"))
+    if name != CUSTOM and (mask or label or patient):
+        flags = (option(flag, ...) for flag in ("patient", "mask", "label"))
         raise UsageError(f"{with_and(flags)} are for {CUSTOM} builds.")
     protected: Protected | None = None
     with ExitStack() as stack:
@@ -171,35 +172,43 @@ def build(  # type: ignore[misc]
                 refuse_inside(folder, paths)
             protected = protect(about, plan, workers)
             about, plan = protected.about, protected.plan
-            reader = RowReader(CaseReader(about.columns_of(), plan), (), partial, skip_invalid)
+            reader = RowReader(
+                CaseReader(about.columns_of(), plan), (), partial, skip_invalid, workers
+            )
             rows: Iterable[tuple[str, Row]] = ((s, r) for s in plan.splits for r in reader.rows(s))
         else:
             kind: type[FundusBuilder] = find_builder(name) if isinstance(name, str) else name
+            if description and not (kind.RELEASES and kind.IDS and sources and not sample):
+                raise UsageError(
+                    f"{option('description', ...)} needs a source, and is for {CUSTOM} builds and "
+                    f"for datasets with several releases, such as PALM."
+                )
             scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
             if sample:
                 archive = Path(scratch, f"synthetic-{short_name}.zip")
                 with using_temporary_files():
                     sources = (write_zip(archive, kind.draw_sample()),)
-            # The rows go straight into shards, so the user's `datasets` cache is not needed.
+            path = user_path(description) if description else None
             builder = kind(
-                *sources, partial=partial or sample, skip_invalid=skip_invalid, cache_dir=scratch
+                *sources,
+                partial=partial or sample,
+                skip_invalid=skip_invalid,
+                job=Job(None if dry_run else folder, workers, path),
+                cache_dir=scratch,  # The rows go straight into shards, so no cache is kept.
             )
-            intake = stack.enter_context(closing(builder._intake))
-            intake.dry_run, builder._warns_by_split = dry_run, False
+            intake = stack.enter_context(closing(builder.intake))
             if not dry_run:
-                intake.spool_near = folder
                 refuse_inside(folder, intake.paths)
             try:
-                about, opened, reader = intake.about, intake.sources, builder._reader
+                about, opened, reader = intake.about, intake.sources, intake.reader
             except NotDownloadedError as error:
                 return DryRun([], PlanTable(), [], download=str(error))
             plan, rows, paths = intake.plan, yielded_rows(builder), intake.paths
         for warning in plan.warnings:
             log.warning("%s", warning)
-        reader.workers, reader.counted_splits = workers, set(plan.splits)
         if dry_run:
             return _dry_run(reader, protected, folder, paths)
-        has_volume = any(case.volumes for case in plan.cases)
+        has_volume = any(case.scans for case in plan.cases)
         configs = [
             name for name, columns in about.configs.items() if has_volume or not columns.volume
         ]

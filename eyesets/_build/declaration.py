@@ -5,35 +5,34 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
-from eyesets._discover.layout import Layout, Masks, Photographs, Scans
+from eyesets._discover.patterns import expanded
+from eyesets._discover.releases import PHOTOGRAPHS
 from eyesets._errors import UsageError
 from eyesets._schema.about import Licence
-from eyesets._schema.features import features_of, fits
+from eyesets._schema.features import features_of
 from eyesets._schema.names import Role
 from eyesets._schema.schema import Schema
 from eyesets._schema.splits import SPLITS
 
-_REQUIRED = {"NAME": str, "COLUMNS": Schema}
-_OPTIONAL = ("COUNTS", "FINGERPRINTS", "ORIGIN", "SCORING", "MASKS_ARE_WHITE", "HUB_METADATA")
+_REQUIRED = {"NAME": str, "COLUMNS": Schema, "LICENCE": Licence}
 
 
 def check_declaration(builder: Any) -> None:
-    faults = list(_attribute_faults(builder)) or [*_name_faults(builder), *_layout_faults(builder)]
+    faults = list(_attribute_faults(builder)) or [*_name_faults(builder), *_release_faults(builder)]
     if faults:
         raise UsageError(f"{builder.__name__} is declared wrongly: {' '.join(faults)}")
 
 
 def _attribute_faults(builder: Any) -> Iterator[str]:
-    known, required = [*_REQUIRED, "LAYOUT", *_OPTIONAL], _REQUIRED | {"LAYOUT": Layout}
-    if builder.LAYOUT is None:
-        known += ["LICENCE", "DESCRIPTION", "HOMEPAGE", "CITATION"]
-        required = _REQUIRED | {"LICENCE": Licence}
-        if sum("cases" in vars(base) for base in builder.__mro__) < 2:
-            yield "It needs a method cases(files), or a LAYOUT."
+    known = [name for name in dir(builder.__mro__[1]) if name.isupper()] + list(_REQUIRED)
+    if sum("cases" in vars(base) for base in builder.__mro__) < 2:
+        yield "It needs a method cases(files)."
+    if "_info" in vars(builder):
+        yield "Set DESCRIPTION, HOMEPAGE and CITATION in place of the method _info."
     for name in vars(builder):
         if name not in known and (close := get_close_matches(name, known, 1, 0.85)):
             yield f"{name} is not an attribute that eyesets reads; {close[0]} may be meant."
-    for name, kind in required.items():
+    for name, kind in _REQUIRED.items():
         if not isinstance(getattr(builder, name, None), kind):
             yield f"It needs {name}, which must be a {kind.__name__}."
     if not isinstance(builder.COUNTS, Iterable):
@@ -68,32 +67,15 @@ def _name_faults(builder: Any) -> Iterator[str]:
             yield from _unknown(f"{place.pattern!r} fills", place.format.columns, columns.masks)
 
 
-def _layout_faults(builder: Any) -> Iterator[str]:
-    if (layout := builder.LAYOUT) is None:
-        return
-    schema, places = builder.COLUMNS, [place for _, place, _ in layout.places]
-    columns = {column.name: column for column in schema}
-    values = [point.name for point in schema.points]
-    values += schema.names(Role.LABEL, Role.POINT, Role.TRAIT, Role.OTHER)
-    yield from _unknown("A sheet gives", (item.name for item in layout.sheets.annotations), values)
-    yield from _unknown("LAYOUT implies", (item.column for item in layout.implied), columns)
-    together = (mask for group in layout.masks_shipped_together for mask in group)
-    yield from _unknown("LAYOUT ships", together, schema.masks)
-    splits = [*layout.id_ranges, *(place.split for place in places if place.split)]
+def _release_faults(builder: Any) -> Iterator[str]:
+    for release in builder.RELEASES:
+        photographs = list(expanded(release.paths.get(PHOTOGRAPHS, ())))
+        if not photographs or not all("{id}" in pattern for pattern in photographs):
+            yield f"{release.name!r} needs the key `{PHOTOGRAPHS}`, with {{id}} in each pattern."
+        yield from _unknown(f"{release.name!r} is known by", release.known_by, release.paths)
+    splits = [split for sibling in builder.SIBLINGS for split in sibling.sizes]
+    splits += builder.IDS.splits.values() if builder.IDS else ()
     yield from _unknown("It has the split", splits, SPLITS)
-    for place in places:
-        if isinstance(place, Masks):
-            yield from _unknown(f"{place.pattern!r} fills", place.format.columns, schema.masks)
-        if isinstance(place, Scans) and not schema.volume:
-            yield f"{place.pattern!r} holds B-scans, but no column has the role of a volume."
-        if not isinstance(place, Photographs):
-            continue
-        yield from _unknown(f"{place.pattern!r} gives", place.values, values)
-        if not place.split and not layout.id_ranges:
-            yield f"{place.pattern!r} needs a split, since LAYOUT has no id_ranges."
-        for name, value in place.values.items():
-            if name in columns and not fits(value, columns[name]):
-                yield f"{place.pattern!r} gives {value!r}, which `{name}` cannot hold."
 
 
 def _unknown(subject: str, used: Iterable[str], known: Iterable[str]) -> Iterator[str]:

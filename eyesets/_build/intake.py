@@ -12,13 +12,13 @@ from weakref import finalize
 from eyesets._arguments import StrPath, user_path
 from eyesets._build.read_case import CaseReader
 from eyesets._build.rows import RowReader
-from eyesets._discover.finds import find, interest_in
-from eyesets._discover.layout import Photographs
+from eyesets._discover.copies import find_copies
+from eyesets._discover.described import Described
 from eyesets._discover.listed import plan_listed
-from eyesets._discover.plan import NothingFoundError, Plan
-from eyesets._discover.release import plan_release
-from eyesets._discover.siblings import Owners
-from eyesets._errors import EyesetsError, option, raise_all
+from eyesets._discover.plan import Plan
+from eyesets._discover.releases import PHOTOGRAPHS
+from eyesets._discover.roots import interest_in
+from eyesets._errors import EyesetsError, Problem, option, raise_all
 from eyesets._registry import dataset_names, find_builder
 from eyesets._schema.about import About
 from eyesets._schema.published import mismatches
@@ -31,22 +31,35 @@ from eyesets._version import __version__
 Origin = Download | tuple[Download, ...] | str
 
 
+@dataclass(frozen=True)
+class Job:
+    """What `eyesets.build` asks of a builder, beyond what `datasets` does."""
+
+    out: Path | None = None
+    """The folder to write, or None for a dry run."""
+    workers: int | None = None
+    description: Path | None = None
+
+
 @dataclass
 class Intake:
-    """The sources of one builder, as local `paths`, as opened `sources` and as a `plan`."""
+    """The sources of one builder: as local `paths`, opened `sources`, a `plan` and a `reader`."""
 
     about: About
     builder: Any
     named: Sequence[StrPath]
     """The paths and URLs that the user gave."""
-    spool_near: Path | None = None
-    dry_run: bool = False
+    partial: bool
+    skip_invalid: bool
+    job: Job | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the open files, which cannot be pickled. Another process opens them again."""
-        return {
-            name: value for name, value in vars(self).items() if name not in ("sources", "plan")
-        }
+        return {k: v for k, v in vars(self).items() if k not in ("sources", "plan", "reader")}
+
+    @property
+    def dry_run(self) -> bool:
+        return self.job is not None and self.job.out is None
 
     @cached_property
     def paths(self) -> list[Path]:
@@ -60,7 +73,7 @@ class Intake:
             return self._fetch_known(downloads_of(origin), command)
         paths = [user_path(source) for source in self.named if not is_url(source)]
         missing = (printable(str(path)) for path in paths if not path.exists())
-        raise_all([f"{path} does not exist. Check the path." for path in missing])
+        raise_all([Problem("not-found", p, "does not exist.", "Check the path.") for p in missing])
         for url in (str(source) for source in self.named if is_url(source)):
             if known := [d for d in downloads_of(origin) if d.md5 and d.is_at(url)]:
                 paths += self._fetch_known(known, command)
@@ -72,30 +85,36 @@ class Intake:
 
     @cached_property
     def sources(self) -> Sources:
-        layout = self.builder.LAYOUT
-        interest = interest_in(layout, dry_run=self.dry_run) if layout else EVERYTHING
-        opened = Sources(self.paths, interest, self.spool_near)
+        is_described = self.job and self.job.description
+        interest = EVERYTHING if is_described else interest_in(self.builder, dry_run=self.dry_run)
+        opened = Sources(self.paths, interest, self.job.out if self.job else None)
         finalize(self, opened.close)
         return opened
 
     @cached_property
     def plan(self) -> Plan:
-        builder = self.builder
+        builder, sources, described = self.builder, self.sources, None
+        if self.job and (path := self.job.description):
+            described = Described(sources, self.paths[0], path, builder, self.about)
         try:
-            if builder.LAYOUT:
-                return plan_release(self.sources, builder.LAYOUT, self.about)
-            return plan_listed(self.sources, builder.cases, self.about, builder.LICENCE)
-        except NothingFoundError as error:
-            hints = [
-                f"It looks like {name.upper()}: try `eyesets build {name}`."
-                for name in dataset_names()
-                if name != self.about.name
-                and (not error.details or name.upper() in str(error.details))
-                and self._holds(name)
-            ]
-            raise EyesetsError(
-                "\n".join([" ".join([error.cause, *hints]), *error.details])
-            ) from None
+            return plan_listed(sources, builder.cases, builder, self.about, described)
+        except EyesetsError as error:
+            others = (name for name in dataset_names() if name != self.about.name)
+            if error.problems[0].code != "nothing-found" or not (
+                name := next(filter(self._holds, others), None)
+            ):
+                raise
+            remedy = f"It looks like {name.upper()}: try `eyesets build {name}`."
+            problem = replace(error.problems[0], remedy=remedy)
+            raise EyesetsError(str(problem), [problem]) from None
+
+    @cached_property
+    def reader(self) -> RowReader:
+        builder, job = self.builder, self.job
+        has_volume = bool(self.about.columns_of(builder.config.name).volume)
+        cases = CaseReader(builder.COLUMNS, self.plan, builder.complete_case, has_volume)
+        workers, counted = (job.workers, set(self.plan.splits)) if job else (None, set())
+        return RowReader(cases, builder.COUNTS, self.partial, self.skip_invalid, workers, counted)
 
     def close(self) -> None:
         if "sources" in vars(self):
@@ -115,26 +134,22 @@ class Intake:
     def _check_download(self, paths: list[Path]) -> None:
         """Read every case once, and raise EyesetsError unless all match their fingerprints."""
         about, census = self.about, Census(self.about)
-        with closing(replace(self, named=paths)) as intake:
+        with closing(replace(self, named=paths, partial=False, skip_invalid=False)) as intake:
             plan = intake.plan
-            cases = CaseReader(about.columns_of(), plan, self.builder.complete_case)
-            reader = RowReader(cases, self.builder.COUNTS, partial=False, skip_invalid=False)
             for split in plan.splits:
-                census.entries += (RowSummary.of(split, row, about) for row in reader.rows(split))
+                rows = intake.reader.rows(split)
+                census.entries += (RowSummary.of(split, row, about) for row in rows)
         comparison = census.comparison()
         differing = comparison.differing(plan.file_names())
-        raise_all([*plan.notes, *mismatches(comparison.verdicts(), differing)])
+        found = [*plan.notes, *mismatches(comparison.verdicts(), differing)]
+        raise_all([Problem("not-published", "", text, "") for text in found])
 
     def _holds(self, name: str) -> bool:
-        """Return whether the sources seem to hold photographs of the dataset called `name`."""
+        """Return whether the sources hold a release of the dataset called `name`."""
         with suppress(EyesetsError):
-            other, members = find_builder(name), self.sources.members
-            if other.LAYOUT is None:
-                return False
-            owners = Owners(members, other.LAYOUT, other.FINGERPRINTS)
-            finds = (find(member, other.LAYOUT) for member in members)
-            first = next((f for f in finds if f and isinstance(f.place, Photographs)), None)
-            return first is not None and owners.of_photographs([first]) is None
+            other = find_builder(name)
+            copies = find_copies(self.sources.members, other, other._about())
+            return any(item.key == PHOTOGRAPHS for item in copies.placed)
         return False
 
 

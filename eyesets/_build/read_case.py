@@ -1,6 +1,7 @@
 """Reads and checks one case's files, and makes its row."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,19 +12,20 @@ from typing import Any
 import numpy as np
 
 from eyesets._arguments import as_scalar
-from eyesets._discover.layout import Layout
 from eyesets._discover.plan import MASKS_AMONG_PHOTOGRAPHS, Plan, PlannedCase
-from eyesets._errors import EyesetsError, UsageError
+from eyesets._errors import EyesetsError, Problem, UsageError, refusal
 from eyesets._pictures.dicom import extract_picture, refuse_burned_in_text
-from eyesets._pictures.files import Photograph, ScanSizes, read_photograph
+from eyesets._pictures.files import ScanSizes, read_photograph
 from eyesets._pictures.masks import MaskFile, MaskSet
 from eyesets._pictures.png import Band, BandsByName, encode_band
 from eyesets._schema.columns import Pixels, Row, Size
 from eyesets._schema.features import value_faults
 from eyesets._schema.names import NamedPoint, flag_of, target
 from eyesets._schema.schema import Schema
-from eyesets._sources.kinds import is_dicom
+from eyesets._sources.kinds import JPEG_SUFFIX, is_dicom
 from eyesets._sources.member import Member
+
+_ORIGINAL = "Replace it with the original."
 
 
 @dataclass
@@ -42,7 +44,7 @@ class Case:
     size: Size
     """The photograph's width and height, in pixels."""
     values: dict[str, Any]
-    """The values that the source gives, by column name. A point such as `fovea` is one (x, y)."""
+    """The values that the source gives, by column name. You may set a point as one (x, y)."""
     masks: MutableMapping[str, Pixels | None]
     """The masks by column name, as arrays with 255 inside the structure and 0 outside.
 
@@ -53,6 +55,8 @@ class Case:
 
     The build prints each text once, followed by the ids of all cases that have it.
     """
+    volume_shape: tuple[int, int, int] | None = None
+    """The number, height and width of the B-scans, or None if none were read."""
 
 
 def row_of(case: Case, columns: Schema, photograph: bytes, scans: list[bytes] | None) -> Row:
@@ -101,7 +105,7 @@ class Outcome:
     """The result of reading one case: its row, or the problems that kept it from having one."""
 
     case: PlannedCase
-    problems: list[str]
+    problems: list[Problem]
     row: Row | None = None
     warnings: list[str] = field(default_factory=list)
     backgrounds: list[tuple[MaskSet, Member, MaskFile]] = field(default_factory=list)
@@ -129,45 +133,50 @@ class CaseReader:
             with outcome.noting_problems():
                 photograph, size = self._photograph(planned, outcome)
         masks = _masks(planned, size, self.columns.region, outcome)
-        scans = None
-        if planned.volumes:
-            scans = self._volume(planned, outcome) if self.with_volume else []
+        scans, shape = list[bytes](), None
+        if planned.scans and self.with_volume:
+            scans, shape = _volume(planned, outcome)
         if size is None or outcome.problems:
             return outcome
         location = planned.photographs[0].location
         path = "/".join(location.parts[len(location.above) :])
-        id = planned.stand_in or planned.id
-        case = Case(id, planned.split, path, size, dict(planned.values), masks, outcome.warnings)
+        id, values = planned.stand_in or planned.id, dict(planned.values)
+        case = Case(id, planned.split, path, size, values, masks, outcome.warnings, shape)
         self._include_inner_masks(case, planned)
         try:
             self.complete(case)
         except EyesetsError as error:
-            outcome.problems.append(f"{location} {error}")
+            outcome.problems.append(Problem("refused", str(location), str(error), ""))
         else:
-            outcome.row = row_of(case, self.columns, photograph, scans)
+            outcome.row = row_of(case, self.columns, photograph, scans if planned.scans else None)
         return outcome
 
     def _photograph(self, planned: PlannedCase, outcome: Outcome) -> tuple[bytes, Size]:
-        (kept, *copies), layout = planned.photographs, self.plan.layout
+        kept, *copies = planned.photographs
         data, private = kept.read(), self.plan.private
         if private and not private.keeps_burned_in_text and is_dicom(data):
             refuse_burned_in_text(data, kept)
-        picture = extract_picture(data, kept) if is_dicom(data) and not layout else data
+        jpeg_only = self.plan.has_published_jpegs and bool(re.search(JPEG_SUFFIX, kept.key))
+        picture = extract_picture(data, kept) if is_dicom(data) and not jpeg_only else data
         strip = private is not None and private.strips_metadata
-        photograph = read_photograph(picture, kept, jpeg_only=layout is not None, strip=strip)
+        photograph = read_photograph(picture, kept, jpeg_only=jpeg_only, strip=strip)
         if planned.may_be_a_mask and photograph.looks_drawn:
             outcome.warnings.append(MASKS_AMONG_PHOTOGRAPHS.format("look"))
-        if layout:
-            _check_against_release(photograph, kept, planned.split, layout)
-        may_differ = layout and layout.photograph_copies_may_differ
+        if jpeg_only and photograph.mode != "RGB":
+            raise refusal("not-rgb", kept, "is not an RGB photograph.", _ORIGINAL)
+        if sibling := self.plan.foreign_sizes.get((planned.split, photograph.size)):
+            cause = f"has the size of {sibling}'s photographs, which have the same ids."
+            raise refusal("other-dataset", kept, cause, _ORIGINAL)
         for copy in copies:
             if (other := copy.read()) == data:
                 continue
-            same_size = read_photograph(other, copy).size == photograph.size
-            if copy in planned.rivals or not (same_size and may_differ):
+            if (
+                read_photograph(other, copy).size != photograph.size
+                or copy not in planned.re_encoded
+            ):
                 raise _differing(kept, copy)
             volume = str(self.columns.volume).upper()
-            which = f"the one beside the {volume}" if planned.volumes else "the first by name"
+            which = f"the one beside the {volume}" if planned.scans else "the first by name"
             outcome.warnings.append(
                 f"Copies of a photograph differ in bytes but not in size; {which} is kept"
             )
@@ -186,49 +195,23 @@ class CaseReader:
                     f"{target(column.name)}, which was added"
                 )
 
-    def _volume(self, planned: PlannedCase, outcome: Outcome) -> list[bytes]:
-        volumes = [[v[number] for number in sorted(v)] for v in planned.volumes.values()]
-        if len(set(map(len, volumes))) > 1:
-            outcome.problems.append(str(_differing(volumes[0][-1][0], volumes[1][-1][0], "volume")))
-            return []
-        scans, sizes, checked = [], {}, ScanSizes()
-        for groups in zip(*volumes, strict=True):
-            kept, *copies = (member for group in groups for member in group)
-            with outcome.noting_problems():
-                scans.append(kept.read())
-                sizes[kept] = checked.of(scans[-1], kept)
-                for copy in copies:
-                    if (other := copy.read()) != scans[-1]:
-                        read_photograph(other, copy, jpeg_only=True)
-                        raise _differing(kept, copy)
-        if sizes:
-            width, height = mode(sizes.values())
-            outcome.problems += [
-                f"{member} is {size[0]}x{size[1]}, but the other B-scans of {planned.id} are "
-                f"{width}x{height}. Replace it with the original."
-                for member, size in sizes.items()
-                if size != (width, height)
-            ]
-            usual = self.plan.layout and self.plan.layout.volume_shape
-            if usual and usual != (len(scans), height, width):
-                outcome.warnings.append(
-                    f"The volume has {len(scans)} B-scans of {width}x{height}, not the usual "
-                    f"{usual[0]} of {usual[2]}x{usual[1]}"
-                )
-        return scans
 
-
-def _check_against_release(
-    photograph: Photograph, file: Member, split: str, layout: Layout
-) -> None:
-    if photograph.mode != "RGB":
-        raise EyesetsError(f"{file} is not an RGB photograph. Replace it with the original.")
-    for sibling in layout.siblings:
-        if photograph.size in sibling.sizes.get(split, ()):
-            raise EyesetsError(
-                f"{file} has the size of {sibling.dataset}'s photographs, which have the same "
-                f"ids. Replace it with {layout.marks.dataset}'s."
-            )
+def _volume(planned: PlannedCase, outcome: Outcome) -> tuple[list[bytes], tuple[int, int, int]]:
+    scans, sizes, checked = [], {}, ScanSizes()
+    for kept, *copies in planned.scans:
+        with outcome.noting_problems():
+            scans.append(kept.read())
+            sizes[kept] = checked.of(scans[-1], kept)
+            for copy in copies:
+                if (other := copy.read()) != scans[-1]:
+                    read_photograph(other, copy, jpeg_only=True)
+                    raise _differing(kept, copy)
+    width, height = mode(sizes.values() or [(0, 0)])
+    for member, size in sizes.items():
+        if size != (width, height):
+            cause = f"is {size[0]}x{size[1]}, but the other B-scans are {width}x{height}."
+            outcome.problems.append(Problem("scan-size", str(member), cause, _ORIGINAL))
+    return scans, (len(scans), height, width)
 
 
 def _masks(
@@ -258,22 +241,20 @@ def _region_with_white_corners(
     if band is None:
         return MaskFile([Band.of(np.full((height, width), 255, np.uint8))])
     if not band.whole()[height // 2, width // 2]:
-        remedy = "Replace it with the original."
+        remedy = _ORIGINAL
         if masks.advice:
             table = f"[masks.{target(masks.columns[0])}]"
             remedy = (
                 f"Under {table} in dataset.toml, write `values = [255]` if the region is white, or "
                 "`values = [0]` if it is black."
             )
-        raise EyesetsError(
-            f"{member} is white both in its corners and in its middle, so either colour could be "
-            f"the region. {remedy}"
+        cause = (
+            "is white both in its corners and in its middle, so either colour could be the region."
         )
+        raise refusal("mask-background", member, cause, remedy)
     return file
 
 
-def _differing(first: Member, second: Member, what: str = "file") -> EyesetsError:
-    return EyesetsError(
-        f"{first} and {second} should be copies of one {what}, but they differ. Remove the one "
-        "that is not the original."
-    )
+def _differing(first: Member, second: Member) -> EyesetsError:
+    cause = f"and {second} should be copies of one file, but they differ."
+    return refusal("copies-differ", first, cause, "Remove the one that is not the original.")

@@ -8,7 +8,7 @@ from typing import Any
 from eyesets._build.read_case import CaseReader, Outcome
 from eyesets._console import progress
 from eyesets._discover.plan import Plan, PlannedCase
-from eyesets._errors import Problem, as_problem, one_per_cause, option, raise_all
+from eyesets._errors import Problem, one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
 from eyesets._pictures.label_maps import ValueMasks
 from eyesets._pictures.masks import MaskSet
@@ -62,7 +62,7 @@ class RowReader:
                 break
         self._stop_at_a_problem()
 
-    def problems(self) -> list[str]:
+    def problems(self) -> list[Problem]:
         """Return the problems that are already certain, whatever the unread cases hold."""
         problems = [*self.plan.problems, *self._mixed_polarities()]
         if not self.partial:
@@ -72,22 +72,22 @@ class RowReader:
             problems += one_per_cause((id, text) for id, texts in invalid.items() for text in texts)
         return problems
 
-    def gaps(self) -> list[str]:
+    def gaps(self) -> list[Problem]:
         """Return the problems that a partial build accepts."""
         firm = [difference for difference in self._differences() if difference.is_firm]
         if not firm:
             return list(self.plan.gaps)
-        return [
-            *self.plan.gaps,
+        cause = (
             "The counts differ from the published ones, so files are missing or extra:\n"
-            f"{differences_table(firm)}\n"
-            f"  Restore the files, or pass {option('partial')} to build what is there.",
-        ]
+            f"{differences_table(firm)}\n "
+        )
+        remedy = f"Restore the files, or pass {option('partial')} to build what is there."
+        return [*self.plan.gaps, Problem("counts-differ", "", cause, remedy)]
 
     def invalid_cases(self, split: str | None = None) -> dict[str, list[Problem]]:
         cases = [case for case in self.plan.cases if split in (None, case.split)]
         found = {case.id: self._read.get(case.id, case).problems for case in cases}
-        return {id: list(map(as_problem, problems)) for id, problems in found.items() if problems}
+        return {id: problems for id, problems in found.items() if problems}
 
     def warnings(self, split: str | None = None) -> list[str]:
         ids: dict[str, list[str]] = defaultdict(list)
@@ -159,7 +159,7 @@ class RowReader:
             found[None if masks.greys else masks][file.is_dark, file.is_blank].append(str(member))
         return found
 
-    def _mixed_polarities(self) -> Iterator[str]:
+    def _mixed_polarities(self) -> Iterator[Problem]:
         """Yield a problem for each mask set that has both black and white backgrounds.
 
         The odd file may have a structure that covers all four corners, and would then be inverted.
@@ -173,11 +173,9 @@ class RowReader:
                 remedy = "Restore the masks from the original archive"
                 if masks:
                     remedy = f"Save them all with the same background{masks.advice}"
-                yield (
-                    f"{listing(odd, 3)} {'has' if len(odd) == 1 else 'have'} a "
-                    f"{'black' if odd is black else 'white'} background, unlike {others}, so this "
-                    f"copy mixes polarities. {remedy}."
-                )
+                has = f"{'have' if odd[1:] else 'has'} a {'black' if odd is black else 'white'}"
+                cause = f"{has} background, unlike {others}, so this copy mixes polarities."
+                yield Problem("mixed-polarity", listing(odd, 3), cause, f"{remedy}.")
 
     def _odd_backgrounds(self) -> Iterator[str]:
         for masks, files in self._backgrounds().items():
@@ -228,7 +226,7 @@ def _would_count(count: Count, case: PlannedCase, columns: Schema) -> bool | Non
     if count.column == columns.id:
         return True
     if count.column == columns.volume:
-        return bool(case.volumes or case.raw_volume)
+        return bool(case.scans) or (None if case.problems else False)
     if count.column in map(flag_of, columns.masks):
         return count.column in map(flag_of, case.mask_files)
     return count.holds(case.values[count.column]) if count.column in case.values else None

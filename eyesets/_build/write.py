@@ -9,7 +9,7 @@ from pathlib import Path
 
 from eyesets._cards.card import MontagePicker, with_cards
 from eyesets._console import log
-from eyesets._errors import EyesetsError, unwritable
+from eyesets._errors import unwritable
 from eyesets._schema.about import NATIVE, About
 from eyesets._schema.columns import Row
 from eyesets._schema.features import features_of
@@ -74,7 +74,7 @@ def write_folder(
                 swap_in(root, *with_cards(manifest, beside_readme=beside))
     except OSError as error:
         kept = " The earlier build there is still whole." if (root / MANIFEST).exists() else ""
-        raise EyesetsError(unwritable(printable(str(root)), error) + kept) from error
+        raise unwritable(printable(str(root)), error, note=kept) from error
     if changes:
         log.info("Compared with the build that %s held: %s.", printable(str(root)), changes)
     for mismatch in manifest.mismatches():

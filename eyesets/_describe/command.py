@@ -19,7 +19,7 @@ from eyesets._discover.own.names import is_readme
 from eyesets._discover.own.photographs import is_picture
 from eyesets._discover.own.plan import own_sources
 from eyesets._discover.own.splits import settle_ids
-from eyesets._discover.plan import NothingFoundError
+from eyesets._discover.plan import nothing_found
 from eyesets._errors import EyesetsError, option, refusal
 from eyesets._output import output_file, writing
 from eyesets._sheets.naming import naming_columns
@@ -83,7 +83,7 @@ def describe(folder: StrPath, *, out: StrPath | None = None) -> Path:
 def _drafted(sources: Sources) -> Draft:
     draft, members = Draft(), sources.members
     if not (pictures := list(filter(is_picture, members))):
-        raise NothingFoundError(sources, "no photograph. Name the folder that holds them")
+        raise nothing_found(sources, "no photograph", "Name the folder that holds them.")
     cases = draft_pictures(draft, pictures)
     for cause in sources.unopened[:3]:
         draft.top.comment(f"Passed over: {cause}")

@@ -2,20 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any
+from functools import cache, cached_property
 
-from eyesets._discover.patterns import regex_of
-from eyesets._errors import EyesetsError, UsageError, option
+from eyesets._discover.copies import Copies
+from eyesets._discover.patterns import expanded, fields_of, regex_of
+from eyesets._discover.releases import Dataset
+from eyesets._discover.roots import OUTSIDE, Placed
+from eyesets._discover.sheet_rows import Header, SheetRow, Sheets, no_row
+from eyesets._errors import Problem, UsageError, raise_all
 from eyesets._schema.splits import SPLIT_WORDS
-from eyesets._sheets.cells import Cell, plain, word
-from eyesets._sheets.format import KnownIds, bare_name
-from eyesets._sheets.records import Record, header_for, read_records
+from eyesets._sheets.grids import is_workbook
 from eyesets._sources.kinds import ANY_SHEET_SUFFIX, DICOM_SUFFIX, PICTURE_SUFFIX
 from eyesets._sources.member import Member
-from eyesets._text import counted, listing, quoted
+from eyesets._text import listing, quoted
 
 _READABLE = re.compile(f"{PICTURE_SUFFIX}|{DICOM_SUFFIX}|{ANY_SHEET_SUFFIX}", re.IGNORECASE)
 
@@ -38,73 +39,6 @@ class File:
         return str(self._copies[0])
 
 
-@dataclass(frozen=True, eq=False)
-class SheetCell(Cell):
-    """A cell that records which sheet and row it is from, for messages and the table of origins."""
-
-    where: str
-    sheet: str = ""
-    """The sheet's name. It is empty if the sheet or the row was not found."""
-    id_header: str = ""
-
-    def __str__(self) -> str:
-        return str(self.text)
-
-    def __eq__(self, other: object = None) -> bool:
-        raise UsageError(
-            f"The cell {quoted(self.header)} has no plain value to compare or test. Use its "
-            ".text, .number(), .choice({...}) or .is_empty."
-        )
-
-    __bool__ = __eq__
-
-    @property
-    def in_words(self) -> str:
-        return f"{self.where}: {super().in_words}"
-
-    def choice(self, meanings: Mapping[Any, Any]) -> Any:
-        """Return the meaning of the cell's text, or None if it is empty and `meanings` omits it."""
-        spelled = {plain(str(key)): meaning for key, meaning in meanings.items()}
-        if plain(self.text) in spelled or self.is_empty:
-            return spelled.get(plain(self.text))
-        return super().choice(
-            spelled | {word(key): spelled[key] for key in spelled if key[:1].isalpha()}
-        )
-
-
-@dataclass(frozen=True)
-class SheetRow:
-    """One photograph's row in a sheet. `row["Header"]` returns the `Cell` in that column.
-
-    Letter case, spacing and a legend in brackets do not matter in the header.
-    """
-
-    _record: Record | None
-    _where: str
-    _id_header: str
-
-    def __getitem__(self, header: str) -> Cell:
-        if self._record is None:
-            return SheetCell(header, "", frozenset(), self._where)
-        record = self._record
-        if (found := header_for(header, record.cells)) is None:
-            if header_for(header, [record.id_header]):
-                return SheetCell(
-                    header,
-                    record.file_name,
-                    frozenset(),
-                    record.where,
-                    record.grid,
-                    self._id_header,
-                )
-            raise EyesetsError(
-                f"{record.grid} has no column {quoted(header)}; it has "
-                f"{listing(map(quoted, record.cells))}. Restore that header."
-            )
-        cell = record.cell(found)
-        return SheetCell(found, cell.text, cell.marks, record.where, record.grid, self._id_header)
-
-
 class Files:
     """The files of all sources, including those inside archives. `FundusBuilder.cases` gets one.
 
@@ -113,9 +47,13 @@ class Files:
     - A pattern matches the end of a path, at any depth and in any letter case.
     - `*` and each `{field}` match as few characters as possible, and never a `/`.
     - `{child:2}` matches exactly two characters.
+    - `{train,test}` matches either text.
     - A field that appears twice must match the same text both times.
     - A pattern that ends in `*` matches only pictures, DICOM files and sheets.
     - A gzipped file is matched without its `.gz`, so `*.ppm` finds `a.ppm.gz`.
+
+    If the builder has `RELEASES`, each method also takes a key of `Release.paths` in place of a
+    pattern. It then searches every release in the sources.
 
     Examples:
         >>> import eyesets.builder as eb
@@ -132,16 +70,22 @@ class Files:
         ...         )
     """
 
-    def __init__(self, members: Sequence[Member]) -> None:
-        self._paths = {member: member.location.plain_path for member in members}
+    def __init__(self, members: Sequence[Member], dataset: Dataset, copies: Copies) -> None:
+        self._members, self._copies = members, copies
+        self._placed: dict[str, list[Placed]] = {k: [] for r in dataset.RELEASES for k in r.paths}
+        for item in copies.placed:
+            self._placed[item.key].append(item)
+        self._roots = {item.member: item.root for item in copies.placed}
+        self._any_sheets = {item.member for item in copies.placed if item.is_any_sheet}
+        self._sheets = Sheets(dataset.IDS)
         self._found: dict[str, list[File]] = {}
         self._indexes: dict[tuple[str, ...], dict[tuple[str, ...], list[File]]] = {}
-        self._sheets: dict[Member, tuple[dict[str, list[Record]], KnownIds]] = {}
-        self._problems: dict[File, list[str]] = defaultdict(list)
+        self._fields: dict[str, set[str]] = {}
+        self._first_numbers: dict[str, dict[object, list[int]]] = {}
+        self._problems: dict[File, list[Problem]] = defaultdict(list)
         self._warnings: list[str] = []
-        self._asked_for: set[tuple[Member, str]] = set()
         self._owners: dict[tuple[Member, str], File] = {}
-        self._passed: dict[Member, str] = {}
+        self._passed: dict[Member, str] = dict(copies.passed)
 
     def pass_over(self, pattern: str, reason: str) -> None:
         """Hide the files that match from later searches, and list them in the build's summary.
@@ -165,11 +109,12 @@ class Files:
             The files, sorted by the part of the path that matched. The list may be empty.
         """
         if pattern not in self._found:
-            files: dict[tuple[str, ...], File] = {}
-            for member, match in sorted(self._matches(pattern), key=lambda m: m[1][0].lower()):
+            files: dict[object, File] = {}
+            for member, fields in self._matches(pattern):
                 name = member.location.plain_name
-                file = File(name.rpartition(".")[0] or name, match.groupdict(), [])
-                key = tuple(map(str.lower, (name, *match.groups())))
+                # Releases may give one case's file different names.
+                key = "" if pattern in self._placed else name.lower(), _values(fields, fields)
+                file = files.get(key) or File(name.rpartition(".")[0] or name, fields, [])
                 files.setdefault(key, file)._copies.append(member)
             self._found[pattern] = list(files.values())
         return list(self._found[pattern])
@@ -188,7 +133,7 @@ class Files:
         Returns:
             The file, or None if there is none. Several matches count as copies of one file.
         """
-        if not photograph.fields.keys() & _compiled(pattern).groupindex.keys():
+        if pattern not in self._placed and not photograph.fields.keys() & fields_of(pattern):
             raise UsageError(
                 f"The pattern {pattern!r} shares no field with the photograph's pattern, so their "
                 "files cannot be matched. Put a field such as {id} into both."
@@ -198,64 +143,124 @@ class Files:
         self._claim(photograph, copies, pattern)
         return replace(found[0], _copies=copies) if found else None
 
-    def row(self, photograph: File, pattern: str, id_header: str) -> SheetRow:
+    def scans(self, photograph: File, pattern: str, *, count: int | None = None) -> list[File]:
+        """Return the B-scans that belong to a photograph, in the order of their numbers.
+
+        The case is refused if a number is missing. Numbers start at 0. They may start at 1 if the
+        volume has `count` B-scans, or if there are several volumes and all start at 1.
+
+        Args:
+            photograph: A file from `find`.
+            pattern: As for `partner`, with a field `{number}`, such as `oct/{id}/{number}.jpg`. The
+                last digits in that field are the B-scan's number.
+            count: The number of B-scans in a complete volume.
+
+        Returns:
+            The files, for `CaseFiles.scans`. The list is empty if the photograph has no volume.
+        """
+        lists = []
+        for release, volume in self._volumes(self._partners(photograph, pattern)).items():
+            starts = self._starts(pattern)[release]
+            may_start_at_1 = len(volume) == count or (len(starts) > 1 and set(starts) == {1})
+            first = 1 if may_start_at_1 and 0 not in volume else 0
+            folder = str(volume[min(volume)][0]).rpartition("/")[0]
+            if gaps := [str(n) for n in range(first, max(volume)) if n not in volume]:
+                remedy = "Download or copy that folder again."
+                remedy += " If nothing is missing, number them from 0." * (gaps == ["0"])
+                problem = Problem("scan-missing", folder, f"lacks B-scan {listing(gaps)}.", remedy)
+                self._problems[photograph].append(problem)
+            lists.append([volume[number] for number in sorted(volume)])
+        if len(set(map(len, lists))) > 1:
+            cause = f"and {lists[1][-1][0]} end two copies of one volume, which differ in length."
+            problem = Problem(
+                "copies-differ", str(lists[0][-1][0]), cause, "Remove the wrong copy."
+            )
+            self._problems[photograph].append(problem)
+        scans = ([m for copies in same for m in copies] for same in zip(*lists, strict=False))
+        return [File(photograph.stem, photograph.fields, copies) for copies in scans]
+
+    def refuse(self, photograph: File, cause: str, remedy: str) -> None:
+        """Refuse a photograph's case. The build stops, or with `--skip-invalid` leaves it out.
+
+        Args:
+            photograph: A file from `find`.
+            cause: The sentence after the photograph's path, such as "has no raw file.".
+            remedy: A sentence that says what to do.
+        """
+        self._problems[photograph].append(Problem("refused", str(photograph), cause, remedy))
+
+    def row(
+        self, photograph: File, pattern: str, id_header: Header, *, headers: Sequence[str] = ()
+    ) -> SheetRow:
         """Return a photograph's row in a sheet.
 
         If no sheet matches, the build warns and every cell of the row is empty. If the sheet has no
-        row for the photograph, the case is refused.
+        row for the photograph, the case is refused. With a key of `Release.paths`, the sheets that
+        the user has named are read too, and a whole split may lack a sheet.
 
         Args:
             photograph: A file from `find`.
             pattern: The end of the sheet's path, such as `{split}/grades.csv`. Any field that the
                 photograph's pattern also has must have the same value in both.
             id_header: The header of the column that names each photograph, by its file name or by
-                its `{id}` field.
+                its `{id}` field. Of a tuple of headers, the first that the sheet has is used.
+            headers: The headers for a sheet that has no header row, one for each column. They also
+                replace headers that have no Latin letters.
 
         Returns:
             The row. `row["Header"]` is the `Cell` in that column. Letter case, spacing and a legend
             in brackets do not matter in the header.
         """
-        sheets = [member for file in self._partners(photograph, pattern) for member in file._copies]
-        names = photograph.stem, photograph.fields.get("id", "")
-        records = []
-        for sheet in sheets:
-            rows, ids = self._read(sheet, id_header)
-            if id := next(filter(None, map(ids.find, names)), None):
-                records += rows[id]
-                self._asked_for.add((sheet, id))
-                self._claim(photograph, [sheet], pattern)
-        where = f"{photograph} has no row in a sheet like {pattern}"
-        if not sheets:
+        members = [m for file in self._partners(photograph, pattern) for m in file._copies]
+        is_key, id = pattern in self._placed, photograph.fields.get("id", "")
+        sheets = [
+            self._sheets.open(member, id_header, headers, is_guess=member in self._any_sheets)
+            for member in members
+        ]
+        if is_key:
+            sheets += (self._sheets.open_named(m, id_header) for m in self._copies.named_sheets)
+        else:
+            raise_all(self._sheets.problems)
+        rows = [(r, s) for s in sheets if s for r in s.records_of(photograph.stem, id)]
+        # A workbook comes first, so that its values win over those of a rounded export.
+        rows.sort(key=lambda row: not is_workbook(row[1].member))
+        self._claim(photograph, {sheet.member for _, sheet in rows}, pattern)
+        if not (is_key or members):
             fields = (
                 f"{{{k}}} is {quoted(v)}" for f in self.find(pattern) for k, v in f.fields.items()
             )
-            others = (
-                (f" The sheets that do match have other field values: {text}.")
-                if (text := listing(fields, 4))
-                else ""
-            )
+            others = listing(fields, 4)
             self._warnings.append(
                 f"A sheet like {pattern} is missing, so the values that it gives are unknown. Add "
-                f"that sheet to the sources.{others}"
+                "that sheet to the sources."
+                + f" The sheets that do match have other field values: {others}."
+                * bool(others)
             )
-        elif not records:
-            problem = f"{photograph} has no row in {sheets[0]}. Restore that row."
-            self._problems[photograph].append(problem)
-        self._problems[photograph] += [
-            f"{records[0].where} and {other.where} both describe {photograph.stem}, and differ. "
-            "Keep one."
-            for other in records
-            if list(other.cells.values()) != list(records[0].cells.values())
-        ]
-        return SheetRow(next(iter(records), None), where, id_header)
+        elif not (is_key or rows):
+            self._problems[photograph].append(no_row(photograph, members[0]))
+        described = [(record, None) for record in self._copies.rows.get(id, ())]
+        where = f"{photograph} has no row in a sheet like {pattern}"
+        return SheetRow([*rows, *described], where, self._problems[photograph], not is_key)
 
-    def _matches(self, pattern: str) -> Iterator[tuple[Member, re.Match[str]]]:
-        regex = _compiled(pattern)
-        for member, path in self._paths.items():
-            match = regex.search(path) if member not in self._passed else None
+    @cached_property
+    def _paths(self) -> dict[Member, str]:
+        return {member: member.location.plain_path for member in self._members}
+
+    def _matches(self, pattern: str) -> list[tuple[Member, dict[str, str]]]:
+        if pattern in self._placed:
+            return [
+                (i.member, i.fields) for i in self._placed[pattern] if i.member not in self._passed
+            ]
+        found = {
+            member: match
+            for regex in _compiled(pattern)
+            for member, path in self._paths.items()
+            if member not in self._passed
+            and (match := regex.search(path))
             # A final `*` must not match sidecar files such as `a.tif.aux.xml`.
-            if match and (not pattern.endswith("*") or _READABLE.search(path)):
-                yield member, match
+            and (not pattern.endswith("*") or _READABLE.search(path))
+        }
+        return [(m, found[m].groupdict()) for m in sorted(found, key=lambda m: found[m][0].lower())]
 
     def _claim(self, photograph: File, members: Iterable[Member], pattern: str) -> None:
         """Record a problem if a mask or a sheet is matched to two photographs with the same stem.
@@ -265,44 +270,50 @@ class Files:
         for member in members:
             first = self._owners.setdefault((member, photograph.stem.lower()), photograph)
             if first._copies[0] is not photograph._copies[0]:
-                self._problems[photograph].append(
-                    f"{member} would serve both {first} and {photograph}. Add a field that tells "
-                    f"them apart, such as {{split}}, to the pattern {pattern!r}."
-                )
-
-    def _gaps(self) -> Iterator[str]:
-        for sheet, (rows, _) in self._sheets.items():
-            if ids := [id for id in rows if id and (sheet, id) not in self._asked_for]:
-                yield (
-                    f"{sheet} has {counted(len(ids), 'row')} without a photograph: "
-                    f"{listing(quoted(rows[id][0].file_name) for id in ids)}. Add the "
-                    f"photographs, or pass {option('partial')}."
-                )
+                cause = f"would serve both {first} and {photograph}."
+                remedy = f"Add a field that tells them apart, such as {{split}}, to {pattern!r}."
+                self._problems[photograph].append(Problem("ambiguous", str(member), cause, remedy))
 
     def _partners(self, photograph: File, pattern: str) -> list[File]:
-        shared = [name for name in _compiled(pattern).groupindex if name in photograph.fields]
-
-        def key(file: File) -> tuple[str, ...]:
-            values = (file.fields[name].lower() for name in shared)
-            return tuple(SPLIT_WORDS.get(value, value) for value in values)
-
+        if pattern not in self._fields:
+            names = [set(file.fields) for file in self.find(pattern)]
+            self._fields[pattern] = set.intersection(*names) if names else set()
+        shared = sorted(self._fields[pattern].intersection(photograph.fields))
         if (pattern, *shared) not in self._indexes:
             index = self._indexes[pattern, *shared] = defaultdict(list)
             for file in self.find(pattern):
-                index[key(file)].append(file)
-        return self._indexes[pattern, *shared].get(key(photograph), [])
+                index[_splits(_values(file.fields, shared))].append(file)
+        return self._indexes[pattern, *shared].get(_splits(_values(photograph.fields, shared)), [])
 
-    def _read(self, sheet: Member, id_header: str) -> tuple[dict[str, list[Record]], KnownIds]:
-        if sheet not in self._sheets:
-            records, notes = read_records(sheet, id_header)
-            rows = defaultdict(list)
-            for record in records:
-                rows[bare_name(record.file_name).lower()].append(record)
-            self._sheets[sheet] = dict(rows), KnownIds(rows)
-            self._warnings += notes
-        return self._sheets[sheet]
+    def _volumes(self, files: Iterable[File]) -> dict[object, dict[int, list[Member]]]:
+        """Return the copies of each B-scan, by release and then by number."""
+        volumes: dict[object, dict[int, list[Member]]] = defaultdict(lambda: defaultdict(list))
+        for file in files:
+            if digits := re.findall("[0-9]{1,4}", file.fields.get("number", "")):
+                for member in file._copies:
+                    volumes[self._roots.get(member, OUTSIDE)[0]][int(digits[-1])].append(member)
+        return volumes
+
+    def _starts(self, pattern: str) -> dict[object, list[int]]:
+        """Return the first number of each volume, by release."""
+        if pattern not in self._first_numbers:
+            files, starts = defaultdict(list), defaultdict(list)
+            for file in self.find(pattern):
+                files[_values(file.fields, file.fields.keys() - {"number"})].append(file)
+            for release, volume in (v for f in files.values() for v in self._volumes(f).items()):
+                starts[release].append(min(volume))
+            self._first_numbers[pattern] = starts
+        return self._first_numbers[pattern]
+
+
+def _values(fields: Mapping[str, str], names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(fields[name].lower() for name in sorted(names))
+
+
+def _splits(values: Iterable[str]) -> tuple[str, ...]:
+    return tuple(SPLIT_WORDS.get(value, value) for value in values)
 
 
 @cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(f"/{regex_of(pattern)}$", re.IGNORECASE)
+def _compiled(pattern: str) -> list[re.Pattern[str]]:
+    return [re.compile(f"/{regex_of(each)}$", re.IGNORECASE) for each in expanded(pattern)]

@@ -1,31 +1,29 @@
 """The plan of a build: every case with its files and values, before the pictures are checked.
 
-A known release, a builder's `cases` method and a user's folder all result in a `Plan`.
+A plan is plain data. It can be pickled, and another process can then read its cases.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
-from eyesets._discover.layout import Layout, Scans
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, Problem
 from eyesets._pictures.dicom import BURNED_IN_TAG
 from eyesets._pictures.masks import MaskSet
 from eyesets._schema.about import Licence
-from eyesets._schema.plan_table import PassedOver, PlanTable
+from eyesets._schema.columns import Size
+from eyesets._schema.plan_table import PlanTable
 from eyesets._sheets.cells import word
 from eyesets._sheets.records import is_among
-from eyesets._sources.member import Location, Member
+from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing, printable
 
 MASKS_AMONG_PHOTOGRAPHS = (
     "These are built as photographs, but {} like masks. If they are masks, run `eyesets describe`"
 )
-Volume = dict[int, list[Member]]
-"""The files of an OCT volume: for each B-scan's number, all copies of that B-scan."""
 PatientSource = Literal["column", "tag", "id"]
 """What names the patient: a column, a DICOM tag, or the id if each case is another person."""
 
@@ -36,18 +34,17 @@ class PlannedCase:
     split: str
     photographs: list[Member] = field(default_factory=list)
     """Every copy of the photograph, with the preferred copy first."""
-    rivals: list[Member] = field(default_factory=list)
-    """The copies that are equally preferred. Nothing decides between them, so they must match."""
+    re_encoded: list[Member] = field(default_factory=list)
+    """The copies that may differ from the first one in their bytes, but not in their size."""
     masks: list[tuple[MaskSet, Member]] = field(default_factory=list)
     mask_foreground: int | None = None
     """The pixel value of the structure in the case's two-valued masks, if a sheet gives it."""
-    volumes: dict[Scans | None, Volume] = field(default_factory=dict)
-    raw_volume: str | None = None
-    """The error to report if the case has no B-scans, but only a `RawVolume` file."""
+    scans: list[list[Member]] = field(default_factory=list)
+    """Every copy of each B-scan."""
     values: dict[str, Any] = field(default_factory=dict)
     absent_masks: frozenset[str] = frozenset()
     """The masks whose missing file means that there is nothing to draw. Others are unknown."""
-    problems: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
     may_be_a_mask: bool = False
     """Whether only its folder suggests that this is a photograph, so its pixels need a check."""
     tags: dict[str, str] = field(default_factory=dict)
@@ -66,8 +63,7 @@ class PlannedCase:
 
     @property
     def stored_bytes(self) -> int:
-        volumes = (sum(copies[0].size for copies in v.values()) for v in self.volumes.values())
-        return sum(member.size for member in self.photographs[:1]) + max(volumes, default=0)
+        return sum(copies[0].size for copies in (self.photographs, *self.scans) if copies)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,13 +117,15 @@ class Plan:
     """Warnings that stay out of the card, because they may name unrelated files."""
     notes: Sequence[str] = ()
     """Warnings that are also written into the card."""
-    problems: Sequence[str] = ()
+    problems: Sequence[Problem] = ()
     """Errors that leaving out a case would not solve."""
-    gaps: Sequence[str] = ()
+    gaps: Sequence[Problem] = ()
     """Errors that `--partial` accepts."""
     needs_every_split: bool = False
-    layout: Layout | None = None
-    """The dataset's layout, if it has one. The photographs must then be RGB JPEGs."""
+    has_published_jpegs: bool = False
+    """Whether the photographs are a release's. One that is named like a JPEG must then be one."""
+    foreign_sizes: Mapping[tuple[str, Size], str] = field(default_factory=dict)
+    """By split and size, the other dataset whose photographs have that size and the same ids."""
     private: Private | None = None
     """It is set only for a user's own data."""
 
@@ -150,54 +148,18 @@ class Plan:
         return next((licence for licence in licences if licence.restriction), licences[0])
 
 
-class NothingFoundError(EyesetsError):
-    """The sources hold no case. The message says what they hold and what was expected."""
-
-    def __init__(self, sources: Sources, expected: str, details: Sequence[str] = ()) -> None:
-        contents = "no files"
-        if members := sources.members:
-            suffixes = Counter(PurePosixPath(member.key).suffix or "other" for member in members)
-            kinds = listing(
-                (f"{n:,} {printable(suffix)}" for suffix, n in suffixes.most_common()), 4
-            )
-            first = members[0].location
-            contents = f"{kinds} files, such as {printable(first.path or first.source)}"
-        self.cause = f"{sources.names} holds {contents}, but {expected}."
-        self.details = [*details, *sources.unopened[:3]]
-        super().__init__("\n".join([self.cause, *self.details]))
-
-
-@dataclass(frozen=True)
-class Objection:
-    """The reason why a file is passed over."""
-
-    reason: str
-    """The text that follows the file's name. It ends with a remedy, if there is one."""
-    depth: int | None = None
-    """How many path parts the folder named in the message has. None means the file's folder."""
-
-
-class PassedOverFiles:
-    def __init__(self) -> None:
-        self._groups: dict[tuple[str, str], list[Location]] = defaultdict(list)
-
-    def add(self, location: Location, objection: Objection) -> None:
-        where = location.shown_to(objection.depth or len(location.folder))
-        self._groups[where, objection.reason].append(location)
-
-    def records(self, used: Iterable[Location] = ()) -> list[PassedOver]:
-        """Return one record for each folder and reason.
-
-        Files in `used` are left out, since a file that is passed over in one source may be used
-        through another source.
-        """
-        taken = {location.parts for location in used} if self._groups else set()
-        records = []
-        for (where, reason), all_files in sorted(self._groups.items(), key=lambda item: item[0]):
-            if files := [file for file in all_files if file.parts not in taken]:
-                name = where if len(files) > 1 else str(files[0])
-                records.append(PassedOver(where=name, files=len(files), reason=reason))
-        return records
+def nothing_found(
+    sources: Sources, lacking: str, remedy: str, details: Iterable[str] = ()
+) -> EyesetsError:
+    """Return the error for sources without a case. It says what they hold and what they lack."""
+    contents = "no files"
+    if members := sources.members:
+        suffixes = Counter(PurePosixPath(member.key).suffix or "other" for member in members)
+        kinds = listing((f"{n:,} {printable(suffix)}" for suffix, n in suffixes.most_common()), 4)
+        first = members[0].location
+        contents = f"{kinds} files, such as {printable(first.path or first.source)}"
+    problem = Problem("nothing-found", sources.names, f"holds {contents}, but {lacking}.", remedy)
+    return EyesetsError("\n".join([str(problem), *details, *sources.unopened[:3]]), [problem])
 
 
 def prefix_repeated_ids(cases: Sequence[PlannedCase]) -> bool:
@@ -216,18 +178,3 @@ def shown(members: Iterable[Member]) -> str:
         while other.folder[:depth] != first.folder[:depth]:
             depth -= 1
     return first.shown_to(depth)
-
-
-def unread_warnings(
-    unknown: Sequence[Member],
-    unopened: Sequence[str],
-    start: str = "These files were not recognised, and are not used:",
-) -> Iterator[str]:
-    if unknown:
-        yield f"{start} {listing(map(str, unknown), 3)}."
-    if unopened:
-        others = f" That also applies to {len(unopened) - 3:,} more." if len(unopened) > 3 else ""
-        yield (
-            "Some files could not be opened, and were passed over: "
-            f"{' '.join(unopened[:3])}{others}"
-        )

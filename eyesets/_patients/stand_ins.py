@@ -79,7 +79,7 @@ class Key:
                     sync(unfinished)
         except OSError as error:
             place = f"The key for stand-ins, {printable(str(path))},"
-            raise EyesetsError(unwritable(place, error, f"set {VARIABLE} to a new path")) from error
+            raise unwritable(place, error, f"set {VARIABLE} to a new path") from error
         return new
 
     @property

@@ -13,7 +13,6 @@ from eyesets._schema.columns import TRANSFORM_COLUMNS, Column, MaskFormat
 from eyesets._schema.names import Role
 from eyesets._schema.published import Count, Fingerprints
 from eyesets._schema.schema import Schema
-from eyesets._schema.splits import IdRanges
 
 CUSTOM = "custom"
 """The name of every build of a user's own photographs."""
@@ -81,7 +80,6 @@ class Challenge(BaseModel, frozen=True):
 
     needs_package: bool = False
     """Whether scoring needs the builder's package, because it has its own parser or metric."""
-    id_headers: tuple[str, ...] = ()
     label: list[tuple[str, tuple[tuple[str, ...], ...], bool]] = []
     """Each way to predict a label: its column, its headers, and whether it is a risk."""
     label_metrics: dict[str, str] = {}
@@ -103,7 +101,6 @@ class About(BaseModel, frozen=True):
     """The columns of the default config, before any resizing."""
     published_counts: tuple[Count, ...]
     fingerprints: Fingerprints
-    id_ranges: IdRanges
     hub_metadata: dict[str, Any]
     card: str
     """The card's prose, with its marked regions empty."""

@@ -256,24 +256,9 @@ def flag_column(mask: str) -> Column:
     return Column(flag_of(mask), "bool", meaning, nullable=True)
 
 
-def fraction_columns(*masks: str) -> list[Column]:
-    """Declare a column for the fraction of the picture that each mask covers.
-
-    A `Schema` adds these columns at its end. Declare them only to put them in another place.
-
-    Args:
-        *masks: The names of the masks.
-
-    Returns:
-        One `NAME_fraction` column for each mask. The build computes its values.
-
-    Examples:
-        >>> from eyesets.builder import fraction_columns
-        >>> [column.name for column in fraction_columns("disc_mask", "cup_mask")]
-        ['disc_fraction', 'cup_fraction']
-    """
-    meaning = "Fraction of the picture that `{}` covers; null if the mask is null"
-    return [Column(fraction_of(m), "float32", meaning.format(m), nullable=True) for m in masks]
+def fraction_column(mask: str) -> Column:
+    meaning = f"Fraction of the picture that `{mask}` covers; null if the mask is null"
+    return Column(fraction_of(mask), "float32", meaning, nullable=True)
 
 
 def point_columns(*names: str, can_hide: bool = False) -> list[Column]:
@@ -314,14 +299,13 @@ FIRST_COLUMNS = (
         Role.PHOTOGRAPH,
     ),
 )
-FOVEA_COLUMNS = tuple(point_columns("fovea", can_hide=True))
+HIDEABLE_FOVEA = tuple(point_columns("fovea", can_hide=True))
 """The columns `fovea_x`, `fovea_y` and `fovea_visible`. A hidden fovea is stored as (0, 0)."""
 PATIENT_COLUMN = Column(PATIENT, "string", "Folds keep each patient together", nullable=True)
-SIZE_COLUMNS = (
+WIDTH_AND_HEIGHT = (
     Column("width", "int32", "Width of the photograph and of its masks"),
     Column("height", "int32", "Height of the photograph and of its masks"),
 )
-"""The columns `width` and `height`. Every `Schema` has them, so list them only to move them."""
 TRANSFORM_COLUMNS = (
     Column("crop_x", "int32", "Left edge of the square that was kept, in native pixels"),
     Column("crop_y", "int32", "Top edge of that square; negative where it was padded"),

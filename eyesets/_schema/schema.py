@@ -9,16 +9,16 @@ import numpy as np
 from eyesets._errors import UsageError
 from eyesets._schema.columns import (
     FIRST_COLUMNS,
-    FOVEA_COLUMNS,
-    SIZE_COLUMNS,
+    HIDEABLE_FOVEA,
     UNLABELLED,
+    WIDTH_AND_HEIGHT,
     XY,
     Column,
     MaskPixels,
     Row,
     Size,
     flag_column,
-    fraction_columns,
+    fraction_column,
 )
 from eyesets._schema.names import (
     Role,
@@ -36,7 +36,8 @@ class Schema:
 
     A schema adds `image_id` and `image` at the start. At the end it adds each mask's flag, `width`,
     `height` and each mask's fraction. You need not declare these columns. Declare one to change its
-    position or its description, or to rename the id.
+    position or its description, or to rename the id. To put a column after them, write
+    `Schema(*Schema(...), column)`.
 
     Args:
         *columns: The dataset's own columns.
@@ -60,8 +61,6 @@ class Schema:
         ['image_id', 'image', 'disc_mask', 'has_disc_mask', 'width', 'height', 'disc_fraction']
     """
 
-    _ALWAYS: tuple[Column, ...] = ()
-
     def __init__(self, *columns: Column) -> None:
         if not all(isinstance(column, Column) for column in columns):
             raise UsageError("Each argument of a schema must be a Column. Write a * before a list.")
@@ -71,9 +70,9 @@ class Schema:
         masks = [column for column in columns if column.role is Role.MASK]
         self.masks = tuple(mask.name for mask in masks)
         flags = map(flag_column, self.masks)
-        implied = (*flags, *self._ALWAYS, *SIZE_COLUMNS, *fraction_columns(*self.masks))
+        implied = (*flags, *WIDTH_AND_HEIGHT, *map(fraction_column, self.masks))
         # The fovea's columns are a point even if they were declared with another role.
-        fovea = [column.name for column in FOVEA_COLUMNS]
+        fovea = [column.name for column in HIDEABLE_FOVEA]
         self._columns = (
             *(column for column in FIRST_COLUMNS if column.role not in roles),
             *(replace(c, role=Role.POINT) if c.name in fovea else c for c in columns),
@@ -195,20 +194,3 @@ class Schema:
             known = all(flags.get(flag_of(name)) is not None for name in column.height_ratio or ())
             values[column.name] = column.measure(masks) if known else None
         return values
-
-
-class Columns(Schema):
-    """A `Schema` that always includes `FOVEA_COLUMNS`.
-
-    Examples:
-        >>> from eyesets.builder import Columns
-        >>> [column.name for column in Columns()]
-        ['image_id', 'image', 'fovea_x', 'fovea_y', 'fovea_visible', 'width', 'height']
-    """
-
-    _ALWAYS = FOVEA_COLUMNS
-
-    @property
-    def label(self) -> Column:
-        """The first label's column."""
-        return self.labels[0]

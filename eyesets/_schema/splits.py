@@ -1,6 +1,4 @@
-"""The three splits, the usual words for them, and the ranges of ids that can decide a split."""
-
-from collections.abc import Mapping, Sequence
+"""The three splits, and the usual words for them."""
 
 SPLITS = ("train", "validation", "test")
 
@@ -9,13 +7,3 @@ SPLIT_WORDS = {
     **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-
-IdRanges = Mapping[str, Sequence[tuple[str, str]]]
-"""By split, the first and last id of each range of ids. It is empty if ids do not decide splits."""
-
-
-def split_of(id: str, ranges: IdRanges) -> str | None:
-    for split, runs in ranges.items():
-        if any(first <= id <= last and len(id) == len(first) for first, last in runs):
-            return split
-    return None

@@ -1,19 +1,21 @@
 """How a dataset's challenge took predictions, and how its label is scored."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._discover.layout import Layout, Masks
+from eyesets._errors import UsageError
 from eyesets._schema.about import Challenge, Submission
-from eyesets._schema.columns import Column
+from eyesets._schema.columns import Column, MaskFormat
 from eyesets._schema.schema import Schema
 from eyesets._score.labels import usual_way
 from eyesets._score.metrics import accuracy, auc, kappa, sensitivity_at_specificity_85
 from eyesets._sheets.cells import Cell
-from eyesets._sheets.format import ID_HEADERS, Annotation
+from eyesets._sheets.format import Annotation
+from eyesets._sources.kinds import PICTURE_SUFFIX
 
 Metric = Callable[[NDArray[np.float64], NDArray[np.float64]], float]
 """A function of the true labels and the predictions. It returns NaN where it is undefined."""
@@ -21,6 +23,35 @@ Metric = Callable[[NDArray[np.float64], NDArray[np.float64]], float]
 _METRICS: dict[str, Metric] = {
     f.__name__: f for f in (auc, accuracy, kappa, sensitivity_at_specificity_85)
 }
+
+
+@dataclass(frozen=True)
+class Masks:
+    """Where a submission to a challenge keeps one kind of mask file.
+
+    Examples:
+        >>> from eyesets.builder import MaskFormat, Masks
+        >>> disc_and_cup = MaskFormat(("disc_mask", "cup_mask"), greys=(255, 128, 0))
+        >>> masks = Masks("segmentations?/{id}", disc_and_cup)
+    """
+
+    pattern: str
+    """A regular expression with `{id}`, for the end of a path without the file's suffix."""
+    format: MaskFormat
+    """The mask columns that each file predicts, and the grey value of each."""
+
+    def __post_init__(self) -> None:
+        try:
+            self.compiled().groupindex["id"]
+        except (re.error, KeyError):
+            raise UsageError(
+                f"{self.pattern!r} is no regular expression with one {{id}}."
+            ) from None
+
+    def compiled(self) -> re.Pattern[str]:
+        """Return the regular expression that matches the paths of these masks."""
+        text = self.pattern.replace("{id}", "(?P<id>[^/]+)", 1).replace("{id}", "(?P=id)")
+        return re.compile(f"/(?:{text}){PICTURE_SUFFIX}", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +89,8 @@ class Scoring:
 
     A mask that is not listed here is read from a folder that is named after it, such as `disc/`.
     """
+    masks_can_be_absent: bool = False
+    """Whether an eye can lack a structure. If so, each mask also gets the F1 of its detection."""
     normalised_fovea: bool = False
     """Whether the fovea's distance is measured as a share of the frame instead of in pixels.
 
@@ -70,18 +103,17 @@ class Scoring:
     """
 
 
-def recorded(scoring: Scoring, columns: Schema, layout: Layout | None) -> Challenge:
+def recorded(scoring: Scoring, columns: Schema) -> Challenge:
     """Return the rules in the form that a manifest stores, which cannot hold functions."""
     labels, names = {c.name: c for c in columns.labels}, {f: n for n, f in _METRICS.items()}
     is_usual = all(_is_read_as_usual(way, labels[way.name]) for way in scoring.label)
     return Challenge(
         needs_package=not (is_usual and all(f in names for f in scoring.label_metrics.values())),
-        id_headers=layout.sheets.id_headers if layout else ID_HEADERS,
         label=[(way.name, way.headers, way.is_risk) for way in scoring.label],
         label_metrics={title: names.get(f, "") for title, f in scoring.label_metrics.items()},
         masks=[(place.pattern, place.format) for place in scoring.masks],
         normalised_fovea=scoring.normalised_fovea,
-        masks_can_be_absent=bool(layout and layout.masks_can_be_absent),
+        masks_can_be_absent=scoring.masks_can_be_absent,
         submission=scoring.submission,
     )
 
@@ -96,6 +128,7 @@ def restored(challenge: Challenge, columns: Schema) -> Scoring | None:
         label=tuple(usual_way(labels[name], headers, risk=risk) for name, headers, risk in ways),
         label_metrics={title: _METRICS[name] for title, name in challenge.label_metrics.items()},
         masks=tuple(Masks(*place) for place in challenge.masks),
+        masks_can_be_absent=challenge.masks_can_be_absent,
         normalised_fovea=challenge.normalised_fovea,
         submission=challenge.submission,
     )

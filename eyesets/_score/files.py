@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from eyesets._discover.finds import is_noise
 from eyesets._pictures.greys import levels_of
 from eyesets._pictures.jpeg import lighter_of_two_tones
 from eyesets._pictures.label_maps import read_classes
@@ -51,18 +50,18 @@ def add_files(
     for member in (member for member in members if member not in done):
         location, id = member.location, ids.get(member)
         is_native = member.content.comment == SUBMITTED
-        regions = legends.regions(location.folder)
+        regions, place = legends.regions(location.folder), rules.place_of(member.key)
+        if place and rules.has_published_ids:
+            id = id or rules.ids.id_in(place[0]["id"])  # This leaves out a mark such as "(1)".
         if id and regions:
             source = f"{location.folder[-1]}/ (class numbers, by {LEGEND})"
             for name in regions:
                 predictions.add(
                     name, id, partial(read_classes, member, regions), str(member), source
                 )
-        elif (place := rules.place_of(member.key)) and (
-            id or not re.search(RARE_SUFFIX, member.key)
-        ):
+        elif place and (id or not (rules.has_published_ids or re.search(RARE_SUFFIX, member.key))):
             match, columns, greys = place
-            id = id or (rules.layout and rules.ids.id_in(match["id"])) or quoted(location.name)
+            id = id or quoted(location.name)
             source = "/".join(location.parts[member.key.count("/", 0, match.start()) : -1])
             masks = MaskSet(columns, greys, is_white=rules.usual_foreground == "white")
             masks = sets.setdefault((location.folder, columns), masks)
@@ -71,7 +70,7 @@ def add_files(
             for name in columns:
                 predictions.add(name, id, read, str(member), f"{source}/", is_native=is_native)
         elif location.name == LEGEND or (
-            rules.layout and is_noise(location, rules.layout.overlays)
+            rules.has_published_ids and DOCUMENT.search(location.name)
         ):
             continue
         elif not (add_sheet(predictions, rules, member, is_native=is_native) or regions):

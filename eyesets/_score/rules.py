@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, Self
 
-from eyesets._discover.layout import Layout
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, refusal
 from eyesets._patients.stand_ins import StoredIds, is_stand_in
 from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
@@ -73,12 +72,13 @@ class Rules:
     scoring: Scoring
     ids: SheetFormat
     """The format that recognises an id in any of its spellings."""
-    layout: Layout | None
     detects_masks: bool
     """Whether a structure can be absent from a case, so that its detection is scored too."""
     masks_are_white: bool = False
     key_advice: str = ""
     """What to say before an error, if cases have stand-ins whose key is missing."""
+    has_published_ids: bool = False
+    """Whether `ids` knows every id of the dataset, and not only those of this build."""
     with_hd95: bool = False
     resize: Resize | None = None
     """How the build was resized, if its predictions are mapped back to the native pixels."""
@@ -97,20 +97,19 @@ class Rules:
         if (challenge := about.challenge) is None:
             flags = (row[flag_of(mask)] for _, row in rows for mask in columns.targets)
             detects = about.name == CUSTOM or False in flags
-            return rules(_NO_CHALLENGE, known, None, detects, about.masks_are_white, stored.advice)
+            return rules(_NO_CHALLENGE, known, detects, about.masks_are_white, stored.advice)
+        scoring, published = restored(challenge, columns), None
         # The dataset's package knows more spellings of its ids and classes than a manifest holds.
         with suppress(EyesetsError):
             builder = find_builder(about.name)
-            layout, scoring = builder.LAYOUT, builder.SCORING or _NO_CHALLENGE
-            detects = bool(layout and layout.masks_can_be_absent)
-            return rules(scoring, layout.sheets if layout else known, layout, detects)
-        if (scoring := restored(challenge, columns)) is None:
-            raise EyesetsError(
-                f"{built} holds {about.name}, whose predictions only its own builder can score. "
-                "Install that dataset's package."
-            )
-        ids = replace(known, id_headers=challenge.id_headers or ID_HEADERS)
-        return rules(scoring, ids, None, challenge.masks_can_be_absent)
+            scoring, published = builder.SCORING or _NO_CHALLENGE, builder.IDS
+        if scoring is None:
+            cause = f"holds {about.name}, whose predictions only its own builder can score."
+            raise refusal("no-builder", built, cause, "Install that dataset's package.")
+        own = scoring.submission.label_headers[:1] if scoring.submission else ()
+        ids = replace(known, id_headers=(*own, *ID_HEADERS))
+        ids = replace(ids, id_in=published.find) if published else ids
+        return rules(scoring, ids, scoring.masks_can_be_absent, has_published_ids=bool(published))
 
     @cached_property
     def sheets(self) -> SheetFormat:
@@ -125,23 +124,20 @@ class Rules:
         return replace(
             self.ids,
             annotations=(*ways, *self.stated.ways(self.is_a_risk)),
-            by_position={},
-            of_predictions=True,
             stated_ids=self.stated.headers(self.columns.id),
         )
 
     @cached_property
     def mask_places(self) -> list[MaskPlace]:
-        id = self.layout.id_pattern if self.layout else "[^/]+"
         places: list[MaskPlace] = [
-            (place.compiled(id), place.format.columns, place.format.greys)
+            (place.compiled(), place.format.columns, place.format.greys)
             for place in self.scoring.masks
         ]
         declared = {mask for place in self.scoring.masks for mask in place.format.columns}
         for masks in (*((mask,) for mask in self.columns.targets), *self.columns.nested):
             if not declared.intersection(masks):
                 words = (re.escape(part) for m in masks for part in target(m).lower().split("_"))
-                pattern = f"/{'[ _-]'.join(words)}{_FOLDER_ENDING}/(?P<id>{id}){PICTURE_SUFFIX}"
+                pattern = f"/{'[ _-]'.join(words)}{_FOLDER_ENDING}/(?P<id>[^/]+){PICTURE_SUFFIX}"
                 places.append((re.compile(pattern), masks, None))
         return places
 

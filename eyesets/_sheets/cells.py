@@ -36,6 +36,8 @@ class CellError(ValueError):
         'Age' is '-3', which is below 0
     """
 
+    place = ""
+
 
 @lru_cache(maxsize=4096)
 def plain(text: str) -> str:
@@ -158,7 +160,7 @@ class Cell:
                 text = text.replace(grouped["group"], "")
         value = float(text.replace(",", ".")) if _PLAIN.fullmatch(text) else math.nan
         if not math.isfinite(value) or abs(value) > 1e30:
-            raise CellError(f"{self.in_words}, which is not a number")
+            raise self._error("which is not a number")
         return value
 
     def choice(self, meanings: Mapping[str, T]) -> T:
@@ -178,7 +180,7 @@ class Cell:
         else:
             text = word(text) if re.search(r"[^\W\d_]", text) else ""
         if text not in meanings:
-            raise CellError(f"{self.in_words}, but it must be one of {', '.join(meanings)}")
+            raise self._error(f"but it must be one of {', '.join(meanings)}")
         return meanings[text]
 
     def _groups_thousands(self, mark: str) -> bool:
@@ -186,7 +188,10 @@ class Cell:
             return False
         if mark == "," and self.marks == {"."}:
             return True
-        raise CellError(f"{self.in_words}, where '{mark}' could mark decimals or thousands")
+        raise self._error(f"where '{mark}' could mark decimals or thousands")
+
+    def _error(self, fault: str) -> CellError:
+        return CellError(f"{self.in_words}, {fault}")
 
 
 def point(x: Cell, y: Cell) -> tuple[float, float]:

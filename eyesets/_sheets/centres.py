@@ -1,7 +1,6 @@
 """Reads predicted centres of the optic disc from a sheet or a dict."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from eyesets._arguments import StrPath, as_scalar, finite_numbers, user_path
@@ -48,7 +47,7 @@ def read_centres(given: Centres, ids: KnownIds, sizes: Mapping[str, Size]) -> di
 
 def _of_sheet(path: StrPath, ids: KnownIds) -> list[Reading]:
     member, sheets = Member.of_file(user_path(path)), ids.sheets(_CENTRE)
-    table = read_table(member, replace(sheets, of_predictions=True))
+    table = read_table(member, sheets)
     if table is None or not (table.readings or table.problems):
         remedy = "It needs columns like (image_id, disc_x, disc_y)."
         raise refusal("no-column", member, "has no centres for this build's ids.", remedy)

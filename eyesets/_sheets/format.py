@@ -1,14 +1,14 @@
-"""Declares what a dataset's sheets hold, and matches the ways in which sheets spell its ids."""
+"""Declares what a sheet of predictions holds, and matches the ways in which sheets spell ids."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from eyesets._sheets.cells import plain, point, word
-from eyesets._sources.kinds import PHOTOGRAPH_ENDING, PICTURE_SUFFIX
+from eyesets._sources.kinds import PHOTOGRAPH_ENDING
 from eyesets._text import file_name, no_formula
 
 ID_HEADERS = (
@@ -19,7 +19,7 @@ ID_HEADERS = (
 
 @dataclass(frozen=True)
 class Annotation:
-    """One value that a sheet gives for each case, such as a label or a point.
+    """One value that a sheet of predictions gives for each case, such as a label or a point.
 
     A label usually takes one cell of the case's row, and a point takes two.
 
@@ -46,8 +46,6 @@ class Annotation:
 
     It raises `CellError` if the cells cannot be read.
     """
-    optional: bool = False
-    """Whether a sheet that has this annotation may leave it out for some cases."""
     is_risk: bool = False
     """Whether a prediction is a risk, such as a probability, and not a class.
 
@@ -69,57 +67,16 @@ FOVEA = Annotation("fovea", (("Fovea_X", "X", "X_Fovea"), ("Fovea_Y", "Y", "Y_Fo
 
 @dataclass(frozen=True)
 class SheetFormat:
-    """Describes a dataset's sheets: how a row names its case, and which values a row can hold.
-
-    A `Layout` takes one as its `sheets`.
-
-    Examples:
-        >>> from eyesets.builder import FOVEA, SheetFormat
-        >>> sheets = SheetFormat(
-        ...     id_headers=("ImgName", "file"),
-        ...     parse_id=lambda name: name.upper() if name.startswith("v") else None,
-        ...     annotations=(FOVEA,),
-        ... )
-        >>> sheets.id_in("images/v0001.jpg")
-        'V0001'
-    """
+    """How a sheet of predictions names its cases, and which values a row can hold."""
 
     id_headers: tuple[str, ...]
-    """The headers that the column of ids may have. Put the publisher's header first."""
-    parse_id: Callable[[str], str | None]
-    """A function that returns the id for a cell's text, or None if the text names no case.
-
-    The text arrives in lower case, without folders and without a picture's suffix.
-    """
+    """The headers that the column of ids may have, with the publisher's header first."""
+    id_in: Callable[[str], str | None]
+    """Returns the id of the case that a cell names, or None if it names no case."""
     annotations: tuple[Annotation, ...]
     """The values that a sheet may hold. One sheet need not hold them all."""
-    by_position: Mapping[str, Annotation] = field(default_factory=dict)
-    """Says how to read a sheet that has no known header.
-
-    Each key is a regular expression that is searched for in the sheet's lower-case path. If it
-    matches, the first column is read as the id, and the other columns as the key's annotation.
-    """
-    of_predictions: bool = False
-    """Whether the sheets hold predictions and not the truth. A builder leaves this unset."""
     stated_ids: tuple[str, ...] = ()
-    """The headers that the user has named for the column of ids. A builder leaves this unset."""
-
-    def id_in(self, text: str) -> str | None:
-        """Return the id of the case that a cell names, or None if it names no case.
-
-        Args:
-            text: The cell's text, which may be an id, a file name or a path.
-        """
-        name = re.split(r"[/\\]", plain(text).rstrip("/\\"))[-1]
-        return self.parse_id(re.sub(rf"{PICTURE_SUFFIX}|[.,]0+$", "", name).strip())
-
-    @cached_property
-    def own_headers(self) -> set[str]:
-        """The annotations' headers, as lower-case letters and digits.
-
-        In a dataset's sheet these hold the truth, even if they contain a word such as `risk`.
-        """
-        return {word(name) for item in self.annotations for names in item.headers for name in names}
+    """The headers that the user has named for the column of ids."""
 
     @cached_property
     def stated_headers(self) -> set[str]:
@@ -193,12 +150,4 @@ class KnownIds:
 
     def sheets(self, *annotations: Annotation) -> SheetFormat:
         """Return the format of a sheet that gives these annotations for these ids."""
-        return _AsWritten(ID_HEADERS, self.find, annotations)
-
-
-@dataclass(frozen=True)
-class _AsWritten(SheetFormat):
-    """A format whose `parse_id` gets the cell's text unchanged."""
-
-    def id_in(self, text: str) -> str | None:
-        return self.parse_id(text)
+        return SheetFormat(ID_HEADERS, self.find, annotations)

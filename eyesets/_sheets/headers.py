@@ -24,7 +24,6 @@ _CHANGES_THE_MEANING = re.compile(
 _OTHER_CLASS = re.compile(r"(?<![a-z])(?:non|not?|normal|neg|negative|healthy)(?![a-z])|class 0")
 LINES_SEARCHED = 30
 _MOST_RIVALS = 16
-_Y_FIRST = re.compile(r"row|y|.*[\W_]y$")
 _VAGUE_HEADER = "id"
 _PLAIN_NUMBER = re.compile(r"(?:0|[1-9][0-9]*)(?:[.,]0+)?")
 
@@ -37,7 +36,6 @@ class Match(IntEnum):
     RISK = 1
     PREDICTED = 2
     PLAIN = 3
-    BY_ITS_START = 4
 
 
 @lru_cache(maxsize=4096)
@@ -64,17 +62,6 @@ def says_chance(header: str) -> bool:
 
 def says_truth(header: str) -> bool:
     return re.search(rf"\b(?:{_TRUE}|target)\b", plain(header).replace("_", " ")) is not None
-
-
-def match_truth(header: str, names: tuple[str, ...], *, by_start: bool) -> Match | None:
-    """Return how well a header of a dataset's sheet fits one of the `names`, or None."""
-    if says_prediction(header) and word(header) not in map(word, names):
-        return None
-    if re.fullmatch(rf"(?:{_TRUE})?(?:{_any(names)}){_UNIT}(?:{_TRUE})?", bare(header)):
-        return Match.PLAIN
-    if by_start and len(start := word(names[0])) > 1 and bare(header).startswith(start):
-        return Match.BY_ITS_START
-    return None
 
 
 def match_prediction(
@@ -116,25 +103,16 @@ class Candidate:
 @dataclass(frozen=True)
 class Header:
     line: int
-    """The header's index among the grid's lines, or -1 if the grid has no header row."""
+    """The header's index among the grid's lines."""
     titles: list[str]
     candidates: list[Candidate]
     lacking: dict[str, str]
     """For each annotation that has only some of its columns, the header of a missing column."""
-    by_position: bool = False
-    """Whether no header was recognised, so that the columns are read by their order."""
 
 
 @dataclass(frozen=True)
 class HeaderFinder:
     sheet: SheetFormat
-    key: str
-    """The sheet's path as a `Location.key`, which `SheetFormat.by_position` is matched against."""
-    by_start: bool
-    """Whether a header may fit by its start alone.
-
-    This is for a release's own sheet, whose exact headers may not be known.
-    """
 
     def sections(self, grid: Grid) -> list[Grid]:
         """Split the grid before each header row. Sheets pasted together may differ in columns."""
@@ -150,7 +128,7 @@ class HeaderFinder:
         """Return the grid's header, or None if the grid holds none of the format's annotations."""
         merits = [self._merit(grid, line) for line in range(len(grid.lines[:LINES_SEARCHED]))]
         if not any(merits):
-            return self._by_position(grid)
+            return None
         line = merits.index(max(merits))
         titles = grid.lines[line][1]
         found = [c for item in self.sheet.annotations for c in self._candidates(titles, item)]
@@ -176,10 +154,8 @@ class HeaderFinder:
                 return Match.STATED if header_key(title) in map(header_key, names) else None
             if header_key(title) in self.sheet.stated_headers:
                 return None
-            if self.sheet.of_predictions:
-                alone = len(item.headers) == 1 and self.sheet.has_one_label
-                return match_prediction(title, names, alone=alone, risk=item.is_risk)
-            return match_truth(title, names, by_start=self.by_start)
+            alone = len(item.headers) == 1 and self.sheet.has_one_label
+            return match_prediction(title, names, alone=alone, risk=item.is_risk)
 
         return [
             {i: fit for i, title in enumerate(titles) if (fit := match(title, names)) is not None}
@@ -210,28 +186,11 @@ class HeaderFinder:
 
         In the header `file_name, 0, 1, 2`, the numbers are classes, even if they also fit ids.
         """
-        return self.sheet.of_predictions and any(
+        return any(
             is_id_header(title, self.sheet) and self.sheet.id_in(cell)
             for _, below in grid.lines[line + 1 : line + 2]
             for title, cell in zip(grid.lines[line][1], below, strict=False)
         )
-
-    def _by_position(self, grid: Grid) -> Header | None:
-        for pattern, annotation in self.sheet.by_position.items():
-            if not re.search(pattern, self.key):
-                continue
-            indexes = tuple(range(1, 1 + len(annotation.headers)))
-            for line, (_, cells) in enumerate(grid.lines[:LINES_SEARCHED]):
-                if len(cells) == 1 + len(indexes) and self.sheet.id_in(cells[0]):
-                    above = grid.lines[line - 1][1] if line else []
-                    if _Y_FIRST.match(plain("".join(above[1:2]))):
-                        return None
-                    # A readable but unknown header means that a lone column holds something else.
-                    if len(indexes) == 1 and above[1:] and above[1].isascii() and not self.by_start:
-                        return None
-                    candidate = Candidate(annotation, indexes, Match.PLAIN)
-                    return Header(line - 1, above, [candidate], {}, by_position=True)
-        return None
 
 
 @dataclass(frozen=True)

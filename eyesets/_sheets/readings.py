@@ -1,4 +1,4 @@
-"""Reads a sheet's annotations for each case. Both building and scoring use this module."""
+"""Reads a sheet of predictions, such as risks or the centres of discs."""
 
 from dataclasses import dataclass, field
 from itertools import chain
@@ -11,7 +11,6 @@ from eyesets._sheets.headers import (
     HeaderFinder,
     IdColumn,
     Match,
-    bare,
     id_columns,
 )
 from eyesets._sheets.rivals import (
@@ -40,8 +39,6 @@ class Table:
     """Every header, whether or not its column was read."""
     strays: list[str] = field(default_factory=list)
     """A message for each row that has values but no id, such as a row of totals."""
-    other_names: list[str] = field(default_factory=list)
-    """The cells of the id column that name no case."""
     notes: list[str] = field(default_factory=list)
     """The warnings for the user."""
     unread: dict[str, list[str]] = field(default_factory=dict)
@@ -51,13 +48,6 @@ class Table:
     """
     columns: dict[str, dict[str, str]] = field(default_factory=dict)
     """The cells of each column that could hold a prediction, by header and then by id."""
-    is_vague: bool = False
-    """Whether the ids are plain numbers under a header that is not the publisher's.
-
-    An unrelated sheet could have such ids too.
-    """
-    counts_rows: bool = False
-    """Whether the ids are consecutive numbers under a vague header such as `ID`."""
 
     def stray_problems(self) -> list[Problem]:
         """Return one problem for all the `strays`, or none if there are no such rows."""
@@ -68,21 +58,18 @@ class Table:
 def preview_table(member: Member, sheet: SheetFormat) -> Table | None:
     """Read only the first rows, as a cheap test of whether `read_table` would find anything."""
     grids = read_grids(member, sheet.header_words, 2 * LINES_SEARCHED)
-    return _read(grids, HeaderFinder(sheet, member.key, by_start=False))
+    return _read(grids, HeaderFinder(sheet))
 
 
-def read_table(member: Member, sheet: SheetFormat, *, by_start: bool = False) -> Table | None:
-    """Read a whole sheet. Return None if no worksheet has the format's headers and ids.
-
-    With `by_start`, a header also fits if it only starts with the publisher's header.
-    """
-    return _read(read_grids(member, sheet.header_words), HeaderFinder(sheet, member.key, by_start))
+def read_table(member: Member, sheet: SheetFormat) -> Table | None:
+    """Read a whole sheet. Return None if no worksheet has the format's headers and ids."""
+    return _read(read_grids(member, sheet.header_words), HeaderFinder(sheet))
 
 
 def header_row(member: Member, sheet: SheetFormat) -> tuple[list[str], bool]:
     """Return a sheet's headers, and whether any of them is known as that of an annotation."""
     grids = read_grids(member, sheet.header_words, LINES_SEARCHED)
-    finder = HeaderFinder(sheet, member.key, by_start=False)
+    finder = HeaderFinder(sheet)
     if header := next(filter(None, map(finder.find, grids)), None):
         return header.titles, True
     rows = (cells for grid in grids for _, cells in grid.lines)
@@ -121,17 +108,11 @@ def _add_section(section: Section, table: Table) -> bool:
         return False
     ids = columns[0]
     table.ids.update(id for column in columns for id in column.ids if id)
-    table.other_names += [name for name, id in zip(ids.cells, ids.ids, strict=True) if not id]
     table.titles += header.titles
     for index, title in section.other_columns(ids):
         rows = zip(ids.ids, section.body, strict=True)
         cells = {id: cell_at(cells, index) for id, (_, cells) in rows if id}
         table.columns.setdefault(title, {}).update(cells)
-    is_published = bare(ids.title) == bare(section.sheet.id_headers[0])
-    table.is_vague |= ids.holds_plain_numbers and not is_published
-    table.counts_rows |= ids.counts_rows and not ids.has_clear_title
-    if header.by_position:
-        table.notes.append(f"{where} has no header that is known; its columns are read in order.")
     for name, missing in header.lacking.items():
         cause = (
             f"has no column like {quoted(missing)} to go with the others in its header "
@@ -156,7 +137,7 @@ def _add_annotation(section: Section, name: str, ids: IdColumn, table: Table) ->
     read = {candidate: section.readings(candidate, ids) for candidate in candidates}
     chosen, *rivals = best_candidates(section, read)
     differing = [c.indexes for c in rivals if values_of(read[c]) != values_of(read[chosen])]
-    if section.sheet.of_predictions and chosen.match is Match.PLAIN:
+    if chosen.match is Match.PLAIN:
         differing += other_possible_predictions(section, chosen, read[chosen], ids)
         table.unread[name] = unread_numeric_headers(section, chosen, ids)
     if differing:

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from eyesets._errors import EyesetsError
+from eyesets._errors import EyesetsError, refusal
 from eyesets._limits import SHEET_CELLS
 from eyesets._sheets.cells import Cell, decimal_marks, word
-from eyesets._sheets.grids import Grid, cell_at, read_whole
+from eyesets._sheets.grids import Grid, cell_at, read_grids, read_whole
 from eyesets._sheets.headers import LINES_SEARCHED, bare
 from eyesets._sources.member import Member
 from eyesets._text import listing, nearest, quoted
@@ -72,13 +72,36 @@ def read_worksheets(member: Member, encoding: str | None = None) -> list[Grid]:
     return read_whole(member, _HEADER_WORDS, encoding)
 
 
-def read_records(member: Member, id_header: str) -> tuple[list[Record], list[str]]:
-    """Return the rows and any warnings. The column `id_header` names the photographs."""
-    grids = read_worksheets(member)
-    columns = columns_titled(id_header, member, grids)
+def read_records(
+    member: Member, id_headers: Sequence[str], headers: Sequence[str] = ()
+) -> tuple[list[Record], list[str]]:
+    """Return a public dataset's rows, and any warnings.
+
+    The first of `id_headers` that the sheet has names the photographs. `headers` are those of a
+    sheet that has none.
+    """
+    grids = [_with_headers(grid, headers) for grid in read_grids(member, _HEADER_WORDS)]
+    top = {bare(c) for grid in grids for _, cells in grid.lines[:LINES_SEARCHED] for c in cells}
+    title = next((header for header in id_headers if bare(header) in top), id_headers[0])
+    columns = columns_titled(title, member, grids)
     notes = [*(note for c in columns for note in c.grid.doubts()), *unread_notes(grids, columns)]
-    member.read()
     return [record for column in columns for record in records_of(column, notes)], notes
+
+
+def _with_headers(grid: Grid, headers: Sequence[str]) -> Grid:
+    """Give a grid of that many columns these headers, unless it has its own in Latin letters.
+
+    Such headers could name the columns in another order.
+    """
+    is_a_row = (re.search("[0-9]", cell_at(cells, 0)) for _, cells in grid.lines)
+    first = next((index for index, found in enumerate(is_a_row) if found), None)
+    if first is None or len(grid.lines[first][1]) != len(headers):
+        return grid
+    above = grid.lines[first - 1][1] if first else []
+    if any(re.search("[A-Za-z]", cell) for cell in above[1:]):
+        return grid
+    widths = grid.widths and {0: len(headers), **grid.widths}
+    return replace(grid, lines=[(0, list(headers)), *grid.lines[first:]], widths=widths)
 
 
 def columns_titled(title: str, member: Member, grids: Sequence[Grid]) -> list[NamingColumn]:
@@ -101,10 +124,9 @@ def columns_titled(title: str, member: Member, grids: Sequence[Grid]) -> list[Na
 def no_such_column(title: str, member: Member, grids: Sequence[Grid], remedy: str) -> EyesetsError:
     lines = [cells for grid in grids for _, cells in grid.lines[:LINES_SEARCHED]]
     titles = max(lines[:5], key=len, default=[])
-    return EyesetsError(
-        f"{member} has no `{title}` column; it starts with "
-        f"{listing(map(quoted, titles)) or 'nothing'}.{nearest(title, titles)} {remedy}"
-    )
+    start = listing(map(quoted, titles)) or "nothing"
+    cause = f"has no `{title}` column; it starts with {start}.{nearest(title, titles)}"
+    return refusal("no-id-column", member, cause, remedy)
 
 
 def unread_notes(grids: Sequence[Grid], columns: Sequence[NamingColumn]) -> Iterator[str]:
@@ -124,24 +146,20 @@ def records_of(column: NamingColumn, notes: list[str]) -> Iterator[Record]:
         for index in sorted({*filled, *titled, column.index})
     }
     if twice := [title for title, count in Counter(titles.values()).items() if count > 1]:
-        raise EyesetsError(
-            f"{grid.where} has two columns {quoted(twice[0])}. Rename or remove one."
-        )
+        cause = f"has two columns {quoted(twice[0])}."
+        raise refusal("ambiguous-column", grid.where, cause, "Rename or remove one.")
     if len(titles) * len(body) > SHEET_CELLS:
-        raise EyesetsError(
-            f"{grid.where} has more than {SHEET_CELLS:,} cells, which is the limit for a sheet. "
-            "Save a copy with only the rows and columns that the dataset needs."
-        )
+        cause = f"has more than {SHEET_CELLS:,} cells, which is the limit for a sheet."
+        remedy = "Save a copy with only the rows and columns that the dataset needs."
+        raise refusal("too-large", grid.where, cause, remedy)
     own = {title: decimal_marks(cell_at(c, n) for _, c in body) for n, title in titles.items()}
     # Where another column has decimal commas, 1.200 may be a thousand and two hundred.
     in_doubt = frozenset(".,") if any("," in marks for marks in own.values()) else frozenset()
     marks, lone_notes = {title: found or in_doubt for title, found in own.items()}, []
     for number, cells in body:
-        if cause := grid.overflow(column.line, (number, cells)):
-            raise EyesetsError(
-                f"{grid.where}, row {number} {cause}. Correct that row, or give the last column a "
-                "header."
-            )
+        if overflow := grid.overflow(column.line, (number, cells)):
+            remedy = "Correct that row, or give the last column a header."
+            raise refusal("long-row", f"{grid.where}, row {number}", f"{overflow}.", remedy)
         if not any(cell_at(cells, index) for index in (column.index, *titled)):
             lone_notes.append(str(number))
             continue
@@ -154,7 +172,7 @@ def records_of(column: NamingColumn, notes: list[str]) -> Iterator[Record]:
         )
 
 
-def header_for(name: str, headers: Collection[str]) -> str | None:
+def header_for(name: str, headers: Collection[str], sheet: str = "The sheet") -> str | None:
     """Return the header that is called `name`, or None.
 
     An exact match wins. Otherwise letter case, spacing, punctuation and a legend are ignored.
@@ -163,10 +181,9 @@ def header_for(name: str, headers: Collection[str]) -> str | None:
         return name
     fitting = [header for header in headers if is_called(header, name)]
     if len(fitting) > 1:
-        raise EyesetsError(
-            f"The sheet has the columns {' and '.join(map(quoted, fitting))}, and either could be "
-            f"`{name}`. Rename or remove one."
-        )
+        both = " and ".join(map(quoted, fitting))
+        cause = f"has the columns {both}, and either could be `{name}`."
+        raise refusal("ambiguous-column", sheet, cause, "Rename or remove one.")
     return fitting[0] if fitting else None
 
 

@@ -10,7 +10,7 @@ from eyesets._sheets.section import Reading, Section
 from eyesets._text import quoted
 
 # If a sheet also has the publisher's header, a column with one of these headers is ignored.
-_VAGUE_HEADERS = frozenset({"x", "y", "class", "label"})
+_VAGUE_HEADERS = frozenset({"x", "y"})
 
 
 def best_candidates(section: Section, read: dict[Candidate, list[Reading]]) -> list[Candidate]:
@@ -30,8 +30,7 @@ def best_candidates(section: Section, read: dict[Candidate, list[Reading]]) -> l
     ]
     if not published:
         return found
-    vague = {"x", "y"} if section.sheet.of_predictions else _VAGUE_HEADERS
-    return published + [c for c in found if not vague.intersection(_bare_headers(section, c))]
+    return published + [c for c in found if _VAGUE_HEADERS.isdisjoint(_bare_headers(section, c))]
 
 
 def other_possible_predictions(

@@ -41,7 +41,7 @@ class Section:
     def __init__(self, grid: Grid, header: Header, sheet: SheetFormat) -> None:
         self.grid, self.header, self.sheet = grid, header, sheet
         self.body = grid.body(header.line)
-        self.titles = [] if header.by_position else header.titles
+        self.titles = header.titles
         self.used = {index for candidate in header.candidates for index in candidate.indexes}
 
     def other_columns(self, ids: IdColumn) -> list[tuple[int, str]]:
@@ -65,7 +65,7 @@ class Section:
                 continue
             where = f"{self.grid.where}, row {number}"
             found = [Cell(self.title(i), cell_at(cells, i), marks) for i in candidate.indexes]
-            overflow = self.titles and self.grid.overflow(self.header.line, (number, cells))
+            overflow = self.grid.overflow(self.header.line, (number, cells))
             try:
                 if overflow:
                     raise CellError(f"it {overflow}")

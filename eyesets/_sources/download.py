@@ -167,8 +167,8 @@ class _Transfer:
         try:
             return self._run(urls, by_hand)
         except OSError as error:
-            cause = unwritable(printable(str(self.target)), error, "download it to another disk")
-            raise EyesetsError(f"{cause}{self._resuming()}\n{by_hand}") from error
+            place, note = printable(str(self.target)), f"{self._resuming()}\n{by_hand}"
+            raise unwritable(place, error, "download it to another disk", note) from error
 
     def _run(self, urls: tuple[str, ...], by_hand: str) -> Path:
         self.target.parent.mkdir(parents=True, exist_ok=True)

@@ -115,7 +115,7 @@ class Spool:
             try:
                 self._file = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115 - see close()
             except OSError as error:
-                raise EyesetsError(unwritable(printable(str(self.folder)), error)) from error
+                raise unwritable(printable(str(self.folder)), error) from error
         start = self._size
         while chunk := stream.read(MB):
             try:

@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from eyesets._schema.about import CUSTOM, About
-from eyesets._schema.splits import split_of
+from eyesets._schema.splits import SPLITS
 
 Fields = dict[str, Any]
 
@@ -43,10 +43,17 @@ def _from_format_1(fields: Fields) -> Fields:
             split: {keys[title]: number for title, number in numbers.items()}
             for split, numbers in fields["counts"].items()
         },
-        "duplicate_splits": {id: split_of(id, about.id_ranges) for id in twins},
+        "duplicate_splits": {id: _split_in_format_1(id) for id in twins},
         "fingerprints": {},
         "plan": {},
     }
+
+
+def _split_in_format_1(id: str) -> str:
+    """GAMMA's ids are numbers, with 100 in each split. PALM's start with a letter."""
+    if id.isdecimal():
+        return SPLITS[(int(id) - 1) // 100]
+    return {"V": "validation", "T": "test"}.get(id[0], "train")
 
 
 def _describe_custom_columns(fields: Fields) -> None:

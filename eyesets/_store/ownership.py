@@ -52,7 +52,7 @@ def output_problems(out: Path, sources: Iterable[Path]) -> Iterator[Problem]:
     except EyesetsError as error:
         yield from error.problems
     except OSError as error:
-        yield from EyesetsError(unwritable(printable(str(out)), error)).problems
+        yield from unwritable(printable(str(out)), error).problems
 
 
 def card_goes_beside_readme(root: Path) -> bool:

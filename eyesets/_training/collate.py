@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from eyesets._arguments import as_array, as_scalar
 from eyesets._errors import UsageError
 from eyesets._pictures.decode import decode_scan, foreground, mask_array, picture_array
-from eyesets._schema.columns import SIZE_COLUMNS, TRANSFORM_COLUMNS
+from eyesets._schema.columns import TRANSFORM_COLUMNS, WIDTH_AND_HEIGHT
 from eyesets._schema.names import (
     FIELD_OF_VIEW,
     Role,
@@ -76,7 +76,9 @@ def collate(rows: _Rows) -> dict[str, Any]:
     flagged = fitting(Role.MASK, (name[4:] for name in names if name.startswith("has_")))
     # The columns in `fixed` get no `_valid` flag, and have the same type in every dataset.
     fixed = {flag_of(mask): "bool" for mask in flagged}
-    fixed |= {c.name: "int64" for c in (*SIZE_COLUMNS, *TRANSFORM_COLUMNS) if c.dtype == "int32"}
+    fixed |= {
+        c.name: "int64" for c in (*WIDTH_AND_HEIGHT, *TRANSFORM_COLUMNS) if c.dtype == "int32"
+    }
     for point in points_in(names):
         fixed |= zip(point.names, ("float32", "float32", "bool"), strict=False)
     types = {name: "float32" for name, c in built_in_columns().items() if c.dtype == "float32"}

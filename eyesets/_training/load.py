@@ -9,7 +9,6 @@ from datasets.table import ConcatenationTable, MemoryMappedTable
 
 from eyesets._arguments import StrPath
 from eyesets._errors import (
-    EyesetsError,
     UsageError,
     is_disk_full,
     refusal,
@@ -93,7 +92,7 @@ def _open(built: Folder, config: str, split: str, drop: Set[str]) -> datasets.Da
             if isinstance(cause := error.__cause__ or error, OSError) and is_disk_full(cause):
                 cache = f"The cache {datasets.config.HF_DATASETS_CACHE}"
                 remedy = "set HF_DATASETS_CACHE to another folder"
-                raise EyesetsError(unwritable(cache, cause, remedy)) from error
+                raise unwritable(cache, cause, remedy) from error
             for shard in built.manifest.shards():
                 built.read(shard)  # This raises an error that names a damaged shard.
             raise refusal("unreadable", built, f"cannot be loaded ({error}).", AGAIN) from error

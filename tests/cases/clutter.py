@@ -90,11 +90,19 @@ _GAMMA_GRADES = csv(
 )
 BY_PRODUCTS = {
     "CLAHE": photographs("CLAHE", "H0001 T0001") | photographs("CLAHE/0001", "0001", (60, 40)),
-    "a resized tree": photographs("PALM_resized/Training/Images", "H0001", (8, 8))
-    | masks("PALM_resized/Training/Disc Masks", "N0001")
-    | photographs("gamma_512/multi-modality_images/0201", "0201", (8, 8)),
     "predicted masks": masks("predictions/unet/Disc_Masks", f"P0001 {T}")
     | masks("runs/3/testing/Disc_Cup_Mask", "0101 0102", THREE_VALUED, "png"),
+    "predictions in a release's folders": masks("mine/PALM/Validation/Disc Masks", V)
+    | masks("mine/Train/Disc_Masks", T)
+    | masks("mine/testing/Disc_Cup_Mask", "0101 0102", THREE_VALUED, "png"),
+    "an archive of predictions": {
+        "mine.zip": zipped(
+            masks("Disc_Cup_Mask", "0101 0102", THREE_VALUED, "png")
+            | masks("testing/Disc_Cup_Mask", "0101 0102", THREE_VALUED, "png")
+            | {"glaucoma_grading_testing_GT.csv": _GAMMA_GRADES}
+        )
+    },
+    "a workbook of predictions": {"b.xlsx": xlsx([("data", "Fovea_X", "Fovea_Y"), ("0101", 1, 2)])},
     "a submission": {
         "Fovea_Localization_Results.csv": _PALM_POINTS,
         "Classification_Results.csv": _GAMMA_GRADES,

@@ -48,16 +48,16 @@ class OwnCase(PlannedCase):
         return self.photographs[0]
 
     def cell(self, header: str) -> Cell:
-        if row := self._row_with(header):
+        if row := self.row_with(header):
             return row.cell(header)
         return Cell(header, self.own_cells.get(header, ""), frozenset())
 
     def refuse(self, header: str, cause: str, remedy: str) -> None:
-        row = self._row_with(header)
+        row = self.row_with(header)
         place = row.where if row else str(self.photograph)
         self.problems.append(Problem("bad-value", place, f"({self.id}): {cause}", remedy))
 
-    def _row_with(self, header: str) -> Record | None:
+    def row_with(self, header: str) -> Record | None:
         return next((r for r in self.rows if header in r.cells or header == r.id_header), None)
 
 

@@ -15,7 +15,7 @@ from eyesets._discover.plan import shown
 from eyesets._errors import Problem, refusal
 from eyesets._pictures.dicom import BURNED_IN_TAG
 from eyesets._schema.columns import (
-    FOVEA_COLUMNS,
+    HIDEABLE_FOVEA,
     MASK_FOREGROUND,
     PATIENT_COLUMN,
     TRANSFORM_COLUMNS,
@@ -24,7 +24,7 @@ from eyesets._schema.columns import (
     point_columns,
 )
 from eyesets._schema.names import CUP, DISC, PATIENT, POOL_COLUMN, NamedPoint, points_in, target
-from eyesets._schema.schema import Columns, Schema
+from eyesets._schema.schema import Schema
 from eyesets._sheets.cells import CellError, point
 from eyesets._sheets.records import header_for
 from eyesets._text import listing, nearest, quoted, toml_key
@@ -44,7 +44,11 @@ def read_columns(gathered: Gathered, headers: Headers) -> Schema:
     _set_mask_foregrounds(gathered, headers)
     gathered.patient = read_patients(gathered, headers)
     columns += [PATIENT_COLUMN] if gathered.patient else []
-    known = (Schema if description.photographs else Columns)(*columns, *_points(gathered, headers))
+    columns += _points(gathered, headers)
+    if not description.photographs:
+        names = {column.name for column in columns}
+        columns += (column for column in HIDEABLE_FOVEA if column.name not in names)
+    known = Schema(*columns)
     schema = Schema(*known, *_others(gathered, headers, known))
     gathered.warnings += [
         f"`{pair.x}` and `{pair.y}` are kept as plain numbers, so `resize` does not move them, but "
@@ -151,7 +155,7 @@ def _set_point(
 
 def _others(gathered: Gathered, headers: Headers, known: Schema) -> Iterator[Column]:
     names, drops = {column.name for column in known}, gathered.description.drops
-    taken = {*names, *(column.name for column in (*TRANSFORM_COLUMNS, *FOVEA_COLUMNS)), *_RESERVED}
+    taken = {*names, *(column.name for column in (*TRANSFORM_COLUMNS, *HIDEABLE_FOVEA)), *_RESERVED}
     fields = [h for h in headers.fields if not (h in headers.used and headers.title(h) in names)]
     kept = (f"({name})" for name in gathered.description.keep if name != BURNED_IN_TAG)
     tags = [tag for tag in dict.fromkeys(kept) if tag in set(headers.own) - {*headers.used, SIDE}]

@@ -63,7 +63,7 @@ def plan_own_folder(
     `labels`, `patient` and `description` are the values of `--label`, `--patient` and
     `--description`.
     """
-    wrapper = _wrapper_of(sources.members, root)
+    wrapper = wrapper_of(sources.members, root)
     own = [m for m in sources.members if m.location.name.lower() == FILE_NAME]
     at_top = (m for m in own if m.location.path.removeprefix(wrapper).lower() == FILE_NAME)
     file = Member.of_file(user_path(description)) if description else next(at_top, None)
@@ -97,7 +97,6 @@ def plan_own_folder(
         columns=tuple(columns),
         published_counts=plain_counts(columns),
         fingerprints=Fingerprints(),
-        id_ranges={},
         hub_metadata={"pretty_name": "Fundus photographs", "tags": ["medical", "fundus"]},
         card=plain_prose(CUSTOM, _DESCRIPTION, ""),
     )
@@ -131,7 +130,7 @@ def plan_own_folder(
     )
 
 
-def _wrapper_of(members: Sequence[Member], root: Path) -> str:
+def wrapper_of(members: Sequence[Member], root: Path) -> str:
     """Return the folder that holds all files of an archive, with its slash, or else "".
 
     The description's patterns may leave this folder out.
