@@ -40,8 +40,12 @@ _FULL = eb.Release(
     _LICENCE,
     {
         **_paired(_SPLITS, _SPLITS),
-        # The name of its workbook of foveas is not on record, so the headers have to tell.
-        "fovea": [_SPLITS + "fovea_localization" + _SHEET, "{,Glaucoma_grading/}*.xlsx"],
+        "fovea": [
+            _SPLITS + "fovea_localization" + _SHEET,
+            "{,Glaucoma_grading/}fovea_localization" + _SHEET,
+            # The workbook's name is not on record. Under any other name, it must cover all splits.
+            "{,Glaucoma_grading/}*.xlsx",
+        ],
         "later grades": "Glaucoma_grading/{Validation,Testing,Test}/glaucoma_grading" + _SHEET,
     },
     known_by=("later grades",),
@@ -67,9 +71,14 @@ _CONTEST = eb.Release(
     "the 2021 contest archives",
     _LICENCE,
     _paired("{training,val}_data/", "{training,val}_data/", "{multi-modality_images/,}"),
-    archives="{GAMMA_training_data,training_data,val_data,GAMMA,GAMMA-2*}",
+    archives="{GAMMA_training_data,training_data,val_data,GAMMA}",
 )
-_ONE_SPLIT = eb.Release("the folder of one split", _LICENCE, _paired("", ""))
+_ONE_SPLIT = eb.Release(
+    "the folder of one split",
+    _LICENCE,
+    _paired("", ""),
+    known_by=("oct", "raw oct", "one-hot grade"),
+)
 _CARD = eb.Release(
     "the ctmedtech/GAMMA card's layout",
     _LICENCE,

@@ -17,6 +17,7 @@ _TERMS = eb.Licence(
 )
 
 # Each release lists the files that give each column. `{a,b}` is either text, and `.*` any format.
+# A column that a release does not list is null, unless `complete_case` below can infer it.
 _FIGSHARE = eb.Release(
     "the figshare release (2024)",
     eb.Licence(hub_id="cc0-1.0", name="CC0 1.0"),
@@ -29,8 +30,8 @@ _FIGSHARE = eb.Release(
         "fovea": "{Training,Validation,Testing}/Fovea Localization.*",
         "device and shooting_center": "{Training,Validation,Testing}/Supplementary Information.*",
     },
-    known_by=("disc_mask", "atrophy_mask", "pm_label", "fovea"),
-    archives="PALM{,-2*}",
+    known_by=("pm_label", "fovea", "device and shooting_center"),
+    archives="PALM",
     complete=True,
 )
 _BAIDU = eb.Release(
@@ -46,24 +47,24 @@ _BAIDU = eb.Release(
     },
     archives="常规赛*PALM*",
 )
-_TRAINING = "PALM-Training400{,-Annotation-D&F,-Annotation-Lession,-Annotation-Lesion}"
-_LATER = "PALM-{Validation,Testing,Test}{,400}-GT"
+_TRUTH = (
+    "PALM-{Training400,Training400-Annotation-D&F,Training400-Annotation-Lession,"
+    "Training400-Annotation-Lesion,Validation-GT,Validation400-GT,Testing-GT,Testing400-GT,Test-GT}"
+)
 _CHALLENGE = eb.Release(
     "the challenge release (2019)",
     _TERMS,
     {
         "image": "PALM-{Training,Validation,Testing,Test}400/{id}.{jpg,jpeg}",
-        "disc_mask": [f"{top}/Disc_Masks/{{id}}.*" for top in (_TRAINING, _LATER)],
-        "atrophy_mask": [f"{top}/Lesion_Masks/Atrophy/{{id}}.*" for top in (_TRAINING, _LATER)],
-        "detachment_mask": [
-            f"{top}/Lesion_Masks/Detachment/{{id}}.*" for top in (_TRAINING, _LATER)
-        ],
-        "pm_label": f"{_LATER}/PM_Label_and_Fovea_Location.*",
-        "fovea": [f"{_TRAINING}/Fovea_Location.*", f"{_LATER}/{{PM_Label_and_,}}Fovea_Location.*"],
-        "overlays": "{Disc_Fovea,Lesion}_Illustration{,/*}/{id}.*",
+        "disc_mask": _TRUTH + "/Disc_Masks/{id}.*",
+        "atrophy_mask": _TRUTH + "/Lesion_Masks/Atrophy/{id}.*",
+        "detachment_mask": _TRUTH + "/Lesion_Masks/Detachment/{id}.*",
+        "pm_label": _TRUTH + "/PM_Label_and_Fovea_Location.*",
+        "fovea": _TRUTH + "/{PM_Label_and_,}Fovea_Location.*",
+        "overlays": "{Disc_Fovea,Lesion}_Illustration/{,*/}{id}.*",
     },
-    known_by=(),
-    archives=["{training,validation,valid_gt,PALM-Validation400}", _TRAINING, _LATER],
+    known_by=(),  # No other data has such folders, so its parts may lie anywhere.
+    archives=["training", "validation", "valid_gt", "PALM-Validation400", _TRUTH],
 )
 # Only a dataset card tells of this layout, so the names of its masks are not certain.
 _DISCS = "annotations/optic_disc_masks/{,train/,validation/,test/}"
@@ -255,9 +256,7 @@ class Palm(eb.FundusBuilder):
         for photograph in files.find("image"):
             id = photograph.fields["id"]
             labels = files.row(photograph, "pm_label", _NAME, headers=("imgName", "Label"))
-            foveas = files.row(
-                photograph, "fovea", _NAME, headers=("imgName", "Fovea_X", "Fovea_Y")
-            )
+            foveas = files.row(photograph, "fovea", _NAME, headers=("imgName", _X[0], _Y[0]))
             camera = files.row(photograph, "device and shooting_center", _NAME)
             by_prefix = {"pm_label": "the first letter of the id"} if id[0] in "HNP" else {}
             yield eb.CaseFiles(

@@ -69,9 +69,10 @@ _KAGGLE = eb.Release(
         "class numbers": "{train,val,test}/Masks/{id}.png",
         "glaucoma_label": "{train,val}/index.json",
         "fovea": "{train,val}/index.json",
-        "unused": ["{train,val,test}/{*_Cropped,*_Square,illustrations}/{id}.*", "test/index.json"],
+        "index": "{train,val,test}/index.json",
+        "edited copies": "{train,val,test}/{*_Cropped,*_Square,illustrations}/{id}.*",
     },
-    known_by=("disc and cup", "class numbers", "glaucoma_label"),
+    known_by=("index",),
 )
 _MIXED_EDITIONS = eb.Release(
     "a Kaggle copy",
@@ -80,8 +81,9 @@ _MIXED_EDITIONS = eb.Release(
         "image": "{train,test}/images/{id}.{jpg,jpeg}",
         "disc and cup": "{train,test}/mask/{id}.*",
         "REFUGE2": "val/{images,mask}/{id}.*",
+        "masks of REFUGE2": "val/mask/{id}.png",  # REFUGE's own masks are BMP files.
     },
-    known_by=("disc and cup",),
+    known_by=("masks of REFUGE2",),
 )
 
 _CLASS_NUMBERS = eb.MaskFormat(("disc_mask", "cup_mask"), greys=(0, 1, 2))

@@ -179,6 +179,16 @@ def test_the_full_release_of_gamma_takes_no_workbook_of_predictions_for_its_fove
     guesses = xlsx([("data", "Fovea_X", "Fovea_Y"), *((case.id, 1, 2) for case in GAMMA[3:])])
     rows = rows_of("gamma", gamma_c() | {"where the foveas are.xlsx": guesses})
     assert {row["fovea_x"] for row in rows.values()} == {None}
+    source = write_tree("s", gamma_c() | {"where the foveas are.xlsx": guesses})
+    assert read("gamma", source, source / "where the foveas are.xlsx")["0101"]["fovea_x"] == 1
+
+
+@pytest.mark.parametrize(
+    "pack", [pack for pack in RELEASES if pack is not gamma_d], ids=lambda pack: pack.__name__
+)
+def test_no_file_of_a_release_is_reported_as_unused(pack):
+    said = cli("build", RELEASES[pack], write_tree("s", pack()), "--partial")
+    assert "Passed over" not in said.out
 
 
 def test_loose_files_beside_a_known_release_are_passed_over():

@@ -140,3 +140,12 @@ def test_a_submission_gets_the_challenges_metrics():
 def test_the_test_truth_of_the_challenge_joins_the_photographs_of_a_kaggle_copy():
     files = kaggle() | {"REFUGE-Test-GT.zip": six_zips()["REFUGE-Test-GT.zip"]}
     assert rows_of(files) == built("refuge", six_zips())
+
+
+def test_a_project_with_photographs_and_predicted_masks_is_no_kaggle_copy():
+    files = without(six_zips(), "REFUGE-Test-GT")
+    project = {
+        name.replace("REFUGE/", "mine/"): c for name, c in kaggle().items() if "test/" in name
+    }
+    project = without(project, "index") | under("also", without(mixed_editions(), "val/"))
+    assert rows_of(files | project) == built("refuge", files)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 from eyesets._discover.copies import Copies
-from eyesets._discover.patterns import expanded, fields_of, regex_of
+from eyesets._discover.patterns import expanded, fields_of, regex_of, shared_values
 from eyesets._discover.releases import Dataset
-from eyesets._discover.roots import OUTSIDE, Placed
+from eyesets._discover.roots import Placed
 from eyesets._discover.sheet_rows import Header, SheetRow, Sheets, no_row
+from eyesets._discover.volumes import Volumes
 from eyesets._errors import Problem, UsageError, raise_all
-from eyesets._schema.splits import SPLIT_WORDS
 from eyesets._sheets.grids import is_workbook
 from eyesets._sources.kinds import ANY_SHEET_SUFFIX, DICOM_SUFFIX, PICTURE_SUFFIX
 from eyesets._sources.member import Member
@@ -81,7 +81,7 @@ class Files:
         self._found: dict[str, list[File]] = {}
         self._indexes: dict[tuple[str, ...], dict[tuple[str, ...], list[File]]] = {}
         self._fields: dict[str, set[str]] = {}
-        self._first_numbers: dict[str, dict[object, list[int]]] = {}
+        self._volumes: dict[str, Volumes] = {}
         self._problems: dict[File, list[Problem]] = defaultdict(list)
         self._warnings: list[str] = []
         self._owners: dict[tuple[Member, str], File] = {}
@@ -113,7 +113,8 @@ class Files:
             for member, fields in self._matches(pattern):
                 name = member.location.plain_name
                 # Releases may give one case's file different names.
-                key = "" if pattern in self._placed else name.lower(), _values(fields, fields)
+                texts = (fields[name].lower() for name in sorted(fields))
+                key = "" if pattern in self._placed else name.lower(), *texts
                 file = files.get(key) or File(name.rpartition(".")[0] or name, fields, [])
                 files.setdefault(key, file)._copies.append(member)
             self._found[pattern] = list(files.values())
@@ -158,26 +159,12 @@ class Files:
         Returns:
             The files, for `CaseFiles.scans`. The list is empty if the photograph has no volume.
         """
-        lists = []
-        for release, volume in self._volumes(self._partners(photograph, pattern)).items():
-            starts = self._starts(pattern)[release]
-            may_start_at_1 = len(volume) == count or (len(starts) > 1 and set(starts) == {1})
-            first = 1 if may_start_at_1 and 0 not in volume else 0
-            folder = str(volume[min(volume)][0]).rpartition("/")[0]
-            if gaps := [str(n) for n in range(first, max(volume)) if n not in volume]:
-                remedy = "Download or copy that folder again."
-                remedy += " If nothing is missing, number them from 0." * (gaps == ["0"])
-                problem = Problem("scan-missing", folder, f"lacks B-scan {listing(gaps)}.", remedy)
-                self._problems[photograph].append(problem)
-            lists.append([volume[number] for number in sorted(volume)])
-        if len(set(map(len, lists))) > 1:
-            cause = f"and {lists[1][-1][0]} end two copies of one volume, which differ in length."
-            problem = Problem(
-                "copies-differ", str(lists[0][-1][0]), cause, "Remove the wrong copy."
-            )
-            self._problems[photograph].append(problem)
-        scans = ([m for copies in same for m in copies] for same in zip(*lists, strict=False))
-        return [File(photograph.stem, photograph.fields, copies) for copies in scans]
+        if pattern not in self._volumes:
+            scans = ((m, file.fields) for file in self.find(pattern) for m in file._copies)
+            self._volumes[pattern] = Volumes(scans, self._roots, photograph.fields.keys())
+        copies, problems = self._volumes[pattern].of(photograph.fields, count)
+        self._problems[photograph] += problems
+        return [File(photograph.stem, photograph.fields, scan) for scan in copies]
 
     def refuse(self, photograph: File, cause: str, remedy: str) -> None:
         """Refuse a photograph's case. The build stops, or with `--skip-invalid` leaves it out.
@@ -229,12 +216,11 @@ class Files:
             fields = (
                 f"{{{k}}} is {quoted(v)}" for f in self.find(pattern) for k, v in f.fields.items()
             )
-            others = listing(fields, 4)
+            if others := listing(fields, 4):
+                others = f" The sheets that do match have other field values: {others}."
             self._warnings.append(
                 f"A sheet like {pattern} is missing, so the values that it gives are unknown. Add "
-                "that sheet to the sources."
-                + f" The sheets that do match have other field values: {others}."
-                * bool(others)
+                f"that sheet to the sources.{others}"
             )
         elif not (is_key or rows):
             self._problems[photograph].append(no_row(photograph, members[0]))
@@ -282,36 +268,8 @@ class Files:
         if (pattern, *shared) not in self._indexes:
             index = self._indexes[pattern, *shared] = defaultdict(list)
             for file in self.find(pattern):
-                index[_splits(_values(file.fields, shared))].append(file)
-        return self._indexes[pattern, *shared].get(_splits(_values(photograph.fields, shared)), [])
-
-    def _volumes(self, files: Iterable[File]) -> dict[object, dict[int, list[Member]]]:
-        """Return the copies of each B-scan, by release and then by number."""
-        volumes: dict[object, dict[int, list[Member]]] = defaultdict(lambda: defaultdict(list))
-        for file in files:
-            if digits := re.findall("[0-9]{1,4}", file.fields.get("number", "")):
-                for member in file._copies:
-                    volumes[self._roots.get(member, OUTSIDE)[0]][int(digits[-1])].append(member)
-        return volumes
-
-    def _starts(self, pattern: str) -> dict[object, list[int]]:
-        """Return the first number of each volume, by release."""
-        if pattern not in self._first_numbers:
-            files, starts = defaultdict(list), defaultdict(list)
-            for file in self.find(pattern):
-                files[_values(file.fields, file.fields.keys() - {"number"})].append(file)
-            for release, volume in (v for f in files.values() for v in self._volumes(f).items()):
-                starts[release].append(min(volume))
-            self._first_numbers[pattern] = starts
-        return self._first_numbers[pattern]
-
-
-def _values(fields: Mapping[str, str], names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(fields[name].lower() for name in sorted(names))
-
-
-def _splits(values: Iterable[str]) -> tuple[str, ...]:
-    return tuple(SPLIT_WORDS.get(value, value) for value in values)
+                index[shared_values(file.fields, shared)].append(file)
+        return self._indexes[pattern, *shared].get(shared_values(photograph.fields, shared), [])
 
 
 @cache

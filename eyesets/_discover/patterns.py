@@ -1,9 +1,10 @@
 """Turns path patterns such as `{split}/images/{id}_*.tif` into regular expressions."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from eyesets._errors import UsageError
+from eyesets._schema.splits import SPLIT_WORDS
 
 PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)(?::([1-9][0-9]{0,2}))?\}|\*")
 Patterns = str | Sequence[str]
@@ -33,6 +34,12 @@ def regex_of(pattern: str, literal: Callable[[str], str] = re.escape) -> str:
 
 def fields_of(pattern: str) -> set[str]:
     return {name for name, _ in PLACEHOLDER.findall(pattern) if name}
+
+
+def shared_values(fields: Mapping[str, str], names: Iterable[str]) -> tuple[str, ...]:
+    """Return the key by which files with these fields belong together."""
+    values = (fields[name].lower() for name in names)
+    return tuple(SPLIT_WORDS.get(value, value) for value in values)
 
 
 def expanded(patterns: Patterns) -> Iterator[str]:

@@ -42,7 +42,9 @@ def place_files(members: Sequence[Member], dataset: Dataset) -> list[Placed]:
     matcher, roots = _Matcher(dataset), defaultdict[Root, list[Placed]](list)
     for member in members:
         for rule, fields in matcher.matches(member.location):
-            roots[rule.root].append(Placed(member, rule.key, fields, rule.root, rule.is_any_sheet))
+            if not (rule.is_any_sheet and member.location.is_named):
+                item = Placed(member, rule.key, fields, rule.root, rule.is_any_sheet)
+                roots[rule.root].append(item)
     placed: list[Placed] = []
     for release in (*dataset.RELEASES, None):
         taken, found = {item.member for item in placed}, dict[tuple[Member, str], Placed]()
@@ -50,14 +52,16 @@ def place_files(members: Sequence[Member], dataset: Dataset) -> list[Placed]:
             free = [item for item in items if item.member not in taken] if owner is release else []
             keys, known_by = {item.key for item in free}, release.known_by if release else ()
             if not known_by or (PHOTOGRAPHS in keys and keys.intersection(known_by)):
-                found |= {(item.member, item.key): item for item in free}
+                for item in free:
+                    found.setdefault((item.member, item.key), item)
         placed += found.values()
     return placed
 
 
 def is_at(location: Location, patterns: Patterns) -> bool:
     """Return whether the end of a path fits one of the patterns."""
-    return any(_regex(f"/{pattern}").search(location.key) for pattern in expanded(patterns))
+    path = _DRIVE_PART.sub("", location.key)
+    return any(_regex(f"/{pattern}").search(path) for pattern in expanded(patterns))
 
 
 def interest_in(dataset: Dataset, *, dry_run: bool) -> Interest:
@@ -148,8 +152,9 @@ def _fits(folders: FolderParts, pattern: FolderParts) -> bool:
 
 
 def _rule(folders: FolderParts, pattern: FolderParts, key: str, root: Root) -> _Rule:
-    start, is_any_sheet = "/".join((*folders, "")), pattern[-1].startswith("*.")
-    return _Rule(_regex("/".join(pattern)), start, key, root, is_any_sheet)
+    text = "/".join(pattern)
+    is_any_sheet = pattern[-1].startswith("*.") and "{id}" not in text
+    return _Rule(_regex(text), "/".join((*folders, "")), key, root, is_any_sheet)
 
 
 def _root(names: FolderParts, wrappers: set[str]) -> FolderParts:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from eyesets._discover.plan import PlannedCase
 from eyesets._discover.planner import Planner, Slot
+from eyesets._discover.releases import Dataset
 from eyesets._discover.sheet_rows import bad_value, no_row
 from eyesets._errors import Problem, option
 from eyesets._schema.about import About
@@ -21,26 +22,32 @@ def _by_split(planner: Planner) -> Iterator[tuple[str, list[PlannedCase], set[st
         yield split, cases, {mask for case in cases for mask in case.mask_files}
 
 
-def doubt_absent_masks(planner: Planner, about: About, *, is_complete: bool) -> dict[Slot, bool]:
+def doubt_absent_masks(
+    planner: Planner, about: About, dataset: Dataset, *, is_vouched: bool
+) -> list[Problem]:
     """Make a mask unknown in a split that has no file for it, since a folder may have been lost.
 
     A few cases may all lack a structure. So it stays absent in an incomplete split that is known to
-    be annotated. Return the masks that became unknown, and whether that was known of their split.
+    be annotated, as all are with `is_vouched`. Return a problem for each split that should have had
+    files. In a release, a split that is not known to be annotated need not have any.
     """
-    doubted, counts = {}, {count.column: count for count in about.published_counts}
+    lost, counts = [], {count.column: count for count in about.published_counts}
     for split, cases, shipped in _by_split(planner):
         is_whole = len(cases) >= (about.published_rows(split) or 0)
         for mask in sorted({mask for case in cases for mask in case.absent_masks} - shipped):
-            is_annotated = is_complete or not shipped.isdisjoint(planner.together[mask])
+            is_annotated = is_vouched or not shipped.isdisjoint(planner.together[mask])
             count = counts.get(flag_of(mask))
             if not is_annotated or (is_whole and count and count.expected(split)):
-                doubted[split, mask] = is_annotated
+                lost += [(split, mask)] if is_annotated or not dataset.RELEASES else []
                 for case in cases:
                     case.absent_masks -= {mask}
-    return doubted
+    lost += () if dataset.RELEASES else _lacking_masks(planner, about)
+    cause = "has no file at all for `{}`, so that mask is stored as unknown there, not as absent."
+    remedy = f"Restore the files, or pass {option('partial')} to accept that."
+    return [Problem("no-masks", split, cause.format(mask), remedy) for split, mask in lost]
 
 
-def lacking_masks(planner: Planner, about: About) -> Iterator[Slot]:
+def _lacking_masks(planner: Planner, about: About) -> Iterator[Slot]:
     """Yield each published mask that a split has no file for, unless an edition withholds it."""
     masks = {flag_of(mask): mask for mask in about.columns_of().masks}
     shipped = {split: found for split, _, found in _by_split(planner)}
@@ -56,12 +63,7 @@ def lacking_masks(planner: Planner, about: About) -> Iterator[Slot]:
                 yield split, masks[count.column]
 
 
-def lost_folder(split: str, mask: str) -> Problem:
-    remedy = f"Restore the files, or pass {option('partial')} to store the mask as unknown."
-    return Problem("no-masks", split, f"has no file at all for `{mask}`.", remedy)
-
-
-def check_annotations(planner: Planner, about: About, *, is_complete: bool) -> Iterator[Problem]:
+def check_annotations(planner: Planner, about: About, is_complete: bool) -> Iterator[Problem]:
     """Refuse each case of a release that lacks an annotation which others of its split have.
 
     Yield a problem for each annotation that a complete release lacks for a whole split.

@@ -90,6 +90,11 @@ _GAMMA_GRADES = csv(
 )
 BY_PRODUCTS = {
     "CLAHE": photographs("CLAHE", "H0001 T0001") | photographs("CLAHE/0001", "0001", (60, 40)),
+    "a resized tree": photographs("PALM_resized/Training/Images", "H0001", (8, 8))
+    | masks("PALM_resized/Training/Disc Masks", "N0001")
+    | photographs("gamma_512/multi-modality_images/0201", "0201", (8, 8)),
+    "predictions beside their photographs": photographs("seen/Testing/Images", T)
+    | masks("seen/Testing/Disc Masks", T),
     "predicted masks": masks("predictions/unet/Disc_Masks", f"P0001 {T}")
     | masks("runs/3/testing/Disc_Cup_Mask", "0101 0102", THREE_VALUED, "png"),
     "predictions in a release's folders": masks("mine/PALM/Validation/Disc Masks", V)

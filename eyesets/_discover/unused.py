@@ -1,0 +1,79 @@
+"""Tells the user which files a builder has not used, and why."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from eyesets._discover.files import Files
+from eyesets._discover.patterns import expanded
+from eyesets._discover.plan import nothing_found, shown
+from eyesets._discover.planner import Planner
+from eyesets._discover.releases import PHOTOGRAPHS, Dataset
+from eyesets._errors import EyesetsError, option
+from eyesets._schema.about import About
+from eyesets._schema.plan_table import PassedOver, PlanTable
+from eyesets._sources.kinds import DOCUMENT
+from eyesets._sources.member import Member
+from eyesets._sources.walk import Sources
+from eyesets._text import listing, printable
+
+
+def unused_files(
+    files: Files, planner: Planner, used: Iterable[Member], about: About
+) -> tuple[list[PassedOver], list[Member]]:
+    """Return the files that resemble the dataset's but are not used, and the unrelated files."""
+    matched = (m for found in files._found.values() for file in found for m in file._copies)
+    reasons = (
+        dict.fromkeys(matched, f"named like a file of {about.title}, but no case uses it.")
+        | dict.fromkeys(planner.unpublished, "not the published file. The published copy is used.")
+        | files._passed
+    )
+    # One file can be in two sources, and be used through one of them.
+    taken = {member.location.parts for member in used}
+    passed, unknown = defaultdict(list), []
+    for member in (member for member in files._members if member.location.parts not in taken):
+        if member in files._any_sheets or not (member in reasons or member in files._roots):
+            unknown += [] if DOCUMENT.search(member.location.name) else [member]
+        elif member in reasons:
+            place = member.location.folder if files._placed else member.location.source
+            passed[reasons[member], place].append(member)
+    return [_passed_over(members, reason) for (reason, *_), members in passed.items()], unknown
+
+
+def _passed_over(members: Sequence[Member], reason: str) -> PassedOver:
+    names = listing((printable(member.location.name) for member in members), 3)
+    where = f"{names} in {shown(members)}" if len(members) > 1 else str(members[0])
+    return PassedOver(where=where, files=len(members), reason=reason)
+
+
+def unread_warnings(unknown: Sequence[Member], sources: Sources, dataset: Dataset) -> Iterator[str]:
+    if unknown:
+        rule = (
+            " A sheet is read only if it is in a release, or is named and has a release's headers."
+        )
+        names = listing(map(str, unknown), 3)
+        yield f"These files belong to no case: {names}.{rule if dataset.RELEASES else ''}"
+    if unopened := sources.unopened:
+        others = f" That also applies to {len(unopened) - 3:,} more." if len(unopened) > 3 else ""
+        yield (
+            "Some files could not be opened, and were passed over: "
+            f"{' '.join(unopened[:3])}{others}"
+        )
+
+
+def no_case(
+    sources: Sources, files: Files, dataset: Dataset, about: About, table: PlanTable
+) -> EyesetsError:
+    cause = f"no case of {about.title}; looked for {listing(map(repr, files._found), 3)}"
+    remedy = (
+        "Name a copy whose files have their published names. If you wrote the builder, check its "
+        "patterns."
+    )
+    if dataset.RELEASES:
+        example = next(expanded(dataset.RELEASES[0].paths[PHOTOGRAPHS]))
+        cause = f"no {about.title} photograph; expected a release, with files such as {example}"
+        remedy = (
+            "If your copy is arranged in another way, say in a description where its files are, "
+            f"and pass {option('description', 'FILE.toml')}. `eyesets describe FOLDER` drafts one."
+        )
+    passed = (f"Passed over {line}" for line in table.passed_over_lines(3))
+    return nothing_found(sources, cause, remedy, passed)
