@@ -78,6 +78,7 @@ class Files:
         self._roots = {item.member: item.root for item in copies.placed}
         self._any_sheets = {item.member for item in copies.placed if item.is_any_sheet}
         self._sheets = Sheets(dataset.IDS)
+        self._matched: dict[str, list[tuple[Member, dict[str, str]]]] = {}
         self._found: dict[str, list[File]] = {}
         self._indexes: dict[tuple[str, ...], dict[tuple[str, ...], list[File]]] = {}
         self._fields: dict[str, set[str]] = {}
@@ -110,7 +111,7 @@ class Files:
         """
         if pattern not in self._found:
             files: dict[object, File] = {}
-            for member, fields in self._matches(pattern):
+            for member, fields in self._matched.setdefault(pattern, self._matches(pattern)):
                 name = member.location.plain_name
                 # Releases may give one case's file different names.
                 texts = (fields[name].lower() for name in sorted(fields))
@@ -160,7 +161,7 @@ class Files:
             The files, for `CaseFiles.scans`. The list is empty if the photograph has no volume.
         """
         if pattern not in self._volumes:
-            scans = ((m, file.fields) for file in self.find(pattern) for m in file._copies)
+            scans = self._matched.setdefault(pattern, self._matches(pattern))
             self._volumes[pattern] = Volumes(scans, self._roots, photograph.fields.keys())
         copies, problems = self._volumes[pattern].of(photograph.fields, count)
         self._problems[photograph] += problems

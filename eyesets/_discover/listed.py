@@ -53,7 +53,7 @@ def plan_listed(
     for sheet in sheets:
         sheet.member.read()  # Reading the sheet adds it to the source's fingerprint.
     used = [*planner.used, *(sheet.member for sheet in sheets), *(m for _, m in orphans)]
-    passed, unknown = unused_files(files, planner, [*used, *copies.described], about)
+    passed, unknown = unused_files(files, planner, {*used, *copies.described}, about)
     origins = planner.origins([*copies.named_sheets, *copies.described])
     table = PlanTable(origins=list(origins), passed_over=passed)
     if not planner.cases:
@@ -102,9 +102,9 @@ def _orphans(files: Files, dataset: Dataset) -> Iterator[tuple[PlannedCase, Memb
     if not dataset.IDS:
         return
     ids = {item.fields["id"] for item in files._placed[PHOTOGRAPHS]}
-    for file in (file for key in files._found if key in files._placed for file in files.find(key)):
-        if (id := file.fields.get("id")) and id not in ids:
-            remedy = "Add the source that has it."
-            problem = Problem("no-photograph", str(file), f"has no photograph {id}.", remedy)
-            case = PlannedCase(id, dataset.IDS.splits[id], problems=[problem])
-            yield from ((case, member) for member in file._copies)
+    for key in (key for key in files._matched if key in files._placed):
+        for member, fields in files._matched[key]:
+            if (id := fields.get("id")) and id not in ids:
+                remedy = "Add the source that has it."
+                problem = Problem("no-photograph", str(member), f"has no photograph {id}.", remedy)
+                yield PlannedCase(id, dataset.IDS.splits[id], problems=[problem]), member

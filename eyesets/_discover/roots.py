@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ _DRIVE_PART = re.compile("-[0-9]{8}t[0-9]+z(?:-[0-9])?-([0-9]{3})$")
 Root = tuple[Release | None, FolderParts]
 """A release, and the folder that holds one copy of it. Files outside all releases have None."""
 OUTSIDE: Root = None, ()
+_Named = tuple[Member, str]
+"""A file, and its name without a mark such as "(1)"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,23 +41,35 @@ class Placed:
 
 def place_files(members: Sequence[Member], dataset: Dataset) -> list[Placed]:
     """Return the files of every root, in the order of the releases, and then the named ones."""
-    matcher, roots = _Matcher(dataset), defaultdict[Root, list[Placed]](list)
+    matcher, folders = _Matcher(dataset), defaultdict[tuple[str, ...], list[_Named]](list)
     for member in members:
-        for rule, fields in matcher.matches(member.location):
-            if not (rule.is_any_sheet and member.location.is_named):
-                item = Placed(member, rule.key, fields, rule.root, rule.is_any_sheet)
-                roots[rule.root].append(item)
-    placed: list[Placed] = []
+        location = member.location
+        folder, _, name = location.key.rpartition("/")
+        name = name if location.is_marked_as_copy else location.plain_name
+        folders[location.source, folder, name.rpartition(".")[2]].append((member, name))
+    roots = defaultdict[Root, list[tuple[_Rule, list[_Named]]]](list)
+    for files in folders.values():
+        for rule in matcher.rules_for(files[0][0].location, files[0][1]):
+            roots[rule.root].append((rule, files))
+    taken: set[Member] = set()
+
+    def matches(root: Root, keys: Container[str] | None = None) -> Iterator[Placed]:
+        for rule, files in (pair for pair in roots[root] if keys is None or pair[0].key in keys):
+            for member, name in files:
+                if member in taken or (rule.is_any_sheet and member.location.is_named):
+                    continue
+                if (fields := matcher.fields(rule, name)) is not None:
+                    yield Placed(member, rule.key, fields, root, rule.is_any_sheet)
+
+    placed: dict[tuple[Member, str], Placed] = {}
     for release in (*dataset.RELEASES, None):
-        taken, found = {item.member for item in placed}, dict[tuple[Member, str], Placed]()
-        for (owner, _), items in roots.items():
-            free = [item for item in items if item.member not in taken] if owner is release else []
-            keys, known_by = {item.key for item in free}, release.known_by if release else ()
-            if not known_by or (PHOTOGRAPHS in keys and keys.intersection(known_by)):
-                for item in free:
-                    found.setdefault((item.member, item.key), item)
-        placed += found.values()
-    return placed
+        known_by = release.known_by if release else ()
+        for root in (root for root in roots if root[0] is release):
+            if not known_by or (any(matches(root, [PHOTOGRAPHS])) and any(matches(root, known_by))):
+                for item in matches(root):
+                    placed.setdefault((item.member, item.key), item)
+        taken.update(member for member, _ in placed)
+    return list(placed.values())
 
 
 def is_at(location: Location, patterns: Patterns) -> bool:
@@ -72,8 +86,9 @@ def interest_in(dataset: Dataset, *, dry_run: bool) -> Interest:
     archives = [name for release in dataset.RELEASES for name in expanded(release.archives)]
 
     def keys_at(key: str) -> set[str]:
-        matches = matcher.matches(Location((), "", key[1:], key))
-        return {rule.key for rule, fields in matches if fields}
+        name = key.rpartition("/")[2]
+        rules = matcher.rules_for(Location((), "", key[1:], key), name)
+        return {rule.key for rule in rules if matcher.fields(rule, name)}
 
     def reads(key: str) -> bool:
         if dry_run and PHOTOGRAPH_ENDING.search(key):
@@ -103,30 +118,27 @@ class _Rule(NamedTuple):
 
 
 class _Matcher:
-    """Matches paths to the releases' patterns. The folders of a path are matched only once."""
+    """Matches paths to the releases' patterns. Each folder is matched only once."""
 
     def __init__(self, dataset: Dataset) -> None:
         self._id = cache(dataset.IDS.find) if dataset.IDS else str
         self._in_folder = cache(self._patterns_for)
-        self._patterns = defaultdict[FolderParts, list[tuple[Release, str, str]]](list)
-        for release in dataset.RELEASES:
-            for key, patterns in release.paths.items():
-                for *folders, name in (pattern.split("/") for pattern in expanded(patterns)):
-                    self._patterns[_without_doubles(folders)].append((release, key, name))
+        self._with_suffix = cache(partial(_patterns_with_suffix, dataset))
 
-    def matches(self, location: Location) -> Iterator[tuple[_Rule, dict[str, str]]]:
-        """Yield each pattern that fits a file, with the text of its fields."""
-        folder, _, name = location.key.rpartition("/")
-        name = name if location.is_marked_as_copy else location.plain_name
-        for rule in self._in_folder(location.folder, folder, len(location.above)):
-            if match := rule.regex.fullmatch(rule.start + name):
-                fields = match.groupdict()
-                if "id" in fields:
-                    fields["id"] = self._id(fields["id"]) or ""
-                if fields.get("id") != "":
-                    yield rule, fields
+    def rules_for(self, location: Location, name: str) -> list[_Rule]:
+        """Return the patterns that fit a file's folders and its suffix."""
+        folder, suffix = location.key.rpartition("/")[0], name.rpartition(".")[2]
+        return self._in_folder(location.folder, folder, len(location.above), suffix)
 
-    def _patterns_for(self, parts: FolderParts, key: str, above: int) -> list[_Rule]:
+    def fields(self, rule: _Rule, name: str) -> dict[str, str] | None:
+        """Return the text of each field, or None if the file's name does not fit."""
+        if not (match := rule.regex.fullmatch(rule.start + name)):
+            return None
+        if "id" in (fields := match.groupdict()):
+            fields["id"] = self._id(fields["id"]) or ""
+        return None if fields.get("id") == "" else fields
+
+    def _patterns_for(self, parts: FolderParts, key: str, above: int, suffix: str) -> list[_Rule]:
         numbered = key.split("/")[1:]
         names = [_DRIVE_PART.sub("", name) for name in numbered]
         path, own = _without_doubles(names), _without_doubles(names[above:])
@@ -135,7 +147,7 @@ class _Matcher:
         later = (n for n, m in enumerate(map(_DRIVE_PART.search, numbered)) if m and m[1] > "001")
         apart = _without_doubles(names[max([above, *later]) :])
         found: list[_Rule] = []
-        for folders, files in self._patterns.items():
+        for folders, files in self._with_suffix(suffix).items():
             cut, end = len(path) - len(folders), folders[-len(apart) :]
             if cut >= 0 and _fits(path[cut:], folders):
                 root = _root(own[: max(len(own) - len(folders), 0)], wrappers) or path[:cut]
@@ -147,6 +159,27 @@ class _Matcher:
         return found
 
 
+def _patterns_with_suffix(
+    dataset: Dataset, suffix: str
+) -> dict[FolderParts, list[tuple[Release, str, str]]]:
+    """Return the release, key and file name of each pattern for that suffix, by its folders."""
+    found = defaultdict(list)
+    for release in dataset.RELEASES:
+        for key, patterns in release.paths.items():
+            for pattern in expanded(patterns):
+                *folders, name = pattern.split("/")
+                if re.fullmatch(_suffix_of(pattern), f".{suffix}", re.IGNORECASE):
+                    found[_without_doubles(folders)].append((release, key, name))
+    return found
+
+
+def _suffix_of(pattern: str) -> str:
+    """Return the regex of a pattern's suffix. `.*` is any picture, or without `{id}` any sheet."""
+    if pattern.endswith(".*"):
+        return (PHOTOGRAPH_ENDING if "{id}" in pattern else _SHEET).pattern
+    return regex_of(f".{pattern.rpartition('.')[2]}")
+
+
 def _fits(folders: FolderParts, pattern: FolderParts) -> bool:
     return _regex("/".join(pattern)).fullmatch("/".join(folders)) is not None
 
@@ -154,7 +187,9 @@ def _fits(folders: FolderParts, pattern: FolderParts) -> bool:
 def _rule(folders: FolderParts, pattern: FolderParts, key: str, root: Root) -> _Rule:
     text = "/".join(pattern)
     is_any_sheet = pattern[-1].startswith("*.") and "{id}" not in text
-    return _Rule(_regex(text), "/".join((*folders, "")), key, root, is_any_sheet)
+    # The suffix is known to fit. It must be the only one, so that `a.tif.aux.xml` is no `a.*`.
+    regex = _regex(text.rpartition(".")[0], r"\.\w+")
+    return _Rule(regex, "/".join((*folders, "")), key, root, is_any_sheet)
 
 
 def _root(names: FolderParts, wrappers: set[str]) -> FolderParts:
@@ -171,12 +206,8 @@ def _without_doubles(names: Iterable[str]) -> FolderParts:
 
 
 @cache
-def _regex(pattern: str) -> re.Pattern[str]:
+def _regex(pattern: str, ending: str = "") -> re.Pattern[str]:
     def literal(text: str) -> str:
         return _SEPARATOR.join(map(re.escape, re.split(_SEPARATOR, text)))
 
-    suffix = ""
-    if pattern.endswith(".*"):
-        suffix = (PHOTOGRAPH_ENDING if "{id}" in pattern else _SHEET).pattern
-    stem = pattern.removesuffix(".*")
-    return re.compile(f"{regex_of(stem, literal)}(?:{suffix})$", re.IGNORECASE)
+    return re.compile(f"{regex_of(pattern, literal)}{ending}$", re.IGNORECASE)

@@ -1,7 +1,7 @@
 """Tells the user which files a builder has not used, and why."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from eyesets._discover.files import Files
 from eyesets._discover.patterns import expanded
@@ -18,19 +18,20 @@ from eyesets._text import listing, printable
 
 
 def unused_files(
-    files: Files, planner: Planner, used: Iterable[Member], about: About
+    files: Files, planner: Planner, used: set[Member], about: About
 ) -> tuple[list[PassedOver], list[Member]]:
     """Return the files that resemble the dataset's but are not used, and the unrelated files."""
-    matched = (m for found in files._found.values() for file in found for m in file._copies)
+    matched = (member for matches in files._matched.values() for member, _ in matches)
     reasons = (
         dict.fromkeys(matched, f"named like a file of {about.title}, but no case uses it.")
         | dict.fromkeys(planner.unpublished, "not the published file. The published copy is used.")
         | files._passed
     )
     # One file can be in two sources, and be used through one of them.
-    taken = {member.location.parts for member in used}
+    rest = [member for member in files._members if member not in used]
+    taken = {member.location.parts for member in used} if rest else set()
     passed, unknown = defaultdict(list), []
-    for member in (member for member in files._members if member.location.parts not in taken):
+    for member in (member for member in rest if member.location.parts not in taken):
         if member in files._any_sheets or not (member in reasons or member in files._roots):
             unknown += [] if DOCUMENT.search(member.location.name) else [member]
         elif member in reasons:
@@ -63,7 +64,7 @@ def unread_warnings(unknown: Sequence[Member], sources: Sources, dataset: Datase
 def no_case(
     sources: Sources, files: Files, dataset: Dataset, about: About, table: PlanTable
 ) -> EyesetsError:
-    cause = f"no case of {about.title}; looked for {listing(map(repr, files._found), 3)}"
+    cause = f"no case of {about.title}; looked for {listing(map(repr, files._matched), 3)}"
     remedy = (
         "Name a copy whose files have their published names. If you wrote the builder, check its "
         "patterns."
