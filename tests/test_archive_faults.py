@@ -40,18 +40,17 @@ def patched(archive, signature, offset, value):
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "remedy"),
+    ("name", "content", "code"),
     [
-        ("PALM.zip", patched(zipped(figshare()), b"PK\1\2", 10, b"\x09"), "Deflate64"),
-        ("PALM.zip", patched(b"rest" + zipped(palm_card()), b"PK\5\6", 4, b"\2"), "zip -s 0"),
-        ("PALM.z01", b"PK\7\x08" + zipped(palm_card())[:900], "zip -s 0"),
+        ("PALM.zip", patched(zipped(figshare()), b"PK\1\2", 10, b"\x09"), "unsupported-zip"),
+        ("PALM.zip", patched(b"rest" + zipped(palm_card()), b"PK\5\6", 4, b"\2"), "split-zip"),
+        ("PALM.z01", b"PK\7\x08" + zipped(palm_card())[:900], "split-zip"),
     ],
     ids=["Deflate64", "last part", "first part"],
 )
-def test_an_unsupported_zip_gets_a_remedy_and_is_not_called_damaged(name, content, remedy):
-    (line,) = cli("build", "palm", write(name, content), "--partial", status=1).err.splitlines()
-    assert remedy in line
-    assert "damaged" not in line
+def test_an_unsupported_zip_is_not_called_damaged(name, content, code):
+    (problem,) = cli("build", "palm", write(name, content), "--partial", status=1).problems
+    assert (problem.code, problem.place) == (code, name)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a sparse file of 4 GiB")

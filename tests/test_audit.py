@@ -20,6 +20,7 @@ from helpers import (
     cli,
     encode,
     loaded,
+    places,
     stored,
     without,
     write,
@@ -157,7 +158,9 @@ def test_against_pictures_and_against_a_build(samples):
     small = eyesets.resize(samples / "gamma", size=256, out="small")
     expected = sorted([[id, id] for id in drawn] + [["0002", "0005"], ["0005", "0002"]])
     assert pairs(audit(samples / "gamma", "--against", small)) == expected
-    assert "no picture" in cli("audit", small, "--against", write_tree("none", {}), status=1).err
+    assert places(cli("audit", small, "--against", write_tree("none", {}), status=1)) == {
+        "nothing-found": "none"
+    }
 
 
 def test_deduplicating_keeps_test_then_validation():

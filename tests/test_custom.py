@@ -250,14 +250,14 @@ def test_a_fault_is_named_and_nothing_is_built(fault):
 
 
 @pytest.mark.parametrize(
-    ("cause", "files"),
+    ("code", "files"),
     [
-        ("no `file_name` column", sheet(["a", "b"], [1, 2])),
-        ("same background", {"a_masks/0001.png": png(DISC), "a_masks/0002.png": png(DISC, 0, 255)}),
+        ("no-id-column", sheet(["a", "b"], [1, 2])),
+        ("mixed-polarity", {"a_masks/0001.png": png(DISC), "a_masks/0002.png": png(DISC, 0, 255)}),
     ],
 )
-def test_a_sheet_without_file_names_or_a_mix_of_backgrounds_is_refused(cause, files):
-    assert cause in build(numbered(2) | files, status=1).err
+def test_a_sheet_without_file_names_or_a_mix_of_backgrounds_is_refused(code, files):
+    assert list(places(build(numbered(2) | files, status=1))) == [code]
     assert not Path("custom").exists()
 
 

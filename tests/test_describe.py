@@ -121,7 +121,9 @@ def test_it_never_overwrites_and_says_how_to_go_on():
     assert list(loaded("custom")) == ["1"]
     before = snapshot(".")
     assert places(cli("describe", archive, status=1)) == {"output-exists": "dataset.toml"}
-    assert "no photograph" in cli("describe", write("empty/a.txt", b"a").parent, status=1).err
+    assert places(cli("describe", write("empty/a.txt", b"a").parent, status=1)) == {
+        "nothing-found": "empty"
+    }
     assert snapshot(".") == before | {"empty/a.txt": b"a"}
 
 

@@ -31,7 +31,6 @@ from helpers import (
     loaded,
     pixels,
     python,
-    refused,
     snapshot,
     tarred,
     under,
@@ -194,9 +193,10 @@ def test_a_case_with_only_an_mhd_volume_is_named():
 
 @pytest.mark.parametrize("lost", ["tar.gz.00", "tar.gz.01"])
 def test_a_missing_part_is_named(lost):
-    message = refused("gamma", without(gamma_b(), lost))
-    assert f"task1_gamma_grading.{lost}" in message
-    assert "missing" in message
+    source = write_tree("s", without(gamma_b(), lost))
+    (problem,) = cli("build", "gamma", source, "--partial", status=1).problems
+    assert problem.place == "s: task1_gamma_grading.tar.gz"
+    assert f"task1_gamma_grading.{lost}" in problem.cause + problem.remedy
 
 
 def test_the_copy_beside_the_oct_wins_with_a_warning():

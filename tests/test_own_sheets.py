@@ -85,7 +85,9 @@ def test_a_note_beside_the_table_is_kept_but_a_shifted_row_is_refused():
     said = build(numbered(2) | {"labels.csv": sheet}, toml='keep = "column 3"')
     assert (values("column 3"), "not stored: 4." in said.err) == ([None, "check"], True)
     for text in ("file_name,iop,\n1,12,5\n2,13,", "file_name,a,iop\n1,x, y,12\n2,z,13"):
-        assert "row 2 has" in build({"labels.csv": text}, status=1).err
+        assert places(build({"labels.csv": text}, status=1)) == {
+            "long-row": "clinic: labels.csv, row 2"
+        }
 
 
 def test_each_column_decides_whether_its_commas_mark_decimals_or_thousands():

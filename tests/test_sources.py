@@ -128,7 +128,9 @@ def test_licences_and_lock_files_that_a_shell_pattern_names_are_passed_over():
     extras = write("LICENSE", b"CC0"), write("~$Labels.xlsx", b"\5owner")
     cli("build", "palm", write_tree("source", FILES), *extras, "--partial")
     assert len(loaded("palm")) == len(PALM)
-    assert "not a built folder" in cli("verify", "~nobody-here/palm", status=1).err
+    assert places(cli("verify", "~nobody-here/palm", status=1)) == {
+        "not-built": "~nobody-here/palm"
+    }
 
 
 def test_a_link_in_a_tar_is_not_followed():

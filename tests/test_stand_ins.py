@@ -78,7 +78,7 @@ def test_the_table_follows_its_build_and_replaces_no_other_file():
     cli("build", "custom", write_tree("other", shots("a.jpg")))
     assert (Path("custom-custom.stand-ins.csv").read_bytes(), TABLE.exists()) == (before, False)
     write(TABLE, b"my,own\n")
-    assert "was not written by eyesets" in build({}, status=1).err
+    assert places(build({}, status=1)) == {"in-the-way": "custom.stand-ins.csv"}
     assert TABLE.read_bytes() == b"my,own\n"
 
 

@@ -102,7 +102,7 @@ class Sheet:
                 raise refusal("two-headers", record.where, "is a second, other header.", remedy)
             id = ids.find(record.file_name) if ids else bare_name(record.file_name).lower()
             (self.rows[id] if id else self.strays).append(record)
-        self._ids, self._asked_for = KnownIds(self.rows), set[str]()
+        self._ids, self._asked_for = ids or KnownIds(self.rows), set[str]()
         self.gives = defaultdict[str, bool](bool)
         """For each header that the builder has asked a release for, whether it has any value."""
 

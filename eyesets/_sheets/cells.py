@@ -53,6 +53,7 @@ def without_accents(text: str) -> str:
     return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
 
 
+@lru_cache(maxsize=4096)
 def word(text: str) -> str:
     """Return only the letters and digits of the text, in lower case."""
     return re.sub(r"[\W_]", "", plain(text))

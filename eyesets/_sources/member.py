@@ -74,11 +74,6 @@ class Location:
         return self.name[:-3] if self.name.lower().endswith(".gz") else self.name
 
     @property
-    def own_key(self) -> str:
-        """The key without the folders above the source."""
-        return "/" + self.key.split("/", len(self.above) + 1)[-1]
-
-    @property
     def plain_path(self) -> str:
         """The whole path in its original letter case, without a final `.gz`.
 
