@@ -17,67 +17,74 @@ _LICENCE = eb.Licence(
     "use and the sharing of adapted copies, and a build is an adapted copy.",
 )
 _MASKS = "{Disc_Cup_Mask,Disc_Cup_Masks,mask_DiscCup}/{id}.*"
-_SHEET = "{,_training,_validating,_validation,_testing}{,_GT}.*"
+_GT = "{,_training,_validating,_validation,_testing}_GT.*"
 
 
-def _paired(folder: str, drawn: str, cases: str = "multi-modality_images/") -> dict[str, str]:
-    """Return the paths of cases and grades in `folder`, and of masks and foveas in `drawn`."""
+def _cases(folder: str) -> dict[str, str]:
     return {
-        "image": folder + cases + "{id}/{id}.{jpg,jpeg}",
-        "oct": folder + cases + "{id}/{id}/{number}_image.{jpg,jpeg}",
-        "raw oct": folder + cases + "{id}/{,*/}*.{mhd,raw}",
-        "one-hot grade": folder + "glaucoma_grading" + _SHEET,
-        "disc and cup": drawn + _MASKS,
-        "fovea": drawn + "fovea_localization" + _SHEET,
-        "overlays": drawn + "Disc_Cup_Fovea_check/{id}.*",
+        "image": folder + "/{id}/{id}.{jpg,jpeg}",
+        "oct": folder + "/{id}/{id}/{number}_image.{jpg,jpeg}",
+        "raw oct": folder + "/{id}/{,*/}*.{mhd,raw}",
+    }
+
+
+def _truth(folder: str) -> dict[str, str]:
+    return {
+        "one-hot grade": folder + "glaucoma_grading" + _GT,
+        "disc and cup": folder + _MASKS,
+        "fovea": folder + "fovea_localization" + _GT,
+        "overlays": folder + "Disc_Cup_Fovea_check/{id}.*",
     }
 
 
 # Each release lists the files that give each column. `{a,b}` is either text, and `.*` any format.
 _SPLITS = "Glaucoma_grading/{Training,Train,Validation,Testing,Test}/"
+_GRADES = "glaucoma_grading{,_training,_validating,_validation,_testing}{,_GT}.*"
 _FULL = eb.Release(
     "the full release",
     _LICENCE,
     {
-        **_paired(_SPLITS, _SPLITS),
-        "fovea": [
-            _SPLITS + "fovea_localization" + _SHEET,
-            "{,Glaucoma_grading/}fovea_localization" + _SHEET,
-            # The workbook's name is not on record. Under any other name, it must cover all splits.
-            "{,Glaucoma_grading/}*.xlsx",
-        ],
-        "later grades": "Glaucoma_grading/{Validation,Testing,Test}/glaucoma_grading" + _SHEET,
+        **_cases(_SPLITS + "multi-modality_images"),
+        **_truth(_SPLITS),
+        "one-hot grade": _SPLITS + _GRADES,
+        "later grades": "Glaucoma_grading/{Validation,Testing,Test}/" + _GRADES,
     },
-    known_by=("later grades",),
+    known_by="later grades",
     archives="Glaucoma_grading",
 )
 _CLONE = eb.Release(
     "the ctmedtech/GAMMA repository",
     _LICENCE,
     {
-        **_paired(
-            "grading/Glaucoma_grading/{training,testing}/", "grading/Glaucoma_grading/training/"
-        ),
+        **_cases("grading/Glaucoma_grading/{training,testing}/multi-modality_images"),
+        **_truth("grading/Glaucoma_grading/training/"),
         "fovea": "{,grading/Glaucoma_grading/training/}fovea_localization_training_GT.*",
     },
 )
 _GRADING_TASK = eb.Release(
     "the per-task archives",
     _LICENCE,
-    _paired("Glaucoma_grading/{training,testing}/", "Glaucoma_grading/training/"),
+    _cases("Glaucoma_grading/{training,testing}/multi-modality_images")
+    | _truth("Glaucoma_grading/training/"),
     archives="{task1_,}gamma_grading",
 )
 _CONTEST = eb.Release(
     "the 2021 contest archives",
     _LICENCE,
-    _paired("{training,val}_data/", "{training,val}_data/", "{multi-modality_images/,}"),
+    _cases("{training,val}_data{,/multi-modality_images}") | _truth("training_data/"),
     archives="{GAMMA_training_data,training_data,val_data,GAMMA}",
 )
 _ONE_SPLIT = eb.Release(
     "the folder of one split",
     _LICENCE,
-    _paired("", ""),
-    known_by=("oct", "raw oct", "one-hot grade"),
+    _cases("multi-modality_images") | _truth(""),
+    known_by=("one-hot grade", "fovea"),
+)
+_UNLABELLED = eb.Release(
+    "the folder of one split",
+    _LICENCE,
+    _cases("multi-modality_images"),
+    known_by=("oct", "raw oct"),
 )
 _CARD = eb.Release(
     "the ctmedtech/GAMMA card's layout",
@@ -97,7 +104,7 @@ _FUNDUS_TASKS = eb.Release(
     {
         "image": "{training/,testing/,}fundus color images/{id}.{jpg,jpeg}",
         "disc and cup": "training/" + _MASKS,
-        "fovea": "training/fovea_localization" + _SHEET,
+        "fovea": "training/fovea_localization" + _GT,
         "overlays": "training/Disc_Cup_Fovea_check/{id}.*",
     },
     archives="{task2_Fovea_localization,task3_disc_cup_segmentation}",
@@ -208,7 +215,16 @@ class Gamma(eb.FundusBuilder):
             "test": "b31ac32ab2c7d291",
         }
     )
-    RELEASES = (_FULL, _CLONE, _GRADING_TASK, _CONTEST, _ONE_SPLIT, _CARD, _FUNDUS_TASKS)
+    RELEASES = (
+        _FULL,
+        _CLONE,
+        _GRADING_TASK,
+        _CONTEST,
+        _ONE_SPLIT,
+        _UNLABELLED,
+        _CARD,
+        _FUNDUS_TASKS,
+    )
     IDS = eb.Ids(_SPLIT_OF, other_names=("sample{id}", "sample_{id}", "sample_{id}_fundus"))
     SIZES = ((2992, 2000), (1956, 1934))
     SCORING = SCORING

@@ -18,6 +18,7 @@ _TERMS = eb.Licence(
 
 # Each release lists the files that give each column. `{a,b}` is either text, and `.*` any format.
 # A column that a release does not list is null, unless `complete_case` below can infer it.
+# A folder is a copy of a release if it has its photographs, and any file that `known_by` names.
 _FIGSHARE = eb.Release(
     "the figshare release (2024)",
     eb.Licence(hub_id="cc0-1.0", name="CC0 1.0"),
@@ -47,9 +48,12 @@ _BAIDU = eb.Release(
     },
     archives="常规赛*PALM*",
 )
+# Each folder of ground truth came as a zip of its own. Several spellings are in use.
 _TRUTH = (
-    "PALM-{Training400,Training400-Annotation-D&F,Training400-Annotation-Lession,"
-    "Training400-Annotation-Lesion,Validation-GT,Validation400-GT,Testing-GT,Testing400-GT,Test-GT}"
+    "{PALM-Training400,PALM-Training400-Annotation-D&F,"
+    "PALM-Training400-Annotation-Lession,PALM-Training400-Annotation-Lesion,"
+    "valid_gt,PALM-Validation-GT,PALM-Validation400-GT,"
+    "PALM-Testing-GT,PALM-Testing400-GT,PALM-Test-GT}"
 )
 _CHALLENGE = eb.Release(
     "the challenge release (2019)",
@@ -60,11 +64,11 @@ _CHALLENGE = eb.Release(
         "atrophy_mask": _TRUTH + "/Lesion_Masks/Atrophy/{id}.*",
         "detachment_mask": _TRUTH + "/Lesion_Masks/Detachment/{id}.*",
         "pm_label": _TRUTH + "/PM_Label_and_Fovea_Location.*",
-        "fovea": _TRUTH + "/{PM_Label_and_,}Fovea_Location.*",
-        "overlays": "{Disc_Fovea,Lesion}_Illustration/{,*/}{id}.*",
+        "fovea": _TRUTH + "/{Fovea_Location,PM_Label_and_Fovea_Location}.*",
+        "overlays": "{Disc_Fovea,Lesion}_Illustration/{,*/}{id}.*",  # These are never read.
     },
     known_by=(),  # No other data has such folders, so its parts may lie anywhere.
-    archives=["training", "validation", "valid_gt", "PALM-Validation400", _TRUTH],
+    archives=["training", "validation", "PALM-Validation400", _TRUTH],
 )
 # Only a dataset card tells of this layout, so the names of its masks are not certain.
 _DISCS = "annotations/optic_disc_masks/{,train/,validation/,test/}"
@@ -97,6 +101,9 @@ _LABELS = {0: 0, 1: 1, "non-PM": 0, "PM": 1}
 _DEVICES = {1: "zeiss", 2: "canon", "zeiss": "zeiss", "canon": "canon"}
 _CENTRES = {1: "optic_disc", 2: "fovea", 3: "midpoint", "OD": "optic_disc"}
 _CENTRES |= {name: name for name in _CENTRES.values()}
+
+# A mask file must hold only black and white.
+_MASKS = {mask: eb.MaskFormat((mask,)) for mask in ("disc_mask", "atrophy_mask", "detachment_mask")}
 
 _LAST_NUMBER = {"H": 26, "N": 161, "P": 213, "V": 400, "T": 400}
 _SPLIT_OF = {
@@ -255,6 +262,7 @@ class Palm(eb.FundusBuilder):
     def cases(self, files: eb.Files) -> Iterator[eb.CaseFiles]:
         for photograph in files.find("image"):
             id = photograph.fields["id"]
+            # `headers` is for Baidu's sheets, whose headers are not on record and may be Chinese.
             labels = files.row(photograph, "pm_label", _NAME, headers=("imgName", "Label"))
             foveas = files.row(photograph, "fovea", _NAME, headers=("imgName", _X[0], _Y[0]))
             camera = files.row(photograph, "device and shooting_center", _NAME)
@@ -263,10 +271,8 @@ class Palm(eb.FundusBuilder):
                 id=id,
                 split=_SPLIT_OF[id],
                 photograph=photograph,
-                masks={
-                    eb.MaskFormat((m,)): files.partner(photograph, m) for m in Palm.COLUMNS.masks
-                },
-                # An eye without a structure has no file for it, or a blank one.
+                masks={greys: files.partner(photograph, mask) for mask, greys in _MASKS.items()},
+                # An eye without a structure has no file for it. The lesions come in one folder.
                 absent=["disc_mask", ("atrophy_mask", "detachment_mask")],
                 values={
                     "pm_label": labels.read(_LABEL, parse=_LABELS),

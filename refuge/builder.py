@@ -50,7 +50,7 @@ _IN_ONE_FOLDER = eb.Release(
     _TERMS,
     # The training sheet always comes in a folder. A loose one of that name may be ADAM's.
     {**_parts("", ""), "fovea": _LABELS},
-    known_by=("disc and cup", "glaucoma_label"),
+    known_by="glaucoma_label",
 )
 _TRUTH = "{Annotation-Training400,REFUGE-Validation400-GT,REFUGE-Test-GT}"
 _SIX_ZIPS = eb.Release(
@@ -72,7 +72,7 @@ _KAGGLE = eb.Release(
         "index": "{train,val,test}/index.json",
         "edited copies": "{train,val,test}/{*_Cropped,*_Square,illustrations}/{id}.*",
     },
-    known_by=("index",),
+    known_by="index",
 )
 _MIXED_EDITIONS = eb.Release(
     "a Kaggle copy",
@@ -83,7 +83,7 @@ _MIXED_EDITIONS = eb.Release(
         "REFUGE2": "val/{images,mask}/{id}.*",
         "masks of REFUGE2": "val/mask/{id}.png",  # REFUGE's own masks are BMP files.
     },
-    known_by=("masks of REFUGE2",),
+    known_by="masks of REFUGE2",
 )
 
 _CLASS_NUMBERS = eb.MaskFormat(("disc_mask", "cup_mask"), greys=(0, 1, 2))

@@ -252,7 +252,7 @@ def test_a_fault_is_named_and_nothing_is_built(fault):
 @pytest.mark.parametrize(
     ("code", "files"),
     [
-        ("no-id-column", sheet(["a", "b"], [1, 2])),
+        ("unclear-column", sheet(["a", "b"], [1, 2])),
         ("mixed-polarity", {"a_masks/0001.png": png(DISC), "a_masks/0002.png": png(DISC, 0, 255)}),
     ],
 )

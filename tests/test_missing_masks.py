@@ -37,3 +37,8 @@ def test_2019_training_copies_without_detachments_need_no_flag():
 def test_a_lost_mask_that_every_eye_has_is_unknown():
     row = built("gamma", without(training_data(), "0002.png"))["0002"]
     assert row["has_disc_mask"] is row["has_cup_mask"] is row["vcdr"] is None
+
+
+def test_a_lost_folder_of_lesions_is_unknown_even_if_a_photograph_is_lost_too():
+    files = without(figshare(full_palm()[400:800]), "Detachment", "V0400")
+    assert {row["has_detachment_mask"] for row in built("palm", files).values()} == {None}

@@ -97,3 +97,12 @@ def test_releases_need_no_published_ids_and_give_their_own_licence():
     write("s/OLD_PHOTOS/test_E_3.jpg", jpeg)
     assert list(loaded(eyesets.build(TwoReleases, "s"))) == ["E_1", "E_3"]
     assert "license: other" in Path("volumes/README.md").read_text("utf-8")
+
+
+def test_a_key_that_no_release_has_is_a_mistake_in_the_builder():
+    class Mistyped(TwoReleases):
+        def cases(self, files):
+            return [files.row(photo, "ages", "name") for photo in files.find("image")]
+
+    with pytest.raises(eyesets.UsageError, match="No release has the key 'ages'"):
+        eyesets.build(Mistyped, write_tree("s", {"old photos/test_1.jpg": photograph("a", (8, 8))}))

@@ -20,7 +20,7 @@ CAMERAS = (2124, 2056), (1444, 1444)
 def test_a_gamma_submission_gets_its_known_kappa():
     grades = table("gamma/sheets/validation_grades_transcribed.csv")
     files = gamma_c([Gamma(row["video_name"], int(row["label"]), slices=1) for row in grades])
-    said = cli("build", "gamma", write_tree("source", without(files, "foveas"))).out
+    said = cli("build", "gamma", write_tree("source", without(files, "fovea"))).out
     assert "The labels of validation match" in said
     result = cli("score", "gamma", REAL / "gamma/predictions", "--split", "validation")
     assert "kappa   0.8031" in result.out
@@ -51,7 +51,9 @@ def test_a_refuge_submission_gets_its_known_scores():
     blank = encode(np.zeros((1634, 1634, 3), np.uint8), "JPEG")
     files = {f"Test400/T{n:04d}.jpg": blank for n in range(1, 401)}
     labels = REAL / "refuge/sheets/test_labels_transcribed.csv"
-    files["Disc_Cup_Masks/T0001.bmp"] = (REAL / "refuge/masks/T0001.bmp").read_bytes()
+    files["REFUGE-Test-GT/Disc_Cup_Masks/T0001.bmp"] = (
+        REAL / "refuge/masks/T0001.bmp"
+    ).read_bytes()
     assert (
         "labels of test match"
         in cli("build", "refuge", write_tree("s", files), labels, "--partial").out

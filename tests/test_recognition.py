@@ -14,7 +14,17 @@ from hypothesis import strategies as st
 
 from cases import clutter
 from cases.clutter import BY_PRODUCTS, SIBLINGS, UNRELATED
-from cases.gamma import GAMMA, Gamma, gamma_a, gamma_b, gamma_c, gamma_d, gamma_e, training_data
+from cases.gamma import (
+    GAMMA,
+    Gamma,
+    fovea_sheet,
+    gamma_a,
+    gamma_b,
+    gamma_c,
+    gamma_d,
+    gamma_e,
+    training_data,
+)
 from cases.palm import PALM, Palm, baidu_2021, challenge_2019, figshare, full_palm, palm_card
 from cases.pictures import photograph, photographs_in
 from eyesets.builder import Sibling
@@ -29,7 +39,6 @@ from helpers import (
     without,
     write,
     write_tree,
-    xlsx,
     zipped,
 )
 from palm.builder import Palm as PalmBuilder
@@ -154,7 +163,7 @@ def test_rearranged_copies_give_the_same_rows(copy):
 def test_a_sheet_outside_a_release_is_read_only_if_it_is_named():
     source = write_tree("refuge/predictions/data", gamma_a())
     extra = write(source / "my.csv", b"data,grade\n0101,1\n0102,0")
-    assert "my.csv. A sheet is read only if" in cli("build", "gamma", source, "--partial").err
+    assert "my.csv. To use a sheet from outside" in cli("build", "gamma", source, "--partial").err
     assert loaded("gamma")["0101"]["grade"] is None
     said = cli("build", "gamma", source, extra, "--partial")
     assert loaded("gamma")["0101"]["grade"] == 1
@@ -175,12 +184,41 @@ def test_a_shell_wildcard_brings_in_no_submission_sibling_or_unrelated_sheet(pac
     assert read(RELEASES[pack], *write_tree("s", files | pack()).iterdir()) == alone(pack)
 
 
-def test_the_full_release_of_gamma_takes_no_workbook_of_predictions_for_its_foveas():
-    guesses = xlsx([("data", "Fovea_X", "Fovea_Y"), *((case.id, 1, 2) for case in GAMMA[3:])])
-    rows = rows_of("gamma", gamma_c() | {"where the foveas are.xlsx": guesses})
-    assert {row["fovea_x"] for row in rows.values()} == {None}
-    source = write_tree("s", gamma_c() | {"where the foveas are.xlsx": guesses})
-    assert read("gamma", source, source / "where the foveas are.xlsx")["0101"]["fovea_x"] == 1
+def test_a_workbook_beside_the_full_release_of_gamma_is_read_only_if_it_is_named():
+    source = write_tree("s", without(gamma_c(), "fovea") | {"foveas.xlsx": fovea_sheet(GAMMA)})
+    assert {row["fovea_x"] for row in read("gamma", source).values()} == {None}
+    assert read("gamma", source, source / "foveas.xlsx") == alone(gamma_c)
+
+
+def test_predictions_beside_the_unlabelled_cases_of_gamma_stay_out():
+    cases = without(training_data(GAMMA[:1]), "Mask", ".xlsx", "check")
+    masks = clutter.masks("Disc_Cup_Mask", "0001", clutter.THREE_VALUED, "png")
+    for number, files in enumerate((cases | masks, under("val_data", cases | masks))):
+        assert read("gamma", write_tree(f"s{number}", files))["0001"]["has_disc_mask"] is None
+
+
+@pytest.mark.parametrize("folder", ["validation", "discs"])
+def test_a_named_folder_whose_name_tells_no_mask_is_passed_over(folder):
+    masks = write_tree(".", clutter.masks(folder, clutter.V)) / folder
+    assert (
+        f"in {folder} (2 files)"
+        in cli("build", "palm", write_tree("s", BARE), masks, "--partial").out
+    )
+    assert loaded("palm")["V0001"]["has_disc_mask"] is None
+
+
+@pytest.mark.parametrize(
+    ("content", "why"),
+    [
+        (b"eye,Label\nV0001,1", "has no `imgName` column"),
+        (b"imgName,Myopic\nV0001,1", "gives no value for 'Label', 'Fovea_X'"),
+        (b"imgName,Label\nV0001,1\nA0001,1", "has ids of other data, such as 'A0001'"),
+    ],
+)
+def test_a_warning_says_why_a_named_sheet_is_not_used(content, why):
+    said = cli("build", "palm", write_tree("s", BARE), write("a.csv", content), "--partial")
+    assert f"A named sheet is not used. a.csv {why}" in said.err
+    assert loaded("palm")["V0001"]["pm_label"] is None
 
 
 @pytest.mark.parametrize(

@@ -148,4 +148,5 @@ def test_a_project_with_photographs_and_predicted_masks_is_no_kaggle_copy():
         name.replace("REFUGE/", "mine/"): c for name, c in kaggle().items() if "test/" in name
     }
     project = without(project, "index") | under("also", without(mixed_editions(), "val/"))
+    project["Disc_Cup_Masks/T0001.bmp"] = REFUGE[0].mask()
     assert rows_of(files | project) == built("refuge", files)

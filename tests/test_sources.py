@@ -113,7 +113,9 @@ def test_a_wrong_source_is_explained(source):
 def test_the_message_about_a_wrong_source_says_what_it_holds():
     assert "It looks like GAMMA: try `eyesets build gamma`." in refused("palm", gamma_c())
     said = cli("build", "palm", write("a.zip", zipped({"cat.png": b"x"})), status=1).err
-    assert "a.zip holds 1 .png files, such as cat.png, but no PALM photograph; expected" in said
+    assert (
+        "a.zip holds 1 .png files, such as cat.png, but no PALM photograph in the folders" in said
+    )
 
 
 def test_an_empty_or_missing_source_and_wrong_arguments_are_explained():

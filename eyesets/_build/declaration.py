@@ -72,7 +72,9 @@ def _release_faults(builder: Any) -> Iterator[str]:
         photographs = list(expanded(release.paths.get(PHOTOGRAPHS, ())))
         if not photographs or not all("{id}" in pattern for pattern in photographs):
             yield f"{release.name!r} needs the key `{PHOTOGRAPHS}`, with {{id}} in each pattern."
-        yield from _unknown(f"{release.name!r} is known by", release.known_by, release.paths)
+        yield from _unknown(
+            f"{release.name!r} is known by", expanded(release.known_by), release.paths
+        )
     splits = [split for sibling in builder.SIBLINGS for split in sibling.sizes]
     splits += builder.IDS.splits.values() if builder.IDS else ()
     yield from _unknown("It has the split", splits, SPLITS)

@@ -31,7 +31,7 @@ class Copies:
     passed: dict[Member, str] = field(default_factory=dict)
     """The reason why each file that resembles the dataset's is not used."""
     described: list[Member] = field(default_factory=list)
-    """The description's own file, and the sheets that it has read."""
+    """The description's own file, and the sheets and masks that it gives."""
     rows: Mapping[str, Sequence[Record]] = field(default_factory=dict)
     """By id, the rows that a description has found for each case."""
 
@@ -57,8 +57,9 @@ def find_copies(members: Sequence[Member], dataset: Dataset, about: About) -> Co
             copies.named_sheets.append(member)
         else:
             copies.passed[member] = (
-                f"outside every release of {about.title}. To build from files that are arranged "
-                f"in another way, pass {option('description', 'FILE.toml')}."
+                f"outside every release of {about.title}. If they are its masks, give their folder "
+                "the name that it has in a release, and name it as a source. For a whole copy in "
+                f"other folders, pass {option('description', 'FILE.toml')}."
             )
     return copies
 

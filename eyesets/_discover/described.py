@@ -61,6 +61,7 @@ class Described:
         self.copies.passed |= strays
         self.copies.rows = {id: case.rows for id, case in self._cases.items()}
         self.copies.described = [*gathered.sheets, *(set(sources.members) - set(members))]
+        self.copies.described += (m for case in self._cases.values() for _, m in case.masks)
         self.problems, self.warnings = gathered.problems, gathered.warnings
         if unused := sorted(written.model_fields_set - _KEYS):
             self.warnings.append(f"{file}: {about.title} has no use for {listing(unused)}.")
@@ -133,7 +134,8 @@ class Described:
 
     def _unknown(self, kind: str, name: str, known: Mapping[str, object]) -> EyesetsError:
         cause = f"has {quoted(name)} among its {kind}, which {self._about.title} does not have."
-        return self._mistake(cause, f"Use {listing(f'[{kind}.{name}]' for name in known)}.")
+        tables = listing(f"[{kind}.{name}]" for name in known)
+        return self._mistake(cause, f"Remove that table, or rename it to one of {tables}.")
 
     def _mistake(self, cause: str, remedy: str) -> EyesetsError:
         return refusal("bad-description", self._gathered.file, cause, remedy)

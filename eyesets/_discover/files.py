@@ -76,7 +76,6 @@ class Files:
         for item in copies.placed:
             self._placed[item.key].append(item)
         self._roots = {item.member: item.root for item in copies.placed}
-        self._any_sheets = {item.member for item in copies.placed if item.is_any_sheet}
         self._sheets = Sheets(dataset.IDS)
         self._matched: dict[str, list[tuple[Member, dict[str, str]]]] = {}
         self._found: dict[str, list[File]] = {}
@@ -114,8 +113,9 @@ class Files:
             for member, fields in self._matched.setdefault(pattern, self._matches(pattern)):
                 name = member.location.plain_name
                 # Releases may give one case's file different names.
-                texts = (fields[name].lower() for name in sorted(fields))
-                key = "" if pattern in self._placed else name.lower(), *texts
+                key = shared_values(fields, sorted(fields))
+                if pattern not in self._placed:
+                    key = tuple(map(str.lower, (name, *fields.values())))
                 file = files.get(key) or File(name.rpartition(".")[0] or name, fields, [])
                 files.setdefault(key, file)._copies.append(member)
             self._found[pattern] = list(files.values())
@@ -135,12 +135,12 @@ class Files:
         Returns:
             The file, or None if there is none. Several matches count as copies of one file.
         """
+        found = self._partners(photograph, pattern)
         if pattern not in self._placed and not photograph.fields.keys() & fields_of(pattern):
             raise UsageError(
                 f"The pattern {pattern!r} shares no field with the photograph's pattern, so their "
                 "files cannot be matched. Put a field such as {id} into both."
             )
-        found = self._partners(photograph, pattern)
         copies = [member for file in found for member in file._copies]
         self._claim(photograph, copies, pattern)
         return replace(found[0], _copies=copies) if found else None
@@ -201,10 +201,7 @@ class Files:
         """
         members = [m for file in self._partners(photograph, pattern) for m in file._copies]
         is_key, id = pattern in self._placed, photograph.fields.get("id", "")
-        sheets = [
-            self._sheets.open(member, id_header, headers, is_guess=member in self._any_sheets)
-            for member in members
-        ]
+        sheets = [self._sheets.open(member, id_header, headers) for member in members]
         if is_key:
             sheets += (self._sheets.open_named(m, id_header) for m in self._copies.named_sheets)
         else:
@@ -238,6 +235,9 @@ class Files:
             return [
                 (i.member, i.fields) for i in self._placed[pattern] if i.member not in self._passed
             ]
+        if self._placed and not re.search("[./{*]", pattern):
+            keys = listing(map(repr, self._placed), len(self._placed))
+            raise UsageError(f"No release has the key {pattern!r}. The keys are {keys}.")
         found = {
             member: match
             for regex in _compiled(pattern)

@@ -53,9 +53,9 @@ def plan_listed(
     for sheet in sheets:
         sheet.member.read()  # Reading the sheet adds it to the source's fingerprint.
     used = [*planner.used, *(sheet.member for sheet in sheets), *(m for _, m in orphans)]
-    passed, unknown = unused_files(files, planner, {*used, *copies.described}, about)
-    origins = planner.origins([*copies.named_sheets, *copies.described])
-    table = PlanTable(origins=list(origins), passed_over=passed)
+    loose = [*copies.named_sheets, *copies.described]
+    passed, unknown = unused_files(files, planner, {*used, *loose}, about)
+    table = PlanTable(origins=list(planner.origins(loose)), passed_over=passed)
     if not planner.cases:
         raise no_case(sources, files, dataset, about, table)
 
@@ -64,7 +64,7 @@ def plan_listed(
     is_complete = bool(releases) and all(release and release.complete for release in releases)
     lost = doubt_absent_masks(planner, about, dataset, is_vouched=is_complete or bool(described))
     lacking = list(check_annotations(planner, about, is_complete)) if dataset.RELEASES else []
-    notes = [*files._warnings, *files._sheets.warnings(), *(f"{p.place} {p.cause}" for p in lost)]
+    notes = [*files._warnings, *files._sheets.notes(), *(f"{p.place} {p.cause}" for p in lost)]
     if masks := listing(planner.lost):
         notes.append(f"These published masks have no file, so they are unknown: {masks}.")
     planned = [*planner.cases.values(), *{case.id: case for case, _ in orphans}.values()]
@@ -76,6 +76,7 @@ def plan_listed(
         table=table,
         unknown_files=len(unknown) + len(sources.unopened),
         warnings=[
+            *files._sheets.unused(),
             *unread_warnings(unknown, sources, dataset),
             *(described.warnings if described else ()),
         ],

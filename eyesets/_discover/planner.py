@@ -88,9 +88,10 @@ class Planner:
             except EyesetsError as error:
                 case.problems += error.problems
 
-    def origins(self, loose_sheets: Iterable[Member]) -> Iterator[Origin]:
-        """Yield the origin of each column. `loose_sheets` are those outside every release."""
-        schema, loose = self._schema, tuple(map(str, loose_sheets))
+    def origins(self, outside: Sequence[Member]) -> Iterator[Origin]:
+        """Yield the origin of each column. `outside` has the files that are in no release."""
+        schema, loose = self._schema, tuple(map(str, outside))
+        roots = {**dict.fromkeys(outside, OUTSIDE), **self._roots}
         named = {point.x: point.name for point in schema.points}
         expected = {*schema.masks, *schema.names(Role.LABEL, Role.VOLUME), *named.values()}
         for split in (split for split in SPLITS if (split, schema.photograph) in self._files):
@@ -98,7 +99,7 @@ class Planner:
             for name in (named.get(column, column) for column in self._columns):
                 slot, groups = (split, name), defaultdict(list)
                 for member in self._files.get(slot, ()):
-                    root = self._roots.get(member)
+                    root = roots.get(member)
                     groups[root, root and member.location.source].append(member)
                 found: list[Row] = [
                     {"source": shown(members), "files": len(members), "loose": root == OUTSIDE}

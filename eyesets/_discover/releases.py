@@ -41,10 +41,11 @@ class Release:
     sheets. Files under a key that the builder never asks for are left out without a warning.
     """
     _: KW_ONLY
-    known_by: tuple[str, ...] = (PHOTOGRAPHS,)
+    known_by: Patterns = PHOTOGRAPHS
     """A folder is a root of this release if it has photographs, and a file for one of these keys.
 
-    With `()`, no root is needed. Use that only if no other data could have the same paths.
+    By default, photographs are enough. Prefer a sheet, since predictions may be saved beside copies
+    of the photographs. With `()`, no root is needed, and each file counts wherever it lies.
     """
     archives: Patterns = ()
     """The names of the release's archives, without suffixes. A damaged one stops the build."""

@@ -8,7 +8,7 @@ from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
-from eyesets._discover.patterns import Patterns, expanded, regex_of
+from eyesets._discover.patterns import PLACEHOLDER, Patterns, expanded, regex_of
 from eyesets._discover.releases import PHOTOGRAPHS, Dataset, Release
 from eyesets._sources.kinds import ANY_SHEET_SUFFIX, DOCUMENT, PHOTOGRAPH_ENDING
 from eyesets._sources.member import FolderParts, Location, Member, is_archive
@@ -35,8 +35,6 @@ class Placed:
     """The key in `Release.paths` whose pattern matched."""
     fields: dict[str, str]
     root: Root
-    is_any_sheet: bool = False
-    """Whether the pattern leaves the sheet's name open, as `*.xlsx` does."""
 
 
 def place_files(members: Sequence[Member], dataset: Dataset) -> list[Placed]:
@@ -56,14 +54,12 @@ def place_files(members: Sequence[Member], dataset: Dataset) -> list[Placed]:
     def matches(root: Root, keys: Container[str] | None = None) -> Iterator[Placed]:
         for rule, files in (pair for pair in roots[root] if keys is None or pair[0].key in keys):
             for member, name in files:
-                if member in taken or (rule.is_any_sheet and member.location.is_named):
-                    continue
-                if (fields := matcher.fields(rule, name)) is not None:
-                    yield Placed(member, rule.key, fields, root, rule.is_any_sheet)
+                if member not in taken and (fields := matcher.fields(rule, name)) is not None:
+                    yield Placed(member, rule.key, fields, root)
 
     placed: dict[tuple[Member, str], Placed] = {}
     for release in (*dataset.RELEASES, None):
-        known_by = release.known_by if release else ()
+        known_by = list(expanded(release.known_by if release else ()))
         for root in (root for root in roots if root[0] is release):
             if not known_by or (any(matches(root, [PHOTOGRAPHS])) and any(matches(root, known_by))):
                 for item in matches(root):
@@ -114,7 +110,6 @@ class _Rule(NamedTuple):
     """The folders that fit, to put before a file's name."""
     key: str
     root: Root
-    is_any_sheet: bool
 
 
 class _Matcher:
@@ -124,6 +119,8 @@ class _Matcher:
         self._id = cache(dataset.IDS.find) if dataset.IDS else str
         self._in_folder = cache(self._patterns_for)
         self._with_suffix = cache(partial(_patterns_with_suffix, dataset))
+        photographs = (p for r in dataset.RELEASES for p in expanded(r.paths[PHOTOGRAPHS]))
+        self._common = {name for pattern in photographs for name in pattern.lower().split("/")}
 
     def rules_for(self, location: Location, name: str) -> list[_Rule]:
         """Return the patterns that fit a file's folders and its suffix."""
@@ -137,6 +134,10 @@ class _Matcher:
         if "id" in (fields := match.groupdict()):
             fields["id"] = self._id(fields["id"]) or ""
         return None if fields.get("id") == "" else fields
+
+    def _tells(self, folder: str) -> bool:
+        """Return whether a pattern's folder says what its files are, unlike `test` or `*`."""
+        return folder.lower() not in self._common and not PLACEHOLDER.search(folder)
 
     def _patterns_for(self, parts: FolderParts, key: str, above: int, suffix: str) -> list[_Rule]:
         numbered = key.split("/")[1:]
@@ -153,7 +154,7 @@ class _Matcher:
                 root = _root(own[: max(len(own) - len(folders), 0)], wrappers) or path[:cut]
                 found += (_rule(path[cut:], (*folders, n), k, (r, root)) for r, k, n in files)
             # A folder such as `Disc_Masks` counts alone if it is a source, or Drive split it off.
-            if 0 < len(apart) < len(folders) and _fits(apart, end):
+            if len(apart) < len(folders) and _fits(apart, end) and any(map(self._tells, end)):
                 masks = ((k, n) for _, k, n in files if k != PHOTOGRAPHS and "{id}" in n)
                 found += (_rule(apart, (*end, name), key, OUTSIDE) for key, name in masks)
         return found
@@ -185,11 +186,9 @@ def _fits(folders: FolderParts, pattern: FolderParts) -> bool:
 
 
 def _rule(folders: FolderParts, pattern: FolderParts, key: str, root: Root) -> _Rule:
-    text = "/".join(pattern)
-    is_any_sheet = pattern[-1].startswith("*.") and "{id}" not in text
     # The suffix is known to fit. It must be the only one, so that `a.tif.aux.xml` is no `a.*`.
-    regex = _regex(text.rpartition(".")[0], r"\.\w+")
-    return _Rule(regex, "/".join((*folders, "")), key, root, is_any_sheet)
+    regex = _regex("/".join(pattern).rpartition(".")[0], r"\.\w+")
+    return _Rule(regex, "/".join((*folders, "")), key, root)
 
 
 def _root(names: FolderParts, wrappers: set[str]) -> FolderParts:

@@ -111,6 +111,10 @@ class Sheet:
         self._asked_for.add(id)
         return self.rows.get(id, [])
 
+    def lack(self) -> str:
+        headers = listing(quoted(h.rstrip("*")) for h, has in self.gives.items() if not has)
+        return f"{self.member} gives no value for {headers or 'any case'}."
+
     def gaps(self) -> Iterator[Problem]:
         unasked = (rows[0] for id, rows in self.rows.items() if id not in self._asked_for)
         if lone := [quoted(record.file_name) for record in unasked]:
@@ -126,54 +130,56 @@ class Sheets:
         self._ids = ids
         self._sheets: dict[Member, Sheet | None] = {}
         self._notes: dict[Member, list[str]] = {}
-        self._named: set[Member] = set()
+        self._unread: dict[Member, str] = {}
+        """For each sheet that the user has named, what to say if it gives nothing."""
         self.problems: list[Problem] = []
 
-    def open(
-        self, member: Member, id_header: Header, headers: Sequence[str], *, is_guess: bool
-    ) -> Sheet | None:
-        """Return a sheet, or None if it cannot be used. `is_guess` means that any name matched."""
+    def open(self, member: Member, id_header: Header, headers: Sequence[str] = ()) -> Sheet | None:
+        """Return a sheet, or None if it cannot be read."""
         if member not in self._sheets:
             self._sheets[member] = None
             try:
                 records, self._notes[member] = read_records(member, _names(id_header), headers)
                 self._sheets[member] = Sheet(member, records, self._ids)
             except EyesetsError as error:
-                is_unrelated = member in self._named and error.problems[0].code == "no-id-column"
-                self.problems += () if is_guess or is_unrelated else error.problems
-            sheet = self._sheets[member]
-            if sheet and (is_guess or member in self._named) and not self._is_ours(sheet, is_guess):
-                self._sheets[member] = None
+                if member in self._unread and error.problems[0].code == "no-id-column":
+                    self._unread[member] = str(error)
+                else:
+                    self.problems += error.problems
         return self._sheets[member]
 
     def open_named(self, member: Member, id_header: Header) -> Sheet | None:
-        self._named.add(member)
-        return self.open(member, id_header, (), is_guess=False)
+        """Return a sheet from outside the releases, or None if it is about something else."""
+        if member not in self._unread:
+            self._unread[member] = ""
+            sheet = self.open(member, id_header)
+            strays = [record.file_name for record in sheet.strays] if sheet else []
+            if other := next((name for name in strays if re.search("[0-9]", name)), None):
+                self._sheets[member] = None
+                self._unread[member] = f"{member} has ids of other data, such as {quoted(other)}."
+        return self._sheets[member]
 
     def used(self) -> list[Sheet]:
         """Return the sheets that were read, but not a named one that has no value to give."""
         sheets = filter(None, self._sheets.values())
-        return [s for s in sheets if s.member not in self._named or any(s.gives.values())]
+        return [s for s in sheets if s.member not in self._unread or any(s.gives.values())]
 
-    def warnings(self) -> Iterator[str]:
+    def notes(self) -> Iterator[str]:
+        """Yield the warnings about the sheets that are used."""
         for sheet in self.used():
             yield from self._notes[sheet.member]
             if sheet.strays:
                 rows = listing((record.where for record in sheet.strays), 3)
                 yield f"These rows name no photograph, and are passed over: {rows}."
-            lacking = [quoted(header) for header, is_given in sheet.gives.items() if not is_given]
-            if (lacking or not sheet.rows) and sheet.member not in self._named:
-                yield f"{sheet.member} gives no value for {listing(lacking) or 'any case'}."
+            if sheet.member not in self._unread and not (sheet.rows and all(sheet.gives.values())):
+                yield sheet.lack()
 
-    def _is_ours(self, sheet: Sheet, is_guess: bool) -> bool:
-        """Return whether a sheet with an unknown name has only the dataset's ids.
-
-        One that the user has not named must also cover every split, as predictions seldom do.
-        """
-        if any(re.search("[0-9]", record.file_name) for record in sheet.strays):
-            return False
-        splits = self._ids.splits if self._ids else {}
-        return not is_guess or {splits.get(id) for id in sheet.rows} == set(splits.values())
+    def unused(self) -> Iterator[str]:
+        """Yield the reason why each named sheet that is not used gives nothing."""
+        for member, reason in self._unread.items():
+            sheet = self._sheets[member]
+            if reason or (sheet and not any(sheet.gives.values())):
+                yield f"A named sheet is not used. {sheet.lack() if sheet else reason}"
 
 
 def bad_value(place: object, id: str, fault: object, name: str) -> EyesetsError:

@@ -1,5 +1,6 @@
 """Tells the user which files a builder has not used, and why."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +12,7 @@ from eyesets._discover.releases import PHOTOGRAPHS, Dataset
 from eyesets._errors import EyesetsError, option
 from eyesets._schema.about import About
 from eyesets._schema.plan_table import PassedOver, PlanTable
-from eyesets._sources.kinds import DOCUMENT
+from eyesets._sources.kinds import ANY_SHEET_SUFFIX, DOCUMENT
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing, printable
@@ -32,7 +33,7 @@ def unused_files(
     taken = {member.location.parts for member in used} if rest else set()
     passed, unknown = defaultdict(list), []
     for member in (member for member in rest if member.location.parts not in taken):
-        if member in files._any_sheets or not (member in reasons or member in files._roots):
+        if not (member in reasons or member in files._roots):
             unknown += [] if DOCUMENT.search(member.location.name) else [member]
         elif member in reasons:
             place = member.location.folder if files._placed else member.location.source
@@ -48,11 +49,10 @@ def _passed_over(members: Sequence[Member], reason: str) -> PassedOver:
 
 def unread_warnings(unknown: Sequence[Member], sources: Sources, dataset: Dataset) -> Iterator[str]:
     if unknown:
-        rule = (
-            " A sheet is read only if it is in a release, or is named and has a release's headers."
-        )
-        names = listing(map(str, unknown), 3)
-        yield f"These files belong to no case: {names}.{rule if dataset.RELEASES else ''}"
+        rule = ""
+        if dataset.RELEASES and any(re.search(ANY_SHEET_SUFFIX, m.key) for m in unknown):
+            rule = " To use a sheet from outside a release, name it as a source."
+        yield f"These files belong to no case: {listing(map(str, unknown), 3)}.{rule}"
     if unopened := sources.unopened:
         others = f" That also applies to {len(unopened) - 3:,} more." if len(unopened) > 3 else ""
         yield (
@@ -71,7 +71,7 @@ def no_case(
     )
     if dataset.RELEASES:
         example = next(expanded(dataset.RELEASES[0].paths[PHOTOGRAPHS]))
-        cause = f"no {about.title} photograph; expected a release, with files such as {example}"
+        cause = f"no {about.title} photograph in the folders of a release, such as {example}"
         remedy = (
             "If your copy is arranged in another way, say in a description where its files are, "
             f"and pass {option('description', 'FILE.toml')}. `eyesets describe FOLDER` drafts one."

@@ -27,17 +27,17 @@ def doubt_absent_masks(
 ) -> list[Problem]:
     """Make a mask unknown in a split that has no file for it, since a folder may have been lost.
 
-    A few cases may all lack a structure. So it stays absent in an incomplete split that is known to
-    be annotated, as all are with `is_vouched`. Return a problem for each split that should have had
-    files. In a release, a split that is not known to be annotated need not have any.
+    The mask stays absent if the split is known to be annotated, as all are with `is_vouched`, and
+    if the photographs that the copy lacks could have all its published masks. Return a problem for
+    each split that should have had files. A release need not annotate every split.
     """
     lost, counts = [], {count.column: count for count in about.published_counts}
     for split, cases, shipped in _by_split(planner):
-        is_whole = len(cases) >= (about.published_rows(split) or 0)
+        lacking = max((about.published_rows(split) or 0) - len(cases), 0)
         for mask in sorted({mask for case in cases for mask in case.absent_masks} - shipped):
             is_annotated = is_vouched or not shipped.isdisjoint(planner.together[mask])
             count = counts.get(flag_of(mask))
-            if not is_annotated or (is_whole and count and count.expected(split)):
+            if not is_annotated or (count and (count.expected(split) or 0) > lacking):
                 lost += [(split, mask)] if is_annotated or not dataset.RELEASES else []
                 for case in cases:
                     case.absent_masks -= {mask}

@@ -70,7 +70,7 @@ def grade_sheet(cases):
     return xlsx([("data", "non", "early", "mid_advanced"), *rows])
 
 
-def _fovea_sheet(cases):
+def fovea_sheet(cases):
     return xlsx([("data", "Fovea_X", "Fovea_Y"), *((int(c.id), *c.fovea) for c in cases)])
 
 
@@ -90,7 +90,7 @@ def training_data(cases=GAMMA):
         | _disc_cup(train)
         | {
             "glaucoma_grading_training_GT.xlsx": grade_sheet(train),
-            "fovea_localization_training_GT.xlsx": _fovea_sheet(train),
+            "fovea_localization_training_GT.xlsx": fovea_sheet(train),
             "Disc_Cup_Fovea_check/0001.jpg": photograph("overlay", (60, 40)),
         }
     )
@@ -126,7 +126,7 @@ def gamma_b(cases=GAMMA):
         "task1_gamma_grading.tar.gz.00": stream[: len(stream) // 2],
         "task1_gamma_grading.tar.gz.01": stream[len(stream) // 2 :],
         "task2_Fovea_localization.zip": zipped(
-            fundus | {"training/fovea_localization_training_GT.xlsx": _fovea_sheet(train)}
+            fundus | {"training/fovea_localization_training_GT.xlsx": fovea_sheet(train)}
         ),
         "task3_disc_cup_segmentation.tar": tarred(fundus | under("training", _disc_cup(train))),
     }
@@ -140,8 +140,9 @@ def gamma_c(cases=GAMMA):
         split = (
             _paired(part) | _disc_cup(part) | {f"glaucoma_grading{suffix}.xlsx": grade_sheet(part)}
         )
+        split["fovea_localization_GT.xlsx"] = fovea_sheet(part)
         files |= under(f"Glaucoma_grading/{folder}", split)
-    return files | {"where the foveas are.xlsx": _fovea_sheet(cases)}
+    return files
 
 
 def gamma_d(cases=GAMMA):
@@ -149,7 +150,7 @@ def gamma_d(cases=GAMMA):
     train, _, _ = _hundreds(cases)
     other = photograph("something else", (20, 20))
     return under("grading", grading_task(cases)) | {
-        "fovea_localization_training_GT.xlsx": _fovea_sheet(train),
+        "fovea_localization_training_GT.xlsx": fovea_sheet(train),
         "grading/Glaucoma_grading/training/multi-modality_images/0001/0001_Sequence_OCT.mhd": b"?",
         "0250_Sequence.raw": b"?",
         "rm_images/0001/0001.jpg": other,
