@@ -10,7 +10,8 @@ from eyesets._discover.copies import Copies
 from eyesets._discover.patterns import expanded, fields_of, regex_of, shared_values
 from eyesets._discover.releases import Dataset
 from eyesets._discover.roots import Placed
-from eyesets._discover.sheet_rows import Header, SheetRow, Sheets, no_row
+from eyesets._discover.sheet_rows import SheetRow, no_row
+from eyesets._discover.sheets import Header, Sheets
 from eyesets._discover.volumes import Volumes
 from eyesets._errors import Problem, UsageError, raise_all
 from eyesets._sheets.grids import is_workbook

@@ -1,21 +1,15 @@
 """A photograph's rows in a dataset's sheets, and the values that a builder reads from them."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from eyesets._discover.releases import Ids
-from eyesets._errors import EyesetsError, Problem, UsageError, option, refusal
+from eyesets._discover.sheets import Header, Sheet, spellings
+from eyesets._errors import EyesetsError, Problem, UsageError, refusal
 from eyesets._sheets.cells import Cell, CellError, plain, word
-from eyesets._sheets.format import KnownIds, bare_name
-from eyesets._sheets.records import Record, header_for, is_called, read_records
-from eyesets._sources.member import Member
-from eyesets._text import counted, listing, quoted
+from eyesets._sheets.records import Record, header_for
+from eyesets._text import listing, quoted
 
-Header = str | tuple[str, ...]
-"""A header, or the headers that one column may have, with the publisher's first."""
 _Parse = Callable[..., Any]
 # A CSV export holds numbers as they were displayed, usually to two decimals.
 _ROUNDING = 0.0051
@@ -89,99 +83,6 @@ def _agree(first: Any, second: Any) -> bool:
     return bool(abs(first - second) <= _ROUNDING if isinstance(first, float) else first == second)
 
 
-class Sheet:
-    """The rows of one sheet, by the photograph that they name."""
-
-    def __init__(self, member: Member, records: Sequence[Record], ids: Ids | None) -> None:
-        self.member, self.rows = member, defaultdict[str, list[Record]](list)
-        self.strays: list[Record] = []
-        """The rows that name none of the dataset's published ids."""
-        for record in records:
-            if is_called(record.file_name, record.id_header):
-                remedy = "Put all rows under one header."
-                raise refusal("two-headers", record.where, "is a second, other header.", remedy)
-            id = ids.find(record.file_name) if ids else bare_name(record.file_name).lower()
-            (self.rows[id] if id else self.strays).append(record)
-        self._ids, self._asked_for = ids or KnownIds(self.rows), set[str]()
-        self.gives = defaultdict[str, bool](bool)
-        """For each header that the builder has asked a release for, whether it has any value."""
-
-    def records_of(self, *names: str) -> list[Record]:
-        id = next(filter(None, map(self._ids.find, names)), "")
-        self._asked_for.add(id)
-        return self.rows.get(id, [])
-
-    def lack(self) -> str:
-        headers = listing(quoted(h.rstrip("*")) for h, has in self.gives.items() if not has)
-        return f"{self.member} gives no value for {headers or 'any case'}."
-
-    def gaps(self) -> Iterator[Problem]:
-        unasked = (rows[0] for id, rows in self.rows.items() if id not in self._asked_for)
-        if lone := [quoted(record.file_name) for record in unasked]:
-            cause = f"has {counted(len(lone), 'row')} without a photograph: {listing(lone)}."
-            remedy = f"Add the photographs, or pass {option('partial')}."
-            yield Problem("no-photograph", str(self.member), cause, remedy)
-
-
-class Sheets:
-    """The sheets that a builder has asked for. Each is read once."""
-
-    def __init__(self, ids: Ids | None) -> None:
-        self._ids = ids
-        self._sheets: dict[Member, Sheet | None] = {}
-        self._notes: dict[Member, list[str]] = {}
-        self._unread: dict[Member, str] = {}
-        """For each sheet that the user has named, what to say if it gives nothing."""
-        self.problems: list[Problem] = []
-
-    def open(self, member: Member, id_header: Header, headers: Sequence[str] = ()) -> Sheet | None:
-        """Return a sheet, or None if it cannot be read."""
-        if member not in self._sheets:
-            self._sheets[member] = None
-            try:
-                records, self._notes[member] = read_records(member, _names(id_header), headers)
-                self._sheets[member] = Sheet(member, records, self._ids)
-            except EyesetsError as error:
-                if member in self._unread and error.problems[0].code == "no-id-column":
-                    self._unread[member] = str(error)
-                else:
-                    self.problems += error.problems
-        return self._sheets[member]
-
-    def open_named(self, member: Member, id_header: Header) -> Sheet | None:
-        """Return a sheet from outside the releases, or None if it is about something else."""
-        if member not in self._unread:
-            self._unread[member] = ""
-            sheet = self.open(member, id_header)
-            strays = [record.file_name for record in sheet.strays] if sheet else []
-            if other := next((name for name in strays if re.search("[0-9]", name)), None):
-                self._sheets[member] = None
-                self._unread[member] = f"{member} has ids of other data, such as {quoted(other)}."
-        return self._sheets[member]
-
-    def used(self) -> list[Sheet]:
-        """Return the sheets that were read, but not a named one that has no value to give."""
-        sheets = filter(None, self._sheets.values())
-        return [s for s in sheets if s.member not in self._unread or any(s.gives.values())]
-
-    def notes(self) -> Iterator[str]:
-        """Yield the warnings about the sheets that are used."""
-        for sheet in self.used():
-            yield from self._notes[sheet.member]
-            if sheet.strays:
-                rows = listing((record.where for record in sheet.strays), 3)
-                yield f"These rows name no photograph, and are passed over: {rows}."
-            if sheet.member not in self._unread and not (sheet.rows and all(sheet.gives.values())):
-                yield sheet.lack()
-
-    def unused(self) -> Iterator[str]:
-        """Yield the reason why each named sheet that is not used gives nothing."""
-        for member, reason in self._unread.items():
-            sheet = self._sheets[member]
-            if reason or (sheet and not any(sheet.gives.values())):
-                yield f"A named sheet is not used. {sheet.lack() if sheet else reason}"
-
-
 def bad_value(place: object, id: str, fault: object, name: str) -> EyesetsError:
     return refusal("bad-value", place, f"({id}): {fault}.", f"Correct `{name}` there.")
 
@@ -210,7 +111,7 @@ class SheetRow:
             for other in cells
             if other.text != cells[0].text
         )
-        return cells[0] if cells else SheetCell(_names(header)[0], "", frozenset(), self._where)
+        return cells[0] if cells else SheetCell(spellings(header)[0], "", frozenset(), self._where)
 
     def read(self, *headers: Header, parse: _Parse | Mapping[Any, Any] | None = None) -> SheetValue:
         """Return a value for `CaseFiles.values`. If it is faulty, only that case is refused.
@@ -224,7 +125,9 @@ class SheetRow:
         readings = []
         for record, sheet in self._records:
             found = [_header_in(record, header) for header in headers]
-            lacking = [_names(h)[0] for h, title in zip(headers, found, strict=True) if not title]
+            lacking = [
+                spellings(h)[0] for h, title in zip(headers, found, strict=True) if not title
+            ]
             if lacking and (self._needs_every_column or any(found)):
                 there = listing(map(quoted, record.cells))
                 cause = f"has no column {quoted(lacking[0])}; it has {there}."
@@ -232,16 +135,12 @@ class SheetRow:
             cells = [_cell(record, title) for title in found if title]
             readings += [(cells, how or _numbers)] if cells else []
             if sheet and not self._needs_every_column:
-                sheet.gives[_names(headers[0])[0]] |= not all(cell.is_empty for cell in cells)
+                sheet.gives[spellings(headers[0])[0]] |= not all(cell.is_empty for cell in cells)
         return SheetValue(tuple(readings))
 
 
-def _names(header: Header) -> tuple[str, ...]:
-    return (header,) if isinstance(header, str) else header
-
-
 def _header_in(record: Record, header: Header) -> str | None:
-    for name in _names(header):
+    for name in spellings(header):
         longer = [h for h in record.cells if name[-1:] == "*" and word(h).startswith(word(name))]
         found = header_for(name, record.cells, record.grid) or header_for(name, [record.id_header])
         if found or len(longer) == 1:
