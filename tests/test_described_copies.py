@@ -124,3 +124,10 @@ def test_a_described_sibling_is_refused_by_name():
 
 def test_a_dataset_without_releases_takes_no_description():
     described("chase", {}, PALM_TOML, status=2)
+
+
+def test_the_word_none_can_be_a_class():
+    files = rearranged_palm()
+    files["truth.csv"] = files["truth.csv"].replace(b",no,", b",None,")
+    described("palm", files, PALM_TOML.replace('"no"', '"None"'), "--partial")
+    assert [row["pm_label"] for row in loaded("palm").values()] == [case.label for case in PALM]

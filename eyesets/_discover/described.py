@@ -19,12 +19,12 @@ from eyesets._discover.own.names import column_name, label_name
 from eyesets._discover.own.plan import wrapper_of
 from eyesets._discover.releases import PHOTOGRAPHS, Dataset
 from eyesets._discover.roots import OUTSIDE, Placed
-from eyesets._discover.sheet_rows import SheetCell, SheetValue
+from eyesets._discover.sheet_rows import Parse, SheetCell, SheetValue
 from eyesets._errors import EyesetsError, Problem, option, refusal
 from eyesets._schema.about import About
 from eyesets._schema.columns import Column
 from eyesets._schema.names import subject_of, target
-from eyesets._sheets.cells import point, word
+from eyesets._sheets.cells import word
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing, quoted
@@ -83,7 +83,8 @@ class Described:
         values = dict(listed.values)
         for name, (headers, parse) in self._values.items():
             cells = [self._cell(case, header) for header in headers]
-            values[name] = SheetValue(((cells, parse),) if any(c.text for c in cells) else ())
+            is_there = case.row_with(headers[0]) or headers[0] in case.own_cells
+            values[name] = SheetValue(((cells, parse),) if is_there else ())
         return replace(listed, masks=masks, absent=absent, values=values), case.problems
 
     def _cell(self, case: OwnCase, header: str) -> SheetCell:
@@ -91,7 +92,7 @@ class Described:
         where = (row.where, row.grid, row.id_header) if row else (str(case.photograph), "the path")
         return SheetCell(header, cell.text, cell.marks, *where)
 
-    def _columns(self) -> Iterator[tuple[str, tuple[list[str], Any]]]:
+    def _columns(self) -> Iterator[tuple[str, tuple[list[str], Parse]]]:
         """Yield the headers and the parser of each label and point that the description names."""
         schema, written = self._about.columns_of(), self._gathered.description
         labels = {subject_of(label.name): label for label in schema.labels}
@@ -101,24 +102,21 @@ class Described:
             if label is None:
                 raise self._unknown("labels", name, labels)
             header = self._headers.require(table.column or name, f"labels.{name}.column")
-            codes = self._codes(name, table, label)
-            yield label.name, ([header], lambda cell, codes=codes: cell.choice(codes))
+            yield label.name, ([header], self._codes(name, table, label))
         points = {point.name: point for point in schema.points}
         for name, place in written.points.items():
             if column_name(name) not in points:
                 raise self._unknown("points", name, points)
             key = f"points.{name}.columns"
             headers = [self._headers.require(column, key) for column in place.columns_of(name)]
-            yield column_name(name), (headers, point)
+            yield column_name(name), (headers, None)
 
     def _codes(self, name: str, table: LabelTable, label: Column) -> dict[str, int | None]:
         """Return the class of each value. By default, cells hold the classes' names or numbers."""
         usual = {key: n for n, text in enumerate(label.classes) for key in (str(n), word(text))}
         codes = {text: n for n, text in enumerate(table.classes)}
-        named = ((word(text), n) for text, n in codes.items() if not text.isdecimal())
-        if (codes and len(codes) != len(label.classes)) or any(
-            usual.get(w, n) != n for w, n in named
-        ):
+        moved = [t for t, n in codes.items() if not t.isdecimal() and usual.get(word(t), n) != n]
+        if moved or len(codes) not in (0, len(label.classes)):
             raise self._mistake(
                 f": `labels.{name}.classes` does not fit the classes of {self._about.title}.",
                 f"List one value for each of {listing(label.classes)}, in that order.",

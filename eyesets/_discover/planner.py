@@ -186,7 +186,7 @@ class Planner:
         settable = self._schema.names(Role.LABEL, Role.TRAIT, Role.OTHER)
         _check_names("values", [name], [*settable, *self._points])
         if isinstance(value, SheetValue):
-            self._note(case, name, [cells for cells, _ in value.readings])
+            self._note(case, name, value)
             return {} if (found := value.settled(case.id, name)) is None else {name: found}
         names: Sequence[str] = [name]
         parts = [value]
@@ -195,7 +195,7 @@ class Planner:
             if len(parts) != 2:
                 raise UsageError(f"The builder's `{name}` for {case.id} is not (x, y).")
         if cells := [part for part in parts if isinstance(part, SheetCell)]:
-            self._note(case, name, [cells] if all(cell.sheet for cell in cells) else [])
+            self._note(case, name, SheetValue(((cells, None),) if cells[0].sheet else ()))
         elif value is not None:
             self.sources[case.split, name]["the builder",] = None
         values = {}
@@ -211,13 +211,13 @@ class Planner:
             raise bad_value(place, case.id, error, name) from error
         return values
 
-    def _note(self, case: PlannedCase, name: str, rows: Sequence[Sequence[SheetCell]]) -> None:
-        filled = [cells for cells in rows if not all(cell.is_empty for cell in cells)]
+    def _note(self, case: PlannedCase, name: str, value: SheetValue) -> None:
+        filled = [cells for cells, _ in value.filled()]
         for cells in filled:
             headers = (printable(cell.header) for cell in cells)
             self.sources[case.split, name][cells[0].sheet, cells[0].id_header, *headers] = None
         if not filled:
-            self.empty[case.split, name].append((case, rows[0] if rows else ()))
+            self.empty[case.split, name].append((case, next((c for c, _ in value.readings), ())))
 
 
 def _no_split(listed: CaseFiles, problems: Sequence[Problem]) -> EyesetsError:

@@ -1,6 +1,6 @@
 """A photograph's rows in a dataset's sheets, and the values that a builder reads from them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from eyesets._sheets.cells import Cell, CellError, plain, word
 from eyesets._sheets.records import Record, header_for
 from eyesets._text import listing, quoted
 
-_Parse = Callable[..., Any]
+Parse = Callable[..., Any] | Mapping[Any, Any] | None
 # A CSV export holds numbers as they were displayed, usually to two decimals.
 _ROUNDING = 0.0051
 
@@ -54,18 +54,26 @@ class SheetCell(Cell):
 class SheetValue:
     """One value of a case, with its cells in each sheet. `a | b` joins two ways to read it."""
 
-    readings: tuple[tuple[Sequence[SheetCell], _Parse], ...]
+    readings: tuple[tuple[Sequence[SheetCell], Parse], ...]
 
     def __or__(self, other: "SheetValue") -> "SheetValue":
         return SheetValue(self.readings + other.readings)
 
+    def filled(self) -> Iterator[tuple[Sequence[SheetCell], Parse]]:
+        """Yield the readings that are not empty. A word such as `None` may be one of the codes."""
+        for cells, parse in self.readings:
+            is_a_code = isinstance(parse, Mapping) and plain(cells[0].text) in map(
+                plain, map(str, parse)
+            )
+            if is_a_code or not all(cell.is_empty for cell in cells):
+                yield cells, parse
+
     def settled(self, id: str, name: str) -> Any:
         """Return the value on which all sheets agree, or None if no sheet has one."""
         found = []
-        for cells, parse in self.readings:
+        for cells, parse in self.filled():
             try:
-                if not all(cell.is_empty for cell in cells):
-                    found.append((cells[0].where, parse(*cells)))
+                found.append((cells[0].where, _parsed(cells, parse)))
             except CellError as error:
                 raise bad_value(cells[0].where, id, error, name) from error
         for where, value in found:
@@ -75,6 +83,13 @@ class SheetValue:
                 )
                 raise refusal("rows-differ", found[0][0], cause, "Correct or remove the wrong one.")
         return found[0][1] if found else None
+
+
+def _parsed(cells: Sequence[Cell], parse: Parse) -> Any:
+    if parse is not None:
+        return cells[0].choice(parse) if isinstance(parse, Mapping) else parse(*cells)
+    numbers = tuple(cell.number() for cell in cells)
+    return numbers if numbers[1:] else numbers[0]
 
 
 def _agree(first: Any, second: Any) -> bool:
@@ -113,7 +128,7 @@ class SheetRow:
         )
         return cells[0] if cells else SheetCell(spellings(header)[0], "", frozenset(), self._where)
 
-    def read(self, *headers: Header, parse: _Parse | Mapping[Any, Any] | None = None) -> SheetValue:
+    def read(self, *headers: Header, parse: Parse = None) -> SheetValue:
         """Return a value for `CaseFiles.values`. If it is faulty, only that case is refused.
 
         Args:
@@ -121,19 +136,18 @@ class SheetRow:
             parse: A dict with the meaning of each code, or a function that takes the cells and may
                 raise `CellError`. By default, the value is a number, or a tuple of them.
         """
-        how = (lambda cell: cell.choice(parse)) if isinstance(parse, Mapping) else parse
         readings = []
         for record, sheet in self._records:
             found = [_header_in(record, header) for header in headers]
             lacking = [
                 spellings(h)[0] for h, title in zip(headers, found, strict=True) if not title
             ]
-            if lacking and (self._needs_every_column or any(found)):
+            if lacking and (self._needs_every_column or (sheet and any(found))):
                 there = listing(map(quoted, record.cells))
                 cause = f"has no column {quoted(lacking[0])}; it has {there}."
                 raise refusal("no-column", record.grid, cause, "Restore that header.")
             cells = [_cell(record, title) for title in found if title]
-            readings += [(cells, how or _numbers)] if cells else []
+            readings += [(cells, parse)] if cells else []
             if sheet and not self._needs_every_column:
                 sheet.gives[spellings(headers[0])[0]] |= not all(cell.is_empty for cell in cells)
         return SheetValue(tuple(readings))
@@ -151,8 +165,3 @@ def _header_in(record: Record, header: Header) -> str | None:
 def _cell(record: Record, header: str) -> SheetCell:
     cell = record.cell(header)
     return SheetCell(header, cell.text, cell.marks, record.where, record.grid, record.id_header)
-
-
-def _numbers(*cells: Cell) -> float | tuple[float, ...]:
-    numbers = tuple(cell.number() for cell in cells)
-    return numbers if numbers[1:] else numbers[0]
