@@ -20,7 +20,9 @@ LINKED = (
     "docs/streaming.ipynb",
     "docs/train.py",
     "eyesets/catalogue/chase/builder.py",
-    "palm/_layout.py",
+    "palm/builder.py",
+    "gamma/builder.py",
+    "refuge/builder.py",
 )
 PUBLIC_MODULES = ("eyesets", "eyesets.builder", "eyesets.synthetic")
 
