@@ -40,11 +40,11 @@ def test_a_submission_from_256_pixels_is_scored_at_the_original_size(tmp_path_fa
 def test_a_disc_crop_of_refuge_maps_back():
     files = {
         "Test400/T0001.jpg": (REAL / "refuge/photographs/T0001.jpg").read_bytes(),
-        "Disc_Cup_Masks/T0001.bmp": (REAL / "refuge/masks/T0001.bmp").read_bytes(),
+        "REFUGE-Test-GT/Disc_Cup_Masks/T0001.bmp": (REAL / "refuge/masks/T0001.bmp").read_bytes(),
     }
     native = eyesets.build("refuge", write_tree("REFUGE-Test", files), partial=True)
     (row,) = eyesets.load(eyesets.resize(native, size=512, crop="disc", out="discs"), split="test")
-    greys = pixels(files["Disc_Cup_Masks/T0001.bmp"])
+    greys = pixels(files["REFUGE-Test-GT/Disc_Cup_Masks/T0001.bmp"])
     for name, truth in (("disc_mask", greys < 255), ("cup_mask", greys == 0)):
         back = eyesets.native_mask(row, row[name])
         assert 2 * (back & truth).sum() / (back.sum() + truth.sum()) > 0.99
