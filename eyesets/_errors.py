@@ -32,7 +32,7 @@ class Problem:
 
     def __str__(self) -> str:
         space = "" if self.cause.startswith((":", ",")) else " "
-        text = f"{self.place}{space}{self.cause} {self.remedy}".strip()
+        text = f"{self.place}{space}{self.cause} {self.remedy}".lstrip(": ").rstrip()
         if len(self.ids) < 2:
             return text
         count = f"{len(self.ids):,} in all"

@@ -203,7 +203,7 @@ class Refuge(eb.FundusBuilder):
             "REFUGE2",
             sizes={split: [(1940, 1940), (1848, 1848)] for split in ("validation", "test")},
             fingerprints=("317cca4855894105",),
-            paths="{refuge2-*/*,Validation/Images/*,glaucoma.csv,task1.xls,fovea.csv,fovea.xlsx}",
+            paths="{refuge2-*/*,glaucoma.csv,task1.xls,fovea.csv,fovea.xlsx}",
         ),
         eb.Sibling(
             "PALM or ADAM",

@@ -13,7 +13,7 @@ from cases.palm import challenge_2019
 from cases.pictures import photograph
 from cases.refuge import kaggle
 from gamma.builder import Gamma
-from helpers import loaded, places, python, read, write, write_tree
+from helpers import csv, loaded, places, python, read, write, write_tree
 from palm.builder import Palm
 from refuge.builder import Refuge
 
@@ -106,3 +106,18 @@ def test_a_key_that_no_release_has_is_a_mistake_in_the_builder():
 
     with pytest.raises(eyesets.UsageError, match="No release has the key 'ages'"):
         eyesets.build(Mistyped, write_tree("s", {"old photos/test_1.jpg": photograph("a", (8, 8))}))
+
+
+@pytest.mark.parametrize("sheet", ["a.csv", "age"], ids=["a pattern", "a key of the releases"])
+def test_a_builder_gets_a_long_cell_whole_and_from_a_far_column(sheet):
+    class Noted(TwoReleases):
+        COLUMNS = eb.Schema(eb.Column("note", "string", "Any text", nullable=True))
+
+        def cases(self, files):
+            for photo in files.find("image"):
+                note = files.row(photo, sheet, "name")["note"]
+                yield eb.CaseFiles(id="1", split="train", photograph=photo, values={"note": note})
+
+    rows = [("name", *(f"c{n}" for n in range(70)), "note"), ("1", *"0" * 70, "a" * 300)]
+    source = write_tree("s", {"train/1.jpg": photograph("any", (8, 8)), "a.csv": csv(rows)})
+    assert loaded(eyesets.build(Noted, source))["1"]["note"] == "a" * 300

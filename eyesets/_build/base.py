@@ -243,15 +243,13 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         return super().as_dataset(*args, **options)
 
     def _info(self) -> datasets.DatasetInfo:
-        (release, licence), *_ = (licences := licences_of(self)).items()
-        others = dict.fromkeys(other.name for other in licences.values() if other != licence)
+        (release, first), *rest = licences_of(self).items()
+        others = ", ".join(dict.fromkeys(other.name for _, other in rest if other != first))
         return datasets.DatasetInfo(
             description=self.DESCRIPTION,
             features=self.features,
             homepage=self.HOMEPAGE,
-            license=f"{licence.name} for {release}; {', '.join(others)} for the others"
-            if others
-            else licence.name,
+            license=first.name + (f" for {release}; {others} for the others" if others else ""),
             citation=self.CITATION,
         )
 

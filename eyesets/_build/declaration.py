@@ -24,7 +24,7 @@ def check_declaration(builder: Any) -> None:
 
 
 def _attribute_faults(builder: Any) -> Iterator[str]:
-    known = [name for name in dir(builder.__mro__[1]) if name.isupper()] + list(_REQUIRED)
+    known = [*_REQUIRED, *(n for base in builder.__bases__ for n in dir(base) if n.isupper())]
     if sum("cases" in vars(base) for base in builder.__mro__) < 2:
         yield "It needs a method cases(files)."
     if "_info" in vars(builder):

@@ -77,7 +77,7 @@ class Files:
         for item in copies.placed:
             self._placed[item.key].append(item)
         self._roots = {item.member: item.root for item in copies.placed}
-        self._sheets = Sheets(dataset.IDS)
+        self._sheets = Sheets(dataset)
         self._matched: dict[str, list[tuple[Member, dict[str, str]]]] = {}
         self._found: dict[str, list[File]] = {}
         self._indexes: dict[tuple[str, ...], dict[tuple[str, ...], list[File]]] = {}

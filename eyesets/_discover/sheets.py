@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from eyesets._discover.releases import Ids
+from eyesets._discover.releases import Dataset, Ids
 from eyesets._errors import EyesetsError, Problem, option, refusal
 from eyesets._sheets.format import KnownIds, bare_name
 from eyesets._sheets.records import Record, is_called, read_records
@@ -56,8 +56,8 @@ class Sheet:
 class Sheets:
     """The sheets that a builder has asked for. Each is read once."""
 
-    def __init__(self, ids: Ids | None) -> None:
-        self._ids = ids
+    def __init__(self, dataset: Dataset) -> None:
+        self._ids, self._are_small = dataset.IDS, bool(dataset.RELEASES)
         self._sheets: dict[Member, Sheet | None] = {}
         self._notes: dict[Member, list[str]] = {}
         self._unread: dict[Member, str] = {}
@@ -69,7 +69,9 @@ class Sheets:
         if member not in self._sheets:
             self._sheets[member] = None
             try:
-                records, self._notes[member] = read_records(member, spellings(id_header), headers)
+                records, self._notes[member] = read_records(
+                    member, spellings(id_header), headers, is_small=self._are_small
+                )
                 self._sheets[member] = Sheet(member, records, self._ids)
             except EyesetsError as error:
                 if member in self._unread and error.problems[0].code == "no-id-column":

@@ -142,10 +142,15 @@ def read_grids(
     return _read(member, header_words, _Limits(first=first))
 
 
-def read_whole(member: Member, header_words: re.Pattern[str], encoding: str | None) -> list[Grid]:
-    """Return a grid for each worksheet, with every column and with no cell cut short."""
-    limits = _Limits(OWN_SHEET_BYTES, OWN_SHEET_ROWS, None, None)
-    return _read(member, header_words, limits, encoding)
+def read_whole(
+    member: Member, header_words: re.Pattern[str], encoding: str | None, *, is_small: bool = False
+) -> list[Grid]:
+    """Return a grid for each worksheet, with every column and with no cell cut short.
+
+    With `is_small`, the lower limits on a file's size and rows apply.
+    """
+    sizes = (SHEET_BYTES, SHEET_ROWS) if is_small else (OWN_SHEET_BYTES, OWN_SHEET_ROWS)
+    return _read(member, header_words, _Limits(*sizes, None, None), encoding)
 
 
 def _read(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from eyesets._errors import EyesetsError, refusal
 from eyesets._limits import SHEET_CELLS
 from eyesets._sheets.cells import Cell, decimal_marks, word
-from eyesets._sheets.grids import Grid, cell_at, read_grids, read_whole
+from eyesets._sheets.grids import Grid, cell_at, read_whole
 from eyesets._sheets.headers import LINES_SEARCHED, bare
 from eyesets._sources.member import Member
 from eyesets._text import listing, nearest, quoted
@@ -73,14 +73,15 @@ def read_worksheets(member: Member, encoding: str | None = None) -> list[Grid]:
 
 
 def read_records(
-    member: Member, id_headers: Sequence[str], headers: Sequence[str] = ()
+    member: Member, id_headers: Sequence[str], headers: Sequence[str], *, is_small: bool
 ) -> tuple[list[Record], list[str]]:
-    """Return a public dataset's rows, and any warnings.
+    """Return the rows of a builder's sheet, and any warnings.
 
     The first of `id_headers` that the sheet has names the photographs. `headers` are those of a
     sheet that has none.
     """
-    grids = [_with_headers(grid, headers) for grid in read_grids(member, _HEADER_WORDS)]
+    worksheets = read_whole(member, _HEADER_WORDS, None, is_small=is_small)
+    grids = [_with_headers(grid, headers) for grid in worksheets]
     top = {bare(c) for grid in grids for _, cells in grid.lines[:LINES_SEARCHED] for c in cells}
     title = next((header for header in id_headers if bare(header) in top), id_headers[0])
     columns = columns_titled(title, member, grids)
