@@ -53,7 +53,7 @@ if TYPE_CHECKING:
     from eyesets._audit.findings import Audit
     from eyesets._available import available
     from eyesets._build.command import DryRun, build
-    from eyesets._describe.command import describe
+    from eyesets._description.draft.command import describe
     from eyesets._export.command import export
     from eyesets._publish.command import Publication, publish
     from eyesets._report.command import report
@@ -91,7 +91,7 @@ else:
         "build": "_build.command",
         "collate": "_training.collate",
         "compare": "_score.compare",
-        "describe": "_describe.command",
+        "describe": "_description.draft.command",
         "export": "_export.command",
         "folds": "_training.folds",
         "load": "_training.load",

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from eyesets._build.intake import downloads_of
 from eyesets._console import Result, log
-from eyesets._discover.listed import licences_of
 from eyesets._errors import EyesetsError
+from eyesets._plan.listed import licences_of
 from eyesets._registry import dataset_names, find_builder
 from eyesets._schema.names import target
 from eyesets._schema.schema import Schema

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import eyesets
 from eyesets._cards.card import tracked_card
-from eyesets._discover.listed import licences_of
+from eyesets._plan.listed import licences_of
 from eyesets._registry import dataset_names, find_builder
 from eyesets._text import markdown_table
 

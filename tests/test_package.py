@@ -30,7 +30,7 @@ def test_imports_go_one_way():
         used = {parts[1] for parts in modules if parts[0] == "eyesets" and parts[1:]}
         graph.setdefault(part, set()).update(used - {part})
     order = list(graphlib.TopologicalSorter(graph).static_order())
-    assert order.index("_discover") < order.index("_build")
+    assert order.index("_plan") < order.index("_build")
     assert "_build" not in graph["_score"]
 
 

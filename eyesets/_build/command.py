@@ -19,7 +19,7 @@ from eyesets._build.rows import RowReader
 from eyesets._build.write import Shape, files_read, write_folder
 from eyesets._cards.sections import summarise
 from eyesets._console import Result, log, show_summary
-from eyesets._discover.own.plan import MaskFolders, own_sources, plan_own_folder
+from eyesets._description.plan import MaskFolders, own_sources, plan_own_folder
 from eyesets._errors import EyesetsError, UsageError, option, using_temporary_files
 from eyesets._parallel import worker_count
 from eyesets._patients.protect import Protected, protect

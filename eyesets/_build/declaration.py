@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
-from eyesets._discover.patterns import expanded
-from eyesets._discover.releases import PHOTOGRAPHS
 from eyesets._errors import UsageError
+from eyesets._plan.patterns import expanded
+from eyesets._plan.releases import PHOTOGRAPHS
 from eyesets._schema.about import Licence
 from eyesets._schema.features import features_of
 from eyesets._schema.names import Role

@@ -12,13 +12,13 @@ from weakref import finalize
 from eyesets._arguments import StrPath, user_path
 from eyesets._build.read_case import CaseReader
 from eyesets._build.rows import RowReader
-from eyesets._discover.copies import find_copies
-from eyesets._discover.described import Described
-from eyesets._discover.listed import plan_listed
-from eyesets._discover.plan import Plan
-from eyesets._discover.releases import PHOTOGRAPHS
-from eyesets._discover.roots import interest_in
+from eyesets._description.public_copy import Described
 from eyesets._errors import EyesetsError, Problem, option, raise_all
+from eyesets._plan.copies import find_copies
+from eyesets._plan.listed import plan_listed
+from eyesets._plan.plan import Plan
+from eyesets._plan.releases import PHOTOGRAPHS
+from eyesets._plan.roots import interest_in
 from eyesets._registry import dataset_names, find_builder
 from eyesets._schema.about import About
 from eyesets._schema.published import mismatches

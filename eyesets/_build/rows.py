@@ -7,11 +7,11 @@ from typing import Any
 
 from eyesets._build.read_case import CaseReader, Outcome
 from eyesets._console import progress
-from eyesets._discover.plan import Plan, PlannedCase
 from eyesets._errors import Problem, one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
 from eyesets._pictures.label_maps import ValueMasks
 from eyesets._pictures.masks import MaskSet
+from eyesets._plan.plan import Plan, PlannedCase
 from eyesets._schema.columns import Row
 from eyesets._schema.names import flag_of, target
 from eyesets._schema.published import Count

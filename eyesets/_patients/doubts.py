@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from eyesets._discover.own.classes import is_healthy
+from eyesets._description.classes import is_healthy
 from eyesets._patients.details import (
     DATE,
     Detail,

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from eyesets._discover.plan import Plan, Private
 from eyesets._patients import identity
 from eyesets._patients.decision import Decision, decide
 from eyesets._patients.doubts import has_a_date_or_record_number
@@ -12,6 +11,7 @@ from eyesets._patients.splits import draw_splits, split_warnings
 from eyesets._patients.stand_ins import Key, check_key, key_path
 from eyesets._patients.stored import stored_provenance
 from eyesets._pictures.dicom import PATIENT_TAG
+from eyesets._plan.plan import Plan, Private
 from eyesets._schema.about import About
 from eyesets._schema.columns import PATIENT_COLUMN, Column
 from eyesets._schema.names import PATIENT, Role

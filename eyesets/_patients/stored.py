@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from eyesets._discover.plan import Plan, Private
 from eyesets._patients.decision import Decision
 from eyesets._patients.stand_ins import Key
 from eyesets._patients.traces import contains, traces_of
+from eyesets._plan.plan import Plan, Private
 from eyesets._schema.plan_table import Origin, PlanTable
 from eyesets._sources.member import ARCHIVE_SUFFIX
 from eyesets._store.manifest import Privacy, Provenance

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from eyesets._arguments import flattened
-from eyesets._discover.own.classes import may_be_unknown
+from eyesets._description.classes import may_be_unknown
 from eyesets._errors import UsageError, option, refusal
 from eyesets._groups import joined_groups
 from eyesets._schema.names import PATIENT

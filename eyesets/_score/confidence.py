@@ -8,7 +8,7 @@ from collections.abc import Collection
 from itertools import chain
 from statistics import mean
 
-from eyesets._discover.own.classes import is_healthy
+from eyesets._description.classes import is_healthy
 from eyesets._errors import refusal
 from eyesets._schema.columns import Column
 from eyesets._score.labels import class_named

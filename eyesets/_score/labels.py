@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from eyesets._discover.own.classes import is_healthy
+from eyesets._description.classes import is_healthy
 from eyesets._schema.columns import Column
 from eyesets._schema.names import subject_of
 from eyesets._sheets.cells import Cell, CellError, value_key, word

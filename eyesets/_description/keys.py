@@ -1,0 +1,282 @@
+"""Reads and checks `dataset.toml`, which says what the files and columns of a folder mean."""
+
+import re
+import tomllib
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from eyesets._description.names import column_name, label_name, split_named, target_name
+from eyesets._errors import Problem, UsageError, raise_all, refusal
+from eyesets._limits import MB
+from eyesets._plan.patterns import PLACEHOLDER, fields_of
+from eyesets._sheets.cells import value_key
+from eyesets._sheets.records import is_among
+from eyesets._sources.member import Member
+from eyesets._text import nearest, printable, quoted, toml_key
+
+FILE_NAME = "dataset.toml"
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _as_text(value: object) -> object:
+    return str(value) if isinstance(value, int | float | date) else value
+
+
+def _pattern(text: str) -> str:
+    text = unicodedata.normalize("NFC", text).replace("\\", "/").removeprefix("./")
+    if re.search("[{}]", PLACEHOLDER.sub("", text)):
+        raise ValueError("has a brace outside a field such as {id} or {child:2}")
+    if "**" in text:
+        raise ValueError("has **, but a * matches within one folder. Write */ for each level")
+    if re.search(r"^/|^\w:/|(?:^|/)\.\./", text):
+        raise ValueError("leads out of the folder. Build from a folder that holds all the files")
+    return PLACEHOLDER.sub(lambda match: match[0].lower(), text)
+
+
+def _split(text: str) -> str:
+    if split := split_named(text):
+        return split
+    splits = ("train", "validation", "test")
+    raise ValueError(f"is none of {', '.join(splits)}.{nearest(text, splits)}".rstrip("."))
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(
+            "names no encoding that Python knows. Name one such as cp1252 or gbk"
+        ) from None
+    return name
+
+
+_Patterns = Annotated[list[Annotated[str, AfterValidator(_pattern)]], BeforeValidator(_as_list)]
+_Texts = Annotated[list[Annotated[str, BeforeValidator(_as_text)]], BeforeValidator(_as_list)]
+_Split = Annotated[str, AfterValidator(_split)]
+_Grey = Annotated[int, Field(ge=0, le=255)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class SheetTable(_Table):
+    files: _Patterns = []
+    photograph: str | None = None
+    worksheet: _Texts = []
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+
+
+class SplitsTable(_Table):
+    names: dict[str, _Split] = {}
+    column: str | None = None
+    shares: dict[_Split, Annotated[float, Field(ge=0, le=1)]] = {}
+    seed: int = 0
+
+    def listed(self, text: str) -> str | None:
+        """Return the split that `names` gives for a cell or a folder's name."""
+        key = value_key(text)
+        return next((split for name, split in self.names.items() if value_key(name) == key), None)
+
+    def translate(self, text: str) -> str | None:
+        """Return the split that `names` gives for the text, or else the split that it spells."""
+        return self.listed(text) or split_named(text)
+
+
+class LabelTable(_Table):
+    column: str | None = None
+    classes: _Texts = []
+    ordered: bool | None = None
+    unknown: _Texts = []
+    names: _Texts = []
+
+
+class MaskTable(_Table):
+    files: _Patterns = []
+    missing: Literal["unknown", "negative"] = "unknown"
+    values: Annotated[list[_Grey], BeforeValidator(_as_list)] = []
+    threshold: Annotated[int, Field(ge=1, le=255)] | None = None
+    region: bool = False
+    observer_of: str | None = None
+
+
+class PointTable(_Table):
+    columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
+
+    def columns_of(self, name: str) -> list[str]:
+        return self.columns or [f"{name}_x", f"{name}_y"]
+
+
+class Description(_Table):
+    photographs: _Patterns = []
+    patient: str | None = None
+    keep: _Texts = []
+    drop: _Texts = []
+    ids: Literal["file names", "stand-ins"] | None = None
+    strip_metadata: bool = True
+    exclude: dict[str, _Texts] = {}
+    sheet: SheetTable = SheetTable()
+    splits: SplitsTable = SplitsTable()
+    labels: dict[str, LabelTable] = {}
+    masks: dict[str, MaskTable] = {}
+    points: dict[str, PointTable] = {}
+
+    def named_columns(self) -> dict[str, str]:
+        """Return each column that the description reads, by the key that names it."""
+        keys = {"patient": self.patient, "splits.column": self.splits.column}
+        keys |= {f"labels.{name}.column": t.column or name for name, t in self.labels.items()}
+        keys |= {f"exclude.{toml_key(name)}": name for name in self.exclude}
+        for name, point in self.points.items():
+            x, y = point.columns_of(name)
+            keys |= {f"points.{name}.columns[0]": x, f"points.{name}.columns[1]": y}
+        return {key: column for key, column in keys.items() if column}
+
+    @property
+    def folder_fields(self) -> list[str]:
+        """The fields in the folder part of the `photographs` patterns, except `split` and `id`."""
+        found = (fields_of(pattern.rpartition("/")[0]) for pattern in self.photographs)
+        return sorted(set().union(*found) - {"split", "id"})
+
+    def drops(self, header: str) -> bool:
+        return is_among(header, self.drop)
+
+    def for_the_manifest(self) -> dict[str, Any]:
+        """Return the description as JSON data, without the values under `exclude`."""
+        fields = self.model_dump(mode="json", exclude_unset=True)
+        return fields | ({"exclude": {name: [] for name in self.exclude}} if self.exclude else {})
+
+
+_TABLES: dict[str, type[_Table]] = {
+    "sheet": SheetTable,
+    "splits": SplitsTable,
+    "labels": LabelTable,
+    "masks": MaskTable,
+    "points": PointTable,
+}
+
+
+def read_description(file: Member) -> Description:
+    try:
+        fields = tomllib.loads(bytes(file.peek(16 * MB)).decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise refusal("wrong-encoding", file, "is not in UTF-8.", "Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        cause = f"is not valid TOML: {printable(str(error))}."
+        remedy = "Put text in quotes, write paths with /, and give each key and [table] only once."
+        raise refusal("bad-toml", file, cause, remedy) from error
+    try:
+        description = Description.model_validate(fields)
+        mistakes = [("contradiction", *words) for words in _contradictions(description)]
+    except ValidationError as error:
+        mistakes = [_in_words(item) for item in error.errors()]
+    raise_all([Problem(code, str(file), f": {cause}", remedy) for code, cause, remedy in mistakes])
+    return description
+
+
+def _in_words(error: Any) -> tuple[str, str, str]:
+    """Return the code, the cause and the remedy for one of pydantic's errors."""
+    path = [part for part in error["loc"] if isinstance(part, str) and part != "[key]"]
+    key, value = printable(".".join(map(toml_key, path))), quoted(str(error["input"]))
+    if error["type"] == "extra_forbidden":
+        keys = list((_TABLES[path[0]] if len(path) > 1 else Description).model_fields)
+        homes = [f"under [{name}]" for name, t in _TABLES.items() if path[-1] in t.model_fields]
+        if path[-1] in Description.model_fields:
+            homes = ["at the top of the file, before the first [table]"]
+        home = re.sub(r"(labels|masks|points)\]", r"\1.NAME]", " or ".join(homes))
+        hint = nearest(path[-1], keys) + (f" `{path[-1]}` belongs {home}." if home else "")
+        remedy = f"The keys allowed there are {', '.join(keys)}."
+        return "unknown-key", f"`{key}` is not a known key.{hint}", remedy
+    if error["type"] == "value_error":
+        return "bad-setting", f"`{key}` is {value}, which {error['ctx']['error']}.", ""
+    if error["type"] in ("model_type", "dict_type"):
+        example = f", such as [{path[0]}.NAME]" * (path[0] in ("labels", "masks", "points"))
+        return "bad-setting", f"`{key}` is {value}, but it has to be a table{example}.", ""
+    expected = re.sub(r"^\w+ should|valid | after validation", "", error["msg"]).strip()
+    for kind, words in {"a string": "text in quotes", "a integer": "a whole number"}.items():
+        expected = expected.replace(kind, words)
+    return "bad-setting", f"`{key}` is {value}, but it has to {expected}.", ""
+
+
+def _contradictions(description: Description) -> Iterator[tuple[str, str]]:
+    """Yield a cause and a remedy for each set of keys that do not go together."""
+    yield from _split_contradictions(description)
+    yield from _mask_contradictions(description)
+    for kind in ("labels", "masks", "points"):
+        naming = {"labels": label_name, "masks": target_name, "points": column_name}[kind]
+        names = Counter(map(naming, vars(description)[kind]))
+        for shared in (name for name in names if names[name] > 1):
+            yield f"Two [{kind}] are called `{shared}`.", "Rename one."
+    for name, label in description.labels.items():
+        keys = Counter(map(value_key, (*label.classes, *label.unknown)))
+        if twice := [key for key, count in keys.items() if count > 1]:
+            yield f"[labels.{name}] lists {quoted(twice[0])} twice.", "Keep one."
+        if label.classes and label.names and len(label.classes) != len(label.names):
+            yield f"`labels.{name}.names` needs one name for each of its `classes`.", ""
+        if len(set(label.names)) < len(label.names):
+            cause = f"`labels.{name}.names` has the same name twice."
+            yield cause, "Give each class its own name."
+    for key, column in description.named_columns().items():
+        if key.startswith(("labels", "points")) and description.drops(column):
+            cause = f"`{key}` would store {quoted(column)}, which `drop` lists."
+            yield cause, "Remove either that table or the entry in `drop`."
+    for column in filter(description.drops, description.keep):
+        yield f"Both `keep` and `drop` list {quoted(column)}.", "Remove it from one of them."
+    if "crop" in map(column_name, description.points):
+        cause = "[points.crop] would create the column `crop_x`, which is reserved for `resize`."
+        yield cause, "Give the point another name."
+    sheet = description.sheet
+    if description.photographs and sheet.model_fields_set and not sheet.files:
+        yield (
+            "`sheet.files` is missing. When `photographs` is set, only the sheets that `files` "
+            "names are read.",
+            "Add `files` under [sheet].",
+        )
+
+
+def _split_contradictions(description: Description) -> Iterator[tuple[str, str]]:
+    splits, patterns = description.splits, (*description.photographs, *description.sheet.files)
+    if not splits.shares:
+        return
+    if abs((total := sum(splits.shares.values())) - 1) > 0.011:
+        yield f"`splits.shares` add up to {total:g}.", "Make them add up to 1."
+    if splits.column or splits.names:
+        yield (
+            "`splits.shares` assigns the splits at random, so `column` and `names` cannot go with "
+            "it.",
+            "Remove either `shares` or those keys.",
+        )
+    elif any("split" in fields_of(pattern) for pattern in patterns):
+        yield (
+            "`splits.shares` assigns the splits at random, so no pattern may have the field "
+            "{split}.",
+            "Remove `shares`, or rename that field.",
+        )
+
+
+def _mask_contradictions(description: Description) -> Iterator[tuple[str, str]]:
+    if sum(mask.region for mask in description.masks.values()) > 1:
+        yield "Only one of the [masks] can have `region = true`.", ""
+    for name, mask in description.masks.items():
+        try:
+            target_name(name)
+        except UsageError as error:
+            place = f"[masks.{printable(name)}] in {FILE_NAME}"
+            raise refusal("bad-setting", place, f": {error}", "") from None
+        if mask.values and mask.threshold:
+            yield f"[masks.{name}] has both `values` and `threshold`.", "Keep one."
+        if mask.region and mask.observer_of:
+            yield f"[masks.{name}] has both `region` and `observer_of`.", "Keep one."
+        if description.photographs and not mask.files:
+            yield (
+                f"`masks.{name}.files` is missing. When `photographs` is set, each mask needs a "
+                "pattern.",
+                f"Add `files` under [masks.{name}].",
+            )

@@ -1,0 +1,59 @@
+"""`CaseFiles`, which a builder's `cases` method yields."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from eyesets._plan.files import File
+from eyesets._schema.columns import MaskFormat
+from eyesets._sheets.cells import Cell
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseFiles:
+    """The files and values that make up one row. `FundusBuilder.cases` yields one for each case.
+
+    It only names the files. The build reads and checks them later.
+
+    Examples:
+        >>> from eyesets.builder import CaseFiles
+        >>> def cases(self, files):  # A method of your builder
+        ...     for photograph in files.find("{split}/{diagnosis}/{id}.jpg"):
+        ...         yield CaseFiles(
+        ...             id=photograph.fields["id"],
+        ...             split=photograph.fields["split"],
+        ...             photograph=photograph,
+        ...             masks={"scar_mask": files.partner(photograph, "{split}/scars/{id}.png")},
+        ...             absent=["scar_mask"],  # An eye without a scar has no file.
+        ...             values={"disease_label": photograph.fields["diagnosis"]},
+        ...         )
+    """
+
+    id: str
+    """The case's id. If any id is in two splits, all ids get a prefix, as in `train_001`."""
+    split: str | Cell
+    """The case's split: `train`, `validation` or `test`, or a usual variant such as `Training`."""
+    photograph: File
+    """The fundus photograph, from `Files.find`."""
+    masks: Mapping[str | tuple[str, str] | MaskFormat, File | None] = field(default_factory=dict)
+    """The file of each mask, or None if the case has no such file.
+
+    A key is a mask column. If one file holds a mask and another mask inside it, the key is the
+    pair, as in `("disc_mask", "cup_mask")`. A `MaskFormat` as the key also states the file's greys.
+    """
+    absent: Collection[str | tuple[str, ...]] = ()
+    """The mask columns for which a missing file means that there is nothing to draw.
+
+    Any other mask without a file is unknown. A mask is also unknown if its whole split has no file
+    for it. A tuple names masks that are published together, so a file for one counts for all.
+    """
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """The values of the labels and other columns, by column name.
+
+    Give a point under its name, as in `{"fovea": (x, y)}`. A `Cell` or a string is converted to the
+    column's type. The result of `row.read(...)` is a whole value, also for a point.
+    """
+    scans: Sequence[File] = ()
+    """The JPEG B-scans of the case's OCT volume, in order. `Files.scans` finds them."""
+    derived: Mapping[str, str] = field(default_factory=dict)
+    """Where `complete_case` takes a column from, in the words that the card shows."""
