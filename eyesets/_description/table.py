@@ -134,7 +134,12 @@ class Gathered:
     def _mask_set(self, target: str) -> MaskSet:
         table, columns = self.mask_table(target), (f"{target}_mask",)
         if table.values or table.threshold:
-            return ValueMasks(columns, values=tuple(table.values), threshold=table.threshold)
+            return ValueMasks(
+                columns,
+                values=tuple(table.values),
+                threshold=table.threshold,
+                is_region=table.region,
+            )
         return MaskSet((DISC, CUP) if target == "disc_cup" else columns, advice=_ADVICE)
 
     def passed_over(self) -> list[PassedOver]:

@@ -42,6 +42,8 @@ class Drawing:
     """The palette indices, if the palette is coloured. Labelling tools save class numbers so."""
     is_clear: bool = False
     """Whether every pixel is transparent."""
+    rgba: Image.Image | None = None
+    """The colours and transparency that `read_values` has turned into greys."""
 
     @property
     def numbers(self) -> Pixels:
@@ -84,7 +86,7 @@ def read_values(member: Member, *, as_greys: bool) -> Drawing:
         red, green, blue, alpha = (rgba := picture.convert("RGBA")).split()
         greys, opacity = np.asarray(rgba.convert("L")), np.asarray(alpha)
         shown = greys * (opacity > 0) if opacity.any() else greys
-        return Drawing(shown, is_coloured=not red == green == blue)
+        return Drawing(shown, is_coloured=not red == green == blue, rgba=rgba)
 
 
 def _check(picture: Image.Image, data: bytes, member: Member) -> None:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
 
 from eyesets._errors import refusal
-from eyesets._pictures.greys import levels_of, read_drawing, read_values
+from eyesets._pictures.greys import Drawing, levels_of, read_drawing, read_values
 from eyesets._pictures.masks import (
     FEW_CLASSES,
     LEGEND,
@@ -15,11 +18,15 @@ from eyesets._pictures.masks import (
     band_of,
     check_size,
 )
-from eyesets._pictures.scaling import as_mask
-from eyesets._schema.columns import MaskPixels, Size
+from eyesets._pictures.scaling import as_mask, corners
+from eyesets._schema.columns import MASK_FOREGROUND, MaskPixels, Pixels, Size
 from eyesets._schema.names import target
 from eyesets._sources.member import Member
 from eyesets._text import listing
+
+_CLEAR_DIFFERENCE = 64
+"""JPEG noise stays below this difference between two channels, or between two colours."""
+_MOST_FLAT_COLOURS = 12
 
 
 @dataclass(eq=False)
@@ -28,6 +35,7 @@ class ValueMasks(MaskSet):
 
     values: tuple[int, ...] = ()
     threshold: int | None = None
+    is_region: bool = False
     _held: dict[Member, list[int]] = field(default_factory=dict)
 
     def read(self, member: Member, size: Size | None, foreground: int | None = None) -> MaskFile:
@@ -42,15 +50,30 @@ class ValueMasks(MaskSet):
                 remedy = "Save it as 8-bit grey, or leave out `values` if it has two colours."
                 raise refusal("mask-colours", member, cause, remedy)
             return MaskFile([band_of(np.isin(numbers, self.values))])
-        if drawing.is_coloured and 0 < numbers.max() < self.threshold:
-            raise refusal(
-                "below-threshold",
-                member,
-                f"is drawn in a colour that counts as the grey {numbers.max()}, so the "
-                f"`threshold` of {self.threshold} would make it blank.",
-                "Save it as white on black, or lower the threshold.",
-            )
-        return MaskFile([band_of(numbers >= self.threshold)])
+        inside = numbers >= self.threshold
+        self._check_background(inside, member, foreground, self.threshold)
+        _check_nothing_is_dropped(drawing, member, self.threshold)
+        return MaskFile([band_of(inside)])
+
+    def _check_background(
+        self, inside: NDArray[np.bool_], member: Member, foreground: int | None, threshold: int
+    ) -> None:
+        is_stated_bright = foreground is not None and foreground >= threshold
+        fills_the_frame = self.is_region and inside[len(inside) // 2, inside.shape[1] // 2]
+        if foreground == 0:
+            found = f"is black on white according to its `{MASK_FOREGROUND}` of 0"
+        # Three corners are enough, since a black structure may touch the fourth.
+        elif sum(corners(inside)) > 2 and not (is_stated_bright or fills_the_frame):
+            found = "has bright corners"
+        else:
+            return
+        raise refusal(
+            "mask-background",
+            member,
+            f"{found}, so the `threshold` of {threshold} would select its background.",
+            "Save it as white on black. If the structure is the bright part, write 255 in a column "
+            f"`{MASK_FOREGROUND}` of the sheet.",
+        )
 
     def doubts(self) -> Iterator[str]:
         """Yield warnings about files whose values are not the ones that dataset.toml expects."""
@@ -79,6 +102,44 @@ class ValueMasks(MaskSet):
                 "values count as background. If they mark the structure, save these masks with "
                 "the same values as the others."
             )
+
+
+def _check_nothing_is_dropped(drawing: Drawing, member: Member, threshold: int) -> None:
+    """Refuse a drawing whose ink is darker than the threshold, although it is not background."""
+    if drawing.rgba is None:
+        return
+    brightest, opacity = int(drawing.greys.max()), np.asarray(drawing.rgba.getchannel("A"))
+    if 2 * brightest < threshold and opacity.any() and not opacity.all():
+        cause = "is partly dark and partly transparent, so `threshold` would make it blank."
+        remedy = "Save it as white on black, or leave out `threshold` if it has two colours."
+        raise refusal("below-threshold", member, cause, remedy)
+    if not drawing.is_coloured:
+        return
+    dropped = _dropped_colours(drawing.rgba, drawing.greys, threshold)
+    if dropped.size or 0 < brightest < threshold:
+        raise refusal(
+            "below-threshold",
+            member,
+            f"is drawn in a colour that counts as the grey {dropped.min(initial=brightest)}, so "
+            f"the `threshold` of {threshold} would leave that colour out.",
+            "Save it as white on black, or lower the threshold.",
+        )
+
+
+def _dropped_colours(rgba: Image.Image, greys: Pixels, threshold: int) -> Pixels:
+    """Return the greys of the saturated pixels that are below the threshold and not background."""
+    pixels = np.asarray(rgba)
+    red, green, blue, _ = np.moveaxis(pixels, 2, 0)
+    chroma = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
+    dropped = (chroma >= _CLEAR_DIFFERENCE) & (greys > 0) & (greys < threshold)
+    if dropped.any() and not rgba.getcolors(_MOST_FLAT_COLOURS):
+        # Smoothing or compression leaves a darker fringe around a colour that is kept.
+        kept = Image.fromarray(as_mask(greys >= threshold))
+        dropped &= np.asarray(kept.filter(ImageFilter.BoxBlur(3))) == 0
+    y, x = min(product((0, -1), repeat=2), key=lambda corner: int(greys[corner]))
+    background = pixels[y, x, :3].astype(np.int16) * (greys[y, x] > 0)
+    differs = np.abs(pixels[dropped][:, :3] - background).max(axis=1) >= _CLEAR_DIFFERENCE
+    return np.asarray(greys[dropped][differs])
 
 
 def read_classes(member: Member, regions: Mapping[str, Sequence[int]]) -> MaskPixels:

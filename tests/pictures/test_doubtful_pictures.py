@@ -1,0 +1,99 @@
+"""A picture that could be read wrongly makes its case faulty, and the remedy then works."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageFilter
+
+from cases.clinic import DISC, LESION, SIZE, areas, build, numbered, png
+from cases.pictures import rectangle
+from helpers import encode, places
+
+MASK = "a_masks/0001.png"
+THRESHOLD = "masks.a.threshold = 128"
+WHOLE, DISC_AREA = SIZE[0] * SIZE[1], 20 * 20
+RED, GREEN, BLUE, YELLOW = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 0)
+
+
+def painted(background, *shapes):
+    picture = Image.new("RGBA"[: len(background)], SIZE, background)
+    for box, colour in shapes:
+        picture.paste(colour, box)
+    return picture
+
+
+def foreground(value):
+    return {"labels.csv": f"file_name,mask_foreground\n0001,{value}"}
+
+
+@pytest.mark.parametrize(
+    ("mask", "bright"),
+    [(png(DISC, 0, 255), WHOLE - 400), (png((0, 0, 9, 9), 0, 255), WHOLE - 81)],
+    ids=["in the middle", "in a corner"],
+)
+def test_a_threshold_refuses_black_on_white_unless_the_row_says_white(mask, bright):
+    for sheet in ({}, foreground(0)):
+        said = build(numbered(1) | {MASK: mask} | sheet, toml=THRESHOLD, status=1)
+        assert places(said) == {"mask-background": f"clinic: {MASK}"}
+    build(foreground(255))
+    assert areas("a_mask") == {"0001": bright}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{MASK: png(None, outside=255)}, {MASK: png(DISC)} | foreground(0)],
+    ids=["all white", "black by its row"],
+)
+def test_a_threshold_does_not_take_a_white_background_for_the_structure(files):
+    said = build(numbered(1) | files, toml=THRESHOLD, status=1)
+    assert places(said) == {"mask-background": f"clinic: {MASK}"}
+
+
+def test_a_thresholded_region_may_have_white_corners_if_its_middle_is_white():
+    masks = [png(None, outside=255), png((2, 2, 6, 6), 0, 255), png((5, 4, 55, 44), 0, 255)]
+    files = numbered(3) | {f"a_masks/000{n}.png": mask for n, mask in enumerate(masks, 1)}
+    said = build(files, toml=f"{THRESHOLD}\nmasks.a.region = true", status=1)
+    assert [(p.code, p.place) for p in said.problems] == [
+        ("mask-background", "clinic: a_masks/0003.png")
+    ]
+    build({}, "--skip-invalid")
+    assert areas("a_mask") == {"0001": WHOLE, "0002": WHOLE - 16}
+
+
+@pytest.mark.parametrize(
+    ("shapes", "lowest", "area"),
+    [
+        ([((5, 9, 55, 11), RED), ((20, 2, 22, 42), BLUE), ((20, 9, 22, 11), GREEN)], 29, 176),
+        ([(DISC, RED), ((11, 11, 29, 29), GREEN)], 76, DISC_AREA),
+    ],
+    ids=["crossing", "outline"],
+)
+def test_a_threshold_drops_no_drawn_colour(shapes, lowest, area):
+    files = numbered(1) | {MASK: encode(painted((0, 0, 0), *shapes), "PNG")}
+    said = build(files, toml=THRESHOLD, status=1)
+    assert places(said) == {"below-threshold": f"clinic: {MASK}"}
+    assert f"grey {lowest}," in said.problems[0].cause
+    build({}, toml=f"masks.a.threshold = {lowest}")
+    assert areas("a_mask") == {"0001": area}
+
+
+@pytest.mark.parametrize(
+    ("picture", "format"),
+    [
+        (painted((0, 0, 0), (DISC, YELLOW)), "JPEG"),
+        (painted((0, 0, 0), (DISC, YELLOW)).filter(ImageFilter.GaussianBlur(0.7)), "PNG"),
+        (painted((68, 1, 84), (DISC, YELLOW)), "PNG"),
+        (painted((0, 0, 0, 0), (DISC, (255, 255, 255, 255))), "PNG"),
+    ],
+    ids=["compressed", "smoothed", "on purple", "on nothing"],
+)
+def test_an_edge_or_a_background_is_no_drawn_colour(picture, format):
+    build(numbered(1) | {f"a_masks/0001.{format}": encode(picture, format)}, toml=THRESHOLD)
+    assert areas("a_mask")["0001"] == pytest.approx(DISC_AREA, abs=4)
+
+
+def test_a_threshold_does_not_blank_black_on_a_transparent_background():
+    drawn = painted((0, 0, 0, 0), (LESION, (0, 0, 0, 255)))
+    said = build(numbered(1) | {MASK: encode(drawn, "PNG")}, toml=THRESHOLD, status=1)
+    assert places(said) == {"below-threshold": f"clinic: {MASK}"}
+    build({}, toml="")
+    assert areas("a_mask") == {"0001": np.count_nonzero(rectangle(SIZE, LESION))}
