@@ -142,7 +142,10 @@ class CaseReader:
         path = "/".join(location.parts[len(location.above) :])
         id, values = planned.stand_in or planned.id, dict(planned.values)
         case = Case(id, planned.split, path, size, values, masks, outcome.warnings, shape)
-        self._include_inner_masks(case, planned)
+        with outcome.noting_problems():
+            self._include_inner_masks(case, planned)
+        if outcome.problems:
+            return outcome
         try:
             self.complete(case)
         except EyesetsError as error:
@@ -189,6 +192,9 @@ class CaseReader:
         for column in (column for column in self.columns if column.within):
             outer, inner = case.masks.get(str(column.within)), case.masks.get(column.name)
             if outer is not None and inner is not None and (inner > outer).any():
+                area = np.count_nonzero(outer)
+                if np.count_nonzero(inner) > area and 2 * np.count_nonzero(inner & outer) > area:
+                    raise _swapped(planned, column.name, str(column.within))
                 case.masks[str(column.within)] = outer | inner
                 case.warnings.append(
                     f"The {target(str(column.within))} mask did not include the whole "
@@ -253,6 +259,16 @@ def _region_with_white_corners(
         )
         raise refusal("mask-background", member, cause, remedy)
     return file
+
+
+def _swapped(planned: PlannedCase, inner: str, outer: str) -> EyesetsError:
+    files = {name: member for masks, member in planned.masks for name in masks.columns}
+    cause = (
+        f"is the {target(inner)} mask, but it is larger than the {target(outer)} mask "
+        f"{files[outer]} and covers most of it."
+    )
+    remedy = "If the two files are swapped, swap them back. Otherwise correct the wrong one."
+    return refusal("mask-nesting", files[inner], cause, remedy)
 
 
 def _differing(first: Member, second: Member) -> EyesetsError:

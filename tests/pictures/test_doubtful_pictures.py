@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
-from cases.clinic import DISC, LESION, SIZE, areas, build, numbered, png
+from cases.clinic import CUP, DISC, LESION, SIZE, areas, build, numbered, png
 from cases.pictures import rectangle
 from helpers import encode, places
 
@@ -97,3 +97,25 @@ def test_a_threshold_does_not_blank_black_on_a_transparent_background():
     assert places(said) == {"below-threshold": f"clinic: {MASK}"}
     build({}, toml="")
     assert areas("a_mask") == {"0001": np.count_nonzero(rectangle(SIZE, LESION))}
+
+
+def disc_and_cup(disc, cup):
+    return numbered(1) | {"disc_masks/0001.png": disc, "cup_masks/0001.png": cup}
+
+
+@pytest.mark.parametrize("disc", [CUP, (8, 15, 25, 23)], ids=["whole", "nearly"])
+def test_a_cup_that_contains_its_disc_is_refused(disc):
+    said = build(disc_and_cup(png(disc), png(DISC)), status=1)
+    assert places(said) == {"mask-nesting": "clinic: cup_masks/0001.png"}
+    build(disc_and_cup(png(DISC), png(CUP)))
+
+
+@pytest.mark.parametrize(
+    ("hole", "cup", "area"),
+    [((11, 11, 29, 29), (11, 11, 29, 29), DISC_AREA), (None, (9, 11, 29, 29), DISC_AREA + 18)],
+    ids=["thin rim", "sticks out"],
+)
+def test_a_large_cup_is_still_added_to_its_disc(hole, cup, area):
+    disc = encode(rectangle(SIZE, DISC) - rectangle(SIZE, hole), "PNG")
+    build(disc_and_cup(disc, png(cup)))
+    assert areas("disc_mask") == {"0001": area}
