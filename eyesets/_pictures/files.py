@@ -1,6 +1,7 @@
 """Opens picture files. Every photograph is read and checked here."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,11 +19,15 @@ from eyesets._sources.kinds import mismatch
 
 STORED_FORMATS = ("JPEG", "PNG", "TIFF")
 LOSSLESS_FORMATS = ("PNG", "BMP", "TIFF", "GIF", "PPM", "WEBP")
-PICTURE_FORMATS = ("JPEG", *LOSSLESS_FORMATS)
+MASK_FORMATS = ("JPEG", *LOSSLESS_FORMATS)
+PICTURE_FORMATS = (*MASK_FORMATS, "JPEG2000", "AVIF")
 PHOTOGRAPH_MODES = ("RGB", "RGBA", "L", "LA", "P")
 """The Pillow modes that convert to 8-bit RGB without clipping any value."""
 
 _MOST_DRAWN_COLOURS = 12
+_JPEG_2000_SIZES = b"\xff\x4f\xff\x51"
+# The bit 0x40 in the third byte of AV1's configuration box stands for 10 or 12 bits.
+_DEEP_AVIF = re.compile(rb"av1C\x81.[\x40-\x7f\xc0-\xff]", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -183,6 +188,12 @@ def has_16_bits(picture: Image.Image, data: bytes) -> bool:
     if picture.format == "PPM":
         codec, _, _, arguments = picture.tile[0]  # type: ignore[attr-defined]
         return codec != "raw" and isinstance(arguments, tuple) and arguments[-1] > 255
+    if picture.format == "JPEG2000":
+        start = data.index(_JPEG_2000_SIZES) + 42  # From here, each channel has three bytes.
+        channels = int.from_bytes(data[start - 2 : start])
+        return any((depth & 0x7F) + 1 > 8 for depth in data[start : start + 3 * channels : 3])
+    if picture.format == "AVIF":
+        return bool(_DEEP_AVIF.search(data))
     return picture.format == "PNG" and data[24] > 8
 
 
@@ -191,8 +202,8 @@ def _shows_in_8_bits(picture: Image.Image) -> bool:
 
     If only 12 or 14 bits are in use, the high bytes stay under 64 and the picture is nearly black.
     """
-    if picture.format == "PPM" or picture.mode not in ("RGB", "RGBA"):
-        return False  # A PPM is stored as an 8-bit PNG, which would lose the low bytes for good.
+    if picture.format not in STORED_FORMATS or picture.mode not in ("RGB", "RGBA"):
+        return False  # Other formats become an 8-bit PNG, which loses the low bytes for good.
     return bool((np.asarray(picture)[..., :3].max(axis=2) >= 64).mean() > 0.1)
 
 

@@ -14,7 +14,7 @@ from eyesets._errors import refusal
 from eyesets._limits import PICTURE_PIXELS
 from eyesets._pictures.files import (
     LOSSLESS_FORMATS,
-    PICTURE_FORMATS,
+    MASK_FORMATS,
     bmp_bits,
     check_one_page,
     check_upright,
@@ -60,7 +60,7 @@ def read_drawing(member: Member, *, lossy: bool = False) -> Drawing:
     data = member.read()
     if (greys := _plain_bmp(data)) is not None:
         return Drawing(greys)
-    formats = PICTURE_FORMATS if lossy else LOSSLESS_FORMATS
+    formats = MASK_FORMATS if lossy else LOSSLESS_FORMATS
     with opened(data, member, formats, "a mask in a lossless format such as PNG") as picture:
         _check(picture, data, member)
         if picture.mode in ("1", "L"):
@@ -78,7 +78,7 @@ def read_values(member: Member, *, as_greys: bool) -> Drawing:
 
     A file with a palette gives its indices, or with `as_greys` the brightness of its colours.
     """
-    data, formats = member.read(), PICTURE_FORMATS if as_greys else LOSSLESS_FORMATS
+    data, formats = member.read(), MASK_FORMATS if as_greys else LOSSLESS_FORMATS
     with opened(data, member, formats, "a mask in a lossless format such as PNG") as picture:
         _check(picture, data, member)
         if picture.mode == "L" or (picture.mode == "P" and not as_greys):

@@ -8,12 +8,14 @@ from eyesets._sources.member import UnreadableError
 
 T = TypeVar("T")
 
-JPEG_SUFFIX = r"\.jpe?g$"
-STORED_SUFFIX = r"\.(?:jpe?g|png|tiff?)$"
+JPEG_SUFFIX = r"\.(?:jpe?g|jpe|jfif)$"
+STORED_SUFFIX = rf"(?:{JPEG_SUFFIX}|\.(?:png|tiff?)$)"
 """The formats in which a photograph is stored byte for byte."""
+USUAL_SUFFIX = rf"(?:{STORED_SUFFIX}|\.(?:jp2|avif)$)"
+"""The formats that are taken for photographs, even among photographs in another format."""
 RARE_SUFFIX = r"\.(?:gif|p[pgbn]m|webp)$"
 """Formats that often hold a preview or a converted copy, so any other format is preferred."""
-PICTURE_SUFFIX = rf"(?:{STORED_SUFFIX}|\.bmp$|{RARE_SUFFIX})"
+PICTURE_SUFFIX = rf"(?:{USUAL_SUFFIX}|\.bmp$|{RARE_SUFFIX})"
 PICTURE_ENDING = re.compile(PICTURE_SUFFIX, re.IGNORECASE)
 ARRAY_SUFFIX = r"\.npy$"
 DICOM_SUFFIX = r"\.(?:dcm|dicom)$"

@@ -1,12 +1,14 @@
 """A picture that could be read wrongly makes its case faulty, and the remedy then works."""
 
+from base64 import b64decode
+
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter
+from PIL import ExifTags, Image, ImageFilter
 
-from cases.clinic import CUP, DISC, LESION, SIZE, areas, build, numbered, png
-from cases.pictures import rectangle
-from helpers import encode, places
+from cases.clinic import CUP, DISC, LESION, SIZE, areas, build, column, numbered, png
+from cases.pictures import photograph, rectangle
+from helpers import encode, pixels, places
 
 MASK = "a_masks/0001.png"
 THRESHOLD = "masks.a.threshold = 128"
@@ -19,6 +21,12 @@ def painted(background, *shapes):
     for box, colour in shapes:
         picture.paste(colour, box)
     return picture
+
+
+def turned():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 3
+    return exif
 
 
 def foreground(value):
@@ -119,3 +127,56 @@ def test_a_large_cup_is_still_added_to_its_disc(hole, cup, area):
     disc = encode(rectangle(SIZE, DISC) - rectangle(SIZE, hole), "PNG")
     build(disc_and_cup(disc, png(cup)))
     assert areas("disc_mask") == {"0001": area}
+
+
+PHOTO = pixels(photograph("other", SIZE))
+FORMATS = {"jfif": "JPEG", "jpe": "JPEG", "jp2": "JPEG2000", "avif": "AVIF"}
+# Pillow cannot write these. OpenCV made them from one colour, with 10 and 16 bits a channel.
+DEEP = {
+    "avif": b64decode(
+        "AAAAIGZ0eXBhdmlmAAAAAGF2aWZtaWYxbWlhZk1BMUIAAADrbWV0YQAAAAAAAAAhaGRscgAAAAAAAAAAcGljdAAA"
+        "AAAAAAAAAAAAAAAAAAAOcGl0bQAAAAAAAQAAAB5pbG9jAAAAAEQAAAEAAQAAAAEAAAETAAAALgAAAChpaW5mAAAA"
+        "AAABAAAAGmluZmUCAAAAAAEAAGF2MDFDb2xvcgAAAABqaXBycAAAAEtpcGNvAAAAFGlzcGUAAAAAAAAAPQAAADAA"
+        "AAAQcGl4aQAAAAADCgoKAAAADGF2MUOBAEwAAAAAE2NvbHJuY2x4AAEADQAGgAAAABdpcG1hAAAAAAAAAAEAAQQB"
+        "AoMEAAAANm1kYXQSAAoJGBV8vaoCGg0IMh8RAapAIIIPkAAAz8m2nCgzmwAXJhbX8rlqQZxrFZiA"
+    ),
+    "jp2": b64decode(
+        "AAAADGpQICANCocKAAAAFGZ0eXBqcDIgAAAAAGpwMiAAAAAtanAyaAAAABZpaGRyAAAAMAAAAD0AAw8HAAAAAAAP"
+        "Y29scgEAAAAAABAAAADIanAyY/9P/1EALwAAAAAAPQAAADAAAAAAAAAAAAAAAD0AAAAwAAAAAAAAAAAAAw8BAQ8B"
+        "AQ8BAf9SAAwAAAABAAUEBAAB/1wAE0CAiIiQiIiQiIiQiIiQiIiQ/2QAJQABQ3JlYXRlZCBieSBPcGVuSlBFRyB2"
+        "ZXJzaW9uIDIuNS40/5AACgAAAAAAQQAB/5PP/CggCIJPNIAZGw/P/CggCIJ6OIQtJb/P/CggCIKU2gG3igeAgICA"
+        "gICAgICAgICAgID/2Q=="
+    ),
+}
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_photograph_in_a_less_common_format_keeps_its_pixels(suffix):
+    file = encode(PHOTO, FORMATS[suffix])
+    build(numbered(1) | {f"images/0002.{suffix}": file})
+    stored = column("image")["0002"]
+    assert np.array_equal(pixels(stored), pixels(file))
+    assert stored.startswith(b"\xff\xd8" if FORMATS[suffix] == "JPEG" else b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "file", "code"),
+    [
+        ("avif", DEEP["avif"], "bit-depth"),
+        ("jp2", DEEP["jp2"], "bit-depth"),
+        ("avif", encode(PHOTO, "AVIF", exif=turned()), "exif-orientation"),
+        ("avif", encode(PHOTO, "AVIF")[:-200], "cut-off"),
+        ("jp2", encode(PHOTO, "JPEG2000")[:-200], "cut-off"),
+    ],
+    ids=["deep avif", "deep jp2", "turned avif", "short avif", "short jp2"],
+)
+def test_a_less_common_format_is_refused_if_it_would_change(suffix, file, code):
+    said = build(numbered(1) | {f"images/0002.{suffix}": file}, status=1)
+    assert places(said) == {code: f"clinic: images/0002.{suffix}"}
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_less_common_format_is_no_lossless_mask(suffix):
+    mask = {f"a_masks/0001.{suffix}": encode(rectangle(SIZE, DISC), FORMATS[suffix])}
+    said = build(numbered(1) | mask, status=1)
+    assert places(said) == {"wrong-format": f"clinic: a_masks/0001.{suffix}"}
