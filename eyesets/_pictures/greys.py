@@ -194,7 +194,7 @@ def _plain_bmp(data: bytes) -> Pixels | None:
         return None
     try:
         picture: Any = Image.open(io.BytesIO(data[:start]), formats=["BMP"])
-    except OSError:
+    except Exception:  # The usual way of reading then reports the fault.
         return None
     (codec, _, offset, arguments), (width, height) = picture.tile[0], picture.size
     if (picture.mode, codec, offset, bmp_bits(data)) != ("L", "raw", start, 8):

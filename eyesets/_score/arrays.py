@@ -39,9 +39,10 @@ def read_array(value: Any, name: str, where: str) -> dict[str, Predicted | None]
 
 
 def read_npy(member: Member, name: str) -> dict[str, Predicted | None]:
+    file = io.BytesIO(member.read())
     try:
-        array = np.lib.format.read_array(io.BytesIO(member.read()), allow_pickle=False)
-    except (ValueError, MemoryError) as error:
+        array = np.lib.format.read_array(file, allow_pickle=False)
+    except Exception as error:  # NumPy raises many types of error for a damaged header.
         cause = "is damaged, or holds no plain array."
         raise refusal("cut-off", member, cause, "Write it again with numpy.save.") from error
     return read_array(array, name, str(member))

@@ -1,5 +1,6 @@
 """A picture that could be read wrongly makes its case faulty, and the remedy then works."""
 
+import io
 from base64 import b64decode
 
 import numpy as np
@@ -8,7 +9,7 @@ from PIL import ExifTags, Image, ImageFilter
 
 from cases.clinic import CUP, DISC, LESION, SIZE, areas, build, column, numbered, png
 from cases.pictures import photograph, rectangle
-from helpers import encode, pixels, places
+from helpers import cli, encode, pixels, places, write_tree
 
 MASK = "a_masks/0001.png"
 THRESHOLD = "masks.a.threshold = 128"
@@ -180,3 +181,36 @@ def test_a_less_common_format_is_no_lossless_mask(suffix):
     mask = {f"a_masks/0001.{suffix}": encode(rectangle(SIZE, DISC), FORMATS[suffix])}
     said = build(numbered(1) | mask, status=1)
     assert places(said) == {"wrong-format": f"clinic: a_masks/0001.{suffix}"}
+
+
+def huge_bmp():
+    bmp = encode(rectangle(SIZE, DISC), "BMP")
+    return bmp[:18] + (50_000).to_bytes(4, "little") * 2 + bmp[26:]
+
+
+def npy_with_the_shape(text):
+    buffer = io.BytesIO()
+    np.save(buffer, rectangle(SIZE, DISC))
+    return buffer.getvalue().replace(b"(48, 61), }".ljust(40), (text + b", }").ljust(40))
+
+
+def test_a_mask_with_a_wrong_header_is_a_faulty_case():
+    said = build(numbered(2) | {"a_masks/0001.bmp": huge_bmp()}, status=1)
+    assert places(said) == {"too-many-pixels": "clinic: a_masks/0001.bmp"}
+    build({}, "--skip-invalid")
+    assert list(column("image")) == ["0002"]
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "code"),
+    [
+        ("0001.bmp", huge_bmp(), "too-many-pixels"),
+        ("0001.npy", npy_with_the_shape(b"(%d, 61)" % 10**20), "cut-off"),
+        ("0001.npy", npy_with_the_shape(b"((48, 61)"), "cut-off"),
+    ],
+    ids=["huge bmp", "huge npy", "damaged npy"],
+)
+def test_a_prediction_with_a_wrong_header_is_named(name, file, code):
+    build(numbered(1) | {MASK: png(DISC)})
+    said = cli("score", "custom", write_tree("a", {name: file}), "--split", "test", status=1)
+    assert places(said) == {code: f"a: {name}"}
