@@ -184,8 +184,10 @@ def build(
     """
     options = _without(locals(), "name", "sources")
     result = eyesets.build(name, *(sources or ()), **options)
-    if dry_run:
+    if isinstance(result, eyesets.DryRun):
         _print(result)
+        if result.problems:
+            raise typer.Exit(1)
 
 
 @app.command()

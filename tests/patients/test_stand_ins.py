@@ -107,7 +107,7 @@ def test_building_over_the_stand_ins_of_another_key_stops(monkeypatch, other):
     use_key(monkeypatch, write("second", other) if other else "second")
     before = snapshot(".")
     assert places(build({}, status=1)) == {"other-key": "custom"}
-    assert "EYESETS_KEY" in build({}, "--dry-run").out
+    assert "EYESETS_KEY" in build({}, "--dry-run", status=1).out
     assert snapshot(".") == before
     use_key(monkeypatch, "first")
     assert "0 cases changed" in build({}).err

@@ -239,7 +239,7 @@ def test_loose_files_beside_a_known_release_are_passed_over():
 def test_the_dry_run_prints_the_plan_that_the_build_keeps(tmp_path):
     files = challenge_2019() | SIBLINGS["ADAM"] | UNRELATED["a bank statement"]
     before = snapshot(write_tree("s", files).parent)
-    plan = cli("build", "palm", "s", "--dry-run").out
+    plan = cli("build", "palm", "s", "--dry-run", status=1).out
     assert snapshot(".") == before
     assert not any(Path(os.environ["HF_HOME"]).iterdir())
     lines = [" ".join(line.split()) for line in plan.splitlines()]

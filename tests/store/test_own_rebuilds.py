@@ -64,4 +64,5 @@ def test_a_dry_run_reports_every_problem_and_writes_nothing():
     ):
         problems = eyesets.build("custom", "clinic", out=out, dry_run=True).problems
         assert [sum(text in p for p in problems) for text in (cause, *causes)] == [1] * 5
+    assert "The build would stop" in build({}, "--dry-run", status=1).out
     assert snapshot(".") == before
