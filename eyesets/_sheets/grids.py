@@ -8,9 +8,10 @@ import warnings
 import zipfile
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
+from xml.etree.ElementTree import iterparse
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -32,12 +33,14 @@ _UNPACKED_BYTES = 128 * MB
 _EXCEL_ROWS = 2**20
 _PREVIEW_ROWS = 1000
 _MERGED_RANGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)["']""")
-_OPEN_FORMULA = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_FORMULA_WITHOUT_VALUE = re.compile(rb"<(?:/(?:\w+:)?f|(?:\w+:)?f\s[^>]*/)>(?!\s*<(?:\w+:)?v>[^<])")
 
 Line = tuple[int, list[str]]
 """A row that is not blank: its number as the user sees it, and its cells."""
 Merged = tuple[int, int, int, int]
 """The left, top, right and bottom of a merged range, counted from 1."""
+OpenFormulas = Mapping[int, Sequence[int]]
+"""For each row number, the indices of the cells whose formula was saved without its result."""
 
 
 class Number(str):
@@ -48,6 +51,12 @@ class Number(str):
 
 class Text(str):
     """A value that its file marks as text, so it stays text even if it looks like a number."""
+
+    __slots__ = ()
+
+
+class Uncalculated(str):
+    """The empty text of a cell whose formula was saved without its result."""
 
     __slots__ = ()
 
@@ -76,8 +85,24 @@ class Grid:
     widths: Mapping[int, int] | None = None
     """For delimited text, the number of cells by row number, counting empty cells at the end."""
     guessed_encoding: str | None = None
-    has_open_formulas: bool = False
-    """Whether any formula was saved without its result."""
+    open_formulas: OpenFormulas = field(default_factory=dict)
+
+    def with_uncalculated(self, header: int) -> "Grid":
+        """Return a grid with `Uncalculated` for each open formula below the line at `header`.
+
+        `lines` does not hold them from the start, because a row or a row's end that shows nothing
+        would mislead the search for the header.
+        """
+        if not self.open_formulas:
+            return self
+        rows = dict(self.lines[header + 1 :])
+        for number, indices in self.open_formulas.items():
+            if number > self.lines[header][0]:
+                cells = rows.get(number, [])
+                rows[number] = cells = cells + [""] * (max(indices) + 1 - len(cells))
+                for index in indices:
+                    cells[index] = Uncalculated()
+        return replace(self, lines=[*self.lines[: header + 1], *sorted(rows.items())])
 
     def body(self, header: int) -> list[Line]:
         """Return the lines below the header, which is the line at the index `header`.
@@ -90,7 +115,8 @@ class Grid:
         rows = {number: cells + [""] * (len(titles) - len(cells)) for number, cells in lines}
         numbers = list(rows)
         for left, top, right, bottom in self.merged:
-            if value := cell_at(rows.get(top, ()), left - 1):
+            value = cell_at(rows.get(top, ()), left - 1)
+            if value or isinstance(value, Uncalculated):
                 columns = [n for n, title in enumerate(titles[:right]) if title and n >= left - 1]
                 for number in numbers[bisect_left(numbers, top) : bisect_right(numbers, bottom)]:
                     for index in columns:
@@ -115,16 +141,19 @@ class Grid:
         )
 
     def doubts(self, remedy: str = "") -> Iterator[str]:
-        """Yield warnings about a guessed encoding and about formulas without results.
+        yield from self.encoding_doubts(remedy)
+        yield from self.formula_doubts()
 
-        `remedy` is a second remedy for a wrong encoding, and starts with ", or".
-        """
+    def encoding_doubts(self, remedy: str = "") -> Iterator[str]:
+        """Warn of a guessed encoding. `remedy` is a second remedy, and starts with ", or"."""
         if self.guessed_encoding:
             yield (
                 f"{self.where} is not in Unicode, and was read as {self.guessed_encoding}, which "
                 f"is a guess. If its text looks wrong, save it as UTF-8{remedy}."
             )
-        if self.has_open_formulas:
+
+    def formula_doubts(self) -> Iterator[str]:
+        if self.open_formulas:
             yield (
                 f"{self.where} has formulas that were never calculated, so those cells are empty. "
                 "Open it in a spreadsheet program, and save it again."
@@ -225,8 +254,8 @@ class _Size:
         raise refusal("too-large", self.member, f"{found}, which is the limit for a sheet.", remedy)
 
 
-_Worksheets = Iterator[tuple[str, Iterable[Sequence[object]], list[Merged], bool]]
-"""For each worksheet: its name, rows and merged ranges, and whether a formula lacks its result."""
+_Worksheets = Iterator[tuple[str, Iterable[Sequence[object]], list[Merged], OpenFormulas]]
+"""For each worksheet: its name, rows, merged ranges and open formulas."""
 
 
 def _worksheets(worksheets: _Worksheets, size: _Size) -> list[Grid]:
@@ -237,9 +266,9 @@ def _worksheets(worksheets: _Worksheets, size: _Size) -> list[Grid]:
                 lines,
                 name,
                 merged,
-                has_open_formulas=is_open,
+                open_formulas=formulas,
             )
-            for name, rows, merged, is_open in worksheets
+            for name, rows, merged, formulas in worksheets
             if (lines := _lines(rows, size))
         ]
     return grids if len(grids) > 1 else [replace(grid, where=str(size.member)) for grid in grids]
@@ -257,9 +286,29 @@ def _xlsx(data: bytes, size: _Size) -> _Worksheets:
         sheet.reset_dimensions()  # Some programs record too few rows.
         with sheet._get_source() as source:  # A streamed sheet does not list its merged cells.
             xml = source.read()
-        ranges, is_open = _MERGED_RANGE.findall(xml), bool(_OPEN_FORMULA.search(xml))
+        ranges, formulas = _MERGED_RANGE.findall(xml), _open_formulas(xml)
+        size.check(cells=sum(map(max, formulas.values())))
         merged: list[Any] = [range_boundaries(text.decode()) for text in ranges]
-        yield sheet.title, islice(sheet.iter_rows(values_only=True), _EXCEL_ROWS), merged, is_open
+        yield sheet.title, islice(sheet.iter_rows(values_only=True), _EXCEL_ROWS), merged, formulas
+
+
+def _open_formulas(xml: bytes) -> OpenFormulas:
+    from openpyxl.utils import coordinate_to_tuple
+
+    if not _FORMULA_WITHOUT_VALUE.search(xml):
+        return {}  # This spares most worksheets a second parse.
+    found, number = dict[int, list[int]](), 0
+    for row in (tag for _, tag in iterparse(io.BytesIO(xml)) if tag.tag.endswith("}row")):
+        number, column = int(float(row.get("r", number + 1))), 0
+        for cell in row:
+            column = coordinate_to_tuple(name)[1] if (name := cell.get("r")) else column + 1
+            value = cell.findtext("{*}v", cell.findtext("{*}is"))
+            # A result of the type text may be empty, as that of =IF(A1, "yes", "") is.
+            has_result = value or (value is not None and cell.get("t") in ("str", "inlineStr"))
+            if not has_result and cell.find("{*}f") is not None:
+                found.setdefault(number, []).append(column - 1)
+        row.clear()
+    return found
 
 
 def _xls(data: bytes) -> _Worksheets:
@@ -278,7 +327,7 @@ def _xls(data: bytes) -> _Worksheets:
     )
     for sheet in book.sheets():
         merged = [(left + 1, top + 1, right, end) for top, end, left, right in sheet.merged_cells]
-        yield sheet.name, ([value(cell) for cell in row] for row in sheet.get_rows()), merged, False
+        yield sheet.name, ([value(cell) for cell in row] for row in sheet.get_rows()), merged, {}
 
 
 def _parquet(data: bytes, size: _Size) -> Iterator[Sequence[object]]:

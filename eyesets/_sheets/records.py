@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from eyesets._errors import EyesetsError, refusal
 from eyesets._limits import SHEET_CELLS
 from eyesets._sheets.cells import Cell, decimal_marks, word
-from eyesets._sheets.grids import Grid, cell_at, read_whole
+from eyesets._sheets.grids import Grid, Uncalculated, cell_at, read_whole
 from eyesets._sheets.headers import LINES_SEARCHED, bare
 from eyesets._sources.member import Member
 from eyesets._text import listing, nearest, quoted
@@ -86,6 +86,8 @@ def read_records(
     title = next((header for header in id_headers if bare(header) in top), id_headers[0])
     columns = columns_titled(title, member, grids)
     notes = [*(note for c in columns for note in c.grid.doubts()), *unread_notes(grids, columns)]
+    # A builder gets open formulas as plain empty cells, since the notes already warn of them.
+    columns = [replace(c, grid=replace(c.grid, open_formulas={})) for c in columns]
     return [record for column in columns for record in records_of(column, notes)], notes
 
 
@@ -138,9 +140,9 @@ def unread_notes(grids: Sequence[Grid], columns: Sequence[NamingColumn]) -> Iter
 
 def records_of(column: NamingColumn, notes: list[str]) -> Iterator[Record]:
     """Yield a record for each row below the column's header, and append warnings to `notes`."""
-    grid, header = column.grid, column.titles
+    grid, header = column.grid.with_uncalculated(column.line), column.titles
     body = [line for line in grid.body(column.line) if line[1] != header]
-    filled = {index for _, cells in body for index, cell in enumerate(cells) if cell}
+    filled = {index for _, cells in body for index, cell in enumerate(cells) if _is_filled(cell)}
     titled = [index for index, title in enumerate(header) if title]
     titles = {
         index: cell_at(header, index) or f"column {index + 1}"
@@ -161,8 +163,9 @@ def records_of(column: NamingColumn, notes: list[str]) -> Iterator[Record]:
         if overflow := grid.overflow(column.line, (number, cells)):
             remedy = "Correct that row, or give the last column a header."
             raise refusal("long-row", f"{grid.where}, row {number}", f"{overflow}.", remedy)
-        if not any(cell_at(cells, index) for index in (column.index, *titled)):
-            lone_notes.append(str(number))
+        if not (_is_filled(cell_at(cells, column.index)) or any(cell_at(cells, n) for n in titled)):
+            if any(cells):  # Formulas are often filled down beyond the table.
+                lone_notes.append(str(number))
             continue
         values = {title: cell_at(cells, index) for index, title in titles.items()}
         yield Record(values.pop(column.title), values, grid.where, number, column.title, marks)
@@ -171,6 +174,10 @@ def records_of(column: NamingColumn, notes: list[str]) -> Iterator[Record]:
             f"{grid.where} has rows whose only text is in columns without a header. These rows "
             f"are not stored: {listing(lone_notes)}."
         )
+
+
+def _is_filled(cell: str) -> bool:
+    return bool(cell) or isinstance(cell, Uncalculated)
 
 
 def header_for(name: str, headers: Collection[str], sheet: str = "The sheet") -> str | None:
