@@ -17,7 +17,7 @@ from eyesets._pictures.dicom import extract_picture, refuse_burned_in_text
 from eyesets._pictures.files import ScanSizes, read_photograph
 from eyesets._pictures.masks import MaskFile, MaskSet
 from eyesets._pictures.png import Band, BandsByName, encode_band
-from eyesets._plan.plan import MASKS_AMONG_PHOTOGRAPHS, Plan, PlannedCase
+from eyesets._plan.plan import Plan, PlannedCase
 from eyesets._schema.columns import Pixels, Row, Size
 from eyesets._schema.features import value_faults
 from eyesets._schema.names import NamedPoint, flag_of, target
@@ -162,9 +162,17 @@ class CaseReader:
         jpeg_only = self.plan.has_published_jpegs and bool(re.search(JPEG_SUFFIX, kept.key))
         picture = extract_picture(data, kept) if is_dicom(data) and not jpeg_only else data
         strip = private is not None and private.strips_metadata
-        photograph = read_photograph(picture, kept, jpeg_only=jpeg_only, strip=strip)
-        if planned.may_be_a_mask and photograph.looks_drawn:
-            outcome.warnings.append(MASKS_AMONG_PHOTOGRAPHS.format("look"))
+        photograph = read_photograph(
+            picture, kept, jpeg_only=jpeg_only, strip=strip, may_be_a_mask=planned.may_be_a_mask
+        )
+        if photograph.looks_drawn:
+            raise refusal(
+                "looks-like-a-mask",
+                kept,
+                "is among the photographs, but it looks like a mask.",
+                "If it is a mask, move it, or name it under `ignore` or [masks.NAME] in "
+                "dataset.toml. If it is a photograph, add its whole path to `photographs` there.",
+            )
         if jpeg_only and photograph.mode != "RGB":
             raise refusal("not-rgb", kept, "is not an RGB photograph.", _ORIGINAL)
         if sibling := self.plan.foreign_sizes.get((planned.split, photograph.size)):

@@ -12,7 +12,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from eyesets._errors import EyesetsError, refusal
 from eyesets._limits import PICTURE_PIXELS
-from eyesets._pictures.jpeg import JPEG_END, JPEG_START
+from eyesets._pictures.jpeg import JPEG_END, JPEG_START, decode_smaller
 from eyesets._pictures.strip import strip_jpeg, strip_png
 from eyesets._schema.columns import Size
 from eyesets._sources.kinds import mismatch
@@ -25,6 +25,7 @@ PHOTOGRAPH_MODES = ("RGB", "RGBA", "L", "LA", "P")
 """The Pillow modes that convert to 8-bit RGB without clipping any value."""
 
 _MOST_DRAWN_COLOURS = 12
+_PLAIN_JPEG_BYTES_A_PIXEL, _JPEG_HEADER_BYTES = 0.05, 1024
 _JPEG_2000_SIZES = b"\xff\x4f\xff\x51"
 # The bit 0x40 in the third byte of AV1's configuration box stands for 10 or 12 bits.
 _DEEP_AVIF = re.compile(rb"av1C\x81.[\x40-\x7f\xc0-\xff]", re.DOTALL)
@@ -40,13 +41,18 @@ class Photograph:
     size: Size
     mode: str
     looks_drawn: bool = False
-    """Whether it has so few colours that it may be a mask."""
+    """Whether it looks like a mask. This is judged only if `may_be_a_mask` was passed."""
     jpeg_header: bytes = b""
     """The bytes before the pixel data of a JPEG. It is empty for other formats."""
 
 
 def read_photograph(
-    data: bytes, name: object, *, jpeg_only: bool = False, strip: bool = False
+    data: bytes,
+    name: object,
+    *,
+    jpeg_only: bool = False,
+    strip: bool = False,
+    may_be_a_mask: bool = False,
 ) -> Photograph:
     """Check a photograph, and return it ready to be stored. `strip` removes its metadata.
 
@@ -73,6 +79,7 @@ def read_photograph(
                 "in 8-bit RGB."
             )
             raise refusal("pixel-type", name, cause, "Save it as RGB with 8 bits a channel.")
+        is_drawn = may_be_a_mask and looks_drawn(picture, data)
         if strip and (is_jpeg or picture.format == "PNG"):
             data = strip_jpeg(data) if is_jpeg else strip_png(data)
         elif strip and is_deep:
@@ -86,7 +93,6 @@ def read_photograph(
             )
         elif strip or not (is_jpeg or picture.format in STORED_FORMATS):
             data = encode_picture(picture, "PNG")
-        is_drawn = not is_jpeg and drawn_colours(picture) > 1
         return Photograph(data, picture.size, picture.mode, is_drawn, header)
 
 
@@ -105,6 +111,30 @@ class ScanSizes:
             photograph = read_photograph(data, name, jpeg_only=True)
             self._header, self._size = photograph.jpeg_header, photograph.size
         return self._size
+
+
+def looks_drawn(picture: Image.Image, data: bytes) -> bool:
+    """Return whether an opened picture looks like a mask. A picture of one colour does not.
+
+    `data` is the picture's file. A colour JPEG is decoded only if the file is very small.
+    """
+    if not data.startswith(JPEG_START):
+        return drawn_colours(picture) > 1
+    plain_bytes = _JPEG_HEADER_BYTES + _PLAIN_JPEG_BYTES_A_PIXEL * picture.width * picture.height
+    if picture.mode != "L" and len(data) > plain_bytes:
+        return False
+    # Some photographs are that small too. A preview rules them out, although it blurs thin lines.
+    preview = Image.open(io.BytesIO(data))
+    decode_smaller(preview, "L", (64, 64))
+    if sum(_black_and_white_shares(preview)) < 0.6:
+        return False
+    black, white = _black_and_white_shares(picture)
+    return black + white > 0.95 and min(black, white) > 0
+
+
+def _black_and_white_shares(picture: Image.Image) -> tuple[float, float]:
+    counts = picture.convert("L").histogram()
+    return sum(counts[:32]) / sum(counts), sum(counts[224:]) / sum(counts)
 
 
 def drawn_colours(picture: Image.Image) -> int:

@@ -214,3 +214,32 @@ def test_a_prediction_with_a_wrong_header_is_named(name, file, code):
     build(numbered(1) | {MASK: png(DISC)})
     said = cli("score", "custom", write_tree("a", {name: file}), "--split", "test", status=1)
     assert places(said) == {code: f"a: {name}"}
+
+
+LARGE = (640, 480)
+BLOB = rectangle(LARGE, (203, 101, 300, 190))
+LINES = np.tile(rectangle((32, 480), (5, 0, 7, 480)), 20)
+
+
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [
+        ("0002.png", png(DISC)),
+        ("0002.jpg", encode(LINES, "JPEG")),
+        ("0002.jpg", encode(np.dstack([BLOB] * 3), "JPEG")),
+        ("0002.jpg", encode(255 - BLOB, "JPEG", progressive=True)),
+    ],
+    ids=["png", "grey jpeg", "colour jpeg", "black on white"],
+)
+def test_a_photograph_that_looks_drawn_is_faulty_until_it_is_named(name, file):
+    said = build(numbered(1) | {f"images/{name}": file}, status=1)
+    assert places(said) == {"looks-like-a-mask": f"clinic: images/{name}"}
+    build({}, toml=f'photographs = ["images/0001.jpg", "images/{name}"]')
+    assert list(column("image")) == ["0001", "0002"]
+
+
+def test_a_grey_or_plain_photograph_does_not_look_drawn():
+    pictures = [PHOTO[..., 0], BLOB // 2, BLOB * 0, BLOB | 255]
+    files = {f"images/{n}.jpg": encode(picture, "JPEG") for n, picture in enumerate(pictures)}
+    build(files | {"images/black.png": png(None)})
+    assert len(column("image")) == 5
