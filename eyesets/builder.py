@@ -6,8 +6,8 @@ docs/add-a-dataset.md shows how to add a dataset, step by step.
 from eyesets._build.base import FundusBuilder
 from eyesets._build.read_case import Case
 from eyesets._errors import EyesetsError
-from eyesets._plan.case_files import CaseFiles
-from eyesets._plan.files import File, Files
+from eyesets._plan.case_files import CaseFiles, File
+from eyesets._plan.files import Files
 from eyesets._plan.releases import Ids, Release, Sibling
 from eyesets._schema.about import Licence, Submission
 from eyesets._schema.columns import Column, MaskFormat, mask_columns, point_columns

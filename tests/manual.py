@@ -15,7 +15,11 @@ NEEDS_REAL_DATA = "<!-- needs the real data -->\n"
 _BLOCK = re.compile(rf"^({NEEDS_REAL_DATA})?```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 _FILE = re.compile(r"# (\S+\.\w+)\n(.*)", re.DOTALL)
 _OPTIONAL = re.compile(r"^(?:import|from) (torch|transformers|albumentations|monai)", re.MULTILINE)
-_SHOWN_TO_FAIL = {"eyesets build palm PALM.rar", "eyesets publish unsure you/unsure --dry-run"}
+_SHOWN_TO_FAIL = {
+    "eyesets build custom study",
+    "eyesets build palm PALM.rar",
+    "eyesets publish unsure you/unsure --dry-run",
+}
 
 
 def blocks(page, real=False):

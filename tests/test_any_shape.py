@@ -262,7 +262,9 @@ def with_row(values, sheet="{split}/grades.csv", masks="{split}/roi/{id}.gif"):
 @pytest.mark.parametrize("pattern", [{"sheet": "grades.csv"}, {"masks": "roi/{id}.gif"}], ids=str)
 def test_a_test_case_never_gets_the_row_or_mask_of_a_train_case(pattern):
     files = without(graded(), "Testing/grades", "Testing/roi")
-    assert "a.zip: Training/" in stopped(files, with_row(lambda row: {}, **pattern))["ambiguous"]
+    found = stopped(files, with_row(lambda row: {}, **pattern))
+    code, place = ("no-row", "Testing/") if "sheet" in pattern else ("ambiguous-mask", "Training/")
+    assert found[code].startswith(f"a.zip: {place}")
 
 
 def split_by_sheet(header):

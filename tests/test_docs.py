@@ -11,6 +11,7 @@ import pytest
 from nbclient import NotebookClient
 
 import eyesets
+from cases.clinic import DISC, numbered, png
 from cases.contract import contract
 from cases.hospital import hospital
 from cases.screening import eyes, risks, source, split
@@ -39,6 +40,7 @@ def lay_out_inputs(page, screening):
             risks("predictions.csv", split("test"), "vit")
         case "own-data.md":
             write_tree("hospital", hospital(160))
+            write_tree("study", numbered(2) | {"drawings/0001.png": png(DISC)})
         case "privacy.md":
             toml = saved_files(CHECKOUT / "docs/own-data.md")["hospital/dataset.toml"].encode()
             for name, files in (("hospital", hospital(record_numbers=True)), ("plain", hospital())):

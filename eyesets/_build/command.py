@@ -19,7 +19,8 @@ from eyesets._build.rows import RowReader
 from eyesets._build.write import Shape, files_read, write_folder
 from eyesets._cards.sections import summarise
 from eyesets._console import Result, log, show_summary
-from eyesets._description.plan import MaskFolders, own_sources, plan_own_folder
+from eyesets._description.folder import MaskFolders, OwnFolder, own_sources
+from eyesets._description.plan import plan_own_folder
 from eyesets._errors import EyesetsError, UsageError, option, using_temporary_files
 from eyesets._parallel import worker_count
 from eyesets._patients.protect import Protected, protect
@@ -165,9 +166,8 @@ def build(  # type: ignore[misc]
             paths, mask_folders = own_sources(sources, mask or {})
             opened = stack.enter_context(Sources(paths, EVERYTHING))
             labels = [str(column) for column in flattened([label]) if column not in (None, "")]
-            about, plan = plan_own_folder(
-                opened, paths[0], mask_folders, labels, patient, description
-            )
+            own = OwnFolder(opened, paths[0], mask_folders)
+            about, plan = plan_own_folder(own, labels, patient, description)
             if not dry_run:
                 refuse_inside(folder, paths)
             protected = protect(about, plan, workers)

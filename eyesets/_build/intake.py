@@ -12,7 +12,7 @@ from weakref import finalize
 from eyesets._arguments import StrPath, user_path
 from eyesets._build.read_case import CaseReader
 from eyesets._build.rows import RowReader
-from eyesets._description.public_copy import Described
+from eyesets._description.public_copy import DescribedCopy
 from eyesets._errors import EyesetsError, Problem, option, raise_all
 from eyesets._plan.copies import find_copies
 from eyesets._plan.listed import plan_listed
@@ -95,7 +95,7 @@ class Intake:
     def plan(self) -> Plan:
         builder, sources, described = self.builder, self.sources, None
         if self.job and (path := self.job.description):
-            described = Described(sources, self.paths[0], path, builder, self.about)
+            described = DescribedCopy(sources, self.paths[0], path, builder, self.about)
         try:
             return plan_listed(sources, builder.cases, builder, self.about, described)
         except EyesetsError as error:

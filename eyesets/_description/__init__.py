@@ -1,1 +1,1 @@
-"""Plans the build of a user's own folder. Its dataset.toml, if any, is called the description."""
+"""Builds from `dataset.toml`: its keys, its `cases(files)`, and the draft of a plain folder."""

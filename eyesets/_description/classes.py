@@ -1,23 +1,23 @@
 """Works out a label's classes, from the list in dataset.toml or else from the cells."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from eyesets._description.kept import number_in
 from eyesets._description.keys import LabelTable
 from eyesets._errors import option, refusal
 from eyesets._sheets.cells import Cell, plain, value_key
+from eyesets._sheets.class_words import (
+    NO_ANSWER,
+    SPEAKS_OF_GRADES,
+    denies_health,
+    health,
+    may_be_unknown,
+)
 from eyesets._text import listing, nearest, quoted, toml_line
 
 _MOST_CLASSES = 100
-# In alphabetical order `glaucoma` would be 0 and `normal` 1, which inverts every risk score.
-_HEALTHY = "normal|healthy|control|negative|neg|absent|false|none|no|n|-"
-_NEGATION = re.compile(r"non[\W_]*(.*)|not?[\W_]+(.*)")
-_NO_ANSWER = re.compile(r"\?+|#[a-z0-9/]+[!?]")
-_MAY_BE_UNKNOWN = re.compile(
-    r"[^\w+-]+|--+|un(?:known|sure|clear|certain)|missing|(?:un|not?[\W_]*|non[\W_]*)grad.*"
-)
 
 
 @dataclass
@@ -29,7 +29,9 @@ class Classes:
     """Whether the cells were numbers, which are known to be in order."""
     are_named: bool = True
     doubts: list[str] = field(default_factory=list)
-    """Warnings about the classes. Each lacks its subject, which is the column's name."""
+    """Why the build has to stop. Each sentence lacks its subject, which is the column's name."""
+    notes: list[str] = field(default_factory=list)
+    """Warnings about classes that are right, in the same form."""
     unknown: list[str] = field(default_factory=list)
     """The cell values that may mean "unknown" instead of a class."""
     strays: dict[str, str] = field(default_factory=dict)
@@ -46,14 +48,6 @@ class Classes:
         """Return the lines for dataset.toml that would answer the doubts."""
         lines = [toml_line("classes", self.proposed())]
         return [*lines, toml_line("unknown", self.unknown)] if self.unknown else lines
-
-
-def is_healthy(text: str) -> bool:
-    return _health(plain(text) or " ", {}) < 2
-
-
-def may_be_unknown(text: str) -> bool:
-    return bool(_MAY_BE_UNKNOWN.fullmatch(plain(text)) or _NO_ANSWER.fullmatch(plain(text)))
 
 
 def read_classes(cells: Mapping[str, Cell], table: LabelTable, names: Mapping[str, str]) -> Classes:
@@ -76,12 +70,12 @@ def read_classes(cells: Mapping[str, Cell], table: LabelTable, names: Mapping[st
     if listed:
         return _as_listed(filled, listed, table.names)
     non_answers = sorted(
-        {cell.text for cell in filled.values() if _NO_ANSWER.fullmatch(plain(cell.text))}
+        {cell.text for cell in filled.values() if NO_ANSWER.fullmatch(plain(cell.text))}
     )
     filled = {id: cell for id, cell in filled.items() if cell.text not in non_answers}
     numbers = {id: number_in(cell) for id, cell in filled.items()}
     if filled and set(numbers.values()) == {None}:
-        classes = _by_words({id: cell.text for id, cell in filled.items()})
+        classes = _by_words(filled, table.ordered)
     elif odd := [filled[id].text for id, n in numbers.items() if n not in range(_MOST_CLASSES)]:
         odd = list(dict.fromkeys(odd))
         raise refusal(
@@ -95,7 +89,7 @@ def read_classes(cells: Mapping[str, Cell], table: LabelTable, names: Mapping[st
     else:
         classes = _by_numbers({id: int(n or 0) for id, n in numbers.items()}, names)
     if non_answers:
-        classes.doubts.append(
+        classes.notes.append(
             f"holds {listing(map(quoted, non_answers))}, which is read as unknown."
         )
         classes.unknown += non_answers
@@ -126,7 +120,7 @@ def _by_numbers(values: dict[str, int], names: Mapping[str, str]) -> Classes:
     texts = [dict(named).get(n, str(n)) for n in range(max([1, *used]) + 1)]
     classes = Classes(texts, values, are_numbers=True, are_named=bool(named))
     if used and used[0] > 0 and len(texts) > 2:
-        classes.doubts.append(
+        classes.notes.append(
             "holds no 0. The numbers are not shifted, so class 0 has no photographs but still "
             "counts as a class."
         )
@@ -135,12 +129,13 @@ def _by_numbers(values: dict[str, int], names: Mapping[str, str]) -> Classes:
         classes.unknown = list(map(str, used[gaps[-1] :]))
         classes.doubts.append(
             f"holds {listing(map(str, used))}. The gap suggests that {listing(classes.unknown)} "
-            "may stand for unknown. For now, every number up to the highest counts as a class."
+            "may stand for unknown."
         )
     return classes
 
 
-def _by_words(texts: Mapping[str, str]) -> Classes:
+def _by_words(cells: Mapping[str, Cell], ordered: bool | None) -> Classes:
+    texts = {id: cell.text for id, cell in cells.items()}
     keys = {id: " ".join(plain(text).split()) for id, text in texts.items()}
     spellings = {keys[id]: str(texts[id]) for id in sorted(texts, key=texts.__getitem__)}
     if len(spellings) > _MOST_CLASSES:
@@ -150,28 +145,25 @@ def _by_words(texts: Mapping[str, str]) -> Classes:
             f"holds {len(spellings):,} different words, over the limit of {_MOST_CLASSES} classes.",
             f"Name another column with {option('label', ...)}, or list the `classes`",
         )
-    ranks = {key: _health(key, spellings) for key in spellings}
+    ranks = {key: health(key, spellings) for key in spellings}
     order = sorted(spellings, key=lambda key: (ranks[key], key))
     values = {id: order.index(key) for id, key in keys.items()}
     classes = Classes([spellings[key] for key in order], values, are_numbers=False)
-    classes.unknown = [spellings[key] for key in order if _MAY_BE_UNKNOWN.fullmatch(key)]
-    classes.doubts += _word_doubts(classes, order, [ranks[key] for key in order])
-    return classes
-
-
-def _health(key: str, others: Mapping[str, str]) -> int:
-    """Return 0 for a word like `normal`, 1 for one like `non-AMD` or `GON-`, and 2 otherwise."""
-    if re.fullmatch(_HEALTHY, key):
-        return 0
-    return 1 if _NEGATION.fullmatch(key) or (key[-1] == "-" and f"{key[:-1]}+" in others) else 2
-
-
-def _word_doubts(classes: Classes, order: Sequence[str], ranks: Sequence[int]) -> Iterator[str]:
-    negated = _NEGATION.fullmatch(order[0])
-    denies_health = negated and re.fullmatch(_HEALTHY, negated[1] or negated[2] or "")
-    is_plain = len(order) <= 2 and ranks[0] < min([2, *ranks[1:]]) and not denies_health
-    if not is_plain:
+    if unknown := [name for name in classes.names if may_be_unknown(name)]:
+        classes.unknown = unknown
+        classes.doubts.append(f"holds {listing(map(quoted, unknown))}, which may mean unknown.")
+    first, second, *_ = *(ranks[key] for key in order), 2, 2
+    starts_healthy = first < second and not denies_health(order[0])
+    are_numbered = len({key[0] for key in order if re.match(r"[0-9]\D", key)}) == len(order)
+    if ordered is None:
+        ordered = any(map(SPEAKS_OF_GRADES.search, (next(iter(cells.values())).header, *order)))
+    if ordered and len(order) > 1 + starts_healthy and not are_numbered:
+        classes.doubts.append(
+            f"holds {listing(map(quoted, classes.names))}, whose order is not known."
+        )
+    elif not (starts_healthy or are_numbered):
         numbered = (f"{quoted(name)} is {number}" for number, name in enumerate(classes.names))
-        yield f"holds classes whose order is not known. For now, {listing(numbered)}."
-    if classes.unknown:
-        yield f"holds {listing(map(quoted, classes.unknown))} as a class, which may mean unknown."
+        classes.notes.append(
+            f"holds classes of which none is plainly healthy, so {listing(numbered)}."
+        )
+    return classes

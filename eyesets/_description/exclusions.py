@@ -1,47 +1,47 @@
-"""Leaves out the cases that `[exclude]` in dataset.toml lists."""
+"""Leaves out the cases that `exclude` in dataset.toml lists."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection
 
-from eyesets._description.headers import Headers
 from eyesets._description.patients import patient_header
-from eyesets._description.table import Gathered
+from eyesets._description.table import Gap, Table
 from eyesets._errors import refusal
+from eyesets._patients.details import Detail, said_by, says_patient
 from eyesets._sheets.cells import patient_key, value_key
 from eyesets._sheets.format import bare_name
 from eyesets._sheets.records import Record
-from eyesets._text import listing, nearest, quoted, toml_key
+from eyesets._text import counted, listing, nearest, quoted, toml_key
 
-_MOST_COMPARISONS = 20_000
+_MOST_COMPARED, _MOST_HINTS = 1_000, 8
 
 
-def exclude(gathered: Gathered, headers: Headers, orphans: list[Record]) -> list[Record]:
-    """Remove the excluded cases from `gathered`, and count them.
+def exclude(table: Table, orphans: list[Record]) -> list[Record]:
+    """Remove the excluded entries from the table, and count them.
 
     `orphans` are the rows without a photograph. Return those of them that are not excluded.
     """
-    patient = patient_header(gathered, headers)
-    for name, values in gathered.description.exclude.items():
-        header = headers.require(name, f"exclude.{toml_key(name)}")
-        key = patient_key if header in {patient, "(PatientID)"} - {"{id}"} else value_key
+    patient, everyone, all_orphans = patient_header(table), table.entries, orphans
+    for name, values in table.description.exclude.items():
+        header = table.require(name, f"exclude.{toml_key(name)}")
+        title = table.title(header)
+        is_a_patient = header in {patient, "(PatientID)"} - {"{id}"} or says_patient(title)
+        key = patient_key if is_a_patient else value_key
         wanted = {key(value): value for value in values}
-        cases = [(case, case.cell(header).text) for case in gathered.cases]
-        rows = [(row, _text_in(row, header)) for row in orphans]
-        there = {key(text): text for _, text in (*cases, *rows) if text is not None}
-        gathered.warnings += (
-            f"`exclude.{toml_key(name)}`: no case has {text}"
-            for text in _likely_typos(wanted, there)
-        )
-        for _, text in cases:
-            if (value := wanted.get(key(text))) is not None:
-                gathered.excluded[name, value] += 1
-        gathered.cases = [case for case, text in cases if key(text) not in wanted]
-        orphans = [row for row, text in rows if text is None or key(text) not in wanted]
-    if not gathered.cases:
+        texts = {entry: entry.cell(header).text for entry in everyone}
+        in_rows = {id(row): _text_in(row, header) for row in all_orphans}
+        there = {key(t): t for t in (*texts.values(), *in_rows.values()) if t is not None}
+        names_cases = is_a_patient or header in ("{id}", *table.id_headers)
+        names_cases |= said_by(title) in (Detail.NAME, Detail.RECORD)
+        others = [text for found, text in there.items() if found not in wanted]
+        missing = [value for found, value in wanted.items() if found not in there]
+        _note_missing(table, name, missing, others, are_ids=names_cases)
+        for entry in table.entries:
+            if (value := wanted.get(key(texts[entry]))) is not None:
+                table.excluded[name, value] += 1
+        table.entries = [entry for entry in table.entries if key(texts[entry]) not in wanted]
+        orphans = [r for r in orphans if (t := in_rows[id(r)]) is None or key(t) not in wanted]
+    if not table.entries:
         cause = ": `exclude` leaves no case."
-        raise refusal("all-excluded", gathered.file, cause, "List fewer values.")
-    used = {member for case in gathered.cases for _, member in case.masks}
-    for masks in gathered.masks.values():
-        masks.members[:] = [member for member in masks.members if member in used] or masks.members
+        raise refusal("all-excluded", table.files.file, cause, "List fewer values.")
     return orphans
 
 
@@ -51,17 +51,22 @@ def _text_in(row: Record, header: str) -> str | None:
     return row.cell(header).text if header in (*row.cells, row.id_header) else None
 
 
-def _likely_typos(wanted: Mapping[str, str], there: Mapping[str, str]) -> Iterator[str]:
-    """Yield the listed values that no cell has and that may be mistyped, with a hint.
+def _note_missing(
+    table: Table, name: str, missing: Collection[str], others: list[str], *, are_ids: bool
+) -> None:
+    """Stop at a listed value that may be mistyped, since its case would then be built.
 
-    A correct value may simply not occur. So a value is reported only if a similar one occurs, if
-    none of the listed values occurs, or if there are too many values to compare.
+    Any other value may simply not occur, and is counted as 0 cases.
     """
-    missing = [value for key, value in wanted.items() if key not in there]
-    others = [text for key, text in there.items() if key not in wanted]
-    if len(missing) * len(others) > _MOST_COMPARISONS:
-        yield f"{listing(map(quoted, missing))}."
-        return
+    hints: dict[str, str] = {}
     for value in missing:
-        if (hint := nearest(value, others)) or len(missing) == len(wanted):
-            yield f"{quoted(value)}.{hint}"
+        is_compared = value.strip("-.0123456789") and len(hints) < _MOST_HINTS
+        hint = nearest(value, others[:_MOST_COMPARED]) if is_compared else ""
+        if (are_ids and value) or hint:
+            hints[quoted(value)] = hint
+        else:
+            table.excluded[name, value] = 0
+    if hints:
+        start = f"{counted(len(hints), 'value')} under `exclude` without a case."
+        cause = f"Under `exclude.{toml_key(name)}`, no case has {listing(hints)}."
+        table.gaps.append(Gap("not-excluded", start, cause + next(iter(hints.values()))))

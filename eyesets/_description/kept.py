@@ -6,15 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from eyesets._description.headers import Headers
-from eyesets._description.names import SIDES
-from eyesets._description.photographs import SIDE
-from eyesets._description.table import Gathered
+from eyesets._description.table import Table
 from eyesets._schema.columns import Column
 from eyesets._schema.names import NAME_OF_ROLE, Role
-from eyesets._sheets.cells import Cell, CellError, decimal_marks, plain, word
+from eyesets._sheets.cells import Cell, CellError, decimal_marks, plain
 from eyesets._sheets.grids import Text
-from eyesets._text import listing, printable, quoted
 
 _MOST_TRAIT_VALUES = 12
 # Codes such as `007`, `+4930123` or `1E5` would change if read as numbers, and so would long ones.
@@ -22,62 +18,34 @@ _CODE = re.compile(r"0[0-9]+|\+[0-9]+|[0-9]+e[0-9]+|-?[0-9]{16,}")
 
 
 def kept_column(
-    gathered: Gathered,
-    headers: Headers,
+    table: Table,
     header: str,
     cells: Mapping[str, Cell],
     taken: Collection[str],
 ) -> Column:
-    are_lists = _are_lists_of_codes(gathered, header, cells)
-    column, values = _typed(headers.title(header), cells, taken, as_text=are_lists)
-    if header in headers.fields:
+    are_lists = _are_lists_of_codes(table, header, cells)
+    column, values = _typed(table.title(header), cells, taken, as_text=are_lists)
+    if header in table.fields:
         # As a trait, the field that gives a label would be reported by `audit` as a shortcut.
-        role = Role.OTHER if header in headers.used else column.role
+        role = Role.OTHER if header in table.used else column.role
         column = replace(column, meaning="As in the file's path", role=role)
-    elif header in headers.own:
+    elif header in table.own:
         column = replace(column, meaning="As in the DICOM file")
-    gathered.note(column.name, gathered.source_of(header), [header])
-    gathered.titles[column.name] = headers.title(header)
-    for case in gathered.cases:
-        case.values[column.name] = values.get(case.id)
+    table.note(column.name, table.source_of(header), [header])
+    table.titles[column.name] = table.title(header)
+    for entry in table.entries:
+        entry.values[column.name] = values.get(entry.id)
     return column
 
 
-def side_column(gathered: Gathered, headers: Headers, taken: Collection[str]) -> Column:
-    """Return the column `eye`, and fill it with the side that each DICOM file states.
-
-    A sheet that gives another side causes a warning, since its rows may name the wrong files.
-    """
-    sides = {id: cell.text for id, cell in headers.cells(SIDE).items() if cell.text}
-    for header in gathered.headers:
-        said = {
-            id: SIDES.get(word(c.text)) for id, c in headers.cells(header).items() if not c.is_empty
-        }
-        differing = [id for id, side in said.items() if sides.get(id, side) != side]
-        if differing and None not in said.values():
-            gathered.warnings.append(
-                f"The column {quoted(header)} gives another side than the DICOM file of "
-                f"{printable(listing(differing))}. Check that these rows name the right files."
-            )
-    name = "eye"
-    while name in map(str.lower, taken):
-        name += "_in_dicom"
-    gathered.note(name, gathered.source_of(SIDE))
-    gathered.titles[name] = "eye"
-    for case in gathered.cases:
-        case.values[name] = sides.get(case.id)
-    meaning = "`L` or `R`, as the DICOM file states; null where there is none"
-    return Column(name, "string", meaning, Role.TRAIT, nullable=True)
-
-
-def _are_lists_of_codes(gathered: Gathered, header: str, cells: Mapping[str, Cell]) -> bool:
+def _are_lists_of_codes(table: Table, header: str, cells: Mapping[str, Cell]) -> bool:
     """Return whether cells such as `3,5` stand in a sheet whose other columns have decimal points.
 
     A workbook's own numbers count as having points.
     """
     if "," not in decimal_marks(cell.text for cell in cells.values() if "," in cell.text):
         return False
-    rows = [row for case in gathered.cases for row in case.rows if header in row.cells]
+    rows = [row for entry in table.entries for row in entry.rows if header in row.cells]
     sheets = {row.grid for row in rows if "," in row.cells[header]}
     others = (
         str(text)

@@ -10,10 +10,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from eyesets._description.names import column_name, label_name, split_named, target_name
+from eyesets._description.names import column_name, label_name, target_name
 from eyesets._errors import Problem, UsageError, raise_all, refusal
 from eyesets._limits import MB
-from eyesets._plan.patterns import PLACEHOLDER, fields_of
+from eyesets._plan.names import split_named
+from eyesets._plan.patterns import PLACEHOLDER, fault_of, fields_of
 from eyesets._sheets.cells import value_key
 from eyesets._sheets.records import is_among
 from eyesets._sources.member import Member
@@ -32,13 +33,14 @@ def _as_text(value: object) -> object:
 
 def _pattern(text: str) -> str:
     text = unicodedata.normalize("NFC", text).replace("\\", "/").removeprefix("./")
-    if re.search("[{}]", PLACEHOLDER.sub("", text)):
-        raise ValueError("has a brace outside a field such as {id} or {child:2}")
+    text = PLACEHOLDER.sub(lambda match: match[0].lower(), text)
+    if fault := fault_of(text):
+        raise ValueError(fault)
     if "**" in text:
         raise ValueError("has **, but a * matches within one folder. Write */ for each level")
     if re.search(r"^/|^\w:/|(?:^|/)\.\./", text):
         raise ValueError("leads out of the folder. Build from a folder that holds all the files")
-    return PLACEHOLDER.sub(lambda match: match[0].lower(), text)
+    return text
 
 
 def _split(text: str) -> str:
@@ -117,6 +119,8 @@ class PointTable(_Table):
 
 class Description(_Table):
     photographs: _Patterns = []
+    ignore: _Patterns = []
+    usual_columns: bool = False
     patient: str | None = None
     keep: _Texts = []
     drop: _Texts = []
@@ -149,8 +153,9 @@ class Description(_Table):
         return is_among(header, self.drop)
 
     def for_the_manifest(self) -> dict[str, Any]:
-        """Return the description as JSON data, without the values under `exclude`."""
+        """Return the description as JSON data, without the values under `exclude` and `ignore`."""
         fields = self.model_dump(mode="json", exclude_unset=True)
+        fields |= {"ignore": []} if self.ignore else {}
         return fields | ({"exclude": {name: [] for name in self.exclude}} if self.exclude else {})
 
 
@@ -274,7 +279,7 @@ def _mask_contradictions(description: Description) -> Iterator[tuple[str, str]]:
             yield f"[masks.{name}] has both `values` and `threshold`.", "Keep one."
         if mask.region and mask.observer_of:
             yield f"[masks.{name}] has both `region` and `observer_of`.", "Keep one."
-        if description.photographs and not mask.files:
+        if description.photographs and not (mask.files or description.usual_columns):
             yield (
                 f"`masks.{name}.files` is missing. When `photographs` is set, each mask needs a "
                 "pattern.",

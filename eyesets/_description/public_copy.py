@@ -10,14 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from eyesets._description.builder import gather
+from eyesets._description.files import FolderFiles
+from eyesets._description.folder import OwnFolder
 from eyesets._description.keys import LabelTable, read_description
+from eyesets._description.masks import negative_masks
 from eyesets._description.names import column_name, label_name
-from eyesets._description.plan import wrapper_of
-from eyesets._description.table import Gathered, OwnCase
+from eyesets._description.table import Entry
 from eyesets._errors import EyesetsError, Problem, option, refusal
 from eyesets._plan.case_files import CaseFiles
 from eyesets._plan.copies import own_copies
-from eyesets._plan.files import File
 from eyesets._plan.releases import PHOTOGRAPHS, Dataset
 from eyesets._plan.roots import OUTSIDE, Placed
 from eyesets._plan.sheet_rows import Parse, SheetCell, SheetValue
@@ -29,26 +30,27 @@ from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing, quoted
 
-_KEYS = {"photographs", "sheet", "labels", "masks", "points", "exclude"}
+_KEYS = {"photographs", "sheet", "labels", "masks", "points", "exclude", "ignore", "usual_columns"}
 
 
-class Described:
+class DescribedCopy:
     def __init__(
         self, sources: Sources, root: Path, path: Path, dataset: Dataset, about: About
     ) -> None:
         assert dataset.IDS
         file = Member.of_file(path)
-        written, self._about = read_description(file), about
-        self._gathered = gathered = Gathered(sources.names, written, str(file))
+        written, self._about, self._file = read_description(file), about, file
         if not written.photographs:
             raise self._mistake("has no `photographs`.", 'Add it, as in "images/{id}.jpg".')
-        members = [m for m in sources.members if m.location.parts != file.location.parts]
-        self._headers = gather(gathered, members, wrapper_of(members, root), {})
+        table = self._table = gather(
+            FolderFiles(OwnFolder(sources, root, {}), written, str(file)), {}
+        )
+        self._absent = negative_masks(table)
         self._values = dict(self._columns())
         self._check_masks()
-        self._cases: dict[str, OwnCase] = {}
+        self._cases: dict[str, Entry] = {}
         placed, strays = [], {}
-        for case in gathered.cases:
+        for case in table.entries:
             if id := dataset.IDS.find(case.id):
                 self._cases.setdefault(id, case)
                 placed.append(Placed(case.photograph, PHOTOGRAPHS, {"id": id}, OUTSIDE))
@@ -60,55 +62,52 @@ class Described:
         self.copies = own_copies(placed, dataset, about)
         self.copies.passed |= strays
         self.copies.rows = {id: case.rows for id, case in self._cases.items()}
-        self.copies.described = [*gathered.sheets, *(set(sources.members) - set(members))]
-        self.copies.described += (m for case in self._cases.values() for _, m in case.masks)
-        self.problems, self.warnings = gathered.problems, gathered.warnings
+        own = (m for m in sources.members if m.location.parts == file.location.parts)
+        masks = (file for case in self._cases.values() for file in case.masks.values())
+        self.copies.described = [*table.sheets, *own, *(m for f in masks for m in f._copies)]
+        ignored = (member for member in sources.members if member not in table.files.paths)
+        self.copies.passed |= dict.fromkeys(ignored, "named under `ignore`, or part of a build.")
+        self.problems, self.warnings = table.problems, table.warnings
         if unused := sorted(written.model_fields_set - _KEYS):
             self.warnings.append(f"{file}: {about.title} has no use for {listing(unused)}.")
         # A whole split may have no rows. The planner refuses a single case that has none.
         remedy = f"Correct the names, or pass {option('partial')} to build what is there."
-        gaps = (gap for gap in gathered.gaps if gap.code != "no-row")
+        gaps = (gap for gap in table.gaps if gap.code not in ("no-row", "no-mask"))
         self.gaps = [Problem(gap.code, "", gap.in_full, remedy) for gap in gaps]
 
     def completed(self, listed: CaseFiles) -> tuple[CaseFiles, list[Problem]]:
         """Return the builder's case with the description's masks and values, and its problems."""
-        case, gathered = self._cases[listed.photograph.fields["id"]], self._gathered
-        masks: dict[Any, File] = {masks: File("", {}, [member]) for masks, member in case.masks}
-        absent = [
-            column
-            for name, found in gathered.masks.items()
-            if gathered.mask_table(name).missing == "negative"
-            for column in found.columns
-        ]
+        case = self._cases[listed.photograph.fields["id"]]
+        masks: dict[Any, Any] = case.masks
         values = dict(listed.values)
         for name, (headers, parse) in self._values.items():
             cells = [self._cell(case, header) for header in headers]
             is_there = case.row_with(headers[0]) or headers[0] in case.own_cells
             values[name] = SheetValue(((cells, parse),) if is_there else ())
-        return replace(listed, masks=masks, absent=absent, values=values), case.problems
+        return replace(listed, masks=masks, absent=self._absent, values=values), case.problems
 
-    def _cell(self, case: OwnCase, header: str) -> SheetCell:
+    def _cell(self, case: Entry, header: str) -> SheetCell:
         cell, row = case.cell(header), case.row_with(header)
         where = (row.where, row.grid, row.id_header) if row else (str(case.photograph), "the path")
         return SheetCell(header, cell.text, cell.marks, *where)
 
     def _columns(self) -> Iterator[tuple[str, tuple[list[str], Parse]]]:
         """Yield the headers and the parser of each label and point that the description names."""
-        schema, written = self._about.columns_of(), self._gathered.description
+        schema, written = self._about.columns_of(), self._table.description
         labels = {subject_of(label.name): label for label in schema.labels}
         for name, table in written.labels.items():
             is_the_label = label_name(name) == "label" and len(labels) == 1
             label = schema.labels[0] if is_the_label else labels.get(label_name(name))
             if label is None:
                 raise self._unknown("labels", name, labels)
-            header = self._headers.require(table.column or name, f"labels.{name}.column")
+            header = self._table.require(table.column or name, f"labels.{name}.column")
             yield label.name, ([header], self._codes(name, table, label))
         points = {point.name: point for point in schema.points}
         for name, place in written.points.items():
             if column_name(name) not in points:
                 raise self._unknown("points", name, points)
             key = f"points.{name}.columns"
-            headers = [self._headers.require(column, key) for column in place.columns_of(name)]
+            headers = [self._table.require(column, key) for column in place.columns_of(name)]
             yield column_name(name), (headers, None)
 
     def _codes(self, name: str, table: LabelTable, label: Column) -> dict[str, int | None]:
@@ -125,10 +124,9 @@ class Described:
 
     def _check_masks(self) -> None:
         known = {target(mask): mask for mask in self._about.columns_of().masks}
-        for name, masks in self._gathered.masks.items():
+        for name, masks in self._table.masks.items():
             if not set(masks.columns) <= set(known.values()):
                 raise self._unknown("masks", name, known)
-            masks.members.clear()  # The planner adds those that it uses.
 
     def _unknown(self, kind: str, name: str, known: Mapping[str, object]) -> EyesetsError:
         cause = f"has {quoted(name)} among its {kind}, which {self._about.title} does not have."
@@ -136,4 +134,4 @@ class Described:
         return self._mistake(cause, f"Remove that table, or rename it to one of {tables}.")
 
     def _mistake(self, cause: str, remedy: str) -> EyesetsError:
-        return refusal("bad-description", self._gathered.file, cause, remedy)
+        return refusal("bad-description", self._file, cause, remedy)

@@ -1,11 +1,10 @@
-"""Gives each case of a user's folder its split and its final id."""
+"""Gives each entry of a described folder its split and its final id."""
 
 from collections import defaultdict
 
-from eyesets._description.headers import Headers
-from eyesets._description.names import inner_folders, split_by_folder
-from eyesets._description.table import Gathered, OwnCase
+from eyesets._description.table import Entry, Table
 from eyesets._errors import Problem
+from eyesets._plan.names import split_by_folder
 from eyesets._plan.patterns import fields_of
 from eyesets._plan.plan import prefix_repeated_ids
 from eyesets._schema.splits import SPLITS
@@ -13,108 +12,69 @@ from eyesets._sheets.records import header_for
 from eyesets._text import listing
 
 
-def split_by_path(gathered: Gathered) -> None:
-    """Set the splits that the paths show.
-
-    This comes first, because the split helps to match rows and masks where file names repeat.
-    """
-    description = gathered.description
-    for case in () if description.splits.shares else gathered.cases:
-        if description.photographs:
-            case.split = description.splits.translate(case.fields.get("split", "")) or ""
-        else:
-            listed = map(description.splits.listed, inner_folders(case.photograph))
-            usual = split_by_folder(case.photograph, loosely=bool(description.splits.names))
-            case.split = next(filter(None, listed), usual or "")
-
-
-def split_by_sheet(gathered: Gathered, headers: Headers) -> bool:
-    """Set the splits from a column or `{split}`. Return whether a column or the paths give any."""
-    description, cases = gathered.description, gathered.cases
-    if description.splits.shares:
-        return False
-    header: str | None
-    if description.splits.column:
-        header = headers.require(description.splits.column, "splits.column")
-    else:
-        header = header_for("split", gathered.headers)
-    sources = [name for name in dict.fromkeys(("{split}", header)) if name]
-    headers.use(*sources)
-    for case in cases:
-        for name in sources:
-            _set_split(case, name, gathered)
-    if header := "{split}" if "{split}" in headers.own else header:
-        gathered.note("split", gathered.source_of(header), [header])
-    elif any(case.split for case in cases) or _split_loosely(gathered):
-        gathered.note("split", "the photographs' folders")
-    else:
-        gathered.note("split", "not given, so every photograph is in test")
-        return False
-    return True
+def read_splits(table: Table) -> None:
+    """Set the splits from `{split}` and from a column. Without either, every entry is in test."""
+    splits = table.description.splits
+    header = header_for("split", table.headers)
+    header = table.require(splits.column, "splits.column") if splits.column else header
+    given = dict.fromkeys(h for h in ("{split}" * ("{split}" in table.own), header) if h)
+    sources = [] if splits.shares else list(given)
+    table.used.update(sources)
+    for entry in table.entries:
+        for source in sources:
+            _set_split(entry, source, table)
+        if sources and not (entry.split or entry.problems):
+            cause, remedy = (
+                "has no split, though others have.",
+                "Give it one, by its row or folder.",
+            )
+            entry.problems.append(Problem("no-split", str(entry.photograph), cause, remedy))
+        entry.split = entry.split or "test"  # Even a case that is refused needs a split.
+    if sources:
+        table.note("split", table.source_of(sources[0]), sources[:1])
+    elif not splits.shares:
+        table.note("split", "not given, so every photograph is in test")
+        found = {split_by_folder(entry.photograph): entry.photograph for entry in table.entries}
+        if len(found) > 1:
+            table.warnings.append(
+                f"{next(path for split, path in found.items() if split)} is in a folder that is "
+                "named like a split, but every photograph is put in the test split. In "
+                "dataset.toml, replace that folder's name in `photographs` with {split}."
+            )
 
 
-def _set_split(case: OwnCase, header: str, gathered: Gathered) -> None:
-    cell = case.cell(header)
-    split = gathered.description.splits.translate(cell.text)
+def _set_split(entry: Entry, header: str, table: Table) -> None:
+    cell = entry.cell(header)
+    split = table.description.splits.translate(cell.text)
     if split is None and not cell.is_empty:
         remedy = 'Translate it under [splits] in dataset.toml, as in names = { holdout = "test" }.'
-        case.refuse(header, f"{cell}, which is none of {', '.join(SPLITS)}.", remedy)
-    elif split and case.split not in ("", split):
-        cause = f"{cell}, but the photograph's path says {case.split}."
-        case.refuse(header, cause, "Correct the cell or move the file.")
+        entry.refuse(header, f"{cell}, which is none of {', '.join(SPLITS)}.", remedy)
+    elif split and entry.split not in ("", split):
+        cause = f"{cell}, but the photograph's path says {entry.split}."
+        entry.refuse(header, cause, "Correct the cell or move the file.")
     elif split:
-        case.split = split
+        entry.split = split
 
 
-def _split_loosely(gathered: Gathered) -> bool:
-    """Set the splits from folders such as `a. Training Set`, and return whether all got one."""
-    found = [split_by_folder(case.photograph, loosely=True) for case in gathered.cases]
-    if gathered.description.photographs and len(set(found)) < 2:
-        return False
-    if all(found) and not gathered.description.photographs:
-        for case, split in zip(gathered.cases, found, strict=True):
-            case.split = str(split)
-        return True
-    if any(found):
-        example = next(c.photograph for c, s in zip(gathered.cases, found, strict=True) if s)
-        gathered.warnings.append(
-            f"{example} is in a folder that is named like a split, but every photograph is put in "
-            "the test split. In dataset.toml, which `eyesets describe` drafts, replace that "
-            "folder's name in `photographs` with {split}."
-        )
-    return False
-
-
-def check_splits(gathered: Gathered, *, are_given: bool) -> None:
-    """Record a problem for each case that lacks a split although splits are given.
-
-    Every case without a split then gets `test`, since even a case that is refused needs a split.
-    """
-    for case in gathered.cases:
-        if are_given and not (case.split or case.problems):
-            cause = "has no split, though others have."
-            remedy = "Give it one in the sheet, or by its folder."
-            case.problems.append(Problem("no-split", str(case.photograph), cause, remedy))
-        case.split = case.split or "test"
-
-
-def settle_ids(gathered: Gathered) -> None:
-    """Give each case its final id, and record a problem where two cases would share one.
+def settle_ids(table: Table) -> None:
+    """Give each entry its final id, and record a problem where two cases would share one.
 
     Ids that differ only in letter case count as equal, as their files would on Windows and macOS.
     """
-    patterns = gathered.description.photographs
+    patterns = table.description.photographs
     has_field = any("id" in fields_of(pattern) for pattern in patterns)
     source = "the field {id}" if has_field else "the photographs' stems"
-    folders = gathered.description.folder_fields
-    if folders and not has_field and len(_by_id(gathered)) < len(gathered.cases):
+    folders = table.description.folder_fields
+    if folders and not has_field and len(_by_id(table)) < len(table.entries):
         source += f", after {', '.join(f'{{{name}}}' for name in folders)}"
-        for case in gathered.cases:
-            case.id = "_".join([*(case.fields[n] for n in folders if n in case.fields), case.id])
-    groups = _by_id(gathered).values()
-    gathered.cases = [first for first, *_ in groups]
+        for entry in table.entries:
+            entry.id = "_".join(
+                [*(entry.file.fields[n] for n in folders if n in entry.file.fields), entry.id]
+            )
+    groups = _by_id(table).values()
+    table.entries = [first for first, *_ in groups]
     for group in (group for group in groups if len(group) > 1):
-        names = listing((str(case.photograph) for case in group), 4)
+        names = listing((str(entry.photograph) for entry in group), 4)
         cause, remedy = "have one stem, so they would get the same id.", "Rename all but one."
         if has_field:
             cause = "have the same {id}."
@@ -124,19 +84,19 @@ def settle_ids(gathered: Gathered) -> None:
             'folder and no {id}, such as photographs = "{site}/*.jpg". `eyesets describe` drafts '
             "one."
         )
-        group[0].problems = [Problem("same-id", names, cause, remedy)]
-    if prefix_repeated_ids(gathered.cases):
+        group[0].problems[:] = [Problem("same-id", names, cause, remedy)]
+    if prefix_repeated_ids(table.entries):
         source += ", with the split in front"
-    gathered.cases.sort(key=lambda case: case.id)
-    for case in gathered.cases:
-        case.own_cells["{id}"] = case.id
-    if gathered.sheets:
-        source += f", as named in {listing(map(str, gathered.sheets), 3)}"
-    gathered.note("image_id", source, gathered.id_headers)
+    table.entries.sort(key=lambda entry: entry.id)
+    for entry in table.entries:
+        entry.own_cells["{id}"] = entry.id
+    if table.sheets:
+        source += f", as named in {listing(map(str, table.sheets), 3)}"
+    table.note("image_id", source, table.id_headers)
 
 
-def _by_id(gathered: Gathered) -> dict[tuple[str, str], list[OwnCase]]:
+def _by_id(table: Table) -> dict[tuple[str, str], list[Entry]]:
     groups = defaultdict(list)
-    for case in gathered.cases:
-        groups[case.split, case.id.lower()].append(case)
+    for entry in table.entries:
+        groups[entry.split, entry.id.lower()].append(entry)
     return groups

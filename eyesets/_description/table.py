@@ -1,51 +1,56 @@
-"""The cases of a user's folder, and everything else that is collected while it is planned."""
+"""A described folder as a table, with an entry for each photograph and a header for each value.
+
+A pattern's field has a header like `{site}`, and a DICOM tag has one like `(PatientID)`.
+"""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from eyesets._description.keys import Description, MaskTable
-from eyesets._description.names import inner_folders, stem, target_name
-from eyesets._errors import Problem, option, refusal
-from eyesets._pictures.label_maps import ValueMasks
+from eyesets._description.files import FolderFiles
+from eyesets._errors import Problem, refusal
 from eyesets._pictures.masks import MaskSet
-from eyesets._plan.plan import PatientSource, PlannedCase, shown
-from eyesets._schema.columns import MASK_FOREGROUND
-from eyesets._schema.names import CUP, DISC
-from eyesets._schema.plan_table import Origin, PassedOver
-from eyesets._sheets.cells import Cell
-from eyesets._sheets.records import Record
-from eyesets._sources.kinds import OTHER_FORMAT, RARE_SUFFIX
+from eyesets._plan.case_files import File
+from eyesets._plan.plan import PatientSource
+from eyesets._schema.plan_table import Origin
+from eyesets._sheets.cells import Cell, plain
+from eyesets._sheets.records import Record, header_for
 from eyesets._sources.member import Member
-from eyesets._text import listing, printable
+from eyesets._text import listing, nearest, printable, quoted
 
-_ADVICE = f", or give the structure's value in a column `{MASK_FOREGROUND}` of the sheet"
+SIDE = "(eye)"
+"""The header of the side, left or right, that a DICOM file states."""
 
 
-@dataclass(slots=True)
-class OwnCase(PlannedCase):
-    """A case of a user's folder. Its `split` is the empty string until the split is known."""
+@dataclass(slots=True, eq=False)
+class Entry:
+    """One photograph, with all that belongs to it. Its `split` is empty until it is known."""
 
-    fields: dict[str, str] = field(default_factory=dict)
-    """The text that each field of the pattern matched. Without `{id}`, `id` is the file's stem."""
+    file: File
+    id: str
+    own_cells: dict[str, str]
+    """The values from the path and the DICOM tags."""
+    problems: list[Problem]
+    split: str = ""
     rows: list[Record] = field(default_factory=list)
-    """The case's rows from all sheets."""
-    own_cells: dict[str, str] = field(default_factory=dict)
-    """The values from paths and DICOM tags, under headers such as `{site}` and `(PatientID)`."""
+    masks: dict[MaskSet, File] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)
+    mask_foreground: int | None = None
 
     @classmethod
-    def of(cls, photograph: Member, fields: Mapping[str, str] | None = None) -> "OwnCase":
-        known = {"id": stem(photograph), **(fields or {})}
-        if re.search("[\ud800-\udfff]", "".join(known.values())):
-            raise refusal("bad-name", photograph, "has a name that is not UTF-8.", "Rename it.")
-        cells = {f"{{{name}}}": value for name, value in known.items()}
-        return cls(known["id"], "", [photograph], fields=known, own_cells=cells)
+    def of(cls, file: File, problems: list[Problem]) -> "Entry":
+        if re.search("[\ud800-\udfff]", "".join(file.fields.values())):
+            raise refusal("bad-name", file, "has a name that is not UTF-8.", "Rename it.")
+        cells = {f"{{{name}}}": value for name, value in file.fields.items()}
+        return cls(file, file.fields["id"], cells, problems)
 
     @property
     def photograph(self) -> Member:
-        return self.photographs[0]
+        return self.file._copies[0]
 
     def cell(self, header: str) -> Cell:
         if row := self.row_with(header):
@@ -62,6 +67,8 @@ class OwnCase(PlannedCase):
 
 
 class Gap(NamedTuple):
+    """An error that `--partial` accepts, such as a row without a photograph."""
+
     code: str
     in_numbers: str
     """The sentence for the card, which names no file and quotes no cell."""
@@ -69,25 +76,20 @@ class Gap(NamedTuple):
 
 
 @dataclass
-class Gathered:
-    """What is known about a user's folder so far. Each step of the planning adds to it."""
-
-    source: str
-    description: Description
-    file: str
-    """The name of the description's file, for messages."""
-    flags: Mapping[str, str] = field(default_factory=dict)
+class Table:
+    files: FolderFiles
+    flags: Mapping[str, str]
     """For each key of the description that a command-line flag has set, that flag."""
-    cases: list[OwnCase] = field(default_factory=list)
+    entries: list[Entry]
     sheets: list[Member] = field(default_factory=list)
     headers: dict[str, dict[Member, None]] = field(default_factory=dict)
     """The sheets that have each column. The columns that name photographs are in `id_headers`."""
     id_headers: dict[str, None] = field(default_factory=dict)
+    used: set[str] = field(default_factory=set)
+    """The headers that give a label, a split, a point or the like."""
     masks: dict[str, MaskSet] = field(default_factory=dict)
     """The masks of each target, such as `disc`."""
     origins: list[Origin] = field(default_factory=list)
-    passed: dict[Member, str] = field(default_factory=dict)
-    """The reason why each unused file was passed over."""
     titles: dict[str, str] = field(default_factory=dict)
     """The user's header for `patient_id` and for each column of plain values."""
     patient: PatientSource | None = None
@@ -97,58 +99,81 @@ class Gathered:
     warnings: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
-    """Errors that `--partial` accepts, such as a row without a photograph."""
+
+    def __post_init__(self) -> None:
+        self.description = self.files.description
+
+    @cached_property
+    def own(self) -> list[str]:
+        """The headers of the fields and the DICOM tags."""
+        return list(dict.fromkeys(header for entry in self.entries for header in entry.own_cells))
+
+    @property
+    def fields(self) -> list[str]:
+        return [h for h in self.own if h[0] == "{" and h not in ("{id}", "{split}")]
+
+    @property
+    def unread(self) -> list[str]:
+        return [header for header in self.headers if header not in self.used]
+
+    def find(self, name: str) -> str | None:
+        """Return the header that a name refers to, or None.
+
+        A sheet's exact header is tried first, then a field, then a sheet's header in another
+        spelling, and then a DICOM tag.
+        """
+        field = next((h for h in self.own if h in (f"{{{name.lower()}}}", name)), None)
+        column = header_for(name, self.headers) or header_for(name, self.id_headers)
+        if field in self.fields and column and name != field:
+            pairs = (
+                (entry.cell(field), entry.cell(column)) for entry in self.entries if entry.rows
+            )
+            if any(plain(ours.text) != plain(theirs.text) for ours, theirs in pairs):
+                raise refusal(
+                    "ambiguous-column",
+                    self.files.file,
+                    f": {quoted(name)} could be the field {field} or the sheet's column "
+                    f"{quoted(column)}, and they differ.",
+                    "Give the field another name.",
+                )
+        tag = next((header for header in self.own if header == f"({name})"), None)
+        return column if column == name else field or column or tag
+
+    def take(self, name: str) -> str | None:
+        """Return the free column or field with a standard name like `label`, and mark it used."""
+        free = [header for header in self.unread if not self.description.drops(header)]
+        header = header_for(name, free) or next((h for h in self.own if h == f"{{{name}}}"), None)
+        self.used.update(filter(None, [header]))
+        return header
+
+    def require(self, name: str, key: str) -> str:
+        """Return the column's header, or raise an error that names this key of the description."""
+        if header := self.find(name):
+            return header
+        there, flag = [*self.headers, *map(self.title, self.fields)], self.flags.get(key)
+        place, setting = (self.files.folder.name, flag) if flag else (self.files.file, f"`{key}`")
+        cause = f": {setting} names {quoted(name)}, but there is no such column."
+        cause += (
+            "" if self.sheets else " No sheet is read. `sheet.files` in dataset.toml names one."
+        )
+        remedy = f"The columns are: {listing(map(quoted, there), 20) or 'none'}."
+        raise refusal("no-column", place, cause + nearest(name, there), remedy)
+
+    def cells(self, header: str) -> dict[str, Cell]:
+        return {entry.id: entry.cell(header) for entry in self.entries}
+
+    def title(self, header: str) -> str:
+        """Return the header as the user would write it, without a field's or a tag's brackets."""
+        return header[1:-1] if header in self.own else header
 
     def note(self, column: str, source: str, headers: Iterable[str] = (), files: int = 0) -> None:
         """Record where a column came from, for the table of origins."""
-        titles = list(map(printable, headers))
+        column, titles = printable(column), list(map(printable, headers))
         self.origins.append(
-            Origin(
-                split="all", column=printable(column), source=source, headers=titles, files=files
-            )
+            Origin(split="all", column=column, source=source, headers=titles, files=files)
         )
 
     def source_of(self, header: str) -> str:
         if header in self.headers or header in self.id_headers:
             return listing(map(str, self.headers.get(header) or self.sheets))
         return "each file's path" if header.startswith("{") else "the DICOM tags"
-
-    def mask_table(self, target: str) -> MaskTable:
-        tables = self.description.masks
-        return next((tables[name] for name in tables if target_name(name) == target), MaskTable())
-
-    def add_mask(self, case: OwnCase, target: str, member: Member) -> None:
-        masks = self.masks.get(target) or self._mask_set(target)
-        rival = next((m for s, m in case.masks if set(s.columns) & set(masks.columns)), None)
-        if rival is None:
-            case.add_mask(self.masks.setdefault(target, masks), member)
-        elif re.search(RARE_SUFFIX, member.key) and not re.search(RARE_SUFFIX, rival.key):
-            self.passed[member] = f"it is {OTHER_FORMAT.removesuffix('.')}"
-        else:
-            remedy = f"give them different targets with {option('mask', ...)}"
-            if self.mask_table(target).files:
-                remedy = f"tell them apart in `masks.{target}.files`, with a field such as {{id}}"
-            cause = f"and {member} are both the {target} mask of {case.id}."
-            case.problems.append(Problem("two-masks", str(rival), cause, f"Keep one, or {remedy}."))
-
-    def _mask_set(self, target: str) -> MaskSet:
-        table, columns = self.mask_table(target), (f"{target}_mask",)
-        if table.values or table.threshold:
-            return ValueMasks(
-                columns,
-                values=tuple(table.values),
-                threshold=table.threshold,
-                is_region=table.region,
-            )
-        return MaskSet((DISC, CUP) if target == "disc_cup" else columns, advice=_ADVICE)
-
-    def passed_over(self) -> list[PassedOver]:
-        groups: dict[tuple[str, str], list[Member]] = defaultdict(list)
-        for member, reason in self.passed.items():
-            groups["".join(inner_folders(member)[:1]), reason].append(member)
-        return [
-            PassedOver(where=shown(members), files=len(members), reason=reason)
-            if len(members) > 3
-            else PassedOver(where=", ".join(map(str, members)), files=1, reason=reason)
-            for (_, reason), members in groups.items()
-        ]

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from eyesets._description.classes import is_healthy
 from eyesets._patients.details import (
     DATE,
     Detail,
@@ -16,6 +15,7 @@ from eyesets._patients.details import (
     says_patient,
 )
 from eyesets._sheets.cells import patient_key
+from eyesets._sheets.class_words import is_healthy
 from eyesets._sources.kinds import PHOTOGRAPH_ENDING
 
 _USUAL_PHOTOGRAPHS, _MOST_PHOTOGRAPHS = 12, 50

@@ -119,7 +119,7 @@ def looks_drawn(picture: Image.Image, data: bytes) -> bool:
     `data` is the picture's file. A colour JPEG is decoded only if the file is very small.
     """
     if not data.startswith(JPEG_START):
-        return drawn_colours(picture) > 1
+        return _has_a_masks_colours(picture)
     plain_bytes = _JPEG_HEADER_BYTES + _PLAIN_JPEG_BYTES_A_PIXEL * picture.width * picture.height
     if picture.mode != "L" and len(data) > plain_bytes:
         return False
@@ -137,14 +137,15 @@ def _black_and_white_shares(picture: Image.Image) -> tuple[float, float]:
     return sum(counts[:32]) / sum(counts), sum(counts[224:]) / sum(counts)
 
 
-def drawn_colours(picture: Image.Image) -> int:
-    """Return the number of colours if the picture looks like a mask, and otherwise 0.
-
-    A picture looks like a mask if it has few colours, or if two colours fill most of it.
-    """
-    counts = sorted((count for count, _ in picture.getcolors(256) or ()), reverse=True)
-    is_drawn = len(counts) <= _MOST_DRAWN_COLOURS or sum(counts[:2]) > 0.9 * sum(counts)
-    return len(counts) if is_drawn else 0
+def _has_a_masks_colours(picture: Image.Image) -> bool:
+    """A mask is nearly all in two colours, or in a few greys, or in a few colours on grey."""
+    if len(picture.getcolors(256) or ()) < 2:
+        return False
+    found: list[Any] = sorted(picture.convert("RGB").getcolors(256) or (), reverse=True)
+    shares = [count / (picture.width * picture.height) for count, _ in found]
+    are_grey = [min(colour) == max(colour) for _, colour in found]
+    has_a_ground = all(are_grey) or (are_grey[0] and shares[0] > 0.5) or len(found) < 4
+    return sum(shares[:2]) > 0.9 or (len(found) <= _MOST_DRAWN_COLOURS and has_a_ground)
 
 
 @contextmanager

@@ -1,4 +1,1 @@
-"""Finds a dataset's cases among the files of its sources, and returns the plan of the build.
-
-`listed.py` calls a builder's `cases` method, and `own/` reads a user's own folder.
-"""
+"""Finds the files of each case, and turns the cases that a builder lists into a plan."""

@@ -4,9 +4,28 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from eyesets._plan.files import File
 from eyesets._schema.columns import MaskFormat
 from eyesets._sheets.cells import Cell
+from eyesets._sources.member import Member
+
+
+@dataclass(frozen=True, eq=False)
+class File:
+    """A file that `Files.find` or `Files.partner` has found. Pass it on to `CaseFiles`.
+
+    Files that have the same name and the same fields are copies, and are returned as one `File`.
+    The build checks that the copies agree. `str(file)` gives the file's location, for messages.
+    """
+
+    stem: str
+    """The file's name without its suffix, such as `21_training` for `21_training.tif`."""
+    fields: Mapping[str, str]
+    """The text that each `{field}` of the pattern matched, such as `{"number": "21"}`."""
+    _copies: list[Member] = field(repr=False)
+    _pattern: str = field(default="", repr=False)
+
+    def __str__(self) -> str:
+        return str(self._copies[0])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,3 +76,12 @@ class CaseFiles:
     """The JPEG B-scans of the case's OCT volume, in order. `Files.scans` finds them."""
     derived: Mapping[str, str] = field(default_factory=dict)
     """Where `complete_case` takes a column from, in the words that the card shows."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TypedCase(CaseFiles):
+    """A case of a description. Its values have set their columns' types, so they fit already."""
+
+    tags: dict[str, str]
+    mask_foreground: int | None
+    may_be_a_mask: bool

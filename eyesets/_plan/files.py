@@ -3,41 +3,27 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from dataclasses import replace
+from functools import cached_property
 
 from eyesets._errors import Problem, UsageError, raise_all
+from eyesets._plan.case_files import File
 from eyesets._plan.copies import Copies
-from eyesets._plan.patterns import expanded, fields_of, regex_of, shared_values
-from eyesets._plan.releases import Dataset
+from eyesets._plan.lookup import Lookup, SplitOf
+from eyesets._plan.patterns import expanded, fields_of, matches, shared_values
+from eyesets._plan.releases import Ids
 from eyesets._plan.roots import Placed
 from eyesets._plan.sheet_rows import SheetRow, no_row
-from eyesets._plan.sheets import Header, Sheets
+from eyesets._plan.sheets import Header, Said, Sheet, Sheets
 from eyesets._plan.volumes import Volumes
+from eyesets._schema.splits import SPLIT_WORDS
 from eyesets._sheets.grids import is_workbook
+from eyesets._sheets.records import Record
 from eyesets._sources.kinds import ANY_SHEET_SUFFIX, DICOM_SUFFIX, PICTURE_SUFFIX
 from eyesets._sources.member import Member
 from eyesets._text import listing, quoted
 
 _READABLE = re.compile(f"{PICTURE_SUFFIX}|{DICOM_SUFFIX}|{ANY_SHEET_SUFFIX}", re.IGNORECASE)
-
-
-@dataclass(frozen=True, eq=False)
-class File:
-    """A file that `Files.find` or `Files.partner` has found. Pass it on to `CaseFiles`.
-
-    Files that have the same name and the same fields are copies, and are returned as one `File`.
-    The build checks that the copies agree. `str(file)` gives the file's location, for messages.
-    """
-
-    stem: str
-    """The file's name without its suffix, such as `21_training` for `21_training.tif`."""
-    fields: Mapping[str, str]
-    """The text that each `{field}` of the pattern matched, such as `{"number": "21"}`."""
-    _copies: list[Member] = field(repr=False)
-
-    def __str__(self) -> str:
-        return str(self._copies[0])
 
 
 class Files:
@@ -71,21 +57,28 @@ class Files:
         ...         )
     """
 
-    def __init__(self, members: Sequence[Member], dataset: Dataset, copies: Copies) -> None:
-        self._members, self._copies = members, copies
-        self._placed: dict[str, list[Placed]] = {k: [] for r in dataset.RELEASES for k in r.paths}
+    def __init__(
+        self,
+        members: Sequence[Member],
+        copies: Copies,
+        keys: Iterable[str],
+        ids: Ids | None = None,
+        split_of: SplitOf = SPLIT_WORDS.get,
+    ) -> None:
+        self._members, self._copies, self._ids, self._split_of = members, copies, ids, split_of
+        self._placed: dict[str, list[Placed]] = {key: [] for key in keys}
         for item in copies.placed:
             self._placed[item.key].append(item)
         self._roots = {item.member: item.root for item in copies.placed}
-        self._sheets = Sheets(dataset)
+        self._sheets = Sheets(ids, are_small=bool(self._placed))
         self._matched: dict[str, list[tuple[Member, dict[str, str]]]] = {}
         self._found: dict[str, list[File]] = {}
-        self._indexes: dict[tuple[str, ...], dict[tuple[str, ...], list[File]]] = {}
-        self._fields: dict[str, set[str]] = {}
+        self._indexes: dict[object, dict[tuple[str, ...], dict[object, list[File]]]] = {}
+        self._lookups: dict[object, Lookup] = {}
         self._volumes: dict[str, Volumes] = {}
         self._problems: dict[File, list[Problem]] = defaultdict(list)
         self._warnings: list[str] = []
-        self._owners: dict[tuple[Member, str], File] = {}
+        self._owners: dict[object, File] = {}
         self._passed: dict[Member, str] = dict(copies.passed)
 
     def pass_over(self, pattern: str, reason: str) -> None:
@@ -117,7 +110,7 @@ class Files:
                 key = shared_values(fields, sorted(fields))
                 if pattern not in self._placed:
                     key = tuple(map(str.lower, (name, *fields.values())))
-                file = files.get(key) or File(name.rpartition(".")[0] or name, fields, [])
+                file = files.get(key) or File(name.rpartition(".")[0] or name, fields, [], pattern)
                 files.setdefault(key, file)._copies.append(member)
             self._found[pattern] = list(files.values())
         return list(self._found[pattern])
@@ -136,14 +129,18 @@ class Files:
         Returns:
             The file, or None if there is none. Several matches count as copies of one file.
         """
-        found = self._partners(photograph, pattern)
+        found = self._partners(photograph.fields, pattern)
         if pattern not in self._placed and not photograph.fields.keys() & fields_of(pattern):
             raise UsageError(
                 f"The pattern {pattern!r} shares no field with the photograph's pattern, so their "
                 "files cannot be matched. Put a field such as {id} into both."
             )
         copies = [member for file in found for member in file._copies]
-        self._claim(photograph, copies, pattern)
+        # Where photographs have an {id}, a file without one is meant for several of them.
+        if found and ("id" in found[0].fields or "id" not in photograph.fields):
+            name = photograph.fields.get("id", photograph.stem).lower()
+            for member in copies:
+                self._claim(photograph, (member, name), member, "ambiguous-mask", pattern)
         return replace(found[0], _copies=copies) if found else None
 
     def scans(self, photograph: File, pattern: str, *, count: int | None = None) -> list[File]:
@@ -200,17 +197,21 @@ class Files:
             The row. `row["Header"]` is the `Cell` in that column. Letter case, spacing and a legend
             in brackets do not matter in the header.
         """
-        members = [m for file in self._partners(photograph, pattern) for m in file._copies]
+        found = self._partners(photograph.fields, pattern)
+        members = {member: file.fields for file in found for member in file._copies}
         is_key, id = pattern in self._placed, photograph.fields.get("id", "")
         sheets = [self._sheets.open(member, id_header, headers) for member in members]
         if is_key:
             sheets += (self._sheets.open_named(m, id_header) for m in self._copies.named_sheets)
         else:
             raise_all(self._sheets.problems)
-        rows = [(r, s) for s in sheets if s for r in s.records_of(photograph.stem, id)]
+        rows = [
+            (record, sheet)
+            for sheet in filter(None, sheets)
+            for record in self._records(photograph, sheet, members.get(sheet.member, {}), pattern)
+        ]
         # A workbook comes first, so that its values win over those of a rounded export.
         rows.sort(key=lambda row: not is_workbook(row[1].member))
-        self._claim(photograph, {sheet.member for _, sheet in rows}, pattern)
         if not (is_key or members):
             fields = (
                 f"{{{k}}} is {quoted(v)}" for f in self.find(pattern) for k, v in f.fields.items()
@@ -222,7 +223,7 @@ class Files:
                 f"that sheet to the sources.{others}"
             )
         elif not (is_key or rows):
-            self._problems[photograph].append(no_row(photograph, members[0]))
+            self._problems[photograph].append(no_row(photograph, found[0]))
         described = [(record, None) for record in self._copies.rows.get(id, ())]
         where = f"{photograph} has no row in a sheet like {pattern}"
         return SheetRow([*rows, *described], where, self._problems[photograph], not is_key)
@@ -241,39 +242,57 @@ class Files:
             raise UsageError(f"No release has the key {pattern!r}. The keys are {keys}.")
         found = {
             member: match
-            for regex in _compiled(pattern)
-            for member, path in self._paths.items()
+            for each in expanded(pattern)
+            for member, match in matches(each, self._paths, "/").items()
             if member not in self._passed
-            and (match := regex.search(path))
             # A final `*` must not match sidecar files such as `a.tif.aux.xml`.
-            and (not pattern.endswith("*") or _READABLE.search(path))
+            and (not pattern.endswith("*") or _READABLE.search(match[0]))
         }
         return [(m, found[m].groupdict()) for m in sorted(found, key=lambda m: found[m][0].lower())]
 
-    def _claim(self, photograph: File, members: Iterable[Member], pattern: str) -> None:
-        """Record a problem if a mask or a sheet is matched to two photographs with the same stem.
+    def _partners(self, fields: Mapping[str, str], pattern: str) -> list[File]:
+        """Return the files of a pattern that agree with `fields` in every field that both have."""
+        if (key := (pattern, *fields)) not in self._indexes:
+            self._indexes[key] = defaultdict(lambda: defaultdict(list))
+            for file in self.find(pattern):
+                shared = tuple(name for name in fields if name in file.fields)
+                self._indexes[key][shared][self._values(file.fields, shared)].append(file)
+        indexes = self._indexes[key].items()
+        return [f for shared, index in indexes for f in index.get(self._values(fields, shared), ())]
+
+    def _values(self, fields: Mapping[str, str], names: Sequence[str]) -> tuple[str, ...]:
+        split = "split" in names and self._split_of(fields["split"].lower())
+        return shared_values({**fields, "split": split} if split else fields, names)
+
+    def _lookup(self, fields: Mapping[str, str], pattern: str) -> Lookup:
+        """Return the photographs of a pattern that a sheet with these fields can name."""
+        if (key := (pattern, *fields.items())) not in self._lookups:
+            self._lookups[key] = Lookup(self._partners(fields, pattern), self._ids, self._split_of)
+        return self._lookups[key]
+
+    def _records(
+        self,
+        photograph: File,
+        sheet: Sheet,
+        fields: Mapping[str, str],
+        pattern: str,
+        said: Said = lambda _: {},
+    ) -> list[Record]:
+        """Return a photograph's rows in one sheet, whose path has these fields."""
+        records = sheet.records_of(photograph, self._lookup(fields, photograph._pattern), said)
+        for record in records:
+            self._claim(photograph, id(record), record.where, "ambiguous-row", pattern)
+        return records
+
+    def _claim(self, photograph: File, key: object, place: object, code: str, pattern: str) -> None:
+        """Refuse two photographs that get the same mask or row.
 
         This happens where each split is numbered from 1 and the pattern has no `{split}`.
         """
-        for member in members:
-            first = self._owners.setdefault((member, photograph.stem.lower()), photograph)
-            if first._copies[0] is not photograph._copies[0]:
-                cause = f"would serve both {first} and {photograph}."
-                remedy = f"Add a field that tells them apart, such as {{split}}, to {pattern!r}."
-                self._problems[photograph].append(Problem("ambiguous", str(member), cause, remedy))
-
-    def _partners(self, photograph: File, pattern: str) -> list[File]:
-        if pattern not in self._fields:
-            names = [set(file.fields) for file in self.find(pattern)]
-            self._fields[pattern] = set.intersection(*names) if names else set()
-        shared = sorted(self._fields[pattern].intersection(photograph.fields))
-        if (pattern, *shared) not in self._indexes:
-            index = self._indexes[pattern, *shared] = defaultdict(list)
-            for file in self.find(pattern):
-                index[shared_values(file.fields, shared)].append(file)
-        return self._indexes[pattern, *shared].get(shared_values(photograph.fields, shared), [])
-
-
-@cache
-def _compiled(pattern: str) -> list[re.Pattern[str]]:
-    return [re.compile(f"/{regex_of(each)}$", re.IGNORECASE) for each in expanded(pattern)]
+        first = self._owners.setdefault(key, photograph)
+        if first._copies[0] is not photograph._copies[0]:
+            cause = f"would serve both {first} and {photograph}."
+            remedy = f"Add a field that tells them apart, such as {{split}}, to `{pattern}`."
+            remedy += " Or give each photograph's path in its row." * (code == "ambiguous-row")
+            for file in (first, photograph):
+                self._problems[file].append(Problem(code, str(place), cause, remedy))

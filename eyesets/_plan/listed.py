@@ -1,11 +1,11 @@
 """Plans a build from the cases that a builder's `cases` method yields."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import Protocol
 
-from eyesets._description.public_copy import Described
 from eyesets._errors import Problem, refusal
 from eyesets._plan.case_files import CaseFiles
-from eyesets._plan.copies import find_copies
+from eyesets._plan.copies import Copies, find_copies
 from eyesets._plan.files import Files
 from eyesets._plan.plan import Plan, PlannedCase, prefix_repeated_ids
 from eyesets._plan.planner import Planner
@@ -19,6 +19,17 @@ from eyesets._sheets.cells import CellError
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing
+
+
+class Described(Protocol):
+    """A description of a copy that is arranged like none of the dataset's releases."""
+
+    copies: Copies
+    warnings: list[str]
+    problems: list[Problem]
+    gaps: list[Problem]
+
+    def completed(self, listed: CaseFiles) -> tuple[CaseFiles, list[Problem]]: ...
 
 
 def licences_of(dataset: Dataset) -> dict[str, Licence]:
@@ -41,14 +52,18 @@ def plan_listed(
     described: Described | None = None,
 ) -> Plan:
     copies = described.copies if described else find_copies(sources.members, dataset, about)
-    files = Files(sources.members, dataset, copies)
-    planner = Planner(about, files._roots)
+    keys = (key for release in dataset.RELEASES for key in release.paths)
+    files = Files(sources.members, copies, keys, dataset.IDS)
+    planner, added = Planner(about, files._roots), []
     try:
         for listed in cases(files):
-            problems = files._problems.get(listed.photograph, [])
-            planner.add(*(described.completed(listed) if described else (listed, problems)))
+            problems = files._problems[listed.photograph]
+            case = planner.add(*(described.completed(listed) if described else (listed, problems)))
+            added.append((case, problems, len(problems)))
     except CellError as error:
         raise refusal("bad-value", error.place, f": {error}.", "Correct that row.") from error
+    for case, problems, known in added:  # A later case may have claimed its mask or its row.
+        case.problems += problems[known:]
     sheets, orphans = files._sheets.used(), list(_orphans(files, dataset))
     for sheet in sheets:
         sheet.member.read()  # Reading the sheet adds it to the source's fingerprint.

@@ -1,18 +1,20 @@
-"""Finds the photograph that a sheet's cell or a mask's file name refers to."""
+"""Finds the photographs that a cell of a sheet names."""
 
 import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from eyesets._description.names import inner_folders, split_by_folder, split_named, stem
-from eyesets._description.table import OwnCase
+from eyesets._plan.case_files import File
+from eyesets._plan.names import inner_folders, split_by_folder, split_named
+from eyesets._plan.releases import Ids
 from eyesets._sheets.cells import word
 from eyesets._sheets.format import KnownIds
 from eyesets._sources.member import FolderParts, Member
 
 _MOST_COMPARED = 20
+SplitOf = Callable[[str], str | None]
 
 
 def path_key(folder: FolderParts, path: str = "") -> str:
@@ -21,63 +23,67 @@ def path_key(folder: FolderParts, path: str = "") -> str:
 
 
 class Lookup:
-    def __init__(self, cases: Sequence[OwnCase]) -> None:
-        self.cases = cases
-        self._by_path = {path_key(case.photograph.location.parts): case for case in cases}
-        self._by_name: dict[str, list[OwnCase]] = defaultdict(list)
-        self._by_hint: dict[str, dict[str, list[OwnCase]]] = {}
-        for case in cases:
-            for name in dict.fromkeys((stem(case.photograph), case.fields["id"])):
-                self._by_name[name].append(case)
-        self._ids = KnownIds(self._by_name)
+    """Photographs by their path, stem and `{id}`. With published `ids`, only the id counts."""
 
-    def identify(self, text: str) -> int | None:
-        """Return a key that is equal for all spellings of one photograph's name, or else None."""
-        name = self._ids.find(text)
-        return None if name is None else id(self._by_name[name][0])
+    def __init__(
+        self, photographs: Sequence[File], ids: Ids | None = None, split_of: SplitOf = split_named
+    ) -> None:
+        self._published, self._split_of = ids, split_of
+        self._by_path = {path_key(file._copies[0].location.parts): file for file in photographs}
+        self._by_name: dict[str, list[File]] = defaultdict(list)
+        self._by_hint: dict[str, dict[str, list[File]]] = {}
+        for file in photographs:
+            names = file.stem, file.fields.get("id", file.stem)
+            for name in {ids.find(name) or name for name in names} if ids else set(names):
+                self._by_name[name].append(file)
+        self._ids = ids or KnownIds(self._by_name)
 
-    def at(self, sheet: Member, text: str) -> OwnCase | None:
-        """Return the case at a path that is relative to the sheet's folder or to the source."""
-        location = sheet.location
+    def identify(self, text: str) -> File | None:
+        """Return the first photograph with this name, which stands for all its spellings."""
+        return next(iter(self._by_name.get(self._ids.find(text) or "", ())), None)
+
+    def in_row(self, sheet: Member, text: str, said: Mapping[str, str]) -> list[File]:
+        """Return the photographs that a cell can mean.
+
+        If a name repeats, the folders of the cell or the sheet decide. So does `said`, which holds
+        the values that the row gives for the photographs' fields.
+        """
+        name, location = self._ids.find(text) or "", sheet.location
+        found = self._by_name.get(name, [])
+        if self._published or not found:
+            return found
+        given, fields = re.split(r"[/\\]", text)[:-1], {k: word(v) for k, v in said.items()}
+        split = fields.pop("split", "") and self._split_of(said["split"])
         starts = location.folder, (*location.above, location.source)
-        return next(filter(None, (self._by_path.get(path_key(s, text)) for s in starts)), None)
+        paths = (self._by_path.get(path_key(s, text)) for s in starts if given or found[1:])
+        if file := next(filter(None, paths), None):
+            found = [file]
+        else:
+            folders = map(word, (*(given or inner_folders(sheet)), *fields.values()))
+            found = self._hinted(name, {*folders, f"/{split or split_by_folder(sheet)}"})
+            found = [file for file in found if _could_lie_in(file._copies[0], given)]
+            found = [f for f in found if text.endswith(f._copies[0].location.name)] or found
+        return [f for f in found if all(word(f.fields.get(k, v)) == v for k, v in fields.items())]
 
-    def named(self, text: str, folders: Iterable[str], split: str | None) -> list[OwnCase]:
-        """Return the cases with this name. If it repeats, `folders` and `split` filter them."""
-        if (name := self._ids.find(text)) is None:
-            return []
-        cases = self._by_name[name]
-        if len(cases) > 1:
-            index = self._hints(name)
-            hints = {hint for hint in (*map(word, folders), f"/{split}") if hint in index}
-            cases = min((index[hint] for hint in sorted(hints)), key=len, default=cases)
-            if len(cases) <= _MOST_COMPARED:
-                cases = [case for case in cases if hints <= self._hints_of(case)]
-        return cases[:_MOST_COMPARED]
-
-    def in_row(
-        self, sheet: Member, text: str, split: str | None, folders: Iterable[str]
-    ) -> list[OwnCase]:
-        if case := self.at(sheet, text):
-            return [case]
-        given = re.split(r"[/\\]", text)[:-1]
-        split = split or split_by_folder(sheet, loosely=True)
-        cases = self.named(text, [*(given or inner_folders(sheet)), *folders], split)
-        cases = [case for case in cases if _could_lie_in(case.photograph, given)]
-        return [case for case in cases if text.endswith(case.photograph.location.name)] or cases
-
-    def _hints(self, name: str) -> dict[str, list[OwnCase]]:
+    def _hinted(self, name: str, hints: set[str]) -> list[File]:
+        files = self._by_name[name]
+        if len(files) == 1:
+            return files
         if name not in self._by_hint:
-            index = self._by_hint[name] = defaultdict(list)
-            for case in self._by_name[name]:
-                for key in self._hints_of(case):
-                    index[key].append(case)
-        return self._by_hint[name]
+            self._by_hint[name] = defaultdict(list)
+            for file in files:
+                for hint in self._hints_of(file):
+                    self._by_hint[name][hint].append(file)
+        index = self._by_hint[name]
+        hints &= index.keys()
+        files = min((index[hint] for hint in sorted(hints)), key=len, default=files)
+        if len(files) > _MOST_COMPARED:
+            return files[:_MOST_COMPARED]
+        return [file for file in files if hints <= self._hints_of(file)]
 
-    @staticmethod
-    def _hints_of(case: OwnCase) -> set[str]:
-        split = case.split or split_by_folder(case.photograph, loosely=True)
-        return {*map(word, inner_folders(case.photograph)), *([f"/{split}"] if split else [])}
+    def _hints_of(self, file: File) -> set[str]:
+        split = self._split_of(file.fields.get("split", "")) or split_by_folder(file._copies[0])
+        return {*map(word, inner_folders(file._copies[0])), *([f"/{split}"] if split else [])}
 
 
 def _could_lie_in(photograph: Member, folders: Sequence[str]) -> bool:
@@ -89,5 +95,5 @@ def _could_lie_in(photograph: Member, folders: Sequence[str]) -> bool:
     def telling(names: Iterable[str]) -> list[str]:
         return [split_named(n) or word(n) for n in names if word(n) not in ("", "images")]
 
-    given, own = telling(folders[-1:]), telling(inner_folders(photograph))
-    return not given or not own or given[0] in own
+    given = telling(folders[-1:])
+    return not given or not (own := telling(inner_folders(photograph))) or given[0] in own

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from eyesets._errors import EyesetsError, Problem
 from eyesets._pictures.dicom import BURNED_IN_TAG
@@ -21,9 +21,6 @@ from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing, printable
 
-MASKS_AMONG_PHOTOGRAPHS = (
-    "These are built as photographs, but {} like masks. If they are masks, run `eyesets describe`"
-)
 PatientSource = Literal["column", "tag", "id"]
 """What names the patient: a column, a DICOM tag, or the id if each case is another person."""
 
@@ -46,7 +43,7 @@ class PlannedCase:
     """The masks whose missing file means that there is nothing to draw. Others are unknown."""
     problems: list[Problem] = field(default_factory=list)
     may_be_a_mask: bool = False
-    """Whether only its folder suggests that this is a photograph, so its pixels need a check."""
+    """Whether only a wildcard suggests that this is a photograph, so its pixels need a check."""
     tags: dict[str, str] = field(default_factory=dict)
     """What is known about the patient outside the columns, by header or by DICOM keyword."""
     stand_in: str | None = None
@@ -159,10 +156,17 @@ def nothing_found(
         first = members[0].location
         contents = f"{kinds} files, such as {printable(first.path or first.source)}"
     problem = Problem("nothing-found", sources.names, f"holds {contents}, but {lacking}.", remedy)
-    return EyesetsError("\n".join([str(problem), *details, *sources.unopened[:3]]), [problem])
+    return EyesetsError(
+        "\n".join([str(problem), *details, *[*map(str, sources.unopened.values())][:3]]), [problem]
+    )
 
 
-def prefix_repeated_ids(cases: Sequence[PlannedCase]) -> bool:
+class _InASplit(Protocol):
+    id: str
+    split: str
+
+
+def prefix_repeated_ids(cases: Sequence[_InASplit]) -> bool:
     """If any id is in two splits, prefix every id with its split. Return whether that was done."""
     if repeats := len({case.id.lower() for case in cases}) < len(cases):
         for case in cases:

@@ -15,8 +15,7 @@ from eyesets._arguments import as_scalar
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
 from eyesets._pictures.fingerprints import fingerprint_of_mask, fingerprints_of_photograph
 from eyesets._pictures.masks import MaskSet
-from eyesets._plan.case_files import CaseFiles
-from eyesets._plan.files import File
+from eyesets._plan.case_files import CaseFiles, File, TypedCase
 from eyesets._plan.plan import PlannedCase, shown
 from eyesets._plan.roots import OUTSIDE, Root
 from eyesets._plan.sheet_rows import SheetCell, SheetValue, bad_value
@@ -57,7 +56,7 @@ class Planner:
         self.lost: list[str] = []
         """The masks that the fingerprints know, but that have no file."""
 
-    def add(self, listed: CaseFiles, problems: Sequence[Problem]) -> None:
+    def add(self, listed: CaseFiles, problems: Sequence[Problem]) -> PlannedCase:
         split, schema = SPLIT_WORDS.get(word(str(listed.split))), self._schema
         if split is None:
             raise _no_split(listed, problems)
@@ -80,6 +79,10 @@ class Planner:
             raise UsageError(f"The case {case.id} has scans, but COLUMNS has no volume.")
         case.scans = [self._use_file(case, [str(schema.volume)], scan) for scan in listed.scans]
         self._derived |= {(split, name): source for name, source in listed.derived.items()}
+        if isinstance(listed, TypedCase):
+            case.values, case.tags = dict(listed.values), listed.tags
+            case.mask_foreground, case.may_be_a_mask = listed.mask_foreground, listed.may_be_a_mask
+            return case
         for name, value in listed.values.items():
             try:
                 case.values |= self._read(case, name, value)
@@ -87,6 +90,7 @@ class Planner:
                 raise
             except EyesetsError as error:
                 case.problems += error.problems
+        return case
 
     def origins(self, outside: Sequence[Member]) -> Iterator[Origin]:
         """Yield the origin of each column. `outside` has the files that are in no release."""

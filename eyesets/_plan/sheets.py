@@ -2,17 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from eyesets._errors import EyesetsError, Problem, option, refusal
-from eyesets._plan.releases import Dataset, Ids
-from eyesets._sheets.format import KnownIds, bare_name
+from eyesets._plan.case_files import File
+from eyesets._plan.lookup import Lookup
+from eyesets._plan.releases import Ids
 from eyesets._sheets.records import Record, is_called, read_records
 from eyesets._sources.member import Member
 from eyesets._text import counted, listing, quoted
 
 Header = str | tuple[str, ...]
 """A header, or the headers that one column may have, with the publisher's first."""
+Said = Callable[[Record], Mapping[str, str]]
+"""Returns the values that a row gives for the fields of the photographs' pattern."""
 
 
 def spellings(header: Header) -> tuple[str, ...]:
@@ -22,32 +25,38 @@ def spellings(header: Header) -> tuple[str, ...]:
 class Sheet:
     """The rows of one sheet, by the photograph that they name."""
 
-    def __init__(self, member: Member, records: Sequence[Record], ids: Ids | None) -> None:
-        self.member, self.rows = member, defaultdict[str, list[Record]](list)
+    def __init__(self, member: Member, records: Sequence[Record], ids: Ids | None = None) -> None:
+        self.member, self.records = member, list[Record]()
         self.strays: list[Record] = []
         """The rows that name none of the dataset's published ids."""
         for record in records:
-            if is_called(record.file_name, record.id_header):
-                remedy = "Put all rows under one header."
-                raise refusal("two-headers", record.where, "is a second, other header.", remedy)
-            id = ids.find(record.file_name) if ids else bare_name(record.file_name).lower()
-            (self.rows[id] if id else self.strays).append(record)
-        self._ids, self._asked_for = ids or KnownIds(self.rows), set[str]()
+            is_a_stray = ids and not ids.find(record.file_name)
+            (self.strays if is_a_stray else self.records).append(record)
+        self._rows: dict[Lookup, dict[Member, list[Record]]] = {}
+        self._asked_for: set[int] = set()
         self.gives = defaultdict[str, bool](bool)
         """For each header that the builder has asked a release for, whether it has any value."""
 
-    def records_of(self, *names: str) -> list[Record]:
-        id = next(filter(None, map(self._ids.find, names)), "")
-        self._asked_for.add(id)
-        return self.rows.get(id, [])
+    def records_of(self, photograph: File, among: Lookup, said: Said) -> list[Record]:
+        if among not in self._rows:
+            self._rows[among] = defaultdict(list)
+            for record in self.records:
+                for file in among.in_row(self.member, record.file_name, said(record)):
+                    self._rows[among][file._copies[0]].append(record)
+        records = self._rows[among].get(photograph._copies[0], [])
+        self._asked_for.update(map(id, records))
+        return records
+
+    def lone_records(self) -> list[Record]:
+        """Return the rows that no photograph has asked for."""
+        return [record for record in self.records if id(record) not in self._asked_for]
 
     def lack(self) -> str:
         headers = listing(quoted(h.rstrip("*")) for h, has in self.gives.items() if not has)
         return f"{self.member} gives no value for {headers or 'any case'}."
 
     def gaps(self) -> Iterator[Problem]:
-        unasked = (rows[0] for id, rows in self.rows.items() if id not in self._asked_for)
-        if lone := [quoted(record.file_name) for record in unasked]:
+        if lone := dict.fromkeys(quoted(record.file_name) for record in self.lone_records()):
             cause = f"has {counted(len(lone), 'row')} without a photograph: {listing(lone)}."
             remedy = f"Add the photographs, or pass {option('partial')}."
             yield Problem("no-photograph", str(self.member), cause, remedy)
@@ -56,8 +65,8 @@ class Sheet:
 class Sheets:
     """The sheets that a builder has asked for. Each is read once."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self._ids, self._are_small = dataset.IDS, bool(dataset.RELEASES)
+    def __init__(self, ids: Ids | None, *, are_small: bool) -> None:
+        self._ids, self._are_small = ids, are_small
         self._sheets: dict[Member, Sheet | None] = {}
         self._notes: dict[Member, list[str]] = {}
         self._unread: dict[Member, str] = {}
@@ -72,6 +81,9 @@ class Sheets:
                 records, self._notes[member] = read_records(
                     member, spellings(id_header), headers, is_small=self._are_small
                 )
+                if again := [r for r in records if is_called(r.file_name, r.id_header)]:
+                    cause, remedy = "is a second, other header.", "Put all rows under one header."
+                    raise refusal("two-headers", again[0].where, cause, remedy)
                 self._sheets[member] = Sheet(member, records, self._ids)
             except EyesetsError as error:
                 if member in self._unread and error.problems[0].code == "no-id-column":
@@ -103,7 +115,9 @@ class Sheets:
             if sheet.strays:
                 rows = listing((record.where for record in sheet.strays), 3)
                 yield f"These rows name no photograph, and are passed over: {rows}."
-            if sheet.member not in self._unread and not (sheet.rows and all(sheet.gives.values())):
+            if sheet.member not in self._unread and not (
+                sheet.records and all(sheet.gives.values())
+            ):
                 yield sheet.lack()
 
     def unused(self) -> Iterator[str]:

@@ -53,7 +53,7 @@ def unread_warnings(unknown: Sequence[Member], sources: Sources, dataset: Datase
         if dataset.RELEASES and any(re.search(ANY_SHEET_SUFFIX, m.key) for m in unknown):
             rule = " To use a sheet from outside a release, name it as a source."
         yield f"These files belong to no case: {listing(map(str, unknown), 3)}.{rule}"
-    if unopened := sources.unopened:
+    if unopened := [str(problem) for problem in sources.unopened.values()]:
         others = f" That also applies to {len(unopened) - 3:,} more." if len(unopened) > 3 else ""
         yield (
             "Some files could not be opened, and were passed over: "

@@ -8,13 +8,13 @@ from collections.abc import Collection
 from itertools import chain
 from statistics import mean
 
-from eyesets._description.classes import is_healthy
 from eyesets._errors import refusal
 from eyesets._schema.columns import Column
 from eyesets._score.labels import class_named
 from eyesets._score.rules import Rules
 from eyesets._score.stated import CONFIDENCE, RISK, stating
 from eyesets._sheets.cells import value_key, word
+from eyesets._sheets.class_words import is_healthy
 from eyesets._sheets.format import header_key
 from eyesets._sheets.headers import says_prediction
 from eyesets._sheets.readings import Table

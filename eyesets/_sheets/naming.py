@@ -82,10 +82,10 @@ class _Evidence:
         return any(other.named.get(line, found) != found for line, found in self.named.items())
 
 
-def naming_columns(grids: Sequence[Grid], find: Finder, notes: list[str]) -> list[NamingColumn]:
+def naming_columns(grids: Sequence[Grid], find: Finder) -> list[NamingColumn]:
     """Return the column that names the photographs, for each worksheet that is about them.
 
-    Warnings are appended to `notes`.
+    Raise EyesetsError if another column could name them too.
     """
     evidence = [list(_evidence(grid, find)) for grid in grids]
     leaders = [(_leader(columns), columns) for columns in evidence]
@@ -104,7 +104,7 @@ def naming_columns(grids: Sequence[Grid], find: Finder, notes: list[str]) -> lis
                 or (is_more and (leader.holds_files or (leader.count and not best.holds_names)))
             )
         ):
-            notes.extend(_doubts(leader, columns))
+            _check_rivals(leader, columns)
             chosen.append(leader.column)
     return chosen
 
@@ -163,11 +163,8 @@ def _leader(columns: Sequence[_Evidence]) -> _Evidence | None:
     return usual if agrees or (usual.holds_files and not leader.holds_names) else leader
 
 
-def _doubts(leader: _Evidence, columns: Sequence[_Evidence]) -> Iterator[str]:
-    """Yield a warning if another column could name the photographs as well as `leader`.
-
-    Raise an error instead if the leader has no usual header and the evidence for it is weak.
-    """
+def _check_rivals(leader: _Evidence, columns: Sequence[_Evidence]) -> None:
+    """Refuse a leader that another column contradicts, or for which the evidence is weak."""
     disagreeing = [column for column in _contenders(columns) if column.contradicts(leader)]
     rivals = [
         c
@@ -175,7 +172,10 @@ def _doubts(leader: _Evidence, columns: Sequence[_Evidence]) -> Iterator[str]:
         if not c.counts_rows
         and (c.is_usual or c.holds_names > leader.holds_names or _is_as_good(c, leader))
     ]
-    if not leader.holds_names and leader.rank:
+    if leader.rank == 0 or (leader.holds_names and _SAYS_PICTURE.search(leader.column.title)):
+        # Beside a column that says what it holds, plain numbers fit the names only by chance.
+        rivals = [c for c in rivals if c.holds_names or (c.is_usual and not leader.holds_names)]
+    elif not leader.holds_names:
         strange = [c for c in columns if c is not leader and not (c.count or c.is_of_masks)]
         rivals += [c for c in strange if c.holds_files or (leader.counts_rows and c.may_be_names)]
     is_weak = not (leader.is_usual or leader.holds_names)
@@ -183,24 +183,20 @@ def _doubts(leader: _Evidence, columns: Sequence[_Evidence]) -> Iterator[str]:
     where, title = leader.column.grid.where, quoted(leader.column.title)
     likely = next((c for c in (leader, *rivals) if not c.counts_rows), leader)
     settle = f"under [sheet] in dataset.toml:\n  {toml_line('photograph', likely.column.title)}"
-    if not rivals:
-        if is_weak and leader.counts_rows and not _SAYS_PICTURE.search(leader.column.title):
-            raise refusal(
-                "unclear-column",
-                where,
-                f"has no `file_name` column. The numbers under {title} fit the photographs' "
-                "names, but they may just be row numbers.",
-                f"If they do name the photographs, add this line {settle}",
-            )
-        return
-    both = f"{title} and {quoted(rivals[0].column.title)} could both name the photographs"
-    if not leader.is_usual and not (leader.holds_names and not rivals[0].holds_names):
-        cause = f"has no `file_name` column. Its columns {both}, and they disagree."
+    if rivals:
+        cause = (
+            f"has the columns {title} and {quoted(rivals[0].column.title)}, which could both name "
+            "the photographs, and they disagree."
+        )
         raise refusal("unclear-column", where, cause, f"Name the right one {settle}")
-    yield (
-        f"{where}: the columns {both}, and they disagree. {title} is used. Name the right one "
-        f"{settle}"
-    )
+    if is_weak and leader.counts_rows and not _SAYS_PICTURE.search(leader.column.title):
+        raise refusal(
+            "unclear-column",
+            where,
+            f"has no `file_name` column. The numbers under {title} fit the photographs' names, "
+            "but they may just be row numbers.",
+            f"If they do name the photographs, add this line {settle}",
+        )
 
 
 def _is_as_good(column: _Evidence, leader: _Evidence) -> bool:

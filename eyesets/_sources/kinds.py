@@ -22,6 +22,12 @@ DICOM_SUFFIX = r"\.(?:dcm|dicom)$"
 PHOTOGRAPH_ENDING = re.compile(f"{PICTURE_SUFFIX}|{DICOM_SUFFIX}", re.IGNORECASE)
 SHEET_SUFFIX = r"\.(?:xlsx|xlsm|xls|csv|tsv|txt)$"  # Excel's "Unicode text" ends in .txt.
 ANY_SHEET_SUFFIX = rf"(?:{SHEET_SUFFIX}|\.(?:jsonl|parquet)$)"
+OTHER_ARCHIVE_SUFFIX = r"\.(?:7z|rar|zipx|zst|lz4|cab|iso|dmg)(?:\.[0-9]+)?$"
+OTHER_PICTURE_SUFFIX = (
+    r"\.(?:hei[cf]s?|hif|jx[lr]|j2[ck]|jp[fx]|psd|tga|pcx|exr|dib|raw|dng|cr[23w]|nef|arw|orf|raf|rw2"
+    r"|pef|e2e|fd[as]|sdb|nii|(?:nii|dcm|p[pg]m|tiff?|bmp|png|jpe?g)\.(?:gz|bz2|xz))$"
+)
+"""The formats in which cameras and editors save pictures, but that eyesets does not read."""
 DOCUMENT = re.compile(r"licen[cs]e|readme|copying|citation|terms|^cc-by", re.IGNORECASE)
 
 

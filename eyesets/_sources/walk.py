@@ -70,8 +70,8 @@ class Sources:
         self, paths: Sequence[Path], interest: Interest, spool_near: Path | None = None
     ) -> None:
         self.members: list[Member] = []
-        self.unopened: list[str] = []
-        """A message for each archive or folder that was not needed and could not be listed."""
+        self.unopened: dict[Location, Problem] = {}
+        """The problem of each archive or folder that was not needed and could not be listed."""
         self.guessed: dict[Location, str] = {}
         """For each zip whose file names have no stated encoding, the encoding that was guessed."""
         self._interest = interest
@@ -180,7 +180,7 @@ class Sources:
         if self._must_open(place):
             self._problems += fault.at(place).problems
         else:
-            self.unopened.append(str(fault.at(place)))
+            (self.unopened[place],) = fault.at(place).problems
 
     def _must_open(self, place: Location) -> bool:
         return place.is_named or self._interest.needs(place)
@@ -299,8 +299,11 @@ def folder_entries(folder: Path, on_error: OnError) -> Iterator[Entry]:
     for name, item in walk_files(folder, on_error):
         try:
             status = item.stat()
-        except OSError:  # A broken link is listed, so that reading it gives an error with its name.
-            yield Entry(name, file_span(item.path, 1))
+        except OSError as error:
+            if re.search(r"\.[a-z]\w{1,6}$", name, re.IGNORECASE):
+                yield Entry(name, file_span(item.path, 1))  # Reading it gives the error.
+            else:
+                on_error(name, error)  # It may be a link to a folder on a disk that is gone.
         else:
             if stat.S_ISREG(status.st_mode):
                 yield Entry(name, file_span(item.path, status.st_size))

@@ -25,6 +25,7 @@ from cases.clinic import (
     numbered,
     photographs,
     png,
+    shots,
     three_levels,
 )
 from cases.pictures import photograph, rectangle
@@ -136,7 +137,6 @@ def test_class_folders_give_the_labels_as_on_the_hub():
         ((1, 3, "2.0"), None, [1, 3, 2]),
         (("mild", "None", "NA"), ["None", "mild"], [1, 0, None]),
         (("TRUE", "false", "true"), ["false", "true"], [1, 0, 1]),
-        (("non-proliferative", "Normal", "G"), ["Normal", "non-proliferative", "G"], [1, 0, 2]),
         (("+", "-", ""), ["-", "+"], [1, 0, None]),
     ],
 )
@@ -199,9 +199,7 @@ ROW, A, DISC_MASK = f"{SHEET}, row 2", "clinic: a_masks/0001.png", "clinic: disc
 PAGES = {"save_all": True, "append_images": [Image.new("L", SIZE, 9)]}
 # Each key has the code, the place and any text that the message has to quote.
 FAULTS = {
-    ("same-id", "clinic: images/0001.jpg, clinic: images/b/0001.png"): {
-        "images/b/0001.png": png(DISC)
-    },
+    ("same-id", "clinic: images/0001.jpg, clinic: images/b/0001.png"): shots("images/b/0001.png"),
     ("no-photograph", "clinic", "'9.jpg'"): sheet(["file_name"], [1], [2], ["9.jpg"]),
     ("no-row", "clinic", f"{SHEET}: 0002"): sheet(["file_name"], [1]),
     ("no-photograph", "clinic", "0001_mask.png"): {
@@ -270,13 +268,13 @@ def test_cases_share_a_message_only_if_they_have_the_same_fault():
 
 def test_a_partial_build_names_its_unmatched_rows_and_unused_files():
     files = numbered(3) | sheet(["file_name", "label"], [1, 1], [2, 0], [9, 0])
-    files |= {"images/0002.png": png(DISC), "masks/0001.png": png(DISC), "images/x.dcm": b""}
-    assert "The build would stop" in build(files, "--dry-run").out
+    files |= {"images/0002.png": png(DISC), "masks/9.png": png(DISC), "images/x.dcm": b""}
+    assert "The build would stop" in build(files, "--dry-run", status=1).out
     said = build(files, "--partial", "--skip-invalid")
     assert column("label") == {"0001": 1, "0003": None}
     assert all(
         text in said.out + said.err
-        for text in ("'9'", "0003", "Left out 0002", "masks/0001.png", "x.dcm")
+        for text in ("'9'", "0003", "Left out 0002", "masks/9.png", "x.dcm")
     )
 
 

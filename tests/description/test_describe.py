@@ -61,7 +61,7 @@ def test_a_smoothed_mask_gets_a_threshold_and_a_label_in_the_names_stays_in_doub
     files = shots("images/01_h.jpg", "images/01_dr.JPG", "images/01_g.jpg")
     text, warnings = drafted(files | {"manual/01_h.tif": encode(soft, "TIFF")})
     assert areas("manual_mask")["01_h"] == 400
-    assert ('# classes = ["dr", "g", "h"]' in text, "order is not known" in warnings) == (
+    assert ('# classes = ["dr", "g", "h"]' in text, "plainly healthy" in warnings) == (
         True,
         True,
     )
@@ -107,7 +107,7 @@ def test_a_label_map_is_left_for_the_user_to_explain():
 
 def test_odd_names_stay_text_and_personal_values_stay_out_of_the_draft():
     sheet = (
-        'file_name,"a""]\n[b",Name,label\n1,no,SECRET,x\\\n2,no,SECRET,normal\n3,"=\n#",SECRET,x\\'
+        'file_name,"a""]\n[b",Name,label\n1,no,SECRET,x\\\n2,no,SECRET,normal\n3,"=\n#a",SECRET,x\\'
     )
     text, _ = drafted(shots(*(f"{{x}} [1]/{n}.jpg" for n in (1, 2, 3))) | {"it's.csv": sheet})
     assert (values("label_label"), values("a_b_label")) == ([1, 0, 1], [0, 0, 1])

@@ -138,9 +138,8 @@ def test_the_keys_values_threshold_and_missing_decide_how_masks_are_read():
     found = [areas(f"{name}_mask")["0001"] for name in ("disc", "cup", "agreed")]
     assert found == [DISC_AREA, CUP_AREA, CUP_AREA]
     assert (values("has_agreed_mask"), values("has_cup_mask")) == ([True, False], [True, None])
-    said = build({"votes/0002.bmp": encode(votes, "BMP")}, toml=toml.replace("[2]", "[90]"))
+    said = build({}, toml=toml.replace("[2]", "[90]"))
     assert "No file of [masks.cup] holds the value 90. They hold 0, 1, 2." in said.err
-    assert "but for the suffix, such as '0002.bmp'" in said.err
 
 
 def test_excluded_cases_are_counted_and_need_no_files():
@@ -152,8 +151,6 @@ def test_excluded_cases_are_counted_and_need_no_files():
     assert "1 where quality is '<b>'; 1 where quality is ''; 1 where id is '0004'." in said.out
     card = Path("custom/README.md").read_text(encoding="utf-8")
     assert ("leaves out 3 cases" in card, "<b>" in card) == (True, False)
-    said = build({}, "--dry-run", toml='exclude = { quality = ["<b>", "goood"] }')
-    assert "no case has 'goood'. The nearest is 'good'." in said.err
 
 
 def clinic_of(patients):
@@ -231,10 +228,9 @@ def test_a_description_may_lie_elsewhere_or_in_an_archive():
     other = write("other.toml", b'photographs = "wrapper/{place}/{id}.jpg"')
     eyesets.build("custom", "a.zip", description=other)
     assert column("place") == {"1": "x"}
-    assert "not at the top" in build(numbered(1) | {"images/dataset.toml": toml}).err
 
 
-SHEET = {"labels.csv": "file_name,Grade,Name\n1,Mild,x\n2,Sever,y", "m/0001.png": png(DISC)}
+SHEET = {"labels.csv": "file_name,Grade,Name\n1,Mild,x\n2,Sever,y"}
 # Each value has the code, and the keys, values or paths that the message has to quote.
 MISTAKES = {
     'photograph = "a"': ("unknown-key", "`photograph`", "'photographs'"),
@@ -254,6 +250,8 @@ MISTAKES = {
     'photographs = "images/{id:3}*.jpg"': ("same-id", "same {id}"),
     'photographs = "{split}/{id}.jpg"': ("bad-value", "'images'", "train, validation, test"),
     'photographs = "images/{id}.jpg"\npatient = "Name"': ("no-column", "`sheet.files`"),
+    'photographs = "{mm²}/{id}.jpg"': ("bad-setting", "{mm²}"),
+    'ignore = "{a}{b}{c}{d}{e}{f}/{a}{b}{c}{d}{e}{f}"': ("bad-setting", "too many fields"),
     "photographs = images": ("bad-toml",),
     'drop = ["Nmae"]': ("no-column", "nearest is 'Name'"),
     'drop = "Grade"\n[labels.grade]': ("contradiction", "`drop`"),
@@ -277,7 +275,8 @@ OUTSIDE_THE_DESCRIPTION = {
 
 @pytest.mark.parametrize("toml", MISTAKES)
 def test_a_mistake_is_named(toml):
-    (code, *quoted), said = MISTAKES[toml], build(numbered(2) | SHEET, toml=toml, status=1)
+    masks = {"m/0001.png": png(DISC)} if "m/" in toml else {}
+    (code, *quoted), said = MISTAKES[toml], build(numbered(2) | SHEET | masks, toml=toml, status=1)
     assert places(said)[code] == OUTSIDE_THE_DESCRIPTION.get(toml, "clinic: dataset.toml")
     assert all(text in said.err for text in quoted)
     assert not Path("custom").exists()

@@ -1,4 +1,4 @@
-"""Without `dataset.toml`, a build infers what is unambiguous and points out what is not."""
+"""Without `dataset.toml`, a build infers what is unambiguous and stops at what is not."""
 
 import re
 
@@ -34,10 +34,10 @@ def test_a_column_of_file_names_is_preferred_to_row_numbers(header, spelling):
     assert f"as named in clinic: metadata.csv ({header.split(',')[1]})" in said.out
 
 
-def test_of_two_columns_that_name_photographs_the_usual_one_is_used_with_a_warning():
+def test_two_columns_that_name_photographs_stop_the_build():
     rows = "0001,0002.jpg,0", "0002,0001.jpg,1"
-    said = build(numbered(2) | sheet("image_id,fellow eye,label", *rows))
-    assert (values("label"), "'fellow eye' could both" in said.err) == ([0, 1], True)
+    said = build(numbered(2) | sheet("image_id,fellow eye,label", *rows), status=1)
+    assert offered_lines(said.err) == 'photograph = "image_id"'
     said = build(sheet("left,right,label", *rows), status=1)
     assert places(said) == {"unclear-column": "clinic: metadata.csv"}
     assert "'left'" in said.problems[0].cause
@@ -94,30 +94,38 @@ def test_two_classes_of_which_one_is_plainly_healthy_are_not_in_doubt(cells):
 
 
 @pytest.mark.parametrize(
-    ("cells", "settled"),
+    ("cells", "status", "settled"),
     [
-        (("Mild", "Severe", "No DR"), [1, 2, 0]),
-        (("benign", "malign"), [0, 1]),
-        (("not normal", "ok"), [0, 1]),
-        (("normal", "?", "ill", "#VALUE!"), [0, None, 1, None]),
-        (("normal", "ungradable"), [0, None]),
-        ((0, 1, 9), [0, 1, None]),
-        ((1, 2, 2), [0, 1, 1]),
+        (("Mild", "Severe", "No DR"), 1, [1, 2, 0]),
+        (("normal", "ungradable"), 1, [0, None]),
+        ((0, 1, 9), 1, [0, 1, None]),
+        (("benign", "malign"), 0, [0, 1]),
+        (("not normal", "ok"), 0, [0, 1]),
+        (("normal", "?", "ill", "#VALUE!"), 0, [0, None, 1, None]),
+        ((1, 2, 2), 0, [0, 1, 1]),
     ],
     ids=str,
 )
-def test_a_warning_about_unclear_classes_offers_toml_lines_that_work(cells, settled):
-    lines = offered_lines(build(labelled(*cells)).err)
+def test_unclear_classes_get_toml_lines_that_work(cells, status, settled):
+    lines = offered_lines(build(labelled(*cells), status=status).err)
     assert "classes = " in lines
     assert "Warning" not in build({}, toml=lines).err
     assert values("label") == settled
 
 
+def test_words_are_never_taken_to_be_in_order_by_the_alphabet():
+    assert build(labelled("normal", "pale", "blurred")).err == ""
+    said = build({}, toml="labels.label.ordered = true", status=1)
+    assert places(said) == {"unclear-classes": "clinic: metadata.csv (label)"}
+
+
 def test_the_order_of_class_folders_can_be_given_without_file_patterns():
     files = shots("No_DR/a.jpg", "Severe/b.jpg", "Proliferate/c.jpg")
-    assert "order is not known" in build(files).err
+    assert list(places(build(files, status=1))) == ["unclear-classes"]
     build({}, toml='labels.label.classes = ["No_DR", "Severe", "Proliferate"]')
     assert values("label") == [0, 1, 2]
+    build({}, toml='labels.dr.classes = ["Severe", "No_DR", "Proliferate"]')
+    assert (values("dr_label"), list(loaded("custom")["a"])[-2]) == ([1, 0, 2], "height")
 
 
 @pytest.mark.parametrize(
@@ -154,10 +162,6 @@ def test_an_outer_folder_named_like_a_split_does_not_overrule_the_sheet():
     assert (values("split"), values("has_a_mask")) == (["train", "test"], [True, None])
 
 
-def test_a_split_among_other_folders_is_pointed_out():
-    assert "named like a split" in build(shots("Training Set/a.jpg", "External/b.jpg")).err
-
-
 @pytest.mark.parametrize(
     "rows",
     [
@@ -188,13 +192,13 @@ def test_a_suffix_that_all_mask_names_share_is_ignored():
     files = {"drawn/0001_OD.png": png(DISC), "drawn/0002_od.bmp": png(CUP)}
     said = build(numbered(2) | files, "--mask", "disc=drawn")
     assert (areas("disc_mask"), said.err) == ({"0001": 400, "0002": 80}, "")
-    assert "followed by '_OD'" in said.out
 
 
 @pytest.mark.parametrize(
     "files",
     [
         shots("london/images/1.jpg", "paris/images/2.jpg") | {"paris/a_masks/1.png": png(DISC)},
+        shots("london/images/1.jpg") | {"paris/a_masks/1.png": png(DISC)},
         shots("images/left/1.jpg") | {"a_masks/right/1.png": png(DISC)},
         shots("Training Set/1.jpg") | {"a_masks/test/1.png": png(DISC)},
         shots("1.jpg") | sheet("file_name,split", "1,train") | {"a_masks/val/1.png": png(DISC)},
@@ -204,16 +208,5 @@ def test_a_suffix_that_all_mask_names_share_is_ignored():
 )
 def test_a_mask_is_refused_if_its_photograph_is_in_doubt(files):
     (problem,) = build(files, status=1).problems
-    assert (problem.code, problem.place) == ("no-photograph", "clinic")
-    assert "1 mask" in problem.cause
-
-
-def test_a_mask_in_a_folder_of_another_name_is_pointed_out():
-    said = build(shots("london/images/1.jpg") | {"paris/a_masks/1.png": png(DISC)})
-    assert "their folders are named differently" in said.err
-
-
-@pytest.mark.parametrize("name", ["0001_mask.jpg", "0001_1stHO.png", "vessels.png"])
-def test_a_mask_among_the_photographs_is_pointed_out(name):
-    said = build(numbered(1) | {f"images/{name}": png(DISC)})
-    assert f"like masks. If they are masks, run `eyesets describe`: {name[:-4]}." in said.err
+    assert problem.code in ("no-photograph", "other-folder")
+    assert "a_masks/" in str(problem)

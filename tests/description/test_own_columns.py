@@ -155,7 +155,8 @@ def test_a_pool_keeps_labels_of_different_headers_apart(plainly, caplog):
 
 
 def test_a_pool_maps_labels_onto_one_as_it_is_told():
-    a, b = build("a", "G", G=[0, 1]), build("b", "Stage", Stage=["normal", "late", "unsure"])
+    toml = 'labels.label = { column = "Stage", classes = ["normal", "late", "unsure"] }'
+    a, b = build("a", "G", G=[0, 1]), build("b", "Stage", toml, Stage=["normal", "late", "unsure"])
     classes = {"normal": 0, "late": 1, "unsure": None}
     both = eyesets.pool(a=a, b=b, labels={"ill_label": {"a": "label", "b": ("label", classes)}})
     assert (list(both["ill_label"]), "label" in both.features) == ([0, 1, 0, 1, None], False)

@@ -25,9 +25,15 @@ def test_a_merged_cell_fills_all_its_rows_and_its_columns_that_have_a_header():
     assert "column 5" not in loaded("custom")["0003"]
 
 
-def test_a_formula_without_its_result_is_pointed_out():
-    said = build(numbered(2) | {"labels.xlsx": workbook(a=[*TABLE[:2], [2, "=1-B2"]])})
-    assert (values("label"), "never calculated" in said.err) == ([0, None], True)
+def test_a_formula_without_its_result_stops_the_build_if_its_column_is_stored():
+    rows = [["file_name", "label", "Date", "twice"], [1, 0, "=NOW()", 0], [2, 1, "=NOW()", "=2*B3"]]
+    said = build(numbered(2) | {"labels.xlsx": workbook(a=rows)}, status=1)
+    assert places(said) == {"uncalculated": "clinic: labels.xlsx, row 3"}
+    assert (build({}, toml='drop = "twice"').err, values("label")) == ("", [0, 1])
+    said = build(
+        {"labels.xlsx": workbook(a=[*TABLE[:2], ["=A2+1", 1]])}, "--partial", toml="", status=1
+    )
+    assert places(said) == {"uncalculated": "clinic: labels.xlsx, row 3"}
 
 
 def test_an_xls_keeps_its_dates_and_merged_cells():

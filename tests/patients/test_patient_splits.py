@@ -67,7 +67,8 @@ def test_exclude_leaves_out_every_spelling_of_a_patient():
 
 def test_a_long_list_under_exclude_names_the_values_that_match_nothing():
     toml = f'patient = "Patient"\nexclude.Patient = {list(range(3, 20_000))}'
-    said = build(with_patients([1, 2, 3]), toml=toml)
+    assert list(places(build(with_patients([1, 2, 3]), toml=toml, status=1))) == ["not-excluded"]
+    said = build({}, "--partial")
     assert list(loaded("custom")) == ["0001", "0002"]
     (warning,) = said.err.splitlines()
     assert "no case has '4', '5'" in warning

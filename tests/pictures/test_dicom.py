@@ -96,13 +96,20 @@ def test_laterality_is_kept_and_other_tags_only_if_the_description_names_them():
     }
     assert (build(numbered(1) | files).err, values("eye")) == ("", [None, "L", "R"])
     assert not any(b"SECRET" in data or b"H77123" in data for data in snapshot("custom").values())
-    sheet = "file_name,Eye\n1,OD\na.dcm,OD\nb,OD"
-    said = build({"labels.csv": sheet}, toml='patient = "PatientID"\nkeep = "PatientID"')
+    sheet = "file_name,Eye\n1,OD\na.dcm,OS\nb,OD"
+    build({"labels.csv": sheet}, toml='patient = "PatientID"\nkeep = "PatientID"')
     assert (values("patient_id"), values("eye_in_dicom")) == (
         [None, "H77123", None],
         [None, "L", "R"],
     )
-    assert "another side than the DICOM file of a." in said.err
+
+
+def test_a_row_that_gives_the_other_eye_is_faulty_but_a_fellow_eye_is_not():
+    files = {f"{n}.dcm": dicom(RGB, ImageLaterality=side) for n, side in enumerate("LRL", 1)}
+    sheet = "file_name,Side,Fellow\n1,left,R\n2,right,L\n3,{},R"
+    said = build(files | {"labels.csv": sheet.format("right")}, status=1)
+    assert places(said) == {"bad-value": "clinic: labels.csv, row 4"}
+    assert build({"labels.csv": sheet.format("left")}).err == ""
 
 
 FAULTS = {
@@ -138,4 +145,6 @@ def test_what_cannot_be_stored_is_refused_by_name(code, quoted):
 
 def test_a_volume_beside_ordinary_photographs_is_passed_over_by_name():
     said = build(numbered(1) | {"images/oct.dcm": next(iter(FAULTS.values()))})
-    assert (list(column("image")), "oct.dcm is a multi-frame" in said.err) == (["0001"], True)
+    assert (list(column("image")), "images/oct.dcm" in said.out) == (["0001"], True)
+    said = build({"images/cut.dcm": FAULTS["cut-off", ""]}, status=1)
+    assert places(said) == {"cut-off": "clinic: images/cut.dcm"}

@@ -232,7 +232,8 @@ LINES = np.tile(rectangle((32, 480), (5, 0, 7, 480)), 20)
     ids=["png", "grey jpeg", "colour jpeg", "black on white"],
 )
 def test_a_photograph_that_looks_drawn_is_faulty_until_it_is_named(name, file):
-    said = build(numbered(1) | {f"images/{name}": file}, status=1)
+    toml = 'photographs = "images/*"'
+    said = build(numbered(1) | {f"images/{name}": file}, toml=toml, status=1)
     assert places(said) == {"looks-like-a-mask": f"clinic: images/{name}"}
     build({}, toml=f'photographs = ["images/0001.jpg", "images/{name}"]')
     assert list(column("image")) == ["0001", "0002"]

@@ -1,1 +1,1 @@
-"""`eyesets describe`, which drafts a dataset.toml for a user's folder."""
+"""Guesses the description of a folder. Each guess is sure, or else is marked as a doubt."""

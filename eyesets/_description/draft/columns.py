@@ -5,46 +5,49 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from eyesets._description.classes import is_healthy, may_be_unknown, read_classes
+from eyesets._description.classes import read_classes
 from eyesets._description.draft.text import Draft
-from eyesets._description.headers import Headers
 from eyesets._description.kept import number_in
 from eyesets._description.keys import LabelTable
-from eyesets._description.names import SIDES, column_name, label_name, split_named
-from eyesets._description.table import Gathered
+from eyesets._description.names import SIDES, column_name, label_name
+from eyesets._description.table import Table
 from eyesets._errors import EyesetsError
 from eyesets._patients.details import Detail, said_by, says_patient
 from eyesets._patients.doubts import could_be_the_patient, patient_in_paths
 from eyesets._patients.identity import placeholders_among
 from eyesets._pictures.dicom import PATIENT_TAG
+from eyesets._plan.names import split_named
 from eyesets._sheets.cells import Cell, patient_key, plain, says_nothing, word
+from eyesets._sheets.class_words import is_healthy, may_be_unknown
 from eyesets._sheets.headers import bare
 from eyesets._sheets.records import header_for
 from eyesets._text import counted, listing, quoted
 
-_MOST_CLASSES = 12
+_MOST_CLASSES, _MANY_FELLOW_EYES = 12, 200
 _SAYS_LABEL = re.compile(r"label|grad(?:e|ing)$|diagnos|class|risk|level|stage|severity|^kind$")
 _AXIS = re.compile(r"(?<![a-z])x(?![a-z])", re.IGNORECASE)
 
 Cells = dict[str, Cell]
 
 
-def draft_columns(draft: Draft, gathered: Gathered, headers: Headers) -> None:
-    columns = {headers.title(h): headers.cells(h) for h in (*headers.fields, *gathered.headers)}
-    patient = _draft_patient(draft, columns, gathered)
-    personal = [title for title in gathered.headers if said_by(title) and title != patient]
+def draft_columns(draft: Draft, table: Table) -> None:
+    """A free draft sets the likely keys. Any other only offers them, so that its rows stay."""
+    columns = {table.title(h): table.cells(h) for h in (*table.fields, *table.headers)}
+    patient = _draft_patient(draft, columns, table)
+    personal = [title for title in table.headers if said_by(title) and title != patient]
     if personal:
         draft.top.comment(
             "A column that could identify a patient is left out of the build. To store one of "
             "these, remove the # and the other names."
         )
         draft.top.key("keep", personal, on=False)
+    patients = {id: cell.text for id, cell in columns.get(patient or "", {}).items()}
     columns = {t: cells for t, cells in columns.items() if t not in (*personal, patient)}
-    _draft_splits(draft, columns, headers)
+    _draft_splits(draft, columns, table)
     _draft_points(draft, columns)
     names = set[str]()
     for title, cells in columns.items():
-        _draft_label(draft, title, cells, names)
+        _draft_label(draft, title, cells, names, patients)
 
 
 def _texts(cells: Cells) -> Counter[str]:
@@ -59,80 +62,86 @@ def _count_patients(texts: Iterable[str]) -> int:
     return len(set(map(patient_key, texts)))
 
 
-def _real_patient_tags(gathered: Gathered) -> list[str]:
+def _real_patient_tags(table: Table) -> list[str]:
     """Return each case's PatientID, or nothing if any is empty or anonymised.
 
     If a sheet has a column of that name, `patient = "PatientID"` would mean the column.
     """
-    tags = [case.tags.get(PATIENT_TAG, "") for case in gathered.cases]
+    tags = [entry.tags.get(PATIENT_TAG, "") for entry in table.entries]
     is_unfit = any(map(says_nothing, tags)) or any(placeholders_among(tags))
-    return [] if is_unfit or header_for(PATIENT_TAG, gathered.headers) else tags
+    return [] if is_unfit or header_for(PATIENT_TAG, table.headers) else tags
 
 
-def _draft_patient(draft: Draft, columns: Mapping[str, Cells], gathered: Gathered) -> str | None:
-    likely = [title for title in columns if says_patient(title)]
+def _draft_patient(draft: Draft, columns: Mapping[str, Cells], table: Table) -> str | None:
+    # A column of 0 and 1 is a finding, even if it is called PT.
+    likely = [
+        t for t, cells in columns.items() if says_patient(t) and {*_texts(cells)} - {"0", "1"}
+    ]
     others = (title for title, cells in columns.items() if _could_be_the_patient(title, cells))
     # Two patients may have one name, so any other column is preferred.
     likely += sorted(others, key=lambda title: said_by(title) is Detail.NAME)
     if likely := list(dict.fromkeys(likely)):
         count = _count_patients(_texts(columns[likely[0]]))
         # A name that was typed in two ways makes two patients, where the camera's id makes one.
-        if (tags := _real_patient_tags(gathered)) and _count_patients(tags) < count:
+        if (tags := _real_patient_tags(table)) and _count_patients(tags) < count:
             likely, count = [PATIENT_TAG, *likely], _count_patients(tags)
         rivals = listing(map(quoted, likely[1:]))
-        draft.top.confirm(
-            f"this seems to name the patient, and gives {counted(count, 'patient')}. Random splits "
+        draft.top.comment(
+            f"This seems to name the patient, and gives {counted(count, 'patient')}. Random splits "
             "and folds keep each patient's photographs together."
-            + (f" The patient could also be {rivals}." if rivals else "")
+            + (f" The patient could also be {rivals}." if rivals else ""),
+            is_sure=not draft.is_free,
         )
-        draft.top.key("patient", likely[0])
+        draft.top.key("patient", likely[0], on=draft.is_free)
         return likely[0]
-    if any(PATIENT_TAG in case.tags for case in gathered.cases):
+    if any(PATIENT_TAG in entry.tags for entry in table.entries):
         guess = f"DICOM's {PATIENT_TAG} is taken as the patient. To use a column or a {{field}}"
-    elif part := patient_in_paths([case.photograph.location.path for case in gathered.cases]):
+    elif part := patient_in_paths([entry.photograph.location.path for entry in table.entries]):
         guess = (
-            f"a part of the paths, such as {quoted(part.text)}, seems to name the patient, and the "
+            f"A part of the paths, such as {quoted(part.text)}, seems to name the patient, and the "
             f"build stops until `patient` is set. Make that part a field of `photographs`, as in "
             f"{part.patterns[0]}. To use that field"
         )
     else:
-        guess = "no column seems to name the patient. To use a column, a {field} or a DICOM tag"
-    draft.top.confirm(
+        guess = "No column seems to name the patient. To use a column, a {field} or a DICOM tag"
+    draft.top.comment(
         f"{guess}, name it below and remove the #. If each photograph is of a different person, "
-        'write "id".'
+        'write "id".',
+        is_sure=not draft.is_free,
     )
     draft.top.key("patient", "COLUMN", on=False)
     return None
 
 
-def _draft_splits(draft: Draft, columns: dict[str, Cells], headers: Headers) -> None:
+def _draft_splits(draft: Draft, columns: dict[str, Cells], table: Table) -> None:
     def is_of_splits(texts: Counter[str]) -> bool:
         return bool(texts) and 2 * sum(split_named(t) is not None for t in texts) >= len(texts)
 
     title = next((title for title, cells in columns.items() if is_of_splits(_texts(cells))), None)
-    if "{split}" in headers.own:
-        title, texts = None, _texts(headers.cells("{split}"))
+    if "{split}" in table.own:
+        title, texts = None, _texts(table.cells("{split}"))
     else:
         texts = _texts(columns.pop(title)) if title else Counter()
     strange = [text for text in texts if not split_named(text)]
     if title or strange:
-        table = draft.table("splits")
-        table.confirm(f"the splits are {_counts(texts)}.")
+        block = draft.table("splits", on=draft.is_free or bool(strange))
+        block.comment(f"The splits are {_counts(texts)}.", is_sure=not draft.is_free)
         if title:
-            table.key("column", title)
+            block.key("column", title, on=draft.is_free)
         if strange:
-            table.confirm(
-                "these names are not known as splits. Set each to train, validation or test, and "
+            block.confirm(
+                "These names are not known as splits. Set each to train, validation or test, and "
                 "remove the #."
             )
-            table.key("names", dict.fromkeys(strange, "test"), on=False)
+            block.key("names", dict.fromkeys(strange, "test"), on=False)
     elif not texts:
-        table = draft.table("splits", on=False)
-        table.confirm(
-            "no folder or column names a split, so every photograph goes into test. To assign "
-            "patients to splits at random, remove the # from [splits] and from `shares`."
+        block = draft.table("splits", on=False)
+        block.comment(
+            "No folder or column names a split, so every photograph goes into test. To assign "
+            "patients to splits at random, remove the # from [splits] and from `shares`.",
+            is_sure=not draft.is_free,
         )
-        table.key("shares", {"train": 0.6, "validation": 0.2, "test": 0.2})
+        block.key("shares", {"train": 0.6, "validation": 0.2, "test": 0.2})
 
 
 def _draft_points(draft: Draft, columns: dict[str, Cells]) -> None:
@@ -144,16 +153,19 @@ def _draft_points(draft: Draft, columns: dict[str, Cells]) -> None:
         ):
             name = column_name(_AXIS.sub("", x)) if len(word(x)) > 1 else "point"
             if name != "crop" and f"[points.{name}]" not in str(draft):
-                table = draft.table("points", name)
-                table.confirm(
-                    "these columns look like a point, in pixels from the left and from the top. "
-                    f"They are stored as {name}_x and {name}_y."
+                block = draft.table("points", name, on=draft.is_free)
+                block.comment(
+                    "These columns look like a point, in pixels from the left and from the top. "
+                    f"They are stored as {name}_x and {name}_y.",
+                    is_sure=not draft.is_free,
                 )
-                table.key("columns", [x, y])
+                block.key("columns", [x, y])
                 del columns[x], columns[str(y)]
 
 
-def _draft_label(draft: Draft, title: str, cells: Cells, names: set[str]) -> None:
+def _draft_label(
+    draft: Draft, title: str, cells: Cells, names: set[str], patients: Mapping[str, str]
+) -> None:
     texts = _texts(cells)
     is_said = bool(_SAYS_LABEL.search(bare(title)))
     if not 1 < len(texts) <= _MOST_CLASSES or (len(texts) == texts.total() and not is_said):
@@ -173,25 +185,37 @@ def _draft_label(draft: Draft, title: str, cells: Cells, names: set[str]) -> Non
         name += "_2"
     names.add(name)
     is_likely = is_said or are_codes or any(map(is_healthy, texts))
-    table = draft.table("labels", name, on=is_likely)
     guess = "looks like a label" if is_likely else "may be a label"
-    table.confirm(f"this column {guess}. Its values and their counts are {_counts(texts)}.")
-    table.key("column", title)
+    pairs = [(patient, cells[id].text) for id, patient in patients.items() if cells[id].text]
+    if is_likely and len(set(pairs)) == len(dict(pairs)) <= len(pairs) - _MANY_FELLOW_EYES:
+        is_likely, guess = (
+            False,
+            "never differs between a patient's eyes, so it may not be the eye's",
+        )
+    block = draft.table("labels", name, on=is_likely and draft.is_free)
+    counts, is_sure = _counts(texts), not draft.is_free
+    block.comment(
+        f"This column {guess}. Its values and their counts are {counts}.", is_sure=is_sure
+    )
+    if not block.is_on:
+        block.comment("To store it as a label, remove the # from the brackets and from `column`.")
+    block.key("column", title)
     listed: list[object] = [text for text in sorted(texts) if text not in doubtful]
     if classes:
         listed, doubtful = classes.proposed(), [*doubtful, *classes.unknown]
-    is_clear = bool(classes and not classes.doubts and not doubtful)
+    is_plain = classes and (classes.are_numbers or len(listed) < 3)
+    is_clear = bool(classes and is_plain and not (classes.doubts or classes.notes or doubtful))
     if not is_clear:
-        table.confirm("list the classes from healthy to worst, and remove the #.")
-    table.key("classes", listed, on=is_clear)
+        block.comment("List the classes from healthy to worst, and remove the #.", is_sure=is_sure)
+    block.key("classes", listed, on=is_clear)
     if len(listed) > 2:
-        table.comment(
+        block.comment(
             "`ordered = true` is for grades of severity, which are scored with kappa. Set it to "
             "false if the classes are different diseases."
         )
-        table.key("ordered", True, on=is_clear)
+        block.key("ordered", True, on=is_clear)
     if doubtful:
-        table.key("unknown", doubtful, on=False)
+        block.key("unknown", doubtful, on=False)
 
 
 def _counts(texts: Counter[str]) -> str:

@@ -1,43 +1,35 @@
-"""The `describe` function, and the part of its draft that lists the sheets."""
+"""`eyesets describe`: writes a folder's draft, with what it can tell about the columns."""
 
 import os
-import re
 import tomllib
-from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from eyesets._arguments import StrPath
 from eyesets._description.builder import gather
 from eyesets._description.draft.columns import draft_columns
-from eyesets._description.draft.paths import sheet_patterns
-from eyesets._description.draft.pictures import draft_pictures
+from eyesets._description.draft.layout import draft_layout
 from eyesets._description.draft.text import Draft
+from eyesets._description.files import FolderFiles
+from eyesets._description.folder import OwnFolder, own_sources
 from eyesets._description.keys import FILE_NAME, Description
-from eyesets._description.names import is_readme
-from eyesets._description.photographs import is_picture
-from eyesets._description.plan import own_sources
+from eyesets._description.plan import plan_described
 from eyesets._description.splits import settle_ids
-from eyesets._description.table import Gathered, OwnCase
 from eyesets._errors import EyesetsError, option, refusal
 from eyesets._output import output_file, writing
-from eyesets._plan.lookup import Lookup
-from eyesets._plan.plan import nothing_found
-from eyesets._sheets.naming import naming_columns
-from eyesets._sheets.records import read_worksheets
-from eyesets._sources.kinds import ANY_SHEET_SUFFIX
-from eyesets._sources.member import Member
+from eyesets._patients.protect import protect
 from eyesets._sources.walk import EVERYTHING, Sources
-from eyesets._store.manifest import MANIFEST
-from eyesets._text import listing, printable
+from eyesets._text import printable
 
 
 def describe(folder: StrPath, *, out: StrPath | None = None) -> Path:
     """Draft a `dataset.toml` for a folder or an archive of your own.
 
-    The draft proposes which files are photographs, masks and sheets, and which columns hold labels,
-    points, patients and splits. Each guess has a comment that starts with `CONFIRM`. Check those
-    lines, and then build with `eyesets.build("custom", folder)`. If the file is not at the top of
-    the folder, pass its path to `build` as `description`.
+    The draft says which files are photographs, masks and sheets. A build without a description
+    follows the same draft. If that build would stop, the draft also proposes labels, points, the
+    patient and splits, and each doubtful guess has a comment that starts with `CONFIRM`. Check
+    those lines, and then build with `eyesets.build("custom", folder)`. If the file is not at the
+    top of the folder, pass its path to `build` as `description`.
 
     Args:
         folder: The folder or archive that holds your photographs.
@@ -61,8 +53,8 @@ def describe(folder: StrPath, *, out: StrPath | None = None) -> Path:
         >>> path = eyesets.describe("clinic")
         >>> path.name
         'dataset.toml'
-        >>> tomllib.loads(path.read_text(encoding="utf-8"))
-        {'photographs': 'images/{id}.jpg'}
+        >>> tomllib.loads(path.read_text(encoding="utf-8"))["photographs"]
+        'images/{id}.jpg'
     """
     (root,), _ = own_sources([folder], {})
     path = output_file(out or Path(folder if root.is_dir() else "", FILE_NAME), ".toml")
@@ -70,79 +62,40 @@ def describe(folder: StrPath, *, out: StrPath | None = None) -> Path:
         cause = "exists already, and is never overwritten."
         remedy = f"Edit it, or pass {option('out', ...)} with another file's name."
         raise refusal("output-exists", printable(str(path)), cause, remedy)
-    if (root / MANIFEST).is_file() and (root / "data").is_dir():
-        remedy = "Name the folder of photographs instead."
-        raise refusal("built-folder", printable(str(folder)), "is a built folder.", remedy)
     with Sources([root], EVERYTHING) as sources:
-        text = str(_drafted(sources))
+        text = str(_drafted(OwnFolder(sources, root, {})))
     with writing(path) as unfinished:
         unfinished.write_text(text, encoding="utf-8")
     return path
 
 
-def _drafted(sources: Sources) -> Draft:
-    draft, members = Draft(), sources.members
-    if not (pictures := list(filter(is_picture, members))):
-        raise nothing_found(sources, "no photograph", "Name the folder that holds them.")
-    cases = draft_pictures(draft, pictures)
-    for cause in sources.unopened[:3]:
-        draft.top.comment(f"Passed over: {cause}")
-    sheets = [m for m in members if re.search(ANY_SHEET_SUFFIX, m.key) and not is_readme(m)]
-    _draft_sheets(draft, sheets, cases)
-    description = Description.model_validate(tomllib.loads(str(draft)))
-    gathered = Gathered(sources.names, description, FILE_NAME)
+def _drafted(folder: OwnFolder) -> Draft:
+    everything = FolderFiles(folder, Description(), FILE_NAME)
+    draft = draft_layout(everything)
+    if not draft.is_free and _needs_answers(folder, draft):
+        draft = draft_layout(everything, is_free=True)
     try:
-        headers = gather(gathered, members, "", {})
-        settle_ids(gathered)
-        draft_columns(draft, gathered, headers)
+        table = gather(_files(folder, draft), {})
+        settle_ids(table)
+        draft_columns(draft, table)
     except EyesetsError as error:
-        draft.top.confirm(
-            f"no labels or other columns are proposed, because the build would stop: {error}"
-        )
-    if problem := next((p for case in gathered.cases for p in case.problems), None):
-        draft.top.confirm(f"with this draft, the build would stop: {problem}")
-    for gap in gathered.gaps:
-        draft.top.confirm(f"with this draft, the files do not all match up: {gap.in_full}")
+        draft.top.confirm(f"No columns are proposed, because the build would stop: {error}")
+        return draft
+    for problem in [problem for entry in table.entries for problem in entry.problems][:1]:
+        draft.top.confirm(f"With this draft, the build would stop: {problem}")
+    for gap in table.gaps:
+        draft.top.confirm(f"With this draft, the files do not all match up: {gap.in_full}")
     return draft
 
 
-def _draft_sheets(draft: Draft, sheets: Sequence[Member], cases: Sequence[OwnCase]) -> None:
-    lookup, doubts, unused = Lookup(cases), list[str](), []
-    titles: dict[Member, set[str]] = {}
-    for sheet in sheets:
-        try:
-            grids = read_worksheets(sheet)
-        except EyesetsError:
-            unused.append(sheet)
-            continue
-        try:
-            columns = naming_columns(grids, lookup.identify, doubts)
-        except EyesetsError:
-            doubts.append(
-                "it is not clear which column holds the photographs' file names. Give its header "
-                "below, and remove the #."
-            )
-            titles[sheet] = set()
-            continue
-        names = {cell for column in columns for cell in column.cells()}
-        named = set(map(lookup.identify, names)) - {None}
-        if named and 2 * len(named) >= min(len(names), len(cases)):
-            titles[sheet] = {column.title for column in columns}
-        else:
-            unused.append(sheet)
-    if paths := [sheet.location.path for sheet in unused if not sheet.key.endswith(".txt")]:
-        draft.top.comment(
-            "These sheets are not read, because none of their columns names the photographs: "
-            f"{listing(paths, 3)}."
-        )
-    if not titles:
-        return
-    table, found = draft.table("sheet"), set().union(*titles.values())
-    table.confirm(
-        "these sheets have a column that names the photographs. Remove any sheet that is outdated."
-    )
-    table.patterns("files", sheet_patterns(list(titles), cases))
-    for doubt in doubts[:1]:
-        table.confirm(doubt)
-    if len(found) == 1 or doubts:
-        table.key("photograph", min(found, default="COLUMN"), on=not doubts)
+def _files(folder: OwnFolder, draft: Draft) -> FolderFiles:
+    return FolderFiles(folder, Description.model_validate(tomllib.loads(str(draft))), FILE_NAME)
+
+
+def _needs_answers(folder: OwnFolder, draft: Draft) -> bool:
+    """Return whether the build would ask who the patient is, or what the classes mean."""
+    with suppress(EyesetsError):
+        files = _files(folder, draft)
+        problems = protect(*plan_described(files, {}), workers=1).plan.problems
+        return bool(set(problems).difference(files.unread()))
+    return False

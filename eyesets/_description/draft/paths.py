@@ -3,88 +3,93 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from eyesets._description.names import SIDES, inner_folders, split_named, stem
-from eyesets._description.table import OwnCase
-from eyesets._plan.patterns import regex_of
+from eyesets._description.names import SIDES
+from eyesets._patients.doubts import could_be_people
+from eyesets._plan.case_files import File
+from eyesets._plan.names import inner_folders, split_named, stem
+from eyesets._plan.patterns import matches
 from eyesets._schema.splits import SPLIT_WORDS
 from eyesets._sources.member import Member
 from eyesets._text import common_end, common_start
 
 _FEW, _MOST_TARGETS = 12, 30
-_SPLIT_WORD = re.compile(
+SPLIT_WORD = re.compile(
     rf"(?<![a-z])(?:{'|'.join(sorted(SPLIT_WORDS, key=len, reverse=True))})(?![a-z])", re.IGNORECASE
 )
 _WORD = re.compile(r"[0-9]+|[^\W\d_]+|.", re.DOTALL)
 _WITH_A_TAIL = re.compile(r"(.*[0-9])([ _-]?)([a-z]+)", re.IGNORECASE)
 _CODE = re.compile(r"(?:[a-z]{1,3}|patient|subject)[ _-]?[0-9]+|[0-9]{2,}", re.IGNORECASE)
 
+Roles = Mapping[Member, Mapping[int, str]]
+"""For each photograph, the levels of its path that are known to be `split` or `label`."""
+
 
 def literal(text: str) -> str:
-    """Return a pattern that matches this text. Characters that patterns reserve become `*`."""
-    return re.sub(r"[{}*\\]+", "*", unicodedata.normalize("NFC", text))
+    """Return a pattern that matches this text. What a pattern cannot hold becomes `*`."""
+    text = unicodedata.normalize("NFC", text)
+    return re.sub(r"[{}*\\\ud800-\udfff]+|(?<=^\w):|(?<![^/])\.\.?(?=/|$)", "*", text)
 
 
 def suffix_of(member: Member) -> str:
     return unicodedata.normalize("NFC", member.location.name)[len(stem(member)) :].lower()
 
 
+def edges_of(name: str) -> list[int]:
+    """Return the places at which a name's words, numbers and marks start or end."""
+    return [0, *(match.end() for match in _WORD.finditer(name))]
+
+
 def distinct(patterns: Iterable[str]) -> list[str]:
-    return sorted({pattern.lower(): pattern for pattern in patterns}.values())
+    """Return the patterns without repeats. If they are many, folders that vary become `*`."""
+    found, groups = sorted({p.lower(): p for p in patterns}.values()), defaultdict(list)
+    for parts in (pattern.split("/") for pattern in found if len(found) > _FEW):
+        groups[parts[-1], *(part[:1] == "{" and part for part in parts)].append(parts)
+    levels = (zip(*group, strict=True) for group in groups.values())
+    return ["/".join("*" if len({*ns}) > 1 else ns[0] for ns in group) for group in levels] or found
 
 
-def cases_of(photographs: Sequence[Member], names: Sequence[str]) -> dict[str, list[OwnCase]]:
-    """Return the photographs as cases, grouped by the pattern that matches them.
-
-    `names` are patterns for the file's stem. The first one that gives each photograph its own id
-    within its split is used, or else the last one.
-    """
-    by_depth = defaultdict(list)
-    for member in photographs:
-        by_depth[len(inner_folders(member))].append(member)
-    for name in names:
-        found = defaultdict(list)
-        for members in by_depth.values():
-            folder = "".join(f"{part}/" for part in _folder_parts(members))
-            for member in members:
-                pattern = folder + name + suffix_of(member)
-                path = unicodedata.normalize("NFC", member.location.path)
-                if match := re.fullmatch(regex_of(pattern), path, re.IGNORECASE):
-                    found[pattern].append(OwnCase.of(member, match.groupdict()))
-        keys = {
-            (split_named(case.fields.get("split", "")), case.id.lower())
-            for cases in found.values()
-            for case in cases
-        }
-        if len(keys) == len(photographs):
-            break
-    return dict(found)
+def photograph_files(
+    roles: Roles, paths: Mapping[Member, str], name: str, *, is_free: bool
+) -> list[File]:
+    """Return the photographs with their patterns and fields. `name` is the pattern of a stem."""
+    groups, by_pattern = defaultdict(list), defaultdict[str, dict[Member, str]](dict)
+    for member, known in roles.items():
+        groups[paths[member].count("/"), *known.items()].append(member)
+    for members in groups.values():
+        folder = "".join(f"{part}/" for part in _levels(members, roles[members[0]], is_free))
+        for member in members:
+            by_pattern[folder + name + suffix_of(member)][member] = paths[member]
+    return [
+        File(stem(member), {"id": stem(member)} | match.groupdict(), [member], pattern)
+        for pattern, fitting in by_pattern.items()
+        for member, match in matches(pattern, fitting, "^").items()
+    ]
 
 
-def _folder_parts(members: Sequence[Member]) -> Iterator[str]:
-    """Yield the pattern of each folder level: a fixed name, or a field such as `{split}`."""
-    levels = [set(names) for names in zip(*map(inner_folders, members), strict=True)]
-    splits = [sum(split_named(name) is not None for name in names) for names in levels]
-    used = Counter[str]()
-    for names, count in zip(levels, splits, strict=True):
-        if 2 * count >= len(names) and count == max(splits) and not used["split"]:
-            name = "split"
-        elif len(set(map(str.lower, names))) == 1:
+def _levels(members: Sequence[Member], known: Mapping[int, str], is_free: bool) -> Iterator[str]:
+    """Yield the pattern of each folder level. Only a free draft makes a column of a folder."""
+    levels, used = list(zip(*map(inner_folders, members), strict=True)), Counter[str]()
+    splits = next((levels[n] for n in known if known[n] == "split"), [""] * len(members))
+    for place, level in enumerate(levels):
+        names, name = set(level), known.get(place)
+        if len(set(map(str.lower, names))) == 1 and not name:
             yield literal(min(names))
-            continue
-        elif all(name.lower() in SIDES for name in names):
-            name = "eye"
+        elif name == "split" or (name and not is_free):
+            yield f"{{{name}}}"
+        elif not is_free or (
+            len({*zip(splits, level, strict=True)}) == len(set(splits)) and not name
+        ):
+            yield "*"
         else:
-            are_codes = all(_CODE.fullmatch(name) for name in names)
-            is_small = len(members) <= _FEW * len(names)
-            name = (
-                "patient"
-                if is_small and not used["patient"] and (are_codes or len(names) > _FEW)
-                else "group"
-            )
-        used[name] += 1
-        yield f"{{{name}{used[name] if used[name] > 1 else ''}}}"
+            are_codes = all(map(_CODE.fullmatch, names)) or len(names) > _FEW
+            are_people = are_codes and len(members) <= _FEW * len(names)
+            if (are_people or could_be_people(names, len(members))) and not used["patient"]:
+                name = "patient"
+            name = "eye" if {*map(str.lower, names)} <= SIDES.keys() else name or "group"
+            used[name] += 1
+            yield f"{{{name}{used[name] if used[name] > 1 else ''}}}"
 
 
 def core_pattern(photographs: Sequence[Member]) -> str:
@@ -92,7 +97,7 @@ def core_pattern(photographs: Sequence[Member]) -> str:
 
     For `21_training` and `01_test`, it is `{id}_*`.
     """
-    words = [_WORD.findall(_SPLIT_WORD.sub("*", literal(stem(m)))) for m in photographs]
+    words = [_WORD.findall(SPLIT_WORD.sub("*", literal(stem(m)))) for m in photographs]
     start = common_start(words)
     end = common_end(parts[len(start) :] for parts in words)
     return f"{''.join(start)}{{id}}{''.join(end)}"
@@ -119,61 +124,67 @@ def tail_pattern(photographs: Sequence[Member]) -> str | None:
     return f"{literal(start)}{head}{mark}{{{tail}{width}}}"
 
 
-def mask_patterns(masks: Iterable[Member], cases: Sequence[OwnCase]) -> dict[str, list[Member]]:
+def linked_masks(masks: Iterable[Member], photographs: Sequence[File]) -> dict[str, list[Member]]:
     """Group the masks whose paths contain a photograph's id, by pattern without the suffix."""
-    by_id, found = defaultdict(list), defaultdict(list)
-    for case in cases:
-        by_id[case.id.lower()].append(case)
-    values = field_values(cases)
+    ids, found = {file.fields["id"].lower() for file in photographs}, defaultdict(list)
+    values = field_values(photographs)
     for member in masks:
-        name = stem(member)
-        edges = [0, *(match.end() for match in _WORD.finditer(name))]
-        spans = [(a, b) for a in edges for b in edges if a < b and name[a:b].lower() in by_id]
-        folder = folder_pattern(member, values)
-        if spans:
+        name, folder, edges = stem(member), folder_pattern(member, values), edges_of(stem(member))
+        if spans := [(a, b) for a in edges for b in edges if a < b and name[a:b].lower() in ids]:
             a, b = max(spans, key=lambda span: span[1] - span[0])
-            before, after = (_SPLIT_WORD.sub("*", literal(text)) for text in (name[:a], name[b:]))
-            parts = ("{id}" if p == literal(name[a:b]) else p for p in folder.split("/"))
-            found["/".join(parts) + f"{before}{{id}}{after}"].append(member)
-        elif ids := [part for part in inner_folders(member) if part.lower() in by_id]:
-            parts = ("{id}" if part == literal(ids[-1]) else part for part in folder.split("/"))
-            found["/".join(parts) + literal(name)].append(member)
-    if len(found) <= _MOST_TARGETS:
-        return dict(found)
-    # This many patterns are more likely numbered folders or files than different structures.
+            before, after = (SPLIT_WORD.sub("*", literal(text)) for text in (name[:a], name[b:]))
+            id, name = name[a:b], f"{before}{{id}}{after}".replace("**", "*")
+        else:
+            id = next((part for part in inner_folders(member)[::-1] if part.lower() in ids), "")
+            name = literal(name)
+        if id:
+            parts = ("{id}" if part == literal(id) else part for part in folder.split("/"))
+            found["/".join(parts) + name].append(member)
     joined: dict[str, list[Member]] = defaultdict(list)
     for pattern, members in found.items():
-        joined[re.sub(r"\**[0-9]+\**(?![^{]*\})", "*", pattern)] += members
+        # Many patterns are more likely numbered folders or files than different structures.
+        numbers = r"\**[0-9]+\**(?![^{]*\})" if len(found) > _MOST_TARGETS else "(?!)"
+        joined[re.sub(numbers, "*", pattern)] += members
     return dict(joined)
 
 
-def field_values(cases: Iterable[OwnCase]) -> dict[str, str]:
+def field_values(photographs: Iterable[File]) -> dict[str, str]:
     """Return the field that matched each folder of the photographs, by lower-case folder name."""
     return {
         value.lower(): name
-        for case in cases
-        for name, value in case.fields.items()
-        if name != "id" and value in inner_folders(case.photograph)
+        for file in photographs
+        for name, value in file.fields.items()
+        if name != "id" and value in inner_folders(file._copies[0])
     }
 
 
 def folder_pattern(member: Member, values: Mapping[str, str]) -> str:
-    def part(name: str) -> str:
-        is_split = "split" in values.values() and split_named(name)
-        field = values.get(name.lower()) or ("split" if is_split else None)
-        return f"{{{field}}}/" if field else f"{literal(name)}/"
+    """Return the pattern of a file's folders, with the fields of the photographs' folders."""
+    parts: list[str] = []
+    for name in inner_folders(member):
+        field = values.get(name.lower()) or ("split" if split_named(name) else "")
+        is_new = field in values.values() and f"{{{field}}}/" not in parts
+        parts.append(f"{{{field}}}/" if is_new else f"{literal(name)}/")
+    return "".join(parts)
 
-    return "".join(map(part, inner_folders(member)))
 
-
-def sheet_patterns(sheets: Sequence[Member], cases: Sequence[OwnCase]) -> list[str]:
-    """Return the sheets' patterns, with `{split}` if their names contain different splits."""
-    values, patterns = field_values(cases), []
-    words = [_SPLIT_WORD.findall(sheet.location.name) for sheet in sheets]
-    has_splits = len({split_named(found[0]) for found in words if len(found) == 1}) > 1
-    for sheet, found in zip(sheets, words, strict=True):
-        folder, name = folder_pattern(sheet, values), literal(sheet.location.name)
-        if has_splits and len(found) == 1 and "{split}" not in folder:
-            name = _SPLIT_WORD.sub("{split}", name)
-        patterns.append(folder + name)
-    return distinct(patterns)
+def ignoring(unwanted: Collection[str], wanted: Collection[str]) -> list[str]:
+    """Return a few patterns for `ignore` that match the unwanted paths, and no wanted one."""
+    wanted = wanted if unwanted else ()
+    needed = {path[: cut.end()].lower() for path in wanted for cut in re.finditer("/", path)}
+    patterns, rest = set(), defaultdict(list)
+    for path in unwanted:
+        folders = (path[: cut.end()] for cut in re.finditer("/", path))
+        if folder := next((folder for folder in folders if folder.lower() not in needed), None):
+            patterns.add(f"{literal(folder)}*")
+        else:
+            rest[path.rpartition("/")[0], path.rpartition(".")[2]].append(path)
+    for paths in rest.values():
+        start = "".join(common_start(paths))
+        end = "".join(common_end(path[len(start) :] for path in paths))
+        fits = (
+            p.lower().startswith(start.lower()) and p.lower().endswith(end.lower()) for p in wanted
+        )
+        is_short = len(paths) > 3 and not any(fits)
+        patterns.update([literal(f"{start}*{end}")] if is_short else map(literal, paths))
+    return sorted(patterns)

@@ -1,228 +1,199 @@
-"""Tells photographs from masks by their pixels, and drafts the patterns of both."""
+"""Sorts a folder's pictures into photographs, masks and others, by their paths and their pixels."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from statistics import median
 from typing import TypeVar
 
 import numpy as np
 
-from eyesets._console import progress
-from eyesets._description.draft.paths import (
-    cases_of,
-    core_pattern,
-    distinct,
-    mask_patterns,
-    suffix_of,
-    tail_pattern,
-)
-from eyesets._description.draft.text import Block, Draft
-from eyesets._description.names import DRAWN, ENUMERATION, column_name, inner_folders
-from eyesets._description.photographs import is_in_a_drawn_folder, may_be_dicom
-from eyesets._description.table import OwnCase
-from eyesets._errors import EyesetsError
+from eyesets._description.dicom_tags import may_be_dicom, tags_of
+from eyesets._description.draft.paths import edges_of
+from eyesets._description.draft.text import Draft
+from eyesets._description.files import FolderFiles
+from eyesets._description.names import target_name
+from eyesets._errors import EyesetsError, Problem
 from eyesets._parallel import ordered_map
-from eyesets._pictures.files import PICTURE_FORMATS, drawn_colours, opened
-from eyesets._pictures.greys import read_drawing
-from eyesets._pictures.scaling import corners, evenly_spaced
-from eyesets._plan.patterns import PLACEHOLDER
-from eyesets._schema.columns import Pixels
-from eyesets._sources.kinds import JPEG_SUFFIX
-from eyesets._sources.member import Member
-from eyesets._text import counted, listing
+from eyesets._pictures.files import PICTURE_FORMATS, looks_drawn, opened
+from eyesets._pictures.scaling import evenly_spaced
+from eyesets._plan.names import inner_folders, split_by_folder, stem
+from eyesets._sheets.cells import word
+from eyesets._sources.kinds import USUAL_SUFFIX
+from eyesets._sources.member import FolderParts, Member
+from eyesets._text import common_start, counted
 
 T = TypeVar("T")
 
-_LOOKED_AT, _MASKS_READ, _MOST_LEVELS = 3, 50, 12
+DRAWN = re.compile(
+    r"(?<![a-z])(?:mask|annotation|overlay|segmentation)s?(?![a-z])|^(?:labels?|gts?)$", re.I
+)
+_NO_PHOTOGRAPH = ("not-a-photograph", "several-pages")
+_MASK_FOLDER = re.compile(r".+?[ _-]*masks?", re.IGNORECASE)
+_LOOKED_AT, _MOST_KINDS, _SIDE = 3, 30, 256
 
 
-def draft_pictures(draft: Draft, pictures: Sequence[Member]) -> list[OwnCase]:
-    """Draft `photographs` and the masks, and return the photographs."""
-    photographs, masks = _sorted_by_pixels(pictures)
-    tail = tail_pattern(photographs)
-    by_pattern = cases_of(photographs, [*filter(None, [tail]), "{id}", "*"])
-    targets = mask_patterns(masks, _flat(by_pattern.values()))
-    if (linked := len(_flat(targets.values()))) < len(masks) / 2:
-        by_core = cases_of(photographs, [core_pattern(photographs), "{id}", "*"])
-        found = mask_patterns(masks, _flat(by_core.values()))
-        if len(_flat(found.values())) > linked:
-            by_pattern, targets = by_core, found
-    cases = _flat(by_pattern.values())
-    draft.top.confirm(
-        f"this matches {counted(len(cases), 'photograph')}, such as "
-        f"{cases[0].photograph.location.path}. A {{field}} in a pattern stands for a part of the "
-        "path that varies."
-    )
-    draft.top.patterns("photographs", distinct(by_pattern))
-    used = {*(case.photograph for case in cases), *_flat(targets.values())}
-    if unused := [member.location.path for member in pictures if member not in used]:
-        draft.top.confirm(
-            f"no pattern was found for {counted(len(unused), 'picture')}, which the build will "
-            f"pass over: {listing(unused, 3)}."
-        )
-    _draft_masks(draft, targets, len(cases))
-    return cases
+class Pictures:
+    """The pictures that the description does not name already."""
+
+    def __init__(self, files: FolderFiles) -> None:
+        self.all = [m for m in files.paths if m in files.folder.pictures and m not in files.matched]
+        flagged = sorted(files.folder.mask_folders.items(), reverse=True)
+        self.masks: dict[tuple[str, str], list[Member]] = defaultdict(list)
+        """The masks of each target, by the target and the name of the folder that declares it."""
+        rest: list[Member] = []
+        for member in self.all:
+            found = (key for key in flagged if files.paths[member].startswith(key[0]))
+            (self.masks[key[::-1]] if (key := next(found, None)) else rest).append(member)
+        # A folder that holds every picture, such as `Fundus with masks`, says nothing about one.
+        self._wrappers = len(common_start(map(inner_folders, rest)))
+        self.others: list[Member] = []
+        for member in () if files.description.photographs else rest:
+            names = list(filter(_MASK_FOLDER.fullmatch, inner_folders(member)[self._wrappers :]))
+            (self.masks[target_name(names[-1]), names[-1]] if names else self.others).append(member)
+        self.likely = [
+            m for m in self.others if not any(map(DRAWN.search, inner_folders(m)[self._wrappers :]))
+        ]
+        """The other pictures, but not those in a folder such as `masks`, `overlays` or `gt`."""
 
 
-def _flat(lists: Iterable[list[T]]) -> list[T]:
-    return [item for items in lists for item in items]
+def is_under_images(member: Member) -> bool:
+    return "images" in map(word, inner_folders(member))
 
 
-def _sample(members: Sequence[Member], count: int) -> list[Member]:
-    return [members[place] for place in evenly_spaced(len(members), min(count, len(members)))]
+def choose_photographs(
+    draft: Draft, pictures: Pictures, named: Collection[Member], rows: Collection[str] | None
+) -> tuple[list[Member], list[Member]]:
+    """Return the photographs, and the pictures that look like masks though no name says so.
 
-
-def _sorted_by_pixels(pictures: Sequence[Member]) -> tuple[list[Member], list[Member]]:
-    """Return the photographs and the masks.
-
-    Paths that differ only in their numbers form a group, and only a few files of each are read.
+    `named` are the pictures whose path a sheet gives, and `rows` the stems that have a row.
     """
-    groups = defaultdict(list)
-    for member in pictures:
-        groups[re.sub(r"[0-9]+(?![0-9]*[a-z]{2})", "#", member.key)].append(member)
-    verdicts = ordered_map(
-        lambda group: 2 * sum(map(_is_drawn, sample := _sample(group, _LOOKED_AT))) > len(sample),
-        groups.values(),
-    )
-    photographs, masks = list[Member](), list[Member]()
-    for group, is_drawn in zip(groups.values(), verdicts, strict=True):
-        (masks if is_drawn else photographs).extend(group)
-    if not photographs:
-        return masks, []
-    photographs = [m for m in photographs if not is_in_a_drawn_folder(m)] or photographs
-    # A picture at a folder depth that few others have is probably a logo or a montage.
-    depths = Counter(len(inner_folders(member)) for member in photographs)
-    most = max(depths.values())
-    return [m for m in photographs if 10 * depths[len(inner_folders(m))] > most], masks
-
-
-def _is_drawn(member: Member) -> bool:
-    if may_be_dicom(member):
-        return False
-    with suppress(EyesetsError), opened(member.peek(), member, PICTURE_FORMATS, "") as picture:
-        if not re.search(JPEG_SUFFIX, member.key):
-            if (colours := drawn_colours(picture)) != 1:
-                return colours > 1
-        elif picture.mode != "L" and not DRAWN.search(member.location.path):
-            return False  # Decoding every colour JPEG would take long.
-        counts = picture.convert("L").histogram()
-        return sum(counts[:32]) + sum(counts[224:]) > 0.95 * sum(counts)
-    return False
-
-
-@dataclass(frozen=True)
-class _MaskSummary:
-    """A summary of the pixels of one mask file."""
-
-    values: list[int]
-    is_dark: bool
-    """Whether the background, judged by the corners, is dark."""
-    drawn: Pixels
-    """True where the mask is not background, for every fourth row and column."""
-
-    @classmethod
-    def at(cls, member: Member) -> "_MaskSummary | None":
-        with suppress(EyesetsError):
-            drawing = read_drawing(member, lossy=True)
-            values = np.flatnonzero(np.bincount(drawing.numbers.ravel())).tolist()
-            greys, middle = drawing.greys[::4, ::4], drawing.greys.max() // 2
-            is_dark = bool(median(corners(drawing.greys)) <= middle)
-            return cls(values, is_dark, (greys > middle) == is_dark)
-        return None
-
-    def is_a_second_drawing_of(self, other: "_MaskSummary") -> bool:
-        """Return whether the masks overlap well, but neither is inside the other, as a cup is."""
-        if self.drawn.shape != other.drawn.shape:
-            return False
-        shared, areas = (self.drawn & other.drawn).sum(), (self.drawn.sum(), other.drawn.sum())
-        return bool(2 * shared > 0.55 * sum(areas) and shared < min(areas))
-
-
-def _draft_masks(draft: Draft, targets: dict[str, list[Member]], photographs: int) -> None:
-    names, firsts = _mask_names(list(targets)), dict[str, _MaskSummary]()
-    for pattern in sorted(targets):
-        members, name = targets[pattern], names[pattern]
-        sample = _sample(members, _MASKS_READ)
-        read = progress(ordered_map(_MaskSummary.at, sample), f"Reading {name}", len(sample))
-        looks = [look for look in read if look]
-        is_region = bool(looks) and all(k.is_dark and k.drawn.mean() > 0.5 for k in looks)
-        if is_region := is_region and "fov" not in {*names.values()} - {name}:
-            name = names[pattern] = "fov"
-        table = draft.table("masks", name)
-        table.confirm(
-            f"found {counted(len(members), 'mask file')}, to be stored as {name}_mask. If that is "
-            "not the structure's name, change it in the brackets above."
-        )
-        table.patterns("files", distinct(pattern + suffix_of(member) for member in members))
-        first = _MaskSummary.at(members[0])
-        twins = (n for n, other in firsts.items() if first and first.is_a_second_drawing_of(other))
-        if is_region:
-            table.confirm(
-                "these masks cover most of the picture, so they look like the field of view. With "
-                "`region`, the other masks are scored only inside it."
-            )
-            table.key("region", True)
-        elif original := next(twins, None):
-            table.confirm(
-                f"these masks look like a second observer's drawing of {original}. With "
-                "`observer_of`, they are stored but are not a target to predict."
-            )
-            table.key("observer_of", original)
-        elif first:
-            firsts[name] = first
-        _draft_values(table, looks, name, is_lossy=bool(re.search(JPEG_SUFFIX, members[0].key)))
-        if len(members) < photographs and not is_region:
-            table.confirm(
-                f"there is no file for {counted(photographs - len(members), 'photograph')}, so the "
-                "mask is unknown there. If a missing file means that the eye does not have this "
-                "structure, remove the # below."
-            )
-            table.key("missing", "negative", on=False)
-
-
-def _draft_values(
-    table: Block, looks: Sequence[_MaskSummary], name: str, *, is_lossy: bool
-) -> None:
-    values = sorted({value for look in looks for value in look.values})
-    if all(len(look.values) <= 2 for look in looks):  # 1 and 255 are two ways to save one mask.
-        values = [value for value in values if value != 255]
-    if is_lossy or len(values) > _MOST_LEVELS:
-        table.confirm(
-            "some files hold greys between black and white. With `threshold`, every pixel of that "
-            "grey or brighter counts as inside the mask."
-        )
-        table.key("threshold", 128, on=all(look.is_dark for look in looks))
-    elif len(values) > 2 and name != "disc_cup":
-        table.confirm(
-            f"the files hold the values {listing(map(str, values), _MOST_LEVELS)}. If each value "
-            "is a different structure, repeat this table for each structure and set its `values`. "
-            "If the values count observers' votes, set `threshold` to the lowest value that is "
-            "inside the mask. If they are an optic disc and its cup, call this table "
-            "[masks.disc_cup], and set neither."
-        )
-        table.key("values", values[-1:], on=False)
-        table.key("threshold", values[len(values) // 2], on=False)
-
-
-def _mask_names(patterns: Sequence[str]) -> dict[str, str]:
-    """Return a distinct mask name for each pattern.
-
-    The last folder's name is tried first, then what the file names add to the id, and then more of
-    the path.
-    """
-
-    def choices(pattern: str) -> list[str]:
-        *folders, name = (ENUMERATION.sub("", p) for p in PLACEHOLDER.sub(" ", pattern).split("/"))
-        folders = [folder for folder in folders if folder.strip()]
-        texts = (*folders[-1:], name, " ".join(folders[-2:]), " ".join([*folders, name]))
-        words = (re.sub(r"(?i)(?<![a-z])(?:masks?|images?|has)(?![a-z])", "", t) for t in texts)
-        return [column_name(text) for text in words if re.search(r"[^\W_]", text)]
-
-    counts = Counter(name for pattern in patterns for name in set(choices(pattern)))
-    return {
-        pattern: next((name for name in choices(pattern) if counts[name] == 1), f"structure_{n}")
-        for n, pattern in enumerate(patterns, 1)
+    usual = [member for member in pictures.others if re.search(USUAL_SUFFIX, member.key)]
+    has_folder, likely = any(map(is_under_images, usual or pictures.others)), set(pictures.likely)
+    chosen = [
+        member
+        for member in pictures.others
+        if member in named or (member in likely and (is_under_images(member) or not has_folder))
+    ]
+    passed = set(pictures.others).difference(chosen)
+    chosen = _in_usual_formats(draft, chosen, rows)
+    unlisted = [member for member in chosen if stem(member) not in (rows or ())]
+    drawn = _drawn([*unlisted, *(m for m in pictures.others if m in passed)], passed)
+    drawn = drawn if set(chosen).difference(drawn) else [m for m in drawn if m in passed]
+    by_name = [member for member in unlisted if DRAWN.search(stem(member))]
+    suspects = {
+        "looks like a mask": [member for member in drawn if member not in passed],
+        "is named like a mask or an overlay": by_name if len(by_name) < len(chosen) else [],
+        "looks like an overlay or a copy of another photograph": _repeats(chosen, set(unlisted)),
     }
+    for cause, members in suspects.items():
+        if members := list(filter(set(chosen).__contains__, members)):
+            others = f" The same goes for {counted(len(members) - 1, 'other picture')}."
+            cause += f", so it is not taken for a photograph.{others * (len(members) > 1)}"
+            draft.doubt("not-a-photograph", members[0], cause)
+            chosen = sorted(set(chosen).difference(members), key=lambda m: m.location.path)
+    return chosen, drawn
+
+
+def _in_usual_formats(
+    draft: Draft, pictures: list[Member], rows: Collection[str] | None
+) -> list[Member]:
+    """Beside JPEG, PNG or TIFF photographs, another file may be a logo, a copy or an OCT volume."""
+    usual = dict.fromkeys(member for member in pictures if re.search(USUAL_SUFFIX, member.key))
+    stems, folders = {stem(m).lower() for m in usual}, {m.location.folder for m in usual}
+    sizes = Counter(member.location.folder for member in pictures)
+
+    def is_kept(member: Member) -> bool:
+        folder = member.location.folder
+        if stem(member).lower() in stems or rows is not None:
+            return stem(member).lower() not in stems and stem(member) in (rows or ())
+        if may_be_dicom(member):
+            tags = tags_of(member)  # A file with any other fault stays, and stops the build.
+            return not isinstance(tags, Problem) or tags.code not in _NO_PHOTOGRAPH
+        if folder in folders or is_under_images(member):
+            return True
+        if is_doubtful := sizes[folder] > 1 and bool(inner_folders(member)):
+            cause = "is in a folder of pictures in another format. They are taken for photographs."
+            draft.doubt("other-format", member, cause)
+            folders.add(folder)
+        return is_doubtful
+
+    return [member for member in pictures if not usual or member in usual or is_kept(member)]
+
+
+def sample_of(items: Sequence[T], count: int) -> list[T]:
+    return [items[place] for place in evenly_spaced(len(items), min(count, len(items)))]
+
+
+def _passing(groups: Iterable[list[T]], test: Callable[[T], bool]) -> list[T]:
+    """Return the items of the groups in which most of a small sample pass the test."""
+    groups = list(groups)
+    shares = ordered_map(lambda g: np.mean([*map(test, sample_of(g, _LOOKED_AT))]), groups)
+    return [i for group, share in zip(groups, shares, strict=True) if share > 0.5 for i in group]
+
+
+def _shape(text: str) -> str:
+    return re.sub(r"[0-9]+(?![0-9]*[a-z]{2})", "#", text.lower())
+
+
+def _drawn(pictures: Sequence[Member], passed: Collection[Member]) -> list[Member]:
+    """Return the pictures that look like masks. Paths that look alike are judged together."""
+    parts = {m: [*enumerate(re.split(r"/|\.(?=\w+$)", _shape(m.location.path)))] for m in pictures}
+    counts = Counter(part for found in parts.values() for part in found)
+    common, groups = dict(counts.most_common(_MOST_KINDS)), defaultdict(list)
+    for member, found in parts.items():
+        groups[member in passed, *(part if part in common else None for part in found)].append(
+            member
+        )
+
+    def is_drawn(member: Member) -> bool:
+        with (
+            suppress(EyesetsError),
+            opened(data := member.peek(), member, PICTURE_FORMATS, "") as p,
+        ):
+            return looks_drawn(p, data) or (member in passed and bool(p.getcolors(1)))
+        return False
+
+    return _passing(groups.values(), is_drawn)
+
+
+def _repeats(photographs: Sequence[Member], unlisted: Collection[Member]) -> list[Member]:
+    """Return the pictures that have the name of another, and that show the same scene.
+
+    Either a whole folder has the stems of a larger one, or a stem adds a word to another.
+    """
+    sizes = Counter(member.location.folder for member in photographs)
+    ranked = sorted(photographs, key=lambda m: (sizes[m.location.folder], -len(m.key)))
+    originals = {stem(member).lower(): member for member in ranked}
+    groups: dict[FolderParts, list[tuple[Member, Member]]] = defaultdict(list)
+    for member in photographs:
+        name, folder = stem(member).lower(), member.location.folder
+        first = originals[name]
+        if (
+            first.location.folder != folder
+            and len({*map(split_by_folder, (member, first))} - {None}) < 2
+        ):
+            groups[folder].append((member, first))
+        for edge in edges_of(name)[1:-1] if member in unlisted else ():
+            for own, added in ((name[:edge], name[edge:]), (name[edge:], name[:edge])):
+                if own in originals and re.search(r"[^\W\d_]", added):
+                    groups["", _shape(added)].append((member, originals[own]))
+    whole = (pairs for key, pairs in groups.items() if len(pairs) >= sizes[key])
+    largest = sorted(whole, key=len, reverse=True)[:_MOST_KINDS]
+    return [member for member, _ in _passing(largest, lambda pair: _is_made_from(*pair))]
+
+
+def _is_made_from(picture: Member, original: Member) -> bool:
+    """A copy under another name is for `audit` to find. An overlay has marks, and the same size."""
+    sizes, arrays = set(), []
+    for member in (picture, original):
+        with suppress(EyesetsError), opened(member.peek(), member, PICTURE_FORMATS, "") as file:
+            sizes.add(file.size)
+            file.draft("RGB", (_SIDE, _SIDE))
+            arrays.append(np.asarray(file.convert("RGB").resize((_SIDE, _SIDE)), np.int16))
+    if len(arrays) < 2:
+        return False
+    changes = np.abs(arrays[0] - arrays[1]).max(axis=2)[arrays[1].max(axis=2) > 24]
+    if stem(picture).lower() == stem(original).lower():
+        return bool(changes.size and np.median(changes) <= 8)  # It may have been resized.
+    return bool(len(sizes) == 1 and changes.size and np.median(changes) <= 2 and changes.max() > 16)

@@ -1,0 +1,211 @@
+"""Drafts the tables of masks: those that a folder's name declares, and those found by pixels."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+
+from eyesets._console import progress
+from eyesets._description.draft.paths import (
+    distinct,
+    edges_of,
+    field_values,
+    folder_pattern,
+    literal,
+    suffix_of,
+)
+from eyesets._description.draft.pictures import DRAWN, sample_of
+from eyesets._description.draft.text import Block, Draft
+from eyesets._description.files import FolderFiles
+from eyesets._description.names import column_name, target_name
+from eyesets._errors import EyesetsError
+from eyesets._parallel import ordered_map
+from eyesets._pictures.greys import read_drawing
+from eyesets._pictures.scaling import corners
+from eyesets._plan.case_files import File
+from eyesets._plan.names import ENUMERATION, inner_folders, split_named, stem
+from eyesets._plan.patterns import PLACEHOLDER
+from eyesets._schema.columns import Pixels
+from eyesets._schema.splits import SPLITS
+from eyesets._sheets.cells import word
+from eyesets._sources.kinds import JPEG_SUFFIX, RARE_SUFFIX
+from eyesets._sources.member import Member
+from eyesets._text import counted, listing
+
+_MASKS_READ, _MOST_LEVELS = 50, 12
+Declared = Mapping[tuple[str, str], Sequence[Member]]
+"""Masks by their target, and by the folder that declares it."""
+
+
+def doubt_folders(
+    draft: Draft, masks: Declared, photographs: Sequence[Member], *, has_splits: bool
+) -> None:
+    """Doubt a mask in a folder such as `paris` or `test` whose photograph is in no such folder."""
+
+    def telling(member: Member) -> set[str]:
+        return {split_named(name) or word(name) for name in inner_folders(member)}
+
+    by_stem = defaultdict(list)
+    for photograph in photographs if masks else ():
+        by_stem[stem(photograph).lower()].append(photograph)
+    for (_, folder), members in masks.items():
+        ending, neutral = _ending(members, by_stem), {"images", *map(word, folder.split("/"))}
+        neutral.update(() if has_splits else SPLITS)
+        for mask in members:
+            own = {name for name in telling(mask) - neutral if not DRAWN.search(name)}
+            theirs = by_stem.get(stem(mask).lower().removesuffix(ending), ())
+            if own and theirs and not any(own <= telling(other) for other in theirs):
+                cause = f"has the name of {theirs[0]}, but their folders are named differently."
+                draft.doubt("other-folder", mask, cause)
+                return
+
+
+def _ending(masks: Sequence[Member], stems: Collection[str]) -> str:
+    """Return the one ending, such as `_mask`, that every mask adds to its photograph's stem."""
+    names = [stem(mask).lower() for mask in masks]
+    endings = {name[edge:] for name in names for edge in edges_of(name) if name[:edge] in stems}
+    ending = endings.pop() if len(endings) == 1 else ""
+    return ending if all(n.endswith(ending) for n in names) and not ending[:1].isdigit() else ""
+
+
+def declared_patterns(
+    files: FolderFiles, masks: Declared, photographs: Sequence[File]
+) -> tuple[dict[str, list[str]], set[Member]]:
+    """Return the patterns for each table of declared masks, and the files that they are for."""
+    ids, values = {file.fields["id"].lower() for file in photographs}, field_values(photographs)
+    tables, used = {target_name(name): name for name in files.description.masks}, set[Member]()
+    first, patterns = (*tables, "disc", "disc_cup", "cup"), defaultdict[str, list[str]](list)
+    for key in sorted(masks, key=lambda key: ((*first, key[0]).index(key[0]), key)):
+        usual = [mask for mask in masks[key] if not re.search(RARE_SUFFIX, mask.key)]
+        ending, outside = _ending(usual or masks[key], ids), key[1] * key[1].startswith("<")
+        # Beside usual masks, a GIF without a photograph is more likely a preview than a mistake.
+        rare = (m for m in masks[key] if not usual or stem(m).lower().removesuffix(ending) in ids)
+        used.update(members := dict.fromkeys([*usual, *rare]))
+        patterns[tables.get(key[0], key[0])] += distinct(
+            f"{outside}{folder_pattern(m, values)}{{id}}{literal(ending)}{suffix_of(m)}"
+            for m in members
+        )
+    return patterns, used
+
+
+@dataclass(frozen=True)
+class _MaskSummary:
+    """A summary of the pixels of one mask file."""
+
+    values: list[int]
+    is_dark: bool
+    """Whether the background, judged by the corners, is dark."""
+    drawn: Pixels
+    """True where the mask is not background, for every fourth row and column."""
+
+    @classmethod
+    def at(cls, member: Member) -> "_MaskSummary | None":
+        with suppress(EyesetsError):
+            drawing = read_drawing(member, lossy=True)
+            values = np.flatnonzero(np.bincount(drawing.numbers.ravel())).tolist()
+            greys, middle = drawing.greys[::4, ::4], drawing.greys.max() // 2
+            is_dark = bool(median(corners(drawing.greys)) <= middle)
+            return cls(values, is_dark, (greys > middle) == is_dark)
+        return None
+
+    def is_a_second_drawing_of(self, other: "_MaskSummary") -> bool:
+        """Return whether the masks overlap well, but neither is inside the other, as a cup is."""
+        if self.drawn.shape != other.drawn.shape:
+            return False
+        shared, areas = (self.drawn & other.drawn).sum(), (self.drawn.sum(), other.drawn.sum())
+        return bool(2 * shared > 0.55 * sum(areas) and shared < min(areas))
+
+
+def propose_masks(
+    draft: Draft, targets: dict[str, list[Member]], photographs: int, taken: Collection[str]
+) -> None:
+    """Add a table for each pattern of masks that only their pixels have shown to be masks."""
+    names, firsts = _mask_names(list(targets), taken), dict[str, _MaskSummary]()
+    for pattern in sorted(targets):
+        members, name = targets[pattern], names[pattern]
+        sample = sample_of(members, _MASKS_READ)
+        read = progress(ordered_map(_MaskSummary.at, sample), f"Reading {name}", len(sample))
+        looks = [look for look in read if look]
+        is_region = bool(looks) and all(k.is_dark and k.drawn.mean() > 0.5 for k in looks)
+        if is_region := is_region and "fov" not in {*names.values(), *taken} - {name}:
+            name = names[pattern] = "fov"
+        table = draft.table("masks", name)
+        table.confirm(
+            f"Found {counted(len(members), 'mask file')}, to be stored as {name}_mask. If that is "
+            "not the structure's name, change it in the brackets above."
+        )
+        table.patterns("files", distinct(pattern + suffix_of(member) for member in members))
+        first = _MaskSummary.at(members[0])
+        twins = (n for n, other in firsts.items() if first and first.is_a_second_drawing_of(other))
+        if is_region:
+            table.confirm(
+                "These masks cover most of the picture, so they look like the field of view. With "
+                "`region`, the other masks are scored only inside it."
+            )
+            table.key("region", True)
+        elif original := next(twins, None):
+            table.confirm(
+                f"These masks look like a second observer's drawing of {original}. With "
+                "`observer_of`, they are stored but are not a target to predict."
+            )
+            table.key("observer_of", original)
+        elif first:
+            firsts[name] = first
+        _draft_values(table, looks, name, is_lossy=bool(re.search(JPEG_SUFFIX, members[0].key)))
+        if len(members) < photographs and not is_region:
+            table.confirm(
+                f"There is no file for {counted(photographs - len(members), 'photograph')}, so the "
+                "mask is unknown there. If a missing file means that the eye does not have this "
+                "structure, remove the # below."
+            )
+            table.key("missing", "negative", on=False)
+
+
+def _draft_values(
+    table: Block, looks: Sequence[_MaskSummary], name: str, *, is_lossy: bool
+) -> None:
+    values = sorted({value for look in looks for value in look.values})
+    if all(len(look.values) <= 2 for look in looks):  # 1 and 255 are two ways to save one mask.
+        values = [value for value in values if value != 255]
+    if is_lossy or len(values) > _MOST_LEVELS:
+        table.confirm(
+            "Some files hold greys between black and white. With `threshold`, every pixel of that "
+            "grey or brighter counts as inside the mask."
+        )
+        table.key("threshold", 128, on=all(look.is_dark for look in looks))
+    elif len(values) > 2 and name != "disc_cup":
+        table.confirm(
+            f"The files hold the values {listing(map(str, values), _MOST_LEVELS)}. If each value "
+            "is a different structure, repeat this table for each structure and set its `values`. "
+            "If the values count observers' votes, set `threshold` to the lowest value that is "
+            "inside the mask. If they are an optic disc and its cup, call this table "
+            "[masks.disc_cup], and set neither."
+        )
+        table.key("values", values[-1:], on=False)
+        table.key("threshold", values[len(values) // 2], on=False)
+
+
+def _mask_names(patterns: Sequence[str], taken: Collection[str]) -> dict[str, str]:
+    """Return a distinct mask name for each pattern.
+
+    The last folder's name is tried first, then what the file names add to the id, and then more of
+    the path.
+    """
+
+    def choices(pattern: str) -> list[str]:
+        *folders, name = (ENUMERATION.sub("", p) for p in PLACEHOLDER.sub(" ", pattern).split("/"))
+        folders = [folder for folder in folders if folder.strip()]
+        texts = (*folders[-1:], name, " ".join(folders[-2:]), " ".join([*folders, name]))
+        words = (re.sub(r"(?i)(?<![a-z])(?:masks?|images?|has)(?![a-z])", "", t) for t in texts)
+        return [column_name(text) for text in words if re.search(r"[^\W_]", text)]
+
+    counts = Counter(name for pattern in patterns for name in set(choices(pattern)))
+    counts.update(taken)
+    return {
+        pattern: next((name for name in choices(pattern) if counts[name] == 1), f"structure_{n}")
+        for n, pattern in enumerate(patterns, 1)
+    }

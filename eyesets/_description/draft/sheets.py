@@ -1,0 +1,205 @@
+"""Chooses the sheets of a folder that are about its photographs."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from eyesets._description.draft.paths import (
+    SPLIT_WORD,
+    distinct,
+    field_values,
+    folder_pattern,
+    literal,
+)
+from eyesets._description.draft.text import Draft
+from eyesets._description.files import SHEETS, FolderFiles
+from eyesets._description.folder import is_readme, is_sheet
+from eyesets._description.rows import columns_naming, worksheets
+from eyesets._errors import EyesetsError
+from eyesets._plan.case_files import File
+from eyesets._plan.lookup import Lookup, path_key
+from eyesets._plan.names import split_by_folder, split_named, stem
+from eyesets._plan.patterns import matches
+from eyesets._sheets.grids import cell_at
+from eyesets._sheets.headers import LINES_SEARCHED
+from eyesets._sheets.naming import MASK_HEADER
+from eyesets._sheets.records import NamingColumn, is_called
+from eyesets._sources.member import Member
+from eyesets._text import listing, quoted
+
+
+@dataclass(eq=False)
+class _Sheet:
+    member: Member
+    lookup: Lookup
+    columns: list[NamingColumn] = field(default_factory=list)
+    is_unclear: bool = False
+    """Whether it has the photographs' names in several columns that disagree."""
+
+    @cached_property
+    def cells(self) -> dict[str, list[str]]:
+        """The cells under each header, except for those that name the photographs."""
+        return {
+            title: [cell_at(cells, index) for _, cells in column.grid.lines[column.line + 1 :]]
+            for column in self.columns
+            for index, title in enumerate(column.titles)
+            if title and index != column.index
+        }
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {cell for column in self.columns for cell in column.cells()}
+
+    @cached_property
+    def stems(self) -> set[str]:
+        return {file.stem for file in map(self.lookup.identify, self.names) if file}
+
+    @property
+    def split(self) -> str | None:
+        words = SPLIT_WORD.findall(self.member.location.name)
+        return split_named(words[0]) if len(words) == 1 else split_by_folder(self.member)
+
+    def has(self, name: str) -> bool:
+        return any(is_called(title, name) for column in self.columns for title in column.titles)
+
+    def rivals(self, other: "_Sheet") -> bool:
+        """Return whether both sheets give one column for the same photographs."""
+        differ = len({self.split, other.split} - {None}) > 1
+        return not differ and any(map(other.has, self.cells)) and bool(self.stems & other.stems)
+
+
+class Sheets:
+    """The sheets to read. Only one that the user has named, or has called `metadata`, is sure."""
+
+    def __init__(self, draft: Draft, files: FolderFiles, pictures: Sequence[Member]) -> None:
+        self._files, self._size = files, len({stem(member) for member in pictures})
+        self._lookup = Lookup([File(stem(member), {}, [member]) for member in pictures])
+        self._all = [m for m in files.paths if is_sheet(m) and not is_readme(m)]
+        self._off: list[_Sheet] = []
+        named = [file._copies[0] for file in files.find(SHEETS)]
+        usual = (
+            m for m in self._all if re.fullmatch(r"(?i)(metadata|labels)\.\w+", m.location.name)
+        )
+        self.sure = list(map(self._read, named or usual))
+        self._on = self.sure
+        if not named:
+            self._choose(draft)
+
+    def _read(self, member: Member) -> _Sheet:
+        sheet = _Sheet(member, self._lookup)
+        try:
+            sheet.columns = columns_naming(self._files, member, self._lookup)
+        except EyesetsError as error:  # If the sheet is used, the build reports the error.
+            if error.problems[0].code == "unclear-column":
+                tops = (grid.lines[:LINES_SEARCHED] for grid in worksheets(self._files, member))
+                texts = (c for top in tops for _, cells in top for c in cells if not c.isdecimal())
+                sheet.is_unclear = any(map(self._lookup.identify, texts))
+        return sheet
+
+    @cached_property
+    def _others(self) -> list[_Sheet]:
+        """The other sheets that name the photographs, with the largest first."""
+        sheets = map(self._read, (m for m in self._all if m not in [s.member for s in self.sure]))
+        about = (
+            s
+            for s in sheets
+            if s.is_unclear or 2 * len(s.stems) >= max(min(len(s.names), self._size), 1)
+        )
+        telling = (s for s in about if s.is_unclear or s.cells or s.split)
+        return sorted(telling, key=lambda sheet: (-len(sheet.stems), -len(sheet.cells)))
+
+    def _choose(self, draft: Draft) -> None:
+        description, firsts = self._files.description, dict[object, _Sheet]()
+        for sheet in self.sure:
+            if (first := firsts.setdefault(sheet.member.location.folder, sheet)) is not sheet:
+                cause = "lie side by side in one folder, and either could be the sheet to read."
+                draft.doubt("two-sheets", f"{first.member} and {sheet.member}", cause)
+                self._off.append(sheet)
+        self._on = self.sure = list(firsts.values())
+        wanted = [*description.named_columns().values(), description.sheet.photograph]
+        doubtful: list[_Sheet] = []
+        for name in (name for name in wanted if name and name != "id"):
+            if not any(sheet.has(name) or not sheet.columns for sheet in self.sure):
+                having = [sheet for sheet in self._others if sheet.has(name)]
+                (doubtful if having[1:] else self.sure).extend(having)
+                if having[1:]:
+                    places = listing(sorted(str(sheet.member) for sheet in having), 3)
+                    draft.doubt("two-sheets", places, f"all have the column {quoted(name)}.")
+        if not (self.sure or doubtful) and (doubtful := self._others):
+            cause = "names the photographs, but is not called metadata or labels."
+            draft.doubt("unnamed-sheet", doubtful[0].member, cause)
+        self._on = list(self.sure)
+        for sheet in dict.fromkeys(doubtful):
+            # A sample submission has the same value in every row.
+            varies = any(len(set(cells)) > 1 for cells in sheet.cells.values())
+            is_a_form = bool(sheet.cells) and not varies and len(doubtful) > 1
+            is_off = (
+                is_a_form
+                or any(map(sheet.rivals, self._on))
+                or (sheet.is_unclear and any(other.columns for other in self._on))
+            )
+            (self._off if is_off else self._on).append(sheet)
+
+    @property
+    def has_splits(self) -> bool:
+        return any(s.has(self._files.description.splits.column or "split") for s in self._on)
+
+    @property
+    def members(self) -> list[Member]:
+        return [sheet.member for sheet in self._on]
+
+    def stems(self) -> set[str] | None:
+        """Return the stems that have a row, or None if no sheet is read."""
+        return set[str]().union(*(sheet.stems for sheet in self._on)) if self._on else None
+
+    def paths(self, pictures: Iterable[Member]) -> tuple[set[Member], set[Member]]:
+        """Return the pictures whose paths the sheets give as photographs, and as masks."""
+        at = {path_key(member.location.parts): member for member in pictures} if self.sure else {}
+
+        def named(sheet: _Sheet, cells: Iterable[str]) -> Iterator[Member]:
+            return filter(None, (at.get(path_key(sheet.member.location.folder, c)) for c in cells))
+
+        columns = (
+            (s, c) for s in self.sure for h, c in s.cells.items() if MASK_HEADER.fullmatch(h)
+        )
+        masks = {member for sheet, cells in columns for member in named(sheet, cells)}
+        return {member for sheet in self.sure for member in named(sheet, sheet.names)}, masks
+
+    def write(self, draft: Draft, photographs: Sequence[File]) -> None:
+        if self._files.description.sheet.files:
+            return
+        listed = {sheet.member for sheet in (*self._on, *self._off)}
+        if unread := [m.location.path for m in self._all if m not in listed]:
+            unread.sort(key=lambda path: path.endswith(".txt"))
+            draft.top.comment(
+                f"These sheets are not read: {listing(unread, 3)}.", is_sure=not draft.is_free
+            )
+        if not listed:
+            return
+        table, is_sure = draft.table("sheet", on=bool(self._on)), len(listed) == len(self.sure)
+        table.comment("The sheets whose rows name the photographs.", is_sure=is_sure)
+        if self._off:
+            table.confirm(
+                "A sheet is not read if it repeats another, has the same values in every row, or "
+                "names several photographs in a row. To read such a sheet, remove its #."
+            )
+        values = {} if is_sure else field_values(photographs)
+        on = [folder_pattern(s.member, values) + literal(s.member.location.name) for s in self._on]
+        off = [literal(self._files.paths[sheet.member]) for sheet in self._off]
+        if not is_sure and len({sheet.split for sheet in self._on} - {None}) > 1:
+            named = [p if "{split}" in p else _with_split(p) for p in on]
+            others = {m: path for m, path in self._files.paths.items() if m not in self.members}
+            on = on if any(matches(pattern, others, "^") for pattern in named) else named
+        table.patterns("files", distinct(on), off)
+        if any(sheet.is_unclear for sheet in self._on):
+            table.confirm(
+                "Several columns name photographs. Give the header of the one that each row is "
+                "about, and remove the #. A row for both eyes of a patient cannot be read."
+            )
+            table.key("photograph", "COLUMN", on=False)
+
+
+def _with_split(pattern: str) -> str:
+    folder, slash, name = pattern.rpartition("/")
+    return folder + slash + SPLIT_WORD.sub("{split}", name, count=1)

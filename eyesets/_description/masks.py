@@ -1,0 +1,127 @@
+"""Gives each photograph the masks that a description names, and declares their columns."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from eyesets._description.files import key_of_mask
+from eyesets._description.keys import MaskTable
+from eyesets._description.names import target_name
+from eyesets._description.table import Table
+from eyesets._errors import Problem, refusal
+from eyesets._pictures.label_maps import ValueMasks
+from eyesets._pictures.masks import MaskSet
+from eyesets._plan.case_files import File
+from eyesets._plan.lookup import path_key
+from eyesets._plan.plan import shown
+from eyesets._schema.columns import MASK_FOREGROUND, Column, mask_columns
+from eyesets._schema.names import CUP, DISC, target
+from eyesets._sheets.cells import CellError
+from eyesets._sheets.naming import MASK_HEADER
+from eyesets._sources.kinds import outranked_formats
+from eyesets._sources.member import Member
+from eyesets._text import listing, nearest, quoted
+
+_ADVICE = f", or give the structure's value in a column `{MASK_FOREGROUND}` of the sheet"
+
+
+def join_masks(table: Table) -> dict[str, list[Member]]:
+    """Give each entry its masks. Return the masks that have no photograph, by their key."""
+    strays, named = {}, _join_named_masks(table) if table.description.usual_columns else set()
+    table.entries = [entry for entry in table.entries if entry.photograph not in named]
+    for name in table.description.masks:
+        key, used = key_of_mask(name), set(named)
+        for entry in table.entries if table.files.find(key) else ():
+            if file := table.files.partner(entry.file, key):
+                used.update(copies := file._copies)
+                if copies[1:] and (rare := outranked_formats(copies, lambda m: m.key, bool)):
+                    file = replace(file, _copies=[copy for copy in copies if copy not in rare])
+                entry.masks.setdefault(_mask_set(table, target_name(name)), file)
+        strays[key] = [m for file in table.files.find(key) for m in file._copies if m not in used]
+    return strays
+
+
+def _join_named_masks(table: Table) -> set[Member]:
+    """Give each entry the masks that a column `TARGET_file_name` names, and return those files."""
+    found = filter(None, map(MASK_HEADER.fullmatch, table.headers))
+    targets = {m[0]: target_name(m[1]) for m in found if not table.description.drops(m[0])}
+    at = {path_key(m.location.parts): m for m in table.files.paths if targets}
+    for header, name in targets.items():
+        sheets = {str(sheet): sheet.location.folder for sheet in table.headers.pop(header)}
+        for entry in table.entries:
+            if not (row := entry.row_with(header)) or (cell := row.cell(header)).is_empty:
+                continue
+            folder = next(folder for sheet, folder in sheets.items() if row.grid.startswith(sheet))
+            if member := at.get(path_key(folder, cell.text)):
+                entry.masks[_mask_set(table, name)] = File("", {}, [member])
+            else:
+                cause = f": {cell}, but no picture has that path."
+                remedy = (
+                    "Give the mask's path relative to the sheet's folder, or leave the cell empty. "
+                    f"If {quoted(header)} does not name masks, rename it."
+                )
+                entry.problems.append(Problem("not-found", row.where, cause, remedy))
+    return {file._copies[0] for entry in table.entries for file in entry.masks.values()}
+
+
+def _keys_of(table: Table, name: str) -> MaskTable:
+    tables = table.description.masks
+    return next((keys for key, keys in tables.items() if target_name(key) == name), MaskTable())
+
+
+def _mask_set(table: Table, name: str) -> MaskSet:
+    if name not in table.masks:
+        keys, columns = _keys_of(table, name), (f"{name}_mask",)
+        table.masks[name] = MaskSet((DISC, CUP) if name == "disc_cup" else columns, advice=_ADVICE)
+        if keys.values or keys.threshold:
+            table.masks[name] = ValueMasks(
+                columns, values=tuple(keys.values), threshold=keys.threshold, is_region=keys.region
+            )
+    return table.masks[name]
+
+
+def negative_masks(table: Table) -> list[str]:
+    """Return the mask columns for which a missing file means that there is nothing to draw."""
+    sets = (m for name, m in table.masks.items() if _keys_of(table, name).missing == "negative")
+    return [column for masks in sets for column in masks.columns]
+
+
+def declare_masks(table: Table) -> Iterator[Column]:
+    first = (*map(target_name, table.description.masks), "disc", "disc_cup", "cup")
+    meanings, observed, region = {}, {}, None
+    for name in dict.fromkeys(n for n in (*first, *sorted(table.masks)) if n in table.masks):
+        masks, keys = table.masks[name], _keys_of(table, name)
+        files = [m for e in table.entries if masks in e.masks for m in e.masks[masks]._copies]
+        for column in masks.columns:
+            meanings[column] = "255 inside, 0 outside; null if it is blank or not known"
+            table.note(column, shown(files) if files else "excluded cases", files=len(files))
+            region = column if keys.region else region
+            if keys.observer_of:
+                observed[column] = f"{target_name(keys.observer_of)}_mask"
+    targets = [target(column) for column in meanings if column not in (*observed, region)]
+    for column, other in observed.items():
+        if target(other) not in targets:
+            raise refusal(
+                "bad-setting",
+                table.files.file,
+                f": `masks.{target(column)}.observer_of` is {quoted(target(other))}, which is not "
+                f"one of the target masks.{nearest(target(other), targets)}",
+                f"The targets are: {listing(targets) or 'none'}.",
+            )
+    has_both = {"disc", "cup"} <= set(targets)
+    named: dict[str, Any] = {"within": {CUP: DISC} if has_both else {}} | meanings
+    yield from mask_columns(observer_of=observed, region=region, **named)
+    if has_both:
+        meaning = "Vertical cup-to-disc ratio: the cup's tallest column of pixels over the disc's"
+        yield Column("vcdr", "float32", meaning, nullable=True, height_ratio=(CUP, DISC))
+
+
+def read_mask_foregrounds(table: Table) -> None:
+    greys = {str(grey): grey for grey in range(256)}
+    if header := table.take(MASK_FOREGROUND):
+        for entry in table.entries:
+            cell = entry.cell(header)
+            try:
+                entry.mask_foreground = None if cell.is_empty else cell.choice(greys)
+            except CellError:
+                entry.refuse(header, f"{cell}, not 0 to 255.", "Correct that row.")

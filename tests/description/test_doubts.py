@@ -1,0 +1,187 @@
+"""A doubt stops the build of a folder, and the remedy that is shown gives the right rows."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from cases.clinic import CUP, DISC, SIZE, areas, build, column, numbered, png, shots, values
+from cases.pictures import photograph, rectangle
+from helpers import encode, loaded, makes_links, pixels, places, snapshot, write_tree, zipped
+
+IMAGES = 'photographs = "images/{id}.jpg"\n'
+
+
+def shown_lines(said):
+    return "\n".join(re.findall(r"^  (.+)$", said.err, re.MULTILINE))
+
+
+def with_marks(path):
+    marked = pixels(photograph(path, SIZE)).copy()
+    marked[rectangle(SIZE, CUP) > 0] = (0, 255, 0)
+    return encode(marked, "PNG")
+
+
+DOUBTS = {
+    ("not-a-photograph", "images/0001_1stHO.png"): png(DISC),
+    ("not-a-photograph", "images/vessels.png"): png(DISC),
+    ("not-a-photograph", "images/0002 overlay.jpg"): photograph("other", SIZE),
+    ("not-a-photograph", "images/seen_0002.png"): with_marks("images/0002.jpg"),
+    ("not-a-photograph", "images/small/0002.jpg"): photograph("images/0002.jpg", SIZE),
+    ("unnamed-mask", "masks/0001.png"): png(DISC),
+    ("unnamed-sheet", "grades.csv"): b"photo,DR\n0001,0\n0002,1\n0003,0",
+}
+
+
+@pytest.mark.parametrize(("code", "path"), DOUBTS)
+def test_the_lines_that_a_doubt_shows_build_the_photographs_alone(code, path):
+    said = build(numbered(3) | {path: DOUBTS[code, path]}, "--partial", "--skip-invalid", status=1)
+    assert places(said) == {code: f"clinic: {path}"}
+    assert not Path("custom").exists()
+    build({}, toml=shown_lines(said))
+    assert list(loaded("custom")) == ["0001", "0002", "0003"]
+
+
+def test_a_second_shot_or_a_plain_copy_is_no_overlay():
+    files = numbered(2) | shots("images/0001_b.jpg")
+    assert build(files | {"images/0002 copy.jpg": files["images/0002.jpg"]}).err == ""
+    assert list(loaded("custom")) == ["0001", "0001_b", "0002", "0002 copy"]
+
+
+@pytest.mark.parametrize(
+    ("paths", "code"),
+    [
+        (("ill/a.jpg", "normal/b.jpg", "chart.jpg"), "no-class"),
+        (("Training Set/a.jpg", "External/b.jpg"), "no-split"),
+        (("old train/a.jpg", "new test/b.jpg"), "no-split"),
+        (("ill/1.jpg", "normal/1.jpg"), "same-id"),
+        (("normal/a.jpg", "ill/b.ppm", "ill/c.ppm"), "other-format"),
+    ],
+)
+def test_folders_whose_meaning_is_unclear_stop_the_build(paths, code):
+    assert list(places(build(shots(*paths), status=1))) == [code]
+
+
+def test_a_test_split_without_classes_keeps_the_classes_of_the_others():
+    said = build(shots("train/ill/a.jpg", "train/normal/b.jpg", "test/c.jpg"), status=1)
+    build({}, toml=shown_lines(said))
+    assert column("label") == {"a": 1, "b": 0, "c": None}
+
+
+def test_class_folders_with_everyday_clutter_build_at_once():
+    files = shots("normal/1.jpg", "glaucoma/2.jpg", "cataract/3.png")
+    files |= {"README.md": "a", "normal/notes.txt": "b", "log.csv": "epoch,loss\n1,.5\n2,.4\n3,.3"}
+    files |= {"dataset.json": "{}", "dataset.txt": "About us", "docs.zip": zipped({"a.pdf": b""})}
+    files |= {"logo.gif": encode(rectangle(SIZE, CUP), "GIF"), "normal/1.heic": b"the original"}
+    assert (build(files).err, column("label")) == ("", {"1": 0, "2": 2, "3": 1})
+
+
+@pytest.mark.parametrize(
+    "name", ["dataset.toml.txt", "Dataset (1).toml", "datset.toml", "dataset.txt", "a/dataset.toml"]
+)
+def test_a_description_under_a_slightly_wrong_name_stops_the_build(name):
+    said = build(numbered(2) | {name: 'exclude = { id = "0002" }'}, status=1)
+    assert places(said) == {"unread-description": f"clinic: {name}"}
+    Path("clinic", name).rename("clinic/dataset.toml")
+    build({"dataset.toml.bak": ""})
+    assert list(loaded("custom")) == ["0001"]
+
+
+UNREADABLE = {
+    "a.heic": b"\0\0\0\x18ftypheic",
+    "a.CR2": b"II*\0",
+    "IMG0007": photograph("a", SIZE),
+    "a.rar": b"Rar!",
+    "a.7z.001": b"7z",
+    "cut.zip": zipped(numbered(1))[:-30],
+}
+
+
+@pytest.mark.parametrize("name", UNREADABLE)
+@pytest.mark.parametrize("toml", ["", IMAGES])
+def test_what_cannot_be_read_among_the_photographs_stops_until_it_is_ignored(name, toml):
+    said = build(
+        numbered(2) | {f"images/{name}": UNREADABLE[name]}, "--partial", toml=toml, status=1
+    )
+    assert list(places(said).values()) == [f"clinic: images/{name}"]
+    assert build({}, toml=f'{toml}ignore = "images/{name}"').err == ""
+    assert list(loaded("custom")) == ["0001", "0002"]
+
+
+def test_an_archive_elsewhere_stops_only_a_folder_without_patterns():
+    files = numbered(1) | {"backup.7z": b"7z", "old/a.heic": b"a"}
+    assert places(build(files, status=1)) == {"wrong-format": "clinic: backup.7z"}
+    assert build({}, toml=IMAGES).err == ""
+    said = build({}, toml='photographs = "{site}/{id}.jpg"', status=1)
+    assert [problem.place for problem in said.problems] == [
+        "clinic: backup.7z",
+        "clinic: old/a.heic",
+    ]
+
+
+@makes_links
+def test_a_link_to_a_lost_folder_stops_the_build():
+    write_tree("clinic", shots("north/1.jpg"))
+    Path("clinic/south").symlink_to("/nowhere/south")
+    said = build({}, toml='photographs = "{site}/{id}.jpg"', status=1)
+    assert places(said) == {"unreadable": "clinic: south"}
+
+
+def test_ignore_hides_whole_folders_from_every_key_and_is_not_stored():
+    files = numbered(2) | shots("images/Notreal/deep/0001.jpg") | {"Notreal/labels.csv": "a"}
+    said = build(files, toml='ignore = ["images/Notreal/*", "notreal", "gone.7z"]')
+    assert (list(loaded("custom")), "`ignore` names it" in said.out) == (["0001", "0002"], True)
+    (warning,) = said.err.splitlines()
+    assert "gone.7z" in warning
+    assert not any(b"otreal" in data for data in snapshot("custom").values())
+
+
+@pytest.mark.parametrize("toml", ["", 'photographs = ["*/{id}.jpg", "*/*/*/{id}.jpg"]'])
+def test_a_build_inside_the_source_is_never_read(toml):
+    build(shots("ill/a.jpg", "normal/b.jpg"))
+    shutil.copytree("custom", "clinic/earlier")
+    assert list(Path("clinic/earlier").glob("*/*/*.jpg"))
+    build(shots("x/y/z/c.jpg") if toml else {}, toml=toml)
+    assert list(loaded("custom")) == ["a", "b", "c"][: 3 if toml else 2]
+
+
+@pytest.mark.parametrize(
+    ("entry", "stops"),
+    [
+        ('id = "O001"', True),
+        ('MRN = "99"', True),
+        ('Quality = "porr"', True),
+        ("Quality = 7", False),
+    ],
+)
+def test_a_value_under_exclude_that_may_be_mistyped_stops_the_build(entry, stops):
+    files = numbered(2) | {"labels.csv": "file_name,MRN,Quality\n1,11,poor\n2,12,good"}
+    said = build(files, toml=f"exclude.{entry}", status=int(stops))
+    assert list(places(said)) == ["not-excluded"] * stops
+    assert stops or ("0 where Quality is '7'" in said.out, said.err) == (True, "")
+    build({}, "--partial")
+    assert list(loaded("custom")) == ["0001", "0002"]
+
+
+@pytest.mark.parametrize("name", ["0002_EX.bmp", "0002-EX.png", "new/0002_EX.png"])
+def test_a_misnamed_mask_never_counts_as_negative(name):
+    toml = IMAGES + 'masks.ex = { files = "ex/{id}_EX.png", missing = "negative" }'
+    files = numbered(3) | {"ex/0001_EX.png": png(DISC), f"ex/{name}": png(CUP)}
+    said = build(files, "--partial", toml=toml, status=1)
+    assert (places(said), name in said.err) == ({"misnamed-mask": "clinic"}, True)
+    Path("clinic/ex", name).rename("clinic/ex/0002_EX.png")
+    build({})
+    assert (values("has_ex_mask"), areas("ex_mask")["0002"]) == ([True, True, False], 80)
+
+
+def test_a_fault_in_one_of_a_points_sheets_names_that_sheet():
+    files = {"x.csv": "file_name,fovea_x\n1,20", "y.csv": "file_name,fovea_y\n1,1l"}
+    said = build(numbered(1) | files, toml='sheet.files = ["x.csv", "y.csv"]', status=1)
+    assert places(said) == {"bad-value": "clinic: y.csv, row 2"}
+
+
+def test_a_wrapper_that_is_named_after_masks_declares_none():
+    files = shots("Eyes with masks/images/1.jpg") | {"Eyes with masks/a_masks/1.png": png(DISC)}
+    build(files)
+    assert areas("a_mask") == {"1": 400}
