@@ -6,7 +6,7 @@ from dataclasses import replace
 from eyesets._description.dicom_tags import side_column
 from eyesets._description.kept import kept_column, number_in
 from eyesets._description.labels import label_columns
-from eyesets._description.masks import declare_masks, read_mask_foregrounds
+from eyesets._description.masks import read_mask_columns, read_mask_foregrounds
 from eyesets._description.names import column_name
 from eyesets._description.patients import read_patients
 from eyesets._description.table import SIDE, Table
@@ -33,7 +33,7 @@ def read_columns(table: Table) -> Schema:
     """Return the schema, and set each entry's values."""
     description = table.description
     _check_keep_and_drop(table)
-    columns = [*label_columns(table), *declare_masks(table)]
+    columns = [*label_columns(table), *read_mask_columns(table)]
     read_mask_foregrounds(table)
     table.patient = read_patients(table)
     columns += [PATIENT_COLUMN] if table.patient else []

@@ -86,7 +86,7 @@ def negative_masks(table: Table) -> list[str]:
     return [column for masks in sets for column in masks.columns]
 
 
-def declare_masks(table: Table) -> Iterator[Column]:
+def read_mask_columns(table: Table) -> Iterator[Column]:
     first = (*map(target_name, table.description.masks), "disc", "disc_cup", "cup")
     meanings, observed, region = {}, {}, None
     for name in dict.fromkeys(n for n in (*first, *sorted(table.masks)) if n in table.masks):

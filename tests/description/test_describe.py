@@ -99,7 +99,7 @@ def test_masks_in_many_numbered_folders_are_one_target():
 
 def test_a_label_map_is_left_for_the_user_to_explain():
     source = write_tree("source", shots("a.jpg") | {"gt/a.png": three_levels(0, 1, 2)})
-    assert "the files hold the values 0, 1, 2" in cli("describe", source).out
+    assert "The files hold the values 0, 1, 2" in cli("describe", source).out
     (problem,) = cli("build", "custom", source, status=1).problems
     assert (problem.code, problem.place) == ("mask-values", "source: gt/a.png")
     assert "`values` or `threshold`" in problem.remedy

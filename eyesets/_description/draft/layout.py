@@ -1,13 +1,12 @@
 """Drafts where a folder's photographs, masks and sheets are, and completes a description so."""
 
 import tomllib
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from eyesets._description.draft.masks import declared_patterns, doubt_folders, propose_masks
+from eyesets._description.draft.folders import folder_roles
+from eyesets._description.draft.masks import declare_masks, doubt_folders, propose_masks
 from eyesets._description.draft.paths import (
-    SPLIT_WORD,
     Roles,
     core_pattern,
     ignoring,
@@ -23,14 +22,15 @@ from eyesets._description.folder import OwnFolder
 from eyesets._description.keys import Description
 from eyesets._errors import option, raise_all
 from eyesets._plan.case_files import File
-from eyesets._plan.lookup import SplitOf
-from eyesets._plan.names import inner_folders, split_named, stem
+from eyesets._plan.names import split_named
 from eyesets._plan.patterns import matches
 from eyesets._plan.plan import nothing_found
-from eyesets._schema.splits import SPLIT_WORDS
 from eyesets._sheets.cells import word
 from eyesets._sources.member import Member
-from eyesets._text import counted, listing, quoted
+from eyesets._text import counted, listing
+
+_Found = tuple[list[File], dict[str, list[Member]]]
+"""The photographs, and the masks of each pattern."""
 
 
 def completed(folder: OwnFolder, written: Description, file: str) -> FolderFiles:
@@ -70,24 +70,17 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
     """Draft the keys that say where the files are, apart from those that `files` has already."""
     draft, pictures, written = Draft(is_free=is_free), Pictures(files), files.description
     if written.photographs:
-        for name, patterns in declared_patterns(files, pictures.masks, files.find(PHOTOGRAPHS))[
-            0
-        ].items():
-            draft.table("masks", name).patterns("files", patterns)
+        declare_masks(draft, files, pictures.masks, files.find(PHOTOGRAPHS))
         return draft
     sheets = Sheets(draft, files, pictures.likely or pictures.others)
     named, in_columns = sheets.paths(pictures.all)
     pictures.others = [member for member in pictures.others if member not in in_columns]
     chosen, drawn = choose_photographs(draft, pictures, named, sheets.stems())
     unopened = _unopened(draft, files, chosen)
-    roles = _roles(draft, files, sheets, chosen)
+    roles = folder_roles(draft, written.splits, sheets, chosen)
     has_splits = sheets.has_splits or any("split" in known.values() for known in roles.values())
-    unflagged = {
-        key: m for key, m in pictures.masks.items() if key[1] not in files.folder.mask_folders
-    }
-    doubt_folders(draft, unflagged, list(roles), has_splits=has_splits)
+    doubt_folders(draft, files, pictures.masks, list(roles), has_splits=has_splits)
     photographs, linked = _photographs_and_masks(draft, files, roles, drawn)
-    declared, masks = declared_patterns(files, pictures.masks, photographs)
     patterns = sorted({file._pattern for file in photographs})
     draft.top.comment(
         f"{counted(len(photographs), 'photograph')}, such as {files.paths[next(iter(roles))]}. A "
@@ -95,16 +88,6 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
         is_sure=not draft.is_free,
     )
     draft.top.patterns("photographs", patterns)
-    masks.update(in_columns, *linked.values())
-    unused = {m: files.paths[m] for m in pictures.all if m not in roles and m not in masks}
-    if unused:
-        text = f"{counted(len(unused), 'picture')} will not be read: {listing(unused.values(), 3)}."
-        draft.top.comment(text, is_sure=not draft.is_free)
-    patterns += (pattern for found in declared.values() for pattern in found)
-    caught = {unused[m] for pattern in patterns for m in matches(pattern, unused, "^")}
-    wanted = [files.paths[member] for member in (*roles, *masks, *sheets.members, *files.matched)]
-    if caught or unopened:
-        draft.top.patterns("ignore", ignoring(caught, wanted), ignoring(unopened, wanted))
     if in_columns or not draft.is_free:
         draft.top.comment("The build has a label and a fovea. They are null if nothing gives them.")
         draft.top.key("usual_columns", True)
@@ -112,12 +95,26 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
     if any("{label}" in pattern for pattern in patterns) and not draft.doubts:
         for name in [name for name, keys in written.labels.items() if not keys.column][:1]:
             draft.table("labels", name).key("column", "label")
-    for name, found in declared.items():
-        # No dataset.toml can name a folder outside the source, so only the flag does.
-        if found := [pattern for pattern in found if not (draft.doubts and pattern[0] == "<")]:
-            draft.table("masks", name).patterns("files", found)
-    propose_masks(draft, linked, len(photographs), [*declared, *written.masks])
+    declared, mask_patterns = declare_masks(draft, files, pictures.masks, photographs)
+    taken = [*written.masks, *(target for target, _ in pictures.masks)]
+    propose_masks(draft, linked, len(photographs), taken)
+    used = {*roles, *in_columns, *sheets.members, *files.matched}.union(declared, *linked.values())
+    _ignore_the_rest(draft, files, used, {*patterns, *mask_patterns}, unopened)
     return draft
+
+
+def _ignore_the_rest(
+    draft: Draft, files: FolderFiles, used: set[Member], patterns: set[str], unopened: list[str]
+) -> None:
+    """List under `ignore` the unused pictures that a wildcard would match after all."""
+    unused = {m: p for m, p in files.paths.items() if m in files.folder.pictures and m not in used}
+    if unused:
+        text = f"{counted(len(unused), 'picture')} will not be read: {listing(unused.values(), 3)}."
+        draft.top.comment(text, is_sure=not draft.is_free)
+    caught = {unused[member] for pattern in patterns for member in matches(pattern, unused, "^")}
+    if caught or unopened:
+        wanted = [files.paths[member] for member in used]
+        draft.top.patterns("ignore", ignoring(caught, wanted), ignoring(unopened, wanted))
 
 
 def _unopened(draft: Draft, files: FolderFiles, photographs: Sequence[Member]) -> list[str]:
@@ -135,109 +132,32 @@ def _unopened(draft: Draft, files: FolderFiles, photographs: Sequence[Member]) -
     return [*closed, *(path for problem in formats for path in problem.ids)]
 
 
-def _roles(
-    draft: Draft, files: FolderFiles, sheets: Sheets, photographs: Sequence[Member]
-) -> Roles:
-    """Return the photographs, each with the levels of its path that give its split and class."""
-    splits = files.description.splits
-    has_column = sheets.has_splits
-    readers: list[SplitOf] = [splits.listed, lambda name: SPLIT_WORDS.get(word(name))]
-    readers += [] if has_column else [split_named]
-    levels = {}
-    for folders in () if splits.shares else {tuple(inner_folders(m)) for m in photographs}:
-        found = (n for read in readers for n, name in enumerate(folders) if read(name))
-        levels[folders] = next(found, None)
-    if None in levels.values() and (has_column or not set(levels.values()) - {None}):
-        levels = {}
-    roles: dict[Member, dict[int, str]] = {member: {} for member in photographs}
-    usual = {len(folders): level for folders, level in levels.items() if level is not None}
-    for member in photographs if levels else ():
-        folders = tuple(inner_folders(member))
-        if (
-            level := usual.get(len(folders)) if levels[folders] is None else levels[folders]
-        ) is not None:
-            roles[member][level] = "split"
-    if lone := [m for m in photographs if levels.get(tuple(inner_folders(m)), 0) is None]:
-        draft.doubt("no-split", lone[0], "is in no folder that names a split, though others are.")
-    if not (sheets.members or any(map(is_under_images, photographs))):
-        _add_classes(draft, roles)
-    depths = Counter(len(inner_folders(member)) for member in photographs)
-    # In a doubtful folder, a picture at a depth that few others have is probably a logo or a chart.
-    least = max(depths.values()) // 10 if draft.doubts else 0
-    roles = {m: known for m, known in roles.items() if depths[len(inner_folders(m))] > least}
-    if not has_column:
-        _doubt_repeated_stems(draft, roles)
-    return roles
-
-
-def _add_classes(draft: Draft, roles: Mapping[Member, dict[int, str]]) -> None:
-    """Take each photograph's folder for its class, as the Hub's `imagefolder` does."""
-    last = {m: folders for m in roles if (folders := inner_folders(m))}
-    last = {
-        m: f
-        for m, f in last.items()
-        if len(f) - 1 not in roles[m] and word(f[-1]) not in SPLIT_WORDS
-    }
-    classes = {folders[-1] for folders in last.values()}
-    if len(classes) < 2 or all(map(split_named, classes)):
-        return
-    if all(map(SPLIT_WORD.search, classes)):
-        cause = (
-            "is in a folder that could name a split or a class. Write {split} or {label} for it."
-        )
-        draft.doubt("no-split", next(iter(last)), cause)
-        return
-    ((depth, _),) = Counter(map(len, last.values())).most_common(1)
-    for member in (member for member, folders in last.items() if len(folders) == depth):
-        roles[member][depth - 1] = "label"
-    if strays := [member for member, known in roles.items() if "label" not in known.values()]:
-        names = listing(map(quoted, sorted(classes)), 3)
-        cause = f"is not in one of the folders that seem to name the classes: {names}."
-        draft.doubt("no-class", strays[0], cause)
-
-
-def _doubt_repeated_stems(draft: Draft, roles: Roles) -> None:
-    firsts: dict[object, Member] = {}
-    for member, known in roles.items():
-        splits = (inner_folders(member)[n] for n in known if known[n] == "split")
-        first = firsts.setdefault(
-            (*(split_named(s) or s for s in splits), stem(member).lower()), member
-        )
-        if first.location.folder != member.location.folder:
-            cause = "have one stem, so their folders have to tell their ids apart."
-            draft.doubt("same-id", f"{first}, {member}", cause)
-            return
-
-
 def _photographs_and_masks(
     draft: Draft, files: FolderFiles, roles: Roles, drawn: Sequence[Member]
-) -> tuple[list[File], dict[str, list[Member]]]:
+) -> _Found:
     """Return the photographs, and the drawn pictures that belong to them by their names."""
 
-    def by_first_of(
-        *names: str | None, is_free: bool = True
-    ) -> tuple[list[File], dict[str, list[Member]]]:
+    def plainly() -> _Found:
+        return photograph_files(roles, files.paths, "{id}", is_free=False), {}
+
+    def freely(likely: str | None) -> _Found:
         """Use the first pattern of a stem that gives each photograph of a split its own id."""
-        for name in filter(None, names):
-            found = photograph_files(roles, files.paths, name, is_free=is_free)
+        for name in filter(None, (likely, "{id}", "*")):
+            found = photograph_files(roles, files.paths, name, is_free=True)
             keys = {(split_named(f.fields.get("split", "")), f.fields["id"].lower()) for f in found}
             if len(keys) == len(roles):
                 break
-        return found, linked_masks(drawn, found) if drawn else {}
+        return found, linked_masks(drawn, found)
 
-    def count(linked: Mapping[str, list[Member]]) -> int:
-        return sum(map(len, linked.values()))
+    def masks_in(found: _Found) -> int:
+        return sum(map(len, found[1].values()))
 
     if not (drawn or draft.is_free):
-        return by_first_of("{id}", is_free=False)
-    best = by_first_of(tail_pattern(list(roles)), "{id}", "*")
-    if count(best[1]) < len(drawn) / 2:
-        best = max(
-            best,
-            by_first_of(core_pattern(list(roles)), "{id}", "*"),
-            key=lambda pair: count(pair[1]),
-        )
+        return plainly()
+    best = freely(tail_pattern(list(roles)))
+    if masks_in(best) < len(drawn) / 2:
+        best = max(best, freely(core_pattern(list(roles))), key=masks_in)
     if best[1] and not any(doubt.code == "not-a-photograph" for doubt in draft.doubts):
         cause = "looks like the mask of a photograph, but its folder's name does not say of what."
         draft.doubt("unnamed-mask", next(iter(best[1].values()))[0], cause)
-    return best if draft.is_free else by_first_of("{id}", is_free=False)
+    return best if draft.is_free else plainly()

@@ -42,7 +42,12 @@ Declared = Mapping[tuple[str, str], Sequence[Member]]
 
 
 def doubt_folders(
-    draft: Draft, masks: Declared, photographs: Sequence[Member], *, has_splits: bool
+    draft: Draft,
+    files: FolderFiles,
+    masks: Declared,
+    photographs: Sequence[Member],
+    *,
+    has_splits: bool,
 ) -> None:
     """Doubt a mask in a folder such as `paris` or `test` whose photograph is in no such folder."""
 
@@ -53,6 +58,8 @@ def doubt_folders(
     for photograph in photographs if masks else ():
         by_stem[stem(photograph).lower()].append(photograph)
     for (_, folder), members in masks.items():
+        if folder in files.folder.mask_folders:
+            continue
         ending, neutral = _ending(members, by_stem), {"images", *map(word, folder.split("/"))}
         neutral.update(() if has_splits else SPLITS)
         for mask in members:
@@ -72,24 +79,31 @@ def _ending(masks: Sequence[Member], stems: Collection[str]) -> str:
     return ending if all(n.endswith(ending) for n in names) and not ending[:1].isdigit() else ""
 
 
-def declared_patterns(
-    files: FolderFiles, masks: Declared, photographs: Sequence[File]
-) -> tuple[dict[str, list[str]], set[Member]]:
-    """Return the patterns for each table of declared masks, and the files that they are for."""
+def declare_masks(
+    draft: Draft, files: FolderFiles, masks: Declared, photographs: Sequence[File]
+) -> tuple[set[Member], list[str]]:
+    """Add a table for each target of the declared masks. Return their files and their patterns."""
     ids, values = {file.fields["id"].lower() for file in photographs}, field_values(photographs)
-    tables, used = {target_name(name): name for name in files.description.masks}, set[Member]()
-    first, patterns = (*tables, "disc", "disc_cup", "cup"), defaultdict[str, list[str]](list)
-    for key in sorted(masks, key=lambda key: ((*first, key[0]).index(key[0]), key)):
-        usual = [mask for mask in masks[key] if not re.search(RARE_SUFFIX, mask.key)]
-        ending, outside = _ending(usual or masks[key], ids), key[1] * key[1].startswith("<")
-        # Beside usual masks, a GIF without a photograph is more likely a preview than a mistake.
-        rare = (m for m in masks[key] if not usual or stem(m).lower().removesuffix(ending) in ids)
-        used.update(members := dict.fromkeys([*usual, *rare]))
-        patterns[tables.get(key[0], key[0])] += distinct(
-            f"{outside}{folder_pattern(m, values)}{{id}}{literal(ending)}{suffix_of(m)}"
-            for m in members
-        )
-    return patterns, used
+    tables = {target_name(name): name for name in files.description.masks}
+    first, used = (*tables, "disc", "disc_cup", "cup"), set[Member]()
+    patterns: dict[str, list[str]] = defaultdict(list)
+    for target, folder in sorted(masks, key=lambda key: ((*first, key[0]).index(key[0]), key)):
+        members, outside = masks[target, folder], folder if folder.startswith("<") else ""
+        usual = dict.fromkeys(m for m in members if not re.search(RARE_SUFFIX, m.key))
+        ending = _ending(list(usual or members), ids)
+        if usual:  # Beside those, a GIF without a photograph is more likely a preview.
+            members = [
+                m for m in members if m in usual or stem(m).lower().removesuffix(ending) in ids
+            ]
+        used.update(members)
+        name = f"{{id}}{literal(ending)}"
+        # No dataset.toml can name a folder outside the source, so it is not among the lines shown.
+        if not (outside and draft.doubts):
+            found = (outside + folder_pattern(m, values) + name + suffix_of(m) for m in members)
+            patterns[tables.get(target, target)] += distinct(found)
+    for table, listed in patterns.items():
+        draft.table("masks", table).patterns("files", listed)
+    return used, [pattern for listed in patterns.values() for pattern in listed]
 
 
 @dataclass(frozen=True)

@@ -124,8 +124,9 @@ def tail_pattern(photographs: Sequence[Member]) -> str | None:
     return f"{literal(start)}{head}{mark}{{{tail}{width}}}"
 
 
-def linked_masks(masks: Iterable[Member], photographs: Sequence[File]) -> dict[str, list[Member]]:
+def linked_masks(masks: Sequence[Member], photographs: Sequence[File]) -> dict[str, list[Member]]:
     """Group the masks whose paths contain a photograph's id, by pattern without the suffix."""
+    photographs = photographs if masks else ()
     ids, found = {file.fields["id"].lower() for file in photographs}, defaultdict(list)
     values = field_values(photographs)
     for member in masks:

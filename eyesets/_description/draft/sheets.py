@@ -28,6 +28,8 @@ from eyesets._sheets.records import NamingColumn, is_called
 from eyesets._sources.member import Member
 from eyesets._text import listing, quoted
 
+_USUAL = re.compile(r"(?:metadata|labels)\.\w+", re.IGNORECASE)
+
 
 @dataclass(eq=False)
 class _Sheet:
@@ -63,6 +65,11 @@ class _Sheet:
     def has(self, name: str) -> bool:
         return any(is_called(title, name) for column in self.columns for title in column.titles)
 
+    def is_about(self, photographs: int) -> bool:
+        """Return whether it names half of its rows or of the photographs, and adds something."""
+        least = max(min(len(self.names), photographs) / 2, 1)
+        return len(self.stems) >= least and bool(self.cells or self.split)
+
     def rivals(self, other: "_Sheet") -> bool:
         """Return whether both sheets give one column for the same photographs."""
         differ = len({self.split, other.split} - {None}) > 1
@@ -78,9 +85,7 @@ class Sheets:
         self._all = [m for m in files.paths if is_sheet(m) and not is_readme(m)]
         self._off: list[_Sheet] = []
         named = [file._copies[0] for file in files.find(SHEETS)]
-        usual = (
-            m for m in self._all if re.fullmatch(r"(?i)(metadata|labels)\.\w+", m.location.name)
-        )
+        usual = (member for member in self._all if _USUAL.fullmatch(member.location.name))
         self.sure = list(map(self._read, named or usual))
         self._on = self.sure
         if not named:
@@ -100,13 +105,9 @@ class Sheets:
     @cached_property
     def _others(self) -> list[_Sheet]:
         """The other sheets that name the photographs, with the largest first."""
-        sheets = map(self._read, (m for m in self._all if m not in [s.member for s in self.sure]))
-        about = (
-            s
-            for s in sheets
-            if s.is_unclear or 2 * len(s.stems) >= max(min(len(s.names), self._size), 1)
-        )
-        telling = (s for s in about if s.is_unclear or s.cells or s.split)
+        sure = {sheet.member for sheet in self.sure}
+        sheets = (self._read(member) for member in self._all if member not in sure)
+        telling = (sheet for sheet in sheets if sheet.is_unclear or sheet.is_about(self._size))
         return sorted(telling, key=lambda sheet: (-len(sheet.stems), -len(sheet.cells)))
 
     def _choose(self, draft: Draft) -> None:
