@@ -65,6 +65,7 @@ class RowReader:
     def problems(self) -> list[Problem]:
         """Return the problems that are already certain, whatever the unread cases hold."""
         problems = [*self.plan.problems, *self._mixed_polarities()]
+        problems += (problem for masks in self._value_masks() for problem in masks.problems())
         if not self.partial:
             problems += self.gaps()
         invalid = self.invalid_cases()
@@ -96,11 +97,12 @@ class RowReader:
                 for warning in dict.fromkeys(outcome.warnings):
                     ids[warning].append(id)
         warnings = [f"{warning}: {listing(found)}." for warning, found in ids.items()]
-        sets = dict.fromkeys(masks for o in self._read.values() for masks, _ in o.case.masks)
-        doubts = (
-            text for masks in sets if isinstance(masks, ValueMasks) for text in masks.doubts()
-        )
+        doubts = (text for masks in self._value_masks() for text in masks.doubts())
         return [*warnings, *self._odd_backgrounds(), *doubts]
+
+    def _value_masks(self) -> list[ValueMasks]:
+        sets = dict.fromkeys(masks for o in self._read.values() for masks, _ in o.case.masks)
+        return [masks for masks in sets if isinstance(masks, ValueMasks)]
 
     def read_the_rest(self, title: str) -> None:
         unread = [case for case in self.plan.cases if case.id not in self._read]

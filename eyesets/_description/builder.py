@@ -37,9 +37,11 @@ class DescriptionBuilder:
         photographs = [entry.photograph for entry in table.entries]
         table.note("image", shown(photographs), files=len(photographs))
         self.columns, absent = read_columns(table), negative_masks(table)
+        table.warnings += _all_negative(table, absent)
         for entry in table.entries:
             masks: dict[Any, Any] = entry.masks
-            is_vouched_for = entry.rows or not PLACEHOLDER.search(files.won_by[entry.photograph])
+            pattern = files.won_by[entry.photograph]
+            is_vouched_for = entry.rows or not PLACEHOLDER.search(pattern)
             yield TypedCase(
                 id=entry.id,
                 split=entry.split,
@@ -48,9 +50,17 @@ class DescriptionBuilder:
                 absent=absent,
                 values=entry.values,
                 tags={row.id_header: bare_name(row.file_name) for row in entry.rows} | entry.tags,
+                pattern=pattern,
                 mask_foreground=entry.mask_foreground,
                 may_be_a_mask=not (is_vouched_for or may_be_dicom(entry.photograph)),
             )
+
+
+def _all_negative(table: Table, absent: Sequence[str]) -> Iterator[str]:
+    for column in absent:
+        has_one = {e.split for e in table.entries if any(column in m.columns for m in e.masks)}
+        for split in sorted({entry.split for entry in table.entries} - has_one):
+            yield f"The {split} split has no file for `{column}`, so all its cases are negative."
 
 
 def gather(files: FolderFiles, flags: Mapping[str, str]) -> Table:

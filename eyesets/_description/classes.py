@@ -14,6 +14,7 @@ from eyesets._sheets.class_words import (
     denies_health,
     health,
     may_be_unknown,
+    mentions_health,
 )
 from eyesets._text import listing, nearest, quoted, toml_line
 
@@ -157,13 +158,14 @@ def _by_words(cells: Mapping[str, Cell], ordered: bool | None) -> Classes:
     are_numbered = len({key[0] for key in order if re.match(r"[0-9]\D", key)}) == len(order)
     if ordered is None:
         ordered = any(map(SPEAKS_OF_GRADES.search, (next(iter(cells.values())).header, *order)))
-    if ordered and len(order) > 1 + starts_healthy and not are_numbered:
-        classes.doubts.append(
-            f"holds {listing(map(quoted, classes.names))}, whose order is not known."
-        )
-    elif not (starts_healthy or are_numbered):
+    hints = [mentions_health(key) for key in order]
+    is_reversed = any(hints) and not (starts_healthy or hints[0])
+    if (is_reversed or (ordered and len(order) > 1 + starts_healthy)) and not are_numbered:
+        names = listing(map(quoted, classes.names))
+        classes.doubts.append(f"holds {names}, whose order is not known.")
+    elif not (starts_healthy or are_numbered or hints[0]):
         numbered = (f"{quoted(name)} is {number}" for number, name in enumerate(classes.names))
         classes.notes.append(
-            f"holds classes of which none is plainly healthy, so {listing(numbered)}."
+            f"does not show which class is the healthy one, so {listing(numbered)}."
         )
     return classes

@@ -68,7 +68,11 @@ def _refuse_other_sides(table: Table) -> None:
     stated, differing = [entry for entry in table.entries if entry.own_cells.get(SIDE)], {}
     for header in (*table.headers, *table.fields):
         cells = ((entry, entry.cell(header)) for entry in stated)
-        said = {entry: SIDES.get(word(cell.text)) for entry, cell in cells if not cell.is_empty}
+        said = {
+            entry: SIDES.get(word(cell.text).removesuffix("eye"))
+            for entry, cell in cells
+            if not cell.is_empty
+        }
         are_sides = 2 * sum(map(bool, said.values())) > len(said)
         if are_sides and not table.description.drops(table.title(header)):
             differing[header] = [

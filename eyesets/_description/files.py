@@ -12,7 +12,7 @@ from eyesets._errors import Problem, one_per_cause, raise_all, refusal
 from eyesets._plan.case_files import File
 from eyesets._plan.copies import Copies
 from eyesets._plan.files import Files
-from eyesets._plan.names import inner_folders, stem
+from eyesets._plan.names import inner_folders, split_by_folder, stem
 from eyesets._plan.patterns import PLACEHOLDER, matches
 from eyesets._plan.plan import shown
 from eyesets._schema.plan_table import PassedOver
@@ -134,19 +134,30 @@ class FolderFiles(Files):
         return lambda path: any((m := r.match(path)) and m[0] == path for r in regexes)
 
     def _misnamed_masks(self, name: str, patterns: Sequence[str]) -> Iterator[Problem]:
-        """Yield a problem if the masks' folders hold pictures that no pattern matches."""
-        folders = self.folder.ignoring([p.rpartition("/")[0] for p in patterns if "/" in p])
-        is_at_top = any("/" not in pattern for pattern in patterns)
-        if missed := [
-            printable(path)
-            for member, path in self.paths.items()
-            if member in self.folder.pictures and member not in self.matched
-            if folders.match(path) or (is_at_top and not inner_folders(member))
-        ]:
+        """Yield a problem if pictures that no pattern matches may be masks of this table.
+
+        They lie in its folders, have its kind of name, or are in a split that has no such mask.
+        """
+        pictures, splits = self.folder.pictures, self.description.splits
+        free = {
+            m: path for m, path in self.paths.items() if m in pictures and m not in self.matched
+        }
+        served = {splits.translate(f.fields.get("split", "")) for f in self.find(key_of_mask(name))}
+        missed = set()
+        for folder, _, file in (pattern.rpartition("/") for pattern in patterns):
+            inside = self.folder.ignoring([folder]).match if folder else re.compile("[^/]*$").match
+            missed |= {member for member, path in free.items() if inside(path)}
+            is_telling = re.search(r"[^\W\d_]", PLACEHOLDER.sub("", file.rpartition(".")[0]))
+            for member in matches(file, free, "(?:^|/)"):
+                if is_telling or (
+                    None not in served and split_by_folder(member) not in {None, *served}
+                ):
+                    missed.add(member)
+        if paths := sorted(printable(free[member]) for member in missed):
             yield Problem(
                 "misnamed-mask",
                 self.folder.name,
-                f": no pattern matches {listing(missed, 3)}, in a folder of [masks.{name}]. A "
+                f": no pattern matches {listing(paths, 3)}, which may belong to [masks.{name}]. A "
                 "photograph without a mask would count as negative.",
                 f"If a file is such a mask, rename it, or add a pattern to `files`. {OR_IGNORE}",
             )
@@ -166,7 +177,7 @@ class FolderFiles(Files):
             elif written.photographs:
                 reason = "no pattern in dataset.toml matches it"
             else:
-                reason = "only a description would read it, and `eyesets describe` drafts one"
+                reason = "a plain folder has no use for it. To read it, name it in dataset.toml"
             groups["".join(inner_folders(member)[:1]), reason].append(member)
         return [
             PassedOver(where=shown(members), files=len(members), reason=reason)

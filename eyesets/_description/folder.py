@@ -115,8 +115,8 @@ class OwnFolder:
                     "unread-description",
                     str(member),
                     "looks like a description, but would not be read.",
-                    f"If it is one, call it exactly {FILE_NAME}, and build from the folder that "
-                    "holds it. Otherwise move it away.",
+                    f"Only a file called {FILE_NAME}, at the top of the source, is read. Rename or "
+                    "move this file, or build from its folder.",
                 )
 
     def ignoring(self, patterns: Sequence[str]) -> re.Pattern[str]:

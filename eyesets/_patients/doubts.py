@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from eyesets._patients.details import (
@@ -70,7 +70,8 @@ class SharedPart(NamedTuple):
     """Patterns for dataset.toml that have the field {patient} in place of that part."""
 
 
-def patient_in_paths(paths: Sequence[str]) -> SharedPart | None:
+def patient_in_paths(paths: Mapping[str, str]) -> SharedPart | None:
+    """Look for the patient in the photographs' paths, each of which is given with its pattern."""
     by_rule: dict[str, list[tuple[str, str, slice]]] = defaultdict(list)
     for path in paths:
         for rule, key, start, end in _candidates(path):
@@ -82,7 +83,7 @@ def patient_in_paths(paths: Sequence[str]) -> SharedPart | None:
         if _are_small(groups, least=2 if is_strong else 4, most=most, among=len(paths)) and (
             not rule.startswith("named") or _look_like_names({p[part] for _, p, part in found})
         ):
-            patterns = Counter(_pattern(path, part) for _, path, part in found)
+            patterns = Counter(_pattern(path, part, paths[path]) for _, path, part in found)
             path, part = next((path, part) for key, path, part in found if groups[key] > 1)
             return SharedPart(
                 path, path[part], [p for p, _ in patterns.most_common(_MOST_PATTERNS)]
@@ -90,13 +91,17 @@ def patient_in_paths(paths: Sequence[str]) -> SharedPart | None:
     return None
 
 
-def _pattern(path: str, part: slice) -> str:
+def _pattern(path: str, part: slice, known: str) -> str:
+    """Return a pattern with {patient} for the part. It keeps the other folders of `known`."""
     before, after = path[: part.start], PHOTOGRAPH_ENDING.sub("", path[part.stop :])
     # A field takes as little text as it can, so a * after it could take the field's own end.
     needs_its_words = after[:1].isalnum() or after[:1] in path[part]
     start = re.sub(r"[^\W_]+", "*", before)
     end = re.sub("[0-9]+" if needs_its_words else r"[^\W_]+", "*", after)
-    return f"{start}{{patient}}{end}{path[part.stop + len(after) :]}"
+    levels = f"{start}{{patient}}{end}{path[part.stop + len(after) :]}".split("/")
+    for place, level in enumerate(reversed(known.split("/")[:-1]), 2):
+        levels[-place] = levels[-place] if "{patient}" in levels[-place] else level
+    return "/".join(levels)
 
 
 def _candidates(path: str) -> Iterator[tuple[str, str, int, int]]:

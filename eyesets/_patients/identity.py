@@ -87,7 +87,7 @@ def unnamed_patient(
     """Yield a problem if something seems to name the patient of the cases that have none."""
     lone = [case for case in cases if case.values.get(PATIENT) is None]
     harm = "Unless the patient is named, one patient's photographs can end up in different splits."
-    part = patient_in_paths([case.photographs[0].location.path for case in lone])
+    part = patient_in_paths({c.photographs[0].location.path: c.pattern for c in lone})
     for name, header in headers.items() if lone else ():
         texts = [str(case.values[name]) for case in cases if case.values.get(name) is not None]
         if could_be_the_patient(header, texts) or (

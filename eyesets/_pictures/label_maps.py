@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-from eyesets._errors import refusal
+from eyesets._errors import Problem, refusal
 from eyesets._pictures.greys import Drawing, levels_of, read_drawing, read_values
 from eyesets._pictures.masks import (
     FEW_CLASSES,
@@ -75,13 +75,26 @@ class ValueMasks(MaskSet):
             f"`{MASK_FOREGROUND}` of the sheet.",
         )
 
+    def problems(self) -> Iterator[Problem]:
+        """Yield a problem if the threshold would blank a drawing that is not a map of votes."""
+        if not self.threshold:
+            return
+        levels = {member: self._held[member] for member in self.members if member in self._held}
+        highest = max(map(max, levels.values()), default=0)
+        are_votes = highest >= self.threshold and any(len(held) > 2 for held in levels.values())
+        for member, held in levels.items():
+            is_odd = not are_votes or (len(held) == 2 and max(held) < FEW_CLASSES <= highest)
+            if len(held) > 1 and max(held) < self.threshold and is_odd:
+                cause = f"holds no grey above {max(held)}, so `threshold` would make it blank."
+                remedy = "Lower the threshold, or leave it out if each mask has just two colours."
+                yield Problem("below-threshold", str(member), cause, remedy)
+                return
+
     def doubts(self) -> Iterator[str]:
         """Yield warnings about files whose values are not the ones that dataset.toml expects."""
         table, seen = f"[masks.{target(self.columns[0])}]", set().union(*self._held.values())
-        wanted = set(range(self.threshold, 256) if self.threshold else self.values)
+        wanted = set(self.values)
         lacking = [f"the value {value}" for value in self.values if value not in seen]
-        if self.threshold and not seen & wanted:
-            lacking = [f"a grey of {self.threshold} or more"]
         if lacking and seen:
             yield (
                 f"No file of {table} holds {listing(lacking)}. They hold "
@@ -95,7 +108,7 @@ class ValueMasks(MaskSet):
             and drawn.isdisjoint(usual)
             and (max(drawn) < FEW_CLASSES) != (max(usual) < FEW_CLASSES)
         ]
-        if odd and not lacking:
+        if odd and wanted and not lacking:
             yield (
                 f"{listing(map(str, odd), 3)} hold{'s' * (len(odd) == 1)} values such as "
                 f"{max(self._held[odd[0]])}, which the other files of {table} do not use. Those "

@@ -85,3 +85,4 @@ class TypedCase(CaseFiles):
     tags: dict[str, str]
     mask_foreground: int | None
     may_be_a_mask: bool
+    pattern: str

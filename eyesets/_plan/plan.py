@@ -46,6 +46,8 @@ class PlannedCase:
     """Whether only a wildcard suggests that this is a photograph, so its pixels need a check."""
     tags: dict[str, str] = field(default_factory=dict)
     """What is known about the patient outside the columns, by header or by DICOM keyword."""
+    pattern: str = ""
+    """The pattern of a description that matched the photograph."""
     stand_in: str | None = None
     """The id to store in place of `id`. Messages to the user still show `id`."""
 

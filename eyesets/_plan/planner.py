@@ -80,7 +80,7 @@ class Planner:
         case.scans = [self._use_file(case, [str(schema.volume)], scan) for scan in listed.scans]
         self._derived |= {(split, name): source for name, source in listed.derived.items()}
         if isinstance(listed, TypedCase):
-            case.values, case.tags = dict(listed.values), listed.tags
+            case.values, case.tags, case.pattern = dict(listed.values), listed.tags, listed.pattern
             case.mask_foreground, case.may_be_a_mask = listed.mask_foreground, listed.may_be_a_mask
             return case
         for name, value in listed.values.items():

@@ -10,7 +10,8 @@ _HEALTHY = "normal|healthy|control|negative|neg|absent|false|none|no|n|-"
 _NEGATION = re.compile(r"non[\W_]*(.*)|not?[\W_]+(.*)")
 NO_ANSWER = re.compile(r"\?+|#[a-z0-9/]+[!?]")
 _MAY_BE_UNKNOWN = re.compile(
-    r"[^\w+-]+|--+|un(?:known|sure|clear|certain)|missing|(?:un|not?[\W_]*|non[\W_]*)grad.*"
+    r"[^\w+-]+|--+|un(?:known|sure|clear|certain|labell?ed|readable)|missing|"
+    r"(?:un|not?[\W_]*|non[\W_]*)grad.*"
 )
 SPEAKS_OF_GRADES = re.compile(
     r"(?<![a-z])(?:mild|moderate|sever|early|advanced|grad(?:e|ing)|stage|level)", re.IGNORECASE
@@ -31,6 +32,12 @@ def denies_health(key: str) -> bool:
 
 def is_healthy(text: str) -> bool:
     return health(plain(text) or " ") < 2
+
+
+def mentions_health(text: str) -> bool:
+    """Return whether a text has a word such as `normal`, as `Normal eyes` does."""
+    words = re.findall(r"[^\W\d_]{5,}", plain(text))
+    return any(health(word) == 0 for word in words) and not denies_health(plain(text))
 
 
 def may_be_unknown(text: str) -> bool:

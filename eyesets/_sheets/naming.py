@@ -182,7 +182,7 @@ def _check_rivals(leader: _Evidence, columns: Sequence[_Evidence]) -> None:
     rivals += disagreeing if is_weak else []
     where, title = leader.column.grid.where, quoted(leader.column.title)
     likely = next((c for c in (leader, *rivals) if not c.counts_rows), leader)
-    settle = f"under [sheet] in dataset.toml:\n  {toml_line('photograph', likely.column.title)}"
+    settle = f"in dataset.toml:\n  [sheet]\n  {toml_line('photograph', likely.column.title)}"
     if rivals:
         cause = (
             f"has the columns {title} and {quoted(rivals[0].column.title)}, which could both name "
@@ -195,7 +195,7 @@ def _check_rivals(leader: _Evidence, columns: Sequence[_Evidence]) -> None:
             where,
             f"has no `file_name` column. The numbers under {title} fit the photographs' names, "
             "but they may just be row numbers.",
-            f"If they do name the photographs, add this line {settle}",
+            f"If they do name the photographs, say so {settle}",
         )
 
 

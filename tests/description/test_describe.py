@@ -61,7 +61,7 @@ def test_a_smoothed_mask_gets_a_threshold_and_a_label_in_the_names_stays_in_doub
     files = shots("images/01_h.jpg", "images/01_dr.JPG", "images/01_g.jpg")
     text, warnings = drafted(files | {"manual/01_h.tif": encode(soft, "TIFF")})
     assert areas("manual_mask")["01_h"] == 400
-    assert ('# classes = ["dr", "g", "h"]' in text, "plainly healthy" in warnings) == (
+    assert ('# classes = ["dr", "g", "h"]' in text, "the healthy one" in warnings) == (
         True,
         True,
     )

@@ -194,14 +194,13 @@ def test_a_column_named_like_a_pattern_field_tells_equal_file_names_apart():
     assert "1 row without" in said.err
 
 
-def test_a_mask_of_0_and_1_is_pointed_out_when_the_threshold_is_128():
-    files = {
-        "a_masks/0001.png": png(DISC),
-        "a_masks/0002.png": png(DISC, 1),
-        "a_masks/0003.png": png(DISC, 64),
-    }
-    (warning,) = build(numbered(3) | files, toml="masks.a.threshold = 128").err.splitlines()
-    assert warning.startswith("Warning: clinic: a_masks/0002.png hold")
+@pytest.mark.parametrize("grey", [1, 100])
+def test_a_threshold_does_not_blank_a_mask_in_a_darker_grey(grey):
+    files = numbered(2) | {"a_masks/0001.png": png(DISC), "a_masks/0002.png": png(DISC, grey)}
+    said = build(files, toml="masks.a.threshold = 128", status=1)
+    assert places(said) == {"below-threshold": "clinic: a_masks/0002.png"}
+    votes = encode(np.maximum(rectangle(SIZE, DISC, 100), rectangle(SIZE, CUP, 200)), "PNG")
+    build({"a_masks/0001.png": votes}, status=int(grey == 1))
 
 
 def test_a_threshold_does_not_blank_a_coloured_mask():

@@ -56,6 +56,9 @@ def test_a_second_shot_or_a_plain_copy_is_no_overlay():
         (("Training Set/a.jpg", "External/b.jpg"), "no-split"),
         (("old train/a.jpg", "new test/b.jpg"), "no-split"),
         (("ill/1.jpg", "normal/1.jpg"), "same-id"),
+        (("train/images/a.jpg", "test/imgs/b.jpg"), "outside-images"),
+        (("images/banner.jpg", "north/a.jpg", "south/b.jpg"), "outside-images"),
+        (("normal eyes/a.jpg", "amd eyes/b.jpg"), "unclear-classes"),
         (("normal/a.jpg", "ill/b.ppm", "ill/c.ppm"), "other-format"),
     ],
 )
@@ -63,10 +66,38 @@ def test_folders_whose_meaning_is_unclear_stop_the_build(paths, code):
     assert list(places(build(shots(*paths), status=1))) == [code]
 
 
-def test_a_test_split_without_classes_keeps_the_classes_of_the_others():
-    said = build(shots("train/ill/a.jpg", "train/normal/b.jpg", "test/c.jpg"), status=1)
-    build({}, toml=shown_lines(said))
-    assert column("label") == {"a": 1, "b": 0, "c": None}
+@pytest.mark.parametrize(
+    ("paths", "last"),
+    [
+        (("train/ill/a.jpg", "train/normal/b.jpg", "test/c.jpg"), {"c": None}),
+        (("train/ill/a.jpg", "train/normal/b.jpg", "test/all/c.jpg"), {"c": None}),
+        (("ill/train/a.jpg", "normal/train/b.jpg", "normal/test/c.jpg"), {"c": 0}),
+        (("images/ill/a.jpg", "images/normal/b.jpg"), {}),
+        (("ill/a.jpg", "normal/b.jpg", "chart.jpg"), {}),
+    ],
+)
+def test_the_lines_for_doubtful_class_folders_give_the_right_classes(paths, last):
+    build({}, toml=shown_lines(build(shots(*paths), status=1)))
+    assert column("label") == {"a": 1, "b": 0} | last
+
+
+def test_the_lines_that_name_the_patient_keep_the_classes_and_the_splits():
+    paths = (f"{place}_{side}.jpg" for place in ("train/normal/1", "test/ill/2") for side in "LR")
+    build({}, toml=shown_lines(build(shots(*paths), status=1)))
+    found = [values(name) for name in ("patient_id", "label", "split")]
+    assert found == [list("1122"), [0, 0, 1, 1], ["train", "train", "test", "test"]]
+
+
+def test_masks_with_other_words_in_their_names_get_patterns_that_work():
+    files = numbered(2) | {f"disc_masks/seg_000{n}.png": png(DISC) for n in (1, 2)}
+    build({}, toml=shown_lines(build(files, status=1)))
+    assert areas("disc_mask") == {"0001": 400, "0002": 400}
+
+
+def test_a_flag_may_name_masks_that_the_description_reads_too():
+    toml = IMAGES + 'masks.a.files = "a/{id}.png"'
+    build(numbered(1) | {"a/0001.png": png(DISC)}, "--mask", "disc=a", toml=toml)
+    assert areas("disc_mask") == areas("a_mask") == {"0001": 400}
 
 
 def test_class_folders_with_everyday_clutter_build_at_once():
@@ -164,15 +195,28 @@ def test_a_value_under_exclude_that_may_be_mistyped_stops_the_build(entry, stops
     assert list(loaded("custom")) == ["0001", "0002"]
 
 
-@pytest.mark.parametrize("name", ["0002_EX.bmp", "0002-EX.png", "new/0002_EX.png"])
+@pytest.mark.parametrize(
+    "name", ["0002_EX.bmp", "0002-EX.png", "new/0002_EX.png", "../0002_EX.png"]
+)
 def test_a_misnamed_mask_never_counts_as_negative(name):
     toml = IMAGES + 'masks.ex = { files = "ex/{id}_EX.png", missing = "negative" }'
     files = numbered(3) | {"ex/0001_EX.png": png(DISC), f"ex/{name}": png(CUP)}
     said = build(files, "--partial", toml=toml, status=1)
-    assert (places(said), name in said.err) == ({"misnamed-mask": "clinic"}, True)
+    assert (places(said), name.removeprefix("../") in said.err) == (
+        {"misnamed-mask": "clinic"},
+        True,
+    )
     Path("clinic/ex", name).rename("clinic/ex/0002_EX.png")
     build({})
     assert (values("has_ex_mask"), areas("ex_mask")["0002"]) == ([True, True, False], 80)
+
+
+def test_a_split_whose_masks_are_in_another_folder_is_not_healthy():
+    toml = 'photographs = "{split}/{id}.jpg"\n[masks.ex]\nfiles = "{split}/ex/{id}.png"\n'
+    files = shots("train/a.jpg", "test/b.jpg") | {"train/ex/a.png": png(DISC)}
+    assert "all its cases are negative" in build(files, toml=f'{toml}missing = "negative"').err
+    said = build({"test/exudates/b.png": png(DISC)}, status=1)
+    assert places(said) == {"misnamed-mask": "clinic"}
 
 
 def test_a_fault_in_one_of_a_points_sheets_names_that_sheet():

@@ -37,11 +37,11 @@ def test_a_column_of_file_names_is_preferred_to_row_numbers(header, spelling):
 def test_two_columns_that_name_photographs_stop_the_build():
     rows = "0001,0002.jpg,0", "0002,0001.jpg,1"
     said = build(numbered(2) | sheet("image_id,fellow eye,label", *rows), status=1)
-    assert offered_lines(said.err) == 'photograph = "image_id"'
+    assert offered_lines(said.err) == '[sheet]\nphotograph = "image_id"'
     said = build(sheet("left,right,label", *rows), status=1)
     assert places(said) == {"unclear-column": "clinic: metadata.csv"}
     assert "'left'" in said.problems[0].cause
-    build({}, toml="[sheet]\n" + offered_lines(said.err))
+    build({}, toml=offered_lines(said.err))
     assert values("label") == [1, 0]
 
 
@@ -58,7 +58,7 @@ def test_row_numbers_alone_never_choose_the_photographs(header, cell, offered):
     rows = (f"{row},{cell.format(n)}" for row, n in enumerate((3, 4, 1, 2), 1))
     said = build(numbered(4) | sheet(header, *rows), status=1)
     assert places(said) == {"unclear-column": "clinic: metadata.csv"}
-    assert offered_lines(said.err) == f'photograph = "{offered}"'
+    assert offered_lines(said.err) == f'[sheet]\nphotograph = "{offered}"'
 
 
 def test_a_flag_finds_the_only_sheet_with_its_column():
@@ -208,5 +208,5 @@ def test_a_suffix_that_all_mask_names_share_is_ignored():
 )
 def test_a_mask_is_refused_if_its_photograph_is_in_doubt(files):
     (problem,) = build(files, status=1).problems
-    assert problem.code in ("no-photograph", "other-folder")
+    assert problem.code in ("no-photograph", "other-folder", "unnamed-mask")
     assert "a_masks/" in str(problem)

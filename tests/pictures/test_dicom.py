@@ -107,7 +107,7 @@ def test_laterality_is_kept_and_other_tags_only_if_the_description_names_them():
 def test_a_row_that_gives_the_other_eye_is_faulty_but_a_fellow_eye_is_not():
     files = {f"{n}.dcm": dicom(RGB, ImageLaterality=side) for n, side in enumerate("LRL", 1)}
     sheet = "file_name,Side,Fellow\n1,left,R\n2,right,L\n3,{},R"
-    said = build(files | {"labels.csv": sheet.format("right")}, status=1)
+    said = build(files | {"labels.csv": sheet.format("Right eye")}, status=1)
     assert places(said) == {"bad-value": "clinic: labels.csv, row 4"}
     assert build({"labels.csv": sheet.format("left")}).err == ""
 

@@ -96,7 +96,7 @@ def _draft_patient(draft: Draft, columns: Mapping[str, Cells], table: Table) -> 
         return likely[0]
     if any(PATIENT_TAG in entry.tags for entry in table.entries):
         guess = f"DICOM's {PATIENT_TAG} is taken as the patient. To use a column or a {{field}}"
-    elif part := patient_in_paths([entry.photograph.location.path for entry in table.entries]):
+    elif part := patient_in_paths({m.location.path: p for m, p in table.files.won_by.items()}):
         guess = (
             f"A part of the paths, such as {quoted(part.text)}, seems to name the patient, and the "
             f"build stops until `patient` is set. Make that part a field of `photographs`, as in "

@@ -1,6 +1,6 @@
 """Tells which of the photographs' folders name a split, and which name a class."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from eyesets._description.draft.paths import SPLIT_WORD, Roles
@@ -12,6 +12,7 @@ from eyesets._plan.lookup import SplitOf
 from eyesets._plan.names import inner_folders, split_named, stem
 from eyesets._schema.splits import SPLIT_WORDS
 from eyesets._sheets.cells import word
+from eyesets._sheets.class_words import mentions_health
 from eyesets._sources.member import FolderParts, Member
 from eyesets._text import listing, quoted
 
@@ -26,8 +27,12 @@ def folder_roles(
     folders = {member: tuple(inner_folders(member)) for member in photographs}
     examples = {folder: member for member, folder in reversed(folders.items())}
     levels = {"split": {} if splits.shares else _splits(draft, examples, splits, sheets.has_splits)}
-    if not (sheets.members or any(map(is_under_images, examples.values()))):
-        levels["label"] = _classes(draft, examples, levels["split"])
+    if not sheets.members:
+        has_folder = any(map(is_under_images, examples.values()))
+        levels["label"] = {} if has_folder else _classes(draft, examples, levels["split"])
+        levels["label"] = levels["label"] or _classes_elsewhere(draft, examples)
+    if levels.get("label"):
+        folders = {member: folder for member, folder in folders.items() if folder}
     # In a doubtful folder, a picture at a depth that few others have is probably a logo or a chart.
     depths = Counter(map(len, folders.values()))
     least = max(depths.values()) // 10 if draft.doubts else 0
@@ -73,11 +78,31 @@ def _classes(draft: Draft, examples: _Examples, splits: _Levels) -> _Levels:
         return {}
     ((depth, _),) = Counter(map(len, folders)).most_common(1)
     levels = {folder: depth - 1 for folder in folders if len(folder) == depth}
+    by_split = defaultdict(list)
+    for folder in (folder for folder in levels if folder in splits):
+        by_split[folder[splits[folder]]].append(folder)
+    counts = Counter(folder[-1] for folder in levels)
+    for first, *others in (
+        by_split.values() if max(map(len, by_split.values()), default=0) > 1 else ()
+    ):
+        if not others and counts[first[-1]] == 1:  # As in `test/all`.
+            del levels[first]
     if strays := [member for folder, member in examples.items() if folder not in levels]:
-        names = listing(map(quoted, classes), 3)
-        cause = f"is not in one of the folders that seem to name the classes: {names}."
+        names = listing(map(quoted, sorted({folder[-1] for folder in levels})), 3)
+        cause = f"does not seem to be in the folder of a class, as others are in {names}."
         draft.doubt("no-class", strays[0], cause)
     return levels
+
+
+def _classes_elsewhere(draft: Draft, examples: _Examples) -> _Levels:
+    """Notice a folder such as `normal` beside others, at a level where no class is expected."""
+    for level in range(min(map(len, examples))):
+        names = {folder[level]: member for folder, member in examples.items()}
+        if len(names) > 1 and (healthy := next(filter(mentions_health, names), None)):
+            cause = f"is in the folder {quoted(healthy)}, so the folders there seem to be classes."
+            draft.doubt("no-class", names[healthy], cause)
+            return dict.fromkeys(examples, level)
+    return {}
 
 
 def _doubt_repeated_stems(
@@ -88,6 +113,6 @@ def _doubt_repeated_stems(
         split = folder[splits[folder]] if folder in splits else ""
         first = firsts.setdefault((split_named(split) or split, stem(member).lower()), member)
         if folders[first] != folder:
-            cause = "have one stem, so their folders have to tell their ids apart."
+            cause = "have the same name, so each id would start with the name of its folder."
             draft.doubt("same-id", f"{first}, {member}", cause)
             return

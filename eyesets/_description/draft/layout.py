@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from eyesets._description.draft.folders import folder_roles
-from eyesets._description.draft.masks import declare_masks, doubt_folders, propose_masks
+from eyesets._description.draft.masks import (
+    declare_masks,
+    doubt_folders,
+    oddly_named,
+    propose_masks,
+)
 from eyesets._description.draft.paths import (
     Roles,
     core_pattern,
@@ -73,13 +78,14 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
         declare_masks(draft, files, pictures.masks, files.find(PHOTOGRAPHS))
         return draft
     sheets = Sheets(draft, files, pictures.likely or pictures.others)
-    named, in_columns = sheets.paths(pictures.all)
+    named, in_columns = sheets.paths(files.folder.pictures)
     pictures.others = [member for member in pictures.others if member not in in_columns]
     chosen, drawn = choose_photographs(draft, pictures, named, sheets.stems())
     unopened = _unopened(draft, files, chosen)
     roles = folder_roles(draft, written.splits, sheets, chosen)
     has_splits = sheets.has_splits or any("split" in known.values() for known in roles.values())
     doubt_folders(draft, files, pictures.masks, list(roles), has_splits=has_splits)
+    drawn += oddly_named(pictures.masks, files, roles)
     photographs, linked = _photographs_and_masks(draft, files, roles, drawn)
     patterns = sorted({file._pattern for file in photographs})
     draft.top.comment(
@@ -89,7 +95,7 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
     )
     draft.top.patterns("photographs", patterns)
     if in_columns or not draft.is_free:
-        draft.top.comment("The build has a label and a fovea. They are null if nothing gives them.")
+        draft.top.comment("Add the columns of a label and of the fovea, even if they stay empty.")
         draft.top.key("usual_columns", True)
     sheets.write(draft, photographs)
     if any("{label}" in pattern for pattern in patterns) and not draft.doubts:
@@ -158,6 +164,6 @@ def _photographs_and_masks(
     if masks_in(best) < len(drawn) / 2:
         best = max(best, freely(core_pattern(list(roles))), key=masks_in)
     if best[1] and not any(doubt.code == "not-a-photograph" for doubt in draft.doubts):
-        cause = "looks like the mask of a photograph, but its folder's name does not say of what."
+        cause = "looks like the mask of a photograph, but its path does not clearly say of what."
         draft.doubt("unnamed-mask", next(iter(best[1].values()))[0], cause)
     return best if draft.is_free else plainly()

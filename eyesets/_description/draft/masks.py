@@ -15,6 +15,7 @@ from eyesets._description.draft.paths import (
     edges_of,
     field_values,
     folder_pattern,
+    linked_masks,
     literal,
     suffix_of,
 )
@@ -77,6 +78,20 @@ def _ending(masks: Sequence[Member], stems: Collection[str]) -> str:
     endings = {name[edge:] for name in names for edge in edges_of(name) if name[:edge] in stems}
     ending = endings.pop() if len(endings) == 1 else ""
     return ending if all(n.endswith(ending) for n in names) and not ending[:1].isdigit() else ""
+
+
+def oddly_named(
+    masks: dict[tuple[str, str], list[Member]], files: FolderFiles, photographs: Collection[Member]
+) -> list[Member]:
+    """Take out the folders of masks whose names hold a photograph's stem in an unusual way."""
+    stems, found = {stem(member).lower() for member in photographs if masks}, []
+    for key in [key for key in masks if key[1] not in files.folder.mask_folders]:
+        ending = _ending(masks[key], stems)
+        if not any(stem(mask).lower().removesuffix(ending) in stems for mask in masks[key]):
+            plain = [File(name, {"id": name}, []) for name in stems]
+            if sum(map(len, linked_masks(masks[key], plain).values())) == len(masks[key]):
+                found += masks.pop(key)
+    return found
 
 
 def declare_masks(

@@ -37,14 +37,15 @@ class Pictures:
     """The pictures that the description does not name already."""
 
     def __init__(self, files: FolderFiles) -> None:
-        self.all = [m for m in files.paths if m in files.folder.pictures and m not in files.matched]
         flagged = sorted(files.folder.mask_folders.items(), reverse=True)
         self.masks: dict[tuple[str, str], list[Member]] = defaultdict(list)
         """The masks of each target, by the target and the name of the folder that declares it."""
         rest: list[Member] = []
-        for member in self.all:
-            found = (key for key in flagged if files.paths[member].startswith(key[0]))
-            (self.masks[key[::-1]] if (key := next(found, None)) else rest).append(member)
+        for member in (member for member in files.paths if member in files.folder.pictures):
+            if key := next((k for k in flagged if files.paths[member].startswith(k[0])), None):
+                self.masks[key[::-1]].append(member)
+            elif member not in files.matched:
+                rest.append(member)
         # A folder that holds every picture, such as `Fundus with masks`, says nothing about one.
         self._wrappers = len(common_start(map(inner_folders, rest)))
         self.others: list[Member] = []
@@ -79,6 +80,11 @@ def choose_photographs(
     chosen = _in_usual_formats(draft, chosen, rows)
     unlisted = [member for member in chosen if stem(member) not in (rows or ())]
     drawn = _drawn([*unlisted, *(m for m in pictures.others if m in passed)], passed)
+    outside = (passed & likely).difference(drawn)
+    if missed := _missed(chosen, [m for m in usual if m in outside], has_sheet=rows is not None):
+        cause = "is not under images/, but it and others seem to be photographs too."
+        draft.doubt("outside-images", missed[0], cause)
+        chosen = missed if len(missed) > 10 * len(chosen) else [*chosen, *missed]
     drawn = drawn if set(chosen).difference(drawn) else [m for m in drawn if m in passed]
     by_name = [member for member in unlisted if DRAWN.search(stem(member))]
     suspects = {
@@ -88,11 +94,23 @@ def choose_photographs(
     }
     for cause, members in suspects.items():
         if members := list(filter(set(chosen).__contains__, members)):
-            others = f" The same goes for {counted(len(members) - 1, 'other picture')}."
-            cause += f", so it is not taken for a photograph.{others * (len(members) > 1)}"
+            others = f" Nor are {counted(len(members) - 1, 'other picture')} like it."
+            cause += f", so it is not taken for a photograph.{others * (len(members) > 2)}"
             draft.doubt("not-a-photograph", members[0], cause)
             chosen = sorted(set(chosen).difference(members), key=lambda m: m.location.path)
     return chosen, drawn
+
+
+def _missed(
+    chosen: Sequence[Member], outside: Sequence[Member], *, has_sheet: bool
+) -> list[Member]:
+    """Return the pictures outside `images/` that are not thumbnails or logos."""
+    splits = {None, *map(split_by_folder, chosen)} if outside else ()
+    if lost := [member for member in outside if split_by_folder(member) not in splits]:
+        return lost
+    stems = {stem(member).lower() for member in chosen if outside}
+    others = [member for member in outside if stem(member).lower() not in stems]
+    return others if len(others) > len(chosen) / 2 and others[1:] and not has_sheet else []
 
 
 def _in_usual_formats(
@@ -164,7 +182,10 @@ def _repeats(photographs: Sequence[Member], unlisted: Collection[Member]) -> lis
     """
     sizes = Counter(member.location.folder for member in photographs)
     ranked = sorted(photographs, key=lambda m: (sizes[m.location.folder], -len(m.key)))
-    originals = {stem(member).lower(): member for member in ranked}
+    originals: dict[str, Member] = {}
+    for member in reversed(ranked):  # A thumbnail is the copy, even if its folder is the largest.
+        if member.size > 2 * originals.setdefault(stem(member).lower(), member).size:
+            originals[stem(member).lower()] = member
     groups: dict[FolderParts, list[tuple[Member, Member]]] = defaultdict(list)
     for member in photographs:
         name, folder = stem(member).lower(), member.location.folder
