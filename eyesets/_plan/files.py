@@ -189,7 +189,8 @@ class Files:
             pattern: The end of the sheet's path, such as `{split}/grades.csv`. Any field that the
                 photograph's pattern also has must have the same value in both.
             id_header: The header of the column that names each photograph, by its file name or by
-                its `{id}` field. Of a tuple of headers, the first that the sheet has is used.
+                its `{id}` field, or by its path if names repeat. Of a tuple of headers, the first
+                that the sheet has is used.
             headers: The headers for a sheet that has no header row, one for each column. They also
                 replace headers that have no Latin letters.
 

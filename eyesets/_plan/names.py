@@ -34,4 +34,6 @@ def split_by_folder(member: Member) -> str | None:
 
 
 def stem(member: Member) -> str:
-    return unicodedata.normalize("NFC", PHOTOGRAPH_ENDING.sub("", member.location.name))
+    name = member.location.name
+    ending = PHOTOGRAPH_ENDING.match(name, name.rfind("."))
+    return unicodedata.normalize("NFC", name[: ending.start()] if ending else name)

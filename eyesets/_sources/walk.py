@@ -18,7 +18,7 @@ from eyesets._arguments import user_path
 from eyesets._errors import EyesetsError, Problem, raise_all
 from eyesets._limits import ARCHIVE_DEPTH, MB, MEMBERS, PICTURE_BYTES
 from eyesets._sources.archives import TOO_MANY, ends_a_split_zip, is_tar, tar_entries, zip_entries
-from eyesets._sources.kinds import PICTURE_SUFFIX, SHEET_SUFFIX, mismatch
+from eyesets._sources.kinds import PHOTOGRAPH_ENDING, PICTURE_SUFFIX, SHEET_SUFFIX, mismatch
 from eyesets._sources.member import (
     ARCHIVE_SUFFIX,
     Content,
@@ -300,7 +300,7 @@ def folder_entries(folder: Path, on_error: OnError) -> Iterator[Entry]:
         try:
             status = item.stat()
         except OSError as error:
-            if re.search(r"\.[a-z]\w{1,6}$", name, re.IGNORECASE):
+            if is_archive(name) or PHOTOGRAPH_ENDING.search(name) or EVERYTHING.knows(name.lower()):
                 yield Entry(name, file_span(item.path, 1))  # Reading it gives the error.
             else:
                 on_error(name, error)  # It may be a link to a folder on a disk that is gone.

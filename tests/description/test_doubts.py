@@ -154,9 +154,9 @@ def test_an_archive_elsewhere_stops_only_a_folder_without_patterns():
 @makes_links
 def test_a_link_to_a_lost_folder_stops_the_build():
     write_tree("clinic", shots("north/1.jpg"))
-    Path("clinic/south").symlink_to("/nowhere/south")
+    Path("clinic/St.Anne").symlink_to("/nowhere/south")
     said = build({}, toml='photographs = "{site}/{id}.jpg"', status=1)
-    assert places(said) == {"unreadable": "clinic: south"}
+    assert places(said) == {"unreadable": "clinic: St.Anne"}
 
 
 def test_ignore_hides_whole_folders_from_every_key_and_is_not_stored():

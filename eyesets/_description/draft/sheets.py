@@ -80,9 +80,10 @@ class Sheets:
     """The sheets to read. Only one that the user has named, or has called `metadata`, is sure."""
 
     def __init__(self, draft: Draft, files: FolderFiles, pictures: Sequence[Member]) -> None:
-        self._files, self._size = files, len({stem(member) for member in pictures})
-        self._lookup = Lookup([File(stem(member), {}, [member]) for member in pictures])
         self._all = [m for m in files.paths if is_sheet(m) and not is_readme(m)]
+        stems = {stem(member): member for member in pictures if self._all}
+        self._files, self._size = files, len(stems)
+        self._lookup = Lookup([File(name, {}, [member]) for name, member in stems.items()])
         self._off: list[_Sheet] = []
         named = [file._copies[0] for file in files.find(SHEETS)]
         usual = (member for member in self._all if _USUAL.fullmatch(member.location.name))
