@@ -140,8 +140,8 @@ class Grid:
             "columns and decimals"
         )
 
-    def doubts(self, remedy: str = "") -> Iterator[str]:
-        yield from self.encoding_doubts(remedy)
+    def doubts(self) -> Iterator[str]:
+        yield from self.encoding_doubts()
         yield from self.formula_doubts()
 
     def encoding_doubts(self, remedy: str = "") -> Iterator[str]:

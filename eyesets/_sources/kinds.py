@@ -30,9 +30,6 @@ OTHER_PICTURE_SUFFIX = (
 """The formats in which cameras and editors save pictures, but that eyesets does not read."""
 DOCUMENT = re.compile(r"licen[cs]e|readme|copying|citation|terms|^cc-by", re.IGNORECASE)
 
-
-OTHER_FORMAT = "there in another format too, which is used. To use this one, remove the other."
-
 _AGAIN = "Replace it with the original."
 _UNPACK = "Unpack it, and name the unpacked folder instead."
 _SIGNATURES = (

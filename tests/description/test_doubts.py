@@ -55,7 +55,6 @@ def test_a_second_shot_or_a_plain_copy_is_no_overlay():
         (("ill/a.jpg", "normal/b.jpg", "chart.jpg"), "no-class"),
         (("Training Set/a.jpg", "External/b.jpg"), "no-split"),
         (("old train/a.jpg", "new test/b.jpg"), "no-split"),
-        (("ill/1.jpg", "normal/1.jpg"), "same-id"),
         (("train/images/a.jpg", "test/imgs/b.jpg"), "outside-images"),
         (("images/banner.jpg", "north/a.jpg", "south/b.jpg"), "outside-images"),
         (("normal eyes/a.jpg", "amd eyes/b.jpg"), "unclear-classes"),
@@ -79,6 +78,11 @@ def test_folders_whose_meaning_is_unclear_stop_the_build(paths, code):
 def test_the_lines_for_doubtful_class_folders_give_the_right_classes(paths, last):
     build({}, toml=shown_lines(build(shots(*paths), status=1)))
     assert column("label") == {"a": 1, "b": 0} | last
+
+
+def test_class_folders_that_repeat_a_name_get_lines_that_tell_the_ids_apart():
+    build({}, toml=shown_lines(build(shots("ill/1.jpg", "normal/1.jpg"), status=1)))
+    assert column("label") == {"ill_1": 1, "normal_1": 0}
 
 
 def test_the_lines_that_name_the_patient_keep_the_classes_and_the_splits():
