@@ -33,10 +33,12 @@ def join_masks(table: Table) -> dict[str, list[Member]]:
         key, used = key_of_mask(name), set(named)
         for entry in table.entries if table.files.find(key) else ():
             if file := table.files.partner(entry.file, key):
-                used.update(copies := file._copies)
-                if copies[1:] and (rare := outranked_formats(copies, lambda m: m.key, bool)):
-                    file = replace(file, _copies=[copy for copy in copies if copy not in rare])
-                entry.masks.setdefault(_mask_set(table, target_name(name)), file)
+                used.update(file._copies)
+                masks = _mask_set(table, target_name(name))
+                # If a column names this mask too, the build checks that both files agree.
+                copies = [*dict.fromkeys([*entry.masks.get(masks, file)._copies, *file._copies])]
+                rare = outranked_formats(copies, lambda m: m.key, bool) if copies[1:] else []
+                entry.masks[masks] = replace(file, _copies=[m for m in copies if m not in rare])
         strays[key] = [m for file in table.files.find(key) for m in file._copies if m not in used]
     return strays
 

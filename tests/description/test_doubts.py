@@ -98,6 +98,12 @@ def test_masks_with_other_words_in_their_names_get_patterns_that_work():
     assert areas("disc_mask") == {"0001": 400, "0002": 400}
 
 
+def test_a_mask_that_both_a_column_and_a_folder_give_must_be_the_same():
+    files = {"metadata.csv": "file_name,a_file_name\n1,gt/x.png", "gt/x.png": png(CUP)}
+    said = build(numbered(1) | files | {"a_masks/0001.png": png(DISC)}, status=1)
+    assert places(said) == {"copies-differ": "clinic: gt/x.png"}
+
+
 def test_a_flag_may_name_masks_that_the_description_reads_too():
     toml = IMAGES + 'masks.a.files = "a/{id}.png"'
     build(numbered(1) | {"a/0001.png": png(DISC)}, "--mask", "disc=a", toml=toml)
