@@ -37,7 +37,7 @@ class DescriptionBuilder:
         photographs = [entry.photograph for entry in table.entries]
         table.note("image", shown(photographs), files=len(photographs))
         self.columns, absent = read_columns(table), negative_masks(table)
-        table.warnings += _all_negative(table, absent)
+        annotated = _annotated_splits(table) if absent else set()
         for entry in table.entries:
             masks: dict[Any, Any] = entry.masks
             pattern = files.won_by[entry.photograph]
@@ -47,7 +47,7 @@ class DescriptionBuilder:
                 split=entry.split,
                 photograph=entry.file,
                 masks=masks,
-                absent=absent,
+                absent=absent if entry.split in annotated else (),
                 values=entry.values,
                 tags={row.id_header: bare_name(row.file_name) for row in entry.rows} | entry.tags,
                 pattern=pattern,
@@ -56,11 +56,14 @@ class DescriptionBuilder:
             )
 
 
-def _all_negative(table: Table, absent: Sequence[str]) -> Iterator[str]:
-    for column in absent:
-        has_one = {e.split for e in table.entries if any(column in m.columns for m in e.masks)}
-        for split in sorted({entry.split for entry in table.entries} - has_one):
-            yield f"The {split} split has no file for `{column}`, so all its cases are negative."
+def _annotated_splits(table: Table) -> set[str]:
+    """Return the splits that have any mask file. The masks of another split may be withheld."""
+    annotated = {entry.split for entry in table.entries if entry.masks}
+    for split in sorted({entry.split for entry in table.entries} - annotated):
+        start = f"The {split} split has no mask file, so its masks are unknown, and not negative."
+        advice = "If none of its eyes has the structure, add one blank mask to it."
+        table.gaps.append(Gap("no-masks", start, f"{start} {advice}"))
+    return annotated
 
 
 def gather(files: FolderFiles, flags: Mapping[str, str]) -> Table:

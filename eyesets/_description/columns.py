@@ -113,9 +113,9 @@ def _set_point(table: Table, name: str, x: str, y: str) -> set[tuple[float, floa
 def _others(table: Table, known: Schema) -> Iterator[Column]:
     names, drops = {column.name for column in known}, table.description.drops
     taken = {*names, *(column.name for column in (*TRANSFORM_COLUMNS, *HIDEABLE_FOVEA)), *_RESERVED}
-    fields = [
-        h for h in table.fields if not (h in table.used and table.title(h) in {*names, "label"})
-    ]
+    # The class folders of a plain folder give its label, whatever that is called, and no more.
+    stored = names | {"label"} if table.description.usual_columns else names
+    fields = [h for h in table.fields if not (h in table.used and table.title(h) in stored)]
     kept = (f"({name})" for name in table.description.keep if name != BURNED_IN_TAG)
     tags = [tag for tag in dict.fromkeys(kept) if tag in set(table.own) - {*table.used, SIDE}]
     order = [*fields, *table.unread, *tags]

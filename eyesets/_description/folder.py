@@ -28,6 +28,7 @@ from eyesets._sources.kinds import (
 from eyesets._sources.member import Location, Member
 from eyesets._sources.walk import Sources
 from eyesets._store.manifest import MANIFEST
+from eyesets._store.stand_in_table import TABLE_ENDING
 from eyesets._text import printable
 
 MaskFolders = Mapping[str, StrPath] | str | Sequence[str]
@@ -91,13 +92,13 @@ class OwnFolder:
         starts = []
         for member, path in self.paths.items():
             with suppress(EyesetsError):
-                if member.location.name == MANIFEST and b'"format_version"' in member.peek():
+                if member.location.name == MANIFEST and b'"generator": "eyesets"' in member.peek():
                     starts.append(path.removesuffix(MANIFEST))
         if "" in starts:
             remedy = "Name the folder of photographs instead."
             raise refusal("built-folder", self.name, "is a built folder.", remedy)
-        paths, ending = self.paths.items(), ".stand-ins.csv"
-        return {m for m, path in paths if path.startswith(tuple(starts)) or path.endswith(ending)}
+        paths = self.paths.items()
+        return {m for m, p in paths if p.startswith(tuple(starts)) or p.endswith(TABLE_ENDING)}
 
     @property
     def description(self) -> Member | None:

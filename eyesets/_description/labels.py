@@ -14,8 +14,8 @@ from eyesets._sheets.cells import Cell
 from eyesets._text import printable, toml_key, toml_line
 
 _SETTLE = (
-    "To say what the values mean, write this in dataset.toml. First put the classes in order from "
-    "healthy to worst, since they are sorted by the alphabet here:"
+    "To say what the values mean, write this in dataset.toml. The order of the classes is only a "
+    "guess, so sort them from healthy to worst:"
 )
 
 

@@ -1,6 +1,7 @@
 """Plans the build of a user's own folder, from its description or from a draft of one."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 
 from eyesets._arguments import StrPath, user_path
 from eyesets._cards.card import plain_prose
@@ -10,7 +11,9 @@ from eyesets._description.files import FolderFiles
 from eyesets._description.folder import OwnFolder, is_readme
 from eyesets._description.keys import FILE_NAME, Description, LabelTable, read_description
 from eyesets._description.names import label_name
+from eyesets._description.table import Gap, Table
 from eyesets._errors import Problem, UsageError, option, raise_all
+from eyesets._plan.patterns import matches
 from eyesets._plan.plan import Plan, Private
 from eyesets._plan.planner import Planner
 from eyesets._schema.about import CUSTOM, About, Licence
@@ -71,6 +74,7 @@ def plan_described(
         hub_metadata={"pretty_name": "Fundus photographs", "tags": ["medical", "fundus"]},
         card=plain_prose(CUSTOM, _DESCRIPTION, ""),
     )
+    _check_ignore(table, written.ignore if written else [])
     planner = Planner(about, {})
     planned = [planner.add(case, files._problems[case.photograph]) for case in cases]
     used = {*planner.used, *own, *files.matched}
@@ -89,7 +93,6 @@ def plan_described(
         table=PlanTable(origins=table.origins, passed_over=passed),
         notes=[
             *guesses,
-            *_idle_patterns(folder, written.ignore if written else []),
             *dict.fromkeys(table.warnings),
             *(gap.in_full for gap in table.gaps),
         ],
@@ -115,10 +118,25 @@ def plan_described(
     )
 
 
-def _idle_patterns(folder: OwnFolder, patterns: Sequence[str]) -> Iterator[str]:
+def _check_ignore(table: Table, patterns: Sequence[str]) -> None:
+    """Stop at a pattern that matches nothing, if it nearly matches a photograph that is built."""
+    folder = table.files.folder
     for pattern in patterns:
-        if not any(map(folder.ignoring([pattern]).match, (*folder.paths.values(), *folder.closed))):
-            yield f"`ignore` has {printable(pattern)}, which matches no path from the folder's top."
+        if any(map(folder.ignoring([pattern]).match, (*folder.paths.values(), *folder.closed))):
+            continue
+        paths = {entry.photograph: folder.paths[entry.photograph] for entry in table.entries}
+        fixed = pattern.removesuffix("/*").rstrip("/")
+        deeper = matches(fixed, paths, "/")
+        folders = {name: path for path in paths.values() for name in path.split("/")[:-1]}
+        close = get_close_matches(fixed.rpartition("/")[2], folders, 1, 0.75)
+        start = f"`ignore` has {printable(pattern)}, which matches no path from the folder's top."
+        if meant := [*map(paths.__getitem__, deeper), *map(folders.__getitem__, close)]:
+            cause = f"{start} It may be meant for {printable(meant[0])}."
+            table.gaps.append(
+                Gap("not-ignored", "A pattern under `ignore` matches nothing.", cause)
+            )
+        else:
+            table.warnings.append(start)
 
 
 def _with_flags(

@@ -14,6 +14,8 @@ from eyesets._output import private_file, write_csv, writing
 from eyesets._store.swap import current_manifest
 from eyesets._text import printable
 
+TABLE_ENDING = ".stand-ins.csv"
+
 
 class StandIn(NamedTuple):
     """One row of the table. The fields are its headers."""
@@ -27,7 +29,7 @@ class StandIn(NamedTuple):
 
 def table_beside(root: Path) -> Path:
     root = root.resolve() if root.name in ("", "..") else root
-    return root.with_name(f"{root.name}.stand-ins.csv")
+    return root.with_name(root.name + TABLE_ENDING)
 
 
 def check_table(root: Path) -> None:

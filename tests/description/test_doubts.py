@@ -221,12 +221,36 @@ def test_a_misnamed_mask_never_counts_as_negative(name):
     assert (values("has_ex_mask"), areas("ex_mask")["0002"]) == ([True, True, False], 80)
 
 
-def test_a_split_whose_masks_are_in_another_folder_is_not_healthy():
+def test_a_split_whose_masks_are_lacking_or_elsewhere_is_not_healthy():
     toml = 'photographs = "{split}/{id}.jpg"\n[masks.ex]\nfiles = "{split}/ex/{id}.png"\n'
     files = shots("train/a.jpg", "test/b.jpg") | {"train/ex/a.png": png(DISC)}
-    assert "all its cases are negative" in build(files, toml=f'{toml}missing = "negative"').err
+    said = build(files, toml=f'{toml}missing = "negative"', status=1)
+    assert places(said) == {"no-masks": "clinic"}
+    build({}, "--partial")
+    assert column("has_ex_mask") == {"a": True, "b": None}
     said = build({"test/exudates/b.png": png(DISC)}, status=1)
-    assert places(said) == {"misnamed-mask": "clinic"}
+    assert places(said) == {"misnamed-mask": "clinic", "no-masks": "clinic"}
+
+
+@pytest.mark.parametrize("pattern", ["images/withdrwan/*", "withdrawn", "*_old.jpg"])
+def test_a_pattern_under_ignore_that_nearly_names_photographs_stops_the_build(pattern):
+    files = numbered(1) | shots("images/withdrawn/7_old.jpg")
+    said = build(files, toml=f'ignore = "{pattern}"', status=1)
+    assert (places(said), "images/withdrawn" in said.err) == ({"not-ignored": "clinic"}, True)
+    build({}, toml='ignore = "images/withdrawn"')
+    assert list(loaded("custom")) == ["0001"]
+
+
+def test_another_programs_manifest_hides_nothing():
+    files = shots("ill/a.jpg", "normal/b.jpg") | {"ill/manifest.json": '{"format_version": 1}'}
+    build(files)
+    assert column("label") == {"a": 1, "b": 0}
+
+
+def test_a_field_called_label_is_stored_beside_a_label_of_another_name():
+    toml = 'photographs = "{label}/{id}.jpg"\nkeep = "label"\nlabels.dr.column = "label"'
+    build(shots("ill/a.jpg", "normal/b.jpg"), toml=toml)
+    assert (values("dr_label"), values("label_in_sheet")) == ([1, 0], ["ill", "normal"])
 
 
 def test_a_fault_in_one_of_a_points_sheets_names_that_sheet():

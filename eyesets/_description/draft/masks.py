@@ -83,7 +83,7 @@ def _ending(masks: Sequence[Member], stems: Collection[str]) -> str:
 def oddly_named(
     masks: dict[tuple[str, str], list[Member]], files: FolderFiles, photographs: Collection[Member]
 ) -> list[Member]:
-    """Take out the folders of masks whose names hold a photograph's stem in an unusual way."""
+    """Remove from `masks`, and return, those with names such as `seg_7.png` for `7.jpg`."""
     stems, found = {stem(member).lower() for member in photographs if masks}, []
     for key in [key for key in masks if key[1] not in files.folder.mask_folders]:
         ending = _ending(masks[key], stems)

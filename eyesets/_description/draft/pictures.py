@@ -21,7 +21,7 @@ from eyesets._plan.names import inner_folders, split_by_folder, stem
 from eyesets._sheets.cells import word
 from eyesets._sources.kinds import USUAL_SUFFIX
 from eyesets._sources.member import FolderParts, Member
-from eyesets._text import common_start, counted
+from eyesets._text import common_start
 
 T = TypeVar("T")
 
@@ -47,13 +47,13 @@ class Pictures:
             elif member not in files.matched:
                 rest.append(member)
         # A folder that holds every picture, such as `Fundus with masks`, says nothing about one.
-        self._wrappers = len(common_start(map(inner_folders, rest)))
+        wrappers = len(common_start(map(inner_folders, rest)))
         self.others: list[Member] = []
         for member in () if files.description.photographs else rest:
-            names = list(filter(_MASK_FOLDER.fullmatch, inner_folders(member)[self._wrappers :]))
+            names = list(filter(_MASK_FOLDER.fullmatch, inner_folders(member)[wrappers:]))
             (self.masks[target_name(names[-1]), names[-1]] if names else self.others).append(member)
         self.likely = [
-            m for m in self.others if not any(map(DRAWN.search, inner_folders(m)[self._wrappers :]))
+            m for m in self.others if not any(map(DRAWN.search, inner_folders(m)[wrappers:]))
         ]
         """The other pictures, but not those in a folder such as `masks`, `overlays` or `gt`."""
 
@@ -94,8 +94,8 @@ def choose_photographs(
     }
     for cause, members in suspects.items():
         if members := list(filter(set(chosen).__contains__, members)):
-            others = f" Nor are {counted(len(members) - 1, 'other picture')} like it."
-            cause += f", so it is not taken for a photograph.{others * (len(members) > 2)}"
+            cause += ", so it is not taken for a photograph."
+            cause += f" There are {len(members):,} such pictures." if members[1:] else ""
             draft.doubt("not-a-photograph", members[0], cause)
             chosen = sorted(set(chosen).difference(members), key=lambda m: m.location.path)
     return chosen, drawn
@@ -205,7 +205,10 @@ def _repeats(photographs: Sequence[Member], unlisted: Collection[Member]) -> lis
 
 
 def _is_made_from(picture: Member, original: Member) -> bool:
-    """A copy under another name is for `audit` to find. An overlay has marks, and the same size."""
+    """Return whether a picture is a copy with the original's stem, or an overlay of the original.
+
+    An unmarked copy under another stem does not count, since `audit` reports those.
+    """
     sizes, arrays = set(), []
     for member in (picture, original):
         with suppress(EyesetsError), opened(member.peek(), member, PICTURE_FORMATS, "") as file:
