@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from eyesets._build.intake import downloads_of
+from eyesets._columns.names import target
+from eyesets._columns.schema import Schema
 from eyesets._console import Result, log
 from eyesets._errors import EyesetsError
 from eyesets._plan.listed import licences_of
 from eyesets._registry import dataset_names, find_builder
-from eyesets._schema.names import target
-from eyesets._schema.schema import Schema
 from eyesets._schema.splits import SPLITS
 from eyesets._text import listing
 

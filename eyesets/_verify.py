@@ -16,6 +16,10 @@ from PIL import Image
 
 from eyesets._arguments import StrPath
 from eyesets._cards.card import data_patterns
+from eyesets._columns.column import TRANSFORM_COLUMNS, Pixels, Row, Size, drawn_rows
+from eyesets._columns.features import features_of
+from eyesets._columns.names import flag_of
+from eyesets._columns.schema import Schema
 from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, Problem, one_per_cause, refusal
 from eyesets._parallel import ordered_map
@@ -29,9 +33,6 @@ from eyesets._pictures.greys import levels_of
 from eyesets._pictures.jpeg import decode_smaller, open_whole
 from eyesets._pictures.png import decode_own_mask
 from eyesets._schema.about import NATIVE
-from eyesets._schema.columns import TRANSFORM_COLUMNS, Pixels, Row, Size, drawn_rows
-from eyesets._schema.features import features_of
-from eyesets._schema.names import flag_of
 from eyesets._schema.published import (
     Tally,
     Verdicts,
@@ -42,7 +43,6 @@ from eyesets._schema.published import (
     published_by_title,
     verdict_lines,
 )
-from eyesets._schema.schema import Schema
 from eyesets._store.census import Census, RowSummary
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._store.manifest import MANIFEST, README, SIDE_YAML, Shard

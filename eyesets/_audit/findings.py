@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from eyesets._columns.column import UNLABELLED
+from eyesets._columns.names import target
 from eyesets._console import Result
-from eyesets._schema.columns import UNLABELLED
-from eyesets._schema.names import target
 from eyesets._schema.published import Tally, counts_table
 from eyesets._text import counted, listing, text_table
 

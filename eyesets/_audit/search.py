@@ -19,12 +19,12 @@ from eyesets._audit.signature import (
     signature,
     similarities,
 )
+from eyesets._columns.column import Row, Size
 from eyesets._console import log, progress
 from eyesets._errors import EyesetsError, refusal
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import decoding
 from eyesets._pictures.files import PICTURE_FORMATS, opened
-from eyesets._schema.columns import Row, Size
 from eyesets._sources.kinds import PICTURE_ENDING
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Interest, Sources

@@ -13,6 +13,9 @@ from eyesets._build.declaration import check_declaration
 from eyesets._build.intake import Intake, Job, Origin, cache_key, is_url
 from eyesets._build.read_case import Case
 from eyesets._cards.card import plain_prose, prose_beside
+from eyesets._columns.column import Row, Size
+from eyesets._columns.features import features_of
+from eyesets._columns.schema import Schema
 from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError, one_per_cause
 from eyesets._plan.case_files import CaseFiles
@@ -20,10 +23,7 @@ from eyesets._plan.files import Files
 from eyesets._plan.listed import licences_of
 from eyesets._plan.releases import Ids, Release, Sibling
 from eyesets._schema.about import DEFAULT_CONFIG, About, Licence, configs_of
-from eyesets._schema.columns import Row, Size
-from eyesets._schema.features import features_of
 from eyesets._schema.published import Count, Fingerprints, plain_counts
-from eyesets._schema.schema import Schema
 from eyesets._score.challenge import Scoring, recorded
 
 

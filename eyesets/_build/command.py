@@ -18,6 +18,9 @@ from eyesets._build.read_case import CaseReader
 from eyesets._build.rows import RowReader
 from eyesets._build.write import Shape, files_read, write_folder
 from eyesets._cards.sections import summarise
+from eyesets._columns.column import Row
+from eyesets._columns.features import value_faults
+from eyesets._columns.schema import Schema
 from eyesets._console import Result, log, show_summary
 from eyesets._description.folder import MaskFolders, OwnFolder, own_sources
 from eyesets._description.plan import plan_own_folder
@@ -26,10 +29,7 @@ from eyesets._parallel import worker_count
 from eyesets._patients.protect import Protected, protect
 from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
-from eyesets._schema.columns import Row
-from eyesets._schema.features import value_faults
 from eyesets._schema.plan_table import PlanTable
-from eyesets._schema.schema import Schema
 from eyesets._schema.splits import SPLITS
 from eyesets._sources.walk import EVERYTHING, Sources
 from eyesets._store.manifest import Format, Provenance, Skipped, Source, check_format

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
+from eyesets._columns.features import features_of
+from eyesets._columns.names import Role
+from eyesets._columns.schema import Schema
 from eyesets._errors import UsageError
 from eyesets._plan.patterns import expanded
 from eyesets._plan.releases import PHOTOGRAPHS
 from eyesets._schema.about import Licence
-from eyesets._schema.features import features_of
-from eyesets._schema.names import Role
-from eyesets._schema.schema import Schema
 from eyesets._schema.splits import SPLITS
 
 _REQUIRED = {"NAME": str, "COLUMNS": Schema, "LICENCE": Licence}

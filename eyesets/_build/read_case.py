@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 
 from eyesets._arguments import as_scalar
+from eyesets._columns.column import Pixels, Row, Size
+from eyesets._columns.features import value_faults
+from eyesets._columns.names import NamedPoint, flag_of, target
+from eyesets._columns.schema import Schema
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
 from eyesets._pictures.dicom import extract_picture, refuse_burned_in_text
 from eyesets._pictures.files import ScanSizes, read_photograph
 from eyesets._pictures.masks import MaskFile, MaskSet
 from eyesets._pictures.png import Band, BandsByName, encode_band
 from eyesets._plan.plan import Plan, PlannedCase
-from eyesets._schema.columns import Pixels, Row, Size
-from eyesets._schema.features import value_faults
-from eyesets._schema.names import NamedPoint, flag_of, target
-from eyesets._schema.schema import Schema
 from eyesets._sources.kinds import JPEG_SUFFIX, is_dicom
 from eyesets._sources.member import Member
 

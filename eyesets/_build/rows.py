@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from eyesets._build.read_case import CaseReader, Outcome
+from eyesets._columns.column import Row
+from eyesets._columns.names import flag_of, target
+from eyesets._columns.schema import Schema
 from eyesets._console import progress
 from eyesets._errors import Problem, one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
 from eyesets._pictures.label_maps import ValueMasks
 from eyesets._pictures.masks import MaskSet
 from eyesets._plan.plan import Plan, PlannedCase
-from eyesets._schema.columns import Row
-from eyesets._schema.names import flag_of, target
 from eyesets._schema.published import Count
-from eyesets._schema.schema import Schema
 from eyesets._schema.splits import SPLITS
 from eyesets._text import counted, listing, text_table
 

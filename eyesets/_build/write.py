@@ -8,11 +8,11 @@ from itertools import groupby
 from pathlib import Path
 
 from eyesets._cards.card import MontagePicker, with_cards
+from eyesets._columns.column import Row
+from eyesets._columns.features import features_of
 from eyesets._console import log
 from eyesets._errors import unwritable
 from eyesets._schema.about import NATIVE, About
-from eyesets._schema.columns import Row
-from eyesets._schema.features import features_of
 from eyesets._schema.published import firm_differences
 from eyesets._sources.member import Member
 from eyesets._store.census import Census, RowSummary

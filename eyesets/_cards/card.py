@@ -12,16 +12,16 @@ from huggingface_hub import DatasetCardData
 from PIL import Image
 
 from eyesets._cards.sections import build_section, licence_line, published_section
+from eyesets._columns.column import Column, Row
+from eyesets._columns.features import features_of
+from eyesets._columns.names import Role
+from eyesets._columns.schema import Schema
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import encode_jpeg
 from eyesets._pictures.overlay import contact_sheet, overlay
 from eyesets._pictures.png import decode_mask
 from eyesets._registry import find_builder
 from eyesets._schema.about import FUNDUS_CONFIG, About, Licence
-from eyesets._schema.columns import Column, Row
-from eyesets._schema.features import features_of
-from eyesets._schema.names import Role
-from eyesets._schema.schema import Schema
 from eyesets._schema.splits import SPLITS
 from eyesets._store.manifest import README, SIDE_CARD, SIDE_YAML, CardFile, Manifest
 from eyesets._text import inert_markdown, markdown_table, printable

@@ -5,9 +5,9 @@ import pprint
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from eyesets._columns.names import target
 from eyesets._pictures.overlay import mask_colours
 from eyesets._schema.about import CUSTOM, NATIVE, About, Licence
-from eyesets._schema.names import target
 from eyesets._schema.splits import SPLITS
 from eyesets._store.census import redundant_ids
 from eyesets._store.folder import Folder

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from eyesets._columns.schema import Schema
 from eyesets._description.columns import read_columns
 from eyesets._description.dicom_tags import add_dicom_tags, may_be_dicom
 from eyesets._description.exclusions import exclude
@@ -15,7 +16,6 @@ from eyesets._description.table import Entry, Gap, Table
 from eyesets._plan.case_files import CaseFiles, TypedCase
 from eyesets._plan.patterns import PLACEHOLDER
 from eyesets._plan.plan import shown
-from eyesets._schema.schema import Schema
 from eyesets._sheets.format import bare_name
 from eyesets._sheets.records import Record
 from eyesets._sources.member import Member

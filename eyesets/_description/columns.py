@@ -3,6 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from eyesets._columns.column import (
+    HIDEABLE_FOVEA,
+    PATIENT_COLUMN,
+    TRANSFORM_COLUMNS,
+    Column,
+    point_columns,
+)
+from eyesets._columns.names import PATIENT, POOL_COLUMN, NamedPoint, points_in
+from eyesets._columns.schema import Schema
 from eyesets._description.dicom_tags import side_column
 from eyesets._description.kept import kept_column, number_in
 from eyesets._description.labels import label_columns
@@ -12,15 +21,6 @@ from eyesets._description.patients import read_patients
 from eyesets._description.table import SIDE, Table
 from eyesets._errors import Problem
 from eyesets._pictures.dicom import BURNED_IN_TAG, is_keyword
-from eyesets._schema.columns import (
-    HIDEABLE_FOVEA,
-    PATIENT_COLUMN,
-    TRANSFORM_COLUMNS,
-    Column,
-    point_columns,
-)
-from eyesets._schema.names import PATIENT, POOL_COLUMN, NamedPoint, points_in
-from eyesets._schema.schema import Schema
 from eyesets._sheets.cells import CellError, point
 from eyesets._sheets.records import header_for, is_called
 from eyesets._text import toml_key

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 
+from eyesets._columns.column import Column
+from eyesets._columns.names import Role
 from eyesets._description.names import SIDES
 from eyesets._description.table import SIDE, Table
 from eyesets._errors import EyesetsError, Problem
 from eyesets._parallel import ordered_map
 from eyesets._pictures.dicom import PERSONAL_TAGS, SIDE_TAGS, is_keyword, read_tags
-from eyesets._schema.columns import Column
-from eyesets._schema.names import Role
 from eyesets._sheets.cells import word
 from eyesets._sources.kinds import PICTURE_ENDING
 from eyesets._sources.member import Member

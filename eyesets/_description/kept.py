@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from eyesets._columns.column import Column
+from eyesets._columns.names import NAME_OF_ROLE, Role
 from eyesets._description.table import Table
-from eyesets._schema.columns import Column
-from eyesets._schema.names import NAME_OF_ROLE, Role
 from eyesets._sheets.cells import Cell, CellError, decimal_marks, plain
 from eyesets._sheets.grids import Text
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from eyesets._columns.column import Column
+from eyesets._columns.names import Role
 from eyesets._description.classes import Classes, read_classes
 from eyesets._description.kept import number_in
 from eyesets._description.keys import LabelTable
 from eyesets._description.names import label_name
 from eyesets._description.table import Table
 from eyesets._errors import EyesetsError, Problem, option
-from eyesets._schema.columns import Column
-from eyesets._schema.names import Role
 from eyesets._sheets.cells import Cell
 from eyesets._text import printable, toml_key, toml_line
 

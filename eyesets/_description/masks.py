@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from eyesets._columns.column import MASK_FOREGROUND, Column, mask_columns
+from eyesets._columns.names import CUP, DISC, target
 from eyesets._description.files import key_of_mask
 from eyesets._description.keys import MaskTable
 from eyesets._description.names import target_name
@@ -14,8 +16,6 @@ from eyesets._pictures.masks import MaskSet
 from eyesets._plan.case_files import File
 from eyesets._plan.lookup import path_key
 from eyesets._plan.plan import shown
-from eyesets._schema.columns import MASK_FOREGROUND, Column, mask_columns
-from eyesets._schema.names import CUP, DISC, target
 from eyesets._sheets.cells import CellError
 from eyesets._sheets.naming import MASK_HEADER
 from eyesets._sources.kinds import outranked_formats

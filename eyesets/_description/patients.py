@@ -1,8 +1,8 @@
 """Reads the column that names the patient, as it is spelled."""
 
+from eyesets._columns.names import PATIENT
 from eyesets._description.table import Table
 from eyesets._plan.plan import PatientSource
-from eyesets._schema.names import PATIENT
 from eyesets._sheets.cells import word
 from eyesets._sheets.class_words import may_be_unknown
 from eyesets._sheets.records import header_for

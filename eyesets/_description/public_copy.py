@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from eyesets._columns.column import Column
+from eyesets._columns.names import subject_of, target
 from eyesets._description.builder import gather
 from eyesets._description.files import FolderFiles
 from eyesets._description.folder import OwnFolder
@@ -23,8 +25,6 @@ from eyesets._plan.releases import PHOTOGRAPHS, Dataset
 from eyesets._plan.roots import OUTSIDE, Placed
 from eyesets._plan.sheet_rows import Parse, SheetCell, SheetValue
 from eyesets._schema.about import About
-from eyesets._schema.columns import Column
-from eyesets._schema.names import subject_of, target
 from eyesets._sheets.cells import word
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources

@@ -13,15 +13,15 @@ from typing import IO, Any
 
 import numpy as np
 
+from eyesets._columns.column import Pixels, Row
+from eyesets._columns.names import flag_of, target
+from eyesets._columns.schema import Schema
 from eyesets._console import log
 from eyesets._export.cases import photograph_name, write_new
 from eyesets._pictures.decode import decoding, open_picture
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds
-from eyesets._schema.columns import Pixels, Row
-from eyesets._schema.names import flag_of, target
-from eyesets._schema.schema import Schema
 from eyesets._store.folder import Folder
 from eyesets._text import counted
 

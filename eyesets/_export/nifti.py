@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from isal import isal_zlib
 
+from eyesets._columns.column import Column, Row
+from eyesets._columns.names import Role
 from eyesets._console import log
 from eyesets._errors import refusal
 from eyesets._output import write_csv
 from eyesets._pictures.decode import decode_scan, decoding, picture_size
-from eyesets._schema.columns import Column, Row
-from eyesets._schema.names import Role
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._text import file_name, listing
 from eyesets._training.table import table

@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from eyesets._arguments import whole_number
+from eyesets._columns.column import Row
+from eyesets._columns.names import flag_of, target
+from eyesets._columns.schema import Schema
 from eyesets._console import log
 from eyesets._errors import option, refusal
 from eyesets._export.cases import write_new
 from eyesets._pictures.decode import decoding, open_picture
 from eyesets._pictures.files import encode_picture
 from eyesets._pictures.png import decode_mask, encode_mask
-from eyesets._schema.columns import Row
-from eyesets._schema.names import flag_of, target
-from eyesets._schema.schema import Schema
 from eyesets._store.folder import Folder
 from eyesets._store.swap import linked
 from eyesets._text import counted, file_name, listing, printable

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from eyesets._columns.names import PATIENT
 from eyesets._patients.details import (
     Detail,
     detail_in,
@@ -17,7 +18,6 @@ from eyesets._patients.details import (
 from eyesets._patients.traces import contains, runs_in, short_dates_in, traces_of, words_in
 from eyesets._pictures.dicom import PATIENT_TAG
 from eyesets._plan.plan import PlannedCase, Private
-from eyesets._schema.names import PATIENT
 from eyesets._sheets.cells import patient_key
 
 _SAYS_FILE = re.compile("image|img|photo|picture|file|path", re.IGNORECASE)

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
+from eyesets._columns.column import Column
+from eyesets._columns.names import PATIENT
 from eyesets._errors import Problem, option
 from eyesets._patients.decision import Decision
 from eyesets._patients.doubts import could_be_people, could_be_the_patient, patient_in_paths
 from eyesets._pictures.dicom import PATIENT_TAG
 from eyesets._plan.plan import PlannedCase, Private
-from eyesets._schema.columns import Column
-from eyesets._schema.names import PATIENT
 from eyesets._sheets.cells import patient_key, plain, says_nothing
 from eyesets._sheets.grids import Number
 from eyesets._text import listing, printable, quoted, toml_line

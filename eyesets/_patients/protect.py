@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from eyesets._columns.column import PATIENT_COLUMN, Column
+from eyesets._columns.names import PATIENT, Role
 from eyesets._patients import identity
 from eyesets._patients.decision import Decision, decide
 from eyesets._patients.doubts import has_a_date_or_record_number
@@ -13,8 +15,6 @@ from eyesets._patients.stored import stored_provenance
 from eyesets._pictures.dicom import PATIENT_TAG
 from eyesets._plan.plan import Plan, Private
 from eyesets._schema.about import About
-from eyesets._schema.columns import PATIENT_COLUMN, Column
-from eyesets._schema.names import PATIENT, Role
 from eyesets._schema.plan_table import Origin
 from eyesets._schema.splits import SPLITS
 from eyesets._store.manifest import Provenance

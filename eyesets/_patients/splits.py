@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import xxhash
 
+from eyesets._columns.names import PATIENT
 from eyesets._console import progress
 from eyesets._errors import EyesetsError
 from eyesets._groups import joined_groups
@@ -14,7 +15,6 @@ from eyesets._pictures.dicom import picture_in
 from eyesets._pictures.files import PICTURE_FORMATS, opened
 from eyesets._pictures.strip import strip_jpeg
 from eyesets._plan.plan import PlannedCase
-from eyesets._schema.names import PATIENT
 from eyesets._schema.splits import SPLITS
 from eyesets._sources.kinds import is_dicom
 from eyesets._text import counted, listing, printable

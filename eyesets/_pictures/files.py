@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from eyesets._columns.column import Size
 from eyesets._errors import EyesetsError, refusal
 from eyesets._limits import PICTURE_PIXELS
 from eyesets._pictures.jpeg import JPEG_END, JPEG_START, decode_smaller
 from eyesets._pictures.strip import strip_jpeg, strip_png
-from eyesets._schema.columns import Size
 from eyesets._sources.kinds import mismatch
 
 STORED_FORMATS = ("JPEG", "PNG", "TIFF")

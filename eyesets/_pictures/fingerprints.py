@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from eyesets._columns.column import Pixels
 from eyesets._pictures.files import PICTURE_FORMATS, opened
-from eyesets._schema.columns import Pixels
 from eyesets._schema.published import fingerprint_of
 
 

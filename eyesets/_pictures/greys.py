@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from eyesets._columns.column import Pixels
 from eyesets._errors import refusal
 from eyesets._limits import PICTURE_PIXELS
 from eyesets._pictures.files import (
@@ -22,7 +23,6 @@ from eyesets._pictures.files import (
     opened,
     too_deep,
 )
-from eyesets._schema.columns import Pixels
 from eyesets._sources.member import Member
 
 _LONGEST_BMP_HEADER = 2048

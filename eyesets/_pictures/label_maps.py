@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
+from eyesets._columns.column import MASK_FOREGROUND, MaskPixels, Pixels, Size
+from eyesets._columns.names import target
 from eyesets._errors import Problem, refusal
 from eyesets._pictures.greys import Drawing, levels_of, read_drawing, read_values
 from eyesets._pictures.masks import (
@@ -19,8 +21,6 @@ from eyesets._pictures.masks import (
     check_size,
 )
 from eyesets._pictures.scaling import as_mask, corners
-from eyesets._schema.columns import MASK_FOREGROUND, MaskPixels, Pixels, Size
-from eyesets._schema.names import target
 from eyesets._sources.member import Member
 from eyesets._text import listing
 

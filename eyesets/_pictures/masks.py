@@ -10,12 +10,12 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from eyesets._columns.column import MASK_FOREGROUND, MaskPixels, Pixels, Size, drawn_rows
+from eyesets._columns.names import target
 from eyesets._errors import EyesetsError, option, refusal
 from eyesets._pictures.greys import Drawing, levels_of, mapped, read_drawing, spread
 from eyesets._pictures.png import Band
 from eyesets._pictures.scaling import as_mask, bounds, box_area, corners, evenly_spaced
-from eyesets._schema.columns import MASK_FOREGROUND, MaskPixels, Pixels, Size, drawn_rows
-from eyesets._schema.names import target
 from eyesets._sources.member import Member
 from eyesets._text import listing, with_and
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from eyesets._schema.columns import Pixels
+from eyesets._columns.column import Pixels
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom edges. A box may reach beyond its picture."""

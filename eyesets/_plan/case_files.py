@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from eyesets._schema.columns import MaskFormat
+from eyesets._columns.column import MaskFormat
 from eyesets._sheets.cells import Cell
 from eyesets._sources.member import Member
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, Literal, Protocol
 
+from eyesets._columns.column import Size
 from eyesets._errors import EyesetsError, Problem
 from eyesets._pictures.dicom import BURNED_IN_TAG
 from eyesets._pictures.masks import MaskSet
 from eyesets._schema.about import Licence
-from eyesets._schema.columns import Size
 from eyesets._schema.plan_table import PlanTable
 from eyesets._sheets.cells import word
 from eyesets._sheets.records import is_among

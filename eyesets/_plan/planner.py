@@ -12,6 +12,9 @@ from typing import Any
 import numpy as np
 
 from eyesets._arguments import as_scalar
+from eyesets._columns.column import Column, MaskFormat, Row
+from eyesets._columns.features import fits
+from eyesets._columns.names import CUP, DISC, Role
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
 from eyesets._pictures.fingerprints import fingerprint_of_mask, fingerprints_of_photograph
 from eyesets._pictures.masks import MaskSet
@@ -20,9 +23,6 @@ from eyesets._plan.plan import PlannedCase, shown
 from eyesets._plan.roots import OUTSIDE, Root
 from eyesets._plan.sheet_rows import SheetCell, SheetValue, bad_value
 from eyesets._schema.about import About
-from eyesets._schema.columns import Column, MaskFormat, Row
-from eyesets._schema.features import fits
-from eyesets._schema.names import CUP, DISC, Role
 from eyesets._schema.plan_table import Origin
 from eyesets._schema.splits import SPLIT_WORDS, SPLITS
 from eyesets._sheets.cells import Cell, CellError, plain, word

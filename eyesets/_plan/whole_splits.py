@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from eyesets._columns.names import Role, flag_of
 from eyesets._errors import Problem, option
 from eyesets._plan.plan import PlannedCase
 from eyesets._plan.planner import Planner, Slot
 from eyesets._plan.releases import Dataset
 from eyesets._plan.sheet_rows import bad_value, no_row
 from eyesets._schema.about import About
-from eyesets._schema.names import Role, flag_of
 from eyesets._schema.published import Count, withheld_counts
 
 

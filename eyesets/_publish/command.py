@@ -17,13 +17,13 @@ from huggingface_hub.utils.tqdm import (
 
 from eyesets._arguments import StrPath
 from eyesets._cards.card import with_cards
+from eyesets._columns.features import features_of
 from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, Problem, UsageError, option, raise_all, refusal
 from eyesets._parallel import ordered_map
 from eyesets._publish.permission import check_history, check_it_may_be_sent, check_licence
 from eyesets._publish.repo import Repo, Snapshot
 from eyesets._schema.about import NATIVE
-from eyesets._schema.features import features_of
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import (
     MANIFEST,

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from eyesets._columns.names import PATIENT
 from eyesets._console import progress
 from eyesets._errors import option, refusal
 from eyesets._patients.stand_ins import is_stand_in
 from eyesets._publish.repo import Repo, Snapshot
 from eyesets._schema.about import CUSTOM
-from eyesets._schema.names import PATIENT
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import MANIFEST, Manifest
 from eyesets._store.shards import read_table

@@ -10,6 +10,8 @@ import jinja2
 from eyesets._arguments import StrPath
 from eyesets._audit.findings import Audit, CopyGroup
 from eyesets._cards.sections import caveats, left_out
+from eyesets._columns.column import UNLABELLED, Row
+from eyesets._columns.names import PATIENT, target
 from eyesets._console import log
 from eyesets._errors import UsageError, option, using_temporary_files
 from eyesets._output import output_file, writing
@@ -18,8 +20,6 @@ from eyesets._pictures.scaling import evenly_spaced
 from eyesets._report.fields import Field, case_fields, case_values, label_keys, label_title
 from eyesets._report.gallery import Gallery
 from eyesets._report.results import MISTAKE, add_results, page_metrics, score_section
-from eyesets._schema.columns import UNLABELLED, Row
-from eyesets._schema.names import PATIENT, target
 from eyesets._score.cohort import Cohort
 from eyesets._score.command import first_run
 from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry

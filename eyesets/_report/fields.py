@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NotRequired, TypedDict
 
 from eyesets._audit.findings import Audit
-from eyesets._schema.columns import UNLABELLED, Column, Row
-from eyesets._schema.names import PATIENT, Role, flag_of, fraction_of, target
-from eyesets._schema.schema import Schema
+from eyesets._columns.column import UNLABELLED, Column, Row
+from eyesets._columns.names import PATIENT, Role, flag_of, fraction_of, target
+from eyesets._columns.schema import Schema
 from eyesets._sheets.cells import number_span
 from eyesets._store.folder import Folder
 

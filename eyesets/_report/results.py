@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Mapping
 from statistics import mean
 
 from eyesets._audit.findings import Audit
+from eyesets._columns.column import Column, Row
+from eyesets._columns.names import target
 from eyesets._report.fields import Field, field, label_keys, title_of
-from eyesets._schema.columns import Column, Row
-from eyesets._schema.names import target
 from eyesets._score import metrics
 from eyesets._score.command import estimates, scores_of
 from eyesets._score.entry import Foreground

@@ -11,13 +11,13 @@ from typing import Literal
 from eyesets._arguments import StrPath, sides, user_path, whole_number
 from eyesets._build.write import Shape, write_folder
 from eyesets._cards.sections import summarise
+from eyesets._columns.column import XY, Row
+from eyesets._columns.names import DISC, flag_of, target
 from eyesets._console import log, show_summary
 from eyesets._errors import UsageError, advising, option, refusal
 from eyesets._limits import PICTURE_PIXELS
 from eyesets._patients.stand_ins import StoredIds
 from eyesets._resize.row import Resized, resize_row
-from eyesets._schema.columns import XY, Row
-from eyesets._schema.names import DISC, flag_of, target
 from eyesets._sheets.centres import Centres, read_centres
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import Provenance, Resize, Skipped

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from eyesets._columns.column import Pixels
 from eyesets._pictures.scaling import as_mask, bounds
-from eyesets._schema.columns import Pixels
 from eyesets._training.native import Crop
 
 Indices = NDArray[np.int64]

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from eyesets._columns.column import XY, MaskPixels, Row, Size
+from eyesets._columns.names import DISC, Role, flag_of
+from eyesets._columns.schema import Schema
 from eyesets._pictures.decode import decode_scan, decoding, encode_jpeg, open_shrunk
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.jpeg import decode_smaller, open_whole
 from eyesets._pictures.png import decode_mask, encode_mask
 from eyesets._pictures.scaling import Box, bounds, evenly_spaced, resample
 from eyesets._resize.masks import resize_mask
-from eyesets._schema.columns import XY, MaskPixels, Row, Size
-from eyesets._schema.names import DISC, Role, flag_of
-from eyesets._schema.schema import Schema
 from eyesets._store.manifest import Resize
 from eyesets._training.native import Crop
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from eyesets._schema.columns import TRANSFORM_COLUMNS, Column, MaskFormat
-from eyesets._schema.names import Role
+from eyesets._columns.column import TRANSFORM_COLUMNS, Column, MaskFormat
+from eyesets._columns.names import Role
+from eyesets._columns.schema import Schema
 from eyesets._schema.published import Count, Fingerprints
-from eyesets._schema.schema import Schema
 
 CUSTOM = "custom"
 """The name of every build of a user's own photographs."""

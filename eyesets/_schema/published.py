@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
-from eyesets._schema.columns import Row
-from eyesets._schema.names import flag_of, target
-from eyesets._schema.schema import Schema
+from eyesets._columns.column import Row
+from eyesets._columns.names import flag_of, target
+from eyesets._columns.schema import Schema
 from eyesets._schema.splits import SPLITS
 from eyesets._text import listing, with_and
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from eyesets._columns.column import XY, Column, Pixels, Row
+from eyesets._columns.names import NamedPoint, flag_of, target
 from eyesets._errors import EyesetsError, Problem
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import corners, shared_area
-from eyesets._schema.columns import XY, Column, Pixels, Row
-from eyesets._schema.names import NamedPoint, flag_of, target
 from eyesets._score.frames import Frame
 from eyesets._score.maps import Counts, Histogram, Predicted, ProbabilityMap, as_cut
 from eyesets._score.metrics import hd95

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from eyesets._columns.column import Column, MaskFormat
+from eyesets._columns.schema import Schema
 from eyesets._errors import UsageError
 from eyesets._schema.about import Challenge, Submission
-from eyesets._schema.columns import Column, MaskFormat
-from eyesets._schema.schema import Schema
 from eyesets._score.labels import usual_way
 from eyesets._score.metrics import accuracy, auc, kappa, sensitivity_at_specificity_85
 from eyesets._sheets.cells import Cell

@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from eyesets._arguments import flattened
+from eyesets._columns.names import PATIENT
 from eyesets._errors import UsageError, option, refusal
 from eyesets._groups import joined_groups
-from eyesets._schema.names import PATIENT
 from eyesets._sheets.cells import number_span, says_nothing
 from eyesets._sheets.class_words import may_be_unknown
 from eyesets._store.folder import Folder

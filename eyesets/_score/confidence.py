@@ -8,8 +8,8 @@ from collections.abc import Collection
 from itertools import chain
 from statistics import mean
 
+from eyesets._columns.column import Column
 from eyesets._errors import refusal
-from eyesets._schema.columns import Column
 from eyesets._score.labels import class_named
 from eyesets._score.rules import Rules
 from eyesets._score.stated import CONFIDENCE, RISK, stating

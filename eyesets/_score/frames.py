@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from eyesets._columns.column import XY, Pixels, Row, Size
 from eyesets._errors import refusal
 from eyesets._pictures.scaling import scale_mask
-from eyesets._schema.columns import XY, Pixels, Row, Size
 from eyesets._score.maps import Predicted, ProbabilityMap, as_cut
 from eyesets._store.manifest import Resize
 from eyesets._training.native import Crop

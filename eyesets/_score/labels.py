@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from eyesets._schema.columns import Column
-from eyesets._schema.names import subject_of
+from eyesets._columns.column import Column
+from eyesets._columns.names import subject_of
 from eyesets._sheets.cells import Cell, CellError, value_key, word
 from eyesets._sheets.class_words import is_healthy
 from eyesets._sheets.format import Annotation

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from eyesets._columns.schema import Schema
 from eyesets._limits import MB
 from eyesets._pictures.greys import read_drawing
 from eyesets._pictures.masks import LEGEND
-from eyesets._schema.schema import Schema
 from eyesets._score.rules import Rules
 from eyesets._sources.member import FolderParts, Member
 

@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from eyesets._columns.column import Pixels
 from eyesets._pictures.scaling import as_mask
-from eyesets._schema.columns import Pixels
 from eyesets._score.metrics import Statistic, Values
 
 _BINS = 32_768

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from eyesets._columns.column import Pixels
 from eyesets._pictures.scaling import bounds
-from eyesets._schema.columns import Pixels
 
 Values = NDArray[np.float64]
 Statistic = Callable[..., float]

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, Self
 
+from eyesets._columns.column import Column, MaskFormat
+from eyesets._columns.names import NamedPoint, Role, flag_of, target
+from eyesets._columns.schema import Schema
 from eyesets._errors import EyesetsError, refusal
 from eyesets._patients.stand_ins import StoredIds, is_stand_in
 from eyesets._registry import find_builder
 from eyesets._schema.about import CUSTOM
-from eyesets._schema.columns import Column, MaskFormat
-from eyesets._schema.names import NamedPoint, Role, flag_of, target
-from eyesets._schema.schema import Schema
 from eyesets._score.challenge import Metric, Scoring, restored, usual_metrics
 from eyesets._score.labels import usual_ways
 from eyesets._score.maps import Pooled, average_precision, pixel_auc

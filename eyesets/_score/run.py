@@ -8,6 +8,8 @@ from itertools import chain
 
 import numpy as np
 
+from eyesets._columns.column import Column
+from eyesets._columns.names import Role, target
 from eyesets._console import progress
 from eyesets._errors import (
     one_per_cause,
@@ -16,8 +18,6 @@ from eyesets._errors import (
     refusal,
 )
 from eyesets._parallel import ordered_map
-from eyesets._schema.columns import Column
-from eyesets._schema.names import Role, target
 from eyesets._score.bootstrap import Resampled
 from eyesets._score.cases import CaseResult, score_case
 from eyesets._score.cautions import cautions, masks_given_as_maps, stray_maps

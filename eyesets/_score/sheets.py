@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from eyesets._columns.column import Column
 from eyesets._errors import EyesetsError, Problem, refusal
 from eyesets._patients.stand_ins import is_stand_in
-from eyesets._schema.columns import Column
 from eyesets._score.confidence import check_it_is_no_confidence
 from eyesets._score.labels import CLASS_NAME, CLASS_NUMBER, NameOrNumber, own_names, settled
 from eyesets._score.predictions import Predictions

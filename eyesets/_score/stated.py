@@ -7,10 +7,10 @@ from itertools import product
 from typing import Any, Self
 
 from eyesets._arguments import named_values
+from eyesets._columns.column import Column
+from eyesets._columns.names import subject_of
+from eyesets._columns.schema import Schema
 from eyesets._errors import UsageError, option, refusal
-from eyesets._schema.columns import Column
-from eyesets._schema.names import subject_of
-from eyesets._schema.schema import Schema
 from eyesets._score.labels import (
     CLASS_NAME,
     CLASS_NUMBER,

@@ -11,12 +11,12 @@ import numpy as np
 from PIL import Image
 
 from eyesets._arguments import StrPath
+from eyesets._columns.column import Row, is_in_frame
 from eyesets._console import log, progress
 from eyesets._errors import Problem, one_per_cause, raise_all
 from eyesets._output import csv_cell, output_file, writing
 from eyesets._parallel import ordered_map
 from eyesets._pictures.files import encode_picture
-from eyesets._schema.columns import Row, is_in_frame
 from eyesets._score.entry import InMemory, check_is_new, opened_entry
 from eyesets._score.frames import SUBMITTED, Frame
 from eyesets._score.maps import as_cut

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from eyesets._arguments import finite_numbers, named_values
+from eyesets._columns.column import Column
 from eyesets._errors import UsageError, option, refusal
-from eyesets._schema.columns import Column
 from eyesets._score.metrics import Values, threshold_at
 from eyesets._text import quoted
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from eyesets._arguments import StrPath, as_scalar, finite_numbers, user_path
+from eyesets._columns.column import XY, Size, is_in_frame
 from eyesets._console import log
 from eyesets._errors import Problem, one_per_cause, raise_all, refusal
-from eyesets._schema.columns import XY, Size, is_in_frame
 from eyesets._sheets.cells import point
 from eyesets._sheets.format import Annotation, KnownIds
 from eyesets._sheets.readings import read_table

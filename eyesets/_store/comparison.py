@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from eyesets._columns.column import Row
+from eyesets._columns.names import flag_of
 from eyesets._pictures.fingerprints import fingerprint_of_mask, fingerprints_of_photograph
 from eyesets._pictures.png import decode_mask
 from eyesets._schema.about import About
-from eyesets._schema.columns import Row
-from eyesets._schema.names import flag_of
 from eyesets._schema.published import Verdict, Verdicts, fingerprint_of_labels
 
 FileNames = Mapping[tuple[str, str], str]

@@ -9,12 +9,12 @@ from typing import TypeVar
 import pyarrow as pa
 
 from eyesets._arguments import StrPath, user_path
+from eyesets._columns.column import Row
+from eyesets._columns.schema import Schema
 from eyesets._console import progress
 from eyesets._errors import EyesetsError, UsageError, refusal
 from eyesets._parallel import ordered_map
 from eyesets._schema.about import CUSTOM
-from eyesets._schema.columns import Row
-from eyesets._schema.schema import Schema
 from eyesets._schema.splits import SPLITS
 from eyesets._store.manifest import MANIFEST, Shard, StoredFile
 from eyesets._store.shards import read_columns, read_table, to_rows

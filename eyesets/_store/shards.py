@@ -14,11 +14,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from eyesets._columns.column import Row
 from eyesets._errors import option, refusal
 from eyesets._limits import MB
 from eyesets._parallel import ordered_map, worker_count
 from eyesets._schema.about import NATIVE
-from eyesets._schema.columns import Row
 from eyesets._store.manifest import Format
 
 # Shards are small because streaming reads a whole file before it yields a row.

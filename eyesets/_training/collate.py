@@ -9,10 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyesets._arguments import as_array, as_scalar
-from eyesets._errors import UsageError
-from eyesets._pictures.decode import decode_scan, foreground, mask_array, picture_array
-from eyesets._schema.columns import TRANSFORM_COLUMNS, WIDTH_AND_HEIGHT
-from eyesets._schema.names import (
+from eyesets._columns.column import TRANSFORM_COLUMNS, WIDTH_AND_HEIGHT
+from eyesets._columns.names import (
     FIELD_OF_VIEW,
     Role,
     fitting,
@@ -22,6 +20,8 @@ from eyesets._schema.names import (
     named_as,
     points_in,
 )
+from eyesets._errors import UsageError
+from eyesets._pictures.decode import decode_scan, foreground, mask_array, picture_array
 from eyesets._training.rows import (
     as_rows,
     built_in_columns,

@@ -10,12 +10,12 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from eyesets._arguments import as_scalar, whole_number
+from eyesets._columns.column import Row
+from eyesets._columns.names import PATIENT, POOL_COLUMN, Role, label_names, named_as
+from eyesets._columns.schema import Schema
 from eyesets._console import log
 from eyesets._errors import UsageError, refusal
 from eyesets._groups import joined_groups
-from eyesets._schema.columns import Row
-from eyesets._schema.names import PATIENT, POOL_COLUMN, Role, label_names, named_as
-from eyesets._schema.schema import Schema
 from eyesets._store.census import photograph_key
 from eyesets._store.shards import to_rows
 from eyesets._text import listing

@@ -7,10 +7,10 @@ import datasets
 import pyarrow as pa
 
 from eyesets._arguments import whole_number
+from eyesets._columns.names import POOL_COLUMN, Role, fitting, named_as
 from eyesets._console import log
 from eyesets._errors import UsageError
 from eyesets._schema.about import headers_in
-from eyesets._schema.names import POOL_COLUMN, Role, fitting, named_as
 from eyesets._sheets.headers import bare
 from eyesets._text import listing, quoted
 

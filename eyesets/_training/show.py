@@ -7,11 +7,11 @@ from typing import Any
 from PIL import Image
 
 from eyesets._arguments import as_scalar, sides
+from eyesets._columns.names import Role, named_as
 from eyesets._errors import UsageError
 from eyesets._pictures.decode import foreground, picture_size
 from eyesets._pictures.overlay import contact_sheet, overlay
 from eyesets._pictures.scaling import as_mask
-from eyesets._schema.names import Role, named_as
 from eyesets._store.migrations import first_datasets
 from eyesets._training.rows import as_rows, is_batch, mask_names, points_of
 

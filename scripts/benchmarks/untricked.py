@@ -78,7 +78,7 @@ REPLACEMENTS: dict[str, tuple[str, Any]] = {
     "mapped": ("eyesets._pictures.greys.mapped", mapped_by_table),
     "scans": ("eyesets._pictures.files.ScanSizes.of", size_by_pillow),
     "window": ("eyesets._pictures.scaling.scale_mask", whole_mask_scaled),
-    "types": ("eyesets._schema.features._plainly_fits", lambda value, column: False),
+    "types": ("eyesets._columns.features._plainly_fits", lambda value, column: False),
     "arrow": ("eyesets._store.shards.to_table", table_from_rows),
 }
 

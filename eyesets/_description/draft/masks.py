@@ -9,6 +9,7 @@ from statistics import median
 
 import numpy as np
 
+from eyesets._columns.column import Pixels
 from eyesets._console import progress
 from eyesets._description.draft.paths import (
     distinct,
@@ -30,7 +31,6 @@ from eyesets._pictures.scaling import corners
 from eyesets._plan.case_files import File
 from eyesets._plan.names import ENUMERATION, inner_folders, split_named, stem
 from eyesets._plan.patterns import PLACEHOLDER
-from eyesets._schema.columns import Pixels
 from eyesets._schema.splits import SPLITS
 from eyesets._sheets.cells import word
 from eyesets._sources.kinds import JPEG_SUFFIX, RARE_SUFFIX

@@ -6,8 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from eyesets._errors import UsageError
-from eyesets._schema.columns import (
+from eyesets._columns.column import (
     FIRST_COLUMNS,
     HIDEABLE_FOVEA,
     UNLABELLED,
@@ -20,7 +19,7 @@ from eyesets._schema.columns import (
     flag_column,
     fraction_column,
 )
-from eyesets._schema.names import (
+from eyesets._columns.names import (
     Role,
     flag_of,
     fraction_of,
@@ -29,6 +28,7 @@ from eyesets._schema.names import (
     points_in,
     subject_of,
 )
+from eyesets._errors import UsageError
 
 
 class Schema:

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._errors import UsageError
-from eyesets._schema.names import (
+from eyesets._columns.names import (
     NAME_OF_ROLE,
     PATIENT,
     NamedPoint,
@@ -17,6 +16,7 @@ from eyesets._schema.names import (
     flag_of,
     fraction_of,
 )
+from eyesets._errors import UsageError
 
 Row = dict[str, Any]
 """Values by column name. Pictures are encoded bytes, and a volume is a list of them."""
