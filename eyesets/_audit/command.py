@@ -196,7 +196,6 @@ def twin_differences(
         ids=[row[columns.id] for row in twins],
         splits=splits,
         labels=[columns.labels_in_words(row) for row in twins],
-        fovea_distance=distances.get("fovea"),
         dice=dices,
     ), distances
 

@@ -75,8 +75,6 @@ class Duplicate:
     """The split of each case, in the order of `ids`."""
     labels: list[str]
     """The labels of each case in words, such as `PM`, in the order of `ids`."""
-    fovea_distance: float | None
-    """The distance between the marked foveas in pixels, or `None` if fewer than two have one."""
     dice: dict[str, float]
     """For each mask's column, the Dice score between the cases' masks."""
 

@@ -49,11 +49,10 @@ def test_twins_shortcuts_and_overlaps():
             "ids": ["P0002", "T0001"],
             "splits": ["train", "test"],
             "labels": ["PM", "PM"],
-            "fovea_distance": 5.0,
             "dice": {"disc_mask": pytest.approx(2 * 40 / (80 + 40)), "atrophy_mask": 0},
         }
     ]
-    assert found["near_duplicates"] == []
+    assert (found["point_distances"], found["near_duplicates"]) == ([{"fovea": 5.0}], [])
     train = {
         s["trait"]: (s["accuracy"], s["majority"])
         for s in found["shortcuts"]

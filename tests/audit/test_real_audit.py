@@ -23,7 +23,7 @@ def test_the_audit_finds_every_copy_and_nothing_else(tmp_path_factory, name, twi
     found = eyesets.audit(folder, against=write("copies.zip", zipped(copies)))
     (group,) = found.duplicates
     assert group.ids == twins
-    assert name == "gamma" or round(group.fovea_distance) == 35
+    assert name == "gamma" or round(found.point_distances[0]["fovea"]) == 35
     expected = {(id, f"{id}.jpg") for id in loaded(folder)} | {
         (a, f"{b}.jpg") for a in twins for b in twins
     }
