@@ -106,7 +106,8 @@ def _gaps(
             f"{count} in {shown(masks)} without a photograph of the same name: {listing(names)}."
         )
         yield Gap("no-photograph", f"{count} without a photograph.", cause)
-    named = {*table.files.folder.mask_folders.values(), *map(target_name, table.description.masks)}
+    named = {target_name(name) for name, keys in table.description.masks.items() if not keys.column}
+    named.update(table.files.folder.mask_folders.values())
     if (empty := sorted(named - table.masks.keys())) and not any(strays.values()):
         gap = f"No photograph has a mask for {listing(empty)}."
         yield Gap("no-mask", gap, gap)

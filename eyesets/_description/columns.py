@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from eyesets._columns.column import (
-    HIDEABLE_FOVEA,
     PATIENT_COLUMN,
     TRANSFORM_COLUMNS,
     Column,
@@ -22,9 +21,10 @@ from eyesets._description.table import SIDE, Table
 from eyesets._errors import Problem
 from eyesets._pictures.dicom import BURNED_IN_TAG, is_keyword
 from eyesets._sheets.cells import CellError, point
-from eyesets._sheets.records import header_for, is_called
+from eyesets._sheets.records import is_called
 from eyesets._text import toml_key
 
+_FOVEA = NamedPoint("fovea", can_hide=True)
 # `table` and `pool` add some of these, and `datasets` cannot describe a column called `_type`.
 _RESERVED = ("split", "label", "class_name", "duplicate_group", PATIENT, POOL_COLUMN, "_type")
 
@@ -38,9 +38,6 @@ def read_columns(table: Table) -> Schema:
     table.patient = read_patients(table)
     columns += [PATIENT_COLUMN] if table.patient else []
     columns += _points(table)
-    if description.usual_columns:
-        names = {column.name for column in columns}
-        columns += (column for column in HIDEABLE_FOVEA if column.name not in names)
     known = Schema(*columns)
     schema = Schema(*known, *_others(table, known))
     table.warnings += [
@@ -64,30 +61,21 @@ def _check_keep_and_drop(table: Table) -> None:
 
 
 def _points(table: Table) -> Iterator[Column]:
-    description = table.description
-    for name, keys in description.points.items():
-        x, y = (table.require(c, f"points.{name}.columns") for c in keys.columns_of(name))
-        _set_point(table, column_name(name), x, y)
-        yield from point_columns(column_name(name))
-    if "fovea" not in map(column_name, description.points):
-        fovea = _usual_point(table, "fovea")
-        yield from () if description.usual_columns else fovea
-
-
-def _usual_point(table: Table, name: str) -> list[Column]:
-    """Read a point from the columns `NAME_x` and `NAME_y`, if they exist, and return its columns.
-
-    If any row has the point at (0, 0), the columns allow for a point that is not visible.
-    """
-    names = NamedPoint(name).names
-    x, y = map(table.take, names)
-    if x and y:
-        return point_columns(name, can_hide=(0, 0) in _set_point(table, name, x, y))
-    if found := x or y:
-        cause = f"has only one of {' and '.join(names)}."
-        remedy = "Add the other."
-        table.problems.append(Problem("no-column", table.source_of(found), cause, remedy))
-    return []
+    """Yield the columns of the described points, and of those that have their usual headers."""
+    described = {column_name(name): name for name in table.description.points}
+    for name, key in described.items():
+        columns = table.description.points[key].columns_of(key)
+        _set_point(table, name, *(table.require(c, f"points.{key}.columns") for c in columns))
+        yield from point_columns(name, can_hide=name == _FOVEA.name)
+    for name in (name for name in (_FOVEA.name, "disc") if name not in described):
+        x, y = map(table.free, NamedPoint(name).names)
+        if x and y:
+            places = _set_point(table, name, x, y)
+            yield from point_columns(name, can_hide=name == _FOVEA.name or (0, 0) in places)
+        elif name == _FOVEA.name and (found := x or y):
+            cause = f"has only one of {_FOVEA.x} and {_FOVEA.y}."
+            source = table.source_of(found)
+            table.problems.append(Problem("no-column", source, cause, "Add the other."))
 
 
 def _set_point(table: Table, name: str, x: str, y: str) -> set[tuple[float, float]]:
@@ -111,24 +99,14 @@ def _set_point(table: Table, name: str, x: str, y: str) -> set[tuple[float, floa
 
 
 def _others(table: Table, known: Schema) -> Iterator[Column]:
-    names, drops = {column.name for column in known}, table.description.drops
-    taken = {*names, *(column.name for column in (*TRANSFORM_COLUMNS, *HIDEABLE_FOVEA)), *_RESERVED}
-    # The class folders of a plain folder give its label, whatever that is called, and no more.
-    stored = names | {"label"} if table.description.usual_columns else names
+    stored = {column.name for column in known}
+    taken = {*stored, *(column.name for column in TRANSFORM_COLUMNS), *_FOVEA.names, *_RESERVED}
     fields = [h for h in table.fields if not (h in table.used and table.title(h) in stored)]
     kept = (f"({name})" for name in table.description.keep if name != BURNED_IN_TAG)
     tags = [tag for tag in dict.fromkeys(kept) if tag in set(table.own) - {*table.used, SIDE}]
-    order = [*fields, *table.unread, *tags]
-    free = [header for header in order if not drops(header)]
-    disc = [header_for(name, free) for name in NamedPoint("disc").names]
-    has_disc = all(disc) and "disc_x" not in taken
-    disc_columns = _usual_point(table, "disc") if has_disc else []
-    taken.update(column.name for column in disc_columns)
-    for header in order:
+    for header in (*fields, *table.unread, *tags):
         cells = table.cells(header)
-        if has_disc and header in disc:  # The disc's columns keep their place in the sheet.
-            yield from disc_columns if header == disc[0] else ()
-        elif header != known.id or any(cell.text != id for id, cell in cells.items()):
+        if header != known.id or any(cell.text != id for id, cell in cells.items()):
             yield (column := kept_column(table, header, cells, taken))
             taken.add(column.name)
     if SIDE in table.own:

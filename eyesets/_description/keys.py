@@ -103,6 +103,7 @@ class LabelTable(_Table):
 
 class MaskTable(_Table):
     files: _Patterns = []
+    column: _Texts = []
     missing: Literal["unknown", "negative"] = "unknown"
     values: Annotated[list[_Grey], BeforeValidator(_as_list)] = []
     threshold: Annotated[int, Field(ge=1, le=255)] | None = None
@@ -120,7 +121,6 @@ class PointTable(_Table):
 class Description(_Table):
     photographs: _Patterns = []
     ignore: _Patterns = []
-    usual_columns: bool = False
     patient: str | None = None
     keep: _Texts = []
     drop: _Texts = []
@@ -279,9 +279,9 @@ def _mask_contradictions(description: Description) -> Iterator[tuple[str, str]]:
             yield f"[masks.{name}] has both `values` and `threshold`.", "Keep one."
         if mask.region and mask.observer_of:
             yield f"[masks.{name}] has both `region` and `observer_of`.", "Keep one."
-        if description.photographs and not (mask.files or description.usual_columns):
+        if description.photographs and not (mask.files or mask.column):
             yield (
                 f"`masks.{name}.files` is missing. When `photographs` is set, each mask needs a "
-                "pattern.",
+                "pattern or a column.",
                 f"Add `files` under [masks.{name}].",
             )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from eyesets._columns.column import Column
 from eyesets._columns.names import Role
-from eyesets._description.classes import Classes, read_classes
+from eyesets._description.classes import read_classes
 from eyesets._description.kept import number_in
 from eyesets._description.keys import LabelTable
 from eyesets._description.names import label_name
@@ -24,25 +24,23 @@ def label_columns(table: Table) -> Iterator[Column]:
     description = table.description
     for name, keys in description.labels.items():
         yield _label(table, name, table.require(keys.column or name, f"labels.{name}.column"), keys)
-    if not description.labels and ((header := table.take("label")) or description.usual_columns):
+    if not description.labels and (header := table.take("label")):
         yield _label(table, "label", header, LabelTable())
+    elif not description.labels and table.sheets:
+        table.note("label", f"not given; name a column of the sheet with {option('label', ...)}")
 
 
-def _label(table: Table, name: str, header: str | None, keys: LabelTable) -> Column:
+def _label(table: Table, name: str, header: str, keys: LabelTable) -> Column:
     is_the_label = label_name(name) == "label" and len(table.description.labels) < 2
     column = "label" if is_the_label else f"{label_name(name)}_label"
-    title, heading = header and table.title(header), f"[labels.{toml_key(name)}]"
-    cells, origin = {}, f"{table.source_of(header or '')} ({printable(header or '')})"
-    if header:
-        table.used.add(header)
-        cells = table.cells(header)
-        table.note(column, table.source_of(header), [header])
-    else:
-        table.note(column, f"not given; name a column of the sheet with {option('label', ...)}")
-    if header == "{label}" and table.description.usual_columns:
-        title, origin = None, f"{table.files.folder.name} (the names of its folders)"
+    title, heading = table.title(header), f"[labels.{toml_key(name)}]"
+    cells, origin = table.cells(header), f"{table.source_of(header)} ({printable(header)})"
+    table.used.add(header)
+    table.note(column, table.source_of(header), [header])
+    if header == "{label}" and title in table.description.folder_fields:
+        origin = f"{table.files.folder.name} (the names of its folders)"
         table.folder_label = None if keys.classes else column
-    may_be_named = is_the_label and header and not (keys.classes or keys.names)
+    may_be_named = is_the_label and not (keys.classes or keys.names)
     try:
         classes = read_classes(cells, keys, _class_names(table, cells) if may_be_named else {})
     except EyesetsError as error:
@@ -51,11 +49,7 @@ def _label(table: Table, name: str, header: str | None, keys: LabelTable) -> Col
         table.problems.append(Problem(problem.code, origin, problem.cause, remedy))
         classes = read_classes({}, LabelTable(), {})
     if classes.doubts or classes.notes:
-        lines = [
-            heading,
-            *([toml_line("column", title)] if title else []),
-            *classes.settling_lines(),
-        ]
+        lines = [heading, toml_line("column", title), *classes.settling_lines()]
         remedy = "\n  ".join([_SETTLE, *lines])
         cause = " It ".join(classes.doubts or classes.notes)
         if classes.doubts:
@@ -67,21 +61,16 @@ def _label(table: Table, name: str, header: str | None, keys: LabelTable) -> Col
     for entry in table.entries:
         entry.values[column] = classes.values.get(entry.id)
         if stray := classes.strays.get(entry.id):
-            entry.refuse(header or "", stray, f"Add it to `classes` or `unknown` under {heading}.")
-    return _column(column, classes, keys, title)
-
-
-def _column(name: str, classes: Classes, keys: LabelTable, header: str | None) -> Column:
-    """Return the label's column. Unless `ordered` is set, only numeric classes count as ordered."""
+            entry.refuse(header, stray, f"Add it to `classes` or `unknown` under {heading}.")
     return Column(
-        name,
+        column,
         "class" if classes.are_named else "int32",
         "The class; null where that is not known",
         Role.LABEL,
         nullable=True,
         classes=tuple(classes.names),
         ordered=classes.are_numbers if keys.ordered is None else keys.ordered,
-        header=header,
+        header=title,
     )
 
 

@@ -17,7 +17,6 @@ from eyesets._plan.case_files import File
 from eyesets._plan.lookup import path_key
 from eyesets._plan.plan import shown
 from eyesets._sheets.cells import CellError
-from eyesets._sheets.naming import MASK_HEADER
 from eyesets._sources.kinds import outranked_formats
 from eyesets._sources.member import Member
 from eyesets._text import listing, nearest, quoted
@@ -27,7 +26,7 @@ _ADVICE = f", or give the structure's value in a column `{MASK_FOREGROUND}` of t
 
 def join_masks(table: Table) -> dict[str, list[Member]]:
     """Give each entry its masks. Return the masks that have no photograph, by their key."""
-    strays, named = {}, _join_named_masks(table) if table.description.usual_columns else set()
+    strays, named = {}, _join_named_masks(table)
     table.entries = [entry for entry in table.entries if entry.photograph not in named]
     for name in table.description.masks:
         key, used = key_of_mask(name), set(named)
@@ -44,11 +43,17 @@ def join_masks(table: Table) -> dict[str, list[Member]]:
 
 
 def _join_named_masks(table: Table) -> set[Member]:
-    """Give each entry the masks that a column `TARGET_file_name` names, and return those files."""
-    found = filter(None, map(MASK_HEADER.fullmatch, table.headers))
-    targets = {m[0]: target_name(m[1]) for m in found if not table.description.drops(m[0])}
+    """Give each entry the masks whose paths stand in a column, and return those files."""
+    targets = {
+        table.require(column, f"masks.{name}.column"): target_name(name)
+        for name, keys in table.description.masks.items()
+        for column in keys.column
+    }
     at = {path_key(m.location.parts): m for m in table.files.paths if targets}
     for header, name in targets.items():
+        if header not in table.headers:
+            cause = f": `masks.{name}.column` is {quoted(header)}, which cannot name masks."
+            raise refusal("bad-setting", table.files.file, cause, "Name another column of a sheet.")
         sheets = {str(sheet): sheet.location.folder for sheet in table.headers.pop(header)}
         for entry in table.entries:
             if not (row := entry.row_with(header)) or (cell := row.cell(header)).is_empty:
@@ -67,8 +72,7 @@ def _join_named_masks(table: Table) -> set[Member]:
 
 
 def _keys_of(table: Table, name: str) -> MaskTable:
-    tables = table.description.masks
-    return next((keys for key, keys in tables.items() if target_name(key) == name), MaskTable())
+    return next(keys for key, keys in table.description.masks.items() if target_name(key) == name)
 
 
 def _mask_set(table: Table, name: str) -> MaskSet:
@@ -89,9 +93,8 @@ def negative_masks(table: Table) -> list[str]:
 
 
 def read_mask_columns(table: Table) -> Iterator[Column]:
-    first = (*map(target_name, table.description.masks), "disc", "disc_cup", "cup")
     meanings, observed, region = {}, {}, None
-    for name in dict.fromkeys(n for n in (*first, *sorted(table.masks)) if n in table.masks):
+    for name in filter(table.masks.__contains__, map(target_name, table.description.masks)):
         masks, keys = table.masks[name], _keys_of(table, name)
         files = [m for e in table.entries if masks in e.masks for m in e.masks[masks]._copies]
         for column in masks.columns:

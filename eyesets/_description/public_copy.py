@@ -30,7 +30,7 @@ from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing, quoted
 
-_KEYS = {"photographs", "sheet", "labels", "masks", "points", "exclude", "ignore", "usual_columns"}
+_KEYS = {"photographs", "sheet", "labels", "masks", "points", "exclude", "ignore"}
 
 
 class DescribedCopy:

@@ -139,11 +139,14 @@ class Table:
         tag = next((header for header in self.own if header == f"({name})"), None)
         return column if column == name else field or column or tag
 
-    def take(self, name: str) -> str | None:
-        """Return the free column or field with a standard name like `label`, and mark it used."""
+    def free(self, name: str) -> str | None:
+        """Return the unused column or field with a usual name such as `label`."""
         free = [header for header in self.unread if not self.description.drops(header)]
-        header = header_for(name, free) or next((h for h in self.own if h == f"{{{name}}}"), None)
-        self.used.update(filter(None, [header]))
+        return header_for(name, free) or next((h for h in self.own if h == f"{{{name}}}"), None)
+
+    def take(self, name: str) -> str | None:
+        if header := self.free(name):
+            self.used.add(header)
         return header
 
     def require(self, name: str, key: str) -> str:

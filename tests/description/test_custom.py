@@ -119,9 +119,7 @@ def test_predictions_are_scored_under_the_clinics_names():
 def test_photographs_alone_are_enough_even_zipped():
     cli("build", "custom", write("c.zip", zipped(under("wrapper", numbered(3)))))
     assert column("split") == dict.fromkeys(("0001", "0002", "0003"), "test")
-    assert set(column("label").values()) == set(column("fovea_x").values()) == {None}
-    assert len(eyesets.folds(eyesets.load("custom", split="test"), 3)) == 3
-    cli("report", "custom")
+    assert list(loaded("custom")["0001"]) == ["image_id", "image", "width", "height", "split"]
 
 
 def test_class_folders_give_the_labels_as_on_the_hub():

@@ -153,7 +153,8 @@ def test_folders_that_name_splits_are_no_classes_and_may_repeat_stems(folders):
     train, test = folders
     masks = {f"disc_masks/{train}/1.png": png(DISC), f"disc_masks/{test}/1.png": png(CUP)}
     assert build(shots(f"{train}/1.jpg", f"{test}/1.jpg") | masks).err == ""
-    assert (areas("disc_mask"), values("label")) == ({"train_1": 400, "test_1": 80}, [None] * 2)
+    assert areas("disc_mask") == {"train_1": 400, "test_1": 80}
+    assert "label" not in loaded("custom")["train_1"]
 
 
 def test_an_outer_folder_named_like_a_split_does_not_overrule_the_sheet():
@@ -185,7 +186,8 @@ def test_names_of_splits_overrule_the_usual_ones_without_patterns():
         shots("train/a.jpg", "val/b.jpg", "far/c.jpg"),
         toml='splits.names = { val = "test", far = "test" }',
     )
-    assert (values("split"), values("label")) == (["train", "test", "test"], [None] * 3)
+    assert values("split") == ["train", "test", "test"]
+    assert "label" not in loaded("custom")["a"]
 
 
 def test_a_suffix_that_all_mask_names_share_is_ignored():

@@ -75,7 +75,7 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
     """Draft the keys that say where the files are, apart from those that `files` has already."""
     draft, pictures, written = Draft(is_free=is_free), Pictures(files), files.description
     if written.photographs:
-        declare_masks(draft, files, pictures.masks, files.find(PHOTOGRAPHS))
+        declare_masks(draft, files, pictures.masks, files.find(PHOTOGRAPHS), {})
         return draft
     sheets = Sheets(draft, files, pictures.likely or pictures.others)
     named, in_columns = sheets.paths(files.folder.pictures)
@@ -94,15 +94,13 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
         is_sure=not draft.is_free,
     )
     draft.top.patterns("photographs", patterns)
-    if in_columns or not draft.is_free:
-        draft.top.comment("Add the columns of a label and of the fovea, even if they stay empty.")
-        draft.top.key("usual_columns", True)
+    columns = sheets.mask_columns() if in_columns or not draft.is_free else {}
     sheets.write(draft, photographs)
     if any("{label}" in pattern for pattern in patterns) and not draft.doubts:
         for name in [name for name, keys in written.labels.items() if not keys.column][:1]:
             draft.table("labels", name).key("column", "label")
-    declared, mask_patterns = declare_masks(draft, files, pictures.masks, photographs)
-    taken = [*written.masks, *(target for target, _ in pictures.masks)]
+    declared, mask_patterns = declare_masks(draft, files, pictures.masks, photographs, columns)
+    taken = [*written.masks, *columns, *(target for target, _ in pictures.masks)]
     propose_masks(draft, linked, len(photographs), taken)
     used = {*roles, *in_columns, *sheets.members, *files.matched}.union(declared, *linked.values())
     _ignore_the_rest(draft, files, used, {*patterns, *mask_patterns}, unopened)

@@ -95,14 +95,17 @@ def oddly_named(
 
 
 def declare_masks(
-    draft: Draft, files: FolderFiles, masks: Declared, photographs: Sequence[File]
+    draft: Draft,
+    files: FolderFiles,
+    masks: Declared,
+    photographs: Sequence[File],
+    columns: Mapping[str, list[str]],
 ) -> tuple[set[Member], list[str]]:
-    """Add a table for each target of the declared masks. Return their files and their patterns."""
+    """Add a table for each target of a folder or a column. Return the files and the patterns."""
     ids, values = {file.fields["id"].lower() for file in photographs}, field_values(photographs)
     tables = {target_name(name): name for name in files.description.masks}
-    first, used = (*tables, "disc", "disc_cup", "cup"), set[Member]()
-    patterns: dict[str, list[str]] = defaultdict(list)
-    for target, folder in sorted(masks, key=lambda key: ((*first, key[0]).index(key[0]), key)):
+    patterns, used = defaultdict[str, list[str]](list), set[Member]()
+    for target, folder in sorted(masks):
         members, outside = masks[target, folder], folder if folder.startswith("<") else ""
         usual = dict.fromkeys(m for m in members if not re.search(RARE_SUFFIX, m.key))
         ending = _ending(list(usual or members), ids)
@@ -115,9 +118,13 @@ def declare_masks(
         # No dataset.toml can name a folder outside the source, so it is not among the lines shown.
         if not (outside and draft.doubts):
             found = (outside + folder_pattern(m, values) + name + suffix_of(m) for m in members)
-            patterns[tables.get(target, target)] += distinct(found)
-    for table, listed in patterns.items():
-        draft.table("masks", table).patterns("files", listed)
+            patterns[target] += distinct(found)
+    first = (*tables, "disc", "disc_cup", "cup")
+    for target in sorted({*patterns, *columns}, key=lambda t: ((*first, t).index(t), t)):
+        table = draft.table("masks", tables.get(target, target))
+        for key, values_by_target in (("files", patterns), ("column", columns)):
+            if target in values_by_target:
+                table.patterns(key, values_by_target[target])
     return used, [pattern for listed in patterns.values() for pattern in listed]
 
 

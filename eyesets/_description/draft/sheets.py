@@ -1,6 +1,7 @@
 """Chooses the sheets of a folder that are about its photographs."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,7 @@ from eyesets._description.draft.paths import (
 from eyesets._description.draft.text import Draft
 from eyesets._description.files import SHEETS, FolderFiles
 from eyesets._description.folder import is_readme, is_sheet
+from eyesets._description.names import target_name
 from eyesets._description.rows import columns_naming, worksheets
 from eyesets._errors import EyesetsError
 from eyesets._plan.case_files import File
@@ -24,7 +26,7 @@ from eyesets._plan.patterns import matches
 from eyesets._sheets.grids import cell_at
 from eyesets._sheets.headers import LINES_SEARCHED
 from eyesets._sheets.naming import MASK_HEADER
-from eyesets._sheets.records import NamingColumn, is_called
+from eyesets._sheets.records import NamingColumn, is_among, is_called
 from eyesets._sources.member import Member
 from eyesets._text import listing, quoted
 
@@ -162,11 +164,24 @@ class Sheets:
         def named(sheet: _Sheet, cells: Iterable[str]) -> Iterator[Member]:
             return filter(None, (at.get(path_key(sheet.member.location.folder, c)) for c in cells))
 
+        written = [name for keys in self._files.description.masks.values() for name in keys.column]
         columns = (
-            (s, c) for s in self.sure for h, c in s.cells.items() if MASK_HEADER.fullmatch(h)
+            (sheet, cells)
+            for sheet in self.sure
+            for header, cells in sheet.cells.items()
+            if MASK_HEADER.fullmatch(header) or is_among(header, written)
         )
         masks = {member for sheet, cells in columns for member in named(sheet, cells)}
         return {member for sheet in self.sure for member in named(sheet, sheet.names)}, masks
+
+    def mask_columns(self) -> dict[str, list[str]]:
+        """Return the headers such as `disc_file_name` that the description lacks, by target."""
+        written, found = self._files.description, defaultdict(list)
+        known = [*written.drop, *(name for keys in written.masks.values() for name in keys.column)]
+        for header in dict.fromkeys(h for s in self.sure for h, cells in s.cells.items() if cells):
+            if (match := MASK_HEADER.fullmatch(header)) and not is_among(header, known):
+                found[target_name(match[1])].append(header)
+        return found
 
     def write(self, draft: Draft, photographs: Sequence[File]) -> None:
         if self._files.description.sheet.files:
