@@ -12,20 +12,18 @@ from eyesets._errors import EyesetsError
 from eyesets._plan.case_files import CaseFiles, File
 from eyesets._plan.files import Files
 from eyesets._plan.releases import Ids, Release, Sibling
-from eyesets._schema.about import Licence, Submission
+from eyesets._schema.about import Licence
+from eyesets._schema.challenge import Challenge
 from eyesets._schema.published import Count, Fingerprints
-from eyesets._score.challenge import Masks, Scoring
-from eyesets._score.metrics import auc, kappa, sensitivity_at_specificity_85
 from eyesets._sheets.cells import Cell, CellError
-from eyesets._sheets.format import Annotation
 from eyesets._sources.download import Download
 
 __all__ = [
-    "Annotation",
     "Case",
     "CaseFiles",
     "Cell",
     "CellError",
+    "Challenge",
     "Column",
     "Count",
     "Download",
@@ -37,16 +35,10 @@ __all__ = [
     "Ids",
     "Licence",
     "MaskFormat",
-    "Masks",
     "Release",
     "Role",
     "Schema",
-    "Scoring",
     "Sibling",
-    "Submission",
-    "auc",
-    "kappa",
     "mask_columns",
     "point_columns",
-    "sensitivity_at_specificity_85",
 ]

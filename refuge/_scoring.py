@@ -3,22 +3,16 @@
 import eyesets.builder as eb
 
 DISC_AND_CUP = eb.MaskFormat(("disc_mask", "cup_mask"), greys=(255, 128, 0))
-SCORING = eb.Scoring(
-    label=(
-        eb.Annotation(
-            "glaucoma_label", (("Glaucoma Risk", "glaucoma", "1"),), eb.Cell.number, is_risk=True
-        ),
-    ),
-    label_metrics={
-        "auc": eb.auc,
-        "sensitivity_at_specificity_85": eb.sensitivity_at_specificity_85,
+SCORING = eb.Challenge(
+    sheets={
+        "classification_results.csv": {"FileName": "image_id", "Glaucoma Risk": "glaucoma_label"},
+        "fovea_location_results.csv": {
+            "ImageName": "image_id",
+            "Fovea_X": "fovea_x",
+            "Fovea_Y": "fovea_y",
+        },
     },
-    masks=(eb.Masks("(?:disc[ _]cup[ _])?segmentations?(?:[ _-][^/]*)?/{id}", DISC_AND_CUP),),
-    submission=eb.Submission(
-        label_sheet="classification_results.csv",
-        label_headers=("FileName", "Glaucoma Risk"),
-        fovea_sheet="fovea_location_results.csv",
-        fovea_headers=("ImageName", "Fovea_X", "Fovea_Y"),
-        masks={"segmentation/{id}.bmp": DISC_AND_CUP},
-    ),
+    masks={"segmentation/{id}.bmp": DISC_AND_CUP},
+    label_metrics={"glaucoma_label": ("auc", "sensitivity_at_specificity_85")},
+    mask_metrics=("dice",),
 )

@@ -23,8 +23,8 @@ from eyesets._plan.files import Files
 from eyesets._plan.listed import licences_of
 from eyesets._plan.releases import Ids, Release, Sibling
 from eyesets._schema.about import DEFAULT_CONFIG, About, Licence, configs_of
+from eyesets._schema.challenge import Challenge
 from eyesets._schema.published import Count, Fingerprints, plain_counts
-from eyesets._score.challenge import Scoring, recorded
 
 
 class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
@@ -107,8 +107,8 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     It is a `Download`, or a tuple of them. If the dataset cannot be downloaded, it is the text of
     an error that tells the user how to get a copy.
     """
-    SCORING: ClassVar[Scoring | None] = None
-    """The headers, folders and metrics of the dataset's challenge, for `score` and `submission`.
+    SCORING: ClassVar[Challenge | None] = None
+    """The files, headers and metrics of the dataset's challenge, for `score` and `submission`.
 
     With None, they follow from the columns.
     """
@@ -275,8 +275,9 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             fingerprints=cls.FINGERPRINTS,
             hub_metadata={"pretty_name": cls.NAME.upper(), "tags": [], **cls.HUB_METADATA},
             card=cls._card_prose() or plain_prose(cls.NAME, cls.DESCRIPTION, cls.CITATION),
-            challenge=recorded(cls.SCORING, cls.COLUMNS) if cls.SCORING else None,
+            challenge=cls.SCORING,
             masks_are_white=cls.MASKS_ARE_WHITE,
+            id_names=("{id}", *cls.IDS.other_names) if cls.IDS else (),
         )
 
     @classmethod

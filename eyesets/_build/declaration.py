@@ -13,6 +13,7 @@ from eyesets._plan.patterns import expanded
 from eyesets._plan.releases import PHOTOGRAPHS
 from eyesets._schema.about import Licence
 from eyesets._schema.splits import SPLITS
+from eyesets._score.rules import challenge_faults
 
 _REQUIRED = {"NAME": str, "COLUMNS": Schema, "LICENCE": Licence}
 
@@ -50,7 +51,7 @@ def _attribute_faults(builder: Any) -> Iterator[str]:
 
 
 def _name_faults(builder: Any) -> Iterator[str]:
-    columns, scoring = builder.COLUMNS, builder.SCORING
+    columns = builder.COLUMNS
     yield from _unknown("COUNTS has", (c.column for c in builder.COUNTS), columns.names(*Role))
     for count in builder.COUNTS:
         if count.published and len(count.published) != len(SPLITS):
@@ -60,11 +61,8 @@ def _name_faults(builder: Any) -> Iterator[str]:
     splits = [*on_record.labels, *on_record.points]
     splits += [split for count in builder.COUNTS for split in (*count.firm, *count.withheld)]
     yield from _unknown("It has the split", splits, SPLITS)
-    if scoring:
-        labels = (way.name for way in scoring.label)
-        yield from _unknown("SCORING reads", labels, columns.names(Role.LABEL))
-        for place in scoring.masks:
-            yield from _unknown(f"{place.pattern!r} fills", place.format.columns, columns.masks)
+    if builder.SCORING:
+        yield from challenge_faults(builder.SCORING, columns)
 
 
 def _release_faults(builder: Any) -> Iterator[str]:

@@ -1,17 +1,17 @@
 """The facts about a dataset that do not depend on its files. Each manifest holds a copy."""
 
 import json
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel
 
-from eyesets._columns.column import TRANSFORM_COLUMNS, Column, MaskFormat
+from eyesets._columns.column import TRANSFORM_COLUMNS, Column
 from eyesets._columns.names import Role
 from eyesets._columns.schema import Schema
+from eyesets._schema.challenge import Challenge
 from eyesets._schema.published import Count, Fingerprints
 
 CUSTOM = "custom"
@@ -46,50 +46,6 @@ class Licence(BaseModel, frozen=True):
     """
 
 
-@dataclass(frozen=True, kw_only=True)
-class Submission:
-    """The file names and headers that a challenge expects in the zip from `eyesets.submission`.
-
-    Examples:
-        >>> from eyesets.builder import MaskFormat, Submission
-        >>> form = Submission(
-        ...     label_sheet="classification_results.csv",
-        ...     label_headers=("FileName", "Glaucoma Risk"),
-        ...     fovea_sheet="fovea_location_results.csv",
-        ...     fovea_headers=("ImageName", "Fovea_X", "Fovea_Y"),
-        ...     masks={"Disc/{id}.png": MaskFormat(("disc_mask",))},
-        ... )
-    """
-
-    label_sheet: str
-    """The name of the CSV file with the predictions for the dataset's first label."""
-    label_headers: tuple[str, ...]
-    """The header of the id, followed by one header for the label or one for each class."""
-    fovea_sheet: str
-    """The name of the CSV file with the predicted foveas."""
-    fovea_headers: tuple[str, str, str]
-    """The headers of the id, of x and of y."""
-    masks: Mapping[str, MaskFormat]
-    """The format of each mask file, by its path in the zip, such as `Disc/{id}.png`."""
-    id_suffix: str = ".jpg"
-    """The text that is added to the end of each id in the CSV files."""
-
-
-class Challenge(BaseModel, frozen=True):
-    """A builder's `Scoring` without its functions, so that a manifest can hold it."""
-
-    needs_package: bool = False
-    """Whether scoring needs the builder's package, because it has its own parser or metric."""
-    label: list[tuple[str, tuple[tuple[str, ...], ...], bool]] = []
-    """Each way to predict a label: its column, its headers, and whether it is a risk."""
-    label_metrics: dict[str, str] = {}
-    """The name of each metric's function, by the metric's title."""
-    masks: list[tuple[str, MaskFormat]] = []
-    normalised_fovea: bool = False
-    masks_can_be_absent: bool = False
-    submission: Submission | None = None
-
-
 class About(BaseModel, frozen=True):
     """What a builder declares about its dataset, in the form that a manifest stores."""
 
@@ -106,6 +62,8 @@ class About(BaseModel, frozen=True):
     """The card's prose, with its marked regions empty."""
     challenge: Challenge | None = None
     masks_are_white: bool = False
+    id_names: tuple[str, ...] = ()
+    """If the ids are published, the names that files use for a case, such as `sample_{id}`."""
 
     @property
     def title(self) -> str:

@@ -1,8 +1,7 @@
 """What a split is scored on: the build's columns, and its challenge's rules if it has any."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, Self
@@ -10,12 +9,12 @@ from typing import NamedTuple, Self
 from eyesets._columns.column import Column, MaskFormat
 from eyesets._columns.names import NamedPoint, Role, flag_of, target
 from eyesets._columns.schema import Schema
-from eyesets._errors import EyesetsError, refusal
 from eyesets._patients.stand_ins import StoredIds, is_stand_in
-from eyesets._registry import find_builder
+from eyesets._plan.releases import Ids
 from eyesets._schema.about import CUSTOM
-from eyesets._score.challenge import Metric, Scoring, restored, usual_metrics
-from eyesets._score.labels import usual_ways
+from eyesets._schema.challenge import Challenge
+from eyesets._score import metrics
+from eyesets._score.labels import usual_way, usual_ways
 from eyesets._score.maps import Pooled, average_precision, pixel_auc
 from eyesets._score.metrics import Statistic, f1, mean
 from eyesets._score.stated import ColumnOption, Stated
@@ -31,7 +30,6 @@ MaskPlace = tuple[re.Pattern[str], tuple[str, ...], Greys]
 
 JOINT_ACCURACY = "joint_accuracy"
 _FOLDER_ENDING = "s?(?:[ _-]?(?:masks?|seg[^/]*|pred[^/]*))?"
-_NO_CHALLENGE = Scoring(label=(), label_metrics={})
 
 
 class Wanted(NamedTuple):
@@ -49,16 +47,12 @@ def pixel_rates(mask: str) -> tuple[str, ...]:
     return ("sensitivity", "specificity", "accuracy") if "vessel" in mask else ()
 
 
-def _with_headers(built: Folder) -> Schema:
-    """Return the build's columns, each label with the header that its truth was read from."""
-    origins = built.manifest.plan.origins  # An origin's first header is that of the id column.
-    headers = {origin.column: origin.headers[1] for origin in origins if len(origin.headers) == 2}
-    return Schema(
-        *(
-            replace(c, header=c.header or headers.get(c.name)) if c.role is Role.LABEL else c
-            for c in built.about.columns_of()
-        )
-    )
+def challenge_faults(challenge: Challenge, columns: Schema) -> Iterator[str]:
+    for path, format in challenge.masks.items():
+        if path.count("{id}") != 1:
+            yield f"{path!r} must be a path with one {{id}}."
+        for mask in set(format.columns) - set(columns.targets):
+            yield f"{path!r} fills `{mask}`, which is no mask to predict."
 
 
 @dataclass(frozen=True)
@@ -69,7 +63,7 @@ class Rules:
     columns: Schema
     stated: Stated
     example_id: str
-    scoring: Scoring
+    scoring: Challenge
     ids: SheetFormat
     """The format that recognises an id in any of its spellings."""
     detects_masks: bool
@@ -85,7 +79,7 @@ class Rules:
 
     @classmethod
     def of(cls, built: Folder, split: str, column: ColumnOption = None) -> Self:
-        about, columns = built.about, _with_headers(built)
+        about, columns = built.about, built.about.columns_of()
         rows = list(built.scalar_rows(native=True))
         named = [(name, row[columns.id]) for name, row in rows if not is_stand_in(row[columns.id])]
         prefix = f"{split}_" * all(id.startswith(f"{name}_") for name, id in named)
@@ -97,19 +91,14 @@ class Rules:
         if (challenge := about.challenge) is None:
             flags = (row[flag_of(mask)] for _, row in rows for mask in columns.targets)
             detects = about.name == CUSTOM or False in flags
-            return rules(_NO_CHALLENGE, known, detects, about.masks_are_white, stored.advice)
-        scoring, published = restored(challenge, columns), None
-        # The dataset's package knows more spellings of its ids and classes than a manifest holds.
-        with suppress(EyesetsError):
-            builder = find_builder(about.name)
-            scoring, published = builder.SCORING or _NO_CHALLENGE, builder.IDS
-        if scoring is None:
-            cause = f"holds {about.name}, whose predictions only its own builder can score."
-            raise refusal("no-builder", built, cause, "Install that dataset's package.")
-        own = scoring.submission.label_headers[:1] if scoring.submission else ()
+            return rules(Challenge(), known, detects, about.masks_are_white, stored.advice)
+        own = [h for sheet in challenge.sheets.values() for h in sheet if sheet[h] == columns.id]
         ids = replace(known, id_headers=(*own, *ID_HEADERS))
-        ids = replace(ids, id_in=published.find) if published else ids
-        return rules(scoring, ids, scoring.masks_can_be_absent, has_published_ids=bool(published))
+        if about.id_names:
+            splits = {row[columns.id]: name for name, row in rows}
+            ids = replace(ids, id_in=Ids(splits, about.id_names).find)
+        detects = "f1" in challenge.mask_metrics
+        return rules(challenge, ids, detects, has_published_ids=bool(about.id_names))
 
     @cached_property
     def sheets(self) -> SheetFormat:
@@ -129,16 +118,17 @@ class Rules:
 
     @cached_property
     def mask_places(self) -> list[MaskPlace]:
-        places: list[MaskPlace] = [
-            (place.compiled(), place.format.columns, place.format.greys)
-            for place in self.scoring.masks
-        ]
-        declared = {mask for place in self.scoring.masks for mask in place.format.columns}
+        places: list[MaskPlace] = []
+        greys = {format.columns: format.greys for format in self.scoring.masks.values()}
+        for path, format in self.scoring.masks.items():
+            folder = re.escape(path.partition("/{id}")[0].lower())
+            pattern = f"/{folder}s?(?:[ _-][^/]*)?/(?P<id>[^/]+){PICTURE_SUFFIX}"
+            places.append((re.compile(pattern), format.columns, format.greys))
         for masks in (*((mask,) for mask in self.columns.targets), *self.columns.nested):
-            if not declared.intersection(masks):
+            if masks in greys or not any(set(masks) & set(each) for each in greys):
                 words = (re.escape(part) for m in masks for part in target(m).lower().split("_"))
                 pattern = f"/{'[ _-]'.join(words)}{_FOLDER_ENDING}/(?P<id>[^/]+){PICTURE_SUFFIX}"
-                places.append((re.compile(pattern), masks, None))
+                places.append((re.compile(pattern), masks, greys.get(masks)))
         return places
 
     def place_of(self, key: str) -> tuple[re.Match[str], tuple[str, ...], Greys] | None:
@@ -149,8 +139,8 @@ class Rules:
     @property
     def submitted_masks(self) -> Mapping[str, MaskFormat]:
         """The format of each mask file in a submission, by a path such as `disc/{id}.png`."""
-        if self.scoring.submission:
-            return self.scoring.submission.masks
+        if self.scoring.masks:
+            return self.scoring.masks
         greys = (0, 255) if self.masks_are_white else (255, 0)
         # Windows forbids some folder names, such as `con`. Then the column's name is used instead.
         folders = {
@@ -164,11 +154,10 @@ class Rules:
 
     def submitted_sheet(self, task: str) -> tuple[str, tuple[str, ...]]:
         """Return the file name and the headers of a submission's sheet for a label or a point."""
-        form, labels = self.scoring.submission, self.columns.names(Role.LABEL)
-        if form and task == FOVEA.name:
-            return form.fovea_sheet, form.fovea_headers
-        if form and task in labels[:1]:
-            return form.label_sheet, form.label_headers
+        labels = self.columns.names(Role.LABEL)
+        for name, sheet in self.scoring.sheets.items():
+            if {task, f"{task}_x"} & set(sheet.values()):
+                return name, tuple(sheet)
         id, way = (
             self.sheets.id_headers[0],
             next(a for a in self.sheets.annotations if a.name == task),
@@ -185,14 +174,14 @@ class Rules:
         return not set(tasks) <= set(self.columns.names(Role.LABEL))
 
     def is_normalised(self, point: NamedPoint) -> bool:
-        return self.scoring.normalised_fovea and point.name == FOVEA.name
+        return point.name in self.scoring.relative_points
 
-    def label_metrics(self, label: Column) -> dict[str, Metric]:
-        is_declared = any(way.name == label.name for way in self.scoring.label) or (
-            self.scoring.label_metrics and not self.scoring.label
+    def label_metrics(self, label: Column) -> dict[str, Statistic]:
+        usual = (
+            ("auc",) if len(label.classes) == 2 else ("accuracy", "kappa")[: 1 + label.is_ordered]
         )
-        metrics = self.scoring.label_metrics if is_declared else usual_metrics(label)
-        return {self.columns.prefix(label) + name: f for name, f in metrics.items()}
+        names = self.scoring.label_metrics.get(label.name, usual)
+        return {self.columns.prefix(label) + name: getattr(metrics, name) for name in names}
 
     def joint_labels(self, predicted: Collection[str]) -> list[str]:
         """Return the labels that count in the joint accuracy: those predicted as a class.
@@ -231,5 +220,6 @@ class Rules:
 
     def _ways(self, label: Column) -> Sequence[Annotation]:
         """Return the ways in which a sheet may predict the label."""
-        declared = [way for way in self.scoring.label if way.name == label.name]
-        return declared or usual_ways(label, self.columns.prefix(label))
+        own = tuple((h,) for s in self.scoring.sheets.values() for h in s if s[h] == label.name)
+        declared = [usual_way(label, own, risk=len(label.classes) == 2)] if own else []
+        return [*declared, *usual_ways(label, self.columns.prefix(label))]

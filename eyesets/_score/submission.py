@@ -96,8 +96,8 @@ def _check(rules: Rules, given: Predictions, ids: Sequence[str], split: str) -> 
 
 
 def _sheets(rules: Rules, given: Predictions, rows: Sequence[Row]) -> Iterator[tuple[str, bytes]]:
-    ids, form = [row[rules.columns.id] for row in rows], rules.scoring.submission
-    names = [id + (form.id_suffix if form else ".jpg") for id in ids]
+    ids, form = [row[rules.columns.id] for row in rows], rules.scoring
+    names = [id + form.id_suffix for id in ids]
     for label in (label for label in rules.columns.labels if label.name in given.tasks):
         guesses, is_risk = [given.tasks[label.name][id] for id in ids], rules.is_a_risk(label)
         if is_risk and not all(0 <= risk <= 1 for risk in guesses):

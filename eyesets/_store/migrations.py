@@ -1,6 +1,7 @@
 """Converts manifests of earlier formats to the current one. Their shards need no conversion."""
 
 import json
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -11,11 +12,14 @@ from eyesets._schema.splits import SPLITS
 Fields = dict[str, Any]
 
 
+def _recorded(name: str) -> Any:
+    return json.loads(files("eyesets._store").joinpath(name).read_text(encoding="utf-8"))
+
+
 @cache
 def first_datasets() -> dict[str, About]:
     """Return the `About` of PALM and of GAMMA, which manifests of format 1 do not contain."""
-    text = files("eyesets._store").joinpath("format1.json").read_text(encoding="utf-8")
-    return {about["name"]: About.model_validate(about) for about in json.loads(text)}
+    return {about["name"]: About.model_validate(about) for about in _recorded("format1.json")}
 
 
 def upgraded(fields: Fields) -> Fields:
@@ -27,8 +31,11 @@ def upgraded(fields: Fields) -> Fields:
         fields = _from_format_1(fields)
     if fields["format_version"] < 3 and fields["dataset"] == CUSTOM:
         _describe_custom_columns(fields)
-    elif fields["format_version"] < 3:
-        fields["about"]["challenge"] = {"needs_package": True}
+    if fields["format_version"] < 4:
+        about = fields["about"]
+        about["challenge"] = about.get("challenge") and _challenge_of_format_3(about)
+        # These facts of PALM, GAMMA and REFUGE were read from their builders before format 4.
+        about |= _recorded("challenges.json").get(fields["dataset"], {})
     return fields
 
 
@@ -67,3 +74,37 @@ def _describe_custom_columns(fields: Fields) -> None:
     if not fields["resize"] and all(column.get("dtype") in ("int64", "float64") for column in disc):
         for column in disc:
             column["role"] = "point"
+
+
+def _challenge_of_format_3(about: Fields) -> Fields:
+    """Convert the rules of anyone's builder, except for its own parsers and metric functions."""
+    old, columns = about["challenge"], about["columns"]
+    id = next(column["name"] for column in columns if column["role"] == "id")
+    labels = [column["name"] for column in columns if column["role"] == "label"]
+    headers = {label: [names[0] for names in cells] for label, cells, _ in old["label"][::-1]}
+    sheets = {
+        f"{label}.csv" if labels[1:] else "labels.csv": {id: id} | dict.fromkeys(titles, label)
+        for label, titles in headers.items()
+    }
+    masks = {_template(regex, format["columns"]): format for regex, format in old["masks"]}
+    if form := old["submission"]:
+        first, *titles = form["label_headers"]
+        fovea = dict(zip(form["fovea_headers"], (id, "fovea_x", "fovea_y"), strict=True))
+        sheets, masks = {form["fovea_sheet"]: fovea}, form["masks"]
+        for label in labels[:1]:
+            sheets = {form["label_sheet"]: {first: id} | dict.fromkeys(titles, label)} | sheets
+    return {
+        "sheets": sheets,
+        "id_suffix": form["id_suffix"] if form else ".jpg",
+        "masks": masks,
+        "label_metrics": dict.fromkeys(headers or labels, (*old["label_metrics"].values(),)),
+        "mask_metrics": ["dice", "f1"] if old["masks_can_be_absent"] else ["dice"],
+        "relative_points": ["fovea"] if old["normalised_fovea"] else [],
+    }
+
+
+def _template(regex: str, masks: list[str]) -> str:
+    """Return the path of a mask file. A true regular expression becomes the masks' usual folder."""
+    if re.fullmatch(r"[\w /-]*\{id\}[\w -]*", regex):
+        return f"{regex}.png"
+    return "_".join(mask.removesuffix("_mask") for mask in masks) + "/{id}.png"

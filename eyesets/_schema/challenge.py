@@ -1,0 +1,55 @@
+"""The form in which a dataset's challenge took predictions, and its metrics."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+from eyesets._columns.column import MaskFormat
+
+
+@dataclass(frozen=True, kw_only=True)
+class Challenge:
+    """The file names, headers and metrics of a dataset's challenge.
+
+    A builder declares it as `SCORING`, and the manifest stores it. `score` then reads these files
+    besides the usual ones, and `submission` writes them. Whatever the challenge leaves out is
+    predicted and scored as for any other dataset.
+
+    Examples:
+        >>> from eyesets.builder import Challenge, MaskFormat
+        >>> SCORING = Challenge(
+        ...     sheets={"results.csv": {"FileName": "image_id", "Glaucoma Risk": "glaucoma_label"}},
+        ...     masks={"segmentation/{id}.png": MaskFormat(("disc_mask",))},
+        ...     label_metrics={"glaucoma_label": ("auc", "sensitivity_at_specificity_85")},
+        ...     mask_metrics=("dice",),
+        ... )
+    """
+
+    sheets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each CSV file by name, its headers in order, each with the column that it holds.
+
+    A label has one header, or one header for each class. A point has a header for x and one for y.
+    """
+    id_suffix: str = ".jpg"
+    """The text that `submission` adds to each id in the CSV files."""
+    masks: Mapping[str, MaskFormat] = field(default_factory=dict)
+    """The format of each mask file, by its path in a submission, such as `Disc/{id}.png`."""
+    label_metrics: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For a label, the names of the metrics that replace the usual ones.
+
+    A label of two classes may have `auc` and `sensitivity_at_specificity_85`. Any other label may
+    have `accuracy` and `kappa`.
+    """
+    mask_metrics: tuple[str, ...] = ()
+    """The metrics that the printed table shows for each mask, such as `dice` and `f1`.
+
+    By default it shows all of them. The result and its JSON always have all of them.
+    """
+    relative_points: tuple[str, ...] = ()
+    """The points whose distance is a share of the photograph's width and height, not pixels."""
+
+    @property
+    def submission(self) -> SimpleNamespace | None:
+        """The names of the first and the last sheet."""
+        names = list(self.sheets)
+        return SimpleNamespace(label_sheet=names[0], fovea_sheet=names[-1]) if names else None
