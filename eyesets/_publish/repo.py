@@ -74,9 +74,8 @@ class _Failure:
     def is_temporary(self) -> bool:
         if self.status is None:
             return self.is_unreachable
-        return (self.status in (408, 429) or self.status >= 500) and (
-            self.wait or 0
-        ) <= _LONGEST_WAIT
+        may_pass = self.status in (408, 429) or self.status >= 500
+        return may_pass and (self.wait or 0) <= _LONGEST_WAIT
 
     def explained(self, repo_id: str, token: str) -> Problem:
         words = str(getattr(self.error, "server_message", None) or self.error)
@@ -100,30 +99,6 @@ class _Failure:
         kind = "a server error" if status and status >= 500 else "an error"
         cause = f"HTTP {status}: {said}" if status else said
         return Problem("hub-error", f"Publishing to {repo_id}", f"ended in {kind} ({cause}).", "")
-
-
-def call(action: Callable[[], T], repo_id: str, token: str, *, retry: bool = True) -> T:
-    """Return the result of `action`. Retry a temporary failure, and raise HubError for others."""
-    waits = iter(_RETRY_WAITS if retry else ())
-    while True:
-        try:
-            return action()
-        except EyesetsError:
-            raise
-        except (OSError, RuntimeError, ValueError, SOCKSError, _http.HTTPError) as error:
-            failure = _Failure.of(error)
-        wait = next(waits, None) if failure.is_temporary else None
-        if wait is None:
-            # This is outside the `except`, so that no traceback can show the request's headers.
-            raise HubError(failure.explained(repo_id, token), failure.status)
-        wait = wait if failure.wait is None else failure.wait
-        if failure.status == 429:
-            log.warning("The Hub's rate limit was reached; waiting %g s.", wait)
-        else:
-            log.warning(
-                "The Hub failed (%s); trying again in %g s.", failure.status or "no answer", wait
-            )
-        time.sleep(wait)
 
 
 @dataclass(frozen=True)
@@ -160,21 +135,10 @@ class Repo:
 
     def history(self) -> Iterator[Snapshot]:
         """Yield the repo's state at every commit of every branch, tag and pull request."""
-        refs = self._call(
-            lambda: self._api.list_repo_refs(
-                self.id, repo_type="dataset", include_pull_requests=True
-            )
-        )
+        refs = self._ask(self._api.list_repo_refs, include_pull_requests=True)
         commits: dict[str, None] = {}
         for ref in (*refs.branches, *refs.tags, *(refs.pull_requests or ())):
-            found = self._call(
-                partial(
-                    self._api.list_repo_commits,
-                    self.id,
-                    repo_type="dataset",
-                    revision=ref.target_commit,
-                )
-            )
+            found = self._ask(self._api.list_repo_commits, revision=ref.target_commit)
             commits |= dict.fromkeys(commit.commit_id for commit in found)
         for commit in commits:
             files, manifest = self._call(partial(self._files, commit)), None
@@ -206,20 +170,14 @@ class Repo:
         self._call(validate)
 
     def create(self) -> None:
-        self._call(
-            lambda: self._api.create_repo(self.id, repo_type="dataset", private=True, exist_ok=True)
-        )
+        self._ask(self._api.create_repo, private=True, exist_ok=True)
 
     def gate(self) -> None:
-        self._call(
-            lambda: self._api.update_repo_settings(self.id, repo_type="dataset", gated="manual")
-        )
+        self._ask(self._api.update_repo_settings, gated="manual")
 
     def make_public(self, *, after_a_commit: bool) -> None:
         try:
-            self._call(
-                lambda: self._api.update_repo_settings(self.id, repo_type="dataset", private=False)
-            )
+            self._ask(self._api.update_repo_settings, private=False)
         except HubError as error:
             data = "The new version was published" if after_a_commit else "Its data is up to date"
             state = f"{data}, but {self.id} could not be made public. Run this again to do that."
@@ -228,13 +186,8 @@ class Repo:
     def upload(self, path: str, content: bytes) -> CommitOperationAdd:
         """Upload a large file ahead of the commit, so that its bytes can be freed."""
         addition = CommitOperationAdd(path, content)
-        try:
-            call(
-                lambda: self._api.preupload_lfs_files(self.id, [addition], repo_type="dataset"),
-                self.id,
-                self._token,
-                retry=False,  # The client retries these itself.
-            )
+        try:  # The client retries an upload itself.
+            self._ask(self._api.preupload_lfs_files, additions=[addition], retry=False)
         except HubError as error:
             if constants.HF_HUB_DISABLE_XET:
                 raise
@@ -257,14 +210,11 @@ class Repo:
         operations: list[CommitOperationAdd | CommitOperationDelete] = [*additions]
         operations += [CommitOperationDelete(path, is_folder=False) for path in deletions]
         try:
-            self._call(
-                lambda: self._api.create_commit(
-                    self.id,
-                    operations,
-                    commit_message=f"Publish {manifest.dataset} {manifest.digest} with eyesets",
-                    repo_type="dataset",
-                    parent_commit=parent.commit,
-                )
+            self._ask(
+                self._api.create_commit,
+                operations=operations,
+                commit_message=f"Publish {manifest.dataset} {manifest.digest} with eyesets",
+                parent_commit=parent.commit,
             )
         except HubError as error:
             if error.status in (400, 401, 402, 403, 429):
@@ -281,8 +231,31 @@ class Repo:
             ):
                 raise
 
-    def _call(self, action: Callable[[], T]) -> T:
-        return call(action, self.id, self._token)
+    def _ask(self, method: Callable[..., T], *, retry: bool = True, **options: object) -> T:
+        """Call one of the client's methods on this repo."""
+        return self._call(partial(method, self.id, repo_type="dataset", **options), retry=retry)
+
+    def _call(self, action: Callable[[], T], *, retry: bool = True) -> T:
+        """Return the action's result. Retry a temporary failure, and raise HubError for others."""
+        waits = iter(_RETRY_WAITS if retry else ())
+        while True:
+            try:
+                return action()
+            except EyesetsError:
+                raise
+            except (OSError, RuntimeError, ValueError, SOCKSError, _http.HTTPError) as error:
+                failure = _Failure.of(error)
+            wait = next(waits, None) if failure.is_temporary else None
+            if wait is None:
+                # This is outside the `except`, so that no traceback can show the request's headers.
+                raise HubError(failure.explained(self.id, self._token), failure.status)
+            wait = wait if failure.wait is None else failure.wait
+            if failure.status == 429:
+                log.warning("The Hub's rate limit was reached; waiting %g s.", wait)
+            else:
+                answer = failure.status or "no answer"
+                log.warning("The Hub failed (%s); trying again in %g s.", answer, wait)
+            time.sleep(wait)
 
     def _snapshot(self) -> Snapshot | None:
         try:
