@@ -22,13 +22,13 @@ from eyesets._columns.column import Row
 from eyesets._columns.features import value_faults
 from eyesets._columns.schema import Schema
 from eyesets._console import Result, log, show_summary
+from eyesets._description.builder import DescriptionBuilder
 from eyesets._description.folder import MaskFolders, OwnFolder, own_sources
 from eyesets._description.plan import plan_own_folder
 from eyesets._errors import EyesetsError, UsageError, option, using_temporary_files
 from eyesets._parallel import worker_count
 from eyesets._patients.protect import Protected, protect
 from eyesets._registry import find_builder
-from eyesets._schema.about import CUSTOM
 from eyesets._schema.plan_table import PlanTable
 from eyesets._schema.splits import SPLITS
 from eyesets._sources.walk import EVERYTHING, Sources
@@ -157,12 +157,9 @@ def build(  # type: ignore[misc]
     name = name.lower() if isinstance(name, str) else name
     short_name = name if isinstance(name, str) else name.NAME
     folder = user_path(out or Path("sample" if sample else "", short_name))
-    if name != CUSTOM and (mask or label or patient):
-        flags = (option(flag, ...) for flag in ("patient", "mask", "label"))
-        raise UsageError(f"{with_and(flags)} are for {CUSTOM} builds.")
     protected: Protected | None = None
     with ExitStack() as stack:
-        if name == CUSTOM:
+        if name == DescriptionBuilder.NAME:
             paths, mask_folders = own_sources(sources, mask or {})
             opened = stack.enter_context(Sources(paths, EVERYTHING))
             labels = [str(column) for column in flattened([label]) if column not in (None, "")]
@@ -177,11 +174,14 @@ def build(  # type: ignore[misc]
             )
             rows: Iterable[tuple[str, Row]] = ((s, r) for s in plan.splits for r in reader.rows(s))
         else:
+            if mask or label or patient:
+                flags = (option(flag, ...) for flag in ("patient", "mask", "label"))
+                raise UsageError(f"{with_and(flags)} are for custom builds.")
             kind: type[FundusBuilder] = find_builder(name) if isinstance(name, str) else name
             if description and not (kind.RELEASES and kind.IDS and sources and not sample):
                 raise UsageError(
-                    f"{option('description', ...)} needs a source, and is for {CUSTOM} builds and "
-                    f"for datasets with several releases, such as PALM."
+                    f"{option('description', ...)} needs a source, and is for custom builds and "
+                    "for datasets with several releases, such as PALM."
                 )
             scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
             if sample:
@@ -213,8 +213,7 @@ def build(  # type: ignore[misc]
             name for name, columns in about.configs.items() if has_volume or not columns.volume
         ]
         sizes = Counter(case.split for case in plan.cases)
-        files = {} if name == CUSTOM else plan.file_names()
-        stand_ins = protected.give_stand_ins(folder) if protected else ()
+        files, stand_ins = plan.file_names(), protected.give_stand_ins(folder) if protected else ()
         shape = Shape(
             about, format, configs, sizes, workers=workers, files=files, stand_ins=stand_ins
         )

@@ -20,7 +20,6 @@ from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import encode_jpeg
 from eyesets._pictures.overlay import contact_sheet, overlay
 from eyesets._pictures.png import decode_mask
-from eyesets._registry import find_builder
 from eyesets._schema.about import FUNDUS_CONFIG, About, Licence
 from eyesets._schema.splits import SPLITS
 from eyesets._store.manifest import README, SIDE_CARD, SIDE_YAML, CardFile, Manifest
@@ -76,8 +75,6 @@ def with_cards(
 ) -> tuple[Manifest, dict[str, bytes]]:
     """Return a manifest that lists the build's card files, and each file's content by its path."""
     about = manifest.about
-    if not about.card:  # A format 1 manifest has no prose, so use the installed builder's.
-        about = about.model_copy(update={"card": find_builder(about.name)._card_prose()})
     columns = {c: about.columns_of(c, resized=bool(manifest.resize)) for c in manifest.configs}
     rows = manifest.row_count()
     metadata = _metadata(about, manifest.source.licence, rows, columns, data_patterns(manifest))
@@ -99,7 +96,7 @@ def with_cards(
     texts = {SIDE_YAML: _dump(metadata), SIDE_CARD: card} if beside_readme else {README: card}
     contents = {path: text.encode() for path, text in texts.items()}
     cards = [CardFile.of(path, content) for path, content in contents.items()]
-    return manifest.model_copy(update={"about": about, "cards": cards}), contents
+    return manifest.model_copy(update={"cards": cards}), contents
 
 
 def _viewer_note(repo_id: str) -> str:

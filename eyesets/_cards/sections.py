@@ -7,7 +7,7 @@ from pathlib import Path
 
 from eyesets._columns.names import target
 from eyesets._pictures.overlay import mask_colours
-from eyesets._schema.about import CUSTOM, NATIVE, About, Licence
+from eyesets._schema.about import NATIVE, About, Licence
 from eyesets._schema.splits import SPLITS
 from eyesets._store.census import redundant_ids
 from eyesets._store.folder import Folder
@@ -69,7 +69,7 @@ def build_section(manifest: Manifest) -> str:
 def left_out(manifest: Manifest) -> Iterator[str]:
     groups: dict[str, tuple[str, dict[str, None]]] = {}
     for item in manifest.skipped:
-        for code, reason in zip(item.codes or item.reasons, item.reasons, strict=False):
+        for code, reason in zip(item.codes, item.reasons, strict=False):
             groups.setdefault(code, (reason, {}))[1][item.id] = None
     for reason, ids in groups.values():
         count = f" ({len(ids):,} cases), for example" if len(ids) > 1 else ""
@@ -89,8 +89,9 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
                 "It shows no real eye and has no medical meaning."
             ),
         )
-    if manifest.partial and manifest.dataset == CUSTOM:
-        yield "Partial build", "Some files or sheet rows could not be matched. See the warnings."
+    if manifest.partial and not any(count.published for count in manifest.about.published_counts):
+        advice = " See the warnings." * bool(manifest.warnings)
+        yield "Partial build", f"Some files or sheet rows could not be matched.{advice}"
     elif manifest.partial:
         yield (
             "Partial build",
@@ -99,11 +100,11 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
                 "mean a missing file, and not a healthy eye."
             ),
         )
-    if manifest.predates_privacy:
+    if manifest.privacy and manifest.privacy.may_hold_details:
         yield (
             "Patients' details",
-            "These rows were built before eyesets 0.4, which is the first to leave out what could "
-            "identify a patient. Build them again before you share them.",
+            "These rows were built without leaving out what could identify a patient. Build them "
+            "again before you share them.",
         )
     if manifest.excluded:
         reasons = (f"{count:,} where {reason}" for reason, count in manifest.excluded.items())
@@ -230,8 +231,8 @@ def summarise(root: Path, printed: Provenance | None = None, notes: Iterable[str
         *(f"Left out {line}" for line in left_out(manifest)),
         *notes,
     ]
-    if about.name == CUSTOM:
-        lines += ["", text_table([row[1:] for row in manifest.plan.rows()]), ""]
+    if of_all_splits := [origin for origin in manifest.plan.origins if origin.split not in SPLITS]:
+        lines += ["", text_table([row[1:] for row in manifest.plan.rows(of_all_splits)]), ""]
     if loose := [origin for origin in manifest.plan.origins if origin.loose]:
         lines += [
             "",

@@ -25,6 +25,8 @@ from eyesets._text import counted, listing, printable, quoted
 class DescriptionBuilder:
     """Unlike other builders, it knows its columns only once `cases` has read the sheets."""
 
+    NAME = "custom"
+
     table: Table
     columns: Schema
 

@@ -16,7 +16,7 @@ from eyesets._errors import Problem, UsageError, option, raise_all
 from eyesets._plan.patterns import matches
 from eyesets._plan.plan import Plan, Private
 from eyesets._plan.planner import Planner
-from eyesets._schema.about import CUSTOM, About, Licence
+from eyesets._schema.about import About, Licence
 from eyesets._schema.plan_table import PassedOver, PlanTable
 from eyesets._schema.published import Fingerprints, plain_counts
 from eyesets._schema.splits import SPLITS
@@ -64,7 +64,7 @@ def plan_described(
     cases = list(builder.cases(files))
     table = builder.table
     about = About(
-        name=CUSTOM,
+        name=builder.NAME,
         description=_DESCRIPTION,
         homepage="",
         citation="",
@@ -72,7 +72,7 @@ def plan_described(
         published_counts=plain_counts(builder.columns),
         fingerprints=Fingerprints(),
         hub_metadata={"pretty_name": "Fundus photographs", "tags": ["medical", "fundus"]},
-        card=plain_prose(CUSTOM, _DESCRIPTION, ""),
+        card=plain_prose(builder.NAME, _DESCRIPTION, ""),
     )
     _check_ignore(table, written.ignore if written else [])
     planner = Planner(about, {})

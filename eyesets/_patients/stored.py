@@ -65,6 +65,7 @@ def stored_provenance(
         ),
         excluded=dict(excluded),
         privacy=Privacy(
+            may_hold_details=False,
             ids_are_settled=bool(private.ids) or len(decision.hidden_ids) == len(plan.cases),
             key=key.fingerprint if key else None,
             strips_metadata=private.strips_metadata,

@@ -42,9 +42,9 @@ def find_copies(members: Sequence[Member], dataset: Dataset, about: About) -> Co
     placed = place_files(members, dataset)
     copies, taken = own_copies(placed, dataset, about), {item.member for item in placed}
     foreign: dict[str, Patterns] = {_belongs_to(s, about): s.paths for s in dataset.SIBLINGS}
-    if form := about.challenge and about.challenge.submission:
+    if about.challenge:
         reason = "named like a submission to the challenge. If it is the ground truth, rename it."
-        foreign[reason] = [f"{name[:-4]}*" for name in (form.label_sheet, form.fovea_sheet)]
+        foreign[reason] = [f"{name[:-4]}*" for name in about.challenge.sheets]
     for member in (member for member in members if member not in taken):
         location, stem = member.location, PurePosixPath(member.location.name).stem
         is_sheet = location.is_named and re.search(ANY_SHEET_SUFFIX, member.key)

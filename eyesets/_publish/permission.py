@@ -10,7 +10,6 @@ from eyesets._console import progress
 from eyesets._errors import option, refusal
 from eyesets._patients.stand_ins import is_stand_in
 from eyesets._publish.repo import Repo, Snapshot
-from eyesets._schema.about import CUSTOM
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import MANIFEST, Manifest
 from eyesets._store.shards import read_table
@@ -22,12 +21,9 @@ _HOLDS_NO_DATA = re.compile(r"\.git\w+|.*\.md|licen[cs]e[^/]*|citation[^/]*", re
 def check_it_may_be_sent(built: Folder) -> None:
     manifest = built.manifest
     again = "build it again" + ", and resize that build" * bool(manifest.resize)
-    if manifest.predates_privacy:
-        cause = (
-            "comes from a build by eyesets 0.3 or earlier, which stored patients' details, so "
-            "nothing was sent."
-        )
-        remedy = f"Take its source, and {again} with `eyesets build custom`."
+    if manifest.privacy and manifest.privacy.may_hold_details:
+        cause = "was built without leaving out the patients' details, so nothing was sent."
+        remedy = f"Take its source, and {again} with this version of eyesets."
         raise refusal("old-build", built, cause, remedy)
     if manifest.privacy and not manifest.privacy.ids_are_settled:
         names = (id for split in manifest.split_sizes() for id in built.ids(split))
@@ -75,12 +71,12 @@ def _left_out_today(
     earlier, today = snapshot.manifest, built.manifest
     ours = {MANIFEST, *(file.path for file in earlier.data_files())} if earlier else set()
     others = [path for path in snapshot.files.keys() - ours if not _HOLDS_NO_DATA.fullmatch(path)]
-    if others and today.dataset == CUSTOM:
+    if others and today.privacy:
         yield f"files that eyesets did not publish ({printable(listing(sorted(others), 3))})"
-    if earlier is None or earlier.dataset != CUSTOM:
+    if earlier is None or earlier.privacy is None:
         return
-    if earlier.privacy is None:
-        yield "a build by eyesets 0.3 or earlier, with the patients' details"
+    if earlier.privacy.may_hold_details:
+        yield "a build with the patients' details"
     elif today.privacy is None:
         yield "a build of private photographs"
     elif today.privacy.strips_metadata > earlier.privacy.strips_metadata:

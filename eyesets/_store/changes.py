@@ -84,7 +84,7 @@ def _digests(
             for name, value in sorted(item for item in row.items() if item[1] is not None):
                 for item in (name, *(value if isinstance(value, list) else [value])):
                     digest.update(item if isinstance(item, bytes) else ascii(item).encode())
-            if strip and not (manifest.privacy and manifest.strips_metadata):
+            if strip and not manifest.strips_metadata:
                 with suppress(EyesetsError):
                     row["image"] = read_photograph(row["image"], path, strip=True).data
             yield row[id_name], _Digest(split, photograph_key(row), digest.hexdigest())

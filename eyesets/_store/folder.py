@@ -14,7 +14,6 @@ from eyesets._columns.schema import Schema
 from eyesets._console import progress
 from eyesets._errors import EyesetsError, UsageError, refusal
 from eyesets._parallel import ordered_map
-from eyesets._schema.about import CUSTOM
 from eyesets._schema.splits import SPLITS
 from eyesets._store.manifest import MANIFEST, Shard, StoredFile
 from eyesets._store.shards import read_columns, read_table, to_rows
@@ -55,9 +54,9 @@ class Folder:
 
     @property
     def title(self) -> str:
-        """The dataset's title, or the folder's own name for a user's photographs."""
-        is_custom = self.about.name == CUSTOM
-        return printable(self.root.resolve().name) if is_custom else self.about.title
+        """The dataset's title, or the folder's name if the data is known only by its place."""
+        place = self.manifest.source.place
+        return printable(self.root.resolve().name) if place else self.about.title
 
     def columns(self, config: str) -> Schema:
         return self.about.columns_of(config, resized=bool(self.manifest.resize))

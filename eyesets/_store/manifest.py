@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BaseModel, Field, ValidationError
 
 from eyesets._errors import UsageError, refusal
-from eyesets._schema.about import CUSTOM, NATIVE, About, Licence
+from eyesets._schema.about import NATIVE, About, Licence
 from eyesets._schema.plan_table import PlanTable
 from eyesets._schema.published import (
     Count,
@@ -81,7 +81,7 @@ class Source(BaseModel, frozen=True):
     files: list[SourceFile]
     unknown_files: int
     place: str | None = None
-    """A hash of the path of a user's own folder. It distinguishes two folders with one name."""
+    """For data that has no name of its own, a hash of its path, which tells two folders apart."""
 
 
 def place_of(source: Path) -> str:
@@ -91,6 +91,8 @@ def place_of(source: Path) -> str:
 class Privacy(BaseModel, frozen=True):
     """How a build of a user's own data treats the patients' details."""
 
+    may_hold_details: bool
+    """True if the rows were stored as they came, with whatever could identify a patient."""
     ids_are_settled: bool
     """False if some ids are file names, and the description does not say that they may be."""
     key: str | None
@@ -104,8 +106,8 @@ class Privacy(BaseModel, frozen=True):
 class Skipped(BaseModel, frozen=True):
     id: str
     reasons: list[str]
-    codes: list[str] = []
-    """The code of each reason. Formats before 4 have none."""
+    codes: list[str]
+    """The code of each reason."""
 
 
 class Resize(BaseModel, frozen=True):
@@ -119,7 +121,7 @@ class Resize(BaseModel, frozen=True):
     centred_as_given: int = 0
     without_centre: dict[str, int] = {}
     """How many cases of each split a disc crop leaves out."""
-    keep_pieces: bool = False
+    keep_pieces: bool
 
 
 class Provenance(BaseModel, frozen=True):
@@ -140,7 +142,7 @@ class Provenance(BaseModel, frozen=True):
     differing: dict[str, list[str]] = {}
     """The files that differ from their fingerprints, under `photographs` and `masks`."""
     privacy: Privacy | None = None
-    """It is None for a public dataset, and for a user's own data that was built before format 4."""
+    """It is None for a public dataset, whose details need no protection."""
 
     @property
     def key(self) -> str | None:
@@ -148,9 +150,7 @@ class Provenance(BaseModel, frozen=True):
 
     @property
     def strips_metadata(self) -> bool:
-        if self.privacy:
-            return self.privacy.strips_metadata
-        return bool((self.description or {}).get("strip_metadata"))
+        return self.privacy is not None and self.privacy.strips_metadata
 
     @property
     def claims_the_published_counts(self) -> bool:
@@ -170,19 +170,14 @@ class Manifest(Provenance, frozen=True):
     duplicates: list[list[str]]
     """Groups of ids whose photographs are byte-identical."""
     duplicate_splits: dict[str, Annotated[str, Field(pattern="^(train|validation|test)$")]]
-    disputed: list[str] = []
+    disputed: list[str]
     """The ids of identical photographs that have different labels within one split."""
     configs: dict[Name, dict[Name, list[Shard]]] = Field(min_length=1)
-    native: dict[Name, list[Shard]] = {}
+    native: dict[Name, list[Shard]]
     """For a resized copy with masks or points, the original rows without photographs, by split."""
     montage: Montage
     cards: list[CardFile]
     """The card files. `load_dataset` reads its YAML from the first, and the last has the prose."""
-
-    @property
-    def predates_privacy(self) -> bool:
-        """Whether this is a user's own data, from a release that stored the patients' details."""
-        return self.dataset == CUSTOM and self.privacy is None
 
     @property
     def is_published_data(self) -> bool:
@@ -231,7 +226,7 @@ class Manifest(Provenance, frozen=True):
         a sample would replace real data, or a resized copy would replace real data at full size.
         """
         is_lesser = self.synthetic or (self.resize is not None and old.resize is None)
-        # The path alone is not enough: a source may have moved, and formats 1 and 2 record no path.
+        # The path alone is not enough: a source may have moved, or its path may be unknown.
         files, old_files = ([file.fingerprint for file in m.source.files] for m in (self, old))
         is_elsewhere = self.source.place != old.source.place and files != old_files
         is_another = self.dataset != old.dataset or is_elsewhere

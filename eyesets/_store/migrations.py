@@ -6,10 +6,12 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from eyesets._schema.about import CUSTOM, About
+from eyesets._schema.about import About
 from eyesets._schema.splits import SPLITS
 
 Fields = dict[str, Any]
+
+_OWN_DATA = "custom"
 
 
 def _recorded(name: str) -> Any:
@@ -27,23 +29,17 @@ def upgraded(fields: Fields) -> Fields:
 
     A damaged manifest raises LookupError, TypeError or AttributeError.
     """
-    if fields["format_version"] == 1:
-        fields = _from_format_1(fields)
-    if fields["format_version"] < 3 and fields["dataset"] == CUSTOM:
-        _describe_custom_columns(fields)
-    if fields["format_version"] < 4:
-        about = fields["about"]
-        about["challenge"] = about.get("challenge") and _challenge_of_format_3(about)
-        # These facts of PALM, GAMMA and REFUGE were read from their builders before format 4.
-        about |= _recorded("challenges.json").get(fields["dataset"], {})
+    steps = (_from_format_1, _from_format_2, _from_format_3)
+    for step in steps[fields["format_version"] - 1 :]:
+        step(fields)
     return fields
 
 
-def _from_format_1(fields: Fields) -> Fields:
+def _from_format_1(fields: Fields) -> None:
     about = first_datasets()[fields["dataset"]]
     keys = {count.title: count.key for count in about.published_counts}
     twins = [id for ids in fields["duplicates"] for id in ids]
-    return fields | {
+    fields |= {
         "eyesets_version": "0.1.0",
         "about": about.model_dump(),
         "counts": {
@@ -63,8 +59,14 @@ def _split_in_format_1(id: str) -> str:
     return {"V": "validation", "T": "test"}.get(id[0], "train")
 
 
-def _describe_custom_columns(fields: Fields) -> None:
-    """Add what format 2 did not record of a user's label and of the disc's centre."""
+def _from_format_2(fields: Fields) -> None:
+    if fields["resize"]:
+        fields["resize"].setdefault("keep_pieces", False)
+    if fields["dataset"] == _OWN_DATA:
+        _declare_label_and_disc(fields)
+
+
+def _declare_label_and_disc(fields: Fields) -> None:
     columns = {column["name"]: column for column in fields["about"]["columns"]}
     headers = [h for o in fields["plan"]["origins"] if o["column"] == "label" for h in o["headers"]]
     columns["label"]["ordered"] = columns["label"]["dtype"] != "class"
@@ -74,6 +76,26 @@ def _describe_custom_columns(fields: Fields) -> None:
     if not fields["resize"] and all(column.get("dtype") in ("int64", "float64") for column in disc):
         for column in disc:
             column["role"] = "point"
+
+
+def _from_format_3(fields: Fields) -> None:
+    about = fields["about"]
+    about["challenge"] = about.get("challenge") and _challenge_of_format_3(about)
+    # These facts of PALM, GAMMA and REFUGE were read from their builders.
+    about |= _recorded("challenges.json").get(fields["dataset"], {})
+    fields |= {"native": {}, "disputed": []}
+    for case in fields["skipped"]:
+        case["codes"] = case["reasons"]
+    if fields["dataset"] == _OWN_DATA:
+        fields["source"]["place"] = fields["source"].get("place") or "unknown"
+        fields["privacy"] = {
+            "may_hold_details": True,
+            "ids_are_settled": False,
+            "key": None,
+            "strips_metadata": False,  # Even `strip_metadata` kept parts that are removed today.
+            "keeps_burned_in_text": True,
+            "left_out": {},
+        }
 
 
 def _challenge_of_format_3(about: Fields) -> Fields:

@@ -14,7 +14,6 @@ from huggingface_hub import DatasetCard
 from eyesets._console import log
 from eyesets._errors import EyesetsError, Problem, option, refusal, unwritable
 from eyesets._output import replacing
-from eyesets._schema.about import CUSTOM
 from eyesets._store.changes import Changes, changes
 from eyesets._store.manifest import MANIFEST, README, SIDE_CARD, SIDE_YAML, Manifest
 from eyesets._store.stand_in_table import copy_table
@@ -102,7 +101,7 @@ def set_aside(root: Path, stage: Path, new: Manifest) -> Changes | None:
         is_another = new.is_no_rebuild_of(old)
         found = None if is_another or new.resize or old.resize else changes(root, old, stage, new)
         # One path, such as a USB drive's, may hold another clinic's folder the next day.
-        if is_another or (found and new.dataset == CUSTOM and not found.shares_a_photograph):
+        if is_another or (found and new.source.place and not found.shares_a_photograph):
             _keep_whole(root, old)
             return None
         return found

@@ -28,6 +28,7 @@ from cases.clinic import (
     shots,
     three_levels,
 )
+from cases.commands import run_commands, run_training
 from cases.pictures import photograph, rectangle
 from helpers import (
     cli,
@@ -114,6 +115,31 @@ def test_predictions_are_scored_under_the_clinics_names():
         dict.fromkeys(values, 1) | {"auc": 0.5, "lesion_dice": 2 / 3, "vcdr_error": 0}, abs=1e-6
     )
     assert len(values) == 8
+
+
+@pytest.mark.parametrize(
+    ("more", "columns"),
+    [
+        ({}, []),
+        ({"metadata.csv": "file_name,grade\n1,0\n2,1\n3,1"}, ["grade"]),
+        ({"metadata.csv": "file_name,label\n1,0\n2,1\n3,1"}, ["label"]),
+        ({"metadata.csv": "file_name,disc_x,disc_y\n1,9,9\n2,9,9\n3,,"}, ["disc_x", "disc_y"]),
+        ({"a_masks/0001.png": png(DISC)}, ["a_mask", "has_a_mask", "a_fraction"]),
+    ],
+)
+def test_a_build_has_only_the_columns_of_its_data_and_works_everywhere(more, columns, hub):
+    build(numbered(3) | more, toml='ids = "file names"')
+    rows = loaded("custom")
+    assert set(rows["0001"]) == {"image_id", "image", "width", "height", "split", *columns}
+    run_training("custom", run_commands("custom"))
+    cli("publish", "custom", "me/data")
+    tasks = {"label", "disc_x", "disc_y", "a_mask"}.intersection(columns)
+    right = {id: {name: rows["0001"][name] for name in tasks} for id in rows}
+    if tasks:
+        assert eyesets.score("custom", right, split="test").metrics
+    else:
+        guesses = write("guesses.csv", b"file_name,risk\n1,0.1\n2,0.9\n3,0.8")
+        cli("score", "custom", guesses, "--split", "test", status=1)
 
 
 def test_photographs_alone_are_enough_even_zipped():

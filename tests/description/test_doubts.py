@@ -104,6 +104,15 @@ def test_a_mask_that_both_a_column_and_a_folder_give_must_be_the_same():
     assert places(said) == {"copies-differ": "clinic: gt/x.png"}
 
 
+def test_only_a_column_that_the_description_names_gives_masks():
+    files = {"s.csv": "file_name,Drawing,raw_file_name\n1,gt/x.png,r", "gt/x.png": png(DISC)}
+    toml = IMAGES + 'sheet.files = "s.csv"\nmasks.a.column = '
+    build(numbered(1) | files, toml=toml + '"Drawing"')
+    assert (areas("a_mask"), "raw_mask" in loaded("custom")["0001"]) == ({"0001": 400}, False)
+    assert list(places(build({}, toml=toml + '"Drawings of a"', status=1))) == ["no-column"]
+    assert list(places(build({}, toml=toml + '"file_name"', status=1))) == ["bad-setting"]
+
+
 def test_a_flag_may_name_masks_that_the_description_reads_too():
     toml = IMAGES + 'masks.a.files = "a/{id}.png"'
     build(numbered(1) | {"a/0001.png": png(DISC)}, "--mask", "disc=a", toml=toml)

@@ -8,6 +8,7 @@ import pytest
 
 import eyesets
 from cases.clinic import photographs
+from cases.commands import run_commands, run_training
 from cases.contract import contract
 from cases.gamma import GAMMA
 from cases.palm import PALM
@@ -17,6 +18,7 @@ from helpers import (
     cli,
     loaded,
     pixels,
+    places,
     snapshot,
     stored,
     write_tree,
@@ -38,6 +40,7 @@ TRUTH = {
 }
 PUBLIC = ["format-1/palm", "format-1/gamma", "format-2/palm", "format-2/gamma", "format-2/refuge"]
 OWN = ["format-2/custom", "format-3/custom", "format-3/resized"]
+EVERY = sorted(path.relative_to(RELEASED).as_posix() for path in RELEASED.glob("format-*/*"))
 
 
 @pytest.fixture
@@ -45,33 +48,61 @@ def old(folder):
     return shutil.copytree(RELEASED / folder, Path("old"))
 
 
-@pytest.mark.parametrize("folder", [*PUBLIC, *OWN, "format-2/disc-crop"])
-def test_an_old_build_opens_in_every_command(folder, old):
+@pytest.mark.parametrize("folder", EVERY)
+def test_an_old_build_works_in_every_command_and_training_function(old):
     before = snapshot(old)
-    manifest = json.loads(before["manifest.json"])
+    run_training(old, run_commands(old))
+    assert snapshot(old) == before
+
+
+@pytest.mark.parametrize("folder", EVERY)
+def test_an_old_build_is_scored_and_compared(old):
+    rows = {id: row for id, row in loaded(old).items() if row["split"] == "train"}
+    first = next(iter(rows.values()))
+    tasks = [name for name in first if name in LABELS.values()][:1]
+    if "native_width" not in first:  # An old resized copy cannot score masks in native pixels.
+        tasks += [name for name in first if name in ("disc_mask", "cup_mask", "vessel_mask")]
+    right = {id: {name: row[name] for name in tasks} for id, row in rows.items()}
+    entry = eyesets.submission(old, right, split="train", out="entry.zip")
+    scores = eyesets.score(old, entry, split="train").metrics
+    perfect = [name for name in scores if name.endswith(("auc", "kappa", "dice"))]
+    assert {scores[name].value for name in perfect} == {1}
+    lines = eyesets.compare(old, model={"a": entry, "b": right}, split="train").lines
+    assert {line.estimate.value for line in lines if line.metric in perfect} == {1}
+    cli("report", old, "--predictions", entry, "--split", "train")
+
+
+@pytest.mark.parametrize("folder", [*PUBLIC, *OWN, "format-2/disc-crop"])
+def test_an_old_build_keeps_its_values_and_their_meaning(old):
+    manifest = json.loads((old / "manifest.json").read_bytes())
     name, is_resized = manifest["dataset"], bool(manifest["resize"])
-    rows, label = stored(eyesets.load(old)), LABELS[name]
-    assert rows == loaded(old)
-    assert list(rows) == IDS[name] == eyesets.table(old).iloc[:, 0].tolist()
+    rows, label = loaded(old), LABELS[name]
+    assert list(rows) == IDS[name]
     for id, row in rows.items():
         assert row[label] == TRUTH[name][id][0]
         assert is_resized or (row["fovea_x"], row["fovea_y"]) == TRUTH[name][id][1]
-    verified = json.loads(cli("verify", old, "--json").out)
-    assert verified["counts"] == eyesets.audit(old).counts
-    assert list(verified["counts"]["train"].values()) == list(manifest["counts"]["train"].values())
     assert len(stored(eyesets.load(old, deduplicate=True))) == 4
-    assert all(id in eyesets.report(old).read_text("utf-8") for id in rows)
-    if not is_resized:
-        cli("verify", eyesets.resize(old, size=16, out="small"))
-    for layout in ("imagefolder", "nnunet", "coco"):
-        assert len(snapshot(eyesets.export(old, to=layout, out=layout))) > len(rows)
     right = {id: {label: row[label]} for id, row in rows.items() if row["split"] == "train"}
-    entry = eyesets.submission(old, right, split="train", out="entry.zip")
-    scores = eyesets.score(old, entry, split="train").metrics
-    assert {found.value for found in scores.values()} == {1}
-    assert ("kappa" in scores) == (name in ("gamma", "custom"))
+    scores = eyesets.score(old, right, split="train")
+    assert ("kappa" in scores.metrics) == (name in ("gamma", "custom"))
+    assert scores.title == ("old" if name == "custom" else name.upper())
     assert name == "custom" or eyesets.load(old, split="train").info.citation
-    assert snapshot(old) == before
+
+
+@pytest.mark.parametrize("folder", OWN)
+def test_old_data_of_ones_own_is_not_published_even_after_resizing(folder, old, hub):
+    copies = [] if "resized" in folder else [eyesets.resize(old, size=16, out="small")]
+    for build in (old, *copies):
+        refused = cli("publish", build, "me/data", "--have-permission", status=1)
+        assert places(refused) == {"old-build": str(build)}
+    assert all("Patients' details" in (copy / "README.md").read_text("utf-8") for copy in copies)
+
+
+@pytest.mark.parametrize("folder", OWN)
+def test_other_data_of_ones_own_moves_an_old_build_aside(old):
+    before = snapshot(old)
+    eyesets.build("custom", write_tree("clinic", photographs()), out=old)
+    assert snapshot("old-custom") == before
 
 
 @pytest.mark.parametrize("folder", ["format-3/custom", "format-3/resized"])
@@ -97,7 +128,7 @@ def test_an_old_build_from_the_catalogue_has_todays_rows_and_is_published(old, h
     cli("publish", old, "me/data", "--public")
 
 
-@pytest.mark.parametrize("folder", PUBLIC)
+@pytest.mark.parametrize("folder", [*PUBLIC, "format-2/disc-crop"])
 def test_an_old_build_is_published_with_its_whole_card(old, hub):
     cli("publish", old, "me/data")
     assert b"## Before you train" in hub.read("me/data", "README.md")
