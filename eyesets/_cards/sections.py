@@ -84,10 +84,8 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
     if manifest.synthetic:
         yield (
             "Synthetic sample",
-            (
-                f"A program drew every picture and label, to stand in for {manifest.about.title}. "
-                "It shows no real eye and has no medical meaning."
-            ),
+            f"A program drew every picture and label, to stand in for {manifest.about.title}. "
+            "It shows no real eye and has no medical meaning.",
         )
     if manifest.partial and not any(count.published for count in manifest.about.published_counts):
         advice = " See the warnings." * bool(manifest.warnings)
@@ -95,10 +93,8 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
     elif manifest.partial:
         yield (
             "Partial build",
-            (
-                "The source's counts differ from the published ones. A null mask may therefore "
-                "mean a missing file, and not a healthy eye."
-            ),
+            "The source's counts differ from the published ones. A null mask may therefore "
+            "mean a missing file, and not a healthy eye.",
         )
     if manifest.privacy and manifest.privacy.may_hold_details:
         yield (
@@ -121,11 +117,9 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
         pieces = " Small pieces of a mask may be lost." * (has_masks and not resize.keep_pieces)
         yield (
             "Resized",
-            (
-                f"Photographs were {how[resize.crop]} to a square, scaled to "
-                f"{resize.size}x{resize.size} and encoded again. Masks, points, sizes and "
-                f"fractions were changed to match.{pieces}{slices}{side}"
-            ),
+            f"Photographs were {how[resize.crop]} to a square, scaled to "
+            f"{resize.size}x{resize.size} and encoded again. Masks, points, sizes and "
+            f"fractions were changed to match.{pieces}{slices}{side}",
         )
         if resize.crop == "disc":
             yield "Disc crop", _disc_crop(resize)

@@ -21,7 +21,7 @@ from eyesets._description.table import SIDE, Table
 from eyesets._errors import Problem
 from eyesets._pictures.dicom import BURNED_IN_TAG, is_keyword
 from eyesets._sheets.cells import CellError, point
-from eyesets._sheets.records import is_called
+from eyesets._sheets.records import is_among, is_called
 from eyesets._text import toml_key
 
 _FOVEA = NamedPoint("fovea", can_hide=True)
@@ -100,6 +100,8 @@ def _set_point(table: Table, name: str, x: str, y: str) -> set[tuple[float, floa
 
 def _others(table: Table, known: Schema) -> Iterator[Column]:
     stored = {column.name for column in known}
+    if not is_among("label", table.description.keep):
+        stored.add("label")  # The field {label} is used up by a label of any name.
     taken = {*stored, *(column.name for column in TRANSFORM_COLUMNS), *_FOVEA.names, *_RESERVED}
     fields = [h for h in table.fields if not (h in table.used and table.title(h) in stored)]
     kept = (f"({name})" for name in table.description.keep if name != BURNED_IN_TAG)

@@ -18,10 +18,7 @@ _CODE = re.compile(r"0[0-9]+|\+[0-9]+|[0-9]+e[0-9]+|-?[0-9]{16,}")
 
 
 def kept_column(
-    table: Table,
-    header: str,
-    cells: Mapping[str, Cell],
-    taken: Collection[str],
+    table: Table, header: str, cells: Mapping[str, Cell], taken: Collection[str]
 ) -> Column:
     are_lists = _are_lists_of_codes(table, header, cells)
     column, values = _typed(table.title(header), cells, taken, as_text=are_lists)

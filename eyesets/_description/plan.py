@@ -12,7 +12,7 @@ from eyesets._description.folder import OwnFolder, is_readme
 from eyesets._description.keys import FILE_NAME, Description, LabelTable, read_description
 from eyesets._description.names import label_name
 from eyesets._description.table import Gap, Table
-from eyesets._errors import Problem, UsageError, option, raise_all
+from eyesets._errors import UsageError, option, raise_all
 from eyesets._plan.patterns import matches
 from eyesets._plan.plan import Plan, Private
 from eyesets._plan.planner import Planner
@@ -86,18 +86,13 @@ def plan_described(
         f"{encoding}, which is a guess. If the ids look wrong, unpack it and name the folder."
         for place, encoding in folder.sources.guessed.items()
     )
-    remedy = f"Correct the names, or pass {option('partial')} to build what is there."
     return about, Plan(
         cases=sorted(planned, key=lambda case: SPLITS.index(case.split)),
         licences={"a folder of your own": _LICENCE},
         table=PlanTable(origins=table.origins, passed_over=passed),
-        notes=[
-            *guesses,
-            *dict.fromkeys(table.warnings),
-            *(gap.in_full for gap in table.gaps),
-        ],
+        notes=[*guesses, *dict.fromkeys(table.warnings), *(gap.in_full for gap in table.gaps)],
         problems=table.problems,
-        gaps=[Problem(gap.code, folder.name, f": {gap.in_full}", remedy) for gap in table.gaps],
+        gaps=[gap.problem(folder.name) for gap in table.gaps],
         private=Private(
             source=folder.name,
             place=place_of(folder.root),

@@ -18,7 +18,7 @@ from eyesets._description.keys import LabelTable, read_description
 from eyesets._description.masks import negative_masks
 from eyesets._description.names import column_name, label_name
 from eyesets._description.table import Entry
-from eyesets._errors import EyesetsError, Problem, option, refusal
+from eyesets._errors import EyesetsError, Problem, refusal
 from eyesets._plan.case_files import CaseFiles
 from eyesets._plan.copies import own_copies
 from eyesets._plan.releases import PHOTOGRAPHS, Dataset
@@ -71,9 +71,7 @@ class DescribedCopy:
         if unused := sorted(written.model_fields_set - _KEYS):
             self.warnings.append(f"{file}: {about.title} has no use for {listing(unused)}.")
         # A whole split may have no rows. The planner refuses a single case that has none.
-        remedy = f"Correct the names, or pass {option('partial')} to build what is there."
-        gaps = (gap for gap in table.gaps if gap.code not in ("no-row", "no-mask"))
-        self.gaps = [Problem(gap.code, "", gap.in_full, remedy) for gap in gaps]
+        self.gaps = [gap.problem("") for gap in table.gaps if gap.code not in ("no-row", "no-mask")]
 
     def completed(self, listed: CaseFiles) -> tuple[CaseFiles, list[Problem]]:
         """Return the builder's case with the description's masks and values, and its problems."""

@@ -24,10 +24,8 @@ def read_splits(table: Table) -> None:
         for source in sources:
             _set_split(entry, source, table)
         if sources and not (entry.split or entry.problems):
-            cause, remedy = (
-                "has no split, though others have.",
-                "Give it one, by its row or folder.",
-            )
+            cause = "has no split, though others have."
+            remedy = "Give it one, by its row or folder."
             entry.problems.append(Problem("no-split", str(entry.photograph), cause, remedy))
         entry.split = entry.split or "test"  # Even a case that is refused needs a split.
     if sources:

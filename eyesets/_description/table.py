@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from eyesets._description.files import FolderFiles
-from eyesets._errors import Problem, refusal
+from eyesets._errors import Problem, option, refusal
 from eyesets._pictures.masks import MaskSet
 from eyesets._plan.case_files import File
 from eyesets._plan.plan import PatientSource
@@ -73,6 +73,10 @@ class Gap(NamedTuple):
     in_numbers: str
     """The sentence for the card, which names no file and quotes no cell."""
     in_full: str
+
+    def problem(self, place: str) -> Problem:
+        remedy = f"Correct the names, or pass {option('partial')} to build what is there."
+        return Problem(self.code, place, f": {self.in_full}", remedy)
 
 
 @dataclass

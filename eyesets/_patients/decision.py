@@ -67,10 +67,10 @@ def _identifying_columns(
         if name != PATIENT:
             patients = (row.get(PATIENT) if knows_patients else None for row in filled)
             detail = detail_in(header, [*zip(patients, (row[name] for row in filled), strict=True)])
-        elif private.patient == "tag" or private.drops(header):
-            detail = detail_in_patients(header, {row[name] for row in filled}) or Detail.RECORD
         else:
             detail = detail_in_patients(header, {row[name] for row in filled})
+            if private.patient == "tag" or private.drops(header):
+                detail = detail or Detail.RECORD
         if detail:
             yield name, detail
 

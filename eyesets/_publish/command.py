@@ -241,10 +241,7 @@ def _check_repo(before: Snapshot, repo_id: str, *, public: bool) -> None:
 
 
 def _send_files(
-    built: Folder,
-    format: Format,
-    repo_id: str,
-    send: Callable[[str, bytes], None],
+    built: Folder, format: Format, repo_id: str, send: Callable[[str, bytes], None]
 ) -> Manifest:
     """Pass each file of the published version to `send`, and return the manifest of them."""
     source = built.manifest
@@ -260,8 +257,7 @@ def _send_files(
         path = f"data/{digest}/{config}/{split}-{len(done):05d}.{format}"
         content = _content(built, config, shard, format)
         send(path, content)
-        sha256 = hashlib.sha256(content).hexdigest()
-        done.append(Shard(path=path, bytes=len(content), sha256=sha256, rows=shard.rows))
+        done.append(Shard.of(path, content, rows=shard.rows))
         del content  # Otherwise two shards would be in memory at once.
     picture = built.read(source.montage).to_pybytes()
     montage = Montage.of(f"data/{digest}/montage.jpg", picture)

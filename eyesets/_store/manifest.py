@@ -47,8 +47,9 @@ class StoredFile(BaseModel, frozen=True):
     sha256: str
 
     @classmethod
-    def of(cls, path: str, content: Content) -> Self:
-        return cls(path=path, bytes=len(content), sha256=hashlib.sha256(content).hexdigest())
+    def of(cls, path: str, content: Content, **more: int) -> Self:
+        sha256 = hashlib.sha256(content).hexdigest()
+        return cls(path=path, bytes=len(content), sha256=sha256, **more)
 
     def describes(self, content: Content) -> bool:
         return len(content) == self.bytes and hashlib.sha256(content).hexdigest() == self.sha256

@@ -124,6 +124,11 @@ def test_predictions_are_scored_under_the_clinics_names():
         ({"metadata.csv": "file_name,grade\n1,0\n2,1\n3,1"}, ["grade"]),
         ({"metadata.csv": "file_name,label\n1,0\n2,1\n3,1"}, ["label"]),
         ({"metadata.csv": "file_name,disc_x,disc_y\n1,9,9\n2,9,9\n3,,"}, ["disc_x", "disc_y"]),
+        # Plain folders of formats 2 and 3 have these columns, null throughout.
+        (
+            {"metadata.csv": "file_name,label,fovea_x,fovea_y\n1,,,\n2,,,\n3,,,"},
+            ["label", "fovea_x", "fovea_y", "fovea_visible"],
+        ),
         ({"a_masks/0001.png": png(DISC)}, ["a_mask", "has_a_mask", "a_fraction"]),
     ],
 )
@@ -133,7 +138,7 @@ def test_a_build_has_only_the_columns_of_its_data_and_works_everywhere(more, col
     assert set(rows["0001"]) == {"image_id", "image", "width", "height", "split", *columns}
     run_training("custom", run_commands("custom"))
     cli("publish", "custom", "me/data")
-    tasks = {"label", "disc_x", "disc_y", "a_mask"}.intersection(columns)
+    tasks = [n for n in ("label", "disc_x", "disc_y", "a_mask") if rows["0001"].get(n) is not None]
     right = {id: {name: rows["0001"][name] for name in tasks} for id in rows}
     if tasks:
         assert eyesets.score("custom", right, split="test").metrics

@@ -113,6 +113,19 @@ def test_only_a_column_that_the_description_names_gives_masks():
     assert list(places(build({}, toml=toml + '"file_name"', status=1))) == ["bad-setting"]
 
 
+def test_a_described_fovea_at_the_origin_is_hidden():
+    files = numbered(2) | {"labels.csv": "file_name,across,down\n1,0,0\n2,9,9"}
+    build(files, toml='points.fovea.columns = ["across", "down"]')
+    assert values("fovea_visible") == [False, True]
+
+
+def test_class_folders_that_are_named_after_patients_stop_a_description_too():
+    toml = 'photographs = "{label}/{id}.jpg"\npatient = "id"'
+    files = shots("Ann Oak/a.jpg", "Bob Elm/b.jpg", "Cy Ash/c.jpg")
+    assert list(places(build(files, toml=toml, status=1))) == ["patient-folders"]
+    build({}, toml=toml + '\nlabels.label.classes = ["Ann Oak", "Bob Elm", "Cy Ash"]')
+
+
 def test_a_flag_may_name_masks_that_the_description_reads_too():
     toml = IMAGES + 'masks.a.files = "a/{id}.png"'
     build(numbered(1) | {"a/0001.png": png(DISC)}, "--mask", "disc=a", toml=toml)

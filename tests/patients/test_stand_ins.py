@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -193,16 +192,6 @@ def test_file_names_are_published_only_once_the_description_decides(hub, line):
     build({}, toml=offered[line])
     publish()
     assert leaks(hub.blobs, "IMG_0001") == [{"IMG_0001"}, set()][line]
-
-
-@pytest.mark.parametrize("folder", ["format-2/custom", "format-3/custom", "format-3/resized"])
-def test_an_old_build_of_own_data_is_not_published_and_nor_is_its_resized_copy(hub, folder):
-    old = shutil.copytree(CHECKOUT / "tests/released" / folder, "old")
-    if "resized" not in folder:
-        assert "eyesets build custom" in publish(folder=old, status=1)
-        old = eyesets.resize(old, size=16, out="small")
-    assert "eyesets build custom" in publish(folder=old, status=1)
-    assert hub.log == []
 
 
 PUBLIC = ("--public", "--have-permission")

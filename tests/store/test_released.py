@@ -95,6 +95,8 @@ def test_old_data_of_ones_own_is_not_published_even_after_resizing(folder, old, 
     for build in (old, *copies):
         refused = cli("publish", build, "me/data", "--have-permission", status=1)
         assert places(refused) == {"old-build": str(build)}
+        assert "eyesets build custom" in refused.err
+    assert hub.log == []
     assert all("Patients' details" in (copy / "README.md").read_text("utf-8") for copy in copies)
 
 

@@ -54,10 +54,6 @@ def _texts(cells: Cells) -> Counter[str]:
     return Counter(c.text for c in cells.values() if plain(c.text) == "none" or not c.is_empty)
 
 
-def _could_be_the_patient(title: str, cells: Cells) -> bool:
-    return could_be_the_patient(title, _texts(cells).elements())
-
-
 def _count_patients(texts: Iterable[str]) -> int:
     return len(set(map(patient_key, texts)))
 
@@ -77,7 +73,9 @@ def _draft_patient(draft: Draft, columns: Mapping[str, Cells], table: Table) -> 
     likely = [
         t for t, cells in columns.items() if says_patient(t) and {*_texts(cells)} - {"0", "1"}
     ]
-    others = (title for title, cells in columns.items() if _could_be_the_patient(title, cells))
+    others = (
+        t for t, cells in columns.items() if could_be_the_patient(t, _texts(cells).elements())
+    )
     # Two patients may have one name, so any other column is preferred.
     likely += sorted(others, key=lambda title: said_by(title) is Detail.NAME)
     if likely := list(dict.fromkeys(likely)):
@@ -172,7 +170,7 @@ def _draft_label(
         return
     if all(word(text) in SIDES for text in texts):
         return
-    if not is_said and _could_be_the_patient(title, cells):
+    if not is_said and could_be_the_patient(title, texts.elements()):
         return
     doubtful, classes = [text for text in texts if may_be_unknown(text)], None
     with suppress(EyesetsError):
@@ -188,10 +186,8 @@ def _draft_label(
     guess = "looks like a label" if is_likely else "may be a label"
     pairs = [(patient, cells[id].text) for id, patient in patients.items() if cells[id].text]
     if is_likely and len(set(pairs)) == len(dict(pairs)) <= len(pairs) - _MANY_FELLOW_EYES:
-        is_likely, guess = (
-            False,
-            "never differs between a patient's eyes, so it may not be the eye's",
-        )
+        is_likely = False
+        guess = "never differs between a patient's eyes, so it may not be the eye's"
     block = draft.table("labels", name, on=is_likely and draft.is_free)
     counts, is_sure = _counts(texts), not draft.is_free
     block.comment(
