@@ -20,10 +20,10 @@ _HOLDS_NO_DATA = re.compile(r"\.git\w+|.*\.md|licen[cs]e[^/]*|citation[^/]*", re
 
 def check_it_may_be_sent(built: Folder) -> None:
     manifest = built.manifest
-    then = " Then resize that build." * bool(manifest.resize)
+    again = "build it again" + ", and resize that build" * bool(manifest.resize)
     if manifest.privacy and manifest.privacy.may_hold_details:
         cause = "was built without leaving out the patients' details, so nothing was sent."
-        remedy = f"Build it again from its source, with `eyesets build {manifest.dataset}`.{then}"
+        remedy = f"Take its source, and {again} with `eyesets build {manifest.dataset}`."
         raise refusal("old-build", built, cause, remedy)
     if manifest.privacy and not manifest.privacy.ids_are_settled:
         names = (id for split in manifest.split_sizes() for id in built.ids(split))
@@ -33,7 +33,7 @@ def check_it_may_be_sent(built: Folder) -> None:
             built,
             f"has file names as ids, such as {quoted(example)}, and only you know whether they "
             "identify patients. Nothing was sent.",
-            f"Write one of these lines at the top of dataset.toml, and build it again.{then}\n"
+            f"Write one of these lines at the top of dataset.toml, and {again}:\n"
             f"  {toml_line('ids', 'file names')}  # The names identify nobody.\n"
             f"  {toml_line('ids', 'stand-ins')}   # Replace the names.",
         )
