@@ -8,15 +8,18 @@ from collections.abc import Callable, Iterator, Mapping
 from statistics import mean
 
 from eyesets._audit.findings import Audit
-from eyesets._columns.column import Column, Row
-from eyesets._columns.names import target
+from eyesets._columns.column import Row
 from eyesets._report.fields import Field, field, label_keys, title_of
 from eyesets._score import metrics
 from eyesets._score.command import estimates, scores_of
 from eyesets._score.entry import Foreground
-from eyesets._score.rules import Rules
+from eyesets._score.labels import Label
+from eyesets._score.masks import Mask, Ratio
+from eyesets._score.points import Point
+from eyesets._score.risks import Risk
 from eyesets._score.run import Run
 from eyesets._score.scores import footnote, side_by_side
+from eyesets._score.task import Case, Task
 from eyesets._text import counted
 
 MISTAKE = ":mistake"
@@ -24,7 +27,7 @@ MISTAKE = ":mistake"
 _HALF_A_MISS = 0.1
 _OUTCOMES = {(1, 1): "found", (1, 0): "missed", (0, 1): "false alarm", (0, 0): "correctly absent"}
 
-Scales = Mapping[Column, Callable[[float], float]]
+Scales = Mapping[Label, Callable[[float], float]]
 
 
 def score_section(run: Run, foreground: Foreground, findings: Audit) -> Row:
@@ -32,7 +35,7 @@ def score_section(run: Run, foreground: Foreground, findings: Audit) -> Row:
 
     Unlike `score`, the report has run the audit, so it also gives the scores without near-copies.
     """
-    scores, inside = scores_of(run, foreground), set(run.cohort.table.index)
+    scores, inside = scores_of({"": run}, {}), set(run.cohort.table.index)
     copied = {id for g in findings.groups if not inside.issuperset(g.ids) for id in g.ids}
     near = copied.intersection(run.ids).difference(scores.shared_ids)
     if run.cohort.built.manifest.key:  # Then the predictions' files may be named after patients.
@@ -62,40 +65,29 @@ def score_section(run: Run, foreground: Foreground, findings: Audit) -> Row:
 
 def page_metrics(run: Run) -> Iterator[Row]:
     """Yield what the page's script needs to compute each metric for the filtered cases."""
-    for name in run.metrics:
-        task, statistic, terms = run.wanted[name]
-        function = getattr(statistic, "__name__", "")
-        subject = task if terms == task else target(task)
-        keys = [name] if statistic is metrics.mean else [f"{subject}_true", f"{subject}_pred"]
-        is_ours = getattr(metrics, function, None) is statistic
-        yield {"name": name, "statistic": is_ours and function, "keys": [f":{k}" for k in keys]}
+    for metric in (metric for _, metric in run.wanted if metric.name in run.printed):
+        function, keys = getattr(metric.statistic, "__name__", ""), [f":{k}" for k in metric.keys]
+        yield {"name": metric.name, "statistic": function, "keys": keys}
 
 
 def add_results(run: Run, cases: Mapping[str, Row]) -> list[Field]:
     """Add the model's results to `cases`, and return the new fields that have any value."""
-    rules = run.rules
     scales = {label: _to_probability(risks) for label, risks in _risks(run).items()}
-    for item in run.results:
+    for item in run.cases:
         case = cases[item.id]
         case |= {f":{name}": value for name, value in item.values.items()}
-        for label in rules.columns.labels:
-            if (guess := item.values.get(f"{label.name}_pred")) is not None:
-                keys, is_risk = label_keys(rules.columns, label), rules.is_a_risk(label)
-                case |= {keys["risk"]: guess} if is_risk else {keys["guess"]: label.classes[guess]}
-        for point in rules.columns.points:  # The page draws them on the build's photograph.
-            if (place := run.given.point(item.id, point.name, item.frame)) is not None:
-                case[f":{point.x}_pred"], case[f":{point.y}_pred"] = item.frame.seen_point(place)
-        for name in map(target, rules.columns.targets):
-            if outcome := item.terms.get(f"{name}_f1"):
-                case[f":{name}_outcome"] = _OUTCOMES[int(outcome[0]), int(outcome[1])]
-        errors = _errors(rules, item.values, item.frame.native[0], scales)
+        for task in run.tasks:
+            case |= _shown(run, task, item)
+        errors = [float(e) for task in run.tasks if (e := _error(task, item, scales)) is not None]
         case[MISTAKE] = mean(errors) if errors else None
-    return [f for f in _fields(rules) if any(cases[id].get(f["key"]) is not None for id in run.ids)]
+    fields = [field(MISTAKE, "mistake", "number", "of 1")]
+    fields += (each for task in run.tasks for each in _fields(run, task))
+    return [f for f in fields if any(cases[id].get(f["key"]) is not None for id in run.ids)]
 
 
-def _risks(run: Run) -> dict[Column, list[float]]:
-    labels = (label for label in run.rules.columns.labels if label.name in run.given.tasks)
-    return {c: list(run.given.tasks[c.name].values()) for c in labels if run.rules.is_a_risk(c)}
+def _risks(run: Run) -> dict[Label, list[float]]:
+    labels = (task for task in run.tasks if isinstance(task, Risk))
+    return {label: list(run.given.tasks[label.name].values()) for label in labels}
 
 
 def _to_probability(risks: list[float]) -> Callable[[float], float]:
@@ -105,47 +97,57 @@ def _to_probability(risks: list[float]) -> Callable[[float], float]:
     return lambda risk: risk / largest
 
 
-def _errors(rules: Rules, values: Row, width: int, scales: Scales) -> list[float]:
-    """Return an error from 0 (correct) to 1 for each task on which the case was scored."""
-    errors = []
-    for label in rules.columns.labels:
-        truth, guess = values.get(f"{label.name}_true"), values.get(f"{label.name}_pred")
-        if truth is None or guess is None:
-            continue
-        if label in scales:
-            errors.append(abs(truth - scales[label](guess)))
-        elif metrics.kappa in rules.label_metrics(label).values():
-            errors.append(abs(truth - guess) / (len(label.classes) - 1))
-        else:
-            errors.append(truth != guess)
-    for point in rules.columns.points:
-        if values.get(f"{point.name}_distance") is not None:
-            ends = ([values[f"{n}_{end}"] for n in (point.x, point.y)] for end in ("true", "pred"))
-            miss = math.dist(*ends)
-            errors.append(miss / (miss + _HALF_A_MISS * width))
-    for name in map(target, rules.columns.targets):
-        if f"{name}_dice" in values:
-            errors.append(
-                1 - values[f"{name}_dice"] if values[f"{name}_true"] else values[f"{name}_pred"]
-            )
-    return [float(error) for error in errors]
+def _shown(run: Run, task: Task, case: Case) -> Row:
+    """Return a case's prediction as the page shows it. Points are on the build's photograph."""
+    if isinstance(task, Label) and (guess := case.values.get(task.pair[1])) is not None:
+        keys = label_keys(run.rules.columns, task.column)
+        is_risk = isinstance(task, Risk)
+        return {keys["risk"]: guess} if is_risk else {keys["guess"]: task.classes[guess]}
+    if isinstance(task, Point) and (place := run.given.point(case.id, task.name, case.frame)):
+        seen = case.frame.seen_point(place)
+        return {f":{axis}_pred": value for axis, value in zip(task.columns, seen, strict=True)}
+    if isinstance(task, Mask) and task.name in case.details:
+        truth, found = (case.values[key] for key in task.pair)
+        return {f":{task.subject}_outcome": _OUTCOMES[truth, found]}
+    return {}
 
 
-def _fields(rules: Rules) -> list[Field]:
-    fields = [field(MISTAKE, "mistake", "number", "of 1")]
-    for label in rules.columns.labels:
-        keys = label_keys(rules.columns, label)
-        last = "class " * label.classes[-1].isdecimal() + label.classes[-1]
+def _error(task: Task, case: Case, scales: Scales) -> float | None:
+    """Return an error from 0 (correct) to 1, or None if the case was not scored on this task."""
+    values, error = case.values, None
+    if isinstance(task, Label) and None not in map(values.get, task.pair):
+        truth, guess = (values[key] for key in task.pair)
+        error = truth != guess
+        if task in scales:
+            error = abs(truth - scales[task](guess))
+        elif metrics.kappa in task.statistics:
+            error = abs(truth - guess) / (len(task.classes) - 1)
+    elif isinstance(task, Point) and values.get(task.distance) is not None:
+        miss = math.dist(
+            *([values[f"{c}_{end}"] for c in task.columns] for end in ("true", "pred"))
+        )
+        error = miss / (miss + _HALF_A_MISS * case.frame.native[0])
+    elif isinstance(task, Mask) and task.name in case.details:
+        truth, found = (values[key] for key in task.pair)
+        error = 1 - values[f"{task.subject}_dice"] if truth else found
+    return error
+
+
+def _fields(run: Run, task: Task) -> Iterator[Field]:
+    if isinstance(task, Label):
+        keys = label_keys(run.rules.columns, task.column)
+        last = "class " * task.classes[-1].isdecimal() + task.classes[-1]
         prefix = "" if keys["prefix"].strip().lower() == last.lower() else keys["prefix"]
-        fields.append(field(keys["risk"], f"risk of {prefix}{last}", "number"))
-        fields.append(field(keys["guess"], f"predicted {keys['prefix']}class", "trait"))
-    for point in rules.columns.points:
-        name, unit = point.name, "of the frame" if rules.is_normalised(point) else "px"
-        fields.append(field(f":{name}_distance", f"{name} distance", "number", unit, plotted=True))
-    for name in map(target, rules.columns.targets):
-        fields.append(field(f":{name}_dice", f"{title_of(name)} Dice", "number", plotted=True))
-        fields.append(field(f":{name}_outcome", f"{title_of(name)} detection", "trait"))
-    for name in (column.name for column in rules.columns.ratios):
-        fields.append(field(f":{name}_pred", f"predicted {title_of(name)}", "number"))
-        fields.append(field(f":{name}_error", f"{title_of(name)} error", "number", plotted=True))
-    return fields
+        yield field(keys["risk"], f"risk of {prefix}{last}", "number")
+        yield field(keys["guess"], f"predicted {keys['prefix']}class", "trait")
+    elif isinstance(task, Point):
+        unit = "of the frame" if task.is_relative else "px"
+        yield field(f":{task.distance}", f"{task.name} distance", "number", unit, plotted=True)
+    elif isinstance(task, Mask):
+        name = task.subject
+        yield field(f":{name}_dice", f"{title_of(name)} Dice", "number", plotted=True)
+        yield field(f":{name}_outcome", f"{title_of(name)} detection", "trait")
+    elif isinstance(task, Ratio):
+        name = task.name
+        yield field(f":{name}_pred", f"predicted {title_of(name)}", "number")
+        yield field(f":{name}_error", f"{title_of(name)} error", "number", plotted=True)

@@ -48,6 +48,14 @@ class Challenge:
     relative_points: tuple[str, ...] = ()
     """The points whose distance is a share of the photograph's width and height, not pixels."""
 
+    def headers_of(self, column: str) -> list[str]:
+        """Return the headers under which the sheets hold a column.
+
+        Args:
+            column: The name of the id column, of a label, or of a point's x or y.
+        """
+        return [h for sheet in self.sheets.values() for h, held in sheet.items() if held == column]
+
     @property
     def submission(self) -> SimpleNamespace | None:
         """The names of the first and the last sheet."""

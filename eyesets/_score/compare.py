@@ -1,29 +1,19 @@
 """`eyesets compare`, which scores several models on the same cases."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from statistics import stdev
 
 from eyesets._arguments import StrPath, named_values
-from eyesets._errors import UsageError, advising, option, refusal
+from eyesets._errors import UsageError, option, refusal
 from eyesets._output import output_file, writing
-from eyesets._score.bootstrap import Resampled
 from eyesets._score.cohort import By, Cohort
-from eyesets._score.command import (
-    first_run,
-    logged,
-    note_on_resampling,
-    notes_on_groups,
-    require_metrics,
-    sources_of,
-    warnings_about_the_build,
-)
-from eyesets._score.comparison import WRITERS, Comparison, Line
-from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry, paths_in
+from eyesets._score.comparison import WRITERS, Comparison
+from eyesets._score.entry import Foreground, Given, check_is_new, paths_in
 from eyesets._score.rules import Rules
-from eyesets._score.run import Metrics, Run, grouped
+from eyesets._score.run import Run
 from eyesets._score.stated import ColumnOption, Stated
+from eyesets._score.study import Model, lines_of, notes_of, run_models, warnings_of
 from eyesets._score.thresholds import OperatingPoint, Thresholds, one_or_each
 from eyesets._store.folder import Folder
 from eyesets._text import listing, printable, quoted
@@ -48,7 +38,6 @@ def compare(
     """Score several models on the same cases, and put the results in one table.
 
     Each model gets its metrics with 95% intervals, and its paired difference from the first model.
-    All models must predict the same cases.
 
     Args:
         folder: The built folder that holds the ground truth.
@@ -60,7 +49,8 @@ def compare(
         out: A `.csv`, `.md` or `.tex` file to write the table to.
         foreground: The colour of the structure in mask files: `"black"` or `"white"`. The default
             is the same as for `score`.
-        subset: Score only the ids that are predicted. Without it, a missing id is an error.
+        subset: Score only the ids that the first model predicts. The other models must predict them
+            too. Without it, any missing id is an error.
         column: The headers to read from the sheets, as in `{"risk": "p"}`. To name a header for one
             model only, start with the model's name, as in `{"vit:risk": "p_vit"}`.
         by: One or more columns of `eyesets.table`, as in `["site", "age:60,75"]`. Each value or
@@ -91,30 +81,23 @@ def compare(
     groups, (for_all, own) = cohort.groups(by), _stated_columns(entries, column)
     if path := None if out is None else output_file(out, *WRITERS):
         check_is_new(path, built, list(entries.values()))
-    runs: dict[str, list[Run]] = defaultdict(list)
-    titled: dict[str, Run] = {}
+    rules, models, titles = Rules.of(built, split, for_all, with_hd95=hd95), {}, defaultdict(list)
     for name, seeds in entries.items():
-        rules = replace(Rules.of(built, split, [*for_all, *own[name]]), with_hd95=hd95)
         for number, entry in enumerate(seeds, 1):
             title = printable(name) + f" (seed {number})" * (len(seeds) > 1)
-            with advising(f"In the model {title}: "):
-                with opened_entry(rules, entry, foreground) as given:
-                    titled[title] = first_run(cohort, rules, given, points[name], subset=subset)
-                require_metrics(titled[title], points[name], foreground)
-            runs[name].append(titled[title])
-        Stated.of(rules.columns, own[name]).check_all_were_read([run.given for run in runs[name]])
-    Stated.of(rules.columns, for_all).check_all_were_read([run.given for run in titled.values()])
-    _check_they_are_comparable(runs, titled)
-    first = next(iter(titled.values()))
-    lines = list(_lines({name: [run.metrics for run in runs[name]] for name in runs}))
-    by_group = {run: grouped(run, groups) for run in titled.values()}
-    for grouping, values in by_group[first].items():
-        for value in values:
-            metrics = {
-                name: [by_group[run][grouping][value] for run in runs[name]] for name in runs
-            }
-            lines += (replace(line, by=grouping, group=value) for line in _lines(metrics))
-    warnings = [f"In {t}: {w}" for t, run in titled.items() for w in run.warnings(foreground)]
+            models[title] = Model(entry, points[name], f"In the model {title}: ", own[name])
+            titles[name].append(title)
+    runs = run_models(cohort, rules, models, foreground, subset=subset)
+    for name in entries:
+        _check_seeds(
+            name, [runs[t] for t in titles[name]], Stated(rules.stated.names).adding(own[name])
+        )
+    by_title = {title: run.grouped(groups) for title, run in runs.items()}
+    first, grouped = next(iter(runs.values())), next(iter(by_title.values()))
+    lines = list(lines_of({name: [runs[t].metrics for t in titles[name]] for name in titles}))
+    for grouping, value in ((c, value) for c in grouped for value in grouped[c]):
+        metrics = {name: [by_title[t][grouping][value] for t in titles[name]] for name in titles}
+        lines += (replace(line, by=grouping, group=value) for line in lines_of(metrics))
     result = Comparison(
         title=built.title,
         split=split,
@@ -126,18 +109,12 @@ def compare(
         at_specificity=at_specificity,
         models=list(entries),
         lines=lines,
-        too_small={c: [v for v in each if not each[v]] for c, each in by_group[first].items()},
-        read={title: sources_of(run) for title, run in titled.items()},
-        thresholds={title: run.thresholds for title, run in titled.items() if run.thresholds},
-        notes=[
-            note_on_resampling(first),
-            *_notes_of(titled),
-            *notes_on_groups(first, groups, by_group[first]),
-        ],
-        warnings=[
-            *(warning for run in titled.values() for warning in run.given.warnings),
-            *logged([*warnings, *warnings_about_the_build(first)]),
-        ],
+        too_small={c: [value for value in each if not each[value]] for c, each in grouped.items()},
+        read={title: run.given.sources() for title, run in runs.items()},
+        thresholds={title: run.thresholds for title, run in runs.items() if run.thresholds},
+        notes=notes_of(runs, groups, grouped),
+        warnings=warnings_of(runs),
+        unprinted={line.metric for line in lines}.difference(*(r.printed for r in runs.values())),
     )
     if path:
         with writing(path) as unfinished:
@@ -190,48 +167,12 @@ def _stated_columns(
     return for_all, own
 
 
-def _check_they_are_comparable(runs: Mapping[str, list[Run]], titled: Mapping[str, Run]) -> None:
-    (first_title, first), *others = titled.items()
-    for title, run in others:
-        if differing := sorted(set(run.ids) ^ set(first.ids)):
-            cause = f"predict different cases: only one has {listing(differing)}."
-            remedy = "Predict the same cases with each model."
-            raise refusal("other-cases", f"{first_title} and {title}", cause, remedy)
-    for name, seeds in runs.items():
-        if len(tasks := {listing(sorted(run.given.tasks)) for run in seeds}) > 1:
-            cause = f"predict different things: {'; '.join(sorted(tasks))}."
-            remedy = (
-                "If these files are parts of one prediction, put them in one folder and name that "
-                "folder."
-            )
-            raise refusal("other-tasks", f"The seeds of {quoted(name)}", cause, remedy)
-
-
-def _lines(models: Mapping[str, Sequence[Metrics]]) -> Iterator[Line]:
-    """Yield a line for each metric and model, unless a seed of the model lacks that metric."""
-    names = dict.fromkeys(name for seeds in models.values() for seed in seeds for name in seed)
-    for metric in names:
-        found = {
-            model: [seed[metric] for seed in seeds]
-            for model, seeds in models.items()
-            if all(metric in seed for seed in seeds)
-        }
-        first = found.get(next(iter(models)))
-        for model, seeds in found.items():
-            mean = Resampled.mean(seeds)
-            gain = mean - Resampled.mean(first) if first and seeds is not first else None
-            yield Line(
-                metric=metric,
-                model=model,
-                estimate=mean.estimate(),
-                seeds=[seed.value for seed in seeds],
-                sd=stdev(seed.value for seed in seeds) if seeds[1:] else None,
-                difference=gain.estimate() if gain else None,
-            )
-
-
-def _notes_of(titled: Mapping[str, Run]) -> Iterator[str]:
-    """Yield each note once. A note that applies to only some of the models names them."""
-    for note in dict.fromkeys(note for run in titled.values() for note in run.notes):
-        titles = [title for title, run in titled.items() if note in run.notes]
-        yield note if len(titles) == len(titled) else f"In {listing(titles)}: {note}"
+def _check_seeds(name: str, seeds: Sequence[Run], stated: Stated) -> None:
+    stated.check_all_were_read([run.given for run in seeds])
+    if len(tasks := {listing(sorted(run.given.tasks)) for run in seeds}) > 1:
+        cause = f"predict different things: {'; '.join(sorted(tasks))}."
+        remedy = (
+            "If these files are parts of one prediction, put them in one folder and name that "
+            "folder."
+        )
+        raise refusal("other-tasks", f"The seeds of {quoted(name)}", cause, remedy)

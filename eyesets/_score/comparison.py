@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import InitVar, asdict, dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -112,6 +112,12 @@ class Comparison(Result):
     """The lines under the tables: how predictions were read, and why a score is missing."""
     warnings: list[str]
     """The warnings that were also logged to standard error."""
+    unprinted: InitVar[Collection[str]] = ()
+    """The constructor's argument for the metrics that the printed tables leave out."""
+
+    def __post_init__(self, unprinted: Collection[str]) -> None:
+        # This is not a field, because every field is written to the JSON.
+        vars(self)["unprinted"] = unprinted
 
     def __str__(self) -> str:
         read = (
@@ -127,7 +133,8 @@ def _tables(comparison: Comparison, digits: int) -> Iterator[tuple[str, Rows]]:
     """Yield each table's caption and rows: first for all cases, and then for each group."""
     sections = defaultdict(list)
     for line in comparison.lines:
-        sections[line.by, line.group].append(line)
+        if line.metric not in vars(comparison)["unprinted"]:
+            sections[line.by, line.group].append(line)
     for (by, group), lines in sections.items():
         rows = _rows(lines, digits, first=comparison.models[0])
         part = "" if by is None else f", {by}: {group}"

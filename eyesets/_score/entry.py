@@ -3,16 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from eyesets._arguments import StrPath, as_scalar, finite_numbers, flattened, user_path
+from eyesets._arguments import StrPath, as_scalar, flattened, user_path
 from eyesets._console import log
 from eyesets._errors import EyesetsError, Problem, UsageError, advising, one_per_cause, raise_all
 from eyesets._pictures.masks import LEGEND
-from eyesets._schema.about import CUSTOM
-from eyesets._score.arrays import read_array
 from eyesets._score.files import INTEREST, add_files
 from eyesets._score.legends import legends_above
 from eyesets._score.predictions import Predictions
@@ -34,7 +31,11 @@ def opened_entry(rules: Rules, given: Given, foreground: Foreground) -> Iterator
     if foreground not in ("black", "white", None):
         raise UsageError(f"foreground must be black or white, not {foreground!r}.")
     predictions, paths = Predictions(), paths_in(given)
-    with Sources([*paths, *legends_above(paths)], INTEREST) as opened, advising(rules.key_advice):
+    predictions.foreground = foreground or rules.usual_foreground
+    with (
+        Sources([*paths, *legends_above(paths)], INTEREST) as opened,
+        advising(rules.stored.advice),
+    ):
         add_files(predictions, rules, opened.members, foreground)
         for item in flattened([given]):
             if isinstance(item, Mapping):
@@ -85,92 +86,36 @@ def check_is_new(out: Path, built: Folder, given: Any) -> None:
 
 
 def _nothing_found(rules: Rules, paths: Sequence[Path]) -> Problem:
-    sheets = rules.sheets
-    headers = (
-        ", ".join([sheets.id_headers[0], *(names[0] for names in item.headers)])
-        for item in sheets.annotations
-    )
     forms = []
-    if sheets.annotations:
-        forms.append(f"a sheet with columns like {' or '.join(f'({h})' for h in headers)}")
+    if sheets := [f"({', '.join(headers)})" for headers in rules.submitted_sheets.values()]:
+        forms.append(f"a sheet with columns like {' or '.join(sheets)}")
     if masks := listing(rules.submitted_masks, 3):
         forms.append(f"folders of masks like {masks}, or those of nnU-Net with their {LEGEND}")
-    kind = "" if rules.title == CUSTOM.upper() else f"{rules.title} "
     place = listing(map(str, paths)) or "The call"
     remedy = f"Expected {', or '.join(forms) or 'a build with a label, a point or a mask'}."
-    return Problem("nothing-found", place, f"holds no {kind}predictions.", remedy)
-
-
-class _UnfitError(Exception):
-    """A predicted value has the wrong form. The text continues "Give `task` as ..."."""
+    return Problem("nothing-found", place, f"holds no {rules.title} predictions.", remedy)
 
 
 def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> None:
-    columns, labels = rules.columns, {label.name: label for label in rules.columns.labels}
-    axes = [name for point in columns.points for name in (point.x, point.y)]
-    allowed = (*labels, *(point.name for point in columns.points), *axes, *columns.targets)
-    no_targets = set()
+    allowed, no_targets = [key for task in rules.tasks for key in task.keys], set()
     for key, values in mapping.items():
         name = str(as_scalar(key))
-        id, where = rules.sheets.id_in(name) or quoted(name), f"predictions[{quoted(name)}]"
-        if not isinstance(values, Mapping) or set(values) - {*allowed, *columns.masks}:
+        id, where = rules.id_in(name) or quoted(name), f"predictions[{quoted(name)}]"
+        if not isinstance(values, Mapping) or set(values) - {*allowed, *rules.columns.masks}:
             cause = f"must be a dict with keys from: {', '.join(allowed)}."
             predictions.problems.append((id, Problem("unknown-key", where, cause, "")))
             continue
         no_targets |= set(values) - set(allowed)
-        tasks = [item for item in values.items() if item[0] in allowed and item[0] not in axes]
-        tasks += [
-            (point.name, (values.get(point.x), values.get(point.y)))
-            for point in columns.points
-            if point.x in values or point.y in values
-        ]
-        for task, value in tasks:
-            read: Any = None
+        for task in (task for task in rules.tasks if values.keys() & task.keys):
             try:
-                if task in columns.targets:
-                    read = partial(read_array, value, task, where)
-                elif label := labels.get(task):
-                    read = _label(value, label.classes, is_risk=rules.is_a_risk(label))
-                else:
-                    read = _point(value)
-            except _UnfitError as error:
-                cause, remedy = f": `{task}` is {quoted(str(value))}.", f"Give `{task}` as {error}."
-                predictions.problems.append((id, Problem("bad-value", where, cause, remedy)))
-            place = f"{where}[{quoted(task)}]" if task in columns.targets else where
-            predictions.add(task, id, read, place, "the dict")
+                guess = task.from_dict(values, where)
+            except EyesetsError as error:
+                guess = None
+                predictions.problems += [(id, problem) for problem in error.problems]
+            place = f"{where}[{quoted(task.name)}]" if callable(guess) else where
+            predictions.add(task.name, id, guess, place, "the dict")
     if no_targets:
         names = listing(sorted(no_targets))
         predictions.warnings.append(
             f"These masks are not targets of the build, so they are not scored: {names}."
         )
-
-
-def _point(value: Any) -> list[float]:
-    numbers = finite_numbers(value)
-    if numbers is None or len(numbers) != 2:
-        raise _UnfitError("(x, y)")
-    return numbers
-
-
-def _label(value: Any, classes: Sequence[str], *, is_risk: bool) -> float:
-    """Return the risk or the class number that a predicted value stands for.
-
-    The value may be that number, the name of a class, or a probability for each class.
-    """
-    if isinstance(value, str) and value in classes:
-        return classes.index(value)
-    numbers = finite_numbers(value) or []
-    if len(numbers) == 1 and (is_risk or numbers[0] in range(len(classes))):
-        return numbers[0]
-    if len(numbers) != len(classes):
-        wanted = "a number" if is_risk else "a class number"
-        raise _UnfitError(f"{wanted} or {len(classes)} probabilities")
-    if not is_risk:
-        if numbers.count(max(numbers)) > 1:
-            raise _UnfitError("probabilities in which no classes tie as the likeliest")
-        return numbers.index(max(numbers))
-    # Logits are refused, because the second logit alone does not rank the cases.
-    # The tolerance allows for probabilities in half precision.
-    if min(numbers) < 0 or abs(sum(numbers) - 1) > 0.02:
-        raise _UnfitError("probabilities. For logits, apply softmax first")
-    return numbers[1]

@@ -1,137 +1,255 @@
-"""The ways in which a sheet may predict a label."""
+"""The task of predicting a label's class. A label of two classes is a `Risk`, which extends it."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
-from eyesets._columns.column import Column
+import numpy as np
+
+from eyesets._arguments import finite_numbers
+from eyesets._columns.column import Column, Row
 from eyesets._columns.names import subject_of
+from eyesets._columns.schema import Schema
+from eyesets._errors import refusal
+from eyesets._schema.challenge import Challenge
+from eyesets._score import metrics
+from eyesets._score.frames import Frame
+from eyesets._score.predictions import Predictions
+from eyesets._score.stated import Stated, stating
+from eyesets._score.task import Case, Choice, Form, Metric, Metrics, SheetTask, Task, having
+from eyesets._score.thresholds import OperatingPoint
 from eyesets._sheets.cells import Cell, CellError, value_key, word
-from eyesets._sheets.class_words import is_healthy
-from eyesets._sheets.format import Annotation
-from eyesets._sheets.headers import bare, says_chance
+from eyesets._sheets.headers import bare
+from eyesets._sheets.readings import Columns, Table
+from eyesets._text import listing, quoted
 
-CLASS_NAME, CLASS_NUMBER = "class_name", "class_number"
+ONE_CLASS = "has a single class among the scored cases"
 _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_FEWEST_TO_DOUBT = 4
 
 
-@dataclass(frozen=True)
-class NameOrNumber:
-    """A cell such as `1`, which may be the name of one class or the number of another.
+class Label(SheetTask):
+    """A label. Its prediction is a class's number."""
 
-    Only the whole column can show which is meant.
-    """
+    each_class_rule = "probabilities in which no classes tie as the likeliest"
 
-    as_name: int | None
-    as_number: float | None
+    def __init__(
+        self, column: Column, schema: Schema, challenge: Challenge, rows: Mapping[str, Row]
+    ) -> None:
+        self.column, self.classes, self.prefix = column, column.classes, schema.prefix(column)
+        self.name = self.truth = column.name
+        self.needs = self.keys = self.columns = (column.name,)
+        self.pair, self.rows = (f"{column.name}_true", f"{column.name}_pred"), rows
+        self.declared = challenge.headers_of(self.name)
+        self.statistics = metrics.of_label(column, challenge.label_metrics.get(self.name, ()))
+        self.class_keys = list(map(value_key, self.classes))
+        self.has_numbers_for_names = any(
+            _NUMBER.fullmatch(key) and key != str(n) for n, key in enumerate(self.class_keys)
+        )
+        self.by_name, self.by_number = f"{self.prefix}class_name", f"{self.prefix}class_number"
+
+    @property
+    def names(self) -> list[str]:
+        """The names by which a header may call the label."""
+        subject, header = subject_of(self.name), bare(self.column.header or self.name)
+        return [self.name, subject, f"{subject}_grade", header or self.name]
+
+    @property
+    def parsers(self) -> dict[str, Callable[[Cell], float] | None]:
+        """How to read a column, by each NAME that `--column` may give it."""
+        return {self.name: None, self.by_name: self.named_class, self.by_number: self._numbered}
+
+    @property
+    def options(self) -> dict[str, str]:
+        spellings = self.name, subject_of(self.name), self.column.header or self.name
+        own = dict.fromkeys([*spellings, *["label"] * (not self.prefix)], self.name)
+        return own | {name: name for name in self.parsers}
+
+    @property
+    def usual_header(self) -> str:
+        return self.by_number if self.has_numbers_for_names else self.name
+
+    @property
+    def usual_sheet(self) -> tuple[str, dict[str, str]]:
+        return f"{self.name}.csv" if self.prefix else "labels.csv", {self.usual_header: self.name}
+
+    def from_dict(self, values: Mapping[str, Any], where: str) -> Any:
+        value, count = values[self.name], len(self.classes)
+        if isinstance(value, str) and value in self.classes:
+            return self.classes.index(value)
+        numbers = finite_numbers(value) or []
+        if len(numbers) == 1 and (count == 2 or numbers[0] in range(count)):
+            return numbers[0] if count == 2 else int(numbers[0])
+        if len(numbers) != count:
+            single = "a number" if count == 2 else "a class number"
+            raise self.unfit(value, where, f"{single} or {count} probabilities")
+        if (guess := self.of_each_class(numbers)) is None:
+            raise self.unfit(value, where, self.each_class_rule)
+        return guess
+
+    def named_forms(self, stated: Stated) -> Iterator[Form]:
+        yield from (Form((stated.headers(name),), parse) for name, parse in self.parsers.items())
+        for header in stated.headers(self.name):
+            if len(parts := header.split(",")) == len(self.classes):
+                yield Form(tuple(zip(parts)), self._each_class)
+
+    def shown_forms(self) -> Iterator[Form]:
+        if self.has_numbers_for_names:
+            yield from (Form(([n],), self.parsers[n]) for n in (self.by_number, self.by_name))
+        yield Form((self.titled("{}pred"),), None, is_vague=len(self.classes) == 2)
+        for mark in ("prob_{}", "{}"):
+            for ends in (map(str, range(len(self.classes))), self.classes):
+                each = tuple([start + end for start in self.titled(mark)] for end in ends)
+                yield Form(each, self._each_class, is_vague=mark == "{}")
+        if self.declared:
+            parse = self._each_class if self.declared[1:] else None
+            yield Form(tuple(zip(self.declared)), parse, is_vague=True)
+        yield Form((self.names,), None, is_vague=True)
+
+    def titled(self, template: str) -> list[str]:
+        """Fill the label's names into a header. If it is the only label, it needs no name."""
+        return [template.format(name) for name in (self.prefix, *self.names)]
+
+    def open_forms(self) -> Iterator[Form]:
+        yield Form(((),), self.any_class)
+        yield Form(((),) * len(self.classes), self._each_class)
+
+    def naming(self, titles: Sequence[str]) -> dict[str, str]:
+        return {self.name: ",".join(titles)}
+
+    def equals_truth(self, id: str, value: Any) -> bool | None:
+        truth = self.rows[id][self.name]
+        return None if truth is None else bool(value == truth)
+
+    def read(self, table: Table, form: Form, columns: Columns) -> Choice:
+        parse = form.parse or self._parser_of(table, columns)
+        return Choice(columns, table.read(self.name, columns, parse))
+
+    def needs_no_header(self, table: Table, choice: Choice) -> bool:
+        # Without headers, the order of several columns is unknown, and so is a column's label.
+        return not (choice.columns[1:] or self.prefix)
+
+    def check(self, table: Table, choice: Choice, stated: Stated) -> Iterator[str]:
+        header, *others = table.titles(choice.columns)
+        if others and choice.readings[1:] and set(choice.values) == {0}:
+            yield (
+                f"{table.grid.where}: {quoted(header)} is the largest in every row. Each column "
+                "must hold the probability of exactly its own class, not a cumulative one such as "
+                "'this grade or higher'."
+            )
+        names = (*self.names, *self.declared, self.usual_header)
+        is_clear = any(word(name) in word(header) for name in names)
+        if others or is_clear or stated.gives(header, *self.parsers):
+            return
+        keys = [key for key in table.keys(choice.columns[0]) if key]
+        if len(keys) >= _FEWEST_TO_DOUBT and set(keys) <= {"0", "1"}:
+            cause = (
+                f": {quoted(header)} holds only 0 and 1, but `{self.name}` has {len(self.classes)} "
+                "classes, so the column may be a yes or no to another question."
+            )
+            remedy = f"If it does hold the class, pass {stating({self.name: header})}."
+            raise refusal("yes-or-no", table.grid.where, cause, remedy)
+
+    def written(self, given: Predictions, frames: Mapping[str, Frame]) -> Row:
+        guesses = [given.tasks[self.name][id] for id in frames]
+        if self.declared[1:]:
+            return {h: [int(g == n) for g in guesses] for n, h in enumerate(self.declared)}
+        return dict.fromkeys(self.declared or [self.usual_header], guesses)
+
+    def compare(self, case: Case, row: Row, given: Predictions) -> None:
+        if (guess := given.tasks[self.name].get(case.id)) is not None:
+            case.values |= dict(zip(self.pair, (row[self.name], guess), strict=True))
+
+    def metrics(self, cases: Sequence[Case], point: OperatingPoint) -> Iterator[Metric]:
+        return (Metric(self.prefix + f.__name__, f, self.pair, ONE_CLASS) for f in self.statistics)
+
+    def notes(self, cases: Sequence[Case], found: Metrics) -> Iterator[str]:
+        counted, terms = having(cases, self.pair)
+        if counted and np.array_equal(*terms.T):
+            yield (
+                f"Every prediction of `{self.name}` is correct. Check that the true labels were "
+                "not given as the predictions."
+            )
+        if metrics.kappa in self.statistics and not all(map(str.isdecimal, self.classes)):
+            order = listing(map(quoted, self.classes), 12)
+            yield f"Kappa takes the classes of `{self.name}` in this order: {order}."
+        elif self.classes[2:] and not (metrics.kappa in self.statistics or self.column.is_ordered):
+            yield (
+                f"`{self.name}` has no kappa, since the build does not say that it is ordered. If "
+                "its classes are grades, set `ordered = true` for this label in dataset.toml, or "
+                "`ordered=True` in its builder, and build again."
+            )
+
+    def warnings(self, cases: Sequence[Case], found: Metrics, given: Predictions) -> Iterator[str]:
+        # A build of grades that start at 1 has a class 0 without any cases.
+        predicted = set(given.tasks[self.name].values())
+        is_shifted = 0 in predicted and len(self.classes) - 1 not in predicted
+        if is_shifted and not any(row[self.name] == 0 for row in self.rows.values()):
+            yield (
+                f"The predictions of `{self.name}` include {quoted(self.classes[0])}, which no "
+                f"case of the build has, and never include {quoted(self.classes[-1])}. If the "
+                "model counts the grades from 0, add 1 to each prediction."
+            )
+
+    def named_class(self, cell: Cell) -> int:
+        if value_key(cell.text) in self.class_keys:
+            return self.class_keys.index(value_key(cell.text))
+        raise CellError(f"{cell}, which is none of {', '.join(self.classes)}")
+
+    def any_class(self, cell: Cell) -> float:
+        """Return the class with this name, or else with this number."""
+        if value_key(cell.text) in self.class_keys:
+            return self.named_class(cell)
+        numbers = map(str, range(len(self.classes)))
+        each = (self.declared if self.declared[1:] else (), self.classes, numbers)
+        return cell.choice({word(name): n for names in each for n, name in enumerate(names)})
+
+    def of_each_class(self, numbers: Sequence[float]) -> float | None:
+        """Return the prediction from a number for each class, or None if they give none."""
+        return numbers.index(max(numbers)) if numbers.count(max(numbers)) == 1 else None
+
+    def _numbered(self, cell: Cell) -> int:
+        return cell.choice({str(n): n for n in range(len(self.classes))})
+
+    def _each_class(self, *cells: Cell) -> float:
+        if (guess := self.of_each_class([cell.number() for cell in cells])) is None:
+            found = ", ".join(map(str, cells))
+            raise CellError(f"{found}, but they must be {self.each_class_rule}")
+        return guess
+
+    def _parser_of(self, table: Table, columns: Columns) -> Callable[[Cell], float]:
+        """Return the parser for a column of classes. A `1` may be a class's name or its number."""
+        if not self.has_numbers_for_names:
+            return self.any_class
+        fitting = {}
+        for parse in (self.named_class, self._numbered):
+            choice = Choice(columns, table.read(self.name, columns, parse))
+            if all(r.problem is None or r.problem.code == "no-value" for r in choice.readings):
+                fitting[tuple(choice.values)] = parse
+        if len(fitting) == 1 or (len(self.classes) == 2 and not fitting):
+            return next(iter(fitting.values()), Cell.number)
+        (header,), names = table.titles(columns), listing(map(quoted, self.classes))
+        raise refusal(
+            "names-or-numbers",
+            table.grid.where,
+            f": it is not clear whether {quoted(header)} holds the names of the classes ({names}) "
+            f"or their numbers (0 to {len(self.classes) - 1}).",
+            f"For names, pass {stating({self.by_name: header})}. For numbers, pass "
+            f"{stating({self.by_number: header})}.",
+        )
 
 
-def has_numbers_for_names(label: Column) -> bool:
-    """Return whether a class is named by a number other than its index, as in grades 1 to 5."""
-    keys = map(value_key, label.classes)
-    return any(_NUMBER.fullmatch(key) and key != str(n) for n, key in enumerate(keys))
+class Joint(Task):
+    """Getting all labels right that are predicted as a class."""
 
+    def __init__(self, labels: Sequence[Label]) -> None:
+        self.name, self.truth = "joint_accuracy", labels[0].name
+        self.needs, self._pairs = tuple(c.name for c in labels), [c.pair for c in labels]
 
-def usual_way(label: Column, headers: tuple[tuple[str, ...], ...], *, risk: bool) -> Annotation:
-    """Return the default way to read a label under these headers.
+    def compare(self, case: Case, row: Row, given: Predictions) -> None:
+        pairs = [tuple(map(case.values.get, pair)) for pair in self._pairs]
+        if not any(None in pair for pair in pairs):
+            case.values[self.name] = all(truth == guess for truth, guess in pairs)
 
-    A single cell holds a risk or a class. Several cells hold a probability for each class.
-    """
-    parse = partial(class_or_risk, label, risk) if len(headers) == 1 else likeliest
-    return Annotation(label.name, headers, parse, is_risk=risk)
-
-
-def usual_ways(label: Column, prefix: str) -> tuple[Annotation, ...]:
-    """Return the ways to read a label that no challenge has rules for.
-
-    If the build has several labels, `prefix` makes each header name its label.
-    """
-    own = own_names(label)
-    starts = (prefix, *(f"{name}_" for name in own))
-
-    def headers(*ends: str) -> tuple[str, ...]:
-        return tuple(start + end for end in ends if word(end) for start in starts)
-
-    numbered = [(name, str(n)) for n, name in enumerate(label.classes)]
-    each_class = [tuple(headers(*ends) for ends in numbered)]
-    if has_numbers_for_names(label):
-        own = (prefix + CLASS_NUMBER, prefix + CLASS_NAME, *own)
-        each_class = [tuple(headers(ends[side]) for ends in numbered) for side in (1, 0)]
-    if len(label.classes) != 2:
-        return tuple(usual_way(label, cells, risk=False) for cells in [(own,), *each_class])
-    only_positive = (end for end in numbered[1] if end not in numbered[0])
-    as_a_risk = usual_way(label, ((f"{prefix}risk", *headers(*only_positive), *own),), risk=True)
-    as_a_class = Annotation(label.name, (own,), as_a_risk.parse)
-    as_pairs = (Annotation(label.name, cells, second_probability) for cells in each_class)
-    return as_a_risk, as_a_class, *as_pairs
-
-
-def own_names(label: Column) -> tuple[str, ...]:
-    """Return the names that a header may call the label by, such as `dr_label` or `dr`."""
-    header, classes = bare(label.header or ""), label.classes
-    # The source's header is unusable if it describes class 0. For example, with the classes `yes`
-    # and `no`, a header `prob_gradable` would hold the probability of class 0.
-    means_class_0 = len(classes) == 2 and (is_healthy(classes[1]) or header == word(classes[0]))
-    usable = [header] if header and not means_class_0 else []
-    subject = subject_of(label.name)
-    return label.name, subject, *usable, *[f"{subject}_grade"] * (len(classes) > 2)
-
-
-def class_or_risk(label: Column, is_risk: bool, cell: Cell) -> float | NameOrNumber:
-    named = class_named(label, cell.text)
-    if has_numbers_for_names(label):
-        if word(CLASS_NAME) in word(cell.header):
-            return by_name(label, cell)
-        if word(CLASS_NUMBER) in word(cell.header):
-            return by_number(label, cell)
-        if is_risk and says_chance(cell.header):
-            return cell.number()
-        is_a_word = named is not None and not _NUMBER.fullmatch(value_key(cell.text))
-        return NameOrNumber(named, None if is_a_word else cell.number())
-    if named is not None:
-        return named
-    if is_risk:
-        return cell.number()
-    names = {word(name): n for n, name in enumerate(label.classes)}
-    return cell.choice(names | {str(n): n for n in range(len(label.classes))})
-
-
-def settled(label: Column, cells: Sequence[NameOrNumber]) -> list[float] | None:
-    """Return the classes or risks in a column, or None if it is ambiguous or inconsistent."""
-    names = [float(cell.as_name) for cell in cells if cell.as_name is not None]
-    numbers = [cell.as_number for cell in cells if cell.as_number is not None]
-    are_names, are_numbers = len(names) == len(cells), len(numbers) == len(cells)
-    if are_numbers and all(number in range(len(label.classes)) for number in numbers):
-        return None if are_names and names != numbers else numbers
-    return names if are_names else numbers if are_numbers and len(label.classes) == 2 else None
-
-
-def class_named(label: Column, text: str) -> int | None:
-    keys = list(map(value_key, label.classes))
-    return keys.index(value_key(text)) if value_key(text) in keys else None
-
-
-def by_name(label: Column, cell: Cell) -> int:
-    if (named := class_named(label, cell.text)) is None:
-        raise CellError(f"{cell}, which is none of {', '.join(label.classes)}")
-    return named
-
-
-def by_number(label: Column, cell: Cell) -> int:
-    return cell.choice({str(n): n for n in range(len(label.classes))})
-
-
-def second_probability(*cells: Cell) -> float:
-    first, second = (cell.number() for cell in cells)
-    if min(first, second) < 0 or abs(first + second - 1) > 0.02:
-        both = " and ".join(map(str, cells))
-        raise CellError(f"{both}, which are not probabilities (logits need a softmax first)")
-    return second
-
-
-def likeliest(*cells: Cell) -> int:
-    values = [cell.number() for cell in cells]
-    if values.count(max(values)) > 1:
-        raise CellError(f"several classes tie as the likeliest ({', '.join(map(str, cells))})")
-    return values.index(max(values))
+    def metrics(self, cases: Sequence[Case], point: OperatingPoint) -> Iterator[Metric]:
+        yield Metric(self.name, metrics.mean, (self.name,), "has no scored case with every label")

@@ -11,7 +11,6 @@ from eyesets._columns.schema import Schema
 from eyesets._limits import MB
 from eyesets._pictures.greys import read_drawing
 from eyesets._pictures.masks import LEGEND
-from eyesets._score.rules import Rules
 from eyesets._sources.member import FolderParts, Member
 
 Regions = Mapping[str, Sequence[int]]
@@ -31,17 +30,20 @@ def legends_above(paths: Iterable[Path]) -> Iterator[Path]:
 class Legends:
     """The `dataset.json` files among the predictions, and the folders that each one explains."""
 
-    def __init__(self, rules: Rules, members: Iterable[Member], masks: Iterable[Member]) -> None:
+    def __init__(
+        self, columns: Schema, members: Iterable[Member], named: Mapping[Member, Sequence[str]]
+    ) -> None:
+        """`named` has each picture of a case, with the masks that its folder is named after."""
         found = {m.location.folder: _labels(m) for m in members if m.location.name == LEGEND}
-        self._labels = {
-            folder: labels for folder, labels in found.items() if _regions(labels, rules.columns)
-        }
-        self._columns = rules.columns
+        self._labels = {folder: each for folder, each in found.items() if _regions(each, columns)}
+        self._columns = columns
         by_folder = defaultdict(list)
-        for member in masks:
+        for member in named:
             by_folder[member.location.folder].append(member)
         self._unrelated = {
-            folder for folder, files in by_folder.items() if self._is_unrelated(rules, files)
+            folder
+            for folder, files in by_folder.items()
+            if self._is_unrelated(set(named[files[0]]), files)
         }
 
     def regions(self, folder: FolderParts) -> Regions:
@@ -52,17 +54,16 @@ class Legends:
         places = (folder[: len(folder) - up] for up in range(_LEVELS_UP + 1))
         return next((self._labels[place] for place in places if place in self._labels), {})
 
-    def _is_unrelated(self, rules: Rules, files: Sequence[Member]) -> bool:
+    def _is_unrelated(self, named: set[str], files: Sequence[Member]) -> bool:
         """Return whether a folder holds ordinary masks, although a legend lies near it.
 
         A folder that is named after a mask is read by the legend only if the legend fits both the
         folder's name and the values in its files.
         """
-        folder, place = files[0].location.folder, rules.place_of(files[0].key)
-        if not (place and (labels := self._nearest(folder))):
+        folder = files[0].location.folder
+        if not (named and (labels := self._nearest(folder))):
             return False
-        named, is_inside = set(place[1]), folder in self._labels
-        if not (named <= labels.keys() if is_inside else named == labels.keys()):
+        if not (named <= labels.keys() if folder in self._labels else named == labels.keys()):
             return True
         highest = max(map(max, labels.values()))
         return any(read_drawing(file).numbers.max() > highest for file in files)

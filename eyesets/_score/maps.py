@@ -56,6 +56,10 @@ class Histogram:
     """The numbers of the bins that are not empty."""
     counts: Counts
 
+    @property
+    def is_two_valued(self) -> bool:
+        return bool(self.counts.any(axis=0).sum() == 2)
+
     @classmethod
     def of_map(cls, guess: ProbabilityMap, truth: Pixels | None, region: Pixels | None) -> Self:
         values, counts = guess.values, np.zeros(2 * _BINS, np.intp)
@@ -94,30 +98,27 @@ def average_precision(counts: Counts) -> float:
     return float(positives @ (found / np.maximum(found + negatives.cumsum(), 1)) / found[-1])
 
 
-@dataclass(frozen=True)
-class Pooled:
-    """A metric of all cases' pixels together, and not a mean over the cases."""
+POOLED: dict[str, Callable[[Counts], float]] = {"auc": pixel_auc, "aupr": average_precision}
 
-    metric: Callable[[Counts], float]
 
-    def over(self, histograms: Sequence[Histogram]) -> tuple[Statistic, Values]:
-        """Return a statistic for the bootstrap, and its terms, which are the cases' indices.
+def pooled(metric: Statistic, histograms: Sequence[Histogram]) -> tuple[Statistic, Values]:
+    """Return a statistic for the bootstrap, and its terms, which are the cases' indices.
 
-        Resampling all bins would be slow, so neighbouring bins are merged. Each result is then
-        corrected by the error that the merging causes on the full set of cases.
-        """
-        total = np.zeros((2, _BINS))
-        for histogram in histograms:
-            total[:, histogram.bins] += histogram.counts
-        ranks = total.any(axis=0).cumsum()
-        groups = ranks // -(-max(ranks[-1], 1) // _BINS_RESAMPLED)
-        merged = np.zeros((len(histograms), 2, groups[-1] + 1))
-        for case, histogram in zip(merged, histograms, strict=True):
-            np.add.at(case.T, groups[histogram.bins], histogram.counts.T)
-        correction = self.metric(total) - self.metric(merged.sum(axis=0))
+    Resampling all bins would be slow, so neighbouring bins are merged. Each result is then
+    corrected by the error that the merging causes on the full set of cases.
+    """
+    total = np.zeros((2, _BINS))
+    for histogram in histograms:
+        total[:, histogram.bins] += histogram.counts
+    ranks = total.any(axis=0).cumsum()
+    groups = ranks // -(-max(ranks[-1], 1) // _BINS_RESAMPLED)
+    merged = np.zeros((len(histograms), 2, groups[-1] + 1))
+    for case, histogram in zip(merged, histograms, strict=True):
+        np.add.at(case.T, groups[histogram.bins], histogram.counts.T)
+    correction = metric(total) - metric(merged.sum(axis=0))
 
-        def statistic(numbers: Values) -> float:
-            times = np.bincount(numbers.astype(np.intp), minlength=len(merged))
-            return float(np.clip(self.metric(np.tensordot(times, merged, 1)) + correction, 0, 1))
+    def statistic(numbers: Values) -> float:
+        times = np.bincount(numbers.astype(np.intp), minlength=len(merged))
+        return float(np.clip(metric(np.tensordot(times, merged, 1)) + correction, 0, 1))
 
-        return statistic, np.arange(len(merged), dtype=float)[:, None]
+    return statistic, np.arange(len(merged), dtype=float)[:, None]

@@ -1,12 +1,16 @@
-"""The metrics of labels, points and whole masks. A metric is NaN where it is undefined."""
+"""The metrics of labels and of whole masks. A metric is NaN where it is undefined.
 
-from collections.abc import Callable
+To add one, write its function, and list it in one of the tables at the end.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._columns.column import Pixels
+from eyesets._columns.column import Column, Pixels
 from eyesets._pictures.scaling import bounds
 
 Values = NDArray[np.float64]
@@ -26,24 +30,7 @@ def accuracy(truth: Values, guess: Values) -> float:
 
 
 def auc(truth: Values, risk: Values) -> float:
-    """Return the area under the ROC curve of a label with two classes.
-
-    This is the chance that a positive case has a higher risk than a negative case. A tie counts
-    half.
-
-    Args:
-        truth: A NumPy array with each case's true class, 0 or 1.
-        risk: A NumPy array with each case's risk, which is higher where class 1 is more likely.
-
-    Returns:
-        The area, from 0 to 1. It is NaN unless both classes occur in `truth`.
-
-    Examples:
-        >>> import numpy as np
-        >>> from eyesets.builder import auc
-        >>> auc(np.array([0, 0, 1, 1]), np.array([0.2, 0.6, 0.4, 0.9]))
-        0.75
-    """
+    """Return the chance that a positive case has a higher risk than a negative. Ties count half."""
     negatives, positives = np.sort(risk[truth == 0]), risk[truth == 1]
     if not negatives.size or not positives.size:
         return np.nan
@@ -54,23 +41,7 @@ def auc(truth: Values, risk: Values) -> float:
 
 
 def sensitivity_at_specificity_85(truth: Values, risk: Values) -> float:
-    """Return the sensitivity at a specificity of 85%, which the REFUGE challenge reports.
-
-    The value is read off the ROC curve, whose points are joined by straight lines.
-
-    Args:
-        truth: A NumPy array with each case's true class, 0 or 1.
-        risk: A NumPy array with each case's risk, which is higher where class 1 is more likely.
-
-    Returns:
-        The sensitivity, from 0 to 1. It is NaN unless both classes occur in `truth`.
-
-    Examples:
-        >>> import numpy as np
-        >>> from eyesets.builder import sensitivity_at_specificity_85
-        >>> sensitivity_at_specificity_85(np.array([0, 0, 1, 1]), np.array([0.2, 0.6, 0.4, 0.9]))
-        0.5
-    """
+    """Read the sensitivity off the ROC curve, whose points are joined by straight lines."""
     positives, negatives = np.sort(risk[truth == 1]), np.sort(risk[truth == 0])
     if not positives.size or not negatives.size:
         return np.nan
@@ -84,22 +55,7 @@ def sensitivity_at_specificity_85(truth: Values, risk: Values) -> float:
 
 
 def kappa(truth: Values, guess: Values) -> float:
-    """Return Cohen's kappa with quadratic weights, for a label with ordered classes.
-
-    Args:
-        truth: A NumPy array with each case's true class number.
-        guess: A NumPy array with each case's predicted class number.
-
-    Returns:
-        Kappa, which is 1 for full agreement and 0 for the agreement that chance would give. It is
-        NaN if `truth` holds only one class.
-
-    Examples:
-        >>> import numpy as np
-        >>> from eyesets.builder import kappa
-        >>> round(kappa(np.array([0, 1, 2, 2]), np.array([0, 1, 1, 2])), 3)
-        0.8
-    """
+    """Return Cohen's kappa with quadratic weights, for a label with ordered classes."""
     if np.ptp(truth) == 0:
         return np.nan
     # With quadratic weights, both disagreements reduce to mean squared differences.
@@ -224,5 +180,39 @@ def _edge(mask: Pixels) -> NDArray[np.intp]:
     return np.add(np.argwhere(inside & ~binary_erosion(inside)), (top, left))
 
 
-AT_A_THRESHOLD = (sensitivity, specificity, ppv, npv)
-CALIBRATION = (brier, calibration_slope, calibration_intercept)
+class Tally(NamedTuple):
+    """The numbers of one case's pixels that are true and predicted, or only one, or neither."""
+
+    found: int
+    missed: int
+    false: int
+    rest: int
+
+
+OF_RISKS: tuple[Statistic, ...] = (auc,)
+OF_CLASSES: tuple[Statistic, ...] = (accuracy,)
+OF_ORDERED_CLASSES: tuple[Statistic, ...] = (kappa,)
+OF_RISKS_IN_A_CHALLENGE: tuple[Statistic, ...] = (sensitivity_at_specificity_85,)
+AT_A_THRESHOLD: tuple[Statistic, ...] = (sensitivity, specificity, ppv, npv)
+CALIBRATION: tuple[Statistic, ...] = (brier, calibration_slope, calibration_intercept)
+OF_PIXELS: dict[str, Callable[[Tally], tuple[int, int]]] = {
+    "dice": lambda n: (2 * n.found, 2 * n.found + n.false + n.missed if n.found + n.missed else 0),
+    "sensitivity": lambda n: (n.found, n.found + n.missed),
+    "specificity": lambda n: (n.rest, n.rest + n.false),
+    "accuracy": lambda n: (n.found + n.rest, sum(n)),
+}
+"""The metrics of one case's mask, each as a part and a whole. With a whole of 0, it is left out."""
+
+
+def offered_for(label: Column) -> dict[str, Statistic]:
+    """Return the metrics that a challenge may name for the label."""
+    of_risks, of_classes = OF_RISKS + OF_RISKS_IN_A_CHALLENGE, OF_CLASSES + OF_ORDERED_CLASSES
+    return {f.__name__: f for f in (of_risks if len(label.classes) == 2 else of_classes)}
+
+
+def of_label(label: Column, declared: Sequence[str]) -> Sequence[Statistic]:
+    """Return a label's metrics: those that its challenge names, or else the usual ones."""
+    offered, count = offered_for(label), len(label.classes)
+    of_classes = OF_CLASSES + OF_ORDERED_CLASSES * (label.is_ordered and count > 2)
+    usual = OF_RISKS if count == 2 else of_classes
+    return [offered[name] for name in declared if name in offered] or usual

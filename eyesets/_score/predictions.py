@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from eyesets._columns.column import XY
-from eyesets._columns.names import Role, fitting
 from eyesets._errors import Problem, option
 from eyesets._score.frames import Frame
 from eyesets._score.maps import Predicted
@@ -31,8 +30,8 @@ class Predictions:
     """For each task, the files and columns or the folders that it was read from, in order."""
     problems: list[tuple[str, Problem]] = field(default_factory=list)
     """Pairs of an id or a file's name, and the problem with it."""
-    doubts: dict[str, Problem] = field(default_factory=dict)
-    """For each task, the problem to report if all its predictions turn out to equal the truth."""
+    foreground: str | None = None
+    """The colour of the structure in mask files, or None if their corners decide."""
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Remarks for the result on how the predictions were read. They are not problems."""
@@ -58,6 +57,9 @@ class Predictions:
 
     def ids(self) -> set[str]:
         return {id for values in self.tasks.values() for id in values}
+
+    def sources(self) -> dict[str, list[str]]:
+        return {task: list(self.read[task]) for task in sorted(self.read)}
 
     def point(self, id: str, name: str, frame: Frame) -> XY | None:
         """Return this case's prediction of a point in native pixels, or None if it has none."""
@@ -95,7 +97,7 @@ class Predictions:
         if not (missing := [id for id in needed if id not in values]):
             return None
         others = self._origins[task, next(iter(values))]
-        is_mask = fitting(Role.MASK, [task])
+        is_mask = any(map(callable, values.values()))
         blank = " If a case has no such structure, give an empty mask." if is_mask else ""
         cause = f"is missing for {counted(len(missing), 'id')} of {split}: {listing(missing)}."
         remedy = f"Add predictions for them, like the one in {others}.{blank}"

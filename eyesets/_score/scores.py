@@ -1,6 +1,6 @@
 """What `eyesets score` returns, as data and as text."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
 
 import pandas as pd
@@ -86,10 +86,12 @@ class Scores(Result):
     """
     notes: list[str] = field(default_factory=list)
     """The lines under the tables: how predictions were read, and why a score is missing."""
+    unprinted: InitVar[Collection[str]] = ()
+    """The constructor's argument for the metrics that the printed tables leave out."""
 
-    def __post_init__(self, cases: pd.DataFrame | None) -> None:
-        # This is not a field, because every field is written to the JSON.
-        self.per_sample = cases
+    def __post_init__(self, cases: pd.DataFrame | None, unprinted: Collection[str]) -> None:
+        # These are not fields, because every field is written to the JSON.
+        self.per_sample, self._unprinted = cases, unprinted
 
     def metric_table(self) -> list[list[str]]:
         """Return the main table as rows of text: the header, and then a row for each metric."""
@@ -101,12 +103,19 @@ class Scores(Result):
             "second observer" if len(self.observers) == 1 else mask: metrics
             for mask, metrics in self.observers.items()
         }
-        return {VALUE: self.metrics, "without shared photographs": self.without_shared} | others
+        shown = {VALUE: self._printed(self.metrics)}
+        return shown | {"without shared photographs": self.without_shared} | others
+
+    def _printed(self, metrics: Estimates) -> Estimates:
+        return {name: metric for name, metric in metrics.items() if name not in self._unprinted}
 
     def __str__(self) -> str:
         tables = [self.metric_table()]
         if self.differences:
-            against = {"baseline": self.baseline, "difference (paired)": self.differences}
+            against = {
+                "baseline": self._printed(self.baseline),
+                "difference (paired)": self.differences,
+            }
             tables.append(side_by_side(against))
         tables += [self._group_table(column) for column in self.groups]
         notes = [*footnote(row for table in tables for row in table), *self.notes]
@@ -133,7 +142,7 @@ class Scores(Result):
 
     def _group_table(self, column: str) -> list[list[str]]:
         rows = [["metric", printable(column), VALUE]]
-        for name in self.metrics:
+        for name in self._printed(self.metrics):
             for place, (value, metrics) in enumerate(self.groups[column].items()):
                 cell = metrics.get(name, "not scored" if metrics else "too small to score")
                 rows.append(["" if place else name, printable(value), str(cell)])

@@ -1,172 +1,192 @@
-"""Predictions in a sheet, and the checks that the right columns were read."""
+"""The one rule that finds a prediction's column in a sheet.
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+It is the column that `--column` names. Otherwise it is the one with a header that the manual or the
+challenge shows. Otherwise it is the only column that could hold it. Otherwise the command stops.
+"""
 
-from eyesets._columns.column import Column
-from eyesets._errors import EyesetsError, Problem, refusal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice, product
+
+from eyesets._errors import EyesetsError, Problem
 from eyesets._patients.stand_ins import is_stand_in
-from eyesets._score.confidence import check_it_is_no_confidence
-from eyesets._score.labels import CLASS_NAME, CLASS_NUMBER, NameOrNumber, own_names, settled
+from eyesets._score.frames import SUBMITTED
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._score.stated import stating
-from eyesets._sheets.cells import value_key, word
-from eyesets._sheets.format import header_key
-from eyesets._sheets.readings import Table, header_row, preview_table, read_table
-from eyesets._sheets.section import Reading
-from eyesets._sources.kinds import SHEET_SUFFIX
+from eyesets._score.task import Choice, Form, SheetTask
+from eyesets._sheets.cells import Cell, word
+from eyesets._sheets.headers import header_key
+from eyesets._sheets.readings import Columns, Table
 from eyesets._sources.member import Member
 from eyesets._text import listing, printable, quoted
 
-_MOST_HEADERS = 30
-_FEWEST_TO_DOUBT = 4
+Match = tuple[Form, Columns]
+_MOST_RIVALS = 6
+_BOOKKEEPING = ("fold", "seed", "epoch", "index")
 
 
-def add_sheet(predictions: Predictions, rules: Rules, member: Member, *, is_native: bool) -> bool:
-    """Add a sheet's predictions, or why it has none. Return False if the file is no sheet."""
-    name, could_be_a_log = member.location.name, member.key.endswith(".txt")
-    if not re.search(SHEET_SUFFIX, member.key):
-        return False
-    try:
-        table = preview_table(member, rules.sheets) and read_table(member, rules.sheets)
-    except EyesetsError as error:
-        if not could_be_a_log:
-            predictions.problems += [(name, problem) for problem in error.problems]
-        return not could_be_a_log
-    if table is None:
-        if could_be_a_log and not member.location.is_named:
-            return False
-        predictions.passed_over.append(_why_passed_over(predictions, rules, member))
-        return True
-    predictions.warnings += table.notes
-    predictions.titles += table.titles
-    for task, problem in table.problems.items():
-        remedy = f"{problem.remedy} {_how_to_name(rules, task)}"
-        predictions.problems.append((name, replace(problem, remedy=remedy)))
-    predictions.problems += [(name, problem) for problem in table.stray_problems()]
-    for task in table.headers:
-        source = f"{name} ({', '.join(table.headers[task])})"
-        for item in _readings(predictions, rules, member, table, task):
-            predictions.add(task, item.id, item.value, item.where, source, is_native=is_native)
-            if item.fault:
-                predictions.problems.append((item.id, item.problem))
-    read = {title for headers in table.headers.values() for title in headers}
-    predictions.read_titles |= read
-    if unread := [title for title in table.columns if title not in read]:
-        predictions.notes.append(f"Not read from {printable(name)}: {_listed(unread)}.")
-    return True
-
-
-def _readings(
-    predictions: Predictions, rules: Rules, member: Member, table: Table, task: str
-) -> list[Reading]:
-    """Return a task's readings, and add to `predictions` any doubts about their column."""
-    name, headers = member.location.name, table.headers[task]
-    readings = [reading for reading in table.readings if reading.name == task]
-    if titles := table.unread.get(task):
-        cause = (
-            f"has the truth itself in {quoted(', '.join(headers[1:]))}, so the prediction may be "
-            f"in {_listed(titles)}."
-        )
-        remedy = _how_to_name(rules, task)
-        predictions.doubts[task] = Problem("truth-as-prediction", str(member), cause, remedy)
-    if label := _label(rules, task):
+def add_sheets(given: Predictions, rules: Rules, members: Iterable[Member]) -> list[Member]:
+    """Add the sheets' predictions, or why they have none. Return the text files that are none."""
+    sheets, logs = [], []
+    for member in members:
+        may_be_a_log = member.key.endswith(".txt") and not member.location.is_named
         try:
-            readings = list(_with_classes_settled(rules, member, label, headers[1], readings))
-            if rules.is_a_risk(label) and len(headers) == 2:
-                check_it_is_no_confidence(rules, member, label, headers[1], readings, table)
-            elif len(label.classes) > 2 and len(headers) == 2:
-                _check_it_is_no_yes_or_no(rules, member, label, headers[1], table)
+            tables = rules.id_rule.tables(member)
         except EyesetsError as error:
-            predictions.problems += [(name, problem) for problem in error.problems]
-            readings = [replace(reading, value=None) for reading in readings]
-        if len(headers) > 3 and readings[1:] and all(reading.value == 0 for reading in readings):
-            predictions.warnings.append(
-                f"{member}: {quoted(headers[1])} is the largest in every row. Each column must "
-                "hold the probability of exactly its own class, not a cumulative one such as "
-                "'this grade or higher'."
-            )
-    return readings
+            tables = []
+            given.problems += [(str(member), each) for each in error.problems if not may_be_a_log]
+        if may_be_a_log and not any(table.id_columns for table in tables):
+            logs.append(member)
+        else:
+            sheets += [_Sheet(given, rules, member, table) for table in tables]
+    unread = [sheet for sheet in sheets if sheet.has_ids() and not sheet.add_by_headers()]
+    # A folder may hold other sheets with ids, so these are never asked for a task that is given.
+    open_tasks = [task for task in rules.sheet_tasks if task.name not in given.tasks]
+    for sheet in unread:
+        sheet.add_the_only_column(open_tasks)
+    return logs
 
 
-def _with_classes_settled(
-    rules: Rules, member: Member, label: Column, header: str, readings: Sequence[Reading]
-) -> Iterator[Reading]:
-    """Yield the readings with each `NameOrNumber` resolved. Raise if the column is ambiguous."""
-    unsettled = [r.value for r in readings if isinstance(r.value, NameOrNumber)]
-    if (values := settled(label, unsettled)) is None:
-        as_names, as_numbers = (
-            stating({rules.columns.prefix(label) + kind: header})
-            for kind in (CLASS_NAME, CLASS_NUMBER)
-        )
-        raise refusal(
-            "names-or-numbers",
-            member,
-            f": it is not clear whether {quoted(header)} holds the names of the classes "
-            f"({_listed(label.classes)}) or their numbers (0 to {len(label.classes) - 1}).",
-            f"For names, pass {as_names}. For numbers, pass {as_numbers}.",
-        )
-    each = iter(values)
-    for item in readings:
-        yield replace(item, value=next(each)) if isinstance(item.value, NameOrNumber) else item
+class _Sheet:
+    """One worksheet among a model's predictions."""
 
+    def __init__(self, given: Predictions, rules: Rules, member: Member, table: Table) -> None:
+        self.given, self.rules, self.member, self.table = given, rules, member, table
+        self.where, tasks = table.grid.where, rules.sheet_tasks
+        self.named = {
+            t: list(self._matches(t.named_forms(rules.stated), header_key)) for t in tasks
+        }
+        taken = {index for each in self.named.values() for _, columns in each for index in columns}
+        self.shown = {
+            task: [m for m in self._matches(task.shown_forms(), word) if taken.isdisjoint(m[1])]
+            for task in tasks
+        }
 
-def _check_it_is_no_yes_or_no(
-    rules: Rules, member: Member, label: Column, header: str, table: Table
-) -> None:
-    """Raise if a column of only 0 and 1 may answer another question, such as "referable?"."""
-    kinds = (rules.columns.prefix(label) + kind for kind in (CLASS_NAME, CLASS_NUMBER))
-    stated = map(header_key, rules.stated.headers(label.name, *kinds))
-    if header_key(header) in stated or any(word(n) in word(header) for n in own_names(label)):
-        return
-    values = [value_key(text) for text in table.columns.get(header, {}).values() if text]
-    if len(values) >= _FEWEST_TO_DOUBT and set(values) <= {"0", "1"}:
-        cause = (
-            f": {quoted(header)} holds only 0 and 1, but `{label.name}` has {len(label.classes)} "
-            "classes, so the column may be a yes or no to another question."
-        )
-        remedy = f"If it does hold the class, pass {stating({label.name: header})}."
-        raise refusal("yes-or-no", member, cause, remedy)
+    def has_ids(self) -> bool:
+        """Return whether one column holds the ids. If not, record why the sheet is not read."""
+        table, id, example = self.table, self.rules.columns.id, self.rules.example_id
+        self.given.titles += table.headers
+        if (titles := table.titles(table.id_columns))[1:]:
+            cause = f"has ids under {listing(map(quoted, titles))}, and they name different cases."
+            self._stop("unclear-column", cause, [{id: title} for title in titles])
+        elif not titles:
+            remedy = f"Correct the ids, or name their column with {stating({id: 'HEADER'})}."
+            if is_stand_in(example):
+                remedy += " An `original_id` from the build's table of stand-ins also names a case."
+            cause = f"no column clearly holds ids like {printable(example)}"
+            self._pass_over("no-id-column", cause, remedy)
+        return len(titles) == 1
 
+    def add_by_headers(self) -> bool:
+        """Add each task whose headers are named or shown. Return whether there is such a task."""
+        first = {t: [m for m in each if m[0] is each[0][0]] for t, each in self.shown.items()}
+        matches = {t: self.named[t] or first[t] for t in first if self.named[t] or first[t]}
+        self._add(matches)
+        return bool(matches)
 
-def _why_passed_over(predictions: Predictions, rules: Rules, member: Member) -> Problem:
-    titles, has_predictions = header_row(member, rules.sheets)
-    predictions.titles += titles
-    if not titles:
-        return Problem("empty-file", str(member), "is passed over, since it is empty.", "")
-    if has_predictions:
-        cause = f"no column holds ids like {printable(rules.example_id)} under a known header"
-        naming = stating({rules.columns.id: "HEADER"})
-        remedy = f"Correct the ids, or name their column with {naming}."
-        if is_stand_in(rules.example_id):
-            remedy += " An `original_id` from the build's table of stand-ins also names a case."
-    elif ways := rules.sheets.annotations:
-        cause = "no header is known as a prediction"
-        tasks = [label.name for label in rules.columns.labels] or [ways[0].name]
-        remedy = " ".join(_how_to_name(rules, task) for task in tasks)
-    else:
-        cause, remedy = "the build has no label or point", "Give masks as files."
-    cause = f"is passed over, since {cause}. Its headers are {_listed(titles)}."
-    return Problem("no-id-column" if has_predictions else "no-column", str(member), cause, remedy)
+    def add_the_only_column(self, tasks: Sequence[SheetTask]) -> None:
+        found = [(task, choice) for task in tasks for choice in self._possible(task)]
+        namings = [t.naming(self.table.titles(c.columns)) for t, c in found if not t.is_truth(c)]
+        if not namings:
+            truths = [self._words(choice.columns) for _, choice in found]
+            cause = f"{truths[0]} equals the truth" if truths else "no header names a prediction"
+            options = (stating(dict.fromkeys(t.columns, "HEADER")) for t in self.rules.sheet_tasks)
+            remedy = f"If it does hold a prediction, pass {' or '.join(options)}."
+            self._pass_over("no-column", cause, remedy if self.shown else "Give masks as files.")
+        elif len(found) == 1 and self._is_the_only_one(*found[0]):
+            self._add({task: [(Form((), None), choice.columns)] for task, choice in found})
+        else:
+            self._stop("unclear-column", "has no header that names the prediction.", namings)
 
+    def _matches(self, forms: Iterable[Form], key: Callable[[str], str]) -> Iterator[Match]:
+        for form in forms:
+            each = (self.table.columns_titled(headers, key) for headers in form.headers)
+            for columns in islice(product(*each), _MOST_RIVALS):
+                if len(set(columns)) == len(columns):
+                    yield form, columns
 
-def _how_to_name(rules: Rules, task: str) -> str:
-    place = next((point for point in rules.columns.points if point.name == task), None)
-    names = (place.x, place.y) if place else (task,)
-    naming = stating(dict.fromkeys(names, "HEADER"))
-    remedy = f"You can name the column that predicts `{task}` with {naming}."
-    if (label := _label(rules, task)) is None:
-        return remedy
-    if rules.is_a_risk(label):
-        return f"{remedy} It must hold the class, or the risk of {quoted(label.classes[1])}."
-    return f"{remedy} For probabilities, list a header for each of {_listed(label.classes)}."
+    def _add(self, matches: dict[SheetTask, list[Match]]) -> None:
+        given, table, name, used = self.given, self.table, self.member.location.name, list[int]()
+        for task in matches:
+            try:
+                if (choice := self._chosen(task, matches[task])) is None:
+                    continue
+                given.warnings += task.check(table, choice, self.rules.stated)
+            except EyesetsError as error:
+                given.problems += [(self.where, problem) for problem in error.problems]
+                continue
+            used += (index for _, columns in matches[task] for index in columns)
+            source = f"{name} ({', '.join(table.titles([*table.id_columns, *choice.columns]))})"
+            is_native = self.member.content.comment == SUBMITTED
+            for id, where, value, problem in choice.readings:
+                given.add(task.name, id, value, where, source, is_native=is_native)
+                given.problems += [(id, problem)] if problem else []
+        if used:
+            given.read_titles.update(table.titles([*table.id_columns, *used]))
+            given.problems += [(self.where, problem) for problem in table.stray_rows(used)]
+            given.warnings += table.grid.doubts()
+            if unread := [quoted(table.headers[n]) for n in table.value_columns if n not in used]:
+                given.notes.append(f"Not read from {printable(name)}: {listing(unread, 30)}.")
 
+    def _chosen(self, task: SheetTask, matches: Sequence[Match]) -> Choice | None:
+        """Return the reading of the matching columns, or stop if other columns could be meant."""
+        choice, *rivals = (task.read(self.table, form, columns) for form, columns in matches)
+        is_vague, is_truth = matches[0][0].is_vague, task.is_truth(choice) and not self.named[task]
+        if is_vague or is_truth:
+            rivals += (c for c in self._possible(task, choice.columns) if not task.is_truth(c))
+        rivals = [rival for rival in rivals if rival.values != choice.values]
+        others = [rival.columns for rival in rivals]
+        others += self._other_numbers(task, choice) if is_vague and is_truth else []
+        if not others:
+            return choice
+        own, rest = self._words(choice.columns), listing(map(self._words, others))
+        code, cause = "unclear-column", f"may have the prediction in {own} or in {rest}."
+        if is_truth:
+            code = "truth-as-prediction"
+            cause = f"has the truth itself in {own}, so the prediction may be in {rest}."
+        namings = [task.naming(self.table.titles(each.columns)) for each in (*rivals, choice)]
+        self._stop(code, cause, namings)
+        return None
 
-def _label(rules: Rules, task: str) -> Column | None:
-    return next((label for label in rules.columns.labels if label.name == task), None)
+    def _is_the_only_one(self, task: SheetTask, choice: Choice) -> bool:
+        is_bookkeeping = choice.columns[0] in self.table.columns_titled(_BOOKKEEPING)
+        is_doubtful = is_bookkeeping or self._other_numbers(task, choice)
+        return task.needs_no_header(self.table, choice) and not is_doubtful
 
+    def _other_numbers(self, task: SheetTask, choice: Choice) -> list[Columns]:
+        """Return the columns of numbers that may be a prediction in a form that is not read."""
+        known = {index for each in (choice, *self._possible(task)) for index in each.columns}
+        numbers = (task.read(self.table, Form((), Cell.number), (n,)) for n in self._free(task))
+        return [c.columns for c in numbers if c.is_readable and known.isdisjoint(c.columns)]
 
-def _listed(titles: Sequence[str]) -> str:
-    return listing(map(quoted, titles), _MOST_HEADERS)
+    def _free(self, task: SheetTask) -> list[int]:
+        """Return the columns that hold no other task, and no other column of the build."""
+        names = ["split", *(c.name for c in self.rules.columns if c.name != task.name)]
+        taken = set(self.table.columns_titled(names))
+        for other in self.shown.keys() - {task}:
+            taken.update(*(columns for _, columns in self.named[other] + self.shown[other]))
+        return [index for index in self.table.value_columns if index not in taken]
+
+    def _possible(self, task: SheetTask, but: Columns = ()) -> list[Choice]:
+        """Return each free column, or run of free columns, that could hold the task."""
+        free, found = [index for index in self._free(task) if index not in but], []
+        for form in task.open_forms():
+            runs = zip(*(free[start:] for start in range(len(form.headers))), strict=False)
+            found += [c for run in runs if (c := task.read(self.table, form, run)).is_readable]
+            truths = {
+                index for choice in found if task.is_truth(choice) for index in choice.columns
+            }
+            free = [index for index in free if index not in truths]
+        return found
+
+    def _stop(self, code: str, cause: str, namings: Sequence[dict[str, str]]) -> None:
+        remedy = f"To choose, pass {' or '.join(map(stating, namings[:_MOST_RIVALS]))}."
+        problem = Problem(code, self.where, f"{cause} {self.table.headers_in_words}", remedy)
+        self.given.problems.append((self.where, problem))
+
+    def _pass_over(self, code: str, cause: str, remedy: str) -> None:
+        cause = f"is passed over, since {cause}. {self.table.headers_in_words}"
+        self.given.passed_over.append(Problem(code, self.where, cause, remedy))
+
+    def _words(self, columns: Columns) -> str:
+        return quoted(", ".join(self.table.titles(columns)))

@@ -2,16 +2,15 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from eyesets._arguments import StrPath
-from eyesets._columns.column import Row, is_in_frame
+from eyesets._columns.column import Row
 from eyesets._console import log, progress
 from eyesets._errors import Problem, one_per_cause, raise_all
 from eyesets._output import csv_cell, output_file, writing
@@ -23,7 +22,7 @@ from eyesets._score.maps import as_cut
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._store.folder import Folder
-from eyesets._text import counted, file_name, listing
+from eyesets._text import counted, file_name, listing, with_and
 
 
 def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPath) -> Path:
@@ -55,14 +54,15 @@ def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPa
     built, out, split = Folder(folder), output_file(out, ".zip"), str(split)
     check_is_new(out, built, predictions)
     rules = replace(Rules.of(built, split), resize=built.manifest.resize)
-    rows = [row for _, row in built.scalar_rows(split)]
+    rows = (row for _, row in built.scalar_rows(split))
+    frames = {row[rules.columns.id]: Frame.of(row, rules.resize) for row in rows}
     with opened_entry(rules, predictions, None) as given:
-        _check(rules, given, [row[rules.columns.id] for row in rows], split)
-        masks = ordered_map(partial(_mask_files, rules, given), rows)
+        _check(rules, given, list(frames), split)
+        masks = ordered_map(lambda id: _mask_files(rules, given, id, frames[id]), frames)
         with writing(out) as path, zipfile.ZipFile(path, "w") as archive:
-            for name, content in _sheets(rules, given, rows):
+            for name, content in _sheets(rules, given, frames):
                 _add(archive, name, content)
-            for files in progress(masks, "Writing", len(rows), "case"):
+            for files in progress(masks, "Writing", len(frames), "case"):
                 for name, content in files:
                     _add(archive, name, content)
     if left_out := [item.id for item in built.manifest.skipped]:
@@ -85,54 +85,40 @@ def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
 def _check(rules: Rules, given: Predictions, ids: Sequence[str], split: str) -> None:
     problems = [*one_per_cause(given.problems), *given.unknown_ids(set(ids), split)]
     problems += filter(None, (given.missing_ids(task, ids, split) for task in given.tasks))
-    for name, format in rules.submitted_masks.items():
-        lacking = [mask for mask in format.columns if mask not in given.tasks]
-        if 0 < len(lacking) < len(format.columns):
-            masks = " and ".join(format.columns)
-            cause = f"holds {masks} in one file, but {listing(lacking)} is not predicted."
+    files = {name: format.columns for name, format in rules.submitted_masks.items()}
+    for name, sheet in rules.submitted_sheets.items():
+        files[name] = tuple(t.name for t in rules.sheet_tasks if t.columns[0] in sheet.values())
+    for name, tasks in files.items():
+        lacking = [task for task in tasks if task not in given.tasks]
+        if 0 < len(lacking) < len(tasks):
+            cause = f"holds {with_and(tasks)} in one file, but {listing(lacking)} is not predicted."
             remedy = "Add that prediction. For an empty mask, give None."
             problems.append(Problem("no-prediction", name, cause, remedy))
     raise_all(problems)
 
 
-def _sheets(rules: Rules, given: Predictions, rows: Sequence[Row]) -> Iterator[tuple[str, bytes]]:
-    ids, form = [row[rules.columns.id] for row in rows], rules.scoring
-    names = [id + form.id_suffix for id in ids]
-    for label in (label for label in rules.columns.labels if label.name in given.tasks):
-        guesses, is_risk = [given.tasks[label.name][id] for id in ids], rules.is_a_risk(label)
-        if is_risk and not all(0 <= risk <= 1 for risk in guesses):
-            log.warning("Some risks lie outside 0 to 1, like logits. They are written as they are.")
-        sheet, headers = rules.submitted_sheet(label.name)
-        cells = [[guess if is_risk else int(guess)] for guess in guesses]
-        if len(headers) > 2:
-            cells = [[int(guess == n) for n in range(len(label.classes))] for guess in guesses]
-        yield sheet, _csv(headers, names, cells)
-    for point in (point.name for point in rules.columns.points if point.name in given.tasks):
-        pairs = [(row, given.tasks[point][id]) for id, row in zip(ids, rows, strict=True)]
-        if 2 * sum(is_in_frame(p, (row["width"], row["height"])) for row, p in pairs) < len(pairs):
-            log.warning(
-                "Most predicted %ss lie outside their photographs. Check that they are in the "
-                "pixels of the folder that you named.",
-                point,
-            )
-        points = [Frame.of(row, rules.resize).native_point(p) for row, p in pairs]
-        sheet, headers = rules.submitted_sheet(point)
-        yield sheet, _csv(headers, names, points)
+def _sheets(
+    rules: Rules, given: Predictions, frames: Mapping[str, Frame]
+) -> Iterator[tuple[str, bytes]]:
+    names = [id + rules.challenge.id_suffix for id in frames]
+    for name, sheet in rules.submitted_sheets.items():
+        values: Row = {}
+        for task in rules.sheet_tasks:
+            if task.name in given.tasks and task.columns[0] in sheet.values():
+                values |= task.written(given, frames)
+        if values:
+            columns = ([header, *values.get(header, names)] for header in sheet)
+            lines = (",".join(map(_cell, row)) + "\n" for row in zip(*columns, strict=True))
+            yield name, "".join(lines).encode()
 
 
-def _csv(headers: Sequence[str], names: Sequence[str], cells: Sequence[Sequence[float]]) -> bytes:
-    def written(cell: object) -> str:
-        """Leave plain names unquoted, as the challenges' own example files do."""
-        is_plain = re.fullmatch(r"\w[\w .()-]*", str(cell))
-        return str(cell) if is_plain else csv_cell(cell)
-
-    rows = ([name, *values] for name, values in zip(names, cells, strict=True))
-    return "".join(",".join(map(written, row)) + "\n" for row in (headers, *rows)).encode()
+def _cell(value: object) -> str:
+    """Leave plain names unquoted, as the challenges' own example files do."""
+    return str(value) if re.fullmatch(r"\w[\w .()-]*", str(value)) else csv_cell(value)
 
 
-def _mask_files(rules: Rules, given: Predictions, row: Row) -> list[tuple[str, bytes]]:
-    id, files = row[rules.columns.id], []
-    masks = given.masks(id, rules.columns.targets, Frame.of(row, rules.resize).native_mask)
+def _mask_files(rules: Rules, given: Predictions, id: str, frame: Frame) -> list[tuple[str, bytes]]:
+    masks, files = given.masks(id, rules.columns.targets, frame.native_mask), []
     for pattern, format in rules.submitted_masks.items():
         if format.columns[0] not in masks:
             continue
@@ -140,8 +126,6 @@ def _mask_files(rules: Rules, given: Predictions, row: Row) -> list[tuple[str, b
         greys = np.full(layers[0].shape, format.greys[0], np.uint8)
         for layer, grey in zip(layers, format.greys[1:], strict=True):
             greys[layer] = grey
-        kind = pattern.rpartition(".")[2].upper()
-        files.append(
-            (pattern.format(id=file_name(id)), encode_picture(Image.fromarray(greys), kind))
-        )
+        content = encode_picture(Image.fromarray(greys), pattern.rpartition(".")[2].upper())
+        files.append((pattern.replace("{id}", file_name(id)), content))
     return files

@@ -8,16 +8,12 @@ from eyesets._columns.column import XY, Size, is_in_frame
 from eyesets._console import log
 from eyesets._errors import Problem, one_per_cause, raise_all, refusal
 from eyesets._sheets.cells import point
-from eyesets._sheets.format import Annotation, KnownIds
-from eyesets._sheets.readings import read_table
-from eyesets._sheets.section import Reading
+from eyesets._sheets.format import KnownIds
+from eyesets._sheets.readings import IdRule, Reading
 from eyesets._sources.member import Member
 from eyesets._text import quoted
 
 Centres = StrPath | Mapping[str, Any]
-
-_WORDS = ("disc", "centre", "center", "disc centre", "disc center", "od", "c", "")
-_CENTRE = Annotation("centre", tuple(tuple(f"{w}_{axis}" for w in _WORDS) for axis in "xy"), point)
 
 
 def read_centres(given: Centres, ids: KnownIds, sizes: Mapping[str, Size]) -> dict[str, XY | None]:
@@ -26,7 +22,7 @@ def read_centres(given: Centres, ids: KnownIds, sizes: Mapping[str, Size]) -> di
     centres: dict[str, XY | None] = {}
     problems = []
     for item in readings:
-        if item.fault and not item.empty:
+        if item.problem and item.problem.code != "no-value":
             problems.append((item.id, item.problem))
         elif centres.setdefault(item.id, item.value) != item.value:
             cause = f"gives {item.id} a second centre."
@@ -46,14 +42,18 @@ def read_centres(given: Centres, ids: KnownIds, sizes: Mapping[str, Size]) -> di
 
 
 def _of_sheet(path: StrPath, ids: KnownIds) -> list[Reading]:
-    member, sheets = Member.of_file(user_path(path)), ids.sheets(_CENTRE)
-    table = read_table(member, sheets)
-    if table is None or not (table.readings or table.problems):
-        remedy = "It needs columns like (image_id, disc_x, disc_y)."
+    member, readings = Member.of_file(user_path(path)), []
+    for table in IdRule(ids.find).tables(member):
+        x, y = (table.columns_titled([f"disc_{a}"]) or table.columns_titled([a]) for a in "xy")
+        if len(table.id_columns) == len(x) == len(y) == 1:
+            raise_all(table.stray_rows([*x, *y]))
+            titles = ", ".join(table.titles([*table.id_columns, *x, *y]))
+            log.info("Read the centres from %s (%s).", table.grid.where, titles)
+            readings += table.read("centre", (*x, *y), point)
+    if not readings:
+        remedy = "It needs one column each with the headers image_id, disc_x and disc_y."
         raise refusal("no-column", member, "has no centres for this build's ids.", remedy)
-    raise_all([*table.problems.values(), *table.stray_problems()])
-    log.info("Read the centres from %s (%s).", member, ", ".join(table.headers[_CENTRE.name]))
-    return table.readings
+    return readings
 
 
 def _of_dict(given: Mapping[str, Any], ids: KnownIds) -> list[Reading]:
@@ -65,6 +65,7 @@ def _of_dict(given: Mapping[str, Any], ids: KnownIds) -> list[Reading]:
             cause = "names no case of this build."
             raise refusal("unknown-id", where, cause, "Correct or remove it.")
         centre = tuple(finite_numbers(value) or ()) or None
-        fault = None if centre and len(centre) == 2 else "the value is not (x, y) or None"
-        readings.append(Reading(id, _CENTRE.name, where, centre, fault, empty=value is None))
+        is_fit = value is None or len(centre or ()) == 2
+        problem = Problem("bad-value", where, "is not (x, y) or None.", "Correct that centre.")
+        readings.append(Reading(id, where, centre, None if is_fit else problem))
     return readings

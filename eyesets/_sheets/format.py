@@ -1,105 +1,12 @@
-"""Declares what a sheet of predictions holds, and matches the ways in which sheets spell ids."""
+"""Matches the ways in which sheets and files spell the id of a case."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
-from eyesets._sheets.cells import plain, point, word
+from eyesets._sheets.cells import plain
 from eyesets._sources.kinds import PHOTOGRAPH_ENDING
 from eyesets._text import file_name, no_formula
-
-ID_HEADERS = (
-    *("file_name", "image_id", "sample_id", "imgName", "ImageName"),
-    *("name", "image", "img", "file", "data", "case", "ID"),
-)
-
-
-@dataclass(frozen=True)
-class Annotation:
-    """One value that a sheet of predictions gives for each case, such as a label or a point.
-
-    A label usually takes one cell of the case's row, and a point takes two.
-
-    Examples:
-        >>> from eyesets.builder import Annotation, Cell
-        >>> label = Annotation(
-        ...     "glaucoma_label",
-        ...     headers=(("Glaucoma Label", "Label"),),
-        ...     parse=lambda cell: cell.choice({"0": 0, "1": 1, "no": 0, "yes": 1}),
-        ... )
-        >>> label.parse(Cell("Label", "Yes", frozenset()))
-        1
-    """
-
-    name: str
-    """The name of the column that the value fills, or of a point such as `fovea`."""
-    headers: tuple[tuple[str, ...], ...]
-    """For each cell of the value, a tuple of the headers that its column may have.
-
-    Put the publisher's header first. Letter case, spaces and punctuation are ignored.
-    """
-    parse: Callable[..., Any]
-    """A function that takes one `Cell` for each item of `headers`, and returns the value.
-
-    It raises `CellError` if the cells cannot be read.
-    """
-    is_risk: bool = False
-    """Whether a prediction is a risk, such as a probability, and not a class.
-
-    A risk is read only under the publisher's header, or under a header that is marked as a
-    prediction, such as `prob_glaucoma` or `glaucoma_risk`.
-    """
-
-
-class StatedAnnotation(Annotation):
-    """An annotation whose headers the user has named. Those headers win over all others.
-
-    Only letter case and spacing may differ from what the user wrote.
-    """
-
-
-FOVEA = Annotation("fovea", (("Fovea_X", "X", "X_Fovea"), ("Fovea_Y", "Y", "Y_Fovea")), point)
-"""The fovea as a point `(x, y)`, from two columns such as `Fovea_X` and `Fovea_Y`."""
-
-
-@dataclass(frozen=True)
-class SheetFormat:
-    """How a sheet of predictions names its cases, and which values a row can hold."""
-
-    id_headers: tuple[str, ...]
-    """The headers that the column of ids may have, with the publisher's header first."""
-    id_in: Callable[[str], str | None]
-    """Returns the id of the case that a cell names, or None if it names no case."""
-    annotations: tuple[Annotation, ...]
-    """The values that a sheet may hold. One sheet need not hold them all."""
-    stated_ids: tuple[str, ...] = ()
-    """The headers that the user has named for the column of ids."""
-
-    @cached_property
-    def stated_headers(self) -> set[str]:
-        """All the headers that the user has named, in lower case."""
-        stated = (item for item in self.annotations if isinstance(item, StatedAnnotation))
-        names = (name for item in stated for names in item.headers for name in names)
-        return set(map(header_key, (*names, *self.stated_ids)))
-
-    @cached_property
-    def has_one_label(self) -> bool:
-        """Whether exactly one label is read from a single cell, so a bare `pred` can mean it."""
-        return len({item.name for item in self.annotations if len(item.headers) == 1}) == 1
-
-    @cached_property
-    def header_words(self) -> re.Pattern[str]:
-        """A pattern that matches the start of a likely header. It helps to find the delimiter."""
-        names = [name for item in self.annotations for names in item.headers for name in names]
-        spaced = (r"[\W_]*".join(word(name)) for name in (*self.id_headers, *names))
-        return re.compile("|".join((*spaced, "pred", "prob", "risk", "score")), re.IGNORECASE)
-
-
-def header_key(header: str) -> str:
-    return " ".join(plain(header).split())
 
 
 def bare_name(path: str) -> str:
@@ -147,7 +54,3 @@ class KnownIds:
                 if key in found:
                     return found[key]
         return None
-
-    def sheets(self, *annotations: Annotation) -> SheetFormat:
-        """Return the format of a sheet that gives these annotations for these ids."""
-        return SheetFormat(ID_HEADERS, self.find, annotations)

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from eyesets._errors import refusal
-from eyesets._sheets.cells import word
-from eyesets._sheets.format import ID_HEADERS
 from eyesets._sheets.grids import Grid, cell_at
 from eyesets._sheets.headers import LINES_SEARCHED, bare
 from eyesets._sheets.records import NamingColumn
@@ -21,7 +19,10 @@ Finder = Callable[[str], Hashable | None]
 """Takes a cell's text, and returns the photograph that the cell names, or None."""
 
 MASK_HEADER = re.compile(r"(.+?)[ _-]*file[ _-]*name", re.IGNORECASE)
-_USUAL = [word(header) for header in (ID_HEADERS[0], "image_file_name", *ID_HEADERS[1:])]
+_USUAL = (
+    *("filename", "imagefilename", "imageid", "sampleid", "imgname", "imagename"),
+    *("name", "image", "img", "file", "data", "case", "id"),
+)
 _SAYS_PICTURE = re.compile("photo|image|img|picture|file|fundus", re.IGNORECASE)
 _ROWS_SAMPLED = 1000
 

@@ -1,147 +1,146 @@
-"""Reads a sheet of predictions, such as risks or the centres of discs."""
+"""Reads a sheet with a row for each case of a build, such as risks or the centres of discs."""
 
-from dataclasses import dataclass, field
-from itertools import chain
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from eyesets._errors import Problem
-from eyesets._sheets.format import SheetFormat
-from eyesets._sheets.grids import Grid, cell_at, read_grids
-from eyesets._sheets.headers import (
-    LINES_SEARCHED,
-    HeaderFinder,
-    IdColumn,
-    Match,
-    id_columns,
-)
-from eyesets._sheets.rivals import (
-    ambiguity,
-    best_candidates,
-    other_possible_predictions,
-    unread_numeric_headers,
-    values_of,
-)
-from eyesets._sheets.section import Reading, Section
+from eyesets._sheets.cells import Cell, CellError, decimal_marks, plain, value_key, word
+from eyesets._sheets.grids import Grid, Line, cell_at, read_grids
+from eyesets._sheets.headers import LINES_SEARCHED, header_key
 from eyesets._sources.member import Member
 from eyesets._text import listing, quoted
 
+Columns = tuple[int, ...]
+"""The indexes of the columns that together hold one value, such as x and y."""
 
-@dataclass
+_HEADER_START = re.compile(r"[^\W\d]")
+_PLAIN_NUMBER = re.compile(r"(?:0|[1-9][0-9]*)(?:[.,]0+)?")
+
+
+class Reading(NamedTuple):
+    """The value in one case's row, or the problem that it has."""
+
+    id: str
+    where: str
+    value: Any = None
+    problem: Problem | None = None
+
+
+@dataclass(frozen=True)
+class IdRule:
+    """How the column of ids is found: by a named header, a shown header, or else by its cells."""
+
+    find: Callable[[str], str | None]
+    """Returns the id of the case that a cell names, or None."""
+    shown: Sequence[str] = ("image_id", "file_name")
+    named: Sequence[str] = ()
+
+    def tables(self, member: Member) -> list["Table"]:
+        """Return a table for each worksheet. A file is read whole only if its start has ids."""
+        start = list(map(self._table, read_grids(member, _HEADER_START, 2 * LINES_SEARCHED)))
+        if not any(table.id_columns for table in start):
+            return start
+        return list(map(self._table, read_grids(member, _HEADER_START)))
+
+    def _table(self, grid: Grid) -> "Table":
+        top = [cells for _, cells in grid.lines[:LINES_SEARCHED]]
+        for key, headers in ((header_key, self.named), (word, self.shown)):
+            for line, cells in enumerate(top):
+                found = [n for n, cell in enumerate(cells) if key(cell) in map(key, headers)]
+                if found and cells[1:]:
+                    return self._with_ids(grid, line, found, share=0)
+        # Under any other header, plain numbers prove nothing: they may just count the rows.
+        first = next((n for n, cells in enumerate(top) if any(map(self._is_a_name, cells))), 0)
+        if first:
+            return self._with_ids(grid, first - 1, range(len(top[first])), share=0.5)
+        return Table(grid, next((n for n, cells in enumerate(top) if cells[1:]), 0), {})
+
+    def _is_a_name(self, cell: str) -> bool:
+        return bool(self.find(cell)) and not _PLAIN_NUMBER.fullmatch(plain(cell))
+
+    def _with_ids(self, grid: Grid, line: int, indexes: Iterable[int], share: float) -> "Table":
+        """Keep each column that names different cases in more than this share of the rows."""
+        body, found = Table(grid, line, {}).body, dict[int, list[str | None]]()
+        for index in indexes:
+            ids = [self.find(cell_at(cells, index)) for _, cells in body]
+            if len(set(ids) - {None}) > share * len(ids) and ids not in found.values():
+                found[index] = ids
+        return Table(grid, line, found)
+
+
+@dataclass(frozen=True)
 class Table:
-    """Everything that was read from one file, over all its worksheets."""
+    """One worksheet's header, and the rows below it."""
 
-    readings: list[Reading] = field(default_factory=list)
-    ids: set[str] = field(default_factory=set)
-    headers: dict[str, list[str]] = field(default_factory=dict)
-    """For each annotation, the headers that were read, starting with the header of the ids."""
-    problems: dict[str, Problem] = field(default_factory=dict)
-    """For each annotation whose columns are missing or ambiguous, the problem."""
-    titles: list[str] = field(default_factory=list)
-    """Every header, whether or not its column was read."""
-    strays: list[str] = field(default_factory=list)
-    """A message for each row that has values but no id, such as a row of totals."""
-    notes: list[str] = field(default_factory=list)
-    """The warnings for the user."""
-    unread: dict[str, list[str]] = field(default_factory=dict)
-    """For each prediction read under a plain header such as `label`, the other numeric columns.
+    grid: Grid
+    line: int
+    """The header's index among the grid's lines."""
+    id_columns: dict[int, list[str | None]]
+    """The ids in each column that could hold them. The rows can be read if there is exactly one."""
 
-    If the column that was read turns out to equal the truth, one of these may be the prediction.
-    """
-    columns: dict[str, dict[str, str]] = field(default_factory=dict)
-    """The cells of each column that could hold a prediction, by header and then by id."""
+    @property
+    def headers(self) -> list[str]:
+        return self.grid.lines[self.line][1] if self.grid.lines else []
 
-    def stray_problems(self) -> list[Problem]:
-        """Return one problem for all the `strays`, or none if there are no such rows."""
-        cause = f"{listing(self.strays, 3)}."
-        return [Problem("no-id", "", cause, "Correct or remove such rows.")] if self.strays else []
+    @property
+    def headers_in_words(self) -> str:
+        return f"Its headers are {listing(map(quoted, self.headers), 30) or 'missing'}."
 
+    @cached_property
+    def body(self) -> list[Line]:
+        """The rows, without the repeats of the header that sheets have if they were joined."""
+        return [line for line in self.grid.body(self.line) if line[1] != self.headers]
 
-def preview_table(member: Member, sheet: SheetFormat) -> Table | None:
-    """Read only the first rows, as a cheap test of whether `read_table` would find anything."""
-    grids = read_grids(member, sheet.header_words, 2 * LINES_SEARCHED)
-    return _read(grids, HeaderFinder(sheet))
+    @property
+    def value_columns(self) -> list[int]:
+        return [n for n, header in enumerate(self.headers) if header and n not in self.id_columns]
 
+    def titles(self, columns: Iterable[int]) -> list[str]:
+        return [cell_at(self.headers, index) or f"column {index + 1}" for index in columns]
 
-def read_table(member: Member, sheet: SheetFormat) -> Table | None:
-    """Read a whole sheet. Return None if no worksheet has the format's headers and ids."""
-    return _read(read_grids(member, sheet.header_words), HeaderFinder(sheet))
+    def columns_titled(self, headers: Iterable[str], key: Callable[[str], str] = word) -> list[int]:
+        keys = set(map(key, headers))
+        return [index for index in self.value_columns if key(self.headers[index]) in keys]
 
+    def keys(self, index: int) -> list[str]:
+        """Return each case's cell of a column, in a form that the spellings of a value share."""
+        return [item.value or "" for item in self.read("", (index,), lambda c: value_key(c.text))]
 
-def header_row(member: Member, sheet: SheetFormat) -> tuple[list[str], bool]:
-    """Return a sheet's headers, and whether any of them is known as that of an annotation."""
-    grids = read_grids(member, sheet.header_words, LINES_SEARCHED)
-    finder = HeaderFinder(sheet)
-    if header := next(filter(None, map(finder.find, grids)), None):
-        return header.titles, True
-    rows = (cells for grid in grids for _, cells in grid.lines)
-    # A title above the header has fewer cells than the header.
-    return max(rows, key=lambda cells: sum(map(bool, cells)), default=[]), False
+    def read(self, name: str, columns: Columns, parse: Callable[..., Any]) -> list[Reading]:
+        """Return each case's value of `name`. `parse` takes a `Cell` for each of the columns."""
+        marks = decimal_marks(cell_at(cells, n) for _, cells in self.body for n in columns)
+        (ids,), titles, readings = self.id_columns.values(), self.titles(columns), []
+        for id, (number, texts) in zip(ids, self.body, strict=True):
+            if id is None:
+                continue
+            where = f"{self.grid.where}, row {number}"
+            cells = [
+                Cell(t, cell_at(texts, n), marks) for t, n in zip(titles, columns, strict=True)
+            ]
+            overflow = self.grid.overflow(self.line, (number, texts))
+            try:
+                if overflow:
+                    raise CellError(f"it {overflow}")
+                readings.append(Reading(id, where, parse(*cells)))
+            except CellError as error:
+                is_empty = all(cell.is_empty for cell in cells)
+                code = "long-row" if overflow else "no-value" if is_empty else "bad-value"
+                problem = Problem(
+                    code, where, f"({id}): {error}.", f"Correct `{name}` in that row."
+                )
+                readings.append(Reading(id, where, None, problem))
+        return readings
 
-
-def _read(grids: list[Grid], finder: HeaderFinder) -> Table | None:
-    table, is_known, unread = Table(), False, []
-    for grid in chain.from_iterable(map(finder.sections, grids)):
-        header = finder.find(grid)
-        if (header and _add_section(Section(grid, header, finder.sheet), table)) or (
-            header and len(grid.lines) == header.line + 1 and not header.lacking
-        ):
-            is_known = True
-        elif sum(bool(finder.sheet.id_in(cells[0])) for _, cells in grid.lines) > 1:
-            unread.append(f"{grid.where}, from row {grid.lines[0][0]}")
-    if unread:
-        table.notes.append(
-            f"{listing(unread, 3)} has ids under no known header, and is passed over."
-        )
-    table.notes += (note for grid in grids for note in grid.doubts())
-    if is_known and not table.ids:
-        table.notes.append(f"{grids[0].where} has a header but no rows.")
-    return table if is_known else None
-
-
-def _add_section(section: Section, table: Table) -> bool:
-    """Add the section to the table. Return False if it has no ids or no annotation's columns."""
-    header, where = section.header, section.grid.where
-    columns = id_columns(
-        section.titles, [cells for _, cells in section.body], section.sheet, section.used
-    )
-    names = dict.fromkeys(candidate.annotation.name for candidate in header.candidates)
-    if not columns or not (names or header.lacking):
-        return False
-    ids = columns[0]
-    table.ids.update(id for column in columns for id in column.ids if id)
-    table.titles += header.titles
-    for index, title in section.other_columns(ids):
-        rows = zip(ids.ids, section.body, strict=True)
-        cells = {id: cell_at(cells, index) for id, (_, cells) in rows if id}
-        table.columns.setdefault(title, {}).update(cells)
-    for name, missing in header.lacking.items():
-        cause = (
-            f"has no column like {quoted(missing)} to go with the others in its header "
-            f"({quoted(', '.join(header.titles))})."
-        )
-        table.problems[name] = Problem("no-column", where, cause, "Restore that column.")
-    for name in names:
-        if len(columns) > 1:
-            table.problems[name] = ambiguity(section, [(column.index,) for column in columns])
-        else:
-            _add_annotation(section, name, ids, table)
-    table.strays += [
-        f"{where}, row {number} has no sample id ({quoted(cell_at(cells, ids.index))})"
-        for (number, cells), id in zip(section.body, ids.ids, strict=True)
-        if id is None and any(cell_at(cells, index) for index in section.used)
-    ]
-    return True
-
-
-def _add_annotation(section: Section, name: str, ids: IdColumn, table: Table) -> None:
-    candidates = [c for c in section.header.candidates if c.annotation.name == name]
-    read = {candidate: section.readings(candidate, ids) for candidate in candidates}
-    chosen, *rivals = best_candidates(section, read)
-    differing = [c.indexes for c in rivals if values_of(read[c]) != values_of(read[chosen])]
-    if chosen.match is Match.PLAIN:
-        differing += other_possible_predictions(section, chosen, read[chosen], ids)
-        table.unread[name] = unread_numeric_headers(section, chosen, ids)
-    if differing:
-        table.problems[name] = ambiguity(section, [chosen.indexes, *differing])
-    else:
-        table.readings += read[chosen]
-        table.headers[name] = [section.title(index) for index in (ids.index, *chosen.indexes)]
+    def stray_rows(self, columns: Sequence[int]) -> list[Problem]:
+        """Return one problem for all rows that have values but name no case, such as a total."""
+        ((index, ids),) = self.id_columns.items()
+        strays = [
+            f"{self.grid.where}, row {number} names no case ({quoted(cell_at(cells, index))})"
+            for id, (number, cells) in zip(ids, self.body, strict=True)
+            if id is None and any(cell_at(cells, n) for n in columns)
+        ]
+        problem = Problem("no-id", "", f"{listing(strays, 3)}.", "Correct or remove such rows.")
+        return [problem] if strays else []

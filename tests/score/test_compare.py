@@ -78,6 +78,16 @@ def test_one_sheet_may_hold_a_column_for_each_model(screening):
     assert list(places(error.value)) == ["no-column"]
 
 
+def test_the_first_model_decides_a_subset_and_a_baseline_is_such_a_comparison(screening):
+    ours, theirs = dict(list(logits(VIT).items())[20:]), logits(RESNET)
+    scores = eyesets.score(screening, ours, split="test", subset=True, baseline=theirs)
+    models = {"ours": ours, "theirs": theirs}
+    _, line = eyesets.compare(screening, model=models, split="test", subset=True).lines
+    assert line.estimate == scores.baseline["auc"]
+    assert line.estimate.value == pytest.approx(roc_auc_score(TRUTH[20:], RESNET[20:]))
+    assert line.difference.low == pytest.approx(-scores.differences["auc"].high)
+
+
 def test_a_caption_says_what_a_reader_of_the_paper_has_to_know():
     cases = eyes(15)
     shutil.copy(source(cases) / f"images/{cases[0].id}.jpg", f"source/images/{cases[-1].id}.jpg")
@@ -149,11 +159,7 @@ def test_groups_get_a_table_each_and_one_that_is_too_small_is_named():
         ("--model a=a.csv --out t.pdf", None, ".csv or .md or .tex"),
         ("--model a=a.csv b=a.csv --threshold a=0.5", None, "for each of the models: 'a', 'b'"),
         ("--model a=a.csv --model b=part.csv", {"no-prediction": "`label`"}, "In the model b: "),
-        (
-            "--model a=a.csv --model b=part.csv --subset",
-            {"other-cases": "a and b"},
-            "eye030L, eye030R",
-        ),
+        ("--model a=a.csv --model b=part.csv --subset", {"no-prediction": "`label`"}, "eye030L"),
     ],
 )
 def test_what_cannot_be_compared_is_refused(screening, flags, expected, cause):

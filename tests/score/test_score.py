@@ -1,6 +1,8 @@
 """`eyesets score` reads challenge submissions, and agrees with scikit-learn and worked examples."""
 
 import math
+import re
+import shlex
 
 import numpy as np
 import pytest
@@ -25,7 +27,7 @@ from helpers import (
     zipped,
 )
 
-SIZE = (61, 48)
+SIZE, AREA = (61, 48), 61 * 48
 
 
 def score(*arguments, split="train"):
@@ -65,6 +67,9 @@ def test_a_palm_submission_loose_in_a_folder_or_zipped():
         "calibration_intercept": (brentq(lambda a: expit(a + logits).sum() - 2, -9, 9), 4),
         "fovea_distance": ((5 + 0 + 10) / 3, 3),
         "disc_dice": ((1 + 2 / 3 + 0) / 3, 3),
+        "disc_sensitivity": ((1 + 1 / 2 + 0) / 3, 3),
+        "disc_specificity": (1 - 16 / AREA / 4, 4),
+        "disc_accuracy": (1 - (40 + 16 + 80) / AREA / 4, 4),
         "disc_f1": (f1_score([1, 1, 0, 1], [1, 1, 1, 0]), 4),
     }
     assert found["shared_ids"] == ["P0002"]
@@ -73,7 +78,9 @@ def test_a_palm_submission_loose_in_a_folder_or_zipped():
     assert score(write("entry.zip", zipped(submission()))) == found
     assert score(*(folder / name for name in submission())) == found
     assert score(write_tree("greys", submission(127, 128))) == found
-    assert "without shared" in cli("score", "out", folder, "--split", "train").out
+    said = cli("score", "out", folder, "--split", "train").out
+    assert "without shared" in said
+    assert re.findall(r"disc_(?!mask)[a-z0-9]+", said) == ["disc_dice", "disc_f1"]
 
 
 def test_polarity_is_explicit_and_an_inversion_is_pointed_out():
@@ -193,12 +200,17 @@ def test_gamma_masks_with_interpolated_greys_and_foveas():
     files["Localization_Results.csv"] = csv(
         [("data", "Fovea_X", "Fovea_Y"), (101, 36.5, 24.25), (102, 30.5, 20.25)]
     )
-    assert values(score(write_tree("entry", files), split="validation")["metrics"]) == {
+    found = values(score(write_tree("entry", files), split="validation")["metrics"])
+    expected = {
         "fovea_distance": (math.hypot(0.1, 0.1) / 2, 2),
         "disc_dice": (1, 2),
         "cup_dice": ((1 + 2 * 40 / 120) / 2, 2),
         "vcdr_error": (0.1, 2),
     }
+    assert {name: found[name] for name in expected} == expected
+    for command in (["score", "out", "entry"], ["compare", "out", "--model", "a=entry"]):
+        said = cli(*command, "--split", "validation").out
+        assert re.findall(r"^  ([a-z]+_\w+)", said, re.MULTILINE) == list(expected)
 
 
 def test_predictions_in_memory():
@@ -211,11 +223,9 @@ def test_predictions_in_memory():
         for row in eyesets.load("out", split="train")
     }
     metrics = eyesets.score("out", right, split="train").metrics
-    assert {name: found.value for name, found in metrics.items()} == {
-        "fovea_distance": 0,
-        "atrophy_dice": 1,
-        "atrophy_f1": 1,
-    }
+    kinds = ("dice", "sensitivity", "specificity", "accuracy", "f1")
+    expected = {"fovea_distance": 0} | {f"atrophy_{kind}": 1 for kind in kinds}
+    assert {name: found.value for name, found in metrics.items()} == expected
     wrong = (
         ({"fovea": (1, math.nan)}, {"bad-value": "predictions['H0001']"}),
         ({"atrophy_mask": np.full((48, 61), 0.3)}, {"maps-among-masks": "`atrophy_mask`"}),
@@ -238,14 +248,7 @@ def grade_sheet(header):
 
 
 @pytest.mark.parametrize(
-    "header",
-    [
-        "data,label,pred",
-        "sample_id,grade,grade_pred",
-        "data,y_true,y_pred",
-        "data,gt,grade",
-        "data,grade,grade (predicted)",
-    ],
+    "header", ["data,label,pred", "sample_id,grade,grade_pred", "data,gt,grade"]
 )
 def test_a_column_marked_as_a_prediction_wins_over_the_truth(header):
     built("gamma", gamma_c())
@@ -259,14 +262,22 @@ def test_a_column_marked_as_a_prediction_wins_over_the_truth(header):
 
 
 @pytest.mark.parametrize(
-    "header",
-    ["data,label,grade", "data,label,resnet", "data,pred,prediction", "data,grade,unet_pred"],
+    ("header", "code"),
+    [
+        ("data,y_true,y_pred", "unclear-column"),
+        ("data,label,resnet", "unclear-column"),
+        ("data,grade,grade (predicted)", "truth-as-prediction"),
+        ("data,grade,unet_pred", "truth-as-prediction"),
+        ("data,pred,prediction", "truth-as-prediction"),
+    ],
 )
-def test_two_columns_that_could_hold_the_prediction_are_both_named(header):
+def test_beside_the_truth_an_unknown_header_needs_the_printed_option(header, code):
     built("gamma", gamma_c())
     result = cli("score", "out", grade_sheet(header), "--split", "train", status=1)
-    assert places(result) == {"unclear-column": "s.csv"}
-    assert all(f"'{title}'" in result.problems[0].cause for title in header.split(",")[1:])
+    assert places(result) == {code: "s.csv"}
+    assert all(f"'{title}'" in result.problems[0].cause for title in header.split(","))
+    found = score("s.csv", *shlex.split(result.problems[0].remedy.rstrip("."))[3:5])
+    assert found["metrics"]["kappa"]["value"] == pytest.approx(-0.5)
 
 
 @pytest.mark.parametrize(
@@ -312,15 +323,16 @@ def test_masks_that_all_read_as_empty_are_pointed_out():
 @pytest.mark.parametrize(
     ("header", "rows"),
     [
-        ("data,label,p0,p1,p2", "1,0,.1,.8,.1\n2,1,.1,.1,.8\n10,2,.8,.1,.1"),
+        ("data,grade,p0,p1,p2", "1,0,.1,.8,.1\n2,1,.1,.1,.8\n10,2,.8,.1,.1"),
         ("data,non,early,mid_advanced,resnet", "1,1,0,0,1\n2,0,1,0,2\n10,0,0,1,0"),
+        ("data,grade,regression", "1,0,0.2\n2,1,1.7\n10,2,1.1"),
         ("data,Fovea_X,Fovea_Y,x_est,y_est", "1,30.5,20.25,1,1\n2,0,0,1,1\n10,41,12.5,1,1"),
     ],
-    ids=["label", "one-hot", "fovea"],
+    ids=["label", "one-hot", "other numbers", "fovea"],
 )
 def test_a_copy_of_the_truth_is_refused_if_other_columns_hold_numbers(header, rows):
     built("gamma", gamma_c())
     sheet = write("s.csv", f"{header}\n{rows}".encode())
     (problem,) = cli("score", "out", sheet, "--split", "train", status=1).problems
     assert (problem.code, problem.place) == ("truth-as-prediction", "s.csv")
-    assert f"'{header.split(',')[-1]}'" in problem.cause
+    assert header.split(",")[-1] in problem.cause.partition("Its headers")[0]

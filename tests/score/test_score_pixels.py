@@ -58,6 +58,7 @@ def rates(guesses):
         "vessel_sensitivity": mean(sk.recall_score),
         "vessel_specificity": mean(sk.recall_score, pos_label=False),
         "vessel_accuracy": mean(sk.accuracy_score),
+        "vessel_f1": 1,
     }
 
 
@@ -78,6 +79,7 @@ def test_grey_maps_are_scored_inside_the_field_of_view_as_is_the_second_observer
     said = cli("score", "out", "vessel", "--split", "test").out
     assert all(text in said for text in ("inside fov_mask", "cut at 0.5", "second observer"))
     assert "0.5000 (0.5000 to 0.5000, n=3)" in said
+    assert "vessel_f1" not in said  # Every eye has vessels.
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
@@ -203,6 +205,7 @@ def test_an_eye_without_the_lesion_counts_in_the_pooled_scores():
     both = np.ravel([truth, truth & False, truth & False]), np.ravel([*greys.values()])
     assert scores["soft_exudate_aupr"].value == pytest.approx(sk.average_precision_score(*both))
     assert (scores["soft_exudate_aupr"].n, scores["soft_exudate_dice"].n) == (3, 1)
+    assert "soft_exudate_f1" in cli("score", "out", "Soft Exudates", "--split", "test").out
 
 
 def test_idrids_grades_and_centres():

@@ -46,9 +46,97 @@ def problem(code, *arguments, place="p.csv"):
 
 
 def remedies(found):
-    return [
-        shlex.split(flags) for flags in re.findall(r"pass (--column .*?)\.(?: |$)", found.remedy)
-    ]
+    """Return each set of `--column` flags that the problem's remedy prints."""
+    each = re.findall(r"(?:pass|or) (--column .*?)(?=\.(?: |$)| or --)", found.remedy)
+    return list(map(shlex.split, each))
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        *((f"{name},other", ".1,5 .9,6 .6,7 .8,8") for name in ("risk", "probability", "score")),
+        *((f"{name},other", ".1,5 .9,6 .6,7 .8,8") for name in ("prob_glaucoma", "Glaucoma Risk")),
+        ("label,pred", "0,.1 1,.9 0,.6 1,.8"),
+        ("label_true,label_pred", "0,.1 1,.9 0,.6 1,.8"),
+        ("pred,prob_0,prob_1", "0,.9,.1 1,.1,.9 1,.4,.6 1,.2,.8"),
+        ("normal,glaucoma", ".9,.1 .1,.9 .4,.6 .2,.8"),
+        ("resnet", ".1 .9 .6 .8"),
+        ("notes,width,resnet", "a,5,.1 b,5,.9 c,5,.6 d,5,.8"),
+    ],
+)
+def test_a_shown_header_or_the_only_possible_column_needs_no_option(header, rows):
+    clinic("label", "normal glaucoma normal glaucoma")
+    assert read(header, rows) == [0.1, 0.9, 0.6, 0.8]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("resnet,vit", ".1,.2 .9,.7 .6,.1 .8,.9"),
+        ("risk,prob_glaucoma", ".1,.2 .9,.7 .6,.1 .8,.9"),
+        ("gt,resnet", "0,.1 1,.9 0,.6 1,.8"),
+        ("label,resnet", "0,.1 1,.9 1,.6 1,.8"),
+        ("pred,prob", "0,.1 1,.9 1,.6 1,.8"),
+        ("prob_normal", ".1 .9 .6 .8"),
+        ("p0", ".1 .9 .6 .8"),
+        ("p_healthy", ".1 .9 .6 .8"),
+    ],
+)
+def test_otherwise_the_headers_are_listed_and_a_printed_option_works(header, rows):
+    clinic("label", "normal glaucoma normal glaucoma")
+    found = problem("unclear-column", header, rows)
+    assert all(f"'{title}'" in found.cause for title in ("file_name", *header.split(",")))
+    assert [0.1, 0.9, 0.6, 0.8] in (read(header, rows, *flags) for flags in remedies(found))
+
+
+@pytest.mark.parametrize(
+    ("truth", "header", "rows"),
+    [
+        ("0 1 0 1", "certainty", ".6 .9 .7 .8"),
+        ("0 1 2 1", "fold,guess", "0,low 1,high 2,high 0,low"),
+        ("0 1 2 1", "k,regression", "0,.2 1,1.3 2,1.8 0,.9"),
+    ],
+)
+def test_the_only_readable_column_is_not_read_if_it_may_be_something_else(truth, header, rows):
+    clinic("label", truth)
+    problem("unclear-column", header, rows)
+
+
+def test_columns_whose_order_is_unknown_need_the_printed_option():
+    clinic("label", "0 1 2 1")
+    header, rows = "gt,a,b,c", "0,.8,.1,.1 1,.1,.1,.8 2,.1,.1,.8 1,.1,.8,.1"
+    flags, *_ = remedies(problem("unclear-column", header, rows))
+    assert read(header, rows, *flags) == [0, 2, 2, 1]
+    clinic("fovea_x,fovea_y", "10,10 10,10 10,10 10,10")
+    (flags,) = remedies(problem("unclear-column", "u,v", "13,14 13,14 13,14 13,14"))
+    assert (
+        scored("out", "p.csv", "--split", "test", *flags)["metrics"]["fovea_distance"]["value"] == 5
+    )
+
+
+def test_the_truth_alone_is_not_read_under_an_unknown_header():
+    clinic("label", "0 1 0 1")
+    assert "'gt' equals the truth" in problem("no-column", "gt", "0 1 0 1").cause
+
+
+def test_the_ids_are_found_by_the_same_rule():
+    clinic("label", "0 1 0 1")
+
+    def auc(header, rows, *flags, status=0):
+        write("p.csv", "\n".join([header, *rows.split()]).encode())
+        said = cli("score", "out", "p.csv", "--split", "test", "--json", *flags, status=status)
+        return said.problems[0] if status else json.loads(said.out)["metrics"]["auc"]["value"]
+
+    named = "1,0004.jpg,.9 2,0003.jpg,.2 3,0002.jpg,.8 4,0001.jpg,.1"
+    assert auc("n,image_id,risk", named) == 1
+    assert auc("Run 7\nrisk,Bild", ".9,0004 .2,0003 .8,0002 .1,0001") == 1
+    assert auc("image_id,risk", "4,.9 3,.2 image_id,risk 2,.8 1,.1") == 1
+    found = auc("n,Bild,risk", named, status=1)
+    assert found.code == "unclear-column"
+    assert [auc("n,Bild,risk", named, *flags) for flags in remedies(found)] == [0, 1]
+    assert auc("n,risk", "1,.1 2,.8 3,.2 4,.9", status=1).code == "no-id-column"
+    assert auc("n,risk", "1,.1 2,.8 3,.2 4,.9", "--column", "id=n") == 1
+    assert auc("image_id,risk", "4,.9 3,.2 risk,image_id .8,2 .1,1", status=1).code == "no-id"
 
 
 def test_a_header_may_be_named_after_the_label():
@@ -68,7 +156,7 @@ def test_a_header_may_be_named_after_the_label():
 def test_a_header_with_the_labels_name_is_no_risk_if_that_name_means_class_0():
     described = '[labels.label]\ncolumn = "Gradable"\nclasses = ["yes", "no"]'
     clinic("Gradable", "yes no yes no", description=described)
-    found = problem("no-column", "prob_gradable", ".9 .1 .8 .2")
+    found = problem("unclear-column", "prob_gradable", ".9 .1 .8 .2")
     assert "'file_name', 'prob_gradable'" in found.cause
 
 
@@ -78,7 +166,8 @@ def test_the_column_option_can_name_any_header_and_overrules_the_usual_ones():
     for name in ("label", "risk"):
         assert read(header, rows, "--column", f"{name}=gt net (v2)") == [0.3, 0.6, 0.2, 0.9]
     assert read(header, rows, "--column", "label=a,b") == [0.5, 0.9, 0.2, 0.7]
-    assert "Not read from p.csv: 'a', 'b'" in cli("score", "out", "p.csv", "--split", "test").out
+    said = cli("score", "out", "p.csv", "--split", "test").out
+    assert "Not read from p.csv: 'GT net (v2)', 'a', 'b'" in said
     found = problem("no-column", header, rows, "--column", "risk=typo", place="")
     assert "'file_name', 'risk'" in found.remedy
     assert "Choose from: image_id, label" in refusal(header, rows, "--column", "dr=a", status=2).err
@@ -101,7 +190,7 @@ def test_the_column_option_can_name_the_ids_and_a_point():
     [
         ("prediction,probability", "normal glaucoma"),
         ("label,score", "0 1"),
-        ("top class,pred_prob", "Normal Glaucoma"),
+        ("top class,probability", "Normal Glaucoma"),
         ("pred,prob_glaucoma", "0 1"),
     ],
 )
@@ -132,6 +221,13 @@ def test_a_confidence_is_noticed_however_its_class_is_written(header, rows, flag
     assert remedy in problem("confidence-or-risk", header, rows, *flags.split()).remedy
 
 
+def test_a_confidence_that_the_printed_option_names_is_still_noticed():
+    clinic("label", "0 1 0 1")
+    header, rows = "pred,certainty", "0,.75 1,.9 1,.6 0,.7"
+    flags, _ = remedies(problem("unclear-column", header, rows))
+    problem("confidence-or-risk", header, rows, *flags)
+
+
 def test_true_risks_beside_predicted_classes_are_read_without_an_error():
     clinic("label", "normal glaucoma normal glaucoma")
     assert read("pred,probability", "0,.1 1,.95 1,.9 1,.99") == [0.1, 0.95, 0.9, 0.99]
@@ -142,9 +238,8 @@ def test_among_several_labels_a_remedy_names_each():
     described = '[labels.amd]\ncolumn = "a"\n[labels.dr]\ncolumn = "b"'
     clinic("a,b", "0,0 1,1 0,2 1,1", description=described)
     assert read("dr_grade", "0 1 2 2") == [0, 1, 2, 2]
-    found = problem("no-column", "net", "0 1 2 2")
-    amd, dr = re.findall(r"with --column (\S+)=HEADER", found.remedy)
-    assert (amd, read("net", "0 1 2 2", "--column", f"{dr}=net")) == ("amd_label", [0, 1, 2, 2])
+    amd, dr = remedies(problem("unclear-column", "net", "0 1 2 2"))
+    assert (amd, read("net", "0 1 2 2", *dr)) == (["--column", "amd_label=net"], [0, 1, 2, 2])
 
 
 @pytest.mark.parametrize(
@@ -186,7 +281,7 @@ def test_a_risk_of_1_is_not_the_class_that_is_named_1():
     assert (
         read("prob_1,prob_2", ".5,.5 0,1 1,0 0,1") == read("prob_2", ".5 1 0 1") == [0.5, 1, 0, 1]
     )
-    assert places(refusal("prob_1", ".5 1 0 1")) == {"no-column": "p.csv"}
+    assert places(refusal("prob_1", ".5 1 0 1")) == {"unclear-column": "p.csv"}
 
 
 def test_class_numbers_in_a_header_are_not_ids():
@@ -216,9 +311,9 @@ def test_a_sheet_that_is_passed_over_says_why():
         "odd.csv": b"Run 7\n" + sheet("resnet", "1 2 3 4"),
         "other.csv": b"image,risk\ncat,0.1\ndog,0.9",
     }
-    odd, other = scored("out", write_tree("run", files), "--split", "test")["warnings"]
-    assert "no header is known as a prediction. Its headers are 'file_name', 'resnet'" in odd
-    assert "no column holds ids like 0001 under a known header. Its headers are 'image'" in other
+    other, odd = scored("out", write_tree("run", files), "--split", "test")["warnings"]
+    assert "no header names a prediction. Its headers are 'file_name', 'resnet'" in odd
+    assert "no column clearly holds ids like 0001. Its headers are 'image'" in other
     result = cli("score", "out", "run/other.csv", "--split", "test", status=1)
     assert places(result) == {"no-id-column": "other.csv", "nothing-found": "run/other.csv"}
 

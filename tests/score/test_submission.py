@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 
 import eyesets
+import eyesets.builder as eb
 from cases.gamma import gamma_c
-from cases.palm import DISC, baidu_2021
+from cases.palm import DISC, baidu_2021, figshare
 from cases.pictures import rectangle
-from helpers import CHECKOUT, built, pixels, places
+from helpers import CHECKOUT, built, pixels, places, write_tree
+from palm.builder import Palm
 
 
 def files(path):
@@ -99,5 +101,81 @@ def test_perfect_predictions_at_256_pixels_stay_near_perfect_at_full_size(name, 
         assert str(eyesets.score(native, entry, split="train")) == str(scores)
         again = eyesets.submission(small, guesses, split="train", out="again.zip")
         assert files(again) == files(entry)
-        with pytest.raises(eyesets.EyesetsError, match="Install that dataset's package"):
-            eyesets.score(CHECKOUT / "tests/released/format-2" / name, entry, split="train")
+
+
+@pytest.mark.parametrize(
+    ("folder", "label", "sheet", "metric"),
+    [
+        ("format-1/gamma", "grade", b"data,non,early,mid_advanced", "kappa"),
+        ("format-2/palm", "pm_label", b"FileName,PM Risk", "auc"),
+        ("format-2/refuge", "glaucoma_label", b"FileName,Glaucoma Risk", "auc"),
+    ],
+)
+def test_an_old_build_has_its_challenge_without_its_builder(folder, label, sheet, metric):
+    old, name = CHECKOUT / "tests/released" / folder, folder.partition("/")[2]
+    rows = eyesets.table(old).query("split == 'train'")
+    right = {id: {label: value} for id, value in zip(rows.iloc[:, 0], rows[label], strict=True)}
+    with mock.patch.dict(sys.modules, {name: None, f"{name}.builder": None}):
+        entry = eyesets.submission(old, right, split="train", out="entry.zip")
+        assert eyesets.score(old, entry, split="train").metrics[metric].value == 1
+    assert [content.split(b"\n")[0] for content in files(entry).values()] == [sheet]
+
+
+def own(**challenge):
+    return type("Own", (Palm,), {"NAME": "own", "SCORING": eb.Challenge(**challenge)})
+
+
+def test_anyones_challenge_is_written_and_read_from_the_manifest_alone():
+    sheet = {"eye": "image_id", "u": "fovea_x", "v": "fovea_y", "no": "pm_label", "yes": "pm_label"}
+    builder = own(
+        sheets={"all.csv": sheet},
+        id_suffix="",
+        masks={"out/{id}_od.png": eb.MaskFormat(("disc_mask",), greys=(0, 255))},
+        label_metrics={"pm_label": ("sensitivity_at_specificity_85",)},
+    )
+    eyesets.build(builder, write_tree("source", figshare()), partial=True)
+    half = rectangle((61, 48), (10, 20, 20, 24))
+    guesses = {
+        id: {"pm_label": risk, "fovea": point, "disc_mask": half, "atrophy_mask": None}
+        for id, risk, point in (("V0001", 0.25, (36, 26.25)), ("V0002", 0.75, (34.5, 23)))
+    }
+    found = files(eyesets.submission("own", guesses, split="validation", out="entry.zip"))
+    assert (
+        found["all.csv"]
+        == b"eye,u,v,no,yes\nV0001,36.0,26.25,0.75,0.25\nV0002,34.5,23.0,0.25,0.75\n"
+    )
+    assert np.array_equal(pixels(found["out/V0001_od.png"]), half)
+    assert "atrophy/V0001.png" in found
+    metrics = eyesets.score("own", "entry.zip", split="validation").metrics
+    names = ("sensitivity_at_specificity_85", "fovea_distance", "disc_dice")
+    assert [metrics[name].value for name in names] == pytest.approx([1, 2.5, 2 / 3])
+    assert "auc" not in metrics
+    with pytest.raises(eyesets.EyesetsError) as error:
+        eyesets.submission(
+            "own", {id: {"pm_label": 1} for id in guesses}, split="validation", out="e.zip"
+        )
+    assert places(error.value) == {"no-prediction": "all.csv"}
+
+
+@pytest.mark.parametrize(
+    ("challenge", "words"),
+    [
+        ({"sheets": {"a.csv": {"Risk": "pm_label"}}}, "one header for `image_id`"),
+        ({"sheets": {"a.csv": {"Id": "image_id", "Risk": "pm"}}}, "fills `pm`"),
+        ({"sheets": {"a.csv": {"Id": "image_id", "X": "fovea_x"}}}, "needs both"),
+        (
+            {"sheets": {"a.csv": {"Id": "image_id"} | dict.fromkeys("abc", "pm_label")}},
+            "each class",
+        ),
+        ({"masks": {"discs?/.*": eb.MaskFormat(("disc_mask",))}}, "with one {id}"),
+        ({"masks": {"cup/{id}.png": eb.MaskFormat(("cup_mask",))}}, "fills `cup_mask`"),
+        ({"label_metrics": {"pm_label": ("kappa",)}}, "has the metric `kappa`"),
+        ({"label_metrics": {"label": ("auc",)}}, "has `label`"),
+        ({"mask_metrics": ("iou",)}, "has `iou`"),
+        ({"relative_points": ("disc",)}, "has `disc`"),
+    ],
+)
+def test_a_wrong_challenge_is_refused_when_it_is_declared(challenge, words):
+    with pytest.raises(eyesets.UsageError) as error:
+        own(**challenge)
+    assert words in str(error.value)

@@ -1,0 +1,228 @@
+"""The task of predicting a label of two classes, as the risk of class 1."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from statistics import mean
+
+import numpy as np
+
+from eyesets._columns.column import Row
+from eyesets._console import log
+from eyesets._errors import UsageError, option, refusal
+from eyesets._score import metrics
+from eyesets._score.bootstrap import Resampled
+from eyesets._score.frames import Frame
+from eyesets._score.labels import ONE_CLASS, Label
+from eyesets._score.metrics import Values
+from eyesets._score.predictions import Predictions
+from eyesets._score.stated import Stated, stating
+from eyesets._score.task import UPSIDE_DOWN, Case, Choice, Form, Metric, Metrics, having
+from eyesets._score.thresholds import OperatingPoint, threshold_for
+from eyesets._sheets.cells import Cell, CellError, plain, value_key, word
+from eyesets._sheets.class_words import is_healthy
+from eyesets._sheets.headers import bare
+from eyesets._sheets.readings import Table
+from eyesets._text import quoted
+
+_ABOUT_HALF = 0.49
+_NEARLY_ALL = 0.8
+
+
+class Risk(Label):
+    """A label of two classes. Its prediction is a number that is higher for class 1."""
+
+    each_class_rule = "probabilities. For logits, apply softmax first"
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in super().names if name not in self._names_of_class_0]
+
+    @property
+    def _names_of_class_0(self) -> list[str]:
+        # With the classes `yes` and `no` from a column `Gradable`, that header names class 0.
+        header = [bare(self.column.header)] if self.column.header else []
+        return ["0", word(self.classes[0]), *header * is_healthy(self.classes[1])]
+
+    @property
+    def parsers(self) -> dict[str, Callable[[Cell], float] | None]:
+        return super().parsers | {self.usual_header: Cell.number}
+
+    @property
+    def options(self) -> dict[str, str]:
+        return super().options | {self._confidence: self._confidence}
+
+    @property
+    def usual_header(self) -> str:
+        return f"{self.prefix}risk"
+
+    @property
+    def _confidence(self) -> str:
+        return f"{self.prefix}confidence"
+
+    def named_forms(self, stated: Stated) -> Iterator[Form]:
+        if not (confidences := stated.headers(self._confidence)):
+            return super().named_forms(stated)
+        if not stated.headers(*super().parsers):
+            raise UsageError(
+                "A confidence needs the predicted class too. Name its column with "
+                f"{option('column', f'{self.name}=HEADER')}."
+            )
+        return (
+            Form((stated.headers(name), confidences), partial(self._from_confidence, parse))
+            for name, parse in super().parsers.items()
+        )
+
+    def shown_forms(self) -> Iterator[Form]:
+        ends = {word(self.classes[1]), "1"} - {"", *self._names_of_class_0}
+        subjects = [*self.names, *(start + end for start in self.titled("{}") for end in ends)]
+        risks = [header for name in subjects for header in (f"prob_{name}", f"{name}_risk")]
+        risks += [] if self.prefix else ["risk", "probability", "score"]
+        yield Form(([*self.declared[-1:], *risks],), Cell.number)
+        yield from super().shown_forms()
+
+    def needs_no_header(self, table: Table, choice: Choice) -> bool:
+        """The column must not seem to hold the risk of class 0, or a confidence."""
+        words = re.findall(r"[^\W\d_]+|\d+", plain(table.headers[choice.columns[0]]))
+        runs = {"".join(words[a:b]) for b in range(len(words) + 1) for a in range(b)}
+        is_of_class_0 = any(map(is_healthy, words)) or runs.intersection(self._names_of_class_0)
+        is_confidence = _may_be_confidences([[v for v in choice.values if v is not None]])
+        return super().needs_no_header(table, choice) and not (is_of_class_0 or is_confidence)
+
+    def check(self, table: Table, choice: Choice, stated: Stated) -> Iterator[str]:
+        """Raise if the column may hold the confidence in another column's class.
+
+        A sheet may call either of them `probability` or `score`, but only a risk gives a right AUC.
+        """
+        header, *others = table.titles(choice.columns)
+        if not (others or "risk" in word(header) or stated.gives(header, self.usual_header)):
+            for index in set(table.value_columns) - set(choice.columns):
+                self._check_it_is_no_confidence(table, choice, index)
+        return iter(())
+
+    def written(self, given: Predictions, frames: Mapping[str, Frame]) -> Row:
+        risks = [given.tasks[self.name][id] for id in frames]
+        if not all(0 <= risk <= 1 for risk in risks):
+            log.warning("Some risks lie outside 0 to 1, like logits. They are written as they are.")
+        *of_class_0, header = self.declared or [self.usual_header]
+        return dict.fromkeys(of_class_0, tuple(1 - risk for risk in risks)) | {header: risks}
+
+    def metrics(self, cases: Sequence[Case], point: OperatingPoint) -> Iterator[Metric]:
+        yield from super().metrics(cases, point)
+        counted, terms = having(cases, self.pair)
+        if counted and _are_probabilities(terms[:, 1]):
+            yield from (Metric(self.prefix + f.__name__, f, self.pair) for f in metrics.CALIBRATION)
+        if not counted or (threshold := threshold_for(self.column, point, *terms.T)) is None:
+            return
+        one_side = f"has all its risks on one side of the threshold {threshold}"
+        for rate in metrics.AT_A_THRESHOLD:
+            name = self.prefix + rate.__name__
+            why_not = one_side if rate in (metrics.ppv, metrics.npv) else ONE_CLASS
+            if point.at_specificity is None:
+                fixed = partial(rate, threshold=threshold)
+                yield Metric(name, fixed, self.pair, why_not, threshold=threshold)
+            else:
+                moving = metrics.AtSpecificity(rate, float(point.at_specificity))
+                yield _AtSpecificity(name, moving, self.pair, why_not, threshold=threshold)
+
+    def notes(self, cases: Sequence[Case], found: Metrics) -> Iterator[str]:
+        yield from super().notes(cases, found)
+        counted, terms = having(cases, self.pair)
+        positive = f"`{self.name}` being {quoted(self.classes[1])}"
+        if counted and _are_probabilities(terms[:, 1]):
+            yield f"The risks are read as probabilities of {positive}."
+            if f"{self.prefix}calibration_slope" not in found:
+                yield (
+                    f"`{self.name}` has no calibration slope, since the risks of its two classes "
+                    "do not overlap, or are all equal."
+                )
+        elif counted and np.isin(terms[:, 1], (0, 1)).all():
+            yield (
+                f"The predictions of `{self.name}` are classes, not risks. So the ROC curve has "
+                "one point, and calibration is not scored."
+            )
+        elif counted:
+            yield f"The risks of {positive} are not all from 0 to 1, so calibration is not scored."
+
+    def warnings(self, cases: Sequence[Case], found: Metrics, given: Predictions) -> Iterator[str]:
+        if (auc := found.get(f"{self.prefix}auc")) and auc.value < UPSIDE_DOWN:
+            yield (
+                f"The AUC of `{self.name}` is far below chance. The predictions were read as the "
+                f"risk of {quoted(self.classes[1])}. Check that they are not the risk of "
+                f"{quoted(self.classes[0])}, or the confidence in a predicted class."
+            )
+
+    def any_class(self, cell: Cell) -> float:
+        return self.named_class(cell) if value_key(cell.text) in self.class_keys else cell.number()
+
+    def of_each_class(self, numbers: Sequence[float]) -> float | None:
+        # Logits are refused, because the second logit alone does not rank the cases.
+        # The tolerance allows for probabilities in half precision.
+        return numbers[1] if min(numbers) >= 0 and abs(sum(numbers) - 1) <= 0.02 else None
+
+    def _from_confidence(
+        self, parse: Callable[[Cell], float] | None, guess: Cell, confidence: Cell
+    ) -> float:
+        predicted, chance = (parse or self.any_class)(guess), confidence.number()
+        if predicted not in (0, 1) or (self.has_numbers_for_names and not parse):
+            raise CellError(f"{guess}, which is not clearly one class")
+        if not 0 <= chance <= 1:
+            raise CellError(f"{confidence}, but a confidence is a probability from 0 to 1")
+        return chance if predicted else 1 - chance
+
+    def _check_it_is_no_confidence(self, table: Table, choice: Choice, index: int) -> None:
+        (header, title), by_class = table.titles([*choice.columns, index]), defaultdict(list)
+        for key, risk in zip(table.keys(index), choice.values, strict=True):
+            if risk is not None:
+                by_class[key].append(risk)
+        # A column with one value counts only if that is the negative class. For the positive
+        # class, the confidence and the risk are the same number.
+        has_negatives = any(k in ("0", self.class_keys[0]) or is_healthy(k) for k in by_class)
+        is_predicted = len(by_class) == 2 and "pred" in word(title)
+        if len(by_class) > 2 or not (has_negatives or is_predicted):
+            return
+        names_class_1 = word(self.classes[1]) in word(header)
+        if not _may_be_confidences(by_class.values(), names_class_1=names_class_1):
+            return
+        remedy = f"pass {stating({self.name: title, self._confidence: header})}"
+        if not by_class.keys() <= {"0", "1", *self.class_keys}:
+            remedy = f"write its classes as {' and '.join(map(quoted, self.classes))}, and {remedy}"
+        raise refusal(
+            "confidence-or-risk",
+            table.grid.where,
+            f": few or no values under {quoted(header)} are below a half, so they may be the "
+            f"confidence in the class under {quoted(title)}.",
+            f"If so, {remedy}. If they are the risk of {quoted(self.classes[1])}, pass "
+            f"{stating({self.usual_header: header})}.",
+        )
+
+
+class _AtSpecificity(Metric):
+    def resampled(self, group: Sequence[Case], everyone: Sequence[Case]) -> Resampled | None:
+        """Resample all cases even for a group, because all of them choose the threshold."""
+        (counted, terms), (inside, _) = having(everyone, self.keys), having(group, self.keys)
+        ids, units = {case.id for case in inside}, np.array([case.unit for case in counted])
+        found = Resampled.of(self.statistic, np.c_[terms, [c.id in ids for c in counted]], units)
+        return found and replace(found, cases=len(ids), units=len({case.unit for case in inside}))
+
+
+def _are_probabilities(risks: Values) -> bool:
+    return bool(risks.min() >= 0 and risks.max() <= 1 and not np.isin(risks, (0, 1)).all())
+
+
+def _may_be_confidences(by_class: Collection[list[float]], *, names_class_1: bool = False) -> bool:
+    """Return whether the numbers, grouped by their predicted class, look like confidences.
+
+    The risks of the two predicted classes do not overlap, because a threshold separated them.
+    Confidences do overlap: with a threshold of t, they start at t for one class and at 1 - t for
+    the other.
+    """
+    values, (lower, *higher) = list(chain(*by_class)), sorted(by_class, key=min)
+    whole = 1 if max(values) <= 1 else 100
+    high = mean(_ABOUT_HALF <= value / whole <= 1 for value in values)
+    if not higher or max(lower) <= min(higher[0]):
+        return high == 1 and not names_class_1
+    return high >= _NEARLY_ALL and mean(map(min, by_class)) / whole >= _ABOUT_HALF
