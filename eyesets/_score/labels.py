@@ -16,7 +16,7 @@ from eyesets._score import metrics
 from eyesets._score.frames import Frame
 from eyesets._score.predictions import Predictions
 from eyesets._score.stated import Stated, stating
-from eyesets._score.task import Case, Choice, Form, Metric, Metrics, SheetTask, Task, having
+from eyesets._score.task import Case, Choice, Form, Metric, Metrics, SheetTask, Task, having, marked
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._sheets.cells import Cell, CellError, value_key, word
 from eyesets._sheets.headers import bare
@@ -96,19 +96,19 @@ class Label(SheetTask):
     def shown_forms(self) -> Iterator[Form]:
         if self.has_numbers_for_names:
             yield from (Form(([n],), self.parsers[n]) for n in (self.by_number, self.by_name))
-        yield Form((self.titled("{}pred"),), None, is_vague=len(self.classes) == 2)
-        for mark in ("prob_{}", "{}"):
+        yield Form((marked("pred", self.titled("")),), None, is_vague=len(self.classes) == 2)
+        for mark in ("prob", ""):
             for ends in (map(str, range(len(self.classes))), self.classes):
-                each = tuple([start + end for start in self.titled(mark)] for end in ends)
-                yield Form(each, self._each_class, is_vague=mark == "{}")
+                each = tuple(marked(mark, self.titled(end)) for end in ends)
+                yield Form(each, self._each_class, is_vague=not mark)
         if self.declared:
             parse = self._each_class if self.declared[1:] else None
             yield Form(tuple(zip(self.declared)), parse, is_vague=True)
         yield Form((self.names,), None, is_vague=True)
 
-    def titled(self, template: str) -> list[str]:
-        """Fill the label's names into a header. If it is the only label, it needs no name."""
-        return [template.format(name) for name in (self.prefix, *self.names)]
+    def titled(self, end: str) -> list[str]:
+        """Return each of the label's names with this end. The only label needs no name."""
+        return [f"{name}_{end}" for name in (self.prefix, *self.names)]
 
     def open_forms(self) -> Iterator[Form]:
         yield Form(((),), self.any_class)

@@ -16,7 +16,7 @@ from eyesets._score.frames import Frame
 from eyesets._score.metrics import mean
 from eyesets._score.predictions import Predictions
 from eyesets._score.stated import Stated
-from eyesets._score.task import Case, Form, Metric, Metrics, SheetTask, having
+from eyesets._score.task import Case, Form, Metric, Metrics, SheetTask, having, marked
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._sheets import cells
 
@@ -53,7 +53,7 @@ class Point(SheetTask):
             (own, column, *[axis] * self._is_alone)
             for own, column, axis in zip(self._submitted, self.columns, "xy", strict=True)
         ]
-        yield Form(tuple([f"{name}_pred" for name in each] for each in names), cells.point)
+        yield Form(tuple(marked("pred", each) for each in names), cells.point)
         yield Form(tuple(names), cells.point, is_vague=True)
 
     def open_forms(self) -> Iterator[Form]:

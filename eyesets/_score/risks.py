@@ -20,7 +20,7 @@ from eyesets._score.labels import ONE_CLASS, Label
 from eyesets._score.metrics import Values
 from eyesets._score.predictions import Predictions
 from eyesets._score.stated import Stated, stating
-from eyesets._score.task import UPSIDE_DOWN, Case, Choice, Form, Metric, Metrics, having
+from eyesets._score.task import UPSIDE_DOWN, Case, Choice, Form, Metric, Metrics, having, marked
 from eyesets._score.thresholds import OperatingPoint, threshold_for
 from eyesets._sheets.cells import Cell, CellError, plain, value_key, word
 from eyesets._sheets.class_words import is_healthy
@@ -78,8 +78,8 @@ class Risk(Label):
 
     def shown_forms(self) -> Iterator[Form]:
         ends = {word(self.classes[1]), "1"} - {"", *self._names_of_class_0}
-        subjects = [*self.names, *(start + end for start in self.titled("{}") for end in ends)]
-        risks = [header for name in subjects for header in (f"prob_{name}", f"{name}_risk")]
+        subjects = [*self.names, *(header for end in ends for header in self.titled(end))]
+        risks = [*marked("prob", subjects), *marked("risk", subjects)]
         risks += [] if self.prefix else ["risk", "probability", "score"]
         yield Form(([*self.declared[-1:], *risks],), Cell.number)
         yield from super().shown_forms()

@@ -48,6 +48,8 @@ class Rules:
     columns: Schema
     challenge: Challenge
     tasks: list[Task]
+    labelled: set[str]
+    """The tasks for which any case of the build has a ground truth."""
     stated: Stated
     stored: StoredIds
     published: Ids
@@ -75,6 +77,7 @@ class Rules:
             columns=columns,
             challenge=challenge,
             tasks=tasks,
+            labelled={t.name for t in tasks if any(r[t.truth] is not None for r in rows.values())},
             stated=Stated(names).adding(column),
             stored=StoredIds(rows, built.manifest.key, f"{split}_" * is_prefixed),
             published=Ids(splits if about.id_names else {}, about.id_names),

@@ -39,11 +39,15 @@ def add_sheets(given: Predictions, rules: Rules, members: Iterable[Member]) -> l
             logs.append(member)
         else:
             sheets += [_Sheet(given, rules, member, table) for table in tables]
-    unread = [sheet for sheet in sheets if sheet.has_ids() and not sheet.add_by_headers()]
+    sheets = [sheet for sheet in sheets if sheet.has_ids()]
+    unread = [sheet for sheet in sheets if not sheet.add_by_headers()]
     # A folder may hold other sheets with ids, so these are never asked for a task that is given.
-    open_tasks = [task for task in rules.sheet_tasks if task.name not in given.tasks]
-    for sheet in unread:
-        sheet.add_the_only_column(open_tasks)
+    lacking = [t for t in rules.sheet_tasks if t.name in rules.labelled - given.tasks.keys()]
+    for sheet in sheets:
+        if sheet in unread:
+            sheet.add_the_only_column(lacking)
+        else:
+            sheet.warn_of_unread_columns(lacking)
     return logs
 
 
@@ -86,8 +90,7 @@ class _Sheet:
 
     def add_the_only_column(self, tasks: Sequence[SheetTask]) -> None:
         found = [(task, choice) for task in tasks for choice in self._possible(task)]
-        namings = [t.naming(self.table.titles(c.columns)) for t, c in found if not t.is_truth(c)]
-        if not namings:
+        if not (namings := self._namings(tasks)):
             truths = [self._words(choice.columns) for _, choice in found]
             cause = f"{truths[0]} equals the truth" if truths else "no header names a prediction"
             options = (stating(dict.fromkeys(t.columns, "HEADER")) for t in self.rules.sheet_tasks)
@@ -97,6 +100,20 @@ class _Sheet:
             self._add({task: [(Form((), None), choice.columns)] for task, choice in found})
         else:
             self._stop("unclear-column", "has no header that names the prediction.", namings)
+
+    def warn_of_unread_columns(self, tasks: Sequence[SheetTask]) -> None:
+        """Beside other predictions, a further column may be anything, such as their confidence."""
+        for task in (task for task in tasks if not (self.named[task] or self.shown[task])):
+            if options := " or ".join(map(stating, self._namings([task])[:_MOST_RIVALS])):
+                self.given.warnings.append(
+                    f"{self.where} has no header that names `{task.name}`, so that is not scored. "
+                    f"If the sheet does predict it, pass {options}."
+                )
+
+    def _namings(self, tasks: Sequence[SheetTask]) -> list[dict[str, str]]:
+        """Return the `--column` for each choice that could hold a task, and is not the truth."""
+        found = ((task, c) for task in tasks for c in self._possible(task) if not task.is_truth(c))
+        return [task.naming(self.table.titles(choice.columns)) for task, choice in found]
 
     def _matches(self, forms: Iterable[Form], key: Callable[[str], str]) -> Iterator[Match]:
         for form in forms:

@@ -1,6 +1,6 @@
 """What every task has. A task is one thing to predict and score: a label, a point or a mask."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -119,6 +119,11 @@ class Form(NamedTuple):
 
     Such columns are read only if no other column could hold the prediction.
     """
+
+
+def marked(mark: str, names: Iterable[str]) -> list[str]:
+    """Return the headers that have a mark such as `pred` before or after one of the names."""
+    return [header for name in names for header in (f"{mark}_{name}", f"{name}_{mark}")]
 
 
 class Choice(NamedTuple):

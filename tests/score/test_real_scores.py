@@ -67,18 +67,11 @@ def test_a_refuge_submission_gets_its_known_scores():
     truth = [int(row["label"]) for row in table("refuge/sheets/test_labels_transcribed.csv")]
     risks = [float(line.split(",")[1]) for line in lines]
     false_rate, true_rate, _ = roc_curve(truth, risks)
-    del values["calibration_slope"], values["calibration_intercept"]
     assert values.pop("brier") == pytest.approx(brier_score_loss(truth, risks))
     assert values.pop("sensitivity_at_specificity_85") == np.interp(0.15, false_rate, true_rate)
-    assert values == pytest.approx(
-        {
-            "auc": 0.964375,
-            "disc_dice": 0.958904,
-            "cup_dice": 0.9463,
-            "vcdr_error": 0.527897 - 0.516949,
-        },
-        abs=2e-6,
-    )
+    known = {"auc": 0.964375, "disc_dice": 0.958904, "cup_dice": 0.9463}
+    known["vcdr_error"] = 0.527897 - 0.516949
+    assert {name: values[name] for name in known} == pytest.approx(known, abs=2e-6)
 
 
 def test_chase_is_the_published_data_and_its_second_observer_gets_the_known_dice():

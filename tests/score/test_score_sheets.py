@@ -55,7 +55,10 @@ def remedies(found):
     ("header", "rows"),
     [
         *((f"{name},other", ".1,5 .9,6 .6,7 .8,8") for name in ("risk", "probability", "score")),
-        *((f"{name},other", ".1,5 .9,6 .6,7 .8,8") for name in ("prob_glaucoma", "Glaucoma Risk")),
+        *(
+            (f"{name},other", ".1,5 .9,6 .6,7 .8,8")
+            for name in ("prob_glaucoma", "Glaucoma Risk", "label_prob")
+        ),
         ("label,pred", "0,.1 1,.9 0,.6 1,.8"),
         ("label_true,label_pred", "0,.1 1,.9 0,.6 1,.8"),
         ("pred,prob_0,prob_1", "0,.9,.1 1,.1,.9 1,.4,.6 1,.2,.8"),
@@ -86,7 +89,7 @@ def test_otherwise_the_headers_are_listed_and_a_printed_option_works(header, row
     clinic("label", "normal glaucoma normal glaucoma")
     found = problem("unclear-column", header, rows)
     assert all(f"'{title}'" in found.cause for title in ("file_name", *header.split(",")))
-    assert [0.1, 0.9, 0.6, 0.8] in (read(header, rows, *flags) for flags in remedies(found))
+    assert [0.1, 0.9, 0.6, 0.8] in [read(header, rows, *flags) for flags in remedies(found)]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +108,7 @@ def test_the_only_readable_column_is_not_read_if_it_may_be_something_else(truth,
 def test_columns_whose_order_is_unknown_need_the_printed_option():
     clinic("label", "0 1 2 1")
     header, rows = "gt,a,b,c", "0,.8,.1,.1 1,.1,.1,.8 2,.1,.1,.8 1,.1,.8,.1"
-    flags, *_ = remedies(problem("unclear-column", header, rows))
+    (flags,) = remedies(problem("unclear-column", header, rows))
     assert read(header, rows, *flags) == [0, 2, 2, 1]
     clinic("fovea_x,fovea_y", "10,10 10,10 10,10 10,10")
     (flags,) = remedies(problem("unclear-column", "u,v", "13,14 13,14 13,14 13,14"))
@@ -238,6 +241,11 @@ def test_among_several_labels_a_remedy_names_each():
     described = '[labels.amd]\ncolumn = "a"\n[labels.dr]\ncolumn = "b"'
     clinic("a,b", "0,0 1,1 0,2 1,1", description=described)
     assert read("dr_grade", "0 1 2 2") == [0, 1, 2, 2]
+    assert read("pred_dr", "0 1 2 2") == [0, 1, 2, 2]
+    write("p.csv", sheet("dr_pred,net", "0,.1 1,.8 2,.3 2,.9"))
+    (warning,) = scored("out", "p.csv", "--split", "test")["warnings"]
+    found = scored("out", "p.csv", "--split", "test", *warning.rstrip(".").split()[-2:])
+    assert (found["metrics"]["amd_auc"]["value"], found["warnings"]) == (1, [])
     amd, dr = remedies(problem("unclear-column", "net", "0 1 2 2"))
     assert (amd, read("net", "0 1 2 2", *dr)) == (["--column", "amd_label=net"], [0, 1, 2, 2])
 
