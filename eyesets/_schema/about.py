@@ -14,8 +14,6 @@ from eyesets._columns.schema import Schema
 from eyesets._schema.challenge import Challenge
 from eyesets._schema.published import Count, Fingerprints
 
-CUSTOM = "custom"
-"""The name of every build of a user's own photographs."""
 DEFAULT_CONFIG = "default"
 FUNDUS_CONFIG = "fundus"
 """The name of the config that leaves out the OCT volume. Only a dataset with a volume has it."""
