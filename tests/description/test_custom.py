@@ -111,6 +111,12 @@ def test_predictions_are_scored_under_the_clinics_names():
     values = {name: metric.value for name, metric in found.metrics.items()}
     del values["calibration_slope"], values["calibration_intercept"]
     assert values.pop("brier") == pytest.approx((0.4**2 + 0.7**2 + 0.1**2) / 3)
+    assert values.pop("lesion_sensitivity") == 0.5
+    values = {
+        n: v
+        for n, v in values.items()
+        if not n.endswith(("sensitivity", "specificity", "accuracy"))
+    }
     assert values == pytest.approx(
         dict.fromkeys(values, 1) | {"auc": 0.5, "lesion_dice": 2 / 3, "vcdr_error": 0}, abs=1e-6
     )
@@ -326,7 +332,7 @@ def test_a_prediction_that_covers_its_corners_is_read_like_the_others():
     risks = write("r.csv", b"file_name,prob_0,prob_1\n1,.9,.1\n2,.2,.8\n3,.9,.1")
     found = eyesets.score("custom", "clinic/a_masks", risks, split="test")
     assert (found.metrics["a_dice"].value, found.metrics["auc"].value) == (1, 0)
-    assert "far below chance" in found.warnings[-1]
+    assert any("far below chance" in warning for warning in found.warnings)
     again = eyesets.build(
         "custom", eyesets.export("custom", to="imagefolder", out="e"), out="again"
     )
