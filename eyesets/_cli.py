@@ -1,7 +1,4 @@
-"""The command line. Each command parses its arguments, calls a public function and prints.
-
-A command's parameters have the same names as that function's, so `locals()` can pass them on.
-"""
+"""The command line. Each command parses its arguments, calls a public function and prints."""
 
 import io
 import json
@@ -182,12 +179,24 @@ def build(
 
     Try it without a download: eyesets build palm --sample
     """
-    options = _without(locals(), "name", "sources")
-    result = eyesets.build(name, *(sources or ()), **options)
-    if isinstance(result, eyesets.DryRun):
-        _print(result)
-        if result.problems:
-            raise typer.Exit(1)
+    options: dict[str, Any] = {
+        "sample": sample,
+        "out": out,
+        "format": format,
+        "partial": partial,
+        "skip_invalid": skip_invalid,
+        "workers": workers,
+        "mask": mask,
+        "label": label,
+        "patient": patient,
+        "description": description,
+    }
+    if not dry_run:
+        eyesets.build(name, *(sources or ()), **options)
+        return
+    result = eyesets.build(name, *(sources or ()), dry_run=True, **options)
+    _print(result)
+    raise typer.Exit(1 if result.problems else 0)
 
 
 @app.command()
@@ -204,7 +213,7 @@ def describe(
     ] = None,
 ) -> None:
     """Draft a dataset.toml, which says what the files and columns of your folder mean."""
-    written = eyesets.describe(**locals())
+    written = eyesets.describe(folder, out=out)
     flag = ["--description", str(written)] if written != folder / "dataset.toml" else []
     line = shlex.join(["eyesets", "build", "custom", str(folder), *flag])
     _print(written.read_text(encoding="utf-8"))
@@ -254,7 +263,16 @@ def publish(
 
     Log in first with `hf auth login`, or set HF_TOKEN.
     """
-    _print(eyesets.publish(**locals()))
+    result = eyesets.publish(
+        folder,
+        repo_id,
+        public=public,
+        gated=gated,
+        have_permission=have_permission,
+        format=format,
+        dry_run=dry_run,
+    )
+    _print(result)
 
 
 @app.command()
@@ -308,8 +326,16 @@ def report(
             f"report takes one folder, so {more[0]} is not understood. Put --out or "
             "--predictions before it."
         )
-    predictions = [*predictions, *(more or ())] if predictions else None
-    _print(f"Wrote {eyesets.report(**_without(locals(), 'more'))}")
+    written = eyesets.report(
+        folder,
+        out=out,
+        predictions=[*predictions, *(more or ())] if predictions else None,
+        split=split,
+        foreground=foreground,
+        subset=subset,
+        column=column,
+    )
+    _print(f"Wrote {written}")
 
 
 @app.command()
@@ -356,7 +382,17 @@ def resize(
     ] = True,
 ) -> None:
     """Write a copy of a built folder with square photographs and masks, for training."""
-    eyesets.resize(**locals())
+    eyesets.resize(
+        folder,
+        size=size,
+        out=out,
+        crop=crop,
+        window=window,
+        centres=centres,
+        oct_slices=oct_slices,
+        oct_size=oct_size,
+        keep_pieces=keep_pieces,
+    )
 
 
 @app.command()
@@ -402,8 +438,21 @@ def score(
 
     Example: eyesets score ./palm submission.zip --split test
     """
-    options = _without(locals(), "folder", "predictions", "as_json")
-    _print(eyesets.score(folder, *predictions, **options), as_json=as_json)
+    result = eyesets.score(
+        folder,
+        *predictions,
+        split=split,
+        foreground=foreground,
+        subset=subset,
+        baseline=baseline,
+        per_sample=per_sample,
+        column=column,
+        by=by,
+        threshold=threshold,
+        at_specificity=at_specificity,
+        hd95=hd95,
+    )
+    _print(result, as_json=as_json)
 
 
 @app.command()
@@ -446,8 +495,20 @@ def compare(
 
     Example: eyesets compare ./palm --model old=a.csv --model new=b.csv --split test
     """
-    model = [*model, *(more or ())]
-    _print(eyesets.compare(**_without(locals(), "more", "as_json")), as_json=as_json)
+    result = eyesets.compare(
+        folder,
+        model=[*model, *(more or ())],
+        split=split,
+        out=out,
+        foreground=foreground,
+        subset=subset,
+        column=column,
+        by=by,
+        threshold=threshold,
+        at_specificity=at_specificity,
+        hd95=hd95,
+    )
+    _print(result, as_json=as_json)
     if out and not as_json:
         _print(f"Wrote {out}")
 
@@ -480,7 +541,9 @@ def export(
     ] = "validation",
 ) -> None:
     """Export a built folder as a table, or for ImageFolder, nnU-Net, COCO or NIfTI tools."""
-    written = eyesets.export(**locals())
+    written = eyesets.export(
+        folder, to=to, out=out, first_id=first_id, validation_folder=validation_folder
+    )
     readme = "The README beside it" if to == "table" else "Its README"
     _print(f"Wrote {written}. {readme} has the licence and citation.")
     if to == "nnunet":
@@ -489,10 +552,6 @@ def export(
             f"It holds {names}. If your nnU-Net already has a dataset with the same number, "
             "export again with --first-id."
         )
-
-
-def _without(arguments: dict[str, Any], *names: str) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if name not in names}
 
 
 def _print(result: Any, *, as_json: bool = False) -> None:
