@@ -62,6 +62,11 @@ def zip_entries(
     # Too many are fine, because old tools let the stated count wrap around.
     if len(infos) < stated:
         raise cut_off()
+    # If the offsets have wrapped around, `zipfile` takes the first 4 GiB for a preamble.
+    if infos and min(info.header_offset for info in infos) >= 2**32:
+        cause = "gives wrong positions for its files, as zips over 4 GB from macOS before 2019 do."
+        remedy = "Unpack it with 7-Zip, and name the unpacked folder instead."
+        raise UnreadableError("wrapped-zip", cause, remedy)
     for info, name in zip(infos, _names(infos, on_guess), strict=True):
         if info.flag_bits & _ENCRYPTED:
             remedy = "Unpack it with its password, and name the unpacked folder instead."
@@ -196,7 +201,7 @@ class _Zipped:
                 # The result is a bytearray, which works like bytes. Converting it would copy it.
                 data = cast("bytes", deflate.deflate_decompress(packed, self.size))
             else:
-                with self._open() as stream:
+                with self.archive.open(self.info) as stream:
                     data = stream.read(self.size)
             # zlib-ng's CRC lets other threads run meanwhile, and libdeflate's does not.
             if len(data) != self.size or zlib_ng.crc32(data) != self.crc32:
@@ -207,29 +212,16 @@ class _Zipped:
         with _explained():
             if self.info.compress_type == zipfile.ZIP_STORED:
                 return self._stored()
-            with self._open() as stream:
+            with self.archive.open(self.info) as stream:
                 return self.spool.add(stream, self.size)
 
     def _stored(self) -> Span:
-        offset, header = self._header()
-        _, name_length, extra_length = _LOCAL_HEADER.unpack(header)
-        start = offset + _LOCAL_HEADER.size + name_length + extra_length
+        header = self.whole.read(self.info.header_offset, _LOCAL_HEADER.size)
+        signature, name_length, extra_length = _LOCAL_HEADER.unpack(header)
+        if signature != b"PK\x03\x04":
+            raise zipfile.BadZipFile
+        start = self.info.header_offset + len(header) + name_length + extra_length
         return self.whole.part(start, self.info.compress_size)
-
-    def _open(self) -> IO[bytes]:
-        self.info.header_offset, _ = self._header()
-        return self.archive.open(self.info)
-
-    def _header(self) -> tuple[int, bytes]:
-        """Return the offset and the bytes of the entry's local header.
-
-        Several offsets are tried, because macOS before 2019 let them wrap around at 4 GiB.
-        """
-        listed = self.info.header_offset
-        for offset in (listed, *range(listed % 2**32, self.whole.size, 2**32)):
-            if (header := self.whole.read(offset, _LOCAL_HEADER.size)).startswith(b"PK\x03\x04"):
-                return offset, header
-        raise zipfile.BadZipFile
 
 
 def is_tar(head: bytes) -> bool:

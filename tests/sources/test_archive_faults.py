@@ -54,7 +54,7 @@ def test_an_unsupported_zip_is_not_called_damaged(name, content, code):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a sparse file of 4 GiB")
-def test_an_old_macos_zip_whose_offsets_wrap_at_4_gib():
+def test_an_old_macos_zip_whose_offsets_wrap_at_4_gib_is_refused_as_a_whole():
     archive = zipped(figshare())
     with zipfile.ZipFile(write("plain.zip", archive)) as opened:
         cut = opened.infolist()[9].header_offset
@@ -62,7 +62,8 @@ def test_an_old_macos_zip_whose_offsets_wrap_at_4_gib():
         file.write(archive[:cut])
         file.seek(2**32, os.SEEK_CUR)
         file.write(archive[cut:])
-    assert read("palm", "PALM.zip") == read("palm", "plain.zip")
+    result = cli("build", "palm", "PALM.zip", "--partial", "--skip-invalid", status=1)
+    assert places(result) == {"wrapped-zip": "PALM.zip"}
 
 
 @pytest.mark.parametrize("source", ["PALM.zip", "PALM.tgz"])
