@@ -13,6 +13,7 @@ from PIL import Image
 from eyesets._errors import EyesetsError, refusal
 from eyesets._pictures.files import check_pixel_count, encode_picture, too_deep
 from eyesets._pictures.jpeg import open_whole
+from eyesets._pictures.strip import jpeg_channels
 from eyesets._sources.kinds import is_dicom, mismatch
 from eyesets._text import quoted
 
@@ -81,11 +82,12 @@ def _from_jpeg(file: Any) -> bytes | Image.Image:
     pydicom is not used, because it converts the colours twice if the JPEG has an Adobe marker.
     """
     jpeg, kind = _frame(file), file.PhotometricInterpretation
-    alone: Any = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
+    alone = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
     if alone.size != (file.Columns, file.Rows):
         raise ValueError("the JPEG has another size than the tags")
-    is_subsampled = len({(across, down) for _, across, down, _ in alone.layer}) > 1
-    is_marked = "jfif" in alone.info or "adobe" in alone.info or alone.layer[0][0] == ord("R")
+    channels = jpeg_channels(jpeg)
+    is_subsampled = len({sampling for _, sampling in channels}) > 1
+    is_marked = "jfif" in alone.info or "adobe" in alone.info or channels[0][0] == ord("R")
     if alone.mode == "RGB" and kind == "RGB" and not (is_marked or is_subsampled):
         return _shown(file, np.asarray(open_whole(jpeg[:2] + _ADOBE_RGB + jpeg[2:])))
     is_mapped = alone.mode == "L" and kind in ("MONOCHROME1", "PALETTE COLOR")

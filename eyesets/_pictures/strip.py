@@ -10,8 +10,9 @@ from collections.abc import Iterator
 
 _MARKER = re.compile(rb"\xff[^\x00\xff\xd0-\xd7]")
 _END, _SCAN = 0xD9, 0xDA
+_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 # The frame, the coding tables, the scans, the number of lines and the restart interval.
-_JPEG_PICTURE = {*range(0xC0, 0xC8), *range(0xC9, 0xD0), _SCAN, 0xDB, 0xDC, 0xDD}
+_JPEG_PICTURE = {*_FRAMES, 0xC4, 0xCC, _SCAN, 0xDB, 0xDC, 0xDD}
 _PNG_SIGNATURE = 8
 _PNG_PICTURE = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
 _PNG_COLOURS = (b"gAMA", b"cHRM", b"sRGB", b"cICP", b"sBIT")
@@ -41,6 +42,12 @@ def jpeg_parts(data: bytes) -> Iterator[bytes]:
         elif (kind, segment[4:16]) == (0xE2, b"ICC_PROFILE\0") or kind in _JPEG_PICTURE:
             yield segment
     raise ValueError("the JPEG has no end")
+
+
+def jpeg_channels(data: bytes) -> list[tuple[int, int]]:
+    """Return the id of each channel, with the byte that holds its sampling factors."""
+    frame = next(part for part in jpeg_parts(data) if part[1] in _FRAMES)
+    return list(zip(frame[10::3], frame[11::3], strict=True))
 
 
 def strip_png(data: bytes) -> bytes:

@@ -276,16 +276,17 @@ def _worksheets(worksheets: _Worksheets, size: _Size) -> list[Grid]:
 
 def _xlsx(data: bytes, size: _Size) -> _Worksheets:
     # The sheet is streamed. Loading it whole would exhaust memory if one stray cell lay far out.
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
     from openpyxl.utils import range_boundaries
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         size.check(unpacked=sum(info.file_size for info in archive.infolist()))
-    workbook: Any = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    for sheet in workbook.worksheets:
+    reader: Any = ExcelReader(io.BytesIO(data), read_only=True, data_only=True)
+    reader.read()
+    paths = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+    for sheet in reader.wb.worksheets:
         sheet.reset_dimensions()  # Some programs record too few rows.
-        with sheet._get_source() as source:  # A streamed sheet does not list its merged cells.
-            xml = source.read()
+        xml = reader.archive.read(paths[sheet.title])  # A streamed sheet lists no merged cells.
         ranges, formulas = _MERGED_RANGE.findall(xml), _open_formulas(xml)
         size.check(cells=sum(map(max, formulas.values())))
         merged: list[Any] = [range_boundaries(text.decode()) for text in ranges]
