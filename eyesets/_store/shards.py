@@ -4,7 +4,7 @@ import hashlib
 import io
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eyesets._columns.column import Row
-from eyesets._errors import option, refusal
 from eyesets._limits import MB
 from eyesets._parallel import ordered_map, worker_count
 from eyesets._schema.about import NATIVE
@@ -32,8 +31,6 @@ _BYTES_IN_FLIGHT = 350 * MB
 _LEAST_WEIGHT = _BYTES_IN_FLIGHT // 6
 # The writers are few because each thread keeps the memory of its last shard.
 _MOST_WRITERS = 4
-
-_Join = Callable[[list[bytes]], pa.Buffer]
 
 
 @dataclass(frozen=True)
@@ -116,13 +113,13 @@ def _write(
     folder: Path, schemas: Mapping[str, pa.Schema], format: Format, batch: _Batch
 ) -> Written:
     name = f"{batch.split}-{batch.number:05d}.{format}"
+    table = to_table(batch.rows, schemas[batch.config])
+    batch.rows.clear()  # Otherwise the pictures would be in memory twice.
     with (folder / batch.config / name).open("wb") as file:
-        sink = _ShardSink(file)
-        join = sink.stand_in if format == "arrow" else _joined
-        table = to_table(batch.rows, schemas[batch.config], join)
-        batch.rows.clear()  # Otherwise the pictures would be in memory twice.
+        sink = _HashingFile(file)
         write_table(table, sink, format)
-        return Written(batch.config, batch.split, name, len(table), file.tell(), sink.sha256())
+        digest = sink.hash.hexdigest()
+        return Written(batch.config, batch.split, name, len(table), file.tell(), digest)
 
 
 def _size(value: object) -> int:
@@ -131,60 +128,38 @@ def _size(value: object) -> int:
     return len(value) if isinstance(value, bytes | bytearray) else 0
 
 
-class _ShardSink(io.RawIOBase):
+class _HashingFile(io.RawIOBase):
     """Hashes the bytes as it writes them, so that the shard need not be read again."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._hash = file, hashlib.sha256()
-        self._pictures: dict[tuple[int, int], list[bytes]] = {}
-
-    def stand_in(self, pictures: list[bytes]) -> pa.Buffer:
-        """Return an unfilled buffer of the pictures' total size, to save joining them.
-
-        Arrow needs one buffer for a column. When Arrow writes this buffer, the sink writes the
-        pictures in its place.
-        """
-        buffer = pa.allocate_buffer(sum(map(len, pictures)))
-        if buffer.size:
-            self._pictures[buffer.address, buffer.size] = pictures
-        return buffer
+        self._file, self.hash = file, hashlib.sha256()
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: Any) -> int:
-        for part in self._pictures.pop((getattr(data, "address", 0), len(data)), [data]):
-            self._hash.update(part)
-            self._file.write(part)
-        return len(data)
-
-    def sha256(self) -> str:
-        if self._pictures:
-            cause = "did not write the pictures into a shard."
-            remedy = f"Install another version of it, or pass {option('format', 'parquet')}."
-            raise refusal("bad-package", f"pyarrow {pa.__version__}", cause, remedy)
-        return self._hash.hexdigest()
+        self.hash.update(data)
+        return self._file.write(data)
 
 
-def _joined(pictures: list[bytes]) -> pa.Buffer:
-    return pa.py_buffer(b"".join(pictures))
-
-
-def to_table(rows: Sequence[Row], schema: pa.Schema, join: _Join) -> pa.Table:
-    arrays = [_array([row[field.name] for row in rows], field.type, join) for field in schema]
+def to_table(rows: Sequence[Row], schema: pa.Schema) -> pa.Table:
+    arrays = [_array([row[field.name] for row in rows], field.type) for field in schema]
     return pa.Table.from_arrays(arrays, schema=schema)
 
 
-def _array(values: list[Any], kind: pa.DataType, join: _Join) -> pa.Array:
+def _array(values: list[Any], kind: pa.DataType) -> pa.Array:
     absent = pa.array([value is None for value in values], pa.bool_())
     if pa.types.is_list(kind):
         offsets = np.cumsum([0, *(len(value or ()) for value in values)], dtype=np.int32)
-        items = _array([item for value in values for item in value or ()], kind.value_type, join)
+        items = _array([item for value in values for item in value or ()], kind.value_type)
         return pa.ListArray.from_arrays(offsets, items, type=kind, mask=absent)
     if pa.types.is_struct(kind):
         pictures = [value or b"" for value in values]
         starts = pa.array(np.cumsum([0, *map(len, pictures)]), pa.int32()).buffers()[1]
-        stored = pa.Array.from_buffers(pa.binary(), len(values), [None, starts, join(pictures)])
+        # `pa.array` doubles its buffer as it goes, so volumes would not build in 2 GB.
+        joined = np.concatenate([np.frombuffer(data, np.uint8) for data in (b"", *pictures)])
+        buffers = [None, starts, pa.py_buffer(joined)]
+        stored = pa.Array.from_buffers(pa.binary(), len(values), buffers)
         # The path is null, or `datasets` could replace the bytes with a local file of that name.
         parts = [stored, pa.nulls(len(values), pa.string())]
         return pa.StructArray.from_arrays(parts, fields=list(kind), mask=absent)
