@@ -13,7 +13,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -26,9 +26,9 @@ NIFTI_BASELINE = "44298ba"
 EPOCHS = 3
 # For each fast path in `untricked.py`, the command and the dataset that it should speed up.
 TRICKS = {
-    **dict.fromkeys(("zip", "png", "bmp", "process"), ("build", "palm")),
-    **dict.fromkeys(("arrow", "scans"), ("build", "gamma")),
+    **dict.fromkeys(("zip", "png", "bmp", "process", "hash"), ("build", "palm")),
     **dict.fromkeys(("bits", "levels", "mapped"), ("build", "idrid-lesions")),
+    "scans": ("build", "gamma"),
     "types": ("build", "custom"),
     "unpng": ("verify", "palm"),
     "window": ("score", "palm"),
@@ -209,7 +209,7 @@ def lesions(bench: Bench) -> None:
     print(f"idrid-lesions and the usual script: {paired(ours, plain_script, 3)}")
 
 
-def tricks(bench: Bench) -> None:
+def tricks(bench: Bench, chosen: Iterable[str] = TRICKS) -> None:
     """Time a command with and without each hand-written fast path."""
 
     def run(command: str, name: str, without: str) -> Run:
@@ -223,7 +223,8 @@ def tricks(bench: Bench) -> None:
             bench.job("jobs", "save_discs", small, masks)
         return bench.eyesets(command, small, masks, "--split", "test", without=without)
 
-    for trick, (command, name) in TRICKS.items():
+    for trick in chosen:
+        command, name = TRICKS[trick]
         if not bench.source(name).exists():
             print(f"The {trick} trick is left out, since {name} is missing. Set EYESETS_PUBLIC.")
             continue
@@ -367,7 +368,9 @@ def intervals(bench: Bench) -> None:
 if __name__ == "__main__":
     of_speed = (floor, look, nifti, tricks, peer, plain, lesions, loaders, resize)
     others = (audit, custom, patients, export, stream, intervals)
-    parts = {part.__name__: part for part in (*of_speed, *others)}
+    parts: dict[str, Callable[[Bench], None]] = {
+        part.__name__: part for part in (*of_speed, *others)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the inputs and outputs")
     parser.add_argument(
@@ -378,12 +381,20 @@ if __name__ == "__main__":
         help="the parts to run (default: all)",
     )
     parser.add_argument(
+        "--tricks",
+        nargs="+",
+        choices=TRICKS,
+        default=list(TRICKS),
+        help="the fast paths that the part `tricks` measures (default: all)",
+    )
+    parser.add_argument(
         "--photographs",
         type=lambda name: Path(name).resolve(),
         metavar="DIR",
         help="real fundus JPEGs, which are repeated in place of PALM's synthetic photographs",
     )
     options = parser.parse_args()
+    parts["tricks"] = partial(tricks, chosen=options.tricks)
     public = Path(os.environ.get("EYESETS_PUBLIC", "public"))
     bench = Bench(options.work.resolve() / "eyesets-benchmark", public, options.photographs)
     bench.clear()

@@ -3,6 +3,7 @@
 Usage: untricked.py TRICK ARGUMENT...
 """
 
+import hashlib
 import sys
 from typing import Any
 from unittest import mock
@@ -11,29 +12,18 @@ from eyesets import __main__ as start
 
 
 def png_in_one_call(band: Any) -> bytes:
-    import deflate
     import numpy as np
+    from zlib_ng import zlib_ng
 
     from eyesets._pictures.png import _chunk, _start
 
     whole = band.whole()
-    packed = deflate.zlib_compress(np.pad(whole, ((0, 0), (1, 0))).data, 1)
-    return _start(*whole.shape[::-1]) + _chunk(b"IDAT", bytes(packed)) + _chunk(b"IEND", b"")
-
-
-def table_from_rows(rows: Any, schema: Any, join: Any) -> Any:
-    import pyarrow as pa
-
-    def stored(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(stored, value))
-        return {"bytes": value, "path": None} if isinstance(value, bytes | bytearray) else value
-
-    return pa.Table.from_pylist([{k: stored(v) for k, v in row.items()} for row in rows], schema)
+    packed = zlib_ng.compress(np.pad(whole, ((0, 0), (1, 0))).ravel().data, 2)
+    return _start(*whole.shape[::-1]) + _chunk(b"IDAT", packed) + _chunk(b"IEND", b"")
 
 
 def read_by_zipfile(self: Any) -> bytes:
-    with self._open() as stream:
+    with self.archive.open(self.info) as stream:
         return bytes(stream.read(self.size))
 
 
@@ -79,7 +69,7 @@ REPLACEMENTS: dict[str, tuple[str, Any]] = {
     "scans": ("eyesets._pictures.files.ScanSizes.of", size_by_pillow),
     "window": ("eyesets._pictures.scaling.scale_mask", whole_mask_scaled),
     "types": ("eyesets._columns.features._plainly_fits", lambda value, column: False),
-    "arrow": ("eyesets._store.shards.to_table", table_from_rows),
+    "hash": ("xxhash.xxh3_128_hexdigest", lambda data: hashlib.sha256(data).hexdigest()),
 }
 
 if __name__ == "__main__":
