@@ -9,9 +9,7 @@ from eyesets._sources.member import UnreadableError
 T = TypeVar("T")
 
 JPEG_SUFFIX = r"\.(?:jpe?g|jpe|jfif)$"
-STORED_SUFFIX = rf"(?:{JPEG_SUFFIX}|\.(?:png|tiff?)$)"
-"""The formats in which a photograph is stored byte for byte."""
-USUAL_SUFFIX = rf"(?:{STORED_SUFFIX}|\.(?:jp2|avif)$)"
+USUAL_SUFFIX = rf"(?:{JPEG_SUFFIX}|\.(?:png|tiff?|jp2|avif)$)"
 """The formats that are taken for photographs, even among photographs in another format."""
 RARE_SUFFIX = r"\.(?:gif|p[pgbn]m|webp)$"
 """Formats that often hold a preview or a converted copy, so any other format is preferred."""
@@ -56,7 +54,7 @@ def outranked_formats(
 
 def mismatch(data: bytes, expected: str) -> UnreadableError:
     """Return the error that says what a file is instead of the `expected` kind."""
-    code, found, remedy = _identify(bytes(data[:1024]))
+    code, found, remedy = _identify(data[:1024])
     return UnreadableError(code, f"is {found}, not {expected}.", remedy)
 
 
