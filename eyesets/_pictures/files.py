@@ -14,7 +14,7 @@ from eyesets._columns.column import Size
 from eyesets._errors import EyesetsError, refusal
 from eyesets._limits import PICTURE_PIXELS
 from eyesets._pictures.jpeg import JPEG_END, JPEG_START, decode_smaller
-from eyesets._pictures.strip import strip_jpeg, strip_png
+from eyesets._pictures.strip import jpeg_header, strip_jpeg, strip_png
 from eyesets._sources.kinds import mismatch
 
 STORED_FORMATS = ("JPEG", "PNG", "TIFF")
@@ -64,7 +64,7 @@ def read_photograph(
         check_upright(picture, name)
         is_deep, header = False, b""
         if is_jpeg := data.startswith(JPEG_START):
-            header = data[: picture.fp.tell()]  # type: ignore[attr-defined]
+            header = jpeg_header(data)
             # This raises if the end marker is missing. Pixel data never contains those two bytes.
             data.rindex(JPEG_END, len(header))
         else:

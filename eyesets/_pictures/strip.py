@@ -44,6 +44,16 @@ def jpeg_parts(data: bytes) -> Iterator[bytes]:
     raise ValueError("the JPEG has no end")
 
 
+def jpeg_header(data: bytes) -> bytes:
+    """Return the bytes before the pixel data. They may hold a thumbnail with its own markers."""
+    end = 2
+    while marker := _MARKER.search(data, end):
+        end = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2], "big")
+        if marker[0][1] == _SCAN:
+            return data[:end]
+    raise ValueError("the JPEG has no scan")
+
+
 def jpeg_channels(data: bytes) -> list[tuple[int, int]]:
     """Return the id of each channel, with the byte that holds its sampling factors."""
     frame = next(part for part in jpeg_parts(data) if part[1] in _FRAMES)

@@ -5,7 +5,6 @@ import io
 import json
 import re
 import warnings
-import zipfile
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -279,9 +278,8 @@ def _xlsx(data: bytes, size: _Size) -> _Worksheets:
     from openpyxl.reader.excel import ExcelReader
     from openpyxl.utils import range_boundaries
 
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        size.check(unpacked=sum(info.file_size for info in archive.infolist()))
     reader: Any = ExcelReader(io.BytesIO(data), read_only=True, data_only=True)
+    size.check(unpacked=sum(info.file_size for info in reader.archive.infolist()))
     reader.read()
     paths = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
     for sheet in reader.wb.worksheets:
