@@ -100,3 +100,11 @@ def test_a_zip_whose_directory_is_cut_short_is_refused():
     data = bytearray(zipped(numbered(4)))
     data[data.index(b"PK\1\2") + 32] = 255  # The length of the first entry's comment.
     assert places(cli("build", "custom", write("a.zip", data), status=1)) == {"cut-off": "a.zip"}
+
+
+def test_a_zipped_file_that_is_longer_than_its_entry_states_is_refused():
+    jpeg = shots("a.jpg")["a.jpg"]
+    data = patched(zipped({"a.jpg": jpeg + b"more"}), b"PK\1\2", 24, struct.pack("<I", len(jpeg)))
+    data = patched(data, b"PK\1\2", 16, struct.pack("<I", zlib.crc32(jpeg)))
+    result = cli("build", "custom", write("a.zip", data), status=1)
+    assert places(result) == {"cut-off": "a.zip: a.jpg"}
