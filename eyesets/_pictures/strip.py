@@ -10,15 +10,16 @@ from collections.abc import Iterator
 
 _MARKER = re.compile(rb"\xff[^\x00\xff\xd0-\xd7]")
 _END, _SCAN = 0xD9, 0xDA
+_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 # The frame, the coding tables, the scans, the number of lines and the restart interval.
-_JPEG_PICTURE = {*range(0xC0, 0xC8), *range(0xC9, 0xD0), _SCAN, 0xDB, 0xDC, 0xDD}
+_JPEG_PICTURE = {*_FRAMES, 0xC4, 0xCC, _SCAN, 0xDB, 0xDC, 0xDD}
 _PNG_SIGNATURE = 8
 _PNG_PICTURE = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
 _PNG_COLOURS = (b"gAMA", b"cHRM", b"sRGB", b"cICP", b"sBIT")
 
 
 def strip_jpeg(data: bytes) -> bytes:
-    return b"".join(jpeg_parts(bytes(data)))
+    return b"".join(jpeg_parts(data))
 
 
 def jpeg_parts(data: bytes) -> Iterator[bytes]:
@@ -43,14 +44,30 @@ def jpeg_parts(data: bytes) -> Iterator[bytes]:
     raise ValueError("the JPEG has no end")
 
 
+def jpeg_header(data: bytes) -> bytes:
+    """Return the bytes before the pixel data. They may hold a thumbnail with its own markers."""
+    end = 2
+    while marker := _MARKER.search(data, end):
+        end = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2], "big")
+        if marker[0][1] == _SCAN:
+            return data[:end]
+    raise ValueError("the JPEG has no scan")
+
+
+def jpeg_channels(data: bytes) -> list[tuple[int, int]]:
+    """Return the id of each channel, with the byte that holds its sampling factors."""
+    frame = next(part for part in jpeg_parts(data) if part[1] in _FRAMES)
+    return list(zip(frame[10::3], frame[11::3], strict=True))
+
+
 def strip_png(data: bytes) -> bytes:
     parts, start, kind = [data[:_PNG_SIGNATURE]], _PNG_SIGNATURE, b""
     while kind != b"IEND" and start < len(data):
         end = start + 12 + int.from_bytes(data[start : start + 4], "big")
-        if (kind := bytes(data[start + 4 : start + 8])) in _PNG_PICTURE + _PNG_COLOURS:
+        if (kind := data[start + 4 : start + 8]) in _PNG_PICTURE + _PNG_COLOURS:
             parts.append(data[start:end])
         elif kind == b"iCCP":  # The colour profile follows a name, which can be any text.
-            body = b"ICC Profile\0" + bytes(data[start + 8 : end - 4]).partition(b"\0")[2]
+            body = b"ICC Profile\0" + data[start + 8 : end - 4].partition(b"\0")[2]
             checksum = zlib.crc32(kind + body).to_bytes(4, "big")
             parts += len(body).to_bytes(4, "big"), kind, body, checksum
         start = end

@@ -5,7 +5,6 @@ import io
 import json
 import re
 import warnings
-import zipfile
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -185,7 +184,7 @@ def read_whole(
 def _read(
     member: Member, header_words: re.Pattern[str], limits: _Limits, encoding: str | None = None
 ) -> list[Grid]:
-    data, size = bytes(member.peek(limits.file_bytes)), _Size(member, limits)
+    data, size = member.peek(limits.file_bytes), _Size(member, limits)
     if is_html(data) or is_lfs_pointer(data):
         raise mismatch(data, "a sheet").at(member)
     try:
@@ -276,16 +275,16 @@ def _worksheets(worksheets: _Worksheets, size: _Size) -> list[Grid]:
 
 def _xlsx(data: bytes, size: _Size) -> _Worksheets:
     # The sheet is streamed. Loading it whole would exhaust memory if one stray cell lay far out.
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
     from openpyxl.utils import range_boundaries
 
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        size.check(unpacked=sum(info.file_size for info in archive.infolist()))
-    workbook: Any = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    for sheet in workbook.worksheets:
+    reader: Any = ExcelReader(io.BytesIO(data), read_only=True, data_only=True)
+    size.check(unpacked=sum(info.file_size for info in reader.archive.infolist()))
+    reader.read()
+    paths = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+    for sheet in reader.wb.worksheets:
         sheet.reset_dimensions()  # Some programs record too few rows.
-        with sheet._get_source() as source:  # A streamed sheet does not list its merged cells.
-            xml = source.read()
+        xml = reader.archive.read(paths[sheet.title])  # A streamed sheet lists no merged cells.
         ranges, formulas = _MERGED_RANGE.findall(xml), _open_formulas(xml)
         size.check(cells=sum(map(max, formulas.values())))
         merged: list[Any] = [range_boundaries(text.decode()) for text in ranges]

@@ -54,7 +54,7 @@ def test_an_unsupported_zip_is_not_called_damaged(name, content, code):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a sparse file of 4 GiB")
-def test_an_old_macos_zip_whose_offsets_wrap_at_4_gib():
+def test_an_old_macos_zip_whose_offsets_wrap_at_4_gib_is_refused_as_a_whole():
     archive = zipped(figshare())
     with zipfile.ZipFile(write("plain.zip", archive)) as opened:
         cut = opened.infolist()[9].header_offset
@@ -62,7 +62,8 @@ def test_an_old_macos_zip_whose_offsets_wrap_at_4_gib():
         file.write(archive[:cut])
         file.seek(2**32, os.SEEK_CUR)
         file.write(archive[cut:])
-    assert read("palm", "PALM.zip") == read("palm", "plain.zip")
+    result = cli("build", "palm", "PALM.zip", "--partial", "--skip-invalid", status=1)
+    assert places(result) == {"wrapped-zip": "PALM.zip"}
 
 
 @pytest.mark.parametrize("source", ["PALM.zip", "PALM.tgz"])
@@ -99,3 +100,11 @@ def test_a_zip_whose_directory_is_cut_short_is_refused():
     data = bytearray(zipped(numbered(4)))
     data[data.index(b"PK\1\2") + 32] = 255  # The length of the first entry's comment.
     assert places(cli("build", "custom", write("a.zip", data), status=1)) == {"cut-off": "a.zip"}
+
+
+def test_a_zipped_file_that_is_longer_than_its_entry_states_is_refused():
+    jpeg = shots("a.jpg")["a.jpg"]
+    data = patched(zipped({"a.jpg": jpeg + b"more"}), b"PK\1\2", 24, struct.pack("<I", len(jpeg)))
+    data = patched(data, b"PK\1\2", 16, struct.pack("<I", zlib.crc32(jpeg)))
+    result = cli("build", "custom", write("a.zip", data), status=1)
+    assert places(result) == {"cut-off": "a.zip: a.jpg"}
