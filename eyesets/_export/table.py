@@ -2,6 +2,7 @@
 
 import errno
 import io
+import re
 from contextlib import suppress
 from pathlib import Path
 from zipfile import ZipFile
@@ -16,6 +17,7 @@ from eyesets._text import printable, quoted
 from eyesets._training.table import table
 
 _MOST_IN_A_CELL = 32_767
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _NOTES = """\
 The table has one row for each case. A mask's fraction is null if the mask is absent or unknown. Its
 `has_` flag is false for an absent mask, and null for an unknown one. A hidden point is at (0, 0).
@@ -46,7 +48,6 @@ def write_table(built: Folder, path: Path) -> str:
 def _workbook(frame: pd.DataFrame, built: Folder) -> bytes:
     import openpyxl
     from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
     book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
     sheet = book.create_sheet("cases")
@@ -54,7 +55,7 @@ def _workbook(frame: pd.DataFrame, built: Folder) -> bytes:
     def as_cell(value: object, column: str) -> object:
         if not isinstance(value, str):
             return value
-        text = ILLEGAL_CHARACTERS_RE.sub(lambda match: printable(match[0]), value)
+        text = _NOT_IN_XML.sub(lambda match: printable(match[0]), value)
         if len(text) > _MOST_IN_A_CELL:
             cause = (
                 f"has a text of {len(text):,} characters in {quoted(column)}, and Excel would cut "

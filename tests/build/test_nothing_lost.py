@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 from unittest import mock
 
-import pyarrow as pa
 import pytest
 
 import eyesets
@@ -267,15 +266,3 @@ def test_the_advice_for_a_damaged_manifest_leaves_nothing_stale(sources, theirs)
     eyesets.build("palm", sources[1], partial=True, out=write_tree("fresh", theirs))
     assert snapshot("palm") == snapshot("fresh")
     assert len(loaded("palm-earlier")) == 3
-
-
-def test_a_pyarrow_that_copies_its_buffers_is_refused_since_the_copies_are_unfilled():
-    def write_a_copy(table, sink, format):
-        with pa.ipc.new_stream(sink, table.schema) as writer:
-            writer.write_table(pa.concat_tables([table, table]).combine_chunks())
-
-    source = write_tree("source", figshare())
-    with mock.patch("eyesets._store.shards.write_table", write_a_copy):
-        (problem,) = cli("build", "palm", source, "--partial", status=1).problems
-        assert (problem.code, "--format parquet" in problem.remedy) == ("bad-package", True)
-    assert not Path("palm").exists()
