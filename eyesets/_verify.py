@@ -16,7 +16,7 @@ from PIL import Image
 
 from eyesets._arguments import StrPath
 from eyesets._cards.card import data_patterns
-from eyesets._columns.column import TRANSFORM_COLUMNS, Pixels, Row, Size, drawn_rows
+from eyesets._columns.column import TRANSFORM_COLUMNS
 from eyesets._columns.features import features_of
 from eyesets._columns.names import flag_of
 from eyesets._columns.schema import Schema
@@ -32,6 +32,7 @@ from eyesets._pictures.files import (
 from eyesets._pictures.greys import levels_of
 from eyesets._pictures.jpeg import decode_smaller, open_whole
 from eyesets._pictures.png import decode_own_mask
+from eyesets._pictures.scaling import drawn_rows
 from eyesets._schema.about import NATIVE
 from eyesets._schema.published import (
     Tally,
@@ -49,6 +50,7 @@ from eyesets._store.manifest import MANIFEST, README, SIDE_YAML, Shard
 from eyesets._store.shards import read_table, to_rows
 from eyesets._store.swap import current_path
 from eyesets._text import counted, printable, text_table
+from eyesets._types import Pixels, Row, Size
 
 
 @dataclass(frozen=True, repr=False)

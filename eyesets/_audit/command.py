@@ -16,7 +16,7 @@ from eyesets._arguments import StrPath, user_path
 from eyesets._audit.findings import Audit, CopyGroup, Duplicate, Overlap, Shortcut, Verdict
 from eyesets._audit.search import Search, other_signatures
 from eyesets._audit.signature import Signature, signature
-from eyesets._columns.column import Column, MaskPixels, Row
+from eyesets._columns.column import Column
 from eyesets._columns.names import PATIENT, Role, flag_of
 from eyesets._columns.schema import Schema
 from eyesets._errors import using_temporary_files
@@ -27,6 +27,7 @@ from eyesets._pictures.scaling import bounds, dice, shared_area
 from eyesets._schema.published import by_title, published_by_title
 from eyesets._store.census import photograph_key
 from eyesets._store.folder import Folder
+from eyesets._types import MaskPixels, Row
 
 Shares = Mapping[tuple[str, str], float]
 """For each pair of masks, the share of the second mask that the first one covers."""

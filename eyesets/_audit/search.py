@@ -19,7 +19,6 @@ from eyesets._audit.signature import (
     signature,
     similarities,
 )
-from eyesets._columns.column import Row, Size
 from eyesets._console import log, progress
 from eyesets._errors import EyesetsError, refusal
 from eyesets._parallel import ordered_map
@@ -31,6 +30,7 @@ from eyesets._sources.walk import Interest, Sources
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import MANIFEST
 from eyesets._text import counted, listing, printable
+from eyesets._types import Row, Size
 
 _BLOCK = 1024
 

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from eyesets._columns.column import Size
 from eyesets._pictures.decode import open_picture
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.jpeg import decode_smaller
+from eyesets._types import Size
 
 Patterns = NDArray[np.float32]
 

@@ -13,7 +13,6 @@ from eyesets._build.declaration import check_declaration
 from eyesets._build.intake import Intake, Job, Origin, cache_key, is_url
 from eyesets._build.read_case import Case
 from eyesets._cards.card import plain_prose, prose_beside
-from eyesets._columns.column import Row, Size
 from eyesets._columns.features import features_of
 from eyesets._columns.schema import Schema
 from eyesets._console import log
@@ -25,6 +24,7 @@ from eyesets._plan.releases import Ids, Release, Sibling
 from eyesets._schema.about import DEFAULT_CONFIG, About, Licence, configs_of
 from eyesets._schema.challenge import Challenge
 from eyesets._schema.published import Count, Fingerprints, plain_counts
+from eyesets._types import Row, Size
 
 
 class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]

@@ -18,7 +18,6 @@ from eyesets._build.read_case import CaseReader
 from eyesets._build.rows import RowReader
 from eyesets._build.write import Shape, files_read, write_folder
 from eyesets._cards.sections import summarise
-from eyesets._columns.column import Row
 from eyesets._columns.features import value_faults
 from eyesets._columns.schema import Schema
 from eyesets._console import Result, log, show_summary
@@ -35,6 +34,7 @@ from eyesets._sources.walk import EVERYTHING, Sources
 from eyesets._store.manifest import Format, Provenance, Skipped, Source, check_format
 from eyesets._store.ownership import output_problems, refuse_inside
 from eyesets._text import printable, quoted, with_and
+from eyesets._types import Row
 from eyesets.synthetic import write_zip
 
 

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from eyesets._arguments import as_scalar
-from eyesets._columns.column import Pixels, Row, Size
 from eyesets._columns.features import value_faults
 from eyesets._columns.names import NamedPoint, flag_of, target
 from eyesets._columns.schema import Schema
@@ -24,6 +23,7 @@ from eyesets._pictures.png import Band, BandsByName, encode_band
 from eyesets._plan.plan import Plan, PlannedCase
 from eyesets._sources.kinds import JPEG_SUFFIX, is_dicom
 from eyesets._sources.member import Member
+from eyesets._types import Pixels, Row, Size
 
 _ORIGINAL = "Replace it with the original."
 
@@ -257,7 +257,7 @@ def _region_with_white_corners(
     if not band.whole()[height // 2, width // 2]:
         remedy = _ORIGINAL
         if masks.advice:
-            table = f"[masks.{target(masks.columns[0])}]"
+            table = f"[masks.{masks.title}]"
             remedy = (
                 f"Under {table} in dataset.toml, write `values = [255]` if the region is white, or "
                 "`values = [0]` if it is black."

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from eyesets._build.read_case import CaseReader, Outcome
-from eyesets._columns.column import Row
-from eyesets._columns.names import flag_of, target
+from eyesets._columns.names import flag_of
 from eyesets._columns.schema import Schema
 from eyesets._console import progress
 from eyesets._errors import Problem, one_per_cause, option, raise_all
@@ -18,6 +17,7 @@ from eyesets._plan.plan import Plan, PlannedCase
 from eyesets._schema.published import Count
 from eyesets._schema.splits import SPLITS
 from eyesets._text import counted, listing, text_table
+from eyesets._types import Row
 
 
 @dataclass(frozen=True)
@@ -169,9 +169,7 @@ class RowReader:
         for masks, files in self._backgrounds().items():
             if (black := files[True, False]) and (white := files[False, False]):
                 odd, usual = sorted((black, white), key=len)
-                others = counted(
-                    len(usual), f"other {target(masks.columns[0])} mask" if masks else "other mask"
-                )
+                others = counted(len(usual), f"other {masks.title} mask" if masks else "other mask")
                 remedy = "Restore the masks from the original archive"
                 if masks:
                     remedy = f"Save them all with the same background{masks.advice}"
@@ -190,7 +188,7 @@ class RowReader:
                 if masks and files[is_dark, False] and (blanks := files[not is_dark, True]):
                     yield (
                         "These masks are filled with the colour that marks the structure in the "
-                        f"other {target(masks.columns[0])} masks. They count as blank: "
+                        f"other {masks.title} masks. They count as blank: "
                         f"{listing(blanks)}."
                     )
 

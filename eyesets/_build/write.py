@@ -8,7 +8,6 @@ from itertools import groupby
 from pathlib import Path
 
 from eyesets._cards.card import MontagePicker, with_cards
-from eyesets._columns.column import Row
 from eyesets._columns.features import features_of
 from eyesets._console import log
 from eyesets._errors import unwritable
@@ -31,6 +30,7 @@ from eyesets._store.shards import Written, write_shards
 from eyesets._store.stand_in_table import StandIn, replacing_table
 from eyesets._store.swap import staging, swap_in
 from eyesets._text import printable
+from eyesets._types import Row
 from eyesets._version import __version__
 
 Rows = Iterable[tuple[str, Row] | tuple[str, Row, Row]]

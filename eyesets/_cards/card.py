@@ -12,7 +12,7 @@ from huggingface_hub import DatasetCardData
 from PIL import Image
 
 from eyesets._cards.sections import build_section, licence_line, published_section
-from eyesets._columns.column import Column, Row
+from eyesets._columns.column import Column
 from eyesets._columns.features import features_of
 from eyesets._columns.names import Role
 from eyesets._columns.schema import Schema
@@ -24,6 +24,7 @@ from eyesets._schema.about import FUNDUS_CONFIG, About, Licence
 from eyesets._schema.splits import SPLITS
 from eyesets._store.manifest import README, SIDE_CARD, SIDE_YAML, CardFile, Manifest
 from eyesets._text import inert_markdown, markdown_table, printable
+from eyesets._types import Row
 
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M")
 _REGION = re.compile(r"<!-- (?P<name>build|columns|licence) -->\n.*?<!-- /(?P=name) -->", re.DOTALL)

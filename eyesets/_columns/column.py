@@ -3,10 +3,8 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from eyesets._columns.names import (
     NAME_OF_ROLE,
@@ -17,18 +15,10 @@ from eyesets._columns.names import (
     fraction_of,
 )
 from eyesets._errors import UsageError
-
-Row = dict[str, Any]
-"""Values by column name. Pictures are encoded bytes, and a volume is a list of them."""
-
-Pixels = NDArray[np.uint8]
-MaskPixels = Mapping[str, Pixels]
-Size = tuple[int, int]
-XY = tuple[float, float]
+from eyesets._pictures.scaling import drawn_rows
+from eyesets._types import XY, MaskPixels, Pixels, Size
 
 UNLABELLED = "unlabelled"
-MASK_FOREGROUND = "mask_foreground"
-"""A column of a user's sheet that gives the structure's pixel value in a case's masks."""
 
 
 _SUFFIXED = (Role.ID, Role.VOLUME, Role.MASK, Role.LABEL)
@@ -180,16 +170,6 @@ class MaskFormat:
                 f"The mask format of {self.columns} needs a tuple of column names. Its greys must "
                 "all differ: one for the background, and then one for each column."
             )
-
-
-def drawn_rows(mask: Pixels, background: int = 0) -> slice:
-    """Return the slice from the first row that is not blank to the last, to skip the blank rest."""
-    if background in (0, 255):
-        is_drawn = (mask.min(axis=1) if background else mask.max(axis=1)) != background
-    else:
-        is_drawn = (mask != background).any(axis=1)
-    found = np.flatnonzero(is_drawn)
-    return slice(int(found[0]), int(found[-1]) + 1) if found.size else slice(0, 0)
 
 
 def _tallest_column(mask: Pixels | None) -> int:

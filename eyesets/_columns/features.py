@@ -8,9 +8,10 @@ from typing import Any
 import datasets
 import pyarrow as pa
 
-from eyesets._columns.column import Column, Row
+from eyesets._columns.column import Column
 from eyesets._columns.names import Role
 from eyesets._columns.schema import Schema
+from eyesets._types import Row
 
 _PLAIN_TYPES = {"string": str, "bool": bool, "float32": float, "float64": float}
 _INTEGER_LIMITS = {"int8": 2**7, "int16": 2**15, "int32": 2**31, "int64": 2**63, "class": 2**63}

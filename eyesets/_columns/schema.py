@@ -11,11 +11,7 @@ from eyesets._columns.column import (
     HIDEABLE_FOVEA,
     UNLABELLED,
     WIDTH_AND_HEIGHT,
-    XY,
     Column,
-    MaskPixels,
-    Row,
-    Size,
     flag_column,
     fraction_column,
 )
@@ -29,6 +25,7 @@ from eyesets._columns.names import (
     subject_of,
 )
 from eyesets._errors import UsageError
+from eyesets._types import XY, MaskPixels, Row, Size
 
 
 class Schema:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from eyesets._columns.column import MASK_FOREGROUND, Column, mask_columns
+from eyesets._columns.column import Column, mask_columns
 from eyesets._columns.names import CUP, DISC, target
 from eyesets._description.files import key_of_mask
 from eyesets._description.keys import MaskTable
@@ -12,7 +12,7 @@ from eyesets._description.names import target_name
 from eyesets._description.table import Table
 from eyesets._errors import Problem, refusal
 from eyesets._pictures.label_maps import ValueMasks
-from eyesets._pictures.masks import MaskSet
+from eyesets._pictures.masks import MASK_FOREGROUND, MaskSet
 from eyesets._plan.case_files import File
 from eyesets._plan.lookup import path_key
 from eyesets._plan.plan import shown

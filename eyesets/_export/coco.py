@@ -13,7 +13,6 @@ from typing import IO, Any
 
 import numpy as np
 
-from eyesets._columns.column import Pixels, Row
 from eyesets._columns.names import flag_of, target
 from eyesets._columns.schema import Schema
 from eyesets._console import log
@@ -24,6 +23,7 @@ from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds
 from eyesets._store.folder import Folder
 from eyesets._text import counted
+from eyesets._types import Pixels, Row
 
 _VISIBLE = 2
 _SIGMA = 0.03

@@ -12,15 +12,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets.data_files import NON_WORDS_CHARS, SPLIT_KEYWORDS
 
-from eyesets._columns.column import MASK_FOREGROUND, UNLABELLED, Column, Row
+from eyesets._columns.column import UNLABELLED, Column
 from eyesets._columns.names import Role, flag_of, fraction_of
 from eyesets._columns.schema import Schema
 from eyesets._console import log
 from eyesets._export.cases import photograph_name, write_new
+from eyesets._pictures.masks import MASK_FOREGROUND
 from eyesets._pictures.png import encode_mask
 from eyesets._schema.splits import SPLITS
 from eyesets._store.folder import Folder
 from eyesets._text import file_name, listing
+from eyesets._types import Row
 
 # `datasets` takes any folder with such a word in its name for a split.
 _NAMES_A_SPLIT = re.compile(

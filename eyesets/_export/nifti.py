@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from isal import isal_zlib
 
-from eyesets._columns.column import Column, Row
+from eyesets._columns.column import Column
 from eyesets._columns.names import Role
 from eyesets._console import log
 from eyesets._errors import refusal
@@ -17,6 +17,7 @@ from eyesets._pictures.decode import decode_scan, decoding, picture_size
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._text import file_name, listing
 from eyesets._training.table import table
+from eyesets._types import Row
 
 # B-scans are mostly speckle, with few repeats. So gzip's smallest window is faster, and also gives
 # smaller files.

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from eyesets._arguments import whole_number
-from eyesets._columns.column import Row
 from eyesets._columns.names import flag_of, target
 from eyesets._columns.schema import Schema
 from eyesets._console import log
@@ -23,6 +22,7 @@ from eyesets._store.folder import Folder
 from eyesets._store.swap import linked
 from eyesets._text import counted, file_name, listing, printable
 from eyesets._training.folds import fold_of_each_id
+from eyesets._types import Row
 
 _FIRST_ID, _LAST_ID = 501, 999
 _NNUNET_FOLDERS = ("nnUNet_raw", "nnUNet_preprocessed", "nnUNet_results")

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from eyesets._arguments import as_array
-from eyesets._columns.column import Pixels
 from eyesets._errors import UsageError, refusal
 from eyesets._pictures.files import encode_picture
 from eyesets._pictures.jpeg import decode_smaller, open_whole
 from eyesets._pictures.png import decode_mask
+from eyesets._types import Pixels
 
 # Bicubic scaling takes probabilities a little beyond 0 and 1, but never this far.
 _OVERSHOOT = 0.3

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from eyesets._columns.column import Size
 from eyesets._errors import EyesetsError, refusal
 from eyesets._limits import PICTURE_PIXELS
 from eyesets._pictures.jpeg import JPEG_END, JPEG_START, decode_smaller
 from eyesets._pictures.strip import jpeg_header, strip_jpeg, strip_png
 from eyesets._sources.kinds import mismatch
+from eyesets._types import Size
 
 STORED_FORMATS = ("JPEG", "PNG", "TIFF")
 LOSSLESS_FORMATS = ("PNG", "BMP", "TIFF", "GIF", "PPM", "WEBP")

@@ -1,12 +1,16 @@
 """Computes fingerprints that stay the same when a picture is saved again without loss."""
 
+import hashlib
 from collections.abc import Iterator
 
 import numpy as np
 
-from eyesets._columns.column import Pixels
 from eyesets._pictures.files import PICTURE_FORMATS, opened
-from eyesets._schema.published import fingerprint_of
+from eyesets._types import Pixels
+
+
+def fingerprint_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def fingerprints_of_photograph(data: bytes, name: object) -> Iterator[str]:

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from eyesets._columns.column import Pixels
 from eyesets._errors import refusal
 from eyesets._limits import PICTURE_PIXELS
 from eyesets._pictures.files import (
@@ -24,6 +23,7 @@ from eyesets._pictures.files import (
     too_deep,
 )
 from eyesets._sources.member import Member
+from eyesets._types import Pixels
 
 _LONGEST_BMP_HEADER = 2048
 _MOST_COLOURS = 3

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from eyesets._columns.column import Pixels, Size
 from eyesets._pictures.strip import jpeg_parts
+from eyesets._types import Pixels, Size
 
 JPEG_START, JPEG_END, _SCAN = b"\xff\xd8\xff", b"\xff\xd9", b"\xff\xda"
 # Arithmetic coding, which is rare, may rightly leave out its last bytes.

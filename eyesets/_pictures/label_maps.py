@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-from eyesets._columns.column import MASK_FOREGROUND, MaskPixels, Pixels, Size
-from eyesets._columns.names import target
 from eyesets._errors import Problem, refusal
 from eyesets._pictures.greys import Drawing, levels_of, read_drawing, read_values
 from eyesets._pictures.masks import (
     FEW_CLASSES,
     LEGEND,
+    MASK_FOREGROUND,
     MaskFile,
     MaskSet,
     band_of,
@@ -23,6 +22,7 @@ from eyesets._pictures.masks import (
 from eyesets._pictures.scaling import as_mask, corners
 from eyesets._sources.member import Member
 from eyesets._text import listing
+from eyesets._types import MaskPixels, Pixels, Size
 
 _CLEAR_DIFFERENCE = 64
 """JPEG noise stays below this difference between two channels, or between two colours."""
@@ -92,7 +92,7 @@ class ValueMasks(MaskSet):
 
     def doubts(self) -> Iterator[str]:
         """Yield warnings about files whose values are not the ones that dataset.toml expects."""
-        table, seen = f"[masks.{target(self.columns[0])}]", set().union(*self._held.values())
+        table, seen = f"[masks.{self.title}]", set().union(*self._held.values())
         wanted = set(self.values)
         lacking = [f"the value {value}" for value in self.values if value not in seen]
         if lacking and seen:

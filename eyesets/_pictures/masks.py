@@ -10,17 +10,19 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._columns.column import MASK_FOREGROUND, MaskPixels, Pixels, Size, drawn_rows
-from eyesets._columns.names import target
 from eyesets._errors import EyesetsError, option, refusal
 from eyesets._pictures.greys import Drawing, levels_of, mapped, read_drawing, spread
 from eyesets._pictures.png import Band
-from eyesets._pictures.scaling import as_mask, bounds, box_area, corners, evenly_spaced
+from eyesets._pictures.scaling import as_mask, bounds, box_area, corners, drawn_rows, evenly_spaced
 from eyesets._sources.member import Member
 from eyesets._text import listing, with_and
+from eyesets._types import MaskPixels, Pixels, Size
 
 LEGEND = "dataset.json"
 """The file in which nnU-Net explains its class numbers."""
+MASK_FOREGROUND = "mask_foreground"
+"""A column of a user's sheet that gives the structure's pixel value in a case's masks."""
+
 _MOST_CONSULTED = 25
 """The number of predicted masks that are sampled to learn how all of them were saved."""
 FEW_CLASSES = 32
@@ -67,6 +69,10 @@ class MaskSet:
     """Whether other greys are allowed. Each then counts as the nearest declared grey."""
     is_white: bool = field(default=False, kw_only=True)
     """Whether grey predictions show the structure in white, whatever their corners are."""
+
+    @property
+    def title(self) -> str:
+        return self.columns[0].removesuffix("_mask")
 
     def read(self, member: Member, size: Size | None, foreground: int | None = None) -> MaskFile:
         """Read a ground-truth mask, and refuse it if the meaning of any pixel is unclear.
@@ -149,14 +155,14 @@ class MaskSet:
             if self.advice:
                 remedy += (
                     " To choose among its values, give `values` or `threshold` under "
-                    f"[masks.{target(self.columns[0])}] in dataset.toml."
+                    f"[masks.{self.title}] in dataset.toml."
                 )
             cause = f"holds {_values(levels)}, but a mask has two values."
             raise refusal("mask-values", member, cause, remedy)
         own = _has_dark_corners(greys, levels)
         if (is_dark := self._first_background if own is None else own) is None:
             cause = (
-                f"has corners of different values, and no other {target(self.columns[0])} mask "
+                f"has corners of different values, and no other {self.title} mask "
                 "shows which value is the background."
             )
             raise refusal("mask-background", member, cause, f"Leave the file out{self.advice}.")
@@ -271,7 +277,7 @@ def _as_declared(
     skipped = [grey for n, grey in enumerate(drawn) if not areas[n] and any(areas[n:])]
     if set(corners(greys)) != {background} or skipped:
         found = f"no pixel of {skipped[0]}" if skipped else "corners that are not background"
-        names = ("background", *map(target, columns))
+        names = ("background", *(name.removesuffix("_mask") for name in columns))
         legend = ", ".join(f"{g} for the {n}" for g, n in zip(declared, names, strict=True))
         remedy = "It may be inverted or thresholded: replace it with the original."
         raise refusal("mask-levels", member, f"has {found}; such a mask has {legend}.", remedy)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from eyesets._columns.column import XY, Pixels
 from eyesets._pictures.decode import open_picture, picture_size
 from eyesets._pictures.scaling import as_mask, bounds, scale_mask
+from eyesets._types import XY, Pixels
 
 _GAP, _CAPTION = 8, 24
 _TINT_OPACITY = 0.75

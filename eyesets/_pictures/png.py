@@ -15,8 +15,9 @@ import numpy as np
 from PIL import Image
 from zlib_ng import zlib_ng
 
-from eyesets._columns.column import Pixels, drawn_rows
 from eyesets._pictures.files import check_pixel_count
+from eyesets._pictures.scaling import drawn_rows
+from eyesets._types import Pixels
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _SIZE = struct.Struct(">II")

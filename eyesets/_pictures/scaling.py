@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from eyesets._columns.column import Pixels
+from eyesets._types import Pixels
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom edges. A box may reach beyond its picture."""
@@ -39,6 +39,16 @@ def bounds(mask: Pixels) -> tuple[int, int, int, int] | None:
         return None
     columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].max(axis=0))
     return int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1
+
+
+def drawn_rows(mask: Pixels, background: int = 0) -> slice:
+    """Return the slice from the first row that is not blank to the last, to skip the blank rest."""
+    if background in (0, 255):
+        is_drawn = (mask.min(axis=1) if background else mask.max(axis=1)) != background
+    else:
+        is_drawn = (mask != background).any(axis=1)
+    found = np.flatnonzero(is_drawn)
+    return slice(int(found[0]), int(found[-1]) + 1) if found.size else slice(0, 0)
 
 
 def box_area(mask: Pixels) -> int:

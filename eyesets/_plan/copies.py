@@ -9,11 +9,11 @@ from pathlib import PurePosixPath
 
 from eyesets._errors import EyesetsError, option
 from eyesets._pictures.files import read_photograph
+from eyesets._pictures.fingerprints import fingerprint_of
 from eyesets._plan.patterns import Patterns
 from eyesets._plan.releases import PHOTOGRAPHS, Dataset, Sibling
 from eyesets._plan.roots import Placed, Root, is_at, place_files
 from eyesets._schema.about import About
-from eyesets._schema.published import fingerprint_of
 from eyesets._sheets.records import Record
 from eyesets._sources.kinds import ANY_SHEET_SUFFIX, PICTURE_ENDING
 from eyesets._sources.member import Member

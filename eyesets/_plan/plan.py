@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, Literal, Protocol
 
-from eyesets._columns.column import Size
 from eyesets._errors import EyesetsError, Problem
 from eyesets._pictures.dicom import BURNED_IN_TAG
 from eyesets._pictures.masks import MaskSet
@@ -20,6 +19,7 @@ from eyesets._sheets.records import is_among
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing, printable
+from eyesets._types import Size
 
 PatientSource = Literal["column", "tag", "id"]
 """What names the patient: a column, a DICOM tag, or the id if each case is another person."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from eyesets._arguments import as_scalar
-from eyesets._columns.column import Column, MaskFormat, Row
+from eyesets._columns.column import Column, MaskFormat
 from eyesets._columns.features import fits
 from eyesets._columns.names import CUP, DISC, Role
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
@@ -29,6 +29,7 @@ from eyesets._sheets.cells import Cell, CellError, plain, word
 from eyesets._sources.kinds import RARE_SUFFIX
 from eyesets._sources.member import Member
 from eyesets._text import printable
+from eyesets._types import Row
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 Slot = tuple[str, str]

@@ -6,11 +6,11 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import ClassVar, Protocol
 
-from eyesets._columns.column import Size
 from eyesets._plan.patterns import Patterns
 from eyesets._schema.about import Licence
 from eyesets._sheets.cells import plain
 from eyesets._sheets.format import bare_name
+from eyesets._types import Size
 
 PHOTOGRAPHS = "image"
 

@@ -10,7 +10,7 @@ import jinja2
 from eyesets._arguments import StrPath
 from eyesets._audit.findings import Audit, CopyGroup
 from eyesets._cards.sections import caveats, left_out
-from eyesets._columns.column import UNLABELLED, Row
+from eyesets._columns.column import UNLABELLED
 from eyesets._columns.names import PATIENT, target
 from eyesets._console import log
 from eyesets._errors import UsageError, option, using_temporary_files
@@ -28,6 +28,7 @@ from eyesets._score.rules import Rules
 from eyesets._score.stated import ColumnOption
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._store.folder import Folder
+from eyesets._types import Row
 
 _MOST_PICTURED = 1500
 

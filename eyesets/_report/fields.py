@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NotRequired, TypedDict
 
 from eyesets._audit.findings import Audit
-from eyesets._columns.column import UNLABELLED, Column, Row
+from eyesets._columns.column import UNLABELLED, Column
 from eyesets._columns.names import PATIENT, Role, flag_of, fraction_of, target
 from eyesets._columns.schema import Schema
 from eyesets._sheets.cells import number_span
 from eyesets._store.folder import Folder
+from eyesets._types import Row
 
 Kind = Literal["share", "number", "trait", "text"]
 """How the page treats a field. It can sort by a `share` or a `number`."""

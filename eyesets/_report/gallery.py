@@ -7,13 +7,13 @@ from typing import IO
 
 from eyesets._audit.command import Look, audit, audit_of, look_at
 from eyesets._audit.findings import Audit
-from eyesets._columns.column import Row
 from eyesets._console import progress
 from eyesets._parallel import ordered_map
 from eyesets._report.pictures import Drawn, draw_case
 from eyesets._score.frames import Frame
 from eyesets._score.predictions import Predictions
 from eyesets._store.folder import Folder
+from eyesets._types import Row
 
 _PICTURE_BYTES = 56_000_000
 _MOST_BYTES_A_CASE = 600_000

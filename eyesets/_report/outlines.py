@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._columns.column import Pixels
 from eyesets._pictures.scaling import bounds, scale_mask
+from eyesets._types import Pixels
 
 Points = NDArray[np.int64]
 """An array with a row of x and y for each point."""

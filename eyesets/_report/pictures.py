@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageColor, ImageOps
 
-from eyesets._columns.column import Column, MaskPixels, Pixels, Row, Size
+from eyesets._columns.column import Column
 from eyesets._columns.names import DISC, Role, flag_of, target
 from eyesets._columns.schema import Schema
 from eyesets._pictures.decode import decode_scan, decoding, open_shrunk
@@ -17,6 +17,7 @@ from eyesets._pictures.overlay import cover, is_thin, mask_colours
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds, evenly_spaced
 from eyesets._report.outlines import outline_path
+from eyesets._types import MaskPixels, Pixels, Row, Size
 
 # Each grade has the smallest budget in bytes, the photograph's longer side, and its quality.
 _GRADES = ((120_000, 1600, 80), (60_000, 1280, 75), (0, 1024, 72))

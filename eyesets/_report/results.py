@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping
 from statistics import mean
 
 from eyesets._audit.findings import Audit
-from eyesets._columns.column import Row
 from eyesets._report.fields import Field, field, label_keys, title_of
 from eyesets._score import metrics
 from eyesets._score.command import estimates, scores_of
@@ -21,6 +20,7 @@ from eyesets._score.run import Run
 from eyesets._score.scores import footnote, side_by_side
 from eyesets._score.task import Case, Task
 from eyesets._text import counted
+from eyesets._types import Row
 
 MISTAKE = ":mistake"
 # A predicted point that misses by this share of the photograph's width has an error of 0.5.

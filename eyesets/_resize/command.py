@@ -11,7 +11,6 @@ from typing import Literal
 from eyesets._arguments import StrPath, sides, user_path, whole_number
 from eyesets._build.write import Shape, write_folder
 from eyesets._cards.sections import summarise
-from eyesets._columns.column import XY, Row
 from eyesets._columns.names import DISC, flag_of, target
 from eyesets._console import log, show_summary
 from eyesets._errors import UsageError, advising, option, refusal
@@ -23,6 +22,7 @@ from eyesets._store.folder import Folder
 from eyesets._store.manifest import Provenance, Resize, Skipped
 from eyesets._store.ownership import refuse_inside
 from eyesets._text import counted, listing
+from eyesets._types import XY, Row
 
 _WINDOW = 0.35
 _LARGEST = math.isqrt(PICTURE_PIXELS)

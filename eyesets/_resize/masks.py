@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._columns.column import Pixels
 from eyesets._pictures.scaling import as_mask, bounds
 from eyesets._training.native import Crop
+from eyesets._types import Pixels
 
 Indices = NDArray[np.int64]
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from eyesets._columns.column import XY, MaskPixels, Row, Size
 from eyesets._columns.names import DISC, Role, flag_of
 from eyesets._columns.schema import Schema
 from eyesets._pictures.decode import decode_scan, decoding, encode_jpeg, open_shrunk
@@ -18,6 +17,7 @@ from eyesets._pictures.scaling import Box, bounds, evenly_spaced, resample
 from eyesets._resize.masks import resize_mask
 from eyesets._store.manifest import Resize
 from eyesets._training.native import Crop
+from eyesets._types import XY, MaskPixels, Row, Size
 
 _QUALITY = 95
 

@@ -4,18 +4,18 @@ Fingerprints detect what counts cannot: another dataset with the same ids, or la
 joined to the wrong photographs.
 """
 
-import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
-from eyesets._columns.column import Row
 from eyesets._columns.names import flag_of, target
 from eyesets._columns.schema import Schema
+from eyesets._pictures.fingerprints import fingerprint_of
 from eyesets._schema.splits import SPLITS
 from eyesets._text import listing, with_and
+from eyesets._types import Row
 
 Tally = dict[str, dict[str, int | None]]
 """Numbers of rows by split, and then by a count's key or title. None marks a missing annotation."""
@@ -213,10 +213,6 @@ class Fingerprints:
             builder_file: The `__file__` of the builder's module.
         """
         return cls(**json.loads(Path(builder_file).with_name(FINGERPRINTS_FILE).read_bytes()))
-
-
-def fingerprint_of(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def fingerprint_of_labels(labels: Mapping[str, object]) -> str:

@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from eyesets._columns.column import XY, Pixels, Row, Size
 from eyesets._errors import refusal
 from eyesets._pictures.scaling import scale_mask
 from eyesets._score.maps import Predicted, ProbabilityMap, as_cut
 from eyesets._store.manifest import Resize
 from eyesets._training.native import Crop
+from eyesets._types import XY, Pixels, Row, Size
 
 SUBMITTED = b"eyesets: native pixels"
 """The comment on each file in a submission's zip. An extra file would break a challenge's form."""

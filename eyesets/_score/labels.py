@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eyesets._arguments import finite_numbers
-from eyesets._columns.column import Column, Row
+from eyesets._columns.column import Column
 from eyesets._columns.names import subject_of
 from eyesets._columns.schema import Schema
 from eyesets._errors import refusal
@@ -22,6 +22,7 @@ from eyesets._sheets.cells import Cell, CellError, value_key, word
 from eyesets._sheets.headers import bare
 from eyesets._sheets.readings import Columns, Table
 from eyesets._text import listing, quoted
+from eyesets._types import Row
 
 ONE_CLASS = "has a single class among the scored cases"
 _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")

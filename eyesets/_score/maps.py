@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._columns.column import Pixels
 from eyesets._pictures.scaling import as_mask
 from eyesets._score.metrics import Statistic, Values
+from eyesets._types import Pixels
 
 _BINS = 32_768
 _BINS_RESAMPLED = 1024

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eyesets._arguments import as_scalar
-from eyesets._columns.column import Column, Pixels, Row
+from eyesets._columns.column import Column
 from eyesets._columns.names import flag_of, target
 from eyesets._columns.schema import Schema
 from eyesets._errors import Problem, option, refusal
@@ -23,6 +23,7 @@ from eyesets._score.predictions import Predictions
 from eyesets._score.task import UPSIDE_DOWN, Case, Metric, Metrics, Task, having
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._text import counted, listing
+from eyesets._types import Pixels, Row
 
 _MOST_CLASSES = 3
 _ROUNDING = 1e-4

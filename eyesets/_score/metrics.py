@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._columns.column import Column, Pixels
+from eyesets._columns.column import Column
 from eyesets._pictures.scaling import bounds
+from eyesets._types import Pixels
 
 Values = NDArray[np.float64]
 Statistic = Callable[..., float]

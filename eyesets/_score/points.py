@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eyesets._arguments import finite_numbers
-from eyesets._columns.column import Row, is_in_frame
+from eyesets._columns.column import is_in_frame
 from eyesets._columns.names import NamedPoint
 from eyesets._columns.schema import Schema
 from eyesets._console import log
@@ -19,6 +19,7 @@ from eyesets._score.stated import Stated
 from eyesets._score.task import Case, Form, Metric, Metrics, SheetTask, having, marked
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._sheets import cells
+from eyesets._types import Row
 
 # The median ratio of predicted to true coordinates normally lies in this range. A model's errors
 # scatter in all directions, but coordinates from another image size are all scaled alike.

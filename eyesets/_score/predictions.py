@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from eyesets._columns.column import XY
 from eyesets._errors import Problem, option
 from eyesets._score.frames import Frame
 from eyesets._score.maps import Predicted
 from eyesets._text import counted, listing, printable
+from eyesets._types import XY
 
 T = TypeVar("T")
 

@@ -10,7 +10,6 @@ from statistics import mean
 
 import numpy as np
 
-from eyesets._columns.column import Row
 from eyesets._console import log
 from eyesets._errors import UsageError, option, refusal
 from eyesets._score import metrics
@@ -27,6 +26,7 @@ from eyesets._sheets.class_words import is_healthy
 from eyesets._sheets.headers import bare
 from eyesets._sheets.readings import Table
 from eyesets._text import quoted
+from eyesets._types import Row
 
 _ABOUT_HALF = 0.49
 _NEARLY_ALL = 0.8

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from eyesets._columns.column import MaskFormat, Row
+from eyesets._columns.column import MaskFormat
 from eyesets._columns.names import target
 from eyesets._columns.schema import Schema
 from eyesets._patients.stand_ins import StoredIds, is_stand_in
@@ -22,6 +22,7 @@ from eyesets._sheets.readings import IdRule
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import Resize
 from eyesets._text import file_name
+from eyesets._types import Row
 
 
 def tasks_of(

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
-from eyesets._columns.column import Row
 from eyesets._console import progress
 from eyesets._errors import EyesetsError, one_per_cause, option, raise_all, refusal
 from eyesets._parallel import ordered_map
@@ -14,6 +13,7 @@ from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._score.task import Case, Metrics
 from eyesets._score.thresholds import OperatingPoint
+from eyesets._types import Row
 
 Grouped = dict[str, dict[str, Metrics]]
 """The metrics of each group, as `grouped[column][value]`."""

@@ -10,7 +10,6 @@ import numpy as np
 from PIL import Image
 
 from eyesets._arguments import StrPath
-from eyesets._columns.column import Row
 from eyesets._console import log, progress
 from eyesets._errors import Problem, one_per_cause, raise_all
 from eyesets._output import csv_cell, output_file, writing
@@ -23,6 +22,7 @@ from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._store.folder import Folder
 from eyesets._text import counted, file_name, listing, with_and
+from eyesets._types import Row
 
 
 def submission(folder: StrPath, predictions: InMemory, *, split: str, out: StrPath) -> Path:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eyesets._columns.column import Row
 from eyesets._errors import EyesetsError, Problem, refusal
 from eyesets._score.bootstrap import Resampled
 from eyesets._score.frames import Frame
@@ -17,6 +16,7 @@ from eyesets._score.stated import Stated
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._sheets.readings import Columns, Reading, Table
 from eyesets._text import quoted
+from eyesets._types import Row
 
 Metrics = dict[str, Resampled]
 UPSIDE_DOWN = 0.3

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from eyesets._arguments import StrPath, as_scalar, finite_numbers, user_path
-from eyesets._columns.column import XY, Size, is_in_frame
+from eyesets._columns.column import is_in_frame
 from eyesets._console import log
 from eyesets._errors import Problem, one_per_cause, raise_all, refusal
 from eyesets._sheets.cells import point
@@ -12,6 +12,7 @@ from eyesets._sheets.format import KnownIds
 from eyesets._sheets.readings import IdRule, Reading
 from eyesets._sources.member import Member
 from eyesets._text import quoted
+from eyesets._types import XY, Size
 
 Centres = StrPath | Mapping[str, Any]
 

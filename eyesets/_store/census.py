@@ -7,12 +7,12 @@ from typing import Self
 
 import xxhash
 
-from eyesets._columns.column import Row
 from eyesets._schema.about import About
 from eyesets._schema.published import Tally, tally
 from eyesets._schema.splits import SPLITS
 from eyesets._store.comparison import FingerprintComparison, compare_pictures
 from eyesets._store.manifest import Manifest
+from eyesets._types import Row
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from eyesets._columns.column import Row
 from eyesets._columns.names import flag_of
 from eyesets._pictures.fingerprints import fingerprint_of_mask, fingerprints_of_photograph
 from eyesets._pictures.png import decode_mask
 from eyesets._schema.about import About
 from eyesets._schema.published import Verdict, Verdicts, fingerprint_of_labels
+from eyesets._types import Row
 
 FileNames = Mapping[tuple[str, str], str]
 """The name of the source file that each picture came from, by id and column."""

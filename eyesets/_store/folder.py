@@ -9,7 +9,6 @@ from typing import TypeVar
 import pyarrow as pa
 
 from eyesets._arguments import StrPath, user_path
-from eyesets._columns.column import Row
 from eyesets._columns.schema import Schema
 from eyesets._console import progress
 from eyesets._errors import EyesetsError, UsageError, refusal
@@ -19,6 +18,7 @@ from eyesets._store.manifest import MANIFEST, Shard, StoredFile
 from eyesets._store.shards import read_columns, read_table, to_rows
 from eyesets._store.swap import current_manifest, current_path
 from eyesets._text import printable, quoted
+from eyesets._types import Row
 
 T = TypeVar("T")
 

@@ -14,11 +14,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from eyesets._columns.column import Row
 from eyesets._limits import MB
 from eyesets._parallel import ordered_map, worker_count
 from eyesets._schema.about import NATIVE
 from eyesets._store.manifest import Format
+from eyesets._types import Row
 
 # Shards are small because streaming reads a whole file before it yields a row.
 _TARGET_BYTES = 22 * MB

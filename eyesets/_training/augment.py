@@ -10,12 +10,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from eyesets._arguments import as_scalar
-from eyesets._columns.column import TRANSFORM_COLUMNS, XY, Pixels, Row, Size, is_in_frame
+from eyesets._columns.column import TRANSFORM_COLUMNS, is_in_frame
 from eyesets._columns.names import flag_of, fraction_of
 from eyesets._errors import UsageError
 from eyesets._pictures.decode import foreground, mask_array, picture_array, picture_size
 from eyesets._pictures.scaling import as_mask
 from eyesets._training.rows import as_rows, built_in_columns, is_batch, mask_names, points_of
+from eyesets._types import XY, Pixels, Row, Size
 
 Pipeline = Callable[..., Mapping[str, Any]]
 

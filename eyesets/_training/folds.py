@@ -10,7 +10,6 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from eyesets._arguments import as_scalar, whole_number
-from eyesets._columns.column import Row
 from eyesets._columns.names import PATIENT, POOL_COLUMN, Role, label_names, named_as
 from eyesets._columns.schema import Schema
 from eyesets._console import log
@@ -19,6 +18,7 @@ from eyesets._groups import joined_groups
 from eyesets._store.census import photograph_key
 from eyesets._store.shards import to_rows
 from eyesets._text import listing
+from eyesets._types import Row
 
 Groups = str | Mapping[str, Hashable] | Iterable[Any]
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from eyesets._arguments import as_array, as_scalar
-from eyesets._columns.column import XY, Pixels, Size
 from eyesets._errors import UsageError
 from eyesets._pictures.decode import foreground
 from eyesets._pictures.scaling import Box, as_mask, scale_mask
+from eyesets._types import XY, Pixels, Size
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ import numpy as np
 from PIL import Image
 
 from eyesets._arguments import as_array, as_scalar
-from eyesets._columns.column import TRANSFORM_COLUMNS, XY, Column, Row, Size, is_in_frame
+from eyesets._columns.column import TRANSFORM_COLUMNS, Column, is_in_frame
 from eyesets._columns.names import NamedPoint, Role, fitting, flag_of, points_in
 from eyesets._errors import UsageError
 from eyesets._pictures.decode import encoded, picture_size
 from eyesets._store.migrations import first_datasets
+from eyesets._types import XY, Row, Size
 
 
 def as_rows(given: Any, function: str) -> list[Row]:

@@ -7,13 +7,13 @@ import datasets
 import numpy as np
 
 from eyesets._arguments import as_scalar, sides, whole_number
-from eyesets._columns.column import Pixels
 from eyesets._columns.names import Role, named_as
 from eyesets._errors import UsageError, refusal
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import decode_scan
 from eyesets._text import listing
 from eyesets._training.rows import is_batch
+from eyesets._types import Pixels
 
 
 def volume(

@@ -9,7 +9,6 @@ from statistics import median
 
 import numpy as np
 
-from eyesets._columns.column import Pixels
 from eyesets._console import progress
 from eyesets._description.draft.paths import (
     distinct,
@@ -36,6 +35,7 @@ from eyesets._sheets.cells import word
 from eyesets._sources.kinds import JPEG_SUFFIX, RARE_SUFFIX
 from eyesets._sources.member import Member
 from eyesets._text import counted, listing
+from eyesets._types import Pixels
 
 _MASKS_READ, _MOST_LEVELS = 50, 12
 Declared = Mapping[tuple[str, str], Sequence[Member]]

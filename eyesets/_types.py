@@ -1,0 +1,15 @@
+"""Names for the types of value that all packages pass around."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Row = dict[str, Any]
+"""Values by column name. Pictures are encoded bytes, and a volume is a list of them."""
+
+Pixels = NDArray[np.uint8]
+MaskPixels = Mapping[str, Pixels]
+Size = tuple[int, int]
+XY = tuple[float, float]
