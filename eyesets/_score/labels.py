@@ -202,7 +202,8 @@ class Label(SheetTask):
             return self.named_class(cell)
         numbers = map(str, range(len(self.classes)))
         each = (self.declared if self.declared[1:] else (), self.classes, numbers)
-        return cell.choice({word(name): n for names in each for n, name in enumerate(names)})
+        meanings = {word(name): n for names in each for n, name in enumerate(names) if word(name)}
+        return cell.choice(meanings)
 
     def of_each_class(self, numbers: Sequence[float]) -> float | None:
         """Return the prediction from a number for each class, or None if they give none."""

@@ -104,10 +104,14 @@ class _Sheet:
     def warn_of_unread_columns(self, tasks: Sequence[SheetTask]) -> None:
         """Beside other predictions, a further column may be anything, such as their confidence."""
         for task in (task for task in tasks if not (self.named[task] or self.shown[task])):
-            if options := " or ".join(map(stating, self._namings([task])[:_MOST_RIVALS])):
+            namings = self._namings([task])[:_MOST_RIVALS]
+            parts = (h for form in task.shown_forms() for each in form.headers for h in each)
+            if not namings and self.table.columns_titled(parts):  # Such as an x without its y.
+                namings = [dict.fromkeys(task.columns, "HEADER")]
+            if namings:
                 self.given.warnings.append(
-                    f"{self.where} has no header that names `{task.name}`, so that is not scored. "
-                    f"If the sheet does predict it, pass {options}."
+                    f"{self.where} lacks the headers for `{task.name}`, so that is not scored. If "
+                    f"the sheet does predict it, pass {' or '.join(map(stating, namings))}."
                 )
 
     def _namings(self, tasks: Sequence[SheetTask]) -> list[dict[str, str]]:

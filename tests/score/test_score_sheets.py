@@ -117,6 +117,20 @@ def test_columns_whose_order_is_unknown_need_the_printed_option():
     )
 
 
+def test_half_a_point_beside_a_risk_gives_a_warning():
+    clinic("label,fovea_x,fovea_y", "0,9,9 1,9,9 0,9,9 1,9,9")
+    write("p.csv", sheet("risk,fovea_x", ".1,9 .9,9 .2,9 .8,9"))
+    (warning,) = scored("out", "p.csv", "--split", "test")["warnings"]
+    assert "lacks the headers for `fovea`" in warning
+
+
+def test_an_empty_cell_is_not_the_class_whose_name_has_no_letters():
+    described = '[labels.label]\nclasses = ["none", "+", "++"]'
+    clinic("label", "none + ++ +", description=described)
+    assert read("pred", "none ++ ++ +") == [0, 2, 2, 1]
+    problem("no-value", "pred,note", ",a ++,a ++,a +,a", place=ROW_2)
+
+
 def test_the_truth_alone_is_not_read_under_an_unknown_header():
     clinic("label", "0 1 0 1")
     assert "'gt' equals the truth" in problem("no-column", "gt", "0 1 0 1").cause
