@@ -102,6 +102,7 @@ def test_each_task_is_scored_by_file_stem_and_masks_count_only_inside_the_region
     kappa = cohen_kappa_score([3, 0, 1], [3, 1, 1], labels=range(5), weights="quadratic")
     values = {name: found.value for name, found in scores.metrics.items()}
     del values["dme_calibration_slope"], values["dme_calibration_intercept"]
+    del values["exudate_sensitivity"], values["exudate_specificity"], values["exudate_accuracy"]
     assert values.pop("dme_brier") == pytest.approx((0.1**2 + 0.95**2 + 0.1**2) / 3)
     assert values == pytest.approx(
         {"dr_accuracy": 2 / 3, "dr_kappa": kappa, "dme_auc": 0.5, "disc_distance": 5}
@@ -109,7 +110,7 @@ def test_each_task_is_scored_by_file_stem_and_masks_count_only_inside_the_region
     )
     assert "scored inside fov_mask" in str(scores)
     vague = write("vague.csv", csv([("image", "pred", "x", "y"), *(row[:4] for row in rows)]))
-    with pytest.raises(eyesets.EyesetsError, match="holds no GRADED-EYES predictions"):
+    with pytest.raises(eyesets.EyesetsError, match="has no header that names the prediction"):
         eyesets.score("out", vague, split="test")
 
 
@@ -125,7 +126,7 @@ def test_a_submission_from_a_resized_copy_is_scored_at_the_original_size():
     assert {name: metric.value for name, metric in found.items()} == {
         name: 0 if "distance" in name else 1 for name in found
     }
-    assert len(found) == 7
+    assert len(found) == 10
 
 
 @pytest.mark.filterwarnings("ignore:__array__ implementation")

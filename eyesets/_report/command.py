@@ -21,10 +21,10 @@ from eyesets._report.fields import Field, case_fields, case_values, label_keys, 
 from eyesets._report.gallery import Gallery
 from eyesets._report.results import MISTAKE, add_results, page_metrics, score_section
 from eyesets._score.cohort import Cohort
-from eyesets._score.command import first_run
 from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
+from eyesets._score.run import Run
 from eyesets._score.stated import ColumnOption
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._store.folder import Folder
@@ -79,7 +79,7 @@ def report(
             check_is_new(out, built, predictions)
             cohort, rules = Cohort(built, str(split)), Rules.of(built, str(split), column)
             given = stack.enter_context(opened_entry(rules, predictions, foreground))
-            run = first_run(cohort, rules, given, OperatingPoint(), subset=subset)
+            run = Run(cohort, rules, given, OperatingPoint(), given.ids() if subset else None)
             rules.stated.check_all_were_read([given])
         stack.enter_context(using_temporary_files())
         waiting = stack.enter_context(tempfile.TemporaryFile())
@@ -95,7 +95,7 @@ def report(
         page = _template().stream(
             **_about_the_build(built),
             audit=findings,
-            **(score_section(run, foreground, findings) if run else {"scores": None}),
+            **(score_section(run, findings) if run else {"scores": None}),
             predicts_masks=bool(given.tasks.keys() & columns.targets),
             total=len(cases),
             pictured=len(pictured),

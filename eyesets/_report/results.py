@@ -11,7 +11,6 @@ from eyesets._audit.findings import Audit
 from eyesets._report.fields import Field, field, label_keys, title_of
 from eyesets._score import metrics
 from eyesets._score.command import estimates, scores_of
-from eyesets._score.entry import Foreground
 from eyesets._score.labels import Label
 from eyesets._score.masks import Mask, Ratio
 from eyesets._score.points import Point
@@ -30,7 +29,7 @@ _OUTCOMES = {(1, 1): "found", (1, 0): "missed", (0, 1): "false alarm", (0, 0): "
 Scales = Mapping[Label, Callable[[float], float]]
 
 
-def score_section(run: Run, foreground: Foreground, findings: Audit) -> Row:
+def score_section(run: Run, findings: Audit) -> Row:
     """Return the scores, their table and the table's notes.
 
     Unlike `score`, the report has run the audit, so it also gives the scores without near-copies.

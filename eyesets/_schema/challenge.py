@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from types import SimpleNamespace
 
 from eyesets._columns.column import MaskFormat
 
@@ -55,9 +54,3 @@ class Challenge:
             column: The name of the id column, of a label, or of a point's x or y.
         """
         return [h for sheet in self.sheets.values() for h, held in sheet.items() if held == column]
-
-    @property
-    def submission(self) -> SimpleNamespace | None:
-        """The names of the first and the last sheet."""
-        names = list(self.sheets)
-        return SimpleNamespace(label_sheet=names[0], fovea_sheet=names[-1]) if names else None

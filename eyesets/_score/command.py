@@ -9,7 +9,6 @@ from eyesets._errors import option, refusal
 from eyesets._output import output_file, write_csv, writing
 from eyesets._score.cohort import By, Cohort, Groups
 from eyesets._score.entry import Foreground, Given, check_is_new
-from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._score.run import Run
 from eyesets._score.scores import Estimates, Scores
@@ -108,13 +107,6 @@ def score(
         with writing(sheet) as path:
             write_csv(scores.per_sample, path)
     return scores
-
-
-def first_run(
-    cohort: Cohort, rules: Rules, given: Predictions, point: OperatingPoint, *, subset: bool
-) -> Run:
-    """Score predictions that are already open. Unlike `score`, this needs no metric."""
-    return Run(cohort, rules, given, point, given.ids() if subset else None)
 
 
 def scores_of(runs: Mapping[str, Run], groups: Groups) -> Scores:

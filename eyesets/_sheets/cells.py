@@ -26,7 +26,7 @@ _BOUND = re.compile(r"(?P<before>[<>]=?|) ?(?P<number>-?[0-9]+(?:[.,][0-9]+)?) ?
 class CellError(ValueError):
     """A cell cannot be read as the value that is wanted.
 
-    `Cell.number` and `Cell.choice` raise it, and so may the `parse` function of an `Annotation`.
+    `Cell.number` and `Cell.choice` raise it, and so may a `parse` function given to `row.read`.
     Write the message as a clause without a full stop, because it becomes part of a longer one.
 
     Examples:
@@ -116,7 +116,7 @@ def decimal_marks(texts: Iterable[str]) -> frozenset[str]:
 class Cell:
     """One cell of a sheet, with methods that read it as a number or as a code.
 
-    A builder gets cells from `Files.row`, and as the arguments of an `Annotation`'s `parse`.
+    A builder gets cells from `Files.row`, and as the arguments of a `parse` function.
 
     Examples:
         >>> from eyesets.builder import Cell

@@ -7,8 +7,8 @@ from PIL import Image
 
 import eyesets
 from cases.palm import figshare, full_palm
-from eyesets.builder import Annotation, Column, Count, Ids, MaskFormat, Masks, Role, Schema
-from helpers import cli, loaded, pixels, places, write_tree
+from eyesets.builder import Column, Count, Ids, Role, Schema
+from helpers import cli, loaded, pixels, write_tree
 from palm.builder import Palm
 
 
@@ -70,15 +70,6 @@ def test_a_wrong_value_is_never_coerced_or_dropped(change, words, method):
         build(type("Wrong", (Palm,), {method: locals()[method]}))
 
 
-def test_a_build_with_a_custom_parser_cannot_be_scored_without_its_builder():
-    healthy = Annotation("pm_label", (("Risk",),), lambda cell: 1 - cell.number(), is_risk=True)
-    scoring = replace(Palm.SCORING, label=(healthy,))
-    build(type("Own", (Palm,), {"NAME": "own", "SCORING": scoring}))
-    with pytest.raises(eyesets.EyesetsError) as error:
-        eyesets.score("own", {"V0001": {"pm_label": 1}}, split="validation")
-    assert places(error.value) == {"no-builder": "own"}
-
-
 def with_column(*arguments, **options):
     return {"COLUMNS": Schema(*Palm.COLUMNS, Column(*arguments, **options))}
 
@@ -87,17 +78,11 @@ def with_release(**changes):
     return {"RELEASES": (replace(Palm.RELEASES[0], **changes),)}
 
 
-def with_masks(*arguments):
-    return {"SCORING": replace(Palm.SCORING, masks=(Masks(*arguments),))}
-
-
 WRONG = {
     "COUNTS has `label`": lambda: {"COUNTS": (Count("ill", "label", 1, (1, 1, 1)),)},
     "COUNTS must be a tuple": lambda: {"COUNTS": Count("ill", "pm_label", 1, (1, 1, 1))},
     "'ill' needs three numbers": lambda: {"COUNTS": (Count("ill", "pm_label", 1, (1, 1)),)},
     "COUNTS may be meant": lambda: {"COUNT": ()},
-    "fills `cup_mask`": lambda: with_masks("cups/{id}", MaskFormat(("cup_mask",))),
-    "with one {id}": lambda: with_masks("discs", MaskFormat(("disc_mask",))),
     "the split `val`": lambda: {"IDS": Ids({"V0001": "val"})},
     "needs the key `image`": lambda: with_release(paths={"image": "*.jpg"}, known_by=()),
     "is known by `discs`": lambda: with_release(known_by=("discs",)),

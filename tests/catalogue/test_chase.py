@@ -91,6 +91,7 @@ def test_a_build_of_chase_works_in_every_command():
         "vessel_sensitivity": 0.5,
         "vessel_specificity": 2160 / 2240,
         "vessel_accuracy": 2240 / 2400,
+        "vessel_f1": 1,
     }
     cli("report", "out", "--predictions", entry, "--split", "test")
     (task,) = eyesets.export("out", to="nnunet", out="raw").glob("Dataset*")

@@ -48,6 +48,7 @@ class IdridLesions(eb.FundusBuilder):
     )
     FINGERPRINTS = eb.Fingerprints.beside(__file__)
     MASKS_ARE_WHITE = True
+    SCORING = eb.Challenge(mask_metrics=("dice", "f1"))
     HUB_METADATA: ClassVar = {
         "pretty_name": "IDRiD lesions",
         "task_categories": ["image-segmentation"],
