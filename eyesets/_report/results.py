@@ -11,13 +11,13 @@ from eyesets._audit.findings import Audit
 from eyesets._report.fields import Field, field, label_keys, title_of
 from eyesets._score import metrics
 from eyesets._score.command import estimates, scores_of
-from eyesets._score.labels import Label
-from eyesets._score.masks import Mask, Ratio
-from eyesets._score.points import Point
-from eyesets._score.risks import Risk
+from eyesets._score.labels import LabelTask
+from eyesets._score.masks import MaskTask, RatioTask
+from eyesets._score.points import PointTask
+from eyesets._score.risks import RiskTask
 from eyesets._score.run import Run
 from eyesets._score.scores import footnote, side_by_side
-from eyesets._score.task import Case, Task
+from eyesets._score.task import CaseResult, Task
 from eyesets._text import counted
 from eyesets._types import Row
 
@@ -26,7 +26,7 @@ MISTAKE = ":mistake"
 _HALF_A_MISS = 0.1
 _OUTCOMES = {(1, 1): "found", (1, 0): "missed", (0, 1): "false alarm", (0, 0): "correctly absent"}
 
-Scales = Mapping[Label, Callable[[float], float]]
+Scales = Mapping[LabelTask, Callable[[float], float]]
 
 
 def score_section(run: Run, findings: Audit) -> Row:
@@ -84,8 +84,8 @@ def add_results(run: Run, cases: Mapping[str, Row]) -> list[Field]:
     return [f for f in fields if any(cases[id].get(f["key"]) is not None for id in run.ids)]
 
 
-def _risks(run: Run) -> dict[Label, list[float]]:
-    labels = (task for task in run.tasks if isinstance(task, Risk))
+def _risks(run: Run) -> dict[LabelTask, list[float]]:
+    labels = (task for task in run.tasks if isinstance(task, RiskTask))
     return {label: list(run.given.tasks[label.name].values()) for label in labels}
 
 
@@ -96,57 +96,57 @@ def _to_probability(risks: list[float]) -> Callable[[float], float]:
     return lambda risk: risk / largest
 
 
-def _shown(run: Run, task: Task, case: Case) -> Row:
+def _shown(run: Run, task: Task, case: CaseResult) -> Row:
     """Return a case's prediction as the page shows it. Points are on the build's photograph."""
-    if isinstance(task, Label) and (guess := case.values.get(task.pair[1])) is not None:
+    if isinstance(task, LabelTask) and (guess := case.values.get(task.pair[1])) is not None:
         keys = label_keys(run.rules.columns, task.column)
-        is_risk = isinstance(task, Risk)
+        is_risk = isinstance(task, RiskTask)
         return {keys["risk"]: guess} if is_risk else {keys["guess"]: task.classes[guess]}
-    if isinstance(task, Point) and (place := run.given.point(case.id, task.name, case.frame)):
+    if isinstance(task, PointTask) and (place := run.given.point(case.id, task.name, case.frame)):
         seen = case.frame.seen_point(place)
         return {f":{axis}_pred": value for axis, value in zip(task.columns, seen, strict=True)}
-    if isinstance(task, Mask) and task.name in case.details:
+    if isinstance(task, MaskTask) and task.name in case.details:
         truth, found = (case.values[key] for key in task.pair)
         return {f":{task.subject}_outcome": _OUTCOMES[truth, found]}
     return {}
 
 
-def _error(task: Task, case: Case, scales: Scales) -> float | None:
+def _error(task: Task, case: CaseResult, scales: Scales) -> float | None:
     """Return an error from 0 (correct) to 1, or None if the case was not scored on this task."""
     values, error = case.values, None
-    if isinstance(task, Label) and None not in map(values.get, task.pair):
+    if isinstance(task, LabelTask) and None not in map(values.get, task.pair):
         truth, guess = (values[key] for key in task.pair)
         error = truth != guess
         if task in scales:
             error = abs(truth - scales[task](guess))
         elif metrics.kappa in task.statistics:
             error = abs(truth - guess) / (len(task.classes) - 1)
-    elif isinstance(task, Point) and values.get(task.distance) is not None:
+    elif isinstance(task, PointTask) and values.get(task.distance) is not None:
         miss = math.dist(
             *([values[f"{c}_{end}"] for c in task.columns] for end in ("true", "pred"))
         )
         error = miss / (miss + _HALF_A_MISS * case.frame.native[0])
-    elif isinstance(task, Mask) and task.name in case.details:
+    elif isinstance(task, MaskTask) and task.name in case.details:
         truth, found = (values[key] for key in task.pair)
         error = 1 - values[f"{task.subject}_dice"] if truth else found
     return error
 
 
 def _fields(run: Run, task: Task) -> Iterator[Field]:
-    if isinstance(task, Label):
+    if isinstance(task, LabelTask):
         keys = label_keys(run.rules.columns, task.column)
         last = "class " * task.classes[-1].isdecimal() + task.classes[-1]
         prefix = "" if keys["prefix"].strip().lower() == last.lower() else keys["prefix"]
         yield field(keys["risk"], f"risk of {prefix}{last}", "number")
         yield field(keys["guess"], f"predicted {keys['prefix']}class", "trait")
-    elif isinstance(task, Point):
+    elif isinstance(task, PointTask):
         unit = "of the frame" if task.is_relative else "px"
         yield field(f":{task.distance}", f"{task.name} distance", "number", unit, plotted=True)
-    elif isinstance(task, Mask):
+    elif isinstance(task, MaskTask):
         name = task.subject
         yield field(f":{name}_dice", f"{title_of(name)} Dice", "number", plotted=True)
         yield field(f":{name}_outcome", f"{title_of(name)} detection", "trait")
-    elif isinstance(task, Ratio):
+    elif isinstance(task, RatioTask):
         name = task.name
         yield field(f":{name}_pred", f"predicted {title_of(name)}", "number")
         yield field(f":{name}_error", f"{title_of(name)} error", "number", plotted=True)

@@ -1,4 +1,4 @@
-"""The task of predicting a label's class. A label of two classes is a `Risk`, which extends it."""
+"""The task of predicting a label's class. `RiskTask` extends it for a label of two classes."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,7 +16,17 @@ from eyesets._score import metrics
 from eyesets._score.frames import Frame
 from eyesets._score.predictions import Predictions
 from eyesets._score.stated import Stated, stating
-from eyesets._score.task import Case, Choice, Form, Metric, Metrics, SheetTask, Task, having, marked
+from eyesets._score.task import (
+    CaseResult,
+    Choice,
+    Form,
+    Metric,
+    Metrics,
+    SheetTask,
+    Task,
+    having,
+    marked,
+)
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._sheets.cells import Cell, CellError, value_key, word
 from eyesets._sheets.headers import bare
@@ -29,7 +39,7 @@ _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _FEWEST_TO_DOUBT = 4
 
 
-class Label(SheetTask):
+class LabelTask(SheetTask):
     """A label. Its prediction is a class's number."""
 
     each_class_rule = "probabilities in which no classes tie as the likeliest"
@@ -157,14 +167,14 @@ class Label(SheetTask):
             return {h: [int(g == n) for g in guesses] for n, h in enumerate(self.declared)}
         return dict.fromkeys(self.declared or [self.usual_header], guesses)
 
-    def compare(self, case: Case, row: Row, given: Predictions) -> None:
+    def compare(self, case: CaseResult, row: Row, given: Predictions) -> None:
         if (guess := given.tasks[self.name].get(case.id)) is not None:
             case.values |= dict(zip(self.pair, (row[self.name], guess), strict=True))
 
-    def metrics(self, cases: Sequence[Case], point: OperatingPoint) -> Iterator[Metric]:
+    def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         return (Metric(self.prefix + f.__name__, f, self.pair, ONE_CLASS) for f in self.statistics)
 
-    def notes(self, cases: Sequence[Case], found: Metrics) -> Iterator[str]:
+    def notes(self, cases: Sequence[CaseResult], found: Metrics) -> Iterator[str]:
         counted, terms = having(cases, self.pair)
         if counted and np.array_equal(*terms.T):
             yield (
@@ -181,7 +191,9 @@ class Label(SheetTask):
                 "`ordered=True` in its builder, and build again."
             )
 
-    def warnings(self, cases: Sequence[Case], found: Metrics, given: Predictions) -> Iterator[str]:
+    def warnings(
+        self, cases: Sequence[CaseResult], found: Metrics, given: Predictions
+    ) -> Iterator[str]:
         # A build of grades that start at 1 has a class 0 without any cases.
         predicted = set(given.tasks[self.name].values())
         is_shifted = 0 in predicted and len(self.classes) - 1 not in predicted
@@ -241,17 +253,17 @@ class Label(SheetTask):
         )
 
 
-class Joint(Task):
+class JointTask(Task):
     """Getting all labels right that are predicted as a class."""
 
-    def __init__(self, labels: Sequence[Label]) -> None:
+    def __init__(self, labels: Sequence[LabelTask]) -> None:
         self.name, self.truth = "joint_accuracy", labels[0].name
         self.needs, self._pairs = tuple(c.name for c in labels), [c.pair for c in labels]
 
-    def compare(self, case: Case, row: Row, given: Predictions) -> None:
+    def compare(self, case: CaseResult, row: Row, given: Predictions) -> None:
         pairs = [tuple(map(case.values.get, pair)) for pair in self._pairs]
         if not any(None in pair for pair in pairs):
             case.values[self.name] = all(truth == guess for truth, guess in pairs)
 
-    def metrics(self, cases: Sequence[Case], point: OperatingPoint) -> Iterator[Metric]:
+    def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         yield Metric(self.name, metrics.mean, (self.name,), "has no scored case with every label")

@@ -20,7 +20,7 @@ from eyesets._score import metrics
 from eyesets._score.bootstrap import Resampled
 from eyesets._score.maps import POOLED, Counts, Histogram, Predicted, ProbabilityMap, as_cut, pooled
 from eyesets._score.predictions import Predictions
-from eyesets._score.task import UPSIDE_DOWN, Case, Metric, Metrics, Task, having
+from eyesets._score.task import UPSIDE_DOWN, CaseResult, Metric, Metrics, Task, having
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._text import counted, listing
 from eyesets._types import Pixels, Row
@@ -40,7 +40,7 @@ class Seen(NamedTuple):
     has_region: bool
 
 
-class Mask(Task):
+class MaskTask(Task):
     def __init__(self, name: str, schema: Schema, challenge: Challenge, *, with_hd95: bool) -> None:
         self.name, self.subject, self.truth = name, target(name), flag_of(name)
         self.needs = self.keys = (name,)
@@ -52,7 +52,7 @@ class Mask(Task):
     def from_dict(self, values: Mapping[str, Any], where: str) -> Any:
         return partial(read_array, values[self.name], self.name, where)
 
-    def compare(self, case: Case, row: Row, given: Predictions) -> None:
+    def compare(self, case: CaseResult, row: Row, given: Predictions) -> None:
         if (guess := case.masks.get(self.name)) is None:
             return
         truth, pixels = _decoded(row[self.name]), as_cut(guess)
@@ -75,7 +75,7 @@ class Mask(Task):
             has_region=region is not None,
         )
 
-    def metrics(self, cases: Sequence[Case], point: OperatingPoint) -> Iterator[Metric]:
+    def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         why_not = f"has no scored case with a `{self.name}`"
         for kind in metrics.OF_PIXELS:
             name, is_printed = f"{self.subject}_{kind}", kind in (self._printed or [kind])
@@ -90,15 +90,15 @@ class Mask(Task):
         is_printed = "f1" in self._printed if self._printed else not is_trivial
         yield Metric(f"{self.subject}_f1", metrics.f1, self.pair, why_not * is_printed, is_printed)
 
-    def seen(self, cases: Sequence[Case]) -> dict[str, Seen]:
+    def seen(self, cases: Sequence[CaseResult]) -> dict[str, Seen]:
         return {case.id: case.details[self.name] for case in cases if self.name in case.details}
 
-    def is_given_as_maps(self, cases: Sequence[Case]) -> bool:
+    def is_given_as_maps(self, cases: Sequence[CaseResult]) -> bool:
         """Return whether most predictions are probability maps. Empty masks do not vote."""
         seen = self.seen(cases).values()
         return sum(1 if s.is_map else 0 if s.is_empty else -1 for s in seen) > 0
 
-    def problems(self, cases: Sequence[Case]) -> Iterator[Problem]:
+    def problems(self, cases: Sequence[CaseResult]) -> Iterator[Problem]:
         # A few grey files among plain masks are accepted, since interpolation explains their greys.
         ids = [id for id, seen in self.seen(cases).items() if seen.has_floats]
         if ids and not self.is_given_as_maps(cases):
@@ -106,7 +106,9 @@ class Mask(Task):
             remedy = "Give probabilities for all cases, or threshold these."
             yield Problem("maps-among-masks", f"`{self.name}`", cause, remedy)
 
-    def warnings(self, cases: Sequence[Case], found: Metrics, given: Predictions) -> Iterator[str]:
+    def warnings(
+        self, cases: Sequence[CaseResult], found: Metrics, given: Predictions
+    ) -> Iterator[str]:
         seen, are_maps, colour = self.seen(cases), self.is_given_as_maps(cases), given.foreground
         if ids := [id for id in seen if seen[id].looks_inverted]:
             flag = option("foreground", other := "white" if colour == "black" else "black")
@@ -162,27 +164,29 @@ class Mask(Task):
         return named, np.array([[tally.rest, false], [missed, found]])
 
 
-class Ratio(Task):
+class RatioTask(Task):
     """A ratio of two masks' heights, such as the vertical cup-to-disc ratio."""
 
     def __init__(self, column: Column) -> None:
         self.column, self.name, self.truth = column, column.name, column.name
         self.needs, self._error = column.height_ratio or (), f"{column.name}_error"
 
-    def compare(self, case: Case, row: Row, given: Predictions) -> None:
+    def compare(self, case: CaseResult, row: Row, given: Predictions) -> None:
         if (truth := row[self.name]) is not None and case.masks.keys() >= set(self.needs):
             ratio = self.column.measure({m: as_cut(case.masks[m]) for m in self.needs}) or 0.0
             case.values |= {f"{self.name}_true": truth, f"{self.name}_pred": ratio}
             case.values[self._error] = abs(ratio - truth)
 
-    def metrics(self, cases: Sequence[Case], point: OperatingPoint) -> Iterator[Metric]:
+    def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         yield Metric(self._error, metrics.mean, (self._error,))
 
 
 class _Pooled(Metric):
     """A metric of all cases' pixels together, and not a mean over the cases."""
 
-    def resampled(self, group: Sequence[Case], everyone: Sequence[Case]) -> Resampled | None:
+    def resampled(
+        self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]
+    ) -> Resampled | None:
         (mask,) = self.keys
         cases = [case for case in group if mask in case.details]
         statistic, terms = pooled(self.statistic, [case.details[mask].histogram for case in cases])

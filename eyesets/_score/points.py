@@ -16,7 +16,7 @@ from eyesets._score.frames import Frame
 from eyesets._score.metrics import mean
 from eyesets._score.predictions import Predictions
 from eyesets._score.stated import Stated
-from eyesets._score.task import Case, Form, Metric, Metrics, SheetTask, having, marked
+from eyesets._score.task import CaseResult, Form, Metric, Metrics, SheetTask, having, marked
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._sheets import cells
 from eyesets._types import Row
@@ -26,7 +26,7 @@ from eyesets._types import Row
 _USUAL_SCALE = 0.8, 1.25
 
 
-class Point(SheetTask):
+class PointTask(SheetTask):
     def __init__(
         self, point: NamedPoint, schema: Schema, challenge: Challenge, rows: Mapping[str, Row]
     ) -> None:
@@ -78,7 +78,7 @@ class Point(SheetTask):
         axes = zip(*(frame.native_point(point) for point, frame in pairs), strict=True)
         return dict(zip(self._submitted, axes, strict=True))
 
-    def compare(self, case: Case, row: Row, given: Predictions) -> None:
+    def compare(self, case: CaseResult, row: Row, given: Predictions) -> None:
         if (guess := given.point(case.id, self.name, case.frame)) is None:
             return
         distance = None
@@ -89,11 +89,13 @@ class Point(SheetTask):
         case.values |= {f"{c}_pred": value for c, value in zip(self.columns, guess, strict=True)}
         case.values[self.distance] = distance
 
-    def metrics(self, cases: Sequence[Case], point: OperatingPoint) -> Iterator[Metric]:
+    def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         why_not = f"has no scored case with a `{self.name}`"
         yield Metric(self.distance, mean, (self.distance,), why_not)
 
-    def warnings(self, cases: Sequence[Case], found: Metrics, given: Predictions) -> Iterator[str]:
+    def warnings(
+        self, cases: Sequence[CaseResult], found: Metrics, given: Predictions
+    ) -> Iterator[str]:
         _, places = having(cases, [f"{c}_{end}" for end in ("pred", "true") for c in self.columns])
         scales = [each[:2] / each[2:] for each in places if any(each[:2]) and min(each[2:]) > 0]
         x, y = np.median(scales or [(1, 1)], axis=0)

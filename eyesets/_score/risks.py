@@ -15,11 +15,20 @@ from eyesets._errors import UsageError, option, refusal
 from eyesets._score import metrics
 from eyesets._score.bootstrap import Resampled
 from eyesets._score.frames import Frame
-from eyesets._score.labels import ONE_CLASS, Label
+from eyesets._score.labels import ONE_CLASS, LabelTask
 from eyesets._score.metrics import Values
 from eyesets._score.predictions import Predictions
 from eyesets._score.stated import Stated, stating
-from eyesets._score.task import UPSIDE_DOWN, Case, Choice, Form, Metric, Metrics, having, marked
+from eyesets._score.task import (
+    UPSIDE_DOWN,
+    CaseResult,
+    Choice,
+    Form,
+    Metric,
+    Metrics,
+    having,
+    marked,
+)
 from eyesets._score.thresholds import OperatingPoint, threshold_for
 from eyesets._sheets.cells import Cell, CellError, plain, value_key, word
 from eyesets._sheets.class_words import is_healthy
@@ -32,7 +41,7 @@ _ABOUT_HALF = 0.49
 _NEARLY_ALL = 0.8
 
 
-class Risk(Label):
+class RiskTask(LabelTask):
     """A label of two classes. Its prediction is a number that is higher for class 1."""
 
     each_class_rule = "probabilities. For logits, apply softmax first"
@@ -110,7 +119,7 @@ class Risk(Label):
         *of_class_0, header = self.declared or [self.usual_header]
         return dict.fromkeys(of_class_0, tuple(1 - risk for risk in risks)) | {header: risks}
 
-    def metrics(self, cases: Sequence[Case], point: OperatingPoint) -> Iterator[Metric]:
+    def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         yield from super().metrics(cases, point)
         counted, terms = having(cases, self.pair)
         if counted and _are_probabilities(terms[:, 1]):
@@ -128,7 +137,7 @@ class Risk(Label):
                 moving = metrics.AtSpecificity(rate, float(point.at_specificity))
                 yield _AtSpecificity(name, moving, self.pair, why_not, threshold=threshold)
 
-    def notes(self, cases: Sequence[Case], found: Metrics) -> Iterator[str]:
+    def notes(self, cases: Sequence[CaseResult], found: Metrics) -> Iterator[str]:
         yield from super().notes(cases, found)
         counted, terms = having(cases, self.pair)
         positive = f"`{self.name}` being {quoted(self.classes[1])}"
@@ -147,7 +156,9 @@ class Risk(Label):
         elif counted:
             yield f"The risks of {positive} are not all from 0 to 1, so calibration is not scored."
 
-    def warnings(self, cases: Sequence[Case], found: Metrics, given: Predictions) -> Iterator[str]:
+    def warnings(
+        self, cases: Sequence[CaseResult], found: Metrics, given: Predictions
+    ) -> Iterator[str]:
         if (auc := found.get(f"{self.prefix}auc")) and auc.value < UPSIDE_DOWN:
             yield (
                 f"The AUC of `{self.name}` is far below chance. The predictions were read as the "
@@ -201,7 +212,9 @@ class Risk(Label):
 
 
 class _AtSpecificity(Metric):
-    def resampled(self, group: Sequence[Case], everyone: Sequence[Case]) -> Resampled | None:
+    def resampled(
+        self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]
+    ) -> Resampled | None:
         """Resample all cases even for a group, because all of them choose the threshold."""
         (counted, terms), (inside, _) = having(everyone, self.keys), having(group, self.keys)
         ids, units = {case.id for case in inside}, np.array([case.unit for case in counted])

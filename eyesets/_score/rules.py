@@ -12,10 +12,10 @@ from eyesets._patients.stand_ins import StoredIds, is_stand_in
 from eyesets._plan.releases import Ids
 from eyesets._schema.challenge import Challenge
 from eyesets._score import metrics
-from eyesets._score.labels import Joint, Label
-from eyesets._score.masks import Mask, Ratio
-from eyesets._score.points import Point
-from eyesets._score.risks import Risk
+from eyesets._score.labels import JointTask, LabelTask
+from eyesets._score.masks import MaskTask, RatioTask
+from eyesets._score.points import PointTask
+from eyesets._score.risks import RiskTask
 from eyesets._score.stated import ColumnOption, Stated
 from eyesets._score.task import SheetTask, Task
 from eyesets._sheets.readings import IdRule
@@ -29,15 +29,15 @@ def tasks_of(
     columns: Schema, challenge: Challenge, rows: Mapping[str, Row], *, with_hd95: bool
 ) -> list[Task]:
     """Return the tasks in the order of their metrics. `rows` has the build's values by id."""
-    kinds = {label: Risk if len(label.classes) == 2 else Label for label in columns.labels}
+    kinds = {label: RiskTask if len(label.classes) == 2 else LabelTask for label in columns.labels}
     labels = [kind(label, columns, challenge, rows) for label, kind in kinds.items()]
-    graded = [label for label in labels if not isinstance(label, Risk)]
+    graded = [label for label in labels if not isinstance(label, RiskTask)]
     return [
         *labels,
-        *([Joint(graded)] if graded[1:] else []),
-        *(Point(point, columns, challenge, rows) for point in columns.points),
-        *(Mask(mask, columns, challenge, with_hd95=with_hd95) for mask in columns.targets),
-        *map(Ratio, columns.ratios),
+        *([JointTask(graded)] if graded[1:] else []),
+        *(PointTask(point, columns, challenge, rows) for point in columns.points),
+        *(MaskTask(mask, columns, challenge, with_hd95=with_hd95) for mask in columns.targets),
+        *map(RatioTask, columns.ratios),
     ]
 
 

@@ -8,10 +8,10 @@ from eyesets._errors import EyesetsError, one_per_cause, option, raise_all, refu
 from eyesets._parallel import ordered_map
 from eyesets._score.cohort import Cohort
 from eyesets._score.frames import Frame
-from eyesets._score.masks import Mask
+from eyesets._score.masks import MaskTask
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
-from eyesets._score.task import Case, Metrics
+from eyesets._score.task import CaseResult, Metrics
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._types import Row
 
@@ -33,7 +33,7 @@ class Run:
         """Score the `chosen` cases, or else all cases. All problems are raised as one error."""
         self.cohort, self.rules, self.given = cohort, rules, given
         self.tasks = [task for task in rules.tasks if given.tasks.keys() >= set(task.needs)]
-        self.masks = [task for task in self.tasks if isinstance(task, Mask)]
+        self.masks = [task for task in self.tasks if isinstance(task, MaskTask)]
         labels = {label.name for label in rules.columns.labels}
         self.has_pixels = not labels.issuperset(given.tasks)
         built = cohort.built
@@ -100,13 +100,13 @@ class Run:
         for task in self.tasks:
             yield from task.warnings(self.cases, self.metrics, self.given)
 
-    def _metrics(self, cases: list[Case]) -> Metrics:
+    def _metrics(self, cases: list[CaseResult]) -> Metrics:
         found = {metric.name: metric.resampled(cases, self.cases) for _, metric in self.wanted}
         return {name: metric for name, metric in found.items() if metric}
 
-    def _compare(self, row: Row) -> Case:
+    def _compare(self, row: Row) -> CaseResult:
         labelled = {task.name for task in self.tasks if row[task.truth] is not None}
-        case = Case(row[self.rules.columns.id], Frame.of(row, self.rules.resize), labelled)
+        case = CaseResult(row[self.rules.columns.id], Frame.of(row, self.rules.resize), labelled)
         masks = [mask.name for mask in self.masks if mask.name in labelled]
         try:
             case.masks = self.given.masks(case.id, masks, case.frame.native_mask)

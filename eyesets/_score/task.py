@@ -24,7 +24,7 @@ UPSIDE_DOWN = 0.3
 
 
 @dataclass
-class Case:
+class CaseResult:
     """The comparison of one case's predictions with its ground truth."""
 
     id: str
@@ -44,7 +44,7 @@ class Case:
     problems: tuple[Problem, ...] = ()
 
 
-def having(cases: Sequence[Case], keys: Sequence[str]) -> tuple[list[Case], Values]:
+def having(cases: Sequence[CaseResult], keys: Sequence[str]) -> tuple[list[CaseResult], Values]:
     """Return the cases that have all these values, and a row of the values for each such case."""
     counted = [case for case in cases if all(case.values.get(key) is not None for key in keys)]
     return counted, np.array([[case.values[key] for key in keys] for case in counted], float)
@@ -62,7 +62,9 @@ class Metric:
     is_printed: bool = True
     threshold: float | None = None
 
-    def resampled(self, group: Sequence[Case], everyone: Sequence[Case]) -> Resampled | None:
+    def resampled(
+        self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]
+    ) -> Resampled | None:
         """Return the metric of a group of the scored cases, or None if it is undefined there."""
         counted, terms = having(group, self.keys)
         return Resampled.of(self.statistic, terms, np.array([case.unit for case in counted]))
@@ -83,22 +85,24 @@ class Task:
         """Return the prediction in one case's dict, which has one of `keys`. Raise if unfit."""
         raise NotImplementedError
 
-    def compare(self, case: Case, row: Row, given: Predictions) -> None:
+    def compare(self, case: CaseResult, row: Row, given: Predictions) -> None:
         """Add this task's values to the case."""
         raise NotImplementedError
 
-    def metrics(self, cases: Sequence[Case], point: OperatingPoint) -> Iterator[Metric]:
+    def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         raise NotImplementedError
 
-    def problems(self, cases: Sequence[Case]) -> Iterator[Problem]:
+    def problems(self, cases: Sequence[CaseResult]) -> Iterator[Problem]:
         """Yield the problems that only all cases together show."""
         yield from ()
 
-    def notes(self, cases: Sequence[Case], found: Metrics) -> Iterator[str]:
+    def notes(self, cases: Sequence[CaseResult], found: Metrics) -> Iterator[str]:
         """Yield the lines that say how the predictions were understood."""
         yield from ()
 
-    def warnings(self, cases: Sequence[Case], found: Metrics, given: Predictions) -> Iterator[str]:
+    def warnings(
+        self, cases: Sequence[CaseResult], found: Metrics, given: Predictions
+    ) -> Iterator[str]:
         """Yield the signs that the predictions were misread."""
         yield from ()
 
