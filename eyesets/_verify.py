@@ -1,38 +1,24 @@
 """`eyesets verify`: rereads a built folder in full."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import numpy as np
 import pyarrow as pa
 import yaml
 from datasets import Features
 from datasets.info import DatasetInfosDict
 from huggingface_hub import DatasetCard, DatasetCardData
-from PIL import Image
 
 from eyesets._arguments import StrPath
 from eyesets._cards.card import data_patterns
-from eyesets._columns.column import TRANSFORM_COLUMNS
 from eyesets._columns.features import features_of
-from eyesets._columns.names import flag_of
+from eyesets._columns.kind import Scene, fault
+from eyesets._columns.picture import TRANSFORM_COLUMNS
 from eyesets._columns.schema import Schema
 from eyesets._console import Result, log, progress
-from eyesets._errors import EyesetsError, Problem, one_per_cause, refusal
+from eyesets._errors import EyesetsError, Problem, one_per_cause
 from eyesets._parallel import ordered_map
-from eyesets._pictures.files import (
-    PHOTOGRAPH_MODES,
-    STORED_FORMATS,
-    check_upright,
-    opened,
-)
-from eyesets._pictures.greys import levels_of
-from eyesets._pictures.jpeg import decode_smaller, open_whole
-from eyesets._pictures.png import decode_own_mask
-from eyesets._pictures.scaling import drawn_rows
 from eyesets._schema.about import NATIVE
 from eyesets._schema.published import (
     Tally,
@@ -50,7 +36,7 @@ from eyesets._store.manifest import MANIFEST, README, SIDE_YAML, Shard
 from eyesets._store.shards import read_table, to_rows
 from eyesets._store.swap import current_path
 from eyesets._text import counted, printable, text_table
-from eyesets._types import Pixels, Row, Size
+from eyesets._types import Row
 
 
 @dataclass(frozen=True, repr=False)
@@ -183,7 +169,7 @@ def _shard(built: Folder, config: str, split: str, shard: Shard) -> _Findings:
         cause = f"has {len(table)} rows, not {shard.rows}."
         found.problems.append(_again("row-count", name, cause))
     for row in to_rows(table):
-        id, faults = printable(str(row[columns.id])), row_faults(row, columns)
+        id, faults = printable(str(row[columns.id])), _row_faults(row, columns)
         if None not in (row[columns.id], row[columns.photograph]):
             found.entries.append(RowSummary.of(split, row, built.about, compare=not faults))
         if faults:
@@ -281,93 +267,11 @@ def _other_file_problems(built: Folder) -> Iterator[Problem]:
             yield Problem("extra-file", printable(str(path)), cause, "Remove it.")
 
 
-def row_faults(row: Row, columns: Schema) -> list[Problem]:
+def _row_faults(row: Row, columns: Schema) -> list[Problem]:
+    required = (column.name for column in columns if not column.nullable)
+    faults = [fault("no-value", name, "is null") for name in required if row[name] is None]
+    scene = Scene((row["width"], row["height"]))
     try:
-        return [*_scalar_faults(row, columns), *_picture_faults(row, columns)]
+        return faults + [found for kind in columns.kinds for found in kind.faults(row, scene)]
     except EyesetsError as error:
         return list(error.problems)
-
-
-def _fault(code: str, column: str, cause: str) -> Problem:
-    """Return a fault in one column of a row. The message about the whole row gives the remedy."""
-    return Problem(code, f"`{column}`", cause, "")
-
-
-def _scalar_faults(row: Row, columns: Schema) -> Iterator[Problem]:
-    required = (column.name for column in columns if not column.nullable)
-    yield from (_fault("no-value", name, "is null") for name in required if row[name] is None)
-    for label in columns.labels:
-        if row[label.name] not in (None, *range(len(label.classes))):
-            cause = f"is {row[label.name]}, but no class has that number"
-            yield _fault("unknown-class", label.name, cause)
-    for point in columns.points:
-        place = row[point.x], row[point.y]
-        is_known = None not in place and all(map(math.isfinite, place))
-        if not is_known and place != (None, None):
-            cause = f"is {place}, which is not two finite numbers"
-            yield Problem("bad-value", f"the {point.name}", cause, "")
-        elif point.can_hide and row[point.visible] != (place != (0, 0) if is_known else None):
-            cause = f"is {row[point.visible]}, but the {point.name} is {place}"
-            yield _fault("bad-value", point.visible, cause)
-    for name in columns.masks:
-        if bool(flag := row[flag_of(name)]) != (row[name] is not None):
-            cause = f"is {flag}, but `{name}` is {'null' if flag else 'there'}"
-            yield _fault("bad-value", flag_of(name), cause)
-
-
-def _picture_faults(row: Row, columns: Schema) -> Iterator[Problem]:
-    size = row["width"], row["height"]
-    if (photograph := row[columns.photograph]) is not None:
-        picture, found = _decode(photograph, STORED_FORMATS, f"`{columns.photograph}`")
-        if picture.mode not in PHOTOGRAPH_MODES or found != size:
-            cause = f"is {picture.mode} {found}, not RGB {size}"
-            yield _fault("photograph-size", columns.photograph, cause)
-    masks: dict[str, Pixels] = {}
-    for name in (name for name in columns.masks if row[name] is not None):
-        mode, pixels = _decode_mask(row[name], f"`{name}`")
-        if (mode, found := pixels.shape[1::-1]) != ("L", size):
-            yield _fault("mask-size", name, f"is {mode} {found}, not L {size}")
-            continue
-        drawn = masks[name] = pixels[drawn_rows(pixels)]
-        if not drawn.size:
-            yield _fault("empty-mask", name, "is empty, where it should be null")
-        elif not set(levels_of(drawn)) <= {0, 255}:
-            yield _fault("mask-values", name, "holds values other than 0 and 255")
-    for name, value in columns.measured(masks, row, size).items():
-        stored = row[name]
-        if (stored is None) != (value is None) or not math.isclose(
-            stored or 0, value or 0, rel_tol=1e-6
-        ):
-            yield _fault("bad-value", name, f"is {stored}, but the masks give {value}")
-    scans = enumerate(row[columns.volume] or ()) if columns.volume else ()
-    if len({_decode(scan, ["JPEG", "PNG"], "B-scan", f"{n} ")[1] for n, scan in scans}) > 1:
-        yield Problem("scan-size", "its B-scans", "differ in size", "")
-
-
-def _decode_mask(data: bytes, name: str) -> tuple[str, Pixels]:
-    """Return the mask's Pillow mode and its pixels."""
-    # If the mask is too large, `_decode` raises below, with an error that names the column.
-    with suppress(EyesetsError):
-        if (pixels := decode_own_mask(data)) is not None:
-            return "L", pixels
-    picture, _ = _decode(data, ["PNG"], name)
-    return picture.mode, np.asarray(picture)
-
-
-def _decode(
-    data: bytes | None, formats: Sequence[str], name: str, number: str = ""
-) -> tuple[Image.Image, Size]:
-    """Return the picture and its real size. A JPEG is decoded at an eighth of that size.
-
-    A B-scan's `number` is no part of `name`, so that rows with any damaged B-scan share a message.
-    """
-    try:
-        with opened(data or b"", name, formats, "") as picture:
-            whole = open_whole(data or b"")
-            decode_smaller(whole, whole.mode, (1, 1))
-            whole.load()
-    except EyesetsError as error:
-        remedy = "Replace its source file if that is damaged too"
-        raise refusal("cut-off", name, f"{number}does not decode.", remedy) from error
-    check_upright(picture, name)
-    return whole, picture.size

@@ -4,9 +4,11 @@ docs/add-a-dataset.md shows how to add a dataset, step by step.
 """
 
 from eyesets._build.base import FundusBuilder
-from eyesets._build.read_case import Case
-from eyesets._columns.column import Column, MaskFormat, mask_columns, point_columns
+from eyesets._columns.column import Column, MaskFormat
+from eyesets._columns.kind import Case
+from eyesets._columns.mask import mask_columns
 from eyesets._columns.names import Role
+from eyesets._columns.point import point_columns
 from eyesets._columns.schema import Schema
 from eyesets._errors import EyesetsError
 from eyesets._plan.case_files import CaseFiles, File

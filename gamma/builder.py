@@ -150,53 +150,41 @@ class Gamma(eb.FundusBuilder):
         "  eyesets build gamma task1_gamma_grading.tar.gz.00 task2_Fovea_localization.zip ..."
     )
     COLUMNS = eb.Schema(
-        # The inner schema adds the sizes and the fractions, which GAMMA has before `vcdr`.
-        *eb.Schema(
-            eb.Column("sample_id", "string", "Four digits, such as `0001`", eb.Role.ID),
-            eb.Column(
-                "image", "image", "The original fundus JPEG, unless resized", eb.Role.PHOTOGRAPH
-            ),
-            eb.Column(
-                "oct",
-                "images",
-                "The B-scans in numeric order; the original files, unless resized. Not in the "
-                "`fundus` config",
-                eb.Role.VOLUME,
-                nullable=True,
-                # The depth is not published. It is 992 pixels of the device's usual 2.6 µm.
-                millimetres=(3, 2.5792, 3),
-            ),
-            eb.Column(
-                "grade",
-                "class",
-                "0 `normal`, 1 `early`, 2 `progressive`. The original sheets call them `non`, "
-                "`early` and `mid_advanced`",
-                eb.Role.LABEL,
-                nullable=True,
-                classes=("normal", "early", "progressive"),
-            ),
-            eb.Column(
-                "mean_deviation",
-                "float32",
-                "Mean deviation of the visual field, in dB. Only a source in the layout of the "
-                "`ctmedtech/GAMMA` card has it",
-                nullable=True,
-            ),
-            *eb.mask_columns(
-                disc_mask="Optic disc, the cup included: 255 inside, 0 outside",
-                cup_mask="Optic cup: 255 inside, 0 outside",
-                within={"cup_mask": "disc_mask"},
-            ),
-            *eb.point_columns("fovea", can_hide=True),
+        eb.Column("sample_id", "string", "Four digits, such as `0001`", eb.Role.ID),
+        eb.Column("image", "image", "The original fundus JPEG, unless resized", eb.Role.PHOTOGRAPH),
+        eb.Column(
+            "oct",
+            "images",
+            "The B-scans in numeric order; the original files, unless resized. Not in the "
+            "`fundus` config",
+            eb.Role.VOLUME,
+            nullable=True,
+            # The depth is not published. It is 992 pixels of the device's usual 2.6 µm.
+            millimetres=(3, 2.5792, 3),
         ),
         eb.Column(
-            "vcdr",
-            "float32",
-            "Vertical cup-to-disc ratio as in REFUGE: the cup's tallest column of pixels divided "
-            "by the disc's",
+            "grade",
+            "class",
+            "0 `normal`, 1 `early`, 2 `progressive`. The original sheets call them `non`, "
+            "`early` and `mid_advanced`",
+            eb.Role.LABEL,
             nullable=True,
-            height_ratio=("cup_mask", "disc_mask"),
+            classes=("normal", "early", "progressive"),
         ),
+        eb.Column(
+            "mean_deviation",
+            "float32",
+            "Mean deviation of the visual field, in dB. Only a source in the layout of the "
+            "`ctmedtech/GAMMA` card has it",
+            nullable=True,
+            unit="dB",
+        ),
+        *eb.mask_columns(
+            disc_mask="Optic disc, the cup included: 255 inside, 0 outside",
+            cup_mask="Optic cup: 255 inside, 0 outside",
+            within={"cup_mask": "disc_mask"},
+        ),
+        *eb.point_columns("fovea", can_hide=True),
     )
     COUNTS = (
         eb.Count("cases", "sample_id", None, (100, 100, 100)),

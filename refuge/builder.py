@@ -132,44 +132,33 @@ class Refuge(eb.FundusBuilder):
         "  eyesets build refuge REFUGE-Training400.zip Annotation-Training400.zip ..."
     )
     COLUMNS = eb.Schema(
-        # The inner schema adds the sizes and the fractions, which REFUGE has before `vcdr`.
-        *eb.Schema(
-            eb.Column(
-                "image_id",
-                "string",
-                "The file name without `.jpg`, such as `g0001`, `n0001` or `V0001`",
-                eb.Role.ID,
-            ),
-            eb.Column(
-                "image", "image", "The original JPEG file, unless resized", eb.Role.PHOTOGRAPH
-            ),
-            *eb.mask_columns(
-                disc_mask="Optic disc, the cup included: 255 inside, 0 outside",
-                cup_mask="Optic cup: 255 inside, 0 outside",
-            ),
-            eb.Column(
-                "glaucoma_label",
-                "int32",
-                "1 for glaucoma, 0 for none",
-                eb.Role.LABEL,
-                nullable=True,
-                classes=("non-glaucoma", "glaucoma"),
-            ),
-            *eb.point_columns("fovea", can_hide=True),
-            eb.Column(
-                "device",
-                "string",
-                "`zeiss` or `canon`, inferred from the photograph's size",
-                eb.Role.TRAIT,
-                nullable=True,
-            ),
+        eb.Column(
+            "image_id",
+            "string",
+            "The file name without `.jpg`, such as `g0001`, `n0001` or `V0001`",
+            eb.Role.ID,
+        ),
+        eb.Column("image", "image", "The original JPEG file, unless resized", eb.Role.PHOTOGRAPH),
+        *eb.mask_columns(
+            disc_mask="Optic disc, the cup included: 255 inside, 0 outside",
+            cup_mask="Optic cup: 255 inside, 0 outside",
+            within={"cup_mask": "disc_mask"},
         ),
         eb.Column(
-            "vcdr",
-            "float32",
-            "Vertical cup-to-disc ratio: the cup's tallest column of pixels divided by the disc's",
+            "glaucoma_label",
+            "int32",
+            "1 for glaucoma, 0 for none",
+            eb.Role.LABEL,
             nullable=True,
-            height_ratio=("cup_mask", "disc_mask"),
+            classes=("non-glaucoma", "glaucoma"),
+        ),
+        *eb.point_columns("fovea", can_hide=True),
+        eb.Column(
+            "device",
+            "string",
+            "`zeiss` or `canon`, inferred from the photograph's size",
+            eb.Role.TRAIT,
+            nullable=True,
         ),
     )
     COUNTS = (

@@ -11,9 +11,9 @@ import datasets
 from eyesets._arguments import StrPath, flattened
 from eyesets._build.declaration import check_declaration
 from eyesets._build.intake import Intake, Job, Origin, cache_key, is_url
-from eyesets._build.read_case import Case
 from eyesets._cards.card import plain_prose, prose_beside
 from eyesets._columns.features import features_of
+from eyesets._columns.kind import Case
 from eyesets._columns.schema import Schema
 from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError, one_per_cause

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from eyesets._columns.features import features_of
-from eyesets._columns.names import Role
+from eyesets._columns.names import Role, point_names
 from eyesets._columns.schema import Schema
 from eyesets._errors import UsageError
 from eyesets._plan.patterns import expanded
@@ -52,6 +52,12 @@ def _attribute_faults(builder: Any) -> Iterator[str]:
 
 def _name_faults(builder: Any) -> Iterator[str]:
     columns = builder.COLUMNS
+    plain = (c.name for c in columns if c.role is not Role.POINT and c.dtype != "string")
+    for name in point_names(plain):
+        yield (
+            f"`{name}_x` and `{name}_y` are named like a point, so `augment` would move them, but "
+            f'`resize` would not. Declare them with point_columns("{name}"), or rename them.'
+        )
     yield from _unknown("COUNTS has", (c.column for c in builder.COUNTS), columns.names(*Role))
     for count in builder.COUNTS:
         if count.published and len(count.published) != len(SPLITS):

@@ -1,103 +1,45 @@
 """Reads and checks one case's files, and makes its row."""
 
-import math
 import re
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from statistics import mode
-from typing import Any
 
 import numpy as np
 
-from eyesets._arguments import as_scalar
 from eyesets._columns.features import value_faults
-from eyesets._columns.names import NamedPoint, flag_of, target
+from eyesets._columns.kind import Case
+from eyesets._columns.names import target
 from eyesets._columns.schema import Schema
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
 from eyesets._pictures.dicom import extract_picture, refuse_burned_in_text
 from eyesets._pictures.files import ScanSizes, read_photograph
 from eyesets._pictures.masks import MaskFile, MaskSet
-from eyesets._pictures.png import Band, BandsByName, encode_band
+from eyesets._pictures.png import Band, BandsByName
 from eyesets._plan.plan import Plan, PlannedCase
 from eyesets._sources.kinds import JPEG_SUFFIX, is_dicom
 from eyesets._sources.member import Member
-from eyesets._types import Pixels, Row, Size
+from eyesets._types import Row, Size
 
 _ORIGINAL = "Replace it with the original."
 
 
-@dataclass
-class Case:
-    """One case whose files have been read, as `FundusBuilder.complete_case` receives it.
-
-    Changes to `values` and `masks` go into the case's row.
-    """
-
-    id: str
-    """The case's id."""
-    split: str
-    """The case's split: `train`, `validation` or `test`."""
-    path: str
-    """The photograph's path. It starts with the name of the source folder or archive."""
-    size: Size
-    """The photograph's width and height, in pixels."""
-    values: dict[str, Any]
-    """The values that the source gives, by column name. You may set a point as one (x, y)."""
-    masks: MutableMapping[str, Pixels | None]
-    """The masks by column name, as arrays with 255 inside the structure and 0 outside.
-
-    None means that the eye has no such structure. A mask that is not a key is unknown.
-    """
-    warnings: list[str] = field(default_factory=list)
-    """Warnings about this case, each without a final full stop.
-
-    The build prints each text once, followed by the ids of all cases that have it.
-    """
-    volume_shape: tuple[int, int, int] | None = None
-    """The number, height and width of the B-scans, or None if none were read."""
-
-
 def row_of(case: Case, columns: Schema, photograph: bytes, scans: list[bytes] | None) -> Row:
-    masks = case.masks.data if isinstance(case.masks, BandsByName) else case.masks
-    bands = {n: m if isinstance(m, Band) else Band.of(m) for n, m in masks.items() if m is not None}
-    drawn = {name: band.pixels for name, band in bands.items() if band.pixels.size}
-    flags = {flag_of(name): name in drawn for name in case.masks}
     row: Row = dict.fromkeys(column.name for column in columns)
-    points = {point.name for point in columns.points} - row.keys()
-    row |= {name: value for name, value in case.values.items() if name not in points}
-    for point in columns.points:
-        place = case.values.get(point.name) if point.name in points else None
-        row |= _point_values(
-            case, point, *((row[point.x], row[point.y]) if place is None else place)
-        )
+    of_parts = {k.name: k for k in columns.kinds if k.inputs and k.name not in row}
+    row |= {name: value for name, value in case.values.items() if name not in of_parts}
+    for name, kind in of_parts.items():
+        if (value := case.values.get(name)) is not None:
+            row |= kind.parts(value, case.id)
     row |= {columns.id: case.id, columns.photograph: photograph}
-    row |= {"width": case.size[0], "height": case.size[1]}
-    row |= {name: encode_band(bands[name]) for name in drawn}
-    row |= flags | columns.measured(drawn, flags, case.size)
     if columns.volume:
         row[columns.volume] = scans
+    for kind in columns.kinds:
+        row |= kind.stored(row, case)
     if faults := list(value_faults(row, columns)):
         raise UsageError(f"The builder's row for {case.id} is wrong: {'; '.join(faults)}.")
     return row
-
-
-def _point_values(case: Case, point: NamedPoint, x: Any, y: Any) -> Row:
-    x, y = as_scalar(x), as_scalar(y)  # NaN is what pandas has for an empty cell.
-    if not (isinstance(x, Real) and isinstance(y, Real) and math.isfinite(float(x) + float(y))):
-        if (x, y) != (None, None):
-            raise UsageError(f"The builder's `{point.name}` for {case.id} is not two numbers.")
-        return dict.fromkeys(point.names)
-    x, y = float(x), float(y)
-    if not (0 <= x < case.size[0] and 0 <= y < case.size[1]):
-        case.warnings.append(f"The {point.name} lies outside the photograph")
-    elif max(x, y) <= 1 and not (point.can_hide and (x, y) == (0, 0)):
-        case.warnings.append(
-            f"The {point.name} lies within the first pixel, so its coordinates may be fractions of "
-            "the width and height instead of pixels"
-        )
-    return dict(zip(point.names, (x, y, (x, y) != (0, 0)), strict=False))
 
 
 @dataclass(slots=True)

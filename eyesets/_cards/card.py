@@ -14,12 +14,11 @@ from PIL import Image
 from eyesets._cards.sections import build_section, licence_line, published_section
 from eyesets._columns.column import Column
 from eyesets._columns.features import features_of
-from eyesets._columns.names import Role
+from eyesets._columns.kinds import kind_of, scene_of
 from eyesets._columns.schema import Schema
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import encode_jpeg
 from eyesets._pictures.overlay import contact_sheet, overlay
-from eyesets._pictures.png import decode_mask
 from eyesets._schema.about import FUNDUS_CONFIG, About, Licence
 from eyesets._schema.splits import SPLITS
 from eyesets._store.manifest import README, SIDE_CARD, SIDE_YAML, CardFile, Manifest
@@ -181,9 +180,7 @@ def _as_code(name: str) -> str:
 
 
 def _type_name(column: Column) -> str:
-    picture = "Image (L)" if column.role is Role.MASK else "Image (RGB)"
-    names = {"image": picture, "images": "List(Image)", "class": "ClassLabel"}
-    name = names.get(column.dtype, column.dtype)
+    name = kind_of(column).type_on_card(column)
     return f"{name}, nullable" if column.nullable else name
 
 
@@ -242,9 +239,8 @@ class MontagePicker:
     def _tile(self, row: Row) -> tuple[Image.Image, str]:
         labels = self._columns.labels_in_words(row) if self._columns.labels else ""
         caption = printable(f"{row[self._columns.id]}  {labels}".strip())
-        masks = {name: row[name] and decode_mask(row[name]) for name in self._columns.masks}
-        points = self._columns.shown_points(row)
+        scene = scene_of(row, self._columns.kinds, (row["width"], row["height"]))
         try:
-            return overlay(row[self._columns.photograph], masks, points, _TILE), caption
+            return overlay(scene.photograph, scene.masks, scene.points, _TILE), caption
         except OSError:  # Photographs are not decoded while building; `verify` names a bad one.
             return Image.new("RGB", (_TILE, _TILE), "grey"), caption

@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 from numbers import Integral
-from typing import Any
 
 import datasets
 import pyarrow as pa
 
 from eyesets._columns.column import Column
-from eyesets._columns.names import Role
+from eyesets._columns.kinds import kind_of
 from eyesets._columns.schema import Schema
 from eyesets._types import Row
 
@@ -18,18 +17,7 @@ _INTEGER_LIMITS = {"int8": 2**7, "int16": 2**15, "int32": 2**31, "int64": 2**63,
 
 
 def features_of(columns: Iterable[Column]) -> datasets.Features:
-    return datasets.Features({column.name: _feature(column) for column in columns})
-
-
-def _feature(column: Column) -> Any:
-    match column.dtype:
-        case "image":
-            return datasets.Image(mode="L" if column.role is Role.MASK else "RGB")
-        case "images":
-            return datasets.List(datasets.Image())
-        case "class":
-            return datasets.ClassLabel(names=list(column.classes))
-    return datasets.Value(column.dtype)
+    return datasets.Features({c.name: kind_of(c).feature(c) for c in columns})
 
 
 def value_faults(row: Row, columns: Schema) -> Iterator[str]:
@@ -76,4 +64,4 @@ def _plainly_fits(value: object, column: Column) -> bool:
 
 @cache
 def _arrow_type(column: Column) -> pa.DataType:
-    return _feature(column).pa_type
+    return kind_of(column).feature(column).pa_type

@@ -4,10 +4,8 @@ Functions such as `collate` get rows without a manifest, so they have only the n
 """
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
 from enum import StrEnum, auto
-from typing import Any
 
 PATIENT = "patient_id"
 DISC, CUP = "disc_mask", "cup_mask"
@@ -48,36 +46,15 @@ NAME_OF_ROLE = {
     Role.POINT: r"(?!crop_)\w+_(?:x|y|visible)",
 }
 
+_DTYPE_OF_NAME = {
+    "string": r"(?:\w+_)?id|dataset|native_sha256",
+    "float32": r"vcdr|\w+_\w+_height_ratio",
+}
 
-@dataclass(frozen=True)
-class NamedPoint:
-    """The columns of one point, such as the fovea."""
 
-    name: str
-    can_hide: bool = False
-    """Whether it has a `NAME_visible` column, which is False where the point is (0, 0)."""
-
-    @property
-    def x(self) -> str:
-        return f"{self.name}_x"
-
-    @property
-    def y(self) -> str:
-        return f"{self.name}_y"
-
-    @property
-    def visible(self) -> str:
-        return f"{self.name}_visible"
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return (self.x, self.y, self.visible)[: 2 + self.can_hide]
-
-    def shown_in(self, row: Mapping[str, Any]) -> tuple[float, float] | None:
-        """Return the point's (x, y) in the row, or None if it is unknown or hidden."""
-        x, y = row.get(self.x), row.get(self.y)
-        is_hidden = self.can_hide and ((x, y) == (0, 0) or row.get(self.visible) == 0)
-        return None if x is None or y is None or is_hidden else (x, y)
+def dtype_of(name: str) -> str:
+    """Return the type of a plain value that eyesets names itself, and otherwise an empty text."""
+    return next((t for t, pattern in _DTYPE_OF_NAME.items() if re.fullmatch(pattern, name)), "")
 
 
 def fitting(role: Role, names: Iterable[str]) -> list[str]:
@@ -108,10 +85,10 @@ def label_names(names: Iterable[str]) -> list[str]:
     return found[:1] if found[:1] in (["label"], ["grade"]) else found
 
 
-def points_in(names: Iterable[str]) -> tuple[NamedPoint, ...]:
+def point_names(names: Iterable[str]) -> list[str]:
+    """Return each NAME for which there are the columns `NAME_x` and `NAME_y`."""
     found = fitting(Role.POINT, names)
-    stems = (name[:-2] for name in found if name.endswith("_x") and f"{name[:-2]}_y" in found)
-    return tuple(NamedPoint(stem, f"{stem}_visible" in found) for stem in stems)
+    return [name[:-2] for name in found if name.endswith("_x") and f"{name[:-2]}_y" in found]
 
 
 def subject_of(label: str) -> str:
@@ -128,3 +105,9 @@ def flag_of(mask: str) -> str:
 
 def fraction_of(mask: str) -> str:
     return f"{target(mask)}_fraction"
+
+
+def ratio_of(inner: str, outer: str) -> str:
+    """Return the name of two masks' ratio. That of the cup and the disc has a usual name."""
+    is_usual = (inner, outer) == (CUP, DISC)
+    return "vcdr" if is_usual else f"{target(inner)}_{target(outer)}_height_ratio"

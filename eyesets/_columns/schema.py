@@ -1,40 +1,27 @@
 """A dataset's whole list of columns, and the rules that they must keep together."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from typing import Self
 
-import numpy as np
-
-from eyesets._columns.column import (
-    FIRST_COLUMNS,
-    HIDEABLE_FOVEA,
-    UNLABELLED,
-    WIDTH_AND_HEIGHT,
-    Column,
-    flag_column,
-    fraction_column,
-)
-from eyesets._columns.names import (
-    Role,
-    flag_of,
-    fraction_of,
-    label_names,
-    named_as,
-    points_in,
-    subject_of,
-)
+from eyesets._columns.column import UNLABELLED, Column
+from eyesets._columns.kinds import KINDS, kind_of, kinds_of
+from eyesets._columns.mask import flag_column, fraction_column
+from eyesets._columns.names import Role, label_names, named_as, subject_of
+from eyesets._columns.picture import FIRST_COLUMNS, WIDTH_AND_HEIGHT
+from eyesets._columns.point import Point
+from eyesets._columns.ratio import ratio_column
+from eyesets._columns.value import Value
 from eyesets._errors import UsageError
-from eyesets._types import XY, MaskPixels, Row, Size
+from eyesets._types import XY, Row
 
 
 class Schema:
     """The columns of a dataset, in order. Iterate over it to get each `Column`.
 
     A schema adds `image_id` and `image` at the start. At the end it adds each mask's flag, `width`,
-    `height` and each mask's fraction. You need not declare these columns. Declare one to change its
-    position or its description, or to rename the id. To put a column after them, write
-    `Schema(*Schema(...), column)`.
+    `height`, each mask's fraction, and the ratio of each mask that lies `within` another. You need
+    not declare these columns. Declare one to change its position or its description, or to rename
+    the id. To put a column after them, write `Schema(*Schema(...), column)`.
 
     Args:
         *columns: The dataset's own columns.
@@ -64,29 +51,43 @@ class Schema:
         names, roles = [c.name for c in columns], [c.role for c in columns]
         if twice := sorted({name for name in names if names.count(name) > 1}):
             raise UsageError(f"The column `{twice[0]}` is declared twice.")
-        masks = [column for column in columns if column.role is Role.MASK]
-        self.masks = tuple(mask.name for mask in masks)
-        flags = map(flag_column, self.masks)
-        implied = (*flags, *WIDTH_AND_HEIGHT, *map(fraction_column, self.masks))
-        # The fovea's columns are a point even if they were declared with another role.
-        fovea = [column.name for column in HIDEABLE_FOVEA]
-        self._columns = (
+        masks = [column.name for column in columns if column.role is Role.MASK]
+        implied = (*map(flag_column, masks), *WIDTH_AND_HEIGHT, *map(fraction_column, masks))
+        ratios = (ratio_column(c.name, c.within) for c in columns if c.within)
+        measured = [column.height_ratio for column in columns]
+        self._settle(
             *(column for column in FIRST_COLUMNS if column.role not in roles),
-            *(replace(c, role=Role.POINT) if c.name in fovea else c for c in columns),
+            *columns,
             *(column for column in implied if column.name not in names),
+            *(c for c in ratios if c.name not in names and c.height_ratio not in measured),
         )
-        self.id, self.photograph = self._only(Role.ID), self._only(Role.PHOTOGRAPH)
-        self.volume = self._only(Role.VOLUME) if Role.VOLUME in roles else None
-        self.labels = tuple(column for column in self if column.role is Role.LABEL)
-        self.points = points_in(self.names(Role.POINT))
-        self.targets = tuple(m.name for m in masks if not (m.observer_of or m.region))
-        self.region = next((mask.name for mask in masks if mask.region), None)
+
+    @classmethod
+    def exactly(cls, columns: Iterable[Column]) -> Self:
+        """Return the schema of a finished build, to which no column is added.
+
+        Args:
+            columns: All the build's columns.
+        """
+        schema = cls.__new__(cls)
+        schema._settle(*columns)
+        return schema
+
+    def _settle(self, *columns: Column) -> None:
+        self._columns, self.kinds = columns, kinds_of(columns)
+        self.labels = tuple(column for column in columns if column.role is Role.LABEL)
+        self.points = tuple(kind for kind in self.kinds if isinstance(kind, Point))
+        self.masks = self.names(Role.MASK)
+        self.targets = tuple(column.name for column in columns if column.is_target)
+        self.region = next((column.name for column in columns if column.region), None)
         self.ratios = tuple(column for column in columns if column.height_ratio)
-        pairs = [(mask.within, mask.name) for mask in masks if mask.within]
+        pairs = [(column.within, column.name) for column in columns if column.within]
         pairs += [column.height_ratio[::-1] for column in columns if column.height_ratio]
         self.nested: tuple[tuple[str, str], ...] = tuple(dict.fromkeys(pairs))
         if fault := next(self._faults(), None):
             raise UsageError(fault)
+        self.id, self.photograph = self._only(Role.ID), self._only(Role.PHOTOGRAPH)
+        self.volume = self._only(Role.VOLUME) if self.names(Role.VOLUME) else None
 
     def _only(self, role: Role) -> str:
         found = self.names(role)
@@ -100,25 +101,24 @@ class Schema:
         return found[0]
 
     def _faults(self) -> Iterator[str]:
-        labels, paired = self.names(Role.LABEL), {n for point in self.points for n in point.names}
+        by_name, labels = {column.name: column for column in self}, self.names(Role.LABEL)
+        plain = {kind.name for kind in self.kinds if isinstance(kind, Value)}
+        for column in self:
+            name, role = column.name, column.role
+            yield from kind_of(column).declaration_faults(column, by_name)
+            if name in plain and kind_of(column) in KINDS:
+                yield f"`{name}` is not part of a {role}. Declare it with {role}_columns()."
+            if (role is Role.LABEL or column.dtype == "class") and not column.classes:
+                yield f"`{name}` needs the names of its classes. Pass classes=(...)."
+            if not all(isinstance(each, str) for each in column.classes):
+                yield f'The classes of `{name}` must be texts. They are names, such as ("0", "1").'
+            if not set(column.height_ratio or ()) <= set(self.masks):
+                yield f"`{name}` is a ratio of masks that are not declared."
         subjects = {subject_of(label) for label in labels if label not in ("label", "grade")}
         if len(labels) > 1 and len(subjects) < len(labels):
             yield f"Each of the labels {', '.join(labels)} needs its own name, as in `dr_grade`."
-        if labels and (first := label_names(c.name for c in self)[0]) != labels[0]:
+        if labels and (first := label_names(by_name)[0]) != labels[0]:
             yield f"By its name, `{first}` could be mistaken for a label. Put `{labels[0]}` first."
-        if sum(column.region for column in self) > 1:
-            yield "Only one mask can be the region to score within."
-        for column in self:
-            if column.role is Role.POINT and column.name not in paired:
-                yield f"`{column.name}` is not part of a point. Declare it with point_columns()."
-            if not set(column.height_ratio or ()) <= set(self.masks):
-                yield f"`{column.name}` is a ratio of masks that are not declared."
-            for other in filter(None, (column.within, column.observer_of)):
-                if other not in self.targets or other == column.name:
-                    yield (
-                        f"`{column.name}` refers to `{other}`, but no other mask to predict has "
-                        "that name."
-                    )
 
     def __iter__(self) -> Iterator[Column]:
         return iter(self._columns)
@@ -133,7 +133,7 @@ class Schema:
 
     def without_volume(self) -> Self:
         """Return a copy of the schema without the volume column."""
-        return type(self)(*(column for column in self if column.role is not Role.VOLUME))
+        return self.exactly(column for column in self if column.role is not Role.VOLUME)
 
     def volume_bytes(self, row: Row) -> int:
         """Return the total size of a row's B-scans in bytes, or 0 if it has no volume.
@@ -175,19 +175,3 @@ class Schema:
             row: Values by column name.
         """
         return {point.name: point.shown_in(row) for point in self.points}
-
-    def measured(self, masks: MaskPixels, flags: Row, frame: Size) -> Row:
-        """Return the values that are computed from a case's masks: fractions and height ratios.
-
-        Args:
-            masks: The masks that are not null, as arrays by column name. Blank rows may be cut off.
-            flags: The case's `has_NAME` flags. A ratio is None if one of its masks is unknown.
-            frame: The photograph's width and height.
-        """
-        values: Row = {fraction_of(name): None for name in self.masks}
-        for name, pixels in masks.items():
-            values[fraction_of(name)] = int(np.count_nonzero(pixels)) / (frame[0] * frame[1])
-        for column in self.ratios:
-            known = all(flags.get(flag_of(name)) is not None for name in column.height_ratio or ())
-            values[column.name] = column.measure(masks) if known else None
-        return values

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from eyesets._columns.column import (
-    PATIENT_COLUMN,
-    TRANSFORM_COLUMNS,
-    Column,
-    point_columns,
-)
-from eyesets._columns.names import PATIENT, POOL_COLUMN, NamedPoint, points_in
+from eyesets._columns.column import Column
+from eyesets._columns.names import PATIENT, POOL_COLUMN, point_names
+from eyesets._columns.picture import TRANSFORM_COLUMNS
+from eyesets._columns.point import Point, point_columns
 from eyesets._columns.schema import Schema
+from eyesets._columns.value import PATIENT_COLUMN
 from eyesets._description.dicom_tags import side_column
 from eyesets._description.kept import kept_column, number_in
 from eyesets._description.labels import label_columns
@@ -24,7 +22,7 @@ from eyesets._sheets.cells import CellError, point
 from eyesets._sheets.records import is_among, is_called
 from eyesets._text import toml_key
 
-_FOVEA = NamedPoint("fovea", can_hide=True)
+_FOVEA = Point("fovea", can_hide=True)
 # `table` and `pool` add some of these, and `datasets` cannot describe a column called `_type`.
 _RESERVED = ("split", "label", "class_name", "duplicate_group", PATIENT, POOL_COLUMN, "_type")
 
@@ -40,11 +38,12 @@ def read_columns(table: Table) -> Schema:
     columns += _points(table)
     known = Schema(*columns)
     schema = Schema(*known, *_others(table, known))
+    numbers = (column.name for column in schema if column.dtype in ("int64", "float64"))
     table.warnings += [
         f"`{pair.x}` and `{pair.y}` are kept as plain numbers, so `resize` does not move them, but "
         "`augment` treats them as a point because of their names. If they are a point, write "
         f"[points.{toml_key(pair.name)}] in dataset.toml. Otherwise rename them."
-        for pair in points_in(c.name for c in schema if c.dtype in ("int64", "float64"))
+        for pair in map(Point, point_names(numbers))
         if not any(description.drops(table.titles.get(name, name)) for name in pair.names)
     ]
     return schema
@@ -68,7 +67,7 @@ def _points(table: Table) -> Iterator[Column]:
         _set_point(table, name, *(table.require(c, f"points.{key}.columns") for c in columns))
         yield from point_columns(name, can_hide=name == _FOVEA.name)
     for name in (name for name in (_FOVEA.name, "disc") if name not in described):
-        x, y = map(table.free, NamedPoint(name).names)
+        x, y = map(table.free, Point(name).names)
         if x and y:
             places = _set_point(table, name, x, y)
             yield from point_columns(name, can_hide=name == _FOVEA.name or (0, 0) in places)
@@ -91,7 +90,7 @@ def _set_point(table: Table, name: str, x: str, y: str) -> set[tuple[float, floa
         try:
             if not all(cell.is_empty for cell in cells):
                 places.add(place := point(*pair))
-                entry.values.update(zip(NamedPoint(name).names, place, strict=True))
+                entry.values.update(zip(Point(name).names, place, strict=True))
         except CellError as error:
             wrong = y if number_in(pair[0]) is not None else x
             entry.refuse(wrong, f"{error}.", f"Correct the {name} in that row.")

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from eyesets._columns.column import Column, mask_columns
+from eyesets._columns.column import Column
+from eyesets._columns.mask import mask_columns
 from eyesets._columns.names import CUP, DISC, target
 from eyesets._description.files import key_of_mask
 from eyesets._description.keys import MaskTable
@@ -116,9 +117,6 @@ def read_mask_columns(table: Table) -> Iterator[Column]:
     has_both = {"disc", "cup"} <= set(targets)
     named: dict[str, Any] = {"within": {CUP: DISC} if has_both else {}} | meanings
     yield from mask_columns(observer_of=observed, region=region, **named)
-    if has_both:
-        meaning = "Vertical cup-to-disc ratio: the cup's tallest column of pixels over the disc's"
-        yield Column("vcdr", "float32", meaning, nullable=True, height_ratio=(CUP, DISC))
 
 
 def read_mask_foregrounds(table: Table) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from eyesets._columns.column import PATIENT_COLUMN, Column
+from eyesets._columns.column import Column
 from eyesets._columns.names import PATIENT, Role
+from eyesets._columns.value import PATIENT_COLUMN
 from eyesets._patients import identity
 from eyesets._patients.decision import Decision, decide
 from eyesets._patients.doubts import has_a_date_or_record_number

@@ -9,8 +9,6 @@ from datetime import date
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from eyesets._arguments import as_scalar
 from eyesets._columns.column import Column, MaskFormat
 from eyesets._columns.features import fits
@@ -28,7 +26,7 @@ from eyesets._schema.splits import SPLIT_WORDS, SPLITS
 from eyesets._sheets.cells import Cell, CellError, plain, word
 from eyesets._sources.kinds import RARE_SUFFIX
 from eyesets._sources.member import Member
-from eyesets._text import printable
+from eyesets._text import printable, with_and
 from eyesets._types import Row
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -41,7 +39,7 @@ class Planner:
         self._about, self._roots = about, roots
         self._schema = columns = about.columns_of()
         self._columns = {column.name: column for column in columns}
-        self._points = {point.name: point for point in columns.points}
+        self._settable = {k.name: k for k in columns.kinds if k.inputs and k.name != columns.id}
         self._sets: dict[object, MaskSet] = {}
         self._files: dict[Slot, list[Member]] = defaultdict(list)
         self._derived: dict[Slot, str] = {}
@@ -97,7 +95,7 @@ class Planner:
         """Yield the origin of each column. `outside` has the files that are in no release."""
         schema, loose = self._schema, tuple(map(str, outside))
         roots = {**dict.fromkeys(outside, OUTSIDE), **self._roots}
-        named = {point.x: point.name for point in schema.points}
+        named = {k.inputs[0]: k.name for k in schema.kinds if k.inputs[1:]}
         expected = {*schema.masks, *schema.names(Role.LABEL, Role.VOLUME), *named.values()}
         for split in (split for split in SPLITS if (split, schema.photograph) in self._files):
             yield Origin(split=split, column=schema.id, source="the builder")
@@ -188,29 +186,23 @@ class Planner:
         return self._sets[key]
 
     def _read(self, case: PlannedCase, name: str, value: Any) -> Row:
-        settable = self._schema.names(Role.LABEL, Role.TRAIT, Role.OTHER)
-        _check_names("values", [name], [*settable, *self._points])
+        _check_names("values", [name], list(self._settable))
         if isinstance(value, SheetValue):
             self._note(case, name, value)
             return {} if (found := value.settled(case.id, name)) is None else {name: found}
-        names: Sequence[str] = [name]
-        parts = [value]
-        if name not in settable and value is not None:
-            names, parts = self._points[name].names[:2], list(np.ravel(np.array(value, object)))
-            if len(parts) != 2:
-                raise UsageError(f"The builder's `{name}` for {case.id} is not (x, y).")
-        if cells := [part for part in parts if isinstance(part, SheetCell)]:
+        parts = self._settable[name].parts(value, case.id)
+        if cells := [part for part in parts.values() if isinstance(part, SheetCell)]:
             self._note(case, name, SheetValue(((cells, None),) if cells[0].sheet else ()))
         elif value is not None:
             self.sources[case.split, name]["the builder",] = None
         values = {}
         try:
-            for column, part in zip(names, parts, strict=True):
+            for column, part in parts.items():
                 cell = Cell(column, part, frozenset()) if isinstance(part, str) else part
                 is_cell = isinstance(cell, Cell)
                 values[column] = _typed(cell, self._columns[column]) if is_cell else as_scalar(part)
             if cells and None in values.values() and set(values.values()) != {None}:
-                raise CellError(f"`{name}` has only one of x and y")
+                raise CellError(f"`{name}` needs all of {with_and(parts)}, or none")
         except CellError as error:
             place = cells[0].where if cells else case.photographs[0]
             raise bad_value(place, case.id, error, name) from error

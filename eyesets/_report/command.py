@@ -138,6 +138,7 @@ def _script_data(
         ],
         "patient": PATIENT if PATIENT in keys else None,
         "labels": [name for name in dict.fromkeys((*classes, UNLABELLED)) if name in present],
+        "ratios": [column.name for column in columns.ratios],
         "points": [point.name for point in columns.points],
         "masks": [[target(mask), code] for mask, (_, code) in mask_colours(columns.masks).items()],
         "groups": [

@@ -29,9 +29,6 @@ class Field(TypedDict):
     """For numbers stored as text, such as `90+`: the lowest and highest value of each text."""
 
 
-_UNITS = {"width": "px", "height": "px", "mean_deviation": "dB"}
-
-
 def field(key: str, title: str, kind: Kind, unit: str = "", *, plotted: bool = False) -> Field:
     return {"key": key, "title": title, "kind": kind, "unit": unit, "plotted": plotted}
 
@@ -68,13 +65,14 @@ def case_fields(columns: Schema, cases: Mapping[str, Row]) -> Iterator[Field]:
         is_number = column.dtype.startswith(("int", "uint", "float"))
         is_trait = column.role is Role.TRAIT or column.dtype in ("bool", "class")
         kind: Kind = "number" if is_number else "trait" if is_trait else "text"
-        unit = "px" if column.role is Role.POINT else _UNITS.get(column.name, "")
+        is_in_pixels = column.role is Role.POINT or column.name in ("width", "height")
+        unit = "px" if is_in_pixels else column.unit
         key, title = _key(column), title_of(column.name)
         could_count = column.dtype == "string" and column.name != PATIENT
         if could_count and (spans := _spans([case[key] for case in cases.values()])):
             yield {**field(key, title, "number", plotted=True), "spans": spans}
         else:
-            yield field(key, title, kind, unit, plotted=is_number and unit != "px")
+            yield field(key, title, kind, unit, plotted=is_number and not is_in_pixels)
     yield field(":size", "native size", "trait")
     yield from (field(f":{p.name}", p.name, "trait") for p in columns.points if p.can_hide)
     yield field(":copies", "copies", "trait")

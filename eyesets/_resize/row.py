@@ -1,4 +1,4 @@
-"""Crops and scales one row: its photograph, masks, points and volume."""
+"""Chooses the crop of one row, and moves the row's scene into it."""
 
 import hashlib
 import math
@@ -7,19 +7,17 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from eyesets._columns.names import DISC, Role, flag_of
+from eyesets._columns.kind import Scene
+from eyesets._columns.kinds import scene_of
+from eyesets._columns.names import DISC, Role
 from eyesets._columns.schema import Schema
-from eyesets._pictures.decode import decode_scan, decoding, encode_jpeg, open_shrunk
+from eyesets._pictures.decode import decoding, open_shrunk
 from eyesets._pictures.fov import field_of_view
-from eyesets._pictures.jpeg import decode_smaller, open_whole
-from eyesets._pictures.png import decode_mask, encode_mask
-from eyesets._pictures.scaling import Box, bounds, evenly_spaced, resample
+from eyesets._pictures.scaling import Box, bounds, resample
 from eyesets._resize.masks import resize_mask
 from eyesets._store.manifest import Resize
 from eyesets._training.native import Crop
-from eyesets._types import XY, MaskPixels, Row, Size
-
-_QUALITY = 95
+from eyesets._types import XY, Pixels, Row, Size
 
 
 class Resized(NamedTuple):
@@ -31,84 +29,58 @@ class Resized(NamedTuple):
 
 def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> Resized:
     with decoding(row[columns.id]):
-        native, size = (row["width"], row["height"]), (how.size, how.size)
-        whole = Crop.around((0, 0, *native))
-        picture, shrink = open_shrunk(row[columns.photograph], whole.side / how.size)
-        masks = {name: decode_mask(row[name]) for name in columns.masks if row[name] is not None}
-        crop, cautions = whole, list[str]()
+        photograph, native = row[columns.photograph], (row["width"], row["height"])
+        scene, whole = scene_of(row, columns.kinds, native), Crop.around((0, 0, *native))
+        picture, shrink = open_shrunk(photograph, whole.side / how.size)
+        crop, cautions, disc = whole, list[str](), scene.masks.get(DISC)
         if how.crop == "fov":
             crop = Crop.around(_retina_of(picture, shrink, native))
-        elif how.window and (centre := centre or _centre_of(masks)):
+        elif how.window and (centre := centre or _centre_of(disc)):
             retina = _retina_of(picture, shrink, native)
             crop = _window_around(centre, retina, how.window)
-            cautions += _window_cautions(crop, retina, masks)
-        scaled, is_cut_off = _masks(masks, columns, crop, how)
-        places = filter(None, columns.shown_points(row).values())
-        if how.crop == "fov" and (is_cut_off or not all(map(crop.holds, places))):
+            cautions += _window_cautions(crop, retina, disc)
+        moved, is_cut_off = _annotations_in(crop, scene, columns, how)
+        if how.crop == "fov" and is_cut_off:
             crop = whole
-            scaled, _ = _masks(masks, columns, crop, how)
+            moved, _ = _annotations_in(crop, scene, columns, how)
         if shrink > max(crop.side / how.size, 1) * 1.1:
-            picture, shrink = open_shrunk(row[columns.photograph], crop.side / how.size)
+            picture, shrink = open_shrunk(photograph, crop.side / how.size)
         left, top, right, bottom = (edge / shrink for edge in crop.box)
-        picture = resample(picture, (left, top, right, bottom), size, Image.Resampling.BICUBIC)
+        box = left, top, right, bottom
+        moved.photograph = resample(picture, box, moved.size, Image.Resampling.BICUBIC)
         row = row | {
             "crop_x": crop.x,
             "crop_y": crop.y,
             "crop_size": crop.side,
             "native_width": row["width"],
             "native_height": row["height"],
-            "native_sha256": hashlib.sha256(row[columns.photograph]).hexdigest(),
+            "native_sha256": hashlib.sha256(photograph).hexdigest(),
         }
-        original = row | {c.name: None for c in columns if c.role in (Role.PHOTOGRAPH, Role.VOLUME)}
-        return Resized(_row(row, columns, how, crop, picture, scaled), original, cautions)
+        resized = dict(row)
+        for kind in columns.kinds:
+            resized |= kind.resized(row, moved, how)
+    original = row | dict.fromkeys(columns.names(Role.PHOTOGRAPH, Role.VOLUME))
+    return Resized(resized, original, cautions)
 
 
-def _masks(masks: MaskPixels, columns: Schema, crop: Crop, how: Resize) -> tuple[MaskPixels, bool]:
-    """Return the scaled masks, and whether the crop removes a mask or a piece that is to stay."""
-    found = {
+def _annotations_in(crop: Crop, scene: Scene, columns: Schema, how: Resize) -> tuple[Scene, bool]:
+    """Return the scene's masks and points in the crop, and whether the crop removes any of them."""
+    masks = {
         name: resize_mask(pixels, crop, how.size, keep_pieces=how.keep_pieces)
-        for name, pixels in masks.items()
+        for name, pixels in scene.drawn_masks().items()
     }
-    scaled = {name: mask.pixels for name, mask in found.items()}
+    scaled = {name: mask.pixels for name, mask in masks.items()}
     for outer, inner in columns.nested:  # A pixel that was kept for a cup must lie in the disc.
         if outer in scaled and inner in scaled:
             scaled[outer] |= scaled[inner]
-    return scaled, any(mask.is_cut_off for mask in found.values())
-
-
-def _row(
-    row: Row, columns: Schema, how: Resize, crop: Crop, picture: Image.Image, masks: MaskPixels
-) -> Row:
-    kept = {name: pixels for name, pixels in masks.items() if pixels.any()}
-    result = row | columns.measured(kept, row, (how.size, how.size))
-    for name in masks:
-        result[name] = encode_mask(kept[name]) if name in kept else None
-        result[flag_of(name)] = name in kept
-    result |= {
-        columns.photograph: encode_jpeg(picture, _QUALITY, subsampling=0),
-        "width": how.size,
-        "height": how.size,
-    }
-    for point in columns.points:
-        if (place := point.shown_in(row)) and how.crop == "disc" and not crop.holds(place):
-            result |= dict.fromkeys(point.names)
-        elif place:
-            result[point.x], result[point.y] = crop.point(*place, how.size)
-    if columns.volume and row[columns.volume]:
-        result[columns.volume] = _volume(row[columns.volume], how)
-    return result
-
-
-def _volume(scans: list[bytes], how: Resize) -> list[bytes]:
-    kept = [scans[number] for number in evenly_spaced(len(scans), how.oct_slices or len(scans))]
-    if how.oct_size is None:
-        return kept
-    return [_scan(open_whole(scan), how.oct_size) for scan in kept]
-
-
-def _scan(picture: Image.Image, side: int) -> bytes:
-    decode_smaller(picture, "L", (side, side))
-    return encode_jpeg(Image.fromarray(decode_scan(picture, (side, side))), _QUALITY)
+    moved = Scene((how.size, how.size), masks=scene.masks | scaled)
+    is_cut_off = any(mask.is_cut_off for mask in masks.values())
+    for name, place in scene.points.items():
+        is_inside = place is not None and crop.holds(place)
+        is_cut_off |= not is_inside
+        is_kept = is_inside or how.crop != "disc"
+        moved.points[name] = crop.point(*place, how.size) if place and is_kept else None
+    return moved, is_cut_off
 
 
 def _retina_of(picture: Image.Image, shrink: float, native: Size) -> Box:
@@ -116,9 +88,9 @@ def _retina_of(picture: Image.Image, shrink: float, native: Size) -> Box:
     return left, top, min(right, native[0]), min(bottom, native[1])
 
 
-def _centre_of(masks: MaskPixels) -> XY | None:
+def _centre_of(disc: Pixels | None) -> XY | None:
     """Return the centre of the disc mask's bounding box, or None if there is no disc mask."""
-    box = bounds(masks[DISC]) if DISC in masks else None
+    box = None if disc is None else bounds(disc)
     return box and ((box[0] + box[2] - 1) / 2, (box[1] + box[3] - 1) / 2)
 
 
@@ -128,9 +100,9 @@ def _window_around(centre: XY, retina: Box, share: float) -> Crop:
     return Crop(x, y, side)
 
 
-def _window_cautions(crop: Crop, retina: Box, masks: MaskPixels) -> Iterator[str]:
+def _window_cautions(crop: Crop, retina: Box, mask: Pixels | None) -> Iterator[str]:
     left, top, right, bottom = crop.box
-    disc = bounds(masks[DISC]) if DISC in masks else None
+    disc = None if mask is None else bounds(mask)
     if disc and (disc[0] < left or disc[1] < top or disc[2] > right or disc[3] > bottom):
         yield "The crop cuts or misses the true disc, so its area and ratios are not the eye's"
     lit = Crop.around(retina)

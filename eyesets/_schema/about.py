@@ -8,8 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from eyesets._columns.column import TRANSFORM_COLUMNS, Column
+from eyesets._columns.column import Column
 from eyesets._columns.names import Role
+from eyesets._columns.picture import TRANSFORM_COLUMNS
 from eyesets._columns.schema import Schema
 from eyesets._schema.challenge import Challenge
 from eyesets._schema.published import Count, Fingerprints
@@ -83,13 +84,13 @@ class About(BaseModel, frozen=True):
 
     @cached_property
     def configs(self) -> dict[str, Schema]:
-        return configs_of(Schema(*self.columns))
+        return configs_of(Schema.exactly(self.columns))
 
     def columns_of(self, config: str = DEFAULT_CONFIG, *, resized: bool = False) -> Schema:
         if config == NATIVE:
             *_, light = self.configs.values()
             kept = (replace(c, nullable=True) if c.role is Role.PHOTOGRAPH else c for c in light)
-            return Schema(*kept, *TRANSFORM_COLUMNS)
+            return Schema.exactly((*kept, *TRANSFORM_COLUMNS))
         if not resized:
             return self.configs[config]
         # Resizing moves a point to a fraction of a pixel, so integer coordinates become floats.
@@ -97,7 +98,7 @@ class About(BaseModel, frozen=True):
             replace(c, dtype="float32") if c.role is Role.POINT and "int" in c.dtype else c
             for c in self.configs[config]
         )
-        return Schema(*columns, *TRANSFORM_COLUMNS)
+        return Schema.exactly((*columns, *TRANSFORM_COLUMNS))
 
 
 def headers_in(description: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
-from eyesets._columns.names import flag_of, target
+from eyesets._columns.kind import Counted
 from eyesets._columns.schema import Schema
 from eyesets._pictures.fingerprints import fingerprint_of
 from eyesets._schema.splits import SPLITS
@@ -20,8 +20,6 @@ from eyesets._types import Row
 Tally = dict[str, dict[str, int | None]]
 """Numbers of rows by split, and then by a count's key or title. None marks a missing annotation."""
 
-
-_MOST_CLASSES_COUNTED = 20
 Verdict = Literal["match", "differ", "not checked"]
 Verdicts = dict[str, dict[str, Verdict]]
 """Verdicts by split, and then by kind: `photographs`, `masks`, `labels` or `points`."""
@@ -107,17 +105,8 @@ def withheld_counts(
 
 def plain_counts(columns: Schema) -> tuple[Count, ...]:
     """Return the things to count in a dataset that has no published counts."""
-    counted: list[tuple[str, str, int | None]] = [("photographs", columns.id, None)]
-    counted += [
-        (f"{label.name} {number}" + (f": {name}" * (name != str(number))), label.name, number)
-        for label in columns.labels
-        for number, name in enumerate(label.classes[:_MOST_CLASSES_COUNTED])
-    ]
-    counted += [(f"{target(mask)} masks", flag_of(mask), True) for mask in columns.masks]
-    counted += [
-        (f"{p.name} points", p.visible if p.can_hide else p.x, p.can_hide or None)
-        for p in columns.points
-    ]
+    counted: list[Counted] = [("photographs", columns.id, None)]
+    counted += (count for kind in columns.kinds for count in kind.counts())
     return tuple(Count(*count, published=None, firm=()) for count in counted)
 
 

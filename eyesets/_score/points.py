@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from eyesets._arguments import finite_numbers
-from eyesets._columns.column import is_in_frame
-from eyesets._columns.names import NamedPoint
+from eyesets._columns.kind import is_in_frame
+from eyesets._columns.point import Point
 from eyesets._columns.schema import Schema
 from eyesets._console import log
 from eyesets._schema.challenge import Challenge
@@ -28,7 +28,7 @@ _USUAL_SCALE = 0.8, 1.25
 
 class PointTask(SheetTask):
     def __init__(
-        self, point: NamedPoint, schema: Schema, challenge: Challenge, rows: Mapping[str, Row]
+        self, point: Point, schema: Schema, challenge: Challenge, rows: Mapping[str, Row]
     ) -> None:
         self.point, self.name, self.truth, self.needs = point, point.name, point.x, (point.name,)
         self.columns, self.keys = (point.x, point.y), (point.name, point.x, point.y)

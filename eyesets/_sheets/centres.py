@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from eyesets._arguments import StrPath, as_scalar, finite_numbers, user_path
-from eyesets._columns.column import is_in_frame
+from eyesets._columns.kind import is_in_frame
 from eyesets._console import log
 from eyesets._errors import Problem, one_per_cause, raise_all, refusal
 from eyesets._sheets.cells import point

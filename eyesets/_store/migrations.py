@@ -19,7 +19,7 @@ def _recorded(name: str) -> Any:
 
 
 @cache
-def first_datasets() -> dict[str, About]:
+def _first_datasets() -> dict[str, About]:
     """Return the `About` of PALM and of GAMMA, which manifests of format 1 do not contain."""
     return {about["name"]: About.model_validate(about) for about in _recorded("format1.json")}
 
@@ -36,7 +36,7 @@ def upgraded(fields: Fields) -> Fields:
 
 
 def _from_format_1(fields: Fields) -> None:
-    about = first_datasets()[fields["dataset"]]
+    about = _first_datasets()[fields["dataset"]]
     keys = {count.title: count.key for count in about.published_counts}
     twins = [id for ids in fields["duplicates"] for id in ids]
     fields |= {
@@ -60,6 +60,9 @@ def _split_in_format_1(id: str) -> str:
 
 
 def _from_format_2(fields: Fields) -> None:
+    for column in fields["about"]["columns"]:
+        if column["name"] in ("fovea_x", "fovea_y", "fovea_visible"):
+            column["role"] = "point"
     if fields["resize"]:
         fields["resize"].setdefault("keep_pieces", False)
     if fields["dataset"] == _OWN_DATA:
@@ -83,6 +86,8 @@ def _from_format_3(fields: Fields) -> None:
     about["challenge"] = about.get("challenge") and _challenge_of_format_3(about)
     # These facts of PALM, GAMMA and REFUGE were read from their builders.
     about |= _recorded("challenges.json").get(fields["dataset"], {})
+    for column in about["columns"]:
+        column["unit"] = "dB" * ((fields["dataset"], column["name"]) == ("gamma", "mean_deviation"))
     fields |= {"native": {}, "disputed": []}
     for case in fields["skipped"]:
         case["codes"] = case["reasons"]

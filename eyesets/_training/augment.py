@@ -9,20 +9,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from eyesets._arguments import as_scalar
-from eyesets._columns.column import TRANSFORM_COLUMNS, is_in_frame
-from eyesets._columns.names import flag_of, fraction_of
+from eyesets._columns.kind import Scene, is_in_frame
+from eyesets._columns.kinds import scene_of
 from eyesets._errors import UsageError
-from eyesets._pictures.decode import foreground, mask_array, picture_array, picture_size
+from eyesets._pictures.decode import mask_array, picture_array, picture_size
 from eyesets._pictures.scaling import as_mask
-from eyesets._training.rows import as_rows, built_in_columns, is_batch, mask_names, points_of
+from eyesets._training.rows import as_rows, is_batch, kinds_in
 from eyesets._types import XY, Pixels, Row, Size
 
 Pipeline = Callable[..., Mapping[str, Any]]
 
-# After augmentation, these columns would map a prediction back to the wrong place.
-# The hash is kept, because it still identifies the original photograph.
-_OUTDATED = {column.name for column in TRANSFORM_COLUMNS} - {"native_sha256"}
 _last_seeds: WeakKeyDictionary[Pipeline, list[int]] = WeakKeyDictionary()
 
 
@@ -92,11 +88,18 @@ def _seed(pipeline: Any) -> None:
 
 
 def _augmented(pipeline: Pipeline, row: Mapping[str, Any]) -> Row:
-    image, points = np.array(picture_array(row["image"])), points_of(row)
-    shown = {point: place for point, place in points.items() if place}
-    present = [name for name in mask_names(row) if as_scalar(row[name]) is not None]
-    masks = [as_mask(foreground(row[name], f"`{name}`")) for name in present]
-    masks = masks or [np.zeros(image.shape[:2], np.uint8)]  # np.stack fails on an empty list.
+    kinds, changes = kinds_in(row), dict[str, Any]()
+    scene = _moved(pipeline, scene_of(row, kinds, picture_size(row["image"])))
+    for kind in kinds:
+        changes |= kind.moved(row, scene)
+    return {name: changes.get(name, value) for name, value in row.items()}
+
+
+def _moved(pipeline: Pipeline, scene: Scene) -> Scene:
+    image, drawn = np.array(picture_array(scene.photograph)), scene.drawn_masks()
+    shown = scene.points_in_frame()
+    # The masks are copied, as a pipeline may change them in place. np.stack fails on an empty list.
+    masks = list(map(np.array, drawn.values())) or [np.zeros(image.shape[:2], np.uint8)]
     arguments: Row = {
         "image": image,
         "masks": np.stack(masks) if _is_albumentations(pipeline) else masks,
@@ -114,19 +117,14 @@ def _augmented(pipeline: Pipeline, row: Mapping[str, Any]) -> Row:
     if not isinstance(moved, Mapping) or not moved.keys() >= arguments.keys():
         raise UsageError(f"The pipeline must return a dict with {', '.join(arguments)}.")
     size = picture_size(moved["image"])
-    changes: Row = {"image": moved["image"], "width": size[0], "height": size[1]}
-    if present:
-        changes |= _mask_values(row, dict(zip(present, moved["masks"], strict=True)), size)
-    for point, places in zip(shown, _by_point(moved.get("keypoints", ()), len(shown)), strict=True):
-        # A reflected border can show a point several times. The point then becomes null.
+    result = Scene(size, moved["image"], dict(scene.masks), dict.fromkeys(scene.points))
+    for name, mask in zip(drawn, moved["masks"] if drawn else (), strict=True):
+        result.masks[name] = _binary(mask, name, size)
+    for name, places in zip(shown, _by_point(moved.get("keypoints", ()), len(shown)), strict=True):
+        # A reflected border can show a point several times. The point is then lost.
         inside = [(float(x), float(y)) for x, y, *_ in places if is_in_frame((x, y), size)]
-        moved_to = zip((point.x, point.y), inside[0], strict=True) if len(inside) == 1 else None
-        changes |= dict(moved_to or dict.fromkeys(point.names))
-    for point in points.keys() - shown.keys():
-        if as_scalar(row[point.x]) or as_scalar(row[point.y]):
-            changes |= dict.fromkeys(point.names)  # It was hidden or outside the frame already.
-    changes |= dict.fromkeys(_OUTDATED)
-    return {name: changes.get(name, value) for name, value in row.items()}
+        result.points[name] = inside[0] if len(inside) == 1 else None
+    return result
 
 
 def _moves_points(pipeline: Any, *, needed: bool) -> bool:
@@ -147,28 +145,15 @@ def _moves_points(pipeline: Any, *, needed: bool) -> bool:
     return fits
 
 
-def _mask_values(row: Mapping[str, Any], moved: Mapping[str, Any], size: Size) -> Row:
-    """Return the moved masks, with their flags, fractions and ratios computed again."""
-    values: Row = {}
-    kept: dict[str, Pixels] = {}
-    for name, mask in moved.items():
-        # The pipeline was given 0 and 255, so low values at an interpolated edge are background.
-        array = mask_array(mask, f"`{name}`")
-        pixels = as_mask(array >= 128 if array.max() > 1 else array > 0.5)
-        if pixels.shape != size[::-1]:
-            raise UsageError(
-                f"The pipeline gave `{name}` the shape {pixels.shape}, but the photograph the "
-                f"shape {size[::-1]}. The pipeline has to move both alike."
-            )
-        if area := int(np.count_nonzero(pixels)):
-            kept[name] = pixels
-        values[name], values[flag_of(name)] = kept.get(name), bool(area)
-        values[fraction_of(name)] = area / pixels.size or None
-    for column in (built_in_columns()[name] for name in row if name in built_in_columns()):
-        has_both = column.height_ratio and set(column.height_ratio) <= row.keys()
-        if has_both and as_scalar(row[column.name]) is not None:
-            values[column.name] = column.measure(kept)
-    return values
+def _binary(mask: Any, name: str, size: Size) -> Pixels:
+    array = mask_array(mask, f"`{name}`")
+    if array.shape != size[::-1]:
+        raise UsageError(
+            f"The pipeline gave `{name}` the shape {array.shape}, but the photograph the shape "
+            f"{size[::-1]}. The pipeline has to move both alike."
+        )
+    # The pipeline was given 0 and 255, so low values at an interpolated edge are background.
+    return as_mask(array >= 128 if array.max() > 1 else array > 0.5)
 
 
 def _keypoints(places: list[XY], pipeline: Any) -> list[tuple[float, ...]]:

@@ -56,7 +56,7 @@ def folds(
     rows = _rows(dataset, [id_name, *strata])
     ids = [row[id_name] for row in rows]
     # Labels that are all null suggest that the wrong split was passed. The exception is `label`,
-    # which a custom build has even if its sheet has no labels.
+    # since a user's build may have that column without any label.
     if rows and set(labels) - {"label"} and all(row[n] is None for row in rows for n in labels):
         place, cause = f"`{'` and `'.join(labels)}`", f"is null for {listing(ids)}."
         raise refusal("no-value", place, cause, "Choose a labelled split, or remove that column.")

@@ -17,7 +17,6 @@ from eyesets._errors import (
 from eyesets._store.census import redundant_ids
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._store.manifest import Shard
-from eyesets._training.rows import last_types
 
 
 def load(
@@ -110,7 +109,6 @@ def _open(built: Folder, config: str, split: str, drop: Set[str]) -> datasets.Da
         about.citation,
     )
     info.license = built.manifest.source.licence.name
-    last_types().update({column.name: column.dtype for column in built.columns(config)})
     if not drop:
         return dataset
     ids = dataset.data[built.columns(config).id].to_pylist()

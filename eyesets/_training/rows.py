@@ -1,21 +1,25 @@
 """Reads the rows that users pass in, which a format or a transform may have changed."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from functools import cache
-from numbers import Real
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import permutations
 from typing import Any
 
-import numpy as np
-from PIL import Image
-
-from eyesets._arguments import as_array, as_scalar
-from eyesets._columns.column import TRANSFORM_COLUMNS, Column, is_in_frame
-from eyesets._columns.names import NamedPoint, Role, fitting, flag_of, points_in
+from eyesets._columns.column import Column
+from eyesets._columns.kind import Kind
+from eyesets._columns.kinds import KINDS, kinds_of
+from eyesets._columns.names import (
+    FIELD_OF_VIEW,
+    Role,
+    dtype_of,
+    fitting,
+    label_names,
+    point_names,
+    ratio_of,
+)
+from eyesets._columns.point import Point
+from eyesets._columns.ratio import ratio_column
 from eyesets._errors import UsageError
-from eyesets._pictures.decode import encoded, picture_size
-from eyesets._store.migrations import first_datasets
-from eyesets._types import XY, Row, Size
+from eyesets._types import Row
 
 
 def as_rows(given: Any, function: str) -> list[Row]:
@@ -45,61 +49,22 @@ def _length(value: Any) -> int | None:
     return len(value) if is_array or isinstance(value, list) else None
 
 
-def frame_of(row: Mapping[str, Any]) -> Size | None:
-    """Return the photograph's size. `width` and `height` may be outdated, so they come second."""
-    if row.get("image") is not None:
-        return picture_size(row["image"])
-    width, height = as_scalar(row.get("width")), as_scalar(row.get("height"))
-    return (int(width), int(height)) if width and height else None
-
-
-def points_of(row: Mapping[str, Any]) -> dict[NamedPoint, XY | None]:
-    """Return each point's position, or None if it is unknown, hidden or outside the picture."""
-    found, frame = {}, frame_of(row)
-    for point in points_in(row):
-        values = {name: as_scalar(row[name]) for name in point.names}
-        if all(isinstance(values[name], Real | None) for name in (point.x, point.y)):
-            # A fovea at (0, 0) is hidden, even in a row that has lost `fovea_visible`.
-            point = replace(point, can_hide=point.can_hide or point.name == "fovea")
-            place = point.shown_in(values)
-            found[point] = place if place and (not frame or is_in_frame(place, frame)) else None
-    return found
-
-
-def mask_names(*rows: Mapping[str, Any]) -> tuple[str, ...]:
-    """Return the names of the columns that hold segmentation masks.
-
-    A name that ends in `_mask` is not enough, as `attention_mask` shows. The column must also have
-    a `has_` flag, be a built-in column, or hold values that look like a build's masks.
-    """
+def kinds_in(*rows: Mapping[str, Any]) -> list[Kind]:
+    """Return the things that the rows hold. Rows have no manifest, so their names have to tell."""
     names = dict.fromkeys(name for row in rows for name in row)
-    return tuple(
-        name
-        for name in fitting(Role.MASK, names)
-        if flag_of(name) in names
-        or name in built_in_columns()
-        or all(_is_stored_mask(row.get(name)) for row in rows)
-    )
+    kinds = kinds_of(_declared(list(names), rows))
+    return [kind for kind in kinds if not names.keys().isdisjoint(kind.names)]
 
 
-def _is_stored_mask(value: Any) -> bool:
-    if as_scalar(value) is None or isinstance(value, Image.Image) or encoded(value) is not None:
-        return True
-    array = as_array(value) if getattr(value, "ndim", 0) > 1 else np.zeros(1)
-    return bool(array.any() and np.isin(array, (0, 255)).all())
-
-
-@cache
-def built_in_columns() -> dict[str, Column]:
-    """Return the columns of PALM, GAMMA and a resized copy, whose types are known in advance."""
-    columns = (column for about in first_datasets().values() for column in about.columns)
-    return {column.name: column for column in (*columns, *TRANSFORM_COLUMNS)}
-
-
-@cache
-def last_types() -> dict[str, str]:
-    """Return the shared record of the type that each column last had in `load` or `collate`.
-
-    `collate` needs it for a batch in which a column is all null, and so shows no type.
-    """
-    return {name: column.dtype for name, column in built_in_columns().items()}
+def _declared(names: list[str], rows: Sequence[Mapping[str, Any]]) -> Iterator[Column]:
+    # A flag tells of a mask that was removed, and a point at (0, 0) is hidden even without a flag.
+    masks = fitting(Role.MASK, dict.fromkeys(name.removeprefix("has_") for name in names))
+    implied = [*masks, *(Point(name).visible for name in point_names(names))]
+    ratios, labels = {ratio_of(*pair): pair for pair in permutations(masks, 2)}, label_names(names)
+    for name in dict.fromkeys([*names, *implied]):
+        if name in ratios:
+            yield ratio_column(*ratios[name])
+            continue
+        roles = (k.ROLE for k in KINDS if fitting(k.ROLE, [name]) and k.is_in(name, rows))
+        dtype = "int64" if name in labels else dtype_of(name)
+        yield Column(name, dtype, "", next(roles, Role.OTHER), region=name == FIELD_OF_VIEW)

@@ -6,14 +6,14 @@ from typing import Any
 
 from PIL import Image
 
-from eyesets._arguments import as_scalar, sides
+from eyesets._arguments import sides
+from eyesets._columns.kind import Kind
+from eyesets._columns.kinds import scene_of
 from eyesets._columns.names import Role, named_as
 from eyesets._errors import UsageError
-from eyesets._pictures.decode import foreground, picture_size
+from eyesets._pictures.decode import picture_size
 from eyesets._pictures.overlay import contact_sheet, overlay
-from eyesets._pictures.scaling import as_mask
-from eyesets._store.migrations import first_datasets
-from eyesets._training.rows import as_rows, is_batch, mask_names, points_of
+from eyesets._training.rows import as_rows, is_batch, kinds_in
 
 _TILE = 256
 _MOST_ROWS = 100
@@ -54,27 +54,20 @@ def show(
     if any(item.get("image") is None for item in rows):
         raise UsageError("show() needs a photograph in each row. Keep the `image` column.")
     box = None if size is None else sides("size", size)
-    masks = mask_names(*rows)
-    # A mask of PALM or GAMMA keeps its colour even if the other mask columns were removed.
-    whole_sets = (about.columns_of().masks for about in first_datasets().values())
-    masks = next((whole for whole in whole_sets if set(masks) <= set(whole)), masks)
+    kinds = kinds_in(*rows)
     if is_one:
-        return _drawn(rows[0], masks, box)
-    tiles = [(_drawn(item, masks, box or (_TILE, _TILE)), _id(item)) for item in rows]
+        return _drawn(rows[0], kinds, box)
+    tiles = [(_drawn(item, kinds, box or (_TILE, _TILE)), _id(item)) for item in rows]
     return contact_sheet(tiles, across=max(4, math.isqrt(len(tiles))))
 
 
 def _drawn(
-    row: Mapping[str, Any], masks: tuple[str, ...], box: tuple[int, int] | None
+    row: Mapping[str, Any], kinds: Iterable[Kind], box: tuple[int, int] | None
 ) -> Image.Image:
     width, height = picture_size(row["image"])
     longer = box and round(max(width, height) * min(box[0] / height, box[1] / width))
-    drawn = {
-        name: None if as_scalar(row.get(name)) is None else as_mask(foreground(row[name], name))
-        for name in masks
-    }
-    points = {point.name: place for point, place in points_of(row).items()}
-    return overlay(row["image"], drawn, points, longer or None)
+    scene = scene_of(row, kinds, (width, height))
+    return overlay(scene.photograph, scene.masks, scene.points_in_frame(), longer or None)
 
 
 def _id(row: Mapping[str, Any]) -> str:

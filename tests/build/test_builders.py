@@ -94,6 +94,9 @@ WRONG = {
     "`ghost_mask`, but no other mask to predict": lambda: with_column(
         "second_mask", "image", "", Role.MASK, observer_of="ghost_mask"
     ),
+    "named like a point": lambda: {
+        "COLUMNS": Schema(*Palm.COLUMNS, *(Column(f"disc_{a}", "float32", "") for a in "xy"))
+    },
     "Write a * before": lambda: {"COLUMNS": Schema([*Palm.COLUMNS])},
     "are names, such as": lambda: with_column("a_grade", "int8", "", Role.LABEL, classes=(1, 2)),
     "needs its own name": lambda: with_column("grade", "class", "", Role.LABEL, classes=("a", "b")),

@@ -102,19 +102,19 @@ def test_the_disc_centre_is_a_point_and_other_pairs_are_pointed_out(caplog):
     assert eyesets.score("out", guesses, split="test").metrics["disc_distance"].value == 5
 
 
-@pytest.mark.parametrize("opened", [eyesets.load, datasets.load_dataset])
-def test_a_column_keeps_its_type_and_its_flag_from_batch_to_batch(opened):
+def test_a_column_keeps_its_type_and_its_flag_from_batch_to_batch():
     holes = {"age": [50, 60, 70], "iop": [1.5, 2.0, 3.0], "dilated": [True] * 3, "note": ["a"] * 3}
-    build(**{f"{opened.__name__}_{name}": [*values, None, None] for name, values in holes.items()})
-    data = opened("./out", split="test")
+    data = build(**{name: [*values, None, None] for name, values in holes.items()})
     whole, holed, empty = (eyesets.collate(data[start : start + 2]) for start in (0, 2, 3))
-    for batch in (holed, empty):
-        assert {k: getattr(v, "dtype", list) for k, v in batch.items()} == {
-            k: getattr(v, "dtype", list) for k, v in whole.items()
-        }
-    age = f"{opened.__name__}_age"
-    assert (holed[age].tolist(), holed[f"{age}_valid"].tolist()) == ([70, 0], [True, False])
-    assert empty[f"{opened.__name__}_note"] == [None, None]
+    assert {k: getattr(v, "dtype", list) for k, v in holed.items()} == {
+        k: getattr(v, "dtype", list) for k, v in whole.items()
+    }
+    assert (holed["age"].tolist(), holed["age_valid"].tolist()) == ([70, 0], [True, False])
+    assert empty["note"] == empty["age"] == [None, None]
+    assert empty["age_valid"].tolist() == [False, False]
+    for rows in (data.with_format("numpy")[3:], list(data.with_format("numpy"))[3:]):
+        typed = eyesets.collate(rows)
+        assert (typed["age"].tolist(), typed["age_valid"].tolist()) == ([0, 0], [False, False])
 
 
 def test_a_users_column_is_never_taken_for_a_validity_flag():

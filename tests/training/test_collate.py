@@ -71,3 +71,13 @@ def test_an_unknown_field_of_view_is_the_whole_picture(built_sample):
         unknown, known = np.asarray(batch["fov_mask"]).sum(axis=(1, 2))
         assert (unknown, known) == (999 * 960, np.count_nonzero(drive[-1]["fov_mask"]))
         assert batch["fov_mask_valid"].tolist() == [False, True]
+
+
+def test_a_batch_does_not_depend_on_earlier_batches():
+    def unknown_ages():
+        batch = eyesets.collate([{"image_id": "a", "age": None}])
+        return batch["age"], batch["age_valid"].tolist()
+
+    assert unknown_ages() == ([None], [False])
+    assert eyesets.collate([{"image_id": "b", "age": 60}])["age"].tolist() == [60]
+    assert unknown_ages() == ([None], [False])

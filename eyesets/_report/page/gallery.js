@@ -67,7 +67,8 @@ const resultFields = fields.filter(({ key }) => /^:((.*:)?(risk|guess)|.*_dice|.
 function summaryOf(item) {
   const results = resultFields.filter((field) => item[field.key] !== null);
   const areas = fields.filter((field) => field.kind === "share" && item[field.key]);
-  return [...new Set([sortField(), ...(results.length ? results : [fieldByKey.get("vcdr"), ...areas])])]
+  const ratios = data.ratios.map((name) => fieldByKey.get(name));
+  return [...new Set([sortField(), ...(results.length ? results : [...ratios, ...areas])])]
     .filter((field) => field && item[field.key] !== null)
     .map((field) => {
       const value = item[field.key];

@@ -1,0 +1,46 @@
+"""A label: the class of a case, which a model is to predict."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from eyesets._columns.batch import Batch
+from eyesets._columns.column import Column
+from eyesets._columns.kind import Columns, Counted, Kind, Scene, fault
+from eyesets._columns.names import Role
+from eyesets._errors import Problem
+from eyesets._types import Row
+
+_UNKNOWN = -100  # PyTorch's cross-entropy ignores this label by default.
+_MOST_CLASSES_COUNTED = 20
+
+
+@dataclass(frozen=True)
+class Label(Kind):
+    column: Column
+
+    ROLE, DTYPES = Role.LABEL, ("class", "int8", "int16", "int32", "int64")
+
+    @classmethod
+    def among(cls, columns: Columns) -> Iterator[Self]:
+        return (cls(name, c) for name, c in columns.items() if c.role is cls.ROLE)
+
+    def counts(self) -> Iterator[Counted]:
+        for number, name in enumerate(self.column.classes[:_MOST_CLASSES_COUNTED]):
+            yield f"{self.name} {number}" + f": {name}" * (name != str(number)), self.name, number
+
+    def faults(self, row: Row, scene: Scene) -> Iterator[Problem]:
+        if (value := row[self.name]) not in (None, *range(len(self.column.classes))):
+            yield fault("unknown-class", self.name, f"is {value}, but no class has that number")
+
+    def add_to_batch(self, batch: Batch) -> None:
+        known = batch.known(self.name)
+        # A list holds the probability of each class.
+        if (array := batch.stack(self.name, self.column.dtype, _UNKNOWN, also=list)) is None:
+            needs_flag = not any(known)
+        else:
+            needs_flag = not all(known) or batch.is_of_a_build or array.dtype == np.int64
+        if needs_flag:
+            batch.valid[self.name] = known

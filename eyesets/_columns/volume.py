@@ -1,0 +1,73 @@
+"""An OCT volume, which is a list of B-scans. It does not move with the photograph."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from eyesets._arguments import as_array, as_scalar
+from eyesets._columns.batch import Batch
+from eyesets._columns.column import Column
+from eyesets._columns.kind import Kind, Scene, VolumeSizes
+from eyesets._columns.names import Role
+from eyesets._columns.picture import JPEG_QUALITY, decode_stored
+from eyesets._errors import Problem
+from eyesets._pictures.decode import decode_scan, encode_jpeg
+from eyesets._pictures.jpeg import decode_smaller, open_whole
+from eyesets._pictures.scaling import evenly_spaced
+from eyesets._types import Row
+
+
+@dataclass(frozen=True)
+class Volume(Kind):
+    ROLE, DTYPES = Role.VOLUME, ("images",)
+    TAKES_A_VALUE = False
+
+    @classmethod
+    def is_in(cls, name: str, rows: Sequence[Mapping[str, Any]]) -> bool:
+        """A user's own `volume` may be a number, or an array that is ready for a model."""
+        return name == "oct" or all(isinstance(as_scalar(r.get(name)), list | None) for r in rows)
+
+    @classmethod
+    def feature(cls, column: Column) -> Any:
+        import datasets
+
+        return datasets.List(datasets.Image())
+
+    @classmethod
+    def type_on_card(cls, column: Column) -> str:
+        return "List(Image)"
+
+    def faults(self, row: Row, scene: Scene) -> Iterator[Problem]:
+        scans = enumerate(row[self.name] or ())
+        sizes = {decode_stored(scan, ["JPEG", "PNG"], "B-scan", f"{n} ")[1] for n, scan in scans}
+        if len(sizes) > 1:
+            yield Problem("scan-size", "its B-scans", "differ in size", "")
+
+    def resized(self, row: Row, scene: Scene, sizes: VolumeSizes) -> Row:
+        if not (scans := row[self.name]):
+            return {}
+        kept = [scans[n] for n in evenly_spaced(len(scans), sizes.oct_slices or len(scans))]
+        side = sizes.oct_size
+        return {self.name: [_square(scan, side) for scan in kept] if side else kept}
+
+    def add_to_batch(self, batch: Batch) -> None:
+        batch.pad(self.name, list(map(_as_array, batch.column(self.name))))
+        batch.valid[self.name] = batch.known(self.name)
+
+
+def _square(scan: bytes, side: int) -> bytes:
+    picture = open_whole(scan)
+    decode_smaller(picture, "L", (side, side))
+    return encode_jpeg(Image.fromarray(decode_scan(picture, (side, side))), JPEG_QUALITY)
+
+
+def _as_array(scans: Any) -> NDArray[Any]:
+    if scans is None:
+        return np.zeros((0, 0, 0), np.uint8)
+    if len(getattr(scans, "shape", ())) == 3:
+        return as_array(scans)
+    return np.stack([decode_scan(scan, None) for scan in scans])
