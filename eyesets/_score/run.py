@@ -38,7 +38,7 @@ class Run:
         self.has_pixels = not labels.issuperset(given.tasks)
         built = cohort.built
         if built.manifest.resize and not rules.resize and {t for t, _ in given.native} - labels:
-            cause = "was resized before eyesets 0.4, so it lacks the native masks and points."
+            cause = "is resized, and lacks the native masks and points."
             remedy = "A submission is in native pixels, so score it against the original build."
             raise refusal("old-build", built, cause, remedy)
         rows = (row for name in built.split_names(cohort.split) for row in built.true_rows(name))

@@ -154,7 +154,7 @@ def _about_the_build(run: Run) -> Iterator[str]:
         return
     if not built.manifest.native and run.has_pixels:
         yield (
-            f"{built} was resized before eyesets 0.4, so masks and points were compared in the "
+            f"{built} lacks the native masks and points, so they were compared in the "
             "resized pixels, and their scores are not comparable with published ones. For scores "
             "at the native size, resize the original build again."
         )

@@ -168,3 +168,25 @@ def test_the_disc_centre_and_the_header_of_an_old_custom_build_are_understood(ol
     new = eyesets.load(eyesets.build("custom", "clinic", label="DR", partial=True), split="test")
     both = eyesets.pool(old=eyesets.load(old, split="test"), new=new)
     assert (both[0]["old_label"], both[0]["new_label"]) == (1, None)
+
+
+@pytest.mark.parametrize("folder", ["format-3/chase"])
+def test_an_old_build_by_another_builder_keeps_its_challenge_and_gains_no_ratio(old):
+    manifest = json.loads((old / "manifest.json").read_bytes())
+    (second,) = (c for c in manifest["about"]["columns"] if c["name"] == "second_vessel_mask")
+    second |= {"observer_of": None, "within": "vessel_mask"}
+    format = {"columns": ["vessel_mask"], "greys": [0, 255], "smoothed": False}
+    manifest["about"]["challenge"] = {
+        "needs_package": False,
+        "label": [],
+        "label_metrics": {},
+        "masks": [["Trees/{id}", format]],
+        "normalised_fovea": False,
+        "masks_can_be_absent": False,
+        "submission": None,
+    }
+    (old / "manifest.json").write_text(json.dumps(manifest))
+    assert eyesets.verify(eyesets.resize(old, size=16, out="small")).ok
+    rows = {id: row for id, row in loaded(old).items() if row["split"] == "test"}
+    write_tree("entry", {f"Trees/{id}.png": row["vessel_mask"] for id, row in rows.items()})
+    assert eyesets.score(old, "entry", split="test").metrics["vessel_dice"].value == 1
