@@ -128,11 +128,8 @@ def rounded(value: float | None) -> float | None:
 def _plain_columns(columns: Schema) -> list[Column]:
     derived = {name(mask) for mask in columns.masks for name in (flag_of, fraction_of)}
     derived |= {point.visible for point in columns.points if point.can_hide}
-    return [
-        column
-        for column in columns
-        if column.role in (Role.POINT, Role.TRAIT, Role.OTHER) and column.name not in derived
-    ]
+    apart = {*derived, *columns.names(Role.ID, Role.LABEL)}
+    return [column for column in columns if not (column.is_picture or column.name in apart)]
 
 
 def _shown(column: Column, value: object) -> object:
