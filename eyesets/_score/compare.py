@@ -82,10 +82,15 @@ def compare(
     if path := None if out is None else output_file(out, *WRITERS):
         check_is_new(path, built, list(entries.values()))
     rules, models, titles = Rules.of(built, split, for_all, with_hd95=hd95), {}, defaultdict(list)
+    paths = {name: set(paths_in(seeds)) for name, seeds in entries.items()}
     for name, seeds in entries.items():
         for number, entry in enumerate(seeds, 1):
             title = printable(name) + f" (seed {number})" * (len(seeds) > 1)
-            models[title] = Model(entry, points[name], f"In the model {title}: ", own[name])
+            advice = f"In the model {title}: "
+            if any(paths[name] & paths[other] for other in entries if other != name):
+                own_column = option("column", f"{printable(name)}:NAME=HEADER")
+                advice = f"Models that share a sheet each need their own {own_column}. {advice}"
+            models[title] = Model(entry, points[name], advice, own[name])
             titles[name].append(title)
     runs = run_models(cohort, rules, models, foreground, subset=subset)
     for name in entries:

@@ -93,7 +93,8 @@ def _nothing_found(rules: Rules, paths: Sequence[Path]) -> Problem:
         forms.append(f"folders of masks like {masks}, or those of nnU-Net with their {LEGEND}")
     place = listing(map(str, paths)) or "The call"
     remedy = f"Expected {', or '.join(forms) or 'a build with a label, a point or a mask'}."
-    return Problem("nothing-found", place, f"holds no {rules.title} predictions.", remedy)
+    wanted = f"{rules.title} predictions".strip()
+    return Problem("nothing-found", place, f"holds no {wanted}.", remedy)
 
 
 def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> None:

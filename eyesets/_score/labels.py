@@ -24,6 +24,7 @@ from eyesets._score.task import (
     Metrics,
     SheetTask,
     Task,
+    differences,
     having,
     marked,
 )
@@ -84,6 +85,11 @@ class LabelTask(SheetTask):
     def usual_sheet(self) -> tuple[str, dict[str, str]]:
         return f"{self.name}.csv" if self.prefix else "labels.csv", {self.usual_header: self.name}
 
+    @property
+    def hint(self) -> str:
+        classes = listing(map(quoted, self.classes), 12)
+        return f"The classes are numbered from 0, and their columns listed, in the order {classes}."
+
     def from_dict(self, values: Mapping[str, Any], where: str) -> Any:
         value, count = values[self.name], len(self.classes)
         if isinstance(value, str) and value in self.classes:
@@ -126,7 +132,15 @@ class LabelTask(SheetTask):
         yield Form(((),) * len(self.classes), self._each_class)
 
     def naming(self, titles: Sequence[str]) -> dict[str, str]:
-        return {self.name: ",".join(titles)}
+        return {self.name: ",".join(self.in_class_order(titles) or titles)}
+
+    def in_class_order(self, titles: Sequence[str]) -> list[str] | None:
+        """Sort a header for each class. Return None unless they differ just by their classes."""
+        by_class = dict(zip(differences(titles), titles, strict=True))
+        for keys in (differences(self.classes), list(map(str, range(len(self.classes))))):
+            if sorted(keys) == sorted(by_class):
+                return [by_class[key] for key in keys]
+        return None
 
     def equals_truth(self, id: str, value: Any) -> bool | None:
         truth = self.rows[id][self.name]
@@ -140,7 +154,7 @@ class LabelTask(SheetTask):
         # Without headers, the order of several columns is unknown, and so is a column's label.
         return not (choice.columns[1:] or self.prefix)
 
-    def check(self, table: Table, choice: Choice, stated: Stated) -> Iterator[str]:
+    def check(self, table: Table, choice: Choice, stated: Stated, rest: Columns) -> Iterator[str]:
         header, *others = table.titles(choice.columns)
         if others and choice.readings[1:] and set(choice.values) == {0}:
             yield (
@@ -148,6 +162,8 @@ class LabelTask(SheetTask):
                 "must hold the probability of exactly its own class, not a cumulative one such as "
                 "'this grade or higher'."
             )
+        if not (others or stated.gives(header, *self.parsers)):
+            self._check_the_numbering(table, choice, rest)
         names = (*self.names, *self.declared, self.usual_header)
         is_clear = any(word(name) in word(header) for name in names)
         if others or is_clear or stated.gives(header, *self.parsers):
@@ -221,6 +237,19 @@ class LabelTask(SheetTask):
     def of_each_class(self, numbers: Sequence[float]) -> float | None:
         """Return the prediction from a number for each class, or None if they give none."""
         return numbers.index(max(numbers)) if numbers.count(max(numbers)) == 1 else None
+
+    def _check_the_numbering(self, table: Table, choice: Choice, rest: Columns) -> None:
+        """Raise if a column of names shows that the model numbers the classes in another way."""
+        for index in rest if not any(map(_NUMBER.fullmatch, self.class_keys)) else ():
+            names = Choice((index,), table.read(self.name, (index,), self.named_class)).values
+            pairs = set(zip(choice.values, names, strict=True))
+            is_one_to_one = len(pairs) == len({*names}) == len({*choice.values})
+            if is_one_to_one and None not in names and names != choice.values:
+                header, title = table.titles([*choice.columns, index])
+                cause = f": {quoted(header)} and {quoted(title)} number the classes differently."
+                options = (stating({self.name: each}) for each in (title, header))
+                remedy = f"To choose, pass {' or '.join(options)}. {self.hint}"
+                raise refusal("unclear-column", table.grid.where, cause, remedy)
 
     def _numbered(self, cell: Cell) -> int:
         return cell.choice({str(n): n for n in range(len(self.classes))})

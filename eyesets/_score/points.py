@@ -16,7 +16,16 @@ from eyesets._score.frames import Frame
 from eyesets._score.metrics import mean
 from eyesets._score.predictions import Predictions
 from eyesets._score.stated import Stated
-from eyesets._score.task import CaseResult, Form, Metric, Metrics, SheetTask, having, marked
+from eyesets._score.task import (
+    CaseResult,
+    Form,
+    Metric,
+    Metrics,
+    SheetTask,
+    differences,
+    having,
+    marked,
+)
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._sheets import cells
 from eyesets._types import Row
@@ -36,6 +45,10 @@ class PointTask(SheetTask):
         self.is_relative = point.name in challenge.relative_points
         self._submitted = [(challenge.headers_of(c) or [c])[0] for c in self.columns]
         self._is_alone, self._rows = len(schema.points) == 1, rows
+
+    @property
+    def hint(self) -> str:
+        return "x counts pixels from the left, and y from the top."
 
     def from_dict(self, values: Mapping[str, Any], where: str) -> Any:
         value = values.get(self.name, tuple(map(values.get, self.columns)))
@@ -61,7 +74,8 @@ class PointTask(SheetTask):
         yield Form(((), ()), cells.point)
 
     def naming(self, titles: Sequence[str]) -> dict[str, str]:
-        return dict(zip(self.columns, titles, strict=True))
+        is_y_first = differences(titles)[0] in ("y", "row")
+        return dict(zip(self.columns, titles[::-1] if is_y_first else titles, strict=True))
 
     def equals_truth(self, id: str, value: Any) -> bool | None:
         truth = self.point.shown_in(self._rows[id])

@@ -33,7 +33,7 @@ from eyesets._score.thresholds import OperatingPoint, threshold_for
 from eyesets._sheets.cells import Cell, CellError, plain, value_key, word
 from eyesets._sheets.class_words import is_healthy
 from eyesets._sheets.headers import bare
-from eyesets._sheets.readings import Table
+from eyesets._sheets.readings import Columns, Table
 from eyesets._text import quoted
 from eyesets._types import Row
 
@@ -69,6 +69,13 @@ class RiskTask(LabelTask):
         return f"{self.prefix}risk"
 
     @property
+    def hint(self) -> str:
+        return (
+            f"A risk is one plain number that is higher for {quoted(self.classes[1])}. Convert any "
+            f"other form first, such as two logits or the risk of {quoted(self.classes[0])}."
+        )
+
+    @property
     def _confidence(self) -> str:
         return f"{self.prefix}confidence"
 
@@ -101,14 +108,15 @@ class RiskTask(LabelTask):
         is_confidence = _may_be_confidences([[v for v in choice.values if v is not None]])
         return super().needs_no_header(table, choice) and not (is_of_class_0 or is_confidence)
 
-    def check(self, table: Table, choice: Choice, stated: Stated) -> Iterator[str]:
-        """Raise if the column may hold the confidence in another column's class.
+    def check(self, table: Table, choice: Choice, stated: Stated, rest: Columns) -> Iterator[str]:
+        """Raise if the column may hold one of two logits, or the confidence in another's class.
 
-        A sheet may call either of them `probability` or `score`, but only a risk gives a right AUC.
+        A sheet may call any of them `probability` or `score`, but only a risk gives a right AUC.
         """
         header, *others = table.titles(choice.columns)
         if not (others or "risk" in word(header) or stated.gives(header, self.usual_header)):
-            for index in set(table.value_columns) - set(choice.columns):
+            for index in rest:
+                self._check_it_is_no_logit(table, choice, index)
                 self._check_it_is_no_confidence(table, choice, index)
         return iter(())
 
@@ -184,6 +192,17 @@ class RiskTask(LabelTask):
             raise CellError(f"{confidence}, but a confidence is a probability from 0 to 1")
         return chance if predicted else 1 - chance
 
+    def _check_it_is_no_logit(self, table: Table, choice: Choice, index: int) -> None:
+        header, title = table.titles([*choice.columns, index])
+        numbers = [value for value in choice.values if value is not None]
+        if self.in_class_order([header, title]) and not all(0 <= n <= 1 for n in numbers):
+            cause = f": {quoted(title)} and {quoted(header)} may be logits, which count as a pair."
+            remedy = (
+                f"If so, apply softmax first. If {quoted(header)} alone is the risk, pass "
+                f"{stating({self.usual_header: header})}."
+            )
+            raise refusal("logits", table.grid.where, cause, remedy)
+
     def _check_it_is_no_confidence(self, table: Table, choice: Choice, index: int) -> None:
         (header, title), by_class = table.titles([*choice.columns, index]), defaultdict(list)
         for key, risk in zip(table.keys(index), choice.values, strict=True):
@@ -192,8 +211,7 @@ class RiskTask(LabelTask):
         # A column with one value counts only if that is the negative class. For the positive
         # class, the confidence and the risk are the same number.
         has_negatives = any(k in ("0", self.class_keys[0]) or is_healthy(k) for k in by_class)
-        is_predicted = len(by_class) == 2 and "pred" in word(title)
-        if len(by_class) > 2 or not (has_negatives or is_predicted):
+        if not (len(by_class) == 2 or (len(by_class) == 1 and has_negatives)):
             return
         names_class_1 = word(self.classes[1]) in word(header)
         if not _may_be_confidences(by_class.values(), names_class_1=names_class_1):

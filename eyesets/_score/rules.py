@@ -46,6 +46,7 @@ class Rules:
     """How predictions for one split are recognised, and which tasks they are scored on."""
 
     title: str
+    """The dataset's title. It is empty for data that has no name of its own."""
     columns: Schema
     challenge: Challenge
     tasks: list[Task]
@@ -74,7 +75,7 @@ class Rules:
         for task in (task for task in tasks if isinstance(task, SheetTask)):
             names |= task.options
         return cls(
-            title=built.title,
+            title="" if built.manifest.source.place else about.title,
             columns=columns,
             challenge=challenge,
             tasks=tasks,

@@ -4,6 +4,7 @@ It is the column that `--column` names. Otherwise it is the one with a header th
 challenge shows. Otherwise it is the only column that could hold it. Otherwise the command stops.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, product
 
@@ -14,7 +15,7 @@ from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._score.stated import stating
 from eyesets._score.task import Choice, Form, SheetTask
-from eyesets._sheets.cells import Cell, word
+from eyesets._sheets.cells import Cell, CellError, word
 from eyesets._sheets.headers import header_key
 from eyesets._sheets.readings import Columns, Table
 from eyesets._sources.member import Member
@@ -22,7 +23,8 @@ from eyesets._text import listing, printable, quoted
 
 Match = tuple[Form, Columns]
 _MOST_RIVALS = 6
-_BOOKKEEPING = ("fold", "seed", "epoch", "index")
+_BOOKKEEPING = ("fold", "kfold", "seed", "epoch", "index")
+_FRACTION = re.compile(r"[0-9]\.[0-9]")
 
 
 def add_sheets(given: Predictions, rules: Rules, members: Iterable[Member]) -> list[Member]:
@@ -99,7 +101,8 @@ class _Sheet:
         elif len(found) == 1 and self._is_the_only_one(*found[0]):
             self._add({task: [(Form((), None), choice.columns)] for task, choice in found})
         else:
-            self._stop("unclear-column", "has no header that names the prediction.", namings)
+            cause = "has no header that names the prediction."
+            self._stop("unclear-column", cause, namings, *(task for task, _ in found))
 
     def warn_of_unread_columns(self, tasks: Sequence[SheetTask]) -> None:
         """Beside other predictions, a further column may be anything, such as their confidence."""
@@ -132,7 +135,9 @@ class _Sheet:
             try:
                 if (choice := self._chosen(task, matches[task])) is None:
                     continue
-                given.warnings += task.check(table, choice, self.rules.stated)
+                given.warnings += task.check(
+                    table, choice, self.rules.stated, self._rest(task, choice)
+                )
             except EyesetsError as error:
                 given.problems += [(self.where, problem) for problem in error.problems]
                 continue
@@ -157,7 +162,8 @@ class _Sheet:
             rivals += (c for c in self._possible(task, choice.columns) if not task.is_truth(c))
         rivals = [rival for rival in rivals if rival.values != choice.values]
         others = [rival.columns for rival in rivals]
-        others += self._other_numbers(task, choice) if is_vague and is_truth else []
+        if is_vague:
+            others += self._unread(task, choice, _wrapped_numbers, *[Cell.number] * is_truth)
         if not others:
             return choice
         own, rest = self._words(choice.columns), listing(map(self._words, others))
@@ -166,23 +172,35 @@ class _Sheet:
             code = "truth-as-prediction"
             cause = f"has the truth itself in {own}, so the prediction may be in {rest}."
         namings = [task.naming(self.table.titles(each.columns)) for each in (*rivals, choice)]
-        self._stop(code, cause, namings)
+        self._stop(code, cause, namings, task)
         return None
 
     def _is_the_only_one(self, task: SheetTask, choice: Choice) -> bool:
-        is_bookkeeping = choice.columns[0] in self.table.columns_titled(_BOOKKEEPING)
-        is_doubtful = is_bookkeeping or self._other_numbers(task, choice)
-        return task.needs_no_header(self.table, choice) and not is_doubtful
+        others = self._unread(task, choice, Cell.number, _wrapped_numbers)
+        return task.needs_no_header(self.table, choice) and not others
 
-    def _other_numbers(self, task: SheetTask, choice: Choice) -> list[Columns]:
+    def _unread(
+        self, task: SheetTask, choice: Choice, *parsers: Callable[[Cell], object]
+    ) -> list[Columns]:
         """Return the columns of numbers that may be a prediction in a form that is not read."""
         known = {index for each in (choice, *self._possible(task)) for index in each.columns}
-        numbers = (task.read(self.table, Form((), Cell.number), (n,)) for n in self._free(task))
-        return [c.columns for c in numbers if c.is_readable and known.isdisjoint(c.columns)]
+        rest = [index for index in self._free(task) if index not in known]
+        found = (task.read(self.table, Form((), parse), (n,)) for n in rest for parse in parsers)
+        return [each.columns for each in found if each.is_readable]
+
+    def _rest(self, task: SheetTask, choice: Choice) -> Columns:
+        """Return the other free columns. One that equals the truth comes last."""
+        truths = [each.columns for each in self._possible(task) if task.is_truth(each)]
+        rest = (index for index in self._free(task) if index not in choice.columns)
+        return tuple(sorted(rest, key=lambda index: (index,) in truths))
 
     def _free(self, task: SheetTask) -> list[int]:
-        """Return the columns that hold no other task, and no other column of the build."""
-        names = ["split", *(c.name for c in self.rules.columns if c.name != task.name)]
+        """Return the columns that hold no other task, no other column of the build and no fold."""
+        names = [
+            "split",
+            *_BOOKKEEPING,
+            *(c.name for c in self.rules.columns if c.name != task.name),
+        ]
         taken = set(self.table.columns_titled(names))
         for other in self.shown.keys() - {task}:
             taken.update(*(columns for _, columns in self.named[other] + self.shown[other]))
@@ -200,8 +218,11 @@ class _Sheet:
             free = [index for index in free if index not in truths]
         return found
 
-    def _stop(self, code: str, cause: str, namings: Sequence[dict[str, str]]) -> None:
+    def _stop(
+        self, code: str, cause: str, namings: Sequence[dict[str, str]], *tasks: SheetTask
+    ) -> None:
         remedy = f"To choose, pass {' or '.join(map(stating, namings[:_MOST_RIVALS]))}."
+        remedy = " ".join([remedy, *dict.fromkeys(task.hint for task in tasks)])
         problem = Problem(code, self.where, f"{cause} {self.table.headers_in_words}", remedy)
         self.given.problems.append((self.where, problem))
 
@@ -211,3 +232,13 @@ class _Sheet:
 
     def _words(self, columns: Columns) -> str:
         return quoted(", ".join(self.table.titles(columns)))
+
+
+def _wrapped_numbers(cell: Cell) -> str:
+    """Accept a text that has a fraction in it, such as `tensor(0.75)`, `[0.2, 0.8]` or `75.3%`."""
+    if _FRACTION.search(cell.text):
+        try:
+            cell.number()
+        except CellError:
+            return cell.text
+    raise CellError(str(cell))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from eyesets._score.metrics import Statistic, Values
 from eyesets._score.predictions import Predictions
 from eyesets._score.stated import Stated
 from eyesets._score.thresholds import OperatingPoint
+from eyesets._sheets.cells import word
 from eyesets._sheets.readings import Columns, Reading, Table
 from eyesets._text import quoted
 from eyesets._types import Row
@@ -130,6 +132,15 @@ def marked(mark: str, names: Iterable[str]) -> list[str]:
     return [header for name in names for header in (f"{mark}_{name}", f"{name}_{mark}")]
 
 
+def differences(texts: Sequence[str]) -> list[str]:
+    """Return each text's letters and digits, without the start and the end that all share."""
+    words = list(map(word, texts))
+    for _ in ("start", "end"):
+        shared = next((n for n, same in enumerate(zip_longest(*words)) if len({*same}) > 1), 0)
+        words = [each[shared:][::-1] for each in words]
+    return words
+
+
 class Choice(NamedTuple):
     """Columns of a table that could hold a task's predictions, and what they say."""
 
@@ -151,6 +162,11 @@ class SheetTask(Task):
 
     columns: tuple[str, ...]
     """The build's columns that are predicted, as a challenge's sheets name them."""
+
+    @property
+    def hint(self) -> str:
+        """What a user has to know before choosing a column."""
+        raise NotImplementedError
 
     @property
     def options(self) -> dict[str, str]:
@@ -199,6 +215,9 @@ class SheetTask(Task):
         """Return whether the only columns that could hold the predictions are safe to read."""
         return False
 
-    def check(self, table: Table, choice: Choice, stated: Stated) -> Iterator[str]:
-        """Raise if the chosen columns may mean something else. Yield warnings about them."""
+    def check(self, table: Table, choice: Choice, stated: Stated, rest: Columns) -> Iterator[str]:
+        """Raise if the chosen columns may mean something else. Yield warnings about them.
+
+        `rest` has the other columns that may belong to this task.
+        """
         yield from ()

@@ -64,6 +64,7 @@ def remedies(found):
         ("pred,prob_0,prob_1", "0,.9,.1 1,.1,.9 1,.4,.6 1,.2,.8"),
         ("normal,glaucoma", ".9,.1 .1,.9 .4,.6 .2,.8"),
         ("resnet", ".1 .9 .6 .8"),
+        ("kfold,seed,resnet", "0,7,.1 1,7,.9 0,7,.6 1,7,.8"),
         ("notes,width,resnet", "a,5,.1 b,5,.9 c,5,.6 d,5,.8"),
     ],
 )
@@ -96,7 +97,9 @@ def test_otherwise_the_headers_are_listed_and_a_printed_option_works(header, row
     ("truth", "header", "rows"),
     [
         ("0 1 0 1", "certainty", ".6 .9 .7 .8"),
-        ("0 1 2 1", "fold,guess", "0,low 1,high 2,high 0,low"),
+        ("0 1 0 1", "age,probs", "64,[0.1] 53,[0.9] 70,[0.2] 41,[0.8]"),
+        ("0 1 0 1", "label,probs", "0,tensor(0.1) 1,tensor(0.9) 1,tensor(0.2) 1,tensor(0.8)"),
+        ("0 1 0 1", "pred,confidence", "0,75.3% 1,84.1% 1,51.0% 1,66.6%"),
         ("0 1 2 1", "k,regression", "0,.2 1,1.3 2,1.8 0,.9"),
     ],
 )
@@ -115,6 +118,64 @@ def test_columns_whose_order_is_unknown_need_the_printed_option():
     assert (
         scored("out", "p.csv", "--split", "test", *flags)["metrics"]["fovea_distance"]["value"] == 5
     )
+
+
+def test_a_fold_is_never_a_prediction():
+    clinic("label", "0 1 2 1")
+    problem("no-column", "kfold,guess", "0,low 1,high 2,high 0,low")
+
+
+@pytest.mark.parametrize("header", ["p_mild,p_severe,p_none", "net 1 (%),net 2 (%),net 0 (%)"])
+def test_the_printed_option_lists_the_columns_in_the_order_of_their_classes(header):
+    described = '[labels.label]\nclasses = ["none", "mild", "severe"]'
+    clinic("label", "none mild severe mild", description=described)
+    rows = ".1,.1,.8 .8,.1,.1 .1,.8,.1 .1,.8,.1"
+    (flags,) = remedies(problem("unclear-column", header, rows))
+    assert read(header, rows, *flags) == [0, 1, 2, 2]
+
+
+@pytest.mark.parametrize("header", ["cy,cx", "row,col"])
+def test_the_printed_option_does_not_swap_x_and_y(header):
+    clinic("fovea_x,fovea_y", "30,10 30,10 30,10 30,10")
+    (flags,) = remedies(problem("unclear-column", header, "14,33 14,33 14,33 14,33"))
+    found = scored("out", "p.csv", "--split", "test", *flags)
+    assert found["metrics"]["fovea_distance"]["value"] == 5
+
+
+def test_names_beside_class_numbers_show_another_numbering():
+    described = '[labels.label]\nclasses = ["none", "mild", "severe"]'
+    clinic("label", "none mild severe mild", description=described)
+    assert read("pred,name", "0,none 1,mild 2,severe 2,severe") == [0, 1, 2, 2]
+    header, rows = "pred,name", "1,none 0,mild 2,severe 2,severe"
+    by_name, _ = remedies(problem("unclear-column", header, rows))
+    assert read(header, rows, *by_name) == [0, 1, 2, 2]
+
+
+def test_one_of_two_logits_is_not_read_as_the_risk():
+    clinic("label", "0 1 0 1")
+    header, rows = "prob_0,prob_1", "3,2 -1,1.5 4,-2 0,3"
+    (flags,) = remedies(problem("logits", header, rows))
+    assert read(header, rows, *flags) == [2, 1.5, -2, 3]
+
+
+def test_a_confidence_is_paired_with_the_class_of_its_own_label():
+    described = '[labels.amd]\ncolumn = "a"\n[labels.dr]\ncolumn = "b"'
+    clinic("a,b", "0,0 1,1 0,1 1,0", description=described)
+    rows = "0,0,.9,0 0,1,.8,1 1,1,.6,0 1,1,.7,1"
+    found = problem("confidence-or-risk", "dr_pred,guess,amd_prob,gt", rows)
+    assert remedies(found)[0] == [
+        "--column",
+        "amd_label=guess",
+        "--column",
+        "amd_confidence=amd_prob",
+    ]
+
+
+def test_models_that_share_a_sheet_are_told_to_name_a_column_each():
+    clinic("label", "0 1 0 1")
+    write("p.csv", sheet("resnet,vit", ".1,.2 .9,.7 .6,.1 .8,.9"))
+    said = cli("compare", "out", "--model=r=p.csv", "--model=v=p.csv", "--split=test", status=1)
+    assert "--column r:NAME=HEADER" in said.err
 
 
 def test_half_a_point_beside_a_risk_gives_a_warning():
@@ -228,6 +289,7 @@ def test_a_confidence_is_not_taken_for_a_risk_and_both_remedies_work(header, cla
     [
         ("pred,probability", "False,.75 True,.9 False,.6 True,.7", "", "write its classes as"),
         ("pred,probability", "well,75 ill,90 well,60 ill,70", "", "write its classes as"),
+        ("label,score", "LABEL_0,.75 LABEL_1,.9 LABEL_0,.6 LABEL_1,.7", "", "write its classes as"),
         ("pred,probability", "0,.75 1,.9 0,.499 1,.7", "", "If so, pass"),
         ("pred,probability", "0,.75 0,.9 0,.6 0,.7", "", "If so, pass"),
         ("pred,score", "0,.75 1,.9 0,.6 1,.7", "--column label=score", "If so, pass"),
