@@ -40,7 +40,7 @@ def open_whole(data: bytes) -> Image.Image:
     if not data.startswith(JPEG_START):
         return Image.open(io.BytesIO(data))
     try:
-        *parts, _ = jpeg_parts(data)
+        *parts, _ = jpeg_parts(bytes(data))
     except ValueError as error:
         raise OSError(error) from None
     scans, body = [part for part in parts if part.startswith(_SCAN)], b"".join(parts)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
 
+import deflate
 import numpy as np
 from PIL import Image
 from zlib_ng import zlib_ng
@@ -92,6 +93,7 @@ def decode_own_mask(data: bytes) -> Pixels | None:
         start = _start(width, height)
         packed = data[len(start) + 8 : -16]
         if width and height and data == start + _chunk(b"IDAT", packed) + _chunk(b"IEND", b""):
+            # zlib-ng is used because libdeflate accepts some damaged streams that Pillow refuses.
             with suppress(zlib_ng.error, ValueError):  # type: ignore[arg-type]
                 unpacker = zlib_ng.decompressobj()
                 raw = unpacker.decompress(packed, height * (1 + width) + 1)
@@ -106,7 +108,7 @@ def _start(width: int, height: int) -> bytes:
 
 
 def _chunk(kind: bytes, body: bytes) -> bytes:
-    return len(body).to_bytes(4) + kind + body + zlib_ng.crc32(kind + body).to_bytes(4)
+    return len(body).to_bytes(4) + kind + body + deflate.crc32(kind + body).to_bytes(4)
 
 
 def _blocks(data: bytes | memoryview) -> bytes:

@@ -19,7 +19,7 @@ _PNG_COLOURS = (b"gAMA", b"cHRM", b"sRGB", b"cICP", b"sBIT")
 
 
 def strip_jpeg(data: bytes) -> bytes:
-    return b"".join(jpeg_parts(data))
+    return b"".join(jpeg_parts(bytes(data)))
 
 
 def jpeg_parts(data: bytes) -> Iterator[bytes]:
@@ -64,10 +64,10 @@ def strip_png(data: bytes) -> bytes:
     parts, start, kind = [data[:_PNG_SIGNATURE]], _PNG_SIGNATURE, b""
     while kind != b"IEND" and start < len(data):
         end = start + 12 + int.from_bytes(data[start : start + 4], "big")
-        if (kind := data[start + 4 : start + 8]) in _PNG_PICTURE + _PNG_COLOURS:
+        if (kind := bytes(data[start + 4 : start + 8])) in _PNG_PICTURE + _PNG_COLOURS:
             parts.append(data[start:end])
         elif kind == b"iCCP":  # The colour profile follows a name, which can be any text.
-            body = b"ICC Profile\0" + data[start + 8 : end - 4].partition(b"\0")[2]
+            body = b"ICC Profile\0" + bytes(data[start + 8 : end - 4]).partition(b"\0")[2]
             checksum = zlib.crc32(kind + body).to_bytes(4, "big")
             parts += len(body).to_bytes(4, "big"), kind, body, checksum
         start = end

@@ -184,7 +184,7 @@ def read_whole(
 def _read(
     member: Member, header_words: re.Pattern[str], limits: _Limits, encoding: str | None = None
 ) -> list[Grid]:
-    data, size = member.peek(limits.file_bytes), _Size(member, limits)
+    data, size = bytes(member.peek(limits.file_bytes)), _Size(member, limits)
     if is_html(data) or is_lfs_pointer(data):
         raise mismatch(data, "a sheet").at(member)
     try:

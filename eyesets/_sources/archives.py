@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any, cast
 
+import deflate
 from zlib_ng import gzip_ng, zlib_ng
 
 from eyesets._console import progress
@@ -85,8 +86,8 @@ def _explained() -> Iterator[None]:
         raise UnreadableError(*_UNSUPPORTED) from error
     except (
         zipfile.BadZipFile,
+        deflate.DeflateError,
         zlib.error,
-        zlib_ng.error,  # type: ignore[misc]
         lzma.LZMAError,
         struct.error,
         EOFError,
@@ -197,10 +198,12 @@ class _Zipped:
                 data = self._stored().read(0, self.size)
             elif self.info.compress_type == zipfile.ZIP_DEFLATED:
                 packed = self._stored().read(0, 2 * self.size + 1024)
-                data = zlib_ng.decompressobj(wbits=-15).decompress(packed, self.size + 1)
+                # The result is a bytearray, which works like bytes. Converting it would copy it.
+                data = cast("bytes", deflate.deflate_decompress(packed, self.size))
             else:
                 with self.archive.open(self.info) as stream:
                     data = stream.read(self.size)
+            # zlib-ng's CRC lets other threads run meanwhile, and libdeflate's does not.
             if len(data) != self.size or zlib_ng.crc32(data) != self.crc32:
                 raise zipfile.BadZipFile
         return data
@@ -223,7 +226,7 @@ class _Zipped:
 
 def is_tar(head: bytes) -> bool:
     with suppress(tarfile.HeaderError):  # The oldest tars have no signature, only a checksum.
-        tarfile.TarInfo.frombuf(head[: tarfile.BLOCKSIZE], "utf-8", "surrogateescape")
+        tarfile.TarInfo.frombuf(bytes(head[: tarfile.BLOCKSIZE]), "utf-8", "surrogateescape")
         return True
     return head[257:262] == b"ustar" or head.startswith(tuple(_DECOMPRESSORS))
 

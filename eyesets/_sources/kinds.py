@@ -54,7 +54,7 @@ def outranked_formats(
 
 def mismatch(data: bytes, expected: str) -> UnreadableError:
     """Return the error that says what a file is instead of the `expected` kind."""
-    code, found, remedy = _identify(data[:1024])
+    code, found, remedy = _identify(bytes(data[:1024]))
     return UnreadableError(code, f"is {found}, not {expected}.", remedy)
 
 

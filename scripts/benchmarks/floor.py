@@ -1,7 +1,6 @@
 """Does the least work that a checked build needs, on two threads: read, inflate, hash and write.
 
-Masks are inflated and checked but not written, since they compress to almost nothing. The floor
-inflates with libdeflate, the fastest library, although eyesets does not depend on it.
+Masks are inflated and checked but not written, since they compress to almost nothing.
 """
 
 import hashlib
@@ -27,7 +26,7 @@ def zipped_files(path: Path) -> list[Read]:
         skipped = 30 + int.from_bytes(lengths[:2], "little") + int.from_bytes(lengths[2:], "little")
         data = os.pread(descriptor, info.compress_size, info.header_offset + skipped)
         if info.compress_type == zipfile.ZIP_DEFLATED:
-            data = deflate.deflate_decompress(data, info.file_size)
+            data = deflate.deflate_decompress(data, info.file_size)  # type: ignore[assignment]
         assert deflate.crc32(data) == info.CRC
         return b"" if info.filename.endswith(".bmp") else data
 
