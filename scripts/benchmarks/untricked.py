@@ -12,13 +12,13 @@ from eyesets import __main__ as start
 
 
 def png_in_one_call(band: Any) -> bytes:
+    import deflate
     import numpy as np
-    from zlib_ng import zlib_ng
 
     from eyesets._pictures.png import _chunk, _start
 
     whole = band.whole()
-    packed = zlib_ng.compress(np.pad(whole, ((0, 0), (1, 0))).ravel().data, 2)
+    packed = bytes(deflate.zlib_compress(np.pad(whole, ((0, 0), (1, 0))).data, 1))
     return _start(*whole.shape[::-1]) + _chunk(b"IDAT", packed) + _chunk(b"IEND", b"")
 
 
