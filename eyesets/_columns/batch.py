@@ -34,23 +34,25 @@ class Batch:
         return [value is not None for value in self.column(name)]
 
     def stack(
-        self, name: str, dtype: str, filler: int = 0, also: Any = Real
+        self, name: str, dtype: str, filler: int = 0, *, takes_lists: bool = False
     ) -> NDArray[Any] | None:
         """Add a column of numbers or arrays, with the filler for each null, and return the array.
 
         Any other column is added as a list, and None is returned. So is a column of None without a
-        `dtype`, since it could stand for numbers or for text. `also` is a further type to stack.
+        `dtype`, since it could stand for numbers or for text.
         """
         values = self.values[name] = self.column(name)
         present = [value for value in values if value is not None]
-        arrays = [as_array(v) for v in present if hasattr(v, "shape") or isinstance(v, Real | also)]
+        types = Real | list if takes_lists else Real
+        arrays = [as_array(v) for v in present if hasattr(v, "shape") or isinstance(v, types)]
         shapes = [array.shape for array in arrays if array.dtype.kind in "biuf"]
         is_typed = dtype or any(row.get(name) is not None for row in self.rows)  # NaN is a float.
         if len(shapes) < len(present) or len(set(shapes)) > 1 or not is_typed:
             return None
         numbers = np.stack(arrays) if present else np.zeros(0, np.float32)
         if dtype and numbers.ndim == 1:  # A smoothed label has to stay a float.
-            numbers = numbers.astype(dtype if (numbers.astype(dtype) == numbers).all() else "f4")
+            is_exact = (numbers.astype(dtype) == numbers).all()
+            numbers = numbers.astype(dtype if is_exact else "float32")
         filler = filler if numbers.ndim == 1 and numbers.dtype.kind in "if" else 0
         array = np.full((len(values), *numbers.shape[1:]), filler, numbers.dtype)
         array[self.known(name)] = numbers

@@ -139,7 +139,8 @@ class Kind:
         if value is None or len(self.inputs) == 1:
             return dict.fromkeys(self.inputs, value)
         if len(parts := np.ravel(np.array(value, object))) != len(self.inputs):
-            raise UsageError(f"The builder's `{self.name}` for {id} is not {self.inputs}.")
+            wanted = f"({', '.join(self.inputs)})"
+            raise UsageError(f"The builder's `{self.name}` for {id} is not {wanted}.")
         return dict(zip(self.inputs, parts, strict=True))
 
     def counts(self) -> Iterator[Counted]:

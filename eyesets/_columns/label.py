@@ -38,7 +38,8 @@ class Label(Kind):
     def add_to_batch(self, batch: Batch) -> None:
         known = batch.known(self.name)
         # A list holds the probability of each class.
-        if (array := batch.stack(self.name, self.column.dtype, _UNKNOWN, also=list)) is None:
+        array = batch.stack(self.name, self.column.dtype, _UNKNOWN, takes_lists=True)
+        if array is None:
             needs_flag = not any(known)
         else:
             needs_flag = not all(known) or batch.is_of_a_build or array.dtype == np.int64

@@ -47,13 +47,13 @@ NAME_OF_ROLE = {
 }
 
 _DTYPE_OF_NAME = {
-    "string": r"(?:\w+_)?id|dataset|native_sha256",
+    "string": f"{PATIENT}|native_sha256",
     "float32": r"vcdr|\w+_\w+_height_ratio",
 }
 
 
 def dtype_of(name: str) -> str:
-    """Return the type of a plain value that eyesets names itself, and otherwise an empty text."""
+    """Return the type of a nullable value that eyesets names itself, or "" for any other name."""
     return next((t for t, pattern in _DTYPE_OF_NAME.items() if re.fullmatch(pattern, name)), "")
 
 
@@ -108,6 +108,6 @@ def fraction_of(mask: str) -> str:
 
 
 def ratio_of(inner: str, outer: str) -> str:
-    """Return the name of two masks' ratio. That of the cup and the disc has a usual name."""
+    """Return the name of two masks' ratio, which is `vcdr` for the cup and the disc."""
     is_usual = (inner, outer) == (CUP, DISC)
     return "vcdr" if is_usual else f"{target(inner)}_{target(outer)}_height_ratio"

@@ -26,7 +26,7 @@ def ratio_column(inner: str, outer: str) -> Column:
 
 @dataclass(frozen=True)
 class Ratio(Kind):
-    """It is null if either mask is unknown, or if the outer mask is absent."""
+    """A ratio is null if either mask is unknown, or if the outer mask is absent."""
 
     column: Column
     masks: tuple[str, str]

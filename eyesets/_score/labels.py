@@ -88,7 +88,7 @@ class LabelTask(SheetTask):
     @property
     def hint(self) -> str:
         classes = listing(map(quoted, self.classes), 12)
-        return f"The classes are numbered from 0, and their columns listed, in the order {classes}."
+        return f"Number the classes from 0, or list their columns, in this order: {classes}."
 
     def from_dict(self, values: Mapping[str, Any], where: str) -> Any:
         value, count = values[self.name], len(self.classes)

@@ -115,7 +115,9 @@ class RiskTask(LabelTask):
         """
         header, *others = table.titles(choice.columns)
         if not (others or "risk" in word(header) or stated.gives(header, self.usual_header)):
-            for index in rest:
+            # A column that equals the truth is the least likely to hold the predicted class.
+            classes = {n: self.read(table, Form((), self.any_class), (n,)) for n in rest}
+            for index in sorted(rest, key=lambda n: self.is_truth(classes[n])):
                 self._check_it_is_no_logit(table, choice, index)
                 self._check_it_is_no_confidence(table, choice, index)
         return iter(())

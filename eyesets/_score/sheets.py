@@ -23,7 +23,7 @@ from eyesets._text import listing, printable, quoted
 
 Match = tuple[Form, Columns]
 _MOST_RIVALS = 6
-_BOOKKEEPING = ("fold", "kfold", "seed", "epoch", "index")
+_BOOKKEEPING = ("split", "fold", "kfold", "seed", "epoch", "index")
 _FRACTION = re.compile(r"[0-9]\.[0-9]")
 
 
@@ -135,9 +135,8 @@ class _Sheet:
             try:
                 if (choice := self._chosen(task, matches[task])) is None:
                     continue
-                given.warnings += task.check(
-                    table, choice, self.rules.stated, self._rest(task, choice)
-                )
+                rest = tuple(index for index in self._free(task) if index not in choice.columns)
+                given.warnings += task.check(table, choice, self.rules.stated, rest)
             except EyesetsError as error:
                 given.problems += [(self.where, problem) for problem in error.problems]
                 continue
@@ -188,19 +187,9 @@ class _Sheet:
         found = (task.read(self.table, Form((), parse), (n,)) for n in rest for parse in parsers)
         return [each.columns for each in found if each.is_readable]
 
-    def _rest(self, task: SheetTask, choice: Choice) -> Columns:
-        """Return the other free columns. One that equals the truth comes last."""
-        truths = [each.columns for each in self._possible(task) if task.is_truth(each)]
-        rest = (index for index in self._free(task) if index not in choice.columns)
-        return tuple(sorted(rest, key=lambda index: (index,) in truths))
-
     def _free(self, task: SheetTask) -> list[int]:
-        """Return the columns that hold no other task, no other column of the build and no fold."""
-        names = [
-            "split",
-            *_BOOKKEEPING,
-            *(c.name for c in self.rules.columns if c.name != task.name),
-        ]
+        """Return the columns whose headers do not show that they hold something else."""
+        names = [*_BOOKKEEPING, *(c.name for c in self.rules.columns if c.name != task.name)]
         taken = set(self.table.columns_titled(names))
         for other in self.shown.keys() - {task}:
             taken.update(*(columns for _, columns in self.named[other] + self.shown[other]))

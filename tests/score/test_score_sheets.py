@@ -161,8 +161,8 @@ def test_one_of_two_logits_is_not_read_as_the_risk():
 def test_a_confidence_is_paired_with_the_class_of_its_own_label():
     described = '[labels.amd]\ncolumn = "a"\n[labels.dr]\ncolumn = "b"'
     clinic("a,b", "0,0 1,1 0,1 1,0", description=described)
-    rows = "0,0,.9,0 0,1,.8,1 1,1,.6,0 1,1,.7,1"
-    found = problem("confidence-or-risk", "dr_pred,guess,amd_prob,gt", rows)
+    rows = "0,0,0,.9 0,1,1,.8 1,0,1,.6 1,1,1,.7"
+    found = problem("confidence-or-risk", "dr_pred,gt,guess,amd_prob", rows)
     assert remedies(found)[0] == [
         "--column",
         "amd_label=guess",

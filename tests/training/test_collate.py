@@ -81,3 +81,8 @@ def test_a_batch_does_not_depend_on_earlier_batches():
     assert unknown_ages() == ([None], [False])
     assert eyesets.collate([{"image_id": "b", "age": 60}])["age"].tolist() == [60]
     assert unknown_ages() == ([None], [False])
+
+
+def test_a_number_that_is_named_like_an_id_has_its_flag_in_every_batch():
+    batches = (eyesets.collate([{"image_id": "a", "visit_id": visit}]) for visit in (3, None))
+    assert [batch["visit_id_valid"].tolist() for batch in batches] == [[True], [False]]
