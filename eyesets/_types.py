@@ -1,7 +1,7 @@
 """Names for the types of value that all packages pass around."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,3 +13,5 @@ Pixels = NDArray[np.uint8]
 MaskPixels = Mapping[str, Pixels]
 Size = tuple[int, int]
 XY = tuple[float, float]
+Orientation = Literal["shown", "stored"]
+"""The frame of a photograph that EXIF rotates: as a viewer shows it, or as its file stores it."""

@@ -51,6 +51,7 @@ class DescriptionBuilder:
                 masks=masks,
                 absent=absent if entry.split in annotated else (),
                 values=entry.values,
+                orientation=table.description.orientation,
                 tags={row.id_header: bare_name(row.file_name) for row in entry.rows} | entry.tags,
                 pattern=pattern,
                 mask_foreground=entry.mask_foreground,

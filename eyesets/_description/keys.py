@@ -19,6 +19,7 @@ from eyesets._sheets.cells import value_key
 from eyesets._sheets.records import is_among
 from eyesets._sources.member import Member
 from eyesets._text import nearest, printable, quoted, toml_key
+from eyesets._types import Orientation
 
 FILE_NAME = "dataset.toml"
 
@@ -60,10 +61,16 @@ def _encoding(name: str) -> str:
     return name
 
 
+def _drawn_value(value: object) -> object:
+    if not (isinstance(value, str) or (type(value) is int and 0 <= value < 2**16)):
+        raise ValueError("is neither a whole number from 0 to 65535, nor a colour or a label")
+    return value
+
+
 _Patterns = Annotated[list[Annotated[str, AfterValidator(_pattern)]], BeforeValidator(_as_list)]
 _Texts = Annotated[list[Annotated[str, BeforeValidator(_as_text)]], BeforeValidator(_as_list)]
 _Split = Annotated[str, AfterValidator(_split)]
-_Grey = Annotated[int, Field(ge=0, le=255)]
+_Drawn = Annotated[int | str, BeforeValidator(_drawn_value)]
 
 
 class _Table(BaseModel):
@@ -105,7 +112,7 @@ class MaskTable(_Table):
     files: _Patterns = []
     column: _Texts = []
     missing: Literal["unknown", "negative"] = "unknown"
-    values: Annotated[list[_Grey], BeforeValidator(_as_list)] = []
+    values: Annotated[list[_Drawn], BeforeValidator(_as_list)] = []
     threshold: Annotated[int, Field(ge=1, le=255)] | None = None
     region: bool = False
     observer_of: str | None = None
@@ -126,6 +133,7 @@ class Description(_Table):
     drop: _Texts = []
     ids: Literal["file names", "stand-ins"] | None = None
     strip_metadata: bool = True
+    orientation: Orientation | None = None
     exclude: dict[str, _Texts] = {}
     sheet: SheetTable = SheetTable()
     splits: SplitsTable = SplitsTable()

@@ -7,6 +7,7 @@ from typing import Any
 from eyesets._columns.column import MaskFormat
 from eyesets._sheets.cells import Cell
 from eyesets._sources.member import Member
+from eyesets._types import Orientation
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,8 @@ class CaseFiles:
     Give a point under its name, as in `{"fovea": (x, y)}`. A `Cell` or a string is converted to the
     column's type. The result of `row.read(...)` is a whole value, also for a point.
     """
+    orientation: Orientation | None = None
+    """The frame of the masks and points if EXIF rotates the photograph: `shown` or `stored`."""
     scans: Sequence[File] = ()
     """The JPEG B-scans of the case's OCT volume, in order. `Files.scans` finds them."""
     derived: Mapping[str, str] = field(default_factory=dict)

@@ -19,7 +19,7 @@ from eyesets._sheets.records import is_among
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing, printable
-from eyesets._types import Size
+from eyesets._types import Orientation, Size
 
 PatientSource = Literal["column", "tag", "id"]
 """What names the patient: a column, a DICOM tag, or the id if each case is another person."""
@@ -36,6 +36,7 @@ class PlannedCase:
     masks: list[tuple[MaskSet, Member]] = field(default_factory=list)
     mask_foreground: int | None = None
     """The pixel value of the structure in the case's two-valued masks, if a sheet gives it."""
+    orientation: Orientation | None = None
     scans: list[list[Member]] = field(default_factory=list)
     """Every copy of each B-scan."""
     values: dict[str, Any] = field(default_factory=dict)

@@ -61,7 +61,7 @@ class Planner:
             raise _no_split(listed, problems)
         if not isinstance(listed.id, str):
             raise UsageError(f"A case's id is text, such as photograph.stem, not {listed.id!r}.")
-        case = PlannedCase(listed.id, split, problems=list(problems))
+        case = PlannedCase(listed.id, split, orientation=listed.orientation, problems=[*problems])
         case.photographs += self._use_file(case, [schema.photograph], listed.photograph)
         releases = ((copy, self._roots.get(copy, OUTSIDE)[0]) for copy in case.photographs[1:])
         case.re_encoded = [copy for copy, release in releases if release and release.re_encoded]
