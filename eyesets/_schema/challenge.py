@@ -46,6 +46,12 @@ class Challenge:
     """
     relative_points: tuple[str, ...] = ()
     """The points whose distance is a share of the photograph's width and height, not pixels."""
+    notes: Mapping[str, str] = field(default_factory=dict)
+    """For a label, mask, point or ratio, a sentence on how its ground truth was made or counted.
+
+    The sentence is printed under the scores whenever that column is scored. A dataset without a
+    challenge may declare only this field.
+    """
 
     def headers_of(self, column: str) -> list[str]:
         """Return the headers under which the sheets hold a column.

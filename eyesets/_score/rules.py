@@ -137,10 +137,12 @@ def challenge_faults(challenge: Challenge, columns: Schema) -> Iterator[str]:
     counts = {label.name: (1, len(label.classes)) for label in columns.labels}
     counts |= {axis: (1, 1) for point in columns.points for axis in (point.x, point.y)}
     points, labels = [point.name for point in columns.points], [c.name for c in columns.labels]
+    scored = [*labels, *points, *columns.targets, *(ratio.name for ratio in columns.ratios)]
     uses: list[tuple[str, Iterable[str], Collection[str]]] = [
         ("`label_metrics` has", challenge.label_metrics, labels),
         ("`mask_metrics` has", challenge.mask_metrics, [*metrics.OF_PIXELS, "f1"]),
         ("`relative_points` has", challenge.relative_points, points),
+        ("`notes` has", challenge.notes, scored),
     ]
     for label in columns.labels:
         named = challenge.label_metrics.get(label.name, ())

@@ -86,6 +86,8 @@ class Run:
         yield from self.given.notes
         if self.rules.resize and self.has_pixels:
             yield "Masks and points are scored at the native size, before resizing."
+        scored = {task.name for task, metric in self.wanted if metric.name in self.metrics}
+        yield from (note for name, note in self.rules.challenge.notes.items() if name in scored)
         for task in self.tasks:
             yield from task.notes(self.cases, self.metrics)
 
