@@ -27,6 +27,20 @@ class Label(Kind):
     def among(cls, columns: Columns) -> Iterator[Self]:
         return (cls(name, c) for name, c in columns.items() if c.role is cls.ROLE)
 
+    @classmethod
+    def declaration_faults(cls, column: Column, columns: Columns) -> Iterator[str]:
+        yield from super().declaration_faults(column, columns)
+        if not (name := column.observer_of):
+            return
+        first = columns.get(name, column)
+        if first.role is not cls.ROLE or first.observer_of:
+            yield f"`{column.name}` refers to `{name}`, but no other label to predict has that name."
+        elif first.classes != column.classes:
+            yield (
+                f"`{column.name}` is a second observer's `{name}`, so it needs the same classes: "
+                f"{first.classes}."
+            )
+
     def counts(self) -> Iterator[Counted]:
         for number, name in enumerate(self.column.classes[:_MOST_CLASSES_COUNTED]):
             yield f"{self.name} {number}" + f": {name}" * (name != str(number)), self.name, number

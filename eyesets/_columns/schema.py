@@ -30,7 +30,8 @@ class Schema:
         id: The name of the id column.
         photograph: The name of the photograph column.
         volume: The name of the volume column, or None.
-        labels: The `Column` of each label.
+        labels: The `Column` of each label to predict: all but a second observer's.
+        second_labels: The `Column` of each label that a second observer gave.
         points: The points. Each has a `name`, and the names of its columns in `x` and `y`.
         masks: The names of all masks.
         targets: The names of the masks to predict: all but a second observer's and the region.
@@ -75,7 +76,9 @@ class Schema:
 
     def _settle(self, *columns: Column) -> None:
         self._columns, self.kinds = columns, kinds_of(columns)
-        self.labels = tuple(column for column in columns if column.role is Role.LABEL)
+        graded = [column for column in columns if column.role is Role.LABEL]
+        self.labels = tuple(column for column in graded if not column.observer_of)
+        self.second_labels = tuple(column for column in graded if column.observer_of)
         self.points = tuple(kind for kind in self.kinds if isinstance(kind, Point))
         self.masks = self.names(Role.MASK)
         self.targets = tuple(column.name for column in columns if column.is_target)
@@ -101,11 +104,13 @@ class Schema:
         return found[0]
 
     def _faults(self) -> Iterator[str]:
-        by_name, labels = {column.name: column for column in self}, self.names(Role.LABEL)
+        by_name, labels = {column.name: column for column in self}, [c.name for c in self.labels]
         plain = {kind.name for kind in self.kinds if isinstance(kind, Value)}
         for column in self:
             name, role = column.name, column.role
             yield from kind_of(column).declaration_faults(column, by_name)
+            if column.observer_of and role not in (Role.LABEL, Role.MASK):
+                yield f"`{name}` has `observer_of`, which only a label or a mask may have."
             if name in plain and kind_of(column) in KINDS:
                 yield f"`{name}` is not part of a {role}. Declare it with {role}_columns()."
             if (role is Role.LABEL or column.dtype == "class") and not column.classes:
