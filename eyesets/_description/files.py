@@ -19,7 +19,7 @@ from eyesets._schema.plan_table import PassedOver
 from eyesets._sources.member import ARCHIVE_SUFFIX, Member
 from eyesets._text import listing, printable, toml_key
 
-PHOTOGRAPHS, SHEETS = "photographs", "sheet.files"
+PHOTOGRAPHS = "photographs"
 OR_IGNORE = "If it is not needed, name it under `ignore` at the top of dataset.toml."
 _PATHS_COMPARED = 300
 _ANY_SUFFIX = rf"(?:{ARCHIVE_SUFFIX}|\.\w+)$"
@@ -35,7 +35,8 @@ class FolderFiles(Files):
     def __init__(self, folder: OwnFolder, description: Description, file: str) -> None:
         self.folder, self.description, self.file = folder, description, file
         self._masks = {key_of_mask(name): table.files for name, table in description.masks.items()}
-        patterns = {PHOTOGRAPHS: description.photographs, SHEETS: description.sheet.files}
+        sheets = {f"{name}.files": table.files for name, table in description.sheets.items()}
+        patterns = {PHOTOGRAPHS: description.photographs} | sheets
         super().__init__((), Copies(), patterns | self._masks, None, description.splits.translate)
         self._ignored = folder.ignoring(description.ignore)
         self.paths = {m: p for m, p in folder.paths.items() if not self._ignored.match(p)}
@@ -52,7 +53,7 @@ class FolderFiles(Files):
     def _files(self, key: str, patterns: Sequence[str]) -> list[File]:
         """Return the files of one key. Of two patterns, the one with more fixed text is used."""
         fits: Callable[[Member], bool] = self.folder.pictures.__contains__
-        fits, found = is_sheet if key == SHEETS else fits, dict[Member, File]()
+        fits, found = is_sheet if key.startswith("sheet") else fits, dict[Member, File]()
         for pattern in sorted(patterns, key=lambda p: -len(PLACEHOLDER.sub("", p))):
             fitting = matches(pattern, self.paths, self.folder.start)
             if pattern.endswith(("*", "}")):

@@ -4,11 +4,19 @@ import re
 import tomllib
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_serializer,
+)
 
 from eyesets._description.names import column_name, label_name, target_name
 from eyesets._errors import Problem, UsageError, raise_all, refusal
@@ -135,11 +143,22 @@ class Description(_Table):
     strip_metadata: bool = True
     orientation: Orientation | None = None
     exclude: dict[str, _Texts] = {}
-    sheet: SheetTable = SheetTable()
+    sheet: Annotated[list[SheetTable], BeforeValidator(_as_list)] = []
     splits: SplitsTable = SplitsTable()
     labels: dict[str, LabelTable] = {}
     masks: dict[str, MaskTable] = {}
     points: dict[str, PointTable] = {}
+
+    @field_serializer("sheet", mode="wrap")
+    def _as_written(self, tables: list[SheetTable], dump: Callable[[Any], Any]) -> Any:
+        return dump(tables)[0] if len(tables) == 1 else dump(tables)
+
+    @property
+    def sheets(self) -> dict[str, SheetTable]:
+        """Each table of sheets, by its name in messages: `sheet`, or `sheet[2]` among several."""
+        if len(self.sheet) < 2:
+            return {"sheet": self.sheet[0] if self.sheet else SheetTable()}
+        return {f"sheet[{number}]": table for number, table in enumerate(self.sheet, 1)}
 
     def named_columns(self) -> dict[str, str]:
         """Return each column that the description reads, by the key that names it."""
@@ -245,17 +264,19 @@ def _contradictions(description: Description) -> Iterator[tuple[str, str]]:
     if "crop" in map(column_name, description.points):
         cause = "[points.crop] would create the column `crop_x`, which is reserved for `resize`."
         yield cause, "Give the point another name."
-    sheet = description.sheet
-    if description.photographs and sheet.model_fields_set and not sheet.files:
-        yield (
-            "`sheet.files` is missing. When `photographs` is set, only the sheets that `files` "
-            "names are read.",
-            "Add `files` under [sheet].",
-        )
+    for name, sheet in description.sheets.items():
+        is_drafted = not (description.photographs or description.sheet[1:])
+        if sheet.model_fields_set and not (sheet.files or is_drafted):
+            yield (
+                f"`{name}.files` is missing. When `photographs` is set, only the sheets that "
+                "`files` names are read.",
+                "Add `files` under [sheet].",
+            )
 
 
 def _split_contradictions(description: Description) -> Iterator[tuple[str, str]]:
-    splits, patterns = description.splits, (*description.photographs, *description.sheet.files)
+    splits = description.splits
+    patterns = [*description.photographs, *(p for sheet in description.sheet for p in sheet.files)]
     if not splits.shares:
         return
     if abs((total := sum(splits.shares.values())) - 1) > 0.011:

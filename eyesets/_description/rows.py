@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from eyesets._description.files import PHOTOGRAPHS, SHEETS, FolderFiles
+from eyesets._description.files import PHOTOGRAPHS, FolderFiles
 from eyesets._description.table import Entry, Table
 from eyesets._errors import Problem, refusal
 from eyesets._patients.details import said_by
@@ -26,6 +26,8 @@ from eyesets._sheets.records import (
 )
 from eyesets._sources.member import Member
 from eyesets._text import listing, nearest, quoted
+
+SHEETS = "sheet.files"
 
 
 def join_rows(table: Table) -> tuple[list[Record], set[Entry]]:
@@ -48,7 +50,7 @@ def join_rows(table: Table) -> tuple[list[Record], set[Entry]]:
 def columns_naming(files: FolderFiles, sheet: Member, lookup: Lookup) -> list[NamingColumn]:
     """Return the column that names the photographs, in each worksheet that is about them."""
     grids = worksheets(files, sheet)
-    if title := files.description.sheet.photograph:
+    if title := files.description.sheets["sheet"].photograph:
         return columns_titled(title, sheet, grids)
     if columns := naming_columns(grids, lookup.identify):
         return columns
@@ -61,7 +63,7 @@ def columns_naming(files: FolderFiles, sheet: Member, lookup: Lookup) -> list[Na
 
 
 def worksheets(files: FolderFiles, sheet: Member) -> list[Grid]:
-    keys = files.description.sheet
+    keys = files.description.sheets["sheet"]
     grids = files.folder.worksheets(sheet, keys.encoding)
     names, wanted = [grid.worksheet for grid in grids], list(map(plain, keys.worksheet))
     if not (wanted and any(names)):

@@ -14,10 +14,10 @@ from eyesets._description.draft.paths import (
     literal,
 )
 from eyesets._description.draft.text import Draft
-from eyesets._description.files import SHEETS, FolderFiles
+from eyesets._description.files import FolderFiles
 from eyesets._description.folder import is_readme, is_sheet
 from eyesets._description.names import target_name
-from eyesets._description.rows import columns_naming, worksheets
+from eyesets._description.rows import SHEETS, columns_naming, worksheets
 from eyesets._errors import EyesetsError
 from eyesets._plan.case_files import File
 from eyesets._plan.lookup import Lookup, path_key
@@ -121,7 +121,7 @@ class Sheets:
                 draft.doubt("two-sheets", f"{first.member} and {sheet.member}", cause)
                 self._off.append(sheet)
         self._on = self.sure = list(firsts.values())
-        wanted = [*description.named_columns().values(), description.sheet.photograph]
+        wanted = [*description.named_columns().values(), description.sheets["sheet"].photograph]
         doubtful: list[_Sheet] = []
         for name in (name for name in wanted if name and name != "id"):
             if not any(sheet.has(name) or not sheet.columns for sheet in self.sure):
@@ -184,7 +184,7 @@ class Sheets:
         return found
 
     def write(self, draft: Draft, photographs: Sequence[File]) -> None:
-        if self._files.description.sheet.files:
+        if self._files.description.sheets["sheet"].files:
             return
         listed = {sheet.member for sheet in (*self._on, *self._off)}
         if unread := [m.location.path for m in self._all if m not in listed]:
