@@ -6,14 +6,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from eyesets._arguments import StrPath, user_path
-from eyesets._audit.findings import Audit, CopyGroup, Duplicate, Overlap, Shortcut, Verdict
+from eyesets._audit.findings import (
+    Agreement,
+    Audit,
+    CopyGroup,
+    Duplicate,
+    Overlap,
+    Shortcut,
+    Verdict,
+)
 from eyesets._audit.search import Search, other_signatures
 from eyesets._audit.signature import Signature, signature
 from eyesets._columns.column import Column
@@ -53,8 +61,8 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
     """Look for copied photographs, leaks between splits, and shortcuts to the label.
 
     Copies are found even if they were resized, recompressed, mirrored or cropped to the field of
-    view. Rotated copies are not found. The audit also measures how much the masks overlap, and
-    counts the classes and masks of each split.
+    view. Rotated copies are not found. The audit also measures how much the masks overlap and how
+    well two observers agree on a label, and counts the classes and masks of each split.
 
     Args:
         folder: The built folder to audit.
@@ -127,6 +135,7 @@ def audit_of(built: Folder, looks: Iterable[Look], against: StrPath | None = Non
         compared_against=search.other_count,
         published=published_by_title(about.published_counts),
         shared_patients=shared_patients((item.split, item.row) for item in seen),
+        agreements=list(agreements(columns, [item.row for item in seen])),
     )
 
 
@@ -235,6 +244,22 @@ def shortcuts(
             labels={value: dict(group) for value, group in sorted(groups.items())},
             label=label.name,
         )
+
+
+def agreements(columns: Schema, rows: Sequence[Row]) -> Iterator[Agreement]:
+    for first, second in product(columns.labels, columns.second_labels):
+        pairs = [(row[first.name], row[second.name]) for row in rows]
+        if second.observer_of != first.name or not (both := [p for p in pairs if None not in p]):
+            continue
+        count, (ours, theirs) = len(first.classes), np.transpose(both)
+        shares = np.histogram2d(ours, theirs, np.arange(count + 1))[0] / len(both)
+        steps = np.subtract.outer(range(count), range(count))
+        is_quadratic = first.is_ordered and count > 2
+        costs = steps**2 if is_quadratic else steps != 0
+        by_chance = shares.sum(axis=1) @ costs @ shares.sum(axis=0)
+        kappa = float(1 - (costs * shares).sum() / by_chance) if by_chance else None
+        agreeing = sum(a == b for a, b in both) / len(both)
+        yield Agreement([first.name, second.name], len(both), agreeing, kappa, is_quadratic)
 
 
 def covered_shares(columns: Schema, row: Row, masks: MaskPixels | None = None) -> Shares:

@@ -146,6 +146,22 @@ class Overlap:
     """The largest share of the second mask that the first mask covers in any case, 0 to 1."""
 
 
+@dataclass(frozen=True)
+class Agreement:
+    """How well two observers agree on a label, over all splits."""
+
+    labels: list[str]
+    """The columns of the first observer's label and of the second observer's."""
+    both: int
+    """The number of cases that both observers graded."""
+    agreeing: float
+    """The share of those cases in which both chose the same class, 0 to 1."""
+    kappa: float | None
+    """Cohen's kappa. It is `None` if both observers gave every case one and the same class."""
+    quadratic: bool
+    """Whether the kappa has quadratic weights, as it does if the classes are ordered."""
+
+
 @dataclass(frozen=True, repr=False)
 class Audit(Result):
     """The result of `audit`: the copies, leaks, shortcuts and overlapping masks in a build.
@@ -189,6 +205,8 @@ class Audit(Result):
 
     The keys are the points' names, and the distances are in pixels.
     """
+    agreements: list[Agreement]
+    """For each second observer's label, how well it agrees with the first observer's."""
 
     def is_clean(self) -> bool:
         """Return whether no copies leak or disagree on a label, and no patient spans splits.
@@ -290,6 +308,21 @@ class Audit(Result):
         ]
         return [["split", "masks", "cases with overlap", "largest overlap"], *rows]
 
+    def agreement_table(self) -> list[list[str]]:
+        """Return `agreements` as rows of text, with the header first."""
+        rows = [
+            [
+                " and ".join(item.labels),
+                f"{item.both:,}",
+                f"{item.agreeing:.1%}",
+                "-"
+                if item.kappa is None
+                else f"{item.kappa:z.3f}" + " (quadratic)" * item.quadratic,
+            ]
+            for item in self.agreements
+        ]
+        return [["labels", "graded by both", "same class", "Cohen's kappa"], *rows]
+
     def __str__(self) -> str:
         return "\n".join(self._lines())
 
@@ -311,5 +344,7 @@ class Audit(Result):
             yield f"\nShortcuts to the label\n{text_table(self.shortcut_table())}"
         if self.overlaps:
             yield f"\nOverlap between masks\n{text_table(self.overlap_table())}"
+        if self.agreements:
+            yield f"\nAgreement between observers\n{text_table(self.agreement_table())}"
         counts = counts_table(self.counts, self.published)
         yield f"\nClasses and masks\n{text_table(counts)}"

@@ -34,7 +34,7 @@ class Label(Kind):
             return
         first = columns.get(name, column)
         if first.role is not cls.ROLE or first.observer_of:
-            yield f"`{column.name}` refers to `{name}`, but no other label to predict has that name."
+            yield f"`{column.name}` refers to `{name}`, but no label to predict has that name."
         elif first.classes != column.classes:
             yield (
                 f"`{column.name}` is a second observer's `{name}`, so it needs the same classes: "
@@ -51,11 +51,8 @@ class Label(Kind):
 
     def add_to_batch(self, batch: Batch) -> None:
         known = batch.known(self.name)
+        dtype = self.column.dtype if any(known) else "int64"
         # A list holds the probability of each class.
-        array = batch.stack(self.name, self.column.dtype, _UNKNOWN, takes_lists=True)
-        if array is None:
-            needs_flag = not any(known)
-        else:
-            needs_flag = not all(known) or batch.is_of_a_build or array.dtype == np.int64
-        if needs_flag:
+        array = batch.stack(self.name, dtype, _UNKNOWN, takes_lists=True)
+        if array is not None and (not all(known) or batch.is_of_a_build or array.dtype == np.int64):
             batch.valid[self.name] = known

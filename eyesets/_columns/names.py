@@ -73,8 +73,9 @@ def named_as(role: Role, names: Iterable[str]) -> str | None:
 def label_names(names: Iterable[str]) -> list[str]:
     """Return the names of the label columns.
 
-    A build puts its labels before `width`. A later column with a name like a label's was kept from
-    a sheet or added by the user, so it counts only in a pool or if there is no label before it.
+    A build puts its labels before `width`. A later column with a name like a label's is a second
+    observer's, or was kept from a sheet or added by the user. So it counts only in a pool, or if
+    there is no label before it.
     """
     names = list(names)
     found = fitting(Role.LABEL, names)

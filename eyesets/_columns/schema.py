@@ -21,7 +21,8 @@ class Schema:
     A schema adds `image_id` and `image` at the start. At the end it adds each mask's flag, `width`,
     `height`, each mask's fraction, and the ratio of each mask that lies `within` another. You need
     not declare these columns. Declare one to change its position or its description, or to rename
-    the id. To put a column after them, write `Schema(*Schema(...), column)`.
+    the id. To put a column after them, write `Schema(*Schema(...), column)`. A second observer's
+    labels come last.
 
     Args:
         *columns: The dataset's own columns.
@@ -56,11 +57,14 @@ class Schema:
         implied = (*map(flag_column, masks), *WIDTH_AND_HEIGHT, *map(fraction_column, masks))
         ratios = (ratio_column(c.name, c.within) for c in columns if c.within)
         measured = [column.height_ratio for column in columns]
+        # Functions that get bare rows take the labels before `width` for those to predict.
+        seconds = [c for c in columns if c.role is Role.LABEL and c.observer_of]
         self._settle(
             *(column for column in FIRST_COLUMNS if column.role not in roles),
-            *columns,
+            *(column for column in columns if column not in seconds),
             *(column for column in implied if column.name not in names),
             *(c for c in ratios if c.name not in names and c.height_ratio not in measured),
+            *seconds,
         )
 
     @classmethod
@@ -119,9 +123,9 @@ class Schema:
                 yield f'The classes of `{name}` must be texts. They are names, such as ("0", "1").'
             if not set(column.height_ratio or ()) <= set(self.masks):
                 yield f"`{name}` is a ratio of masks that are not declared."
-        subjects = {subject_of(label) for label in labels if label not in ("label", "grade")}
-        if len(labels) > 1 and len(subjects) < len(labels):
-            yield f"Each of the labels {', '.join(labels)} needs its own name, as in `dr_grade`."
+        named = [c.name for c in (*self.labels, *self.second_labels) if self.prefix(c)]
+        if len({subject_of(name) for name in named} - {"label", "grade"}) < len(named):
+            yield f"Each of the labels {', '.join(named)} needs its own name, as in `dr_grade`."
         if labels and (first := label_names(by_name)[0]) != labels[0]:
             yield f"By its name, `{first}` could be mistaken for a label. Put `{labels[0]}` first."
 
@@ -157,12 +161,14 @@ class Schema:
         return row | {c.name: True for c in self if c.is_picture and row.get(c.name) is not None}
 
     def prefix(self, label: Column) -> str:
-        """Return the prefix of a label's metric names, such as `dr_`. With one label, it is empty.
+        """Return the prefix of a label's metric names, such as `dr_`.
+
+        It is empty for the only label to predict.
 
         Args:
-            label: One of `labels`.
+            label: One of `labels` or `second_labels`.
         """
-        return f"{subject_of(label.name)}_" if len(self.labels) > 1 else ""
+        return "" if self.labels == (label,) else f"{subject_of(label.name)}_"
 
     def labels_in_words(self, row: Row) -> str:
         """Return a row's classes as text: `PM` for one label, or `dr mild, dme none` for several.

@@ -57,7 +57,7 @@ def write_imagefolder(built: Folder, out: Path, validation_folder: str) -> str:
             # A later build cannot always tell the background from the corners: in a close crop,
             # a mask may cover them.
             table[MASK_FOREGROUND] = pa.array([255] * len(paths))
-        for label in columns.labels:
+        for label in (*columns.labels, *columns.second_labels):
             prefix, labels = columns.prefix(label), values[label.name].to_pylist()
             table[label.name if prefix else "label"] = values[label.name]
             if label.classes != tuple(map(str, range(len(label.classes)))):

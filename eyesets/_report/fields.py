@@ -57,7 +57,7 @@ def _key(column: Column) -> str:
 
 
 def case_fields(columns: Schema, cases: Mapping[str, Row]) -> Iterator[Field]:
-    for label in columns.labels[1:]:
+    for label in (*columns.labels[1:], *columns.second_labels):
         yield field(label_keys(columns, label)["truth"], title_of(label.name), "trait")
     for mask in columns.masks:
         yield field(fraction_of(mask), f"{title_of(target(mask))} area", "share", plotted=True)
@@ -106,7 +106,7 @@ def case_values(built: Folder, findings: Audit) -> dict[str, Row]:
             values |= {} if point.shown_in(row) else {point.x: None, point.y: None}
             values[f":{point.name}"] = {True: "visible", False: "hidden"}.get(row[point.visible])
         values[":label"] = UNLABELLED
-        for label in columns.labels:
+        for label in (*columns.labels, *columns.second_labels):
             values[label_keys(columns, label)["truth"]] = label.class_name(row[label.name])
         width, height = (row.get(f"native_{side}", row[side]) for side in ("width", "height"))
         cases[id] = values | {

@@ -48,7 +48,8 @@ def score_section(run: Run, findings: Audit) -> Row:
             "with a byte-identical photograph in another split."
         )
     if near:
-        columns["without any copies"] = estimates(run.on(set(run.ids) - copied))
+        rest = run.on(set(run.ids) - copied)
+        columns["without any copies"] = estimates({n: rest[n] for n in run.printed if n in rest})
         notes.append(
             f'"Without any copies" {"also " * bool(scores.shared_ids)}leaves out '
             f"{counted(len(near), 'case')} with a near-copy in another split. The banner at the "

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from eyesets._arguments import flattened
-from eyesets._columns.names import PATIENT
+from eyesets._columns.names import PATIENT, Role
 from eyesets._errors import UsageError, option, refusal
 from eyesets._groups import joined_groups
 from eyesets._sheets.cells import number_span, says_nothing
@@ -29,7 +29,7 @@ class Cohort:
     def __init__(self, built: Folder, split: str) -> None:
         self.built, self.split = built, split
         columns, frame = built.about.columns_of(), table_of(built, native=True)
-        for column in (c for c in columns if c.dtype == "class" and c not in columns.labels):
+        for column in (c for c in columns if c.dtype == "class" and c.role is not Role.LABEL):
             frame[column.name] = frame[column.name].map(dict(enumerate(column.classes)))
         is_inside = frame["split"].isin(built.split_names(split))
         self.table, self._others = frame[is_inside].set_index(columns.id), frame[~is_inside]
@@ -111,7 +111,8 @@ class Cohort:
         return name, cuts
 
     def _each_value(self, name: str, values: dict[str, Any]) -> dict[str, set[str]]:
-        label = next((c for c in self.built.about.columns_of().labels if c.name == name), None)
+        labels = (column for column in self.built.about.columns if column.role is Role.LABEL)
+        label = next((label for label in labels if label.name == name), None)
         groups = defaultdict(set)
         for id, value in sorted(values.items(), key=lambda item: item[1]):
             groups[label.classes[value] if label else _as_text(value)].add(id)

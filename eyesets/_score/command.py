@@ -136,7 +136,7 @@ def scores_of(runs: Mapping[str, Run], groups: Groups) -> Scores:
         cases=cohort.with_other_columns(cases),
         unprinted=run.metrics.keys() - {name for each in runs.values() for name in each.printed},
         maps=[mask.name for mask in run.masks if mask.is_given_as_maps(run.cases)],
-        observers={mask: estimates(metrics) for mask, metrics in run.observers().items()},
+        observers={name: estimates(metrics) for name, metrics in run.observers().items()},
         not_as_published=sorted({k for v in verdicts for k in v if v[k] == "differ"}),
         title=built.title,
         digest=built.manifest.digest,
@@ -145,12 +145,23 @@ def scores_of(runs: Mapping[str, Run], groups: Groups) -> Scores:
         threshold=thresholds.pop() if len(thresholds) == 1 else None,
         thresholds=run.thresholds,
         groups={c: {v: estimates(m) for v, m in grouped[c].items()} for c in grouped},
-        notes=notes_of(runs, groups, grouped),
+        notes=[*notes_of(runs, groups, grouped), *_notes_on_observers(run)],
     )
 
 
 def estimates(metrics: Metrics) -> Estimates:
     return {name: metric.estimate() for name, metric in metrics.items()}
+
+
+def _notes_on_observers(run: Run) -> Iterator[str]:
+    for task in run.tasks:
+        scored = [case for case in run.cases if task.name in case.labelled]
+        for name in task.observers:
+            if 0 < (count := sum(name in case.observers for case in scored)) < len(scored):
+                yield (
+                    f"Only {count:,} of the {len(scored):,} cases have a `{name}`. The second "
+                    "observer is scored on those cases, and the model on all."
+                )
 
 
 def _notes_on_choosing(run: Run, specificity: float) -> Iterator[str]:

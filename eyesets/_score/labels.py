@@ -52,6 +52,7 @@ class LabelTask(SheetTask):
         self.name = self.truth = column.name
         self.needs = self.keys = self.columns = (column.name,)
         self.pair, self.rows = (f"{column.name}_true", f"{column.name}_pred"), rows
+        self.observers = [c.name for c in schema.second_labels if c.observer_of == self.name]
         self.declared = challenge.headers_of(self.name)
         self.statistics = metrics.of_label(column, challenge.label_metrics.get(self.name, ()))
         self.class_keys = list(map(value_key, self.classes))
@@ -186,6 +187,8 @@ class LabelTask(SheetTask):
     def compare(self, case: CaseResult, row: Row, given: Predictions) -> None:
         if (guess := given.tasks[self.name].get(case.id)) is not None:
             case.values |= dict(zip(self.pair, (row[self.name], guess), strict=True))
+            for other in (name for name in self.observers if row[name] is not None):
+                case.observers[other] = {self.pair[0]: row[self.name], self.pair[1]: row[other]}
 
     def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         return (Metric(self.prefix + f.__name__, f, self.pair, ONE_CLASS) for f in self.statistics)

@@ -47,7 +47,7 @@ class MaskTask(Task):
         self.pair = f"{self.subject}_true", f"{self.subject}_pred"
         self._region, self._with_hd95 = schema.region, with_hd95
         self._printed = challenge.mask_metrics
-        self._observers = [column.name for column in schema if column.observer_of == name]
+        self.observers = [column.name for column in schema if column.observer_of == name]
 
     def from_dict(self, values: Mapping[str, Any], where: str) -> Any:
         return partial(read_array, values[self.name], self.name, where)
@@ -59,7 +59,7 @@ class MaskTask(Task):
         region = _decoded(row[self._region]) if self._region else None
         values, counts = self._values(truth, pixels, region)
         case.values |= values
-        for other in filter(row.get, self._observers):
+        for other in filter(row.get, self.observers):
             case.observers[other], _ = self._values(truth, decode_mask(row[other]), region)
         left_out, marked = counts.sum(axis=0)
         # A model may predict anything outside the region, so the corners alone prove nothing.

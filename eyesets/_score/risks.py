@@ -147,6 +147,11 @@ class RiskTask(LabelTask):
                 moving = metrics.AtSpecificity(rate, float(point.at_specificity))
                 yield _AtSpecificity(name, moving, self.pair, why_not, threshold=threshold)
 
+    def observer_metrics(self, cases: Sequence[CaseResult]) -> Iterator[Metric]:
+        """An observer gives classes and not risks, so only the rates at a threshold apply."""
+        for rate in metrics.AT_A_THRESHOLD:
+            yield Metric(self.prefix + rate.__name__, partial(rate, threshold=1), self.pair)
+
     def notes(self, cases: Sequence[CaseResult], found: Metrics) -> Iterator[str]:
         yield from super().notes(cases, found)
         counted, terms = having(cases, self.pair)

@@ -1,6 +1,6 @@
 """Compares one model's predictions with a split, and computes metrics on any of its cases."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from eyesets._console import progress
@@ -11,7 +11,7 @@ from eyesets._score.frames import Frame
 from eyesets._score.masks import MaskTask
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
-from eyesets._score.task import CaseResult, Metrics
+from eyesets._score.task import CaseResult, Metric, Metrics
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._types import Row
 
@@ -59,7 +59,8 @@ class Run:
     def on(self, ids: Collection[str]) -> Metrics:
         """Return each metric that is defined on these cases."""
         chosen = set(ids)
-        return self._metrics([case for case in self.cases if case.id in chosen])
+        wanted = (metric for _, metric in self.wanted)
+        return self._metrics(wanted, [case for case in self.cases if case.id in chosen])
 
     def grouped(self, groups: Mapping[str, Mapping[str, set[str]]]) -> Grouped:
         """Return the metrics of each group that has scored cases.
@@ -74,13 +75,12 @@ class Run:
         return found
 
     def observers(self) -> dict[str, Metrics]:
-        """Return, for each second observer's mask, its metrics against the first observer's."""
-        return {
-            mask: self._metrics(
-                [replace(c, values=c.observers.get(mask, {}), details={}) for c in self.cases]
-            )
-            for mask in dict.fromkeys(mask for case in self.cases for mask in case.observers)
-        }
+        """Return, for each second observer's column, its metrics against the first observer's."""
+        found = {}
+        for name, task in {name: t for t in self.tasks for name in t.observers}.items():
+            cases = [replace(c, values=c.observers.get(name, {}), details={}) for c in self.cases]
+            found[name] = self._metrics(task.observer_metrics(cases), cases)
+        return {name: metrics for name, metrics in found.items() if metrics}
 
     def notes(self) -> Iterator[str]:
         yield from self.given.notes
@@ -102,8 +102,8 @@ class Run:
         for task in self.tasks:
             yield from task.warnings(self.cases, self.metrics, self.given)
 
-    def _metrics(self, cases: list[CaseResult]) -> Metrics:
-        found = {metric.name: metric.resampled(cases, self.cases) for _, metric in self.wanted}
+    def _metrics(self, wanted: Iterable[Metric], cases: list[CaseResult]) -> Metrics:
+        found = {metric.name: metric.resampled(cases, self.cases) for metric in wanted}
         return {name: metric for name, metric in found.items() if metric}
 
     def _compare(self, row: Row) -> CaseResult:

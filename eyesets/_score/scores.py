@@ -61,7 +61,7 @@ class Scores(Result):
     maps: list[str] = field(default_factory=list)
     """The masks whose predictions were read as probability maps."""
     observers: dict[str, Estimates] = field(default_factory=dict)
-    """For each mask drawn by a second observer, its metrics against the first observer's."""
+    """For each mask or label of a second observer, its metrics against the first observer's."""
     not_as_published: list[str] = field(default_factory=list)
     """The kinds of data in this split that differ from the published dataset's fingerprints.
 
@@ -99,12 +99,10 @@ class Scores(Result):
 
     def metric_columns(self) -> dict[str, Estimates]:
         """Return the columns of the main table by title, each with its metrics by name."""
-        others = {
-            "second observer" if len(self.observers) == 1 else mask: metrics
-            for mask, metrics in self.observers.items()
-        }
-        shown = {VALUE: self._printed(self.metrics)}
-        return shown | {"without shared photographs": self.without_shared} | others
+        columns = {VALUE: self.metrics, "without shared photographs": self.without_shared}
+        for name, metrics in self.observers.items():
+            columns["second observer" if len(self.observers) == 1 else name] = metrics
+        return {title: self._printed(metrics) for title, metrics in columns.items()}
 
     def _printed(self, metrics: Estimates) -> Estimates:
         return {name: metric for name, metric in metrics.items() if name not in self._unprinted}
@@ -114,7 +112,7 @@ class Scores(Result):
         if self.differences:
             against = {
                 "baseline": self._printed(self.baseline),
-                "difference (paired)": self.differences,
+                "difference (paired)": self._printed(self.differences),
             }
             tables.append(side_by_side(against))
         tables += [self._group_table(column) for column in self.groups]
@@ -152,7 +150,7 @@ class Scores(Result):
 def side_by_side(columns: Mapping[str, Estimates]) -> list[list[str]]:
     """Return a table with a row for each metric. Columns without metrics are left out."""
     filled = {title: column for title, column in columns.items() if column}
-    names = next(iter(filled.values()), {})
+    names = dict.fromkeys(name for column in filled.values() for name in column)
     rows = [[name, *(str(c.get(name, "-")) for c in filled.values())] for name in names]
     return [["metric", *filled], *rows]
 

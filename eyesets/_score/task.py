@@ -40,7 +40,7 @@ class CaseResult:
     details: dict[str, Any] = field(default_factory=dict)
     """What else each task keeps of this case, by the task's name."""
     observers: dict[str, Row] = field(default_factory=dict)
-    """For each second observer's mask, the `values` that it would get as a prediction."""
+    """For each second observer's column, the `values` that it would get as a prediction."""
     unit: int = 0
     """The bootstrap draws the cases of one unit together."""
     problems: tuple[Problem, ...] = ()
@@ -82,6 +82,8 @@ class Task:
     """The predictions that are scored. Most tasks need only the one with their own name."""
     keys: tuple[str, ...] = ()
     """The keys under which a dict may hold the prediction."""
+    observers: Sequence[str] = ()
+    """The columns in which other observers give what this task predicts."""
 
     def from_dict(self, values: Mapping[str, Any], where: str) -> Any:
         """Return the prediction in one case's dict, which has one of `keys`. Raise if unfit."""
@@ -93,6 +95,10 @@ class Task:
 
     def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         raise NotImplementedError
+
+    def observer_metrics(self, cases: Sequence[CaseResult]) -> Iterator[Metric]:
+        """Yield the metrics by which a second observer is compared with the first."""
+        return self.metrics(cases, OperatingPoint(None, None))
 
     def problems(self, cases: Sequence[CaseResult]) -> Iterator[Problem]:
         """Yield the problems that only all cases together show."""

@@ -8,6 +8,7 @@ import pyarrow as pa
 from datasets.table import ConcatenationTable, MemoryMappedTable
 
 from eyesets._arguments import StrPath
+from eyesets._columns.names import Role
 from eyesets._errors import (
     UsageError,
     is_disk_full,
@@ -114,8 +115,8 @@ def _open(built: Folder, config: str, split: str, drop: Set[str]) -> datasets.Da
     ids = dataset.data[built.columns(config).id].to_pylist()
     places = {id: place for place, id in enumerate(ids)}
     copies = [[places[id] for id in group if id in places] for group in built.manifest.duplicates]
-    for label in built.columns(config).labels:
-        dataset = _with_agreed_label(dataset, label.name, copies)
+    for label in built.columns(config).names(Role.LABEL):
+        dataset = _with_agreed_label(dataset, label, copies)
     return dataset.select([place for place, id in enumerate(ids) if id not in drop])
 
 

@@ -45,7 +45,7 @@ def table_of(built: Folder, *, native: bool = False) -> pd.DataFrame:
     frame = pa.concat_tables(parts.values()).to_pandas(types_mapper=_NULLABLE.get)
     groups = {id: n for n, ids in enumerate(built.manifest.duplicates, 1) for id in ids}
     frame.insert(1, "split", [split for split, part in parts.items() for _ in range(len(part))])
-    for label in columns.labels:
+    for label in (*columns.labels, *columns.second_labels):
         names = frame[label.name].map(dict(enumerate(label.classes))).astype("string")
         place = frame.columns.get_loc(label.name) + 1
         frame.insert(place, f"{columns.prefix(label)}class_name", names)
