@@ -1,6 +1,7 @@
 """Reads and checks one case's files, and makes its row."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from eyesets._columns.kind import Case
 from eyesets._columns.names import target
 from eyesets._columns.schema import Schema
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
+from eyesets._pictures.colours import ColourMasks, read_colours, unnamed_colours
 from eyesets._pictures.dicom import extract_picture, refuse_burned_in_text
 from eyesets._pictures.files import ScanSizes, read_photograph
 from eyesets._pictures.masks import MaskFile, MaskSet
@@ -52,6 +54,8 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     backgrounds: list[tuple[MaskSet, Member, MaskFile]] = field(default_factory=list)
     """The mask files whose background was read from their corners. Their pixels are not kept."""
+    unnamed_colours: Counter[str] = field(default_factory=Counter)
+    """The number of drawn pixels of each colour that no mask names."""
 
     @contextmanager
     def noting_problems(self) -> Iterator[None]:
@@ -174,19 +178,39 @@ def _masks(
     planned: PlannedCase, size: Size | None, region: str | None, outcome: Outcome
 ) -> BandsByName:
     found: dict[str, tuple[Member, Band | None]] = {}
+    readers: dict[Member, list[MaskSet]] = defaultdict(list)
     for masks, member in planned.masks:
+        readers[member].append(masks)
+    for member, sets in readers.items():
         with outcome.noting_problems():
-            file = masks.read(member, size, planned.mask_foreground)
-            if size and masks.columns == (region,) and file.is_dark is False:
-                file = _region_with_white_corners(file, size, masks, member)
-            if file.is_dark is not None:
-                outcome.backgrounds.append((masks, member, replace(file, masks=[])))
-            for name, band in zip(masks.columns, file.masks, strict=True):
-                first, known = found.setdefault(name, (member, band))
-                if known is not band and known != band:
-                    raise _differing(first, member)
+            files = _read_together(member, sets, size, outcome)
+            for masks, file in zip(sets, files, strict=True):
+                if size and masks.columns == (region,) and file.is_dark is False:
+                    file = _region_with_white_corners(file, size, masks, member)
+                if file.is_dark is not None:
+                    outcome.backgrounds.append((masks, member, replace(file, masks=[])))
+                for name, band in zip(masks.columns, file.masks, strict=True):
+                    first, known = found.setdefault(name, (member, band))
+                    if known is not band and known != band:
+                        raise _differing(first, member)
     bands = {name: band for name, (_, band) in found.items()}
     return BandsByName(dict.fromkeys(planned.absent_masks) | bands)
+
+
+def _read_together(
+    member: Member, sets: list[MaskSet], size: Size | None, outcome: Outcome
+) -> list[MaskFile]:
+    """Read all masks of one file, since together they have to name most of its colours."""
+    foreground = outcome.case.mask_foreground
+    if not any(isinstance(masks, ColourMasks) for masks in sets):
+        return [masks.read(member, size, foreground) for masks in sets]
+    colours = read_colours(member, size)
+    files = [
+        m.pick(colours, member) if isinstance(m, ColourMasks) else m.read(member, size, foreground)
+        for m in sets
+    ]
+    outcome.unnamed_colours += unnamed_colours(colours, files, member)
+    return files
 
 
 def _region_with_white_corners(

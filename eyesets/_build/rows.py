@@ -1,8 +1,9 @@
 """Reads the cases of a plan and yields their rows. It stops if a case or a count is wrong."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from eyesets._build.read_case import CaseReader, Outcome
@@ -11,11 +12,13 @@ from eyesets._columns.schema import Schema
 from eyesets._console import progress
 from eyesets._errors import Problem, one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
-from eyesets._pictures.label_maps import ValueMasks
+from eyesets._pictures.colours import commonest
 from eyesets._pictures.masks import MaskSet
+from eyesets._pictures.shapes import OutlineMask, label_problems, unnamed_labels
 from eyesets._plan.plan import Plan, PlannedCase
 from eyesets._schema.published import Count
 from eyesets._schema.splits import SPLITS
+from eyesets._sources.member import Member
 from eyesets._text import counted, listing, text_table
 from eyesets._types import Row
 
@@ -65,7 +68,8 @@ class RowReader:
     def problems(self) -> list[Problem]:
         """Return the problems that are already certain, whatever the unread cases hold."""
         problems = [*self.plan.problems, *self._mixed_polarities()]
-        problems += (problem for masks in self._value_masks() for problem in masks.problems())
+        problems += (problem for masks in self._mask_sets() for problem in masks.problems())
+        problems += (problem for problem in self._label_problems if problem.code != "unused-label")
         if not self.partial:
             problems += self.gaps()
         invalid = self.invalid_cases()
@@ -97,12 +101,34 @@ class RowReader:
                 for warning in dict.fromkeys(outcome.warnings):
                     ids[warning].append(id)
         warnings = [f"{warning}: {listing(found)}." for warning, found in ids.items()]
-        doubts = (text for masks in self._value_masks() for text in masks.doubts())
-        return [*warnings, *self._odd_backgrounds(), *doubts]
+        doubts = (text for masks in self._mask_sets() for text in masks.doubts())
+        labels = (str(found) for found in self._label_problems if found.code == "unused-label")
+        return [*warnings, *self._odd_backgrounds(), *doubts, *labels]
 
-    def _value_masks(self) -> list[ValueMasks]:
-        sets = dict.fromkeys(masks for o in self._read.values() for masks, _ in o.case.masks)
-        return [masks for masks in sets if isinstance(masks, ValueMasks)]
+    def notes(self) -> Iterator[str]:
+        """Yield the summary's lines about what is drawn in the masks' files but is in no mask."""
+        read = [outcome for outcome in self._read.values() if outcome.row]
+        colours = Counter[str]()
+        for outcome in read:
+            colours.update(outcome.unnamed_colours)
+        if colours:
+            cases = counted(sum(bool(outcome.unnamed_colours) for outcome in read), "case")
+            pixels = counted(colours.total(), "pixel")
+            yield f"No mask names the colour of {pixels} in {cases}: {commonest(colours)}."
+        if labels := unnamed_labels(masks for outcome in read for masks, _ in outcome.case.masks):
+            shapes = counted(labels.total(), "shape")
+            yield f"No mask names the label of {shapes}: {commonest(labels)}."
+
+    def _mask_sets(self) -> list[MaskSet]:
+        return [*dict.fromkeys(masks for o in self._read.values() for masks, _ in o.case.masks)]
+
+    @cached_property
+    def _label_problems(self) -> list[Problem]:
+        found: dict[object, list[tuple[OutlineMask, Member]]] = defaultdict(list)
+        for masks, member in (item for case in self.plan.cases for item in case.masks):
+            if isinstance(masks, OutlineMask):
+                found[masks.columns, masks.values].append((masks, member))
+        return [problem for masks in found.values() for problem in label_problems(masks)]
 
     def read_the_rest(self, title: str) -> None:
         unread = [case for case in self.plan.cases if case.id not in self._read]

@@ -110,15 +110,20 @@ class Column:
 
 @dataclass(frozen=True)
 class MaskFormat:
-    """Which masks a file holds, and which grey value stands for each.
+    """Which masks a file holds, and which greys, colours or labels stand for each.
 
-    If the file holds two masks, the first one includes the second.
+    If one format has two masks, the first one includes the second. Other masks that share a file
+    each get a format of their own.
 
     Examples:
         In REFUGE's files, the background is 255, the disc's rim is 128 and the cup is 0:
 
         >>> from eyesets.builder import MaskFormat
         >>> disc_and_cup = MaskFormat(("disc_mask", "cup_mask"), greys=(255, 128, 0))
+
+        In RITE's files, an artery is red, or green where it crosses a vein:
+
+        >>> artery = MaskFormat(("artery_mask",), values=("#ff0000", "#00ff00"))
     """
 
     columns: tuple[str, ...]
@@ -130,12 +135,27 @@ class MaskFormat:
     """
     smoothed: bool = False
     """Whether the edges may hold other greys. Each of those is read as the nearest of `greys`."""
+    values: tuple[int | str, ...] = ()
+    """What belongs to one mask: greys or palette indices, colours, or the labels of outlines."""
+    threshold: int | None = None
+    """The lowest grey that belongs to one mask, from 1 to 255, as in a map of observers' votes."""
 
     def __post_init__(self) -> None:
         if isinstance(self.columns, str) or len(set(self.greys)) != len(self.columns) + 1:
             raise UsageError(
                 f"The mask format of {self.columns} needs a tuple of column names. Its greys must "
                 "all differ: one for the background, and then one for each column."
+            )
+        ways = (self.values, self.threshold is not None, self.greys != (255, 0) or self.smoothed)
+        if sum(map(bool, ways)) > 1:
+            raise UsageError(
+                f"The mask format of {self.columns} can have only one of `greys`, `values` and "
+                "`threshold`."
+            )
+        if not isinstance(self.values, tuple) or self.threshold not in (None, *range(1, 256)):
+            raise UsageError(
+                f"The mask format of {self.columns} needs a tuple as its `values`, or a whole "
+                "number from 1 to 255 as its `threshold`."
             )
 
 

@@ -12,7 +12,7 @@ from eyesets._description.keys import MaskTable
 from eyesets._description.names import target_name
 from eyesets._description.table import Table
 from eyesets._errors import Problem, refusal
-from eyesets._pictures.label_maps import ValueMasks
+from eyesets._pictures.label_maps import chosen_masks
 from eyesets._pictures.masks import MASK_FOREGROUND, MaskSet
 from eyesets._plan.case_files import File
 from eyesets._plan.lookup import path_key
@@ -81,8 +81,8 @@ def _mask_set(table: Table, name: str) -> MaskSet:
         keys, columns = _keys_of(table, name), (f"{name}_mask",)
         table.masks[name] = MaskSet((DISC, CUP) if name == "disc_cup" else columns, advice=_ADVICE)
         if keys.values or keys.threshold:
-            table.masks[name] = ValueMasks(
-                columns, values=tuple(keys.values), threshold=keys.threshold, is_region=keys.region
+            table.masks[name] = chosen_masks(
+                columns[0], keys.values, keys.threshold, is_region=keys.region
             )
     return table.masks[name]
 

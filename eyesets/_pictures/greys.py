@@ -27,6 +27,7 @@ from eyesets._types import Pixels
 
 _LONGEST_BMP_HEADER = 2048
 _MOST_COLOURS = 3
+_LOSSLESS = "a mask in a lossless format such as PNG"
 _SAVE_AGAIN = "Replace it with the original, or save it as 8-bit grey."
 
 
@@ -35,7 +36,10 @@ class Drawing:
     """The pixels of a mask file, before it is known which level is the background."""
 
     greys: Pixels
-    """The pixels as greys. `read_drawing` spreads colours from 0 to 255, with the darkest at 0."""
+    """The pixels as greys. `read_drawing` spreads colours from 0 to 255, with the darkest at 0.
+
+    `read_values` gives 16-bit numbers for a label map that needs them.
+    """
     is_coloured: bool = False
     """Whether `greys` stands for colours or transparency, and is not the file's own values."""
     indices: Pixels | None = None
@@ -61,7 +65,13 @@ def read_drawing(member: Member, *, lossy: bool = False) -> Drawing:
     if (greys := _plain_bmp(data)) is not None:
         return Drawing(greys)
     formats = MASK_FORMATS if lossy else LOSSLESS_FORMATS
-    with opened(data, member, formats, "a mask in a lossless format such as PNG") as picture:
+    with opened(data, member, formats, _LOSSLESS) as picture:
+        if not lossy and (numbers := _deep_numbers(picture, member)) is not None:
+            if numbers.max() < 256:
+                return Drawing(numbers.astype(np.uint8))
+            cause = f"has 16 bits a pixel, and holds the value {numbers.max()}."
+            remedy = "Give the mask's numbers as its `values`, or save it as 8-bit grey."
+            raise refusal("bit-depth", member, cause, remedy)
         _check(picture, data, member)
         if picture.mode in ("1", "L"):
             return Drawing(np.asarray(picture.convert("L")))
@@ -79,7 +89,12 @@ def read_values(member: Member, *, as_greys: bool) -> Drawing:
     A file with a palette gives its indices, or with `as_greys` the brightness of its colours.
     """
     data, formats = member.read(), MASK_FORMATS if as_greys else LOSSLESS_FORMATS
-    with opened(data, member, formats, "a mask in a lossless format such as PNG") as picture:
+    with opened(data, member, formats, _LOSSLESS) as picture:
+        if (numbers := _deep_numbers(picture, member)) is not None:
+            if numbers.max() < 256:
+                return Drawing(numbers.astype(np.uint8))
+            if not as_greys:
+                return Drawing(numbers)
         _check(picture, data, member)
         if picture.mode == "L" or (picture.mode == "P" and not as_greys):
             return Drawing(np.asarray(picture))
@@ -87,6 +102,22 @@ def read_values(member: Member, *, as_greys: bool) -> Drawing:
         greys, opacity = np.asarray(rgba.convert("L")), np.asarray(alpha)
         shown = greys * (opacity > 0) if opacity.any() else greys
         return Drawing(shown, is_coloured=not red == green == blue, rgba=rgba)
+
+
+def read_rgba(member: Member) -> Pixels:
+    with opened(data := member.read(), member, LOSSLESS_FORMATS, _LOSSLESS) as picture:
+        _check(picture, data, member)
+        return np.asarray(picture.convert("RGBA"))
+
+
+def _deep_numbers(picture: Image.Image, member: Member) -> NDArray[Any] | None:
+    """Return the values of a grey PNG or TIFF of 16 bits, or None for any other picture."""
+    if picture.format not in ("PNG", "TIFF") or not picture.mode.startswith("I"):
+        return None
+    check_upright(picture, member)
+    check_one_page(picture, member)
+    numbers = np.asarray(picture)
+    return numbers.astype(np.uint16) if 0 <= numbers.min() <= numbers.max() < 2**16 else None
 
 
 def _check(picture: Image.Image, data: bytes, member: Member) -> None:
@@ -145,6 +176,8 @@ def _few_colours(packed: NDArray[Any]) -> list[tuple[int, ...]]:
 
 def levels_of(pixels: Pixels) -> list[int]:
     """Return the values that occur. A mask of 0 and 1, or of 0 and 255, needs no histogram."""
+    if pixels.itemsize > 1:
+        return np.flatnonzero(np.bincount(pixels.ravel())).tolist()
     signed = pixels.view(np.int8)  # As a signed byte, 255 is -1, which is next to 0.
     low, high = int(signed.min()), int(signed.max())
     if high - low < 2:

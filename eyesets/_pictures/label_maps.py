@@ -1,4 +1,4 @@
-"""Reads masks from files whose pixel values a description or nnU-Net explains."""
+"""Reads masks from files whose pixel values a description, a builder or nnU-Net explains."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from eyesets._errors import Problem, refusal
+from eyesets._pictures.colours import ColourMasks
 from eyesets._pictures.greys import Drawing, levels_of, read_drawing, read_values
 from eyesets._pictures.masks import (
     FEW_CLASSES,
@@ -29,11 +30,19 @@ _CLEAR_DIFFERENCE = 64
 _MOST_FLAT_COLOURS = 12
 
 
+def chosen_masks(
+    column: str, values: Sequence[int | str], threshold: int | None, *, is_region: bool
+) -> MaskSet:
+    """Return the reader of a mask that `values` or a `threshold` chooses from its files."""
+    if any(isinstance(value, str) for value in values):
+        return ColourMasks((column,), values=tuple(values))
+    return ValueMasks((column,), values=tuple(values), threshold=threshold, is_region=is_region)
+
+
 @dataclass(eq=False)
 class ValueMasks(MaskSet):
-    """Label maps or vote maps, for which dataset.toml gives `values` or a `threshold`."""
+    """Label maps or vote maps, for which numbers are given as `values`, or a `threshold`."""
 
-    values: tuple[int, ...] = ()
     threshold: int | None = None
     is_region: bool = False
     _held: dict[Member, list[int]] = field(default_factory=dict)
@@ -47,7 +56,7 @@ class ValueMasks(MaskSet):
         if self.threshold is None:
             if drawing.is_coloured:
                 cause = "is coloured and has no palette, so it has no class numbers."
-                remedy = "Save it as 8-bit grey, or leave out `values` if it has two colours."
+                remedy = 'Give colours as its `values`, such as "#ff0000".'
                 raise refusal("mask-colours", member, cause, remedy)
             return MaskFile([band_of(np.isin(numbers, self.values))])
         inside = numbers >= self.threshold
@@ -91,14 +100,14 @@ class ValueMasks(MaskSet):
                 return
 
     def doubts(self) -> Iterator[str]:
-        """Yield warnings about files whose values are not the ones that dataset.toml expects."""
+        """Yield warnings about files whose values are not the ones that were declared."""
         table, seen = f"[masks.{self.title}]", set().union(*self._held.values())
         wanted = set(self.values)
         lacking = [f"the value {value}" for value in self.values if value not in seen]
         if lacking and seen:
             yield (
                 f"No file of {table} holds {listing(lacking)}. They hold "
-                f"{listing(map(str, sorted(seen)), 12)}. Check {table} in dataset.toml."
+                f"{listing(map(str, sorted(seen)), 12)}. Check its `values`."
             )
         usual = {0}.union(*(held for held in self._held.values() if wanted.intersection(held)))
         odd = [

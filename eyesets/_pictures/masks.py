@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._errors import EyesetsError, option, refusal
+from eyesets._errors import EyesetsError, Problem, option, refusal
 from eyesets._pictures.greys import Drawing, levels_of, mapped, read_drawing, spread
 from eyesets._pictures.png import Band
 from eyesets._pictures.scaling import as_mask, bounds, box_area, corners, drawn_rows, evenly_spaced
@@ -69,6 +69,8 @@ class MaskSet:
     """Whether other greys are allowed. Each then counts as the nearest declared grey."""
     is_white: bool = field(default=False, kw_only=True)
     """Whether grey predictions show the structure in white, whatever their corners are."""
+    values: tuple[int | str, ...] = field(default=(), kw_only=True)
+    """The numbers, colours or labels that make up the mask, as in `MaskFormat.values`."""
 
     @property
     def title(self) -> str:
@@ -103,6 +105,14 @@ class MaskSet:
             is_dark = levels[0] < 128 and levels[0] != 1  # A file of only 1s is all class 1.
             return MaskFile([None] * len(self.columns), is_dark, is_blank=True)
         return self._two_valued(greys, levels, member) if is_binary else _nested(drawing, member)
+
+    def problems(self) -> Iterable[Problem]:
+        """Return the problems that only show when the files that were read are compared."""
+        return ()
+
+    def doubts(self) -> Iterable[str]:
+        """Return the warnings about all the files that were read."""
+        return ()
 
     def read_prediction(self, member: Member, foreground: str | None) -> MaskPixels:
         """Read a predicted mask, whose greys may be interpolated.
@@ -215,7 +225,7 @@ class MaskSet:
         return _Habits(is_dark, is_coloured, is_soft, are_maps)
 
 
-def check_size(greys: Pixels, size: Size, member: Member) -> None:
+def check_size(greys: NDArray[np.generic], size: Size, member: Member) -> None:
     height, width = greys.shape
     if (width, height) != size:
         cause = f"is {width}x{height}, but its photograph is {size[0]}x{size[1]}."

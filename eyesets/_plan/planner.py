@@ -15,8 +15,12 @@ from eyesets._columns.features import fits
 from eyesets._columns.names import CUP, DISC, Role
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
 from eyesets._pictures.fingerprints import fingerprint_of_mask, fingerprints_of_photograph
+from eyesets._pictures.label_maps import ValueMasks, chosen_masks
 from eyesets._pictures.masks import MaskSet
+from eyesets._pictures.shapes import OutlineMask
 from eyesets._plan.case_files import CaseFiles, File, TypedCase
+from eyesets._plan.lookup import Lookup
+from eyesets._plan.outlined import Outlined, OutlineFiles
 from eyesets._plan.plan import PlannedCase, shown
 from eyesets._plan.roots import OUTSIDE, Root
 from eyesets._plan.sheet_rows import SheetCell, SheetValue, bad_value
@@ -71,8 +75,11 @@ class Planner:
             first.problems.append(Problem("same-id", place, cause, "Remove the wrong one."))
         for key, file in listed.masks.items():
             masks = self._mask_set(key)
-            for member in self._use_file(case, masks.columns, file, masks) if file else ():
-                case.add_mask(masks, member)
+            if isinstance(file, File) and not isinstance(file, Outlined):
+                outlines = OutlineFiles({listed.photograph: case.problems})
+                file = outlines.of(listed.photograph, file, lambda _: Lookup([listed.photograph]))
+            if file:
+                self._add_mask(case, masks, file)
         self._set_absent(case, [listed.absent] if isinstance(listed.absent, str) else listed.absent)
         if listed.scans and not schema.volume:
             raise UsageError(f"The case {case.id} has scans, but COLUMNS has no volume.")
@@ -101,7 +108,7 @@ class Planner:
             yield Origin(split=split, column=schema.id, source="the builder")
             for name in (named.get(column, column) for column in self._columns):
                 slot, groups = (split, name), defaultdict(list)
-                for member in self._files.get(slot, ()):
+                for member in dict.fromkeys(self._files.get(slot, ())):
                     root = roots.get(member)
                     groups[root, root and member.location.source].append(member)
                 found: list[Row] = [
@@ -115,6 +122,19 @@ class Planner:
                 if not found and (name in expected or slot in self.empty or slot in self._derived):
                     found = [{"source": self._derived.get(slot, "not in source")}]
                 yield from (Origin(split=split, column=name, **fields) for fields in found)
+
+    def _add_mask(self, case: PlannedCase, masks: MaskSet, file: File) -> None:
+        outlines = file._outlines if isinstance(file, Outlined) else {}
+        if outlines and (masks.columns[1:] or (isinstance(masks, ValueMasks) and masks.threshold)):
+            cause = "holds outlines, so it has no greys for a threshold or for two masks."
+            remedy = "Name each mask on its own, and give its shapes' labels as its `values`."
+            raise refusal("bad-setting", file, cause, remedy)
+        for member in self._use_file(case, masks.columns, file, masks):
+            if member not in outlines:
+                case.add_mask(masks, member)
+            for found in (found for found in outlines.get(member, ()) if found.tell_of(masks)):
+                mask = OutlineMask(masks.columns, values=masks.values, outlines=found)
+                case.add_mask(mask, member)
 
     def _set_absent(self, case: PlannedCase, absent: Iterable[str | tuple[str, ...]]) -> None:
         groups = [{group} if isinstance(group, str) else set(group) for group in absent]
@@ -170,7 +190,12 @@ class Planner:
         if isinstance(key, MaskSet):  # It comes from a description.
             return key
         if key not in self._sets:
-            if isinstance(key, MaskFormat):
+            if isinstance(key, MaskFormat) and (key.values or key.threshold):
+                is_region = key.columns[0] == self._schema.region
+                self._sets[key] = chosen_masks(
+                    key.columns[0], key.values, key.threshold, is_region=is_region
+                )
+            elif isinstance(key, MaskFormat):
                 self._sets[key] = MaskSet(key.columns, key.greys, is_smoothed=key.smoothed)
             else:
                 self._sets[key] = MaskSet((key,) if isinstance(key, str) else key)

@@ -20,6 +20,7 @@ DICOM_SUFFIX = r"\.(?:dcm|dicom)$"
 PHOTOGRAPH_ENDING = re.compile(f"{PICTURE_SUFFIX}|{DICOM_SUFFIX}", re.IGNORECASE)
 SHEET_SUFFIX = r"\.(?:xlsx|xlsm|xls|csv|tsv|txt)$"  # Excel's "Unicode text" ends in .txt.
 ANY_SHEET_SUFFIX = rf"(?:{SHEET_SUFFIX}|\.(?:jsonl|parquet)$)"
+OUTLINE_ENDING = re.compile(r"\.(?:json|xml|txt|csv)$", re.IGNORECASE)
 OTHER_ARCHIVE_SUFFIX = r"\.(?:7z|rar|zipx|zst|lz4|cab|iso|dmg)(?:\.[0-9]+)?$"
 OTHER_PICTURE_SUFFIX = (
     r"\.(?:hei[cf]s?|hif|jx[lr]|j2[ck]|jp[fx]|psd|tga|pcx|exr|dib|raw|dng|cr[23w]|nef|arw|orf|raf|rw2"
