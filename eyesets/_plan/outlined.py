@@ -1,8 +1,8 @@
 """Gives each photograph its outlines, whether their file is for one picture or for many."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from eyesets._errors import EyesetsError, Problem, refusal
 from eyesets._limits import OWN_SHEET_BYTES
@@ -13,50 +13,63 @@ from eyesets._plan.lookup import Lookup
 from eyesets._sheets.format import KnownIds
 from eyesets._sources.kinds import OUTLINE_ENDING
 from eyesets._sources.member import Member
-from eyesets._text import quoted
+from eyesets._text import counted, listing, quoted
+
+_LookupFor = Callable[[Mapping[str, str], str], Lookup]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Outlined(File):
     """A file of outlines, with the part of each copy that is about one photograph."""
 
-    _outlines: dict[Member, list[Outlines]] = field(default_factory=dict, repr=False)
+    _outlines: Mapping[Member, Sequence[Outlines]]
+    _problems: Sequence[Problem]
+
+    @property
+    def is_empty(self) -> bool:
+        drawn = (picture.shapes for pictures in self._outlines.values() for picture in pictures)
+        return not (self._problems or any(drawn)) and len(self._outlines) == len(self._copies)
 
 
 class OutlineFiles:
-    """Parses each file once. `problems` gets the faults of each photograph's files."""
+    """Parses each file once. `lookup` gives the photographs of a pattern that have some fields."""
 
-    def __init__(self, problems: dict[File, list[Problem]]) -> None:
-        self._problems = problems
-        self._parsed: dict[Member, OutlineFile | EyesetsError] = {}
+    def __init__(self, lookup: _LookupFor) -> None:
+        self._lookup = lookup
+        self._parsed: dict[Member, OutlineFile | Sequence[Problem]] = {}
         self._listed: dict[tuple[Member, str], dict[File, list[tuple[Outlines, list[File]]]]] = {}
         self._matched: set[Outlines] = set()
 
-    def of(self, photograph: File, file: File, lookup: Callable[[Member], Lookup]) -> File:
-        """Return the file with the photograph's outlines. A picture is returned as it is.
+    def joined(self, photograph: File, files: Sequence[File]) -> File | None:
+        """Return the files as copies of one, without those for many that lack the photograph."""
+        copies, outlines, problems = [], dict[Member, list[Outlines]](), list[Problem]()
+        for member, fields in ((m, file.fields) for file in files for m in file._copies):
+            if OUTLINE_ENDING.search(member.location.plain_name):
+                try:
+                    if not (found := list(self._about(photograph, member, fields))):
+                        continue
+                except EyesetsError as error:
+                    found, problems = [], [*problems, *error.problems]
+                outlines[member] = found
+            copies.append(member)
+        if not copies:
+            return None
+        file = files[0].stem, files[0].fields, copies, files[0]._pattern
+        return Outlined(*file, _outlines=outlines, _problems=problems) if outlines else File(*file)
 
-        `lookup` returns the photographs that a file for many pictures can name.
-        """
-        found: dict[Member, list[Outlines]] = {}
-        for member in (m for m in file._copies if OUTLINE_ENDING.search(m.location.plain_name)):
-            try:
-                found[member] = list(self._about(photograph, member, lookup))
-            except EyesetsError as error:
-                found[member], known = [], self._problems[photograph]
-                known += (problem for problem in error.problems if problem not in known)
-        return (
-            Outlined(file.stem, file.fields, file._copies, file._pattern, found) if found else file
-        )
+    def is_list(self, member: Member) -> bool:
+        return isinstance(parsed := self._parsed.get(member), OutlineFile) and parsed.is_list
 
-    def strays(self, members: Iterable[Member] | None = None) -> Iterator[tuple[Member, str]]:
-        """Yield each picture that has shapes in a file for many, but that is no photograph."""
-        for member in self._parsed if members is None else members:
-            if isinstance(parsed := self._parsed.get(member), OutlineFile) and parsed.is_list:
-                lone = (p for p in parsed.pictures if p.shapes and p not in self._matched)
-                yield from ((member, picture.picture) for picture in lone)
+    def strays(self) -> Iterator[tuple[int, str]]:
+        """Yield a count and a sentence for each file that has shapes for unknown pictures."""
+        for member, parsed in self._parsed.items():
+            pictures = parsed.pictures if isinstance(parsed, OutlineFile) and parsed.is_list else ()
+            if names := [p.picture for p in pictures if p.shapes and p not in self._matched]:
+                start = f"{counted(len(names), 'picture')} in {member} without a photograph"
+                yield len(names), f"{start} of the same name: {listing(map(quoted, names))}."
 
     def _about(
-        self, photograph: File, member: Member, lookup: Callable[[Member], Lookup]
+        self, photograph: File, member: Member, fields: Mapping[str, str]
     ) -> Iterator[Outlines]:
         parsed = self._parse(member)
         if not parsed.is_list:
@@ -64,10 +77,11 @@ class OutlineFiles:
             yield from parsed.pictures
             return
         if (key := (member, photograph._pattern)) not in self._listed:
-            self._listed[key], photographs = defaultdict(list), lookup(member)
+            self._listed[key], lookup = defaultdict(list), self._lookup(fields, photograph._pattern)
             for picture in parsed.pictures:
-                for meant in (all_meant := photographs.in_row(member, picture.picture, {})):
-                    self._listed[key][meant].append((picture, all_meant))
+                meant = lookup.in_row(member, picture.picture, {})
+                for file in meant:
+                    self._listed[key][file].append((picture, meant))
                     self._matched.add(picture)
         for picture, (first, *others) in self._listed[key].get(photograph, ()):
             if others:
@@ -81,9 +95,9 @@ class OutlineFiles:
             try:
                 self._parsed[member] = parse_outlines(member.read(OWN_SHEET_BYTES), member)
             except EyesetsError as error:
-                self._parsed[member] = EyesetsError(str(error), error.problems)
-        if isinstance(parsed := self._parsed[member], EyesetsError):
-            raise EyesetsError(str(parsed), parsed.problems)
+                self._parsed[member] = error.problems
+        if not isinstance(parsed := self._parsed[member], OutlineFile):
+            raise EyesetsError(str(parsed[0]), parsed)
         return parsed
 
 

@@ -76,8 +76,8 @@ class Planner:
         for key, file in listed.masks.items():
             masks = self._mask_set(key)
             if isinstance(file, File) and not isinstance(file, Outlined):
-                outlines = OutlineFiles({listed.photograph: case.problems})
-                file = outlines.of(listed.photograph, file, lambda _: Lookup([listed.photograph]))
+                outlines = OutlineFiles(lambda *_: Lookup([listed.photograph]))
+                file = outlines.joined(listed.photograph, [file])
             if file:
                 self._add_mask(case, masks, file)
         self._set_absent(case, [listed.absent] if isinstance(listed.absent, str) else listed.absent)
@@ -125,6 +125,8 @@ class Planner:
 
     def _add_mask(self, case: PlannedCase, masks: MaskSet, file: File) -> None:
         outlines = file._outlines if isinstance(file, Outlined) else {}
+        if isinstance(file, Outlined):
+            case.problems += [problem for problem in file._problems if problem not in case.problems]
         if outlines and (masks.columns[1:] or (isinstance(masks, ValueMasks) and masks.threshold)):
             cause = "holds outlines, so it has no greys for a threshold or for two masks."
             remedy = "Name each mask on its own, and give its shapes' labels as its `values`."
