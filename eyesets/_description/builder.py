@@ -10,7 +10,7 @@ from eyesets._description.exclusions import exclude
 from eyesets._description.files import PHOTOGRAPHS, FolderFiles
 from eyesets._description.masks import join_masks, negative_masks
 from eyesets._description.names import target_name
-from eyesets._description.rows import join_rows, uncalculated_columns
+from eyesets._description.rows import join_rows, patients_without_a_row, uncalculated_columns
 from eyesets._description.splits import read_splits, settle_ids
 from eyesets._description.table import Entry, Gap, Table
 from eyesets._plan.case_files import CaseFiles, TypedCase
@@ -75,8 +75,8 @@ def gather(files: FolderFiles, flags: Mapping[str, str]) -> Table:
     table = Table(files, flags, entries, problems=list(files.unread()))
     for entry in entries:  # Where file names repeat, the split helps to find a photograph's row.
         entry.split = files.description.splits.translate(entry.file.fields.get("split", "")) or ""
-    orphans, served = join_rows(table)
     add_dicom_tags(table)
+    orphans, served = join_rows(table)
     strays = join_masks(table)
     orphans = exclude(table, orphans)
     read_splits(table)
@@ -89,6 +89,7 @@ def gather(files: FolderFiles, flags: Mapping[str, str]) -> Table:
             f"For {counted(len(unserved), 'photograph')}, no sheet's path has the same fields, so "
             f"their values are unknown: {listing(unserved)}."
         )
+    table.warnings += patients_without_a_row(table)
     table.gaps += _gaps(table, orphans, [entry.id for entry in lone if entry in served], strays)
     return table
 

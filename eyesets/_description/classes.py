@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from eyesets._description.kept import number_in
 from eyesets._description.keys import LabelTable
@@ -36,7 +37,7 @@ class Classes:
     unknown: list[str] = field(default_factory=list)
     """The cell values that may mean "unknown" instead of a class."""
     strays: dict[str, str] = field(default_factory=dict)
-    """By id, the error for each cell that is none of the listed classes."""
+    """By id, the error for each cell that gives no class."""
 
     def proposed(self) -> list[object]:
         """Return the `classes` to propose for dataset.toml, without those that may mean unknown."""
@@ -58,10 +59,10 @@ def read_classes(cells: Mapping[str, Cell], table: LabelTable, names: Mapping[st
     an error: it gives the column as the place, and ends the remedy with "under [labels.NAME] in
     dataset.toml".
     """
-    listed = table.classes or list(map(str, range(len(table.names))))
+    listed = table.classes or [[str(number)] for number in range(len(table.names))]
     # In a label, `none` is a class and not an empty cell. So is `-`, if other cells have `+`.
     findings = {"none", "-"} if any("+" in cell.text for cell in cells.values()) else {"none"}
-    findings |= set(map(value_key, listed))
+    findings |= set(map(value_key, chain(*listed)))
     unknown = set(map(value_key, table.unknown))
     filled = {
         id: cell
@@ -97,16 +98,18 @@ def read_classes(cells: Mapping[str, Cell], table: LabelTable, names: Mapping[st
     return classes
 
 
-def _as_listed(cells: Mapping[str, Cell], listed: Sequence[str], names: Sequence[str]) -> Classes:
-    places = {value_key(text): place for place, text in enumerate(listed)}
+def _as_listed(
+    cells: Mapping[str, Cell], listed: Sequence[list[str]], names: Sequence[str]
+) -> Classes:
+    places = {value_key(text): place for place, texts in enumerate(listed) for text in texts}
     are_numbers = all(re.fullmatch(r"-?[0-9.]+", key) for key in places)
-    classes = Classes(list(names or listed), {}, are_numbers)
+    classes = Classes(list(names or map(" or ".join, listed)), {}, are_numbers)
     for id, cell in cells.items():
         if (place := places.get(value_key(cell.text))) is not None:
             classes.values[id] = place
         else:
             classes.strays[id] = (
-                f"{cell}, which matches no listed class.{nearest(cell.text, listed)}"
+                f"{cell}, which matches no listed class.{nearest(cell.text, chain(*listed))}"
             )
     return classes
 

@@ -9,17 +9,23 @@ from eyesets._columns.picture import TRANSFORM_COLUMNS
 from eyesets._columns.point import Point, point_columns
 from eyesets._columns.schema import Schema
 from eyesets._columns.value import PATIENT_COLUMN
-from eyesets._description.dicom_tags import side_column
+from eyesets._description.eyes import (
+    check_sides,
+    join_columns_of_eyes,
+    require_for_each_eye,
+    side_column,
+)
 from eyesets._description.kept import kept_column, number_in
 from eyesets._description.labels import label_columns
 from eyesets._description.masks import read_mask_columns, read_mask_foregrounds
 from eyesets._description.names import column_name
 from eyesets._description.patients import read_patients
-from eyesets._description.table import SIDE, Table
+from eyesets._description.table import EYE_FIELD, SIDE, Table
 from eyesets._errors import Problem
 from eyesets._pictures.dicom import BURNED_IN_TAG, is_keyword
 from eyesets._sheets.cells import CellError, point
-from eyesets._sheets.records import is_among, is_called
+from eyesets._sheets.headers import is_called
+from eyesets._sheets.records import is_among
 from eyesets._text import toml_key
 
 _FOVEA = Point("fovea", can_hide=True)
@@ -30,6 +36,7 @@ _RESERVED = ("split", "label", "class_name", "duplicate_group", PATIENT, POOL_CO
 def read_columns(table: Table) -> Schema:
     """Return the schema, and set each entry's values."""
     description = table.description
+    check_sides(table)
     _check_keep_and_drop(table)
     columns = [*label_columns(table), *read_mask_columns(table)]
     read_mask_foregrounds(table)
@@ -64,7 +71,8 @@ def _points(table: Table) -> Iterator[Column]:
     described = {column_name(name): name for name in table.description.points}
     for name, key in described.items():
         columns = table.description.points[key].columns_of(key)
-        _set_point(table, name, *(table.require(c, f"points.{key}.columns") for c in columns))
+        headers = (require_for_each_eye(table, c, f"points.{key}.columns") for c in columns)
+        _set_point(table, name, *headers)
         yield from point_columns(name, can_hide=name == _FOVEA.name)
     for name in (name for name in (_FOVEA.name, "disc") if name not in described):
         x, y = map(table.free, Point(name).names)
@@ -105,10 +113,14 @@ def _others(table: Table, known: Schema) -> Iterator[Column]:
     fields = [h for h in table.fields if not (h in table.used and table.title(h) in stored)]
     kept = (f"({name})" for name in table.description.keep if name != BURNED_IN_TAG)
     tags = [tag for tag in dict.fromkeys(kept) if tag in set(table.own) - {*table.used, SIDE}]
-    for header in (*fields, *table.unread, *tags):
+    join_columns_of_eyes(table)
+    for header in (*fields, *table.unread, *tags, *[SIDE] * (SIDE in table.own)):
         cells = table.cells(header)
-        if header != known.id or any(cell.text != id for id, cell in cells.items()):
-            yield (column := kept_column(table, header, cells, taken))
-            taken.add(column.name)
-    if SIDE in table.own:
-        yield side_column(table, taken)
+        if header in (EYE_FIELD, SIDE):
+            column = side_column(table, header, taken)
+        elif header != known.id or any(cell.text != id for id, cell in cells.items()):
+            column = kept_column(table, header, cells, taken)
+        else:
+            continue
+        taken.add(column.name)
+        yield column

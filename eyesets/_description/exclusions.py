@@ -1,12 +1,15 @@
 """Leaves out the cases that `exclude` in dataset.toml lists."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 
 from eyesets._description.patients import patient_header
-from eyesets._description.table import Gap, Table
+from eyesets._description.table import EYE_FIELD, SIDE, Gap, Table
 from eyesets._errors import refusal
 from eyesets._patients.details import Detail, said_by, says_patient
+from eyesets._plan.sheets import field_key
 from eyesets._sheets.cells import patient_key, value_key
+from eyesets._sheets.fields import EYE
 from eyesets._sheets.format import bare_name
 from eyesets._sheets.records import Record
 from eyesets._text import counted, listing, nearest, quoted, toml_key
@@ -24,10 +27,12 @@ def exclude(table: Table, orphans: list[Record]) -> list[Record]:
         header = table.require(name, f"exclude.{toml_key(name)}")
         title = table.title(header)
         is_a_patient = header in {patient, "(PatientID)"} - {"{id}"} or says_patient(title)
-        key = patient_key if is_a_patient else value_key
+        key: Callable[[str], str] = patient_key if is_a_patient else value_key
+        if header in (EYE_FIELD, SIDE):
+            key = partial(field_key, EYE)
         wanted = {key(value): value for value in values}
         texts = {entry: entry.cell(header).text for entry in everyone}
-        in_rows = {id(row): _text_in(row, header) for row in all_orphans}
+        in_rows = {id(row): _text_in(row, header, table) for row in all_orphans}
         there = {key(t): t for t in (*texts.values(), *in_rows.values()) if t is not None}
         names_cases = is_a_patient or header in ("{id}", *table.id_headers)
         names_cases |= said_by(title) in (Detail.NAME, Detail.RECORD)
@@ -45,10 +50,11 @@ def exclude(table: Table, orphans: list[Record]) -> list[Record]:
     return orphans
 
 
-def _text_in(row: Record, header: str) -> str | None:
+def _text_in(row: Record, header: str, table: Table) -> str | None:
     if header == "{id}":
         return bare_name(row.file_name)
-    return row.cell(header).text if header in (*row.cells, row.id_header) else None
+    titles = (header, *table.matched.get(header, ()))
+    return next((row.cell(t).text for t in titles if t in (*row.cells, row.id_header)), None)
 
 
 def _note_missing(

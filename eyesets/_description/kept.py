@@ -10,6 +10,7 @@ from eyesets._columns.column import Column
 from eyesets._columns.names import NAME_OF_ROLE, Role
 from eyesets._description.table import Table
 from eyesets._sheets.cells import Cell, CellError, decimal_marks, plain
+from eyesets._sheets.fields import without_fields
 from eyesets._sheets.grids import Text
 
 _MOST_TRAIT_VALUES = 12
@@ -21,15 +22,19 @@ def kept_column(
     table: Table, header: str, cells: Mapping[str, Cell], taken: Collection[str]
 ) -> Column:
     are_lists = _are_lists_of_codes(table, header, cells)
-    column, values = _typed(table.title(header), cells, taken, as_text=are_lists)
+    name = table.title(header)
+    name = (without_fields(name) or "value") if header in table.templates else name
+    column, values = _typed(name, cells, taken, as_text=are_lists)
     if header in table.fields:
         # As a trait, the field that gives a label would be reported by `audit` as a shortcut.
         role = Role.OTHER if header in table.used else column.role
         column = replace(column, meaning="As in the file's path", role=role)
     elif header in table.own:
         column = replace(column, meaning="As in the DICOM file")
+    elif header in table.templates:
+        column = replace(column, meaning="As in the sheet, for this photograph")
     table.note(column.name, table.source_of(header), [header])
-    table.titles[column.name] = table.title(header)
+    table.titles[column.name] = table.telling_title(header)
     for entry in table.entries:
         entry.values[column.name] = values.get(entry.id)
     return column

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import date
+from itertools import chain
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -14,6 +15,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     ValidationError,
     field_serializer,
 )
@@ -23,10 +25,11 @@ from eyesets._errors import Problem, UsageError, raise_all, refusal
 from eyesets._limits import MB
 from eyesets._plan.names import split_named
 from eyesets._plan.patterns import PLACEHOLDER, fault_of, fields_of
-from eyesets._sheets.cells import value_key
+from eyesets._sheets.cells import Cell, value_key
+from eyesets._sheets.fields import EYE, FIELD
 from eyesets._sheets.records import is_among
 from eyesets._sources.member import Member
-from eyesets._text import nearest, printable, quoted, toml_key
+from eyesets._text import listing, nearest, printable, quoted, toml_key
 from eyesets._types import Orientation
 
 FILE_NAME = "dataset.toml"
@@ -77,6 +80,7 @@ def _drawn_value(value: object) -> object:
 
 _Patterns = Annotated[list[Annotated[str, AfterValidator(_pattern)]], BeforeValidator(_as_list)]
 _Texts = Annotated[list[Annotated[str, BeforeValidator(_as_text)]], BeforeValidator(_as_list)]
+_Class = Annotated[_Texts, Field(min_length=1), PlainSerializer(lambda v: v if v[1:] else v[0])]
 _Split = Annotated[str, AfterValidator(_split)]
 _Drawn = Annotated[int | str, BeforeValidator(_drawn_value)]
 
@@ -88,6 +92,8 @@ class _Table(BaseModel):
 class SheetTable(_Table):
     files: _Patterns = []
     photograph: str | None = None
+    match: dict[str, str] = {}
+    headers: _Texts = []
     worksheet: _Texts = []
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
 
@@ -110,10 +116,14 @@ class SplitsTable(_Table):
 
 class LabelTable(_Table):
     column: str | None = None
-    classes: _Texts = []
+    classes: Annotated[list[_Class], BeforeValidator(_as_list)] = []
+    """The values of each class."""
+    contains: _Texts = []
+    missing: Literal["unknown", "negative"] | None = None
     ordered: bool | None = None
     unknown: _Texts = []
     names: _Texts = []
+    observer_of: str | None = None
 
 
 class MaskTable(_Table):
@@ -165,6 +175,7 @@ class Description(_Table):
         keys = {"patient": self.patient, "splits.column": self.splits.column}
         keys |= {f"labels.{name}.column": t.column or name for name, t in self.labels.items()}
         keys |= {f"exclude.{toml_key(name)}": name for name in self.exclude}
+        keys |= {f"{n}.match.{f}": f for n, table in self.sheets.items() for f in table.match}
         for name, point in self.points.items():
             x, y = point.columns_of(name)
             keys |= {f"points.{name}.columns[0]": x, f"points.{name}.columns[1]": y}
@@ -241,20 +252,13 @@ def _contradictions(description: Description) -> Iterator[tuple[str, str]]:
     """Yield a cause and a remedy for each set of keys that do not go together."""
     yield from _split_contradictions(description)
     yield from _mask_contradictions(description)
+    yield from _label_contradictions(description)
+    yield from _sheet_contradictions(description)
     for kind in ("labels", "masks", "points"):
         naming = {"labels": label_name, "masks": target_name, "points": column_name}[kind]
         names = Counter(map(naming, vars(description)[kind]))
         for shared in (name for name in names if names[name] > 1):
             yield f"Two [{kind}] are called `{shared}`.", "Rename one."
-    for name, label in description.labels.items():
-        keys = Counter(map(value_key, (*label.classes, *label.unknown)))
-        if twice := [key for key, count in keys.items() if count > 1]:
-            yield f"[labels.{name}] lists {quoted(twice[0])} twice.", "Keep one."
-        if label.classes and label.names and len(label.classes) != len(label.names):
-            yield f"`labels.{name}.names` needs one name for each of its `classes`.", ""
-        if len(set(label.names)) < len(label.names):
-            cause = f"`labels.{name}.names` has the same name twice."
-            yield cause, "Give each class its own name."
     for key, column in description.named_columns().items():
         if key.startswith(("labels", "points")) and description.drops(column):
             cause = f"`{key}` would store {quoted(column)}, which `drop` lists."
@@ -264,14 +268,52 @@ def _contradictions(description: Description) -> Iterator[tuple[str, str]]:
     if "crop" in map(column_name, description.points):
         cause = "[points.crop] would create the column `crop_x`, which is reserved for `resize`."
         yield cause, "Give the point another name."
+
+
+def _sheet_contradictions(description: Description) -> Iterator[tuple[str, str]]:
     for name, sheet in description.sheets.items():
         is_drafted = not (description.photographs or description.sheet[1:])
         if sheet.model_fields_set and not (sheet.files or is_drafted):
+            yield f"`{name}.files` is missing.", "Add `files` to that table, to say what it reads."
+        if sheet.photograph and sheet.match:
+            yield f"`{name}` has both `photograph` and `match`.", "Keep one."
+        for header in filter(FIELD.search, (sheet.photograph or "", *sheet.match.values())):
+            if sheet.match != {"id": header} or FIELD.findall(header.lower()) != [EYE]:
+                yield (
+                    f"`{name}` cannot find its rows by {quoted(header)}.",
+                    "If a row names a photograph for each eye, write only `match`, as in "
+                    'match = { id = "{eye} image" }.',
+                )
+
+
+def _label_contradictions(description: Description) -> Iterator[tuple[str, str]]:
+    firsts = [label_name(n) for n, label in description.labels.items() if not label.observer_of]
+    for name, label in description.labels.items():
+        keys = Counter(map(value_key, chain(*label.classes, label.contains, label.unknown)))
+        if twice := [key for key, count in keys.items() if count > 1]:
+            yield f"[labels.{name}] lists {quoted(twice[0])} twice.", "Keep one."
+        count = 2 if label.contains else len(label.classes)
+        if count and label.names and count != len(label.names):
+            yield f"`labels.{name}.names` needs one name for each of its {count} classes.", ""
+        if len(set(label.names)) < len(label.names):
+            cause = f"`labels.{name}.names` has the same name twice."
+            yield cause, "Give each class its own name."
+        if label.contains and label.classes:
+            yield f"[labels.{name}] has both `classes` and `contains`.", "Keep one."
+        if label.missing and not (label.contains or label.observer_of):
+            yield f"[labels.{name}] has `missing`, which needs `contains`.", "Remove it."
+        for item in (i for i in label.contains if len(Cell("", i, frozenset()).items) != 1):
+            cause = f"`labels.{name}.contains` has {quoted(item)}, which is not one item."
+            yield cause, "Put each item in quotes of its own, without commas or semicolons."
+        if label.observer_of and label_name(label.observer_of) not in firsts:
             yield (
-                f"`{name}.files` is missing. When `photographs` is set, only the sheets that "
-                "`files` names are read.",
-                "Add `files` under [sheet].",
+                f"`labels.{name}.observer_of` is {quoted(label.observer_of)}, which is not a first "
+                f"grader's label.{nearest(label.observer_of, firsts)}",
+                f"Those labels are: {listing(firsts) or 'none'}.",
             )
+        if label.observer_of and (label.names or label.ordered is not None):
+            cause = f"[labels.{name}] has the classes of its `observer_of`."
+            yield cause, "Remove its `names` and `ordered`."
 
 
 def _split_contradictions(description: Description) -> Iterator[tuple[str, str]]:

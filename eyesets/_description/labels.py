@@ -1,17 +1,20 @@
 """Reads the labels of a described folder from the columns of sheets or the fields of patterns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from eyesets._columns.column import Column
 from eyesets._columns.names import Role
 from eyesets._description.classes import read_classes
+from eyesets._description.eyes import require_for_each_eye
+from eyesets._description.findings import read_findings
 from eyesets._description.kept import number_in
 from eyesets._description.keys import LabelTable
 from eyesets._description.names import label_name
 from eyesets._description.table import Table
-from eyesets._errors import EyesetsError, Problem, option
+from eyesets._errors import EyesetsError, Problem, option, refusal
 from eyesets._sheets.cells import Cell
-from eyesets._text import printable, toml_key, toml_line
+from eyesets._text import listing, printable, toml_key, toml_line
 
 _SETTLE = (
     "To say what the values mean, write this in dataset.toml. The order of the classes is only a "
@@ -21,18 +24,54 @@ _SETTLE = (
 
 def label_columns(table: Table) -> Iterator[Column]:
     """Yield each label column, and set the entries' values in it."""
-    description = table.description
-    for name, keys in description.labels.items():
-        yield _label(table, name, table.require(keys.column or name, f"labels.{name}.column"), keys)
-    if not description.labels and (header := table.take("label")):
-        yield _label(table, "label", header, LabelTable())
-    elif not description.labels and table.sheets:
+    labels = table.description.labels
+    headers = {
+        name: require_for_each_eye(table, keys.column or name, f"labels.{name}.column")
+        for name, keys in labels.items()
+    }
+    observed = {n: label_name(keys.observer_of) for n, keys in labels.items() if keys.observer_of}
+    firsts = [name for name in labels if name not in observed]
+    for first in firsts:
+        seconds = [name for name in observed if observed[name] == label_name(first)]
+        alike = [headers[n] for n in seconds if not (labels[n].classes or labels[n].contains)]
+        is_the_label = label_name(first) == "label" and not firsts[1:]
+        name = "label" if is_the_label else f"{label_name(first)}_label"
+        yield (column := _label(table, first, name, headers[first], labels[first], alike))
+        for second in seconds:
+            yield _second_label(table, second, headers[second], labels[first], column)
+    if not labels and (header := table.take("label")):
+        yield _label(table, "label", "label", header, LabelTable())
+    elif not labels and table.sheets:
         table.note("label", f"not given; name a column of the sheet with {option('label', ...)}")
 
 
-def _label(table: Table, name: str, header: str, keys: LabelTable) -> Column:
-    is_the_label = label_name(name) == "label" and len(table.description.labels) < 2
-    column = "label" if is_the_label else f"{label_name(name)}_label"
+def _second_label(table: Table, name: str, header: str, first: LabelTable, of: Column) -> Column:
+    """Return a second grader's label. Its own table may spell the first one's classes otherwise."""
+    own = table.description.labels[name]
+    listed = own if own.classes or own.contains else first
+    classes = listed.classes or [[text] for text in of.classes if not listed.contains]
+    if not (listed.classes or listed.contains) and (first.names or of.dtype != "class"):
+        classes = [[str(number)] for number in range(len(of.classes))]
+    if (2 if listed.contains else len(classes)) != len(of.classes):
+        cause = f": [labels.{name}] does not have the {len(of.classes)} classes of `{of.name}`."
+        remedy = f"List the same number of `classes` under both labels: {listing(of.classes)}."
+        raise refusal("contradiction", table.files.file, cause, remedy)
+    keys = LabelTable(
+        classes=classes,
+        contains=listed.contains,
+        missing=own.missing,
+        unknown=[*own.unknown, *(first.unknown if listed is first else ())],
+    )
+    column = _label(table, name, f"{label_name(name)}_label", header, keys)
+    return replace(
+        column, dtype=of.dtype, classes=of.classes, ordered=of.ordered, observer_of=of.name
+    )
+
+
+def _label(
+    table: Table, name: str, column: str, header: str, keys: LabelTable, alike: Sequence[str] = ()
+) -> Column:
+    """`alike` has the headers of second graders, whose values help to tell the classes."""
     title, heading = table.title(header), f"[labels.{toml_key(name)}]"
     cells, origin = table.cells(header), f"{table.source_of(header)} ({printable(header)})"
     table.used.add(header)
@@ -40,9 +79,14 @@ def _label(table: Table, name: str, header: str, keys: LabelTable) -> Column:
     if header == "{label}" and title in table.description.folder_fields:
         origin = f"{table.files.folder.name} (the names of its folders)"
         table.folder_label = None if keys.classes else column
-    may_be_named = is_the_label and not (keys.classes or keys.names)
+    may_be_named = column == "label" and not (keys.classes or keys.names or keys.contains)
+    others = {f"{h}/{id}": cell for h in alike for id, cell in table.cells(h).items()}
     try:
-        classes = read_classes(cells, keys, _class_names(table, cells) if may_be_named else {})
+        if keys.contains:
+            classes = read_findings(table, header, keys, origin, heading)
+        else:
+            names = _class_names(table, cells) if may_be_named else {}
+            classes = read_classes(cells | others, keys, names)
     except EyesetsError as error:
         (problem,) = error.problems
         remedy = f"{problem.remedy} under {heading} in dataset.toml."
@@ -58,14 +102,19 @@ def _label(table: Table, name: str, header: str, keys: LabelTable) -> Column:
             table.warnings.append(f"{origin} {cause} {remedy}")
     if keys.column and not (classes.values or classes.strays or table.problems):
         table.warnings.append(f"{origin} gives no photograph a class.")
+    remedy = "Add it to `classes` or `unknown`"
+    if keys.contains:
+        remedy = "Correct the cell, or add that whole item to `contains` or `unknown`"
     for entry in table.entries:
         entry.values[column] = classes.values.get(entry.id)
         if stray := classes.strays.get(entry.id):
-            entry.refuse(header, stray, f"Add it to `classes` or `unknown` under {heading}.")
+            entry.refuse(header, stray, f"{remedy} under {heading}.")
+    is_shared = header in table.of_patients and header not in table.templates
+    meaning = "The patient's class, for both eyes" if is_shared else "The class"
     return Column(
         column,
         "class" if classes.are_named else "int32",
-        "The class; null where that is not known",
+        f"{meaning}; null where that is not known",
         Role.LABEL,
         nullable=True,
         classes=tuple(classes.names),

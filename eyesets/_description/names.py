@@ -7,11 +7,6 @@ from eyesets._errors import UsageError
 from eyesets._sheets.cells import word
 from eyesets._text import quoted
 
-SIDES = {
-    **dict.fromkeys(("l", "left", "os", "le"), "L"),
-    **dict.fromkeys(("r", "right", "od", "re"), "R"),
-}
-
 
 def column_name(text: str) -> str:
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFC", text).lower()).strip("_") or "value"

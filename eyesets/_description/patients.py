@@ -23,7 +23,7 @@ def read_patients(table: Table) -> PatientSource | None:
     name = table.description.patient
     table.used.add(header)
     table.note(PATIENT, table.source_of(header), [header])
-    table.titles[PATIENT] = table.title(header)
+    table.titles[PATIENT] = table.telling_title(header)
     for entry in table.entries:
         cell = entry.cell(header)
         is_unknown = cell.is_empty or (name and may_be_unknown(cell.text))

@@ -20,7 +20,7 @@ from eyesets._schema.about import About, Licence
 from eyesets._schema.plan_table import PassedOver, PlanTable
 from eyesets._schema.published import Fingerprints, plain_counts
 from eyesets._schema.splits import SPLITS
-from eyesets._sheets.records import is_called
+from eyesets._sheets.headers import is_called
 from eyesets._sources.member import Member
 from eyesets._store.manifest import place_of
 from eyesets._text import printable, quoted

@@ -6,13 +6,16 @@ makes the cases, so they get the dataset's ids, splits and columns.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from eyesets._columns.column import Column
 from eyesets._columns.names import subject_of, target
 from eyesets._description.builder import gather
+from eyesets._description.eyes import require_for_each_eye
 from eyesets._description.files import FolderFiles
+from eyesets._description.findings import class_of_list
 from eyesets._description.folder import OwnFolder
 from eyesets._description.keys import LabelTable, read_description
 from eyesets._description.masks import negative_masks
@@ -87,7 +90,7 @@ class DescribedCopy:
     def _cell(self, case: Entry, header: str) -> SheetCell:
         cell, row = case.cell(header), case.row_with(header)
         where = (row.where, row.grid, row.id_header) if row else (str(case.photograph), "the path")
-        return SheetCell(header, cell.text, cell.marks, *where)
+        return SheetCell(cell.header, cell.text, cell.marks, *where)
 
     def _columns(self) -> Iterator[tuple[str, tuple[list[str], Parse]]]:
         """Yield the headers and the parser of each label and point that the description names."""
@@ -98,26 +101,32 @@ class DescribedCopy:
             label = schema.labels[0] if is_the_label else labels.get(label_name(name))
             if label is None:
                 raise self._unknown("labels", name, labels)
-            header = self._table.require(table.column or name, f"labels.{name}.column")
+            header = require_for_each_eye(
+                self._table, table.column or name, f"labels.{name}.column"
+            )
             yield label.name, ([header], self._codes(name, table, label))
         points = {point.name: point for point in schema.points}
         for name, place in written.points.items():
             if column_name(name) not in points:
                 raise self._unknown("points", name, points)
             key = f"points.{name}.columns"
-            headers = [self._table.require(column, key) for column in place.columns_of(name)]
+            headers = [
+                require_for_each_eye(self._table, column, key) for column in place.columns_of(name)
+            ]
             yield column_name(name), (headers, None)
 
-    def _codes(self, name: str, table: LabelTable, label: Column) -> dict[str, int | None]:
+    def _codes(self, name: str, table: LabelTable, label: Column) -> Parse:
         """Return the class of each value. By default, cells hold the classes' names or numbers."""
         usual = {key: n for n, text in enumerate(label.classes) for key in (str(n), word(text))}
-        codes = {text: n for n, text in enumerate(table.classes)}
+        codes = {text: n for n, texts in enumerate(table.classes) for text in texts}
         moved = [t for t, n in codes.items() if not t.isdecimal() and usual.get(word(t), n) != n]
-        if moved or len(codes) not in (0, len(label.classes)):
+        if moved or (2 if table.contains else len(table.classes)) not in (0, len(label.classes)):
             raise self._mistake(
                 f": `labels.{name}.classes` does not fit the classes of {self._about.title}.",
                 f"List one value for each of {listing(label.classes)}, in that order.",
             )
+        if table.contains:
+            return partial(class_of_list, table)
         return {**(codes or usual), **dict.fromkeys(table.unknown)}
 
     def _check_masks(self) -> None:

@@ -6,84 +6,119 @@ from dataclasses import replace
 from functools import partial
 
 from eyesets._description.files import PHOTOGRAPHS, FolderFiles
+from eyesets._description.keys import SheetTable
 from eyesets._description.table import Entry, Table
-from eyesets._errors import Problem, refusal
+from eyesets._errors import Problem
 from eyesets._patients.details import said_by
+from eyesets._plan.case_files import File
 from eyesets._plan.lookup import Lookup
-from eyesets._plan.sheets import Sheet
+from eyesets._plan.sheets import Sheet, by_fields, field_key, naming_header
 from eyesets._sheets.cells import plain
+from eyesets._sheets.fields import EYE
 from eyesets._sheets.grids import Grid, Uncalculated
+from eyesets._sheets.header_rows import with_headers
+from eyesets._sheets.headers import is_called
 from eyesets._sheets.naming import naming_columns
 from eyesets._sheets.records import (
     NamingColumn,
     Record,
     columns_titled,
     is_among,
-    is_called,
+    named_worksheets,
     no_such_column,
     records_of,
     unread_notes,
 )
 from eyesets._sources.member import Member
-from eyesets._text import listing, nearest, quoted
-
-SHEETS = "sheet.files"
+from eyesets._text import counted, listing, quoted
 
 
 def join_rows(table: Table) -> tuple[list[Record], set[Entry]]:
     """Give each entry its rows. Return the other rows, and the entries that have a sheet."""
-    files, spellings, sheets, served = table.files, dict[str, str](), {}, set()
-    for file in files.find(SHEETS):
-        (member,), lookup = file._copies, files._lookup(file.fields, PHOTOGRAPHS)
-        sheets[file] = Sheet(member, list(_records(table, member, lookup, spellings)))
-        table.sheets.append(member)
-    keys = _headers_of_fields(table)
-    for entry in table.entries:
-        for file in files._partners(entry.file.fields, SHEETS):
-            served.add(entry)
-            said = partial(_said, keys, file.fields)
-            for record in files._records(entry.file, sheets[file], file.fields, SHEETS, said):
-                _add_row(entry, record, file.fields)
-    return [record for sheet in sheets.values() for record in sheet.lone_records()], served
+    files, spellings, orphans, served = table.files, dict[str, str](), list[Record](), set()
+    for name, keys in table.description.sheets.items():
+        # An earlier table's column can be matched too, so these are found before this one is read.
+        sources = {f.lower(): table.require(f, f"{name}.match") for f in by_fields(keys.match)}
+        pattern = f"{name}.files"
+        sheets = {file: _sheet(table, file, keys, spellings) for file in files.find(pattern)}
+        _note_matches(table, sheets.values(), sources)
+        headers = _headers_of_fields(table)
+        for entry in table.entries:
+            values = {field: entry.cell(header).text for field, header in sources.items()}
+            for file in files._partners(entry.file.fields, pattern):
+                served.add(entry)
+                said, sheet = partial(_said, headers, file.fields), sheets[file]
+                for record in (
+                    sheet.records_matching(values)
+                    if sheet.match
+                    else files._records(entry.file, sheet, file.fields, pattern, said)
+                ):
+                    _add_row(table, entry, record, file.fields)
+        orphans += (record for sheet in sheets.values() for record in sheet.lone_records())
+    return orphans, served
 
 
-def columns_naming(files: FolderFiles, sheet: Member, lookup: Lookup) -> list[NamingColumn]:
+def _sheet(table: Table, file: File, keys: SheetTable, spellings: dict[str, str]) -> Sheet:
+    (member,), lookup = file._copies, table.files._lookup(file.fields, PHOTOGRAPHS)
+    table.sheets += [member] * (member not in table.sheets)
+    records = list(_records(table, member, keys, lookup, spellings))
+    sheet = Sheet(member, records, match={f.lower(): header for f, header in keys.match.items()})
+    is_for_one_eye = not {"id", EYE}.isdisjoint([*sheet.match, *file.fields])
+    for record in records:
+        if record.side or (sheet.match and not is_for_one_eye):
+            table.of_patients |= dict.fromkeys(record.cells)
+    return sheet
+
+
+def _note_matches(table: Table, sheets: Iterable[Sheet], sources: Mapping[str, str]) -> None:
+    for sheet in (sheet for sheet in sheets if sheet.records):
+        for field, cell in sheet.matched_cells(sheet.records[0]).items():
+            table.matched.setdefault(sources[field], []).append(cell.header)
+            if field == EYE and sources[field] in table.own:
+                table.used.add(cell.header)  # The column `eye` says the same.
+
+
+def patients_without_a_row(table: Table) -> Iterator[str]:
+    """Yield a warning if photographs are in one sheet, but not in another that has `match`."""
+    for headers in table.matched.values():
+        having = (entry for entry in table.entries if entry.rows)
+        if lone := [e.id for e in having if not any(map(e.row_with, headers))]:
+            yield (
+                f"The sheet that is matched by {quoted(headers[0])} has no row for "
+                f"{counted(len(lone), 'photograph')}, so its values are unknown: {listing(lone)}."
+            )
+            return
+
+
+def columns_naming(
+    files: FolderFiles, sheet: Member, keys: SheetTable, lookup: Lookup
+) -> list[NamingColumn]:
     """Return the column that names the photographs, in each worksheet that is about them."""
-    grids = worksheets(files, sheet)
-    if title := files.description.sheets["sheet"].photograph:
+    grids = worksheets(files, sheet, keys)
+    if title := naming_header(keys.match) if keys.match else keys.photograph:
         return columns_titled(title, sheet, grids)
     if columns := naming_columns(grids, lookup.identify):
         return columns
     remedy = (
         "No other column names the photographs either. Give that header to the column of file "
-        "names, or name that column as `photograph` under [sheet] in dataset.toml."
+        "names, or name that column as `photograph` under [sheet] in dataset.toml. If a row is a "
+        "patient's, give `match` there. If the sheet has no header row, give `headers`."
     )
     formulas = (doubt for grid in grids for doubt in grid.formula_doubts())
     raise no_such_column("file_name", sheet, grids, next(formulas, remedy))
 
 
-def worksheets(files: FolderFiles, sheet: Member) -> list[Grid]:
-    keys = files.description.sheets["sheet"]
-    grids = files.folder.worksheets(sheet, keys.encoding)
-    names, wanted = [grid.worksheet for grid in grids], list(map(plain, keys.worksheet))
-    if not (wanted and any(names)):
-        return grids
-    for name in keys.worksheet:
-        if plain(name) not in map(plain, names):
-            cause = (
-                f": `sheet.worksheet` is {quoted(name)}, but {sheet} has "
-                f"{listing(map(quoted, names))}.{nearest(name, names)}"
-            )
-            raise refusal("no-worksheet", files.file, cause, "")
-    return [grid for grid in grids if plain(grid.worksheet) in wanted]
+def worksheets(files: FolderFiles, sheet: Member, keys: SheetTable) -> list[Grid]:
+    grids = named_worksheets(sheet, files.folder.worksheets(sheet, keys.encoding), keys.worksheet)
+    return [with_headers(grid, keys.headers) for grid in grids] if keys.headers else grids
 
 
 def _records(
-    table: Table, sheet: Member, lookup: Lookup, first: dict[str, str]
+    table: Table, sheet: Member, keys: SheetTable, lookup: Lookup, first: dict[str, str]
 ) -> Iterator[Record]:
     """Yield a sheet's rows. Headers that differ in case or spacing get the `first` spelling."""
-    columns = columns_naming(table.files, sheet, lookup)
-    table.warnings += unread_notes(worksheets(table.files, sheet), columns)
+    columns = columns_naming(table.files, sheet, keys, lookup)
+    table.warnings += unread_notes(worksheets(table.files, sheet, keys), columns)
     sheet.read()  # Reading the sheet adds it to the source's fingerprint.
     for column in columns:
         table.warnings += column.grid.encoding_doubts(
@@ -118,20 +153,26 @@ def _said(keys: Mapping[str, str], fields: Mapping[str, str], record: Record) ->
     return said | {"split": said.get("split") or fields.get("split", "")}
 
 
-def _add_row(entry: Entry, record: Record, fields: Mapping[str, str]) -> None:
+def _add_row(table: Table, entry: Entry, record: Record, fields: Mapping[str, str]) -> None:
     if entry.rows and entry.problems:
         return
     for other in entry.rows:
-        if any(other.cells.get(header, text) != text for header, text in record.cells.items()):
-            second = f"row {record.number}" if other.grid == record.grid else record.where
-            cause = f"and {second} both describe {entry.id}, and differ."
-            entry.problems.append(Problem("rows-differ", other.where, cause, "Keep one."))
+        if differing := [h for h, text in record.cells.items() if other.cells.get(h, text) != text]:
+            second, remedy = f"row {record.number}", "Keep one."
+            if other.grid != record.grid:
+                second, remedy = record.where, "Keep one, or rename that column in one sheet."
+            elif differing[0] in table.of_patients:
+                remedy = "Keep one. If each is about one eye or visit, add that column to `match`."
+            cause = f"and {second} both describe {entry.id}, and differ in {quoted(differing[0])}."
+            entry.problems.append(Problem("rows-differ", other.where, cause, remedy))
     if not any(other.cells.keys() >= record.cells.keys() for other in entry.rows):
         entry.rows.append(record)
-    for name, value in fields.items():
-        is_new = name not in entry.file.fields
-        if is_new and entry.own_cells.setdefault(f"{{{name}}}", value) != value:
-            cause = f"has rows in sheets whose field {{{name}}} differs, such as {record.where}."
+    for name, value in {**fields, **({EYE: record.side} if record.side else {})}.items():
+        if name in entry.file.fields:
+            continue
+        table.own[header := f"{{{name}}}"] = None
+        if field_key(name, entry.own_cells.setdefault(header, value)) != field_key(name, value):
+            cause = f"has rows whose field {header} differs, such as {record.where}."
             remedy = "Keep one row, or replace that field with * in `sheet.files`."
             entry.problems.append(Problem("rows-differ", str(entry.photograph), cause, remedy))
 

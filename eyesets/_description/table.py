@@ -1,26 +1,31 @@
 """A described folder as a table, with an entry for each photograph and a header for each value.
 
-A pattern's field has a header like `{site}`, and a DICOM tag has one like `(PatientID)`.
+A pattern's field has a header like `{site}`, and a DICOM tag has one like `(PatientID)`. The
+columns that `{eye} IOP` stands for make up one column, with a header like `Left IOP or Right IOP`.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from eyesets._description.files import FolderFiles
 from eyesets._errors import Problem, option, refusal
+from eyesets._patients.details import said_by
 from eyesets._pictures.masks import MaskSet
 from eyesets._plan.case_files import File
 from eyesets._plan.plan import PatientSource
+from eyesets._plan.sheets import field_key
 from eyesets._schema.plan_table import Origin
-from eyesets._sheets.cells import Cell, plain
+from eyesets._sheets.cells import Cell
+from eyesets._sheets.fields import FIELD, header_with
 from eyesets._sheets.records import Record, header_for
 from eyesets._sources.member import Member
 from eyesets._text import listing, nearest, printable, quoted
 
+EYE_FIELD = "{eye}"
 SIDE = "(eye)"
 """The header of the side, left or right, that a DICOM file states."""
 
@@ -36,6 +41,8 @@ class Entry:
     problems: list[Problem]
     split: str = ""
     rows: list[Record] = field(default_factory=list)
+    headers: dict[str, str] = field(default_factory=dict)
+    """For each header among `Table.templates`, the sheet's header that holds for this entry."""
     masks: dict[MaskSet, File] = field(default_factory=dict)
     tags: dict[str, str] = field(default_factory=dict)
     values: dict[str, Any] = field(default_factory=dict)
@@ -54,7 +61,7 @@ class Entry:
 
     def cell(self, header: str) -> Cell:
         if row := self.row_with(header):
-            return row.cell(header)
+            return row.cell(self.headers.get(header, header))
         return Cell(header, self.own_cells.get(header, ""), frozenset())
 
     def refuse(self, header: str, cause: str, remedy: str) -> None:
@@ -63,6 +70,7 @@ class Entry:
         self.problems.append(Problem("bad-value", place, f"({self.id}): {cause}", remedy))
 
     def row_with(self, header: str) -> Record | None:
+        header = self.headers.get(header, header)
         return next((r for r in self.rows if header in r.cells or header == r.id_header), None)
 
 
@@ -79,6 +87,13 @@ class Gap(NamedTuple):
         return Problem(self.code, place, f": {self.in_full}", remedy)
 
 
+class Template(NamedTuple):
+    """A header with a field, such as `{eye} IOP`, and the sheets' headers that it stands for."""
+
+    text: str
+    headers: list[str]
+
+
 @dataclass
 class Table:
     files: FolderFiles
@@ -89,6 +104,13 @@ class Table:
     headers: dict[str, dict[Member, None]] = field(default_factory=dict)
     """The sheets that have each column. The columns that name photographs are in `id_headers`."""
     id_headers: dict[str, None] = field(default_factory=dict)
+    own: dict[str, None] = field(default_factory=dict)
+    """The headers of the fields and the DICOM tags."""
+    matched: dict[str, list[str]] = field(default_factory=dict)
+    """For each header that `match` has as a key, the sheets' headers that must agree with it."""
+    of_patients: dict[str, None] = field(default_factory=dict)
+    """The headers of the sheets in which one row may hold for both eyes."""
+    templates: dict[str, Template] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
     """The headers that give a label, a split, a point or the like."""
     masks: dict[str, MaskSet] = field(default_factory=dict)
@@ -100,17 +122,15 @@ class Table:
     folder_label: str | None = None
     excluded: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How many cases the description leaves out, by column and value."""
+    unnamed_items: dict[str, Counter[str]] = field(default_factory=dict)
+    """For each column of lists, how often it has each item that no label names."""
     warnings: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.description = self.files.description
-
-    @cached_property
-    def own(self) -> list[str]:
-        """The headers of the fields and the DICOM tags."""
-        return list(dict.fromkeys(header for entry in self.entries for header in entry.own_cells))
+        self.own |= {header: None for entry in self.entries for header in entry.own_cells}
 
     @property
     def fields(self) -> list[str]:
@@ -118,7 +138,8 @@ class Table:
 
     @property
     def unread(self) -> list[str]:
-        return [header for header in self.headers if header not in self.used]
+        parts = {h for key, found in self.templates.items() for h in found.headers if h != key}
+        return [header for header in self.headers if header not in self.used | parts]
 
     def find(self, name: str) -> str | None:
         """Return the header that a name refers to, or None.
@@ -126,13 +147,16 @@ class Table:
         A sheet's exact header is tried first, then a field, then a sheet's header in another
         spelling, and then a DICOM tag.
         """
+        if FIELD.search(name) and name not in self.headers and (joined := self._joined(name)):
+            return joined
         field = next((h for h in self.own if h in (f"{{{name.lower()}}}", name)), None)
         column = header_for(name, self.headers) or header_for(name, self.id_headers)
+        if field and column in self.matched.get(field, ()):
+            return field
         if field in self.fields and column and name != field:
-            pairs = (
-                (entry.cell(field), entry.cell(column)) for entry in self.entries if entry.rows
-            )
-            if any(plain(ours.text) != plain(theirs.text) for ours, theirs in pairs):
+            key = partial(field_key, name.lower())
+            having = (entry for entry in self.entries if entry.row_with(column))
+            if any(key(e.cell(field).text) != key(e.cell(column).text) for e in having):
                 raise refusal(
                     "ambiguous-column",
                     self.files.file,
@@ -142,6 +166,41 @@ class Table:
                 )
         tag = next((header for header in self.own if header == f"({name})"), None)
         return column if column == name else field or column or tag
+
+    def _joined(self, template: str) -> str | None:
+        """Return the column in which each entry has the cell that a header with fields gives it."""
+        if known := [key for key, found in self.templates.items() if found.text == template]:
+            return known[0]
+        sources = {name.lower(): self.find(name) for name in FIELD.findall(template)}
+        titles = [header for header in self.headers if header not in self.templates]
+        titles += (header for header, found in self.templates.items() if header in found.headers)
+
+        @cache
+        def header_of(*values: str) -> str:
+            return header_with(template, dict(zip(sources, values, strict=True)), titles) or ""
+
+        chosen = {
+            entry: header_of(*(entry.cell(h).text if h else "" for h in sources.values()))
+            for entry in self.entries
+        }
+        if not (parts := sorted(set(chosen.values()) - {""}, key=titles.index)):
+            return None
+        for entry, header in chosen.items():
+            row = next(filter(None, map(entry.row_with, parts)), None)
+            if row and not (entry.row_with(header) or entry.problems):
+                there = next(filter(row.cells.__contains__, parts))
+                cause = (
+                    f"has the column {quoted(there)}, but {quoted(template)} fits no column for "
+                    f"{entry.photograph}."
+                )
+                remedy = "Add that column or correct its header, and check the photograph's fields."
+                raise refusal("no-column", row.grid, cause, remedy)
+        key = " or ".join(parts)
+        self.templates[key] = Template(template, parts)
+        self.headers[key] = {sheet: None for header in parts for sheet in self.headers[header]}
+        for entry, header in chosen.items():
+            entry.headers[key] = header
+        return key
 
     def free(self, name: str) -> str | None:
         """Return the unused column or field with a usual name such as `label`."""
@@ -163,6 +222,8 @@ class Table:
         cause += (
             "" if self.sheets else " No sheet is read. `sheet.files` in dataset.toml names one."
         )
+        for lacking in (f for f in FIELD.findall(name) if not self.find(f)):
+            cause += f" The pattern of `photographs` has no field {{{lacking}}}."
         remedy = f"The columns are: {listing(map(quoted, there), 20) or 'none'}."
         raise refusal("no-column", place, cause + nearest(name, there), remedy)
 
@@ -171,7 +232,13 @@ class Table:
 
     def title(self, header: str) -> str:
         """Return the header as the user would write it, without a field's or a tag's brackets."""
+        if header in self.templates:
+            return self.templates[header].text
         return header[1:-1] if header in self.own else header
+
+    def telling_title(self, header: str) -> str:
+        """As `title`, but `MRN` for the field {patient} if it is matched with the column MRN."""
+        return next(filter(said_by, self.matched.get(header, ())), self.title(header))
 
     def note(self, column: str, source: str, headers: Iterable[str] = (), files: int = 0) -> None:
         """Record where a column came from, for the table of origins."""

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from eyesets._columns.column import MaskFormat
-from eyesets._sheets.cells import Cell
+from eyesets._errors import UsageError, refusal
+from eyesets._sheets.cells import NO_SIDE, Cell, side_of
+from eyesets._sheets.fields import EYE
 from eyesets._sources.member import Member
+from eyesets._text import quoted
 from eyesets._types import Orientation
 
 
@@ -27,6 +30,20 @@ class File:
 
     def __str__(self) -> str:
         return str(self._copies[0])
+
+    @property
+    def eye(self) -> str:
+        """`L` or `R`, for the word in the field `{eye}`. An unknown word stops the build."""
+        if EYE not in self.fields:
+            raise UsageError(f"The pattern of {self} has no field {{eye}}, so it has no `eye`.")
+        if side := side_of(self.fields[EYE]):
+            return side
+        raise refusal(*unknown_eye(self, self.fields[EYE]))
+
+
+def unknown_eye(place: object, text: str) -> tuple[str, str, str, str]:
+    remedy = "Correct it. If that field is not about the eye, give it another name in the pattern."
+    return "unknown-eye", str(place), f"has {quoted(text)} as its {{eye}}, {NO_SIDE}.", remedy
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,9 +14,11 @@ from eyesets._plan.patterns import expanded, fields_of, matches, shared_values
 from eyesets._plan.releases import Ids
 from eyesets._plan.roots import Placed
 from eyesets._plan.sheet_rows import SheetRow, no_row
-from eyesets._plan.sheets import Header, Said, Sheet, Sheets
+from eyesets._plan.sheets import Header, Reading, Said, Sheet, Sheets, naming_header
 from eyesets._plan.volumes import Volumes
 from eyesets._schema.splits import SPLIT_WORDS
+from eyesets._sheets.cells import side_of
+from eyesets._sheets.fields import EYE
 from eyesets._sheets.grids import is_workbook
 from eyesets._sheets.records import Record
 from eyesets._sources.kinds import ANY_SHEET_SUFFIX, DICOM_SUFFIX, PICTURE_SUFFIX
@@ -35,6 +37,7 @@ class Files:
     - `*` and each `{field}` match as few characters as possible, and never a `/`.
     - `{child:2}` matches exactly two characters.
     - `{train,test}` matches either text.
+    - `{eye}` equals any usual word for its side in another path, so `OD` finds `right`.
     - A field that appears twice must match the same text both times.
     - A pattern that ends in `*` matches only pictures, DICOM files and sheets.
     - A gzipped file is matched without its `.gz`, so `*.ppm` finds `a.ppm.gz`.
@@ -176,7 +179,14 @@ class Files:
         self._problems[photograph].append(Problem("refused", str(photograph), cause, remedy))
 
     def row(
-        self, photograph: File, pattern: str, id_header: Header, *, headers: Sequence[str] = ()
+        self,
+        photograph: File,
+        pattern: str,
+        id_header: Header = (),
+        *,
+        match: Mapping[str, str] | None = None,
+        headers: Sequence[str] = (),
+        worksheet: str | None = None,
     ) -> SheetRow:
         """Return a photograph's row in a sheet.
 
@@ -191,17 +201,30 @@ class Files:
             id_header: The header of the column that names each photograph, by its file name or by
                 its `{id}` field, or by its path if names repeat. Of a tuple of headers, the first
                 that the sheet has is used.
+            match: In place of `id_header`, the header for each of some fields of the photograph,
+                as in `{"patient": "ID"}`. A row holds for every photograph that agrees with it in
+                these fields. `{"id": "{eye} image"}` reads a row that names a photograph for each
+                eye.
             headers: The headers for a sheet that has no header row, one for each column. They also
-                replace headers that have no Latin letters.
+                replace headers that have no Latin letters. Spaces may separate the values.
+            worksheet: The name of the worksheet to read. By default, all are read.
 
         Returns:
             The row. `row["Header"]` is the `Cell` in that column. Letter case, spacing and a legend
-            in brackets do not matter in the header.
+            in brackets do not matter in the header. It may hold a field, as `{eye} grade` does.
         """
+        match = match or {}
+        if bool(match) == bool(id_header) or not match.keys() <= {"id", *photograph.fields}:
+            raise UsageError(
+                "files.row() needs either `id_header` or `match`. The keys of `match` are fields "
+                f"of the photograph, which has {listing(photograph.fields) or 'none'}."
+            )
+        id_header, worksheets = id_header or naming_header(match), (worksheet,) if worksheet else ()
+        reading = Reading(id_header, tuple(headers), worksheets, tuple(match.items()))
         found = self._partners(photograph.fields, pattern)
         members = {member: file.fields for file in found for member in file._copies}
         is_key, id = pattern in self._placed, photograph.fields.get("id", "")
-        sheets = [self._sheets.open(member, id_header, headers) for member in members]
+        sheets = [self._sheets.open(member, reading) for member in members]
         if is_key:
             sheets += (self._sheets.open_named(m, id_header) for m in self._copies.named_sheets)
         else:
@@ -227,7 +250,8 @@ class Files:
             self._problems[photograph].append(no_row(photograph, found[0]))
         described = [(record, None) for record in self._copies.rows.get(id, ())]
         where = f"{photograph} has no row in a sheet like {pattern}"
-        return SheetRow([*rows, *described], where, self._problems[photograph], not is_key)
+        problems = self._problems[photograph]
+        return SheetRow([*rows, *described], where, problems, not is_key, photograph.fields)
 
     @cached_property
     def _paths(self) -> dict[Member, str]:
@@ -280,9 +304,15 @@ class Files:
         said: Said = lambda _: {},
     ) -> list[Record]:
         """Return a photograph's rows in one sheet, whose path has these fields."""
+        if sheet.match:
+            return sheet.records_matching({"id": photograph.stem, **photograph.fields})
         records = sheet.records_of(photograph, self._lookup(fields, photograph._pattern), said)
         for record in records:
             self._claim(photograph, id(record), record.where, "ambiguous-row", pattern)
+            if record.side and side_of(photograph.fields.get(EYE, "")) not in (None, record.side):
+                cause = f"has {photograph} under {quoted(record.id_header)}, the other eye."
+                problem = Problem("both-sides", record.where, cause, "Correct the row or the name.")
+                self._problems[photograph].append(problem)
         return records
 
     def _claim(self, photograph: File, key: object, place: object, code: str, pattern: str) -> None:
@@ -294,6 +324,10 @@ class Files:
         if first._copies[0] is not photograph._copies[0]:
             cause = f"would serve both {first} and {photograph}."
             remedy = f"Add a field that tells them apart, such as {{split}}, to `{pattern}`."
-            remedy += " Or give each photograph's path in its row." * (code == "ambiguous-row")
+            if code == "ambiguous-row":
+                remedy += (
+                    " Or give each photograph's path in its row. If a row is a patient's, and is "
+                    "meant for both, say so with `match`."
+                )
             for file in (first, photograph):
                 self._problems[file].append(Problem(code, str(place), cause, remedy))

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from eyesets._errors import UsageError
 from eyesets._schema.splits import SPLIT_WORDS
+from eyesets._sheets.cells import side_of
+from eyesets._sheets.fields import EYE
 from eyesets._sources.member import Member
 
 PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)(?::([1-9][0-9]{0,2}))?\}|\*")
@@ -81,7 +83,7 @@ def fields_of(pattern: str) -> set[str]:
 
 def shared_values(fields: Mapping[str, str], names: Iterable[str]) -> tuple[str, ...]:
     """Return the key by which files with these fields belong together."""
-    values = (fields[name].lower() for name in names)
+    values = ((name == EYE and side_of(fields[name])) or fields[name].lower() for name in names)
     return tuple(SPLIT_WORDS.get(value, value) for value in values)
 
 

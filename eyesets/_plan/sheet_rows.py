@@ -7,6 +7,7 @@ from typing import Any
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
 from eyesets._plan.sheets import Header, Sheet, spellings
 from eyesets._sheets.cells import Cell, CellError, plain, word
+from eyesets._sheets.fields import EYE, FIELD, header_with
 from eyesets._sheets.records import Record, header_for
 from eyesets._text import listing, quoted
 
@@ -111,13 +112,20 @@ class SheetRow:
     """One photograph's row in a sheet. `row["Header"]` returns the `Cell` in that column.
 
     Letter case, spacing and a legend in brackets do not matter in a header. A header that ends in
-    `*` may go on with any text. A tuple of headers stands for the first one that the sheet has.
+    `*` may go on with any text. A tuple of headers stands for the first one that the sheet has. A
+    header may hold a field of the photograph, as `{eye} grade` does.
     """
 
     _records: Sequence[tuple[Record, Sheet | None]]
     _where: str
     _problems: list[Problem]
     _needs_every_column: bool
+    _fields: Mapping[str, str]
+
+    @property
+    def eye(self) -> str | None:
+        """`L` or `R`, if a header such as `{eye} image` names the photograph, and else None."""
+        return next((record.side for record, _ in self._records if record.side), None)
 
     def __getitem__(self, header: Header) -> Cell:
         cells = [cell for (cell,), _ in self.read(header).readings]
@@ -138,7 +146,7 @@ class SheetRow:
         """
         readings = []
         for record, sheet in self._records:
-            found = [_header_in(record, header) for header in headers]
+            found = [_header_in(record, header, self._fields) for header in headers]
             lacking = [
                 spellings(h)[0] for h, title in zip(headers, found, strict=True) if not title
             ]
@@ -153,8 +161,13 @@ class SheetRow:
         return SheetValue(tuple(readings))
 
 
-def _header_in(record: Record, header: Header) -> str | None:
+def _header_in(record: Record, header: Header, fields: Mapping[str, str]) -> str | None:
     for name in spellings(header):
+        if FIELD.search(name) and name not in record.cells:
+            known = {EYE: record.side, **fields}
+            if found := header_with(name, known, record.cells, record.grid):
+                return found
+            continue
         longer = [h for h in record.cells if name[-1:] == "*" and word(h).startswith(word(name))]
         found = header_for(name, record.cells, record.grid) or header_for(name, [record.id_header])
         if found or len(longer) == 1:

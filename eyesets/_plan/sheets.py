@@ -3,17 +3,24 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from eyesets._errors import EyesetsError, Problem, option, refusal
 from eyesets._plan.case_files import File
 from eyesets._plan.lookup import Lookup
+from eyesets._plan.names import split_named
 from eyesets._plan.releases import Ids
-from eyesets._sheets.records import Record, is_called, read_records
+from eyesets._sheets.cells import NO_SIDE, Cell, patient_key, side_of, value_key
+from eyesets._sheets.fields import EYE
+from eyesets._sheets.format import bare_name
+from eyesets._sheets.headers import is_called
+from eyesets._sheets.records import Record, header_for, read_records
 from eyesets._sources.member import Member
 from eyesets._text import counted, listing, quoted
 
 Header = str | tuple[str, ...]
 """A header, or the headers that one column may have, with the publisher's first."""
+_Key = tuple[Member, tuple[str, ...], tuple[tuple[str, str], ...]]
 Said = Callable[[Record], Mapping[str, str]]
 """Returns the values that a row gives for the fields of the photographs' pattern."""
 
@@ -22,20 +29,68 @@ def spellings(header: Header) -> tuple[str, ...]:
     return (header,) if isinstance(header, str) else header
 
 
-class Sheet:
-    """The rows of one sheet, by the photograph that they name."""
+def field_key(name: str, text: str) -> str:
+    """Return a key that all spellings of a field's value share, in a path or in a cell."""
+    known = side_of(text) if name == EYE else split_named(text) if name == "split" else None
+    return known or patient_key(value_key(bare_name(text) if name == "id" else text))
 
-    def __init__(self, member: Member, records: Sequence[Record], ids: Ids | None = None) -> None:
-        self.member, self.records = member, list[Record]()
+
+def naming_header(match: Mapping[str, str]) -> str:
+    """Return the header in `match` by which messages name a row."""
+    return match[min(match, key=lambda name: (name != "id", name in (EYE, "split")))]
+
+
+def by_fields(match: Mapping[str, str]) -> Mapping[str, str]:
+    """Return `match`, or nothing if it only says which column names the photographs."""
+    return {} if list(match) == ["id"] else match
+
+
+class Sheet:
+    """The rows of one sheet, by the photograph that they name, or by the fields in `match`."""
+
+    def __init__(
+        self,
+        member: Member,
+        records: Sequence[Record],
+        ids: Ids | None = None,
+        match: Mapping[str, str] | None = None,
+    ) -> None:
+        self.member, self.records, self.match = member, list[Record](), by_fields(match or {})
         self.strays: list[Record] = []
         """The rows that name none of the dataset's published ids."""
         for record in records:
-            is_a_stray = ids and not ids.find(record.file_name)
+            is_a_stray = ids and not self.match and not ids.find(record.file_name)
             (self.strays if is_a_stray else self.records).append(record)
         self._rows: dict[Lookup, dict[Member, list[Record]]] = {}
+        self._matching: dict[tuple[str, ...], list[Record]] = defaultdict(list)
+        for record in self.records if self.match else ():
+            cells = self.matched_cells(record)
+            if not any(cell.is_empty for cell in cells.values()):
+                key = tuple(field_key(name, cell.text) for name, cell in cells.items())
+                self._matching[key].append(record)
         self._asked_for: set[int] = set()
         self.gives = defaultdict[str, bool](bool)
         """For each header that the builder has asked a release for, whether it has any value."""
+
+    def matched_cells(self, record: Record) -> dict[str, Cell]:
+        """Return the row's cell for each field in `match`."""
+        cells = {}
+        for name, title in self.match.items():
+            there = [record.id_header, *record.cells]
+            if not (header := header_for(title, there, record.grid)):
+                cause = f"has no column {quoted(title)}; it has {listing(map(quoted, there))}."
+                raise refusal("no-column", record.grid, cause, "Correct the header or `match`.")
+            cell = cells[name] = record.cell(header)
+            if name == EYE and not (cell.is_empty or side_of(cell.text)):
+                remedy = "Correct that cell. For both eyes, write two rows."
+                raise refusal("unknown-eye", record.where, f": {cell}, {NO_SIDE}.", remedy)
+        return cells
+
+    def records_matching(self, fields: Mapping[str, str]) -> list[Record]:
+        """Return the rows that agree with a photograph in each field of `match`."""
+        records = self._matching.get(tuple(field_key(n, fields[n]) for n in self.match), [])
+        self._asked_for.update(map(id, records))
+        return records
 
     def records_of(self, photograph: File, among: Lookup, said: Said) -> list[Record]:
         if among not in self._rows:
@@ -49,7 +104,11 @@ class Sheet:
 
     def lone_records(self) -> list[Record]:
         """Return the rows that no photograph has asked for."""
-        return [record for record in self.records if id(record) not in self._asked_for]
+        rows = self.records
+        are_filled = [any(record.cells.values()) for record in rows[-2:]]
+        if are_filled == [True, False] and rows[-1].file_name.isdecimal():
+            rows = rows[:-1]  # The numbering was dragged one row too far.
+        return [record for record in rows if id(record) not in self._asked_for]
 
     def lack(self) -> str:
         headers = listing(quoted(h.rstrip("*")) for h, has in self.gives.items() if not has)
@@ -62,46 +121,60 @@ class Sheet:
             yield Problem("no-photograph", str(self.member), cause, remedy)
 
 
+class Reading(NamedTuple):
+    """How a builder wants a sheet to be read."""
+
+    id_header: Header
+    headers: tuple[str, ...] = ()
+    worksheets: tuple[str, ...] = ()
+    match: tuple[tuple[str, str], ...] = ()
+
+
 class Sheets:
     """The sheets that a builder has asked for. Each is read once."""
 
     def __init__(self, ids: Ids | None, *, are_small: bool) -> None:
         self._ids, self._are_small = ids, are_small
-        self._sheets: dict[Member, Sheet | None] = {}
-        self._notes: dict[Member, list[str]] = {}
+        self._sheets: dict[_Key, Sheet | None] = {}
+        self._notes: dict[Sheet, list[str]] = {}
         self._unread: dict[Member, str] = {}
         """For each sheet that the user has named, what to say if it gives nothing."""
         self.problems: list[Problem] = []
 
-    def open(self, member: Member, id_header: Header, headers: Sequence[str] = ()) -> Sheet | None:
+    def open(self, member: Member, reading: Reading) -> Sheet | None:
         """Return a sheet, or None if it cannot be read."""
-        if member not in self._sheets:
-            self._sheets[member] = None
+        if (key := (member, reading.worksheets, reading.match)) not in self._sheets:
+            self._sheets[key] = None
             try:
-                records, self._notes[member] = read_records(
-                    member, spellings(id_header), headers, is_small=self._are_small
+                records, notes = read_records(
+                    member,
+                    spellings(reading.id_header),
+                    reading.headers,
+                    reading.worksheets,
+                    is_small=self._are_small,
                 )
                 if again := [r for r in records if is_called(r.file_name, r.id_header)]:
                     cause, remedy = "is a second, other header.", "Put all rows under one header."
                     raise refusal("two-headers", again[0].where, cause, remedy)
-                self._sheets[member] = Sheet(member, records, self._ids)
+                sheet = self._sheets[key] = Sheet(member, records, self._ids, dict(reading.match))
+                self._notes[sheet] = notes
             except EyesetsError as error:
                 if member in self._unread and error.problems[0].code == "no-id-column":
                     self._unread[member] = str(error)
                 else:
                     self.problems += error.problems
-        return self._sheets[member]
+        return self._sheets[key]
 
     def open_named(self, member: Member, id_header: Header) -> Sheet | None:
         """Return a sheet from outside the releases, or None if it is about something else."""
         if member not in self._unread:
             self._unread[member] = ""
-            sheet = self.open(member, id_header)
+            sheet = self.open(member, Reading(id_header))
             strays = [record.file_name for record in sheet.strays] if sheet else []
             if other := next((name for name in strays if re.search("[0-9]", name)), None):
-                self._sheets[member] = None
+                self._sheets[member, (), ()] = None
                 self._unread[member] = f"{member} has ids of other data, such as {quoted(other)}."
-        return self._sheets[member]
+        return self._sheets[member, (), ()]
 
     def used(self) -> list[Sheet]:
         """Return the sheets that were read, but not a named one that has no value to give."""
@@ -111,7 +184,7 @@ class Sheets:
     def notes(self) -> Iterator[str]:
         """Yield the warnings about the sheets that are used."""
         for sheet in self.used():
-            yield from self._notes[sheet.member]
+            yield from self._notes[sheet]
             if sheet.strays:
                 rows = listing((record.where for record in sheet.strays), 3)
                 yield f"These rows name no photograph, and are passed over: {rows}."
@@ -123,6 +196,6 @@ class Sheets:
     def unused(self) -> Iterator[str]:
         """Yield the reason why each named sheet that is not used gives nothing."""
         for member, reason in self._unread.items():
-            sheet = self._sheets[member]
+            sheet = self._sheets[member, (), ()]
             if reason or (sheet and not any(sheet.gives.values())):
                 yield f"A named sheet is not used. {sheet.lack() if sheet else reason}"

@@ -14,12 +14,19 @@ from eyesets._text import quoted
 T = TypeVar("T")
 
 _NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "none", "null"})
+SIDE_WORDS = {"L": ("l", "left", "le", "os", "oi"), "R": ("r", "right", "re", "od")}
+_SIDES = {word: side for side, words in SIDE_WORDS.items() for word in words}
+NO_SIDE = "which is no usual word for an eye: L, left, LE, OS or OI, and R, right, RE or OD"
+# `plain` has already turned the full-width and small forms into the first two.
+_BETWEEN_ITEMS = re.compile("[,;\u3001\u060c\u061b\u055d\u07f8\u1363\u1364\u1802\u1808\u2e41]")
+_MAYBE_BETWEEN_ITEMS = re.compile(r"[\r\n\t|/+&]")
 _PLAIN = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?")
 _GROUPED = re.compile(
     r"[-+]?[1-9][0-9]{0,2}(?P<group>[.,' ])[0-9]{3}(?:(?P=group)[0-9]{3})*"
     r"(?P<decimals>(?!(?P=group))[.,][0-9]+)?"
 )
 _EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}(?P<mark>[.,])[0-9]{3}")
+_IDLE_IN_A_CODE = re.compile(r"#|(?<![0-9])[-_.,^/]|[-_.,^/](?![0-9])|(?<![0-9.,])0+(?=[0-9])")
 _BOUND = re.compile(r"(?P<before>[<>]=?|) ?(?P<number>-?[0-9]+(?:[.,][0-9]+)?) ?(?P<after>\+?)")
 
 
@@ -59,6 +66,16 @@ def word(text: str) -> str:
     return re.sub(r"[\W_]", "", plain(text))
 
 
+def side_of(text: str) -> str | None:
+    """Return `L` or `R` for a word such as `OS` or `right eye`, and None for any other text."""
+    return _SIDES.get(word(text).removesuffix("eye"))
+
+
+def item_key(text: str) -> str:
+    """Return a key for an item of a list, without the brackets, quotes or full stop around it."""
+    return value_key(plain(text).strip("[]{}'\" .\u3002"))
+
+
 def says_nothing(text: str) -> bool:
     return plain(text) in _NO_VALUE
 
@@ -80,7 +97,7 @@ def patient_key(text: str) -> str:
     text = value_key(
         text.replace(match["group"], "") if (match := _GROUPED.fullmatch(text)) else text
     )
-    return re.sub(r"(?<![0-9])[-_.,^/]|[-_.,^/](?![0-9])|(?<![0-9.,])0+(?=[0-9])", "", text) or text
+    return _IDLE_IN_A_CODE.sub("", text) or text
 
 
 def number_span(text: str) -> tuple[float, float] | None:
@@ -123,6 +140,8 @@ class Cell:
         >>> Cell("IOP", "17,5", frozenset()).number()
         17.5
         >>> Cell("Camera", "Zeiss", frozenset()).choice({"zeiss": 0, "canon": 1})
+        0
+        >>> Cell("Findings", "Cataract; suspected glaucoma", frozenset()).contains("glaucoma")
         0
         >>> Cell("IOP", "N/A", frozenset()).is_empty
         True
@@ -183,6 +202,38 @@ class Cell:
         if text not in meanings:
             raise self._error(f"but it must be one of {', '.join(meanings)}")
         return meanings[text]
+
+    def eye(self) -> str | None:
+        """Return `L` or `R` for a word such as `left` or `OD`, or None if the cell is empty.
+
+        Raises:
+            CellError: The cell holds any other word.
+        """
+        if not (side_of(self.text) or self.is_empty):
+            raise self._error(NO_SIDE)
+        return side_of(self.text)
+
+    @property
+    def items(self) -> list[str]:
+        """The items of a list, in lower case. Commas or semicolons of any script separate them."""
+        return list(filter(None, map(item_key, _BETWEEN_ITEMS.split(plain(self.text)))))
+
+    def contains(self, *items: str) -> int | None:
+        """Return 1 if the cell's list has one of the items, 0 if not, and None if it is empty.
+
+        Args:
+            *items: Whole items. So `glaucoma` does not match `suspected glaucoma`.
+
+        Raises:
+            CellError: An item is there, but between marks such as `/` that may not separate items.
+        """
+        wanted = set(map(item_key, items))
+        if wanted.intersection(self.items):
+            return 1
+        parts = _MAYBE_BETWEEN_ITEMS.split(_BETWEEN_ITEMS.sub("|", plain(self.text)))
+        if wanted.intersection(map(item_key, parts)):
+            raise self._error("whose items are not separated by commas or semicolons")
+        return None if self.is_empty and plain(self.text) != "none" else 0
 
     def _groups_thousands(self, mark: str) -> bool:
         if self.marks == {mark} or (mark == "." and "," not in self.marks):

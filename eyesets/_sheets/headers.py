@@ -23,6 +23,10 @@ def bare(header: str) -> str:
     return word(header if legend and _CHANGES_THE_MEANING.search(legend[0]) else name)
 
 
+def is_called(header: str, name: str) -> bool:
+    return header == name or (word(name) or name) in (word(header), bare(header))
+
+
 def header_key(header: str) -> str:
     """Return a key that ignores only letter case and spacing, for a header that the user names."""
     return " ".join(plain(header).split())

@@ -1,4 +1,4 @@
-"""Reads a sheet that has a row for each photograph into records, keeping every column."""
+"""Reads the rows of a sheet into records, keeping every column."""
 
 import re
 from collections import Counter
@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 
 from eyesets._errors import EyesetsError, refusal
 from eyesets._limits import SHEET_CELLS
-from eyesets._sheets.cells import Cell, decimal_marks, word
+from eyesets._sheets.cells import Cell, decimal_marks, plain, says_nothing, word
+from eyesets._sheets.fields import FIELD, headers_of_eyes
 from eyesets._sheets.grids import Grid, Uncalculated, cell_at, read_whole
-from eyesets._sheets.headers import LINES_SEARCHED, bare
+from eyesets._sheets.header_rows import with_headers_if_missing, with_one_header
+from eyesets._sheets.headers import LINES_SEARCHED, bare, is_called
 from eyesets._sources.member import Member
 from eyesets._text import listing, nearest, quoted
 
@@ -30,6 +32,8 @@ class Record:
     id_header: str
     marks: Mapping[str, frozenset[str]]
     """The decimal marks of each column."""
+    side: str = ""
+    """`L` or `R`, if the row names a photograph for each eye, and so gives two records."""
 
     @property
     def where(self) -> str:
@@ -48,6 +52,9 @@ class NamingColumn:
     line: int
     """The header's index among the grid's lines."""
     index: int
+    side: str = ""
+    """`L` or `R`, if each eye has such a column. The other eye's column is at `fellow`."""
+    fellow: int | None = None
 
     @property
     def titles(self) -> list[str]:
@@ -65,23 +72,41 @@ class NamingColumn:
         words = set(map(word, self.titles)) - {""}
         found = {(n, word(cell)) for _, cells in grid.lines[:200] for n, cell in enumerate(cells)}
         counts = Counter(index for index, text in found if text in words)
-        return grid is not self.grid and max(counts.values(), default=0) > 1
+        return grid.where != self.grid.where and max(counts.values(), default=0) > 1
 
 
 def read_worksheets(member: Member, encoding: str | None = None) -> list[Grid]:
     return read_whole(member, _HEADER_WORDS, encoding)
 
 
+def named_worksheets(member: Member, grids: list[Grid], wanted: Sequence[str]) -> list[Grid]:
+    """Return the worksheets with these names. Without any name, or for a text file, return all."""
+    names = [grid.worksheet for grid in grids]
+    if not (wanted and any(names)):
+        return grids
+    for name in (name for name in wanted if plain(name) not in map(plain, names)):
+        cause = f"has no worksheet {quoted(name)}.{nearest(name, names)}"
+        remedy = f"Name one of {listing(map(quoted, names))} as `worksheet`."
+        raise refusal("no-worksheet", member, cause, remedy)
+    return [grid for grid in grids if plain(grid.worksheet) in map(plain, wanted)]
+
+
 def read_records(
-    member: Member, id_headers: Sequence[str], headers: Sequence[str], *, is_small: bool
+    member: Member,
+    id_headers: Sequence[str],
+    headers: Sequence[str],
+    worksheets: Sequence[str],
+    *,
+    is_small: bool,
 ) -> tuple[list[Record], list[str]]:
     """Return the rows of a builder's sheet, and any warnings.
 
     The first of `id_headers` that the sheet has names the photographs. `headers` are those of a
     sheet that has none.
     """
-    worksheets = read_whole(member, _HEADER_WORDS, None, is_small=is_small)
-    grids = [_with_headers(grid, headers) for grid in worksheets]
+    grids = read_whole(member, _HEADER_WORDS, None, is_small=is_small)
+    grids = named_worksheets(member, grids, worksheets)
+    grids = [with_headers_if_missing(grid, headers) for grid in grids]
     top = {bare(c) for grid in grids for _, cells in grid.lines[:LINES_SEARCHED] for c in cells}
     title = next((header for header in id_headers if bare(header) in top), id_headers[0])
     columns = columns_titled(title, member, grids)
@@ -91,37 +116,38 @@ def read_records(
     return [record for column in columns for record in records_of(column, notes)], notes
 
 
-def _with_headers(grid: Grid, headers: Sequence[str]) -> Grid:
-    """Give a grid of that many columns these headers, unless it has its own in Latin letters.
-
-    Such headers could name the columns in another order.
-    """
-    is_a_row = (re.search("[0-9]", cell_at(cells, 0)) for _, cells in grid.lines)
-    first = next((index for index, found in enumerate(is_a_row) if found), None)
-    if first is None or len(grid.lines[first][1]) != len(headers):
-        return grid
-    above = grid.lines[first - 1][1] if first else []
-    if any(re.search("[A-Za-z]", cell) for cell in above[1:]):
-        return grid
-    widths = grid.widths and {0: len(headers), **grid.widths}
-    return replace(grid, lines=[(0, list(headers)), *grid.lines[first:]], widths=widths)
-
-
 def columns_titled(title: str, member: Member, grids: Sequence[Grid]) -> list[NamingColumn]:
-    """Return the column with this header in each worksheet, except in legends."""
-    found = []
-    for grid in grids:
-        places = [
-            (cell != title, NamingColumn(grid, line, index))
-            for line, (_, cells) in enumerate(grid.lines[:LINES_SEARCHED])
-            for index, cell in enumerate(cells)
-            if bare(cell) == bare(title)
-        ]
-        found += [min(places, key=lambda place: place[0])[1]] if places else []
+    """Return the column with this header in each worksheet, except in legends.
+
+    A header with the field `{eye}` gives two columns.
+    """
+    find = _columns_of_eyes if FIELD.search(title) else _column_titled
+    found = [column for grid in grids for column in find(title, grid)]
     if not found:
-        remedy = f"Use the header `{title}` for the column that names the photographs."
+        remedy = f"Give that header to the right column, or name another header than `{title}`."
         raise no_such_column(title, member, grids, remedy)
     return [c for c in found if not any(other.is_explained_by(c.grid) for other in found)] or found
+
+
+def _column_titled(title: str, grid: Grid) -> list[NamingColumn]:
+    places = [
+        (cell != title, line, index)
+        for line, (_, cells) in enumerate(grid.lines[:LINES_SEARCHED])
+        for index, cell in enumerate(cells)
+        if bare(cell) == bare(title)
+    ]
+    return [NamingColumn(*with_one_header(grid, n, i), i) for _, n, i in sorted(places)[:1]]
+
+
+def _columns_of_eyes(title: str, grid: Grid) -> list[NamingColumn]:
+    for line, (_, cells) in enumerate(grid.lines[:LINES_SEARCHED]):
+        if len(headers := headers_of_eyes(title, cells)) == 2:
+            left, right = map(cells.index, headers.values())
+            return [
+                NamingColumn(grid, line, left, "L", right),
+                NamingColumn(grid, line, right, "R", left),
+            ]
+    return []
 
 
 def no_such_column(title: str, member: Member, grids: Sequence[Grid], remedy: str) -> EyesetsError:
@@ -134,7 +160,7 @@ def no_such_column(title: str, member: Member, grids: Sequence[Grid], remedy: st
 
 def unread_notes(grids: Sequence[Grid], columns: Sequence[NamingColumn]) -> Iterator[str]:
     for grid in grids:
-        if not any(column.grid is grid or column.is_explained_by(grid) for column in columns):
+        if not any(c.grid.where == grid.where or c.is_explained_by(grid) for c in columns):
             yield f"{grid.where} has no `{columns[0].title}` column, and is passed over."
 
 
@@ -168,7 +194,11 @@ def records_of(column: NamingColumn, notes: list[str]) -> Iterator[Record]:
                 lone_notes.append(str(number))
             continue
         values = {title: cell_at(cells, index) for index, title in titles.items()}
-        yield Record(values.pop(column.title), values, grid.where, number, column.title, marks)
+        name = values.pop(column.title)
+        fellow = "" if column.fellow is None else values.pop(titles[column.fellow])
+        # A patient may have a photograph of only one eye.
+        if says_nothing(fellow) or not says_nothing(name):
+            yield Record(name, values, grid.where, number, column.title, marks, column.side)
     if lone_notes:
         notes.append(
             f"{grid.where} has rows whose only text is in columns without a header. These rows "
@@ -193,10 +223,6 @@ def header_for(name: str, headers: Collection[str], sheet: str = "The sheet") ->
         cause = f"has the columns {both}, and either could be `{name}`."
         raise refusal("ambiguous-column", sheet, cause, "Rename or remove one.")
     return fitting[0] if fitting else None
-
-
-def is_called(header: str, name: str) -> bool:
-    return header == name or (word(name) or name) in (word(header), bare(header))
 
 
 def is_among(header: str, names: Iterable[str]) -> bool:

@@ -9,7 +9,7 @@ from eyesets._description.classes import read_classes
 from eyesets._description.draft.text import Draft
 from eyesets._description.kept import number_in
 from eyesets._description.keys import LabelTable
-from eyesets._description.names import SIDES, column_name, label_name
+from eyesets._description.names import column_name, label_name
 from eyesets._description.table import Table
 from eyesets._errors import EyesetsError
 from eyesets._patients.details import Detail, said_by, says_patient
@@ -17,7 +17,7 @@ from eyesets._patients.doubts import could_be_the_patient, patient_in_paths
 from eyesets._patients.identity import placeholders_among
 from eyesets._pictures.dicom import PATIENT_TAG
 from eyesets._plan.names import split_named
-from eyesets._sheets.cells import Cell, patient_key, plain, says_nothing, word
+from eyesets._sheets.cells import Cell, patient_key, plain, says_nothing, side_of, word
 from eyesets._sheets.class_words import is_healthy, may_be_unknown
 from eyesets._sheets.headers import bare
 from eyesets._sheets.records import header_for
@@ -168,7 +168,7 @@ def _draft_label(
     is_said = bool(_SAYS_LABEL.search(bare(title)))
     if not 1 < len(texts) <= _MOST_CLASSES or (len(texts) == texts.total() and not is_said):
         return
-    if all(word(text) in SIDES for text in texts):
+    if all(map(side_of, texts)):
         return
     if not is_said and could_be_the_patient(title, texts.elements()):
         return

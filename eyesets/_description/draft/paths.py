@@ -5,12 +5,12 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from eyesets._description.names import SIDES
 from eyesets._patients.doubts import could_be_people
 from eyesets._plan.case_files import File
 from eyesets._plan.names import inner_folders, split_named, stem
 from eyesets._plan.patterns import matches
 from eyesets._schema.splits import SPLIT_WORDS
+from eyesets._sheets.cells import side_of
 from eyesets._sources.member import Member
 from eyesets._text import common_end, common_start
 
@@ -87,7 +87,7 @@ def _levels(members: Sequence[Member], known: Mapping[int, str], is_free: bool) 
             are_people = are_codes and len(members) <= _FEW * len(names)
             if (are_people or could_be_people(names, len(members))) and not used["patient"]:
                 name = "patient"
-            name = "eye" if {*map(str.lower, names)} <= SIDES.keys() else name or "group"
+            name = "eye" if all(map(side_of, names)) else name or "group"
             used[name] += 1
             yield f"{{{name}{used[name] if used[name] > 1 else ''}}}"
 
@@ -119,7 +119,7 @@ def tail_pattern(photographs: Sequence[Member]) -> str | None:
     is_cut_short = any(mark in match[1][len(start) :] for match in found)
     if any(map(split_named, tails)) or (is_cut_short and len(widths) > 1):
         return None
-    head, tail = ("{patient}", "eye") if tails <= SIDES.keys() else ("*", "kind")
+    head, tail = ("{patient}", "eye") if all(map(side_of, tails)) else ("*", "kind")
     width = f":{min(widths)}" if is_cut_short else ""
     return f"{literal(start)}{head}{mark}{{{tail}{width}}}"
 

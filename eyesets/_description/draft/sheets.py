@@ -17,16 +17,16 @@ from eyesets._description.draft.text import Draft
 from eyesets._description.files import FolderFiles
 from eyesets._description.folder import is_readme, is_sheet
 from eyesets._description.names import target_name
-from eyesets._description.rows import SHEETS, columns_naming, worksheets
+from eyesets._description.rows import columns_naming, worksheets
 from eyesets._errors import EyesetsError
 from eyesets._plan.case_files import File
 from eyesets._plan.lookup import Lookup, path_key
 from eyesets._plan.names import split_by_folder, split_named, stem
 from eyesets._plan.patterns import matches
 from eyesets._sheets.grids import cell_at
-from eyesets._sheets.headers import LINES_SEARCHED
+from eyesets._sheets.headers import LINES_SEARCHED, is_called
 from eyesets._sheets.naming import MASK_HEADER
-from eyesets._sheets.records import NamingColumn, is_among, is_called
+from eyesets._sheets.records import NamingColumn, is_among
 from eyesets._sources.member import Member
 from eyesets._text import listing, quoted
 
@@ -86,8 +86,11 @@ class Sheets:
         stems = {stem(member): member for member in pictures if self._all}
         self._files, self._size = files, len(stems)
         self._lookup = Lookup([File(name, {}, [member]) for name, member in stems.items()])
+        self._keys, *_ = files.description.sheets.values()
         self._off: list[_Sheet] = []
-        named = [file._copies[0] for file in files.find(SHEETS)]
+        named = [
+            f._copies[0] for name in files.description.sheets for f in files.find(f"{name}.files")
+        ]
         usual = (member for member in self._all if _USUAL.fullmatch(member.location.name))
         self.sure = list(map(self._read, named or usual))
         self._on = self.sure
@@ -97,10 +100,13 @@ class Sheets:
     def _read(self, member: Member) -> _Sheet:
         sheet = _Sheet(member, self._lookup)
         try:
-            sheet.columns = columns_naming(self._files, member, self._lookup)
+            sheet.columns = columns_naming(self._files, member, self._keys, self._lookup)
         except EyesetsError as error:  # If the sheet is used, the build reports the error.
             if error.problems[0].code == "unclear-column":
-                tops = (grid.lines[:LINES_SEARCHED] for grid in worksheets(self._files, member))
+                tops = (
+                    grid.lines[:LINES_SEARCHED]
+                    for grid in worksheets(self._files, member, self._keys)
+                )
                 texts = (c for top in tops for _, cells in top for c in cells if not c.isdecimal())
                 sheet.is_unclear = any(map(self._lookup.identify, texts))
         return sheet
@@ -121,7 +127,7 @@ class Sheets:
                 draft.doubt("two-sheets", f"{first.member} and {sheet.member}", cause)
                 self._off.append(sheet)
         self._on = self.sure = list(firsts.values())
-        wanted = [*description.named_columns().values(), description.sheets["sheet"].photograph]
+        wanted = [*description.named_columns().values(), self._keys.photograph]
         doubtful: list[_Sheet] = []
         for name in (name for name in wanted if name and name != "id"):
             if not any(sheet.has(name) or not sheet.columns for sheet in self.sure):
@@ -184,7 +190,7 @@ class Sheets:
         return found
 
     def write(self, draft: Draft, photographs: Sequence[File]) -> None:
-        if self._files.description.sheets["sheet"].files:
+        if self._keys.files:
             return
         listed = {sheet.member for sheet in (*self._on, *self._off)}
         if unread := [m.location.path for m in self._all if m not in listed]:
