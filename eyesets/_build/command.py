@@ -221,7 +221,8 @@ def build(  # type: ignore[misc]
         write_folder(
             folder, shape, rows, lambda: protected.stored(printed()) if protected else printed()
         )
-    show_summary(summarise(folder, printed(), protected.summary(folder) if protected else ()))
+    notes = [*reader.notes(), *(protected.summary(folder) if protected else ())]
+    show_summary(summarise(folder, printed(), notes))
     return folder
 
 
@@ -243,7 +244,7 @@ def _dry_run(
         plan.table,
         [str(problem) for problem in (*problems, *reader.problems())],
         pictures_checked=protected is not None,
-        notes=list(protected.summary(None)) if protected else [],
+        notes=[*reader.notes(), *protected.summary(None)] if protected else [],
     )
 
 
