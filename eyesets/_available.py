@@ -1,5 +1,6 @@
 """The command `eyesets list`, which lists the installed datasets."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -80,11 +81,11 @@ def _listing(name: str) -> Listing:
 
 
 def _annotations(columns: Schema) -> Iterator[str]:
-    drawn_twice = {column.observer_of for column in columns}
+    twice = defaultdict(str, {column.observer_of: " (two observers)" for column in columns})
     masks = [mask for mask in (*columns.targets, columns.region) if mask]
     kinds = {
-        "labels": [label.name.removesuffix("_label") for label in columns.labels],
-        "masks": [target(mask) + " (two observers)" * (mask in drawn_twice) for mask in masks],
+        "labels": [c.name.removesuffix("_label") + twice[c.name] for c in columns.labels],
+        "masks": [target(mask) + twice[mask] for mask in masks],
         "points": [point.name for point in columns.points],
         "volume": [columns.volume] if columns.volume else [],
     }

@@ -60,9 +60,9 @@ class Column:
     The schema then adds the `height_ratio` of the two masks.
     """
     observer_of: str | None = None
-    """For a second observer's mask, the name of the first observer's mask of the same structure.
+    """For a second observer's mask or label, the name of the first observer's column.
 
-    Models are not asked to predict a second observer's mask.
+    Models are not asked to predict a second observer's column. Two labels need the same classes.
     """
     region: bool = False
     """Whether this mask is the region inside which other masks are scored, like a field of view.
