@@ -89,9 +89,9 @@ def require_for_each_eye(table: Table, name: str, key: str) -> str:
     (side, template), source = found, table.find(EYE)
     rows = {entry: id(row) for entry in table.entries if (row := entry.row_with(header))}
     sharing = Counter(rows.values())
-    for entry, row in rows.items():
+    for entry, shared in rows.items():
         own = side_of(entry.cell(source).text) if source else None
-        if own != side and (own or sharing[row] > 1):
+        if own != side and (own or sharing[shared] > 1):
             raise refusal(
                 "one-eye",
                 table.files.file,

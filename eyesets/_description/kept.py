@@ -33,6 +33,8 @@ def kept_column(
         column = replace(column, meaning="As in the DICOM file")
     elif header in table.templates:
         column = replace(column, meaning="As in the sheet, for this photograph")
+    elif header in table.of_patients:
+        column = replace(column, meaning="As in the patient's row, which holds for both eyes")
     table.note(column.name, table.source_of(header), [header])
     table.titles[column.name] = table.telling_title(header)
     for entry in table.entries:

@@ -57,7 +57,7 @@ def _join_named_masks(table: Table) -> set[Member]:
             raise refusal("bad-setting", table.files.file, cause, "Name another column of a sheet.")
         sheets = {str(sheet): sheet.location.folder for sheet in table.headers.pop(header)}
         for entry in table.entries:
-            if not (row := entry.row_with(header)) or (cell := row.cell(header)).is_empty:
+            if not (row := entry.row_with(header)) or (cell := entry.cell(header)).is_empty:
                 continue
             folder = next(folder for sheet, folder in sheets.items() if row.grid.startswith(sheet))
             if member := at.get(path_key(folder, cell.text)):

@@ -8,6 +8,7 @@ from eyesets._cards.card import plain_prose
 from eyesets._description.builder import DescriptionBuilder
 from eyesets._description.draft.layout import completed
 from eyesets._description.files import FolderFiles
+from eyesets._description.findings import unnamed_items
 from eyesets._description.folder import OwnFolder, is_readme
 from eyesets._description.keys import FILE_NAME, Description, LabelTable, read_description
 from eyesets._description.names import label_name
@@ -106,6 +107,7 @@ def plan_described(
             shares=described.splits.shares,
             seed=described.splits.seed,
             description=written.for_the_manifest() if written else None,
+            remarks=unnamed_items(table),
             excluded=table.excluded,
             gaps_in_numbers=[gap.in_numbers for gap in table.gaps],
             unused_files=sum(m not in used and not is_readme(m) for m in folder.sources.members),

@@ -69,6 +69,7 @@ class Protected:
     def summary(self, out: Path | None) -> Iterator[str]:
         """Yield what the user should know about the decision. A dry run has no `out`."""
         private, headers = self.private, dict.fromkeys(self.decision.left_out.values())
+        yield from private.remarks
         if dropped := [header for header in headers if private.drops(header)]:
             yield f"Not stored, because `drop` says so: {with_and(map(quoted, dropped))}."
         if telling := [header for header in headers if header not in dropped]:

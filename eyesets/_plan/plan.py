@@ -92,6 +92,8 @@ class Private:
     gaps_in_numbers: Sequence[str]
     """The plan's gaps, without the names of files and rows."""
     unused_files: int
+    remarks: Sequence[str]
+    """Lines for the printed summary. They may quote cells, so they are not stored."""
 
     def keeps(self, header: str) -> bool:
         """Unlike `drops`, this needs the whole header, so `Name` does not keep `Name (mother)`."""
