@@ -24,6 +24,7 @@ from eyesets._errors import EyesetsError, refusal
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import decoding
 from eyesets._pictures.files import PICTURE_FORMATS, opened
+from eyesets._pictures.orientation import Turn
 from eyesets._sources.kinds import PICTURE_ENDING
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Interest, Sources
@@ -169,7 +170,7 @@ def _is_built(path: Path) -> bool:
 def _signature_of(member: Member) -> Signature | None:
     try:
         data = member.read()
-        with opened(data, member, PICTURE_FORMATS, "a picture"):
-            return signature(data)
+        with opened(data, member, PICTURE_FORMATS, "a picture") as picture:
+            return signature(data, turn=Turn.of(picture))
     except EyesetsError:  # One bad picture must not end the search.
         return None

@@ -15,6 +15,7 @@ from PIL import Image
 from eyesets._pictures.decode import open_picture
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.jpeg import decode_smaller
+from eyesets._pictures.orientation import Turn
 from eyesets._types import Size
 
 Patterns = NDArray[np.float32]
@@ -55,7 +56,9 @@ def _gaussian(sigma: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     return kernel, kernel @ _RETINA @ kernel + 1e-9
 
 
-def signature(photograph: bytes, decoded: Image.Image | None = None) -> Signature:
+def signature(
+    photograph: bytes, decoded: Image.Image | None = None, turn: Turn | None = None
+) -> Signature:
     """Return a photograph's pattern of vessels, and its size.
 
     To save time, a caller that has already decoded the photograph in RGB passes it as `decoded`.
@@ -65,6 +68,8 @@ def signature(photograph: bytes, decoded: Image.Image | None = None) -> Signatur
     decode_smaller(picture, "RGB", (2 * _SIDE, 2 * _SIDE))
     if decoded and decoded.width >= picture.width:
         picture = decoded.reduce(round(decoded.width / picture.width))
+    if turn:
+        picture, size = turn.picture(picture), turn.size(size)
     picture = open_picture(picture, "RGB")
     box = field_of_view(picture)
     green = (

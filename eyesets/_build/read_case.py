@@ -5,10 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from statistics import mode
 
 import numpy as np
 
+from eyesets._build.upright import Upright
 from eyesets._columns.features import value_faults
 from eyesets._columns.kind import Case
 from eyesets._columns.names import target
@@ -19,6 +21,7 @@ from eyesets._pictures.dicom import extract_picture, refuse_burned_in_text
 from eyesets._pictures.files import ScanSizes, read_photograph
 from eyesets._pictures.masks import MaskFile, MaskSet
 from eyesets._pictures.png import Band, BandsByName
+from eyesets._pictures.shapes import OutlineMask
 from eyesets._plan.plan import Plan, PlannedCase
 from eyesets._sources.kinds import JPEG_SUFFIX, is_dicom
 from eyesets._sources.member import Member
@@ -56,6 +59,8 @@ class Outcome:
     """The mask files whose background was read from their corners. Their pixels are not kept."""
     unnamed_colours: Counter[str] = field(default_factory=Counter)
     """The number of drawn pixels of each colour that no mask names."""
+    upright: Upright | None = None
+    """How the photograph was turned upright, if its EXIF orientation asked for that."""
 
     @contextmanager
     def noting_problems(self) -> Iterator[None]:
@@ -90,6 +95,8 @@ class CaseReader:
         case = Case(id, planned.split, path, size, values, masks, outcome.warnings, shape)
         with outcome.noting_problems():
             self._include_inner_masks(case, planned)
+            if outcome.upright:
+                outcome.upright.move_points(case, self.columns.points)
         if outcome.problems:
             return outcome
         try:
@@ -108,7 +115,8 @@ class CaseReader:
         jpeg_only = self.plan.has_published_jpegs and bool(re.search(JPEG_SUFFIX, kept.key))
         picture = extract_picture(data, kept) if is_dicom(data) and not jpeg_only else data
         strip = private is not None and private.strips_metadata
-        photograph = read_photograph(
+        read = partial(read_photograph, may_turn=not self.plan.has_published_jpegs)
+        photograph = read(
             picture, kept, jpeg_only=jpeg_only, strip=strip, may_be_a_mask=planned.may_be_a_mask
         )
         if photograph.looks_drawn:
@@ -127,16 +135,16 @@ class CaseReader:
         for copy in copies:
             if (other := copy.read()) == data:
                 continue
-            if (
-                read_photograph(other, copy).size != photograph.size
-                or copy not in planned.re_encoded
-            ):
+            if read(other, copy).size != photograph.size or copy not in planned.re_encoded:
                 raise _differing(kept, copy)
             volume = str(self.columns.volume).upper()
             which = f"the one beside the {volume}" if planned.scans else "the first by name"
             outcome.warnings.append(
                 f"Copies of a photograph differ in bytes but not in size; {which} is kept"
             )
+        if turn := photograph.turn:
+            where = "at the top of dataset.toml" if private else "in the builder's `CaseFiles`"
+            outcome.upright = Upright(kept, turn, photograph.size, planned.orientation, where)
         return photograph.data, photograph.size
 
     def _include_inner_masks(self, case: Case, planned: PlannedCase) -> None:
@@ -183,7 +191,10 @@ def _masks(
         readers[member].append(masks)
     for member, sets in readers.items():
         with outcome.noting_problems():
-            files = _read_together(member, sets, size, outcome)
+            read = partial(_read_together, member, sets, outcome)
+            is_bare = any(isinstance(m, OutlineMask) and not m.outlines.size for m in sets)
+            upright = outcome.upright
+            files = upright.masks(member, read, has_a_size=not is_bare) if upright else read(size)
             for masks, file in zip(sets, files, strict=True):
                 if size and masks.columns == (region,) and file.is_dark is False:
                     file = _region_with_white_corners(file, size, masks, member)
@@ -198,7 +209,7 @@ def _masks(
 
 
 def _read_together(
-    member: Member, sets: list[MaskSet], size: Size | None, outcome: Outcome
+    member: Member, sets: list[MaskSet], outcome: Outcome, size: Size | None
 ) -> list[MaskFile]:
     """Read all masks of one file, since together they have to name most of its colours."""
     foreground = outcome.case.mask_foreground

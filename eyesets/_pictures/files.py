@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
 from eyesets._errors import EyesetsError, refusal
 from eyesets._limits import PICTURE_PIXELS
-from eyesets._pictures.jpeg import JPEG_END, JPEG_START, decode_smaller
-from eyesets._pictures.strip import jpeg_header, strip_jpeg, strip_png
+from eyesets._pictures.jpeg import JPEG_END, JPEG_START, decode_smaller, open_whole
+from eyesets._pictures.orientation import Turn
+from eyesets._pictures.strip import jpeg_header, png_colours, strip_jpeg, strip_png
 from eyesets._sources.kinds import mismatch
 from eyesets._types import Size
 
@@ -25,6 +26,7 @@ PHOTOGRAPH_MODES = ("RGB", "RGBA", "L", "LA", "P")
 """The Pillow modes that convert to 8-bit RGB without clipping any value."""
 
 _MOST_DRAWN_COLOURS = 12
+_FAST = 3  # For a photograph, this is 4 times faster than the usual level, and 10% larger.
 _PLAIN_JPEG_BYTES_A_PIXEL, _JPEG_HEADER_BYTES = 0.05, 1024
 _JPEG_2000_SIZES = b"\xff\x4f\xff\x51"
 # The bit 0x40 in the third byte of AV1's configuration box stands for 10 or 12 bits.
@@ -36,7 +38,7 @@ class Photograph:
     data: bytes
     """The bytes to store: a JPEG, PNG or TIFF as it is, and any other format converted to PNG.
 
-    If metadata is stripped, a TIFF is converted to PNG too.
+    If metadata is stripped, a TIFF is converted to PNG too. So is any photograph that was turned.
     """
     size: Size
     mode: str
@@ -44,6 +46,8 @@ class Photograph:
     """Whether it looks like a mask. This is judged only if `may_be_a_mask` was passed."""
     jpeg_header: bytes = b""
     """The bytes before the pixel data of a JPEG. It is empty for other formats."""
+    turn: Turn | None = None
+    """How it was turned upright. `data` and `size` are those of the upright photograph."""
 
 
 def read_photograph(
@@ -53,6 +57,7 @@ def read_photograph(
     jpeg_only: bool = False,
     strip: bool = False,
     may_be_a_mask: bool = False,
+    may_turn: bool = False,
 ) -> Photograph:
     """Check a photograph, and return it ready to be stored. `strip` removes its metadata.
 
@@ -61,15 +66,15 @@ def read_photograph(
     """
     formats = ("JPEG",) if jpeg_only else PICTURE_FORMATS
     with opened(data, name, formats, "a JPEG" if jpeg_only else "a photograph") as picture:
-        check_upright(picture, name)
-        is_deep, header = False, b""
+        is_deep, header, turn = has_16_bits(picture, data), b"", Turn.of(picture)
+        if is_deep or not may_turn:  # Pillow would turn only the high bytes of 16 bits.
+            check_upright(picture, name)
         if is_jpeg := data.startswith(JPEG_START):
             header = jpeg_header(data)
             # This raises if the end marker is missing. Pixel data never contains those two bytes.
             data.rindex(JPEG_END, len(header))
         else:
             check_one_page(picture, name)
-            is_deep = has_16_bits(picture, data)
             picture.load()
             if is_deep and not _shows_in_8_bits(picture):
                 raise too_deep(name)
@@ -80,6 +85,14 @@ def read_photograph(
             )
             raise refusal("pixel-type", name, cause, "Save it as RGB with 8 bits a channel.")
         is_drawn = may_be_a_mask and looks_drawn(picture, data)
+        if turn:
+            # `verify` finds a JPEG that ends early, but could not once it has become a PNG.
+            upright = turn.picture(open_whole(data) if is_jpeg else picture)
+            colours = PngImagePlugin.PngInfo()
+            for kind, body in png_colours(data) if picture.format == "PNG" else ():
+                colours.add(kind, body)
+            data = encode_picture(upright, "PNG", pnginfo=colours, compress_level=_FAST)
+            return Photograph(data, upright.size, upright.mode, is_drawn, turn=turn)
         if strip and (is_jpeg or picture.format == "PNG"):
             data = strip_jpeg(data) if is_jpeg else strip_png(data)
         elif strip and is_deep:
@@ -263,16 +276,11 @@ def _with_its_palette(picture: Image.Image, bmp: bytes) -> Image.Image:
 
 
 def check_upright(picture: Image.Image, name: object) -> None:
-    """Refuse a picture whose EXIF or XMP orientation would rotate or mirror it.
-
-    `datasets` applies the orientation when it decodes, and that cannot be turned off.
-    """
-    orientation = picture.getexif().get(ExifTags.Base.Orientation)
-    if orientation in range(2, 9):
+    if turn := Turn.of(picture):
         raise refusal(
             "exif-orientation",
             name,
-            f"has the EXIF orientation {orientation}, so it would load rotated or mirrored, and "
-            "not match its annotations.",
-            "Replace it with the original, or remove the tag.",
+            f"has the EXIF orientation {turn.tag}, so some programs rotate or mirror it and "
+            "others do not.",
+            "Replace it with the original, or save it the right way up and without that tag.",
         )

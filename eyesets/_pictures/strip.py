@@ -61,14 +61,25 @@ def jpeg_channels(data: bytes) -> list[tuple[int, int]]:
 
 
 def strip_png(data: bytes) -> bytes:
-    parts, start, kind = [data[:_PNG_SIGNATURE]], _PNG_SIGNATURE, b""
-    while kind != b"IEND" and start < len(data):
-        end = start + 12 + int.from_bytes(data[start : start + 4], "big")
-        if (kind := bytes(data[start + 4 : start + 8])) in _PNG_PICTURE + _PNG_COLOURS:
-            parts.append(data[start:end])
+    parts = [data[:_PNG_SIGNATURE]]
+    for kind, chunk in _png_chunks(data):
+        if kind in _PNG_PICTURE + _PNG_COLOURS:
+            parts.append(chunk)
         elif kind == b"iCCP":  # The colour profile follows a name, which can be any text.
-            body = b"ICC Profile\0" + bytes(data[start + 8 : end - 4]).partition(b"\0")[2]
+            body = b"ICC Profile\0" + bytes(chunk[8:-4]).partition(b"\0")[2]
             checksum = zlib.crc32(kind + body).to_bytes(4, "big")
             parts += len(body).to_bytes(4, "big"), kind, body, checksum
-        start = end
     return b"".join(parts)
+
+
+def png_colours(data: bytes) -> list[tuple[bytes, bytes]]:
+    """Return the kind and body of each chunk that describes the colours, except the profile."""
+    return [(kind, bytes(chunk[8:-4])) for kind, chunk in _png_chunks(data) if kind in _PNG_COLOURS]
+
+
+def _png_chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    start, kind = _PNG_SIGNATURE, b""
+    while kind != b"IEND" and start < len(data):
+        end = start + 12 + int.from_bytes(data[start : start + 4], "big")
+        yield (kind := bytes(data[start + 4 : start + 8])), data[start:end]
+        start = end

@@ -5,7 +5,7 @@ from base64 import b64decode
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageFilter
+from PIL import Image, ImageFilter
 
 from cases.clinic import CUP, DISC, LESION, SIZE, areas, build, column, numbered, png
 from cases.pictures import photograph, rectangle
@@ -22,12 +22,6 @@ def painted(background, *shapes):
     for box, colour in shapes:
         picture.paste(colour, box)
     return picture
-
-
-def turned():
-    exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = 3
-    return exif
 
 
 def foreground(value):
@@ -165,11 +159,10 @@ def test_a_photograph_in_a_less_common_format_keeps_its_pixels(suffix):
     [
         ("avif", DEEP["avif"], "bit-depth"),
         ("jp2", DEEP["jp2"], "bit-depth"),
-        ("avif", encode(PHOTO, "AVIF", exif=turned()), "exif-orientation"),
         ("avif", encode(PHOTO, "AVIF")[:-200], "cut-off"),
         ("jp2", encode(PHOTO, "JPEG2000")[:-200], "cut-off"),
     ],
-    ids=["deep avif", "deep jp2", "turned avif", "short avif", "short jp2"],
+    ids=["deep avif", "deep jp2", "short avif", "short jp2"],
 )
 def test_a_less_common_format_is_refused_if_it_would_change(suffix, file, code):
     said = build(numbered(1) | {f"images/0002.{suffix}": file}, status=1)

@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,8 +19,14 @@ from eyesets._description.splits import settle_ids
 from eyesets._errors import EyesetsError, option, refusal
 from eyesets._output import output_file, writing
 from eyesets._patients.protect import protect
+from eyesets._pictures.files import PICTURE_FORMATS, opened
+from eyesets._pictures.orientation import Turn
+from eyesets._pictures.scaling import evenly_spaced
+from eyesets._sources.member import Member
 from eyesets._sources.walk import EVERYTHING, Sources
 from eyesets._text import printable
+
+_LOOKED_AT = 12
 
 
 def describe(folder: StrPath, *, out: StrPath | None = None) -> Path:
@@ -81,11 +88,28 @@ def _drafted(folder: OwnFolder) -> Draft:
     except EyesetsError as error:
         draft.top.confirm(f"No columns are proposed, because the build would stop: {error}")
         return draft
+    if table.masks or "[points." in str(draft):
+        _draft_orientation(draft, [entry.photograph for entry in table.entries])
     for problem in [problem for entry in table.entries for problem in entry.problems][:1]:
         draft.top.confirm(f"With this draft, the build would stop: {problem}")
     for gap in table.gaps:
         draft.top.confirm(f"With this draft, the files do not all match up: {gap.in_full}")
     return draft
+
+
+def _draft_orientation(draft: Draft, photographs: Sequence[Member]) -> None:
+    """The key is only offered, since a wrong guess would misplace the annotations unnoticed."""
+    for member in (photographs[n] for n in evenly_spaced(len(photographs), _LOOKED_AT)):
+        with suppress(EyesetsError), opened(member.peek(), member, PICTURE_FORMATS, "") as picture:
+            if Turn.of(picture):
+                draft.top.confirm(
+                    f"EXIF rotates or mirrors photographs such as {member.location.name}. Were the "
+                    'masks and points made on them as a photo viewer shows them ("shown"), or in a '
+                    'tool that ignores EXIF ("stored")? Unless the size of each mask tells, the '
+                    "build needs this line."
+                )
+                draft.top.key("orientation", "shown", on=False)
+                return
 
 
 def _files(folder: OwnFolder, draft: Draft) -> FolderFiles:
