@@ -124,7 +124,7 @@ class Schema:
             if not set(column.height_ratio or ()) <= set(self.masks):
                 yield f"`{name}` is a ratio of masks that are not declared."
         named = [c.name for c in (*self.labels, *self.second_labels) if self.prefix(c)]
-        if len({subject_of(name) for name in named} - {"label", "grade"}) < len(named):
+        if len({subject_of(name) for name in named if name not in ("label", "grade")}) < len(named):
             yield f"Each of the labels {', '.join(named)} needs its own name, as in `dr_grade`."
         if labels and (first := label_names(by_name)[0]) != labels[0]:
             yield f"By its name, `{first}` could be mistaken for a label. Put `{labels[0]}` first."

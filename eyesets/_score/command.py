@@ -159,8 +159,8 @@ def _notes_on_observers(run: Run) -> Iterator[str]:
         for name in task.observers:
             if 0 < (count := sum(name in case.observers for case in scored)) < len(scored):
                 yield (
-                    f"Only {count:,} of the {len(scored):,} cases have a `{name}`. The second "
-                    "observer is scored on those cases, and the model on all."
+                    f"`{name}` is known for only {count:,} of the {len(scored):,} cases. The "
+                    "second observer is scored on those cases, and the model on all."
                 )
 
 

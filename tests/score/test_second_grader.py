@@ -57,7 +57,7 @@ def test_a_second_grader_stands_beside_the_model(grades):
         "kappa": (kappa, 10),
     }
     assert scores.metric_table()[0][-1] == "second observer"
-    assert "Only 10 of the 12 cases have a `other_label`" in str(scores)
+    assert "`other_label` is known for only 10 of the 12 cases" in str(scores)
     assert list(scores.groups["other_label"]) == [*GRADES, "unknown"]
     assert scores.warnings == []
     some = eyesets.score(grades, {id: guess[id] for id in IDS[2:]}, split="test", subset=True)
