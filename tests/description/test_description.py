@@ -239,7 +239,7 @@ MISTAKES = {
     '[labels]\ncolumn = "a"': ("bad-setting", "[labels.NAME]"),
     'strip_metadata = "yes"': ("bad-setting", "`strip_metadata`", "'yes'", "boolean"),
     'masks.a.missing = "negativ"': ("bad-setting", "'unknown' or 'negative'"),
-    "masks.a.values = [65536]": ("bad-setting", "`masks.a.values`", "'256'"),
+    "masks.a.values = [65536]": ("bad-setting", "`masks.a.values`", "'65536'"),
     "masks.a = { values = 1, threshold = 1 }": ("contradiction", "`values`", "`threshold`"),
     'masks.a = { files = "m/{id}.png", observer_of = "b" }': ("bad-setting", "observer_of", "'b'"),
     'masks.a.files = "m/{id}.tif"': ("no-match", ": m/0001.png"),

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
 from eyesets._description.classes import read_classes
-from eyesets._description.draft.text import Draft
+from eyesets._description.draft.text import Block, Draft
+from eyesets._description.eyes import join_columns_of_eyes
 from eyesets._description.kept import number_in
 from eyesets._description.keys import LabelTable
 from eyesets._description.names import column_name, label_name
@@ -17,14 +18,16 @@ from eyesets._patients.doubts import could_be_the_patient, patient_in_paths
 from eyesets._patients.identity import placeholders_among
 from eyesets._pictures.dicom import PATIENT_TAG
 from eyesets._plan.names import split_named
-from eyesets._sheets.cells import Cell, patient_key, plain, says_nothing, side_of, word
-from eyesets._sheets.class_words import is_healthy, may_be_unknown
+from eyesets._sheets.cells import Cell, patient_key, plain, says_nothing, side_of, value_key, word
+from eyesets._sheets.class_words import is_healthy, may_be_unknown, mentions_health
+from eyesets._sheets.fields import without_fields
 from eyesets._sheets.headers import bare
 from eyesets._sheets.records import header_for
 from eyesets._text import counted, listing, quoted
 
 _MOST_CLASSES, _MANY_FELLOW_EYES = 12, 200
 _SAYS_LABEL = re.compile(r"label|grad(?:e|ing)$|diagnos|class|risk|level|stage|severity|^kind$")
+_SAYS_GRADER = re.compile("grader|reader|observer|rater|expert|second", re.IGNORECASE)
 _AXIS = re.compile(r"(?<![a-z])x(?![a-z])", re.IGNORECASE)
 
 Cells = dict[str, Cell]
@@ -32,9 +35,12 @@ Cells = dict[str, Cell]
 
 def draft_columns(draft: Draft, table: Table) -> None:
     """A free draft sets the likely keys. Any other only offers them, so that its rows stay."""
-    columns = {table.title(h): table.cells(h) for h in (*table.fields, *table.headers)}
+    join_columns_of_eyes(table)
+    parts = {header for found in table.templates.values() for header in found.headers}
+    headers = [h for h in table.headers if h in table.templates or h not in parts]
+    columns = {table.title(h): table.cells(h) for h in (*table.fields, *headers)}
     patient = _draft_patient(draft, columns, table)
-    personal = [title for title in table.headers if said_by(title) and title != patient]
+    personal = [title for title in map(table.title, headers) if said_by(title) and title != patient]
     if personal:
         draft.top.comment(
             "A column that could identify a patient is left out of the build. To store one of "
@@ -45,9 +51,7 @@ def draft_columns(draft: Draft, table: Table) -> None:
     columns = {t: cells for t, cells in columns.items() if t not in (*personal, patient)}
     _draft_splits(draft, columns, table)
     _draft_points(draft, columns)
-    names = set[str]()
-    for title, cells in columns.items():
-        _draft_label(draft, title, cells, names, patients)
+    _draft_labels(draft, columns, patients, table.of_patients.keys() - table.templates.keys())
 
 
 def _texts(cells: Cells) -> Counter[str]:
@@ -161,41 +165,99 @@ def _draft_points(draft: Draft, columns: dict[str, Cells]) -> None:
                 del columns[x], columns[str(y)]
 
 
-def _draft_label(
-    draft: Draft, title: str, cells: Cells, names: set[str], patients: Mapping[str, str]
+def _draft_labels(
+    draft: Draft, columns: Mapping[str, Cells], patients: Mapping[str, str], shared: Collection[str]
 ) -> None:
+    """`shared` has the headers whose cells hold for both eyes of a patient."""
+    names, firsts = set[str](), dict[str, Cells]()
+    for title, cells in columns.items():
+        texts, items, subject = _texts(cells), _repeated_items(cells), without_fields(title)
+        is_said = bool(_SAYS_LABEL.search(bare(subject)))
+        are_classes = 1 < len(texts) <= _MOST_CLASSES and (is_said or len(texts) < texts.total())
+        are_patients = not is_said and could_be_the_patient(title, texts.elements())
+        if are_patients or all(map(side_of, texts)) or not (are_classes or items):
+            continue
+        finding = next((item for item, _ in items.most_common() if not mentions_health(item)), "")
+        name = label_name(finding or re.split(r"(?<=.)[(\[]", subject or "label")[0])
+        while name in names:
+            name += "_2"
+        names.add(name)
+        if finding:
+            _draft_findings(draft, name, title, items, finding)
+        elif first := _first_grader(title, cells, firsts):
+            block = _label_table(draft, name, title, "seems to be a second grader's", texts)
+            block.key("observer_of", first)
+        else:
+            is_shared = title in shared or _never_differs(cells, patients)
+            if _draft_classes(draft, name, title, cells, is_said=is_said, is_shared=is_shared):
+                firsts[name] = cells
+
+
+def _label_table(
+    draft: Draft, name: str, title: str, guess: str, texts: Counter[str], *, on: bool = True
+) -> Block:
+    block = draft.table("labels", name, on=on and draft.is_free)
+    block.comment(
+        f"This column {guess}. Its values and their counts are {_counts(texts)}.",
+        is_sure=not draft.is_free,
+    )
+    if not block.is_on:
+        block.comment("To store it as a label, remove the # from the brackets and from `column`.")
+    block.key("column", title)
+    return block
+
+
+def _repeated_items(cells: Cells) -> Counter[str]:
+    """Return the usual items if the cells are lists of words. A rare item could be a name."""
+    lists = [cell.items for cell in cells.values()]
+    items = Counter(item for found in lists for item in found)
+    usual = Counter({item: count for item, count in items.items() if count > 2})
+    are_lists = any(len(usual.keys() & found) > 1 for found in lists)
+    are_words = all(re.search(r"[^\W\d_]", item) for item in usual)
+    return usual if are_lists and are_words and 2 * usual.total() > items.total() else Counter()
+
+
+def _draft_findings(draft: Draft, name: str, title: str, items: Counter[str], finding: str) -> None:
+    block = _label_table(draft, name, title, "seems to hold lists of findings", items, on=False)
+    block.comment("Write one such table for each finding, and list all the items that mean it.")
+    block.key("contains", [finding])
+
+
+def _first_grader(title: str, cells: Cells, labels: Mapping[str, Cells]) -> str | None:
+    """Return the label with which a column such as `Grader 2` agrees best, in most of its cases."""
+    given = {id: value_key(cell.text) for id, cell in cells.items() if not cell.is_empty}
+    agreeing = Counter(
+        name
+        for name, others in labels.items()
+        for id, key in given.items()
+        if value_key(others[id].text) == key
+    )
+    best = (name for name, count in agreeing.most_common(1) if 2 * count > len(given))
+    return next(best, None) if _SAYS_GRADER.search(title) else None
+
+
+def _never_differs(cells: Cells, patients: Mapping[str, str]) -> bool:
+    pairs = [(patient, cells[id].text) for id, patient in patients.items() if cells[id].text]
+    return len(set(pairs)) == len(dict(pairs)) <= len(pairs) - _MANY_FELLOW_EYES
+
+
+def _draft_classes(
+    draft: Draft, name: str, title: str, cells: Cells, *, is_said: bool, is_shared: bool
+) -> bool:
+    """Propose a label with its classes, and return whether it is likely to be the eye's label."""
     texts = _texts(cells)
-    is_said = bool(_SAYS_LABEL.search(bare(title)))
-    if not 1 < len(texts) <= _MOST_CLASSES or (len(texts) == texts.total() and not is_said):
-        return
-    if all(map(side_of, texts)):
-        return
-    if not is_said and could_be_the_patient(title, texts.elements()):
-        return
     doubtful, classes = [text for text in texts if may_be_unknown(text)], None
     with suppress(EyesetsError):
         classes = read_classes(cells, LabelTable(unknown=doubtful), {})
     are_codes = bool(
         classes and classes.are_numbers and min(classes.values.values(), default=9) < 2
     )
-    name = label_name(re.split(r"(?<=.)[(\[]", title)[0])
-    while name in names:
-        name += "_2"
-    names.add(name)
     is_likely = is_said or are_codes or any(map(is_healthy, texts))
     guess = "looks like a label" if is_likely else "may be a label"
-    pairs = [(patient, cells[id].text) for id, patient in patients.items() if cells[id].text]
-    if is_likely and len(set(pairs)) == len(dict(pairs)) <= len(pairs) - _MANY_FELLOW_EYES:
+    if is_likely and is_shared:
         is_likely = False
         guess = "never differs between a patient's eyes, so it may not be the eye's"
-    block = draft.table("labels", name, on=is_likely and draft.is_free)
-    counts, is_sure = _counts(texts), not draft.is_free
-    block.comment(
-        f"This column {guess}. Its values and their counts are {counts}.", is_sure=is_sure
-    )
-    if not block.is_on:
-        block.comment("To store it as a label, remove the # from the brackets and from `column`.")
-    block.key("column", title)
+    block, is_sure = _label_table(draft, name, title, guess, texts, on=is_likely), not draft.is_free
     listed: list[object] = [text for text in sorted(texts) if text not in doubtful]
     if classes:
         listed, doubtful = classes.proposed(), [*doubtful, *classes.unknown]
@@ -212,6 +274,7 @@ def _draft_label(
         block.key("ordered", True, on=is_clear)
     if doubtful:
         block.key("unknown", doubtful, on=False)
+    return is_likely
 
 
 def _counts(texts: Counter[str]) -> str:

@@ -111,7 +111,7 @@ def tail_pattern(photographs: Sequence[Member]) -> str | None:
     found = [match for member in photographs if (match := _WITH_A_TAIL.fullmatch(stem(member)))]
     marks, tails = {match[2] for match in found}, {match[3].lower() for match in found}
     if len(found) < len(photographs) or len(marks) > 1 or not 1 < len(tails) <= _FEW:
-        return None
+        return _side_pattern(photographs)
     shared = "".join(common_start(match[1] for match in found))
     start, mark = re.split("[0-9]", shared)[0], min(marks)
     start = re.sub(r"[^\W_]+$", "", start)  # The P of P07 is part of the patient's name.
@@ -122,6 +122,29 @@ def tail_pattern(photographs: Sequence[Member]) -> str | None:
     head, tail = ("{patient}", "eye") if all(map(side_of, tails)) else ("*", "kind")
     width = f":{min(widths)}" if is_cut_short else ""
     return f"{literal(start)}{head}{mark}{{{tail}{width}}}"
+
+
+def _side_pattern(photographs: Sequence[Member]) -> str | None:
+    """Return a pattern for stems like `OD`, or like `07_OD_2`, which go on after the side."""
+    shapes, sides = set(), set()
+    for member in photographs:
+        words = _WORD.findall(stem(member))
+        if len(places := [n for n, text in enumerate(words) if side_of(text)]) != 1:
+            return None
+        (place,) = places
+        before, after = "".join(words[:place]), "".join(words[place + 1 :])
+        mark = before[-1:] * (not before[-1:].isalnum())
+        if before and (not mark or mark in before[:-1]):
+            return None
+        # A field takes as little as it can, so the side needs a mark or a width before a number.
+        end = (
+            f":{len(words[place])}}}*"
+            if after[:1].isalnum()
+            else f"}}{after[:1]}{'*' * bool(after)}"
+        )
+        shapes.add(f"{'{patient}' * bool(before)}{literal(mark)}{{eye{end}")
+        sides.add(side_of(words[place]))
+    return shapes.pop() if len(shapes) == 1 < len(sides) else None
 
 
 def linked_masks(masks: Sequence[Member], photographs: Sequence[File]) -> dict[str, list[Member]]:

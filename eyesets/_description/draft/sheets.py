@@ -6,12 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from eyesets._description.draft.matches import proposals, write_proposals
 from eyesets._description.draft.paths import (
     SPLIT_WORD,
+    Roles,
     distinct,
     field_values,
     folder_pattern,
     literal,
+    photograph_files,
+    tail_pattern,
 )
 from eyesets._description.draft.text import Draft
 from eyesets._description.files import FolderFiles
@@ -94,6 +98,7 @@ class Sheets:
         usual = (member for member in self._all if _USUAL.fullmatch(member.location.name))
         self.sure = list(map(self._read, named or usual))
         self._on = self.sure
+        self._pictures, self._proposed = pictures, list[Member]()
         if not named:
             self._choose(draft)
 
@@ -136,7 +141,12 @@ class Sheets:
                 if having[1:]:
                     places = listing(sorted(str(sheet.member) for sheet in having), 3)
                     draft.doubt("two-sheets", places, f"all have the column {quoted(name)}.")
-        if not (self.sure or doubtful) and (doubtful := self._others):
+        if not any(sheet.columns for sheet in (*self.sure, *doubtful)):
+            self._doubt_other_shapes(draft)
+            doubtful = [sheet for sheet in doubtful if sheet.member not in self._proposed]
+        others = [] if self.sure or doubtful else self._others
+        if others := [sheet for sheet in others if sheet.member not in self._proposed]:
+            doubtful = others
             cause = "names the photographs, but is not called metadata or labels."
             draft.doubt("unnamed-sheet", doubtful[0].member, cause)
         self._on = list(self.sure)
@@ -152,12 +162,30 @@ class Sheets:
             (self._off if is_off else self._on).append(sheet)
 
     @property
+    def _without_a_column(self) -> list[Member]:
+        naming = {sheet.member for sheet in (*self.sure, *self._others) if sheet.columns}
+        return [member for member in self._all if member not in naming]
+
+    def _doubt_other_shapes(self, draft: Draft) -> None:
+        """Notice the sheets that need `match` or `headers`, before the patterns are drafted."""
+        if not (sheets := self._without_a_column):
+            return
+        name = tail_pattern(self._pictures) or "*"
+        roles: Roles = {member: {} for member in self._pictures}
+        photographs = photograph_files(roles, self._files.paths, name, is_free=True)
+        self._proposed = [found.member for found in proposals(self._files, sheets, photographs)]
+        self.sure = [sheet for sheet in self.sure if sheet.member not in self._proposed]
+        for member in self._proposed[:1]:
+            cause = "seems to be about the photographs, but has no one column that names them."
+            draft.doubt("unmatched-sheet", member, cause)
+
+    @property
     def has_splits(self) -> bool:
         return any(s.has(self._files.description.splits.column or "split") for s in self._on)
 
     @property
     def members(self) -> list[Member]:
-        return [sheet.member for sheet in self._on]
+        return [*(sheet.member for sheet in self._on), *self._proposed]
 
     def stems(self) -> set[str] | None:
         """Return the stems that have a row, or None if no sheet is read."""
@@ -192,15 +220,23 @@ class Sheets:
     def write(self, draft: Draft, photographs: Sequence[File]) -> None:
         if self._keys.files:
             return
+        found = proposals(self._files, self._without_a_column, photographs) if draft.is_free else []
+        proposed = {proposal.member for proposal in found}
+        self._on = [sheet for sheet in self._on if sheet.member not in proposed]
+        self._off = [sheet for sheet in self._off if sheet.member not in proposed]
         listed = {sheet.member for sheet in (*self._on, *self._off)}
-        if unread := [m.location.path for m in self._all if m not in listed]:
+        if unread := [m.location.path for m in self._all if m not in listed | proposed]:
             unread.sort(key=lambda path: path.endswith(".txt"))
             draft.top.comment(
                 f"These sheets are not read: {listing(unread, 3)}.", is_sure=not draft.is_free
             )
-        if not listed:
-            return
-        table, is_sure = draft.table("sheet", on=bool(self._on)), len(listed) == len(self.sure)
+        if listed:
+            self._write_named(draft, photographs, repeats=bool(found))
+        write_proposals(draft, found, photographs, {h for sheet in self._on for h in sheet.cells})
+
+    def _write_named(self, draft: Draft, photographs: Sequence[File], *, repeats: bool) -> None:
+        table = draft.table("sheet", on=bool(self._on), repeats=repeats)
+        is_sure = len(self._on) + len(self._off) == len(self.sure)
         table.comment("The sheets whose rows name the photographs.", is_sure=is_sure)
         if self._off:
             table.confirm(
@@ -218,7 +254,7 @@ class Sheets:
         if any(sheet.is_unclear for sheet in self._on):
             table.confirm(
                 "Several columns name photographs. Give the header of the one that each row is "
-                "about, and remove the #. A row for both eyes of a patient cannot be read."
+                "about, and remove the #."
             )
             table.key("photograph", "COLUMN", on=False)
 

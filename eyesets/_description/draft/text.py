@@ -55,8 +55,9 @@ class Draft:
     is_free: bool = False
     """Whether the user will confirm the draft, so that it may propose more than it is sure of."""
 
-    def table(self, *names: str, on: bool = True) -> Block:
-        title = f"{'' if on else '# '}[{'.'.join(map(toml_key, names))}]"
+    def table(self, *names: str, on: bool = True, repeats: bool = False) -> Block:
+        name = ".".join(map(toml_key, names))
+        title = ("" if on else "# ") + (f"[[{name}]]" if repeats else f"[{name}]")
         self.tables.append(Block([title], on))
         return self.tables[-1]
 

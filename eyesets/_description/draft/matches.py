@@ -1,0 +1,154 @@
+"""Proposes `match` or `headers` for a sheet that has no one column of the photographs' names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from eyesets._description.draft.paths import SPLIT_WORD, field_values, folder_pattern, literal
+from eyesets._description.draft.text import Draft
+from eyesets._description.files import FolderFiles
+from eyesets._description.keys import SheetTable
+from eyesets._description.rows import columns_naming
+from eyesets._errors import EyesetsError
+from eyesets._patients.details import says_id, says_patient
+from eyesets._plan.case_files import File
+from eyesets._plan.lookup import Lookup
+from eyesets._plan.sheets import field_key
+from eyesets._sheets.cells import side_of
+from eyesets._sheets.fields import EYE, eye_in
+from eyesets._sheets.grids import Grid, cell_at
+from eyesets._sheets.headers import LINES_SEARCHED
+from eyesets._sheets.records import Record, records_of
+from eyesets._sources.member import Member
+
+_Keys = dict[str, Any]
+_PATIENT = "patient"
+_SIGNS = {
+    "patient": "A row seems to be a patient's, so it holds for each of that patient's photographs.",
+    "eye": "A row seems to be about one eye of a patient.",
+    "id": "A row seems to name a photograph for each eye.",
+    "headers": "This list seems to have no header row. Give each column a name of your own.",
+}
+
+
+@dataclass(eq=False)
+class Proposal:
+    member: Member
+    keys: _Keys
+    records: list[Record]
+
+    @property
+    def headers(self) -> set[str]:
+        return set(self.records[0].cells)
+
+
+def proposals(
+    files: FolderFiles, sheets: Sequence[Member], photographs: Sequence[File]
+) -> list[Proposal]:
+    """Return the keys for each of the sheets that could be read, with the widest sheet first."""
+    photographs = photographs if sheets else ()
+    found, lookup, has_eyes = [], Lookup(photographs), any(EYE in f.fields for f in photographs)
+    patients = {field_key(_PATIENT, f.fields.get(_PATIENT, "")) for f in photographs} - {""}
+    for member in sheets:
+        with suppress(EyesetsError):
+            grids = sorted(files.folder.worksheets(member, None), key=lambda grid: -len(grid.lines))
+            for keys in (
+                k for grid in grids[:1] for k in _guesses(grid, lookup, patients, has_eyes)
+            ):
+                columns = columns_naming(files, member, SheetTable(**keys), lookup)
+                records = [record for column in columns for record in records_of(column, [])]
+                if _tell_cases_apart(records, keys):
+                    found.append(Proposal(member, keys, records))
+                    break
+    return sorted(found, key=lambda proposal: -len(proposal.headers))
+
+
+def _guesses(grid: Grid, lookup: Lookup, patients: set[str], has_eyes: bool) -> Iterator[_Keys]:
+    yield from _headers(grid, lookup)
+    if any(cells[1:] for _, cells in grid.lines[:LINES_SEARCHED]):
+        yield from _patients(grid, patients, has_eyes)
+        yield from _eyes(grid, lookup)
+
+
+def _tell_cases_apart(records: Sequence[Record], keys: _Keys) -> bool:
+    """A sample submission has the same values in every row, and a list of visits repeats ids."""
+    eye = keys.get("match", {}).get(EYE)
+    names = {(record.file_name, record.cells.get(eye)) for record in records}
+    values = {(record.side, *record.cells.values()) for record in records}
+    return 10 * len(names) > 9 * len(records) and len(values) > 1
+
+
+def _headers(grid: Grid, lookup: Lookup) -> Iterator[_Keys]:
+    rows = [cells if cells[1:] else cells[0].split() for _, cells in grid.lines[:LINES_SEARCHED]]
+    if rows and rows[0][1:] and all(lookup.identify(cell_at(cells, 0)) for cells in rows):
+        others = (f"column {number}" for number in range(2, max(map(len, rows)) + 1))
+        yield {"headers": ["image", *others], "photograph": "image"}
+
+
+def _patients(grid: Grid, patients: set[str], has_eyes: bool) -> Iterator[_Keys]:
+    columns = defaultdict[int, list[str]](list)
+    for _, cells in grid.lines if patients else ():
+        for index, cell in enumerate(cells):
+            columns[index] += [cell] * bool(cell)
+    naming, sides = [], []
+    for cells in columns.values():
+        keys = [field_key(_PATIENT, cell) for cell in cells]
+        first = next((n for n, key in enumerate(keys) if key in patients), 0)
+        title = next((cell for cell in cells[:first][::-1] if not re.search("[0-9]", cell)), "")
+        count = len(patients.intersection(keys))
+        if title and 2 * count >= max(min(len(patients), len(cells)), 4):
+            naming.append((says_patient(title), says_id(title), count, title))
+        if {*map(side_of, cells[1:])} == {"L", "R"} and re.search(
+            "(?i)^eye|^side|^later", cells[0]
+        ):
+            sides.append(cells[0])
+    if naming:
+        eye = {EYE: sides[0]} if sides and has_eyes else {}
+        yield {"match": {_PATIENT: max(naming)[-1], **eye}}
+
+
+def _eyes(grid: Grid, lookup: Lookup) -> Iterator[_Keys]:
+    top = [cells for _, cells in grid.lines[:LINES_SEARCHED]]
+    for line, titles in enumerate(top):
+        for index, title in enumerate(titles):
+            below = [cell_at(cells, index) for cells in top[line + 1 :]]
+            names = [cell for cell in below if not cell.isdecimal() and lookup.identify(cell)]
+            if 2 * len(names) > len(below) and (found := eye_in(title, titles)):
+                yield {"match": {"id": found[1]}}
+                return
+
+
+def write_proposals(
+    draft: Draft, found: Sequence[Proposal], photographs: Sequence[File], taken: set[str]
+) -> None:
+    """Write a table for each way of reading. `taken` has the headers of the other sheets read."""
+    groups, values = defaultdict(list), field_values(photographs)
+    for proposal in found:
+        groups[repr(proposal.keys)].append(proposal)
+    for group in groups.values():
+        first = group[0]
+        is_on = taken.isdisjoint(first.headers)
+        taken |= first.headers if is_on else set()
+        members = [proposal.member for proposal in group]
+        patterns = [folder_pattern(m, values) + literal(m.location.name) for m in members]
+        fielded = {_with_fields(pattern, photographs[0]) for pattern in patterns}
+        table = draft.table("sheet", on=is_on, repeats=True)
+        *_, sign = first.keys.get("match", ["headers"])
+        sign = EYE if sign == _PATIENT and "{eye}" in min(fielded) else sign
+        table.confirm(_SIGNS[sign] + " It repeats the columns of another sheet." * (not is_on))
+        table.patterns("files", sorted(fielded if len(fielded) < len(patterns) else patterns))
+        for key, value in first.keys.items():
+            table.key(key, value)
+
+
+def _with_fields(pattern: str, photograph: File) -> str:
+    """Put `{split}` and `{eye}` in place of such words in a sheet's name."""
+    folder, slash, name = pattern.rpartition("/")
+    if "split" in photograph.fields and "{split}" not in folder:
+        name = SPLIT_WORD.sub("{split}", name, count=1)
+    if EYE in photograph.fields and "{eye}" not in folder:
+        name = re.sub("[A-Za-z]+", lambda word: "{eye}" if side_of(word[0]) else word[0], name)
+    return folder + slash + name
