@@ -106,8 +106,13 @@ class RowReader:
         return [*warnings, *self._odd_backgrounds(), *doubts, *labels]
 
     def notes(self) -> Iterator[str]:
-        """Yield the summary's lines about what is drawn in the masks' files but is in no mask."""
+        """Yield the summary's lines on turned photographs, and on drawings that are in no mask."""
         read = [outcome for outcome in self._read.values() if outcome.row]
+        if turned := sum(outcome.upright is not None for outcome in read):
+            yield (
+                f"Turned upright, as the EXIF orientation asks: {counted(turned, 'photograph')}. "
+                "Each is stored as PNG, so that no pixel changes."
+            )
         colours = Counter[str]()
         for outcome in read:
             colours.update(outcome.unnamed_colours)

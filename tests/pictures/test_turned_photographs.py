@@ -81,7 +81,8 @@ def test_every_orientation_and_format_is_stored_upright_with_the_same_pixels(str
     xmp = b'<rdf:Description tiff:Orientation="6"/>'
     files["images/xmp.jpg"] = encode(STORED, "JPEG", xmp=xmp, icc_profile=PROFILE)
     expected["xmp"] = expected["6a"]
-    build(files, f"strip_metadata = {strips}")
+    said = build(files, f"strip_metadata = {strips}")
+    assert "Turned upright, as the EXIF orientation asks: 50 photographs" in said.out
     rows = loaded("out")
     for id, row in rows.items():
         picture = Image.open(io.BytesIO(row["image"]))
