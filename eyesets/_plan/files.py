@@ -3,14 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from eyesets._errors import Problem, UsageError, raise_all
 from eyesets._plan.case_files import File
 from eyesets._plan.copies import Copies
 from eyesets._plan.lookup import Lookup, SplitOf
-from eyesets._plan.patterns import expanded, fields_of, matches, shared_values
+from eyesets._plan.outlined import OutlineFiles
+from eyesets._plan.patterns import expanded, fields_of, matches, regex_of, shared_values
 from eyesets._plan.releases import Ids
 from eyesets._plan.roots import Placed
 from eyesets._plan.sheet_rows import SheetRow, no_row
@@ -79,6 +79,7 @@ class Files:
         self._indexes: dict[object, dict[tuple[str, ...], dict[object, list[File]]]] = {}
         self._lookups: dict[object, Lookup] = {}
         self._volumes: dict[str, Volumes] = {}
+        self._outlines = OutlineFiles(self._lookup)
         self._problems: dict[File, list[Problem]] = defaultdict(list)
         self._warnings: list[str] = []
         self._owners: dict[object, File] = {}
@@ -91,10 +92,16 @@ class Files:
         has already searched for.
 
         Args:
-            pattern: The files to hide, such as `previews/*.jpg`.
+            pattern: The files to hide, such as `previews/*.jpg`. A pattern that ends in `/` hides
+                all that lies in that folder, at any depth.
             reason: Why they are not used. The summary prints it after their names.
         """
-        self._passed |= dict.fromkeys((member for member, _ in self._matches(pattern)), reason)
+        if pattern.endswith("/"):
+            folder = re.compile("|".join(f"/{regex_of(p)}" for p in expanded(pattern)), re.I)
+            members = [member for member, path in self._paths.items() if folder.search(path)]
+        else:
+            members = [member for member, _ in self._matches(pattern)]
+        self._passed |= dict.fromkeys(members, reason)
 
     def find(self, pattern: str) -> list[File]:
         """Return the files that match a pattern.
@@ -127,24 +134,27 @@ class Files:
         Args:
             photograph: A file from `find`.
             pattern: The end of the wanted file's path, such as `{split}/discs/{id}.png`. It must
-                share at least one field with the photograph's pattern.
+                share at least one field with the photograph's pattern, unless the file names its
+                pictures itself, as CVAT's `annotations.xml` and COCO's JSON do.
 
         Returns:
-            The file, or None if there is none. Several matches count as copies of one file.
+            The file, or None if there is none. Several matches count as copies of one file. A file
+            of CVAT or COCO counts only if it lists the photograph.
         """
         found = self._partners(photograph.fields, pattern)
-        if pattern not in self._placed and not photograph.fields.keys() & fields_of(pattern):
+        is_tied = pattern in self._placed or photograph.fields.keys() & fields_of(pattern)
+        if not (is_tied or pattern.lower().endswith((".xml", ".json"))):
             raise UsageError(
                 f"The pattern {pattern!r} shares no field with the photograph's pattern, so their "
                 "files cannot be matched. Put a field such as {id} into both."
             )
-        copies = [member for file in found for member in file._copies]
+        file = self._outlines.joined(photograph, found)
         # Where photographs have an {id}, a file without one is meant for several of them.
-        if found and ("id" in found[0].fields or "id" not in photograph.fields):
+        if file and ("id" in file.fields or "id" not in photograph.fields):
             name = photograph.fields.get("id", photograph.stem).lower()
-            for member in copies:
+            for member in (m for m in file._copies if not self._outlines.is_list(m)):
                 self._claim(photograph, (member, name), member, "ambiguous-mask", pattern)
-        return replace(found[0], _copies=copies) if found else None
+        return file
 
     def scans(self, photograph: File, pattern: str, *, count: int | None = None) -> list[File]:
         """Return the B-scans that belong to a photograph, in the order of their numbers.

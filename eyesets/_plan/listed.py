@@ -92,6 +92,7 @@ def plan_listed(
         unknown_files=len(unknown) + len(sources.unopened),
         warnings=[
             *files._sheets.unused(),
+            *(text for _, text in files._outlines.strays()),
             *unread_warnings(unknown, sources, dataset),
             *(described.warnings if described else ()),
         ],

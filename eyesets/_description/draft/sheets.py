@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -85,8 +85,14 @@ class _Sheet:
 class Sheets:
     """The sheets to read. Only one that the user has named, or has called `metadata`, is sure."""
 
-    def __init__(self, draft: Draft, files: FolderFiles, pictures: Sequence[Member]) -> None:
-        self._all = [m for m in files.paths if is_sheet(m) and not is_readme(m)]
+    def __init__(
+        self,
+        draft: Draft,
+        files: FolderFiles,
+        pictures: Sequence[Member],
+        masks: Collection[Member] = (),
+    ) -> None:
+        self._all = [m for m in files.paths if is_sheet(m) and not (is_readme(m) or m in masks)]
         stems = {stem(member): member for member in pictures if self._all}
         self._files, self._size = files, len(stems)
         self._lookup = Lookup([File(name, {}, [member]) for name, member in stems.items()])
