@@ -16,6 +16,7 @@ from eyesets._plan.names import inner_folders, split_by_folder, stem
 from eyesets._plan.patterns import PLACEHOLDER, matches
 from eyesets._plan.plan import shown
 from eyesets._schema.plan_table import PassedOver
+from eyesets._sources.kinds import OUTLINE_ENDING
 from eyesets._sources.member import ARCHIVE_SUFFIX, Member
 from eyesets._text import listing, printable, toml_key
 
@@ -48,6 +49,7 @@ class FolderFiles(Files):
             self._found[key] = self._files(key, listed)
         raise_all(self._mistakes)
         self._part_masks_from_photographs()
+        self.masks = {file._copies[0] for key in self._masks for file in self.find(key)}
         self.matched = {file._copies[0] for files in self._found.values() for file in files}
 
     def _files(self, key: str, patterns: Sequence[str]) -> list[File]:
@@ -135,14 +137,16 @@ class FolderFiles(Files):
         return lambda path: any((m := r.match(path)) and m[0] == path for r in regexes)
 
     def _misnamed_masks(self, name: str, patterns: Sequence[str]) -> Iterator[Problem]:
-        """Yield a problem if pictures that no pattern matches may be masks of this table.
+        """Yield a problem if files that no pattern matches may be masks of this table.
 
         They lie in its folders, have its kind of name, or are in a split that has no such mask.
         """
-        pictures, splits = self.folder.pictures, self.description.splits
-        free = {
-            m: path for m, path in self.paths.items() if m in pictures and m not in self.matched
-        }
+        splits, kin = self.description.splits, self.folder.pictures
+        if endings := tuple(m[0].lower() for m in map(OUTLINE_ENDING.search, patterns) if m):
+            kin = dict.fromkeys(
+                m for m in self.paths if m.key.endswith(endings) and not is_readme(m)
+            )
+        free = {m: path for m, path in self.paths.items() if m in kin and m not in self.matched}
         served = {splits.translate(f.fields.get("split", "")) for f in self.find(key_of_mask(name))}
         missed = set()
         for folder, _, file in (pattern.rpartition("/") for pattern in patterns):

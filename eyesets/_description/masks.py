@@ -10,17 +10,18 @@ from eyesets._columns.names import CUP, DISC, target
 from eyesets._description.files import key_of_mask
 from eyesets._description.keys import MaskTable
 from eyesets._description.names import target_name
-from eyesets._description.table import Table
+from eyesets._description.table import Entry, Gap, Table
 from eyesets._errors import Problem, refusal
 from eyesets._pictures.label_maps import chosen_masks
 from eyesets._pictures.masks import MASK_FOREGROUND, MaskSet
 from eyesets._plan.case_files import File
 from eyesets._plan.lookup import path_key
+from eyesets._plan.outlined import Outlined
 from eyesets._plan.plan import shown
 from eyesets._sheets.cells import CellError
 from eyesets._sources.kinds import outranked_formats
 from eyesets._sources.member import Member
-from eyesets._text import listing, nearest, quoted
+from eyesets._text import counted, listing, nearest, quoted
 
 _ADVICE = f", or give the structure's value in a column `{MASK_FOREGROUND}` of the sheet"
 
@@ -34,13 +35,28 @@ def join_masks(table: Table) -> dict[str, list[Member]]:
         for entry in table.entries if table.files.find(key) else ():
             if file := table.files.partner(entry.file, key):
                 used.update(file._copies)
-                masks = _mask_set(table, target_name(name))
-                # If a column names this mask too, the build checks that both files agree.
-                copies = [*dict.fromkeys([*entry.masks.get(masks, file)._copies, *file._copies])]
-                rare = outranked_formats(copies, lambda m: m.key, bool) if copies[1:] else []
-                entry.masks[masks] = replace(file, _copies=[m for m in copies if m not in rare])
-        strays[key] = [m for file in table.files.find(key) for m in file._copies if m not in used]
+                _give(table, entry, target_name(name), file)
+        members = (member for file in table.files.find(key) for member in file._copies)
+        strays[key] = [m for m in members if not (m in used or table.files._outlines.is_list(m))]
+    for count, text in table.files._outlines.strays():
+        table.gaps.append(
+            Gap(
+                "no-photograph", f"{counted(count, 'outlined picture')} without a photograph.", text
+            )
+        )
     return strays
+
+
+def _give(table: Table, entry: Entry, name: str, file: File) -> None:
+    if isinstance(file, Outlined) and file.is_empty:
+        return
+    masks = _mask_set(table, name)
+    # If a column names this mask too, the build checks that both files agree.
+    if (known := entry.masks.get(masks)) and known._copies != file._copies:
+        file = table.files._outlines.joined(entry.file, [known, file]) or file
+    copies = [*dict.fromkeys(file._copies)]
+    rare = outranked_formats(copies, lambda m: m.key, bool) if copies[1:] else []
+    entry.masks[masks] = replace(file, _copies=[m for m in copies if m not in rare])
 
 
 def _join_named_masks(table: Table) -> set[Member]:
@@ -51,6 +67,7 @@ def _join_named_masks(table: Table) -> set[Member]:
         for column in keys.column
     }
     at = {path_key(m.location.parts): m for m in table.files.paths if targets}
+    named = set()
     for header, name in targets.items():
         if header not in table.headers:
             cause = f": `masks.{name}.column` is {quoted(header)}, which cannot name masks."
@@ -61,7 +78,9 @@ def _join_named_masks(table: Table) -> set[Member]:
                 continue
             folder = next(folder for sheet, folder in sheets.items() if row.grid.startswith(sheet))
             if member := at.get(path_key(folder, cell.text)):
-                entry.masks[_mask_set(table, name)] = File("", {}, [member])
+                named.add(member)
+                if file := table.files._outlines.joined(entry.file, [File("", {}, [member])]):
+                    _give(table, entry, name, file)
             else:
                 cause = f": {cell}, but no picture has that path."
                 remedy = (
@@ -69,7 +88,7 @@ def _join_named_masks(table: Table) -> set[Member]:
                     f"If {quoted(header)} does not name masks, rename it."
                 )
                 entry.problems.append(Problem("not-found", row.where, cause, remedy))
-    return {file._copies[0] for entry in table.entries for file in entry.masks.values()}
+    return named
 
 
 def _keys_of(table: Table, name: str) -> MaskTable:

@@ -26,7 +26,7 @@ Colours = NDArray[np.uint32]
 class ColourMasks(MaskSet):
     """Pictures in which the mask is every pixel that has exactly one of the `values`."""
 
-    _seen: set[int] | None = field(default=None, kw_only=True)
+    _held: dict[Member, set[int]] = field(default_factory=dict, kw_only=True)
 
     def read(self, member: Member, size: Size | None, foreground: int | None = None) -> MaskFile:
         return self.pick(read_colours(member, size), member)
@@ -40,13 +40,12 @@ class ColourMasks(MaskSet):
                 'For a picture, give either whole numbers or colours such as "#ff0000".',
             )
         found = {colour: colours == colour for colour in map(_number, self.values)}
-        self._seen = seen = set() if self._seen is None else self._seen
-        seen.update(colour for colour, pixels in found.items() if pixels.any())
+        self._held[member] = {colour for colour, pixels in found.items() if pixels.any()}
         return MaskFile([band_of(np.logical_or.reduce([*found.values()]))])
 
     def doubts(self) -> Iterator[str]:
-        seen = self._seen
-        if lacking := [str(v) for v in self.values if seen is not None and _number(v) not in seen]:
+        seen = set[int]().union(*self._held.values())
+        if lacking := [str(v) for v in self.values if self._held and _number(v) not in seen]:
             yield f"No file of the {self.title} mask has the colour {listing(lacking)}."
 
 
@@ -65,24 +64,29 @@ def read_colours(member: Member, size: Size | None) -> Colours:
     return colours
 
 
-def unnamed_colours(colours: Colours, files: Sequence[MaskFile], member: Member) -> Counter[str]:
-    """Count the drawn pixels that are in none of the file's masks. Refuse it if most are.
+def drawn_colours(colours: Colours, is_named: NDArray[np.bool_]) -> Counter[str]:
+    """Count the pixels of each colour, but not the background and not those that are named.
 
-    The background is transparent, or has the commonest colour of the corners that are in no mask.
+    The background is transparent, or has the commonest colour of the corners that are not named.
     """
-    is_named = np.zeros(colours.shape, bool)
-    for band in (band for file in files for band in file.masks if band):
-        is_named[band.top : band.top + len(band.pixels)] |= band.pixels > 0
     free = {c for c, named in zip(corners(colours), corners(is_named), strict=True) if not named}
     background = max(sorted(free), key=lambda c: np.count_nonzero(colours == c), default=_BLACK)
     rest = colours[~is_named & (colours != background) & (colours != _TRANSPARENT)]
     found = zip(*np.unique(rest, return_counts=True), strict=True)
-    unnamed = Counter({f"#{colour:06x}": int(count) for colour, count in found})
-    if rest.size > (named := np.count_nonzero(is_named)):
+    return Counter({f"#{colour:06x}": int(count) for colour, count in found})
+
+
+def unnamed_colours(colours: Colours, files: Sequence[MaskFile], member: Member) -> Counter[str]:
+    """Count the drawn pixels that are in none of the file's masks. Refuse the file if most are."""
+    is_named = np.zeros(colours.shape, bool)
+    for band in (band for file in files for band in file.masks if band):
+        is_named[band.top : band.top + len(band.pixels)] |= band.pixels > 0
+    unnamed = drawn_colours(colours, is_named)
+    if (count := unnamed.total()) > (named := np.count_nonzero(is_named)):
         raise refusal(
             "mask-colours",
             member,
-            f"has {rest.size + named:,} drawn pixels, and {rest.size:,} of them have a colour that "
+            f"has {count + named:,} drawn pixels, and {count:,} of them have a colour that "
             f"no mask names: {commonest(unnamed)}.",
             "Add each such colour to the `values` of a mask, or give it a mask of its own. If the "
             "file was smoothed or compressed, replace it with the original.",

@@ -80,7 +80,8 @@ def read_drawing(member: Member, *, lossy: bool = False) -> Drawing:
         if drawing := _by_colour(np.asarray(picture.convert("RGBA"))):
             return drawing
     cause = f"has more than {_MOST_COLOURS} colours, like an overlay or a mask with smoothed edges."
-    raise refusal("mask-colours", member, cause, _SAVE_AGAIN)
+    named = ' If each colour is a structure, list them under `values`, as in ["#ff0000"].'
+    raise refusal("mask-colours", member, cause, _SAVE_AGAIN + named * (not lossy))
 
 
 def read_values(member: Member, *, as_greys: bool) -> Drawing:

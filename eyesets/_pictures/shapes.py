@@ -102,12 +102,12 @@ class Outlines:
         return bool(self.shapes) and not any(_uses(masks, label) for label in self.unknown)
 
 
-def _key(label: object) -> str:
+def label_key(label: object) -> str:
     return unicodedata.normalize("NFKC", str(label)).strip().lower()
 
 
 def _uses(masks: MaskSet, label: str | None) -> bool:
-    return label is None or not masks.values or _key(label) in map(_key, masks.values)
+    return label is None or not masks.values or label_key(label) in map(label_key, masks.values)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -165,9 +165,9 @@ def label_problems(masks: Sequence[tuple[OutlineMask, Member]]) -> Iterator[Prob
     The code is `unused-label` if some of the mask's labels do occur. That is only worth a warning.
     """
     shapes = (shape for mask, _ in masks for shape in mask.outlines.shapes)
-    labels = {_key(label): label for label, _ in shapes if label is not None}
+    labels = {label_key(label): label for label, _ in shapes if label is not None}
     (mask, member), there = masks[0], listing(map(quoted, sorted(labels.values())), 12)
-    lacking = [str(value) for value in mask.values if _key(value) not in labels]
+    lacking = [str(value) for value in mask.values if label_key(value) not in labels]
     if not mask.values and len(labels) > 1:
         cause = f"is read for the {mask.title} mask, whose files have several labels: {there}."
         remedy = "Under `values`, list the labels that belong to this mask."

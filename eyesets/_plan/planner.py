@@ -19,8 +19,7 @@ from eyesets._pictures.label_maps import ValueMasks, chosen_masks
 from eyesets._pictures.masks import MaskSet
 from eyesets._pictures.shapes import OutlineMask
 from eyesets._plan.case_files import CaseFiles, File, TypedCase
-from eyesets._plan.lookup import Lookup
-from eyesets._plan.outlined import Outlined, OutlineFiles
+from eyesets._plan.outlined import Outlined
 from eyesets._plan.plan import PlannedCase, shown
 from eyesets._plan.roots import OUTSIDE, Root
 from eyesets._plan.sheet_rows import SheetCell, SheetValue, bad_value
@@ -75,9 +74,6 @@ class Planner:
             first.problems.append(Problem("same-id", place, cause, "Remove the wrong one."))
         for key, file in listed.masks.items():
             masks = self._mask_set(key)
-            if isinstance(file, File) and not isinstance(file, Outlined):
-                outlines = OutlineFiles(lambda *_: Lookup([listed.photograph]))
-                file = outlines.joined(listed.photograph, [file])
             if file:
                 self._add_mask(case, masks, file)
         self._set_absent(case, [listed.absent] if isinstance(listed.absent, str) else listed.absent)

@@ -11,6 +11,7 @@ from eyesets._description.draft.masks import (
     oddly_named,
     propose_masks,
 )
+from eyesets._description.draft.outlines import FoundOutlines
 from eyesets._description.draft.paths import (
     Roles,
     core_pattern,
@@ -31,6 +32,7 @@ from eyesets._plan.names import split_named
 from eyesets._plan.patterns import matches
 from eyesets._plan.plan import nothing_found
 from eyesets._sheets.cells import word
+from eyesets._sources.kinds import OUTLINE_ENDING
 from eyesets._sources.member import Member
 from eyesets._text import counted, listing
 
@@ -77,8 +79,12 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
     if written.photographs:
         declare_masks(draft, files, pictures.masks, files.find(PHOTOGRAPHS), {})
         return draft
-    sheets = Sheets(draft, files, pictures.likely or pictures.others)
-    named, in_columns = sheets.paths(files.folder.pictures)
+    known = files.masks.union(*pictures.masks.values())
+    outlines = FoundOutlines(files, pictures.others, known)
+    sheets = Sheets(draft, files, pictures.likely or pictures.others, outlines.members | known)
+    named, in_columns = sheets.paths([*files.folder.pictures, *outlines.members])
+    outlines.leave_out({*in_columns, *sheets.members})
+    outlines.doubt(draft)
     pictures.others = [member for member in pictures.others if member not in in_columns]
     chosen, drawn = choose_photographs(draft, pictures, named, sheets.stems())
     unopened = _unopened(draft, files, chosen)
@@ -86,7 +92,7 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
     has_splits = sheets.has_splits or any("split" in known.values() for known in roles.values())
     doubt_folders(draft, files, pictures.masks, list(roles), has_splits=has_splits)
     drawn += oddly_named(pictures.masks, files, roles)
-    photographs, linked = _photographs_and_masks(draft, files, roles, drawn)
+    photographs, linked = _photographs_and_masks(draft, files, roles, [*drawn, *outlines.singles])
     patterns = sorted({file._pattern for file in photographs})
     draft.top.comment(
         f"{counted(len(photographs), 'photograph')}, such as {files.paths[next(iter(roles))]}. A "
@@ -101,7 +107,9 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
             draft.table("labels", name).key("column", "label")
     declared, mask_patterns = declare_masks(draft, files, pictures.masks, photographs, columns)
     taken = [*written.masks, *columns, *(target for target, _ in pictures.masks)]
-    propose_masks(draft, linked, len(photographs), taken)
+    outlined = {p: linked.pop(p) for p in list(linked) if OUTLINE_ENDING.search(p)}
+    taken += propose_masks(draft, linked, len(photographs), taken)
+    outlines.propose(draft, outlined, photographs, taken)
     used = {*roles, *in_columns, *sheets.members, *files.matched}.union(declared, *linked.values())
     _ignore_the_rest(draft, files, used, {*patterns, *mask_patterns}, unopened)
     return draft
@@ -161,7 +169,7 @@ def _photographs_and_masks(
     best = freely(tail_pattern(list(roles)))
     if masks_in(best) < len(drawn) / 2:
         best = max(best, freely(core_pattern(list(roles))), key=masks_in)
-    if best[1] and not any(doubt.code == "not-a-photograph" for doubt in draft.doubts):
+    if best[1] and not {"not-a-photograph", "unnamed-outlines"} & {d.code for d in draft.doubts}:
         cause = "looks like the mask of a photograph, but its path does not clearly say of what."
         draft.doubt("unnamed-mask", next(iter(best[1].values()))[0], cause)
     return best if draft.is_free else plainly()

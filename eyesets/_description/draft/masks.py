@@ -25,7 +25,8 @@ from eyesets._description.files import FolderFiles
 from eyesets._description.names import column_name, target_name
 from eyesets._errors import EyesetsError
 from eyesets._parallel import ordered_map
-from eyesets._pictures.greys import read_drawing
+from eyesets._pictures.colours import drawn_colours, read_colours
+from eyesets._pictures.greys import read_drawing, read_values
 from eyesets._pictures.scaling import corners
 from eyesets._plan.case_files import File
 from eyesets._plan.names import ENUMERATION, inner_folders, split_named, stem
@@ -37,7 +38,10 @@ from eyesets._sources.member import Member
 from eyesets._text import counted, listing
 from eyesets._types import Pixels
 
-_MASKS_READ, _MOST_LEVELS = 50, 12
+_MASKS_READ, _COLOURS_READ, _MOST_LEVELS = 50, 12, 12
+_LEAST_SHARE = 0.001
+"""A colour with less than this share of the drawn pixels is taken for a blend of others."""
+_COLOUR_NAMES = {"#ff0000": "red", "#00ff00": "green", "#0000ff": "blue", "#ffffff": "white"}
 Declared = Mapping[tuple[str, str], Sequence[Member]]
 """Masks by their target, and by the folder that declares it."""
 
@@ -141,7 +145,10 @@ class _MaskSummary:
     @classmethod
     def at(cls, member: Member) -> "_MaskSummary | None":
         with suppress(EyesetsError):
-            drawing = read_drawing(member, lossy=True)
+            try:
+                drawing = read_drawing(member, lossy=True)
+            except EyesetsError:  # It may have 16 bits, or a smoothed colour.
+                drawing = read_values(member, as_greys=False)
             values = np.flatnonzero(np.bincount(drawing.numbers.ravel())).tolist()
             greys, middle = drawing.greys[::4, ::4], drawing.greys.max() // 2
             is_dark = bool(median(corners(drawing.greys)) <= middle)
@@ -158,12 +165,16 @@ class _MaskSummary:
 
 def propose_masks(
     draft: Draft, targets: dict[str, list[Member]], photographs: int, taken: Collection[str]
-) -> None:
-    """Add a table for each pattern of masks that only their pixels have shown to be masks."""
-    names, firsts = _mask_names(list(targets), taken), dict[str, _MaskSummary]()
+) -> list[str]:
+    """Add tables for the files that only their pixels show to be masks. Return the masks' names."""
+    names, firsts = mask_names(list(targets), taken), dict[str, _MaskSummary]()
     for pattern in sorted(targets):
         members, name = targets[pattern], names[pattern]
         sample = sample_of(members, _MASKS_READ)
+        patterns = distinct(pattern + suffix_of(member) for member in members)
+        if name != "disc_cup" and (colours := _main_colours(sample_of(sample, _COLOURS_READ))):
+            _propose_colours(draft, name, colours, patterns, photographs - len(members))
+            continue
         read = progress(ordered_map(_MaskSummary.at, sample), f"Reading {name}", len(sample))
         looks = [look for look in read if look]
         is_region = bool(looks) and all(k.is_dark and k.drawn.mean() > 0.5 for k in looks)
@@ -174,7 +185,7 @@ def propose_masks(
             f"Found {counted(len(members), 'mask file')}, to be stored as {name}_mask. If that is "
             "not the structure's name, change it in the brackets above."
         )
-        table.patterns("files", distinct(pattern + suffix_of(member) for member in members))
+        table.patterns("files", patterns)
         first = _MaskSummary.at(members[0])
         twins = (n for n, other in firsts.items() if first and first.is_a_second_drawing_of(other))
         if is_region:
@@ -192,13 +203,51 @@ def propose_masks(
         elif first:
             firsts[name] = first
         _draft_values(table, looks, name, is_lossy=bool(re.search(JPEG_SUFFIX, members[0].key)))
-        if len(members) < photographs and not is_region:
-            table.confirm(
-                f"There is no file for {counted(photographs - len(members), 'photograph')}, so the "
-                "mask is unknown there. If a missing file means that the eye does not have this "
-                "structure, remove the # below."
-            )
-            table.key("missing", "negative", on=False)
+        if not is_region:
+            draft_missing(table, photographs - len(members), "file")
+    return list(names.values())
+
+
+def draft_missing(table: Block, count: int, thing: str) -> None:
+    if count > 0:
+        table.confirm(
+            f"There is no {thing} for {counted(count, 'photograph')}, so the mask is unknown "
+            f"there. If a missing {thing} means that the eye does not have this structure, remove "
+            "the # below."
+        )
+        table.key("missing", "negative", on=False)
+
+
+def _main_colours(sample: Sequence[Member]) -> list[str]:
+    """Return the colours that the files use for their structures, if there are several.
+
+    Files with a palette are left out, since their indices tell the classes apart.
+    """
+    counts = Counter[str]()
+    for member in sample:
+        with suppress(EyesetsError):
+            if read_values(member, as_greys=False).is_coloured:
+                colours = read_colours(member, None)
+                counts.update(drawn_colours(colours, np.zeros(colours.shape, bool)))
+    least = counts.total() * _LEAST_SHARE
+    main = [colour for colour, count in counts.most_common() if count >= least]
+    is_flat = sum(map(counts.__getitem__, main)) >= (1 - 10 * _LEAST_SHARE) * counts.total()
+    return main if is_flat and 1 < len(main) <= _MOST_LEVELS else []
+
+
+def _propose_colours(
+    draft: Draft, name: str, colours: Sequence[str], patterns: Sequence[str], lacking: int
+) -> None:
+    for colour in colours:
+        table = draft.table("masks", f"{name}_{_COLOUR_NAMES.get(colour, colour[1:])}")
+        table.confirm(
+            "This mask is one of several colours in its files. Write the structure's name in the "
+            "brackets above. A colour may be among the `values` of several masks, such as the "
+            "colour of the places where an artery and a vein cross."
+        )
+        table.patterns("files", patterns)
+        table.key("values", [colour])
+        draft_missing(table, lacking, "file")
 
 
 def _draft_values(
@@ -207,12 +256,19 @@ def _draft_values(
     values = sorted({value for look in looks for value in look.values})
     if all(len(look.values) <= 2 for look in looks):  # 1 and 255 are two ways to save one mask.
         values = [value for value in values if value != 255]
-    if is_lossy or len(values) > _MOST_LEVELS:
+    is_deep = max(values, default=0) > 255
+    if is_lossy or (len(values) > _MOST_LEVELS and not is_deep):
         table.confirm(
             "Some files hold greys between black and white. With `threshold`, every pixel of that "
             "grey or brighter counts as inside the mask."
         )
         table.key("threshold", 128, on=all(look.is_dark for look in looks))
+    elif is_deep:
+        table.confirm(
+            f"The files have 16 bits, and hold the values {listing(map(str, values), 12)}. Repeat "
+            "this table for each structure, and set its `values`."
+        )
+        table.key("values", values[-1:], on=len(values) == 2)
     elif len(values) > 2 and name != "disc_cup":
         table.confirm(
             f"The files hold the values {listing(map(str, values), _MOST_LEVELS)}. If each value "
@@ -225,7 +281,7 @@ def _draft_values(
         table.key("threshold", values[len(values) // 2], on=False)
 
 
-def _mask_names(patterns: Sequence[str], taken: Collection[str]) -> dict[str, str]:
+def mask_names(patterns: Sequence[str], taken: Collection[str]) -> dict[str, str]:
     """Return a distinct mask name for each pattern.
 
     The last folder's name is tried first, then what the file names add to the id, and then more of

@@ -12,6 +12,7 @@ from eyesets._description.dicom_tags import may_be_dicom, tags_of
 from eyesets._description.draft.paths import edges_of
 from eyesets._description.draft.text import Draft
 from eyesets._description.files import FolderFiles
+from eyesets._description.folder import is_readme
 from eyesets._description.names import target_name
 from eyesets._errors import EyesetsError, Problem
 from eyesets._parallel import ordered_map
@@ -19,7 +20,7 @@ from eyesets._pictures.files import PICTURE_FORMATS, looks_drawn, opened
 from eyesets._pictures.scaling import evenly_spaced
 from eyesets._plan.names import inner_folders, split_by_folder, stem
 from eyesets._sheets.cells import word
-from eyesets._sources.kinds import USUAL_SUFFIX
+from eyesets._sources.kinds import OUTLINE_ENDING, USUAL_SUFFIX
 from eyesets._sources.member import FolderParts, Member
 from eyesets._text import common_start
 
@@ -46,6 +47,10 @@ class Pictures:
                 self.masks[key[::-1]].append(member)
             elif member not in files.matched:
                 rest.append(member)
+        for start, target in (key for key in flagged if key[::-1] not in self.masks):
+            inside = (member for member, path in files.paths.items() if path.startswith(start))
+            if found := [m for m in inside if OUTLINE_ENDING.search(m.key) and not is_readme(m)]:
+                self.masks[target, start] = found
         # A folder that holds every picture, such as `Fundus with masks`, says nothing about one.
         wrappers = len(common_start(map(inner_folders, rest)))
         self.others: list[Member] = []
@@ -169,6 +174,8 @@ def _drawn(pictures: Sequence[Member], passed: Collection[Member]) -> list[Membe
             suppress(EyesetsError),
             opened(data := member.peek(), member, PICTURE_FORMATS, "") as p,
         ):
+            if p.mode.startswith("I"):  # With 16 bits, it is a label map or nothing that is read.
+                return 1 < len(np.unique(np.asarray(p))) <= _MOST_KINDS
             return looks_drawn(p, data) or (member in passed and bool(p.getcolors(1)))
         return False
 

@@ -1,0 +1,121 @@
+"""Finds the files of annotation tools in a folder, and drafts a mask for each of their labels."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from eyesets._description.draft.masks import draft_missing, mask_names
+from eyesets._description.draft.paths import field_values, folder_pattern, linked_masks, literal
+from eyesets._description.draft.text import Draft
+from eyesets._description.files import FolderFiles
+from eyesets._description.names import column_name, target_name
+from eyesets._errors import EyesetsError
+from eyesets._limits import OWN_SHEET_BYTES
+from eyesets._pictures.outline_files import OutlineFile, parse_outlines
+from eyesets._pictures.shapes import Fault, Outlines, label_key
+from eyesets._plan.case_files import File
+from eyesets._plan.names import stem
+from eyesets._sheets.format import KnownIds
+from eyesets._sources.kinds import OUTLINE_ENDING
+from eyesets._sources.member import Member
+from eyesets._text import counted, quoted
+
+
+class FoundOutlines:
+    """The files with a shape that can be filled, apart from those that have a use already."""
+
+    def __init__(self, files: FolderFiles, pictures: Iterable[Member], used: Collection[Member]):
+        self._parsed: dict[Member, OutlineFile] = {}
+        for member in (m for m in files.paths if m not in files.matched and m not in used):
+            with suppress(EyesetsError):
+                if OUTLINE_ENDING.search(member.location.plain_name):
+                    parsed = parse_outlines(member.peek(OWN_SHEET_BYTES), member)
+                    self._parsed |= {member: parsed} if _labels(parsed.pictures) else {}
+        stems = {stem(member) for member in pictures} if self._parsed else ()
+        named = linked_masks(self.singles, [File(name, {"id": name}, []) for name in stems])
+        ids = KnownIds(stems)
+        self.members = set[Member]().union(*named.values()) | {
+            member
+            for member, parsed in self._parsed.items()
+            if any(ids.find(picture.picture) for picture in parsed.pictures)
+        }
+        """The files that are clearly about pictures. Another list of pairs may be a sheet."""
+
+    @property
+    def singles(self) -> list[Member]:
+        return [member for member, parsed in self._parsed.items() if not parsed.is_list]
+
+    def leave_out(self, used: set[Member]) -> None:
+        self._parsed = {m: parsed for m, parsed in self._parsed.items() if m not in used}
+        self.members -= used
+
+    def doubt(self, draft: Draft) -> None:
+        if self.members:
+            cause = "holds outlines of the photographs, but nothing says which masks they give."
+            draft.doubt("unnamed-outlines", min(self.members, key=str), cause)
+
+    def propose(
+        self,
+        draft: Draft,
+        linked: Mapping[str, list[Member]],
+        photographs: Sequence[File],
+        taken: Collection[str],
+    ) -> None:
+        """Add a table for each label. `linked` has the files for one picture, by their pattern."""
+        groups = self._grouped_lists(field_values(photographs))
+        groups |= {(pattern,): members for pattern, members in linked.items()}
+        bare = {patterns: OUTLINE_ENDING.sub("", patterns[0]) for patterns in groups}
+        names = mask_names(list(bare.values()), taken)
+        pictures = {k: [p for m in groups[k] for p in self._parsed[m].pictures] for k in groups}
+        labels = {patterns: _labels(found) for patterns, found in pictures.items()}
+        uses = Counter([*taken, *(_name(n) for found in labels.values() for n in found if n)])
+        given = set(taken)
+        for patterns in sorted(groups):
+            of_files = names[bare[patterns]]
+            for label, count in labels[patterns].items():
+                name = _name(label) if label else of_files
+                name = f"{name}_{of_files}" if label and uses[name] > 1 else name
+                while name in given:
+                    name += "_2"
+                given.add(name)
+                table = draft.table("masks", name)
+                table.confirm(
+                    f"Found {counted(count, 'outline')}"
+                    + (f" with the label {quoted(label)}" if label else "")
+                    + f", to be stored as {name}_mask. If that is not the structure's name, change "
+                    "it in the brackets above. If the mask is not needed, delete this table."
+                )
+                table.patterns("files", patterns)
+                if label:
+                    table.key("values", [label])
+                drawn = sum(bool(picture.shapes) for picture in pictures[patterns])
+                draft_missing(table, len(photographs) - drawn, "outline")
+
+    def _grouped_lists(self, fields: Mapping[str, str]) -> dict[tuple[str, ...], list[Member]]:
+        """Join the files for many pictures, unless they share a picture as two observers' do."""
+        by_pattern = defaultdict(list)
+        for member in (m for m in self.members if self._parsed[m].is_list):
+            name = literal(member.location.name)
+            by_pattern[folder_pattern(member, fields) + name].append(member)
+        groups: list[tuple[list[str], set[str]]] = []
+        for pattern, members in sorted(by_pattern.items()):
+            names = {p.picture for m in members for p in self._parsed[m].pictures if p.shapes}
+            if not (group := next((g for g in groups if g[1].isdisjoint(names)), None)):
+                groups.append(group := ([], set()))
+            group[0].append(pattern)
+            group[1].update(names)
+        return {tuple(ps): [m for p in ps for m in by_pattern[p]] for ps, _ in groups}
+
+
+def _labels(pictures: Iterable[Outlines]) -> Counter[str | None]:
+    """Count the shapes that can be filled, by the first spelling of their label."""
+    spellings: dict[str, str | None] = {}
+    shapes = (shape for picture in pictures for shape in picture.shapes)
+    labels = (label for label, shape in shapes if not isinstance(shape, Fault))
+    return Counter(spellings.setdefault(label_key(label), label) for label in labels)
+
+
+def _name(label: str) -> str:
+    """Only masks called `disc` and `cup` are known to lie one inside the other."""
+    return target_name(re.sub(r"^(?:has(?:_|$))+|^optic_?(?=dis|cup)", "", column_name(label)))
