@@ -86,7 +86,10 @@ class OutlineFiles:
         for picture, (first, *others) in self._listed[key].get(photograph, ()):
             if others:
                 cause = f": {quoted(picture.picture)} could be {first} or {others[0]}."
-                remedy = "Give each picture's path in that file, or rename the photographs."
+                remedy = (
+                    "Give each picture's path in that file. If each split has such a file, put "
+                    "{split} into its pattern."
+                )
                 raise refusal("ambiguous-mask", member, cause, remedy)
             yield picture
 

@@ -266,6 +266,14 @@ def test_a_plain_folder_with_outlines_stops_until_its_draft_is_saved(files, expe
     assert {name: areas(f"{name}_mask")["0001"] for name in expected} == expected
 
 
+def test_the_draft_gives_each_split_its_own_file_where_names_repeat():
+    tasks = {"in_train.xml": cvat({"1.jpg": box("a")}), "in_test.xml": cvat({"1.jpg": box("b")})}
+    build(shots("train/1.jpg", "test/1.jpg") | tasks, status=1)
+    cli("describe", "clinic")
+    build({})
+    assert column("has_a_mask") == {"train_1": True, "test_1": False}
+
+
 def test_other_files_are_not_taken_for_outlines():
     files = {
         "images/0001.json": '{"camera": "A"}',

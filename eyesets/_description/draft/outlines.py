@@ -6,7 +6,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from eyesets._description.draft.masks import draft_missing, mask_names
-from eyesets._description.draft.paths import field_values, folder_pattern, linked_masks, literal
+from eyesets._description.draft.paths import (
+    SPLIT_WORD,
+    field_values,
+    folder_pattern,
+    linked_masks,
+    literal,
+)
 from eyesets._description.draft.text import Draft
 from eyesets._description.files import FolderFiles
 from eyesets._description.names import column_name, target_name
@@ -63,7 +69,7 @@ class FoundOutlines:
         taken: Collection[str],
     ) -> None:
         """Add a table for each label. `linked` has the files for one picture, by their pattern."""
-        groups = self._grouped_lists(field_values(photographs))
+        groups = self._grouped_lists(photographs)
         groups |= {(pattern,): members for pattern, members in linked.items()}
         bare = {patterns: OUTLINE_ENDING.sub("", patterns[0]) for patterns in groups}
         names = mask_names(list(bare.values()), taken)
@@ -92,12 +98,15 @@ class FoundOutlines:
                 drawn = sum(bool(picture.shapes) for picture in pictures[patterns])
                 draft_missing(table, len(photographs) - drawn, "outline")
 
-    def _grouped_lists(self, fields: Mapping[str, str]) -> dict[tuple[str, ...], list[Member]]:
+    def _grouped_lists(self, photographs: Sequence[File]) -> dict[tuple[str, ...], list[Member]]:
         """Join the files for many pictures, unless they share a picture as two observers' do."""
-        by_pattern = defaultdict(list)
+        by_pattern, fields = defaultdict(list), field_values(photographs)
+        names_repeat = len({file.stem for file in photographs}) < len(photographs)
         for member in (m for m in self.members if self._parsed[m].is_list):
-            name = literal(member.location.name)
-            by_pattern[folder_pattern(member, fields) + name].append(member)
+            folder, name = folder_pattern(member, fields), literal(member.location.name)
+            if names_repeat and "{split}" not in folder:
+                name = SPLIT_WORD.sub("{split}", name, count=1)
+            by_pattern[folder + name].append(member)
         groups: list[tuple[list[str], set[str]]] = []
         for pattern, members in sorted(by_pattern.items()):
             names = {p.picture for m in members for p in self._parsed[m].pictures if p.shapes}
