@@ -100,7 +100,9 @@ def _gaps(
     if orphans:
         rows = (f"{quoted(record.file_name)} ({record.where})" for record in orphans)
         start = f"{counted(len(orphans), 'row')} without a photograph"
-        yield Gap("no-photograph", f"{start}.", f"{start}: {listing(rows)}.")
+        hint = " If a row is a patient's, say so with `match` under [sheet] in dataset.toml."
+        hint *= not (table.matched or any(entry.rows for entry in table.entries))
+        yield Gap("no-photograph", f"{start}.", f"{start}: {listing(rows)}.{hint}")
     if lone:
         start, sheets = f"{counted(len(lone), 'photograph')} without a row", map(str, table.sheets)
         yield Gap("no-row", f"{start}.", f"{start} in {listing(sheets)}: {listing(lone)}.")

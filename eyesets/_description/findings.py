@@ -43,10 +43,9 @@ def read_findings(
             f"{origin} is empty for {counted(empty, 'photograph')}, whose label is unknown. If an "
             f'empty cell means no finding, write missing = "negative" under {heading}.'
         )
-    if header not in table.unnamed_items:
-        table.unnamed_items[header] = Counter(i for c in cells.values() for i in set(c.items))
-    there = {item for cell in cells.values() for item in cell.items}
-    others = there.difference(map(item_key, keys.contains))
+    told = (cell for cell in cells.values() if not (cell.is_empty or NO_ANSWER.match(cell.text)))
+    there = Counter(item for cell in told for item in set(cell.items))
+    others = there.keys() - map(item_key, keys.contains)
     for item in (item for item in keys.contains if item_key(item) not in there):
         start = f"{origin} has no item {quoted(item)}, which `contains` lists under {heading}."
         if close := get_close_matches(item_key(item), others, 1, 0.8):
@@ -55,7 +54,7 @@ def read_findings(
         else:
             table.warnings.append(start)
     for item in (*keys.contains, *keys.unknown):
-        del table.unnamed_items[header][item_key(item)]
+        del table.unnamed_items.setdefault(header, there)[item_key(item)]
     return classes
 
 

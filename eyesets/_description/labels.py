@@ -1,6 +1,6 @@
 """Reads the labels of a described folder from the columns of sheets or the fields of patterns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from eyesets._columns.column import Column
@@ -13,7 +13,8 @@ from eyesets._description.keys import LabelTable
 from eyesets._description.names import label_name
 from eyesets._description.table import Table
 from eyesets._errors import EyesetsError, Problem, option, refusal
-from eyesets._sheets.cells import Cell
+from eyesets._sheets.cells import Cell, plain, value_key
+from eyesets._sheets.class_words import NO_ANSWER
 from eyesets._text import listing, printable, toml_key, toml_line
 
 _SETTLE = (
@@ -33,14 +34,20 @@ def label_columns(table: Table) -> Iterator[Column]:
     firsts = [name for name in labels if name not in observed]
     for first in firsts:
         seconds = [name for name in observed if observed[name] == label_name(first)]
-        alike = [headers[n] for n in seconds if not (labels[n].classes or labels[n].contains)]
+        alike = {
+            f"{second}/{id}": cell
+            for second in seconds
+            for id, cell in table.cells(headers[second]).items()
+            if not (labels[second].classes or labels[second].contains)
+            and value_key(cell.text) not in map(value_key, labels[second].unknown)
+        }
         is_the_label = label_name(first) == "label" and not firsts[1:]
         name = "label" if is_the_label else f"{label_name(first)}_label"
         yield (column := _label(table, first, name, headers[first], labels[first], alike))
         for second in seconds:
             yield _second_label(table, second, headers[second], labels[first], column)
     if not labels and (header := table.take("label")):
-        yield _label(table, "label", "label", header, LabelTable())
+        yield _label(table, "label", "label", header, LabelTable(), {})
     elif not labels and table.sheets:
         table.note("label", f"not given; name a column of the sheet with {option('label', ...)}")
 
@@ -49,9 +56,11 @@ def _second_label(table: Table, name: str, header: str, first: LabelTable, of: C
     """Return a second grader's label. Its own table may spell the first one's classes otherwise."""
     own = table.description.labels[name]
     listed = own if own.classes or own.contains else first
-    classes = listed.classes or [[text] for text in of.classes if not listed.contains]
-    if not (listed.classes or listed.contains) and (first.names or of.dtype != "class"):
-        classes = [[str(number)] for number in range(len(of.classes))]
+    classes, unknown = listed.classes, [*own.unknown, *(first.unknown if listed is first else ())]
+    if not (listed.classes or listed.contains):
+        are_words = of.dtype == "class" and not first.names
+        classes = [[text if are_words else str(number)] for number, text in enumerate(of.classes)]
+        unknown += (c.text for c in table.cells(header).values() if NO_ANSWER.match(plain(c.text)))
     if (2 if listed.contains else len(classes)) != len(of.classes):
         cause = f": [labels.{name}] does not have the {len(of.classes)} classes of `{of.name}`."
         remedy = f"List the same number of `classes` under both labels: {listing(of.classes)}."
@@ -60,18 +69,18 @@ def _second_label(table: Table, name: str, header: str, first: LabelTable, of: C
         classes=classes,
         contains=listed.contains,
         missing=own.missing,
-        unknown=[*own.unknown, *(first.unknown if listed is first else ())],
+        unknown=list(map(str, dict.fromkeys(unknown))),
     )
-    column = _label(table, name, f"{label_name(name)}_label", header, keys)
+    column = _label(table, name, f"{label_name(name)}_label", header, keys, {})
     return replace(
         column, dtype=of.dtype, classes=of.classes, ordered=of.ordered, observer_of=of.name
     )
 
 
 def _label(
-    table: Table, name: str, column: str, header: str, keys: LabelTable, alike: Sequence[str] = ()
+    table: Table, name: str, column: str, header: str, keys: LabelTable, alike: Mapping[str, Cell]
 ) -> Column:
-    """`alike` has the headers of second graders, whose values help to tell the classes."""
+    """`alike` has the cells of second graders, which help to tell the classes."""
     title, heading = table.title(header), f"[labels.{toml_key(name)}]"
     cells, origin = table.cells(header), f"{table.source_of(header)} ({printable(header)})"
     table.used.add(header)
@@ -80,13 +89,12 @@ def _label(
         origin = f"{table.files.folder.name} (the names of its folders)"
         table.folder_label = None if keys.classes else column
     may_be_named = column == "label" and not (keys.classes or keys.names or keys.contains)
-    others = {f"{h}/{id}": cell for h in alike for id, cell in table.cells(h).items()}
     try:
         if keys.contains:
             classes = read_findings(table, header, keys, origin, heading)
         else:
             names = _class_names(table, cells) if may_be_named else {}
-            classes = read_classes(cells | others, keys, names)
+            classes = read_classes({**cells, **alike}, keys, names)
     except EyesetsError as error:
         (problem,) = error.problems
         remedy = f"{problem.remedy} under {heading} in dataset.toml."

@@ -20,6 +20,7 @@ SPLIT_WORD = re.compile(
 )
 _WORD = re.compile(r"[0-9]+|[^\W\d_]+|.", re.DOTALL)
 _WITH_A_TAIL = re.compile(r"(.*[0-9])([ _-]?)([a-z]+)", re.IGNORECASE)
+_WITH_A_SIDE = re.compile(r"[^\W_]+([ _-])([a-z]+)(?:([ _-])|[0-9])", re.IGNORECASE)
 _CODE = re.compile(r"(?:[a-z]{1,3}|patient|subject)[ _-]?[0-9]+|[0-9]{2,}", re.IGNORECASE)
 
 Roles = Mapping[Member, Mapping[int, str]]
@@ -55,6 +56,8 @@ def photograph_files(
 ) -> list[File]:
     """Return the photographs with their patterns and fields. `name` is the pattern of a stem."""
     groups, by_pattern = defaultdict(list), defaultdict[str, dict[Member, str]](dict)
+    if name == "*" and all(side_of(stem(member)) for member in roles):
+        name = "{eye}"
     for member, known in roles.items():
         groups[paths[member].count("/"), *known.items()].append(member)
     for members in groups.values():
@@ -125,26 +128,13 @@ def tail_pattern(photographs: Sequence[Member]) -> str | None:
 
 
 def _side_pattern(photographs: Sequence[Member]) -> str | None:
-    """Return a pattern for stems like `OD`, or like `07_OD_2`, which go on after the side."""
-    shapes, sides = set(), set()
-    for member in photographs:
-        words = _WORD.findall(stem(member))
-        if len(places := [n for n, text in enumerate(words) if side_of(text)]) != 1:
-            return None
-        (place,) = places
-        before, after = "".join(words[:place]), "".join(words[place + 1 :])
-        mark = before[-1:] * (not before[-1:].isalnum())
-        if before and (not mark or mark in before[:-1]):
-            return None
-        # A field takes as little as it can, so the side needs a mark or a width before a number.
-        end = (
-            f":{len(words[place])}}}*"
-            if after[:1].isalnum()
-            else f"}}{after[:1]}{'*' * bool(after)}"
-        )
-        shapes.add(f"{'{patient}' * bool(before)}{literal(mark)}{{eye{end}")
-        sides.add(side_of(words[place]))
-    return shapes.pop() if len(shapes) == 1 < len(sides) else None
+    """Return a pattern for stems like `07_OD_2` or `07_l1`, which go on after the side."""
+    found = [match for member in photographs if (match := _WITH_A_SIDE.match(stem(member)))]
+    if len(found) < len(photographs) or {side_of(match[2]) for match in found} != {"L", "R"}:
+        return None
+    # A field takes as little as it can, so before a number the side needs a width.
+    ends = {f"{m[1]}{{eye}}{m[3]}*" if m[3] else f"{m[1]}{{eye:{len(m[2])}}}*" for m in found}
+    return None if len(ends) > 1 else "{patient}" + min(ends)
 
 
 def linked_masks(masks: Sequence[Member], photographs: Sequence[File]) -> dict[str, list[Member]]:

@@ -27,6 +27,7 @@ from eyesets._plan.case_files import File
 from eyesets._plan.lookup import Lookup, path_key
 from eyesets._plan.names import split_by_folder, split_named, stem
 from eyesets._plan.patterns import matches
+from eyesets._sheets.fields import eye_in
 from eyesets._sheets.grids import cell_at
 from eyesets._sheets.headers import LINES_SEARCHED, is_called
 from eyesets._sheets.naming import MASK_HEADER
@@ -62,6 +63,11 @@ class _Sheet:
     @cached_property
     def stems(self) -> set[str]:
         return {file.stem for file in map(self.lookup.identify, self.names) if file}
+
+    @property
+    def has_a_column(self) -> bool:
+        """Whether one column names photographs, and is not just that of one eye."""
+        return bool(self.stems) and not any(eye_in(c.title, c.titles) for c in self.columns)
 
     @property
     def split(self) -> str | None:
@@ -147,7 +153,7 @@ class Sheets:
                 if having[1:]:
                     places = listing(sorted(str(sheet.member) for sheet in having), 3)
                     draft.doubt("two-sheets", places, f"all have the column {quoted(name)}.")
-        if not any(sheet.columns for sheet in (*self.sure, *doubtful)):
+        if not any(sheet.has_a_column for sheet in (*self.sure, *doubtful)):
             self._doubt_other_shapes(draft)
             doubtful = [sheet for sheet in doubtful if sheet.member not in self._proposed]
         others = [] if self.sure or doubtful else self._others
@@ -169,7 +175,7 @@ class Sheets:
 
     @property
     def _without_a_column(self) -> list[Member]:
-        naming = {sheet.member for sheet in (*self.sure, *self._others) if sheet.columns}
+        naming = {sheet.member for sheet in (*self.sure, *self._others) if sheet.has_a_column}
         return [member for member in self._all if member not in naming]
 
     def _doubt_other_shapes(self, draft: Draft) -> None:
