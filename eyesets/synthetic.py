@@ -9,9 +9,10 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from random import Random
-from typing import IO, Any
+from typing import IO, Any, Literal, Self
 
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
@@ -29,6 +30,7 @@ _SHRINK = 3  # Photographs are drawn this many times smaller, which is quick and
 # Depths below the retina's surface, as fractions of its thickness, and the brightness at each.
 _DEPTHS = (-0.02, 0.0, 0.1, 0.16, 0.32, 0.42, 0.52, 0.6, 0.82, 0.88, 0.93, 1.0, 1.1, 1.9)
 _BRIGHTNESS = (22, 190, 170, 90, 130, 60, 120, 50, 45, 200, 120, 230, 110, 22)
+_DISC, _CUP, _BLOOD = (255, 190, 115), (255, 235, 190), (110, 20, 15)
 _DATE = (2020, 1, 1, 0, 0, 0)
 
 
@@ -60,6 +62,53 @@ class Eye:
     """The centre of the optic disc, where the vessels start."""
     fovea: Point
     """The position of the fovea, which is drawn as a dark spot."""
+    calibre: float = 1.0
+    """A factor for the vessels' width. With 1, the widest are about 20 pixels wide."""
+
+    @classmethod
+    def typical(
+        cls,
+        seed: str,
+        side: Literal["L", "R"] | None = None,
+        *,
+        size: tuple[int, int] = (360, 300),
+        on_disc: bool = False,
+    ) -> Self:
+        """Return an eye whose field of view, disc and fovea lie where they usually do.
+
+        Args:
+            seed: Any text, such as the case's id.
+            side: `L` for a left eye and `R` for a right eye. By default, the seed decides.
+            size: The (width, height) of the photograph.
+            on_disc: Whether the photograph is centred on the optic disc, and not on the fovea.
+        """
+        random, radius = Random(f"{seed} layout"), 0.48 * min(size)
+        x, y = (length / 2 + random.uniform(-0.06, 0.06) * radius for length in size)
+        to_disc = radius * (0.68 if (side or random.choice("LR")) == "R" else -0.68)
+        disc_x = x if on_disc else x + to_disc
+        disc, fovea = (disc_x, y - 0.03 * radius), (disc_x - to_disc, y + 0.03 * radius)
+        return cls(seed, size, radius, disc, fovea, calibre=radius / 600)
+
+    def disc(self, share: float = 1.0) -> list[Point]:
+        """Return the shape of the optic disc, or of a cup inside it.
+
+        Args:
+            share: The shape's height, as a share of the disc's height.
+        """
+        return self.blob(self.disc_centre, 0.18 * share)
+
+    def fundus(self, *, cup: float = 0.3, haemorrhages: int = 0) -> bytes:
+        """Return a `photograph` that shows the optic disc and its cup.
+
+        Args:
+            cup: The vertical cup-to-disc ratio.
+            haemorrhages: The number of dark red spots around the fovea.
+        """
+        random, patches = Random(self.seed), [(self.disc(), _DISC), (self.disc(cup), _CUP)]
+        for _ in range(haemorrhages):
+            x, y = (middle + random.uniform(-0.45, 0.45) * self.radius for middle in self.fovea)
+            patches.append((self.blob((x, y), 0.03, roughness=0.5), _BLOOD))
+        return self.photograph(patches)
 
     def blob(self, centre: Point, radius: float, roughness: float = 0.0) -> list[Point]:
         """Return the shape of an upright oval or a ragged patch, kept inside the field of view.
@@ -113,9 +162,10 @@ class Eye:
         draw = ImageDraw.Draw(retina, "RGBA")
         for shape, colour in patches:
             draw.polygon([(px / _SHRINK, py / _SHRINK) for px, py in shape], (*colour, 215))
-        for line, width in self._vessels(random):
+        for line, width in chain.from_iterable(self._trees(random)):
             colour_of_blood = (115, 25, 20, min(int(90 + 30 * width), 220))
-            draw.line([value / _SHRINK for value in line], colour_of_blood, round(width))
+            pixels_wide = max(1, round(width * self.calibre))
+            draw.line([value / _SHRINK for value in line], colour_of_blood, pixels_wide)
         mottle = Image.fromarray(noise.integers(0, 256, (70, 70), np.uint8))
         from_centre = distance((self.size[0] / 2, self.size[1] / 2))
         light = (1 - 0.5 * from_centre**2) * (
@@ -134,18 +184,31 @@ class Eye:
             picture = Image.fromarray(smooth + speckle * (smooth[..., :1] > 0))
         return encode_jpeg(picture, 100 if grain else 90)
 
-    def vessel_mask(self, thinnest: float = 0.0) -> Image.Image:
+    def vessel_mask(
+        self, thinnest: float = 0.0, *, only: Literal["arteries", "veins"] | None = None
+    ) -> Image.Image:
         """Return a mask of the photograph's vessels, in white on black.
 
         Args:
             thinnest: Vessels narrower than this many pixels are left out, for example to imitate
                 a second observer.
+            only: The one kind of vessel to draw. The last tree of vessels is of neither kind.
         """
-        picture = Image.new("L", self.size)
-        for line, width in self._vessels(self._generators_and_tint()[0]):
-            if width * _SHRINK >= thinnest:
-                ImageDraw.Draw(picture).line(line, 255, round(width * _SHRINK))
+        picture, trees = Image.new("L", self.size), self._trees(self._generators_and_tint()[0])
+        chosen = {None: trees, "arteries": trees[:-1:2], "veins": trees[1:-1:2]}[only]
+        for line, width in chain.from_iterable(chosen):
+            if (pixels_wide := width * _SHRINK * self.calibre) >= thinnest:
+                ImageDraw.Draw(picture).line(line, 255, max(1, round(pixels_wide)))
         return ImageChops.darker(picture, self.field_mask())
+
+    def artery_vein_picture(self) -> Image.Image:
+        """Return the vessels on black: arteries red, veins blue, crossings green, others white."""
+        arteries, veins = self.vessel_mask(only="arteries"), self.vessel_mask(only="veins")
+        picture = self.vessel_mask().convert("RGB")
+        picture.paste("#ff0000", mask=arteries)
+        picture.paste("#0000ff", mask=veins)
+        picture.paste("#00ff00", mask=ImageChops.darker(arteries, veins))
+        return picture
 
     def field_mask(self) -> Image.Image:
         """Return a mask of the field of view, in white on black."""
@@ -160,14 +223,15 @@ class Eye:
         ranges = (170, 215), (75, 105), (30, 50)
         return random, noise, tuple(int(random.uniform(*ends)) for ends in ranges)
 
-    def _vessels(self, random: Random) -> Iterator[tuple[Sequence[float], float]]:
-        """Yield each straight piece of a vessel as (x0, y0, x1, y1), with its width."""
-        towards_fovea = math.atan2(*np.subtract(self.fovea, self.disc_centre)[::-1])
+    def _trees(self, random: Random) -> list[list[tuple[Sequence[float], float]]]:
+        """Return each tree of vessels as its straight pieces (x0, y0, x1, y1), with their width."""
+        towards_fovea, trees = math.atan2(*np.subtract(self.fovea, self.disc_centre)[::-1]), []
         for side in (-1, 1):
             for angle, bend in ((1.5, -0.045), (1.2, -0.04), (2.1, 0.0), (2.7, 0.0)):
                 heading = towards_fovea + side * (angle + random.uniform(-0.2, 0.2))
                 width = random.uniform(4, 6.5)
-                yield from self._vessel(random, self.disc_centre, heading, side * bend, width)
+                trees.append([*self._vessel(random, self.disc_centre, heading, side * bend, width)])
+        return trees
 
     def _vessel(
         self, random: Random, start: Point, heading: float, bend: float, width: float

@@ -1,4 +1,7 @@
-"""Every installed dataset must pass these tests of building, loading and describing itself."""
+"""Every installed dataset builds, loads and describes itself as its contract says.
+
+The tests of code that all datasets share run only on a few datasets that differ in their form.
+"""
 
 import ast
 import hashlib
@@ -7,7 +10,6 @@ import pickle
 import re
 import shutil
 import subprocess
-from importlib.metadata import entry_points
 from pathlib import Path
 
 import datasets
@@ -17,12 +19,11 @@ import pytest
 from huggingface_hub import DatasetCard
 
 import eyesets
-from cases.contract import NAMES, contract
+from cases.contract import NAMES, builder_class, contract
 from cases.pictures import photograph
 from helpers import (
     CHECKOUT,
     cli,
-    encode,
     loaded,
     pixels,
     python,
@@ -33,7 +34,9 @@ from helpers import (
     zipped,
 )
 
-pytestmark = pytest.mark.parametrize("name", NAMES)
+every_dataset = pytest.mark.parametrize("name", NAMES)
+# GAMMA has volumes and two configs, REFUGE has releases, and DRIVE has neither.
+each_form = pytest.mark.parametrize("name", ["drive", "gamma", "refuge"])
 
 
 @pytest.fixture
@@ -46,20 +49,14 @@ def source(name):
     return write("source.zip", zipped(contract(name).files()))
 
 
-def builder_class(name):
-    return entry_points(group="eyesets.datasets")[name].load()
-
-
 def folder_of(name):
     return CHECKOUT.joinpath(*builder_class(name).__module__.split(".")[:-1])
 
 
 def with_another_photograph(name):
     files = contract(name).files()
-    first = next(path for path in files if path.endswith((".jpg", ".tif", ".ppm")))
+    first = next(path for path in files if path.endswith((".jpg", ".tif")))
     old, new = files[first], photograph("another", pixels(files[first]).shape[1::-1])
-    if first.endswith(".ppm"):  # A build stores a PPM file as PNG.
-        old = encode(pixels(old), "PNG")
     return files | {first: new}, old, new
 
 
@@ -67,19 +64,23 @@ def photographs(rows):
     return [row["image"] for row in rows.values()]
 
 
-@pytest.mark.parametrize("format", ["arrow", "parquet"])
+@pytest.mark.parametrize(
+    ("name", "format"), [*((name, "parquet") for name in NAMES), ("gamma", "arrow")]
+)
 def test_plain_loading_gives_the_declared_columns(name, source, format):
     said = cli("build", name, source, "--partial", "--format", format).out
     assert f'load_dataset("./{name}")' in said
     for streaming in (False, True):
         data = datasets.load_dataset(f"./{name}", streaming=streaming)
         assert list(data) == [s for s in ("train", "validation", "test") if s in data] != []
-        assert list(data["train"].features.items()) == list(contract(name).columns.items())
-        assert next(iter(data["train"]))["image"].mode == "RGB"
+        first, *_ = data.values()
+        assert list(first.features.items()) == list(contract(name).columns.items())
+        assert next(iter(first))["image"].mode == "RGB"
     assert loaded(name, streaming=True) == loaded(name) == stored(eyesets.load(name))
     assert json.loads(cli("verify", name, "--json").out)["ok"]
 
 
+@each_form
 def test_a_build_loads_without_eyesets_installed(name, sample):
     script = (
         "import sys; sys.modules.update(eyesets=None); import datasets\n"
@@ -88,6 +89,7 @@ def test_a_build_loads_without_eyesets_installed(name, sample):
     assert python("-c", script).out.strip() == "RGB"
 
 
+@every_dataset
 def test_the_sample_is_marked_synthetic_and_is_always_the_same(name, sample):
     assert "Synthetic" in cli("build", name, "--sample", "--workers", 1).out
     folder = Path("sample", name)
@@ -97,6 +99,7 @@ def test_the_sample_is_marked_synthetic_and_is_always_the_same(name, sample):
     assert eyesets.verify(folder).ok
 
 
+@each_form
 @pytest.mark.parametrize("format", ["arrow", "parquet"])
 def test_workers_do_not_change_a_byte(name, source, format):
     for workers in (1, 5):
@@ -104,6 +107,7 @@ def test_workers_do_not_change_a_byte(name, source, format):
     assert snapshot("w1") == snapshot("w5")
 
 
+@every_dataset
 def test_the_manifest_and_the_card_describe_the_build(name, source):
     folder = eyesets.build(name, source, partial=True)
     manifest = json.loads((folder / "manifest.json").read_text("utf-8"))
@@ -118,7 +122,8 @@ def test_the_manifest_and_the_card_describe_the_build(name, source):
         contract(name).columns
     )
     id = next(column["name"] for column in manifest["about"]["columns"] if column["role"] == "id")
-    assert manifest["counts"]["train"][id] == len(eyesets.load(folder, split="train"))
+    rows = {split: counts[id] for split, counts in manifest["counts"].items()}
+    assert rows == eyesets.load(folder).num_rows
     shards = [
         s for splits in manifest["configs"].values() for split in splits.values() for s in split
     ]
@@ -136,6 +141,7 @@ def test_the_manifest_and_the_card_describe_the_build(name, source):
     assert re.findall(r"^\| `(\w+)` \|", card.text, re.MULTILINE) == list(contract(name).columns)
 
 
+@each_form
 def test_a_rebuild_is_not_served_from_the_cache(name, source):
     eyesets.build(name, source, partial=True)
     before = loaded(name)
@@ -145,6 +151,7 @@ def test_a_rebuild_is_not_served_from_the_cache(name, source):
     assert len(list(Path(name, "data").iterdir())) == 1
 
 
+@every_dataset
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_a_build_in_the_checkout_leaves_git_clean(name, source, monkeypatch):
     ignored = shutil.ignore_patterns(
@@ -165,6 +172,7 @@ def test_a_build_in_the_checkout_leaves_git_clean(name, source, monkeypatch):
     cli("verify", name)
 
 
+@each_form
 def test_the_stock_builder_methods_give_the_same_rows(name, source):
     expected = loaded(eyesets.build(name, source, partial=True))
     builder = builder_class(name)(source, partial=True)
@@ -187,6 +195,7 @@ def test_the_stock_builder_methods_give_the_same_rows(name, source):
     ]
 
 
+@each_form
 def test_the_stock_builder_refuses_plainly_and_deletes_nothing(name, source):
     with pytest.raises(eyesets.EyesetsError, match="pass partial=True"):
         builder_class(name)(source).download_and_prepare()
@@ -197,6 +206,7 @@ def test_the_stock_builder_refuses_plainly_and_deletes_nothing(name, source):
     assert snapshot("mine") == {"a": b"1"}
 
 
+@each_form
 def test_load_memory_maps_the_shards_and_caches_nothing(name, sample):
     before = pa.total_allocated_bytes()
     data = eyesets.load(sample)
@@ -206,6 +216,7 @@ def test_load_memory_maps_the_shards_and_caches_nothing(name, sample):
     assert list(data["train"].features.items()) == list(contract(name).columns.items())
 
 
+@each_form
 def test_a_shard_is_one_batch_and_only_the_last_may_have_a_single_row(name, sample, source):
     for folder in sample.glob("data/*/*/"):
         for split in {file.name.split("-")[0] for file in folder.iterdir()}:
@@ -217,6 +228,7 @@ def test_a_shard_is_one_batch_and_only_the_last_may_have_a_single_row(name, samp
     assert {pq.read_metadata(file).num_row_groups for file in folder.rglob("*.parquet")} == {1}
 
 
+@every_dataset
 def test_the_datasets_package_imports_nothing_private(name):
     for file in folder_of(name).glob("*.py"):
         nodes = list(ast.walk(ast.parse(file.read_text(encoding="utf-8"))))
@@ -228,16 +240,18 @@ def test_the_datasets_package_imports_nothing_private(name):
         assert ours <= {"eyesets.builder", "eyesets.synthetic", *builders}, file
 
 
-def test_a_builder_describes_itself_without_any_data(name, source):
+@every_dataset
+def test_a_builder_describes_itself_without_any_data(name, sample):
     for info in (
         builder_class(name)().info,
         builder_class(name)("nowhere.zip").info,
-        eyesets.load(eyesets.build(name, source, partial=True), split="train").info,
+        *(split.info for split in eyesets.load(sample).values()),
     ):
         assert all((info.description, info.homepage, info.license, info.citation))
         assert list(info.features.items()) == list(contract(name).columns.items())
 
 
+@each_form
 @pytest.mark.parametrize("data_files", ["source.zip", ["*.zip"], {"train": "source.zip"}], ids=str)
 def test_data_files_are_the_sources(name, source, data_files):
     builder_class(name)(data_files=data_files, partial=True).download_and_prepare()
@@ -245,6 +259,7 @@ def test_data_files_are_the_sources(name, source, data_files):
     assert stored(from_the_cache) == loaded(eyesets.build(name, source, partial=True))
 
 
+@each_form
 def test_reading_a_build_imports_no_dataset(name, source):
     eyesets.build(name, source, partial=True, out="out")
     script = f"""

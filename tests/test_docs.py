@@ -12,7 +12,7 @@ from nbclient import NotebookClient
 
 import eyesets
 from cases.clinic import DISC, numbered, png
-from cases.contract import contract
+from cases.contract import NAMES, contract
 from cases.hospital import hospital
 from cases.screening import eyes, risks, source, split
 from helpers import CHECKOUT, PUBLIC, cli, csv, needs_public, python, write, write_tree, zipped
@@ -73,8 +73,11 @@ def lay_out_inputs(page, screening):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
-def test_the_examples_run_and_print_what_the_page_shows(page, samples, screening, hub, monkeypatch):
-    shutil.copytree(samples, ".", dirs_exist_ok=True)
+def test_the_examples_run_and_print_what_the_page_shows(
+    page, built_sample, screening, hub, monkeypatch
+):
+    for name in (name for name in NAMES if name in page.read_text(encoding="utf-8")):
+        shutil.copytree(built_sample(name), name)
     lay_out_inputs(page, screening)
     if page.name in ("load.md", "train.md"):
         # These need a new process: to take the imitation for the Hub, and to start workers.

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from glob import glob
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, ClassVar
 
 import datasets
@@ -197,11 +199,18 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
     @classmethod
     def draw_sample(cls) -> Iterable[tuple[str, bytes]]:
-        """Draw the files of a small synthetic source. Override it to support `build --sample`.
+        """Draw the files of a small synthetic source, for `build --sample`.
+
+        By default, this calls the function `draw_sample` of the module `_sample` in the builder's
+        package. A builder without that module may override this method.
 
         Returns:
             The path and the bytes of each file, laid out like the real dataset's archive.
         """
+        for builder in (c for c in cls.__mro__ if "NAME" in vars(c)):
+            package = builder.__module__.rpartition(".")[0]
+            if package and find_spec(f"{package}._sample"):
+                return list(import_module(f"{package}._sample").draw_sample())
         raise UsageError(
             f"{cls.NAME} has no sample. Give the path of your own copy as the source instead."
         )

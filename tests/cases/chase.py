@@ -2,7 +2,7 @@
 
 from PIL import Image
 
-from cases.contract import FLAG, FLOAT, INT, MASK, PHOTOGRAPH, TEXT, Contract
+from cases.contract import TEXT, Contract, columns, masks
 from cases.pictures import photograph, rectangle
 from helpers import encode
 
@@ -22,18 +22,5 @@ def flat(children=(1, 2, 11)):
 CONTRACT = Contract(
     files=flat,
     licence="cc-by-4.0",
-    columns={
-        "image_id": TEXT,
-        "image": PHOTOGRAPH,
-        "vessel_mask": MASK,
-        "second_vessel_mask": MASK,
-        "has_vessel_mask": FLAG,
-        "has_second_vessel_mask": FLAG,
-        "patient_id": TEXT,
-        "eye": TEXT,
-        "width": INT,
-        "height": INT,
-        "vessel_fraction": FLOAT,
-        "second_vessel_fraction": FLOAT,
-    },
+    columns=columns(**masks("vessel", "second_vessel"), patient_id=TEXT, eye=TEXT),
 )

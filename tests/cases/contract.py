@@ -1,7 +1,8 @@
 """What `test_contract.py` needs to know of a dataset. Each has a CONTRACT in `cases/NAME.py`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
 
@@ -15,12 +16,34 @@ PHOTOGRAPH, MASK = Image(mode="RGB"), Image(mode="L")
 
 @dataclass(frozen=True)
 class Contract:
-    files: Callable[[], dict]
-    """Returns a small valid source as {path: bytes}. The first JPEG, TIFF or PPM in it must be a
-    photograph."""
     licence: str
     columns: dict
+    files: Callable[[], dict] | None = None
+    """Returns a small valid source as {path: bytes}. By default, that is the dataset's sample."""
+    description: str = ""
+    """A dataset.toml with which `build custom` gives the same masks as the builder."""
+
+
+def masks(*names):
+    """Return the columns of these masks, followed by their flags."""
+    return {f"{name}_mask": MASK for name in names} | {f"has_{name}_mask": FLAG for name in names}
+
+
+def columns(**own):
+    """Return a dataset's own columns, between those that every dataset has."""
+    fractions = {name.removesuffix("mask") + "fraction": FLOAT for name in own if own[name] == MASK}
+    return {"image_id": TEXT, "image": PHOTOGRAPH, **own, "width": INT, "height": INT, **fractions}
+
+
+def builder_class(name):
+    return entry_points(group="eyesets.datasets")[name].load()
+
+
+@cache
+def _sample(name):
+    return tuple(builder_class(name).draw_sample())
 
 
 def contract(name):
-    return import_module(f"cases.{name.replace('-', '_')}").CONTRACT
+    found = import_module(f"cases.{name.replace('-', '_')}").CONTRACT
+    return replace(found, files=found.files or (lambda: dict(_sample(name))))

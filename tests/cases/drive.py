@@ -2,7 +2,7 @@
 
 from PIL import Image
 
-from cases.contract import FLAG, FLOAT, INT, MASK, PHOTOGRAPH, TEXT, Contract
+from cases.contract import Contract, columns, masks
 from cases.pictures import photograph, rectangle
 from helpers import encode, pixels
 
@@ -31,21 +31,5 @@ def older_edition(numbers=(21, 22, 23, 1, 2)):
 
 
 CONTRACT = Contract(
-    files=older_edition,
-    licence="other",
-    columns={
-        "image_id": TEXT,
-        "image": PHOTOGRAPH,
-        "vessel_mask": MASK,
-        "second_vessel_mask": MASK,
-        "fov_mask": MASK,
-        "has_vessel_mask": FLAG,
-        "has_second_vessel_mask": FLAG,
-        "has_fov_mask": FLAG,
-        "width": INT,
-        "height": INT,
-        "vessel_fraction": FLOAT,
-        "second_vessel_fraction": FLOAT,
-        "fov_fraction": FLOAT,
-    },
+    files=older_edition, licence="other", columns=columns(**masks("vessel", "second_vessel", "fov"))
 )

@@ -3,7 +3,7 @@
 from datasets import ClassLabel
 from PIL import Image
 
-from cases.contract import FLAG, FLOAT, INT, MASK, PHOTOGRAPH, TEXT, Contract
+from cases.contract import Contract, columns, masks
 from cases.pictures import photograph, rectangle
 from helpers import encode
 
@@ -24,17 +24,8 @@ def all_zip(numbers=(1, 6)):
 CONTRACT = Contract(
     files=all_zip,
     licence="cc-by-4.0",
-    columns={
-        "image_id": TEXT,
-        "image": PHOTOGRAPH,
-        "diagnosis_label": ClassLabel(names=["healthy", "glaucoma", "diabetic_retinopathy"]),
-        "vessel_mask": MASK,
-        "fov_mask": MASK,
-        "has_vessel_mask": FLAG,
-        "has_fov_mask": FLAG,
-        "width": INT,
-        "height": INT,
-        "vessel_fraction": FLOAT,
-        "fov_fraction": FLOAT,
-    },
+    columns=columns(
+        diagnosis_label=ClassLabel(names=["healthy", "glaucoma", "diabetic_retinopathy"]),
+        **masks("vessel", "fov"),
+    ),
 )

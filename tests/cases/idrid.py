@@ -2,7 +2,7 @@
 
 from datasets import ClassLabel
 
-from cases.contract import FLOAT, INT, PHOTOGRAPH, TEXT, Contract
+from cases.contract import FLOAT, Contract, columns
 from cases.pictures import photograph
 from helpers import csv
 
@@ -41,16 +41,9 @@ def parts(grades=GRADES):
 CONTRACT = Contract(
     files=parts,
     licence="cc-by-4.0",
-    columns={
-        "image_id": TEXT,
-        "image": PHOTOGRAPH,
-        "dr_grade": ClassLabel(names=["0", "1", "2", "3", "4"]),
-        "dme_grade": ClassLabel(names=["0", "1", "2"]),
-        "disc_x": FLOAT,
-        "disc_y": FLOAT,
-        "fovea_x": FLOAT,
-        "fovea_y": FLOAT,
-        "width": INT,
-        "height": INT,
-    },
+    columns=columns(
+        dr_grade=ClassLabel(names=["0", "1", "2", "3", "4"]),
+        dme_grade=ClassLabel(names=["0", "1", "2"]),
+        **dict.fromkeys(("disc_x", "disc_y", "fovea_x", "fovea_y"), FLOAT),
+    ),
 )

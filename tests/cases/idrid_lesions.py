@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from cases.contract import FLAG, FLOAT, INT, MASK, PHOTOGRAPH, TEXT, Contract
+from cases.contract import Contract, columns, masks
 from cases.pictures import photograph, rectangle
 
 SIZE = (61, 40)
@@ -47,16 +47,4 @@ def part_a(numbers=(1, 2, 3, 55, 56)):
     return files
 
 
-CONTRACT = Contract(
-    files=part_a,
-    licence="cc-by-4.0",
-    columns={
-        "image_id": TEXT,
-        "image": PHOTOGRAPH,
-        **{f"{name}_mask": MASK for name in BOXES},
-        **{f"has_{name}_mask": FLAG for name in BOXES},
-        "width": INT,
-        "height": INT,
-        **{f"{name}_fraction": FLOAT for name in BOXES},
-    },
-)
+CONTRACT = Contract(files=part_a, licence="cc-by-4.0", columns=columns(**masks(*BOXES)))

@@ -2,7 +2,7 @@
 
 import gzip
 
-from cases.contract import FLAG, FLOAT, INT, MASK, PHOTOGRAPH, TEXT, Contract
+from cases.contract import Contract, columns, masks
 from cases.pictures import photograph, rectangle
 from helpers import encode, pixels, tarred
 
@@ -29,18 +29,5 @@ def tars(files):
 
 
 CONTRACT = Contract(
-    files=unpacked,
-    licence="other",
-    columns={
-        "image_id": TEXT,
-        "image": PHOTOGRAPH,
-        "vessel_mask": MASK,
-        "second_vessel_mask": MASK,
-        "has_vessel_mask": FLAG,
-        "has_second_vessel_mask": FLAG,
-        "width": INT,
-        "height": INT,
-        "vessel_fraction": FLOAT,
-        "second_vessel_fraction": FLOAT,
-    },
+    files=unpacked, licence="other", columns=columns(**masks("vessel", "second_vessel"))
 )

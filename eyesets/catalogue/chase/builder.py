@@ -1,10 +1,9 @@
 """The `datasets` builder for CHASE_DB1. The card beside this file describes the data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import ClassVar
 
 import eyesets.builder as eb
-from eyesets.catalogue.chase._sample import draw_sample
 
 __all__ = ["Chase"]
 
@@ -64,7 +63,3 @@ class Chase(eb.FundusBuilder):
                     masks={"vessel_mask": first, "second_vessel_mask": second},
                     values={"patient_id": child, "eye": eye},
                 )
-
-    @classmethod
-    def draw_sample(cls) -> Iterable[tuple[str, bytes]]:
-        return draw_sample()

@@ -1,10 +1,9 @@
 """The `datasets` builder for DRIVE. The card beside this file describes the data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import ClassVar
 
 import eyesets.builder as eb
-from eyesets.catalogue.drive._sample import draw_sample
 
 __all__ = ["Drive"]
 
@@ -75,7 +74,3 @@ class Drive(eb.FundusBuilder):
                             "fov_mask": files.partner(photograph, f"{{number}}_{split}_mask.*"),
                         },
                     )
-
-    @classmethod
-    def draw_sample(cls) -> Iterable[tuple[str, bytes]]:
-        return draw_sample()

@@ -1,10 +1,9 @@
 """The `datasets` builder for HRF. The card beside this file describes the data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import ClassVar
 
 import eyesets.builder as eb
-from eyesets.catalogue.hrf._sample import draw_sample
 
 __all__ = ["Hrf"]
 
@@ -76,7 +75,3 @@ class Hrf(eb.FundusBuilder):
                     },
                     values={"diagnosis_label": _DIAGNOSES[kind]},
                 )
-
-    @classmethod
-    def draw_sample(cls) -> Iterable[tuple[str, bytes]]:
-        return draw_sample()

@@ -1,10 +1,9 @@
 """The `datasets` builder for IDRiD's parts B and C. The card beside this file describes them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import ClassVar
 
 import eyesets.builder as eb
-from eyesets.catalogue.idrid._sample import draw_sample
 
 __all__ = ["Idrid"]
 
@@ -104,7 +103,3 @@ class Idrid(eb.FundusBuilder):
                             "fovea": (fovea["X- Coordinate"], fovea["Y - Coordinate"]),
                         },
                     )
-
-    @classmethod
-    def draw_sample(cls) -> Iterable[tuple[str, bytes]]:
-        return draw_sample()

@@ -1,11 +1,10 @@
 """The `datasets` builder for IDRiD's part A. The card beside this file describes the data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import ClassVar
 
 import eyesets.builder as eb
 from eyesets.catalogue.idrid.builder import Idrid
-from eyesets.catalogue.idrid_lesions._sample import draw_sample
 
 __all__ = ["IdridLesions"]
 
@@ -70,7 +69,3 @@ class IdridLesions(eb.FundusBuilder):
                     },
                     absent=list(_LESIONS),
                 )
-
-    @classmethod
-    def draw_sample(cls) -> Iterable[tuple[str, bytes]]:
-        return draw_sample()

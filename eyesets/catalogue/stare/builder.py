@@ -1,10 +1,9 @@
 """The `datasets` builder for STARE. The card beside this file describes the data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import ClassVar
 
 import eyesets.builder as eb
-from eyesets.catalogue.stare._sample import draw_sample
 
 __all__ = ["Stare"]
 
@@ -73,7 +72,3 @@ class Stare(eb.FundusBuilder):
                         "second_vessel_mask": files.partner(photograph, "im{number}.vk.*"),
                     },
                 )
-
-    @classmethod
-    def draw_sample(cls) -> Iterable[tuple[str, bytes]]:
-        return draw_sample()
