@@ -53,10 +53,14 @@ nav:
           - GAMMA: gamma/README.md
           - REFUGE: refuge/README.md
           - CHASE_DB1: eyesets/catalogue/chase/README.md
+          - Drishti-GS: eyesets/catalogue/drishti/README.md
           - DRIVE: eyesets/catalogue/drive/README.md
           - HRF: eyesets/catalogue/hrf/README.md
           - IDRiD: eyesets/catalogue/idrid/README.md
           - IDRiD's lesions: eyesets/catalogue/idrid_lesions/README.md
+          - LES-AV: eyesets/catalogue/les_av/README.md
+          - PAPILA: eyesets/catalogue/papila/README.md
+          - RITE: eyesets/catalogue/rite/README.md
           - STARE: eyesets/catalogue/stare/README.md
   - Bring your own data: [docs/own-data.md, docs/dataset-toml.md]
   - Check a build: [docs/check.md, docs/report.md]

@@ -84,7 +84,8 @@ class Eye:
         """
         random, radius = Random(f"{seed} layout"), 0.48 * min(size)
         x, y = (length / 2 + random.uniform(-0.06, 0.06) * radius for length in size)
-        to_disc = radius * (0.68 if (side or random.choice("LR")) == "R" else -0.68)
+        is_right = side == "R" if side else random.random() < 0.5
+        to_disc = radius * (0.68 if is_right else -0.68)
         disc_x = x if on_disc else x + to_disc
         disc, fovea = (disc_x, y - 0.03 * radius), (disc_x - to_disc, y + 0.03 * radius)
         return cls(seed, size, radius, disc, fovea, calibre=radius / 600)
@@ -306,11 +307,12 @@ def write_zip(path: Path, files: Iterable[tuple[str, bytes]]) -> Path:
     return path
 
 
-def workbook(rows: Iterable[Sequence[object]]) -> bytes:
+def workbook(rows: Iterable[Sequence[object]], worksheet: str = "Sheet") -> bytes:
     """Make an Excel workbook with one sheet. Its dates are fixed, so its bytes never vary.
 
     Args:
         rows: The rows of the sheet, starting with the header.
+        worksheet: The name of the sheet.
 
     Returns:
         The bytes of an `.xlsx` file.
@@ -328,6 +330,7 @@ def workbook(rows: Iterable[Sequence[object]]) -> bytes:
 
     book = Workbook()
     book.properties.created = book.properties.modified = datetime(*_DATE)
+    book.worksheets[0].title = worksheet
     for row in rows:
         book.worksheets[0].append(list(row))
     dated, undated = io.BytesIO(), io.BytesIO()

@@ -34,11 +34,14 @@ PUBLIC = Path(os.environ.get("EYESETS_PUBLIC", "nowhere")).absolute()
     stare/        stare-images/, labels-ah/, labels-vk/, with 20 PPM files each, not gzipped
     hrf/          images/, manual1/, mask/
     idrid/        "A. Segmentation/", "B. Disease Grading/", "C. Localization/"
+    rite/AV_groundTruth/      training/ and test/, each with images/, av/, vessel/
+    les-av/LES-AV/            images/, arteries/, veins/, Data.xlsx and the rest of the archive
+    drishti/Drishti-GS1_files/   Training/ with Images/ and GT/; Test/ with Images/ and Test_GT/
     predictions/DRIVE/DRIU/   DRIU's 20 published vessel maps, 01_test.png to 20_test.png
     predictions/DRIVE/HED/    HED's, likewise
     idrid_copies.csv          a, b: pairs of copies, like seg/train/IDRiD_01, gra/train/IDRiD_102
 
-Five more sheets hold the expected values, with a row for each photograph. Each has the columns id,
+Eight more sheets hold the expected values, with a row for each photograph. Each has the columns id,
 split, file and sha256, and those below. A column that ends in _px is a mask's area in pixels.
 
     chase.csv     child, eye, ho1_px, ho2_px
@@ -47,6 +50,9 @@ split, file and sha256, and those below. A column that ends in _px is a mask's a
     hrf.csv       label, vessel_px, fov_px
     idrid.csv     part (segmentation or grading), MA_px, HE_px, EX_px, SE_px, OD_px, dr_grade,
                   dme_risk, od_x, od_y, fovea_x, fovea_y
+    rite.csv      artery_px, vein_px, vessel_px
+    les-av.csv    diagnosis, eye, artery_px, vein_px, vessel_px, fov_px; it has no split
+    drishti.csv   glaucoma, disc_ge3_px, cup_ge3_px, vcdr_ge3; ge3 is at least three votes
 """
 needs_public = pytest.mark.skipif(
     not PUBLIC.is_dir(), reason="Name the datasets' folder in EYESETS_PUBLIC"

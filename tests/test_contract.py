@@ -19,7 +19,7 @@ import pytest
 from huggingface_hub import DatasetCard
 
 import eyesets
-from cases.contract import NAMES, builder_class, contract
+from cases.contract import NAMES, assert_described_alike, builder_class, contract
 from cases.pictures import photograph
 from helpers import (
     CHECKOUT,
@@ -78,6 +78,11 @@ def test_plain_loading_gives_the_declared_columns(name, source, format):
         assert next(iter(first))["image"].mode == "RGB"
     assert loaded(name, streaming=True) == loaded(name) == stored(eyesets.load(name))
     assert json.loads(cli("verify", name, "--json").out)["ok"]
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if contract(name).description])
+def test_a_description_gives_the_same_masks_and_labels(name, source):
+    assert_described_alike(name, source, eyesets.build(name, source, partial=True))
 
 
 @each_form

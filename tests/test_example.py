@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from helpers import CHECKOUT, command, python, write, write_tree
-from manual import blocks, saved_files
+from manual import saved_files
 
 PAGE = CHECKOUT / "docs/add-a-dataset.md"
 USE = """
@@ -32,11 +32,9 @@ def clone(monkeypatch):
     for name in (".gitignore", "pyproject.toml", "README.md"):
         shutil.copy(CHECKOUT / name, name)
     files = saved_files(PAGE)
-    (method,) = [text for _, text in blocks(PAGE) if "@classmethod" in text]
     (entry_point,) = re.findall(r'`lesions = "(.*)"`', PAGE.read_text(encoding="utf-8"))
-    sample = "from eyesets.catalogue.lesions._sample import draw_sample\n"
     files |= {
-        "eyesets/catalogue/lesions/builder.py": sample + files["lesions_builder.py"] + method,
+        "eyesets/catalogue/lesions/builder.py": files["lesions_builder.py"],
         "eyesets/catalogue/lesions/__init__.py": "",
         "lesions-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: lesions\nVersion: 1",
         "lesions-1.dist-info/entry_points.txt": f"[eyesets.datasets]\nlesions = {entry_point}",
@@ -52,7 +50,7 @@ def test_it_keeps_the_contract(clone, monkeypatch):
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     python("scripts/refresh_cards.py")
     said = python("-m", "pytest", "-q", "tests/test_contract.py", "-k", "lesions and not idrid").out
-    assert int(re.search(r"(\d+) passed", said)[1]) > 14
+    assert int(re.search(r"(\d+) passed", said)[1]) == 6
 
 
 def test_it_works_in_every_command(clone, hub):

@@ -42,13 +42,17 @@ def test_the_list_command_describes_every_dataset():
     listed = json.loads(cli("list", "--json").out)
     assert {name: (item["photographs"], item["can_download"]) for name, item in listed.items()} == {
         "chase": (28, True),
+        "drishti": (101, False),
         "drive": (40, False),
         "gamma": (300, False),
         "hrf": (45, True),
         "idrid": (516, False),
         "idrid-lesions": (81, False),
+        "les-av": (22, True),
         "palm": (1200, True),
+        "papila": (488, True),
         "refuge": (1200, False),
+        "rite": (40, False),
         "stare": (20, True),
     }
     assert cli("list").out == f"{eyesets.available()}\n"

@@ -8,6 +8,8 @@ from importlib.metadata import entry_points
 
 from datasets import Image, Value
 
+from helpers import cli, loaded, write
+
 NAMES = sorted(entry_points(group="eyesets.datasets").names)
 
 TEXT, FLAG, INT, FLOAT = (Value(dtype) for dtype in ("string", "bool", "int32", "float32"))
@@ -47,3 +49,16 @@ def _sample(name):
 def contract(name):
     found = import_module(f"cases.{name.replace('-', '_')}").CONTRACT
     return replace(found, files=found.files or (lambda: dict(_sample(name))))
+
+
+def assert_described_alike(name, source, build):
+    """Assert that the contract's description gives the masks, labels and splits of a build."""
+    toml = write("described.toml", contract(name).description.encode())
+    assert cli("build", "custom", source, "--description", toml, "--out", "described").err == ""
+    same = [c for c in contract(name).columns if c.endswith(("_mask", "_label", "vcdr"))]
+    same += ["split"] * ("{split}" in contract(name).description)
+
+    def values(folder):
+        return [[row[column] for column in same] for _, row in sorted(loaded(folder).items())]
+
+    assert values("described") == values(build)

@@ -1,4 +1,4 @@
-"""Whole copies of six public datasets give their recorded values and their published scores.
+"""Whole copies of nine public datasets give their recorded values and their published scores.
 
 EYESETS_PUBLIC names their folder. `helpers.PUBLIC` shows its layout.
 """
@@ -14,6 +14,7 @@ from PIL import Image
 from scipy import ndimage
 
 import eyesets
+from cases.contract import assert_described_alike
 from helpers import PUBLIC, cli, loaded, needs_public, pixels, write
 
 pytestmark = [pytest.mark.real, needs_public]
@@ -29,17 +30,40 @@ MASKS = {
     },
     "stare": {"vessel": ("ah", "{id}.ah.ppm"), "second_vessel": ("vk", "{id}.vk.ppm")},
     "hrf": {"vessel": ("vessel", "{id}.tif"), "fov": ("fov", "{id}_mask.tif")},
+    "rite": {"vessel": ("vessel", "vessel/{id}.png")},
+    "les-av": {
+        "artery": ("artery", "arteries/{id}.png"),
+        "vein": ("vein", "veins/{id}.png"),
+        "vessel": ("vessel", "vessel-segmentations/{id}.png"),
+        "fov": ("fov", "{id}_mask.gif"),
+    },
+    "drishti": {
+        "disc": ("disc_ge3", "{id}_ODsegSoftmap.png"),
+        "cup": ("cup_ge3", "{id}_cupsegSoftmap.png"),
+    },
     "idrid": {},
     "idrid-lesions": {m: (c, f"{{id}}_{c}.tif") for m, c in (LESIONS | {"disc": "OD"}).items()},
 }
 VALUES = {
     "chase": {"patient_id": "child", "eye": "eye"},
     "hrf": {"diagnosis_label": "label"},
+    "les-av": {"diagnosis_label": "diagnosis", "eye": "eye"},
+    "drishti": {"glaucoma_label": "glaucoma"},
     "idrid": {"dr_grade": "dr_grade", "dme_grade": "dme_risk", "disc_x": "od_x", "disc_y": "od_y"}
     | {"fovea_x": "fovea_x", "fovea_y": "fovea_y"},
 }
-DIAGNOSES = {"healthy": "0", "glaucoma": "1", "diabetic_retinopathy": "2"}
+STORED_AS = {"healthy": "0", "glaucoma": "1", "diabetic_retinopathy": "2", "N": "0", "G": "1"}
+STORED_AS |= {"normal": "0", "NTG": "1", "POAG": "2", "OD": "R", "OS": "L"}
 PARTS = {"idrid": "grading", "idrid-lesions": "segmentation"}
+
+
+def source_of(name):
+    return PUBLIC / name.removesuffix("-lesions")
+
+
+def records_of(name):
+    with source_of(name).with_suffix(".csv").open(encoding="utf-8") as file:
+        return [record for record in DictReader(file) if record.get("part") == PARTS.get(name)]
 
 
 @pytest.fixture
@@ -49,7 +73,7 @@ def build(tmp_path_factory):
     def build(name):
         folder = tmp_path_factory.getbasetemp() / "public" / name
         if not folder.exists():
-            said = cli("build", name, PUBLIC / name.partition("-")[0], "--out", folder)
+            said = cli("build", name, source_of(name), "--out", folder)
             assert (said.err, "This is the published data" in said.out) == ("", True)
         return folder
 
@@ -58,13 +82,11 @@ def build(tmp_path_factory):
 
 @pytest.mark.parametrize("name", MASKS)
 def test_every_hash_label_point_and_mask_equals_the_record(build, name):
-    rows, source = loaded(build(name)), PUBLIC / name.partition("-")[0]
-    files = {path.name: path for path in source.rglob("*")}
-    with source.with_suffix(".csv").open(encoding="utf-8") as file:
-        records = [record for record in DictReader(file) if record.get("part") == PARTS.get(name)]
+    rows, records, paths = loaded(build(name)), records_of(name), source_of(name).rglob("*")
+    files = {key: path for path in paths for key in (path.name, f"{path.parent.name}/{path.name}")}
     assert len(rows) == len(records)
     for record in records:
-        id, split = Path(record["file"]).stem, record["split"].replace("training", "train")
+        id, split = Path(record["file"]).stem, record.get("split", "train").removesuffix("ing")
         row = rows[f"{split}_{id}" if name == "idrid" else id]
         assert split in (row["split"], "all")
         if name == "stare":
@@ -72,7 +94,7 @@ def test_every_hash_label_point_and_mask_equals_the_record(build, name):
         else:
             assert hashlib.sha256(row["image"]).hexdigest() == record["sha256"]
         for column, header in VALUES.get(name, {}).items():
-            assert str(row[column]).removesuffix(".0") == DIAGNOSES.get(
+            assert str(row[column]).removesuffix(".0") == STORED_AS.get(
                 record[header], record[header]
             )
         for mask, (header, pattern) in MASKS[name].items():
@@ -80,8 +102,49 @@ def test_every_hash_label_point_and_mask_equals_the_record(build, name):
                 assert row[f"has_{mask}_mask"] is (False if mask in LESIONS else None)
                 continue
             red = np.asarray(Image.open(files[pattern.format(id=id)]).convert("RGB").getchannel(0))
-            assert np.array_equal(pixels(row[f"{mask}_mask"]) == 255, red > 127), (id, mask)
-            assert np.count_nonzero(red > 127) == int(record[f"{header}_px"])
+            inside = red > (190 if name == "drishti" else 127)
+            assert np.array_equal(pixels(row[f"{mask}_mask"]) == 255, inside), (id, mask)
+            assert np.count_nonzero(inside) == int(record[f"{header}_px"])
+
+
+def test_rites_arteries_and_veins_are_their_colour_and_the_crossings(build):
+    rows = loaded(build("rite"))
+    for record in records_of("rite"):
+        file = PUBLIC / "rite" / record["file"].replace("images", "av").replace(".tif", ".png")
+        colours = np.asarray(Image.open(file).convert("RGB"))
+        for mask, colour in (("artery", (255, 0, 0)), ("vein", (0, 0, 255))):
+            inside = (colours == colour).all(axis=2) | (colours == (0, 255, 0)).all(axis=2)
+            assert np.array_equal(pixels(rows[file.stem][f"{mask}_mask"]) == 255, inside)
+            assert np.count_nonzero(inside) == int(record[f"{mask}_px"])
+
+
+def test_drishtis_ratios_are_those_of_the_tallest_columns_and_near_the_record(build):
+    rows = loaded(build("drishti"))
+    for record in records_of("drishti"):
+        row = rows[record["id"]]
+        cup, disc = (pixels(row[mask]) > 0 for mask in ("cup_mask", "disc_mask"))
+        assert row["vcdr"] == pytest.approx(cup.sum(axis=0).max() / disc.sum(axis=0).max())
+        # The record measures each height from the mask's top row to its bottom row.
+        by_rows = cup.any(axis=1).sum() / disc.any(axis=1).sum()
+        assert by_rows == pytest.approx(float(record["vcdr_ge3"]), abs=0.0001)
+        assert row["vcdr"] == pytest.approx(by_rows, abs=0.0145)
+
+
+@pytest.mark.parametrize("name", ["rite", "les-av", "drishti"])
+def test_a_description_gives_the_same_masks_and_labels(build, name):
+    assert_described_alike(name, source_of(name), build(name))
+
+
+def test_les_av_needs_no_flag_without_its_workbook():
+    shutil.copytree(source_of("les-av"), "copy", ignore=shutil.ignore_patterns("*.xlsx"))
+    said = cli("build", "les-av", "copy")
+    assert (said.err, "The masks of train match" in said.out) == ("", True)
+
+
+@pytest.mark.parametrize("name", ["rite", "les-av", "drishti"])
+def test_a_zip_is_the_published_data_too(name):
+    said = cli("build", name, shutil.make_archive("download", "zip", source_of(name)))
+    assert (said.err, "This is the published data" in said.out) == ("", True)
 
 
 @pytest.mark.parametrize(

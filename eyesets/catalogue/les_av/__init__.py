@@ -1,0 +1,1 @@
+"""LES-AV: arteries, veins and glaucoma. The public part is `builder.LesAv`."""

@@ -1,0 +1,1 @@
+"""RITE: arteries and veins on the photographs of DRIVE. The public part is `builder.Rite`."""
