@@ -14,6 +14,7 @@ import eyesets
 from cases.clinic import DISC, numbered, png
 from cases.contract import NAMES, contract
 from cases.hospital import hospital
+from cases.recipes import recipes
 from cases.screening import eyes, risks, source, split
 from helpers import CHECKOUT, PUBLIC, cli, csv, needs_public, python, write, write_tree, zipped
 from manual import blocks, follow, missing_libraries, saved_files
@@ -49,6 +50,8 @@ def lay_out_inputs(page, screening):
         case "dataset-toml.md":
             files = contract("drive").files().items()
             write_tree("study", {name.removeprefix("DRIVE/"): data for name, data in files})
+        case "recipes.md":
+            write_tree(".", recipes())
         case "compare.md" | "metrics.md":
             shutil.copytree(screening, "clinic")
             for model, name in product(("resnet", "vit"), ("validation", "test")):

@@ -57,4 +57,4 @@ def _sides_in(header: str) -> Iterator[tuple[str, str]]:
 
 def without_fields(template: str) -> str:
     """Return `IOP` for `{eye} IOP` or for `IOP ({eye})`."""
-    return " ".join(re.sub(r"[(\[]?\{\w+\}[)\]]?[ _-]*", "", template).split()).strip(" _-:")
+    return re.sub(r"[(\[]?\{\w+\}[)\]]?[ _:-]*", "", template).strip(" _-:")
