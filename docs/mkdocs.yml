@@ -62,7 +62,7 @@ nav:
           - PAPILA: eyesets/catalogue/papila/README.md
           - RITE: eyesets/catalogue/rite/README.md
           - STARE: eyesets/catalogue/stare/README.md
-  - Bring your own data: [docs/own-data.md, docs/dataset-toml.md]
+  - Bring your own data: [docs/own-data.md, docs/recipes.md, docs/dataset-toml.md]
   - Check a build: [docs/check.md, docs/report.md]
   - Train: [docs/load.md, docs/resize.md, docs/train.md, docs/export.md]
   - Score: [docs/score.md, docs/compare.md, docs/metrics.md]
