@@ -19,7 +19,7 @@ LINKED = (
     "docs/report.jpg",
     "docs/streaming.ipynb",
     "docs/train.py",
-    "eyesets/catalogue/chase/builder.py",
+    "eyesets/catalogue/*/builder.py",
     "palm/builder.py",
     "gamma/builder.py",
     "refuge/builder.py",
