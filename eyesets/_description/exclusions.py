@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from functools import partial
 
+from eyesets._description.eyes import require_for_each_eye
 from eyesets._description.patients import patient_header
 from eyesets._description.table import EYE_FIELD, SIDE, Gap, Table
 from eyesets._errors import refusal
@@ -24,7 +25,7 @@ def exclude(table: Table, orphans: list[Record]) -> list[Record]:
     """
     patient, everyone, all_orphans = patient_header(table), table.entries, orphans
     for name, values in table.description.exclude.items():
-        header = table.require(name, f"exclude.{toml_key(name)}")
+        header = require_for_each_eye(table, name, f"exclude.{toml_key(name)}")
         title = table.title(header)
         is_a_patient = header in {patient, "(PatientID)"} - {"{id}"} or says_patient(title)
         key: Callable[[str], str] = patient_key if is_a_patient else value_key

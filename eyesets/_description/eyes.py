@@ -10,11 +10,9 @@ from eyesets._description.table import EYE_FIELD, SIDE, Entry, Table
 from eyesets._errors import EyesetsError, Problem, refusal
 from eyesets._plan.case_files import unknown_eye
 from eyesets._sheets.cells import side_of, word
-from eyesets._sheets.fields import EYE, eye_in, headers_of_eyes
+from eyesets._sheets.fields import EYE, SAYS_EYE, eye_in, headers_of_eyes
 from eyesets._sheets.records import is_among
 from eyesets._text import quoted, toml_line
-
-_SAYS_EYE = ("eye", "side", "laterality", "eyeside")
 
 
 def check_sides(table: Table) -> None:
@@ -22,15 +20,19 @@ def check_sides(table: Table) -> None:
     for entry in table.entries:
         if (text := entry.own_cells.get(EYE_FIELD)) and not side_of(text):
             entry.problems.append(Problem(*unknown_eye(entry.photograph, text)))
-    _refuse_other_sides(table, EYE_FIELD, [h for h in table.headers if word(h) in _SAYS_EYE])
-    # A patient's row holds for both eyes, so its column of sides may be the dominant eye.
-    others = (h for h in table.headers if h not in table.of_patients or word(h) in _SAYS_EYE)
-    _refuse_other_sides(table, SIDE, [*others, *table.fields])
+    own = [header for header in table.headers if header not in table.of_patients]
+    _refuse_other_sides(table, EYE_FIELD, [header for header in own if word(header) in SAYS_EYE])
+    _refuse_other_sides(table, SIDE, [*own, *table.fields])
+    # A row with a column for each eye is surely about both, whatever its dominant eye is.
+    shared, source = table.of_patients, table.source_of_field(EYE) if table.of_patients else None
+    if source and not any(_pair_of(header, shared) for header in shared):
+        for header in (h for h in shared if not is_among(h, table.description.keep)):
+            _refuse_other_sides(table, source, [header])
 
 
 def _refuse_other_sides(table: Table, source: str, headers: Collection[str]) -> None:
     """Of several columns of sides, such as a dominant eye, the one that fits best is the eye's."""
-    stated = {e: side for e in table.entries if (side := side_of(e.own_cells.get(source, "")))}
+    stated = {e: side for e in table.entries if headers and (side := side_of(e.cell(source).text))}
     differing: dict[str, list[Entry]] = {}
     for header in headers:
         cells = ((entry, entry.cell(header)) for entry in stated)
@@ -39,16 +41,28 @@ def _refuse_other_sides(table: Table, source: str, headers: Collection[str]) -> 
         if are_sides and not table.description.drops(table.title(header)):
             differing[header] = [e for e, side in said.items() if side and side != stated[e]]
     header = min(differing, key=lambda header: len(differing[header]), default="")
-    remedy = "Check that the row names the right file, and correct the row or the file."
+    remedy = (
+        "Check that the row names the right file, and correct the row or the file. If that column "
+        "is not about the photograph's eye, list it under `drop` in dataset.toml."
+    )
     if header in table.of_patients:
-        remedy = f"If each row is about one eye, add {toml_line(EYE, header)} to `match`."
-    for entry in differing.get(header, ()):
-        entry.refuse(
-            header,
-            f"{entry.cell(header)}, but {entry.photograph} is of the other eye.",
-            f"{remedy} If that column is not about the photograph's eye, list it under `drop` in "
-            "dataset.toml.",
+        remedy = (
+            f"If a row is about one eye, add {toml_line(EYE, header)} to `match`. If it is about "
+            "both, list that column under `keep` or `drop` in dataset.toml."
         )
+    for entry in (entry for entry in differing.get(header, ()) if not entry.problems):
+        cause = f"{entry.cell(header)}, but {entry.photograph} is of the other eye."
+        entry.refuse(header, cause, remedy)
+
+
+def _pair_of(header: str, headers: Collection[str]) -> tuple[str, list[str]] | None:
+    """Return the header with `{eye}` and both eyes' headers, if this is one of such a pair."""
+    with suppress(EyesetsError):  # If several could be the other eye's, there is no pair.
+        if (found := eye_in(header, headers)) and len(
+            pair := headers_of_eyes(found[1], headers)
+        ) > 1:
+            return found[1], list(pair.values())
+    return None
 
 
 def side_column(table: Table, source: str, taken: Collection[str]) -> Column:
@@ -68,15 +82,14 @@ def side_column(table: Table, source: str, taken: Collection[str]) -> Column:
 
 def join_columns_of_eyes(table: Table) -> None:
     """Make one column of each pair such as `Left IOP` and `Right IOP` in a patient's row."""
-    named = [*table.description.keep, *table.description.drop]
-    for header in [header for header in table.unread if header in table.of_patients]:
-        with suppress(EyesetsError):  # The columns then stay apart, under their own headers.
-            if found := eye_in(header, table.of_patients):
-                pair = headers_of_eyes(found[1], table.of_patients).values()
-                if len(pair) > 1 and all(
-                    h in table.unread and not is_among(h, named) for h in pair
-                ):
-                    table.find(found[1])
+    named, shared = [*table.description.keep, *table.description.drop], table.of_patients
+    source = table.source_of_field(EYE) if shared else None
+    if not (source and all(side_of(e.cell(source).text) or e.problems for e in table.entries)):
+        return
+    for template, pair in filter(None, (_pair_of(header, shared) for header in shared)):
+        if all(header in table.unread and not is_among(header, named) for header in pair):
+            with suppress(EyesetsError):  # The columns then stay apart, under their own headers.
+                table.find(template)
 
 
 def require_for_each_eye(table: Table, name: str, key: str) -> str:
@@ -86,7 +99,7 @@ def require_for_each_eye(table: Table, name: str, key: str) -> str:
         return header
     if not (found := eye_in(header, table.of_patients)):
         return header
-    (side, template), source = found, table.find(EYE)
+    (side, template), source = found, table.source_of_field(EYE)
     rows = {entry: id(row) for entry in table.entries if (row := entry.row_with(header))}
     sharing = Counter(rows.values())
     for entry, shared in rows.items():

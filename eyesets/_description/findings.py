@@ -43,7 +43,9 @@ def read_findings(
             f"{origin} is empty for {counted(empty, 'photograph')}, whose label is unknown. If an "
             f'empty cell means no finding, write missing = "negative" under {heading}.'
         )
-    told = (cell for cell in cells.values() if not (cell.is_empty or NO_ANSWER.match(cell.text)))
+    told = (
+        cell for cell in cells.values() if not (cell.is_empty or NO_ANSWER.fullmatch(cell.text))
+    )
     there = Counter(item for cell in told for item in set(cell.items))
     others = there.keys() - map(item_key, keys.contains)
     for item in (item for item in keys.contains if item_key(item) not in there):

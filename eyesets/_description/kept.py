@@ -34,7 +34,7 @@ def kept_column(
     elif header in table.templates:
         column = replace(column, meaning="As in the sheet, for this photograph")
     elif header in table.of_patients:
-        column = replace(column, meaning="As in the patient's row, which holds for both eyes")
+        column = replace(column, meaning="As in the patient's row")
     table.note(column.name, table.source_of(header), [header])
     table.titles[column.name] = table.telling_title(header)
     for entry in table.entries:

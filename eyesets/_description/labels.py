@@ -60,7 +60,8 @@ def _second_label(table: Table, name: str, header: str, first: LabelTable, of: C
     if not (listed.classes or listed.contains):
         are_words = of.dtype == "class" and not first.names
         classes = [[text if are_words else str(number)] for number, text in enumerate(of.classes)]
-        unknown += (c.text for c in table.cells(header).values() if NO_ANSWER.match(plain(c.text)))
+        texts = (cell.text for cell in table.cells(header).values())
+        unknown += (text for text in texts if NO_ANSWER.fullmatch(plain(text)))
     if (2 if listed.contains else len(classes)) != len(of.classes):
         cause = f": [labels.{name}] does not have the {len(of.classes)} classes of `{of.name}`."
         remedy = f"List the same number of `classes` under both labels: {listing(of.classes)}."

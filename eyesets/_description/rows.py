@@ -39,17 +39,18 @@ def join_rows(table: Table) -> tuple[list[Record], set[Entry]]:
     for name, keys in table.description.sheets.items():
         # An earlier table's column can be matched too, so these are found before this one is read.
         sources = {f.lower(): table.require(f, f"{name}.match") for f in by_fields(keys.match)}
-        pattern = f"{name}.files"
+        pattern, eye = f"{name}.files", table.source_of_field(EYE) if sources else None
         sheets = {file: _sheet(table, file, keys, spellings) for file in files.find(pattern)}
         _note_matches(table, sheets.values(), sources)
         headers = _headers_of_fields(table)
         for entry in table.entries:
-            values = {field: entry.cell(header).text for field, header in sources.items()}
+            values = {**entry.file.fields, EYE: entry.cell(eye).text if eye else ""}
+            values |= {field: entry.cell(header).text for field, header in sources.items()}
             for file in files._partners(entry.file.fields, pattern):
                 served.add(entry)
                 said, sheet = partial(_said, headers, file.fields), sheets[file]
                 for record in (
-                    sheet.records_matching(values)
+                    files._matching(entry.file, sheet, values)
                     if sheet.match
                     else files._records(entry.file, sheet, file.fields, pattern, said)
                 ):
@@ -65,7 +66,7 @@ def _sheet(table: Table, file: File, keys: SheetTable, spellings: dict[str, str]
     sheet = Sheet(member, records, match={f.lower(): header for f, header in keys.match.items()})
     is_for_one_eye = not {"id", EYE}.isdisjoint([*sheet.match, *file.fields])
     for record in records:
-        if record.side or (sheet.match and not is_for_one_eye):
+        if record.side or (sheet.match and not (is_for_one_eye or sheet.side_of(record))):
             table.of_patients |= dict.fromkeys(record.cells)
     return sheet
 
@@ -174,6 +175,7 @@ def _add_row(table: Table, entry: Entry, record: Record, fields: Mapping[str, st
         if field_key(name, entry.own_cells.setdefault(header, value)) != field_key(name, value):
             cause = f"has rows whose field {header} differs, such as {record.where}."
             remedy = "Keep one row, or replace that field with * in `sheet.files`."
+            remedy = "Name it for only one eye." if record.side else remedy
             entry.problems.append(Problem("rows-differ", str(entry.photograph), cause, remedy))
 
 

@@ -20,7 +20,7 @@ from eyesets._plan.plan import PatientSource
 from eyesets._plan.sheets import field_key
 from eyesets._schema.plan_table import Origin
 from eyesets._sheets.cells import Cell
-from eyesets._sheets.fields import FIELD, header_with
+from eyesets._sheets.fields import EYE, FIELD, SAYS_EYE, header_with
 from eyesets._sheets.records import Record, header_for
 from eyesets._sources.member import Member
 from eyesets._text import listing, nearest, printable, quoted
@@ -167,11 +167,15 @@ class Table:
         tag = next((header for header in self.own if header == f"({name})"), None)
         return column if column == name else field or column or tag
 
+    def source_of_field(self, name: str) -> str | None:
+        """As `find`, but a column such as `Laterality` also gives the field `{eye}`."""
+        return next(filter(None, map(self.find, SAYS_EYE if name.lower() == EYE else [name])), None)
+
     def _joined(self, template: str) -> str | None:
         """Return the column in which each entry has the cell that a header with fields gives it."""
         if known := [key for key, found in self.templates.items() if found.text == template]:
             return known[0]
-        sources = {name.lower(): self.find(name) for name in FIELD.findall(template)}
+        sources = {name.lower(): self.source_of_field(name) for name in FIELD.findall(template)}
         titles = [header for header in self.headers if header not in self.templates]
         titles += (header for header, found in self.templates.items() if header in found.headers)
 
@@ -187,6 +191,11 @@ class Table:
             return None
         for entry, header in chosen.items():
             row = next(filter(None, map(entry.row_with, parts)), None)
+            lacking = [n for n, source in sources.items() if entry.cell(source or "").is_empty]
+            if row and lacking and not entry.problems:
+                cause = f"has no value for {{{lacking[0]}}}, which {quoted(template)} needs."
+                remedy = "Give it one, by its path, its row or its DICOM tags."
+                entry.problems.append(Problem("no-field", str(entry.photograph), cause, remedy))
             if row and not (entry.row_with(header) or entry.problems):
                 there = next(filter(row.cells.__contains__, parts))
                 cause = (
@@ -222,7 +231,7 @@ class Table:
         cause += (
             "" if self.sheets else " No sheet is read. `sheet.files` in dataset.toml names one."
         )
-        for lacking in (f for f in FIELD.findall(name) if not self.find(f)):
+        for lacking in (f for f in FIELD.findall(name) if not self.source_of_field(f)):
             cause += f" The pattern of `photographs` has no field {{{lacking}}}."
         remedy = f"The columns are: {listing(map(quoted, there), 20) or 'none'}."
         raise refusal("no-column", place, cause + nearest(name, there), remedy)

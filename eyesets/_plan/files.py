@@ -315,7 +315,7 @@ class Files:
     ) -> list[Record]:
         """Return a photograph's rows in one sheet, whose path has these fields."""
         if sheet.match:
-            return sheet.records_matching({"id": photograph.stem, **photograph.fields})
+            return self._matching(photograph, sheet, {"id": photograph.stem, **photograph.fields})
         records = sheet.records_of(photograph, self._lookup(fields, photograph._pattern), said)
         for record in records:
             self._claim(photograph, id(record), record.where, "ambiguous-row", pattern)
@@ -323,6 +323,12 @@ class Files:
                 cause = f"has {photograph} under {quoted(record.id_header)}, the other eye."
                 problem = Problem("both-sides", record.where, cause, "Correct the row or the name.")
                 self._problems[photograph].append(problem)
+        return records
+
+    def _matching(self, photograph: File, sheet: Sheet, fields: Mapping[str, str]) -> list[Record]:
+        records = sheet.records_matching(fields)
+        for record in records:
+            self._problems[photograph] += sheet.contradictions(record, photograph, fields)
         return records
 
     def _claim(self, photograph: File, key: object, place: object, code: str, pattern: str) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
 from eyesets._plan.sheets import Header, Sheet, spellings
-from eyesets._sheets.cells import Cell, CellError, plain, word
-from eyesets._sheets.fields import EYE, FIELD, header_with
+from eyesets._sheets.cells import Cell, CellError, plain, side_of, word
+from eyesets._sheets.fields import EYE, FIELD, eye_in, header_with
 from eyesets._sheets.records import Record, header_for
 from eyesets._text import listing, quoted
 
@@ -155,10 +155,21 @@ class SheetRow:
                 cause = f"has no column {quoted(lacking[0])}; it has {there}."
                 raise refusal("no-column", record.grid, cause, "Restore that header.")
             cells = [_cell(record, title) for title in found if title]
+            if sheet and sheet.match and not (EYE in sheet.match or sheet.side_of(record)):
+                self._check_eye(record, cells)
             readings += [(cells, parse)] if cells else []
             if sheet and not self._needs_every_column:
                 sheet.gives[spellings(headers[0])[0]] |= not all(cell.is_empty for cell in cells)
         return SheetValue(tuple(readings))
+
+    def _check_eye(self, record: Record, cells: Sequence[Cell]) -> None:
+        own = side_of(self._fields.get(EYE, ""))
+        for cell in cells:
+            if own and (found := eye_in(cell.header, record.cells)) and found[0] != own:
+                raise UsageError(
+                    f"The column {quoted(cell.header)} is about one eye, but the builder reads it "
+                    f"for a photograph of the other. Read {quoted(found[1])}."
+                )
 
 
 def _header_in(record: Record, header: Header, fields: Mapping[str, str]) -> str | None:

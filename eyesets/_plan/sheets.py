@@ -10,16 +10,17 @@ from eyesets._plan.case_files import File
 from eyesets._plan.lookup import Lookup
 from eyesets._plan.names import split_named
 from eyesets._plan.releases import Ids
-from eyesets._sheets.cells import NO_SIDE, Cell, patient_key, side_of, value_key
-from eyesets._sheets.fields import EYE
+from eyesets._sheets.cells import NO_SIDE, Cell, patient_key, side_of, value_key, word
+from eyesets._sheets.fields import EYE, SAYS_EYE, side_named
 from eyesets._sheets.format import bare_name
 from eyesets._sheets.headers import is_called
 from eyesets._sheets.records import Record, header_for, read_records
 from eyesets._sources.member import Member
-from eyesets._text import counted, listing, quoted
+from eyesets._text import counted, listing, quoted, toml_line
 
 Header = str | tuple[str, ...]
 """A header, or the headers that one column may have, with the publisher's first."""
+_DAY = re.compile("([0-9]{4})[-_./]([0-9]{2})[-_./]([0-9]{2})")
 _Key = tuple[Member, tuple[str, ...], tuple[tuple[str, str], ...]]
 Said = Callable[[Record], Mapping[str, str]]
 """Returns the values that a row gives for the fields of the photographs' pattern."""
@@ -32,7 +33,8 @@ def spellings(header: Header) -> tuple[str, ...]:
 def field_key(name: str, text: str) -> str:
     """Return a key that all spellings of a field's value share, in a path or in a cell."""
     known = side_of(text) if name == EYE else split_named(text) if name == "split" else None
-    return known or patient_key(value_key(bare_name(text) if name == "id" else text))
+    text = value_key(bare_name(text) if name == "id" else text)
+    return known or patient_key("".join(day.groups()) if (day := _DAY.fullmatch(text)) else text)
 
 
 def naming_header(match: Mapping[str, str]) -> str:
@@ -89,8 +91,30 @@ class Sheet:
     def records_matching(self, fields: Mapping[str, str]) -> list[Record]:
         """Return the rows that agree with a photograph in each field of `match`."""
         records = self._matching.get(tuple(field_key(n, fields[n]) for n in self.match), [])
+        sides = "", side_of(fields.get(EYE, ""))
+        records = [record for record in records if self.side_of(record) in sides]
         self._asked_for.update(map(id, records))
         return records
+
+    def side_of(self, record: Record) -> str:
+        """Return the one eye that a row is about by the name of its worksheet or file, or ""."""
+        name = self.member.location.name
+        return "" if EYE in self.match else side_named(record.worksheet) or side_named(name)
+
+    def contradictions(
+        self, record: Record, photograph: File, fields: Mapping[str, str]
+    ) -> Iterator[Problem]:
+        """Yield a problem for each column that is named like a field, and differs from it."""
+        for header in record.cells:
+            name, cell = EYE if word(header) in SAYS_EYE else word(header), record.cell(header)
+            is_compared = name not in (*self.match, "id") and fields.get(name) and not cell.is_empty
+            if is_compared and field_key(name, cell.text) != field_key(name, fields[name]):
+                cause = f": {cell}, but the row would serve {photograph}."
+                remedy = (
+                    f"If a row is about one {name}, add {toml_line(name, header)} to `match`. "
+                    "Otherwise rename that column or the field."
+                )
+                yield Problem("other-field", record.where, cause, remedy)
 
     def records_of(self, photograph: File, among: Lookup, said: Said) -> list[Record]:
         if among not in self._rows:

@@ -14,9 +14,9 @@ from eyesets._text import quoted
 T = TypeVar("T")
 
 _NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "none", "null"})
-SIDE_WORDS = {"L": ("l", "left", "le", "os", "oi"), "R": ("r", "right", "re", "od")}
+SIDE_WORDS = {"L": ("l", "left", "le", "lt", "os", "oi"), "R": ("r", "right", "re", "rt", "od")}
 _SIDES = {word: side for side, words in SIDE_WORDS.items() for word in words}
-NO_SIDE = "which is no usual word for an eye: L, left, LE, OS or OI, and R, right, RE or OD"
+NO_SIDE = "which is no usual word for an eye: L, left, LE, Lt, OS or OI, and R, right, RE, Rt or OD"
 # `plain` has already turned the full-width and small forms into the first two.
 _BETWEEN_ITEMS = re.compile("[,;\u3001\u060c\u061b\u055d\u07f8\u1363\u1364\u1802\u1808\u2e41]")
 _MAYBE_BETWEEN_ITEMS = re.compile(r"[\r\n\t|/+&]")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
 from itertools import product
 
 from eyesets._errors import refusal
@@ -10,10 +11,12 @@ from eyesets._sheets.headers import is_called
 from eyesets._text import quoted
 
 EYE = "eye"
+SAYS_EYE = (EYE, "side", "laterality")
 FIELD = re.compile(r"\{(\w+)\}")
 _WORD = re.compile(r"(?:[A-Z]+(?![a-z])|[A-Z]?[a-z]+)(?P<eye>[ _-]?(?:eye|Eye|EYE)(?![a-z]))?")
+_GLUED_SIDE = re.compile("^O[DS]|O[DS]$", re.IGNORECASE)
 # The L of `mmol/L` and the Re of `Re-examined` are sides only if the other side has a header too.
-_PLAINLY_A_SIDE = re.compile("(?i:left|right|od|os)|LE|RE|OI")
+_PLAINLY_A_SIDE = re.compile("(?i:left|right|od|os)|LE|RE|OI|Lt|Rt")
 
 
 def header_with(
@@ -24,7 +27,7 @@ def header_with(
     choices = [[first]]
     for name, text in zip(map(str.lower, parts[::2]), parts[1::2], strict=True):
         value = fields.get(name, "")
-        words = SIDE_WORDS.get(side_of(value) or "", ()) if name == EYE else ()
+        words = SIDE_WORDS.get(side_of(value) or "", ())
         choices += [[*words, *(f"{side} eye" for side in words)] or [value] * bool(value), [text]]
     names = list(map("".join, product(*choices)))
     found = [header for header in headers if any(is_called(header, name) for name in names)]
@@ -44,17 +47,25 @@ def headers_of_eyes(template: str, headers: Collection[str]) -> dict[str, str]:
 def eye_in(header: str, headers: Collection[str]) -> tuple[str, str] | None:
     """Return the side that a header is about, and the header with `{eye}` in place of that side."""
     found = list(_sides_in(header))
-    paired = (item for item in found if len(set(headers_of_eyes(item[1], headers).values())) > 1)
+    glued = _sides_in(header, _GLUED_SIDE)
+    paired = (i for i in (*found, *glued) if len({*headers_of_eyes(i[1], headers).values()}) > 1)
     best = next(paired, None) or next((i for i in found if _PLAINLY_A_SIDE.match(i[0])), None)
     return best and (str(side_of(best[0])), best[1])
 
 
-def _sides_in(header: str) -> Iterator[tuple[str, str]]:
-    for match in _WORD.finditer(header):
+@lru_cache(maxsize=256)
+def side_named(name: str) -> str:
+    """Return the side in the name of a file or a worksheet, or "" if it has none or both."""
+    sides = {side_of(text) for text, _ in _sides_in(name) if _PLAINLY_A_SIDE.match(text)}
+    return side_of(name) or (str(sides.pop()) if len(sides) == 1 else "")
+
+
+def _sides_in(header: str, words: re.Pattern[str] = _WORD) -> Iterator[tuple[str, str]]:
+    for match in words.finditer(header):
         if side_of(match[0]):
             yield match[0], f"{header[: match.start()]}{{{EYE}}}{header[match.end() :]}"
 
 
 def without_fields(template: str) -> str:
     """Return `IOP` for `{eye} IOP` or for `IOP ({eye})`."""
-    return re.sub(r"[(\[]?\{\w+\}[)\]]?[ _:-]*", "", template).strip(" _-:")
+    return re.sub(r"[(\[]?\{\w+\}[)\]]?[ _.:-]*", "", template).strip(" _.-:")

@@ -1,10 +1,9 @@
 """Gives a grid exactly one row of headers, where its file has none or has two."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from eyesets._errors import refusal
 from eyesets._sheets.cells import side_of
@@ -61,28 +60,39 @@ def _headed(grid: Grid, headers: Sequence[str], first: int) -> Grid:
 def with_one_header(grid: Grid, line: int, index: int) -> tuple[Grid, int]:
     """Join two rows of headers. The id's header is at `line` and `index`. Return the new line too.
 
-    pandas writes the id's header on a row of its own, below the others. People write `Left` and
-    `Right` above two groups of the same headers.
+    pandas writes the id's header on a row of its own, below the others. People write the eyes in
+    one row, and what was measured in the other.
     """
     rows = [cells for _, cells in grid.lines[: line + 2]]
-    own, below = rows[line], rows[line + 1] if rows[line + 1 :] else []
+    above, own, below = rows[line - 1] if line else [], rows[line], [*rows, []][line + 1]
     lower, last = line, line
-    above = rows[line - 1] if line else []
     if sum(map(bool, own)) == 1 and any(above) and not cell_at(above, index):
         lower = line - 1
-    elif not cell_at(below, index) and any(map(side_of, own)) and _repeated(below):
+    elif not (cell_at(below, index) or any(map(str.isdecimal, below))) and (
+        _has_both_sides(own) or _has_both_sides(below)
+    ):
         lower = last = line + 1
-    upper = rows[lower - 1] if lower else []
-    titles, group, repeated = [], "", _repeated(rows[lower])
-    for place, (title, other) in enumerate(zip_longest(rows[lower], own, fillvalue="")):
-        group = cell_at(upper, place) or group
-        is_in_a_group = title in repeated and side_of(group)
-        titles.append(f"{group} {title}" if is_in_a_group else title or other)
+    titles = [title or other for title, other in zip_longest(rows[lower], own, fillvalue="")]
+    for group, places in _groups(grid, lower - 1, len(rows[lower])) if lower else ():
+        is_an_eye = side_of(group) and _has_both_sides(rows[lower - 1])
+        for place in places:
+            title = rows[lower][place]
+            if title and (is_an_eye or (side_of(title) and side_of(rows[lower][places[0]]))):
+                titles[place] = f"{group} {title}"
     if titles == own:
         return grid, line
     lines = [*grid.lines[:last], (grid.lines[last][0], titles), *grid.lines[last + 1 :]]
     return replace(grid, lines=lines), last
 
 
-def _repeated(cells: Sequence[str]) -> set[str]:
-    return {cell for cell, count in Counter(cells).items() if count > 1 and cell[:1].isalpha()}
+def _has_both_sides(cells: Sequence[str]) -> bool:
+    return {"L", "R"} <= set(map(side_of, cells))
+
+
+def _groups(grid: Grid, line: int, width: int) -> Iterator[tuple[str, range]]:
+    """Yield each text of a line with its columns: those of its merged cell, or up to the next."""
+    number, cells = grid.lines[line]
+    ends = {left - 1: right for left, top, right, _ in grid.merged if top == number}
+    starts = [place for place, cell in enumerate(cells[:width]) if cell]
+    for start, end in pairwise([*starts, width]):
+        yield cells[start], range(start, min(ends.get(start, end), end))

@@ -34,6 +34,7 @@ class Record:
     """The decimal marks of each column."""
     side: str = ""
     """`L` or `R`, if the row names a photograph for each eye, and so gives two records."""
+    worksheet: str = ""
 
     @property
     def where(self) -> str:
@@ -198,7 +199,8 @@ def records_of(column: NamingColumn, notes: list[str]) -> Iterator[Record]:
         fellow = "" if column.fellow is None else values.pop(titles[column.fellow])
         # A patient may have a photograph of only one eye.
         if says_nothing(fellow) or not says_nothing(name):
-            yield Record(name, values, grid.where, number, column.title, marks, column.side)
+            where = grid.where, number, column.title
+            yield Record(name, values, *where, marks, column.side, grid.worksheet)
     if lone_notes:
         notes.append(
             f"{grid.where} has rows whose only text is in columns without a header. These rows "

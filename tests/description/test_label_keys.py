@@ -44,6 +44,7 @@ FINDINGS = {
     "none": 0,
     "blurred, glaucoma": 1,
     "blurred, drusen": None,
+    "?glaucoma": 0,
     "?": None,
     "n/a": None,
 }
@@ -53,7 +54,10 @@ CONTAINS = START + '[labels.g]\ncolumn = "found"\ncontains = ["glaucoma", "poag"
 def test_a_whole_item_counts_and_the_others_are_listed_but_not_stored():
     said = build(sheet(found=FINDINGS), toml=CONTAINS + 'unknown = "blurred"')
     assert (said.err, values("g_label")) == ("", list(FINDINGS.values()))
-    assert "of 'found': 'suspected glaucoma' (1), 'drusen' (5), 'cataract' (1)." in said.out
+    assert (
+        "of 'found': '?glaucoma' (1), 'suspected glaucoma' (1), 'drusen' (5), 'cataract' (1)."
+        in said.out
+    )
     assert not any(b"drusen" in f.read_bytes() for f in Path("custom").rglob("*") if f.is_file())
 
 

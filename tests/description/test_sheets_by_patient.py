@@ -2,6 +2,7 @@
 
 import tomllib
 
+import openpyxl
 import pytest
 
 import eyesets
@@ -43,6 +44,7 @@ def test_each_eye_gets_its_own_cells_and_the_patients_values():
         ("dr_le", "dr_re", "DR {eye}"),
         ("Left eye: DR", "Right eye: DR", "{eye} DR"),
         ("DR (OI)", "DR (OD)", "DR ({eye})"),
+        ("Lt DR", "Rt DR", "{eye} DR"),
         ("L R grade", "R R grade", "{eye} R grade"),
     ],
 )
@@ -67,6 +69,12 @@ def test_the_sides_may_stand_in_a_row_above_the_headers(top):
     assert values("Age") == [61, 61, 70, 70, 55]
 
 
+def test_the_sides_may_stand_below_the_headers():
+    top = [("ID", "Age", "DR", "", "IOP", ""), ("", "", "OS", "OD", "OS", "OD")]
+    build(EYES | {"s.csv": csv([*top, *ROWS[1:]])}, toml=TOML.replace("{eye} DR", "DR {eye}"))
+    assert (column("dr_label"), values("IOP")) == (GRADES, [14, 15, 22, 21.5, 17])
+
+
 BY_EYE = [("ID", "Side", "DR"), ("P1", "right", 0), ("P1", "L", 1), ("P2", "RE", 3)]
 BY_EYE += [("P2", "Left eye", 2), ("P3", "OI", 4)]
 
@@ -81,14 +89,39 @@ def test_a_row_for_each_eye_and_a_mask_under_another_word_for_the_side():
     assert stops({"s.csv": both}, toml) == {"unknown-eye": "clinic: s.csv, row 6"}
 
 
-def test_a_row_about_one_eye_does_not_reach_the_other():
-    sheet = csv([BY_EYE[0], BY_EYE[1], BY_EYE[3], BY_EYE[5]])
-    said = build(EYES | {"s.csv": sheet}, toml=TOML.replace("{eye} DR", "DR"), status=1)
-    assert {(p.code, id) for p in said.problems for id in p.ids} == {
-        ("bad-value", "P1_OS"),
-        ("bad-value", "P2_OS"),
-    }
-    assert 'eye = "Side"' in said.err
+@pytest.mark.parametrize(("header", "code"), [("Side", "other-field"), ("Study eye", "bad-value")])
+def test_a_row_about_one_eye_does_not_reach_the_other(header, code):
+    sheet = csv([("ID", header, "DR"), BY_EYE[1], BY_EYE[3], BY_EYE[5]])
+    toml = TOML.replace("{eye} DR", "DR") + "classes = [0, 3, 4]"
+    said = build(EYES | {"s.csv": sheet}, toml=toml, status=1)
+    assert [(problem.code, problem.ids) for problem in said.problems] == [
+        (code, ("P1_OS", "P2_OS"))
+    ]
+    assert f'eye = "{header}"' in said.err
+
+
+def test_a_worksheet_that_is_named_after_an_eye_serves_only_that_eye():
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, place in (("Left eye", 2), ("OD", 3)):
+        sheet = book.create_sheet(name)
+        for row in [("ID", "", "DR", "DR"), *ROWS[1 : 6 - place]]:
+            sheet.append((row[0], row[place]))
+    write_tree("clinic", EYES)
+    book.save("clinic/s.xlsx")
+    build({}, toml=TOML.replace("s.csv", "s.xlsx").replace("{eye} DR", "DR"))
+    assert column("dr_label") == GRADES
+
+
+def test_a_row_of_one_visit_does_not_reach_another():
+    files = shots("P1_20240105_OD.jpg", "P1_20250105_OD.jpg")
+    rows = [("ID", "Visit", "OD DR"), ("P1", "2024-01-05 00:00:00", 1)]
+    toml = TOML.replace("_{eye}", "_{visit}_{eye}")
+    said = build(files | {"s.csv": csv(rows)}, toml='ids = "file names"\n' + toml, status=1)
+    assert places(said) == {"other-field": "clinic: s.csv, row 2"}
+    toml = 'ids = "file names"\n' + toml.replace('"ID" }', '"ID", visit = "Visit" }')
+    build({"s.csv": csv([*rows, ("P1", "2025-01-05", 0)])}, toml=toml)
+    assert values("dr_label") == [1, 0]
 
 
 def test_a_sheet_for_each_eye_whose_numbering_runs_on():
@@ -120,7 +153,12 @@ def test_a_photograph_in_the_other_eyes_column_is_faulty():
 
 
 def test_an_export_list_links_photographs_to_a_second_sheet_without_a_leak():
-    export = [("File", "MRN", "Eye"), ("a", 4471902, "OS"), ("b", 4471902, "OD"), ("c", 88123, "L")]
+    export = [
+        ("File", "MRN", "Laterality"),
+        ("a", 4471902, "OS"),
+        ("b", 4471902, "OD"),
+        ("c", 88123, "L"),
+    ]
     grades = [("Hospital no", "Left DR", "Right DR"), ("04471902", 1, 0), (88123, 2, 3)]
     toml = 'photographs = "*.jpg"\npatient = "MRN"\n[[sheet]]\nfiles = "export.csv"\n'
     toml += SHEET.replace('patient = "ID"', 'MRN = "Hospital no"') + LABEL
@@ -131,6 +169,8 @@ def test_an_export_list_links_photographs_to_a_second_sheet_without_a_leak():
     said = build({"s.csv": csv(grades[:2])})
     assert values("dr_label") == [1, 0, None]
     assert "no row for 1 photograph" in said.err
+    no_side = {"export.csv": csv([*export[:3], ("c", 88123, "")]), "s.csv": csv(grades)}
+    assert places(build(no_side, status=1)) == {"no-field": "clinic: c.jpg"}
 
 
 def test_a_field_that_is_matched_with_a_record_number_is_one():
@@ -164,6 +204,29 @@ FAULTS = {
     "one eye's column where no eye is known": (
         {"s.csv": csv(ROWS)},
         TOML.replace("{eye} DR", "Right DR").replace("{eye}", "*"),
+        {"one-eye": "clinic: dataset.toml"},
+    ),
+    "a header below one eye's name": (
+        {
+            "s.csv": csv(
+                [
+                    ("", "", "Left", "Right"),
+                    ("ID", "Age", "DR", "Grade"),
+                    *(row[:4] for row in ROWS[1:]),
+                ]
+            )
+        },
+        TOML.replace("{eye} DR", "DR"),
+        {"no-column": "clinic: dataset.toml"},
+    ),
+    "a side that is glued to its header": (
+        {"s.csv": csv([("ID", "Age", "DROS", "DROD"), *(row[:4] for row in ROWS[1:])])},
+        TOML.replace("{eye} DR", "DROS"),
+        {"one-eye": "clinic: dataset.toml"},
+    ),
+    "one eye's column under exclude": (
+        {"s.csv": csv(ROWS)},
+        'exclude = { "Right DR" = [3] }\n' + TOML,
         {"one-eye": "clinic: dataset.toml"},
     ),
     "no match": (
@@ -234,6 +297,27 @@ def test_a_builder_reads_the_same_shapes():
     rows = loaded(eyesets.build(ByPatient, write_tree("s", files)))
     assert {id: row["dr_grade"] for id, row in rows.items()} == GRADES
     assert [(row["eye"], row["scar"]) for row in rows.values()][:2] == [("R", 1), ("L", 0)]
+
+
+def test_a_builder_cannot_give_one_eyes_column_to_the_other():
+    class Careless(ByPatient):
+        def cases(self, files):
+            for photo in files.find("{patient}_{eye}.jpg"):
+                files.row(photo, "s.csv", match={"patient": "ID"})["Left DR"]
+            yield from ()
+
+    with pytest.raises(ValueError, match=r"Read '\{eye\} DR'"):
+        eyesets.build(Careless, write_tree("s", EYES | {"s.csv": csv(ROWS)}))
+
+
+def test_the_draft_keeps_a_patients_visits_together():
+    cases = [(f"702{n}", visit, eye) for n in range(4) for visit in "12" for eye in ("OD", "OS")]
+    rows = [("ID", "Visit", "Eye", "Grade"), *((*case, n % 3) for n, case in enumerate(cases))]
+    build(shots(*(f"{'_'.join(case)}.jpg" for case in cases)) | {"s.csv": csv(rows)}, status=1)
+    eyesets.describe("clinic")
+    build({})
+    assert len(set(values("patient_id"))) == 4
+    assert values("grade_label") == [n % 3 for n in range(16)]
 
 
 DRAFTS = {

@@ -17,8 +17,8 @@ from eyesets._patients.details import says_id, says_patient
 from eyesets._plan.case_files import File
 from eyesets._plan.lookup import Lookup
 from eyesets._plan.sheets import field_key
-from eyesets._sheets.cells import side_of
-from eyesets._sheets.fields import EYE, eye_in
+from eyesets._sheets.cells import side_of, word
+from eyesets._sheets.fields import EYE, SAYS_EYE, eye_in
 from eyesets._sheets.grids import Grid, cell_at
 from eyesets._sheets.headers import LINES_SEARCHED
 from eyesets._sheets.records import Record, records_of
@@ -27,8 +27,8 @@ from eyesets._sources.member import Member
 _Keys = dict[str, Any]
 _PATIENT = "patient"
 _SIGNS = {
-    "patient": "A row seems to be a patient's, so it holds for each of that patient's photographs.",
     "eye": "A row seems to be about one eye of a patient.",
+    "patient": "A row seems to be a patient's, so it holds for each photograph that matches it.",
     "id": "A row seems to name a photograph for each eye.",
     "headers": "This list seems to have no header row. Give each column a name of your own.",
 }
@@ -50,14 +50,12 @@ def proposals(
 ) -> list[Proposal]:
     """Return the keys for each of the sheets that could be read, with the widest sheet first."""
     photographs = photographs if sheets else ()
-    found, lookup, has_eyes = [], Lookup(photographs), any(EYE in f.fields for f in photographs)
+    found, lookup, fields = [], Lookup(photographs), {n for f in photographs for n in f.fields}
     patients = {field_key(_PATIENT, f.fields.get(_PATIENT, "")) for f in photographs} - {""}
     for member in sheets:
         with suppress(EyesetsError):
             grids = sorted(files.folder.worksheets(member, None), key=lambda grid: -len(grid.lines))
-            for keys in (
-                k for grid in grids[:1] for k in _guesses(grid, lookup, patients, has_eyes)
-            ):
+            for keys in (k for grid in grids[:1] for k in _guesses(grid, lookup, patients, fields)):
                 columns = columns_naming(files, member, SheetTable(**keys), lookup)
                 records = [record for column in columns for record in records_of(column, [])]
                 if _tell_cases_apart(records, keys):
@@ -66,17 +64,17 @@ def proposals(
     return sorted(found, key=lambda proposal: -len(proposal.headers))
 
 
-def _guesses(grid: Grid, lookup: Lookup, patients: set[str], has_eyes: bool) -> Iterator[_Keys]:
+def _guesses(grid: Grid, lookup: Lookup, patients: set[str], fields: set[str]) -> Iterator[_Keys]:
     yield from _headers(grid, lookup)
     if any(cells[1:] for _, cells in grid.lines[:LINES_SEARCHED]):
-        yield from _patients(grid, patients, has_eyes)
+        yield from _patients(grid, patients, fields)
         yield from _eyes(grid, lookup)
 
 
 def _tell_cases_apart(records: Sequence[Record], keys: _Keys) -> bool:
     """A sample submission has the same values in every row, and a list of visits repeats ids."""
-    eye = keys.get("match", {}).get(EYE)
-    names = {(record.file_name, record.cells.get(eye)) for record in records}
+    titles = keys.get("match", {}).values()
+    names = {(record.file_name, *map(record.cells.get, titles)) for record in records}
     values = {(record.side, *record.cells.values()) for record in records}
     return 10 * len(names) > 9 * len(records) and len(values) > 1
 
@@ -88,12 +86,12 @@ def _headers(grid: Grid, lookup: Lookup) -> Iterator[_Keys]:
         yield {"headers": ["image", *others], "photograph": "image"}
 
 
-def _patients(grid: Grid, patients: set[str], has_eyes: bool) -> Iterator[_Keys]:
+def _patients(grid: Grid, patients: set[str], fields: set[str]) -> Iterator[_Keys]:
     columns = defaultdict[int, list[str]](list)
     for _, cells in grid.lines if patients else ():
         for index, cell in enumerate(cells):
             columns[index] += [cell] * bool(cell)
-    naming, sides = [], []
+    naming, others = [], {}
     for cells in columns.values():
         keys = [field_key(_PATIENT, cell) for cell in cells]
         first = next((n for n, key in enumerate(keys) if key in patients), 0)
@@ -101,13 +99,11 @@ def _patients(grid: Grid, patients: set[str], has_eyes: bool) -> Iterator[_Keys]
         count = len(patients.intersection(keys))
         if title and 2 * count >= max(min(len(patients), len(cells)), 4):
             naming.append((says_patient(title), says_id(title), count, title))
-        if {*map(side_of, cells[1:])} == {"L", "R"} and re.search(
-            "(?i)^eye|^side|^later", cells[0]
-        ):
-            sides.append(cells[0])
+        if cells and (name := EYE if word(cells[0]) in SAYS_EYE else word(cells[0])) in fields:
+            others[name] = cells[0]
     if naming:
-        eye = {EYE: sides[0]} if sides and has_eyes else {}
-        yield {"match": {_PATIENT: max(naming)[-1], **eye}}
+        others = {name: title for name, title in others.items() if name not in ("id", _PATIENT)}
+        yield {"match": {_PATIENT: max(naming)[-1], **others}}
 
 
 def _eyes(grid: Grid, lookup: Lookup) -> Iterator[_Keys]:
@@ -136,7 +132,7 @@ def write_proposals(
         patterns = [folder_pattern(m, values) + literal(m.location.name) for m in members]
         fielded = {_with_fields(pattern, photographs[0]) for pattern in patterns}
         table = draft.table("sheet", on=is_on, repeats=True)
-        *_, sign = first.keys.get("match", ["headers"])
+        sign = next(name for name in _SIGNS if name in first.keys.get("match", first.keys))
         sign = EYE if sign == _PATIENT and "{eye}" in min(fielded) else sign
         table.confirm(_SIGNS[sign] + " It repeats the columns of another sheet." * (not is_on))
         table.patterns("files", sorted(fielded if len(fielded) < len(patterns) else patterns))
@@ -150,5 +146,5 @@ def _with_fields(pattern: str, photograph: File) -> str:
     if "split" in photograph.fields and "{split}" not in folder:
         name = SPLIT_WORD.sub("{split}", name, count=1)
     if EYE in photograph.fields and "{eye}" not in folder:
-        name = re.sub("[A-Za-z]+", lambda word: "{eye}" if side_of(word[0]) else word[0], name)
+        name = re.sub("[A-Za-z]+", lambda part: "{eye}" if side_of(part[0]) else part[0], name)
     return folder + slash + name

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from eyesets._patients.details import DATE
 from eyesets._patients.doubts import could_be_people
 from eyesets._plan.case_files import File
 from eyesets._plan.names import inner_folders, split_named, stem
@@ -123,6 +124,14 @@ def tail_pattern(photographs: Sequence[Member]) -> str | None:
     if any(map(split_named, tails)) or (is_cut_short and len(widths) > 1):
         return None
     head, tail = ("{patient}", "eye") if all(map(side_of, tails)) else ("*", "kind")
+    heads = {match[1][len(start) :] for match in found}
+    firsts = {text.split(mark)[0] for text in heads} if mark else heads
+    if (
+        tail == "eye"
+        and {text.count(mark) for text in heads} == {1}
+        and 3 < len(firsts) < len(heads)
+    ):
+        head += "" if any(map(DATE.search, firsts)) else f"{mark}{{visit}}"
     width = f":{min(widths)}" if is_cut_short else ""
     return f"{literal(start)}{head}{mark}{{{tail}{width}}}"
 
