@@ -225,7 +225,7 @@ class Table:
         """Return the column's header, or raise an error that names this key of the description."""
         if header := self.find(name):
             return header
-        there, flag = [*self.headers, *map(self.title, self.fields)], self.flags.get(key)
+        there, flag = list(map(self.title, (*self.headers, *self.fields))), self.flags.get(key)
         place, setting = (self.files.folder.name, flag) if flag else (self.files.file, f"`{key}`")
         cause = f": {setting} names {quoted(name)}, but there is no such column."
         cause += (
