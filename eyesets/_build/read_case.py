@@ -13,6 +13,7 @@ import numpy as np
 from eyesets._build.upright import Upright
 from eyesets._columns.features import value_faults
 from eyesets._columns.kind import Case
+from eyesets._columns.mask import band_in
 from eyesets._columns.names import target
 from eyesets._columns.schema import Schema
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
@@ -21,7 +22,7 @@ from eyesets._pictures.dicom import extract_picture, refuse_burned_in_text
 from eyesets._pictures.files import ScanSizes, read_photograph
 from eyesets._pictures.masks import MaskFile, MaskSet
 from eyesets._pictures.png import Band, BandsByName
-from eyesets._pictures.shapes import OutlineMask
+from eyesets._pictures.shapes import OutlineMask, unnamed_labels
 from eyesets._plan.plan import Plan, PlannedCase
 from eyesets._sources.kinds import JPEG_SUFFIX, is_dicom
 from eyesets._sources.member import Member
@@ -57,8 +58,10 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     backgrounds: list[tuple[MaskSet, Member, MaskFile]] = field(default_factory=list)
     """The mask files whose background was read from their corners. Their pixels are not kept."""
-    unnamed_colours: Counter[str] = field(default_factory=Counter)
-    """The number of drawn pixels of each colour that no mask names."""
+    unnamed_colours: dict[Member, Counter[str]] = field(default_factory=dict)
+    """For each file, the number of drawn pixels of each colour that no mask names."""
+    unnamed_labels: dict[Member, Counter[str]] = field(default_factory=dict)
+    """For each file, the number of shapes with each label that no mask names."""
     upright: Upright | None = None
     """How the photograph was turned upright, if its EXIF orientation asked for that."""
 
@@ -149,9 +152,13 @@ class CaseReader:
 
     def _include_inner_masks(self, case: Case, planned: PlannedCase) -> None:
         """Add each inner mask to its outer one, since a separate disc file may be only the rim."""
-        if len(planned.masks) < 2:
-            return
         for column in (column for column in self.columns if column.within):
+            if column.within not in case.masks or not band_in(case, column.name):
+                continue
+            if not band_in(case, str(column.within)):
+                raise _without_outer(planned, column.name, str(column.within))
+            if len(planned.masks) < 2:
+                continue
             outer, inner = case.masks.get(str(column.within)), case.masks.get(column.name)
             if outer is not None and inner is not None and (inner > outer).any():
                 area = np.count_nonzero(outer)
@@ -213,6 +220,8 @@ def _read_together(
 ) -> list[MaskFile]:
     """Read all masks of one file, since together they have to name most of its colours."""
     foreground = outcome.case.mask_foreground
+    if labels := unnamed_labels(sets, member):
+        outcome.unnamed_labels[member] = labels
     if not any(isinstance(masks, ColourMasks) for masks in sets):
         return [masks.read(member, size, foreground) for masks in sets]
     colours = read_colours(member, size)
@@ -220,7 +229,8 @@ def _read_together(
         m.pick(colours, member) if isinstance(m, ColourMasks) else m.read(member, size, foreground)
         for m in sets
     ]
-    outcome.unnamed_colours += unnamed_colours(colours, files, member)
+    if unnamed := unnamed_colours(colours, dict(zip(sets, files, strict=True)), member):
+        outcome.unnamed_colours[member] = unnamed
     return files
 
 
@@ -244,6 +254,13 @@ def _region_with_white_corners(
         )
         raise refusal("mask-background", member, cause, remedy)
     return file
+
+
+def _without_outer(planned: PlannedCase, inner: str, outer: str) -> EyesetsError:
+    member = next(member for masks, member in planned.masks if inner in masks.columns)
+    cause = f"gives {planned.id} a {target(inner)}, but its {target(outer)} mask is empty."
+    remedy = f"Draw the {target(outer)} too. If it is drawn, correct its label, colour or number."
+    return refusal("mask-nesting", member, cause, remedy)
 
 
 def _swapped(planned: PlannedCase, inner: str, outer: str) -> EyesetsError:

@@ -1,7 +1,7 @@
 """Reads the cases of a plan and yields their rows. It stops if a case or a count is wrong."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from eyesets._errors import Problem, one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
 from eyesets._pictures.colours import commonest
 from eyesets._pictures.masks import MaskSet
-from eyesets._pictures.shapes import OutlineMask, label_problems, unnamed_labels
+from eyesets._pictures.shapes import OutlineMask, label_problems
 from eyesets._plan.plan import Plan, PlannedCase
 from eyesets._schema.published import Count
 from eyesets._schema.splits import SPLITS
@@ -113,16 +113,8 @@ class RowReader:
                 f"Turned upright, as the EXIF orientation asks: {counted(turned, 'photograph')}. "
                 "Each is stored as PNG, so that no pixel changes."
             )
-        colours = Counter[str]()
-        for outcome in read:
-            colours.update(outcome.unnamed_colours)
-        if colours:
-            cases = counted(sum(bool(outcome.unnamed_colours) for outcome in read), "case")
-            pixels = counted(colours.total(), "pixel")
-            yield f"No mask names the colour of {pixels} in {cases}: {commonest(colours)}."
-        if labels := unnamed_labels(masks for outcome in read for masks, _ in outcome.case.masks):
-            shapes = counted(labels.total(), "shape")
-            yield f"No mask names the label of {shapes}: {commonest(labels)}."
+        yield from _unnamed("colour", "pixel", (outcome.unnamed_colours for outcome in read))
+        yield from _unnamed("label", "shape", (outcome.unnamed_labels for outcome in read))
 
     def _mask_sets(self) -> list[MaskSet]:
         return [*dict.fromkeys(masks for o in self._read.values() for masks, _ in o.case.masks)]
@@ -222,6 +214,18 @@ class RowReader:
                         f"other {masks.title} masks. They count as blank: "
                         f"{listing(blanks)}."
                     )
+
+
+def _unnamed(kind: str, unit: str, cases: Iterable[Mapping[Member, Counter[str]]]) -> Iterator[str]:
+    names, files = Counter[str](), Counter[str]()
+    for member, counts in (item for case in cases for item in case.items()):
+        names.update(counts)
+        files[str(member)] += counts.total()
+    if names:
+        yield (
+            f"No mask names the {kind} of {counted(names.total(), unit)}: {commonest(names)}.\n"
+            f"  In {counted(len(files), 'file')}: {commonest(files, 3)}."
+        )
 
 
 def differences(

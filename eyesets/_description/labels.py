@@ -127,7 +127,7 @@ def _label(
         Role.LABEL,
         nullable=True,
         classes=tuple(classes.names),
-        ordered=classes.are_numbers if keys.ordered is None else keys.ordered,
+        ordered=(classes.are_numbers or None) if keys.ordered is None else keys.ordered,
         header=title,
     )
 

@@ -28,10 +28,11 @@ _ADVICE = f", or give the structure's value in a column `{MASK_FOREGROUND}` of t
 
 def join_masks(table: Table) -> dict[str, list[Member]]:
     """Give each entry its masks. Return the masks that have no photograph, by their key."""
-    strays, named = {}, _join_named_masks(table)
+    strays, named = dict[str, list[Member]](), _join_named_masks(table)
     table.entries = [entry for entry in table.entries if entry.photograph not in named]
     for name in table.description.masks:
-        key, used = key_of_mask(name), set(named)
+        # A file that several masks read is listed only for the first.
+        key, used = key_of_mask(name), named.union(*strays.values())
         for entry in table.entries if table.files.find(key) else ():
             if file := table.files.partner(entry.file, key):
                 used.update(file._copies)

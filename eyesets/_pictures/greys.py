@@ -23,12 +23,14 @@ from eyesets._pictures.files import (
     too_deep,
 )
 from eyesets._sources.member import Member
+from eyesets._text import listing
 from eyesets._types import Pixels
 
 _LONGEST_BMP_HEADER = 2048
 _MOST_COLOURS = 3
 _LOSSLESS = "a mask in a lossless format such as PNG"
 _SAVE_AGAIN = "Replace it with the original, or save it as 8-bit grey."
+ONE_FOR_EACH = "Save one white-on-black mask for each structure."
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,9 @@ def read_drawing(member: Member, *, lossy: bool = False) -> Drawing:
         if drawing := _by_colour(np.asarray(picture.convert("RGBA"))):
             return drawing
     cause = f"has more than {_MOST_COLOURS} colours, like an overlay or a mask with smoothed edges."
-    named = ' If each colour is a structure, list them under `values`, as in ["#ff0000"].'
-    raise refusal("mask-colours", member, cause, _SAVE_AGAIN + named * (not lossy))
+    named = 'If each colour is a structure, list them under `values`, as in ["#ff0000"].'
+    remedy = ONE_FOR_EACH if lossy else f"{_SAVE_AGAIN} {named}"
+    raise refusal("mask-colours", member, cause, remedy)
 
 
 def read_values(member: Member, *, as_greys: bool) -> Drawing:
@@ -107,6 +110,10 @@ def read_values(member: Member, *, as_greys: bool) -> Drawing:
 
 def read_rgba(member: Member) -> Pixels:
     with opened(data := member.read(), member, LOSSLESS_FORMATS, _LOSSLESS) as picture:
+        if (numbers := _deep_numbers(picture, member)) is not None:
+            held = listing(map(str, levels_of(numbers)), 12)
+            cause = f"is a label map of 16 bits, so it has no colours. It holds {held}."
+            raise refusal("mask-values", member, cause, "Give numbers as the mask's `values`.")
         _check(picture, data, member)
         return np.asarray(picture.convert("RGBA"))
 

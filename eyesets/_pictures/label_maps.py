@@ -1,7 +1,7 @@
 """Reads masks from files whose pixel values a description, a builder or nnU-Net explains."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -15,6 +15,7 @@ from eyesets._pictures.masks import (
     FEW_CLASSES,
     LEGEND,
     MASK_FOREGROUND,
+    ChosenMasks,
     MaskFile,
     MaskSet,
     band_of,
@@ -35,30 +36,28 @@ def chosen_masks(
 ) -> MaskSet:
     """Return the reader of a mask that `values` or a `threshold` chooses from its files."""
     if any(isinstance(value, str) for value in values):
-        return ColourMasks((column,), values=tuple(values))
+        return ColourMasks((column,), values=tuple(values), is_region=is_region)
     return ValueMasks((column,), values=tuple(values), threshold=threshold, is_region=is_region)
 
 
 @dataclass(eq=False)
-class ValueMasks(MaskSet):
+class ValueMasks(ChosenMasks):
     """Label maps or vote maps, for which numbers are given as `values`, or a `threshold`."""
 
     threshold: int | None = None
-    is_region: bool = False
-    _held: dict[Member, list[int]] = field(default_factory=dict)
 
     def read(self, member: Member, size: Size | None, foreground: int | None = None) -> MaskFile:
         drawing = read_values(member, as_greys=self.threshold is not None)
         numbers = drawing.greys
         if size:
             check_size(numbers, size, member)
+        if self.threshold is None and drawing.is_coloured:
+            cause = "is coloured and has no palette, so it has no class numbers."
+            remedy = 'Give colours as its `values`, such as "#ff0000".'
+            raise refusal("mask-colours", member, cause, remedy)
         self._held[member] = levels_of(numbers)
         if self.threshold is None:
-            if drawing.is_coloured:
-                cause = "is coloured and has no palette, so it has no class numbers."
-                remedy = 'Give colours as its `values`, such as "#ff0000".'
-                raise refusal("mask-colours", member, cause, remedy)
-            return MaskFile([band_of(np.isin(numbers, self.values))])
+            return self.chosen(np.isin(numbers, self.values), member)
         inside = numbers >= self.threshold
         self._check_background(inside, member, foreground, self.threshold)
         _check_nothing_is_dropped(drawing, member, self.threshold)
@@ -86,6 +85,7 @@ class ValueMasks(MaskSet):
 
     def problems(self) -> Iterator[Problem]:
         """Yield a problem if the threshold would blank a drawing that is not a map of votes."""
+        yield from super().problems()
         if not self.threshold:
             return
         levels = {member: self._held[member] for member in self.members if member in self._held}
@@ -101,14 +101,8 @@ class ValueMasks(MaskSet):
 
     def doubts(self) -> Iterator[str]:
         """Yield warnings about files whose values are not the ones that were declared."""
-        table, seen = f"[masks.{self.title}]", set().union(*self._held.values())
-        wanted = set(self.values)
-        lacking = [f"the value {value}" for value in self.values if value not in seen]
-        if lacking and seen:
-            yield (
-                f"No file of {table} holds {listing(lacking)}. They hold "
-                f"{listing(map(str, sorted(seen)), 12)}. Check its `values`."
-            )
+        yield from super().doubts()
+        table, wanted = f"[masks.{self.title}]", set(self.values)
         usual = {0}.union(*(held for held in self._held.values() if wanted.intersection(held)))
         odd = [
             member
@@ -117,7 +111,7 @@ class ValueMasks(MaskSet):
             and drawn.isdisjoint(usual)
             and (max(drawn) < FEW_CLASSES) != (max(usual) < FEW_CLASSES)
         ]
-        if odd and wanted and not lacking:
+        if odd and wanted and not self._lacking():
             yield (
                 f"{listing(map(str, odd), 3)} hold{'s' * (len(odd) == 1)} values such as "
                 f"{max(self._held[odd[0]])}, which the other files of {table} do not use. Those "

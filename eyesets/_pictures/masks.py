@@ -1,17 +1,18 @@
 """Reads mask files into masks whose foreground is 255, for both building and scoring."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eyesets._errors import EyesetsError, Problem, option, refusal
-from eyesets._pictures.greys import Drawing, levels_of, mapped, read_drawing, spread
+from eyesets._pictures.greys import ONE_FOR_EACH, Drawing, levels_of, mapped, read_drawing, spread
 from eyesets._pictures.png import Band
 from eyesets._pictures.scaling import as_mask, bounds, box_area, corners, drawn_rows, evenly_spaced
 from eyesets._sources.member import Member
@@ -133,6 +134,10 @@ class MaskSet:
         drawing = read_drawing(member, lossy=True)
         if drawing.is_clear:
             return np.full_like(drawing.greys, 255)
+        has_colours = drawing.is_coloured or drawing.indices is not None
+        if has_colours and len(self.columns) == 1 and 2 < len(drawing.levels) < FEW_CLASSES:
+            cause = f"has several colours, and nothing tells which of them mark the {self.title}."
+            raise refusal("mask-colours", member, cause, ONE_FOR_EACH)
         declared = None if self._habits.is_coloured else self.greys
         if declared and 0 < drawing.greys.max() <= len(self.columns):
             raise refusal(
@@ -223,6 +228,53 @@ class MaskSet:
         is_soft = any(count > len(self.columns) + 1 for count in levels)
         are_maps = sum(count > FEW_CLASSES for count in levels) > levels.count(2)
         return _Habits(is_dark, is_coloured, is_soft, are_maps)
+
+
+@dataclass(eq=False)
+class ChosenMasks(MaskSet):
+    """Pictures in which the mask is every pixel that has one of the `values`."""
+
+    is_region: bool = field(default=False, kw_only=True)
+    _held: dict[Member, Collection[Any]] = field(default_factory=dict, kw_only=True)
+    """The numbers or colours that were found in each file."""
+
+    def chosen(self, inside: NDArray[np.bool_], member: Member) -> MaskFile:
+        # Three corners are enough, since another structure may touch the fourth.
+        if sum(corners(inside)) > 2 and not self.is_region:
+            raise refusal(
+                "mask-background",
+                member,
+                f"has one of the `values` of the {self.title} mask in its corners, so that mask "
+                "would be the file's background.",
+                "Give the file a background that is not among the `values`, or correct them. If "
+                "the mask is the field of view, declare it as the `region`.",
+            )
+        return MaskFile([band_of(inside)])
+
+    def problems(self) -> Iterator[Problem]:
+        if (found := self._lacking()) and found.code == "no-value":
+            yield found
+
+    def doubts(self) -> Iterator[str]:
+        if (found := self._lacking()) and found.code == "unused-value":
+            yield str(found)
+
+    def _lacking(self) -> Problem | None:
+        """Return a problem about the `values` that no file holds, unless all files are blank."""
+        seen = set().union(*self._held.values())
+        lacking = [str(v) for v in self.values if str(v).lower() not in map(str, seen)]
+        drawn = [str(member) for member, held in self._held.items() if len(held) > 1]
+        if not (lacking and drawn):
+            return None
+        cause = (
+            f"is read for the {self.title} mask, but none of that mask's files holds the value "
+            f"{listing(lacking)}."
+        )
+        if len(lacking) < len(self.values):
+            return Problem("unused-value", min(drawn), cause, "Check its `values`.")
+        cause += f" They hold {listing(map(str, sorted(seen)), 12)}."
+        remedy = "Correct `values`, or remove the mask if no photograph has that structure."
+        return Problem("no-value", min(drawn), cause, remedy)
 
 
 def check_size(greys: NDArray[np.generic], size: Size, member: Member) -> None:

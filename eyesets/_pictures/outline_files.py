@@ -81,7 +81,8 @@ def _points(rows: Any) -> Points:
 
 def _polygon(points: Points) -> Shape:
     if (count := len(np.unique(points, axis=0))) < 3:
-        return Fault("bad-outline", f"has {counted(count, 'point')}, but an outline needs three")
+        what = f"has {counted(count, 'point')}, but an outline needs three"
+        return Fault("bad-outline", what, "Draw it with three points or more, or delete it.")
     return Polygon(points)
 
 

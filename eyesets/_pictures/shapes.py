@@ -4,10 +4,12 @@ The coordinates here number pixels, so (0, 0) is the centre of the top-left pixe
 """
 
 import math
+import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 import shapely
@@ -16,12 +18,14 @@ from numpy.typing import NDArray
 from eyesets._errors import Problem, refusal
 from eyesets._pictures.masks import MaskFile, MaskSet, band_of
 from eyesets._sources.member import Member
-from eyesets._text import listing, nearest, quoted
+from eyesets._text import common_start, listing, nearest, quoted
 from eyesets._types import Size
 
 Canvas = NDArray[np.bool_]
 Points = NDArray[np.float64]
 REDRAW = "Correct or delete that shape in the tool that drew it."
+_OVERSHOOT = 0.1
+"""How far a point may lie outside the picture, as a share of the picture's longer side."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,30 +137,57 @@ class OutlineMask(MaskSet):
                 cause = f": a shape{of}{called} {shape.what}."
                 raise refusal(shape.code, member, cause, shape.remedy)
             # Where no size is stated, only a point outside the photograph can show another size.
-            is_outside = ((shape.points < -1) | (shape.points > np.add(size, 1))).any(axis=1)
-            if not outlines.size and is_outside.any():
-                x, y = shape.points[is_outside][0]
+            slack = _OVERSHOOT * max(size) if outlines.size else 1
+            slack = max(slack, *shape.radii) if isinstance(shape, Ellipse) else slack
+            is_outside = (shape.points < -slack) | (shape.points > np.add(size, slack))
+            if is_outside.any():
+                x, y = shape.points[is_outside.any(axis=1)][0]
                 cause = f"has the point ({x:g}, {y:g}), but the photograph is {width}x{height}."
                 raise refusal("mask-size", member, cause, again)
             shape.fill(canvas)
-        if used and not canvas.any():
-            cause = f": the {self.title} outline{of} covers no pixel."
-            raise refusal("bad-outline", member, cause, f"Coordinates must be in pixels. {REDRAW}")
+        if used and not (canvas[2:].any() or canvas[:, 2:].any()):
+            covered = "only the top-left corner" if canvas.any() else "no pixel"
+            cause = f": the {self.title} outline{of} covers {covered}."
+            remedy = f"Give its coordinates in pixels, and not from 0 to 1. {REDRAW}"
+            raise refusal("bad-outline", member, cause, remedy)
         return MaskFile([band_of(canvas)])
 
 
-def unnamed_labels(masks: Iterable[MaskSet]) -> Counter[str]:
-    """Count the shapes that no mask uses, by their label."""
-    readers = defaultdict(list)
-    for mask in masks:
-        if isinstance(mask, OutlineMask):
-            readers[mask.outlines].append(mask)
-    return Counter(
-        quoted(label)
-        for outlines, users in readers.items()
-        for label, _ in outlines.shapes
-        if label is not None and not any(_uses(mask, label) for mask in users)
-    )
+def unnamed_labels(masks: Iterable[MaskSet], member: Member) -> Counter[str]:
+    """Count the shapes of one file that no mask uses, by their label. Refuse a mistyped label."""
+    users = [mask for mask in masks if isinstance(mask, OutlineMask)]
+    shapes = (s for outlines in dict.fromkeys(m.outlines for m in users) for s in outlines.shapes)
+    labels = Counter(n for n, _ in shapes if n is not None and not any(_uses(m, n) for m in users))
+    for label, mask, value in ((n, m, str(v)) for n in labels for m in users for v in m.values):
+        if _is_mistyped(label, value):
+            of = f" of {quoted(mask.outlines.picture)}" if mask.outlines.picture else ""
+            raise refusal(
+                "near-value",
+                member,
+                f": a shape{of} has the label {quoted(label)}, which no mask names. That label is "
+                f"close to {quoted(value)} of the {mask.title} mask.",
+                "Correct the label, or add it to that mask's `values`. If it marks another "
+                "structure, give it a mask of its own.",
+            )
+    return Counter({quoted(label): count for label, count in labels.items()})
+
+
+def _is_mistyped(label: str, value: str) -> bool:
+    """Return whether the texts differ only in their separators, or by one slip in one word.
+
+    Short words often differ by one letter on purpose, as NVD and NVE do. So do numbers.
+    """
+    typed, meant = (re.split(r"[\s_-]+", label_key(text)) for text in (label, value))
+    if "".join(typed) == "".join(meant):
+        return True
+    pairs = [(a, b) for a, b in zip_longest(typed, meant, fillvalue="") if a != b]
+    (a, b), length = pairs[0], len(pairs[0][1])
+    for _ in range(2):  # Remove the common start, and then the common end.
+        same = len(common_start([a, b]))
+        a, b = a[same:][::-1], b[same:][::-1]
+    is_swapped, is_replaced = len(a) == 2 and a == b[::-1], len(a) == len(b) == 1 and length > 3
+    is_slip = len(a + b) == 1 or is_swapped or is_replaced
+    return is_slip and length > 2 and not pairs[1:] and bool(re.fullmatch("[a-z]+", a + b))
 
 
 def label_problems(masks: Sequence[tuple[OutlineMask, Member]]) -> Iterator[Problem]:

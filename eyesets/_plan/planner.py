@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from itertools import pairwise
-from typing import Any
+from typing import Any, get_args
 
 from eyesets._arguments import as_scalar
 from eyesets._columns.column import Column, MaskFormat
@@ -30,7 +30,7 @@ from eyesets._sheets.cells import Cell, CellError, plain, word
 from eyesets._sources.kinds import RARE_SUFFIX
 from eyesets._sources.member import Member
 from eyesets._text import printable, with_and
-from eyesets._types import Row
+from eyesets._types import Orientation, Row
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 Slot = tuple[str, str]
@@ -64,6 +64,8 @@ class Planner:
             raise _no_split(listed, problems)
         if not isinstance(listed.id, str):
             raise UsageError(f"A case's id is text, such as photograph.stem, not {listed.id!r}.")
+        if listed.orientation not in (None, *get_args(Orientation)):
+            raise UsageError(f'`orientation` is "shown" or "stored", not {listed.orientation!r}.')
         case = PlannedCase(listed.id, split, orientation=listed.orientation, problems=[*problems])
         case.photographs += self._use_file(case, [schema.photograph], listed.photograph)
         releases = ((copy, self._roots.get(copy, OUTSIDE)[0]) for copy in case.photographs[1:])

@@ -203,7 +203,7 @@ class LabelTask(SheetTask):
         if metrics.kappa in self.statistics and not all(map(str.isdecimal, self.classes)):
             order = listing(map(quoted, self.classes), 12)
             yield f"Kappa takes the classes of `{self.name}` in this order: {order}."
-        elif self.classes[2:] and not (metrics.kappa in self.statistics or self.column.is_ordered):
+        elif self.classes[2:] and self.column.ordered is None and not self.column.is_ordered:
             yield (
                 f"`{self.name}` has no kappa, since the build does not say that it is ordered. If "
                 "its classes are grades, set `ordered = true` for this label in dataset.toml, or "

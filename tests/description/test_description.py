@@ -138,8 +138,9 @@ def test_the_keys_values_threshold_and_missing_decide_how_masks_are_read():
     found = [areas(f"{name}_mask")["0001"] for name in ("disc", "cup", "agreed")]
     assert found == [DISC_AREA, CUP_AREA, CUP_AREA]
     assert (values("has_agreed_mask"), values("has_cup_mask")) == ([True, False], [True, None])
-    said = build({}, toml=toml.replace("[2]", "[90]"))
-    assert "No file of [masks.cup] holds the value 90. They hold 0, 1, 2." in said.err
+    said = build({}, toml=toml.replace("[2]", "[90]"), status=1)
+    assert places(said) == {"no-value": "clinic: maps/0001.png"}
+    assert "They hold 0, 1, 2." in said.problems[0].cause
 
 
 def test_excluded_cases_are_counted_and_need_no_files():

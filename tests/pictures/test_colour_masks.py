@@ -1,6 +1,7 @@
 """Masks that `values` chooses from a picture's colours, or from a label map of 16 bits."""
 
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,8 @@ from PIL import Image
 
 import eyesets
 import eyesets.builder as eb
-from cases.clinic import CUP, DISC, SIZE, areas, build, numbered
+from cases import pictures
+from cases.clinic import CUP, DISC, SIZE, areas, build, numbered, png
 from cases.pictures import rectangle
 from helpers import PUBLIC, cli, encode, needs_public, pixels, places, write_tree
 
@@ -47,7 +49,8 @@ def folder(picture, format="PNG"):
 def test_a_colour_may_be_in_two_masks_and_blended_pixels_are_only_counted(picture):
     said = build(folder(picture), toml=TOML)
     assert (areas("artery_mask"), areas("vein_mask")) == ({"0001": 55 * 2}, {"0001": 2 * 40})
-    assert "No mask names the colour of 3 pixels in 1 case: #dd0022 (3)." in said.out
+    assert "No mask names the colour of 3 pixels: #dd0022 (3)." in said.out
+    assert "In 1 file: clinic: av/0001.png (3)." in said.out
     assert said.err == ""
 
 
@@ -76,8 +79,65 @@ def test_colours_that_cannot_be_matched_exactly_are_refused(format, values, code
 
 
 def test_a_colour_that_no_file_has_is_pointed_out():
-    said = build(folder(painted(BLACK)), toml=TOML.replace(BLUE, "#0000fe"))
-    assert "No file of the vein mask has the colour #0000fe." in said.err
+    said = build(folder(painted(BLACK)), toml=TOML.replace(f'"{BLUE}"', f'"{BLUE}", "#00ffff"'))
+    assert "holds the value #00ffff." in said.err
+
+
+def test_a_mask_whose_colours_no_file_has_stops_the_build():
+    toml = f'{TOML}masks.scar = {{ files = "av/{{id}}.png", values = "#00ffff" }}'
+    said = build(folder(painted(BLACK)), toml=toml, status=1)
+    assert places(said) == {"no-value": "clinic: av/0001.png"}
+    build({"images/0002.jpg": numbered(2)["images/0002.jpg"]} | second([(DISC, "#00ffff")]))
+    assert areas("scar_mask") == {"0001": None, "0002": 400}
+
+
+def second(shapes):
+    return {"av/0002.png": encode(painted(BLACK, shapes), "PNG")}
+
+
+def test_another_shade_of_a_colour_is_not_taken_for_an_absent_structure():
+    files = numbered(2) | folder(painted(BLACK))
+    vein = ((20, 2, 30, 42), BLUE)
+    said = build(files | second([(ARTERY, "#ed1c24"), vein]), toml=TOML, status=1)
+    assert places(said) == {"near-value": "clinic: av/0002.png"}
+    build(second([(ARTERY, WHITE), vein, VESSELS[3]]))
+    assert areas("artery_mask") == {"0001": 110, "0002": None}
+
+
+@pytest.mark.parametrize(("mode", "value"), [("RGB", f'"{WHITE}"'), ("L", "255")])
+def test_only_the_region_may_be_the_background_of_its_file(mode, value):
+    toml = f'[masks.a]\nfiles = "av/{{id}}.png"\nvalues = {value}\n'
+    said = build(folder(painted(WHITE, [(CUP, BLACK)]).convert(mode)), toml=toml, status=1)
+    assert places(said) == {"mask-background": "clinic: av/0001.png"}
+    build({}, toml=f"{toml}region = true")
+    assert areas("a_mask") == {"0001": SIZE[0] * SIZE[1] - 80}
+
+
+def test_a_cup_without_a_disc_is_faulty():
+    files = numbered(1) | {"disc_masks/0001.png": png(None), "cup_masks/0001.png": png(CUP)}
+    assert places(build(files, status=1)) == {"mask-nesting": "clinic: cup_masks/0001.png"}
+
+
+def test_a_file_that_two_masks_read_is_one_stray():
+    said = build(folder(painted(BLACK)) | second(VESSELS), "--partial", toml=TOML)
+    assert said.err.count("0002.png") == 1
+
+
+def test_colours_for_a_label_map_of_16_bits_ask_for_numbers():
+    said = build(folder(rectangle(SIZE, DISC).astype("<u2") * 257), toml=TOML, status=1)
+    assert places(said) == {"mask-values": "clinic: av/0001.png"}
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [painted(BLACK), painted(BLACK, VESSELS[:2]), painted(BLACK).quantize(8)],
+    ids=["four colours", "two colours", "with a palette"],
+)
+def test_a_prediction_with_a_colour_for_each_structure_is_refused(picture):
+    build(folder(painted(BLACK)), toml=TOML)
+    files = {f"{name}/0001.png": encode(picture, "PNG") for name in ("artery", "vein")}
+    said = cli("score", "custom", write_tree("predicted", files), "--split", "test", status=1)
+    assert "white-on-black mask for each structure" in said.problems[0].remedy
 
 
 @pytest.mark.parametrize(("format", "dtype"), [("PNG", "<u2"), ("TIFF", ">u2")])
@@ -109,6 +169,15 @@ def test_the_draft_proposes_a_mask_for_each_colour():
     assert drafted(folder(painted(BLACK, VESSELS[:3]))) == {"unnamed-mask": "clinic: av/0001.png"}
     found = [areas(f"av_{colour}_mask")["0001"] for colour in ("red", "blue", "green")]
     assert found == [106, 76, 4]
+
+
+def test_the_draft_sees_the_colours_of_a_smoothed_mask():
+    rgb = np.zeros((480, 610, 3), np.uint8)
+    rgb[100:110, 9:600, 0] = rgb[200:208, 9:600, 2] = 255
+    rgb[110, 9:600, 0] = rgb[208, 9:600, 2] = np.arange(591) % 255
+    files = {"img/a.jpg": pictures.photograph("a", (610, 480)), "av/a.png": encode(rgb, "PNG")}
+    assert list(drafted(files)) == ["not-a-photograph"]
+    assert (areas("av_red_mask"), areas("av_blue_mask")) == ({"a": 5910}, {"a": 4728})
 
 
 def test_the_draft_proposes_the_value_of_a_16_bit_mask():
@@ -156,6 +225,15 @@ def test_a_builder_chooses_by_colour_and_by_threshold():
 def test_a_mask_format_has_one_way_to_choose(options):
     with pytest.raises(eyesets.UsageError, match="`threshold`"):
         eb.MaskFormat(("a_mask",), **options)
+
+
+def test_a_builder_is_told_the_two_orientations():
+    class Turned(Vessels):
+        def cases(self, files):
+            return (replace(case, orientation="Stored") for case in super().cases(files))
+
+    with pytest.raises(eyesets.UsageError, match='"shown" or "stored"'):
+        list(Turned(write_tree("source", folder(painted(BLACK)))).checked_rows("test"))
 
 
 @pytest.mark.real

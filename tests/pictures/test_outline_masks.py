@@ -126,6 +126,8 @@ FAULTS = {
     "not a number": ("bad-outline", "txt", "1 1\n9 nan\n1 9"),
     "outside": ("mask-size", "txt", "1 1\n9 1\n9 55"),
     "labelme two points": ("bad-outline", "json", labelme(("a", SQUARE[:2]))),
+    "labelme outside": ("mask-size", "json", labelme(("a", [[9, 9], [90, 9], [9, 40]]))),
+    "labelme shares": ("bad-outline", "json", labelme(("a", [[0.1, 0.1], [0.9, 0.1], [0.5, 0.9]]))),
     "labelme size": ("mask-size", "json", labelme(("a", SQUARE), size=SIZE[::-1])),
     "labelme picture": ("other-picture", "json", labelme(("a", SQUARE), picture="0002.jpg")),
     "labelme line": ("unread-shape", "json", labelme(("a", SQUARE, "linestrip"))),
@@ -162,7 +164,7 @@ def with_labels(*labels):
 
 @pytest.mark.parametrize(
     ("keys", "code"),
-    [("", "several-labels"), ('values = "disk"', "no-label"), ("threshold = 9", "bad-setting")],
+    [("", "several-labels"), ('values = "od"', "no-label"), ("threshold = 9", "bad-setting")],
 )
 def test_labels_are_never_merged_or_missed_silently(keys, code):
     toml = f'[masks.a]\nfiles = "drawn/{{id}}.json"\n{keys}'
@@ -171,11 +173,46 @@ def test_labels_are_never_merged_or_missed_silently(keys, code):
 
 
 def test_unused_labels_are_listed_and_their_shapes_need_not_be_readable():
-    files = with_labels("disc", "dsic")
+    files = with_labels("disc", "scar")
     files["drawn/0001.json"] = labelme(("Disc", SQUARE), ("fovea", [[3, 3]], "point"))
     said = build(files, toml='masks.a = { files = "drawn/{id}.json", values = ["disc", "od"] }')
-    assert "No mask names the label of 2 shapes: 'fovea' (1), 'dsic' (1)." in said.out
+    assert "No mask names the label of 2 shapes: 'fovea' (1), 'scar' (1)." in said.out
+    assert "In 2 files: clinic: drawn/0001.json (1), " in said.out
     assert "has the label 'od'" in said.err
+
+
+@pytest.mark.parametrize(
+    ("value", "label", "is_a_slip"),
+    [
+        ("disc", "dsic", True),
+        ("cup", "cupp", True),
+        ("optic disc", "Optic disk", True),
+        ("optic disc", "optic_disc", True),
+        ("hard exudate", "soft exudate", False),
+        ("NVD", "NVE", False),
+        ("disc 1", "disc 2", False),
+        ("disc A", "disc B", False),
+        ("硬性渗出", "软性渗出", False),
+    ],
+)
+def test_a_mistyped_label_is_not_taken_for_an_absent_structure(value, label, is_a_slip):
+    toml = f'masks.a = {{ files = "drawn/{{id}}.json", values = "{value}" }}'
+    said = build(with_labels(value, label), toml=toml, status=int(is_a_slip))
+    if is_a_slip:
+        assert places(said) == {"near-value": "clinic: drawn/0002.json"}
+    else:
+        assert values("has_a_mask") == [True, False]
+
+
+def test_a_shape_may_overshoot_the_edge_a_little():
+    shapes = ("a", [[-4, -4], [65, -4], [9, 52]]), ("a", [[-9, 20], [9, 20]], "circle")
+    build(numbered(1) | {"0001.json": labelme(*shapes)}, toml='masks.a.files = "{id}.json"')
+
+
+def test_an_outline_of_two_points_has_its_own_message():
+    files = {"0001.txt": "1 1\n9 nan\n1 9", "0002.txt": "1 1\n9 9"}
+    said = build(numbered(2) | files, toml='masks.a.files = "{id}.txt"', status=1)
+    assert "needs three" in said.problems[1].cause
 
 
 TASK = {"0001.jpg": box("disc"), "0002.jpg": box("scar"), "0003.jpg": "", "0009.jpg": ""}
@@ -239,6 +276,14 @@ DRAFTS = {
     "beside": (
         {"images/0001.json": labelme(("optic disc", SQUARE), CUP, ("fovea", [[1, 1]], "point"))},
         {"disc": 400, "cup": 80},
+    ),
+    "two spellings": (
+        {"0001.json": labelme(("Optic Disc", SQUARE), ("optic_disc", SQUARE))},
+        {"disc": 400},
+    ),
+    "a patient's detail": (
+        {"0001.json": labelme(("scar", SQUARE), ("Smith 8812345", TRIANGLE))},
+        {"scar": 400},
     ),
     "lists": (
         {f"Contours/0001_{n}.txt": "1 1\n1 2\n2 1" for n in ("disc_exp1", "disc_exp2")},

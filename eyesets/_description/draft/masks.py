@@ -25,7 +25,7 @@ from eyesets._description.files import FolderFiles
 from eyesets._description.names import column_name, target_name
 from eyesets._errors import EyesetsError
 from eyesets._parallel import ordered_map
-from eyesets._pictures.colours import drawn_colours, read_colours
+from eyesets._pictures.colours import drawn_colours, flat_colours, read_colours
 from eyesets._pictures.greys import read_drawing, read_values
 from eyesets._pictures.scaling import corners
 from eyesets._plan.case_files import File
@@ -228,7 +228,9 @@ def _main_colours(sample: Sequence[Member]) -> list[str]:
         with suppress(EyesetsError):
             if read_values(member, as_greys=False).is_coloured:
                 colours = read_colours(member, None)
-                counts.update(drawn_colours(colours, np.zeros(colours.shape, bool)))
+                drawn = drawn_colours(colours, np.zeros(colours.shape, bool))
+                kept = flat_colours(colours) if len(drawn) > _MOST_LEVELS else drawn
+                counts.update({colour: drawn[colour] for colour in drawn if colour in kept})
     least = counts.total() * _LEAST_SHARE
     main = [colour for colour, count in counts.most_common() if count >= least]
     is_flat = sum(map(counts.__getitem__, main)) >= (1 - 10 * _LEAST_SHARE) * counts.total()

@@ -18,6 +18,7 @@ from eyesets._description.files import FolderFiles
 from eyesets._description.names import column_name, target_name
 from eyesets._errors import EyesetsError
 from eyesets._limits import OWN_SHEET_BYTES
+from eyesets._patients.details import detail_in
 from eyesets._pictures.outline_files import OutlineFile, parse_outlines
 from eyesets._pictures.shapes import Fault, Outlines, label_key
 from eyesets._plan.case_files import File
@@ -75,11 +76,18 @@ class FoundOutlines:
         names = mask_names(list(bare.values()), taken)
         pictures = {k: [p for m in groups[k] for p in self._parsed[m].pictures] for k in groups}
         labels = {patterns: _labels(found) for patterns, found in pictures.items()}
-        uses = Counter([*taken, *(_name(n) for found in labels.values() for n in found if n)])
+        uses = Counter([*taken, *(_name(n) for found in labels.values() for n, *_ in found if n)])
         given = set(taken)
         for patterns in sorted(groups):
             of_files = names[bare[patterns]]
-            for label, count in labels[patterns].items():
+            for spellings, count in labels[patterns].items():
+                # Repeated, the label is judged by its own text, and not as a rare value.
+                if (label := spellings[0]) and detail_in("label", [(None, label)] * 3):
+                    draft.top.confirm(
+                        f"No mask is proposed for the label {quoted(label)}, because it looks like "
+                        "a patient's detail."
+                    )
+                    continue
                 name = _name(label) if label else of_files
                 name = f"{name}_{of_files}" if label and uses[name] > 1 else name
                 while name in given:
@@ -94,7 +102,7 @@ class FoundOutlines:
                 )
                 table.patterns("files", patterns)
                 if label:
-                    table.key("values", [label])
+                    table.key("values", spellings)
                 drawn = sum(bool(picture.shapes) for picture in pictures[patterns])
                 draft_missing(table, len(photographs) - drawn, "outline")
 
@@ -117,12 +125,19 @@ class FoundOutlines:
         return {tuple(ps): [m for p in ps for m in by_pattern[p]] for ps, _ in groups}
 
 
-def _labels(pictures: Iterable[Outlines]) -> Counter[str | None]:
-    """Count the shapes that can be filled, by the first spelling of their label."""
-    spellings: dict[str, str | None] = {}
+def _labels(pictures: Iterable[Outlines]) -> dict[tuple[str | None, ...], int]:
+    """Count the shapes that can be filled, by all the spellings of their label."""
     shapes = (shape for picture in pictures for shape in picture.shapes)
-    labels = (label for label, shape in shapes if not isinstance(shape, Fault))
-    return Counter(spellings.setdefault(label_key(label), label) for label in labels)
+    counts = Counter(label for label, shape in shapes if not isinstance(shape, Fault))
+    groups: dict[str, list[str | None]] = defaultdict(list)
+    for label in counts:
+        # A column's name drops signs and some scripts, which may be all that tells labels apart.
+        is_plain = re.fullmatch(r"[a-z0-9]+(?:[ _-]+[a-z0-9]+)*", key := label_key(label))
+        groups[_name(key) if is_plain else key].append(label)
+    return {
+        tuple({label_key(label): label for label in group}.values()): sum(counts[n] for n in group)
+        for group in groups.values()
+    }
 
 
 def _name(label: str) -> str:

@@ -32,6 +32,7 @@ DRAWN = re.compile(
 _NO_PHOTOGRAPH = ("not-a-photograph", "several-pages")
 _MASK_FOLDER = re.compile(r".+?[ _-]*masks?", re.IGNORECASE)
 _LOOKED_AT, _MOST_KINDS, _SIDE = 3, 30, 256
+_MAIN_COLOURS, _MOST_BLENDS = 5, 2**14
 
 
 class Pictures:
@@ -176,6 +177,9 @@ def _drawn(pictures: Sequence[Member], passed: Collection[Member]) -> list[Membe
         ):
             if p.mode.startswith("I"):  # With 16 bits, it is a label map or nothing that is read.
                 return 1 < len(np.unique(np.asarray(p))) <= _MOST_KINDS
+            if p.format != "JPEG" and not p.getcolors(256):  # Smoothed edges add many colours.
+                counts = sorted(count for count, _ in p.getcolors(_MOST_BLENDS) or ())
+                return sum(counts[-_MAIN_COLOURS:]) > 0.9 * p.width * p.height
             return looks_drawn(p, data) or (member in passed and bool(p.getcolors(1)))
         return False
 
