@@ -99,7 +99,7 @@ def test_sheets_by_split_and_by_subject_with_several_labels_and_a_point():
     assert column("dr_label") == {"train_001": 1, "train_002": None, "test_001": 0}
     assert (values("gon_label"), values("disc_x")) == ([1, 0, None], [None, 1.5, None])
     ordered = {c["name"]: c["ordered"] for c in manifest()["about"]["columns"] if c["classes"]}
-    assert ordered == {"gon_label": False, "dr_label": True}
+    assert ordered == {"gon_label": None, "dr_label": True}
     assert eyesets.verify("custom").ok
 
 
