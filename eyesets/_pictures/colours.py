@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from eyesets._errors import refusal
 from eyesets._pictures.greys import read_rgba
-from eyesets._pictures.masks import ChosenMasks, MaskFile, MaskSet, check_size
+from eyesets._pictures.masks import ChosenMasks, MaskFile, MaskSet, band_of, check_size
 from eyesets._pictures.scaling import corners
 from eyesets._sources.member import Member
 from eyesets._text import listing, quoted
@@ -45,7 +45,18 @@ class ColourMasks(ChosenMasks):
         # Only a file without the mask is searched for other colours, which an error then lists.
         others = () if held else np.unique(colours[colours != colours[0, 0]])[-_MOST_LISTED:]
         self._held[member] = held | {*map(_name, (colours[0, 0], *others))}
-        return self.chosen(np.logical_or.reduce([*found.values()]), member)
+        inside = np.logical_or.reduce([*found.values()])
+        # Three corners are enough, since another structure may touch the fourth.
+        if sum(corners(inside)) > 2 and not self.is_region:
+            raise refusal(
+                "mask-background",
+                member,
+                f"has a colour of the {self.title} mask in its corners, so that mask would be the "
+                "file's background.",
+                "Give the file a background that no mask names, or correct `values`. If the mask "
+                "is the field of view, declare it as the `region`.",
+            )
+        return MaskFile([band_of(inside)])
 
 
 def _number(colour: object) -> int:

@@ -57,7 +57,7 @@ class ValueMasks(ChosenMasks):
             raise refusal("mask-colours", member, cause, remedy)
         self._held[member] = levels_of(numbers)
         if self.threshold is None:
-            return self.chosen(np.isin(numbers, self.values), member)
+            return MaskFile([band_of(np.isin(numbers, self.values))])
         inside = numbers >= self.threshold
         self._check_background(inside, member, foreground, self.threshold)
         _check_nothing_is_dropped(drawing, member, self.threshold)

@@ -238,19 +238,6 @@ class ChosenMasks(MaskSet):
     _held: dict[Member, Collection[Any]] = field(default_factory=dict, kw_only=True)
     """The numbers or colours that were found in each file."""
 
-    def chosen(self, inside: NDArray[np.bool_], member: Member) -> MaskFile:
-        # Three corners are enough, since another structure may touch the fourth.
-        if sum(corners(inside)) > 2 and not self.is_region:
-            raise refusal(
-                "mask-background",
-                member,
-                f"has one of the `values` of the {self.title} mask in its corners, so that mask "
-                "would be the file's background.",
-                "Give the file a background that is not among the `values`, or correct them. If "
-                "the mask is the field of view, declare it as the `region`.",
-            )
-        return MaskFile([band_of(inside)])
-
     def problems(self) -> Iterator[Problem]:
         if (found := self._lacking()) and found.code == "no-value":
             yield found

@@ -104,10 +104,9 @@ def test_another_shade_of_a_colour_is_not_taken_for_an_absent_structure():
     assert areas("artery_mask") == {"0001": 110, "0002": None}
 
 
-@pytest.mark.parametrize(("mode", "value"), [("RGB", f'"{WHITE}"'), ("L", "255")])
-def test_only_the_region_may_be_the_background_of_its_file(mode, value):
-    toml = f'[masks.a]\nfiles = "av/{{id}}.png"\nvalues = {value}\n'
-    said = build(folder(painted(WHITE, [(CUP, BLACK)]).convert(mode)), toml=toml, status=1)
+def test_only_the_region_may_have_the_colour_of_the_background():
+    toml = f'[masks.a]\nfiles = "av/{{id}}.png"\nvalues = "{WHITE}"\n'
+    said = build(folder(painted(WHITE, [(CUP, BLACK)])), toml=toml, status=1)
     assert places(said) == {"mask-background": "clinic: av/0001.png"}
     build({}, toml=f"{toml}region = true")
     assert areas("a_mask") == {"0001": SIZE[0] * SIZE[1] - 80}
