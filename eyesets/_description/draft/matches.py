@@ -19,6 +19,7 @@ from eyesets._plan.lookup import Lookup
 from eyesets._plan.sheets import field_key
 from eyesets._sheets.cells import side_of, word
 from eyesets._sheets.fields import EYE, SAYS_EYE, eye_in
+from eyesets._sheets.format import bare_name
 from eyesets._sheets.grids import Grid, cell_at
 from eyesets._sheets.headers import LINES_SEARCHED
 from eyesets._sheets.records import Record, records_of
@@ -74,7 +75,7 @@ def _guesses(grid: Grid, lookup: Lookup, patients: set[str], fields: set[str]) -
 def _tell_cases_apart(records: Sequence[Record], keys: _Keys) -> bool:
     """A sample submission has the same values in every row, and a list of visits repeats ids."""
     titles = keys.get("match", {}).values()
-    names = {(record.file_name, *map(record.cells.get, titles)) for record in records}
+    names = {(bare_name(record.file_name), *map(record.cells.get, titles)) for record in records}
     values = {(record.side, *record.cells.values()) for record in records}
     return 10 * len(names) > 9 * len(records) and len(values) > 1
 
