@@ -143,7 +143,7 @@ def parquet(**columns):
         ("jsonl", lambda: "\n".join(json.dumps({n: 1}) for n in range(5000)), "20,000,000 cells"),
         (
             "csv",
-            lambda: "file_name" + "".join(f",c{n}" for n in range(5000)) + "\n1" * 5000,
+            lambda: "file_name" + "".join(f",c{n}" for n in range(500)) + "\n1" * 40_000,
             "cells",
         ),
     ],
