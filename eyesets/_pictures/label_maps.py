@@ -84,25 +84,25 @@ class ValueMasks(ChosenMasks):
         )
 
     def problems(self) -> Iterator[Problem]:
-        """Yield a problem if the threshold would blank a drawing that is not a map of votes."""
         yield from super().problems()
-        if not self.threshold:
-            return
+        yield from self._below(self.threshold) if self.threshold else self._on_another_scale()
+
+    def _below(self, threshold: int) -> Iterator[Problem]:
+        """Yield a problem if the threshold would blank a drawing that is not a map of votes."""
         levels = {member: self._held[member] for member in self.members if member in self._held}
         highest = max(map(max, levels.values()), default=0)
-        are_votes = highest >= self.threshold and any(len(held) > 2 for held in levels.values())
+        are_votes = highest >= threshold and any(len(held) > 2 for held in levels.values())
         for member, held in levels.items():
             is_odd = not are_votes or (len(held) == 2 and max(held) < FEW_CLASSES <= highest)
-            if len(held) > 1 and max(held) < self.threshold and is_odd:
+            if len(held) > 1 and max(held) < threshold and is_odd:
                 cause = f"holds no grey above {max(held)}, so `threshold` would make it blank."
                 remedy = "Lower the threshold, or leave it out if each mask has just two colours."
                 yield Problem("below-threshold", str(member), cause, remedy)
                 return
 
-    def doubts(self) -> Iterator[str]:
-        """Yield warnings about files whose values are not the ones that were declared."""
-        yield from super().doubts()
-        table, wanted = f"[masks.{self.title}]", set(self.values)
+    def _on_another_scale(self) -> Iterator[Problem]:
+        """Yield a problem if a file has greys where others have class numbers, or the reverse."""
+        wanted = set(self.values)
         usual = {0}.union(*(held for held in self._held.values() if wanted.intersection(held)))
         odd = [
             member
@@ -112,12 +112,11 @@ class ValueMasks(ChosenMasks):
             and (max(drawn) < FEW_CLASSES) != (max(usual) < FEW_CLASSES)
         ]
         if odd and wanted and not self._lacking():
-            yield (
-                f"{listing(map(str, odd), 3)} hold{'s' * (len(odd) == 1)} values such as "
-                f"{max(self._held[odd[0]])}, which the other files of {table} do not use. Those "
-                "values count as background. If they mark the structure, save these masks with "
-                "the same values as the others."
-            )
+            value, others = max(self._held[odd[0]]), listing(map(str, odd[1:]), 3)
+            cause = f"holds the value {value}, which the usual files of [masks.{self.title}] lack."
+            cause += f" So do {others}." * bool(others)
+            remedy = "If it marks the structure, add it to `values`. If not, set those pixels to 0."
+            yield Problem("other-scale", str(odd[0]), cause, remedy)
 
 
 def _check_nothing_is_dropped(drawing: Drawing, member: Member, threshold: int) -> None:

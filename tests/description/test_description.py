@@ -299,3 +299,12 @@ def test_one_mask_or_row_is_not_given_to_the_same_id_in_two_splits(toml, code, p
     files = shots("train/1.jpg", "test/1.jpg") | {"1.png": png(DISC), "a.csv": "file_name,a\n1,0"}
     said = build(files, toml=f'photographs = "{{split}}/{{id}}.jpg"\n{toml}', status=1)
     assert places(said) == {code: place}
+
+
+def test_a_label_map_on_another_scale_than_the_others_stops_the_build():
+    maps = {"m/0001.png": png(DISC, inside=1), "m/0002.png": png(DISC, inside=255)}
+    toml = 'photographs = "images/{id}.jpg"\n[masks.disc]\nfiles = "m/{id}.png"\nvalues = '
+    said = build(numbered(2) | maps, toml=toml + "[1]", status=1)
+    assert places(said) == {"other-scale": "clinic: m/0002.png"}
+    build({}, toml=toml + "[1, 255]")
+    assert areas("disc_mask") == {"0001": 400, "0002": 400}
