@@ -58,10 +58,9 @@ def _refuse_other_sides(table: Table, source: str, headers: Collection[str]) -> 
 def _pair_of(header: str, headers: Collection[str]) -> tuple[str, list[str]] | None:
     """Return the header with `{eye}` and both eyes' headers, if this is one of such a pair."""
     with suppress(EyesetsError):  # If several could be the other eye's, there is no pair.
-        if (found := eye_in(header, headers)) and len(
-            pair := headers_of_eyes(found[1], headers)
-        ) > 1:
-            return found[1], list(pair.values())
+        if found := eye_in(header, headers):
+            pair = list(headers_of_eyes(found[1], headers).values())
+            return (found[1], pair) if pair[1:] else None
     return None
 
 

@@ -13,7 +13,7 @@ from eyesets._text import quoted
 EYE = "eye"
 SAYS_EYE = (EYE, "side", "laterality")
 FIELD = re.compile(r"\{(\w+)\}")
-_WORD = re.compile(r"(?:[A-Z]+(?![a-z])|[A-Z]?[a-z]+)(?P<eye>[ _-]?(?:eye|Eye|EYE)(?![a-z]))?")
+_WORD = re.compile(r"(?:[A-Z]+(?![a-z])|[A-Z]?[a-z]+)(?:[ _-]?(?:eye|Eye|EYE)(?![a-z]))?")
 _GLUED_SIDE = re.compile("^O[DS]|O[DS]$", re.IGNORECASE)
 # The L of `mmol/L` and the Re of `Re-examined` are sides only if the other side has a header too.
 _PLAINLY_A_SIDE = re.compile("(?i:left|right|od|os)|LE|RE|OI|Lt|Rt")
@@ -29,13 +29,18 @@ def header_with(
         value = fields.get(name, "")
         words = SIDE_WORDS.get(side_of(value) or "", ())
         choices += [[*words, *(f"{side} eye" for side in words)] or [value] * bool(value), [text]]
-    names = list(map("".join, product(*choices)))
-    found = [header for header in headers if any(is_called(header, name) for name in names)]
-    found = [header for header in found if word(header) in map(word, names)] or found
+    found = _called(tuple(map("".join, product(*choices))), tuple(headers))
     if found[1:]:
         cause = f"has the columns {quoted(found[0])} and {quoted(found[1])}, and either could be "
         raise refusal("ambiguous-column", sheet, f"{cause}`{template}`.", "Rename or remove one.")
     return found[0] if found else None
+
+
+@lru_cache(maxsize=4096)  # A builder asks again for every photograph.
+def _called(names: tuple[str, ...], headers: tuple[str, ...]) -> list[str]:
+    """Return the headers with one of the names. One with a legend counts only if no other does."""
+    found = [header for header in headers if any(is_called(header, name) for name in names)]
+    return [header for header in found if word(header) in map(word, names)] or found
 
 
 def headers_of_eyes(template: str, headers: Collection[str]) -> dict[str, str]:
