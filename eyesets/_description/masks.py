@@ -21,7 +21,7 @@ from eyesets._plan.plan import shown
 from eyesets._sheets.cells import CellError
 from eyesets._sources.kinds import outranked_formats
 from eyesets._sources.member import Member
-from eyesets._text import counted, listing, nearest, quoted
+from eyesets._text import listing, nearest, quoted
 
 _ADVICE = f", or give the structure's value in a column `{MASK_FOREGROUND}` of the sheet"
 
@@ -39,12 +39,9 @@ def join_masks(table: Table) -> dict[str, list[Member]]:
                 _give(table, entry, target_name(name), file)
         members = (member for file in table.files.find(key) for member in file._copies)
         strays[key] = [m for m in members if not (m in used or table.files._outlines.is_list(m))]
-    for count, text in table.files._outlines.strays():
-        table.gaps.append(
-            Gap(
-                "no-photograph", f"{counted(count, 'outlined picture')} without a photograph.", text
-            )
-        )
+    for found in table.files._outlines.strays():
+        in_numbers = "A file has outlines for pictures without a photograph."
+        table.gaps.append(Gap(found.code, in_numbers, f"{found.place} {found.cause}"))
     return strays
 
 

@@ -92,7 +92,6 @@ def plan_listed(
         unknown_files=len(unknown) + len(sources.unopened),
         warnings=[
             *files._sheets.unused(),
-            *(text for _, text in files._outlines.strays()),
             *unread_warnings(unknown, sources, dataset),
             *(described.warnings if described else ()),
         ],
@@ -100,6 +99,7 @@ def plan_listed(
         problems=[*(files._sheets.problems or lacking), *(described.problems if described else ())],
         gaps=[
             *(gap for sheet in sheets for gap in sheet.gaps()),
+            *files._outlines.strays(),
             *(lost if is_complete else ()),
             *(described.gaps if described else ()),
         ],

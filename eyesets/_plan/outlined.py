@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from eyesets._errors import EyesetsError, Problem, refusal
+from eyesets._errors import EyesetsError, Problem, option, refusal
 from eyesets._limits import OWN_SHEET_BYTES
 from eyesets._pictures.outline_files import OutlineFile, parse_outlines
 from eyesets._pictures.shapes import Outlines
@@ -60,13 +60,15 @@ class OutlineFiles:
     def is_list(self, member: Member) -> bool:
         return isinstance(parsed := self._parsed.get(member), OutlineFile) and parsed.is_list
 
-    def strays(self) -> Iterator[tuple[int, str]]:
-        """Yield a count and a sentence for each file that has shapes for unknown pictures."""
+    def strays(self) -> Iterator[Problem]:
+        """Yield a problem for each file that has shapes for unknown pictures."""
         for member, parsed in self._parsed.items():
             pictures = parsed.pictures if isinstance(parsed, OutlineFile) and parsed.is_list else ()
             if names := [p.picture for p in pictures if p.shapes and p not in self._matched]:
-                start = f"{counted(len(names), 'picture')} in {member} without a photograph"
-                yield len(names), f"{start} of the same name: {listing(map(quoted, names))}."
+                count, which = counted(len(names), "picture"), listing(map(quoted, names))
+                cause = f"has outlines for {count} without a photograph: {which}."
+                remedy = f"Add the photographs, or pass {option('partial')}."
+                yield Problem("no-photograph", str(member), cause, remedy)
 
     def _about(
         self, photograph: File, member: Member, fields: Mapping[str, str]

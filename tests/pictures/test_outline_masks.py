@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco_masks
 
+import eyesets
 import eyesets.builder as eb
 from cases.clinic import DISC, SIZE, areas, build, column, numbered, png, shots, values
 from cases.pictures import rectangle
@@ -355,4 +356,10 @@ def test_a_builder_reads_outlines_from_a_plan_that_was_pickled():
     rows = [reader.read(case).row for case in reader.plan.cases]
     assert [row["has_disc_mask"] for row in rows] == [True, False, None, None]
     assert np.array_equal(pixels(rows[1]["spot_mask"]) > 0, IN_TRIANGLE)
-    assert "0009.jpg" in reader.plan.warnings[0]
+
+
+def test_a_builder_stops_at_outlines_without_a_photograph():
+    files = {"annotations.xml": cvat(TASK | {"0009.jpg": box("disc")}).encode()}
+    with pytest.raises(eyesets.EyesetsError, match="0009") as stop:
+        eyesets.build(Outlined, write_tree("source", numbered(4) | files))
+    assert places(stop.value) == {"no-photograph": "source: annotations.xml"}

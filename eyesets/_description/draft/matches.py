@@ -7,7 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from eyesets._description.draft.paths import SPLIT_WORD, field_values, folder_pattern, literal
+from eyesets._description.draft.paths import (
+    field_values,
+    folder_pattern,
+    literal,
+    with_split,
+)
 from eyesets._description.draft.text import Draft
 from eyesets._description.files import FolderFiles
 from eyesets._description.keys import SheetTable
@@ -143,9 +148,8 @@ def write_proposals(
 
 def _with_fields(pattern: str, photograph: File) -> str:
     """Put `{split}` and `{eye}` in place of such words in a sheet's name."""
+    pattern = with_split(pattern) if "split" in photograph.fields else pattern
     folder, slash, name = pattern.rpartition("/")
-    if "split" in photograph.fields and "{split}" not in folder:
-        name = SPLIT_WORD.sub("{split}", name, count=1)
     if EYE in photograph.fields and "{eye}" not in folder:
         name = re.sub("[A-Za-z]+", lambda part: "{eye}" if side_of(part[0]) else part[0], name)
     return folder + slash + name

@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from eyesets._description.draft.masks import draft_missing, mask_names
 from eyesets._description.draft.paths import (
-    SPLIT_WORD,
     field_values,
     folder_pattern,
     linked_masks,
     literal,
+    with_split,
 )
 from eyesets._description.draft.text import Draft
 from eyesets._description.files import FolderFiles
@@ -111,10 +111,8 @@ class FoundOutlines:
         by_pattern, fields = defaultdict(list), field_values(photographs)
         names_repeat = len({file.stem for file in photographs}) < len(photographs)
         for member in (m for m in self.members if self._parsed[m].is_list):
-            folder, name = folder_pattern(member, fields), literal(member.location.name)
-            if names_repeat and "{split}" not in folder:
-                name = SPLIT_WORD.sub("{split}", name, count=1)
-            by_pattern[folder + name].append(member)
+            pattern = folder_pattern(member, fields) + literal(member.location.name)
+            by_pattern[with_split(pattern) if names_repeat else pattern].append(member)
         groups: list[tuple[list[str], set[str]]] = []
         for pattern, members in sorted(by_pattern.items()):
             names = {p.picture for m in members for p in self._parsed[m].pictures if p.shapes}

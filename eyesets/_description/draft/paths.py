@@ -191,6 +191,12 @@ def folder_pattern(member: Member, values: Mapping[str, str]) -> str:
     return "".join(parts)
 
 
+def with_split(pattern: str) -> str:
+    """Put `{split}` in place of a word such as `train` in a pattern's file name."""
+    folder, slash, name = pattern.rpartition("/")
+    return pattern if "{split}" in pattern else folder + slash + SPLIT_WORD.sub("{split}", name, 1)
+
+
 def ignoring(unwanted: Collection[str], wanted: Collection[str]) -> list[str]:
     """Return a few patterns for `ignore` that match the unwanted paths, and no wanted one."""
     wanted = wanted if unwanted else ()

@@ -16,6 +16,7 @@ from eyesets._description.draft.paths import (
     literal,
     photograph_files,
     tail_pattern,
+    with_split,
 )
 from eyesets._description.draft.text import Draft
 from eyesets._description.files import FolderFiles
@@ -259,7 +260,7 @@ class Sheets:
         on = [folder_pattern(s.member, values) + literal(s.member.location.name) for s in self._on]
         off = [literal(self._files.paths[sheet.member]) for sheet in self._off]
         if not is_sure and len({sheet.split for sheet in self._on} - {None}) > 1:
-            named = [p if "{split}" in p else _with_split(p) for p in on]
+            named = list(map(with_split, on))
             others = {m: path for m, path in self._files.paths.items() if m not in self.members}
             on = on if any(matches(pattern, others, "^") for pattern in named) else named
         table.patterns("files", distinct(on), off)
@@ -269,8 +270,3 @@ class Sheets:
                 "about, and remove the #."
             )
             table.key("photograph", "COLUMN", on=False)
-
-
-def _with_split(pattern: str) -> str:
-    folder, slash, name = pattern.rpartition("/")
-    return folder + slash + SPLIT_WORD.sub("{split}", name, count=1)
