@@ -3,12 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import cached_property
 
 from eyesets._description.folder import OwnFolder, is_readme, is_sheet
 from eyesets._description.keys import Description
-from eyesets._errors import Problem, one_per_cause, raise_all, refusal
+from eyesets._errors import EyesetsError, Problem, one_per_cause, raise_all, refusal
+from eyesets._limits import OWN_SHEET_BYTES
+from eyesets._pictures.outline_files import parse_outlines
 from eyesets._plan.case_files import File
 from eyesets._plan.copies import Copies
 from eyesets._plan.files import Files
@@ -28,6 +32,10 @@ _ANY_SUFFIX = rf"(?:{ARCHIVE_SUFFIX}|\.\w+)$"
 
 def key_of_mask(name: str) -> str:
     return f"masks.{toml_key(name)}.files"
+
+
+def _bare(member: Member) -> str:
+    return member.key.rpartition(".")[0]
 
 
 class FolderFiles(Files):
@@ -158,7 +166,8 @@ class FolderFiles(Files):
                     None not in served and split_by_folder(member) not in {None, *served}
                 ):
                     missed.add(member)
-        if paths := sorted(printable(free[member]) for member in missed):
+            missed |= {m for m, path in self.paths.items() if inside(path) and self._is_unread(m)}
+        if paths := sorted(printable(self.paths[member]) for member in missed):
             yield Problem(
                 "misnamed-mask",
                 self.folder.name,
@@ -166,6 +175,19 @@ class FolderFiles(Files):
                 "photograph without a mask would count as negative.",
                 f"If a file is such a mask, rename it, or add a pattern to `files`. {OR_IGNORE}",
             )
+
+    def _is_unread(self, member: Member) -> bool:
+        """Return whether a file has shapes, but is neither read nor exported as a mask."""
+        if member in self.matched or not OUTLINE_ENDING.search(member.key):
+            return False
+        with suppress(EyesetsError):
+            pictures = parse_outlines(member.peek(OWN_SHEET_BYTES), member).pictures
+            return any(p.shapes for p in pictures) and _bare(member) not in self._mask_names
+        return False
+
+    @cached_property
+    def _mask_names(self) -> set[str]:
+        return set(map(_bare, self.masks))
 
     def passed_over(self, used: set[Member], written: Description) -> list[PassedOver]:
         """Return the files that no case uses, by their top folder and the reason."""

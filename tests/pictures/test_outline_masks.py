@@ -363,3 +363,13 @@ def test_a_builder_stops_at_outlines_without_a_photograph():
     with pytest.raises(eyesets.EyesetsError, match="0009") as stop:
         eyesets.build(Outlined, write_tree("source", numbered(4) | files))
     assert places(stop.value) == {"no-photograph": "source: annotations.xml"}
+
+
+def test_outlines_among_picture_masks_do_not_count_as_negative():
+    square = {"label": "x", "shape_type": "rectangle", "points": [[5, 5], [20, 20]]}
+    drawn, empty = json.dumps({"shapes": [square]}), json.dumps({"shapes": []})
+    files = {"m/0001.png": png(DISC), "m/0001.json": drawn, "m/0002.json": empty}
+    toml = 'photographs = "images/{id}.jpg"\n[masks.x]\nfiles = "m/{id}.*"\nmissing = "negative"'
+    build(numbered(2) | files, toml=toml)
+    assert areas("x_mask") == {"0001": 400, "0002": None}
+    assert places(build({"m/0002.json": drawn}, status=1)) == {"misnamed-mask": "clinic"}
