@@ -1,7 +1,7 @@
 """`eyesets verify`: rereads a built folder in full."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -67,6 +67,8 @@ class Verification(Result):
     """
     is_published_data: bool = False
     """Whether nothing is missing, and every picture and value matches its fingerprint."""
+    derived: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By split, the labels that were compared with a list that others derived from the owner's."""
 
     def __str__(self) -> str:
         table = text_table(counts_table(self.counts, self.published))
@@ -74,7 +76,9 @@ class Verification(Result):
         if not self.ok:
             found = "".join(f"\n- {problem}" for problem in self.problems)
             verdict = f"{counted(len(self.problems), 'problem')}:{found}"
-        lines = verdict_lines(self.fingerprints, is_published_data=self.is_published_data)
+        lines = verdict_lines(
+            self.fingerprints, self.derived, is_published_data=self.is_published_data
+        )
         return "\n".join([table, "", *lines, verdict])
 
 
@@ -136,6 +140,7 @@ def verify(folder: StrPath) -> Verification:
         published=published_by_title(published),
         fingerprints=fingerprints,
         is_published_data=built.manifest.is_published_data and not problems,
+        derived=built.about.fingerprints.derived,
     )
 
 
@@ -192,7 +197,12 @@ def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[Prob
     ):
         cause = "has a list of identical photographs that does not match the shards."
         yield _again("other-duplicates", name, cause)
-    if manifest.fingerprints not in ({}, _verdicts(built, full)):
+    verdicts = _verdicts(built, full)
+    if any(
+        recorded not in ("not checked", verdicts.get(split, {}).get(kind))
+        for split, kinds in manifest.fingerprints.items()
+        for kind, recorded in kinds.items()
+    ):
         cause = "records fingerprint results that do not match the shards."
         yield _again("other-fingerprints", name, cause)
     if len({entry.id for entry in full.entries}) != len(full.entries):

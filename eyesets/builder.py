@@ -6,6 +6,7 @@ docs/add-a-dataset.md shows how to add a dataset, step by step.
 from eyesets._build.base import FundusBuilder
 from eyesets._columns.column import Column, MaskFormat
 from eyesets._columns.kind import Case
+from eyesets._columns.label import yes_or_no
 from eyesets._columns.mask import mask_columns
 from eyesets._columns.names import Role
 from eyesets._columns.point import point_columns
@@ -13,7 +14,7 @@ from eyesets._columns.schema import Schema
 from eyesets._errors import EyesetsError
 from eyesets._plan.case_files import CaseFiles, File
 from eyesets._plan.files import Files
-from eyesets._plan.releases import Ids, Release, Sibling
+from eyesets._plan.releases import Copy, Ids, Release, Sibling
 from eyesets._schema.about import Licence
 from eyesets._schema.challenge import Challenge
 from eyesets._schema.published import Count, Fingerprints
@@ -27,6 +28,7 @@ __all__ = [
     "CellError",
     "Challenge",
     "Column",
+    "Copy",
     "Count",
     "Download",
     "EyesetsError",
@@ -43,4 +45,5 @@ __all__ = [
     "Sibling",
     "mask_columns",
     "point_columns",
+    "yes_or_no",
 ]

@@ -53,7 +53,7 @@ class DryRun(Result):
     pictures_checked: bool = False
     """Whether the pictures were read and checked. A dry run does that only for `custom`."""
     notes: list[str] = field(default_factory=list)
-    """For `custom`, which columns would be left out, and what would get stand-ins."""
+    """How a changed copy differs. For `custom`, what would be left out or get stand-ins."""
 
     def __str__(self) -> str:
         if self.download:
@@ -244,7 +244,7 @@ def _dry_run(
         plan.table,
         [str(problem) for problem in (*problems, *reader.problems())],
         pictures_checked=protected is not None,
-        notes=[*reader.notes(), *protected.summary(None)] if protected else [],
+        notes=[*reader.notes(), *protected.summary(None)] if protected else list(plan.changes),
     )
 
 
@@ -260,6 +260,7 @@ def _provenance(reader: RowReader, sources: Sources, *, synthetic: bool) -> Prov
         partial=bool(reader.gaps()) and not synthetic,
         source=Source(
             releases=list(plan.licences),
+            changes=list(plan.changes),
             licence=plan.licence,
             files=files_read(sources.members),
             unknown_files=plan.unknown_files,

@@ -64,7 +64,9 @@ def _name_faults(builder: Any) -> Iterator[str]:
             yield f"The count {count.title!r} needs three numbers: train, validation and test."
     on_record = builder.FINGERPRINTS
     yield from _unknown("FINGERPRINTS has", on_record.masks, columns.masks)
-    splits = [*on_record.labels, *on_record.points]
+    derived = (name for names in on_record.derived.values() for name in names)
+    yield from _unknown("FINGERPRINTS has", derived, columns.names(Role.LABEL))
+    splits = [*on_record.labels, *on_record.points, *on_record.derived]
     splits += [split for count in builder.COUNTS for split in (*count.firm, *count.withheld)]
     yield from _unknown("It has the split", splits, SPLITS)
     if builder.SCORING:

@@ -22,6 +22,8 @@ from eyesets._sources.member import Member
 from eyesets._text import counted, listing, text_table
 from eyesets._types import Row
 
+_MOST_READ_IN_VAIN = 2000
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -82,11 +84,11 @@ class RowReader:
         firm = [difference for difference in self._differences() if difference.is_firm]
         if not firm:
             return list(self.plan.gaps)
-        cause = (
-            "The counts differ from the published ones, so files are missing or extra:\n"
-            f"{differences_table(firm)}\n "
-        )
-        remedy = f"Restore the files, or pass {option('partial')} to build what is there."
+        reason, remedy = ", so files are missing or extra", "Restore the files"
+        if self.plan.changes:
+            reason, remedy = "", f"{' '.join(self.plan.changes)} Get the owner's files"
+        cause = f"The counts differ from the published ones{reason}:\n{differences_table(firm)}\n "
+        remedy += f", or pass {option('partial')} to build what is there."
         return [*self.plan.gaps, Problem("counts-differ", "", cause, remedy)]
 
     def invalid_cases(self, split: str | None = None) -> dict[str, list[Problem]]:
@@ -139,10 +141,14 @@ class RowReader:
         return [f"{title}:\n{differences_table(found)}"] if found else []
 
     def _stop_at_a_problem(self) -> None:
-        """Raise if there is a problem. Read all cases first, so that every problem is listed."""
+        """Raise if there is a problem. Read all cases first, so that every problem is listed.
+
+        A large dataset is not read at all if its plan already shows a problem.
+        """
         if not self.problems():
             return
-        self.read_the_rest("Listing the problems")
+        if self._read or len(self.plan.cases) <= _MOST_READ_IN_VAIN:
+            self.read_the_rest("Listing the problems")
         invalid = self.invalid_cases()
         would_help = invalid and not self.skip_invalid and len(invalid) < len(self.plan.cases)
         remedy = f"Or pass {option('skip_invalid')} to leave out {listing(invalid)}."

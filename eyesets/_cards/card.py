@@ -55,7 +55,7 @@ def tracked_card(about: About, licences: Mapping[str, Licence]) -> str:
     # `load_dataset` prints the path of a missing file in its error, so the path holds the advice.
     advice = f"not built yet, so run `eyesets build {about.name}` first"
     patterns = {name: dict.fromkeys(SPLITS, advice) for name in about.configs}
-    rows = max((sum(count.published or ()) for count in about.published_counts), default=0)
+    rows = sum(about.published_rows(split) or 0 for split in SPLITS)
     metadata = _metadata(about, next(iter(licences.values())), rows, about.configs, patterns)
     lines = (
         licence_line([name for name in licences if licences[name] == licence], licence)

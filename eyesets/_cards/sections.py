@@ -26,9 +26,9 @@ _MOST_TWINS_LISTED = 100
 
 
 def published_section(about: About) -> str:
-    splits = [split for split in SPLITS if about.published_rows(split) != 0]
+    splits = [split for split in SPLITS if about.published_rows(split)] or list(SPLITS)
     rows = [
-        [count.title, *(str(count.expected(split) if count.published else "-") for split in splits)]
+        [count.title, *("-" if n is None else str(n) for n in map(count.expected, splits))]
         for count in about.published_counts
     ]
     return (
@@ -87,15 +87,15 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
             f"A program drew every picture and label, to stand in for {manifest.about.title}. "
             "It shows no real eye and has no medical meaning.",
         )
+    yield from (("Another copy", change) for change in manifest.source.changes)
     if manifest.partial and not any(count.published for count in manifest.about.published_counts):
         advice = " See the warnings." * bool(manifest.warnings)
         yield "Partial build", f"Some files or sheet rows could not be matched.{advice}"
     elif manifest.partial:
-        yield (
-            "Partial build",
-            "The source's counts differ from the published ones. A null mask may therefore "
-            "mean a missing file, and not a healthy eye.",
-        )
+        text = "The source's counts differ from the published ones."
+        if manifest.about.columns_of().masks:
+            text += " A null mask may therefore mean a missing file, and not a healthy eye."
+        yield "Partial build", text
     if manifest.privacy and manifest.privacy.may_hold_details:
         yield (
             "Patients' details",

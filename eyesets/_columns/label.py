@@ -56,3 +56,19 @@ class Label(Kind):
         array = batch.stack(self.name, dtype, _UNKNOWN, takes_lists=True)
         if array is not None and (not all(known) or batch.is_of_a_build or array.dtype == np.int64):
             batch.valid[self.name] = known
+
+
+def yes_or_no(name: str, meaning: str) -> Column:
+    """Return the column of a label that is 1 for yes, 0 for no, and null if that is unknown.
+
+    Args:
+        name: The column's name, which ends in `_label`.
+        meaning: What 1 stands for, such as `a macular hole`.
+
+    Examples:
+        >>> from eyesets.builder import yes_or_no
+        >>> yes_or_no("hole_label", "a macular hole").meaning
+        '1 for a macular hole, otherwise 0'
+    """
+    text = f"1 for {meaning}, otherwise 0"
+    return Column(name, "int32", text, Role.LABEL, nullable=True, classes=("no", "yes"))

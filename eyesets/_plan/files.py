@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from eyesets._errors import Problem, UsageError, raise_all
+from eyesets._errors import Problem, UsageError, option, raise_all
 from eyesets._plan.case_files import File
 from eyesets._plan.copies import Copies
 from eyesets._plan.lookup import Lookup, SplitOf
 from eyesets._plan.outlined import OutlineFiles
 from eyesets._plan.patterns import expanded, fields_of, matches, regex_of, shared_values
-from eyesets._plan.releases import Ids
+from eyesets._plan.releases import Copy, Ids
 from eyesets._plan.roots import Placed
 from eyesets._plan.sheet_rows import SheetRow, no_row
 from eyesets._plan.sheets import Header, Reading, Said, Sheet, Sheets, naming_header
@@ -81,7 +81,9 @@ class Files:
         self._volumes: dict[str, Volumes] = {}
         self._outlines = OutlineFiles(self._lookup)
         self._problems: dict[File, list[Problem]] = defaultdict(list)
-        self._warnings: list[str] = []
+        self._missing_sheets: dict[str, Problem] = {}
+        self._warnings: dict[str, str] = {}
+        self._changed_copies: dict[Copy, None] = {}
         self._owners: dict[object, File] = {}
         self._passed: dict[Member, str] = dict(copies.passed)
 
@@ -103,15 +105,19 @@ class Files:
             members = [member for member, _ in self._matches(pattern)]
         self._passed |= dict.fromkeys(members, reason)
 
-    def find(self, pattern: str) -> list[File]:
+    def find(self, pattern: str, *copies: Copy) -> list[File]:
         """Return the files that match a pattern.
 
         Args:
             pattern: The end of the files' paths, such as `{split}/images/{id}.jpg`.
+            *copies: Changed copies of the dataset. If no file matches `pattern`, the files of the
+                first copy that has any are returned. The files of the others are passed over.
 
         Returns:
             The files, sorted by the part of the path that matched. The list may be empty.
         """
+        if copies:
+            return self._find_in_one_copy(pattern, copies)
         if pattern not in self._found:
             files: dict[object, File] = {}
             for member, fields in self._matched.setdefault(pattern, self._matches(pattern)):
@@ -197,6 +203,7 @@ class Files:
         match: Mapping[str, str] | None = None,
         headers: Sequence[str] = (),
         worksheet: str | None = None,
+        if_missing: str = "",
     ) -> SheetRow:
         """Return a photograph's row in a sheet.
 
@@ -218,6 +225,8 @@ class Files:
             headers: The headers for a sheet that has no header row, one for each column. They also
                 replace headers that have no Latin letters. Spaces may separate the values.
             worksheet: The name of the worksheet to read. By default, all are read.
+            if_missing: A sentence that says where to get the sheet. With it, a missing sheet stops
+                the build, unless the build is partial.
 
         Returns:
             The row. `row["Header"]` is the `Cell` in that column. Letter case, spacing and a legend
@@ -247,21 +256,45 @@ class Files:
         # A workbook comes first, so that its values win over those of a rounded export.
         rows.sort(key=lambda row: not is_workbook(row[1].member))
         if not (is_key or members):
-            fields = (
-                f"{{{k}}} is {quoted(v)}" for f in self.find(pattern) for k, v in f.fields.items()
-            )
-            if others := listing(fields, 4):
-                others = f" The sheets that do match have other field values: {others}."
-            self._warnings.append(
-                f"A sheet like {pattern} is missing, so the values that it gives are unknown. Add "
-                f"that sheet to the sources.{others}"
-            )
+            self._note_missing(photograph, pattern, if_missing)
         elif not (is_key or rows):
             self._problems[photograph].append(no_row(photograph, found[0]))
         described = [(record, None) for record in self._copies.rows.get(id, ())]
         where = f"{photograph} has no row in a sheet like {pattern}"
         problems = self._problems[photograph]
         return SheetRow([*rows, *described], where, problems, not is_key, photograph.fields)
+
+    def _find_in_one_copy(self, pattern: str, copies: Sequence[Copy]) -> list[File]:
+        theirs = {copy: self.find(copy.pattern) for copy in copies}
+        members = {m: copy for copy in copies for file in theirs[copy] for m in file._copies}
+        own = [file for file in self.find(pattern) if file._copies[0] not in members]
+        used = None if own else next((copy for copy in copies if theirs[copy]), None)
+        for member, copy in members.items():
+            if copy != used:
+                self._passed[member] = f"part of {copy.name}. The sources hold a better copy."
+        if not used:
+            return own
+        self._changed_copies[used] = None
+        return theirs[used]
+
+    def _note_missing(self, photograph: File, pattern: str, remedy: str) -> None:
+        if pattern in self._warnings:
+            return
+        fields = (
+            f"{{{k}}} is {quoted(v)}" for f in self.find(pattern) for k, v in f.fields.items()
+        )
+        if others := listing(fields, 4):
+            others = f" The sheets that do match have other field values: {others}."
+        sheet = next(expanded(pattern))
+        self._warnings[pattern] = (
+            f"A sheet like {sheet} is missing, so the values that it gives are unknown. "
+            f"{remedy or 'Add that sheet to the sources.'}{others}"
+        )
+        if remedy:
+            source = photograph._copies[0].location.shown_to(0)
+            remedy += f" To build without it, pass {option('partial')}."
+            cause = f"has no sheet like {sheet}."
+            self._missing_sheets[pattern] = Problem("no-sheet", source, cause, remedy)
 
     @cached_property
     def _paths(self) -> dict[Member, str]:

@@ -79,15 +79,18 @@ def plan_listed(
     is_complete = bool(releases) and all(release and release.complete for release in releases)
     lost = doubt_absent_masks(planner, about, dataset, is_vouched=is_complete or bool(described))
     lacking = list(check_annotations(planner, about, is_complete)) if dataset.RELEASES else []
-    notes = [*files._warnings, *files._sheets.notes(), *(f"{p.place} {p.cause}" for p in lost)]
+    notes = [*files._warnings.values(), *files._sheets.notes()]
+    notes += (f"{problem.place} {problem.cause}" for problem in lost)
     if masks := listing(planner.lost):
         notes.append(f"These published masks have no file, so they are unknown: {masks}.")
     planned = [*planner.cases.values(), *{case.id: case for case, _ in orphans}.values()]
     planned.sort(key=lambda case: (SPLITS.index(case.split), case.id))
     prefix_repeated_ids(planned)
+    licences = {name: licence for name, licence in licences_of(dataset).items() if name in names}
     return Plan(
         cases=planned,
-        licences={name: licence for name, licence in licences_of(dataset).items() if name in names},
+        licences={copy.name: dataset.LICENCE for copy in files._changed_copies} or licences,
+        changes=[f"This is {copy.name}. {copy.differences}" for copy in files._changed_copies],
         table=table,
         unknown_files=len(unknown) + len(sources.unopened),
         warnings=[
@@ -98,6 +101,7 @@ def plan_listed(
         notes=list(dict.fromkeys(notes)),
         problems=[*(files._sheets.problems or lacking), *(described.problems if described else ())],
         gaps=[
+            *files._missing_sheets.values(),
             *(gap for sheet in sheets for gap in sheet.gaps()),
             *files._outlines.strays(),
             *(lost if is_complete else ()),

@@ -113,6 +113,8 @@ class Plan:
     """All cases, ordered by split."""
     licences: Mapping[str, Licence]
     """The licence of each release that is used, by the release's name."""
+    changes: Sequence[str] = ()
+    """For each changed copy that is used, what it is and how it differs from the owner's data."""
     table: PlanTable
     unknown_files: int = 0
     warnings: Sequence[str] = ()

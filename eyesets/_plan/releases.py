@@ -56,6 +56,25 @@ class Release:
 
 
 @dataclass(frozen=True)
+class Copy:
+    """A copy of a dataset that someone has changed, such as one with resized photographs.
+
+    Pass it to `Files.find`. A build that uses the copy says so in its summary and on its card.
+
+    Examples:
+        >>> from eyesets.builder import Copy
+        >>> small = Copy("small/{id}.jpg", "the copy on Kaggle", "Its photographs are resized.")
+    """
+
+    pattern: str
+    """The copy's files that take the place of the owner's."""
+    name: str
+    """The name that the build's summary, card and manifest show."""
+    differences: str
+    """A sentence or two on how the copy differs from the owner's data."""
+
+
+@dataclass(frozen=True)
 class Ids:
     """The published ids of a dataset whose ids decide the splits.
 

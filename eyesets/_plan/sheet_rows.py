@@ -113,7 +113,8 @@ class SheetRow:
 
     Letter case, spacing and a legend in brackets do not matter in a header. A header that ends in
     `*` may go on with any text. A tuple of headers stands for the first one that the sheet has. A
-    header may hold a field of the photograph, as `{eye} grade` does.
+    header may hold a field of the photograph, as `{eye} grade` does. `"Header" in row` tells
+    whether the sheet has that column.
     """
 
     _records: Sequence[tuple[Record, Sheet | None]]
@@ -126,6 +127,14 @@ class SheetRow:
     def eye(self) -> str | None:
         """`L` or `R`, if a header such as `{eye} image` names the photograph, and else None."""
         return next((record.side for record, _ in self._records if record.side), None)
+
+    @property
+    def number(self) -> int | None:
+        """The row's number as a spreadsheet shows it, or None if the photograph has no row."""
+        return next((record.number for record, _ in self._records), None)
+
+    def __contains__(self, header: Header) -> bool:
+        return any(_header_in(record, header, self._fields) for record, _ in self._records)
 
     def __getitem__(self, header: Header) -> Cell:
         cells = [cell for (cell,), _ in self.read(header).readings]

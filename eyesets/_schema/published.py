@@ -50,8 +50,8 @@ class Count:
     """The name of the column whose values are counted."""
     value: bool | int | str | None
     """The value to count; for a label, the class's number. None counts all values but null."""
-    published: tuple[int, int, int] | None
-    """The published numbers for train, validation and test, or None if there are none."""
+    published: tuple[int | None, int | None, int | None] | None
+    """The published numbers for train, validation and test. None stands for an unknown number."""
     firm: tuple[str, ...] = SPLITS
     """The splits in which another number stops the build, unless it is partial.
 
@@ -124,7 +124,7 @@ def firm_differences(counts: Sequence[Count], found: Tally) -> list[tuple[Count,
         for count in counts
         for split in count.firm
         if (number := found.get(split, {}).get(count.key)) is not None
-        and number != count.expected(split)
+        and count.expected(split) not in (None, number)
     ]
 
 
@@ -150,10 +150,10 @@ def counts_table(found: Tally, published: Tally) -> list[list[str]]:
         return "not in source" if number is None else f"{number} ({expected})"
 
     # A dataset that is published without one of the splits gets no column for it.
-    splits = [s for s in SPLITS if s in found or set(published[s].values()) != {0}]
+    is_published = any(n is not None for split in SPLITS for n in published[split].values())
+    splits = [s for s in SPLITS if s in found or any(published[s].values()) or not is_published]
     rows = [[title, *(cell(title, split) for split in splits)] for title in published[SPLITS[0]]]
     rows = [row for row in rows if set(row[1:]) != {"-"}]
-    is_published = any(number is not None for number in published[SPLITS[0]].values())
     return [["found (published)" if is_published else "found", *splits], *rows]
 
 
@@ -181,7 +181,8 @@ class Fingerprints:
     """The fingerprint of all labels in a split, by split.
 
     It is the hash of one line for each case, such as `V0001,0`. The lines are sorted by id, and
-    each ends in a line feed. Several labels share one line, in the order of their columns.
+    each ends in a line feed. Several labels share one line, in the order of their columns. A
+    null label is empty text, and a case whose labels are all null has no line.
     """
     masks: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """The fingerprint of each mask's pixels, by column and then by id.
@@ -192,6 +193,11 @@ class Fingerprints:
     """The fingerprint of all points in a split, by split.
 
     It is computed like that of the labels, with each point's x and y in place of a label.
+    """
+    derived: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The splits whose fingerprint in `labels` comes from a list that others have derived.
+
+    Each split is given with the labels that its list has. The fingerprint covers only those.
     """
 
     @classmethod
@@ -208,17 +214,27 @@ def fingerprint_of_labels(labels: Mapping[str, object]) -> str:
     return fingerprint_of("".join(f"{id},{labels[id]}\n" for id in sorted(labels)).encode())
 
 
-def verdict_lines(verdicts: Verdicts, *, is_published_data: bool) -> Iterator[str]:
+def verdict_lines(
+    verdicts: Verdicts, derived: Mapping[str, Sequence[str]], *, is_published_data: bool
+) -> Iterator[str]:
     if is_published_data:
         kinds = with_and(kind[:-1] for kind in _CAUSES if _splits(verdicts, kind, "match"))
         yield f"This is the published data: every {kinds} matches its fingerprint."
         return
-    words = {"match": "match the published ones", "differ": "differ from the published ones"}
+    words = {"match": "match", "differ": "differ from"}
     for kind in _CAUSES:
         subject = "photographs on record" if kind == "photographs" else kind
-        for verdict, text in words.items():
-            if splits := _splits(verdicts, kind, verdict):
-                yield f"The {subject} of {splits} {text}."
+        second_hand = {s: verdicts[s] for s in verdicts if s in derived and kind == "labels"}
+        genuine = {split: verdicts[split] for split in verdicts if split not in second_hand}
+        for verdict, verb in words.items():
+            if splits := _splits(genuine, kind, verdict):
+                yield f"The {subject} of {splits} {verb} the published ones."
+            if splits := _splits(second_hand, kind, verdict):
+                names = {f"`{name}`": None for split in second_hand for name in derived[split]}
+                yield (
+                    f"The labels of {splits} {verb} a list that others derived from the published "
+                    f"ones. That list has {listing(names, 3)}."
+                )
         if splits := _splits(verdicts, kind, "not checked"):
             yield f"The {kind} of {splits} could not be compared with the published ones."
 

@@ -69,20 +69,26 @@ class FingerprintComparison:
     def sheet_fingerprints(self, split: str) -> dict[str, str | None]:
         """Return the fingerprints of a split's labels and of its points.
 
-        A fingerprint is None if the split lacks a published row, or if one of the values is null.
+        A fingerprint is None if the split lacks a published row, or if a column has no value.
         """
         columns, rows = self.about.columns_of(), self.rows[split]
         is_whole = self.about.published_rows(split) in (None, len(rows))
         kinds = {
-            "labels": [label.name for label in columns.labels],
+            "labels": self.about.fingerprints.derived.get(split)
+            or [c.name for c in columns.labels],
             "points": [name for point in columns.points for name in point.names[:2]],
         }
 
         def fingerprint(names: Sequence[str]) -> str | None:
-            if not is_whole or any(row[name] is None for row in rows for name in names):
+            if not is_whole or any(all(row[name] is None for row in rows) for name in names):
                 return None
-            lines = {row[columns.id]: ",".join(f"{row[name]:g}" for name in names) for row in rows}
-            return fingerprint_of_labels(lines)
+            lines = {
+                row[columns.id]: ",".join("" if row[n] is None else f"{row[n]:g}" for n in names)
+                for row in rows
+            }
+            return fingerprint_of_labels(
+                {id: line for id, line in lines.items() if line.strip(",")}
+            )
 
         return {kind: fingerprint(names) for kind, names in kinds.items() if names}
 

@@ -78,6 +78,8 @@ class SourceFile(BaseModel, frozen=True):
 
 class Source(BaseModel, frozen=True):
     releases: list[str]
+    changes: list[str] = []
+    """For each changed copy that was used, what it is and how it differs from the owner's data."""
     licence: Licence
     files: list[SourceFile]
     unknown_files: int
@@ -187,7 +189,7 @@ class Manifest(Provenance, frozen=True):
         columns = about.columns_of()
         return (
             self.claims_the_published_counts
-            and not self.resize
+            and not (self.resize or self.source.changes)
             and len(on_record.photographs) == self.row_count()
             and on_record.masks.keys() == set(columns.masks)
             and bool(on_record.points) == bool(columns.points)
@@ -196,7 +198,7 @@ class Manifest(Provenance, frozen=True):
                 (self.counts.get(split, {}).get(count.key) or 0) == count.expected(split)
                 for count in about.published_counts
                 for split in count.firm
-                if (count, split) not in self._withheld()
+                if (count, split) not in self._withheld() and count.expected(split) is not None
             )
         )
 
@@ -207,7 +209,8 @@ class Manifest(Provenance, frozen=True):
         )
 
     def verdict_lines(self) -> list[str]:
-        lines = list(verdict_lines(self.fingerprints, is_published_data=self.is_published_data))
+        derived, is_published = self.about.fingerprints.derived, self.is_published_data
+        lines = list(verdict_lines(self.fingerprints, derived, is_published_data=is_published))
         if withheld := [f"no {count.title} in {split}" for count, split in self._withheld()]:
             lines.append(f"This edition has {' and '.join(withheld)}.")
         return [f"Before resizing: {' '.join(lines)}"] if lines and self.resize else lines
