@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
 
-from datasets import Image, Value
+from datasets import ClassLabel, Image, Value
 
 from helpers import cli, loaded, write
 
@@ -14,6 +14,7 @@ NAMES = sorted(entry_points(group="eyesets.datasets").names)
 
 TEXT, FLAG, INT, FLOAT = (Value(dtype) for dtype in ("string", "bool", "int32", "float32"))
 PHOTOGRAPH, MASK = Image(mode="RGB"), Image(mode="L")
+DR_GRADE = ClassLabel(names=["0", "1", "2", "3", "4"])
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,32 @@ from typing import ClassVar
 
 import eyesets.builder as eb
 
-__all__ = ["Idrid"]
+__all__ = ["DR_GRADE", "Idrid", "grade_counts"]
 
 _LAST_NUMBER = {"train": 413, "test": 103}
 # The published numbers of each grade in train, validation and test.
 _RETINOPATHY = ((134, 0, 34), (20, 0, 5), (136, 0, 32), (74, 0, 19), (49, 0, 13))
 _OEDEMA = ((177, 0, 45), (41, 0, 10), (195, 0, 48))
 
+DR_GRADE = eb.Column(
+    "dr_grade",
+    "class",
+    "Diabetic retinopathy: 0 none, 1 mild, 2 moderate, 3 severe, 4 proliferative",
+    eb.Role.LABEL,
+    nullable=True,
+    classes=("0", "1", "2", "3", "4"),
+)
+"""Every dataset with this scale declares this column, so that they pool with no mapping."""
+
+
+def grade_counts(*published: tuple[int | None, int | None, int | None]) -> list[eb.Count]:
+    """Return the counts of `DR_GRADE`, given each grade's numbers in train, validation and test."""
+    return [eb.Count(f"retinopathy {n}", "dr_grade", n, found) for n, found in enumerate(published)]
+
 
 class Idrid(eb.FundusBuilder):
     NAME = "idrid"
+    TASK = "Diabetic retinopathy"
     DESCRIPTION = (
         "516 fundus photographs, graded for diabetic retinopathy and macular oedema, with the "
         "centres of the optic disc and the fovea."
@@ -50,14 +66,7 @@ class Idrid(eb.FundusBuilder):
             "image_id", "string", "The split and the file name, as in `train_IDRiD_001`", eb.Role.ID
         ),
         eb.Column("image", "image", "The original JPEG file, unless resized", eb.Role.PHOTOGRAPH),
-        eb.Column(
-            "dr_grade",
-            "class",
-            "Diabetic retinopathy: 0 none, 1 mild, 2 moderate, 3 severe, 4 proliferative",
-            eb.Role.LABEL,
-            nullable=True,
-            classes=("0", "1", "2", "3", "4"),
-        ),
+        DR_GRADE,
         eb.Column(
             "dme_grade",
             "class",
@@ -70,7 +79,7 @@ class Idrid(eb.FundusBuilder):
     )
     COUNTS = (
         eb.Count("photographs", "image_id", None, (413, 0, 103)),
-        *(eb.Count(f"retinopathy {n}", "dr_grade", n, c) for n, c in enumerate(_RETINOPATHY)),
+        *grade_counts(*_RETINOPATHY),
         *(eb.Count(f"oedema risk {n}", "dme_grade", n, c) for n, c in enumerate(_OEDEMA)),
         eb.Count("disc centres", "disc_x", None, (413, 0, 103)),
         eb.Count("fovea centres", "fovea_x", None, (413, 0, 103)),

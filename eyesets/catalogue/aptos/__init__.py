@@ -1,0 +1,1 @@
+"""APTOS 2019: grades of retinopathy. The public part is `builder.Aptos`."""

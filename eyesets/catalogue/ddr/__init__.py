@@ -1,0 +1,1 @@
+"""DDR: grades of retinopathy. The public part is `builder.Ddr`."""

@@ -1,0 +1,1 @@
+"""EyePACS: grades of retinopathy. The public part is `builder.Eyepacs`."""

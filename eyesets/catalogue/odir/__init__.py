@@ -1,0 +1,1 @@
+"""ODIR-5K: eight labels for each eye. The public part is `builder.Odir`."""

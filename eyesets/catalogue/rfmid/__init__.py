@@ -1,0 +1,1 @@
+"""RFMiD: 45 findings. The public part is `builder.Rfmid`."""
