@@ -20,7 +20,9 @@ from zlib_ng import gzip_ng, zlib_ng
 
 from eyesets._console import progress
 from eyesets._limits import MB, MEMBERS
+from eyesets._sources.inflate import Checkpoints, Inflated
 from eyesets._sources.member import Entry, UnreadableError, cut_off
+from eyesets._sources.parts import damage_in
 from eyesets._sources.spans import Span, SpanFile, Spool
 from eyesets._text import decode
 
@@ -48,7 +50,11 @@ _LARGEST_HEADER = 4 * MB
 
 
 def zip_entries(
-    span: Span, spool: Spool, wanted: Callable[[str, int], bool], on_guess: Callable[[str], None]
+    span: Span,
+    spool: Spool,
+    checkpoints: Checkpoints,
+    wanted: Callable[[str, int], bool],
+    on_guess: Callable[[str], None],
 ) -> Iterator[Entry]:
     """Yield the files of a zip.
 
@@ -60,10 +66,12 @@ def zip_entries(
     infos = archive.infolist()
     # `zipfile` silently stops listing at a damaged entry, so too few entries mean damage.
     # Too many are fine, because old tools let the stated count wrap around.
-    if len(infos) < stated:
+    # If bytes are missing in the middle, `zipfile` moves the first entries to before the start.
+    first = min((info.header_offset for info in infos), default=0)
+    if len(infos) < stated or first < 0:
         raise cut_off()
     # If the offsets have wrapped around, `zipfile` takes the first 4 GiB for a preamble.
-    if infos and min(info.header_offset for info in infos) >= 2**32:
+    if first >= 2**32:
         cause = "gives wrong positions for its files, as zips over 4 GB from macOS before 2019 do."
         remedy = "Unpack it with 7-Zip, and name the unpacked folder instead."
         raise UnreadableError("wrapped-zip", cause, remedy)
@@ -75,11 +83,11 @@ def zip_entries(
             continue
         if info.compress_type not in _METHODS and wanted(name, info.file_size):
             raise UnreadableError(*_UNSUPPORTED)
-        yield Entry(name, _Zipped(span, archive, info, spool))
+        yield Entry(name, _Zipped(span, archive, info, spool, checkpoints))
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _explained(damage: Callable[[], UnreadableError | None] = lambda: None) -> Iterator[None]:
     try:
         yield
     except NotImplementedError as error:
@@ -95,7 +103,7 @@ def _explained() -> Iterator[None]:
         OverflowError,
         ValueError,
     ) as error:
-        raise cut_off("Download or copy the zip again.") from error
+        raise damage() or cut_off("Download or copy the zip again.") from error
 
 
 def ends_a_split_zip(span: Span) -> bool:
@@ -177,6 +185,7 @@ class _Zipped:
     archive: zipfile.ZipFile
     info: zipfile.ZipInfo
     spool: Spool
+    checkpoints: Checkpoints
 
     @property
     def size(self) -> int:
@@ -193,7 +202,7 @@ class _Zipped:
     def read(self) -> bytes:
         if self.size == 0:
             return b""
-        with _explained():
+        with _explained(self._damage):
             if self.info.compress_type == zipfile.ZIP_STORED:
                 data = self._stored().read(0, self.size)
             elif self.info.compress_type == zipfile.ZIP_DEFLATED:
@@ -209,11 +218,19 @@ class _Zipped:
         return data
 
     def span(self) -> Span:
-        with _explained():
+        with _explained(self._damage):
             if self.info.compress_type == zipfile.ZIP_STORED:
                 return self._stored()
+            if self.info.compress_type == zipfile.ZIP_DEFLATED:
+                name = self.info.filename.rpartition("/")[2]
+                inflated = Inflated(name, self._stored(), self.size, self.crc32, self.checkpoints)
+                return Span(self.size, inflated.read_at)
             with self.archive.open(self.info) as stream:
                 return self.spool.add(stream, self.size)
+
+    def _damage(self) -> UnreadableError | None:
+        header = _LOCAL_HEADER.size + len(self.info.orig_filename) + len(self.info.extra)
+        return damage_in(self.whole, self.info.header_offset, header + self.info.compress_size)
 
     def _stored(self) -> Span:
         header = self.whole.read(self.info.header_offset, _LOCAL_HEADER.size)

@@ -53,6 +53,13 @@ class Location:
         path = f"{self.path}/{name}" if self.path else name
         return type(self)(self.above, self.source, path, self.key + _key(name))
 
+    def beside(self, name: str) -> Self:
+        """Return the location of another file in the same folder."""
+        key = self.key.rpartition("/")[0] + _key(name)
+        if self.is_named:
+            return type(self)(self.above, name, "", key)
+        return type(self)(self.above, self.source, self.path.removesuffix(self.name) + name, key)
+
     def __str__(self) -> str:
         return printable(f"{self.source}: {self.path}" if self.path else self.source)
 

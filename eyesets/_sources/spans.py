@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +15,9 @@ from typing import IO, Any, ClassVar
 from eyesets._errors import EyesetsError, refusal, unwritable
 from eyesets._limits import MB
 from eyesets._text import byte_size, printable
+
+HEAD_BYTES = 1024
+"""How much of a file's start tells its kind."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,19 +51,6 @@ def _read_file(path: str, offset: int, count: int) -> bytes:
     with Path(path).open("rb") as file:
         file.seek(offset)
         return file.read(count)
-
-
-def joined(parts: Sequence[Span]) -> Span:
-    """Return one span that reads the parts one after another."""
-
-    def read_at(offset: int, count: int) -> bytes:
-        data = b""
-        for part in parts:
-            data += part.read(max(offset, 0), count - len(data))
-            offset -= part.size
-        return data
-
-    return Span(sum(part.size for part in parts), read_at)
 
 
 class SpanFile(io.RawIOBase):

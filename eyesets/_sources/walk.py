@@ -5,12 +5,12 @@ import os
 import re
 import stat
 import threading
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from os.path import abspath
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Self
 from uuid import UUID, uuid4
 
@@ -18,9 +18,9 @@ from eyesets._arguments import user_path
 from eyesets._errors import EyesetsError, Problem, raise_all
 from eyesets._limits import ARCHIVE_DEPTH, MB, MEMBERS, PICTURE_BYTES
 from eyesets._sources.archives import TOO_MANY, ends_a_split_zip, is_tar, tar_entries, zip_entries
+from eyesets._sources.inflate import Checkpoints
 from eyesets._sources.kinds import PHOTOGRAPH_ENDING, PICTURE_SUFFIX, SHEET_SUFFIX, mismatch
 from eyesets._sources.member import (
-    ARCHIVE_SUFFIX,
     Content,
     Entry,
     Location,
@@ -30,7 +30,8 @@ from eyesets._sources.member import (
     is_archive,
     is_junk,
 )
-from eyesets._sources.spans import Span, Spool, file_span, joined
+from eyesets._sources.parts import Parts, gathered, whole_name
+from eyesets._sources.spans import HEAD_BYTES, Span, Spool, file_span
 from eyesets._text import listing, printable
 
 # A tar has no index, so listing it means reading all of it. A tar that may be unrelated is given
@@ -38,7 +39,6 @@ from eyesets._text import listing, printable
 _GLIMPSE_FILES, _GLIMPSE_BYTES = 2000, 256 * MB
 OnError = Callable[[str, OSError], None]
 """Is called for each folder that cannot be listed, with its relative path and the error."""
-_PART = re.compile(rf"(?P<whole>.*{ARCHIVE_SUFFIX})\.(?P<number>[0-9]{{2,3}})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ class Interest:
     """Whether the caller recognises this key. Any other source file is opened as an archive."""
     needs: Callable[[Location], bool] = lambda _: True
     """Whether the caller needs this file or folder, so that failing to open it is an error."""
+    needs_parts: bool = False
+    """Whether the caller needs every archive that is in numbered parts."""
 
 
 EVERYTHING = Interest(
@@ -76,12 +78,16 @@ class Sources:
         """For each zip whose file names have no stated encoding, the encoding that was guessed."""
         self._interest = interest
         self._spool = Spool(spool_near)
+        self._checkpoints = Checkpoints()
         self._problems: list[Problem] = []
+        self._part_depths: dict[Member, int] = {}
+        self._needed: set[Location] = set()
         try:
             named = source_files(paths)
             self.names = printable(listing(path.name for path in named))
             for path, files in named.items():
                 self._add_source(path, files)
+            self._join_parts()
             raise_all(self._problems)
         except BaseException:
             self._spool.close()
@@ -115,8 +121,8 @@ class Sources:
             self._fail(source, error)
             return
         if files != [path]:
-            parts = Parts(entries)
-            self._add_archive(source, parts.span, 1, parts.cut_off())
+            for name, content in entries:
+                self._add_member(source.beside(name), content, depth=0)
         elif is_junk(path.name):
             return
         elif is_archive(path.name) or not self._interest.knows(source.key):
@@ -126,32 +132,39 @@ class Sources:
 
     def _add_entries(self, place: Location, entries: Iterable[Entry], depth: int) -> None:
         archives: list[Entry] = []
-        groups: dict[str, list[Entry]] = defaultdict(list)
         for count, entry in enumerate(entries, len(self.members) + 1):
             if count > MEMBERS:
                 raise UnreadableError(*TOO_MANY)
             if is_junk(entry.name):
                 continue
-            if not is_archive(entry.name):
-                self.members.append(Member(place.below(entry.name), entry.content))
-            elif whole := whole_name(entry.name):
-                groups[whole].append(entry)
-            else:
+            if is_archive(entry.name) and not whole_name(entry.name):
                 archives.append(entry)
+            else:
+                self._add_member(place.below(entry.name), entry.content, depth)
         for entry in archives:
             self._add_archive(place.below(entry.name), entry.content.span, depth + 1)
-        for whole, group in groups.items():
-            parts = Parts(group)
-            self._add_archive(place.below(whole), parts.span, depth + 1, parts.cut_off())
+
+    def _add_member(self, place: Location, content: Content, depth: int) -> None:
+        self.members.append(member := Member(place, content))
+        if whole_name(place.name):
+            self._part_depths[member] = depth
+
+    def _join_parts(self) -> None:
+        """Replace numbered parts by their archive's files. Any source may hold some of them."""
+        while found := [member for member in self.members if member in self._part_depths]:
+            self.members = [member for member in self.members if member not in self._part_depths]
+            for parts in gathered(found):
+                first = parts.first.location
+                place = first.beside(str(whole_name(first.name)))
+                if self._interest.needs_parts or any(
+                    part.location.is_named for part in parts.members.values()
+                ):
+                    self._needed.add(place)
+                self._add_archive(place, parts.span, self._part_depths[parts.first] + 1, parts)
 
     def _add_archive(
-        self,
-        place: Location,
-        get: Callable[[], Span],
-        depth: int,
-        cut: UnreadableError | None = None,
+        self, place: Location, get: Callable[[], Span], depth: int, parts: Parts | None = None
     ) -> None:
-        """List an archive. If it turns out to be cut off, `cut` replaces the usual error."""
         before = len(self.members)
         try:
             if depth > ARCHIVE_DEPTH:
@@ -162,13 +175,13 @@ class Sources:
         except OSError as error:
             fault = inaccessible(error)
         except UnreadableError as error:
-            fault = cut if cut and error.code == cut.code else error
+            fault = parts.explained(error) if parts else error
         except EyesetsError as error:
             (problem,) = error.problems
             cause = f"cannot be unpacked: {replace(problem, remedy='')}"
             fault = UnreadableError(problem.code, cause, problem.remedy)
         else:
-            if depth == 1:
+            if depth == 1 or parts:
                 find = partial(_find_again, uuid4(), place, get, self._spool.folder)
                 for name, member in _by_name(self.members[before:]):
                     member.find_again = partial(find, name)
@@ -183,7 +196,7 @@ class Sources:
             (self.unopened[place],) = fault.at(place).problems
 
     def _must_open(self, place: Location) -> bool:
-        return place.is_named or self._interest.needs(place)
+        return place.is_named or place in self._needed or self._interest.needs(place)
 
     def _list(self, place: Location, span: Span) -> Iterable[Entry]:
         def wanted(name: str, size: int) -> bool:
@@ -192,7 +205,7 @@ class Sources:
                 or (size <= PICTURE_BYTES and self._interest.reads(place.below(name).key))
             )
 
-        head = span.read(0, 1024)
+        head = span.read(0, HEAD_BYTES)
         if is_tar(head):
             entries = tar_entries(span, self._spool, wanted)
             return entries if self._must_open(place) else self._while_promising(place, entries)
@@ -204,7 +217,8 @@ class Sources:
                 "`zip -s 0 NAME.zip --out whole.zip`, and name the result.",
             )
         if head.startswith((b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08", b"PK00")):
-            return zip_entries(span, self._spool, wanted, partial(self.guessed.__setitem__, place))
+            on_guess = partial(self.guessed.__setitem__, place)
+            return zip_entries(span, self._spool, self._checkpoints, wanted, on_guess)
         raise mismatch(head, "a zip or tar archive")
 
     def _while_promising(self, place: Location, entries: Iterator[Entry]) -> Iterator[Entry]:
@@ -225,7 +239,7 @@ class Sources:
             yield entry
 
 
-_REOPENING = threading.Lock()
+_REOPENING = threading.RLock()  # Joining an archive's parts reopens the archives that hold them.
 _reopened: dict[UUID, dict[tuple[str, int], Member]] = {}
 
 
@@ -262,11 +276,8 @@ def source_files(paths: Sequence[Path]) -> dict[Path, list[Path]]:
         if whole is None or not path.is_file():
             sources[path] = [path]
             continue
-        same = (
-            known for known, files in sources.items() if known.name == whole and files != [known]
-        )
-        files = sources.setdefault(next(same, path.with_name(whole)), [])
-        files += [part for part in sorted(path.parent.iterdir()) if whole_name(part.name) == whole]
+        parts = (part for part in path.parent.iterdir() if whole_name(part.name) == whole)
+        sources[path.with_name(whole)] = sorted(parts)
     return sources
 
 
@@ -307,45 +318,3 @@ def folder_entries(folder: Path, on_error: OnError) -> Iterator[Entry]:
         else:
             if stat.S_ISREG(status.st_mode):
                 yield Entry(name, file_span(item.path, status.st_size))
-
-
-def whole_name(name: str) -> str | None:
-    """Return `a.zip` for a numbered part such as `a.zip.001`, and None for any other name."""
-    match = _PART.fullmatch(name)
-    return match["whole"] if match else None
-
-
-class Parts:
-    """The numbered parts of one archive, such as `a.zip.001` and `a.zip.002`."""
-
-    def __init__(self, entries: Iterable[Entry]) -> None:
-        self._entries = {int(entry.name.rpartition(".")[2]): entry for entry in entries}
-
-    def span(self) -> Span:
-        first, last = min(self._entries), max(self._entries)
-        for number in range(min(first, 1), last):
-            if number not in self._entries:
-                raise self._lacks(number)
-        span = joined([self._entries[number].content.span() for number in range(first, last + 1)])
-        head = span.read(0, 512)
-        if first == 1 and not (is_tar(head) or head.startswith(b"PK")):
-            raise self._lacks(0)
-        return span
-
-    def cut_off(self) -> UnreadableError:
-        """Return the error for an archive that ends early, whose last part may be missing."""
-        remedy = (
-            f"If there is a part {self._name(max(self._entries) + 1)}, it is missing: put it "
-            "beside the others. Otherwise download the parts again."
-        )
-        return UnreadableError("cut-off", "ends early or is damaged.", remedy)
-
-    def _lacks(self, number: int) -> UnreadableError:
-        cause = f"is missing its part {self._name(number)}."
-        return UnreadableError("missing-part", cause, "Put that file beside the others.")
-
-    def _name(self, number: int) -> str:
-        whole, _, digits = PurePosixPath(next(iter(self._entries.values())).name).name.rpartition(
-            "."
-        )
-        return printable(f"{whole}.{number:0{len(digits)}d}")

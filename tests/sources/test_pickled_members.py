@@ -24,6 +24,7 @@ SOURCES = {
     "compressed tar": {"a.tgz": TGZ},
     "parts": PARTS,
     "nested parts": {"a.tar": tarred(PARTS)},
+    "spread parts": {f"{name}.zip": zipped({name: part}) for name, part in PARTS.items()},
 }
 READER = """
 import pickle, pathlib
