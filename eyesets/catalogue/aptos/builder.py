@@ -62,9 +62,10 @@ class Aptos(eb.FundusBuilder):
         files.pass_over("sample_submission.csv", "an example, whose grades are not the truth.")
         is_copy = any(s.stem.lower() != "train" for s in files.find("train.csv", _SPLIT_AGAIN))
         for split, sheet in (_SHEETS_OF_COPY if is_copy else _SHEETS).items():
+            is_graded = is_copy or split == "train"
+            remedy = "It is in the download." if is_graded else ""
             for photograph in files.find(f"{split}_images/{{id}}.png"):
-                row = files.row(photograph, sheet, "id_code", if_missing="It is in the download.")
-                is_graded = is_copy or split == "train"
+                row = files.row(photograph, sheet, "id_code", if_missing=remedy)
                 if not is_graded and "diagnosis" in row:
                     files.refuse(photograph, *_GRADED_TEST)
                 yield eb.CaseFiles(

@@ -10,7 +10,7 @@ __all__ = ["Ddr"]
 
 _DOWNLOAD = "https://drive.google.com/drive/folders/1z6tSFmxW_aNayUqVxx6h6bY4kwGzUTEC"
 _UNSPLIT = eb.Copy(
-    "DR_grading/DR_grading/{id}.{jpg,png}",
+    "DR_grading/{id}.{jpg,png}",
     "the copy mariaherrerot/ddrdataset on Kaggle",
     "It lacks the ungradable photographs and has no splits. So its train split also holds the "
     "owner's validation and test photographs.",

@@ -11,8 +11,9 @@ __all__ = ["Messidor2"]
 _GRADES = "https://www.kaggle.com/datasets/google-brain/messidor2-dr-grades"
 _GET_GRADES = f"The grades come separately. Get them from {_GRADES} and name them as a source."
 _GET_PAIRS = "It comes beside the photographs' archive. Name it as one more source."
+_ORIGINALS = "IMAGES/{id}.{png,jpg}"
 _PROCESSED = eb.Copy(
-    "preprocess/{id}.*",
+    "preprocess/{id}.{png,jpg}",
     "the copy mariaherrerot/messidor2preprocess on Kaggle",
     "Its photographs are processed, and it lacks the 4 ungradable ones. The eye and the patient "
     "are unknown, unless you add the owner's messidor-2.csv.",
@@ -65,8 +66,8 @@ class Messidor2(eb.FundusBuilder):
     }
 
     def cases(self, files: eb.Files) -> Iterator[eb.CaseFiles]:
-        has_pairs = files.find("IMAGES/{id}.*") or files.find("messidor-2.csv")
-        for photograph in files.find("IMAGES/{id}.*", _PROCESSED):
+        has_pairs = files.find(_ORIGINALS) or files.find("messidor-2.csv")
+        for photograph in files.find(_ORIGINALS, _PROCESSED):
             name = "image_id", "id_code"
             row = files.row(photograph, "messidor_data.csv", name, if_missing=_GET_GRADES)
             values: dict[str, object] = {
