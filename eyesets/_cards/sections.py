@@ -30,6 +30,7 @@ def published_section(about: About) -> str:
     rows = [
         [count.title, *("-" if n is None else str(n) for n in map(count.expected, splits))]
         for count in about.published_counts
+        if count.published or count.column == about.columns_of().id
     ]
     return (
         f"`eyesets build {about.name}` writes the data. It also writes a copy of this card, with "
