@@ -13,6 +13,7 @@ from eyesets._columns.names import Role
 from eyesets._errors import Problem
 from eyesets._types import Row
 
+NO_AND_YES = ("no", "yes")
 _UNKNOWN = -100  # PyTorch's cross-entropy ignores this label by default.
 _MOST_CLASSES_COUNTED = 20
 
@@ -71,4 +72,4 @@ def yes_or_no(name: str, meaning: str) -> Column:
         '1 for a macular hole, otherwise 0'
     """
     text = f"1 for {meaning}, otherwise 0"
-    return Column(name, "int32", text, Role.LABEL, nullable=True, classes=("no", "yes"))
+    return Column(name, "int32", text, Role.LABEL, nullable=True, classes=NO_AND_YES)

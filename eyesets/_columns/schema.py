@@ -6,6 +6,7 @@ from typing import Self
 from eyesets._columns.column import UNLABELLED, Column
 from eyesets._columns.kinds import KINDS, kind_of, kinds_of
 from eyesets._columns.mask import flag_column, fraction_column
+from eyesets._columns.label import NO_AND_YES
 from eyesets._columns.names import Role, label_names, named_as, subject_of
 from eyesets._columns.picture import FIRST_COLUMNS, WIDTH_AND_HEIGHT
 from eyesets._columns.point import Point
@@ -173,11 +174,21 @@ class Schema:
     def labels_in_words(self, row: Row) -> str:
         """Return a row's classes as text: `PM` for one label, or `dr mild, dme none` for several.
 
+        Among several labels, one of `yes_or_no` is named if it is 1, and is left out if it is 0.
+
         Args:
             row: Values by column name.
         """
-        words = (self.prefix(c).replace("_", " ") + c.class_name(row[c.name]) for c in self.labels)
-        return ", ".join(words) if any(row[c.name] is not None for c in self.labels) else UNLABELLED
+        if all(row[label.name] is None for label in self.labels):
+            return UNLABELLED
+        words = []
+        for label in self.labels:
+            prefix, value = self.prefix(label).replace("_", " "), row[label.name]
+            if not (prefix and label.classes == NO_AND_YES and value is not None):
+                words.append(prefix + label.class_name(value))
+            elif value:
+                words.append(prefix.strip())
+        return ", ".join(words) or "all no"
 
     def shown_points(self, row: Row) -> dict[str, XY | None]:
         """Return the (x, y) of each point by its name, with None for an unknown or hidden point.
