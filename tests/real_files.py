@@ -44,6 +44,15 @@ exactly these photographs, because they count them and know their values.
         refuge2_validation/   REFUGE2's V0001.jpg and V0001.png, which a build must pass over
     adam/Fovea_location.xlsx  ADAM's training workbook, which a build must pass over
     chase/                    All of CHASE_DB1: 28 photographs and 56 masks, with no subfolders
+    aptos/                    train.csv, test.csv, sample_submission.csv
+    eyepacs/                  trainLabels.csv, retinopathy_solution.csv
+    messidor2/                messidor-2.csv, messidor_data.csv
+    rfmid/                    RFMiD_Training_Labels.csv, and likewise for Validation and Testing
+    ddr/                      train_derived.txt, valid_derived.txt, test_derived.txt: no grade 5
+    deepdrid/                 regular-fundus-training.csv, regular-fundus-validation.csv, and
+                              Challenge1_labels_derived.csv with image_id and DR_Levels
+    odir/                     The training workbook V2, and off-site_test_derived.csv, an export
+    messidor2/predictions/, deepdrid/predictions/, odir/predictions/    One public model each
 """
 
 import os
