@@ -82,7 +82,8 @@ class RowReader:
     def gaps(self) -> list[Problem]:
         """Return the problems that a partial build accepts."""
         firm = [difference for difference in self._differences() if difference.is_firm]
-        if not firm:
+        # A missing sheet may explain the counts, so it is reported alone.
+        if not firm or any(gap.code == "no-sheet" for gap in self.plan.gaps):
             return list(self.plan.gaps)
         reason, remedy = ", so files are missing or extra", "Restore the files"
         if self.plan.changes:

@@ -265,9 +265,10 @@ class Files:
         return SheetRow([*rows, *described], where, problems, not is_key, photograph.fields)
 
     def _find_in_one_copy(self, pattern: str, copies: Sequence[Copy]) -> list[File]:
+        found = self.find(pattern)
         theirs = {copy: self.find(copy.pattern) for copy in copies}
         members = {m: copy for copy in copies for file in theirs[copy] for m in file._copies}
-        own = [file for file in self.find(pattern) if file._copies[0] not in members]
+        own = [file for file in found if file._copies[0] not in members]
         used = None if own else next((copy for copy in copies if theirs[copy]), None)
         for member, copy in members.items():
             if copy != used:

@@ -145,7 +145,7 @@ def test_the_least_processed_photographs_are_used(folders, layout):
 
 def test_a_large_dataset_is_not_read_if_its_plan_shows_a_problem():
     files = {f"test/{patient}_left.jpeg": b"not read" for patient in range(2001)}
-    assert stop("eyepacs", files).keys() == {"no-sheet", "counts-differ"}
+    assert stop("eyepacs", files).keys() == {"no-sheet"}
 
 
 MESSIDOR = {
@@ -190,6 +190,7 @@ LIST = f"007-0004-400.jpg 1\n{LONGER}.jpg 5\n{LONG}.jpg 4"
 DDR = {
     **drawn("DDR-dataset/DR_grading/train", "007-0004-400.jpg", f"{LONG}.jpg", f"{LONGER}.jpg"),
     **drawn("DDR-dataset/DR_grading/valid", "007-0005-000.jpg"),
+    **drawn("DDR-dataset/DR_grading/train_small", "007-0004-400.jpg"),
     **drawn("DDR-dataset/lesion_segmentation/test/image", "007-0004-400.jpg"),
     "DDR-dataset/DR_grading/train.txt": LIST.encode(),
     "DDR-dataset/DR_grading/valid.txt": b"007-0005-000.jpg 2\n",
@@ -449,3 +450,10 @@ def test_a_build_that_could_not_compare_its_labels_still_verifies():
     manifest.write_text(json.dumps(fields), "utf-8")
     found = eyesets.verify("ddr")
     assert (found.ok, found.fingerprints["train"]["labels"]) == (True, "differ")
+
+
+def test_copies_are_listed_with_only_the_findings_that_they_have():
+    same = DATAPORT["1. Original Images/a. Training Set/1.png"]
+    files = DATAPORT | {"1. Original Images/c. Testing Set/1.png": same}
+    said = str(eyesets.audit(eyesets.build("rfmid", write_tree("source", files), partial=True)))
+    assert ("disease, mh" in said, "disease, cl" in said, "armd no" in said) == (True, True, False)

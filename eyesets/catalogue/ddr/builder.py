@@ -15,6 +15,7 @@ _UNSPLIT = eb.Copy(
     "It lacks the ungradable photographs and has no splits. So its train split also holds the "
     "owner's validation and test photographs.",
 )
+_SPLITS = "train", "valid", "test"
 _UNGRADABLE = 5
 _GRADE = {code: None if code == _UNGRADABLE else code for code in range(6)}
 _IS_GRADABLE = {code: int(code != _UNGRADABLE) for code in range(6)}
@@ -66,7 +67,8 @@ class Ddr(eb.FundusBuilder):
     def cases(self, files: eb.Files) -> Iterator[eb.CaseFiles]:
         files.pass_over("lesion_{segmentation,detection}/", "the lesions, which have other splits.")
         for photograph in files.find("DR_grading/{split}/{id}.{jpg,png}", _UNSPLIT):
-            split = photograph.fields.get("split")
+            if (split := photograph.fields.get("split", "").lower()) not in ("", *_SPLITS):
+                continue
             sheet, remedy = f"{split}.txt" if split else "DR_grading.csv", "It is in the download."
             row = files.row(photograph, sheet, "id_code", headers=_HEADERS, if_missing=remedy)
             yield eb.CaseFiles(
