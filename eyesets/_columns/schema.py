@@ -5,8 +5,8 @@ from typing import Self
 
 from eyesets._columns.column import UNLABELLED, Column
 from eyesets._columns.kinds import KINDS, kind_of, kinds_of
-from eyesets._columns.mask import flag_column, fraction_column
 from eyesets._columns.label import NO_AND_YES
+from eyesets._columns.mask import flag_column, fraction_column
 from eyesets._columns.names import Role, label_names, named_as, subject_of
 from eyesets._columns.picture import FIRST_COLUMNS, WIDTH_AND_HEIGHT
 from eyesets._columns.point import Point
