@@ -69,11 +69,16 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     """
 
     NAME: ClassVar[str]
-    """The dataset's name, as in `eyesets build NAME`. It is in lower case, without spaces."""
+    """The dataset's name, as in `eyesets build NAME`. It is in lower case, without spaces.
+
+    `eyesets.pool` takes the patients of datasets with different names for different people.
+    """
     COLUMNS: ClassVar[Schema]
     """The columns of each row."""
     DESCRIPTION: ClassVar[str] = ""
     """A sentence or two about the dataset, for its `DatasetInfo` and for the default card."""
+    TASK: ClassVar[str] = ""
+    """What the dataset is used for, such as `Glaucoma`. `eyesets list` groups datasets by it."""
     HOMEPAGE: ClassVar[str] = ""
     """The URL of the dataset's own page."""
     CITATION: ClassVar[str] = ""
@@ -255,7 +260,7 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         (release, first), *rest = licences_of(self).items()
         others = ", ".join(dict.fromkeys(other.name for _, other in rest if other != first))
         return datasets.DatasetInfo(
-            description=self.DESCRIPTION,
+            description=self._about().description_for_pool(is_public=True),
             features=self.features,
             homepage=self.HOMEPAGE,
             license=first.name + (f" for {release}; {others} for the others" if others else ""),

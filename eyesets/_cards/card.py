@@ -56,7 +56,8 @@ def tracked_card(about: About, licences: Mapping[str, Licence]) -> str:
     advice = f"not built yet, so run `eyesets build {about.name}` first"
     patterns = {name: dict.fromkeys(SPLITS, advice) for name in about.configs}
     rows = sum(about.published_rows(split) or 0 for split in SPLITS)
-    metadata = _metadata(about, next(iter(licences.values())), rows, about.configs, patterns)
+    first = next(iter(licences.values()))
+    metadata = _metadata(about, about.description, first, rows, about.configs, patterns)
     lines = (
         licence_line([name for name in licences if licences[name] == licence], licence)
         for licence in dict.fromkeys(licences.values())
@@ -76,8 +77,9 @@ def with_cards(
     """Return a manifest that lists the build's card files, and each file's content by its path."""
     about = manifest.about
     columns = {c: about.columns_of(c, resized=bool(manifest.resize)) for c in manifest.configs}
-    rows = manifest.row_count()
-    metadata = _metadata(about, manifest.source.licence, rows, columns, data_patterns(manifest))
+    description = about.description_for_pool(is_public=manifest.privacy is None)
+    rows, patterns = manifest.row_count(), data_patterns(manifest)
+    metadata = _metadata(about, description, manifest.source.licence, rows, columns, patterns)
     if manifest.synthetic:
         metadata["tags"] = [*metadata["tags"], "synthetic"]
         metadata["pretty_name"] += " (synthetic sample)"
@@ -120,6 +122,7 @@ def data_patterns(manifest: Manifest) -> dict[str, dict[str, str]]:
 
 def _metadata(
     about: About,
+    description: str,
     licence: Licence,
     rows: int,
     columns: Mapping[str, Schema],
@@ -138,7 +141,7 @@ def _metadata(
     card_data = DatasetCardData()
     DatasetInfosDict(infos).to_dataset_card_data(card_data)
     passed_on = {  # `load_dataset` puts these into the dataset's `info`.
-        "description": about.description_with_headers,
+        "description": description,
         "homepage": about.homepage,
         "license": licence.name,
         "citation": about.citation,

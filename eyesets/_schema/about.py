@@ -1,6 +1,7 @@
 """The facts about a dataset that do not depend on its files. Each manifest holds a copy."""
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from eyesets._columns.column import Column
-from eyesets._columns.names import Role
+from eyesets._columns.names import PATIENT, Role
 from eyesets._columns.picture import TRANSFORM_COLUMNS
 from eyesets._columns.schema import Schema
 from eyesets._schema.challenge import Challenge
@@ -23,6 +24,9 @@ NATIVE = "native"
 
 
 _HEADERS = "\nThe labels were read from these headers: "
+_PATIENTS = "The patient ids belong to the dataset "
+OWN_DESCRIPTION = "Fundus photographs from a private collection."
+"""The description of every build of a user's own data."""
 
 
 class Licence(BaseModel, frozen=True):
@@ -72,15 +76,19 @@ class About(BaseModel, frozen=True):
         counts = (count for count in self.published_counts if count.column == self.columns_of().id)
         return next((count.expected(split) for count in counts), None)
 
-    @property
-    def description_with_headers(self) -> str:
-        """The description, followed by the sheet header that each label was read from.
+    def description_for_pool(self, *, is_public: bool) -> str:
+        """Return the description, with whose patients these are and with each label's header.
 
-        `pool` needs those headers, and the description is the only place where a loaded split can
-        keep them.
+        `pool` needs both facts, and the description is the only place where a split keeps them,
+        however it was loaded.
         """
+        has_patients = is_public and any(column.name == PATIENT for column in self.columns)
         headers = {column.name: column.header for column in self.columns if column.header}
-        return self.description + (_HEADERS + json.dumps(headers) if headers else "")
+        return (
+            self.description
+            + (f"\n{_PATIENTS}{self.name}." if has_patients else "")
+            + (_HEADERS + json.dumps(headers) if headers else "")
+        )
 
     @cached_property
     def configs(self) -> dict[str, Schema]:
@@ -102,10 +110,20 @@ class About(BaseModel, frozen=True):
 
 
 def headers_in(description: str) -> dict[str, str]:
-    """Return the sheet header of each label, as `description_with_headers` recorded it."""
+    """Return the sheet header of each label, as `description_for_pool` recorded it."""
     with suppress(ValueError, TypeError):
         return dict(json.loads(description.partition(_HEADERS)[2]))
     return {}
+
+
+def patients_in(description: str) -> str | None:
+    """Return the public dataset that the patient ids belong to, or "" for a user's own data.
+
+    Return None if the description does not tell. That of concatenated splits may name several.
+    """
+    found = set(re.findall(rf"{_PATIENTS}([\w-]+)", description))
+    found.update([""] if OWN_DESCRIPTION in description else [])
+    return found.pop() if len(found) == 1 else None
 
 
 def configs_of(columns: Schema) -> dict[str, Schema]:

@@ -104,11 +104,8 @@ def _open(built: Folder, config: str, split: str, drop: Set[str]) -> datasets.Da
         )
     about, info = built.about, dataset.info
     info.dataset_name, info.config_name = about.name, config
-    info.description, info.homepage, info.citation = (
-        about.description_with_headers,
-        about.homepage,
-        about.citation,
-    )
+    info.description = about.description_for_pool(is_public=built.manifest.privacy is None)
+    info.homepage, info.citation = about.homepage, about.citation
     info.license = built.manifest.source.licence.name
     if not drop:
         return dataset

@@ -7,10 +7,10 @@ import datasets
 import pyarrow as pa
 
 from eyesets._arguments import whole_number
-from eyesets._columns.names import POOL_COLUMN, Role, fitting, named_as
+from eyesets._columns.names import PATIENT, POOL_COLUMN, Role, fitting, named_as
 from eyesets._console import log
 from eyesets._errors import UsageError
-from eyesets._schema.about import headers_in
+from eyesets._schema.about import headers_in, patients_in
 from eyesets._sheets.headers import bare
 from eyesets._text import listing, quoted
 
@@ -36,7 +36,9 @@ def pool(*, labels: Labels | None = None, **splits: datasets.Dataset) -> dataset
 
     Returns:
         A dataset with the rows of all the splits. Its column `dataset` holds the name that you
-            chose, and `image_id` holds ids such as `palm/V0001`.
+            chose, and `image_id` holds ids such as `palm/V0001`. A public dataset's
+            `patient_id` starts with that dataset's own name, as in `chase/01`, whatever name you
+            chose. The patient ids of your own builds stay as they are.
 
     Examples:
         >>> grades = ("grade", {"normal": 0, "early": 1, "progressive": 1})
@@ -53,7 +55,10 @@ def pool(*, labels: Labels | None = None, **splits: datasets.Dataset) -> dataset
     if not splits:
         raise UsageError("pool() takes splits by name, as in pool(palm=a, refuge=b).")
     _check_mapping(labels := labels or {}, splits)
-    parts = {name: _prepared(name, split, labels) for name, split in splits.items()}
+    for name, split in splits.items():
+        _check_split(name, split)
+    patients = _public_patients(splits)
+    parts = {n: _prepared(n, split, labels, patients.get(n)) for n, split in splits.items()}
     for new, by_dataset in labels.items():
         _check_classes(new, by_dataset, splits)
     headers = {
@@ -173,15 +178,48 @@ def _has_plain_labels(part: datasets.Dataset) -> bool:
     return is_plain and part.data["label"].null_count < len(part.data)
 
 
-def _prepared(name: str, split: datasets.Dataset, labels: Labels) -> datasets.Dataset:
-    """Return the split with its pooled id, its `dataset` column and its new labels."""
+def _check_split(name: str, split: Any) -> None:
     names = split.column_names if isinstance(split, datasets.Dataset) else []
-    id = named_as(Role.ID, names)
-    if id is None or POOL_COLUMN in names:
+    if named_as(Role.ID, names) is None or POOL_COLUMN in names:
         raise UsageError(
             f"{name} must be one split, not streamed, with its id and without a `{POOL_COLUMN}` "
             'column, such as load(folder, split="train").'
         )
+
+
+def _public_patients(splits: Mapping[str, datasets.Dataset]) -> dict[str, pa.Array]:
+    """Return the patient ids of each public split's table, with the dataset's name in front.
+
+    A split of unknown origin may be a part of any dataset. So an id that it holds gets no name in
+    any split: joining two strangers does little harm, but parting one patient leaks.
+    """
+    ids = {
+        name: split.data[PATIENT].cast(pa.string()).to_pylist()
+        for name, split in splits.items()
+        if isinstance(split.features.get(PATIENT), datasets.Value)
+    }
+    origins = {name: patients_in(splits[name].info.description) for name in ids}
+    public = [name for name in ids if origins[name]]
+    known = {id for name in public for id in ids[name] if id}
+    unknown = [n for n in ids if origins[n] is None and not known.isdisjoint(ids[n])]
+    if unknown:
+        log.warning(
+            "The dataset behind %s is not known, so its patients are joined with all others of the "
+            "same id. To keep them apart, open it with eyesets.load.",
+            listing(unknown),
+        )
+    named = known.difference(*(ids[name] for name in unknown))
+    return {
+        n: pa.array([f"{origins[n]}/{id}" if id in named else id for id in ids[n]], pa.string())
+        for n in public
+    }
+
+
+def _prepared(
+    name: str, split: datasets.Dataset, labels: Labels, patients: pa.Array | None
+) -> datasets.Dataset:
+    """Return the split with its pooled ids, its `dataset` column and its new labels."""
+    id = named_as(Role.ID, split.column_names)
     # Adding a column to a selection of rows would copy their pictures. So the columns are added to
     # the whole table, and the rows are then selected again.
     every_id = split.data[id].to_pylist()
@@ -196,6 +234,8 @@ def _prepared(name: str, split: datasets.Dataset, labels: Labels) -> datasets.Da
         if name in by_dataset
     }
     whole = whole.remove_columns(list({id, *_mapped_columns(name, labels)}))
+    if patients is not None:
+        whole, added[PATIENT] = whole.remove_columns(PATIENT), patients
     if clash := [new for new in labels if new in whole.features]:
         raise UsageError(
             f"{name} has a `{clash[0]}` already. Name it in labels= too, or rename it."
