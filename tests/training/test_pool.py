@@ -118,8 +118,14 @@ def test_patients_are_joined_within_a_dataset_and_not_across_datasets(load, capl
         ward=ward,
     )
     assert patients_of(pooled) == {
-        **{"one/a": "north/10", "two/b": "north/10", "two/c": "north/11", "three/a": "south/10"},
-        **{"clinic/a": "10", "clinic/b": "P07", "ward/a": "P07", "ward/b": "P08"},
+        "one/a": "north/10",
+        "two/b": "north/10",
+        "two/c": "north/11",
+        "three/a": "south/10",
+        "clinic/a": "10",
+        "clinic/b": "P07",
+        "ward/a": "P07",
+        "ward/b": "P08",
         **dict.fromkeys(["one/d", "two/e", "three/d"]),
     }
     groups = [sorted(part["image_id"]) for _, part in eyesets.folds(pooled, 9)]
@@ -162,3 +168,42 @@ def test_earlier_builds_keep_their_patients_together(built_sample, caplog):
             pooled = eyesets.pool(mine=mine, new=new)
             assert list(pooled["patient_id"]) == [mine[0]["patient_id"], "chase/01"]
         assert not caplog.text
+
+
+@pytest.mark.parametrize("size", [None, 16])
+def test_the_retinopathy_datasets_pool_with_no_mapping(size, built_sample, caplog):
+    parts = {}
+    for name in ("aptos", "eyepacs", "messidor2", "ddr", "deepdrid", "idrid"):
+        folder = built_sample(name)
+        folder = eyesets.resize(folder, size=size, out=name) if size else folder
+        parts[name] = eyesets.load(folder, split="all")
+    caplog.clear()
+    pooled = eyesets.pool(**parts)
+    grades = [grade for part in parts.values() for grade in part["dr_grade"]]
+    assert set(grades) == {None, 0, 1, 2, 3, 4}
+    assert pooled.features["dr_grade"].names == ["0", "1", "2", "3", "4"]
+
+    def mirror(image, masks, keypoints):
+        points = [(image.shape[1] - 1 - x, y) for x, y in keypoints]
+        return {"image": image[:, ::-1], "masks": masks, "keypoints": points}
+
+    batch = eyesets.collate(pooled.with_transform(eyesets.augment(mirror))[:])
+    assert batch["dr_grade"].tolist() == [-100 if grade is None else grade for grade in grades]
+    assert batch["fovea_valid"].tolist() == [name == "idrid" for name in pooled["dataset"]]
+    patients = [set(part["patient_id"]) - {None} for _, part in eyesets.folds(pooled, 2)]
+    assert patients[0].isdisjoint(patients[1])
+    assert patients[0] | patients[1] == {
+        f"{name}/{patient}"
+        for name in ("eyepacs", "messidor2", "deepdrid")
+        for patient in parts[name]["patient_id"]
+    }
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("name", ["eyepacs", "messidor2", "idrid"])
+def test_a_pools_ids_lead_to_score(name, built_sample):
+    pooled = eyesets.pool(mine=eyesets.load(built_sample(name), split="test"))
+    truth = zip(pooled["image_id"], pooled["dr_grade"], strict=True)
+    guesses = {id: {"dr_grade": grade or 0} for id, grade in truth}
+    scores = eyesets.score(built_sample(name), guesses, split="test")
+    assert {e.value for metric, e in scores.metrics.items() if "accuracy" in metric} == {1}
