@@ -14,6 +14,12 @@ def dataset_names() -> list[str]:
     return sorted(entry_points(group=_GROUP).names)
 
 
+def is_built_in(name: str) -> bool:
+    """Return whether the dataset is installed with eyesets, and not by another package."""
+    package = entry_points(group=_GROUP)[name].dist
+    return package is not None and package.name == "eyesets"
+
+
 def find_builder(name: str) -> Any:
     """Return the subclass of `FundusBuilder` that builds the named dataset."""
     found = entry_points(group=_GROUP, name=name.lower())

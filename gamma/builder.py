@@ -128,6 +128,7 @@ class Gamma(eb.FundusBuilder):
     """
 
     NAME = "gamma"
+    TASK = "Glaucoma"
     DESCRIPTION = (
         "300 pairs of a colour fundus photograph and a macular OCT volume, graded for glaucoma, "
         "with masks of the optic disc and cup, and the position of the fovea."

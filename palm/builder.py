@@ -124,6 +124,7 @@ class Palm(eb.FundusBuilder):
     """
 
     NAME = "palm"
+    TASK = "Pathologic myopia"
     DESCRIPTION = (
         "1,200 colour fundus photographs from a myopia clinic, labelled for pathologic myopia, "
         "with masks of the optic disc, atrophy and retinal detachment, and the position of the "

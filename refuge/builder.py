@@ -109,6 +109,7 @@ class Refuge(eb.FundusBuilder):
     """
 
     NAME = "refuge"
+    TASK = "Glaucoma"
     DESCRIPTION = (
         "1,200 colour fundus photographs from two cameras, labelled for glaucoma, with masks of "
         "the optic disc and cup, and the position of the fovea."

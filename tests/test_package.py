@@ -3,6 +3,8 @@
 import ast
 import graphlib
 import json
+import re
+import sys
 from importlib.metadata import version
 
 import eyesets
@@ -38,28 +40,56 @@ def test_help_does_not_import_datasets():
     assert " datasets" not in python("-X", "importtime", "-m", "eyesets", "--help").err
 
 
+BY_TASK = {
+    "Pathologic myopia": {"palm": 1200},
+    "Glaucoma": {"gamma": 300, "refuge": 1200, "drishti": 101, "papila": 488},
+    "Diabetic retinopathy": {
+        "aptos": 5590,
+        "ddr": 13673,
+        "deepdrid": 2000,
+        "eyepacs": 88702,
+        "idrid": 516,
+        "idrid-lesions": 81,
+        "messidor2": 1748,
+    },
+    "Several diseases": {"odir": 10000, "rfmid": 3200},
+    "Vessels": {"chase": 28, "drive": 40, "hrf": 45, "les-av": 22, "rite": 40, "stare": 20},
+}
+
+
 def test_the_list_command_describes_every_dataset():
     listed = json.loads(cli("list", "--json").out)
-    assert {name: (item["photographs"], item["can_download"]) for name, item in listed.items()} == {
-        "chase": (28, True),
-        "drishti": (101, False),
-        "drive": (40, False),
-        "gamma": (300, False),
-        "hrf": (45, True),
-        "idrid": (516, False),
-        "idrid-lesions": (81, False),
-        "les-av": (22, True),
-        "palm": (1200, True),
-        "papila": (488, True),
-        "refuge": (1200, False),
-        "rite": (40, False),
-        "stare": (20, True),
-    }
-    assert cli("list").out == f"{eyesets.available()}\n"
-    assert (
-        "drive: 40 photographs\n  Annotations: masks: vessel (two observers), fov\n  Licence: No "
-        "licence named\n  How to get it: By hand, from https://drive.grand-challenge.org/\n"
-    ) in cli("list").out
+    assert [(item["task"], name, item["photographs"]) for name, item in listed.items()] == [
+        (task, *pair) for task, sizes in BY_TASK.items() for pair in sizes.items()
+    ]
+    automatic = {name for name, item in listed.items() if item["can_download"]}
+    assert automatic == {"chase", "hrf", "les-av", "palm", "papila", "stare"}
+    assert listed["drive"]["annotations"] == "masks: vessel (two observers), fov"
+    assert listed["drive"]["homepage"] == "https://drive.grand-challenge.org/"
+
+
+def test_the_list_fits_one_screen():
+    said = cli("list").out
+    assert said == f"{eyesets.available()}\n"
+    assert max(map(len, said.splitlines())) <= 100
+    _, *rows, _, _ = (re.split(r"  +", line.strip()) for line in said.splitlines())
+    assert [row[0] for row in rows] == [n for task in BY_TASK for n in (task, *BY_TASK[task])]
+    assert ["drive", "40", "vessel, fov", "No licence named", "by hand"] in rows
+    assert ["rfmid", "3,200", "disease, dr, armd, mh, dn and 41 more"] in [r[:3] for r in rows]
+    assert "https://drive.grand-challenge.org/" in cli("build", "drive", status=2).err
+
+
+def test_other_packages_datasets_are_listed_after_ours(monkeypatch):
+    write("mine-1.dist-info/METADATA", b"Metadata-Version: 2.1\nName: mine\nVersion: 1")
+    write("mine-1.dist-info/entry_points.txt", b"[eyesets.datasets]\na = mine:A\nb = mine:B")
+    code = "import eyesets.builder as eb\nclass A(eb.FundusBuilder):\n"
+    code += " NAME, COLUMNS, cases = 'a', eb.Schema(), list\n"
+    code += " LICENCE = eb.Licence(hub_id='mit', name='MIT')\n"
+    write("mine.py", f"{code}class B(A): NAME, TASK = 'b', 'Pathologic myopia'".encode())
+    monkeypatch.syspath_prepend(".")
+    names = [line.split()[0] for line in cli("list").out.splitlines()[1:-2]]
+    assert names[:3] + names[-2:] == ["Pathologic", "palm", "b", "Other", "a"]
+    del sys.modules["mine"]
 
 
 def test_an_entry_point_with_a_mistyped_class_is_named(monkeypatch):

@@ -14,7 +14,7 @@ from eyesets._cli.shared import AsJson, Format, show
 
 
 def list_datasets(as_json: AsJson = False) -> None:
-    """List the public datasets: size, annotations, licence and how to get each."""
+    """List the public datasets by task: size, annotations, licence and how to get each."""
     found = eyesets.available()
     show(json.dumps(found, default=asdict, indent=2) if as_json else found)
 

@@ -13,6 +13,7 @@ _SPLIT_OF_CHILD = {f"{child:02d}": "train" if child <= 10 else "test" for child 
 
 class Chase(eb.FundusBuilder):
     NAME = "chase"
+    TASK = "Vessels"
     DESCRIPTION = "28 fundus photographs of 14 children, with vessels drawn by two observers."
     HOMEPAGE = "https://researchdata.kingston.ac.uk/96/"
     LICENCE = eb.Licence(hub_id="cc-by-4.0", name="CC BY 4.0")

@@ -23,6 +23,7 @@ _RULE = "The ground truth is the pixels that at least three of the four experts 
 
 class Drishti(eb.FundusBuilder):
     NAME = "drishti"
+    TASK = "Glaucoma"
     DESCRIPTION = "101 fundus photographs with glaucoma labels, and discs and cups by four experts."
     HOMEPAGE = "https://cvit.iiit.ac.in/projects/mip/drishti-gs/mip-dataset2/Home.php"
     LICENCE = eb.Licence(

@@ -13,6 +13,7 @@ _TEST = ("test",)  # The 2019 edition has no vessel masks for this split.
 
 class Drive(eb.FundusBuilder):
     NAME = "drive"
+    TASK = "Vessels"
     DESCRIPTION = "40 fundus photographs from a diabetic screening programme, with vessels."
     HOMEPAGE = "https://drive.grand-challenge.org/"
     LICENCE = eb.Licence(

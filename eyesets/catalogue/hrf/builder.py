@@ -15,6 +15,7 @@ _VESSELS = eb.MaskFormat(("vessel_mask",), greys=(0, 255), smoothed=True)
 
 class Hrf(eb.FundusBuilder):
     NAME = "hrf"
+    TASK = "Vessels"
     DESCRIPTION = "45 high-resolution fundus photographs in three diagnoses, with vessels."
     HOMEPAGE = "https://www5.cs.fau.de/research/data/fundus-images/"
     LICENCE = eb.Licence(hub_id="cc-by-4.0", name="CC BY 4.0")

@@ -19,6 +19,7 @@ _LESIONS = {
 
 class IdridLesions(eb.FundusBuilder):
     NAME = "idrid-lesions"
+    TASK = "Diabetic retinopathy"
     DESCRIPTION = (
         "81 fundus photographs of diabetic retinopathy, with masks of four lesions and of the "
         "optic disc."

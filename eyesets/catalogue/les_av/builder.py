@@ -23,6 +23,7 @@ _RULE = (
 
 class LesAv(eb.FundusBuilder):
     NAME = "les-av"
+    TASK = "Vessels"
     DESCRIPTION = "22 fundus photographs with arteries, veins and a diagnosis of glaucoma."
     HOMEPAGE = "https://figshare.com/articles/dataset/LES-AV_dataset/11857698"
     LICENCE = eb.Licence(

@@ -35,6 +35,7 @@ _MEASUREMENTS = {
 
 class Papila(eb.FundusBuilder):
     NAME = "papila"
+    TASK = "Glaucoma"
     DESCRIPTION = (
         "488 fundus photographs of both eyes of 244 patients, with a diagnosis of glaucoma, "
         "clinical measurements, and discs and cups by two experts."

@@ -20,6 +20,7 @@ _RULE = (
 
 class Rite(eb.FundusBuilder):
     NAME = "rite"
+    TASK = "Vessels"
     DESCRIPTION = "DRIVE's 40 fundus photographs, with each vessel marked as an artery or a vein."
     HOMEPAGE = "https://medicine.uiowa.edu/eye/rite-dataset"
     LICENCE = eb.Licence(

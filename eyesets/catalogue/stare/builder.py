@@ -17,6 +17,7 @@ _SPLIT_OF = {f"im{number:04d}": split for split in _NUMBERS for number in _NUMBE
 
 class Stare(eb.FundusBuilder):
     NAME = "stare"
+    TASK = "Vessels"
     DESCRIPTION = "20 fundus photographs, with vessels drawn by two observers."
     HOMEPAGE = "http://cecas.clemson.edu/~ahoover/stare/"
     LICENCE = eb.Licence(
