@@ -48,18 +48,29 @@ nav:
   - Start here: README.md
   - Get a public dataset:
       - docs/public-datasets.md
-      - Dataset cards:
+      - Pathologic myopia:
           - PALM: palm/README.md
+      - Glaucoma:
           - GAMMA: gamma/README.md
           - REFUGE: refuge/README.md
-          - CHASE_DB1: eyesets/catalogue/chase/README.md
           - Drishti-GS: eyesets/catalogue/drishti/README.md
-          - DRIVE: eyesets/catalogue/drive/README.md
-          - HRF: eyesets/catalogue/hrf/README.md
+          - PAPILA: eyesets/catalogue/papila/README.md
+      - Diabetic retinopathy:
+          - APTOS 2019: eyesets/catalogue/aptos/README.md
+          - DDR: eyesets/catalogue/ddr/README.md
+          - DeepDRiD: eyesets/catalogue/deepdrid/README.md
+          - EyePACS: eyesets/catalogue/eyepacs/README.md
           - IDRiD: eyesets/catalogue/idrid/README.md
           - IDRiD's lesions: eyesets/catalogue/idrid_lesions/README.md
+          - Messidor-2: eyesets/catalogue/messidor2/README.md
+      - Several diseases:
+          - ODIR-5K: eyesets/catalogue/odir/README.md
+          - RFMiD: eyesets/catalogue/rfmid/README.md
+      - Vessels:
+          - CHASE_DB1: eyesets/catalogue/chase/README.md
+          - DRIVE: eyesets/catalogue/drive/README.md
+          - HRF: eyesets/catalogue/hrf/README.md
           - LES-AV: eyesets/catalogue/les_av/README.md
-          - PAPILA: eyesets/catalogue/papila/README.md
           - RITE: eyesets/catalogue/rite/README.md
           - STARE: eyesets/catalogue/stare/README.md
   - Bring your own data: [docs/own-data.md, docs/recipes.md, docs/dataset-toml.md]

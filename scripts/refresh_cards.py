@@ -6,9 +6,11 @@ With --check, it lists the files that are out of date and changes nothing.
 """
 
 import sys
+from itertools import groupby
 from pathlib import Path
 
 import eyesets
+from eyesets._available import HEADERS
 from eyesets._cards.card import tracked_card
 from eyesets._plan.listed import licences_of
 from eyesets._registry import dataset_names, find_builder
@@ -23,12 +25,22 @@ def card_of(name: str) -> str:
     return tracked_card(builder._about(), licences_of(builder))
 
 
+def checked_on(name: str, photographs: int | None) -> str:
+    """Return what we had of the genuine data, which the recorded fingerprints tell."""
+    on_record = find_builder(name).FINGERPRINTS
+    if len(on_record.photographs) == photographs:
+        return "whole files"
+    return "sheets" if on_record.labels.keys() - on_record.derived.keys() else "neither"
+
+
 def readme_with(cards: dict[str, Path]) -> str:
-    rows = [["Dataset", "Photographs", "Annotations", "Licence", "How to get it"]]
-    for name, item in eyesets.available().items():
-        if name in cards:
+    rows = [["Dataset", *HEADERS, "Checked on"]]
+    ours = ((name, item) for name, item in eyesets.available().items() if name in cards)
+    for task, group in groupby(ours, lambda pair: pair[1].task):
+        rows.append([f"**{task}**", *[""] * (len(HEADERS) + 1)])
+        for name, item in group:
             link = f"[`{name}`]({cards[name].relative_to(CHECKOUT).as_posix()})"
-            rows.append([link, item.size, item.annotations, item.licence, item.how_to_get])
+            rows.append([link, *item.cells, checked_on(name, item.photographs)])
     before, _, after = README.read_text(encoding="utf-8").split(MARK)
     return f"{before}{MARK}\n\n{markdown_table(rows)}\n\n{MARK}{after}"
 

@@ -160,9 +160,30 @@ def test_the_tracked_cards_follow_the_declarations():
     assert "up to date" in python(CHECKOUT / "scripts/refresh_cards.py", "--check").out
 
 
+def test_the_readme_says_what_each_dataset_was_checked_on():
+    rows = re.findall(r"^\| \[`(.+?)`\].* \| (.+) \|$", PAGES[0].read_text(encoding="utf-8"), re.M)
+    truth = {
+        "whole files": "drive stare chase hrf idrid idrid-lesions rite les-av drishti",
+        "sheets": "palm gamma refuge aptos eyepacs messidor2 deepdrid odir rfmid",
+        "neither": "ddr papila",
+    }
+    assert dict(rows) == {name: had for had, names in truth.items() for name in names.split()}
+
+
+def test_the_manual_has_each_datasets_command_and_card_in_the_order_of_the_list():
+    page, site = (
+        (CHECKOUT / "docs" / name).read_text(encoding="utf-8")
+        for name in ("public-datasets.md", "mkdocs.yml")
+    )
+    names = list(eyesets.available())
+    assert re.findall(r"\| `eyesets build ([\w-]+)", page) == names
+    assert re.findall(r"(\w+)/README.md", site) == [name.replace("-", "_") for name in names]
+
+
 def test_the_cards_have_their_parts_in_one_order():
     order = ["What is here", "Columns", "Before you train", "Splits", "Leaks", "Scores"]
-    order += ["Ground truth", "Limits", "Not to be confused with", "Licence", "Citation"]
+    order += ["Ground truth", "Releases", "Limits", "Not to be confused with"]
+    order += ["Licence", "Citation"]
     for page in (page for page in PAGES[1:] if page.name == "README.md"):
         parts = re.findall(r"^## (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
         assert parts == [part for part in order if part in parts], page
