@@ -11,7 +11,7 @@ from eyesets._plan.plan import Plan, PlannedCase, prefix_repeated_ids
 from eyesets._plan.planner import Planner
 from eyesets._plan.releases import PHOTOGRAPHS, Dataset, Release
 from eyesets._plan.unused import no_case, unread_warnings, unused_files
-from eyesets._plan.whole_splits import check_annotations, doubt_absent_masks
+from eyesets._plan.whole_splits import check_annotations, doubt_absent_masks, empty_columns
 from eyesets._schema.about import About, Licence
 from eyesets._schema.plan_table import PlanTable
 from eyesets._schema.splits import SPLITS
@@ -104,6 +104,7 @@ def plan_listed(
             *files._missing_sheets.values(),
             *(gap for sheet in sheets for gap in sheet.gaps()),
             *files._outlines.strays(),
+            *(() if dataset.RELEASES else empty_columns(planner, about)),
             *(lost if is_complete else ()),
             *(described.gaps if described else ()),
         ],

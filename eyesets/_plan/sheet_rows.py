@@ -160,7 +160,7 @@ class SheetRow:
                 spellings(h)[0] for h, title in zip(headers, found, strict=True) if not title
             ]
             if lacking and (self._needs_every_column or (sheet and any(found))):
-                there = listing(map(quoted, record.cells))
+                there = listing(map(quoted, record.cells or [record.id_header]))
                 cause = f"has no column {quoted(lacking[0])}; it has {there}."
                 raise refusal("no-column", record.grid, cause, "Restore that header.")
             cells = [_cell(record, title) for title in found if title]

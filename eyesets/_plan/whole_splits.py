@@ -11,6 +11,7 @@ from eyesets._plan.releases import Dataset
 from eyesets._plan.sheet_rows import bad_value, no_row
 from eyesets._schema.about import About
 from eyesets._schema.published import Count, withheld_counts
+from eyesets._text import quoted
 
 
 def _by_split(planner: Planner) -> Iterator[tuple[str, list[PlannedCase], set[str]]]:
@@ -61,6 +62,21 @@ def _lacking_masks(planner: Planner, about: About) -> Iterator[Slot]:
         for split in filter(count.expected, count.firm):
             if is_lacking(count, split) and (count, split) not in withheld:
                 yield split, masks[count.column]
+
+
+def empty_columns(planner: Planner, about: About) -> Iterator[Problem]:
+    """Yield a problem for each sheet whose column is empty, though values of it are published."""
+    for (split, name), empty in planner.empty.items():
+        counts = (count for count in about.published_counts if count.column == name)
+        cell = next((cells[0] for _, cells in empty if cells), None)
+        if (
+            cell is not None
+            and not planner.sources.get((split, name))
+            and any(count.expected(split) for count in counts)
+        ):
+            cause = f"has no value under {quoted(cell.header)} for any photograph of {split}."
+            remedy = f"Restore the owner's sheet, or pass {option('partial')} to accept that."
+            yield Problem("empty-column", cell.sheet, cause, remedy)
 
 
 def check_annotations(planner: Planner, about: About, is_complete: bool) -> Iterator[Problem]:

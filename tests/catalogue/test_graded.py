@@ -55,6 +55,11 @@ def test_aptos_keeps_ids_as_text_and_has_no_test_grades():
     }
 
 
+def test_a_sheet_whose_grades_are_all_empty_stops_the_build():
+    files = APTOS | {"train.csv": b"id_code,diagnosis\n232549883508,\n0709652336e2,\n"}
+    assert stop("aptos", files)["empty-column"].place == "whole: train.csv"
+
+
 def test_a_copy_with_other_splits_is_built_as_what_it_is_and_says_so():
     told = "This is the copy mariaherrerot/aptos2019 on Kaggle. Its uploader divided"
     assert told in stop("aptos", APTOS_COPY)["counts-differ"].remedy
@@ -160,10 +165,10 @@ OF_MESSIDOR = "dr_grade", "dme_label", "gradable_label", "patient_id", "eye"
 
 def test_messidor2_joins_its_sheets_in_any_letter_case():
     assert values("messidor2", MESSIDOR, "split", *OF_MESSIDOR) == {
-        "2005_1_PP": ("test", 0, 0, 1, "1", "R"),
-        "2005_2_PP": ("test", 3, 1, 1, "1", "L"),
-        "IM01": ("test", None, None, 0, "2", "L"),
-        "IM02": ("test", 2, 0, 1, "2", "R"),
+        "2005_1_PP": ("test", 0, 0, 1, "2005_1_PP", "R"),
+        "2005_2_PP": ("test", 3, 1, 1, "2005_1_PP", "L"),
+        "IM01": ("test", None, None, 0, "IM01", "L"),
+        "IM02": ("test", 2, 0, 1, "IM01", "R"),
     }
 
 
@@ -182,7 +187,7 @@ def test_the_processed_messidor2_has_eyes_only_with_the_owners_pairs(caplog):
     assert values("messidor2", files, *OF_MESSIDOR) == {"IM02": (2, 0, 1, None, None)}
     assert "is missing" not in caplog.text
     files["messidor-2.csv"] = MESSIDOR["messidor-2.csv"]
-    assert values("messidor2", files, *OF_MESSIDOR) == {"IM02": (2, 0, 1, "2", "R")}
+    assert values("messidor2", files, *OF_MESSIDOR) == {"IM02": (2, 0, 1, "IM02", "R")}
 
 
 LONG, LONGER = "20170413102628830", "20170413102628831"  # They are equal as floats.

@@ -68,7 +68,7 @@ def test_messidor2():
     matching, rows = build("messidor2", files | drawn(f"IMAGES/{n}" for p in pairs for n in p))
     found = {(row["patient_id"], row["eye"]): id for id, row in rows.items()}
     assert (matching, len(found)) == (["test"], 1748)
-    assert sum(found[str(n), "L"] < found[str(n), "R"] for n in range(1, 875)) == 149
+    assert sum(found[pair, "L"] < found[pair, "R"] for pair, eye in found if eye == "L") == 149
 
 
 @pytest.mark.large

@@ -49,7 +49,7 @@ class Messidor2(eb.FundusBuilder):
         DR_GRADE,
         eb.yes_or_no("dme_label", "referable macular oedema"),
         eb.yes_or_no("gradable_label", "a photograph that could be graded"),
-        eb.Column("patient_id", "string", "The examination, from `1` to `874`", nullable=True),
+        eb.Column("patient_id", "string", "The first id of the examination", nullable=True),
         eb.Column("eye", "string", "`L` for left, `R` for right", eb.Role.TRAIT, nullable=True),
     )
     COUNTS = (
@@ -67,6 +67,7 @@ class Messidor2(eb.FundusBuilder):
 
     def cases(self, files: eb.Files) -> Iterator[eb.CaseFiles]:
         has_pairs = files.find(_ORIGINALS) or files.find("messidor-2.csv")
+        first_in_row: dict[int, str] = {}
         for photograph in files.find(_ORIGINALS, _PROCESSED):
             name = "image_id", "id_code"
             row = files.row(photograph, "messidor_data.csv", name, if_missing=_GET_GRADES)
@@ -78,7 +79,9 @@ class Messidor2(eb.FundusBuilder):
             if has_pairs:
                 sides = {"id": "{eye}"}
                 pair = files.row(photograph, "messidor-2.csv", match=sides, if_missing=_GET_PAIRS)
-                values |= {"patient_id": pair.number and str(pair.number - 1), "eye": pair.eye}
+                if pair.number:
+                    examination = first_in_row.setdefault(pair.number, photograph.stem)
+                    values |= {"patient_id": examination, "eye": pair.eye}
             yield eb.CaseFiles(
                 id=photograph.stem, split="test", photograph=photograph, values=values
             )

@@ -30,7 +30,6 @@ _PARTS = {
 }
 _EYES_IN_TRAINING = (3098, 1801, 326, 313, 280, 193, 268, 1200)
 _MISNAMED = {"4580_left": "R"}  # The owner says that this is the right eye, rotated.
-_UNLIKELY_AGE = 1  # The next age is 14.
 
 
 class Odir(eb.FundusBuilder):
@@ -113,10 +112,15 @@ def _annotations(files: eb.Files, photograph: eb.File, sheet: str) -> dict[str, 
             f"{row.number} of the sheet has {' '.join(sorted(theirs)) or 'none'}."
         )
         files.refuse(photograph, cause, "Restore the owner's sheet.")
-    keywords, age = row["{eye}-Diagnostic Keywords"], row["Patient Age"]
+    keywords = row["{eye}-Diagnostic Keywords"]
     found = labels_of_eye(keywords.items)
     return {name: int(h in found) if found else None for h, (name, _) in LABELS.items()} | {
         "keywords": keywords,
-        "age": None if age.is_empty or age.number() == _UNLIKELY_AGE else age,
-        "sex": row["Patient Sex"],
+        "age": row.read("Patient Age", parse=_age),
+        "sex": row.read("Patient Sex", parse={"Female": "Female", "Male": "Male"}),
     }
+
+
+def _age(cell: eb.Cell) -> float | None:
+    """Return None for the age 1, which 16 patients have, although the next age is 14."""
+    return None if cell.number() == 1 else cell.number()
