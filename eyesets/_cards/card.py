@@ -2,6 +2,7 @@
 
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,8 @@ _PLAIN_CARD = """
 <!-- /licence -->
 """
 _TILE, _ACROSS, _TILES = 232, 4, 8
+_LABELS_SHOWN = 24
+"""The most characters of a caption that labels may take, so that the id stays in view."""
 
 
 def tracked_card(about: About, licences: Mapping[str, Licence]) -> str:
@@ -241,6 +244,7 @@ class MontagePicker:
 
     def _tile(self, row: Row) -> tuple[Image.Image, str]:
         labels = self._columns.labels_in_words(row) if self._columns.labels else ""
+        labels = textwrap.shorten(labels, _LABELS_SHOWN, placeholder="...")
         caption = printable(f"{row[self._columns.id]}  {labels}".strip())
         scene = scene_of(row, self._columns.kinds, (row["width"], row["height"]))
         try:

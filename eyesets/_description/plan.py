@@ -17,7 +17,7 @@ from eyesets._errors import UsageError, option, raise_all
 from eyesets._plan.patterns import matches
 from eyesets._plan.plan import Plan, Private
 from eyesets._plan.planner import Planner
-from eyesets._schema.about import About, Licence
+from eyesets._schema.about import OWN_DESCRIPTION, About, Licence
 from eyesets._schema.plan_table import PassedOver, PlanTable
 from eyesets._schema.published import Fingerprints, plain_counts
 from eyesets._schema.splits import SPLITS
@@ -31,7 +31,6 @@ _LICENCE = Licence(
     name="none is claimed",
     restriction="These photographs are private, and may be those of patients.",
 )
-_DESCRIPTION = "Fundus photographs from a private collection."
 
 
 def plan_own_folder(
@@ -66,14 +65,14 @@ def plan_described(
     table = builder.table
     about = About(
         name=builder.NAME,
-        description=_DESCRIPTION,
+        description=OWN_DESCRIPTION,
         homepage="",
         citation="",
         columns=tuple(builder.columns),
         published_counts=plain_counts(builder.columns),
         fingerprints=Fingerprints(),
         hub_metadata={"pretty_name": "Fundus photographs", "tags": ["medical", "fundus"]},
-        card=plain_prose(builder.NAME, _DESCRIPTION, ""),
+        card=plain_prose(builder.NAME, OWN_DESCRIPTION, ""),
     )
     _check_ignore(table, written.ignore if written else [])
     planner = Planner(about, {})
