@@ -143,7 +143,8 @@ def test_the_manifest_and_the_card_describe_the_build(name, source):
     assert card.data.license == contract(name).licence
     assert "Partial build" in card.text
     assert (folder / re.search(r"!\[.*\]\((.*)\)", card.text)[1]).is_file()
-    assert re.findall(r"^\| `(\w+)` \|", card.text, re.MULTILINE) == list(contract(name).columns)
+    table = card.text.partition("<!-- /columns -->")[0]
+    assert re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE) == list(contract(name).columns)
 
 
 @each_form

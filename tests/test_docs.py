@@ -181,7 +181,7 @@ def test_the_manual_has_each_datasets_command_and_card_in_the_order_of_the_list(
 
 
 def test_the_cards_have_their_parts_in_one_order():
-    order = ["What is here", "Columns", "Before you train", "Splits", "Leaks", "Scores"]
+    order = ["What is here", "Columns", "Before you train", "Splits", "Copies", "Leaks", "Scores"]
     order += ["Ground truth", "Releases", "Limits", "Not to be confused with"]
     order += ["Licence", "Citation"]
     for page in (page for page in PAGES[1:] if page.name == "README.md"):

@@ -158,6 +158,7 @@ MESSIDOR = {
     "messidor-2.csv": b"left;right \r\n2005_2_PP.png;2005_1_PP.png\r\nIM01.JPG;IM02.JPG\r\n",
     "messidor_data.csv": b"image_id,adjudicated_dr_grade,adjudicated_dme,adjudicated_gradable\n"
     b"2005_1_PP.png,0,0,1\n2005_2_PP.png,3,1,1\nIM01.jpg,,,0\nIM02.jpg,2,0,1\n",
+    **drawn("another dataset/images", "Image_01L.jpg"),
     "messidor_readme.txt": b"Text.",
 }
 OF_MESSIDOR = "dr_grade", "dme_label", "gradable_label", "patient_id", "eye"

@@ -11,7 +11,7 @@ __all__ = ["Messidor2"]
 _GRADES = "https://www.kaggle.com/datasets/google-brain/messidor2-dr-grades"
 _GET_GRADES = f"The grades come separately. Get them from {_GRADES} and name them as a source."
 _GET_PAIRS = "It comes beside the photographs' archive. Name it as one more source."
-_ORIGINALS = "IMAGES/{id}.{png,jpg}"
+_ORIGINALS = "IMAGES/{*_PP,IM0*}.{png,jpg}"
 _PROCESSED = eb.Copy(
     "preprocess/{id}.{png,jpg}",
     "the copy mariaherrerot/messidor2preprocess on Kaggle",
