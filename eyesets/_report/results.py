@@ -13,6 +13,7 @@ from eyesets._score import metrics
 from eyesets._score.command import estimates, scores_of
 from eyesets._score.labels import LabelTask
 from eyesets._score.masks import MaskTask, RatioTask
+from eyesets._score.patients import PatientTask
 from eyesets._score.points import PointTask
 from eyesets._score.risks import RiskTask
 from eyesets._score.run import Run
@@ -122,6 +123,8 @@ def _error(task: Task, case: CaseResult, scales: Scales) -> float | None:
             error = abs(truth - scales[task](guess))
         elif metrics.kappa in task.statistics:
             error = abs(truth - guess) / (len(task.classes) - 1)
+    elif isinstance(task, PatientTask) and None not in map(values.get, task.pairs[0]):
+        error = mean(min(abs(values[true] - values[guess]), 1) for true, guess in task.pairs)
     elif isinstance(task, PointTask) and values.get(task.distance) is not None:
         miss = math.dist(
             *([values[f"{c}_{end}"] for c in task.columns] for end in ("true", "pred"))

@@ -44,6 +44,8 @@ def opened_entry(rules: Rules, given: Given, foreground: Foreground) -> Iterator
             raise_all(one_per_cause(predictions.problems))
             found = [*predictions.passed_over[:3], _nothing_found(rules, paths)]
             raise EyesetsError("\n".join(map(str, found)), found)
+        if rules.patients:
+            rules.patients.settle(predictions)
         predictions.warnings += map(str, predictions.passed_over)
         for warning in predictions.warnings:
             log.warning("%s", warning)
@@ -115,6 +117,8 @@ def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> No
                 predictions.problems += [(id, problem) for problem in error.problems]
             place = f"{where}[{quoted(task.name)}]" if callable(guess) else where
             predictions.add(task.name, id, guess, place, "the dict")
+    for task in rules.tasks:
+        task.check_dicts([values for values in mapping.values() if isinstance(values, Mapping)])
     if no_targets:
         names = listing(sorted(no_targets))
         predictions.warnings.append(

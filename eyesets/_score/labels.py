@@ -59,6 +59,7 @@ class LabelTask(SheetTask):
         self.has_numbers_for_names = any(
             _NUMBER.fullmatch(key) and key != str(n) for n, key in enumerate(self.class_keys)
         )
+        self.submits_names = self.has_numbers_for_names and len(self.declared) == 1
         self.by_name, self.by_number = f"{self.prefix}class_name", f"{self.prefix}class_number"
 
     @property
@@ -99,11 +100,25 @@ class LabelTask(SheetTask):
         if len(numbers) == 1 and (count == 2 or numbers[0] in range(count)):
             return numbers[0] if count == 2 else int(numbers[0])
         if len(numbers) != count:
-            single = "a number" if count == 2 else "a class number"
+            as_text = f"a class's name as text, such as {self.classes[-1]!r}, a class number from 0"
+            single = "a number" if count == 2 else as_text
             raise self.unfit(value, where, f"{single} or {count} probabilities")
         if (guess := self.of_each_class(numbers)) is None:
             raise self.unfit(value, where, self.each_class_rule)
         return guess
+
+    def check_dicts(self, cases: Sequence[Mapping[str, Any]]) -> None:
+        values = [case[self.name] for case in cases if self.submits_names and self.name in case]
+        numbers = [finite_numbers(v) or [] for v in values if not isinstance(v, str)]
+        keys = {f"{each[0]:g}" for each in numbers if len(each) == 1}
+        places = {str(number): key for number, key in enumerate(self.class_keys)}
+        if keys <= set(self.class_keys) and any(places.get(key, key) != key for key in keys):
+            cause = (
+                f"is given as the numbers {listing(sorted(keys, key=float))}, which are also names "
+                "of its classes. A number would count the classes from 0."
+            )
+            remedy = f"Give each class's name as text: {listing(map(repr, self.classes), 12)}."
+            raise refusal("names-or-numbers", f"`{self.name}`", cause, remedy)
 
     def named_forms(self, stated: Stated) -> Iterator[Form]:
         yield from (Form((stated.headers(name),), parse) for name, parse in self.parsers.items())
@@ -179,10 +194,14 @@ class LabelTask(SheetTask):
             raise refusal("yes-or-no", table.grid.where, cause, remedy)
 
     def written(self, given: Predictions, frames: Mapping[str, Frame]) -> Row:
-        guesses = [given.tasks[self.name][id] for id in frames]
+        return self.as_classes([given.tasks[self.name][id] for id in frames])
+
+    def as_classes(self, guesses: list[int]) -> Row:
+        """Return the values of each header of a submission, for these class numbers."""
         if self.declared[1:]:
             return {h: [int(g == n) for g in guesses] for n, h in enumerate(self.declared)}
-        return dict.fromkeys(self.declared or [self.usual_header], guesses)
+        cells = [self.classes[guess] for guess in guesses] if self.submits_names else guesses
+        return dict.fromkeys(self.declared or [self.usual_header], cells)
 
     def compare(self, case: CaseResult, row: Row, given: Predictions) -> None:
         if (guess := given.tasks[self.name].get(case.id)) is not None:
@@ -267,6 +286,8 @@ class LabelTask(SheetTask):
         """Return the parser for a column of classes. A `1` may be a class's name or its number."""
         if not self.has_numbers_for_names:
             return self.any_class
+        if self.submits_names and columns[0] in table.columns_titled(self.declared):
+            return self.named_class
         fitting = {}
         for parse in (self.named_class, self._numbered):
             choice = Choice(columns, table.read(self.name, columns, parse))

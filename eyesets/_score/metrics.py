@@ -18,6 +18,8 @@ Values = NDArray[np.float64]
 Statistic = Callable[..., float]
 """A metric's function. It takes an array for each term, such as the truth and the risk."""
 
+TO_CUT = "They are cut at 0.5, so give probabilities. For logits, apply the sigmoid first."
+
 _NEAREST_TO_0_OR_1 = 1e-7
 _MOST_STEPS = 50
 
@@ -27,7 +29,8 @@ def mean(cases: Values) -> float:
 
 
 def accuracy(truth: Values, guess: Values) -> float:
-    return float((truth == guess).mean())
+    """Return the share of right classes. A probability of 0.5 or more counts as class 1."""
+    return float(((truth - 0.5 <= guess) & (guess < truth + 0.5)).mean())
 
 
 def auc(truth: Values, risk: Values) -> float:
@@ -113,6 +116,30 @@ class AtSpecificity:
         return self.rate(truth[inside], risk[inside], threshold=threshold)
 
 
+@dataclass(frozen=True)
+class Flattened:
+    """A statistic of several labels as one vector. It takes the truth and the risk of each."""
+
+    statistic: Statistic
+
+    def __call__(self, *terms: Values) -> float:
+        return self.statistic(np.concatenate(terms[::2]), np.concatenate(terms[1::2]))
+
+
+def _flat_kappa(truth: Values, risk: Values) -> float:
+    """With two classes, the quadratic weights change nothing."""
+    return kappa(truth, (risk > 0.5).astype(float))
+
+
+def _micro_f1(truth: Values, risk: Values) -> float:
+    """The micro average of F1 over both classes equals the accuracy."""
+    return accuracy(truth, (risk > 0.5).astype(float))
+
+
+def _mean_of_three(truth: Values, risk: Values) -> float:
+    return (_flat_kappa(truth, risk) + _micro_f1(truth, risk) + auc(truth, risk)) / 3
+
+
 def brier(truth: Values, risk: Values) -> float:
     return float(((truth - risk) ** 2).mean())
 
@@ -193,9 +220,16 @@ class Tally(NamedTuple):
 OF_RISKS: tuple[Statistic, ...] = (auc,)
 OF_CLASSES: tuple[Statistic, ...] = (accuracy,)
 OF_ORDERED_CLASSES: tuple[Statistic, ...] = (kappa,)
-OF_RISKS_IN_A_CHALLENGE: tuple[Statistic, ...] = (sensitivity_at_specificity_85,)
+OF_RISKS_IN_A_CHALLENGE: tuple[Statistic, ...] = (sensitivity_at_specificity_85, accuracy)
 AT_A_THRESHOLD: tuple[Statistic, ...] = (sensitivity, specificity, ppv, npv)
 CALIBRATION: tuple[Statistic, ...] = (brier, calibration_slope, calibration_intercept)
+OF_A_TABLE: dict[str, Statistic] = {
+    "score": _mean_of_three,
+    "kappa": _flat_kappa,
+    "f1": _micro_f1,
+    "auc": auc,
+}
+"""The metrics of a table of patients by labels."""
 OF_PIXELS: dict[str, Callable[[Tally], tuple[int, int]]] = {
     "dice": lambda n: (2 * n.found, 2 * n.found + n.false + n.missed if n.found + n.missed else 0),
     "sensitivity": lambda n: (n.found, n.found + n.missed),

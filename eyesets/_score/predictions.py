@@ -1,7 +1,7 @@
 """Predictions by id, whether they came from files or from memory."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -42,6 +42,8 @@ class Predictions:
     read_titles: set[str] = field(default_factory=set)
     native: set[tuple[str, str]] = field(default_factory=set)
     """The task and id of each prediction that is known to be in native pixels."""
+    patient_of: Mapping[str, str] = field(default_factory=dict)
+    """If the predictions are for whole patients, the id in `tasks` of each case's patient."""
     _origins: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def add(
@@ -56,7 +58,12 @@ class Predictions:
             self.native.add((task, id))
 
     def ids(self) -> set[str]:
-        return {id for values in self.tasks.values() for id in values}
+        """Return the predicted ids. A patient's prediction counts for all the patient's cases."""
+        ids = {id for values in self.tasks.values() for id in values}
+        return ids | {id for id, patient in self.patient_of.items() if patient in ids}
+
+    def origin(self, id: str) -> str:
+        return next(self._origins[task, id] for task in self.tasks if id in self.tasks[task])
 
     def sources(self) -> dict[str, list[str]]:
         return {task: list(self.read[task]) for task in sorted(self.read)}
@@ -80,25 +87,39 @@ class Predictions:
             fitted[name] = fit(found[name], self._origins[name, id], is_native=is_native)
         return fitted
 
-    def unknown_ids(self, known: Collection[str], split: str) -> Iterator[Problem]:
-        for task, values in self.tasks.items():
-            if unknown := sorted(id for id in values if id not in known):
-                yield Problem(
-                    "unknown-id",
-                    self._origins[task, unknown[0]],
-                    f": `{task}` is predicted for {counted(len(unknown), 'unknown id')}, not in "
-                    f"{split}: {listing(unknown)}.",
-                    f"The ids of {split} are like {printable(min(known))}. Rename or remove the "
-                    f"unknown ones, or check {option('split', ...)}.",
-                )
+    def unknown_ids(self, cases: Collection[str], split: str) -> Iterator[Problem]:
+        known = {self.patient_of.get(id, id) for id in cases}
+        each = {task: sorted(values.keys() - known) for task, values in self.tasks.items()}
+        for task, names, verb, unknown in _alike(each):
+            yield Problem(
+                "unknown-id",
+                self._origins[task, unknown[0]],
+                f": {names} {verb} predicted for {counted(len(unknown), 'unknown id')}, not in "
+                f"{split}: {listing(unknown)}.",
+                f"The ids of {split} are like {printable(min(known))}. Rename or remove the "
+                f"unknown ones, or check {option('split', ...)}.",
+            )
 
-    def missing_ids(self, task: str, needed: Collection[str], split: str) -> Problem | None:
-        values = self.tasks[task]
-        if not (missing := [id for id in needed if id not in values]):
-            return None
-        others = self._origins[task, next(iter(values))]
-        is_mask = any(map(callable, values.values()))
-        blank = " If a case has no such structure, give an empty mask." if is_mask else ""
-        cause = f"is missing for {counted(len(missing), 'id')} of {split}: {listing(missing)}."
-        remedy = f"Add predictions for them, like the one in {others}.{blank}"
-        return Problem("no-prediction", f"`{task}`", cause, remedy)
+    def missing_ids(self, needed: Mapping[str, Collection[str]], split: str) -> Iterator[Problem]:
+        """`needed` has, for each predicted task, the cases that must have a prediction."""
+        each = {}
+        for task, cases in needed.items():
+            ids = dict.fromkeys(self.patient_of.get(id, id) for id in cases)
+            each[task] = [id for id in ids if id not in self.tasks[task]]
+        for task, names, verb, missing in _alike(each):
+            values = self.tasks[task]
+            others = self._origins[task, next(iter(values))]
+            is_mask = any(map(callable, values.values()))
+            blank = " If a case has no such structure, give an empty mask." if is_mask else ""
+            cause = f"missing for {counted(len(missing), 'id')} of {split}: {listing(missing)}."
+            remedy = f"Add predictions for them, like the one in {others}.{blank}"
+            yield Problem("no-prediction", names, f"{verb} {cause}", remedy)
+
+
+def _alike(ids: Mapping[str, list[str]]) -> Iterator[tuple[str, str, str, tuple[str, ...]]]:
+    """Yield each distinct list of ids once, after its first task, all its tasks, and a verb."""
+    by_ids = defaultdict(list)
+    for task in filter(ids.get, ids):
+        by_ids[tuple(ids[task])].append(task)
+    for each, tasks in by_ids.items():
+        yield tasks[0], listing(f"`{task}`" for task in tasks), "are" if tasks[1:] else "is", each

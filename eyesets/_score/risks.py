@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -11,7 +11,7 @@ from statistics import mean
 import numpy as np
 
 from eyesets._console import log
-from eyesets._errors import UsageError, option, refusal
+from eyesets._errors import Problem, UsageError, option, raise_all, refusal
 from eyesets._score import metrics
 from eyesets._score.bootstrap import Resampled
 from eyesets._score.frames import Frame
@@ -79,6 +79,10 @@ class RiskTask(LabelTask):
     def _confidence(self) -> str:
         return f"{self.prefix}confidence"
 
+    @property
+    def _submits_classes(self) -> bool:
+        return list(self.statistics) == [metrics.accuracy]
+
     def named_forms(self, stated: Stated) -> Iterator[Form]:
         if not (confidences := stated.headers(self._confidence)):
             return super().named_forms(stated)
@@ -97,7 +101,7 @@ class RiskTask(LabelTask):
         subjects = [*self.names, *(header for end in ends for header in self.titled(end))]
         risks = [*marked("prob", subjects), *marked("risk", subjects)]
         risks += [] if self.prefix else ["risk", "probability", "score"]
-        yield Form(([*self.declared[-1:], *risks],), Cell.number)
+        yield Form(([*self.declared[-1:] * (not self._submits_classes), *risks],), Cell.number)
         yield from super().shown_forms()
 
     def needs_no_header(self, table: Table, choice: Choice) -> bool:
@@ -124,6 +128,9 @@ class RiskTask(LabelTask):
 
     def written(self, given: Predictions, frames: Mapping[str, Frame]) -> Row:
         risks = [given.tasks[self.name][id] for id in frames]
+        if self._submits_classes:
+            raise_all(list(self._cannot_be_cut(risks)))
+            return self.as_classes([int(risk >= 0.5) for risk in risks])
         if not all(0 <= risk <= 1 for risk in risks):
             log.warning("Some risks lie outside 0 to 1, like logits. They are written as they are.")
         *of_class_0, header = self.declared or [self.usual_header]
@@ -147,6 +154,10 @@ class RiskTask(LabelTask):
                 moving = metrics.AtSpecificity(rate, float(point.at_specificity))
                 yield _AtSpecificity(name, moving, self.pair, why_not, threshold=threshold)
 
+    def problems(self, cases: Sequence[CaseResult]) -> Iterator[Problem]:
+        if metrics.accuracy in self.statistics:
+            yield from self._cannot_be_cut(case.values.get(self.pair[1], 0) for case in cases)
+
     def observer_metrics(self, cases: Sequence[CaseResult]) -> Iterator[Metric]:
         """An observer gives classes and not risks, so only the rates at a threshold apply."""
         for rate in metrics.AT_A_THRESHOLD:
@@ -158,11 +169,15 @@ class RiskTask(LabelTask):
         positive = f"`{self.name}` being {quoted(self.classes[1])}"
         if counted and _are_probabilities(terms[:, 1]):
             yield f"The risks are read as probabilities of {positive}."
-            if f"{self.prefix}calibration_slope" not in found:
+            if metrics.accuracy in self.statistics:
+                yield f"For {self.prefix}accuracy, a probability of 0.5 or more is positive."
+            if f"{self.prefix}calibration_slope" not in found and np.ptp(terms[:, 0]):
                 yield (
                     f"`{self.name}` has no calibration slope, since the risks of its two classes "
                     "do not overlap, or are all equal."
                 )
+        elif self._submits_classes:
+            return
         elif counted and np.isin(terms[:, 1], (0, 1)).all():
             yield (
                 f"The predictions of `{self.name}` are classes, not risks. So the ROC curve has "
@@ -188,6 +203,10 @@ class RiskTask(LabelTask):
         # Logits are refused, because the second logit alone does not rank the cases.
         # The tolerance allows for probabilities in half precision.
         return numbers[1] if min(numbers) >= 0 and abs(sum(numbers) - 1) <= 0.02 else None
+
+    def _cannot_be_cut(self, risks: Iterable[float]) -> Iterator[Problem]:
+        if not all(0 <= risk <= 1 for risk in risks):
+            yield Problem("logits", f"`{self.name}`", "has risks outside 0 to 1.", metrics.TO_CUT)
 
     def _from_confidence(
         self, parse: Callable[[Cell], float] | None, guess: Cell, confidence: Cell

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 from eyesets._columns.column import MaskFormat
-from eyesets._columns.names import target
+from eyesets._columns.names import PATIENT, target
 from eyesets._columns.schema import Schema
 from eyesets._patients.stand_ins import StoredIds, is_stand_in
 from eyesets._plan.releases import Ids
@@ -14,11 +15,13 @@ from eyesets._schema.challenge import Challenge
 from eyesets._score import metrics
 from eyesets._score.labels import JointTask, LabelTask
 from eyesets._score.masks import MaskTask, RatioTask
+from eyesets._score.patients import SCORE, PatientTask, patient_sheets
 from eyesets._score.points import PointTask
 from eyesets._score.risks import RiskTask
 from eyesets._score.stated import ColumnOption, Stated
 from eyesets._score.task import SheetTask, Task
-from eyesets._sheets.readings import IdRule
+from eyesets._sheets.readings import IdRule, Table
+from eyesets._sources.member import Member
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import Resize
 from eyesets._text import file_name
@@ -26,13 +29,22 @@ from eyesets._types import Row
 
 
 def tasks_of(
-    columns: Schema, challenge: Challenge, rows: Mapping[str, Row], *, with_hd95: bool
+    columns: Schema,
+    challenge: Challenge,
+    rows: Mapping[str, Row],
+    splits: Mapping[str, str],
+    *,
+    with_hd95: bool,
 ) -> list[Task]:
     """Return the tasks in the order of their metrics. `rows` has the build's values by id."""
+    sheets = patient_sheets(challenge).values()
+    patients = [PatientTask(sheet, challenge.healthy_label, rows, splits) for sheet in sheets]
+    rows = {**rows, **{id: row for task in patients for id, row in task.truths.items()}}
     kinds = {label: RiskTask if len(label.classes) == 2 else LabelTask for label in columns.labels}
     labels = [kind(label, columns, challenge, rows) for label, kind in kinds.items()]
-    graded = [label for label in labels if not isinstance(label, RiskTask)]
+    graded = [t for t in labels if t.classes[2:] and t.name not in challenge.label_metrics]
     return [
+        *patients,
         *labels,
         *([JointTask(graded)] if graded[1:] else []),
         *(PointTask(point, columns, challenge, rows) for point in columns.points),
@@ -54,6 +66,8 @@ class Rules:
     """The tasks for which any case of the build has a ground truth."""
     stated: Stated
     stored: StoredIds
+    prefix: str
+    """The start of the split's ids that predictions may leave out, such as `test_`."""
     published: Ids
     """Finds a case by the other names that the dataset's files have for it."""
     example_id: str
@@ -70,7 +84,8 @@ class Rules:
         challenge, listed = about.challenge or Challenge(), list(built.scalar_rows())
         rows, splits = {r[columns.id]: r for _, r in listed}, {r[columns.id]: s for s, r in listed}
         is_prefixed = all(id.startswith(f"{splits[id]}_") or is_stand_in(id) for id in splits)
-        tasks = tasks_of(columns, challenge, rows, with_hd95=with_hd95)
+        prefix = f"{split}_" * is_prefixed
+        tasks = tasks_of(columns, challenge, rows, splits, with_hd95=with_hd95)
         names = dict.fromkeys(("id", "file_name", columns.id), columns.id)
         for task in (task for task in tasks if isinstance(task, SheetTask)):
             names |= task.options
@@ -81,7 +96,8 @@ class Rules:
             tasks=tasks,
             labelled={t.name for t in tasks if any(r[t.truth] is not None for r in rows.values())},
             stated=Stated(names).adding(column),
-            stored=StoredIds(rows, built.manifest.key, f"{split}_" * is_prefixed),
+            stored=StoredIds(rows, built.manifest.key, prefix),
+            prefix=prefix,
             published=Ids(splits if about.id_names else {}, about.id_names),
             example_id=built.ids(split)[0],
             masks_are_white=about.masks_are_white,
@@ -90,13 +106,23 @@ class Rules:
         )
 
     def id_in(self, text: str) -> str | None:
-        return self.stored.find(text) or self.published.find(text)
+        """Return the case or the patient that a text names. A text that fits both names neither."""
+        case = self.stored.find(text) or self.published.find(text)
+        patient = self.patients.find(text) if self.patients else None
+        return None if case and patient else case or patient
 
-    @property
-    def id_rule(self) -> IdRule:
-        id = self.columns.id
-        shown = (*IdRule.shown, id, *self.challenge.headers_of(id))
-        return IdRule(self.id_in, shown, self.stated.headers(id))
+    def tables(self, member: Member) -> list[Table]:
+        """Return a file's worksheets. `patient_id` holds the ids only if no other column does."""
+        id, declared = self.columns.id, self.challenge.headers_of
+        shown = (*IdRule.shown, id, *declared(id), *declared(PATIENT))
+        tables = (rule := IdRule(self.id_in, shown, self.stated.headers(id))).tables(member)
+        if self.patients and not any(table.id_columns for table in tables):
+            return replace(rule, shown=(PATIENT,)).tables(member)
+        return tables
+
+    @cached_property
+    def patients(self) -> PatientTask | None:
+        return next((task for task in self.tasks if isinstance(task, PatientTask)), None)
 
     @property
     def sheet_tasks(self) -> list[SheetTask]:
@@ -138,19 +164,33 @@ def challenge_faults(challenge: Challenge, columns: Schema) -> Iterator[str]:
     counts |= {axis: (1, 1) for point in columns.points for axis in (point.x, point.y)}
     points, labels = [point.name for point in columns.points], [c.name for c in columns.labels]
     scored = [*labels, *points, *columns.targets, *(ratio.name for ratio in columns.ratios)]
+    of_patients = patient_sheets(challenge)
+    joined = [held for sheet in of_patients.values() for held in sheet.values() if held != PATIENT]
+    if of_patients and (len(of_patients) > 1 or PATIENT not in [c.name for c in columns]):
+        yield f"A sheet of patients needs the column `{PATIENT}`, and must be the only such sheet."
+    if of_patients and len(set(joined)) != max(len(joined), 2):
+        yield "A sheet of patients needs two or more labels, with one header for each."
     uses: list[tuple[str, Iterable[str], Collection[str]]] = [
         ("`label_metrics` has", challenge.label_metrics, labels),
         ("`mask_metrics` has", challenge.mask_metrics, [*metrics.OF_PIXELS, "f1"]),
         ("`relative_points` has", challenge.relative_points, points),
-        ("`notes` has", challenge.notes, scored),
+        ("`notes` has", challenge.notes, scored + [SCORE] * bool(of_patients)),
+        (
+            "`healthy_label` is",
+            filter(None, [challenge.healthy_label]),
+            joined or ["the labels of a sheet of patients"],
+        ),
     ]
     for label in columns.labels:
         named = challenge.label_metrics.get(label.name, ())
         uses.append((f"`{label.name}` has the metric", named, metrics.offered_for(label)))
     for name, sheet in challenge.sheets.items():
-        uses.append((f"{name!r} fills", held := list(sheet.values()), [columns.id, *counts]))
-        if held.count(columns.id) != 1:
-            yield f"{name!r} needs one header for `{columns.id}`."
+        id, *values = columns.id, *counts
+        if name in of_patients:
+            id, *values = PATIENT, *(c.name for c in columns.labels if len(c.classes) == 2)
+        uses.append((f"{name!r} fills", held := list(sheet.values()), [id, *values]))
+        if held.count(id) != 1:
+            yield f"{name!r} needs one header for `{id}`."
         for point in (p for p in columns.points if (p.x in held) != (p.y in held)):
             yield f"{name!r} needs both `{point.x}` and `{point.y}`."
     for column in (c for c in counts if len(challenge.headers_of(c)) not in (0, *counts[c])):

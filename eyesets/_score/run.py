@@ -1,5 +1,6 @@
 """Compares one model's predictions with a split, and computes metrics on any of its cases."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._score.task import CaseResult, Metric, Metrics
 from eyesets._score.thresholds import OperatingPoint
+from eyesets._text import with_and
 from eyesets._types import Row
 
 Grouped = dict[str, dict[str, Metrics]]
@@ -33,6 +35,8 @@ class Run:
         """Score the `chosen` cases, or else all cases. All problems are raised as one error."""
         self.cohort, self.rules, self.given = cohort, rules, given
         self.tasks = [task for task in rules.tasks if given.tasks.keys() >= set(task.needs)]
+        if given.patient_of:  # A patient's risk says nothing about one of the patient's eyes.
+            self.tasks = [task for task in self.tasks if task is rules.patients]
         self.masks = [task for task in self.tasks if isinstance(task, MaskTask)]
         labels = {label.name for label in rules.columns.labels}
         self.has_pixels = not labels.issuperset(given.tasks)
@@ -42,9 +46,12 @@ class Run:
             remedy = "A submission is in native pixels, so score it against the original build."
             raise refusal("old-build", built, cause, remedy)
         rows = (row for name in built.split_names(cohort.split) for row in built.true_rows(name))
+        if not self.masks:  # Then the photographs, which may weigh gigabytes, stay on the disk.
+            rows = (row for _, row in built.scalar_rows(cohort.split, native=True))
         rows = (row for row in rows if chosen is None or row[rules.columns.id] in chosen)
         total = len(cohort.table if chosen is None else chosen)
-        self.cases = list(progress(ordered_map(self._compare, rows), "Scoring", total))
+        cases = ordered_map(self._compare, rows) if self.masks else map(self._compare, rows)
+        self.cases = list(progress(cases, "Scoring", total))
         self._check(offers_a_subset=chosen is None)
         self.ids = [case.id for case in self.cases]
         units = cohort.units(self.ids)
@@ -92,13 +99,17 @@ class Run:
             yield from task.notes(self.cases, self.metrics)
 
     def warnings(self) -> Iterator[str]:
+        unscored = defaultdict(list)
         for task, metric in self.wanted:
             if metric.why_not and metric.name not in self.metrics:
                 cause = metric.why_not
                 if not any(task.name in case.labelled for case in self.cases):
                     remedy = "Build from a source that has those annotations"
                     cause = f"is unlabelled for `{task.needs[0]}`. {remedy}"
-                yield f"{metric.name} is not scored: the {self.cohort.split} split {cause}."
+                unscored[cause].append(metric.name)
+        for cause, names in unscored.items():
+            subject = f"{with_and(names)} {'are' if names[1:] else 'is'}"
+            yield f"{subject} not scored: the {self.cohort.split} split {cause}."
         for task in self.tasks:
             yield from task.warnings(self.cases, self.metrics, self.given)
 
@@ -107,7 +118,7 @@ class Run:
         return {name: metric for name, metric in found.items() if metric}
 
     def _compare(self, row: Row) -> CaseResult:
-        labelled = {task.name for task in self.tasks if row[task.truth] is not None}
+        labelled = {task.name for task in self.rules.tasks if row[task.truth] is not None}
         case = CaseResult(row[self.rules.columns.id], Frame.of(row, self.rules.resize), labelled)
         masks = [mask.name for mask in self.masks if mask.name in labelled]
         try:
@@ -123,7 +134,7 @@ class Run:
         given, split = self.given, self.cohort.split
         faults = given.problems + [(c.id, problem) for c in self.cases for problem in c.problems]
         needed = {task: [c.id for c in self.cases if task in c.labelled] for task in given.tasks}
-        missing = [gap for task in needed if (gap := given.missing_ids(task, needed[task], split))]
+        missing = list(given.missing_ids(needed, split))
         unknown = given.unknown_ids(set(self.cohort.table.index), split)
         together = (problem for task in self.tasks for problem in task.problems(self.cases))
         remedy = f"To score only the ids that are predicted, pass {option('subset')}."

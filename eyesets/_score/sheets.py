@@ -6,6 +6,7 @@ challenge shows. Otherwise it is the only column that could hold it. Otherwise t
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, product
 
 from eyesets._errors import EyesetsError, Problem
@@ -16,6 +17,7 @@ from eyesets._score.rules import Rules
 from eyesets._score.stated import stating
 from eyesets._score.task import Choice, Form, SheetTask
 from eyesets._sheets.cells import Cell, CellError, word
+from eyesets._sheets.grids import cell_at
 from eyesets._sheets.headers import header_key
 from eyesets._sheets.readings import Columns, Table
 from eyesets._sources.member import Member
@@ -24,6 +26,7 @@ from eyesets._text import listing, printable, quoted
 Match = tuple[Form, Columns]
 _MOST_RIVALS = 6
 _BOOKKEEPING = ("split", "fold", "kfold", "seed", "epoch", "index")
+_ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+|[0-9]{11,}(?:[.,]0+)?")
 _FRACTION = re.compile(r"[0-9]\.[0-9]")
 
 
@@ -33,7 +36,7 @@ def add_sheets(given: Predictions, rules: Rules, members: Iterable[Member]) -> l
     for member in members:
         may_be_a_log = member.key.endswith(".txt") and not member.location.is_named
         try:
-            tables = rules.id_rule.tables(member)
+            tables = rules.tables(member)
         except EyesetsError as error:
             tables = []
             given.problems += [(str(member), each) for each in error.problems if not may_be_a_log]
@@ -106,20 +109,32 @@ class _Sheet:
 
     def warn_of_unread_columns(self, tasks: Sequence[SheetTask]) -> None:
         """Beside other predictions, a further column may be anything, such as their confidence."""
-        for task in (task for task in tasks if not (self.named[task] or self.shown[task])):
-            namings = self._namings([task])[:_MOST_RIVALS]
+        read = [task for task in self.shown if self.named[task] or self.shown[task]]
+        if not (tasks := [task for task in tasks if task not in read]):
+            return
+        truths = tuple(
+            n for t in read for c in self._possible(t) if t.is_truth(c) for n in c.columns
+        )
+        unread = {}
+        for task in tasks:
+            namings = self._namings([task], truths)[:_MOST_RIVALS]
             parts = (h for form in task.shown_forms() for each in form.headers for h in each)
             if not namings and self.table.columns_titled(parts):  # Such as an x without its y.
                 namings = [dict.fromkeys(task.columns, "HEADER")]
             if namings:
-                self.given.warnings.append(
-                    f"{self.where} lacks the headers for `{task.name}`, so that is not scored. If "
-                    f"the sheet does predict it, pass {' or '.join(map(stating, namings))}."
-                )
+                unread[f"`{task.name}`"] = " or ".join(map(stating, namings))
+        if unread:
+            first, *others = unread
+            self.given.warnings.append(
+                f"{self.where} lacks the headers for {first}, so that is not scored. If the sheet "
+                f"does predict it, pass {unread[first]}."
+                + f" The sheet also lacks the headers for {listing(others)}."
+                * bool(others)
+            )
 
-    def _namings(self, tasks: Sequence[SheetTask]) -> list[dict[str, str]]:
+    def _namings(self, tasks: Sequence[SheetTask], but: Columns = ()) -> list[dict[str, str]]:
         """Return the `--column` for each choice that could hold a task, and is not the truth."""
-        found = ((task, c) for task in tasks for c in self._possible(task) if not task.is_truth(c))
+        found = ((t, c) for t in tasks for c in self._possible(t, but) if not t.is_truth(c))
         return [task.naming(self.table.titles(choice.columns)) for task, choice in found]
 
     def _matches(self, forms: Iterable[Form], key: Callable[[str], str]) -> Iterator[Match]:
@@ -148,10 +163,22 @@ class _Sheet:
                 given.problems += [(id, problem)] if problem else []
         if used:
             given.read_titles.update(table.titles([*table.id_columns, *used]))
-            given.problems += [(self.where, problem) for problem in table.stray_rows(used)]
+            for problem in table.stray_rows(used):
+                remedy = self._remedy_for_ruined_ids(*table.id_columns) or problem.remedy
+                given.problems.append((self.where, replace(problem, remedy=remedy)))
             given.warnings += table.grid.doubts()
             if unread := [quoted(table.headers[n]) for n in table.value_columns if n not in used]:
                 given.notes.append(f"Not read from {printable(name)}: {listing(unread, 30)}.")
+
+    def _remedy_for_ruined_ids(self, index: int) -> str:
+        """Return a remedy if an id that names no case looks like a spreadsheet's rounded number."""
+        rows = zip(self.table.id_columns[index], self.table.body, strict=True)
+        strays = (cell_at(cells, index) for id, (_, cells) in rows if id is None)
+        remedy = (
+            "A spreadsheet seems to have turned ids into numbers, which loses digits. Use the file "
+            "as your program wrote it, or import the ids into the spreadsheet as text."
+        )
+        return remedy * any(map(_ROUNDED.fullmatch, strays))
 
     def _chosen(self, task: SheetTask, matches: Sequence[Match]) -> Choice | None:
         """Return the reading of the matching columns, or stop if other columns could be meant."""

@@ -57,6 +57,11 @@ def run_models(
 
 def _check_options_apply(run: Run, point: OperatingPoint) -> None:
     predicted = listing(f"`{task}`" for task in run.given.tasks)
+    if point.is_asked_for and run.given.patient_of:
+        raise EyesetsError(
+            "A threshold applies only to the risks of single cases, but the predictions are for "
+            "whole patients. Leave the threshold out."
+        )
     named = point.threshold if isinstance(point.threshold, Mapping) else ()
     if strays := [quoted(name) for name in named if name not in run.thresholds]:
         raise UsageError(

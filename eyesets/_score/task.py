@@ -89,6 +89,9 @@ class Task:
         """Return the prediction in one case's dict, which has one of `keys`. Raise if unfit."""
         raise NotImplementedError
 
+    def check_dicts(self, cases: Sequence[Mapping[str, Any]]) -> None:
+        """Raise if all cases' dicts together may mean something else than `from_dict` reads."""
+
     def compare(self, case: CaseResult, row: Row, given: Predictions) -> None:
         """Add this task's values to the case."""
         raise NotImplementedError

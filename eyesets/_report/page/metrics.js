@@ -45,7 +45,7 @@ function calibrationSlope(rows) {
 
 const STATISTICS = {
   mean: (rows) => meanOf(rows, ([value]) => value),
-  accuracy: (rows) => meanOf(rows, ([truth, guess]) => truth === guess),
+  accuracy: (rows) => meanOf(rows, ([truth, guess]) => truth === Math.round(guess)),
   auc: (rows) => sum(rocSteps(rows).map(([[x0, y0], [x1, y1]]) => ((x1 - x0) * (y0 + y1)) / 2)),
   sensitivity_at_specificity_85(rows) {
     const [[x0, y0], [x1, y1]] = rocSteps(rows).find(([, [x]]) => !(x <= 1 - 0.85));
