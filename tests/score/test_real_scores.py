@@ -83,3 +83,29 @@ def test_chase_is_the_published_data_and_its_second_observer_gets_the_known_dice
     second = {row["image_id"]: {"vessel_mask": row["second_vessel_mask"]} for row in train}
     dice = eyesets.score("chase", second, split="train").metrics["vessel_dice"]
     assert dice.value == pytest.approx(0.7681, abs=5e-5)
+
+
+def drawn(paths):
+    """Text after the end of a JPEG makes each file differ."""
+    blank = encode(np.zeros((24, 24, 3), np.uint8), "JPEG")
+    return {path: blank + path.encode() for path in paths}
+
+
+def test_a_deepdrid_entry_gets_its_known_kappa():
+    grades, top = REAL / "deepdrid/Challenge1_labels_derived.csv", "Online-Challenge1&2-Evaluation"
+    ids = [row["image_id"] for row in table(grades)]
+    files = drawn(f"{top}/Images/{id.split('_')[0]}/{id}.jpg" for id in ids)
+    files[f"{top}/Challenge1_labels.csv"] = grades.read_bytes()
+    cli("build", "deepdrid", write_tree("source", files), "--partial")
+    found = eyesets.score("deepdrid", REAL / "deepdrid/predictions", split="test")
+    assert found.metrics["dr_kappa"].value == pytest.approx(0.879665, abs=5e-7)
+    assert found.warnings == []
+
+
+def test_a_model_on_messidor2_gets_its_known_kappa_although_its_sheet_has_the_truth():
+    sheets = [REAL / "messidor2" / name for name in ("messidor_data.csv", "messidor-2.csv")]
+    files = drawn(f"IMAGES/{row['image_id']}" for row in table(sheets[0]))
+    cli("build", "messidor2", write_tree("source", files), *sheets)
+    found = eyesets.score("messidor2", REAL / "messidor2/predictions", split="test")
+    assert found.metrics["dr_kappa"].value == pytest.approx(0.797612, abs=5e-7)
+    assert (found.metrics["dr_kappa"].n, found.warnings) == (1744, [])
