@@ -46,8 +46,6 @@ class Run:
             remedy = "A submission is in native pixels, so score it against the original build."
             raise refusal("old-build", built, cause, remedy)
         rows = (row for name in built.split_names(cohort.split) for row in built.true_rows(name))
-        if not self.masks:  # Then the photographs, which may weigh gigabytes, stay on the disk.
-            rows = (row for _, row in built.scalar_rows(cohort.split, native=True))
         rows = (row for row in rows if chosen is None or row[rules.columns.id] in chosen)
         total = len(cohort.table if chosen is None else chosen)
         cases = ordered_map(self._compare, rows) if self.masks else map(self._compare, rows)
@@ -90,7 +88,7 @@ class Run:
         return {name: metrics for name, metrics in found.items() if metrics}
 
     def notes(self) -> Iterator[str]:
-        yield from self.given.notes
+        yield from (*self.cohort.built.manifest.source.changes, *self.given.notes)
         if self.rules.resize and self.has_pixels:
             yield "Masks and points are scored at the native size, before resizing."
         scored = {task.name for task, metric in self.wanted if metric.name in self.metrics}

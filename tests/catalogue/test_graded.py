@@ -12,7 +12,7 @@ from cases.odir import LABELS
 from cases.pictures import photograph
 from cases.rfmid import CODES
 from eyesets.catalogue.ddr.builder import Ddr
-from helpers import built, cli, csv, faults, loaded, read, under, without, write_tree, xlsx
+from helpers import built, cli, csv, faults, loaded, places, read, under, without, write_tree, xlsx
 
 
 def drawn(folder, *names):
@@ -463,3 +463,21 @@ def test_copies_are_listed_with_only_the_findings_that_they_have():
     files = DATAPORT | {"1. Original Images/c. Testing Set/1.png": same}
     said = str(eyesets.audit(eyesets.build("rfmid", write_tree("source", files), partial=True)))
     assert ("disease, mh" in said, "disease, cl" in said, "armd no" in said) == (True, True, False)
+
+
+def test_a_score_on_a_changed_copy_says_so():
+    folder = eyesets.build("aptos", write_tree("source", APTOS_COPY), partial=True)
+    scores = eyesets.score(folder, {"cc": {"dr_grade": 3}}, split="test")
+    assert "Its test split is not the competition's." in str(scores)
+
+
+def test_labels_are_not_scored_against_a_damaged_shard():
+    folder = eyesets.build("aptos", write_tree("source", APTOS_COPY), partial=True)
+    (shard,) = folder.rglob("test-*.arrow")
+    three, two = (grade.to_bytes(8, "little") for grade in (3, 2))
+    before, _, after = shard.read_bytes().rpartition(three)
+    shard.write_bytes(before + two + after)
+    assert eyesets.load(folder, split="test")[0]["dr_grade"] == 2
+    with pytest.raises(eyesets.EyesetsError) as error:
+        eyesets.score(folder, {"cc": {"dr_grade": 3}}, split="test")
+    assert "wrong-hash" in places(error.value)
