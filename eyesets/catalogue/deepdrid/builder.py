@@ -79,8 +79,18 @@ class Deepdrid(eb.FundusBuilder):
         derived={"test": ["dr_grade"]},
     )
     SCORING = eb.Challenge(
-        sheets={"Challenge1_upload.csv": {"image_id": "image_id", "DR_Level": "dr_grade"}},
+        sheets={
+            "Challenge1_upload.csv": {"image_id": "image_id", "DR_Level": "dr_grade"},
+            "Challenge2_upload.csv": {
+                "Overall quality": "quality_label",
+                "Artifact": "artifact_grade",
+                "Clarity": "clarity_grade",
+                "Field definition": "field_definition_grade",
+                "image_id": "image_id",
+            },
+        },
         id_suffix="",
+        label_metrics={column.name: ("accuracy",) for column in _QUALITY.values()},
     )
     HUB_METADATA: ClassVar = {
         "pretty_name": "DeepDRiD",

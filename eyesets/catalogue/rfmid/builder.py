@@ -56,6 +56,10 @@ class Rfmid(eb.FundusBuilder):
             "test": "c9cdfd179e1093a8",
         }
     )
+    SCORING = eb.Challenge(
+        sheets={"labels.csv": {"ID": "image_id"} | {h: c.name for h, c in _LABELS.items()}},
+        id_suffix="",
+    )
     HUB_METADATA: ClassVar = {
         "pretty_name": "RFMiD",
         "task_categories": ["image-classification"],
