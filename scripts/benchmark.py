@@ -292,6 +292,22 @@ def custom(bench: Bench) -> None:
     print(f"  {whole.seconds / tenth.seconds:.1f} times as long")
 
 
+def eyepacs(bench: Bench) -> None:
+    """Plan and build EyePACS's 88,702 cases, from zips in parts inside a deflated zip."""
+
+    def build(source: Path, *flags: object) -> Run:
+        bench.clear()
+        return bench.eyesets("build", "eyepacs", source, "--out", bench.out, *flags)
+
+    small, large = (bench.drawn(f"eyepacs-{n}", "draw_eyepacs", n) for n in (0, 40_000))
+    listed = partial(bench.job, "jobs", "plain_plan", small)
+    found = paired(listed, partial(build, small, "--dry-run"), 3)
+    print(f"EyePACS, listing with the standard library and the dry run: {found}")
+    for source in (small, large):
+        print(f"  the build from {size_in_mb(source):,.0f} MB: {build(source)}")
+    print(f"    with 8 workers: {build(large, '--workers', 8)}")
+
+
 def patients(bench: Bench) -> None:
     """Measure what long lists under `exclude`, and stand-ins with drawn splits, add to a build."""
     source, toml = bench.drawn("clinic-12000", "draw_clinic", 12_000), bench.work / "patients.toml"
@@ -367,7 +383,7 @@ def intervals(bench: Bench) -> None:
 
 if __name__ == "__main__":
     of_speed = (floor, look, nifti, tricks, peer, plain, lesions, loaders, resize)
-    others = (audit, custom, patients, export, stream, intervals)
+    others = (audit, custom, eyepacs, patients, export, stream, intervals)
     parts: dict[str, Callable[[Bench], None]] = {
         part.__name__: part for part in (*of_speed, *others)
     }

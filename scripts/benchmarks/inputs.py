@@ -2,9 +2,11 @@
 
 import io
 import sys
+import tempfile
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -96,6 +98,42 @@ def draw_gamma(path: str, cases: str) -> None:
             content = _with_comment(content, bytes(max(B_SCAN_BYTES - len(content) - 4, 0)))
         Path(path, name).parent.mkdir(parents=True, exist_ok=True)
         Path(path, name).write_bytes(content)
+
+
+def draw_eyepacs(path: str, padding: str) -> None:
+    """Draw Kaggle's download, with the published counts, and the test grades beside it.
+
+    Each photograph has 96 by 96 pixels, and `padding` random bytes in a comment.
+    """
+    from eyesets.catalogue.eyepacs.builder import Eyepacs
+    from eyesets.synthetic import Eye
+
+    random, jpeg = np.random.default_rng(0), Eye.typical("eyepacs", "L", size=(96, 96)).fundus()
+    sizes, *grades = (count.published or () for count in Eyepacs.COUNTS)
+    patients, rows = iter(random.permutation(sum(sizes) // 2) + 1), defaultdict(list)
+    for split, usage in enumerate(("", ",Public", ",Private")):
+        levels = random.permutation(np.repeat(range(5), [counts[split] for counts in grades]))
+        for pair, patient in zip(levels.reshape(-1, 2), patients, strict=False):
+            for side, level in zip(("left", "right"), pair, strict=True):
+                rows["test" if usage else "train"].append(f"{patient}_{side},{level}{usage}")
+
+    Path(path).mkdir()
+    solution = "\n".join(["image,level,Usage", *rows["test"]])
+    Path(path, "retinopathy_solution.csv").write_text(solution)
+    deflated = partial(zipfile.ZipFile, mode="w", compression=zipfile.ZIP_DEFLATED)
+    with deflated(Path(path, "diabetic-retinopathy-detection.zip")) as outer:
+        with outer.open("trainLabels.csv.zip", "w") as file, deflated(file) as inner:
+            inner.writestr("trainLabels.csv", "\n".join(["image,level", *rows["train"]]))
+        for folder, parts in (("train", 5), ("test", 7)):
+            with tempfile.TemporaryFile(dir=path) as whole:
+                with deflated(whole) as inner:
+                    for id in sorted(row.partition(",")[0] for row in rows[folder]):
+                        content = _with_comment(jpeg, id.encode() + random.bytes(int(padding)))
+                        inner.writestr(f"{folder}/{id}.jpeg", content)
+                size = -(-whole.tell() // parts)
+                whole.seek(0)
+                for number in range(1, parts + 1):
+                    outer.writestr(f"{folder}.zip.{number:03d}", whole.read(size))
 
 
 def draw_clinic(path: str, count: str) -> None:

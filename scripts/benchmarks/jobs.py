@@ -1,5 +1,6 @@
 """The jobs that `benchmark.py` times: uses of a build, and plain scripts that do the same."""
 
+import csv
 import io
 import json
 import os
@@ -82,6 +83,21 @@ def plain_lesions(source: str, work: str) -> None:
         )
     }
     datasets.DatasetDict(splits).save_to_disk(f"{work}/saved")
+
+
+def plain_plan(folder: str) -> None:
+    """Join EyePACS's parts in memory, list them, and look up each photograph's grade."""
+    with zipfile.ZipFile(next(Path(folder).glob("*.zip"))) as outer:
+
+        def inner(name: str) -> zipfile.ZipFile:
+            parts = sorted(part for part in outer.namelist() if part.startswith(name))
+            return zipfile.ZipFile(io.BytesIO(b"".join(map(outer.read, parts))))
+
+        names = [name for split in ("train", "test") for name in inner(f"{split}.zip").namelist()]
+        train = inner("trainLabels").read("trainLabels.csv").decode()
+    sheets = train, Path(folder, "retinopathy_solution.csv").read_text()
+    rows = {row["image"]: row for text in sheets for row in csv.DictReader(text.splitlines())}
+    print(len([int(rows[Path(name).stem]["level"]) for name in names]))
 
 
 def _stored_rows(folder: str) -> Iterator[dict[str, Any]]:
