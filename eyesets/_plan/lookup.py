@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 
 from eyesets._plan.case_files import File
 from eyesets._plan.names import inner_folders, split_by_folder, split_named
@@ -29,7 +30,7 @@ class Lookup:
         self, photographs: Sequence[File], ids: Ids | None = None, split_of: SplitOf = split_named
     ) -> None:
         self._published, self._split_of = ids, split_of
-        self._by_path = {path_key(file._copies[0].location.parts): file for file in photographs}
+        self._photographs = photographs
         self._by_name: dict[str, list[File]] = defaultdict(list)
         self._by_hint: dict[str, dict[str, list[File]]] = {}
         for file in photographs:
@@ -37,6 +38,10 @@ class Lookup:
             for name in {ids.find(name) or name for name in names} if ids else set(names):
                 self._by_name[name].append(file)
         self._ids = ids or KnownIds(self._by_name)
+
+    @cached_property
+    def _by_path(self) -> dict[str, File]:
+        return {path_key(file._copies[0].location.parts): file for file in self._photographs}
 
     def identify(self, text: str) -> File | None:
         """Return the first photograph with this name, which stands for all its spellings."""
@@ -53,6 +58,8 @@ class Lookup:
         if self._published or not found:
             return found
         given, fields = re.split(r"[/\\]", text)[:-1], {k: word(v) for k, v in said.items()}
+        if not (given or fields or found[1:]):
+            return found
         split = fields.pop("split", "") and self._split_of(said["split"])
         starts = location.folder, (*location.above, location.source)
         paths = (self._by_path.get(path_key(s, text)) for s in starts if given or found[1:])

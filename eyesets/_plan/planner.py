@@ -138,6 +138,8 @@ class Planner:
 
     def _set_absent(self, case: PlannedCase, absent: Iterable[str | tuple[str, ...]]) -> None:
         groups = [{group} if isinstance(group, str) else set(group) for group in absent]
+        if not groups:
+            return
         together = {mask: group for group in groups for mask in group}
         _check_names("absent", together, self._schema.masks)
         self.together |= together
@@ -211,7 +213,8 @@ class Planner:
         return self._sets[key]
 
     def _read(self, case: PlannedCase, name: str, value: Any) -> Row:
-        _check_names("values", [name], list(self._settable))
+        if name not in self._settable:
+            _check_names("values", [name], list(self._settable))
         if isinstance(value, SheetValue):
             self._note(case, name, value)
             return {} if (found := value.settled(case.id, name)) is None else {name: found}

@@ -119,8 +119,8 @@ def number_span(text: str) -> tuple[float, float] | None:
 def decimal_marks(texts: Iterable[str]) -> frozenset[str]:
     """Return the decimal marks that the cells clearly use. A cell such as `1,234` shows none."""
     marks = set()
-    for text in texts:
-        if isinstance(text, Number) or _EITHER_WAY.fullmatch(text := plain(text)):
+    for text in {text for text in texts if not isinstance(text, Number)}:
+        if _EITHER_WAY.fullmatch(text := plain(text)):
             continue
         if grouped := _GROUPED.fullmatch(text):
             marks |= set((grouped["decimals"] or "")[:1])

@@ -11,7 +11,11 @@ from eyesets._text import file_name, no_formula
 
 def bare_name(path: str) -> str:
     """Return a picture's name without its folders and its suffix."""
-    return PHOTOGRAPH_ENDING.sub("", re.split(r"[/\\]", path.rstrip("/\\"))[-1])
+    return PHOTOGRAPH_ENDING.sub("", _last_part(path))
+
+
+def _last_part(path: str) -> str:
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2]
 
 
 def _exactly(text: str) -> str:
@@ -35,22 +39,30 @@ class KnownIds:
     """
 
     def __init__(self, ids: Iterable[str], prefix: str = "") -> None:
-        """Index the ids. An id that starts with `prefix` is also found without the prefix."""
-        self._by_spelling: list[dict[str, str | None]] = [{} for _ in _SPELLINGS]
-        for id in ids:
-            for spell, found in zip(_SPELLINGS, self._by_spelling, strict=True):
-                names = {id, file_name(id), no_formula(id), id.removeprefix(prefix)}
-                for key in filter(None, map(spell, names)):
-                    found[key] = id if found.get(key, id) == id else None
+        """An id that starts with `prefix` is also found without the prefix."""
+        self._ids, self._prefix = list(ids), prefix
+        self._by_spelling: dict[Callable[[str], str], dict[str, str | None]] = {}
 
     def find(self, text: str) -> str | None:
         """Return the id that the text names, or None. The text may be a file name or a path."""
-        name = re.split(r"[/\\]", text.rstrip("/\\"))[-1]
+        name = _last_part(text)
         candidates = bare_name(text), name, text
-        for spell, found in zip(_SPELLINGS, self._by_spelling, strict=True):
+        for spell in _SPELLINGS:
             if spell is _as_a_number and PHOTOGRAPH_ENDING.search(name):
                 break  # A spreadsheet drops the zeros of `0007`, but never those of `0007.jpg`.
+            found = self._spelled(spell)
             for key in map(spell, candidates):
                 if key in found:
                     return found[key]
         return None
+
+    def _spelled(self, spell: Callable[[str], str]) -> dict[str, str | None]:
+        """Index one spelling on first use, since most sheets need only the exact one."""
+        if spell not in self._by_spelling:
+            found: dict[str, str | None] = {}
+            for id in self._ids:
+                names = {id, file_name(id), no_formula(id), id.removeprefix(self._prefix)}
+                for key in filter(None, map(spell, names)):
+                    found[key] = id if found.get(key, id) == id else None
+            self._by_spelling[spell] = found
+        return self._by_spelling[spell]

@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -199,13 +200,16 @@ class Member:
     content: Content
     crc32: int | None = None
     """The checksum that `read` records, from which the source's fingerprint is made."""
-    find_again: Callable[[], Content | None] | None = None
+    find_again: Callable[[str, int], Content | None] | None = None
     """For a file in an archive, a function that can be pickled and that reopens the archive."""
+    occurrence: int = 1
+    """Which of the archive's files with this path it is. `find_again` takes the path and this."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         content = self.content
         if self.find_again:
-            content = _Unpickled(self.find_again, content.size, content.crc32, content.comment)
+            find = partial(self.find_again, self.location.path, self.occurrence)
+            content = _Unpickled(find, content.size, content.crc32, content.comment)
         return Member, (self.location, content, self.crc32)
 
     @classmethod

@@ -183,8 +183,10 @@ class Sources:
         else:
             if depth == 1 or parts:
                 find = partial(_find_again, uuid4(), place, get, self._spool.folder)
-                for name, member in _by_name(self.members[before:]):
-                    member.find_again = partial(find, name)
+                seen = Counter[str]()
+                for member in self.members[before:]:
+                    seen[path := member.location.path] += 1
+                    member.find_again, member.occurrence = find, seen[path]
             return
         del self.members[before:]
         self._fail(place, fault)
@@ -243,16 +245,8 @@ _REOPENING = threading.RLock()  # Joining an archive's parts reopens the archive
 _reopened: dict[UUID, dict[tuple[str, int], Member]] = {}
 
 
-def _by_name(members: Iterable[Member]) -> Iterator[tuple[tuple[str, int], Member]]:
-    """Name each member by its path and a number, since an archive can hold a path twice."""
-    seen = Counter[str]()
-    for member in members:
-        seen[path := member.location.path] += 1
-        yield (path, seen[path]), member
-
-
 def _find_again(
-    archive: UUID, place: Location, get: Callable[[], Span], spool_near: Path, name: tuple[str, int]
+    archive: UUID, place: Location, get: Callable[[], Span], spool_near: Path, path: str, nth: int
 ) -> Content | None:
     """Return an unpickled member's content. Each process opens the outermost archive once."""
     with _REOPENING:
@@ -262,8 +256,8 @@ def _find_again(
             sources._add_archive(place, get, 1)
             if not sources.members:  # Otherwise only a nested archive failed, which may not matter.
                 raise_all(sources._problems)
-            _reopened[archive] = dict(_by_name(sources.members))
-    member = _reopened[archive].get(name)
+            _reopened[archive] = {(m.location.path, m.occurrence): m for m in sources.members}
+    member = _reopened[archive].get((path, nth))
     return member.content if member else None
 
 

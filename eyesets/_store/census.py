@@ -15,7 +15,7 @@ from eyesets._store.manifest import Manifest
 from eyesets._types import Row
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class RowSummary:
     """A row without its pictures."""
 
