@@ -13,7 +13,8 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import IO, Any, cast
+from functools import partial
+from typing import IO, Any, NamedTuple, cast
 
 import deflate
 from zlib_ng import gzip_ng, zlib_ng
@@ -75,6 +76,7 @@ def zip_entries(
         cause = "gives wrong positions for its files, as zips over 4 GB from macOS before 2019 do."
         remedy = "Unpack it with 7-Zip, and name the unpacked folder instead."
         raise UnreadableError("wrapped-zip", cause, remedy)
+    whole = _Zip(span, spool, checkpoints)
     for info, name in zip(infos, _names(infos, on_guess), strict=True):
         if info.flag_bits & _ENCRYPTED:
             remedy = "Unpack it with its password, and name the unpacked folder instead."
@@ -83,7 +85,19 @@ def zip_entries(
             continue
         if info.compress_type not in _METHODS and wanted(name, info.file_size):
             raise UnreadableError(*_UNSUPPORTED)
-        yield Entry(name, _Zipped(span, archive, info, spool, checkpoints))
+        is_usual = info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        content = _Zipped(
+            whole,
+            name=name,
+            size=info.file_size,
+            crc32=info.CRC,
+            comment=info.comment,
+            offset=info.header_offset,
+            packed_size=info.compress_size,
+            is_deflated=info.compress_type == zipfile.ZIP_DEFLATED,
+            open=None if is_usual else partial(archive.open, info),
+        )
+        yield Entry(name, content)
 
 
 @contextmanager
@@ -179,39 +193,40 @@ def _stated_name(info: zipfile.ZipInfo) -> str | None:
     return name if name.isascii() else None
 
 
-@dataclass(frozen=True, slots=True)
-class _Zipped:
-    whole: Span
-    archive: zipfile.ZipFile
-    info: zipfile.ZipInfo
+class _Zip(NamedTuple):
+    span: Span
     spool: Spool
     checkpoints: Checkpoints
 
-    @property
-    def size(self) -> int:
-        return self.info.file_size
 
-    @property
-    def crc32(self) -> int:
-        return self.info.CRC
+@dataclass(frozen=True, slots=True)
+class _Zipped:
+    """A file in a zip. It keeps no `ZipInfo`, which would take half a kilobyte."""
 
-    @property
-    def comment(self) -> bytes:
-        return self.info.comment
+    whole: _Zip
+    name: str
+    size: int
+    crc32: int
+    comment: bytes
+    offset: int
+    packed_size: int
+    is_deflated: bool
+    open: Callable[[], IO[bytes]] | None
+    """Opens the file with `zipfile`, if it is neither stored nor deflated."""
 
     def read(self) -> bytes:
         if self.size == 0:
             return b""
         with _explained(self._damage):
-            if self.info.compress_type == zipfile.ZIP_STORED:
-                data = self._stored().read(0, self.size)
-            elif self.info.compress_type == zipfile.ZIP_DEFLATED:
-                packed = self._stored().read(0, 2 * self.size + 1024)
+            if self.open:
+                with self.open() as stream:
+                    data = stream.read(self.size)
+            elif self.is_deflated:
+                packed = self._packed().read(0, 2 * self.size + 1024)
                 # The result is a bytearray, which works like bytes. Converting it would copy it.
                 data = cast("bytes", deflate.deflate_decompress(packed, self.size))
             else:
-                with self.archive.open(self.info) as stream:
-                    data = stream.read(self.size)
+                data = self._packed().read(0, self.size)
             # zlib-ng's CRC lets other threads run meanwhile, and libdeflate's does not.
             if len(data) != self.size or zlib_ng.crc32(data) != self.crc32:
                 raise zipfile.BadZipFile
@@ -219,26 +234,26 @@ class _Zipped:
 
     def span(self) -> Span:
         with _explained(self._damage):
-            if self.info.compress_type == zipfile.ZIP_STORED:
-                return self._stored()
-            if self.info.compress_type == zipfile.ZIP_DEFLATED:
-                name = self.info.filename.rpartition("/")[2]
-                inflated = Inflated(name, self._stored(), self.size, self.crc32, self.checkpoints)
-                return Span(self.size, inflated.read_at)
-            with self.archive.open(self.info) as stream:
-                return self.spool.add(stream, self.size)
+            if self.open:
+                with self.open() as stream:
+                    return self.whole.spool.add(stream, self.size)
+            packed = self._packed()
+        if not self.is_deflated:
+            return packed
+        inflated = Inflated(self.name, packed, self.size, self.crc32, self.whole.checkpoints)
+        return Span(self.size, inflated.read_at)
 
     def _damage(self) -> UnreadableError | None:
-        header = _LOCAL_HEADER.size + len(self.info.orig_filename) + len(self.info.extra)
-        return damage_in(self.whole, self.info.header_offset, header + self.info.compress_size)
+        length = _LOCAL_HEADER.size + len(self.name) + self.packed_size
+        return damage_in(self.whole.span, self.offset, length)
 
-    def _stored(self) -> Span:
-        header = self.whole.read(self.info.header_offset, _LOCAL_HEADER.size)
+    def _packed(self) -> Span:
+        header = self.whole.span.read(self.offset, _LOCAL_HEADER.size)
         signature, name_length, extra_length = _LOCAL_HEADER.unpack(header)
         if signature != b"PK\x03\x04":
             raise zipfile.BadZipFile
-        start = self.info.header_offset + len(header) + name_length + extra_length
-        return self.whole.part(start, self.info.compress_size)
+        start = self.offset + len(header) + name_length + extra_length
+        return self.whole.span.part(start, self.packed_size)
 
 
 def is_tar(head: bytes) -> bool:

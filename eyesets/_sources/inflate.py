@@ -17,8 +17,8 @@ from eyesets._sources.spans import HEAD_BYTES, Span
 from eyesets._text import printable
 
 _BLOCK = MB // 4
-_MOST_RECENT = 128
-_MOST_CHECKPOINTS = 3000  # Each weighs about 40 KB, because it holds deflate's window.
+_MOST_RECENT = 96
+_MOST_CHECKPOINTS = 1500  # Each weighs about 40 KB, because it holds deflate's window.
 
 
 class _State(NamedTuple):
@@ -27,12 +27,18 @@ class _State(NamedTuple):
     """The offset of the next compressed byte."""
 
 
+class _Block(NamedTuple):
+    data: bytes
+    before: _State
+    after: _State
+
+
 class Checkpoints:
     """The saved states of all deflated archives in some sources, which share one limit."""
 
     def __init__(self) -> None:
         self.after: dict[tuple[Inflated, int], _State] = {}
-        self.recent = OrderedDict[tuple[Inflated, int], tuple[bytes, _State]]()
+        self.recent = OrderedDict[tuple[Inflated, int], _Block]()
         self.one_pass = threading.RLock()
         self._spacing = 1
 
@@ -56,11 +62,17 @@ class Inflated:
         # The pass waits until it is needed, so listing a zip in parts reads only its last part.
         if offset + count > HEAD_BYTES or offset + count == self._size:
             self._check()
-        blocks = range(offset // _BLOCK, (offset + count - 1) // _BLOCK + 1)
-        return b"".join(
-            self._block(n)[max(offset - n * _BLOCK, 0) : offset + count - n * _BLOCK]
-            for n in blocks
-        )
+        pieces, recent = [], self._saved.recent
+        first, state = self._nearest(offset // _BLOCK)
+        for block in range(first, (offset + count - 1) // _BLOCK + 1):
+            if not (found := recent.get((self, block)) or self._inflate(block, state)):
+                raise cut_off()
+            recent[self, block], state = found, found.after
+            if len(recent) > _MOST_RECENT:
+                recent.popitem(last=False)
+            start = offset - block * _BLOCK
+            pieces.append(found.data[max(start, 0) : start + count])
+        return b"".join(pieces)
 
     def _check(self) -> None:
         if self._is_whole is None:
@@ -76,36 +88,24 @@ class Inflated:
         for block in progress(blocks, f"Checking {printable(self._name)}", len(blocks), "block"):
             if not (found := self._inflate(block, state)):
                 return False
-            data, state = found
-            crc32 = zlib_ng.crc32(data, crc32)
+            state, crc32 = found.after, zlib_ng.crc32(found.data, crc32)
             if block != blocks[-1]:
                 self._saved.offer(self, block, state)
         return crc32 == self._crc32
 
-    def _block(self, wanted: int) -> bytes:
-        recent = self._saved.recent
-        if found := recent.get((self, wanted)):
-            return found[0]
-        first, state = self._nearest(wanted)
-        for block in range(first, wanted + 1):
-            if not (found := recent.get((self, block)) or self._inflate(block, state)):
-                raise cut_off()
-            data, state = recent[self, block] = found
-            if len(recent) > _MOST_RECENT:
-                recent.popitem(last=False)
-        return data
-
     def _nearest(self, wanted: int) -> tuple[int, _State]:
         """Return the last block up to `wanted` whose starting state is known, with that state."""
-        for block in reversed(range(wanted)):
+        for block in range(wanted, 0, -1):
             if found := self._saved.recent.get((self, block)):
-                return block + 1, found[1]
-            if state := self._saved.after.get((self, block)):
-                return block + 1, state
+                return block, found.before
+            if found := self._saved.recent.get((self, block - 1)):
+                return block, found.after
+            if state := self._saved.after.get((self, block - 1)):
+                return block, state
         return 0, _start()
 
-    def _inflate(self, block: int, before: _State) -> tuple[bytes, _State] | None:
-        """Return a block and the state after it, or None if the compressed bytes are damaged."""
+    def _inflate(self, block: int, before: _State) -> _Block | None:
+        """Return a block, or None if the compressed bytes are damaged."""
         decompressor, position, data = before.decompressor.copy(), before.position, b""
         while lacking := min(_BLOCK, self._size - block * _BLOCK) - len(data):
             packed = self._packed.read(position, lacking + 512)
@@ -118,7 +118,7 @@ class Inflated:
                 return None
             data += more
             position += len(packed) - len(decompressor.unconsumed_tail)
-        return data, _State(decompressor, position)
+        return _Block(data, before, _State(decompressor, position))
 
 
 def _start() -> _State:

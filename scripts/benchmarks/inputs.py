@@ -6,9 +6,9 @@ import tempfile
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
 from itertools import cycle
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import Image
@@ -109,10 +109,11 @@ def draw_eyepacs(path: str, padding: str) -> None:
     from eyesets.synthetic import Eye
 
     random, jpeg = np.random.default_rng(0), Eye.typical("eyepacs", "L", size=(96, 96)).fundus()
-    sizes, *grades = (count.published or () for count in Eyepacs.COUNTS)
-    patients, rows = iter(random.permutation(sum(sizes) // 2) + 1), defaultdict(list)
-    for split, usage in enumerate(("", ",Public", ",Private")):
-        levels = random.permutation(np.repeat(range(5), [counts[split] for counts in grades]))
+    sizes, *grades = np.array([count.published for count in Eyepacs.COUNTS])
+    patients = iter(random.permutation(sizes.sum() // 2) + 1)
+    rows = defaultdict[str, list[str]](list)
+    for usage, counts in zip(("", ",Public", ",Private"), np.transpose(grades), strict=True):
+        levels = random.permutation(np.repeat(np.arange(5), counts))
         for pair, patient in zip(levels.reshape(-1, 2), patients, strict=False):
             for side, level in zip(("left", "right"), pair, strict=True):
                 rows["test" if usage else "train"].append(f"{patient}_{side},{level}{usage}")
@@ -120,7 +121,10 @@ def draw_eyepacs(path: str, padding: str) -> None:
     Path(path).mkdir()
     solution = "\n".join(["image,level,Usage", *rows["test"]])
     Path(path, "retinopathy_solution.csv").write_text(solution)
-    deflated = partial(zipfile.ZipFile, mode="w", compression=zipfile.ZIP_DEFLATED)
+
+    def deflated(file: Path | IO[bytes]) -> zipfile.ZipFile:
+        return zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED)
+
     with deflated(Path(path, "diabetic-retinopathy-detection.zip")) as outer:
         with outer.open("trainLabels.csv.zip", "w") as file, deflated(file) as inner:
             inner.writestr("trainLabels.csv", "\n".join(["image,level", *rows["train"]]))

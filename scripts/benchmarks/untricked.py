@@ -5,6 +5,8 @@ Usage: untricked.py TRICK ARGUMENT...
 
 import hashlib
 import sys
+import zipfile
+from functools import cache
 from typing import Any
 from unittest import mock
 
@@ -22,9 +24,15 @@ def png_in_one_call(band: Any) -> bytes:
     return _start(*whole.shape[::-1]) + _chunk(b"IDAT", packed) + _chunk(b"IEND", b"")
 
 
+@cache
+def opened_by_zipfile(whole: Any) -> zipfile.ZipFile:
+    from eyesets._sources.spans import SpanFile
+
+    return zipfile.ZipFile(SpanFile(whole.span))
+
+
 def read_by_zipfile(self: Any) -> bytes:
-    with self.archive.open(self.info) as stream:
-        return bytes(stream.read(self.size))
+    return opened_by_zipfile(self.whole).read(self.name)
 
 
 def size_by_pillow(self: Any, data: bytes, name: object) -> tuple[int, int]:
