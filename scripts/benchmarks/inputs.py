@@ -30,7 +30,7 @@ def draw_palm(path: str) -> None:
     train = numbered("P", 213) + numbered("H", 26) + numbered("N", 161)
     cases = []
     for split, ids in enumerate((train, numbered("V", 400), numbered("T", 400))):
-        count = {count.title: (count.published or ())[split] for count in Palm.COUNTS}
+        count = {count.title: (count.published or ())[split] or 0 for count in Palm.COUNTS}
         for index, id in enumerate(ids):
             mixed = index * 37 % 400
             cases.append(
