@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from weakref import proxy
 
 from eyesets._errors import Problem, UsageError, option, raise_all
 from eyesets._plan.case_files import File
@@ -79,7 +80,9 @@ class Files:
         self._indexes: dict[object, dict[tuple[str, ...], dict[object, list[File]]]] = {}
         self._lookups: dict[object, Lookup] = {}
         self._volumes: dict[str, Volumes] = {}
-        self._outlines = OutlineFiles(self._lookup)
+        # A cycle would keep every sheet and index in memory while the pictures are read.
+        weak = proxy(self)
+        self._outlines = OutlineFiles(lambda fields, pattern: weak._lookup(fields, pattern))
         self._problems: dict[File, list[Problem]] = defaultdict(list)
         self._missing_sheets: dict[str, Problem] = {}
         self._warnings: dict[str, str] = {}
