@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
-from eyesets._errors import Problem, refusal
+from eyesets._errors import Problem, raise_all, refusal
 from eyesets._plan.case_files import CaseFiles
 from eyesets._plan.copies import Copies, find_copies
 from eyesets._plan.files import Files
@@ -62,6 +62,9 @@ def plan_listed(
             added.append((case, problems, len(problems)))
     except CellError as error:
         raise refusal("bad-value", error.place, f": {error}.", "Correct that row.") from error
+    published = sum(about.published_rows(split) or 0 for split in SPLITS)
+    if not dataset.RELEASES and len(planner.cases) < max(published, 1):
+        raise_all(sources.unopened_parts)  # They may hold the photographs that are lacking.
     for case, problems, known in added:  # A later case may have claimed its mask or its row.
         case.problems += problems[known:]
     sheets, orphans = files._sheets.used(), list(_orphans(files, dataset))

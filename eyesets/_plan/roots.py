@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
@@ -77,7 +77,7 @@ def is_at(location: Location, patterns: Patterns) -> bool:
 def interest_in(dataset: Dataset, *, dry_run: bool) -> Interest:
     """Return what to keep from a compressed tar, and which archives must open."""
     if not dataset.RELEASES:
-        return replace(EVERYTHING, needs_parts=True)
+        return EVERYTHING
     matcher = _Matcher(dataset)
     archives = [name for release in dataset.RELEASES for name in expanded(release.archives)]
 

@@ -54,8 +54,6 @@ class Interest:
     """Whether the caller recognises this key. Any other source file is opened as an archive."""
     needs: Callable[[Location], bool] = lambda _: True
     """Whether the caller needs this file or folder, so that failing to open it is an error."""
-    needs_parts: bool = False
-    """Whether the caller needs every archive that is in numbered parts."""
 
 
 EVERYTHING = Interest(
@@ -74,6 +72,8 @@ class Sources:
         self.members: list[Member] = []
         self.unopened: dict[Location, Problem] = {}
         """The problem of each archive or folder that was not needed and could not be listed."""
+        self.unopened_parts: list[Problem] = []
+        """Those problems of `unopened` whose archive is in numbered parts."""
         self.guessed: dict[Location, str] = {}
         """For each zip whose file names have no stated encoding, the encoding that was guessed."""
         self._interest = interest
@@ -156,11 +156,10 @@ class Sources:
             for parts in gathered(found):
                 first = parts.first.location
                 place = first.beside(str(whole_name(first.name)))
-                if self._interest.needs_parts or any(
-                    part.location.is_named for part in parts.members.values()
-                ):
+                if any(part.location.is_named for part in parts.members.values()):
                     self._needed.add(place)
                 self._add_archive(place, parts.span, self._part_depths[parts.first] + 1, parts)
+                self.unopened_parts += [self.unopened[place]] if place in self.unopened else []
 
     def _add_archive(
         self, place: Location, get: Callable[[], Span], depth: int, parts: Parts | None = None

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
+import eyesets
 from cases.palm import figshare
 from eyesets._sources import inflate
 from eyesets._sources.walk import EVERYTHING, Sources
+from eyesets.builder import Count
 from eyesets.catalogue.chase.builder import Chase
 from helpers import cli, read, tarred, under, write, write_tree, zipped
 
@@ -149,3 +151,13 @@ def test_parts_and_offsets_may_exceed_4_gib(expected):
                 part.writelines(whole.read(2**24) for _ in range(258))
     Path("a.zip").unlink()
     assert read("chase", "all.zip") == expected
+
+
+def test_unrelated_parts_stop_a_build_only_if_it_lacks_photographs(caplog):
+    class Whole(Chase):
+        COUNTS = (Count("photographs", "image_id", None, (10, 0, 4)),)
+
+    source = write_tree("source", FILES | {"film.zip.002": b"The rest is still downloading."})
+    assert eyesets.load(eyesets.build(Whole, source)).num_rows == {"train": 10, "test": 4}
+    assert "film.zip.001" in caplog.text
+    assert [problem.code for problem in problems_of({})] == ["missing-part"]
