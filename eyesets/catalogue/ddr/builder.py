@@ -43,8 +43,8 @@ class Ddr(eb.FundusBuilder):
   doi     = {10.1016/j.ins.2019.06.011}
 }"""
     ORIGIN = (
-        f"DDR cannot be downloaded for you. Put the ten parts from {_DOWNLOAD} into one folder, "
-        "and run: eyesets build ddr DDR-dataset.zip.001"
+        f"DDR cannot be downloaded for you. Download the ten parts from {_DOWNLOAD} into a new "
+        "folder, and run: eyesets build ddr FOLDER"
     )
     COLUMNS = eb.Schema(
         DR_GRADE, eb.yes_or_no("gradable_label", "a photograph that could be graded")
