@@ -20,6 +20,7 @@ LINKED = (
     "docs/streaming.ipynb",
     "docs/train.py",
     "eyesets/catalogue/*/builder.py",
+    "eyesets/catalogue/odir/_scoring.py",
     "palm/builder.py",
     "gamma/builder.py",
     "refuge/builder.py",
