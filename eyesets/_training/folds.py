@@ -18,6 +18,7 @@ from eyesets._groups import joined_groups
 from eyesets._store.census import photograph_key
 from eyesets._store.shards import to_rows
 from eyesets._text import listing
+from eyesets._training.pool import source_ids
 from eyesets._types import Row
 
 Groups = str | Mapping[str, Hashable] | Iterable[Any]
@@ -61,6 +62,8 @@ def folds(
         place, cause = f"`{'` and `'.join(labels)}`", f"is null for {listing(ids)}."
         raise refusal("no-value", place, cause, "Choose a labelled split, or remove that column.")
     links = _rows_by_value([row["key"] for row in rows])
+    if POOL_COLUMN in dataset.column_names:
+        links += (link for link in _rows_by_value(source_ids(dataset, ids)) if link[1:])
     if PATIENT in dataset.column_names:
         links += _links(dataset, ids, PATIENT)
     if groups is not None:

@@ -1,6 +1,7 @@
 """`eyesets.pool`, which joins splits of several datasets into one."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import datasets
@@ -10,11 +11,12 @@ from eyesets._arguments import whole_number
 from eyesets._columns.names import PATIENT, POOL_COLUMN, Role, fitting, named_as
 from eyesets._console import log
 from eyesets._errors import UsageError
-from eyesets._schema.about import headers_in, patients_in
+from eyesets._schema.about import OWN_DESCRIPTION, headers_in, patients_in
 from eyesets._sheets.headers import bare
 from eyesets._text import listing, quoted
 
 _ID = "image_id"
+_SAME = "These pooled splits come from the same dataset as another: "
 
 LabelSource = str | tuple[str, Mapping[int | str, int | None]]
 """A column's name, alone or with a new number for each class. None makes a class unknown."""
@@ -86,9 +88,25 @@ def pool(*, labels: Labels | None = None, **splits: datasets.Dataset) -> dataset
             "datasets, rename it in one of them before pooling.",
             listing(numbered),
         )
-    joined = datasets.concatenate_datasets(list(parts.values()), info=datasets.DatasetInfo())
+    joined = datasets.concatenate_datasets(list(parts.values()), info=_info(splits))
     names = dict.fromkeys([_ID, POOL_COLUMN, *seen])
     return joined.select_columns([name for name in names if name in joined.features])
+
+
+def _info(splits: Mapping[str, datasets.Dataset]) -> datasets.DatasetInfo:
+    """Record which splits come from one public dataset, since their cases may be the same."""
+    texts = {name: split.info.description for name, split in splits.items()}
+    public = {name: text for name, text in texts.items() if text and OWN_DESCRIPTION not in text}
+    first = {text: name for name, text in reversed(public.items())}
+    same = {name: first[text] for name, text in public.items() if first[text] != name}
+    return datasets.DatasetInfo(description=_SAME + json.dumps(same) if same else "")
+
+
+def source_ids(pooled: datasets.Dataset, ids: Sequence[str]) -> list[str]:
+    """Return ids that are equal for one case, even if two copies of its dataset were pooled."""
+    same = json.loads(pooled.info.description.partition(_SAME)[2].partition("\n")[0] or "{}")
+    parts = (str(id).partition("/") for id in ids)
+    return [same.get(name, name) + slash + id for name, slash, id in parts]
 
 
 def _with_labels_apart(

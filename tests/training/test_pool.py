@@ -207,3 +207,13 @@ def test_a_pools_ids_lead_to_score(name, built_sample):
     guesses = {id: {"dr_grade": grade or 0} for id, grade in truth}
     scores = eyesets.score(built_sample(name), guesses, split="test")
     assert {e.value for metric, e in scores.metrics.items() if "accuracy" in metric} == {1}
+
+
+def test_two_copies_of_one_dataset_keep_each_case_in_one_fold(built_sample):
+    original = built_sample("ddr")
+    small = eyesets.resize(original, size=16, out="small")
+    parts = {"a": eyesets.load(original, split="train"), "b": eyesets.load(small, split="train")}
+    pooled = eyesets.pool(**parts).filter(bool, input_columns="image_id")
+    for seed in range(3):
+        for fit, held in eyesets.folds(pooled, 3, seed=seed):
+            assert not {id[2:] for id in fit["image_id"]} & {id[2:] for id in held["image_id"]}
