@@ -118,6 +118,7 @@ class LabelTask(SheetTask):
                 "of its classes. A number would count the classes from 0."
             )
             remedy = f"Give each class's name as text: {listing(map(repr, self.classes), 12)}."
+            remedy += " The feature's int2str() gives the name for a class number."
             raise refusal("names-or-numbers", f"`{self.name}`", cause, remedy)
 
     def named_forms(self, stated: Stated) -> Iterator[Form]:

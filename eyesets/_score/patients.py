@@ -91,10 +91,15 @@ class PatientTask(Task):
             case.values |= {true: truths[name], guess: risks[name]}
 
     def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
-        why_not = "has no patient with both eyes among the scored cases"
+        why_not = "has both eyes among the scored cases for fewer than half of its patients"
+        patients = {self._patient_of.get(case.id) for case in having(cases, self._keys)[0]}
+        # Otherwise only the odd patients whose other eye is unlabelled might be left.
+        is_most = 2 * len(self.whole(cases, cases)) >= len(patients)
         for name, statistic in metrics.OF_A_TABLE.items() if self._can_be_cut(cases) else ():
             flat = metrics.Flattened(statistic)
-            yield _OverPatients(f"patient_{name}", flat, self._keys, why_not, task=self)
+            yield _OverPatients(
+                f"patient_{name}", flat, self._keys, why_not, task=self, is_defined=is_most
+            )
 
     def whole(
         self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]
@@ -184,11 +189,13 @@ class PatientTask(Task):
 @dataclass(frozen=True, kw_only=True)
 class _OverPatients(Metric):
     task: PatientTask
+    is_defined: bool
 
     def resampled(
         self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]
     ) -> Resampled | None:
-        return super().resampled(list(self.task.whole(group, everyone).values()), everyone)
+        whole = self.task.whole(group, everyone) if self.is_defined else {}
+        return super().resampled(list(whole.values()), everyone)
 
 
 def _are_probabilities(rows: Sequence[Row]) -> bool:

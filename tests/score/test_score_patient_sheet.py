@@ -144,6 +144,12 @@ def test_one_eye_never_stands_for_its_patient(folder):
     assert "patient 7, patient 8" in str(scores)
 
 
+def test_the_few_patients_whose_other_eye_is_unlabelled_get_no_score(folder):
+    guess = {id: row for id, row in true_eyes().items() if id.endswith("_l")}
+    scores = eyesets.score(folder, guess, split="test", subset=True)
+    assert (of_patients(scores.metrics), "both eyes" in str(scores.warnings)) == ({}, True)
+
+
 def test_a_missing_patient_needs_subset(folder):
     kept = [0, 1, 2, 3, 5]
     path = sheet([n + 1 for n in kept], RISKS[kept])
