@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from weakref import proxy
 
-from eyesets._errors import Problem, UsageError, option, raise_all
+from eyesets._errors import Problem, UsageError, option
 from eyesets._plan.case_files import File
 from eyesets._plan.copies import Copies
 from eyesets._plan.lookup import Lookup, SplitOf
@@ -246,14 +246,15 @@ class Files:
         found = self._partners(photograph.fields, pattern)
         members = {member: file.fields for file in found for member in file._copies}
         is_key, id = pattern in self._placed, photograph.fields.get("id", "")
-        sheets = [self._sheets.open(member, reading) for member in members]
         if is_key:
-            sheets += (self._sheets.open_named(m, id_header) for m in self._copies.named_sheets)
+            opened = [self._sheets.open(member, reading) for member in members]
+            opened += (self._sheets.open_named(m, id_header) for m in self._copies.named_sheets)
+            sheets = list(filter(None, opened))
         else:
-            raise_all(self._sheets.problems)
+            sheets = self._sheets.open_any(members, reading)
         rows = [
             (record, sheet)
-            for sheet in filter(None, sheets)
+            for sheet in sheets
             for record in self._records(photograph, sheet, members.get(sheet.member, {}), pattern)
         ]
         # A workbook comes first, so that its values win over those of a rounded export.
@@ -261,7 +262,9 @@ class Files:
         if not (is_key or members):
             self._note_missing(photograph, pattern, if_missing)
         elif not (is_key or rows):
-            self._problems[photograph].append(no_row(photograph, found[0]))
+            self._problems[photograph].append(
+                no_row(photograph, sheets[0].member if sheets else found[0])
+            )
         described = [(record, None) for record in self._copies.rows.get(id, ())]
         where = f"{photograph} has no row in a sheet like {pattern}"
         problems = self._problems[photograph]
@@ -290,6 +293,9 @@ class Files:
         if others := listing(fields, 4):
             others = f" The sheets that do match have other field values: {others}."
         sheet = next(expanded(pattern))
+        similar = self._matches(sheet.rpartition(".")[0] + "{, (*),(*)}.*") if remedy else ()
+        if near := [member for member, _ in similar if re.search(ANY_SHEET_SUFFIX, member.key)]:
+            remedy = f"If {near[0]} is that sheet, save it as {sheet}. {remedy}"
         self._warnings[pattern] = (
             f"A sheet like {sheet} is missing, so the values that it gives are unknown. "
             f"{remedy or 'Add that sheet to the sources.'}{others}"

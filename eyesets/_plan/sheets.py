@@ -2,17 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from eyesets._errors import EyesetsError, Problem, option, refusal
+from eyesets._errors import EyesetsError, Problem, option, raise_all, refusal
 from eyesets._plan.case_files import File
 from eyesets._plan.lookup import Lookup
 from eyesets._plan.names import split_named
 from eyesets._plan.releases import Ids
 from eyesets._sheets.cells import NO_SIDE, Cell, patient_key, side_of, value_key, word
 from eyesets._sheets.fields import EYE, SAYS_EYE, side_named
-from eyesets._sheets.format import bare_name
+from eyesets._sheets.format import ROUNDED_IDS, bare_name
 from eyesets._sheets.headers import is_called
 from eyesets._sheets.records import Record, header_for, read_records
 from eyesets._sources.member import Member
@@ -21,6 +22,7 @@ from eyesets._text import counted, listing, quoted, toml_line
 Header = str | tuple[str, ...]
 """A header, or the headers that one column may have, with the publisher's first."""
 _DAY = re.compile("([0-9]{4})[-_./]([0-9]{2})[-_./]([0-9]{2})")
+_RESTORE = "Restore that header. If the sheet is about other data, leave it out of the sources."
 _Key = tuple[Member, tuple[str, ...], tuple[tuple[str, str], ...]]
 Said = Callable[[Record], Mapping[str, str]]
 """Returns the values that a row gives for the fields of the photographs' pattern."""
@@ -142,6 +144,8 @@ class Sheet:
         if lone := dict.fromkeys(quoted(record.file_name) for record in self.lone_records()):
             cause = f"has {counted(len(lone), 'row')} without a photograph: {listing(lone)}."
             remedy = f"Add the photographs, or pass {option('partial')}."
+            if any(re.search(r"[0-9]E\+[0-9]", name) for name in lone):
+                remedy = ROUNDED_IDS
             yield Problem("no-photograph", str(self.member), cause, remedy)
 
 
@@ -188,6 +192,19 @@ class Sheets:
                 else:
                     self.problems += error.problems
         return self._sheets[key]
+
+    def open_any(self, members: Iterable[Member], reading: Reading) -> list[Sheet]:
+        """Return the sheets that have the id column, or raise if none has it or one is faulty.
+
+        Another dataset's sheet may have the same name, such as `train.csv`.
+        """
+        sheets = list(filter(None, (self.open(member, reading) for member in members)))
+        if sheets:
+            self.problems = [p for p in self.problems if p.code != "no-id-column"]
+        raise_all(
+            [replace(p, remedy=_RESTORE) if p.code == "no-id-column" else p for p in self.problems]
+        )
+        return sheets
 
     def open_named(self, member: Member, id_header: Header) -> Sheet | None:
         """Return a sheet from outside the releases, or None if it is about something else."""

@@ -17,6 +17,7 @@ from eyesets._score.rules import Rules
 from eyesets._score.stated import stating
 from eyesets._score.task import Choice, Form, SheetTask
 from eyesets._sheets.cells import Cell, CellError, word
+from eyesets._sheets.format import ROUNDED_IDS
 from eyesets._sheets.grids import cell_at
 from eyesets._sheets.headers import header_key
 from eyesets._sheets.readings import Columns, Table
@@ -174,11 +175,7 @@ class _Sheet:
         """Return a remedy if an id that names no case looks like a spreadsheet's rounded number."""
         rows = zip(self.table.id_columns[index], self.table.body, strict=True)
         strays = (cell_at(cells, index) for id, (_, cells) in rows if id is None)
-        remedy = (
-            "A spreadsheet seems to have turned ids into numbers, which loses digits. Use the file "
-            "as your program wrote it, or import the ids into the spreadsheet as text."
-        )
-        return remedy * any(map(_ROUNDED.fullmatch, strays))
+        return ROUNDED_IDS * any(map(_ROUNDED.fullmatch, strays))
 
     def _chosen(self, task: SheetTask, matches: Sequence[Match]) -> Choice | None:
         """Return the reading of the matching columns, or stop if other columns could be meant."""

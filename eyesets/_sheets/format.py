@@ -8,6 +8,11 @@ from eyesets._sheets.cells import plain
 from eyesets._sources.kinds import PHOTOGRAPH_ENDING
 from eyesets._text import file_name, no_formula
 
+ROUNDED_IDS = (
+    "A spreadsheet seems to have turned ids into numbers, which loses digits. Use the file as it "
+    "was first written, or import the ids into the spreadsheet as text."
+)
+
 
 def bare_name(path: str) -> str:
     """Return a picture's name without its folders and its suffix."""

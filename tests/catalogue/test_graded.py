@@ -85,6 +85,33 @@ def test_aptos_never_takes_grades_for_the_competitions_test_set(files):
     assert "test_images" in faults("aptos", files)["refused"]
 
 
+def test_aptos_is_built_from_the_owners_files_beside_a_copy_and_other_data(caplog):
+    copy = {
+        "val_images/val_images/0709652336e2.png": APTOS["train_images/0709652336e2.png"],
+        "test_images/test_images/232549883508.png": APTOS["train_images/232549883508.png"],
+        "valid.csv": b"id_code,diagnosis\n0709652336e2,2\n",
+        "test.csv": b"id_code,diagnosis\n232549883508,4\n",
+    }
+    files = APTOS | under("copy", copy) | {"titanic/train.csv": b"PassengerId,Survived\n1,0\n"}
+    assert values("aptos", files, "split", "dr_grade") == {
+        "0709652336e2": ("train", 2),
+        "232549883508": ("train", 4),
+        "0005cfc8afb6": ("test", None),
+    }
+    assert "belong to no case" not in caplog.text
+
+
+@pytest.mark.parametrize("name", ["train (1).csv", "train.xlsx"])
+def test_a_sheet_under_a_similar_name_is_pointed_out(name):
+    files = without(APTOS, "train.csv") | {name: APTOS["train.csv"]}
+    assert f"{name} is that sheet, save it as train.csv." in stop("aptos", files)["no-sheet"].remedy
+
+
+def test_ids_that_a_spreadsheet_has_rounded_are_diagnosed():
+    files = APTOS | {"train.csv": b"id_code,diagnosis\n2.3255E+11,4\n0709652336e2,2\n"}
+    assert "A spreadsheet seems" in stop("aptos", files)["no-photograph"].remedy
+
+
 EYEPACS = {
     **drawn("train", "10_left.jpeg", "10_right.jpeg"),
     **drawn("sample", "10_left.jpeg"),

@@ -18,7 +18,7 @@ _SHEETS = {"train": "train.csv", "test": "test.csv"}
 _SHEETS_OF_COPY = {"train": "train_1.csv", "val": "valid.csv", "test": "test.csv"}
 _GRADED_TEST = (
     "has a grade in test.csv, but the competition's test set has none.",
-    "If this is the copy with train_1.csv and valid.csv, give all of it and no other copy. "
+    "If this is the copy with train_1.csv and valid.csv, give all of it. "
     "Otherwise restore the competition's test.csv.",
 )
 
@@ -61,12 +61,19 @@ class Aptos(eb.FundusBuilder):
     def cases(self, files: eb.Files) -> Iterator[eb.CaseFiles]:
         files.pass_over("sample_submission.csv", "an example, whose grades are not the truth.")
         is_copy = any(s.stem.lower() != "train" for s in files.find("train.csv", _SPLIT_AGAIN))
+        graded = set()
+        if not is_copy:
+            files.pass_over("val_images/", f"part of {_SPLIT_AGAIN.name}.")
         for split, sheet in (_SHEETS_OF_COPY if is_copy else _SHEETS).items():
             is_graded = is_copy or split == "train"
             remedy = "It is in the download." if is_graded else ""
             for photograph in files.find(f"{split}_images/{{id}}.png"):
                 row = files.row(photograph, sheet, "id_code", if_missing=remedy)
-                if not is_graded and "diagnosis" in row:
+                if is_graded:
+                    graded.add(photograph.stem)
+                elif photograph.stem in graded:
+                    continue  # The copy's test split repeats training photographs.
+                elif "diagnosis" in row:
                     files.refuse(photograph, *_GRADED_TEST)
                 yield eb.CaseFiles(
                     id=photograph.stem.lower(),
