@@ -29,7 +29,7 @@ class Ddr(eb.FundusBuilder):
     HOMEPAGE = "https://github.com/nkicsl/DDR-dataset"
     LICENCE = eb.Licence(
         hub_id="other",
-        name="MIT, perhaps only for code",
+        name="MIT (unconfirmed)",
         restriction="DDR's repository has an MIT licence, but we could not confirm that it covers "
         "the photographs. Ask the owners before you share them.",
     )

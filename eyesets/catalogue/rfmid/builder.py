@@ -26,7 +26,7 @@ class Rfmid(eb.FundusBuilder):
     TASK = "Several diseases"
     DESCRIPTION = "3,200 fundus photographs, each labelled for any disease and for 45 findings."
     HOMEPAGE = "https://riadd.grand-challenge.org/download-all-classes/"
-    LICENCE = eb.Licence(hub_id="cc-by-4.0", name="CC BY 4.0, by one source")
+    LICENCE = eb.Licence(hub_id="cc-by-4.0", name="CC BY 4.0 (unconfirmed)")
     CITATION = """\
 @article{pachade2021rfmid,
   title   = {Retinal Fundus Multi-Disease Image Dataset (RFMiD): a dataset for multi-disease
@@ -43,7 +43,11 @@ class Rfmid(eb.FundusBuilder):
         f"RFMiD cannot be downloaded for you. Get its three zips from {HOMEPAGE} and run: "
         "eyesets build rfmid Training_Set.zip Evaluation_Set.zip Test_Set.zip"
     )
-    COLUMNS = eb.Schema(*_LABELS.values())
+    COLUMNS = eb.Schema(
+        eb.Column("image_id", "string", "The split and the number, as in `train_1`", eb.Role.ID),
+        eb.Column("image", "image", "The original PNG file, unless resized", eb.Role.PHOTOGRAPH),
+        *_LABELS.values(),
+    )
     COUNTS = (
         eb.Count("photographs", "image_id", None, (1920, 640, 640)),
         eb.Count("any disease", "disease_label", 1, (1519, 506, 506)),
