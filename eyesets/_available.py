@@ -11,7 +11,6 @@ from eyesets._console import Result, log
 from eyesets._errors import EyesetsError
 from eyesets._plan.listed import licences_of
 from eyesets._registry import dataset_names, find_builder, is_built_in
-from eyesets._schema.splits import SPLITS
 from eyesets._text import listing, text_table
 
 _TASKS = ("Pathologic myopia", "Glaucoma", "Diabetic retinopathy", "Several diseases", "Vessels")
@@ -89,7 +88,7 @@ def _listing(name: str) -> Listing:
     about = builder._about()
     return Listing(
         task=builder.TASK or "Other",
-        photographs=sum(about.published_rows(split) or 0 for split in SPLITS) or None,
+        photographs=about.published_total or None,
         annotations="; ".join(_annotations(about.columns_of())) or "none",
         summary=_summary(about.columns_of()),
         licence=next(iter(licences_of(builder).values())).name,

@@ -58,7 +58,7 @@ def tracked_card(about: About, licences: Mapping[str, Licence]) -> str:
     # `load_dataset` prints the path of a missing file in its error, so the path holds the advice.
     advice = f"not built yet, so run `eyesets build {about.name}` first"
     patterns = {name: dict.fromkeys(SPLITS, advice) for name in about.configs}
-    rows = sum(about.published_rows(split) or 0 for split in SPLITS)
+    rows = about.published_total
     first = next(iter(licences.values()))
     metadata = _metadata(about, about.description, first, rows, about.configs, patterns)
     lines = (

@@ -62,8 +62,7 @@ def plan_listed(
             added.append((case, problems, len(problems)))
     except CellError as error:
         raise refusal("bad-value", error.place, f": {error}.", "Correct that row.") from error
-    published = sum(about.published_rows(split) or 0 for split in SPLITS)
-    if not dataset.RELEASES and len(planner.cases) < max(published, 1):
+    if not dataset.RELEASES and len(planner.cases) < max(about.published_total, 1):
         raise_all(sources.unopened_parts)  # They may hold the photographs that are lacking.
     for case, problems, known in added:  # A later case may have claimed its mask or its row.
         case.problems += problems[known:]

@@ -15,6 +15,7 @@ from eyesets._columns.picture import TRANSFORM_COLUMNS
 from eyesets._columns.schema import Schema
 from eyesets._schema.challenge import Challenge
 from eyesets._schema.published import Count, Fingerprints
+from eyesets._schema.splits import SPLITS
 
 DEFAULT_CONFIG = "default"
 FUNDUS_CONFIG = "fundus"
@@ -75,6 +76,10 @@ class About(BaseModel, frozen=True):
     def published_rows(self, split: str) -> int | None:
         counts = (count for count in self.published_counts if count.column == self.columns_of().id)
         return next((count.expected(split) for count in counts), None)
+
+    @property
+    def published_total(self) -> int:
+        return sum(self.published_rows(split) or 0 for split in SPLITS)
 
     def description_for_pool(self, *, is_public: bool) -> str:
         """Return the description, with whose patients these are and with each label's header.
