@@ -198,11 +198,11 @@ def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[Prob
         cause = "has a list of identical photographs that does not match the shards."
         yield _again("other-duplicates", name, cause)
     verdicts = _verdicts(built, full)
-    if any(
-        recorded not in ("not checked", verdicts.get(split, {}).get(kind))
-        for split, kinds in manifest.fingerprints.items()
-        for kind, recorded in kinds.items()
-    ):
+    for split, recorded in manifest.fingerprints.items():
+        # Earlier formats did not compare the labels or points of a split that has a null.
+        skipped = (kind for kind in ("labels", "points") if recorded.get(kind) == "not checked")
+        verdicts[split] = verdicts.get(split, {}) | dict.fromkeys(skipped, "not checked")
+    if manifest.fingerprints not in ({}, verdicts):
         cause = "records fingerprint results that do not match the shards."
         yield _again("other-fingerprints", name, cause)
     if len({entry.id for entry in full.entries}) != len(full.entries):

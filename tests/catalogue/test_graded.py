@@ -11,6 +11,7 @@ import eyesets.builder as eb
 from cases.odir import LABELS
 from cases.pictures import photograph
 from cases.rfmid import CODES
+from eyesets.catalogue.chase.builder import Chase
 from eyesets.catalogue.ddr.builder import Ddr
 from helpers import built, cli, csv, faults, loaded, places, read, under, without, write_tree, xlsx
 
@@ -508,3 +509,12 @@ def test_labels_are_not_scored_against_a_damaged_shard():
     with pytest.raises(eyesets.EyesetsError) as error:
         eyesets.score(folder, {"cc": {"dr_grade": 3}}, split="test")
     assert "wrong-hash" in places(error.value)
+
+
+def test_a_manifest_may_not_hide_that_its_photographs_differ():
+    source = write_tree("source", dict(Chase.draw_sample()))
+    manifest = Path(eyesets.build("chase", source, partial=True), "manifest.json")
+    fields = json.loads(manifest.read_text("utf-8"))
+    fields["fingerprints"]["train"]["photographs"] = "not checked"
+    manifest.write_text(json.dumps(fields), "utf-8")
+    assert "records fingerprint results" in str(eyesets.verify("chase").problems)
