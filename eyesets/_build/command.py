@@ -53,7 +53,7 @@ class DryRun(Result):
     pictures_checked: bool = False
     """Whether the pictures were read and checked. A dry run does that only for `custom`."""
     notes: list[str] = field(default_factory=list)
-    """How a changed copy differs. For `custom`, what would be left out or get stand-ins."""
+    """Remarks on a changed copy, or for `custom` on the columns left out and the stand-ins."""
 
     def __str__(self) -> str:
         if self.download:

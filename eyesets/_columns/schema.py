@@ -174,7 +174,7 @@ class Schema:
     def labels_in_words(self, row: Row) -> str:
         """Return a row's classes as text: `PM` for one label, or `dr mild, dme none` for several.
 
-        Among several labels, one of `yes_or_no` is named if it is 1, and is left out if it is 0.
+        With several labels, a yes is shown by the label's name alone, and a no is left out.
 
         Args:
             row: Values by column name.

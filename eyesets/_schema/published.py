@@ -149,8 +149,8 @@ def counts_table(found: Tally, published: Tally) -> list[list[str]]:
             return str(number)
         return "not in source" if number is None else f"{number} ({expected})"
 
-    # A dataset that is published without one of the splits gets no column for it.
     is_published = any(n is not None for split in SPLITS for n in published[split].values())
+    # A dataset that is published without one of the splits gets no column for it.
     splits = [s for s in SPLITS if s in found or any(published[s].values()) or not is_published]
     rows = [[title, *(cell(title, split) for split in splits)] for title in published[SPLITS[0]]]
     rows = [row for row in rows if set(row[1:]) != {"-"}]

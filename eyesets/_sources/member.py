@@ -203,7 +203,7 @@ class Member:
     find_again: Callable[[str, int], Content | None] | None = None
     """For a file in an archive, a function that can be pickled and that reopens the archive."""
     occurrence: int = 1
-    """Which of the archive's files with this path it is. `find_again` takes the path and this."""
+    """An archive can hold one path several times. This counts those files from 1."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         content = self.content

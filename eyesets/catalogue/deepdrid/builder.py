@@ -1,7 +1,6 @@
 """The `datasets` builder for DeepDRiD. The card beside this file describes the data."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import ClassVar
 
 import eyesets.builder as eb
@@ -9,29 +8,26 @@ from eyesets.catalogue.idrid.builder import DR_GRADE, grade_counts
 
 __all__ = ["Deepdrid"]
 
+_TRAINING, _VALIDATION = "regular-fundus-training", "regular-fundus-validation"
 # Each split's folder, its sheet of grades and its sheet of quality.
 _PARTS = {
-    "train": ("regular-fundus-training", *["regular-fundus-training.csv"] * 2),
-    "validation": ("regular-fundus-validation", *["regular-fundus-validation.csv"] * 2),
+    "train": (_TRAINING, f"{_TRAINING}.csv", f"{_TRAINING}.csv"),
+    "validation": (_VALIDATION, f"{_VALIDATION}.csv", f"{_VALIDATION}.csv"),
     "test": ("Online-Challenge1&2-Evaluation", "Challenge1_labels.*", "Challenge2_labels.*"),
 }
 _GRADE = {grade: grade for grade in range(5)}
-_MARKS = ("1", "4", "6", "8", "10")
+
+
+def _marks(name: str, meaning: str, marks: str = "1 4 6 8 10") -> eb.Column:
+    classes = tuple(marks.split())
+    return eb.Column(name, "class", meaning, eb.Role.LABEL, nullable=True, classes=classes)
+
+
 _QUALITY = {
     "Overall quality": eb.yes_or_no("quality_label", "a photograph that is good enough"),
-    **{
-        header: replace(DR_GRADE, name=name, meaning=meaning, classes=classes)
-        for header, name, meaning, classes in (
-            ("Clarity", "clarity_grade", "Clarity. The class `10` is best", _MARKS),
-            (
-                "Field definition",
-                "field_definition_grade",
-                "The field. The class `10` is best",
-                _MARKS,
-            ),
-            ("Artifact", "artifact_grade", "Artifacts. The class `0` is best", ("0", *_MARKS)),
-        )
-    },
+    "Clarity": _marks("clarity_grade", "Clarity. The class `10` is best"),
+    "Field definition": _marks("field_definition_grade", "Field definition. `10` is best"),
+    "Artifact": _marks("artifact_grade", "Artifacts. The class `0` is best", "0 1 4 6 8 10"),
 }
 
 

@@ -94,8 +94,10 @@ class Eyepacs(eb.FundusBuilder):
         for photograph in files.find("test/{patient}_{eye}.jpeg"):
             sheet = "{retinopathy_solution,testLabels}.csv"
             row = files.row(photograph, sheet, "image", if_missing=_GET_SOLUTION)
-            split = row["Usage"].choice({"Public": "validation", "Private": "test"})
-            yield _case(photograph, (split or row["Usage"]) if row.number else "test", row["level"])
+            usage = row["Usage"]
+            # An empty cell is passed on, so that the build stops and names its row.
+            split = usage.choice({"Public": "validation", "Private": "test"}) or usage
+            yield _case(photograph, split if row.number else "test", row["level"])
 
 
 def _case(photograph: eb.File, split: str | eb.Cell, grade: eb.Cell) -> eb.CaseFiles:

@@ -88,7 +88,8 @@ class Odir(eb.FundusBuilder):
         files.pass_over("full_df.csv", "it omits eyes, and keeps only one label of each.")
         for split, (folder, sheet) in _PARTS.items():
             is_labelled = split != "test" or files.find(sheet)  # The challenge withheld that sheet.
-            for photograph in files.find(f"{folder}/{_NAME}", *[_SMALL] * (split == "train")):
+            copies = [_SMALL] if split == "train" else []
+            for photograph in files.find(f"{folder}/{_NAME}", *copies):
                 eye = _MISNAMED.get(photograph.stem, photograph.eye)
                 values = {"patient_id": photograph.fields["patient"], "eye": eye}
                 yield eb.CaseFiles(

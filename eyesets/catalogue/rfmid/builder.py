@@ -78,7 +78,7 @@ class Rfmid(eb.FundusBuilder):
             for photograph in files.find(f"{folder}/{{id}}.png"):
                 row = files.row(photograph, sheet, "ID", if_missing="It is in the download.")
                 if "OTHER" in row:
-                    raise eb.EyesetsError(f"{files.find(sheet)[0]} is of {reason}")
+                    raise eb.EyesetsError(f"{files.find(sheet)[0]} belongs to {reason}")
                 yield eb.CaseFiles(
                     id=f"{split}_{photograph.stem}",
                     split=split,
