@@ -46,7 +46,7 @@ class Aptos(eb.FundusBuilder):
     COLUMNS = eb.Schema(DR_GRADE)
     COUNTS = (
         eb.Count("photographs", "image_id", None, (3662, 0, 1928)),
-        *grade_counts(*((count, 0, 0) for count in (1805, 370, 999, 193, 295))),
+        *grade_counts(*((count, 0, None) for count in (1805, 370, 999, 193, 295))),
     )
     FINGERPRINTS = eb.Fingerprints(labels={"train": "5c5048870065e534"})
     SCORING = eb.Challenge(
