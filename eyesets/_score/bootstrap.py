@@ -1,14 +1,25 @@
 """A metric's 95% interval, from a seeded bootstrap that draws whole patients."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._score.metrics import Statistic, Values
+from eyesets._parallel import ordered_map
 
+Values = NDArray[np.float64]
+Times = Values
+"""How often each case was drawn. It has a row for each resample, and a column for each case."""
+Statistic = Callable[..., Values]
+"""A metric's function. It takes `Times`, and an array for each term, such as the truth and the
+risk. It returns the metric in each resample, or NaN where that is undefined."""
+
+_CELLS_AT_ONCE = 2**16
+_FEWEST_AT_ONCE = 8
 _RESAMPLES = 2000
 _FEWEST_UNITS = 10
 _MOST_UNDEFINED = 0.05
@@ -61,23 +72,6 @@ class Resampled:
     """How many units there are to draw from. A unit is a patient, or a case without one."""
 
     @classmethod
-    def of(cls, statistic: Statistic, terms: Values, units: NDArray[np.intp]) -> Self | None:
-        """Bootstrap a statistic. Return None if it is undefined on the cases themselves.
-
-        `terms` has a row for each case. Cases with the same number in `units` are drawn together.
-        """
-        if not len(terms) or np.isnan(value := statistic(*terms.T)):
-            return None
-        distinct, unit_of = np.unique(units, return_inverse=True)
-        count, columns = len(distinct), np.ascontiguousarray(terms.T)
-        # Unlike `default_rng`, RandomState gives the same numbers in every NumPy version.
-        random, draws = np.random.RandomState(0), np.empty(_RESAMPLES)
-        for number in range(_RESAMPLES):
-            times = np.bincount(random.randint(0, count, count, np.int64), minlength=count)
-            draws[number] = statistic(*columns.repeat(times[unit_of], axis=1))
-        return cls(float(value), draws, len(terms), count)
-
-    @classmethod
     def mean(cls, runs: Sequence[Self]) -> Self:
         value, draws = np.mean([r.value for r in runs]), np.mean([r.draws for r in runs], axis=0)
         return cls(float(value), draws, runs[0].cases, runs[0].units)
@@ -97,3 +91,52 @@ class Resampled:
         )
         kind = RoughEstimate if is_rough else Estimate
         return kind(self.value, float(low), float(high), self.cases)
+
+
+class Sample(NamedTuple):
+    """What is needed to bootstrap one metric."""
+
+    statistic: Statistic
+    terms: Values
+    """A row for each case."""
+    units: NDArray[np.intp]
+    """Cases with the same number are drawn together."""
+    counted: NDArray[np.bool_] | slice = slice(None)
+    """The cases that the metric is about, if the others only help to compute it."""
+
+
+def value_of(statistic: Statistic, terms: Values) -> float:
+    """Return a statistic of the cases as they are. `terms` has a row for each case."""
+    with np.errstate(all="ignore"):
+        return float(statistic(np.ones((1, len(terms))), *terms.T)[0]) if len(terms) else np.nan
+
+
+def bootstrap(samples: Mapping[str, Sample]) -> dict[str, Resampled]:
+    """Resample each metric that is defined. Metrics of the same cases share the work of drawing."""
+    values = {name: value_of(sample.statistic, sample.terms) for name, sample in samples.items()}
+    defined = {name: sample for name, sample in samples.items() if not np.isnan(values[name])}
+    alike, draws = defaultdict(list), dict[str, Values]()
+    for name, sample in defined.items():
+        alike[sample.units.tobytes()].append(name)
+    for names in alike.values():
+        calls = [(samples[name].statistic, samples[name].terms.T.copy()) for name in names]
+        parts = ordered_map(partial(_evaluated, calls), _resamples(samples[names[0]].units))
+        draws |= zip(names, np.hstack(list(parts)), strict=True)
+    drawn = {name: sample.units[sample.counted] for name, sample in defined.items()}
+    return {n: Resampled(values[n], draws[n], len(u), len(np.unique(u))) for n, u in drawn.items()}
+
+
+def _resamples(units: NDArray[np.intp]) -> Iterator[Times]:
+    """Yield all resamples, in parts that fit into the processor's cache."""
+    distinct, unit_of = np.unique(units, return_inverse=True)
+    count, step = len(distinct), max(_CELLS_AT_ONCE // len(units), _FEWEST_AT_ONCE)
+    # Unlike `default_rng`, RandomState gives the same numbers in every NumPy version.
+    random = np.random.RandomState(0)
+    for start in range(0, _RESAMPLES, step):
+        picks = random.randint(0, count, (min(step, _RESAMPLES - start), count), np.int64)
+        yield np.array([np.bincount(row, minlength=count)[unit_of] for row in picks], float)
+
+
+def _evaluated(calls: Sequence[tuple[Statistic, Values]], times: Times) -> Values:
+    with np.errstate(all="ignore"):
+        return np.array([statistic(times, *terms) for statistic, terms in calls])

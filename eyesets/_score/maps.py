@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyesets._pictures.scaling import as_mask
-from eyesets._score.metrics import Statistic, Values
+from eyesets._score.bootstrap import Statistic, Times, Values
 from eyesets._types import Pixels
 
 _BINS = 32_768
@@ -98,11 +98,11 @@ def average_precision(counts: Counts) -> float:
     return float(positives @ (found / np.maximum(found + negatives.cumsum(), 1)) / found[-1])
 
 
-POOLED: dict[str, Callable[[Counts], float]] = {"auc": pixel_auc, "aupr": average_precision}
+POOLED: dict[str, Callable[[Counts], Any]] = {"auc": pixel_auc, "aupr": average_precision}
 
 
-def pooled(metric: Statistic, histograms: Sequence[Histogram]) -> tuple[Statistic, Values]:
-    """Return a statistic for the bootstrap, and its terms, which are the cases' indices.
+def pooled(metric: Callable[..., Any], histograms: Sequence[Histogram]) -> Statistic:
+    """Return one of `POOLED` as a statistic of these cases for the bootstrap. It needs no terms.
 
     Resampling all bins would be slow, so neighbouring bins are merged. Each result is then
     corrected by the error that the merging causes on the full set of cases.
@@ -117,8 +117,8 @@ def pooled(metric: Statistic, histograms: Sequence[Histogram]) -> tuple[Statisti
         np.add.at(case.T, groups[histogram.bins], histogram.counts.T)
     correction = metric(total) - metric(merged.sum(axis=0))
 
-    def statistic(numbers: Values) -> float:
-        times = np.bincount(numbers.astype(np.intp), minlength=len(merged))
-        return float(np.clip(metric(np.tensordot(times, merged, 1)) + correction, 0, 1))
+    def statistic(times: Times) -> Values:
+        each = np.array([metric(np.tensordot(row, merged, 1)) for row in times])
+        return np.asarray((each + correction).clip(0, 1))
 
-    return statistic, np.arange(len(merged), dtype=float)[:, None]
+    return statistic

@@ -17,10 +17,10 @@ from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import as_mask, corners, shared_area
 from eyesets._schema.challenge import Challenge
 from eyesets._score import metrics
-from eyesets._score.bootstrap import Resampled
+from eyesets._score.bootstrap import Sample
 from eyesets._score.maps import POOLED, Counts, Histogram, Predicted, ProbabilityMap, as_cut, pooled
 from eyesets._score.predictions import Predictions
-from eyesets._score.task import UPSIDE_DOWN, CaseResult, Metric, Metrics, Task, having
+from eyesets._score.task import UPSIDE_DOWN, CaseResult, Metric, Metrics, Task, having, units_of
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._text import counted, listing
 from eyesets._types import Pixels, Row
@@ -184,13 +184,11 @@ class RatioTask(Task):
 class _Pooled(Metric):
     """A metric of all cases' pixels together, and not a mean over the cases."""
 
-    def resampled(
-        self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]
-    ) -> Resampled | None:
+    def sample(self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]) -> Sample:
         (mask,) = self.keys
         cases = [case for case in group if mask in case.details]
-        statistic, terms = pooled(self.statistic, [case.details[mask].histogram for case in cases])
-        return Resampled.of(statistic, terms, np.array([case.unit for case in cases]))
+        statistic = pooled(self.statistic, [case.details[mask].histogram for case in cases])
+        return Sample(statistic, np.empty((len(cases), 0)), units_of(cases))
 
 
 def read_array(value: Any, name: str, where: str) -> Mapping[str, Predicted | None]:

@@ -12,93 +12,97 @@ from numpy.typing import NDArray
 
 from eyesets._columns.column import Column
 from eyesets._pictures.scaling import bounds
+from eyesets._score.bootstrap import Statistic, Times, Values
+from eyesets._score.calibration import brier, calibration_intercept, calibration_slope
 from eyesets._types import Pixels
-
-Values = NDArray[np.float64]
-Statistic = Callable[..., float]
-"""A metric's function. It takes an array for each term, such as the truth and the risk."""
 
 TO_CUT = "They are cut at 0.5, so give probabilities. For logits, apply the sigmoid first."
 
-_NEAREST_TO_0_OR_1 = 1e-7
-_MOST_STEPS = 50
+
+def mean(times: Times, cases: Values) -> Values:
+    return np.asarray(times @ cases / times.sum(axis=1))
 
 
-def mean(cases: Values) -> float:
-    return float(cases.mean())
-
-
-def accuracy(truth: Values, guess: Values) -> float:
+def accuracy(times: Times, truth: Values, guess: Values) -> Values:
     """Return the share of right classes. A probability of 0.5 or more counts as class 1."""
-    return float(((truth - 0.5 <= guess) & (guess < truth + 0.5)).mean())
+    return mean(times, ((truth - 0.5 <= guess) & (guess < truth + 0.5)).astype(float))
 
 
-def auc(truth: Values, risk: Values) -> float:
+def _ranked(times: Times, risk: Values, among: NDArray[np.bool_]) -> tuple[Values, Times]:
+    """Return some cases' risks in rising order, and how many were drawn before each and in all."""
+    order = np.flatnonzero(among)[risk[among].argsort()]
+    before = np.zeros((len(times), len(order) + 1))
+    np.cumsum(times[:, order], axis=1, out=before[:, 1:])
+    return risk[order], before
+
+
+def _at_least(times: Times, risk: Values, among: NDArray[np.bool_], cuts: Values) -> Times:
+    """Return, for each cut, how many of some cases were drawn with that risk or a higher one."""
+    risks, before = _ranked(times, risk, among)
+    return before[:, -1:] - before[:, risks.searchsorted(cuts)]
+
+
+def auc(times: Times, truth: Values, risk: Values) -> Values:
     """Return the chance that a positive case has a higher risk than a negative. Ties count half."""
-    negatives, positives = np.sort(risk[truth == 0]), risk[truth == 1]
-    if not negatives.size or not positives.size:
-        return np.nan
-    below = np.searchsorted(negatives, positives, "left") + np.searchsorted(
-        negatives, positives, "right"
-    )
-    return float(below.mean() / 2 / negatives.size)
+    (risks, before), positives = _ranked(times, risk, truth == 0), times[:, truth == 1]
+    below, up_to = (before[:, risks.searchsorted(risk[truth == 1], s)] for s in ("left", "right"))
+    pairs: Values = positives.sum(axis=1) * before[:, -1]
+    return _dot(positives, below + up_to) / 2 / pairs
 
 
-def sensitivity_at_specificity_85(truth: Values, risk: Values) -> float:
+def sensitivity_at_specificity_85(times: Times, truth: Values, risk: Values) -> Values:
     """Read the sensitivity off the ROC curve, whose points are joined by straight lines."""
-    positives, negatives = np.sort(risk[truth == 1]), np.sort(risk[truth == 0])
-    if not positives.size or not negatives.size:
-        return np.nan
-    thresholds = np.append(np.inf, np.unique(risk)[::-1])
-    true_rate, false_rate = (
-        (len(risks) - np.searchsorted(risks, thresholds)) / len(risks)
-        for risks in (positives, negatives)
-    )
+    cuts = np.append(np.inf, np.unique(risk)[::-1])
+    false, true = (_at_least(times, risk, truth == kind, cuts) for kind in (0, 1))
     # As a float, 1 - 0.85 lies just above 0.15. If the curve is vertical at 0.15, its top counts.
-    return float(np.interp(1 - 0.85, false_rate, true_rate))
+    found = [np.interp(1 - 0.85, x / x[-1], y / y[-1]) for x, y in zip(false, true, strict=True)]
+    return np.where(false[:, -1] * true[:, -1] > 0, found, np.nan)
 
 
-def kappa(truth: Values, guess: Values) -> float:
+def kappa(times: Times, truth: Values, guess: Values) -> Values:
     """Return Cohen's kappa with quadratic weights, for a label with ordered classes."""
-    if np.ptp(truth) == 0:
-        return np.nan
-    # With quadratic weights, both disagreements reduce to mean squared differences.
-    by_chance = truth.var() + guess.var() + (truth.mean() - guess.mean()) ** 2
-    return float(1 - ((truth - guess) ** 2).mean() / by_chance)
+    count, true_sum, true_squares = times.sum(axis=1), times @ truth, times @ truth**2
+    # With quadratic weights, both disagreements reduce to sums of squares.
+    by_chance = true_squares + times @ guess**2 - 2 * true_sum * (times @ guess) / count
+    has_two_classes = count * true_squares > true_sum**2
+    return np.where(has_two_classes, 1 - times @ (truth - guess) ** 2 / by_chance, np.nan)
 
 
-def f1(truth: Values, found: Values) -> float:
-    total = truth.sum() + found.sum()
-    return float(2 * (truth * found).sum() / total) if total else np.nan
+def f1(times: Times, truth: Values, found: Values) -> Values:
+    return 2 * (times @ (truth * found)) / (times @ (truth + found))
 
 
-def sensitivity(truth: Values, risk: Values, *, threshold: float) -> float:
-    return _share(risk >= threshold, truth == 1)
+def sensitivity(times: Times, truth: Values, risk: Values, *, threshold: float | Values) -> Values:
+    return _share(times, risk >= threshold, truth == 1)
 
 
-def specificity(truth: Values, risk: Values, *, threshold: float) -> float:
-    return _share(risk < threshold, truth == 0)
+def specificity(times: Times, truth: Values, risk: Values, *, threshold: float | Values) -> Values:
+    return _share(times, risk < threshold, truth == 0)
 
 
-def ppv(truth: Values, risk: Values, *, threshold: float) -> float:
-    return _share(truth == 1, risk >= threshold)
+def ppv(times: Times, truth: Values, risk: Values, *, threshold: float | Values) -> Values:
+    return _share(times, truth == 1, risk >= threshold)
 
 
-def npv(truth: Values, risk: Values, *, threshold: float) -> float:
-    return _share(truth == 0, risk < threshold)
+def npv(times: Times, truth: Values, risk: Values, *, threshold: float | Values) -> Values:
+    return _share(times, truth == 0, risk < threshold)
 
 
-def _share(part: NDArray[np.bool_], whole: NDArray[np.bool_]) -> float:
-    count = np.count_nonzero(whole)
-    return float(np.count_nonzero(part & whole) / count) if count else np.nan
+def _share(times: Times, part: NDArray[np.bool_], whole: NDArray[np.bool_]) -> Values:
+    return _dot(times, part & whole) / _dot(times, whole)
 
 
-def threshold_at(truth: Values, risk: Values, wanted: float) -> float:
-    """Return the lowest risk that reaches the wanted specificity. One case must be negative."""
-    negatives = risk[truth == 0]
-    last = (np.arange(1, len(negatives) + 1) / len(negatives)).searchsorted(wanted)
-    higher = risk[risk > np.partition(negatives, last)[last]]
-    return float(higher.min() if higher.size else np.nextafter(risk.max(), np.inf))
+def _dot(times: Times, values: Values | NDArray[np.bool_]) -> Values:
+    """Sum over the drawn cases. The values may be the same in all resamples, or differ in each."""
+    return np.asarray(np.einsum("...i,...i", times, values))
+
+
+def threshold_at(times: Times, truth: Values, risk: Values, wanted: float) -> Values:
+    """Return the lowest risk that reaches the wanted specificity."""
+    risks, before = _ranked(times, risk, truth == 0)
+    last = np.append(np.nan, risks)[(before / before[:, -1:] >= wanted).argmax(axis=1)]
+    higher = np.append(np.sort(risk), np.nextafter(risk.max(), np.inf))
+    return np.where(np.isnan(last), np.nan, higher[higher[:-1].searchsorted(last, "right")])
 
 
 @dataclass(frozen=True)
@@ -108,12 +112,11 @@ class AtSpecificity:
     rate: Statistic
     wanted: float
 
-    def __call__(self, truth: Values, risk: Values, in_group: Values) -> float:
+    def __call__(self, times: Times, truth: Values, risk: Values, in_group: Values) -> Values:
         """Find the threshold on all cases, and return the rate among those of one group."""
-        if truth.all():
-            return np.nan
-        threshold, inside = threshold_at(truth, risk, self.wanted), in_group > 0
-        return self.rate(truth[inside], risk[inside], threshold=threshold)
+        found = threshold_at(times, truth, risk, self.wanted)
+        rates = self.rate(times * in_group, truth, risk, threshold=found[:, None])
+        return np.where(np.isnan(found), np.nan, rates)
 
 
 @dataclass(frozen=True)
@@ -122,66 +125,23 @@ class Flattened:
 
     statistic: Statistic
 
-    def __call__(self, *terms: Values) -> float:
-        return self.statistic(np.concatenate(terms[::2]), np.concatenate(terms[1::2]))
+    def __call__(self, times: Times, *terms: Values) -> Values:
+        truth, risk = np.concatenate(terms[::2]), np.concatenate(terms[1::2])
+        return self.statistic(np.tile(times, len(terms) // 2), truth, risk)
 
 
-def _flat_kappa(truth: Values, risk: Values) -> float:
+def _flat_kappa(times: Times, truth: Values, risk: Values) -> Values:
     """With two classes, the quadratic weights change nothing."""
-    return kappa(truth, (risk > 0.5).astype(float))
+    return kappa(times, truth, (risk > 0.5).astype(float))
 
 
-def _micro_f1(truth: Values, risk: Values) -> float:
+def _micro_f1(times: Times, truth: Values, risk: Values) -> Values:
     """The micro average of F1 over both classes equals the accuracy."""
-    return accuracy(truth, (risk > 0.5).astype(float))
+    return accuracy(times, truth, (risk > 0.5).astype(float))
 
 
-def _mean_of_three(truth: Values, risk: Values) -> float:
-    return (_flat_kappa(truth, risk) + _micro_f1(truth, risk) + auc(truth, risk)) / 3
-
-
-def brier(truth: Values, risk: Values) -> float:
-    return float(((truth - risk) ** 2).mean())
-
-
-def calibration_intercept(truth: Values, risk: Values) -> float:
-    """Return the number to add to each logit so that the mean risk is the share of positives."""
-    from scipy.optimize import brentq
-    from scipy.special import expit
-
-    if np.ptp(truth) == 0:
-        return np.nan
-    logits, positives = _logits(risk), truth.sum()
-    return float(brentq(lambda shift: expit(shift + logits).sum() - positives, -50, 50, xtol=1e-9))
-
-
-def _logits(risk: Values) -> Values:
-    risk = risk.clip(_NEAREST_TO_0_OR_1, 1 - _NEAREST_TO_0_OR_1)
-    return np.log(risk / (1 - risk))
-
-
-def calibration_slope(truth: Values, risk: Values) -> float:
-    """Return the slope of a logistic regression of the truth on the risks' logits.
-
-    It is fitted by Newton's method, since scikit-learn is too slow to call for each resample.
-    """
-    x = _logits(risk)
-    low, high = x[truth == 0], x[truth == 1]
-    # Where one threshold separates the classes, the best slope is infinite.
-    if not (low.size and high.size and low.max() > high.min() and high.max() > low.min()):
-        return np.nan
-    powers, intercept, slope = np.array([np.ones_like(x), x, x * x]), 0.0, 0.0
-    for _ in range(_MOST_STEPS):
-        fitted = 0.5 + 0.5 * np.tanh((intercept + slope * x) / 2)
-        a, b, c = (powers @ (fitted * (1 - fitted))).tolist()
-        u, v = (powers[:2] @ (truth - fitted)).tolist()
-        if not (determinant := a * c - b * b):
-            break
-        steps = (c * u - b * v) / determinant, (a * v - b * u) / determinant
-        intercept, slope = intercept + steps[0], slope + steps[1]
-        if max(map(abs, steps)) < 1e-5:
-            return float(slope)
-    return np.nan
+def _mean_of_three(times: Times, truth: Values, risk: Values) -> Values:
+    return np.asarray(np.mean([f(times, truth, risk) for f in (_flat_kappa, _micro_f1, auc)], 0))
 
 
 def hd95(truth: Pixels, guess: Pixels) -> float:

@@ -11,7 +11,7 @@ from eyesets._console import log
 from eyesets._errors import Problem, one_per_cause, raise_all, refusal
 from eyesets._schema.challenge import Challenge
 from eyesets._score import metrics
-from eyesets._score.bootstrap import Resampled
+from eyesets._score.bootstrap import Sample
 from eyesets._score.predictions import Predictions
 from eyesets._score.task import CaseResult, Metric, Metrics, Task, having
 from eyesets._score.thresholds import OperatingPoint
@@ -191,11 +191,9 @@ class _OverPatients(Metric):
     task: PatientTask
     is_defined: bool
 
-    def resampled(
-        self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]
-    ) -> Resampled | None:
+    def sample(self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]) -> Sample:
         whole = self.task.whole(group, everyone) if self.is_defined else {}
-        return super().resampled(list(whole.values()), everyone)
+        return super().sample(list(whole.values()), everyone)
 
 
 def _are_probabilities(rows: Sequence[Row]) -> bool:

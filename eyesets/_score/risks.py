@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from statistics import mean
@@ -13,10 +12,9 @@ import numpy as np
 from eyesets._console import log
 from eyesets._errors import Problem, UsageError, option, raise_all, refusal
 from eyesets._score import metrics
-from eyesets._score.bootstrap import Resampled
+from eyesets._score.bootstrap import Sample, Values
 from eyesets._score.frames import Frame
 from eyesets._score.labels import ONE_CLASS, LabelTask
-from eyesets._score.metrics import Values
 from eyesets._score.predictions import Predictions
 from eyesets._score.stated import Stated, stating
 from eyesets._score.task import (
@@ -28,6 +26,7 @@ from eyesets._score.task import (
     Metrics,
     having,
     marked,
+    units_of,
 )
 from eyesets._score.thresholds import OperatingPoint, threshold_for
 from eyesets._sheets.cells import Cell, CellError, plain, value_key, word
@@ -256,14 +255,11 @@ class RiskTask(LabelTask):
 
 
 class _AtSpecificity(Metric):
-    def resampled(
-        self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]
-    ) -> Resampled | None:
+    def sample(self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]) -> Sample:
         """Resample all cases even for a group, because all of them choose the threshold."""
-        (counted, terms), (inside, _) = having(everyone, self.keys), having(group, self.keys)
-        ids, units = {case.id for case in inside}, np.array([case.unit for case in counted])
-        found = Resampled.of(self.statistic, np.c_[terms, [c.id in ids for c in counted]], units)
-        return found and replace(found, cases=len(ids), units=len({case.unit for case in inside}))
+        (counted, terms), ids = having(everyone, self.keys), {case.id for case in group}
+        inside = np.array([case.id in ids for case in counted], bool)
+        return Sample(self.statistic, np.c_[terms, inside], units_of(counted), inside)
 
 
 def _are_probabilities(risks: Values) -> bool:

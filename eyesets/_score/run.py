@@ -7,6 +7,7 @@ from dataclasses import replace
 from eyesets._console import progress
 from eyesets._errors import EyesetsError, one_per_cause, option, raise_all, refusal
 from eyesets._parallel import ordered_map
+from eyesets._score.bootstrap import bootstrap
 from eyesets._score.cohort import Cohort
 from eyesets._score.frames import Frame
 from eyesets._score.masks import MaskTask
@@ -112,8 +113,7 @@ class Run:
             yield from task.warnings(self.cases, self.metrics, self.given)
 
     def _metrics(self, wanted: Iterable[Metric], cases: list[CaseResult]) -> Metrics:
-        found = {metric.name: metric.resampled(cases, self.cases) for metric in wanted}
-        return {name: metric for name, metric in found.items() if metric}
+        return bootstrap({metric.name: metric.sample(cases, self.cases) for metric in wanted})
 
     def _compare(self, row: Row) -> CaseResult:
         labelled = {task.name for task in self.rules.tasks if row[task.truth] is not None}

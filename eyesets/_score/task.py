@@ -6,12 +6,12 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eyesets._errors import EyesetsError, Problem, refusal
-from eyesets._score.bootstrap import Resampled
+from eyesets._score.bootstrap import Resampled, Sample, Statistic, Values
 from eyesets._score.frames import Frame
 from eyesets._score.maps import Predicted
-from eyesets._score.metrics import Statistic, Values
 from eyesets._score.predictions import Predictions
 from eyesets._score.stated import Stated
 from eyesets._score.thresholds import OperatingPoint
@@ -52,6 +52,10 @@ def having(cases: Sequence[CaseResult], keys: Sequence[str]) -> tuple[list[CaseR
     return counted, np.array([[case.values[key] for key in keys] for case in counted], float)
 
 
+def units_of(cases: Sequence[CaseResult]) -> NDArray[np.intp]:
+    return np.array([case.unit for case in cases], np.intp)
+
+
 @dataclass(frozen=True)
 class Metric:
     """A statistic of some of each case's `values`. A case that lacks one of them does not count."""
@@ -64,12 +68,10 @@ class Metric:
     is_printed: bool = True
     threshold: float | None = None
 
-    def resampled(
-        self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]
-    ) -> Resampled | None:
-        """Return the metric of a group of the scored cases, or None if it is undefined there."""
+    def sample(self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]) -> Sample:
+        """Return what to bootstrap for a group of the scored cases."""
         counted, terms = having(group, self.keys)
-        return Resampled.of(self.statistic, terms, np.array([case.unit for case in counted]))
+        return Sample(self.statistic, terms, units_of(counted))
 
 
 class Task:

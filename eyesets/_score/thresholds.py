@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from eyesets._arguments import finite_numbers, named_values
 from eyesets._columns.column import Column
 from eyesets._errors import UsageError, option, refusal
-from eyesets._score.metrics import Values, threshold_at
+from eyesets._score.bootstrap import Values, value_of
+from eyesets._score.metrics import threshold_at
 from eyesets._text import quoted
 
 Thresholds = float | str | Sequence[float | str] | Mapping[str, float] | None
@@ -70,4 +74,4 @@ def threshold_for(
         cause = f"No scored case has {quoted(label.classes[0])} as its `{label.name}`"
         remedy = f"Score other cases, or pass {option('threshold', ...)}."
         raise refusal("no-metric", "", f"{cause}, so there is no specificity.", remedy)
-    return threshold_at(truth, risk, float(point.at_specificity))
+    return value_of(partial(threshold_at, wanted=float(point.at_specificity)), np.c_[truth, risk])

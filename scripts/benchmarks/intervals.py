@@ -13,8 +13,7 @@ import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
 from eyesets._score import metrics
-from eyesets._score.bootstrap import Resampled
-from eyesets._score.metrics import Statistic, Values
+from eyesets._score.bootstrap import Sample, Statistic, Values, bootstrap, value_of
 
 STUDIES = 1000
 SPECIFICITY = 0.9
@@ -52,14 +51,14 @@ def true_values(auc: float) -> dict[str, float]:
     """Kappa and Dice have no simple formula, so they come from five million patients."""
     everyone = study(5_000_000, auc, STUDIES)
     sensitivity = ndtr(2**0.5 * ndtri(auc) - ndtri(SPECIFICITY))
-    measured = {kind: everyone[kind][0](*everyone[kind][1].T) for kind in ("kappa", "dice")}
+    measured = {kind: value_of(*everyone[kind]) for kind in ("kappa", "dice")}
     return {"auc": auc, **measured, "fixed": sensitivity, "found": sensitivity}
 
 
 def holds(patients: int, auc: float, truths: dict[str, float], seed: int) -> list[bool]:
     units, found = np.arange(patients).repeat(2), []
     for kind, (statistic, terms) in study(patients, auc, seed).items():
-        resampled = Resampled.of(statistic, terms, units)
+        resampled = bootstrap({kind: Sample(statistic, terms, units)}).get(kind)
         interval = resampled and resampled.estimate()
         found.append(bool(interval and interval.low <= truths[kind] <= interval.high))
     return found
