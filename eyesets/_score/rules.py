@@ -13,13 +13,14 @@ from eyesets._patients.stand_ins import StoredIds, is_stand_in
 from eyesets._plan.releases import Ids
 from eyesets._schema.challenge import Challenge
 from eyesets._score import metrics
-from eyesets._score.labels import JointTask, LabelTask
+from eyesets._score.labels import LabelTask
 from eyesets._score.masks import MaskTask, RatioTask
 from eyesets._score.patients import SCORE, PatientTask, patient_sheets
 from eyesets._score.points import PointTask
-from eyesets._score.risks import RiskTask
+from eyesets._score.several_labels import JointTask
 from eyesets._score.stated import ColumnOption, Stated
 from eyesets._score.task import SheetTask, Task
+from eyesets._score.two_classes import TwoClassTask
 from eyesets._sheets.readings import IdRule, Table
 from eyesets._sources.member import Member
 from eyesets._store.folder import Folder
@@ -40,7 +41,9 @@ def tasks_of(
     sheets = patient_sheets(challenge).values()
     patients = [PatientTask(sheet, challenge.healthy_label, rows, splits) for sheet in sheets]
     rows = {**rows, **{id: row for task in patients for id, row in task.truths.items()}}
-    kinds = {label: RiskTask if len(label.classes) == 2 else LabelTask for label in columns.labels}
+    kinds = {
+        label: TwoClassTask if len(label.classes) == 2 else LabelTask for label in columns.labels
+    }
     labels = [kind(label, columns, challenge, rows) for label, kind in kinds.items()]
     graded = [t for t in labels if t.classes[2:] and t.name not in challenge.label_metrics]
     return [
