@@ -72,10 +72,14 @@ def listing(items: Iterable[str], most: int = 8, between: str = ", ") -> str:
     return between.join(names[:most]) + rest
 
 
-def with_and(items: Iterable[str]) -> str:
+def with_and(items: Iterable[str], word: str = "and") -> str:
     """Join items as in a sentence: "a, b and c"."""
     *others, last = items
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
+def with_or(items: Iterable[str]) -> str:
+    return with_and(items, "or")
 
 
 def common_start(texts: Iterable[Sequence[str]]) -> list[str]:

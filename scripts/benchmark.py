@@ -374,6 +374,17 @@ def resize(bench: Bench) -> None:
     print(f"  epoch: {fast:.1f} s; native: {slow:.1f} s; {slow / fast:.1f} times faster")
 
 
+def findings(bench: Bench) -> None:
+    """Time `score` on as many cases and labels as RFMiD's test split has."""
+    source = bench.drawn("findings", "draw_findings")
+    bench.clear()
+    bench.eyesets("build", "custom", source / "clinic", "--out", bench.out)
+    one, each = (
+        partial(bench.eyesets, "score", bench.out, source / n) for n in ("one.csv", "all.csv")
+    )
+    print(f"640 cases, the scores of one label and of 46: {paired(one, each, 3)}")
+
+
 def intervals(bench: Bench) -> None:
     """Count how often each kind of 95% interval holds the true value, in simulated studies."""
     for count, auc in product((200, 50), (0.85, 0.96)):
@@ -383,7 +394,7 @@ def intervals(bench: Bench) -> None:
 
 if __name__ == "__main__":
     of_speed = (floor, look, nifti, tricks, peer, plain, lesions, loaders, resize)
-    others = (audit, custom, eyepacs, patients, export, stream, intervals)
+    others = (audit, custom, eyepacs, patients, export, stream, findings, intervals)
     parts: dict[str, Callable[[Bench], None]] = {
         part.__name__: part for part in (*of_speed, *others)
     }

@@ -36,6 +36,7 @@ from huggingface_hub import close_session, constants  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 import eyesets  # noqa: E402
+from cases import retinopathy  # noqa: E402
 from cases.contract import NAMES  # noqa: E402
 from cases.screening import eyes, source  # noqa: E402
 from helpers import cli  # noqa: E402
@@ -150,3 +151,10 @@ def screening(tmp_path_factory):
     return eyesets.build(
         "custom", source(eyes(), root / "in"), label="Glaucoma", out=root / "clinic"
     )
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory):
+    """The built study of `cases.retinopathy`, for tests that only read."""
+    root = tmp_path_factory.mktemp("study")
+    return eyesets.build("custom", retinopathy.source(root / "in"), out=root / "retinopathy")

@@ -15,6 +15,7 @@ from cases.clinic import DISC, numbered, png
 from cases.contract import NAMES, contract
 from cases.hospital import hospital
 from cases.recipes import recipes
+from cases.retinopathy import predicted, sheet
 from cases.screening import eyes, risks, source, split
 from helpers import CHECKOUT, PUBLIC, cli, csv, needs_public, python, write, write_tree, zipped
 from manual import blocks, follow, missing_libraries, saved_files
@@ -33,7 +34,7 @@ def name_of(page):
     return page.relative_to(CHECKOUT).as_posix()
 
 
-def lay_out_inputs(page, screening):
+def lay_out_inputs(page, screening, study):
     """Write the files that a page takes the reader to have."""
     match name_of(page).removeprefix("docs/"):
         case "README.md":
@@ -52,10 +53,13 @@ def lay_out_inputs(page, screening):
             write_tree("study", {name.removeprefix("DRIVE/"): data for name, data in files})
         case "recipes.md":
             write_tree(".", recipes())
-        case "compare.md" | "metrics.md":
+        case "metrics.md":
             shutil.copytree(screening, "clinic")
-            for model, name in product(("resnet", "vit"), ("validation", "test")):
-                risks(f"{model}-{name}.csv", split(name), model)
+            risks("vit-test.csv", split("test"), "vit")
+        case "compare.md" | "score.md":
+            shutil.copytree(study, "retinopathy")
+            for model, seed, name in product(("resnet", "vit"), range(3), ("validation", "test")):
+                sheet(f"{model}{seed}-{name}.csv", predicted(name, model, seed))
         case "check.md":
             write("REFUGE.zip", zipped(contract("refuge").files()))
         case "report.md":
@@ -77,11 +81,11 @@ def lay_out_inputs(page, screening):
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_examples_run_and_print_what_the_page_shows(
-    page, built_sample, screening, hub, monkeypatch
+    page, built_sample, screening, study, hub, monkeypatch
 ):
     for name in (name for name in NAMES if name in page.read_text(encoding="utf-8")):
         shutil.copytree(built_sample(name), name)
-    lay_out_inputs(page, screening)
+    lay_out_inputs(page, screening, study)
     if page.name in ("load.md", "train.md"):
         # These need a new process: to take the imitation for the Hub, and to start workers.
         monkeypatch.setenv("PYTHONPATH", str(CHECKOUT / "tests"), prepend=os.pathsep)

@@ -18,9 +18,11 @@ Foreground = Annotated[
 ]
 Subset = Annotated[bool, Option("--subset", help="Score only the cases that have a prediction.")]
 Split = Annotated[
-    str,
+    str | None,
     Option(
-        metavar="NAME", help="The split to score: train, validation or test. Join several with +."
+        metavar="NAME",
+        help="The split to score: train, validation, test or all. Join several with +. Not needed "
+        "if the build has only one.",
     ),
 ]
 Column = Annotated[
@@ -47,6 +49,29 @@ AtSpecificity = Annotated[
         "add the same metrics as --threshold.",
     ),
 ]
+AtSensitivity = Annotated[
+    float | None, Option(metavar="S", help="Like --at-specificity, for a sensitivity.")
+]
+ThresholdFrom = Annotated[
+    str | None,
+    Option(
+        metavar="SPLIT",
+        help="Choose that threshold on another split, such as validation. The predictions must "
+        "cover both splits. {split} in a path stands for each one's name.",
+    ),
+]
+Positive = Annotated[
+    list[str] | None,
+    Option(
+        metavar="[LABEL=]CLASS[,CLASS...]",
+        help="Score a label as two classes, with these as positive, as in --positive 2,3,4. The "
+        "risk is the sum of their probabilities.",
+    ),
+]
+Per = Annotated[
+    Literal["patient", "eye"] | None,
+    Option(help="Score each patient or eye as one case, by its highest class and highest risk."),
+]
 Hd95 = Annotated[bool, Option("--hd95", help="Add the 95% Hausdorff distance of each mask.")]
 
 
@@ -64,15 +89,14 @@ def report(
         Option(
             metavar="PATH...",
             help="A model's predictions, as for `eyesets score`. The page then shows its scores "
-            "and mistakes. Needs --split.",
+            "and mistakes.",
         ),
     ] = None,
-    split: Annotated[
-        str | None, Option(metavar="NAME", help="The split that the predictions are for.")
-    ] = None,
+    split: Split = None,
     foreground: Foreground = None,
     subset: Subset = False,
     column: Column = None,
+    positive: Positive = None,
 ) -> None:
     """Write an offline HTML page for browsing the cases and a model's mistakes."""
     # An option takes one value, so the paths after the first arrive as arguments.
@@ -89,6 +113,7 @@ def report(
         foreground=foreground,
         subset=subset,
         column=column,
+        positive=positive,
     )
     show(f"Wrote {written}")
 
@@ -102,7 +127,7 @@ def score(
             help="Sheets of predictions, folders of masks, or zips that hold them.",
         ),
     ],
-    split: Split,
+    split: Split = None,
     foreground: Foreground = None,
     subset: Subset = False,
     baseline: Annotated[
@@ -128,6 +153,10 @@ def score(
         ),
     ] = None,
     at_specificity: AtSpecificity = None,
+    at_sensitivity: AtSensitivity = None,
+    threshold_from: ThresholdFrom = None,
+    positive: Positive = None,
+    per: Per = None,
     hd95: Hd95 = False,
     as_json: AsJson = False,
 ) -> None:
@@ -147,6 +176,10 @@ def score(
         by=by,
         threshold=threshold,
         at_specificity=at_specificity,
+        at_sensitivity=at_sensitivity,
+        threshold_from=threshold_from,
+        positive=positive,
+        per=per,
         hd95=hd95,
     )
     show(result, as_json=as_json)
@@ -162,7 +195,7 @@ def compare(
             "runs of one model with different seeds.",
         ),
     ],
-    split: Split,
+    split: Split = None,
     more: Annotated[
         list[str] | None,
         Argument(metavar="NAME=PATH", help="Further models, as in --model a=a.csv b=b.csv."),
@@ -184,6 +217,10 @@ def compare(
         ),
     ] = None,
     at_specificity: AtSpecificity = None,
+    at_sensitivity: AtSensitivity = None,
+    threshold_from: ThresholdFrom = None,
+    positive: Positive = None,
+    per: Per = None,
     hd95: Hd95 = False,
     as_json: AsJson = False,
 ) -> None:
@@ -202,6 +239,10 @@ def compare(
         by=by,
         threshold=threshold,
         at_specificity=at_specificity,
+        at_sensitivity=at_sensitivity,
+        threshold_from=threshold_from,
+        positive=positive,
+        per=per,
         hd95=hd95,
     )
     show(result, as_json=as_json)

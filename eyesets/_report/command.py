@@ -19,9 +19,10 @@ from eyesets._pictures.overlay import mask_colours
 from eyesets._pictures.scaling import evenly_spaced
 from eyesets._report.fields import Field, case_fields, case_values, label_keys, label_title
 from eyesets._report.gallery import Gallery
-from eyesets._report.results import MISTAKE, add_results, page_metrics, score_section
+from eyesets._report.results import MISTAKE, add_results, page_metrics, page_sides, score_section
 from eyesets._score.cohort import Cohort
-from eyesets._score.entry import Foreground, Given, check_is_new, opened_entry
+from eyesets._score.entry import Foreground, Given, check_is_new, of_splits, opened_entry
+from eyesets._score.positive import PositiveOption
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
 from eyesets._score.run import Run
@@ -42,6 +43,7 @@ def report(
     foreground: Foreground = None,
     subset: bool = False,
     column: ColumnOption = None,
+    positive: PositiveOption = None,
 ) -> Path:
     """Write one offline HTML page for exploring a built dataset.
 
@@ -53,11 +55,13 @@ def report(
         out: The `.html` file to write.
         predictions: A model's predictions, in any form that `score` takes. The page then also shows
             the scores and the model's mistakes, with the worst case first.
-        split: The split that `predictions` are for. Pass both arguments or neither.
+        split: The split that `predictions` are for. It may be left out if the build has only one.
         foreground: The colour of the structure in predicted mask files: `"black"` or `"white"`. The
             default is the same as for `score`.
         subset: Score only the ids that are predicted. Without it, a missing id is an error.
         column: The headers to read from a sheet of predictions, as in `{"risk": "p_resnet"}`.
+        positive: Show a label as two classes, with these classes as the positive ones, as for
+            `score`.
 
     Returns:
         The path of the page.
@@ -67,8 +71,7 @@ def report(
         'palm.html'
     """
     built, out = Folder(folder), output_file(out, ".html", ".htm")
-    has_options = subset or foreground or column
-    if (predictions is None) != (split is None) or (split is None and has_options):
+    if predictions is None and (subset or (split, foreground, column, positive) != (None,) * 4):
         raise UsageError(
             f"To show scores in the report, pass both {option('predictions', ...)} and "
             f"{option('split', ...)}."
@@ -77,8 +80,10 @@ def report(
         given, run = Predictions(), None
         if predictions is not None:
             check_is_new(out, built, predictions)
-            cohort, rules = Cohort(built, str(split)), Rules.of(built, str(split), column)
-            given = stack.enter_context(opened_entry(rules, predictions, foreground))
+            cohort = Cohort(built, split)
+            rules = Rules.of(built, cohort.split, column, positive)
+            entry = list(of_splits(predictions, built.split_names(cohort.split)))
+            given = stack.enter_context(opened_entry(rules, entry, foreground))
             run = Run(cohort, rules, given, OperatingPoint(), given.ids() if subset else None)
             rules.stated.check_all_were_read([given])
         stack.enter_context(using_temporary_files())
@@ -100,7 +105,7 @@ def report(
             total=len(cases),
             pictured=len(pictured),
             data=_script_data(built, cases, fields, findings)
-            | {"metrics": run and list(page_metrics(run))},
+            | {"metrics": run and list(page_metrics(run)), "sides": page_sides(run) if run else {}},
             pictures=gallery.pictures(pictured),
         )
         with writing(out) as path:

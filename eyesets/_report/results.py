@@ -42,7 +42,7 @@ def score_section(run: Run, findings: Audit) -> Row:
         of_files = {*run.given.warnings, *run.given.notes}
         scores.warnings = [text for text in scores.warnings if text not in of_files]
         scores.notes, scores.read = [text for text in scores.notes if text not in of_files], {}
-    columns, notes = scores.metric_columns(), list(scores.notes)
+    columns, notes = scores.metric_columns(), [*scores.definitions, *scores.notes]
     if scores.shared_ids:
         notes.append(
             f'"Without shared photographs" leaves out {counted(len(scores.shared_ids), "case")} '
@@ -67,8 +67,29 @@ def score_section(run: Run, findings: Audit) -> Row:
 def page_metrics(run: Run) -> Iterator[Row]:
     """Yield what the page's script needs to compute each metric for the filtered cases."""
     for metric in (metric for _, metric in run.wanted if metric.name in run.printed):
-        function, keys = getattr(metric.statistic, "__name__", ""), [f":{k}" for k in metric.keys]
-        yield {"name": metric.name, "statistic": function, "keys": keys}
+        function = getattr(metric.statistic, "func", metric.statistic)
+        yield {
+            "name": metric.name,
+            "statistic": getattr(function, "__name__", ""),
+            "keys": [f":{key}" for key in metric.keys],
+            **getattr(metric.statistic, "keywords", {}),
+        }
+
+
+def page_sides(run: Run) -> dict[str, Row]:
+    """Return, by the key of its risk, the two classes of each label with chosen positive ones."""
+    return {
+        label_keys(run.rules.columns, task.column)["risk"]: {
+            "truth": _side_key(task),
+            "classes": task.ranking,
+        }
+        for task in run.labels
+        if isinstance(task, RiskTask) and task.is_chosen
+    }
+
+
+def _side_key(task: Task) -> str:
+    return f":{task.name}:side"
 
 
 def add_results(run: Run, cases: Mapping[str, Row]) -> list[Field]:
@@ -88,7 +109,7 @@ def add_results(run: Run, cases: Mapping[str, Row]) -> list[Field]:
 
 def _risks(run: Run) -> dict[LabelTask, list[float]]:
     labels = (task for task in run.tasks if isinstance(task, RiskTask))
-    return {label: list(run.given.tasks[label.name].values()) for label in labels}
+    return {t: list(map(t.scored_guess, run.given.tasks[t.name].values())) for t in labels}
 
 
 def _to_probability(risks: list[float]) -> Callable[[float], float]:
@@ -102,8 +123,10 @@ def _shown(run: Run, task: Task, case: CaseResult) -> Row:
     """Return a case's prediction as the page shows it. Points are on the build's photograph."""
     if isinstance(task, LabelTask) and (guess := case.values.get(task.pair[1])) is not None:
         keys = label_keys(run.rules.columns, task.column)
-        is_risk = isinstance(task, RiskTask)
-        return {keys["risk"]: guess} if is_risk else {keys["guess"]: task.classes[guess]}
+        if not isinstance(task, RiskTask):
+            return {keys["guess"]: task.classes[guess]}
+        has_side = task.is_chosen and (truth := case.values[task.pair[0]]) is not None
+        return {keys["risk"]: guess} | ({_side_key(task): task.ranking[truth]} if has_side else {})
     if isinstance(task, PointTask) and (place := run.given.point(case.id, task.name, case.frame)):
         seen = case.frame.seen_point(place)
         return {f":{axis}_pred": value for axis, value in zip(task.columns, seen, strict=True)}
@@ -139,9 +162,11 @@ def _error(task: Task, case: CaseResult, scales: Scales) -> float | None:
 def _fields(run: Run, task: Task) -> Iterator[Field]:
     if isinstance(task, LabelTask):
         keys = label_keys(run.rules.columns, task.column)
-        last = "class " * task.classes[-1].isdecimal() + task.classes[-1]
+        top = (task.ranking or task.classes)[-1]
+        last = "class " * top.split(" or ")[-1].isdecimal() + top
         prefix = "" if keys["prefix"].strip().lower() == last.lower() else keys["prefix"]
         yield field(keys["risk"], f"risk of {prefix}{last}", "number")
+        yield field(_side_key(task), f"{keys['prefix']}class as scored", "trait")
         yield field(keys["guess"], f"predicted {keys['prefix']}class", "trait")
     elif isinstance(task, PointTask):
         unit = "of the frame" if task.is_relative else "px"

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyesets._parallel import ordered_map
+from eyesets._score.shares import Share
 
 Values = NDArray[np.float64]
 Times = Values
@@ -31,7 +32,9 @@ class Estimate:
     """A metric's value with its 95% interval.
 
     The interval comes from 2,000 bootstrap resamples of patients, or of cases if no patient is
-    known. The resamples are seeded, so the same input always gives the same interval.
+    known. The resamples are seeded, so the same input always gives the same interval. It runs from
+    the 2.5th to the 97.5th percentile of the resamples. For a label's AUC, accuracy or rate with
+    few mistakes, and for an average precision, it is wider.
 
     A printed estimate ends in a star if its interval is likely to be too narrow. That happens with
     fewer than 10 patients or cases, when the metric is undefined in more than 5% of the resamples,
@@ -41,9 +44,9 @@ class Estimate:
     value: float
     """The value of the metric on the scored cases."""
     low: float
-    """The lower end of the interval: the 2.5th percentile of the resamples."""
+    """The lower end of the interval."""
     high: float
-    """The upper end of the interval: the 97.5th percentile of the resamples."""
+    """The upper end of the interval."""
     n: int
     """The number of cases that count in the metric."""
 
@@ -70,11 +73,14 @@ class Resampled:
     cases: int
     units: int
     """How many units there are to draw from. A unit is a patient, or a case without one."""
+    share: Share | None = None
 
     @classmethod
     def mean(cls, runs: Sequence[Self]) -> Self:
         value, draws = np.mean([r.value for r in runs]), np.mean([r.draws for r in runs], axis=0)
-        return cls(float(value), draws, runs[0].cases, runs[0].units)
+        shares = [run.share for run in runs if run.share]
+        share = Share(*np.mean(shares, axis=0)) if shares else None
+        return cls(float(value), draws, runs[0].cases, runs[0].units, share)
 
     def __sub__(self, other: Self) -> Self:
         return type(self)(
@@ -84,6 +90,8 @@ class Resampled:
     def estimate(self) -> Estimate:
         defined = self.draws[~np.isnan(self.draws)]
         low, high = np.percentile(defined if defined.size else self.value, [2.5, 97.5])
+        if self.share and defined.size:
+            low, high = self.share.interval(self.value, defined)
         is_rough = (
             self.units < _FEWEST_UNITS
             or defined.size < (1 - _MOST_UNDEFINED) * _RESAMPLES
@@ -103,6 +111,7 @@ class Sample(NamedTuple):
     """Cases with the same number are drawn together."""
     counted: NDArray[np.bool_] | slice = slice(None)
     """The cases that the metric is about, if the others only help to compute it."""
+    share: Share | None = None
 
 
 def value_of(statistic: Statistic, terms: Values) -> float:
@@ -122,8 +131,11 @@ def bootstrap(samples: Mapping[str, Sample]) -> dict[str, Resampled]:
         calls = [(samples[name].statistic, samples[name].terms.T.copy()) for name in names]
         parts = ordered_map(partial(_evaluated, calls), _resamples(samples[names[0]].units))
         draws |= zip(names, np.hstack(list(parts)), strict=True)
-    drawn = {name: sample.units[sample.counted] for name, sample in defined.items()}
-    return {n: Resampled(values[n], draws[n], len(u), len(np.unique(u))) for n, u in drawn.items()}
+    found = {}
+    for name, sample in defined.items():
+        units = sample.units[sample.counted]
+        found[name] = Resampled(values[name], draws[name], len(units), len({*units}), sample.share)
+    return found
 
 
 def _resamples(units: NDArray[np.intp]) -> Iterator[Times]:

@@ -1,11 +1,11 @@
-"""The cases of the scored split: which are resampled together, and how `--by` groups them."""
+"""The cases of the scored split: which are resampled together, and how options group them."""
 
 import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -13,27 +13,55 @@ from eyesets._arguments import flattened
 from eyesets._columns.names import PATIENT, Role
 from eyesets._errors import UsageError, option, refusal
 from eyesets._groups import joined_groups
-from eyesets._sheets.cells import number_span, says_nothing
+from eyesets._sheets.cells import number_span, says_nothing, side_of, word
 from eyesets._sheets.class_words import may_be_unknown
+from eyesets._sheets.fields import SAYS_EYE
 from eyesets._store.folder import Folder
-from eyesets._text import counted, listing, nearest, quoted
+from eyesets._text import counted, listing, nearest, quoted, with_and
 from eyesets._training.table import table_of
 
 By = str | Sequence[str] | None
 Groups = dict[str, dict[str, set[str]]]
 """The ids of each group, as `groups[column][value]`."""
-UNKNOWN = "unknown"
+Per = Literal["patient", "eye"] | None
+UNKNOWN, SEVERAL = "unknown", "several values"
 
 
 class Cohort:
-    def __init__(self, built: Folder, split: str) -> None:
-        self.built, self.split = built, split
+    def __init__(self, built: Folder, split: str | None, per: Per = None) -> None:
+        names = built.split_names("all" if split is None else str(split))
+        if split is None and names[1:]:
+            raise UsageError(
+                f"{built} has the splits {with_and(names)}. Name one, as in "
+                f"{option('split', names[-1])}, or pass {option('split', 'all')}."
+            )
+        self.built, self.split, self.per = built, "+".join(names), per
         columns, frame = built.about.columns_of(), table_of(built, native=True)
         for column in (c for c in columns if c.dtype == "class" and c.role is not Role.LABEL):
             frame[column.name] = frame[column.name].map(dict(enumerate(column.classes)))
-        is_inside = frame["split"].isin(built.split_names(split))
+        is_inside = frame["split"].isin(names)
         self.table, self._others = frame[is_inside].set_index(columns.id), frame[~is_inside]
         self.patients = self._known(PATIENT) if PATIENT in frame else {}
+        self.wholes = [] if per is None else self._wholes(per)
+        """The cases of each patient or eye, if `per` scores those as one."""
+
+    def _wholes(self, per: str) -> list[list[str]]:
+        if per not in ("patient", "eye"):
+            raise UsageError(f"{option('per', ...)} takes patient or eye, not {per!r}.")
+        keys = self.patients
+        if per == "eye":
+            column = next((n for says in SAYS_EYE for n in self.table if word(n) == says), None)
+            sides = {id: side_of(str(v)) for id, v in self._known(column).items()} if column else {}
+            keys = {id: (patient, sides[id]) for id, patient in keys.items() if sides.get(id)}
+        if not keys:
+            columns = f"`{PATIENT}`" + " and an `eye`" * (per == "eye")
+            cause = f"has no case in {self.split} with a {columns}."
+            remedy = f"Build with that in the description, or leave out {option('per', ...)}."
+            raise refusal("no-column", self.built, cause, remedy)
+        found = defaultdict(list)
+        for id, key in keys.items():
+            found[key].append(id)
+        return list(found.values())
 
     def units(self, ids: Sequence[str]) -> dict[str, int]:
         """Return a unit number for each case. The bootstrap draws a unit's cases together.
@@ -69,11 +97,21 @@ class Cohort:
         others = set(self._others.get(PATIENT, ()))
         return sorted({str(p) for id in ids if (p := self.patients.get(id)) and p in others})
 
-    def with_other_columns(self, results: pd.DataFrame) -> pd.DataFrame:
-        """Add the build's columns to the results. A clashing name gets the suffix `_in_build`."""
-        others = self.table[[name for name in self.table if f"{name}_true" not in results]]
+    def with_other_columns(self, results: pd.DataFrame, shown: Collection[str]) -> pd.DataFrame:
+        """Add the build's other columns. A clashing name gets the suffix `_in_build`.
+
+        A patient or an eye gets only the columns in which the cases of each agree.
+        """
+        id, others = self.table.index.name, self.table[[n for n in self.table if n not in shown]]
+        if self.per:
+            first = pd.Series({case: ids[0] for ids in self.wholes for case in ids})
+            others = others.loc[:, others.groupby(first).nunique(dropna=False).max() == 1]
         renamed = others.rename(columns={name: f"{name}_in_build" for name in results})
-        return results.join(renamed, on=self.table.index.name)
+        joined = results.join(renamed, on=id)
+        if not self.per:
+            return joined
+        front = [n for n in joined if n == PATIENT or (self.per == "eye" and word(n) in SAYS_EYE)]
+        return joined[[*front, *(name for name in joined if name not in (id, *front))]]
 
     def groups(self, by: By) -> Groups:
         found: Groups = {}
@@ -84,8 +122,21 @@ class Cohort:
             values = self._known(name)
             groups = _bands(name, values, cuts) if cuts else self._each_value(name, values)
             groups.setdefault(UNKNOWN, set()).update(self.table.index.difference(list(values)))
-            found[name] = groups
+            found[name] = self._without_parting(name, groups)
         return found
+
+    def _without_parting(self, name: str, groups: dict[str, set[str]]) -> dict[str, set[str]]:
+        """Move each patient or eye whose cases are in several groups to a group of its own."""
+        value_of = {id: value for value, ids in groups.items() for id in ids}
+        parted = [ids for ids in self.wholes if len({value_of[id] for id in ids}) > 1]
+        if 2 * len(parted) > len(self.wholes):
+            raise UsageError(
+                f"{option('by', name)} parts the photographs of most {self.per}s, which "
+                f"{option('per', self.per)} scores as one case. Leave out one of the two."
+            )
+        moved = {id for ids in parted for id in ids}
+        groups = {value: ids - moved for value, ids in groups.items()}
+        return groups | {SEVERAL: moved | groups.get(SEVERAL, set())}
 
     def _known(self, name: str) -> dict[str, Any]:
         return {id: v for id, v in self.table[name].dropna().to_dict().items() if v != ""}

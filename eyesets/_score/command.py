@@ -1,19 +1,21 @@
 """`eyesets score`, and the steps that `report` shares with it."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache, partial
 
 import pandas as pd
 
 from eyesets._arguments import StrPath
 from eyesets._errors import option, refusal
 from eyesets._output import output_file, write_csv, writing
-from eyesets._score.cohort import By, Cohort, Groups
+from eyesets._score.cohort import By, Cohort, Groups, Per
 from eyesets._score.entry import Foreground, Given, check_is_new
+from eyesets._score.positive import PositiveOption
 from eyesets._score.rules import Rules
 from eyesets._score.run import Run
 from eyesets._score.scores import Estimates, Scores
 from eyesets._score.stated import ColumnOption
-from eyesets._score.study import Model, lines_of, notes_of, run_models, warnings_of
+from eyesets._score.study import Model, definitions_of, lines_of, notes_of, run_models, warnings_of
 from eyesets._score.task import Metrics
 from eyesets._score.thresholds import OperatingPoint, Thresholds, one_or_each
 from eyesets._store.folder import Folder
@@ -25,7 +27,7 @@ _BASELINE = "the baseline"
 def score(
     folder: StrPath,
     *predictions: Given,
-    split: str,
+    split: str | None = None,
     foreground: Foreground = None,
     subset: bool = False,
     baseline: Given | None = None,
@@ -34,6 +36,10 @@ def score(
     by: By = None,
     threshold: Thresholds = None,
     at_specificity: float | None = None,
+    at_sensitivity: float | None = None,
+    threshold_from: str | None = None,
+    positive: PositiveOption = None,
+    per: Per = None,
     hd95: bool = False,
 ) -> Scores:
     """Score a model's predictions on a split of a built dataset.
@@ -50,7 +56,7 @@ def score(
             of class 1. Any other label takes the class, or a probability for each class. A mask's
             column takes a binary array, an array of probabilities, or `None` for an empty mask.
         split: The split to score, such as `"test"`. Join several with a plus sign, as in
-            `"train+validation"`.
+            `"train+validation"`, or pass `"all"`. It may be left out if the build has only one.
         foreground: The colour of the structure in mask files: `"black"` or `"white"`. The default
             is the dataset's own convention. If the dataset has none, the colour in the files'
             corners is taken as the background. In an array, the structure always has the higher
@@ -69,6 +75,14 @@ def score(
             by the label's name.
         at_specificity: Choose the threshold that reaches this specificity, such as `0.9`. It cannot
             be combined with `threshold`.
+        at_sensitivity: Like `at_specificity`, for a sensitivity.
+        threshold_from: The split on which to choose that threshold, such as `"validation"`. The
+            predictions must then cover both splits. `{split}` in a path stands for each one's name.
+        positive: Score a label as two classes, with these classes as the positive ones, as in
+            `[2, 3, 4]`. The risk is the sum of their probabilities. If several labels are
+            predicted, pass a dict by the label's name.
+        per: Score each `"patient"` or each `"eye"` as one case. Its truth is its highest class, and
+            its risk is the highest of its predictions.
         hd95: Add the 95% Hausdorff distance of each mask, in pixels.
 
     Returns:
@@ -87,20 +101,22 @@ def score(
         >>> scores.metrics["sensitivity"].value
         0.5
     """
-    built, split = Folder(folder), str(split)
-    point = OperatingPoint(one_or_each(threshold, "label"), at_specificity)
-    cohort = Cohort(built, split)
-    rules, groups = Rules.of(built, split, column, with_hd95=hd95), cohort.groups(by)
+    point = OperatingPoint(
+        one_or_each(threshold, "label"), at_specificity, at_sensitivity, threshold_from
+    )
+    cohort = Cohort(built := Folder(folder), split, per)
+    rules_of = cache(partial(Rules.of, built, column=column, positive=positive, with_hd95=hd95))
+    groups = cohort.groups(by)
     if sheet := None if per_sample is None else output_file(per_sample, ".csv"):
         check_is_new(sheet, built, [predictions, baseline or ()])
     models = {"": Model(predictions, point)}
     if baseline is not None and baseline != []:
         advice = "In the baseline, whose files are read as one model: "
         models[_BASELINE] = Model(baseline, point, advice)
-    runs = run_models(cohort, rules, models, foreground, subset=subset)
+    runs = run_models(cohort, rules_of, models, foreground, subset=subset)
     scores = scores_of(runs, groups)
-    if at_specificity is not None:
-        scores.notes += _notes_on_choosing(runs[""], at_specificity)
+    if point.find:
+        scores.notes.append(_how_to_apply_the_threshold(runs[""]))
     if _BASELINE in runs:
         _add_baseline(scores, *runs.values())
     if sheet:
@@ -117,6 +133,8 @@ def scores_of(runs: Mapping[str, Run], groups: Groups) -> Scores:
     more = [f"The baseline has no {', '.join(lacking)} to compare with."] if lacking else []
     shared, grouped = cohort.shared_ids(run.ids), run.grouped(groups)
     cases = pd.DataFrame([{columns.id: case.id} | case.values for case in run.cases])
+    shown = {name.removesuffix("_true") for name in cases if name.endswith("_true")}
+    shown -= run.rules.positive.classes.keys()
     has_region = any(s.has_region for mask in run.masks for s in mask.seen(run.cases).values())
     verdicts = (built.manifest.fingerprints.get(n, {}) for n in built.split_names(cohort.split))
     thresholds = set(run.thresholds.values())
@@ -128,12 +146,14 @@ def scores_of(runs: Mapping[str, Run], groups: Groups) -> Scores:
         without_shared=estimates(run.on(set(run.ids) - set(shared))) if shared else {},
         warnings=warnings_of(runs, *more),
         read=run.given.sources(),
-        scored=len(run.cases),
+        scored=len(run.ids),
         total=len(cohort.table),
         baseline={},
         differences={},
         region=columns.region if has_region else None,
-        cases=cohort.with_other_columns(cases),
+        cases=cohort.with_other_columns(cases, shown),
+        rows=run.rows(),
+        definitions=definitions_of(runs),
         unprinted=run.metrics.keys() - {name for each in runs.values() for name in each.printed},
         maps=[mask.name for mask in run.masks if mask.is_given_as_maps(run.cases)],
         observers={name: estimates(metrics) for name, metrics in run.observers().items()},
@@ -164,14 +184,10 @@ def _notes_on_observers(run: Run) -> Iterator[str]:
                 )
 
 
-def _notes_on_choosing(run: Run, specificity: float) -> Iterator[str]:
-    yield (
-        f"The threshold is the lowest risk that gives a specificity of {specificity} or more. Each "
-        "resample finds its own threshold, so the specificity hardly varies."
-    )
+def _how_to_apply_the_threshold(run: Run) -> str:
     each = [f"{label}={threshold}" for label, threshold in run.thresholds.items()]
     given = each if run.rules.columns.labels[1:] else next(iter(run.thresholds.values()))
-    yield f"To apply the threshold to another split, pass {option('threshold', given)}"
+    return f"To apply the threshold to another split, pass {option('threshold', given)}"
 
 
 def _add_baseline(scores: Scores, ours: Run, theirs: Run) -> None:

@@ -3,17 +3,20 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 from eyesets._arguments import StrPath, named_values
 from eyesets._errors import UsageError, option, refusal
 from eyesets._output import output_file, writing
-from eyesets._score.cohort import By, Cohort
+from eyesets._score.cohort import By, Cohort, Per
 from eyesets._score.comparison import WRITERS, Comparison
 from eyesets._score.entry import Foreground, Given, check_is_new, paths_in
+from eyesets._score.positive import PositiveOption
 from eyesets._score.rules import Rules
 from eyesets._score.run import Run
 from eyesets._score.stated import ColumnOption, Stated
-from eyesets._score.study import Model, lines_of, notes_of, run_models, warnings_of
+from eyesets._score.study import Model, definitions_of, lines_of, notes_of, run_models, warnings_of
 from eyesets._score.thresholds import OperatingPoint, Thresholds, one_or_each
 from eyesets._store.folder import Folder
 from eyesets._text import listing, printable, quoted
@@ -25,7 +28,7 @@ def compare(
     folder: StrPath,
     *,
     model: Models,
-    split: str,
+    split: str | None = None,
     out: StrPath | None = None,
     foreground: Foreground = None,
     subset: bool = False,
@@ -33,6 +36,10 @@ def compare(
     by: By = None,
     threshold: Thresholds = None,
     at_specificity: float | None = None,
+    at_sensitivity: float | None = None,
+    threshold_from: str | None = None,
+    positive: PositiveOption = None,
+    per: Per = None,
     hd95: bool = False,
 ) -> Comparison:
     """Score several models on the same cases, and put the results in one table.
@@ -45,7 +52,8 @@ def compare(
             `{"ours": "ours.csv", "theirs": ["seed0.csv", "seed1.csv"]}`. A list holds the seeds of
             one model, whose scores are averaged. A list of texts such as `"ours=ours.csv"` works
             too.
-        split: The split to score, such as `"test"`.
+        split: The split to score, such as `"test"` or `"all"`. It may be left out if the build has
+            only one.
         out: A `.csv`, `.md` or `.tex` file to write the table to.
         foreground: The colour of the structure in mask files: `"black"` or `"white"`. The default
             is the same as for `score`.
@@ -56,9 +64,18 @@ def compare(
         by: One or more columns of `eyesets.table`, as in `["site", "age:60,75"]`. Each value or
             band of such a column gets its own table.
         threshold: The lowest risk that counts as positive. This adds sensitivity, specificity, PPV
-            and NPV. Pass one number for all models, or a dict with a number for each model.
+            and NPV. Pass one number for all models, or a dict with a number for each model. A
+            seed may have its own, under a key such as `"ours (seed 2)"`.
         at_specificity: Choose, for each model and seed, the threshold that reaches this
             specificity. It cannot be combined with `threshold`.
+        at_sensitivity: Like `at_specificity`, for a sensitivity.
+        threshold_from: The split on which to choose that threshold, such as `"validation"`. The
+            predictions must then cover both splits. `{split}` in a path stands for each one's name.
+        positive: Score a label as two classes, with these classes as the positive ones, as in
+            `[2, 3, 4]`. The risk is the sum of their probabilities. If several labels are
+            predicted, pass a dict by the label's name.
+        per: Score each `"patient"` or each `"eye"` as one case. Its truth is its highest class, and
+            its risk is the highest of its predictions.
         hd95: Add the 95% Hausdorff distance of each mask, in pixels.
 
     Returns:
@@ -76,26 +93,34 @@ def compare(
         >>> aucs[1].difference.value
         0.25
     """
-    built, split, entries = Folder(folder), str(split), _entries(model)
-    points, cohort = _points(entries, threshold, at_specificity), Cohort(built, split)
+    built, entries = Folder(folder), _entries(model)
+    titles = {
+        name: [printable(name) + f" (seed {n + 1})" * (len(seeds) > 1) for n in range(len(seeds))]
+        for name, seeds in entries.items()
+    }
+    points = {
+        title: OperatingPoint(value, at_specificity, at_sensitivity, threshold_from)
+        for title, value in _thresholds(titles, threshold).items()
+    }
+    cohort = Cohort(built, split, per)
     groups, (for_all, own) = cohort.groups(by), _stated_columns(entries, column)
     if path := None if out is None else output_file(out, *WRITERS):
         check_is_new(path, built, list(entries.values()))
-    rules, models, titles = Rules.of(built, split, for_all, with_hd95=hd95), {}, defaultdict(list)
-    paths = {name: set(paths_in(seeds)) for name, seeds in entries.items()}
+    rules_of = cache(partial(Rules.of, built, column=for_all, positive=positive, with_hd95=hd95))
+    models, paths = {}, {name: set(paths_in(seeds)) for name, seeds in entries.items()}
     for name, seeds in entries.items():
-        for number, entry in enumerate(seeds, 1):
-            title = printable(name) + f" (seed {number})" * (len(seeds) > 1)
+        for title, entry in zip(titles[name], seeds, strict=True):
             advice = f"In the model {title}: "
             if any(paths[name] & paths[other] for other in entries if other != name):
                 own_column = option("column", f"{printable(name)}:NAME=HEADER")
                 advice = f"Models that share a sheet each need their own {own_column}. {advice}"
-            models[title] = Model(entry, points[name], advice, own[name])
-            titles[name].append(title)
-    runs = run_models(cohort, rules, models, foreground, subset=subset)
+            models[title] = Model(entry, points[title], advice, own[name])
+    runs = run_models(cohort, rules_of, models, foreground, subset=subset)
     for name in entries:
         _check_seeds(
-            name, [runs[t] for t in titles[name]], Stated(rules.stated.names).adding(own[name])
+            name,
+            [runs[t] for t in titles[name]],
+            Stated(rules_of(cohort.split).stated.names).adding(own[name]),
         )
     by_title = {title: run.grouped(groups) for title, run in runs.items()}
     first, grouped = next(iter(runs.values())), next(iter(by_title.values()))
@@ -105,13 +130,14 @@ def compare(
         lines += (replace(line, by=grouping, group=value) for line in lines_of(metrics))
     result = Comparison(
         title=built.title,
-        split=split,
+        split=cohort.split,
         digest=built.manifest.digest,
         resampled=cohort.resampled(first.ids),
         scored=len(first.ids),
         total=len(cohort.table),
         shared_ids=cohort.shared_ids(first.ids),
         at_specificity=at_specificity,
+        definitions=definitions_of(runs),
         models=list(entries),
         lines=lines,
         too_small={c: [value for value in each if not each[value]] for c, each in grouped.items()},
@@ -144,18 +170,19 @@ def _entries(model: Models) -> dict[str, list[Given]]:
     return entries
 
 
-def _points(
-    entries: Mapping[str, object], threshold: Thresholds, at_specificity: float | None
-) -> dict[str, OperatingPoint]:
-    """Return each model's threshold, or the specificity from which to find it."""
+def _thresholds(titles: Mapping[str, Sequence[str]], threshold: Thresholds) -> dict[str, Any]:
+    """Return each seed's threshold by its title. `titles` has those of each model's seeds."""
     given = one_or_each(threshold, "model")
-    each = given if isinstance(given, dict) else dict.fromkeys(entries, given)
-    if each.keys() != entries.keys():
+    each = given if isinstance(given, dict) else dict.fromkeys(titles, given)
+    keys = {title: title if title in each else name for name in titles for title in titles[name]}
+    if each.keys() != set(keys.values()):
         raise UsageError(
             f"{option('threshold', ...)} names {listing(map(quoted, each))}, but it needs a "
-            f"threshold for each of the models: {listing(map(quoted, entries))}."
+            f"threshold for each of the models: {listing(map(quoted, titles))}."
+            + f" A seed may have its own, under a name such as {quoted(list(keys)[-1])}."
+            * (len(keys) > len(titles))
         )
-    return {name: OperatingPoint(value, at_specificity) for name, value in each.items()}
+    return {title: each[key] for title, key in keys.items()}
 
 
 def _stated_columns(

@@ -10,12 +10,13 @@ import pandas as pd
 
 from eyesets._console import Result
 from eyesets._output import write_csv
-from eyesets._score.bootstrap import Estimate, RoughEstimate
-from eyesets._score.scores import footnote
+from eyesets._score.bootstrap import Estimate
+from eyesets._score.scores import footnote, interval, sources
 from eyesets._text import counted, inert_markdown, listing, markdown_table, printable, text_table
 
 Rows = list[list[str]]
 
+_MOST_THRESHOLDS = 30
 _GREEK_LETTERS = "αβγδεζηθικλμνξπρστυφχψωΔ"
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
@@ -108,6 +109,12 @@ class Comparison(Result):
     """The thresholds that were used, as `thresholds[model][label]`. The keys follow `read`."""
     at_specificity: float | None
     """The specificity for which the thresholds were chosen, or `None`."""
+    definitions: list[str]
+    """The sentences that say what was scored.
+
+    They name the positive classes, what decides a patient or an eye, what was left out, and how the
+    thresholds were chosen.
+    """
     notes: list[str]
     """The lines under the tables: how predictions were read, and why a score is missing."""
     warnings: list[str]
@@ -121,9 +128,7 @@ class Comparison(Result):
 
     def __str__(self) -> str:
         read = (
-            f"{model}: read {task} from {listing(names)}"
-            for model, tasks in self.read.items()
-            for task, names in tasks.items()
+            f"{model}: read {each}" for model, tasks in self.read.items() for each in sources(tasks)
         )
         tables = (f"{caption}\n{text_table(rows)}" for caption, rows in _tables(self, 4))
         return "\n\n".join(["\n".join(read), *tables, "\n".join(self.notes)])
@@ -141,6 +146,7 @@ def _tables(comparison: Comparison, digits: int) -> Iterator[tuple[str, Rows]]:
         sentences = [
             f"{comparison.title}, {comparison.split}{part} (build {comparison.digest}).",
             *_caveats(comparison),
+            *comparison.definitions,
             f"The 95% intervals resample {comparison.resampled}.",
             *_thresholds(comparison),
             *(
@@ -168,21 +174,10 @@ def _thresholds(comparison: Comparison) -> Iterator[str]:
         for label, threshold in labels.items()
     ]
     if each:
-        yield f"Thresholds: {', '.join(each)}."
-    if comparison.at_specificity is not None:
-        yield (
-            f"They were chosen on this split for a specificity of {comparison.at_specificity}. "
-            "Each resample finds its own thresholds, so the specificity hardly varies."
-        )
+        yield f"Thresholds: {listing(each, _MOST_THRESHOLDS)}."
 
 
 def _rows(lines: Sequence[Line], digits: int, first: str) -> Rows:
-    def interval(found: Estimate | None) -> str:
-        if found is None:
-            return ""
-        value, low, high = (f"{n:z.{digits}f}" for n in (found.value, found.low, found.high))
-        return f"{value} ({low} to {high}){'*' * isinstance(found, RoughEstimate)}"
-
     rows = [
         ["metric", "model", "n", "value (95% interval)", "SD (seeds)", f"difference from {first}"]
     ]
@@ -192,9 +187,9 @@ def _rows(lines: Sequence[Line], digits: int, first: str) -> Rows:
                 "" if before and before.metric == line.metric else line.metric,
                 line.model,
                 str(line.estimate.n),
-                interval(line.estimate),
+                interval(line.estimate, digits),
                 "" if line.sd is None else f"{line.sd:.{digits}f} ({len(line.seeds)})",
-                interval(line.difference),
+                interval(line.difference, digits) if line.difference else "",
             ]
         )
     filled = [index for index in range(len(rows[0])) if any(row[index] for row in rows[1:])]

@@ -8,8 +8,17 @@ from typing import Any, Literal
 
 from eyesets._arguments import StrPath, as_scalar, flattened, user_path
 from eyesets._console import log
-from eyesets._errors import EyesetsError, Problem, UsageError, advising, one_per_cause, raise_all
+from eyesets._errors import (
+    EyesetsError,
+    Problem,
+    UsageError,
+    advising,
+    one_per_cause,
+    raise_all,
+    refusal,
+)
 from eyesets._pictures.masks import LEGEND
+from eyesets._schema.splits import SPLIT_WORDS, SPLITS
 from eyesets._score.files import INTEREST, add_files
 from eyesets._score.legends import legends_above
 from eyesets._score.predictions import Predictions
@@ -18,12 +27,13 @@ from eyesets._sources.kinds import ANY_SHEET_SUFFIX
 from eyesets._sources.walk import Sources, walk_files
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import place_of
-from eyesets._text import listing, printable, quoted
+from eyesets._text import listing, printable, quoted, with_and
 
 InMemory = Mapping[str, Mapping[str, Any]]
 
 Given = StrPath | InMemory | Sequence["Given"]
 Foreground = Literal["black", "white"] | None
+SPLIT_FIELD = "{split}"
 
 
 @contextmanager
@@ -44,6 +54,7 @@ def opened_entry(rules: Rules, given: Given, foreground: Foreground) -> Iterator
             raise_all(one_per_cause(predictions.problems))
             found = [*predictions.passed_over[:3], _nothing_found(rules, paths)]
             raise EyesetsError("\n".join(map(str, found)), found)
+        rules.positive.check(predictions.tasks)
         if rules.patients:
             rules.patients.settle(predictions)
         predictions.warnings += map(str, predictions.passed_over)
@@ -63,12 +74,36 @@ def paths_in(given: Any) -> list[Path]:
     return [user_path(item) for item in items]
 
 
+def has_split_field(given: Given) -> bool:
+    return any(SPLIT_FIELD in str(path) for path in paths_in(given))
+
+
+def of_splits(given: Given, splits: Sequence[str]) -> Iterator[Given]:
+    """Yield the predictions. A path with `{split}` in it is yielded once for each split."""
+    for item in flattened([given]):
+        if not has_split_field(item):
+            yield item
+            continue
+        for split in splits:
+            if (found := _existing(item, split))[1:]:
+                cause = f"fits {with_and(printable(str(path)) for path in found)}."
+                raise refusal("same-id", printable(str(item)), cause, "Rename one of them.")
+            yield found[0] if found else str(item).replace(SPLIT_FIELD, split)
+
+
+def _existing(path: StrPath, split: str) -> list[Path]:
+    """Return the paths that have a usual word for the split in place of `{split}`."""
+    words = (word for word, meaning in SPLIT_WORDS.items() if meaning == split)
+    paths = (user_path(str(path).replace(SPLIT_FIELD, word)) for word in words)
+    return [path for path in paths if path.exists()]
+
+
 def check_is_new(out: Path, built: Folder, given: Any) -> None:
     """Refuse to write over a build's card or source sheet, or over any file of the predictions."""
     if not out.exists():
         return
     read = [built.root / card.path for card in built.manifest.cards]
-    for path in paths_in(given):
+    for path in {p for each in paths_in(given) for split in SPLITS for p in _existing(each, split)}:
         read += [path, *(Path(file.path) for _, file in walk_files(path, lambda *_: None))]
     # A manifest has no full path for a sheet. It has the sheet's path inside its source, and either
     # that source's name or a hash of its path.

@@ -5,7 +5,7 @@ To add one, write its function, and list it in one of the tables at the end.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from eyesets._score.bootstrap import Statistic, Times, Values
 from eyesets._score.calibration import brier, calibration_intercept, calibration_slope
 from eyesets._types import Pixels
 
+Among = Callable[..., NDArray[np.bool_]]
 TO_CUT = "They are cut at 0.5, so give probabilities. For logits, apply the sigmoid first."
 
 
@@ -50,6 +51,18 @@ def auc(times: Times, truth: Values, risk: Values) -> Values:
     return _dot(positives, below + up_to) / 2 / pairs
 
 
+def average_precision(times: Times, truth: Values, risk: Values, *, own: int = 1) -> Values:
+    """Return the mean, over the positive cases, of the precision at that case's risk.
+
+    Each case counts in its own precision, which raises the result if there are few. With an `own`
+    of 0 it does not, and the result is rather too low.
+    """
+    false, found = (_at_least(times, risk, truth == kind, risk[truth == 1]) for kind in (0, 1))
+    positives = times[:, truth == 1]
+    found -= (1 - own) * positives
+    return np.asarray(_dot(positives, found / np.maximum(found + false, 1)) / positives.sum(axis=1))
+
+
 def sensitivity_at_specificity_85(times: Times, truth: Values, risk: Values) -> Values:
     """Read the sensitivity off the ROC curve, whose points are joined by straight lines."""
     cuts = np.append(np.inf, np.unique(risk)[::-1])
@@ -72,20 +85,45 @@ def f1(times: Times, truth: Values, found: Values) -> Values:
     return 2 * (times @ (truth * found)) / (times @ (truth + found))
 
 
-def sensitivity(times: Times, truth: Values, risk: Values, *, threshold: float | Values) -> Values:
-    return _share(times, risk >= threshold, truth == 1)
+def class_sensitivity(times: Times, truth: Values, guess: Values, *, number: int) -> Values:
+    return _share(times, guess == number, truth == number)
 
 
-def specificity(times: Times, truth: Values, risk: Values, *, threshold: float | Values) -> Values:
-    return _share(times, risk < threshold, truth == 0)
+def balanced_accuracy(times: Times, truth: Values, guess: Values) -> Values:
+    return _mean_of([class_sensitivity(times, truth, guess, number=n) for n in np.unique(truth)])
 
 
-def ppv(times: Times, truth: Values, risk: Values, *, threshold: float | Values) -> Values:
-    return _share(times, truth == 1, risk >= threshold)
+def macro_f1(times: Times, truth: Values, guess: Values) -> Values:
+    each = (np.array([truth == n, guess == n], float) for n in np.union1d(truth, guess))
+    return _mean_of([f1(times, *pair) for pair in each])
 
 
-def npv(times: Times, truth: Values, risk: Values, *, threshold: float | Values) -> Values:
-    return _share(times, truth == 0, risk < threshold)
+def macro_auc(times: Times, truth: Values, *probabilities: Values) -> Values:
+    """Return the mean AUC of each class against all the others."""
+    return _mean_of(
+        [auc(times, (truth == n).astype(float), p) for n, p in enumerate(probabilities)]
+    )
+
+
+@dataclass(frozen=True)
+class MeanOverLabels:
+    """A statistic's mean over several labels. It takes the truth and the risk of each."""
+
+    statistic: Statistic
+
+    def __call__(self, times: Times, *terms: Values) -> Values:
+        pairs = zip(terms[::2], terms[1::2], strict=True)
+        return _mean_of([self.statistic(times, *pair) for pair in pairs])
+
+
+def _mean_of(parts: Sequence[Values]) -> Values:
+    """Return the mean of the parts that are defined in each resample."""
+    return np.asarray(np.nansum(parts, axis=0) / np.isfinite(parts).sum(axis=0))
+
+
+def rate(among: Among, times: Times, truth: Values, risk: Values, *, threshold: Any) -> Values:
+    """Return the share of right calls among some cases. The threshold may differ by resample."""
+    return _share(times, (risk >= threshold) == truth, among(truth, risk, threshold))
 
 
 def _share(times: Times, part: NDArray[np.bool_], whole: NDArray[np.bool_]) -> Values:
@@ -97,7 +135,7 @@ def _dot(times: Times, values: Values | NDArray[np.bool_]) -> Values:
     return np.asarray(np.einsum("...i,...i", times, values))
 
 
-def threshold_at(times: Times, truth: Values, risk: Values, wanted: float) -> Values:
+def threshold_for_specificity(times: Times, truth: Values, risk: Values, wanted: float) -> Values:
     """Return the lowest risk that reaches the wanted specificity."""
     risks, before = _ranked(times, risk, truth == 0)
     last = np.append(np.nan, risks)[(before / before[:, -1:] >= wanted).argmax(axis=1)]
@@ -105,17 +143,24 @@ def threshold_at(times: Times, truth: Values, risk: Values, wanted: float) -> Va
     return np.where(np.isnan(last), np.nan, higher[higher[:-1].searchsorted(last, "right")])
 
 
-@dataclass(frozen=True)
-class AtSpecificity:
-    """A rate at the threshold that gives a specificity. Each resample finds its own threshold."""
+def threshold_for_sensitivity(times: Times, truth: Values, risk: Values, wanted: float) -> Values:
+    """Return the highest risk that reaches the wanted sensitivity."""
+    risks, before = _ranked(times, risk, truth == 1)
+    is_enough = (before[:, -1:] - before) / before[:, -1:] >= wanted
+    return np.asarray(np.append(np.nan, risks)[is_enough.sum(axis=1)])
 
-    rate: Statistic
-    wanted: float
+
+@dataclass(frozen=True)
+class AtFoundThreshold:
+    """A rate at the threshold that each resample finds for itself."""
+
+    among: Among
+    find: Statistic
 
     def __call__(self, times: Times, truth: Values, risk: Values, in_group: Values) -> Values:
         """Find the threshold on all cases, and return the rate among those of one group."""
-        found = threshold_at(times, truth, risk, self.wanted)
-        rates = self.rate(times * in_group, truth, risk, threshold=found[:, None])
+        found = self.find(times, truth, risk)
+        rates = rate(self.among, times * in_group, truth, risk, threshold=found[:, None])
         return np.where(np.isnan(found), np.nan, rates)
 
 
@@ -180,8 +225,17 @@ class Tally(NamedTuple):
 OF_RISKS: tuple[Statistic, ...] = (auc,)
 OF_CLASSES: tuple[Statistic, ...] = (accuracy,)
 OF_ORDERED_CLASSES: tuple[Statistic, ...] = (kappa,)
+OVER_CLASSES: tuple[Statistic, ...] = (balanced_accuracy, macro_f1)
 OF_RISKS_IN_A_CHALLENGE: tuple[Statistic, ...] = (sensitivity_at_specificity_85, accuracy)
-AT_A_THRESHOLD: tuple[Statistic, ...] = (sensitivity, specificity, ppv, npv)
+AT_A_THRESHOLD: dict[str, Among] = {
+    "sensitivity": lambda truth, risk, threshold: truth == 1,
+    "specificity": lambda truth, risk, threshold: truth == 0,
+    "ppv": lambda truth, risk, threshold: risk >= threshold,
+    "npv": lambda truth, risk, threshold: risk < threshold,
+}
+"""Each rate is the share of right calls among these cases."""
+IN_A_ROW = ("average_precision", "sensitivity", "specificity")
+"""What is printed beside a label's own metrics, where each of many labels gets one row."""
 CALIBRATION: tuple[Statistic, ...] = (brier, calibration_slope, calibration_intercept)
 OF_A_TABLE: dict[str, Statistic] = {
     "score": _mean_of_three,

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
 
 from eyesets._errors import Problem, option
 from eyesets._score.frames import Frame
@@ -61,6 +61,13 @@ class Predictions:
         """Return the predicted ids. A patient's prediction counts for all the patient's cases."""
         ids = {id for values in self.tasks.values() for id in values}
         return ids | {id for id, patient in self.patient_of.items() if patient in ids}
+
+    def split_off(self, cases: Collection[str]) -> Self:
+        """Remove these cases' predictions, and return them as predictions of their own."""
+        ids = {self.patient_of.get(id, id) for id in cases}
+        taken = {t: {id: v.pop(id) for id in list(v) if id in ids} for t, v in self.tasks.items()}
+        self.tasks = {task: values for task, values in self.tasks.items() if values}
+        return replace(self, tasks={task: values for task, values in taken.items() if values})
 
     def origin(self, id: str) -> str:
         return next(self._origins[task, id] for task in self.tasks if id in self.tasks[task])

@@ -13,11 +13,13 @@ from eyesets._patients.stand_ins import StoredIds, is_stand_in
 from eyesets._plan.releases import Ids
 from eyesets._schema.challenge import Challenge
 from eyesets._score import metrics
-from eyesets._score.labels import LabelTask
+from eyesets._score.classes import ClassTask
 from eyesets._score.masks import MaskTask, RatioTask
+from eyesets._score.merged_classes import MergedTask
 from eyesets._score.patients import SCORE, PatientTask, patient_sheets
 from eyesets._score.points import PointTask
-from eyesets._score.several_labels import JointTask
+from eyesets._score.positive import Positive, PositiveOption
+from eyesets._score.several_labels import JointTask, MeanTask
 from eyesets._score.stated import ColumnOption, Stated
 from eyesets._score.task import SheetTask, Task
 from eyesets._score.two_classes import TwoClassTask
@@ -34,6 +36,7 @@ def tasks_of(
     challenge: Challenge,
     rows: Mapping[str, Row],
     splits: Mapping[str, str],
+    positive: Positive,
     *,
     with_hd95: bool,
 ) -> list[Task]:
@@ -41,15 +44,20 @@ def tasks_of(
     sheets = patient_sheets(challenge).values()
     patients = [PatientTask(sheet, challenge.healthy_label, rows, splits) for sheet in sheets]
     rows = {**rows, **{id: row for task in patients for id, row in task.truths.items()}}
-    kinds = {
-        label: TwoClassTask if len(label.classes) == 2 else LabelTask for label in columns.labels
-    }
-    labels = [kind(label, columns, challenge, rows) for label, kind in kinds.items()]
-    graded = [t for t in labels if t.classes[2:] and t.name not in challenge.label_metrics]
+    labels, risks, graded = list[Task](), [], []
+    for label in columns.labels:
+        if len(label.classes) != 2 and label.name not in positive.classes:
+            labels.append(task := ClassTask(label, columns, challenge, rows))
+            graded += [task] * (label.name not in challenge.label_metrics)
+        else:
+            kind = MergedTask if label.classes[2:] else TwoClassTask
+            risks.append(kind(label, columns, challenge, rows, positive.classes.get(label.name)))
+            labels.append(risks[-1])
     return [
         *patients,
         *labels,
         *([JointTask(graded)] if graded[1:] else []),
+        *([MeanTask(risks)] if risks[1:] else []),
         *(PointTask(point, columns, challenge, rows) for point in columns.points),
         *(MaskTask(mask, columns, challenge, with_hd95=with_hd95) for mask in columns.targets),
         *map(RatioTask, columns.ratios),
@@ -68,6 +76,7 @@ class Rules:
     labelled: set[str]
     """The tasks for which any case of the build has a ground truth."""
     stated: Stated
+    positive: Positive
     stored: StoredIds
     prefix: str
     """The start of the split's ids that predictions may leave out, such as `test_`."""
@@ -81,14 +90,21 @@ class Rules:
 
     @classmethod
     def of(
-        cls, built: Folder, split: str, column: ColumnOption = None, *, with_hd95: bool = False
+        cls,
+        built: Folder,
+        split: str,
+        column: ColumnOption = None,
+        positive: PositiveOption = None,
+        *,
+        with_hd95: bool = False,
     ) -> Self:
         about, columns = built.about, built.about.columns_of()
         challenge, listed = about.challenge or Challenge(), list(built.scalar_rows())
         rows, splits = {r[columns.id]: r for _, r in listed}, {r[columns.id]: s for s, r in listed}
         is_prefixed = all(id.startswith(f"{splits[id]}_") or is_stand_in(id) for id in splits)
-        prefix = f"{split}_" * is_prefixed
-        tasks = tasks_of(columns, challenge, rows, splits, with_hd95=with_hd95)
+        prefix = f"{'+'.join(built.split_names(split))}_" * is_prefixed
+        chosen = Positive(positive, columns.labels)
+        tasks = tasks_of(columns, challenge, rows, splits, chosen, with_hd95=with_hd95)
         names = dict.fromkeys(("id", "file_name", columns.id), columns.id)
         for task in (task for task in tasks if isinstance(task, SheetTask)):
             names |= task.options
@@ -99,6 +115,7 @@ class Rules:
             tasks=tasks,
             labelled={t.name for t in tasks if any(r[t.truth] is not None for r in rows.values())},
             stated=Stated(names).adding(column),
+            positive=chosen,
             stored=StoredIds(rows, built.manifest.key, prefix),
             prefix=prefix,
             published=Ids(splits if about.id_names else {}, about.id_names),

@@ -1,25 +1,30 @@
 """Compares one model's predictions with a split, and computes metrics on any of its cases."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 from eyesets._console import progress
 from eyesets._errors import EyesetsError, one_per_cause, option, raise_all, refusal
 from eyesets._parallel import ordered_map
+from eyesets._score import metrics
 from eyesets._score.bootstrap import bootstrap
 from eyesets._score.cohort import Cohort
 from eyesets._score.frames import Frame
+from eyesets._score.labels import LabelTask
 from eyesets._score.masks import MaskTask
 from eyesets._score.predictions import Predictions
+from eyesets._score.risks import RiskTask
 from eyesets._score.rules import Rules
-from eyesets._score.task import CaseResult, Metric, Metrics
+from eyesets._score.task import CaseResult, Metric, Metrics, Task
 from eyesets._score.thresholds import OperatingPoint
-from eyesets._text import with_and
+from eyesets._text import counted, listing, with_and, with_or
 from eyesets._types import Row
 
 Grouped = dict[str, dict[str, Metrics]]
 """The metrics of each group, as `grouped[column][value]`."""
+_MANY_LABELS = 5
 
 
 class Run:
@@ -34,10 +39,13 @@ class Run:
         chosen: Collection[str] | None,
     ) -> None:
         """Score the `chosen` cases, or else all cases. All problems are raised as one error."""
-        self.cohort, self.rules, self.given = cohort, rules, given
+        self.cohort, self.rules, self.given, self.point = cohort, rules, given, point
         self.tasks = [task for task in rules.tasks if given.tasks.keys() >= set(task.needs)]
         if given.patient_of:  # A patient's risk says nothing about one of the patient's eyes.
             self.tasks = [task for task in self.tasks if task is rules.patients]
+        if cohort.per:
+            self.tasks = [task for task in self.tasks if task is not rules.patients]
+        self.labels = [task for task in self.tasks if isinstance(task, LabelTask)]
         self.masks = [task for task in self.tasks if isinstance(task, MaskTask)]
         labels = {label.name for label in rules.columns.labels}
         self.has_pixels = not labels.issuperset(given.tasks)
@@ -56,17 +64,47 @@ class Run:
         units = cohort.units(self.ids)
         for case in self.cases:
             case.unit = units[case.id]
-        self.wanted = [(task, m) for task in self.tasks for m in task.metrics(self.cases, point)]
+        if cohort.per:
+            self.cases = list(self._wholes(cohort.per))
+            self.ids = [id for case in self.cases for id in (case.id, *case.others)]
+        wanted = [(task, m) for task in self.tasks for m in task.metrics(self.cases, point)]
+        # A label that is called `mean` keeps its own `mean_auc`.
+        first = {metric.name: metric for _, metric in reversed(wanted)}
+        self.wanted = [(task, metric) for task, metric in wanted if first[metric.name] is metric]
         self.thresholds = {t.name: m.threshold for t, m in self.wanted if m.threshold is not None}
-        self.metrics = self.on(self.ids)
-        self.printed = [m.name for _, m in self.wanted if m.is_printed and m.name in self.metrics]
-        self.main = [m.name for _, m in self.wanted if m.why_not and m.name in self.metrics]
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        return self.on(self.ids)
+
+    @property
+    def main(self) -> list[str]:
+        return [m.name for _, m in self.wanted if m.why_not and m.name in self.metrics]
+
+    @cached_property
+    def printed(self) -> list[str]:
+        """Of many labels, only the chief metrics are printed."""
+        chief = {name for row in self.rows().values() for name in row.values()}
+        is_brief = bool(chief)
+        wanted = (
+            m for t, m in self.wanted if m.name in chief or not (is_brief and t in self.labels)
+        )
+        return [m.name for m in wanted if m.is_printed and m.name in self.metrics]
+
+    def rows(self) -> dict[str, dict[str, str]]:
+        """If there are many labels, return the names of each one's chief metrics by their kind."""
+        found = {}
+        for label in self.labels if len(self.labels) >= _MANY_LABELS else ():
+            kinds = (*(f.__name__ for f in label.statistics), *metrics.IN_A_ROW)
+            found[label.name] = {
+                k: label.prefix + k for k in kinds if label.prefix + k in self.metrics
+            }
+        return found
 
     def on(self, ids: Collection[str]) -> Metrics:
         """Return each metric that is defined on these cases."""
-        chosen = set(ids)
-        wanted = (metric for _, metric in self.wanted)
-        return self._metrics(wanted, [case for case in self.cases if case.id in chosen])
+        chosen, wanted = set(ids), (metric for _, metric in self.wanted)
+        return self._metrics(wanted, [c for c in self.cases if chosen >= {c.id, *c.others}])
 
     def grouped(self, groups: Mapping[str, Mapping[str, set[str]]]) -> Grouped:
         """Return the metrics of each group that has scored cases.
@@ -76,8 +114,8 @@ class Run:
         found: Grouped = {column: {} for column in groups}
         parts = [(c, v, ids) for c in groups for v, ids in groups[c].items() if ids & set(self.ids)]
         for column, value, ids in progress(parts, "Scoring", len(parts), "group") if parts else ():
-            metrics = self.on(ids).items()
-            found[column][value] = {n: m for n, m in metrics if m.units > 1 and n in self.metrics}
+            each = self.on(ids).items()
+            found[column][value] = {n: m for n, m in each if m.units > 1 and n in self.metrics}
         return found
 
     def observers(self) -> dict[str, Metrics]:
@@ -86,7 +124,17 @@ class Run:
         for name, task in {name: t for t in self.tasks for name in t.observers}.items():
             cases = [replace(c, values=c.observers.get(name, {}), details={}) for c in self.cases]
             found[name] = self._metrics(task.observer_metrics(cases), cases)
-        return {name: metrics for name, metrics in found.items() if metrics}
+        return {name: each for name, each in found.items() if each}
+
+    def definitions(self) -> Iterator[str]:
+        """Yield the sentences that must stay with a table, since they say what was scored."""
+        if per := self.cohort.per:
+            yield f"Each {per} is one case, with the highest prediction among its photographs."
+            if strays := len(self.cohort.table) - sum(map(len, self.cohort.wholes)):
+                yield f"That leaves out {counted(strays, 'photograph')} of no known {per}."
+        yield from self._together(lambda t: t.definitions(self.cases, self.cohort), "{}")
+        if self.point.rate:
+            yield self.point.how_it_is_found()
 
     def notes(self) -> Iterator[str]:
         yield from (*self.cohort.built.manifest.source.changes, *self.given.notes)
@@ -94,8 +142,7 @@ class Run:
             yield "Masks and points are scored at the native size, before resizing."
         scored = {task.name for task, metric in self.wanted if metric.name in self.metrics}
         yield from (note for name, note in self.rules.challenge.notes.items() if name in scored)
-        for task in self.tasks:
-            yield from task.notes(self.cases, self.metrics)
+        yield from self._together(lambda task: task.notes(self.cases, self.metrics), "`{}`")
 
     def warnings(self) -> Iterator[str]:
         unscored = defaultdict(list)
@@ -109,8 +156,44 @@ class Run:
         for cause, names in unscored.items():
             subject = f"{with_and(names)} {'are' if names[1:] else 'is'}"
             yield f"{subject} not scored: the {self.cohort.split} split {cause}."
+        yield from self.without_threshold()
         for task in self.tasks:
             yield from task.warnings(self.cases, self.metrics, self.given)
+
+    def without_threshold(self) -> Iterator[str]:
+        """Yield a sentence that names the labels for which no threshold could be found."""
+        risks = (label.name for label in self.labels if isinstance(label, RiskTask))
+        if self.point.rate and (names := [f"`{n}`" for n in risks if n not in self.thresholds]):
+            kind = "positive" if self.point.rate == "sensitivity" else "negative"
+            yield (
+                f"No scored case of {self.point.threshold_from or self.cohort.split} is {kind} for "
+                f"{with_or(names)}, so there is no {self.point.rate} to find a threshold for."
+            )
+
+    def _together(self, remarks: Callable[[Task], Iterable[str]], form: str) -> Iterator[str]:
+        """Yield the tasks' remarks. Of many labels, those that differ only by the label are one."""
+        tasks = defaultdict(list)
+        for task in self.tasks:
+            for remark in remarks(task):
+                key = "" if len(self.labels) >= _MANY_LABELS else task.name
+                tasks[key, *remark.split(f"`{task.name}`")].append(form.format(task.name))
+        for (_, *parts), names in tasks.items():
+            each_of = ("each of " if parts[0] else "Each of ") * (len(names) > 1)
+            yield (each_of + listing(names, 3)).join(parts)
+
+    def _wholes(self, per: str) -> Iterator[CaseResult]:
+        """Yield each patient or eye that has a scored case, under the id of the first such case."""
+        scored = {case.id: case for case in self.cases}
+        for ids in self.cohort.wholes:
+            if found := [scored[id] for id in ids if id in scored]:
+                first, *others = found
+                labelled = first.labelled.union(*(case.labelled for case in others))
+                whole = CaseResult(first.id, first.frame, labelled, unit=first.unit)
+                whole.others = tuple(case.id for case in others)
+                cases = [scored.get(id) or CaseResult(id, first.frame, set()) for id in ids]
+                for task in self.tasks:
+                    task.join(whole, cases, per)
+                yield whole
 
     def _metrics(self, wanted: Iterable[Metric], cases: list[CaseResult]) -> Metrics:
         return bootstrap({metric.name: metric.sample(cases, self.cases) for metric in wanted})

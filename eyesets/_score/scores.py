@@ -6,11 +6,12 @@ from dataclasses import InitVar, dataclass, field
 import pandas as pd
 
 from eyesets._console import Result
-from eyesets._score.bootstrap import Estimate
+from eyesets._score.bootstrap import Estimate, RoughEstimate
 from eyesets._text import listing, printable, text_table
 
 Estimates = dict[str, Estimate]
 VALUE = "value (95% interval, cases)"
+_MOST_SOURCES = 7
 
 
 @dataclass(repr=False)
@@ -86,12 +87,25 @@ class Scores(Result):
     """
     notes: list[str] = field(default_factory=list)
     """The lines under the tables: how predictions were read, and why a score is missing."""
+    definitions: list[str] = field(default_factory=list)
+    """The sentences that say what was scored.
+
+    They name the positive classes, what decides a patient or an eye, what was left out, and how the
+    thresholds were chosen.
+    """
+    rows: InitVar[Mapping[str, Mapping[str, str]] | None] = None
+    """The constructor's argument for the labels that are printed as one row each."""
     unprinted: InitVar[Collection[str]] = ()
     """The constructor's argument for the metrics that the printed tables leave out."""
 
-    def __post_init__(self, cases: pd.DataFrame | None, unprinted: Collection[str]) -> None:
+    def __post_init__(
+        self,
+        cases: pd.DataFrame | None,
+        rows: Mapping[str, Mapping[str, str]] | None,
+        unprinted: Collection[str],
+    ) -> None:
         # These are not fields, because every field is written to the JSON.
-        self.per_sample, self._unprinted = cases, unprinted
+        self.per_sample, self._rows, self._unprinted = cases, rows or {}, unprinted
 
     def metric_table(self) -> list[list[str]]:
         """Return the main table as rows of text: the header, and then a row for each metric."""
@@ -108,7 +122,9 @@ class Scores(Result):
         return {name: metric for name, metric in metrics.items() if name not in self._unprinted}
 
     def __str__(self) -> str:
-        tables = [self.metric_table()]
+        in_rows = {name for row in self._rows.values() for name in row.values()}
+        others = [row for row in self.metric_table() if row[0] not in in_rows]
+        tables = [table for table in (self._label_table(), others) if table[1:]]
         if self.differences:
             against = {
                 "baseline": self._printed(self.baseline),
@@ -125,7 +141,8 @@ class Scores(Result):
     def _heading(self) -> Iterator[str]:
         part = f": {self.scored:,} of {self.total:,} cases" if self.scored < self.total else ""
         yield f"{self.title or self.dataset.upper()}, {self.split}{part} (build {self.digest})"
-        yield from (f"Read {task} from {listing(names)}" for task, names in self.read.items())
+        yield from (f"Read {each}" for each in sources(self.read))
+        yield from self.definitions
         if self.region:
             yield f"Masks are scored inside {self.region}"
         if self.maps:
@@ -135,15 +152,25 @@ class Scores(Result):
             )
         if kinds := " and ".join(self.not_as_published):
             yield f"This build's {kinds} are not all the published ones: see its card"
-        for label, threshold in self.thresholds.items():
+        for label, threshold in () if self._rows else self.thresholds.items():
             yield f"Threshold for {label}: {threshold} (a risk of this or more is positive)"
+
+    def _label_table(self) -> list[list[str]]:
+        kinds = dict.fromkeys(kind for row in self._rows.values() for kind in row)
+        rows = [["label", "n", *kinds, *["threshold"] * bool(self.thresholds)]]
+        for label, names in self._rows.items():
+            if found := {kind: self.metrics[name] for kind, name in names.items()}:
+                cells = [interval(found[kind], 4) if kind in found else "-" for kind in kinds]
+                cells += [str(self.thresholds.get(label, "-"))] * bool(self.thresholds)
+                rows.append([label, str(next(iter(found.values())).n), *cells])
+        return rows
 
     def _group_table(self, column: str) -> list[list[str]]:
         rows = [["metric", printable(column), VALUE]]
         for name in self._printed(self.metrics):
             for place, (value, metrics) in enumerate(self.groups[column].items()):
                 cell = metrics.get(name, "not scored" if metrics else "too small to score")
-                rows.append(["" if place else name, printable(value), str(cell)])
+                rows.append(["" if place else printable(name), printable(value), str(cell)])
         return rows
 
 
@@ -151,8 +178,20 @@ def side_by_side(columns: Mapping[str, Estimates]) -> list[list[str]]:
     """Return a table with a row for each metric. Columns without metrics are left out."""
     filled = {title: column for title, column in columns.items() if column}
     names = dict.fromkeys(name for column in filled.values() for name in column)
-    rows = [[name, *(str(c.get(name, "-")) for c in filled.values())] for name in names]
+    rows = [[printable(name), *(str(c.get(name, "-")) for c in filled.values())] for name in names]
     return [["metric", *filled], *rows]
+
+
+def interval(found: Estimate, digits: int) -> str:
+    value, low, high = (f"{n:z.{digits}f}" for n in (found.value, found.low, found.high))
+    return f"{value} ({low} to {high}){'*' * isinstance(found, RoughEstimate)}"
+
+
+def sources(read: Mapping[str, Sequence[str]]) -> list[str]:
+    """Say where each task was read from. Of very many tasks, only the first few are named."""
+    each = [f"{task} from {listing(names)}" for task, names in read.items()]
+    rest = f"{len(each) - 3} more, which the JSON lists under `read`"
+    return each if len(each) <= _MOST_SOURCES else [*each[:3], rest]
 
 
 def footnote(rows: Iterable[Sequence[str]]) -> list[str]:

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eyesets._errors import EyesetsError, Problem, refusal
-from eyesets._score.bootstrap import Resampled, Sample, Statistic, Values
+from eyesets._errors import EyesetsError, Problem, UsageError, option, refusal
+from eyesets._score.bootstrap import Resampled, Sample, Statistic, Values, value_of
+from eyesets._score.cohort import Cohort
 from eyesets._score.frames import Frame
 from eyesets._score.maps import Predicted
 from eyesets._score.predictions import Predictions
+from eyesets._score.shares import Share
 from eyesets._score.stated import Stated
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._sheets.cells import word
@@ -44,6 +46,8 @@ class CaseResult:
     unit: int = 0
     """The bootstrap draws the cases of one unit together."""
     problems: tuple[Problem, ...] = ()
+    others: tuple[str, ...] = ()
+    """If a patient or an eye is one case, the ids of its scored photographs besides `id`."""
 
 
 def having(cases: Sequence[CaseResult], keys: Sequence[str]) -> tuple[list[CaseResult], Values]:
@@ -74,6 +78,27 @@ class Metric:
         return Sample(self.statistic, terms, units_of(counted))
 
 
+@dataclass(frozen=True, kw_only=True)
+class ShareMetric(Metric):
+    """A label's metric that runs from 0 to 1. `Share` says what its interval makes of that."""
+
+    among: Callable[..., NDArray[np.bool_]] | None = None
+    """For a rate, finds from the terms the cases that it is a share of."""
+    cautious: Statistic | None = None
+
+    def sample(self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]) -> Sample:
+        sample = self.plain_sample(group, everyone)
+        terms, units, share = sample.terms[sample.counted], sample.units[sample.counted], Share()
+        if self.among and len(terms):
+            share = Share(units=len({*units[self.among(*terms.T[:2])]}))
+        if self.cautious:
+            share = Share(cautious=value_of(self.cautious, terms))
+        return sample._replace(share=share)
+
+    def plain_sample(self, group: Sequence[CaseResult], everyone: Sequence[CaseResult]) -> Sample:
+        return super().sample(group, everyone)
+
+
 class Task:
     """Reads one kind of prediction, compares it with a case, and names its metrics."""
 
@@ -98,15 +123,26 @@ class Task:
         """Add this task's values to the case."""
         raise NotImplementedError
 
+    def join(self, whole: CaseResult, cases: Sequence[CaseResult], noun: str) -> None:
+        """Add this task's values to a whole patient or eye. An unscored case has no values."""
+        raise UsageError(
+            f"{option('per', noun)} applies only to labels, but `{self.needs[0]}` is predicted. "
+            "Score the labels in a command of their own."
+        )
+
     def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         raise NotImplementedError
 
     def observer_metrics(self, cases: Sequence[CaseResult]) -> Iterator[Metric]:
         """Yield the metrics by which a second observer is compared with the first."""
-        return self.metrics(cases, OperatingPoint(None, None))
+        return self.metrics(cases, OperatingPoint())
 
     def problems(self, cases: Sequence[CaseResult]) -> Iterator[Problem]:
         """Yield the problems that only all cases together show."""
+        yield from ()
+
+    def definitions(self, cases: Sequence[CaseResult], cohort: Cohort) -> Iterator[str]:
+        """Yield the sentences without which a table of the metrics would be misread."""
         yield from ()
 
     def notes(self, cases: Sequence[CaseResult], found: Metrics) -> Iterator[str]:

@@ -10,19 +10,22 @@ from statistics import mean
 from eyesets._console import log
 from eyesets._errors import UsageError, option, raise_all, refusal
 from eyesets._score.frames import Frame
+from eyesets._score.label_columns import are_probabilities
 from eyesets._score.predictions import Predictions
-from eyesets._score.risks import RiskTask
+from eyesets._score.risks import RiskTask, as_written
 from eyesets._score.stated import Stated, stating
 from eyesets._score.task import (
+    CaseResult,
     Choice,
     Form,
+    Metrics,
     marked,
 )
 from eyesets._sheets.cells import Cell, CellError, plain, value_key, word
 from eyesets._sheets.class_words import is_healthy
 from eyesets._sheets.headers import bare
 from eyesets._sheets.readings import Columns, Table
-from eyesets._text import quoted
+from eyesets._text import quoted, with_or
 from eyesets._types import Row
 
 _ABOUT_HALF = 0.49
@@ -54,7 +57,7 @@ class TwoClassTask(RiskTask):
 
     @property
     def usual_header(self) -> str:
-        return f"{self.prefix}risk"
+        return self.risk_header
 
     @property
     def hint(self) -> str:
@@ -87,6 +90,10 @@ class TwoClassTask(RiskTask):
         risks += [] if self.prefix else ["risk", "probability", "score"]
         yield Form(([*self.declared[-1:] * (not self._submits_classes), *risks],), Cell.number)
         yield from super().shown_forms()
+        if 0 in self.positive:
+            subjects = self.titled(word(self.classes[0])) + self.titled("0")
+            headers = [*marked("prob", subjects), *marked("risk", subjects)]
+            yield Form((headers,), lambda cell: _opposite(cell.number()))
 
     def needs_no_header(self, table: Table, choice: Choice) -> bool:
         """The column must not seem to hold the risk of class 0, or a confidence."""
@@ -102,6 +109,15 @@ class TwoClassTask(RiskTask):
         A sheet may call any of them `probability` or `score`, but only a risk gives a right AUC.
         """
         header, *others = table.titles(choice.columns)
+        names = (word(name) for name in (*self.names, *self.classes, *self.declared, "0", "1"))
+        is_clear = any(name and name in word(header) for name in names) or word(header) == "pred"
+        if 0 in self.positive and not (is_clear or stated.gives(header, *self.parsers)):
+            cause = f": {quoted(header)} may hold the risk of {with_or(self.sides)}."
+            remedy = (
+                f"For {self.sides[0]}, pass {stating({self.risk_header: header})}. For "
+                f"{self.sides[1]}, rename it to {quoted(f'prob_{self.prefix}0')}."
+            )
+            raise refusal("unclear-column", table.grid.where, cause, remedy)
         if not (others or "risk" in word(header) or stated.gives(header, self.usual_header)):
             # A column that equals the truth is the least likely to hold the predicted class.
             classes = {n: self.read(table, Form((), self.any_class), (n,)) for n in rest}
@@ -120,13 +136,20 @@ class TwoClassTask(RiskTask):
         *of_class_0, header = self.declared or [self.usual_header]
         return dict.fromkeys(of_class_0, tuple(1 - risk for risk in risks)) | {header: risks}
 
+    def scored_guess(self, guess: float) -> float:
+        return _opposite(guess) if 0 in self.positive else guess
+
+    def notes(self, cases: Sequence[CaseResult], found: Metrics) -> Iterator[str]:
+        if 0 in self.positive:
+            yield f"For `{self.name}`, the risk is 1 minus that of {self.sides[0]}."
+        yield from super().notes(cases, found)
+
     def any_class(self, cell: Cell) -> float:
         return self.named_class(cell) if value_key(cell.text) in self.class_keys else cell.number()
 
     def of_each_class(self, numbers: Sequence[float]) -> float | None:
         # Logits are refused, because the second logit alone does not rank the cases.
-        # The tolerance allows for probabilities in half precision.
-        return numbers[1] if min(numbers) >= 0 and abs(sum(numbers) - 1) <= 0.02 else None
+        return numbers[1] if are_probabilities(numbers) else None
 
     def _from_confidence(
         self, parse: Callable[[Cell], float] | None, guess: Cell, confidence: Cell
@@ -173,6 +196,10 @@ class TwoClassTask(RiskTask):
             f"If so, {remedy}. If they are the risk of {quoted(self.classes[1])}, pass "
             f"{stating({self.usual_header: header})}.",
         )
+
+
+def _opposite(risk: float) -> float:
+    return float(1 - as_written(risk))
 
 
 def _may_be_confidences(by_class: Collection[list[float]], *, names_class_1: bool = False) -> bool:

@@ -70,7 +70,9 @@ class Folder:
         return splits if only is None else {only: splits[only]}
 
     def split_names(self, names: str) -> list[str]:
-        """Return the splits in a text such as `test` or `train+validation`. Each must exist."""
+        """Return the splits in a text such as `test`, `train+validation` or `all`."""
+        if names == "all":
+            return list(self.splits(self.light_config))
         parts = dict.fromkeys(part.strip() for part in names.split("+"))
         return [name for part in parts for name in self.splits(self.light_config, part)]
 

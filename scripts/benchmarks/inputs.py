@@ -153,6 +153,24 @@ def draw_clinic(path: str, count: str) -> None:
     Path(path, "metadata.csv").write_text("\n".join(rows))
 
 
+def draw_findings(path: str) -> None:
+    """Draw 640 small photographs with 46 labels, as in RFMiD's test split, and a model's risks."""
+    draw_clinic(f"{path}/clinic", "640")
+    random, names = np.random.default_rng(0), [f"f{number}" for number in range(46)]
+    truth = random.random((640, 46)) < np.geomspace(0.5, 0.002, 46)
+    risks = 1 / (1 + np.exp(3.5 - 3 * truth - 1.5 * random.normal(size=truth.shape)))
+    sheets = {
+        "clinic/metadata.csv": (names, truth.astype(int)),
+        "all.csv": ([f"{name}_risk" for name in names], risks),
+        "one.csv": (["f0_risk"], risks[:, :1]),
+    }
+    for name, (headers, values) in sheets.items():
+        rows = [["file_name", *headers], *([f"eye {n}.jpg", *row] for n, row in enumerate(values))]
+        Path(path, name).write_text("\n".join(",".join(map(str, row)) for row in rows))
+    labels = "".join(f"[labels.{name}]\nclasses = [0, 1]\n" for name in names)
+    Path(path, "clinic/dataset.toml").write_text(labels)
+
+
 def draw_visits(path: str, count: str) -> None:
     """Draw small photographs, each in its own folder with its own sheet."""
     random = np.random.default_rng(0)

@@ -13,6 +13,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 
 import eyesets
 from browsing import opened, shown, value
+from cases import retinopathy
 from cases.clinic import SIZE, png
 from cases.pictures import photograph
 from cases.screening import arrays, risks, split
@@ -146,3 +147,22 @@ def test_a_large_matrix_and_long_captions_are_not_cut_off(open_report):
     page.locator("#confusion .right a").click()
     page.locator("#samples a").click()
     assert re.fullmatch("disease .* 23", value(page, "label"))
+
+
+@pytest.mark.parametrize("options", [[], ["--positive", "2,3,4"]])
+def test_the_page_scores_five_grades_or_the_positive_ones(open_report, study, options):
+    test = retinopathy.predicted("test")
+    sheet = retinopathy.sheet("p.csv", test)
+    page = open_report(study, "--predictions", sheet, "--split", "test", *options)
+    page.get_by_label("Split").select_option("test")
+    table = rows(page, "#score-table")
+    assert len(table) == (4 if options else 10)
+    filtered, whole = ([float(row[n].split()[0]) for row in table] for n in (1, 2))
+    assert filtered == pytest.approx(whole, abs=1.1e-4)
+    if options:
+        graded = test.dropna(subset="dr")
+        assert table[0][1].startswith(f"{roc_auc_score(graded.dr >= 2, graded.risk):.4f}")
+        assert page.locator("#label-plot .key").all_inner_texts() == ["0 or 1", "2, 3 or 4"]
+        assert page.locator("#label-plot .point").count() == len(graded)
+        page.get_by_role("link", name="false negatives").click()
+        assert set(shown(page)) == set(graded.image_id[(graded.dr >= 2) & (graded.risk < 0.5)])

@@ -170,10 +170,3 @@ def test_what_cannot_be_compared_is_refused(screening, flags, expected, cause):
     result = cli("compare", screening, "--split", "test", *flags.split(), status=status)
     assert cause in result.err
     assert not expected or places(result) == expected
-
-
-def test_the_manuals_table_has_the_chosen_thresholds_and_the_true_sensitivity():
-    page = (CHECKOUT / "docs/compare.md").read_text(encoding="utf-8")
-    chosen = re.findall(r"pass --threshold (\S+)", page)
-    assert chosen == re.findall(r"--threshold \w+=([\d.]+)", page)
-    assert f"& ViT & 120 & {recall_score(TRUTH, float(chosen[1]) <= VIT):.3f} (" in page

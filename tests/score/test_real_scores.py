@@ -1,5 +1,6 @@
 """Real challenge submissions and CHASE_DB1's second observer get their known scores."""
 
+import re
 import zipfile
 
 import numpy as np
@@ -23,7 +24,7 @@ def test_a_gamma_submission_gets_its_known_kappa():
     said = cli("build", "gamma", write_tree("source", without(files, "fovea"))).out
     assert "The labels of validation match" in said
     result = cli("score", "gamma", REAL / "gamma/predictions", "--split", "validation")
-    assert "kappa   0.8031" in result.out
+    assert re.search(r"kappa +0.8031", result.out)
     assert "fovea_distance is not scored" in result.err
 
 
@@ -109,3 +110,5 @@ def test_a_model_on_messidor2_gets_its_known_kappa_although_its_sheet_has_the_tr
     found = eyesets.score("messidor2", REAL / "messidor2/predictions", split="test")
     assert found.metrics["dr_kappa"].value == pytest.approx(0.797612, abs=5e-7)
     assert (found.metrics["dr_kappa"].n, found.warnings) == (1744, [])
+    found = eyesets.score("messidor2", REAL / "messidor2/predictions", positive=[2, 3, 4])
+    assert found.metrics["dr_auc"].value == pytest.approx(0.948417, abs=5e-7)

@@ -102,7 +102,7 @@ def test_one_sheet_is_written_as_a_plain_file_and_read_back(graded):
     scores = eyesets.score(graded, path, split="test")
     # The grades 2 and 3 are absent, but still lie between 1 and 4.
     kappa = cohen_kappa_score(GRADES, GUESSES, labels=range(5), weights="quadratic")
-    assert values(scores) == pytest.approx({"dr_accuracy": 0.5, "dr_kappa": kappa})
+    assert [values(scores)[n] for n in ("dr_accuracy", "dr_kappa")] == pytest.approx([0.5, kappa])
     assert scores.warnings == []
 
 

@@ -216,7 +216,9 @@ def test_idrids_grades_and_centres():
     header = "image_id", "dr_grade", "dme_grade", "disc_x", "disc_y", "fovea_x", "fovea_y"
     scores = eyesets.score("out", write("p.csv", csv([header, *rows])), split="test")
     our_dr, our_dme = zip(*guesses, strict=True)
-    assert values(scores.metrics) == pytest.approx(
+    over_classes = ("balanced", "macro", "sensitivity")
+    found = {n: v for n, v in values(scores.metrics).items() if n.split("_")[1] not in over_classes}
+    assert found == pytest.approx(
         {
             "dr_accuracy": 0.75,
             "dr_kappa": sk.cohen_kappa_score(dr, our_dr, labels=range(5), weights="quadratic"),
@@ -228,7 +230,7 @@ def test_idrids_grades_and_centres():
         }
     )
     only_dr = write("q.csv", csv(row[:2] for row in (header, *rows)))
-    assert list(eyesets.score("out", only_dr, split="test").metrics) == ["dr_accuracy", "dr_kappa"]
+    assert {name[:3] for name in eyesets.score("out", only_dr, split="test").metrics} == {"dr_"}
 
 
 @pytest.mark.parametrize(("quality", "grey"), [(50, 255), (95, 255), (75, 128), (90, 76)])

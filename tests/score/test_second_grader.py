@@ -51,11 +51,9 @@ def test_a_second_grader_stands_beside_the_model(grades):
     scores = eyesets.score(grades, guess, split="test", by="other_label")
     pairs = FIRST[:10], SECOND[:10]
     kappa = cohen_kappa_score(*pairs, labels=range(4), weights="quadratic")
-    assert list(scores.metrics) == ["accuracy", "kappa"]
-    assert values(scores.observers["other_label"]) == {
-        "accuracy": (accuracy_score(*pairs), 10),
-        "kappa": (kappa, 10),
-    }
+    second = values(scores.observers["other_label"])
+    assert list(scores.metrics) == list(second)
+    assert (second["accuracy"], second["kappa"]) == ((accuracy_score(*pairs), 10), (kappa, 10))
     assert scores.metric_table()[0][-1] == "second observer"
     assert "`other_label` is known for only 10 of the 12 cases" in str(scores)
     assert list(scores.groups["other_label"]) == [*GRADES, "unknown"]

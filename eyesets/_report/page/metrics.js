@@ -43,6 +43,9 @@ function calibrationSlope(rows) {
   return NaN;
 }
 
+const meanOfDefined = (values) => meanOf(values.filter(Number.isFinite), (value) => value);
+const classesIn = (numbers) => [...new Set(numbers)];
+
 const STATISTICS = {
   mean: (rows) => meanOf(rows, ([value]) => value),
   accuracy: (rows) => meanOf(rows, ([truth, guess]) => truth === Math.round(guess)),
@@ -57,6 +60,10 @@ const STATISTICS = {
     return 1 - meanOf(rows, ([a, b]) => (a - b) ** 2) / byChance;
   },
   f1: (rows) => (2 * meanOf(rows, ([a, b]) => a * b)) / meanOf(rows, ([a, b]) => a + b),
+  class_sensitivity: (rows, { number }) => meanOf(rows.filter(([truth]) => truth === number), ([, guess]) => guess === number),
+  balanced_accuracy: (rows) => meanOf(classesIn(rows.map(([truth]) => truth)), (number) => STATISTICS.class_sensitivity(rows, { number })),
+  macro_f1: (rows) => meanOf(classesIn(rows.flat()), (number) => STATISTICS.f1(rows.map((row) => row.map((each) => Number(each === number))))),
+  macro_auc: (rows) => meanOfDefined(rows[0].slice(1).map((_, n) => STATISTICS.auc(rows.map((row) => [Number(row[0] === n), row[n + 1]])))),
   brier: (rows) => meanOf(rows, ([truth, risk]) => (truth - risk) ** 2),
   calibration_intercept: calibrationIntercept,
   calibration_slope: calibrationSlope,
@@ -74,10 +81,10 @@ function ratesAt(threshold, rows) {
 }
 
 // Returns null for a metric that needs more than the page holds, such as every pixel.
-function scoreOf({ statistic, keys }, items) {
+function scoreOf({ statistic, keys, ...settings }, items) {
   if (!Object.hasOwn(STATISTICS, statistic)) return null;
   const rows = items.filter((item) => keys.every((key) => item[key] !== null)).map((item) => keys.map((key) => Number(item[key])));
-  return { value: rows.length ? STATISTICS[statistic](rows) : NaN, n: rows.length };
+  return { value: rows.length ? STATISTICS[statistic](rows, settings) : NaN, n: rows.length };
 }
 
 const fixed = (value) => (Number.isFinite(value) ? value.toFixed(4) : "not scored");

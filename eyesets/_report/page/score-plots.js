@@ -89,13 +89,18 @@ function confusionMatrix(task) {
   return figure;
 }
 
+function labelPlot(task) {
+  const byRisk = riskTasks.find(({ risk }) => risk === task.risk);
+  return byRisk ? rocCurve(byRisk) : fieldByKey.has(task.guess) && confusionMatrix(task);
+}
+
 if (isScored) {
   const calibrated = riskTasks.filter((task) => data.metrics.some(({ name }) => name.replaceAll("_", " ") === `${task.prefix}brier`));
   const calibrationPlots = html("div", { style: "display:contents" });
   filled(byId("risk-plots"), {}, [riskTasks.map(riskHistogram), calibrationPlots]);
   listeners.push(({ isNew }) => {
     if (!isNew) return;
-    refill(byId("label-plot"), data.tasks.map((task) => (riskTasks.includes(task) ? rocCurve(task) : fieldByKey.has(task.guess) && confusionMatrix(task))));
+    refill(byId("label-plot"), data.tasks.map(labelPlot));
     refill(calibrationPlots, calibrated.map(calibrationPlot));
   });
 }

@@ -1,6 +1,6 @@
 // The tables of scores, which follow the filters.
 const [METRICS_IN_THE_BAR, MOST_GROUPS] = [2, 200];
-const riskTasks = data.tasks.filter((task) => fieldByKey.has(task.risk));
+const riskTasks = data.tasks.filter((task) => fieldByKey.has(task.risk)).map((task) => ({ ...task, ...data.sides[task.risk] }));
 const scoredMatches = () => matches.filter((item) => item[":mistake"] !== null);
 
 const withRisks = ({ truth, classes, risk }, items) => items.filter((item) => item[risk] !== null && classes.includes(item[truth]));
