@@ -11,11 +11,12 @@ from eyesets._output import output_file, write_csv, writing
 from eyesets._score.cohort import By, Cohort, Groups, Per
 from eyesets._score.entry import Foreground, Given, check_is_new
 from eyesets._score.positive import PositiveOption
+from eyesets._score.remarks import definitions_of, notes_of, warnings_of
 from eyesets._score.rules import Rules
 from eyesets._score.run import Run
 from eyesets._score.scores import Estimates, Scores
 from eyesets._score.stated import ColumnOption
-from eyesets._score.study import Model, definitions_of, lines_of, notes_of, run_models, warnings_of
+from eyesets._score.study import Model, lines_of, run_models
 from eyesets._score.task import Metrics
 from eyesets._score.thresholds import OperatingPoint, Thresholds, one_or_each
 from eyesets._store.folder import Folder

@@ -1,7 +1,6 @@
 """Compares one model's predictions with a split, and computes metrics on any of its cases."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -15,11 +14,9 @@ from eyesets._score.frames import Frame
 from eyesets._score.labels import LabelTask
 from eyesets._score.masks import MaskTask
 from eyesets._score.predictions import Predictions
-from eyesets._score.risks import RiskTask
 from eyesets._score.rules import Rules
-from eyesets._score.task import CaseResult, Metric, Metrics, Task
+from eyesets._score.task import CaseResult, Metric, Metrics
 from eyesets._score.thresholds import OperatingPoint
-from eyesets._text import counted, listing, with_and, with_or
 from eyesets._types import Row
 
 Grouped = dict[str, dict[str, Metrics]]
@@ -46,6 +43,7 @@ class Run:
         if cohort.per:
             self.tasks = [task for task in self.tasks if task is not rules.patients]
         self.labels = [task for task in self.tasks if isinstance(task, LabelTask)]
+        self.has_many_labels = len(self.labels) >= _MANY_LABELS
         self.masks = [task for task in self.tasks if isinstance(task, MaskTask)]
         labels = {label.name for label in rules.columns.labels}
         self.has_pixels = not labels.issuperset(given.tasks)
@@ -94,7 +92,7 @@ class Run:
     def rows(self) -> dict[str, dict[str, str]]:
         """If there are many labels, return the names of each one's chief metrics by their kind."""
         found = {}
-        for label in self.labels if len(self.labels) >= _MANY_LABELS else ():
+        for label in self.labels if self.has_many_labels else ():
             kinds = (*(f.__name__ for f in label.statistics), *metrics.IN_A_ROW)
             found[label.name] = {
                 k: label.prefix + k for k in kinds if label.prefix + k in self.metrics
@@ -125,61 +123,6 @@ class Run:
             cases = [replace(c, values=c.observers.get(name, {}), details={}) for c in self.cases]
             found[name] = self._metrics(task.observer_metrics(cases), cases)
         return {name: each for name, each in found.items() if each}
-
-    def definitions(self) -> Iterator[str]:
-        """Yield the sentences that must stay with a table, since they say what was scored."""
-        if per := self.cohort.per:
-            yield f"Each {per} is one case, with the highest prediction among its photographs."
-            if strays := len(self.cohort.table) - sum(map(len, self.cohort.wholes)):
-                yield f"That leaves out {counted(strays, 'photograph')} of no known {per}."
-        yield from self._together(lambda t: t.definitions(self.cases, self.cohort), "{}")
-        if self.point.rate:
-            yield self.point.how_it_is_found()
-
-    def notes(self) -> Iterator[str]:
-        yield from (*self.cohort.built.manifest.source.changes, *self.given.notes)
-        if self.rules.resize and self.has_pixels:
-            yield "Masks and points are scored at the native size, before resizing."
-        scored = {task.name for task, metric in self.wanted if metric.name in self.metrics}
-        yield from (note for name, note in self.rules.challenge.notes.items() if name in scored)
-        yield from self._together(lambda task: task.notes(self.cases, self.metrics), "`{}`")
-
-    def warnings(self) -> Iterator[str]:
-        unscored = defaultdict(list)
-        for task, metric in self.wanted:
-            if metric.why_not and metric.name not in self.metrics:
-                cause = metric.why_not
-                if not any(task.name in case.labelled for case in self.cases):
-                    remedy = "Build from a source that has those annotations"
-                    cause = f"is unlabelled for `{task.needs[0]}`. {remedy}"
-                unscored[cause].append(metric.name)
-        for cause, names in unscored.items():
-            subject = f"{with_and(names)} {'are' if names[1:] else 'is'}"
-            yield f"{subject} not scored: the {self.cohort.split} split {cause}."
-        yield from self.without_threshold()
-        for task in self.tasks:
-            yield from task.warnings(self.cases, self.metrics, self.given)
-
-    def without_threshold(self) -> Iterator[str]:
-        """Yield a sentence that names the labels for which no threshold could be found."""
-        risks = (label.name for label in self.labels if isinstance(label, RiskTask))
-        if self.point.rate and (names := [f"`{n}`" for n in risks if n not in self.thresholds]):
-            kind = "positive" if self.point.rate == "sensitivity" else "negative"
-            yield (
-                f"No scored case of {self.point.threshold_from or self.cohort.split} is {kind} for "
-                f"{with_or(names)}, so there is no {self.point.rate} to find a threshold for."
-            )
-
-    def _together(self, remarks: Callable[[Task], Iterable[str]], form: str) -> Iterator[str]:
-        """Yield the tasks' remarks. Of many labels, those that differ only by the label are one."""
-        tasks = defaultdict(list)
-        for task in self.tasks:
-            for remark in remarks(task):
-                key = "" if len(self.labels) >= _MANY_LABELS else task.name
-                tasks[key, *remark.split(f"`{task.name}`")].append(form.format(task.name))
-        for (_, *parts), names in tasks.items():
-            each_of = ("each of " if parts[0] else "Each of ") * (len(names) > 1)
-            yield (each_of + listing(names, 3)).join(parts)
 
     def _wholes(self, per: str) -> Iterator[CaseResult]:
         """Yield each patient or eye that has a scored case, under the id of the first such case."""

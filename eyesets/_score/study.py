@@ -1,15 +1,14 @@
 """Scores one or more models on the same cases. `score` and `compare` are two views of this."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from statistics import stdev
 from typing import NamedTuple
 
-from eyesets._console import log
 from eyesets._errors import EyesetsError, UsageError, advising, option, refusal
 from eyesets._score.bootstrap import Resampled
-from eyesets._score.cohort import Cohort, Groups
+from eyesets._score.cohort import Cohort
 from eyesets._score.comparison import Line
 from eyesets._score.entry import (
     SPLIT_FIELD,
@@ -20,12 +19,13 @@ from eyesets._score.entry import (
     opened_entry,
 )
 from eyesets._score.predictions import Predictions
+from eyesets._score.remarks import own_warnings, without_threshold
 from eyesets._score.rules import Rules
-from eyesets._score.run import Grouped, Run
+from eyesets._score.run import Run
 from eyesets._score.stated import ColumnOption
 from eyesets._score.task import Metrics
 from eyesets._score.thresholds import OperatingPoint
-from eyesets._text import counted, listing, printable, quoted
+from eyesets._text import listing, quoted
 
 
 class Model(NamedTuple):
@@ -76,7 +76,7 @@ def run_models(
             run = Run(cohort, rules, given, point, chosen)
             if not run.main:
                 nothing = f"{cohort.built} has no classes to score a label on."
-                raise refusal("no-metric", "", "\n".join(run.warnings()) or nothing, "")
+                raise refusal("no-metric", "", "\n".join(own_warnings(run)) or nothing, "")
             if not runs:
                 _check_options_apply(run)
         runs[title] = run
@@ -142,7 +142,7 @@ def _check_options_apply(run: Run) -> None:
             f"classes has such a name. The predictions are of {predicted}."
         )
     if point.is_asked_for and not run.thresholds:
-        for cause in run.without_threshold():
+        for cause in without_threshold(run):
             remedy = f"Score other cases, or pass {option('threshold', ...)}."
             raise refusal("no-metric", "", cause, remedy)
         for_maps = " To cut a probability map elsewhere than at 0.5, save it as a plain mask."
@@ -179,74 +179,3 @@ def lines_of(models: Mapping[str, Sequence[Metrics]]) -> Iterator[Line]:
                 sd=stdev(seed.value for seed in seeds) if seeds[1:] else None,
                 difference=gain.estimate() if gain else None,
             )
-
-
-def notes_of(runs: Mapping[str, Run], groups: Groups, grouped: Grouped) -> list[str]:
-    """Return the lines under the tables. `grouped` has the first model's metrics by group."""
-    first = next(iter(runs.values()))
-    cohort, ids = first.cohort, set(first.ids)
-    twins = (ids.intersection(group) for group in cohort.built.manifest.duplicates)
-    kept = " Identical photographs are resampled together." * any(len(g) > 1 for g in twins)
-    drawn = f"Intervals resample patients: {cohort.size_in_words(first.ids)}."
-    if cohort.resampled(ids) == "cases":
-        drawn = "Intervals resample cases, because no patient ids are known."
-    notes = [drawn + kept, *_each_once(runs, Run.notes)]
-    for column, values in grouped.items():
-        for value, metrics in values.items():
-            cases = [case for case in first.cases if case.id in groups[column][value]]
-            size = cohort.size_in_words(ids & groups[column][value])
-            note = f"{printable(column)} {quoted(value)} has {size}."
-            if len({case.unit for case in cases}) == 1:
-                note += " It is too small to score."
-            elif lacking := [name for name in first.printed if name not in metrics]:
-                note += f" It is too small or too uniform to score {', '.join(lacking)}."
-            notes.append(note)
-    return notes
-
-
-def definitions_of(runs: Mapping[str, Run]) -> list[str]:
-    return list(_each_once(runs, Run.definitions))
-
-
-def warnings_of(runs: Mapping[str, Run], *more: str) -> list[str]:
-    """Return all warnings, and log those that were not logged when the predictions were read."""
-    warnings = [
-        *_each_once(runs, Run.warnings),
-        *_about_the_build(next(iter(runs.values()))),
-        *more,
-    ]
-    for warning in warnings:
-        log.warning("%s", warning)
-    return [*(warning for run in runs.values() for warning in run.given.warnings), *warnings]
-
-
-def _each_once(runs: Mapping[str, Run], remarks: Callable[[Run], Iterable[str]]) -> Iterator[str]:
-    """Yield each remark once. If it is not true of all models, it names those that have a title."""
-    said = {title: list(remarks(run)) for title, run in runs.items()}
-    for remark in dict.fromkeys(remark for each in said.values() for remark in each):
-        titles = [title for title in said if remark in said[title]]
-        is_general = len(titles) == len(runs) or "" in titles
-        yield remark if is_general else f"In {listing(titles)}: {remark}"
-
-
-def _about_the_build(run: Run) -> Iterator[str]:
-    built, split = run.cohort.built, run.cohort.split
-    if patients := run.cohort.shared_patients(run.ids):
-        yield (
-            f"Another split also has {counted(len(patients), 'patient')} of {split}: "
-            f"{listing(map(printable, patients))}. If the model was trained or tuned on that "
-            "split, these scores are too good. Build again with splits by patient."
-        )
-    if (resize := built.manifest.resize) is None:
-        return
-    if not built.manifest.native and run.has_pixels:
-        yield (
-            f"{built} lacks the native masks and points, so they were compared in the "
-            "resized pixels, and their scores are not comparable with published ones. For scores "
-            "at the native size, resize the original build again."
-        )
-    if lost := sum(resize.without_centre.get(name, 0) for name in built.split_names(split)):
-        yield (
-            f"The disc crop of {built} left out {counted(lost, 'case')} of {split}, so these "
-            "scores cover fewer cases than the original build has."
-        )
