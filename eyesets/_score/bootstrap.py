@@ -129,7 +129,8 @@ def bootstrap(samples: Mapping[str, Sample]) -> dict[str, Resampled]:
         alike[sample.units.tobytes()].append(name)
     for names in alike.values():
         calls = [(samples[name].statistic, samples[name].terms.T.copy()) for name in names]
-        parts = ordered_map(partial(_evaluated, calls), _resamples(samples[names[0]].units))
+        resamples = _resamples(samples[names[0]].units)
+        parts = ordered_map(partial(_evaluated, calls), resamples, weight=lambda t: t.nbytes)
         draws |= zip(names, np.hstack(list(parts)), strict=True)
     found = {}
     for name, sample in defined.items():

@@ -13,13 +13,7 @@ from eyesets._schema.challenge import Challenge
 from eyesets._score.frames import Frame
 from eyesets._score.predictions import Predictions
 from eyesets._score.stated import Stated, stating
-from eyesets._score.task import (
-    Choice,
-    Form,
-    SheetTask,
-    differences,
-    marked,
-)
+from eyesets._score.task import Choice, Form, SheetTask, differences, marked
 from eyesets._sheets.cells import Cell, CellError, value_key, word
 from eyesets._sheets.headers import bare
 from eyesets._sheets.readings import Columns, Table

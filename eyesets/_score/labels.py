@@ -13,13 +13,7 @@ from eyesets._score import metrics
 from eyesets._score.cohort import Cohort
 from eyesets._score.label_columns import LabelColumns
 from eyesets._score.predictions import Predictions
-from eyesets._score.task import (
-    CaseResult,
-    Metric,
-    Metrics,
-    ShareMetric,
-    having,
-)
+from eyesets._score.task import CaseResult, Metric, Metrics, ShareMetric, having
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._text import counted, printable
 from eyesets._types import Row
@@ -67,13 +61,8 @@ class LabelTask(LabelColumns):
             )
         (true, predicted), top = self.pair, len(self.ranking) - 1
         truths = [self.scored_class(self.rows[case.id][self.name]) for case in cases]
-        truth = (
-            top
-            if top in truths
-            else None
-            if None in truths
-            else max(filter(None, truths), default=0)
-        )
+        is_known = top in truths or None not in truths
+        truth = max(filter(None, truths), default=0) if is_known else None
 
         def highest(rows: Sequence[Row]) -> Row:
             """Return nothing if a labelled case lacks its prediction."""

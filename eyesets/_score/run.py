@@ -40,7 +40,7 @@ class Run:
         self.tasks = [task for task in rules.tasks if given.tasks.keys() >= set(task.needs)]
         if given.patient_of:  # A patient's risk says nothing about one of the patient's eyes.
             self.tasks = [task for task in self.tasks if task is rules.patients]
-        if cohort.per:
+        elif cohort.per:  # A challenge joins the eyes by its own rule.
             self.tasks = [task for task in self.tasks if task is not rules.patients]
         self.labels = [task for task in self.tasks if isinstance(task, LabelTask)]
         self.has_many_labels = len(self.labels) >= _MANY_LABELS
@@ -83,10 +83,8 @@ class Run:
     def printed(self) -> list[str]:
         """Of many labels, only the chief metrics are printed."""
         chief = {name for row in self.rows().values() for name in row.values()}
-        is_brief = bool(chief)
-        wanted = (
-            m for t, m in self.wanted if m.name in chief or not (is_brief and t in self.labels)
-        )
+        brief = self.labels if self.has_many_labels else []
+        wanted = (m for task, m in self.wanted if m.name in chief or task not in brief)
         return [m.name for m in wanted if m.is_printed and m.name in self.metrics]
 
     def rows(self) -> dict[str, dict[str, str]]:
@@ -94,9 +92,8 @@ class Run:
         found = {}
         for label in self.labels if self.has_many_labels else ():
             kinds = (*(f.__name__ for f in label.statistics), *metrics.IN_A_ROW)
-            found[label.name] = {
-                k: label.prefix + k for k in kinds if label.prefix + k in self.metrics
-            }
+            names = {kind: label.prefix + kind for kind in kinds}
+            found[label.name] = {kind: n for kind, n in names.items() if n in self.metrics}
         return found
 
     def on(self, ids: Collection[str]) -> Metrics:

@@ -117,6 +117,7 @@ def _tuned(
         )
     rules = replace(rules, tasks=[task for task in rules.tasks if task.name in labels])
     run = Run(tuning, rules, part, point, part.ids() if subset else None)
+    rest.notes.append(f"The threshold is from {tuning.split}: {tuning.size_in_words(run.ids)}.")
     return replace(point, found=run.thresholds)
 
 

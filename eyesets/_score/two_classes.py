@@ -14,13 +14,7 @@ from eyesets._score.label_columns import are_probabilities
 from eyesets._score.predictions import Predictions
 from eyesets._score.risks import RiskTask, as_written
 from eyesets._score.stated import Stated, stating
-from eyesets._score.task import (
-    CaseResult,
-    Choice,
-    Form,
-    Metrics,
-    marked,
-)
+from eyesets._score.task import CaseResult, Choice, Form, Metrics, marked
 from eyesets._sheets.cells import Cell, CellError, plain, value_key, word
 from eyesets._sheets.class_words import is_healthy
 from eyesets._sheets.headers import bare

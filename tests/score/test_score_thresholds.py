@@ -84,6 +84,7 @@ def test_each_seed_takes_its_threshold_from_its_own_validation_predictions(study
 def test_one_sheet_may_hold_both_splits_and_the_intervals_keep_the_threshold(study):
     found = scored(study, sheet("p.csv", predicted("all")), "--split", "test", *TUNED)
     assert found["threshold"] == threshold_for(0.9, *truth_and_risk(predicted("validation")))
+    assert "The threshold is from validation: 100 cases of 50 patients." in found["notes"]
     test = (study, sheet("q.csv", predicted("test")), "--split", "test")
     assert (
         found["metrics"]
