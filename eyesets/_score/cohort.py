@@ -131,8 +131,9 @@ class Cohort:
         parted = [ids for ids in self.wholes if len({value_of[id] for id in ids}) > 1]
         if 2 * len(parted) > len(self.wholes):
             raise UsageError(
-                f"{option('by', name)} parts the photographs of most {self.per}s, which "
-                f"{option('per', self.per)} scores as one case. Leave out one of the two."
+                f"{option('by', name)} would put the photographs of most {self.per}s into "
+                f"different groups, but {option('per', self.per)} scores them together. Leave out "
+                "one of the two."
             )
         moved = {id for ids in parted for id in ids}
         groups = {value: ids - moved for value, ids in groups.items()}

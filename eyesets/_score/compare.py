@@ -177,11 +177,12 @@ def _thresholds(titles: Mapping[str, Sequence[str]], threshold: Thresholds) -> d
     each = given if isinstance(given, dict) else dict.fromkeys(titles, given)
     keys = {title: title if title in each else name for name in titles for title in titles[name]}
     if each.keys() != set(keys.values()):
+        seeds = [title for title in keys if title not in titles]
         raise UsageError(
             f"{option('threshold', ...)} names {listing(map(quoted, each))}, but it needs a "
             f"threshold for each of the models: {listing(map(quoted, titles))}."
-            + f" A seed may have its own, under a name such as {quoted(list(keys)[-1])}."
-            * (len(keys) > len(titles))
+            + f" Or name each seed of a model: {listing(map(quoted, seeds), 12)}."
+            * bool(seeds)
         )
     return {title: each[key] for title, key in keys.items()}
 

@@ -148,7 +148,7 @@ def _tables(comparison: Comparison, digits: int) -> Iterator[tuple[str, Rows]]:
             *_caveats(comparison),
             *comparison.definitions,
             f"The 95% intervals resample {comparison.resampled}.",
-            *_thresholds(comparison),
+            *_thresholds(comparison, is_rounded=digits < 4),
             *(
                 f"Too small to score, by {column}: {', '.join(groups)}."
                 for column, groups in comparison.too_small.items()
@@ -167,9 +167,9 @@ def _caveats(comparison: Comparison) -> Iterator[str]:
         yield f"Another split has the identical photograph of {cases}."
 
 
-def _thresholds(comparison: Comparison) -> Iterator[str]:
+def _thresholds(comparison: Comparison, *, is_rounded: bool) -> Iterator[str]:
     each = [
-        f"{model} {threshold}" + f" for {label}" * (len(labels) > 1)
+        f"{model} {threshold:{'.5g' * is_rounded}}" + f" for {label}" * (len(labels) > 1)
         for model, labels in comparison.thresholds.items()
         for label, threshold in labels.items()
     ]
@@ -237,7 +237,7 @@ def _write_latex(comparison: Comparison, path: Path) -> None:
         header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in rows)
         lines += [
             r"\begin{table}[htbp]",
-            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}\setlength{\belowcaptionskip}{4pt}",
             rf"\caption{{{_latex(caption)}}}",
             rf"\makebox[\linewidth]{{\begin{{tabular}}{{{'l' * len(rows[0])}}}",
             *(r"\hline", header, r"\hline", *body, r"\hline"),

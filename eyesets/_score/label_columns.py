@@ -58,6 +58,8 @@ class LabelColumns(SheetTask):
             _NUMBER.fullmatch(key) and key != str(n) for n, key in enumerate(self.class_keys)
         )
         self.submits_names = self.has_numbers_for_names and len(self.declared) == 1
+        self.may_mean_names = self.submits_names
+        """Whether the user also writes the classes' names as numbers, and so may do in a dict."""
         self.by_name, self.by_number = f"{self.prefix}class_name", f"{self.prefix}class_number"
 
     @property
@@ -90,6 +92,12 @@ class LabelColumns(SheetTask):
         classes = listing(map(quoted, self.classes), 12)
         return f"Number the classes from 0, or list their columns, in this order: {classes}."
 
+    @property
+    def how_to_name(self) -> str:
+        classes = listing(map(quoted, self.classes), 12)
+        each = f" (a class, or one header for each of {classes}, with commas)"
+        return super().how_to_name + each * (len(self.classes) > 2)
+
     def from_dict(self, values: Mapping[str, Any], where: str) -> Any:
         value, count = values[self.name], len(self.classes)
         if isinstance(value, str) and value in self.classes:
@@ -106,7 +114,7 @@ class LabelColumns(SheetTask):
         return guess
 
     def check_dicts(self, cases: Sequence[Mapping[str, Any]]) -> None:
-        values = [case[self.name] for case in cases if self.submits_names and self.name in case]
+        values = [c[self.name] for c in cases if self.may_mean_names and self.name in c]
         numbers = [finite_numbers(v) or [] for v in values if not isinstance(v, str)]
         keys = {f"{each[0]:g}" for each in numbers if len(each) == 1}
         places = {str(number): key for number, key in enumerate(self.class_keys)}

@@ -71,6 +71,8 @@ class LabelTask(LabelColumns):
             return {true: truth, predicted: max(guesses)} if guesses and is_whole else {}
 
         whole.values |= highest([case.values for case in cases]) or {true: truth}
+        if is_known and predicted in whole.values:
+            whole.labelled.add(self.name)
         for name in self.observers:
             if found := highest([case.observers.get(name, {}) for case in cases]):
                 whole.observers[name] = found
@@ -85,15 +87,15 @@ class LabelTask(LabelColumns):
                 f"{', '.join([*lower, top])}."
             )
         else:
-            yield f"One photograph in which `{self.name}` is {top} makes the {noun} positive."
+            yield f"For `{self.name}`, one photograph of class {top} makes the {noun} positive."
         unknown = sum(case.values[self.pair[0]] is None for case in cases)
         lacking = len(cases) - len(having(cases, self.pair)[0]) - unknown
         reasons = [
-            f"{unknown:,} with an unlabelled photograph and none that is {top}" * bool(unknown),
+            f"{unknown:,} with an unlabelled photograph and none of class {top}" * bool(unknown),
             f"{lacking:,} with a labelled photograph that is not predicted" * bool(lacking),
         ]
         why = f": {', and '.join(filter(None, reasons))}" * any(reasons)
-        share = f"{unknown + lacking:,} of {counted(len(cases), noun)}"
+        share = f"{unknown + lacking:,} of all {counted(len(cases), noun)}"
         yield f"`{self.name}` leaves out {share}{why}."
 
     def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:

@@ -1,7 +1,6 @@
 """Reads the predictions of a label of three or more classes as the risk of its positive classes."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from eyesets._arguments import finite_numbers
@@ -12,7 +11,7 @@ from eyesets._score.predictions import Predictions
 from eyesets._score.risks import RiskTask, as_written
 from eyesets._score.stated import Stated, stating
 from eyesets._score.task import CaseResult, Choice, Form, Metrics, marked
-from eyesets._sheets.cells import Cell, CellError
+from eyesets._sheets.cells import Cell
 from eyesets._sheets.readings import Columns, Table
 from eyesets._text import quoted
 
@@ -25,14 +24,16 @@ class MergedTask(RiskTask):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.keys, self.statistics = (self.name, self.risk_header), metrics.OF_RISKS
+        self.may_mean_names = self.has_numbers_for_names
 
     @property
     def parsers(self) -> dict[str, Callable[[Cell], float] | None]:
         return super().parsers | {self.risk_header: Cell.number}
 
     @property
-    def hint(self) -> str:
-        return f"{super().hint} A column of fractions is read as the risk of {self.sides[1]}."
+    def how_to_name(self) -> str:
+        risk = stating({self.risk_header: "HEADER"})
+        return f"{risk} for the risk of {self.sides[1]}, or {super().how_to_name}"
 
     def scored_guess(self, guess: Any) -> float:
         if isinstance(guess, Likeliest):
@@ -65,15 +66,11 @@ class MergedTask(RiskTask):
             raise refusal("yes-or-no", f"`{self.name}`", cause, remedy)
 
     def shown_forms(self) -> Iterator[Form]:
-        """The forms that rank the cases come first. A class may have its risk beside it."""
+        """The forms that rank the cases come first."""
         yield from self.probability_forms("prob")
         yield Form((["risk"] * (not self.prefix) + marked("risk", self.names),), Cell.number)
         yield from self.probability_forms("")
-        yield from (form._replace(is_vague=True) for form in super().shown_forms())
-
-    def open_forms(self) -> Iterator[Form]:
-        one_column, each_class = super().open_forms()
-        yield from (each_class, one_column._replace(parse=self._class_or_fraction))
+        yield from super().shown_forms()
 
     def equals_truth(self, id: str, value: Any) -> bool | None:
         truth = self.rows[id][self.name]
@@ -81,19 +78,15 @@ class MergedTask(RiskTask):
             return super().equals_truth(id, value)
         return bool(value == self.scored_class(truth))
 
-    def needs_no_header(self, table: Table, choice: Choice) -> bool:
-        """A lone fraction may be the probability of any class, or a confidence."""
-        return super().needs_no_header(table, choice) and float not in map(type, choice.values)
-
     def parser_of(self, table: Table, columns: Columns) -> Callable[[Cell], float]:
         numbers = Choice(columns, table.read(self.name, columns, Cell.number)).values
         if not any(number and number % 1 for number in numbers):
             return super().parser_of(table, columns)
-        if all(0 <= (number or 0) <= 1 for number in numbers):
-            return Cell.number
         (header,) = table.titles(columns)
-        cause = f": {quoted(header)} holds neither classes nor probabilities."
-        remedy = f"If it is higher for {self.sides[1]}, pass {stating({self.risk_header: header})}."
+        cause = f": {quoted(header)} holds fractions, and not classes of `{self.name}`."
+        remedy = (
+            f"If it is the risk of {self.sides[1]}, pass {stating({self.risk_header: header})}."
+        )
         raise refusal("bad-value", table.grid.where, cause, remedy)
 
     def check(self, table: Table, choice: Choice, stated: Stated, rest: Columns) -> Iterator[str]:
@@ -125,9 +118,3 @@ class MergedTask(RiskTask):
         found = [tuple(cell or ()) for cell in cells]
         is_the_same = self.positive & {0, 1} == {1} and not self.has_numbers_for_names
         return len(found) >= FEWEST_TO_DOUBT and set(found) <= {(0,), (1,)} and not is_the_same
-
-    def _class_or_fraction(self, cell: Cell) -> float:
-        with suppress(CellError):
-            if 0 < cell.number() < 1:
-                return cell.number()
-        return self.any_class(cell)

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+import numpy as np
+
 from eyesets._arguments import flattened
 from eyesets._columns.column import Column
 from eyesets._columns.names import subject_of
 from eyesets._errors import UsageError, option
-from eyesets._sheets.cells import value_key, word
+from eyesets._sheets.cells import plain, value_key
 from eyesets._text import listing, printable, quoted
 
 Classes = str | int | Sequence[str | int]
@@ -57,20 +59,27 @@ def _by_label(
     given: PositiveOption, labels: Sequence[Column]
 ) -> Iterator[tuple[Column | None, str]]:
     """Yield each text that names classes, after its label if that is named too."""
-    names = {word(n): c for c in labels for n in (c.header or c.name, subject_of(c.name), c.name)}
+    names = {plain(n): c for c in labels for n in (c.header or c.name, subject_of(c.name), c.name)}
     if isinstance(given, Mapping):
-        given = [f"{name}={item}" for name, each in given.items() for item in flattened([each])]
-    for text in map(str, flattened([() if given is None else given])):
+        given = [f"{name}={text}" for name, each in given.items() for text in _texts(each)]
+    for text in () if given is None else _texts(given):
         name, sign, classes = text.partition("=")
         if not sign or any(_numbers(label, [text]) for label in labels):  # Such as `>=2`.
             yield None, text
-        elif word(name) in names:
-            yield names[word(name)], classes
+        elif plain(name) in names:
+            yield names[plain(name)], classes
         else:
             raise UsageError(
-                f"{option('positive', ...)} names the label {quoted(name)}, which the build does "
-                f"not have. Its labels are: {listing(c.name for c in labels) or 'none'}."
+                f"{option('positive', ...)} takes LABEL=CLASS,CLASS with each class listed, but "
+                f"{quoted(name)} is no label. The build's labels are: "
+                f"{listing(c.name for c in labels) or 'none'}."
             )
+
+
+def _texts(classes: Classes) -> list[str]:
+    if not (texts := [str(each) for each in np.array(list(flattened([classes])), object).ravel()]):
+        raise UsageError(f"{option('positive', ...)} needs at least one class.")
+    return texts
 
 
 def _numbers(label: Column, texts: Sequence[str]) -> frozenset[int]:
@@ -93,7 +102,7 @@ def _numbers(label: Column, texts: Sequence[str]) -> frozenset[int]:
 def _unfit(labels: Sequence[Column], texts: Sequence[str]) -> UsageError:
     each = (f"`{c.name}` has {listing(map(quoted, c.classes), 12)}" for c in labels)
     return UsageError(
-        f"{option('positive', ...)} takes some of a label's classes but not all, and "
-        f"{quoted(','.join(texts))} does not fit. "
-        f"{listing(each, 4, '; ') or 'The build has no label'}."
+        f"{option('positive', ...)} names {quoted(','.join(texts))}, but "
+        f"{listing(each, 4, ', and ') or 'the build has no label'}. Name only such classes, and "
+        "leave at least one as negative."
     )

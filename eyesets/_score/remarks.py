@@ -85,7 +85,7 @@ def _about_the_build(run: Run) -> Iterator[str]:
 def _definitions(run: Run) -> Iterator[str]:
     """Yield the sentences that must stay with a table, since they say what was scored."""
     if per := run.cohort.per:
-        yield f"Each {per} is one case, with the highest prediction among its photographs."
+        yield f"Each {per} is scored once, by the highest prediction among its photographs."
         if strays := len(run.cohort.table) - sum(map(len, run.cohort.wholes)):
             yield f"That leaves out {counted(strays, 'photograph')} of no known {per}."
     yield from _together(run, lambda t: t.definitions(run.cases, run.cohort), "{}")
@@ -110,6 +110,8 @@ def own_warnings(run: Run) -> Iterator[str]:
             if not any(task.name in case.labelled for case in run.cases):
                 remedy = "Build from a source that has those annotations"
                 cause = f"is unlabelled for `{task.needs[0]}`. {remedy}"
+                if per := run.cohort.per:
+                    cause = f"has no {per} whose photographs are labelled and all predicted"
             unscored[cause].append(metric.name)
     for cause, names in unscored.items():
         subject = f"{with_and(names)} {'are' if names[1:] else 'is'}"

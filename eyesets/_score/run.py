@@ -127,8 +127,7 @@ class Run:
         for ids in self.cohort.wholes:
             if found := [scored[id] for id in ids if id in scored]:
                 first, *others = found
-                labelled = first.labelled.union(*(case.labelled for case in others))
-                whole = CaseResult(first.id, first.frame, labelled, unit=first.unit)
+                whole = CaseResult(first.id, first.frame, set(), unit=first.unit)
                 whole.others = tuple(case.id for case in others)
                 cases = [scored.get(id) or CaseResult(id, first.frame, set()) for id in ids]
                 for task in self.tasks:

@@ -99,7 +99,7 @@ class _Sheet:
         if not (namings := self._namings(tasks)):
             truths = [self._words(choice.columns) for _, choice in found]
             cause = f"{truths[0]} equals the truth" if truths else "no header names a prediction"
-            options = (stating(dict.fromkeys(t.columns, "HEADER")) for t in self.rules.sheet_tasks)
+            options = (task.how_to_name for task in self.rules.sheet_tasks)
             remedy = f"If it does hold a prediction, pass {' or '.join(options)}."
             self._pass_over("no-column", cause, remedy if self.shown else "Give masks as files.")
         elif len(found) == 1 and self._is_the_only_one(*found[0]):

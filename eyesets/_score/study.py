@@ -6,18 +6,12 @@ from dataclasses import replace
 from statistics import stdev
 from typing import NamedTuple
 
+from eyesets._columns.names import subject_of
 from eyesets._errors import EyesetsError, UsageError, advising, option, refusal
 from eyesets._score.bootstrap import Resampled
 from eyesets._score.cohort import Cohort
 from eyesets._score.comparison import Line
-from eyesets._score.entry import (
-    SPLIT_FIELD,
-    Foreground,
-    Given,
-    has_split_field,
-    of_splits,
-    opened_entry,
-)
+from eyesets._score.entry import Foreground, Given, has_split_field, of_splits, opened_entry
 from eyesets._score.predictions import Predictions
 from eyesets._score.remarks import own_warnings, without_threshold
 from eyesets._score.rules import Rules
@@ -25,6 +19,7 @@ from eyesets._score.run import Run
 from eyesets._score.stated import ColumnOption
 from eyesets._score.task import Metrics
 from eyesets._score.thresholds import OperatingPoint
+from eyesets._score.tuning import tuned, tuning_cohort
 from eyesets._text import listing, quoted
 
 
@@ -47,7 +42,7 @@ def run_models(
 ) -> dict[str, Run]:
     """Return each model's run by its title. With `subset`, the first model decides the cases."""
     runs: dict[str, Run] = {}
-    chosen, tuning = None, _tuning_cohort(cohort, next(iter(models.values())).point)
+    chosen, tuning = None, tuning_cohort(cohort, next(iter(models.values())).point)
 
     @contextmanager
     def opened(model: Model, split: str) -> Iterator[tuple[Rules, Predictions]]:
@@ -66,10 +61,11 @@ def run_models(
             point = model.point
             if tuning and is_one_entry:
                 part = given.split_off(tuning.table.index)
-                point = _tuned(tuning, rules, part, point, given, subset=subset)
+                given.split_off({*cohort.built.ids("all")} - {*cohort.table.index})
+                point = tuned(tuning, rules, part, point, given, subset=subset)
             elif tuning:
                 with opened(model, tuning.split) as (own, part):
-                    point = _tuned(tuning, own, part, point, given, subset=subset)
+                    point = tuned(tuning, own, part, point, given, subset=subset)
                 given.read |= {f"{task} of {tuning.split}": part.read[task] for task in part.read}
                 given.warnings += part.warnings
             chosen = given.ids() if subset and not runs else chosen
@@ -79,46 +75,11 @@ def run_models(
                 raise refusal("no-metric", "", "\n".join(own_warnings(run)) or nothing, "")
             if not runs:
                 _check_options_apply(run)
+            elif cohort.per:
+                _check_the_same_photographs(next(iter(runs.values())), run)
         runs[title] = run
     rules_of(cohort.split).stated.check_all_were_read([run.given for run in runs.values()])
     return runs
-
-
-def _tuning_cohort(cohort: Cohort, point: OperatingPoint) -> Cohort | None:
-    if point.threshold_from is None:
-        return None
-    tuning = Cohort(cohort.built, point.threshold_from, cohort.per)
-    if not tuning.table.index.intersection(cohort.table.index).empty:
-        raise UsageError(
-            f"{option('threshold_from', point.threshold_from)} and {option('split', cohort.split)} "
-            "share cases. Name different splits, or leave out the first option."
-        )
-    return tuning
-
-
-def _tuned(
-    tuning: Cohort,
-    rules: Rules,
-    part: Predictions,
-    point: OperatingPoint,
-    rest: Predictions,
-    *,
-    subset: bool,
-) -> OperatingPoint:
-    """Return the point with the thresholds that `part` gives. They are for scoring `rest`."""
-    labels = {label.name for label in rules.columns.labels}
-    if not part.tasks or not rest.tasks or labels & (part.tasks.keys() ^ rest.tasks.keys()):
-        raise refusal(
-            "no-prediction",
-            option("threshold_from", tuning.split),
-            f"needs predictions of the same labels for {tuning.split} and for the scored split.",
-            f"Give both in one sheet or folder, or write {SPLIT_FIELD} in the path where the names "
-            f"of two files differ, as in ours-{SPLIT_FIELD}.csv.",
-        )
-    rules = replace(rules, tasks=[task for task in rules.tasks if task.name in labels])
-    run = Run(tuning, rules, part, point, part.ids() if subset else None)
-    rest.notes.append(f"The threshold is from {tuning.split}: {tuning.size_in_words(run.ids)}.")
-    return replace(point, found=run.thresholds)
 
 
 def _check_patients_need_no_option(cohort: Cohort, rules: Rules, point: OperatingPoint) -> None:
@@ -134,10 +95,23 @@ def _check_patients_need_no_option(cohort: Cohort, rules: Rules, point: Operatin
         )
 
 
+def _check_the_same_photographs(first: Run, other: Run) -> None:
+    """An unlabelled photograph needs no prediction, but one that has it can raise a risk."""
+    ours, theirs = (run.given.ids().intersection(run.ids) for run in (first, other))
+    if ids := sorted(ours ^ theirs):
+        cause = f"Only some of the models predict these unlabelled photographs: {listing(ids)}."
+        remedy = (
+            f"With {option('per', other.cohort.per)} they count, so predict them with all models "
+            "or with none."
+        )
+        raise refusal("no-prediction", "", cause, remedy)
+
+
 def _check_options_apply(run: Run) -> None:
     point, predicted = run.point, listing(f"`{task}`" for task in run.given.tasks)
     named = point.threshold if isinstance(point.threshold, Mapping) else ()
-    if strays := [quoted(name) for name in named if name not in run.thresholds]:
+    known = {*run.thresholds, *map(subject_of, run.thresholds)}
+    if strays := [quoted(name) for name in named if name not in known]:
         raise UsageError(
             f"{option('threshold', ...)} names {listing(strays)}, but no scored label of two "
             f"classes has such a name. The predictions are of {predicted}."

@@ -15,7 +15,7 @@ from eyesets._score.frames import Frame
 from eyesets._score.maps import Predicted
 from eyesets._score.predictions import Predictions
 from eyesets._score.shares import Share
-from eyesets._score.stated import Stated
+from eyesets._score.stated import Stated, stating
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._sheets.cells import word
 from eyesets._sheets.readings import Columns, Reading, Table
@@ -219,6 +219,11 @@ class SheetTask(Task):
     def options(self) -> dict[str, str]:
         """Each NAME that `--column` takes for this task, by every spelling of it."""
         return {column: column for column in self.columns}
+
+    @property
+    def how_to_name(self) -> str:
+        """Completes "pass ..." for a sheet in which no column seems to hold the prediction."""
+        return stating(dict.fromkeys(self.columns, "HEADER"))
 
     @property
     def usual_sheet(self) -> tuple[str, dict[str, str]]:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from eyesets._arguments import finite_numbers, named_values
+from eyesets._columns.names import subject_of
 from eyesets._errors import UsageError, option
 from eyesets._score.bootstrap import Statistic
 from eyesets._score.metrics import threshold_for_sensitivity, threshold_for_specificity
@@ -36,8 +37,8 @@ class OperatingPoint:
             )
         if self._has("threshold_from") and not ways:
             raise UsageError(
-                f"{option('threshold_from', ...)} needs the rate to reach there. Pass "
-                f"{option('at_sensitivity', ...)} or {option('at_specificity', ...)} too."
+                f"{option('threshold_from', ...)} says only where to choose the threshold. To say "
+                f"how, pass {option('at_sensitivity', ...)} or {option('at_specificity', ...)} too."
             )
         for name, given in ((name, getattr(self, name)) for name in ways):
             is_by_label = name == "threshold" and isinstance(given, Mapping)
@@ -74,8 +75,9 @@ class OperatingPoint:
 
     def known(self, label: str) -> float | None:
         given = self.threshold if self.found is None else self.found
-        threshold = given.get(label) if isinstance(given, Mapping) else given
-        return None if threshold is None else float(threshold)
+        if isinstance(given, Mapping):
+            given = given.get(label, given.get(subject_of(label)))
+        return None if given is None else float(given)
 
     def how_it_is_found(self) -> str:
         end = "highest" if self.rate == "sensitivity" else "lowest"

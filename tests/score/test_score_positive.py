@@ -51,14 +51,14 @@ def test_every_form_of_the_same_risks_gets_the_same_scores(study):
     for columns in (["pred", *PROBABILITIES], ["pred", "risk"], ["dr", "risk"]):
         assert scored(study, sheet("p.csv", rows, columns), *POSITIVE)["metrics"] == expected
     said = cli("score", study, sheet("p.csv", rows, ["referable"]), *POSITIVE, status=1)
-    assert "--column dr_label=referable" in said.err
-    assert scored(study, "p.csv", *POSITIVE, "--column", "dr=referable")["metrics"] == expected
+    assert "--column risk=HEADER for the risk of '2', '3' or '4'" in said.err
+    assert scored(study, "p.csv", *POSITIVE, "--column", "risk=referable")["metrics"] == expected
     by_id = rows.set_index("image_id")
     for guesses in (
         {id: {"dr_label": row.to_numpy()} for id, row in by_id[PROBABILITIES].iterrows()},
         by_id[["risk"]].to_dict("index"),
     ):
-        for positive in ([2, 3, 4], {"dr": "2,3,4"}, ["dr_label=2", "dr_label=3,4"]):
+        for positive in (range(2, 5), {"dr": np.array([2, 3, 4])}, ["dr_label=2", "dr_label=3,4"]):
             found = eyesets.score(study, guesses, split="test", positive=positive)
             assert found.metrics["auc"].value == expected["auc"]["value"]
     hard = scored(study, sheet("p.csv", rows, ["pred"]), *POSITIVE)
@@ -85,12 +85,16 @@ def test_a_sum_is_that_of_the_written_numbers_and_tied_classes_do_no_harm():
         ({name: np.log(TEST[name] + 1e-9) for name in PROBABILITIES}, "bad-value", "softmax"),
         ({"dr_pred": (TEST.risk > 0.5).astype(int)}, "yes-or-no", "--column risk=dr_pred"),
         ({"dr_pred": TEST.severity}, "bad-value", "--column risk=dr_pred"),
-        ({"pred": TEST.dr.fillna(0) // 2, "p": TEST.risk}, "unclear-column", "dr_label=p"),
+        ({"dr_pred": TEST.risk}, "bad-value", "--column risk=dr_pred"),
     ],
 )
 def test_numbers_that_may_mean_something_else_are_refused(study, columns, code, remedy):
     said = cli("score", study, sheet("p.csv", TEST.assign(**columns), columns), *POSITIVE, status=1)
     assert (list(places(said)), remedy in said.err) == ([code], True)
+    if remedy.startswith("--"):
+        auc = sk.roc_auc_score(REFERABLE, columns["dr_pred"][GRADED.index])
+        found = scored(study, "p.csv", *POSITIVE, *remedy.split())
+        assert values(found)["auc"] == pytest.approx(auc)
 
 
 @pytest.mark.parametrize("value", [0.8, 1])
@@ -120,15 +124,18 @@ def test_classes_are_named_as_the_build_names_them():
         found = scored("out", sheet("p.csv", rows, ["dr_pred"]), "--positive", positive)
         assert values(found) == pytest.approx({"dr_auc": auc})
     for positive, words in {
-        "severe": "'severe' does not fit. `dr_label` has 'none', 'mild, early', '>=3'",
-        "0,1,2": "some of a label's classes but not all",
-        "grade=2": "Its labels are: dr_label, dme_label",
+        "severe": "'severe', but `dr_label` has 'none', 'mild, early', '>=3'",
+        "0,1,2": "leave at least one as negative",
+        "grade=2": "labels are: dr_label, dme_label",
+        "dr>=1": "'dr>' is no label",
+        "dr!=0": "'dr!' is no label",
         "dme=1": "--positive is for `dme_label`, but the predictions are of `dr_label`",
     }.items():
         assert words in cli("score", "out", "p.csv", "--positive", positive, status=2).err
     both = sheet("p.csv", rows, ["dr_pred", "dme_risk"])
     assert "--positive dr_label=2" in cli("score", "out", both, "--positive", 2, status=2).err
-    found = values(scored("out", both, "--positive", "dr=2"))
+    found = values(scored("out", both, "--positive", "dr=2", "--threshold", "dr=1"))
+    assert (found["dr_sensitivity"], "dme_sensitivity" in found) == (1, False)
     assert found["mean_auc"] == pytest.approx((5 / 6 + 1) / 2)
 
 
@@ -150,9 +157,9 @@ def test_a_patient_is_scored_as_in_a_build_with_a_row_for_each_patient(study):
         assert found[key] == expected[key]
     assert 0 < (lost := 100 - len(kept)) < (patients.known < 2).sum()
     assert found["definitions"][1:3] == [
-        "One photograph in which dr_label is 2, 3 or 4 makes the patient positive.",
-        f"dr_label leaves out {lost} of 100 patients: {lost} with an unlabelled photograph and "
-        "none that is 2, 3 or 4.",
+        "For dr_label, one photograph of class 2, 3 or 4 makes the patient positive.",
+        f"dr_label leaves out {lost} of all 100 patients: {lost} with an unlabelled photograph and "
+        "none of class 2, 3 or 4.",
     ]
 
 
@@ -198,8 +205,8 @@ def test_a_subset_never_scores_a_patient_on_some_of_the_labelled_photographs(vis
     found = eyesets.score("out", guesses, per="patient", subset=True)
     assert table(found, "patient_id") == [["y", 4, 3], ["w", 0, 0]]
     assert (
-        "dr_label leaves out 2 of 4 patients: 1 with an unlabelled photograph and none that is 4, "
-        "and 1 with a labelled photograph that is not predicted."
+        "dr_label leaves out 2 of all 4 patients: 1 with an unlabelled photograph and none of "
+        "class 4, and 1 with a labelled photograph that is not predicted."
     ) in found.definitions
 
 
@@ -219,3 +226,35 @@ def test_masks_are_not_scored_for_each_patient(built_sample):
     guesses = {id: {"vessel_mask": None} for id in eyesets.table(chase).image_id}
     with pytest.raises(eyesets.UsageError, match="only to labels, but `vessel_mask`"):
         eyesets.score(chase, guesses, split="all", per="patient")
+
+
+def test_models_are_compared_on_the_same_photographs_of_each_patient(study):
+    models = f"a={sheet('a.csv', TEST)}", f"b={sheet('b.csv', GRADED)}"
+    cli("compare", study, "--model", *models, *POSITIVE)
+    said = cli("compare", study, "--model", *models, *POSITIVE, "--per", "patient", status=1)
+    assert TEST.image_id[TEST.dr.isna()].iloc[0] in said.err
+    left = sheet("p.csv", GRADED[GRADED.duplicated("patient_id")])
+    said = cli("score", study, left, *POSITIVE, "--per", "patient", "--subset", status=1)
+    assert "has no patient whose photographs are labelled and all predicted" in said.err
+
+
+def test_a_patient_with_one_photograph_in_another_split_is_left_out_with_both():
+    rows = pd.DataFrame({"image_id": list("abcdefg"), "patient_id": list("wwxxyyz")})
+    folder = source("in", rows.assign(dr=[0, 0, 3, 3, 0, 0, 0], split=["test"] * 6 + ["train"]))
+    (folder / "images/g.jpg").write_bytes((folder / "images/b.jpg").read_bytes())
+    eyesets.build("custom", folder, out="out")
+    guesses = sheet("p.csv", rows[:6].assign(risk=[0.1, 0.9, 0.5, 0.4, 0.2, 0.3]), ["risk"])
+    found = eyesets.score("out", guesses, split="test", positive="2,3,4", per="patient")
+    assert [(m["auc"].value, m["auc"].n) for m in (found.metrics, found.without_shared)] == [
+        (0.5, 3),
+        (1, 2),
+    ]
+
+
+def test_numbers_in_a_dict_that_may_be_the_grades_names_are_refused():
+    small("[labels.dr]\nclasses = [1, 2, 3, 4, 5]", dr=[1, 2, 3, 5])
+    grades = dict(zip("abcd", [1, 2, 3, 4], strict=True))
+    with pytest.raises(eyesets.EyesetsError, match="name as text"):
+        eyesets.score("out", {id: {"dr_label": n} for id, n in grades.items()}, positive=[3, 4, 5])
+    as_text = {id: {"dr_label": str(n)} for id, n in grades.items()}
+    assert eyesets.score("out", as_text, positive=[3, 4, 5]).metrics["auc"].value == 1

@@ -74,7 +74,11 @@ def test_each_seed_takes_its_threshold_from_its_own_validation_predictions(study
     )
     assert [n.seeds for n in again.lines if n.metric == "sensitivity"] == [*sensitivities.values()]
     caption = Path("t.tex").read_text(encoding="utf-8").splitlines()[2]
-    for words in ("is 2, 3 or 4 makes the patient positive", "leaves out", "chosen on validation"):
+    for words in (
+        "class 2, 3 or 4 makes the patient positive",
+        "leaves out",
+        "chosen on validation",
+    ):
         assert words in caption
     assert "is among the predictions" in (
         cli("compare", study, "--model", *models, *arguments, "--out", "vit1-val.csv", status=2).err
@@ -106,7 +110,9 @@ def test_numbers_that_both_splits_have_are_never_read_for_both(built_sample):
     for split in ("validation", "test"):
         sheet(f"{split}.csv", rows[rows.split == split], ["disease_risk"])
     options = ("--split", "test", *TUNED[2:])
-    cli("score", rfmid, "test.csv", *options, status=1)
+    assert "no-id-column" in places(cli("score", rfmid, "test.csv", *options, status=1))
+    rows["image_id"] = rows.split + "_" + rows.image_id
+    assert scored(rfmid, sheet("all.csv", rows, ["disease_risk"]), *options)["threshold"]
     assert scored(rfmid, "{split}.csv", *options)["threshold"] == pytest.approx(0.7)
     shutil.copy("validation.csv", "val.csv")
     assert (
@@ -150,3 +156,10 @@ def test_all_splits_are_scored_together_and_an_only_split_needs_no_name(study):
     assert "--split all" in cli("score", study, sheet("p.csv", rows), status=2).err
     cli("build", "custom", source("in", photographs().drop(columns="split")), "--out", "external")
     assert scored("external", "p.csv", *TUNED[:2])["metrics"]["auc"]["value"] == auc
+
+
+def test_a_threshold_is_not_carried_from_probabilities_to_logits(study):
+    sheet("validation.csv", predicted("validation"), ["risk"])
+    sheet("test.csv", predicted("test").assign(risk=lambda rows: rows.severity), ["risk"])
+    said = cli("score", study, "{split}.csv", "--split", "test", *TUNED, status=1)
+    assert "as probabilities for validation, but as numbers beyond 0 to 1" in said.err
