@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from eyesets._errors import option
 from eyesets._score import metrics
 from eyesets._score.label_columns import Likeliest, are_probabilities
 from eyesets._score.labels import LabelTask
@@ -21,6 +22,10 @@ class ClassTask(LabelTask):
     @property
     def probability_keys(self) -> list[str]:
         return [f"{self.name}_prob_{number}" for number in range(len(self.classes))]
+
+    @property
+    def how_to_name(self) -> str:
+        return f"{super().how_to_name}, or {option('positive', ...)} for a risk of some classes"
 
     def shown_forms(self) -> Iterator[Form]:
         """A model may choose another class than its likeliest, so a sheet may have both."""

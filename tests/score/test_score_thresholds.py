@@ -144,6 +144,8 @@ def test_a_threshold_says_what_else_it_needs(study):
     assert "--at-sensitivity" in cli(*test, "--threshold-from", "validation", status=2).err
     assert "--at-sensitivity 0.9" in cli(*test, "--at-sensitivity", 90, status=2).err
     assert "--positive" in cli(*test, "--at-sensitivity", 0.9, status=1).err
+    sheet("p.csv", predicted("test"), ["risk"])
+    assert "--positive" in cli(*test, status=1).err
 
 
 def test_all_splits_are_scored_together_and_an_only_split_needs_no_name(study):
