@@ -20,7 +20,7 @@ Statistic = Callable[..., Values]
 risk. It returns the metric in each resample, or NaN where that is undefined."""
 
 _CELLS_AT_ONCE = 2**16
-_FEWEST_AT_ONCE = 8
+_FEWEST_AT_ONCE = 2
 _RESAMPLES = 2000
 _FEWEST_UNITS = 10
 _MOST_UNDEFINED = 0.05

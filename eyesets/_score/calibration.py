@@ -35,14 +35,14 @@ def calibration_intercept(times: Times, truth: Values, risk: Values) -> Values:
 def calibration_slope(times: Times, truth: Values, risk: Values) -> Values:
     """Return the slope of a logistic regression of the truth on the risks' logits."""
     x = np.log(_odds(risk))
-    powers = np.array([np.ones_like(x), x, x * x])
+    powers, signs = np.array([np.ones_like(x), x, x * x]), 2 * truth - 1
 
     def step(times: Times, line: Values) -> Values:
         # Twice the fitted probability minus 1. Unlike exp, tanh cannot overflow.
-        centred = np.tanh(line / 2 @ powers[:2])
-        drawn = times * centred
-        u, v = (times @ (powers[:2] * (2 * truth - 1)).T - drawn @ powers[:2].T).T
-        a, b, c = ((times - drawn * centred) @ powers.T).T
+        centred = np.tanh(line[:, :1] / 2 + line[:, 1:] / 2 * x)
+        # einsum starts no threads of its own, as a product of matrices would.
+        u, v = np.einsum("pi,ri->pr", powers[:2], times * (signs - centred))
+        a, b, c = np.einsum("pi,ri->pr", powers, times * (1 - centred**2))
         return np.asarray(2 * np.array([c * u - b * v, a * v - b * u]) / (a * c - b * b)).T
 
     def span(kind: int) -> tuple[Values, Values]:

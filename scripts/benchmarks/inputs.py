@@ -156,13 +156,13 @@ def draw_clinic(path: str, count: str) -> None:
 def draw_findings(path: str) -> None:
     """Draw 640 small photographs with 46 labels, as in RFMiD's test split, and a model's risks."""
     draw_clinic(f"{path}/clinic", "640")
-    random, names = np.random.default_rng(0), [f"f{number}" for number in range(46)]
+    random, names = np.random.default_rng(0), [f"f{number:02d}" for number in range(46)]
     truth = random.random((640, 46)) < np.geomspace(0.5, 0.002, 46)
     risks = 1 / (1 + np.exp(3.5 - 3 * truth - 1.5 * random.normal(size=truth.shape)))
     sheets = {
         "clinic/metadata.csv": (names, truth.astype(int)),
         "all.csv": ([f"{name}_risk" for name in names], risks),
-        "one.csv": (["f0_risk"], risks[:, :1]),
+        "one.csv": (["f00_risk"], risks[:, :1]),
     }
     for name, (headers, values) in sheets.items():
         rows = [["file_name", *headers], *([f"eye {n}.jpg", *row] for n, row in enumerate(values))]
