@@ -106,6 +106,8 @@ def test_each_task_is_scored_by_file_stem_and_masks_count_only_inside_the_region
     assert values.pop("dme_brier") == pytest.approx((0.1**2 + 0.95**2 + 0.1**2) / 3)
     assert values == pytest.approx(
         {"dr_accuracy": 2 / 3, "dr_kappa": kappa, "dme_auc": 0.5, "disc_distance": 5}
+        | {"dr_sensitivity_0": 0, "dr_sensitivity_1": 1, "dr_sensitivity_3": 1}
+        | {"dr_balanced_accuracy": 2 / 3, "dr_macro_f1": (0 + 2 / 3 + 1) / 3}
         | {"fovea_distance": 1, "exudate_dice": 2 / 3, "exudate_f1": 0.8}
     )
     assert "scored inside fov_mask" in str(scores)
@@ -126,7 +128,7 @@ def test_a_submission_from_a_resized_copy_is_scored_at_the_original_size():
     assert {name: metric.value for name, metric in found.items()} == {
         name: 0 if "distance" in name else 1 for name in found
     }
-    assert len(found) == 10
+    assert len(found) == 15
 
 
 @pytest.mark.filterwarnings("ignore:__array__ implementation")

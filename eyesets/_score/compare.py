@@ -138,6 +138,7 @@ def compare(
         total=len(cohort.table),
         shared_ids=cohort.shared_ids(first.ids),
         at_specificity=at_specificity,
+        at_sensitivity=at_sensitivity,
         definitions=definitions_of(runs),
         models=list(entries),
         lines=lines,

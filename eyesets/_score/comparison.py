@@ -109,6 +109,8 @@ class Comparison(Result):
     """The thresholds that were used, as `thresholds[model][label]`. The keys follow `read`."""
     at_specificity: float | None
     """The specificity for which the thresholds were chosen, or `None`."""
+    at_sensitivity: float | None
+    """The sensitivity for which the thresholds were chosen, or `None`."""
     definitions: list[str]
     """The sentences that say what was scored.
 

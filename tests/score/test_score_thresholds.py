@@ -63,7 +63,7 @@ def test_each_seed_takes_its_threshold_from_its_own_validation_predictions(study
     arguments = ("--split", "test", "--per", "patient", *TUNED, "--out", "t.tex", "--json")
     said = cli("compare", study, "--model", *models, *arguments)
     found = json.loads(said.out)
-    assert (found["thresholds"], said.err) == (thresholds, "")
+    assert (found["thresholds"], found["at_sensitivity"], said.err) == (thresholds, 0.9, "")
     lines = {line["model"]: line for line in found["lines"] if line["metric"] == "sensitivity"}
     assert {model: line["seeds"] for model, line in lines.items()} == sensitivities
     manual = (CHECKOUT / "docs/compare.md").read_text(encoding="utf-8")
