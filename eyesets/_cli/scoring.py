@@ -56,8 +56,9 @@ ThresholdFrom = Annotated[
     str | None,
     Option(
         metavar="SPLIT",
-        help="Choose that threshold on another split, such as validation. The predictions must "
-        "cover both splits. {split} in a path stands for each one's name.",
+        help="Choose the threshold for --at-sensitivity or --at-specificity on another split, such "
+        "as validation. Give predictions for both splits: in a path, {split} stands for a split's "
+        "name.",
     ),
 ]
 Positive = Annotated[

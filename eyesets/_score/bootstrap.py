@@ -91,7 +91,7 @@ class Resampled:
         defined = self.draws[~np.isnan(self.draws)]
         low, high = np.percentile(defined if defined.size else self.value, [2.5, 97.5])
         if self.share and defined.size:
-            low, high = self.share.interval(self.value, defined)
+            low, high = self.share.widened(self.value, defined, low, high)
         is_rough = (
             self.units < _FEWEST_UNITS
             or defined.size < (1 - _MOST_UNDEFINED) * _RESAMPLES

@@ -12,6 +12,7 @@ from eyesets._score.cohort import By, Cohort, Groups, Per
 from eyesets._score.entry import Foreground, Given, check_is_new
 from eyesets._score.positive import PositiveOption
 from eyesets._score.remarks import definitions_of, notes_of, warnings_of
+from eyesets._score.risks import RiskTask
 from eyesets._score.rules import Rules
 from eyesets._score.run import Run
 from eyesets._score.scores import Estimates, Scores
@@ -77,8 +78,9 @@ def score(
         at_specificity: Choose the threshold that reaches this specificity, such as `0.9`. It cannot
             be combined with `threshold`.
         at_sensitivity: Like `at_specificity`, for a sensitivity.
-        threshold_from: The split on which to choose that threshold, such as `"validation"`. The
-            predictions must then cover both splits. `{split}` in a path stands for each one's name.
+        threshold_from: The split on which `at_sensitivity` or `at_specificity` chooses the
+            threshold, such as `"validation"`. Give predictions for both splits: in a path,
+            `{split}` stands for a split's name.
         positive: Score a label as two classes, with these classes as the positive ones, as in
             `[2, 3, 4]`. The risk is the sum of their probabilities. If several labels are
             predicted, pass a dict by the label's name.
@@ -106,7 +108,9 @@ def score(
         one_or_each(threshold, "label"), at_specificity, at_sensitivity, threshold_from
     )
     cohort = Cohort(built := Folder(folder), split, per)
-    rules_of = cache(partial(Rules.of, built, column=column, positive=positive, with_hd95=hd95))
+    rules_of = cache(
+        partial(Rules.of, built, column=column, positive=positive, with_hd95=hd95, per=per)
+    )
     groups = cohort.groups(by)
     if sheet := None if per_sample is None else output_file(per_sample, ".csv"):
         check_is_new(sheet, built, [predictions, baseline or ()])
@@ -135,7 +139,7 @@ def scores_of(runs: Mapping[str, Run], groups: Groups) -> Scores:
     shared, grouped = cohort.shared_ids(run.ids), run.grouped(groups)
     cases = pd.DataFrame([{columns.id: case.id} | case.values for case in run.cases])
     shown = {name.removesuffix("_true") for name in cases if name.endswith("_true")}
-    shown -= run.rules.positive.classes.keys()
+    shown -= {t.name for t in run.labels if isinstance(t, RiskTask) and t.is_chosen}
     has_region = any(s.has_region for mask in run.masks for s in mask.seen(run.cases).values())
     verdicts = (built.manifest.fingerprints.get(n, {}) for n in built.split_names(cohort.split))
     thresholds = set(run.thresholds.values())

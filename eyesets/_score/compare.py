@@ -70,8 +70,9 @@ def compare(
         at_specificity: Choose, for each model and seed, the threshold that reaches this
             specificity. It cannot be combined with `threshold`.
         at_sensitivity: Like `at_specificity`, for a sensitivity.
-        threshold_from: The split on which to choose that threshold, such as `"validation"`. The
-            predictions must then cover both splits. `{split}` in a path stands for each one's name.
+        threshold_from: The split on which `at_sensitivity` or `at_specificity` chooses the
+            threshold, such as `"validation"`. Give predictions for both splits: in a path,
+            `{split}` stands for a split's name.
         positive: Score a label as two classes, with these classes as the positive ones, as in
             `[2, 3, 4]`. The risk is the sum of their probabilities. If several labels are
             predicted, pass a dict by the label's name.
@@ -107,7 +108,9 @@ def compare(
     groups, (for_all, own) = cohort.groups(by), _stated_columns(entries, column)
     if path := None if out is None else output_file(out, *WRITERS):
         check_is_new(path, built, list(entries.values()))
-    rules_of = cache(partial(Rules.of, built, column=for_all, positive=positive, with_hd95=hd95))
+    rules_of = cache(
+        partial(Rules.of, built, column=for_all, positive=positive, with_hd95=hd95, per=per)
+    )
     models, paths = {}, {name: set(paths_in(seeds)) for name, seeds in entries.items()}
     for name, seeds in entries.items():
         for title, entry in zip(titles[name], seeds, strict=True):

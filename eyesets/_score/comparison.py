@@ -132,11 +132,13 @@ class Comparison(Result):
         read = (
             f"{model}: read {each}" for model, tasks in self.read.items() for each in sources(tasks)
         )
-        tables = (f"{caption}\n{text_table(rows)}" for caption, rows in _tables(self, 4))
+        tables = (f"{caption}\n{text_table(rows)}" for caption, rows in _tables(self, 4, ""))
         return "\n\n".join(["\n".join(read), *tables, "\n".join(self.notes)])
 
 
-def _tables(comparison: Comparison, digits: int) -> Iterator[tuple[str, Rows]]:
+def _tables(
+    comparison: Comparison, digits: int, threshold_format: str
+) -> Iterator[tuple[str, Rows]]:
     """Yield each table's caption and rows: first for all cases, and then for each group."""
     sections = defaultdict(list)
     for line in comparison.lines:
@@ -150,7 +152,7 @@ def _tables(comparison: Comparison, digits: int) -> Iterator[tuple[str, Rows]]:
             *_caveats(comparison),
             *comparison.definitions,
             f"The 95% intervals resample {comparison.resampled}.",
-            *_thresholds(comparison, is_rounded=digits < 4),
+            *_thresholds(comparison, threshold_format),
             *(
                 f"Too small to score, by {column}: {', '.join(groups)}."
                 for column, groups in comparison.too_small.items()
@@ -169,9 +171,9 @@ def _caveats(comparison: Comparison) -> Iterator[str]:
         yield f"Another split has the identical photograph of {cases}."
 
 
-def _thresholds(comparison: Comparison, *, is_rounded: bool) -> Iterator[str]:
+def _thresholds(comparison: Comparison, form: str) -> Iterator[str]:
     each = [
-        f"{model} {threshold:{'.5g' * is_rounded}}" + f" for {label}" * (len(labels) > 1)
+        f"{model} {threshold:{form}}" + f" for {label}" * (len(labels) > 1)
         for model, labels in comparison.thresholds.items()
         for label, threshold in labels.items()
     ]
@@ -227,7 +229,7 @@ def _write_markdown(comparison: Comparison, path: Path) -> None:
     parts = (
         f"{inert_markdown(caption)}\n\n"
         f"{markdown_table([list(map(inert_markdown, row)) for row in rows])}\n"
-        for caption, rows in _tables(comparison, 3)
+        for caption, rows in _tables(comparison, 3, ".5g")
     )
     path.write_text("\n".join(parts), "utf-8")
 
@@ -235,7 +237,7 @@ def _write_markdown(comparison: Comparison, path: Path) -> None:
 def _write_latex(comparison: Comparison, path: Path) -> None:
     """Write tables that need no LaTeX package, and stay centred if wider than the text."""
     lines = []
-    for caption, rows in _tables(comparison, 3):
+    for caption, rows in _tables(comparison, 3, ".5g"):
         header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in rows)
         lines += [
             r"\begin{table}[htbp]",

@@ -59,7 +59,7 @@ class LabelColumns(SheetTask):
         )
         self.submits_names = self.has_numbers_for_names and len(self.declared) == 1
         self.may_mean_names = self.submits_names
-        """Whether the user also writes the classes' names as numbers, and so may do in a dict."""
+        """Whether a number in a dict may be meant as a class's name, as in a challenge's sheet."""
         self.by_name, self.by_number = f"{self.prefix}class_name", f"{self.prefix}class_number"
 
     @property
@@ -95,7 +95,7 @@ class LabelColumns(SheetTask):
     @property
     def how_to_name(self) -> str:
         classes = listing(map(quoted, self.classes), 12)
-        each = f" (a class, or one header for each of {classes}, with commas)"
+        each = f" (for probabilities, list a header for each of {classes}, with commas)"
         return super().how_to_name + each * (len(self.classes) > 2)
 
     def from_dict(self, values: Mapping[str, Any], where: str) -> Any:

@@ -64,7 +64,7 @@ class RiskTask(LabelTask):
     def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         yield from super().metrics(cases, point)
         counted, terms = having(cases, self.pair)
-        if counted and _are_probabilities(terms[:, 1]):
+        if counted and scale_of(terms[:, 1]) == "probabilities":
             yield from (Metric(self.prefix + f.__name__, f, self.pair) for f in metrics.CALIBRATION)
         threshold = value_of(point.find, terms) if point.find else point.known(self.name)
         if counted and threshold is not None and not np.isnan(threshold):
@@ -100,7 +100,7 @@ class RiskTask(LabelTask):
         yield from super().notes(cases, found)
         counted, terms = having(cases, self.pair)
         positive = f"`{self.name}` being {self.sides[1]}"
-        if counted and _are_probabilities(terms[:, 1]):
+        if counted and scale_of(terms[:, 1]) == "probabilities":
             yield f"The risks are read as probabilities of {positive}."
             if metrics.accuracy in self.statistics:
                 yield f"For {self.prefix}accuracy, a probability of 0.5 or more is positive."
@@ -111,7 +111,7 @@ class RiskTask(LabelTask):
                 )
         elif self._submits_classes:
             return
-        elif counted and np.isin(terms[:, 1], (0, 1)).all():
+        elif counted and scale_of(terms[:, 1]) == "classes":
             yield (
                 f"The predictions of `{self.name}` are classes, not risks. So the ROC curve has "
                 "one point, and calibration is not scored."
@@ -147,5 +147,7 @@ def as_written(number: float) -> Decimal:
     return Decimal(repr(number))
 
 
-def _are_probabilities(risks: Values) -> bool:
-    return bool(risks.min() >= 0 and risks.max() <= 1 and not np.isin(risks, (0, 1)).all())
+def scale_of(risks: Values) -> str:
+    if np.isin(risks, (0, 1)).all():
+        return "classes"
+    return "probabilities" if risks.min() >= 0 and risks.max() <= 1 else "numbers beyond 0 to 1"

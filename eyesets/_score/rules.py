@@ -14,6 +14,7 @@ from eyesets._plan.releases import Ids
 from eyesets._schema.challenge import Challenge
 from eyesets._score import metrics
 from eyesets._score.classes import ClassTask
+from eyesets._score.cohort import Per
 from eyesets._score.masks import MaskTask, RatioTask
 from eyesets._score.merged_classes import MergedTask
 from eyesets._score.patients import SCORE, PatientTask, patient_sheets
@@ -39,11 +40,14 @@ def tasks_of(
     positive: Positive,
     *,
     with_hd95: bool,
+    per: Per,
 ) -> list[Task]:
     """Return the tasks in the order of their metrics. `rows` has the build's values by id."""
     sheets = patient_sheets(challenge).values()
     patients = [PatientTask(sheet, challenge.healthy_label, rows, splits) for sheet in sheets]
     rows = {**rows, **{id: row for task in patients for id, row in task.truths.items()}}
+    # A patient is healthy only if every photograph is, so the other class decides.
+    healthy = {challenge.healthy_label: frozenset({0})} if per else {}
     labels, risks, graded = list[Task](), [], []
     for label in columns.labels:
         if len(label.classes) != 2 and label.name not in positive.classes:
@@ -51,7 +55,8 @@ def tasks_of(
             graded += [task] * (label.name not in challenge.label_metrics)
         else:
             kind = MergedTask if label.classes[2:] else TwoClassTask
-            risks.append(kind(label, columns, challenge, rows, positive.classes.get(label.name)))
+            classes = positive.classes.get(label.name, healthy.get(label.name))
+            risks.append(kind(label, columns, challenge, rows, classes))
             labels.append(risks[-1])
     return [
         *patients,
@@ -97,6 +102,7 @@ class Rules:
         positive: PositiveOption = None,
         *,
         with_hd95: bool = False,
+        per: Per = None,
     ) -> Self:
         about, columns = built.about, built.about.columns_of()
         challenge, listed = about.challenge or Challenge(), list(built.scalar_rows())
@@ -104,7 +110,7 @@ class Rules:
         is_prefixed = all(id.startswith(f"{splits[id]}_") or is_stand_in(id) for id in splits)
         prefix = f"{'+'.join(built.split_names(split))}_" * is_prefixed
         chosen = Positive(positive, columns.labels)
-        tasks = tasks_of(columns, challenge, rows, splits, chosen, with_hd95=with_hd95)
+        tasks = tasks_of(columns, challenge, rows, splits, chosen, with_hd95=with_hd95, per=per)
         names = dict.fromkeys(("id", "file_name", columns.id), columns.id)
         for task in (task for task in tasks if isinstance(task, SheetTask)):
             names |= task.options

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import InitVar, dataclass, field
+from itertools import product
 
 import pandas as pd
 
@@ -156,13 +157,19 @@ class Scores(Result):
             yield f"Threshold for {label}: {threshold} (a risk of this or more is positive)"
 
     def _label_table(self) -> list[list[str]]:
-        kinds = dict.fromkeys(kind for row in self._rows.values() for kind in row)
-        rows = [["label", "n", *kinds, *["threshold"] * bool(self.thresholds)]]
-        for label, names in self._rows.items():
-            if found := {kind: self.metrics[name] for kind, name in names.items()}:
-                cells = [interval(found[kind], 4) if kind in found else "-" for kind in kinds]
-                cells += [str(self.thresholds.get(label, "-"))] * bool(self.thresholds)
-                rows.append([label, str(next(iter(found.values())).n), *cells])
+        """Return a row for each of many labels, with a column for each metric and set of cases."""
+        found: dict[str, Estimates] = {label: {} for label in self._rows}
+        for (title, metrics), label in product(self.metric_columns().items(), self._rows):
+            end = "" if title == VALUE else f" ({title})"
+            found[label] |= {
+                k + end: metrics[n] for k, n in self._rows[label].items() if n in metrics
+            }
+        headers = dict.fromkeys(header for row in found.values() for header in row)
+        rows = [["label", "n", *headers, *["threshold"] * bool(self.thresholds)]]
+        for label, row in ((label, row) for label, row in found.items() if row):
+            cells = [interval(row[header], 4) if header in row else "-" for header in headers]
+            cells += [str(self.thresholds.get(label, "-"))] * bool(self.thresholds)
+            rows.append([label, str(next(iter(row.values())).n), *cells])
         return rows
 
     def _group_table(self, column: str) -> list[list[str]]:

@@ -18,13 +18,14 @@ class Share(NamedTuple):
     cautious: float = 1
     """For a metric that few positive cases make too high, an estimate that errs the other way."""
 
-    def interval(self, value: float, draws: NDArray[np.float64]) -> tuple[float, float]:
-        """A resample cannot draw a mistake that the cases lack, so few mistakes need Wilson's rule.
+    def widened(
+        self, value: float, draws: NDArray[np.float64], low: float, high: float
+    ) -> tuple[float, float]:
+        """Return the ends of the interval, given the percentiles of the resamples.
 
-        Its count is the number of independent cases that would vary as much as the resamples do,
-        and at least `units`.
+        A resample cannot draw a mistake that the cases lack. So with few mistakes, the result
+        includes Wilson's interval, for as many independent cases as would vary like the resamples.
         """
-        low, high = np.percentile(draws, [2.5, 97.5])
         if self.cautious < value:
             low = max(low - max(draws.mean() - self.cautious, 0), 0)
         spread = value * (1 - value)

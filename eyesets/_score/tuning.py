@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from eyesets._errors import UsageError, option, refusal
 from eyesets._score.cohort import Cohort
 from eyesets._score.entry import SPLIT_FIELD
 from eyesets._score.predictions import Predictions
-from eyesets._score.risks import RiskTask
+from eyesets._score.risks import RiskTask, scale_of
 from eyesets._score.rules import Rules
 from eyesets._score.run import Run
 from eyesets._score.thresholds import OperatingPoint
@@ -53,14 +55,12 @@ def tuned(
             )
             remedy = "A threshold carries over only on one scale, so predict both in the same way."
             raise refusal("other-tasks", f"`{label.name}`", cause, remedy)
-    share = f", of its {len(tuning.table):,} cases" * (len(run.ids) < len(tuning.table))
+    share = f" That split has {len(tuning.table):,} cases." * (len(run.ids) < len(tuning.table))
     size = tuning.size_in_words(run.ids)
-    rest.notes.append(f"The threshold is from {tuning.split}: {size}{share}.")
+    rest.notes.append(f"The threshold is from {tuning.split}: {size}.{share}")
     return replace(point, found=run.thresholds)
 
 
 def _scale(label: RiskTask, given: Predictions) -> str:
-    risks = {label.scored_guess(g) for g in given.tasks[label.name].values() if g is not None}
-    if risks <= {0, 1}:
-        return "classes"
-    return "probabilities" if min(risks) >= 0 and max(risks) <= 1 else "numbers beyond 0 to 1"
+    guesses = (guess for guess in given.tasks[label.name].values() if guess is not None)
+    return scale_of(np.array(list(map(label.scored_guess, guesses))))

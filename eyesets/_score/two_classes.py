@@ -19,7 +19,7 @@ from eyesets._sheets.cells import Cell, CellError, plain, value_key, word
 from eyesets._sheets.class_words import is_healthy
 from eyesets._sheets.headers import bare
 from eyesets._sheets.readings import Columns, Table
-from eyesets._text import quoted, with_or
+from eyesets._text import quoted
 from eyesets._types import Row
 
 _ABOUT_HALF = 0.49
@@ -81,7 +81,8 @@ class TwoClassTask(RiskTask):
         ends = {word(self.classes[1]), "1"} - {"", *self._names_of_class_0}
         subjects = [*self.names, *(header for end in ends for header in self.titled(end))]
         risks = [*marked("prob", subjects), *marked("risk", subjects)]
-        risks += [] if self.prefix else ["risk", "probability", "score"]
+        # With class 0 as the positive one, a bare `risk` could mean either class.
+        risks += [] if self.prefix or 0 in self.positive else ["risk", "probability", "score"]
         yield Form(([*self.declared[-1:] * (not self._submits_classes), *risks],), Cell.number)
         yield from super().shown_forms()
         if 0 in self.positive:
@@ -95,7 +96,8 @@ class TwoClassTask(RiskTask):
         runs = {"".join(words[a:b]) for b in range(len(words) + 1) for a in range(b)}
         is_of_class_0 = any(map(is_healthy, words)) or runs.intersection(self._names_of_class_0)
         is_confidence = _may_be_confidences([[v for v in choice.values if v is not None]])
-        return super().needs_no_header(table, choice) and not (is_of_class_0 or is_confidence)
+        is_unclear = is_of_class_0 or is_confidence or 0 in self.positive
+        return super().needs_no_header(table, choice) and not is_unclear
 
     def check(self, table: Table, choice: Choice, stated: Stated, rest: Columns) -> Iterator[str]:
         """Raise if the column may hold one of two logits, or the confidence in another's class.
@@ -103,15 +105,6 @@ class TwoClassTask(RiskTask):
         A sheet may call any of them `probability` or `score`, but only a risk gives a right AUC.
         """
         header, *others = table.titles(choice.columns)
-        names = (word(name) for name in (*self.names, *self.classes, *self.declared, "0", "1"))
-        is_clear = any(name and name in word(header) for name in names) or word(header) == "pred"
-        if 0 in self.positive and not (is_clear or stated.gives(header, *self.parsers)):
-            cause = f": {quoted(header)} may hold the risk of {with_or(self.sides)}."
-            remedy = (
-                f"For {self.sides[0]}, pass {stating({self.risk_header: header})}. For "
-                f"{self.sides[1]}, rename it to {quoted(f'prob_{self.prefix}0')}."
-            )
-            raise refusal("unclear-column", table.grid.where, cause, remedy)
         if not (others or "risk" in word(header) or stated.gives(header, self.usual_header)):
             # A column that equals the truth is the least likely to hold the predicted class.
             classes = {n: self.read(table, Form((), self.any_class), (n,)) for n in rest}

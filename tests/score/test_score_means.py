@@ -1,6 +1,7 @@
 """The means over classes and over labels agree with scikit-learn, and their intervals are wide."""
 
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -131,3 +132,15 @@ def test_a_rate_with_few_mistakes_gets_wilsons_interval(study):
         wilson = binomtest(len(positives) - missed, len(positives)).proportion_ci(method="wilson")
         sensitivity = found.metrics["sensitivity"]
         assert (sensitivity.low, sensitivity.high) == pytest.approx((wilson.low, 1), abs=0.005)
+
+
+def test_a_labels_row_has_its_scores_without_the_shared_photographs(findings):
+    rows = pd.read_csv("in/metadata.csv", dtype=str).assign(split=["test"] * 79 + ["train"])
+    rows.to_csv("in/metadata.csv", index=False)
+    shutil.copy("in/images/eye5.jpg", "in/images/eye79.jpg")
+    eyesets.build("custom", "in", out="out")
+    pd.read_csv("p.csv")[:79].to_csv("p.csv", index=False)
+    lines = cli("score", "out", "p.csv", "--split", "test").out.splitlines()
+    header, _, b = [re.split(r"  +", line)[1:] for line in lines if line.startswith("  ")][:3]
+    auc = sk.roc_auc_score(*np.delete(findings["b"], [5, 79], axis=1))
+    assert b[header.index("auc (without shared photographs)")].startswith(f"{auc:.4f} (")

@@ -112,8 +112,11 @@ def test_class_0_of_two_can_be_the_positive_one(screening):
     assert found["sensitivity"] == pytest.approx(sk.recall_score(truth == 0, risk <= 0.3))
     own = values(scored(screening, risks("p.csv", cases, "vit", "prob_0"), *arguments))
     assert own["sensitivity"] == pytest.approx(sk.recall_score(truth == 0, risk >= 0.7))
-    said = cli("score", screening, risks("p.csv", cases, "vit", "risk"), *arguments, status=1)
-    assert "'risk' may hold the risk of '1' or '0'" in said.err
+    for header in ("risk", "resnet50"):
+        path = risks("p.csv", cases, "vit", header)
+        said = cli("score", screening, path, *arguments, status=1)
+        assert (list(places(said)), "higher for '1'" in said.err) == (["unclear-column"], True)
+        assert values(scored(screening, path, *arguments, "--column", f"label={header}")) == found
 
 
 def test_classes_are_named_as_the_build_names_them():
@@ -258,3 +261,19 @@ def test_numbers_in_a_dict_that_may_be_the_grades_names_are_refused():
         eyesets.score("out", {id: {"dr_label": n} for id, n in grades.items()}, positive=[3, 4, 5])
     as_text = {id: {"dr_label": str(n)} for id, n in grades.items()}
     assert eyesets.score("out", as_text, positive=[3, 4, 5]).metrics["auc"].value == 1
+
+
+def test_an_odir_patient_is_normal_only_if_both_eyes_are(built_sample):
+    eyes = eyesets.table(odir := built_sample("odir")).dropna(subset="normal_label")
+    eyes = eyes.assign(normal_risk=np.random.RandomState(0).rand(len(eyes)).round(3))
+    patients = eyes.groupby("patient_id").agg(
+        n=("eye", "size"), normal=("normal_label", "min"), risk=("normal_risk", "min")
+    )
+    whole = eyesets.table(odir).groupby("patient_id").size()[patients.index]
+    patients = patients[(patients.n == whole) | (patients.normal == 0)]
+    found = scored(
+        odir, sheet("p.csv", eyes, ["normal_risk"]), "--split", "all", "--per", "patient"
+    )
+    auc = sk.roc_auc_score(patients.normal.astype(int), patients.risk)
+    assert values(found)["normal_auc"] == pytest.approx(auc)
+    assert "one photograph of class no makes the patient positive" in found["definitions"][1]
