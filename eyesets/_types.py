@@ -13,5 +13,7 @@ Pixels = NDArray[np.uint8]
 MaskPixels = Mapping[str, Pixels]
 Size = tuple[int, int]
 XY = tuple[float, float]
+Modality = Literal["fundus", "oct"]
+"""What the pictures in the column `image` are: photographs of the fundus, or B-scans."""
 Orientation = Literal["shown", "stored"]
 """The frame of a photograph that EXIF rotates: as a viewer shows it, or as its file stores it."""

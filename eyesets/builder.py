@@ -9,6 +9,7 @@ from eyesets._columns.kind import Case
 from eyesets._columns.label import yes_or_no
 from eyesets._columns.mask import mask_columns
 from eyesets._columns.names import Role
+from eyesets._columns.oct import oct_columns
 from eyesets._columns.point import point_columns
 from eyesets._columns.schema import Schema
 from eyesets._errors import EyesetsError
@@ -44,6 +45,7 @@ __all__ = [
     "Schema",
     "Sibling",
     "mask_columns",
+    "oct_columns",
     "point_columns",
     "yes_or_no",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 from eyesets._columns.names import Role
 from eyesets._errors import UsageError
 from eyesets._pictures.scaling import drawn_rows
-from eyesets._types import MaskPixels, Pixels
+from eyesets._types import MaskPixels, Modality, Pixels
 
 UNLABELLED = "unlabelled"
 
@@ -73,6 +73,8 @@ class Column:
     """For a label from a user's own sheet, the header that it was read from."""
     unit: str = ""
     """For a number, the unit that the report shows, such as `dB`."""
+    modality: Modality = "fundus"
+    """For the column `image`, whether it holds photographs or B-scans. `Schema` sets it."""
 
     @property
     def is_picture(self) -> bool:

@@ -11,6 +11,8 @@ PATIENT = "patient_id"
 DISC, CUP = "disc_mask", "cup_mask"
 FIELD_OF_VIEW = "fov_mask"
 POOL_COLUMN = "dataset"
+VOLUME_ID, SLICE = "volume_id", "slice"
+MM_X, MM_Y, MM_SLICE = "mm_per_pixel_x", "mm_per_pixel_y", "mm_per_slice"
 
 
 class Role(StrEnum):
@@ -19,7 +21,7 @@ class Role(StrEnum):
     ID = auto()
     """The case's id. Its name is `id` or ends in `_id`, and is not `patient_id`."""
     PHOTOGRAPH = auto()
-    """The fundus photograph. Its name is `image`."""
+    """The fundus photograph or the B-scan. Its name is `image`."""
     VOLUME = auto()
     """The B-scans of an OCT volume. Its name is `oct` or `volume`, or ends in `_volume`."""
     MASK = auto()
@@ -43,11 +45,12 @@ NAME_OF_ROLE = {
     Role.VOLUME: r"oct|(?:\w+_)?volume",
     Role.MASK: r"(?!has_)\w+_mask",
     Role.LABEL: r"(?:\w+_)?(?:label|grade)",
-    Role.POINT: r"(?!crop_)\w+_(?:x|y|visible)",
+    Role.POINT: r"(?!crop_|mm_per_pixel_)\w+_(?:x|y|visible)",
 }
 
 _DTYPE_OF_NAME = {
-    "string": f"{PATIENT}|native_sha256",
+    "string": f"{PATIENT}|{VOLUME_ID}|native_sha256",
+    "float64": f"{MM_X}|{MM_Y}|{MM_SLICE}",
     "float32": r"vcdr|\w+_\w+_height_ratio",
 }
 

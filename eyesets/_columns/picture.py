@@ -10,27 +10,17 @@ from eyesets._arguments import as_scalar
 from eyesets._columns.batch import Batch
 from eyesets._columns.column import Column
 from eyesets._columns.kind import Case, Columns, Kind, Scene, VolumeSizes, fault
-from eyesets._columns.names import Role
+from eyesets._columns.names import Role, fitting
+from eyesets._columns.oct import bits_in
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
 from eyesets._pictures.decode import encode_jpeg, picture_array, picture_size
+from eyesets._pictures.depth import BIT_DEPTH
 from eyesets._pictures.files import PHOTOGRAPH_MODES, STORED_FORMATS, check_upright, opened
 from eyesets._pictures.jpeg import decode_smaller, open_whole
 from eyesets._types import Row, Size
 
 JPEG_QUALITY = 95
-FIRST_COLUMNS = (
-    Column("image_id", "string", "The file name without its extension", Role.ID),
-    Column(
-        "image",
-        "image",
-        "The photograph. Unless resized, it is the original file or a PNG of its pixels",
-        Role.PHOTOGRAPH,
-    ),
-)
-WIDTH_AND_HEIGHT = (
-    Column("width", "int32", "Width of the photograph and of its masks"),
-    Column("height", "int32", "Height of the photograph and of its masks"),
-)
+NOUNS = {"fundus": "photograph", "oct": "B-scan"}
 TRANSFORM_COLUMNS = (
     Column("crop_x", "int32", "Left edge of the square that was kept, in native pixels"),
     Column("crop_y", "int32", "Top edge of that square; negative where it was padded"),
@@ -41,6 +31,21 @@ TRANSFORM_COLUMNS = (
 )
 # The hash is left out, because it still identifies the original photograph after any move.
 _CROP = tuple(column.name for column in TRANSFORM_COLUMNS if column.dtype == "int32")
+
+
+def first_columns(noun: str) -> tuple[Column, Column]:
+    meaning = f"The {noun}. Unless resized, it is the original file or a PNG of its pixels"
+    return (
+        Column("image_id", "string", "The file name without its extension", Role.ID),
+        Column("image", "image", meaning, Role.PHOTOGRAPH),
+    )
+
+
+def size_columns(noun: str) -> tuple[Column, Column]:
+    return (
+        Column("width", "int32", f"Width of the {noun} and of its masks"),
+        Column("height", "int32", f"Height of the {noun} and of its masks"),
+    )
 
 
 @dataclass(frozen=True)
@@ -56,11 +61,12 @@ class Picture(Kind):
     def feature(cls, column: Column) -> Any:
         import datasets
 
-        return datasets.Image(mode="RGB")
+        # Converting a B-scan of more than 8 bits to RGB would clip it.
+        return datasets.Image(mode=None if column.modality == "oct" else "RGB")
 
     @classmethod
     def type_on_card(cls, column: Column) -> str:
-        return "Image (RGB)"
+        return "Image" if column.modality == "oct" else "Image (RGB)"
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -72,7 +78,8 @@ class Picture(Kind):
     def faults(self, row: Row, scene: Scene) -> Iterator[Problem]:
         if row[self.name] is not None:
             picture, size = decode_stored(row[self.name], STORED_FORMATS, f"`{self.name}`")
-            if picture.mode not in PHOTOGRAPH_MODES or size != scene.size:
+            can_be_shown = picture.mode in PHOTOGRAPH_MODES or BIT_DEPTH in picture.info
+            if not can_be_shown or size != scene.size:
                 cause = f"is {picture.mode} {size}, not RGB {scene.size}"
                 yield fault("photograph-size", self.name, cause)
 
@@ -96,12 +103,19 @@ class Picture(Kind):
             return
         if not all(batch.known(self.name)):
             raise UsageError("A row has no photograph. Give each row its `image`, or none of them.")
-        arrays = [picture_array(value).transpose(2, 0, 1) for value in batch.column(self.name)]
+        arrays = [
+            picture_array(r[self.name], picture_bits(r)).transpose(2, 0, 1) for r in batch.rows
+        ]
         if len({array.dtype.kind for array in arrays}) > 1:
             raise UsageError(
                 "Some photographs are floats and some are not. Transform them all alike."
             )
         batch.pad(self.name, arrays)
+
+
+def picture_bits(row: Mapping[str, Any]) -> int | None:
+    """Return the depth of the row's picture, unless the row states that of its volume."""
+    return None if fitting(Role.VOLUME, row) else bits_in(row)
 
 
 def frame_of(row: Mapping[str, Any]) -> Size | None:

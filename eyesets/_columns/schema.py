@@ -1,6 +1,7 @@
 """A dataset's whole list of columns, and the rules that they must keep together."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Self
 
 from eyesets._columns.column import UNLABELLED, Column
@@ -8,12 +9,13 @@ from eyesets._columns.kinds import KINDS, kind_of, kinds_of
 from eyesets._columns.label import NO_AND_YES
 from eyesets._columns.mask import flag_column, fraction_column
 from eyesets._columns.names import Role, label_names, named_as, subject_of
-from eyesets._columns.picture import FIRST_COLUMNS, WIDTH_AND_HEIGHT
+from eyesets._columns.oct import OCT_COLUMNS
+from eyesets._columns.picture import NOUNS, first_columns, size_columns
 from eyesets._columns.point import Point
 from eyesets._columns.ratio import ratio_column
 from eyesets._columns.value import Value
 from eyesets._errors import UsageError
-from eyesets._types import XY, Row
+from eyesets._types import XY, Modality, Row
 
 
 class Schema:
@@ -27,10 +29,13 @@ class Schema:
 
     Args:
         *columns: The dataset's own columns.
+        modality: `"oct"` if each picture is a B-scan. By default it is a photograph of the fundus.
 
     Attributes:
         id: The name of the id column.
         photograph: The name of the photograph column.
+        is_oct: Whether each picture is a B-scan.
+        noun: `photograph` or `B-scan`, for messages.
         volume: The name of the volume column, or None.
         labels: The `Column` of each label to predict: all but a second observer's.
         second_labels: The `Column` of each label that a second observer gave.
@@ -48,21 +53,25 @@ class Schema:
         ['image_id', 'image', 'disc_mask', 'has_disc_mask', 'width', 'height', 'disc_fraction']
     """
 
-    def __init__(self, *columns: Column) -> None:
+    def __init__(self, *columns: Column, modality: Modality | None = None) -> None:
         if not all(isinstance(column, Column) for column in columns):
             raise UsageError("Each argument of a schema must be a Column. Write a * before a list.")
+        modality = modality or ("oct" if any(c.modality == "oct" for c in columns) else "fundus")
+        if not (noun := NOUNS.get(modality)):
+            raise UsageError(f'A schema\'s modality is "fundus" or "oct", not {modality!r}.')
         names, roles = [c.name for c in columns], [c.role for c in columns]
         if twice := sorted({name for name in names if names.count(name) > 1}):
             raise UsageError(f"The column `{twice[0]}` is declared twice.")
         masks = [column.name for column in columns if column.role is Role.MASK]
-        implied = (*map(flag_column, masks), *WIDTH_AND_HEIGHT, *map(fraction_column, masks))
+        implied = (*map(flag_column, masks), *size_columns(noun), *map(fraction_column, masks))
         ratios = (ratio_column(c.name, c.within) for c in columns if c.within)
         measured = [column.height_ratio for column in columns]
         # Functions that get bare rows take the labels before `width` for those to predict.
         seconds = [c for c in columns if c.role is Role.LABEL and c.observer_of]
+        own = [*(c for c in first_columns(noun) if c.role not in roles), *columns]
+        own = [replace(c, modality=modality) if c.role is Role.PHOTOGRAPH else c for c in own]
         self._settle(
-            *(column for column in FIRST_COLUMNS if column.role not in roles),
-            *(column for column in columns if column not in seconds),
+            *(column for column in own if column not in seconds),
             *(column for column in implied if column.name not in names),
             *(c for c in ratios if c.name not in names and c.height_ratio not in measured),
             *seconds,
@@ -85,6 +94,8 @@ class Schema:
         self.labels = tuple(column for column in graded if not column.observer_of)
         self.second_labels = tuple(column for column in graded if column.observer_of)
         self.points = tuple(kind for kind in self.kinds if isinstance(kind, Point))
+        self.is_oct = any(column.modality == "oct" for column in columns)
+        self.noun = NOUNS["oct" if self.is_oct else "fundus"]
         self.masks = self.names(Role.MASK)
         self.targets = tuple(column.name for column in columns if column.is_target)
         self.region = next((column.name for column in columns if column.region), None)
@@ -124,6 +135,8 @@ class Schema:
                 yield f'The classes of `{name}` must be texts. They are names, such as ("0", "1").'
             if not set(column.height_ratio or ()) <= set(self.masks):
                 yield f"`{name}` is a ratio of masks that are not declared."
+        if self.is_oct and (volumes := self.names(Role.VOLUME)):
+            yield f'`{volumes[0]}` needs a photograph beside it, so the modality cannot be "oct".'
         named = [c.name for c in (*self.labels, *self.second_labels) if self.prefix(c)]
         if len({subject_of(name) for name in named if name not in ("label", "grade")}) < len(named):
             yield f"Each of the labels {', '.join(named)} needs its own name, as in `dr_grade`."
@@ -142,8 +155,9 @@ class Schema:
         return tuple(column.name for column in self if column.role in roles)
 
     def without_volume(self) -> Self:
-        """Return a copy of the schema without the volume column."""
-        return self.exactly(column for column in self if column.role is not Role.VOLUME)
+        """Return a copy of the schema without the volume, and without its depth and scale."""
+        of_volume = {*self.names(Role.VOLUME), *(c.name for c in self if c in OCT_COLUMNS.values())}
+        return self.exactly(column for column in self if column.name not in of_volume)
 
     def volume_bytes(self, row: Row) -> int:
         """Return the total size of a row's B-scans in bytes, or 0 if it has no volume.

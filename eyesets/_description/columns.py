@@ -43,7 +43,7 @@ def read_columns(table: Table) -> Schema:
     table.patient = read_patients(table)
     columns += [PATIENT_COLUMN] if table.patient else []
     columns += _points(table)
-    known = Schema(*columns)
+    known = Schema(*columns, modality=description.modality)
     schema = Schema(*known, *_others(table, known))
     numbers = (column.name for column in schema if column.dtype in ("int64", "float64"))
     table.warnings += [

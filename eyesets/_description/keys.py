@@ -30,7 +30,7 @@ from eyesets._sheets.fields import EYE, FIELD
 from eyesets._sheets.records import is_among
 from eyesets._sources.member import Member
 from eyesets._text import listing, nearest, printable, quoted, toml_key
-from eyesets._types import Orientation
+from eyesets._types import Modality, Orientation
 
 FILE_NAME = "dataset.toml"
 
@@ -145,6 +145,7 @@ class PointTable(_Table):
 
 class Description(_Table):
     photographs: _Patterns = []
+    modality: Modality = "fundus"
     ignore: _Patterns = []
     patient: str | None = None
     keep: _Texts = []

@@ -63,16 +63,19 @@ def plan_described(
     builder, folder, described = DescriptionBuilder(flags), files.folder, files.description
     cases = list(builder.cases(files))
     table = builder.table
+    title, tags = "Fundus photographs", ["fundus", *["oct"] * bool(builder.columns.volume)]
+    if builder.columns.is_oct:
+        title, tags = "OCT B-scans", ["oct"]
     about = About(
         name=builder.NAME,
-        description=OWN_DESCRIPTION,
+        description=title + OWN_DESCRIPTION,
         homepage="",
         citation="",
         columns=tuple(builder.columns),
         published_counts=plain_counts(builder.columns),
         fingerprints=Fingerprints(),
-        hub_metadata={"pretty_name": "Fundus photographs", "tags": ["medical", "fundus"]},
-        card=plain_prose(builder.NAME, OWN_DESCRIPTION, ""),
+        hub_metadata={"pretty_name": title, "tags": ["medical", *tags]},
+        card=plain_prose(builder.NAME, title + OWN_DESCRIPTION, ""),
     )
     _check_ignore(table, written.ignore if written else [])
     planner = Planner(about, {})

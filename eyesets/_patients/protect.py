@@ -6,6 +6,7 @@ from pathlib import Path
 
 from eyesets._columns.column import Column
 from eyesets._columns.names import PATIENT, Role
+from eyesets._columns.picture import NOUNS
 from eyesets._columns.value import PATIENT_COLUMN
 from eyesets._patients import identity
 from eyesets._patients.decision import Decision, decide
@@ -161,5 +162,5 @@ def _explained(column: Column, private: Private, decision: Decision) -> Column:
     if column.role is Role.ID and decision.hidden_ids:
         return replace(column, meaning=f"{column.meaning}, or a stand-in for it")
     if column.role is Role.PHOTOGRAPH and private.strips_metadata:
-        return replace(column, meaning="The photograph, without its file's metadata")
+        return replace(column, meaning=f"The {NOUNS[column.modality]}, without its file's metadata")
     return column

@@ -11,6 +11,7 @@ from PIL import Image
 
 from eyesets._arguments import as_array
 from eyesets._errors import UsageError, refusal
+from eyesets._pictures.depth import depth_of, in_8_bits, is_deep
 from eyesets._pictures.files import encode_picture
 from eyesets._pictures.jpeg import decode_smaller, open_whole
 from eyesets._pictures.png import decode_mask
@@ -45,10 +46,13 @@ def encoded(value: Any) -> bytes | None:
     return bytes(value) if isinstance(value, bytes | bytearray | memoryview) else None
 
 
-def open_picture(value: Any, mode: str, at_least: tuple[int, int] | None = None) -> Image.Image:
+def open_picture(
+    value: Any, mode: str, at_least: tuple[int, int] | None = None, bits: int | None = None
+) -> Image.Image:
     """Return the value as a PIL image in the given mode.
 
-    With `at_least`, a JPEG may be decoded up to 8 times smaller, but not below that size.
+    With `at_least`, a JPEG may be decoded up to 8 times smaller, but not below that size. `bits` is
+    the depth of a picture that does not state its own.
     """
     if (data := encoded(value)) is not None:
         picture: Image.Image = Image.open(io.BytesIO(data))
@@ -58,8 +62,11 @@ def open_picture(value: Any, mode: str, at_least: tuple[int, int] | None = None)
         picture = value
     else:
         array = _channels_last(value)
-        array = (_as_greys(array) if array.dtype.kind == "f" else array).astype(np.uint8)
+        is_float = array.dtype.kind == "f"
+        array = _as_greys(array).astype(np.uint8) if is_float else in_8_bits(array, bits)
         picture = Image.fromarray(array[..., 0] if array.shape[2] == 1 else array)
+    if is_deep(picture):
+        picture = Image.fromarray(in_8_bits(np.asarray(picture), depth_of(picture) or bits))
     return picture if picture.mode == mode else picture.convert(mode)
 
 
@@ -72,11 +79,11 @@ def open_shrunk(photograph: bytes, most_shrink: float) -> tuple[Image.Image, flo
     return open_picture(picture, "RGB"), shrink
 
 
-def picture_array(value: Any) -> NDArray[Any]:
+def picture_array(value: Any, bits: int | None = None) -> NDArray[Any]:
     """Return an array of (height, width, channels): 8-bit RGB, or floats if given floats."""
     if hasattr(value, "shape") and (array := _channels_last(value)).dtype.kind == "f":
         return array
-    return np.asarray(open_picture(value, "RGB"))
+    return np.asarray(open_picture(value, "RGB", bits=bits))
 
 
 def picture_size(value: Any) -> tuple[int, int]:
@@ -116,10 +123,10 @@ def encode_jpeg(picture: Image.Image, quality: int, **options: Any) -> bytes:
     return encode_picture(picture, "JPEG", quality=quality, **options)
 
 
-def decode_scan(scan: Any, shape: tuple[int, int] | None) -> Pixels:
+def decode_scan(scan: Any, shape: tuple[int, int] | None, bits: int | None = None) -> Pixels:
     """Return a B-scan as 8-bit greys, resized to `shape` (height, width) if that is given."""
     size = None if shape is None else (shape[1], shape[0])
-    picture = open_picture(scan.as_py() if hasattr(scan, "as_py") else scan, "L", size)
+    picture = open_picture(scan.as_py() if hasattr(scan, "as_py") else scan, "L", size, bits)
     return np.asarray(picture.resize(size, Image.Resampling.BILINEAR) if size else picture)
 
 

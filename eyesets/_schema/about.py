@@ -26,8 +26,8 @@ NATIVE = "native"
 
 _HEADERS = "\nThe labels were read from these headers: "
 _PATIENTS = "The patient ids belong to the dataset "
-OWN_DESCRIPTION = "Fundus photographs from a private collection."
-"""The description of every build of a user's own data."""
+OWN_DESCRIPTION = " from a private collection."
+"""The end of the description of every build of a user's own data."""
 
 
 class Licence(BaseModel, frozen=True):
