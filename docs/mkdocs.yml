@@ -73,6 +73,8 @@ nav:
           - LES-AV: eyesets/catalogue/les_av/README.md
           - RITE: eyesets/catalogue/rite/README.md
           - STARE: eyesets/catalogue/stare/README.md
+      - OCT B-scans:
+          - Kermany: eyesets/catalogue/kermany/README.md
   - Bring your own data: [docs/own-data.md, docs/recipes.md, docs/dataset-toml.md]
   - Check a build: [docs/check.md, docs/report.md]
   - Train: [docs/load.md, docs/resize.md, docs/train.md, docs/export.md]

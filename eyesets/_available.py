@@ -13,16 +13,23 @@ from eyesets._plan.listed import licences_of
 from eyesets._registry import dataset_names, find_builder, is_built_in
 from eyesets._text import listing, text_table
 
-_TASKS = ("Pathologic myopia", "Glaucoma", "Diabetic retinopathy", "Several diseases", "Vessels")
+_TASKS = (
+    "Pathologic myopia",
+    "Glaucoma",
+    "Diabetic retinopathy",
+    "Several diseases",
+    "Vessels",
+    "OCT B-scans",
+)
 """The tasks that are listed first. Any others follow in alphabetical order."""
-_SUMMARY_WIDTH = 37
+_SUMMARY_WIDTH = 36
 
 
 @dataclass(frozen=True)
 class Listing:
     task: str
     photographs: int | None
-    """The published number of photographs, or None if the builder does not declare it."""
+    """The published number of photographs or B-scans, or None if the builder declares none."""
     annotations: str
     summary: str
     """The annotations, cut short to fit a table."""
@@ -37,7 +44,7 @@ class Listing:
         return [size, self.summary, self.licence, "auto" if self.can_download else "by hand"]
 
 
-HEADERS = ("Photos", "Annotations", "Licence", "Download")
+HEADERS = ("Images", "Annotations", "Licence", "Download")
 
 
 class Available(Result, dict[str, Listing]):

@@ -75,7 +75,7 @@ def test_plain_loading_gives_the_declared_columns(name, source, format):
         assert list(data) == [s for s in ("train", "validation", "test") if s in data] != []
         first, *_ = data.values()
         assert list(first.features.items()) == list(contract(name).columns.items())
-        assert next(iter(first))["image"].mode == "RGB"
+        assert next(iter(first))["image"].mode == (first.features["image"].mode or "L")
     assert loaded(name, streaming=True) == loaded(name) == stored(eyesets.load(name))
     assert json.loads(cli("verify", name, "--json").out)["ok"]
 

@@ -169,7 +169,7 @@ def test_the_readme_says_what_each_dataset_was_checked_on():
     truth = {
         "whole files": "drive stare chase hrf idrid idrid-lesions rite les-av drishti",
         "sheets": "palm gamma refuge aptos eyepacs messidor2 deepdrid odir rfmid",
-        "neither": "ddr papila",
+        "neither": "ddr papila kermany",
     }
     assert dict(rows) == {name: had for had, names in truth.items() for name in names.split()}
 

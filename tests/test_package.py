@@ -54,6 +54,7 @@ BY_TASK = {
     },
     "Several diseases": {"odir": 8000, "rfmid": 3200},
     "Vessels": {"chase": 28, "drive": 40, "hrf": 45, "les-av": 22, "rite": 40, "stare": 20},
+    "OCT B-scans": {"kermany": 109309},
 }
 
 
@@ -75,7 +76,7 @@ def test_the_list_fits_one_screen():
     _, *rows, _, _ = (re.split(r"  +", line.strip()) for line in said.splitlines())
     assert [row[0] for row in rows] == [n for task in BY_TASK for n in (task, *BY_TASK[task])]
     assert ["drive", "40", "vessel, fov", "No licence named", "by hand"] in rows
-    assert ["rfmid", "3,200", "disease, dr, armd, mh, dn and 41 more"] in [r[:3] for r in rows]
+    assert ["rfmid", "3,200", "disease, dr, armd, mh and 42 more"] in [r[:3] for r in rows]
     assert "https://drive.grand-challenge.org/" in cli("build", "drive", status=1).err
 
 

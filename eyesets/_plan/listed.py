@@ -1,8 +1,10 @@
 """Plans a build from the cases that a builder's `cases` method yields."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol
 
+from eyesets._columns.names import PATIENT
 from eyesets._errors import Problem, raise_all, refusal
 from eyesets._plan.case_files import CaseFiles
 from eyesets._plan.copies import Copies, find_copies
@@ -18,7 +20,7 @@ from eyesets._schema.splits import SPLITS
 from eyesets._sheets.cells import CellError
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
-from eyesets._text import listing
+from eyesets._text import counted, listing, with_and
 
 
 class Described(Protocol):
@@ -88,6 +90,7 @@ def plan_listed(
     planned = [*planner.cases.values(), *{case.id: case for case, _ in orphans}.values()]
     planned.sort(key=lambda case: (SPLITS.index(case.split), case.id))
     prefix_repeated_ids(planned)
+    notes += _shared_patients(planned, about.columns_of().noun)
     licences = {name: licence for name, licence in licences_of(dataset).items() if name in names}
     return Plan(
         cases=planned,
@@ -119,6 +122,26 @@ def plan_listed(
             for size in sizes
         },
     )
+
+
+def _shared_patients(cases: Sequence[PlannedCase], noun: str) -> Iterator[str]:
+    """Yield a warning for each split that has patients of an earlier split."""
+    patients = defaultdict(list)
+    for case in cases:
+        patients[case.split].append(case.values.get(PATIENT))
+    earlier: dict[str, set[object]] = {}
+    for split, own in patients.items():
+        known = set().union(*earlier.values()) - {None}
+        if shared := [patient for patient in own if patient in known]:
+            others = [name for name, theirs in earlier.items() if theirs.intersection(shared)]
+            yield (
+                f"The {split} split shares {counted(len(set(shared)), 'patient')} with "
+                f"{with_and(others)}. That affects {len(shared):,} of its "
+                f"{counted(len(own), noun)} ({len(shared) / len(own):.1%}), and makes its scores "
+                f"too good. Before you train, remove those patients from {with_and(others)} by "
+                f"their `{PATIENT}`."
+            )
+        earlier[split] = set(own)
 
 
 def _orphans(files: Files, dataset: Dataset) -> Iterator[tuple[PlannedCase, Member]]:

@@ -105,7 +105,7 @@ def withheld_counts(
 
 def plain_counts(columns: Schema) -> tuple[Count, ...]:
     """Return the things to count in a dataset that has no published counts."""
-    counted: list[Counted] = [("photographs", columns.id, None)]
+    counted: list[Counted] = [(f"{columns.noun}s", columns.id, None)]
     counted += (count for kind in columns.kinds for count in kind.counts())
     return tuple(Count(*count, published=None, firm=()) for count in counted)
 

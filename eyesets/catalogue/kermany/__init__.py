@@ -1,0 +1,1 @@
+"""Kermany: B-scans in four classes. The public part is `builder.Kermany`."""
