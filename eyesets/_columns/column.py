@@ -47,7 +47,7 @@ class Column:
     millimetres: tuple[float, float, float] | None = None
     """For a volume, its size in millimetres: across the B-scans, in depth, and along one B-scan.
 
-    The NIfTI export says that the depth is assumed and not measured.
+    It is for scans whose files state no spacing. The NIfTI export says that the depth is assumed.
     """
     ordered: bool | None = None
     """For a label, whether its classes are in order, such as from healthy to worst.
@@ -75,6 +75,13 @@ class Column:
     """For a number, the unit that the report shows, such as `dB`."""
     modality: Modality = "fundus"
     """For the column `image`, whether it holds photographs or B-scans. `Schema` sets it."""
+    label_map: str | None = None
+    """For a mask that is one layer of a label map, the name of that map, such as `layers`.
+
+    The layers of one map never overlap. They are exported and predicted together.
+    """
+    values: tuple[int | str, ...] = ()
+    """For a layer, the greys, palette indices or colours that mark it in the source's maps."""
 
     @property
     def is_picture(self) -> bool:

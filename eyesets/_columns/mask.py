@@ -3,7 +3,7 @@
 A null mask is absent if its flag is False, and unknown if its flag is null.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
@@ -14,7 +14,7 @@ from PIL import Image
 
 from eyesets._arguments import as_scalar
 from eyesets._columns.batch import Batch
-from eyesets._columns.column import Column
+from eyesets._columns.column import Column, MaskFormat
 from eyesets._columns.kind import (
     Case,
     Columns,
@@ -28,6 +28,7 @@ from eyesets._columns.kind import (
 from eyesets._columns.names import Role, flag_of, fraction_of, target
 from eyesets._columns.picture import decode_stored, frame_of
 from eyesets._errors import EyesetsError, Problem, UsageError
+from eyesets._pictures.colours import is_colour
 from eyesets._pictures.decode import encoded, foreground, mask_array
 from eyesets._pictures.greys import levels_of
 from eyesets._pictures.png import Band, BandsByName, decode_own_mask, encode_band, encode_mask
@@ -40,6 +41,7 @@ def mask_columns(
     observer_of: Mapping[str, str] | None = None,
     within: Mapping[str, str] | None = None,
     region: str | None = None,
+    label_maps: Mapping[str, Iterable[MaskFormat]] | None = None,
     **meanings: str,
 ) -> list[Column]:
     """Declare mask columns, each with a `has_NAME` flag.
@@ -49,6 +51,8 @@ def mask_columns(
         within: For each inner mask, the mask that includes it, as in `{"cup_mask": "disc_mask"}`.
             The schema adds the ratio of their heights.
         region: The mask inside which the other masks are scored, such as `"fov_mask"`.
+        label_maps: For each label map, its name and the `MaskFormat` of each of its layers. The
+            layers' `values` must not overlap. Give the same formats in `CaseFiles.masks`.
         **meanings: Each mask's name, which ends in `_mask`, with its text for the dataset card.
 
     Returns:
@@ -59,9 +63,24 @@ def mask_columns(
         >>> columns = mask_columns(disc_mask="The optic disc", cup_mask="The optic cup")
         >>> [column.name for column in columns]
         ['disc_mask', 'cup_mask', 'has_disc_mask', 'has_cup_mask']
+
+        In these label maps, the grey 0 is one layer and the grey 30 is another:
+
+        >>> from eyesets.builder import MaskFormat
+        >>> rnfl = MaskFormat(("rnfl_mask",), values=(0,))
+        >>> rpe = MaskFormat(("rpe_mask",), values=(30,))
+        >>> meanings = {"rnfl_mask": "The nerve fibres", "rpe_mask": "The pigment epithelium"}
+        >>> columns = mask_columns(label_maps={"layers": [rnfl, rpe]}, **meanings)
+        >>> columns[1].label_map, columns[1].values
+        ('layers', (30,))
     """
     observer_of, within = observer_of or {}, within or {}
-    if strange := {*observer_of, *within, region} - {*meanings, None}:
+    layers: dict[str, Row] = {
+        format.columns[0]: {"label_map": name, "values": format.values}
+        for name, formats in (label_maps or {}).items()
+        for format in formats
+    }
+    if strange := {*observer_of, *within, *layers, region} - {*meanings, None}:
         name = strange.pop()
         raise UsageError(
             f"mask_columns() refers to `{name}`, which it does not declare. Add the argument "
@@ -77,10 +96,20 @@ def mask_columns(
             observer_of=observer_of.get(name),
             within=within.get(name),
             region=name == region,
+            **layers.get(name, {}),
         )
         for name, meaning in meanings.items()
     )
     return [*masks, *map(flag_column, meanings)]
+
+
+def are_layers(values: Sequence[Sequence[int | str]]) -> bool:
+    """Return whether two or more masks with these values can share no pixel of a label map."""
+    each = [{str(value).lower() for value in own} for own in values]
+    listed = [value for own in values for value in own]
+    is_one_kind = all(map(is_colour, listed)) or all(isinstance(value, int) for value in listed)
+    are_apart = sum(map(len, each)) == len(set().union(*each))
+    return len(each) > 1 and all(each) and is_one_kind and are_apart
 
 
 def flag_column(mask: str) -> Column:
@@ -128,6 +157,15 @@ class Mask(Kind):
                     f"`{column.name}` refers to `{name}`, but no other mask to predict has that "
                     "name."
                 )
+        if not column.label_map:
+            return
+        layers = [other for other in columns.values() if other.label_map == column.label_map]
+        is_nested = column.within or any(other.within == column.name for other in columns.values())
+        if is_nested or not (column.is_target and are_layers([layer.values for layer in layers])):
+            yield (
+                f"The label map `{column.label_map}` needs two or more masks to predict, of which "
+                "none lies within another. Give each its own `values`: all numbers, or all colours."
+            )
 
     @classmethod
     def feature(cls, column: Column) -> Any:

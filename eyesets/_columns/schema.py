@@ -45,6 +45,7 @@ class Schema:
         region: The name of the mask inside which the targets are scored, or None.
         ratios: Each `Column` that has a `height_ratio`.
         nested: The names of each pair of masks where the first includes the second.
+        label_maps: For each label map's name, the `Column` of each of its layers.
 
     Examples:
         >>> from eyesets.builder import Schema, mask_columns
@@ -103,6 +104,11 @@ class Schema:
         pairs = [(column.within, column.name) for column in columns if column.within]
         pairs += [column.height_ratio[::-1] for column in columns if column.height_ratio]
         self.nested: tuple[tuple[str, str], ...] = tuple(dict.fromkeys(pairs))
+        self.label_maps = {
+            name: tuple(column for column in columns if column.label_map == name)
+            for name in (column.label_map for column in columns)
+            if name
+        }
         if fault := next(self._faults(), None):
             raise UsageError(fault)
         self.id, self.photograph = self._only(Role.ID), self._only(Role.PHOTOGRAPH)
@@ -127,6 +133,8 @@ class Schema:
             yield from kind_of(column).declaration_faults(column, by_name)
             if column.observer_of and role not in (Role.LABEL, Role.MASK):
                 yield f"`{name}` has `observer_of`, which only a label or a mask may have."
+            if column.label_map and role is not Role.MASK:
+                yield f"`{name}` has `label_map`, which only a mask may have."
             if name in plain and kind_of(column) in KINDS:
                 yield f"`{name}` is not part of a {role}. Declare it with {role}_columns()."
             if (role is Role.LABEL or column.dtype == "class") and not column.classes:

@@ -1,11 +1,12 @@
 """Gives each photograph the masks that a description names, and declares their columns."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from eyesets._columns.column import Column
-from eyesets._columns.mask import mask_columns
+from eyesets._columns.column import Column, MaskFormat
+from eyesets._columns.mask import are_layers, mask_columns
 from eyesets._columns.names import CUP, DISC, target
 from eyesets._description.files import key_of_mask
 from eyesets._description.keys import MaskTable
@@ -24,6 +25,7 @@ from eyesets._sources.member import Member
 from eyesets._text import listing, nearest, quoted
 
 _ADVICE = f", or give the structure's value in a column `{MASK_FOREGROUND}` of the sheet"
+_NESTED = target(DISC), target(CUP)
 
 
 def join_masks(table: Table) -> dict[str, list[Member]]:
@@ -131,9 +133,28 @@ def read_mask_columns(table: Table) -> Iterator[Column]:
                 f"one of the target masks.{nearest(target(other), targets)}",
                 f"The targets are: {listing(targets) or 'none'}.",
             )
-    has_both = {"disc", "cup"} <= set(targets)
+    # In a B-scan, heights are depths, so a disc and a cup have no vertical ratio.
+    has_both = {"disc", "cup"} <= set(targets) and table.description.modality == "fundus"
+    maps = _label_maps(table, (name for name in targets if not has_both or name not in _NESTED))
     named: dict[str, Any] = {"within": {CUP: DISC} if has_both else {}} | meanings
-    yield from mask_columns(observer_of=observed, region=region, **named)
+    yield from mask_columns(observer_of=observed, region=region, label_maps=maps, **named)
+
+
+def _label_maps(table: Table, targets: Iterable[str]) -> dict[str, list[MaskFormat]]:
+    """Return the masks that have the same `files`, and `values` that do not overlap."""
+    by_files = defaultdict(list)
+    for name in filter(table.masks.__contains__, targets):
+        masks, keys = table.masks[name], _keys_of(table, name)
+        has_shapes = any(isinstance(entry.masks.get(masks), Outlined) for entry in table.entries)
+        if keys.values and not (keys.column or has_shapes):
+            by_files[frozenset(keys.files)].append(MaskFormat(masks.columns, values=masks.values))
+    # A mask that joins several layers, such as the whole retina, stays a mask of its own.
+    parts = (
+        [format for format in formats if not any({*f.values} < {*format.values} for f in formats)]
+        for formats in by_files.values()
+    )
+    maps = [formats for formats in parts if are_layers([format.values for format in formats])]
+    return {f"{target(each[0].columns[0])}_" * (len(maps) > 1) + "layers": each for each in maps}
 
 
 def read_mask_foregrounds(table: Table) -> None:

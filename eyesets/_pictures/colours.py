@@ -33,7 +33,7 @@ class ColourMasks(ChosenMasks):
         return self.pick(read_colours(member, size), member)
 
     def pick(self, colours: Colours, member: Member) -> MaskFile:
-        if odd := [str(value) for value in self.values if not _COLOUR.fullmatch(str(value))]:
+        if odd := [str(value) for value in self.values if not is_colour(value)]:
             raise refusal(
                 "mask-values",
                 member,
@@ -57,6 +57,10 @@ class ColourMasks(ChosenMasks):
                 "is the field of view, declare it as the `region`.",
             )
         return MaskFile([band_of(inside)])
+
+
+def is_colour(value: object) -> bool:
+    return _COLOUR.fullmatch(str(value)) is not None
 
 
 def _number(colour: object) -> int:
