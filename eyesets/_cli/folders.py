@@ -74,7 +74,7 @@ def audit(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Look for copied photographs, leaks between splits, and shortcuts to the label.
+    """Look for copied pictures, leaks between splits, and shortcuts to the label.
 
     The exit status is 0 even if something is found.
     """
@@ -83,13 +83,13 @@ def audit(
 
 def resize(
     folder: Built,
-    size: Annotated[int, Option(help="The width and height of the new photographs, in pixels.")],
+    size: Annotated[int, Option(help="The width and height of the new pictures, in pixels.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
     crop: Annotated[
         Literal["fov", "disc", "none"],
         Option(
             help="fov crops to the retina, disc crops around the optic disc, and none keeps the "
-            "whole photograph."
+            "whole photograph. A B-scan is always kept whole, and is stretched."
         ),
     ] = "fov",
     window: Annotated[
@@ -113,7 +113,7 @@ def resize(
         int | None, Option(help="Keep this many evenly spaced B-scans of each OCT volume.")
     ] = None,
     oct_size: Annotated[
-        int | None, Option(help="Scale each B-scan to this width and height, in pixels.")
+        int | None, Option(help="Scale each OCT volume's B-scans to this width and height.")
     ] = None,
     keep_pieces: Annotated[
         bool,
@@ -123,7 +123,7 @@ def resize(
         ),
     ] = True,
 ) -> None:
-    """Write a copy of a built folder with square photographs and masks, for training."""
+    """Write a copy of a built folder with square pictures and masks, for training."""
     eyesets.resize(
         folder,
         size=size,

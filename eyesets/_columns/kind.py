@@ -60,6 +60,8 @@ class Scene:
     """Each mask as an array of 0 and 255, or None if it is null."""
     points: dict[str, XY | None] = field(default_factory=dict)
     """Each point's position, or None if a move has lost the point."""
+    bits: int | None = None
+    """The depth of a B-scan, which an array of its greys does not state."""
 
     def drawn_masks(self) -> dict[str, Pixels]:
         return {name: pixels for name, pixels in self.masks.items() if pixels is not None}

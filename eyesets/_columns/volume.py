@@ -12,10 +12,12 @@ from eyesets._arguments import as_array, as_scalar
 from eyesets._columns.batch import Batch
 from eyesets._columns.column import Column
 from eyesets._columns.kind import Kind, Scene, VolumeSizes
-from eyesets._columns.names import Role
-from eyesets._columns.picture import JPEG_QUALITY, decode_stored
+from eyesets._columns.names import MM_SLICE, Role
+from eyesets._columns.oct import bits_in
+from eyesets._columns.picture import JPEG_QUALITY, decode_stored, depth_fault, rescaled
 from eyesets._errors import Problem
-from eyesets._pictures.decode import decode_scan, encode_jpeg
+from eyesets._pictures.decode import decode_scan, encode_jpeg, picture_size
+from eyesets._pictures.depth import in_8_bits
 from eyesets._pictures.jpeg import decode_smaller, open_whole
 from eyesets._pictures.scaling import evenly_spaced
 from eyesets._types import Row
@@ -42,20 +44,33 @@ class Volume(Kind):
         return "List(Image)"
 
     def faults(self, row: Row, scene: Scene) -> Iterator[Problem]:
-        scans = enumerate(row[self.name] or ())
-        sizes = {decode_stored(scan, ["JPEG", "PNG"], "B-scan", f"{n} ")[1] for n, scan in scans}
+        sizes, mistake = set(), None
+        for number, data in enumerate(row[self.name] or ()):
+            scan, size = decode_stored(data, ["JPEG", "PNG"], "B-scan", f"{number} ")
+            sizes.add(size)
+            mistake = mistake or depth_fault(scan, row)
         if len(sizes) > 1:
             yield Problem("scan-size", "its B-scans", "differ in size", "")
+        if mistake:
+            yield mistake
 
     def resized(self, row: Row, scene: Scene, sizes: VolumeSizes) -> Row:
         if not (scans := row[self.name]):
             return {}
-        kept = [scans[n] for n in evenly_spaced(len(scans), sizes.oct_slices or len(scans))]
-        side = sizes.oct_size
-        return {self.name: [_square(scan, side) for scan in kept] if side else kept}
+        kept = evenly_spaced(len(scans), sizes.oct_slices or len(scans))
+        values: Row = {self.name: [scans[number] for number in kept]}
+        if row.get(MM_SLICE) is not None and len(kept) < len(scans):
+            steps = set(np.diff(kept).tolist())
+            values[MM_SLICE] = row[MM_SLICE] * steps.pop() if len(steps) == 1 else None
+        if side := sizes.oct_size:
+            width, height = picture_size(scans[0])
+            values |= rescaled(row, (width / side, height / side))
+            values[self.name] = [_square(scan, side) for scan in values[self.name]]
+        return values
 
     def add_to_batch(self, batch: Batch) -> None:
-        batch.pad(self.name, list(map(_as_array, batch.column(self.name))))
+        volumes = zip(batch.column(self.name), map(bits_in, batch.rows), strict=True)
+        batch.pad(self.name, [_as_array(scans, bits) for scans, bits in volumes])
         batch.valid[self.name] = batch.known(self.name)
 
 
@@ -65,9 +80,10 @@ def _square(scan: bytes, side: int) -> bytes:
     return encode_jpeg(Image.fromarray(decode_scan(picture, (side, side))), JPEG_QUALITY)
 
 
-def _as_array(scans: Any) -> NDArray[Any]:
+def _as_array(scans: Any, bits: int | None) -> NDArray[Any]:
     if scans is None:
         return np.zeros((0, 0, 0), np.uint8)
     if len(getattr(scans, "shape", ())) == 3:
-        return as_array(scans)
-    return np.stack([decode_scan(scan, None) for scan in scans])
+        array = as_array(scans)
+        return array if array.dtype.kind == "f" else in_8_bits(array, bits)
+    return np.stack([decode_scan(scan, None, bits) for scan in scans])

@@ -44,24 +44,25 @@ def resize(
 ) -> Path:
     """Write a copy of a build with square photographs and masks, for training.
 
-    Photographs are cropped, padded with black and scaled, but never stretched. Masks and points
-    move with them. The copy also carries the original masks and points, so its scores are those at
-    the original size. `native_point` and `native_mask` map other predictions back.
+    Photographs are cropped, padded with black and scaled, but never stretched. B-scans are
+    stretched, and neither cropped nor padded. Masks and points move with the pictures. The copy
+    also carries the original masks and points, so its scores are those at the original size.
+    `native_point` and `native_mask` map other predictions back.
 
     Args:
         folder: A built folder that has not been resized.
         size: The width and height of the new photographs, in pixels.
         out: The folder to write.
         crop: `"fov"` crops to the retina, `"disc"` crops around the optic disc, and `"none"`
-            keeps the whole photograph.
+            keeps the whole photograph. A B-scan is always kept whole.
         window: With `crop="disc"`, the crop's width as a fraction of the retina's diameter. The
             default is 0.35.
         centres: With `crop="disc"`, disc centres to use instead of the true ones, in pixels of the
             original photographs. Give a dict from id to (x, y), or the path of a sheet with the
             columns `image_id`, `disc_x` and `disc_y`. None or an empty row says that no disc
             was found. Such a case is left out, and so is one without a true or a given centre.
-        oct_slices: Keep this many evenly spaced B-scans of each OCT volume.
-        oct_size: Scale each B-scan to this width and height.
+        oct_slices: Keep this many evenly spaced B-scans of the OCT volume beside each photograph.
+        oct_size: Scale each B-scan of those volumes to this width and height.
         keep_pieces: Keep at least one pixel of every separate piece of a mask, such as a small
             lesion. With False, a piece that is smaller than half a new pixel may be lost.
 
@@ -95,16 +96,23 @@ def resize(
     if manifest.resize:
         cause = "is resized already, and resizing it again would lose more detail."
         raise refusal("resized", built, cause, "Resize the original build instead.")
-    if (oct_slices or oct_size) and not built.columns(built.full_config).volume:
+    columns = built.columns(built.full_config)
+    if (oct_slices or oct_size) and not columns.volume:
+        cause = "has one B-scan in each row" if columns.is_oct else "has no OCT"
         raise UsageError(
-            f"{built} has no OCT. Leave out {option('oct_slices', ...)} and "
-            f"{option('oct_size', ...)}."
+            f"{built} {cause}. Leave out {option('oct_slices', ...)} and {option('oct_size', ...)}."
         )
+    if columns.is_oct:
+        if crop == "disc":
+            raise UsageError(
+                f"{built} holds B-scans, which are stretched whole and have no disc to crop "
+                f"around. Leave out {option('crop', 'disc')}."
+            )
+        how = how.model_copy(update={"crop": "none"})
     refuse_inside(out, [built.root])
     copy = _Copy(built, how, {})
     if centres is not None:
-        id = built.about.columns_of().id
-        frames = {row[id]: (row["width"], row["height"]) for _, row in built.scalar_rows()}
+        frames = {row[columns.id]: (row["width"], row["height"]) for _, row in built.scalar_rows()}
         ids = StoredIds(frames, manifest.key)
         with advising(ids.advice):
             copy.centres = read_centres(centres, ids, frames)

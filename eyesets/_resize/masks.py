@@ -3,6 +3,7 @@
 A piece is a set of pixels that touch at a side or a corner.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,9 +28,9 @@ class Scaled(NamedTuple):
 
 def resize_mask(mask: Pixels, crop: Crop, size: int, *, keep_pieces: bool) -> Scaled:
     left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)
-    part, crop = mask[top:bottom, left:right], Crop(crop.x - left, crop.y - top, crop.side)
-    down, rows = _overlaps(crop.y, crop.side, size, part.shape[0])
-    across, columns = _overlaps(crop.x, crop.side, size, part.shape[1])
+    part, crop = mask[top:bottom, left:right], replace(crop, x=crop.x - left, y=crop.y - top)
+    down, rows = _overlaps(crop.y, crop.height, size, part.shape[0])
+    across, columns = _overlaps(crop.x, crop.width, size, part.shape[1])
     # Without rounding, a full pixel could count as a partial one.
     cover = ((across @ (down @ part).T).T / 255).round(5)
     scaled = np.zeros((size, size), np.uint8)
@@ -89,8 +90,8 @@ def _add_lost_pieces(scaled: Pixels, mask: Pixels, crop: Crop) -> int:
     ys, xs = _drawn_lines(mask.max(axis=1)), _drawn_lines(mask.max(axis=0))
     labels, pieces = ndimage.label(mask[ys][:, xs], _TOUCHING)
     size = len(scaled)
-    rows = _scaled_places(ys - crop.y, crop.side, size)
-    columns = _scaled_places(xs - crop.x, crop.side, size)
+    rows = _scaled_places(ys - crop.y, crop.height, size)
+    columns = _scaled_places(xs - crop.x, crop.width, size)
     covered = np.pad(scaled > 0, (0, 1))[rows][:, columns]  # The index -1 reads the padding.
     is_lost = np.ones(pieces + 1, bool)
     is_lost[labels[covered]] = is_lost[0] = False

@@ -30,8 +30,9 @@ class Resized(NamedTuple):
 def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> Resized:
     with decoding(row[columns.id]):
         photograph, native = row[columns.photograph], (row["width"], row["height"])
-        scene, whole = scene_of(row, columns.kinds, native), Crop.around((0, 0, *native))
-        picture, shrink = open_shrunk(photograph, whole.side / how.size)
+        scene = scene_of(row, columns.kinds, native)
+        whole = Crop(0, 0, *native) if columns.is_oct else Crop.around((0, 0, *native))
+        picture, shrink = open_shrunk(photograph, _most_shrink(whole, how))
         crop, cautions, disc = whole, list[str](), scene.masks.get(DISC)
         if how.crop == "fov":
             crop = Crop.around(_retina_of(picture, shrink, native))
@@ -43,15 +44,15 @@ def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> Res
         if how.crop == "fov" and is_cut_off:
             crop = whole
             moved, _ = _annotations_in(crop, scene, columns, how)
-        if shrink > max(crop.side / how.size, 1) * 1.1:
-            picture, shrink = open_shrunk(photograph, crop.side / how.size)
+        if shrink > max(_most_shrink(crop, how), 1) * 1.1:
+            picture, shrink = open_shrunk(photograph, _most_shrink(crop, how))
         left, top, right, bottom = (edge / shrink for edge in crop.box)
         box = left, top, right, bottom
         moved.photograph = resample(picture, box, moved.size, Image.Resampling.BICUBIC)
         row = row | {
             "crop_x": crop.x,
             "crop_y": crop.y,
-            "crop_size": crop.side,
+            "crop_size": None if columns.is_oct else crop.width,
             "native_width": row["width"],
             "native_height": row["height"],
             "native_sha256": hashlib.sha256(photograph).hexdigest(),
@@ -61,6 +62,10 @@ def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> Res
             resized |= kind.resized(row, moved, how)
     original = row | dict.fromkeys(columns.names(Role.PHOTOGRAPH, Role.VOLUME))
     return Resized(resized, original, cautions)
+
+
+def _most_shrink(crop: Crop, how: Resize) -> float:
+    return min(crop.width, crop.height) / how.size
 
 
 def _annotations_in(crop: Crop, scene: Scene, columns: Schema, how: Resize) -> tuple[Scene, bool]:
@@ -95,9 +100,9 @@ def _centre_of(disc: Pixels | None) -> XY | None:
 
 
 def _window_around(centre: XY, retina: Box, share: float) -> Crop:
-    side = max(round(Crop.around(retina).side * share), 1)
+    side = max(round(Crop.around(retina).width * share), 1)
     x, y = (math.floor(value + 1 - side / 2) for value in centre)
-    return Crop(x, y, side)
+    return Crop(x, y, side, side)
 
 
 def _window_cautions(crop: Crop, retina: Box, mask: Pixels | None) -> Iterator[str]:
@@ -106,6 +111,6 @@ def _window_cautions(crop: Crop, retina: Box, mask: Pixels | None) -> Iterator[s
     if disc and (disc[0] < left or disc[1] < top or disc[2] > right or disc[3] > bottom):
         yield "The crop cuts or misses the true disc, so its area and ratios are not the eye's"
     lit = Crop.around(retina)
-    middles = [(square.x + square.side / 2, square.y + square.side / 2) for square in (crop, lit)]
-    if not disc and math.dist(*middles) > lit.side / 2:
+    middles = [(part.x + part.width / 2, part.y + part.height / 2) for part in (crop, lit)]
+    if not disc and math.dist(*middles) > lit.width / 2:
         yield "The given centre lies off the retina, so it may not be in native pixels"

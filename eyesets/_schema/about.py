@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from eyesets._columns.column import Column
 from eyesets._columns.names import PATIENT, Role
-from eyesets._columns.picture import TRANSFORM_COLUMNS
+from eyesets._columns.picture import transform_columns
 from eyesets._columns.schema import Schema
 from eyesets._schema.challenge import Challenge
 from eyesets._schema.published import Count, Fingerprints
@@ -25,6 +25,7 @@ NATIVE = "native"
 
 
 _HEADERS = "\nThe labels were read from these headers: "
+B_SCANS = "\nIts pictures are B-scans."
 _PATIENTS = "The patient ids belong to the dataset "
 OWN_DESCRIPTION = " from a private collection."
 """The end of the description of every build of a user's own data."""
@@ -82,15 +83,16 @@ class About(BaseModel, frozen=True):
         return sum(self.published_rows(split) or 0 for split in SPLITS)
 
     def description_for_pool(self, *, is_public: bool) -> str:
-        """Return the description, with whose patients these are and with each label's header.
+        """Return the description, with the modality, whose patients these are, and label headers.
 
-        `pool` needs both facts, and the description is the only place where a split keeps them,
+        `pool` needs these facts, and the description is the only place where a split keeps them,
         however it was loaded.
         """
         has_patients = is_public and any(column.name == PATIENT for column in self.columns)
         headers = {column.name: column.header for column in self.columns if column.header}
         return (
             self.description
+            + B_SCANS * self.columns_of().is_oct
             + (f"\n{_PATIENTS}{self.name}." if has_patients else "")
             + (_HEADERS + json.dumps(headers) if headers else "")
         )
@@ -100,10 +102,11 @@ class About(BaseModel, frozen=True):
         return configs_of(Schema.exactly(self.columns))
 
     def columns_of(self, config: str = DEFAULT_CONFIG, *, resized: bool = False) -> Schema:
+        added = transform_columns(is_oct=self.configs[DEFAULT_CONFIG].is_oct)
         if config == NATIVE:
             *_, light = self.configs.values()
             kept = (replace(c, nullable=True) if c.role is Role.PHOTOGRAPH else c for c in light)
-            return Schema.exactly((*kept, *TRANSFORM_COLUMNS))
+            return Schema.exactly((*kept, *added))
         if not resized:
             return self.configs[config]
         # Resizing moves a point to a fraction of a pixel, so integer coordinates become floats.
@@ -111,7 +114,7 @@ class About(BaseModel, frozen=True):
             replace(c, dtype="float32") if c.role is Role.POINT and "int" in c.dtype else c
             for c in self.configs[config]
         )
-        return Schema.exactly((*columns, *TRANSFORM_COLUMNS))
+        return Schema.exactly((*columns, *added))
 
 
 def headers_in(description: str) -> dict[str, str]:

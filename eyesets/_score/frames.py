@@ -25,15 +25,15 @@ class Frame:
     seen: Size
     """The size of the build's photograph, which the model saw."""
     crop: Crop | None = None
-    """The square of the native photograph that the build's photograph shows, if it is resized."""
+    """The part of the native picture that the build's picture shows, if it is resized."""
 
     @classmethod
     def of(cls, row: Row, resize: Resize | None) -> Self:
         """Return the frame of a row. With `resize`, the row must have the columns of its crop."""
         if resize is None:
             return cls((row["width"], row["height"]), (row["width"], row["height"]))
-        crop = Crop(row["crop_x"], row["crop_y"], row["crop_size"])
-        return cls((row["native_width"], row["native_height"]), (resize.size, resize.size), crop)
+        native = row["native_width"], row["native_height"]
+        return cls(native, (resize.size, resize.size), Crop.of(row))
 
     def native_point(self, point: XY) -> XY:
         return self.crop.native_point(*point, self.seen[0]) if self.crop else point
@@ -67,10 +67,8 @@ class Frame:
         if self.crop is None:
             return native
         left, top, right, bottom = map(int, self.crop.box)
-        margin = self.crop.side // max(self.seen[0], 3)
-        part = native[
-            max(top + margin, 0) : bottom - margin, max(left + margin, 0) : right - margin
-        ]
+        x, y = (side // max(self.seen[0], 3) for side in (self.crop.width, self.crop.height))
+        part = native[max(top + y, 0) : bottom - y, max(left + x, 0) : right - x]
         return part if part.size else native
 
     def _is_as_seen(self, guess: Predicted, where: str, is_native: bool) -> bool:

@@ -125,13 +125,19 @@ class Folder:
                 raise self._broken("unknown-class", shard.path, cause)
         return table
 
-    def scalars(self, split: str, *, native: bool = False) -> pa.Table:
+    def scalars(self, split: str, *, native: bool = False, with_volume: bool = False) -> pa.Table:
         """Return a split's columns without the pictures. For speed, the shards are not hashed.
 
         With `native`, a resized copy gives the values before resizing, if it carries them.
+        Otherwise, `with_volume` adds the depth and scale of the volume beside each photograph.
         """
-        names = [c.name for c in self.columns(self.light_config) if not c.is_picture]
-        tables, shards = [], self.splits(self.light_config, split)[split]
+        light, full = (
+            [column.name for column in self.columns(config) if not column.is_picture]
+            for config in (self.light_config, self.full_config)
+        )
+        is_full = with_volume and not native and full != light
+        names, config = (full, self.full_config) if is_full else (light, self.light_config)
+        tables, shards = [], self.splits(config, split)[split]
         for shard in self.manifest.native.get(split, shards) if native else shards:
             with self.opening(shard) as path:
                 tables.append(read_columns(path, self.manifest.format, names))

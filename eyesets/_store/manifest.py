@@ -116,6 +116,7 @@ class Skipped(BaseModel, frozen=True):
 class Resize(BaseModel, frozen=True):
     size: int
     crop: Literal["fov", "disc", "none"]
+    """It is `none` for B-scans, which are stretched and not padded."""
     oct_slices: int | None
     oct_size: int | None
     window: float | None = None

@@ -30,6 +30,9 @@ def augment(pipeline: Pipeline) -> Callable[[Mapping[str, Any]], Row]:
     it becomes null. `crop_x`, `crop_y`, `crop_size`, `native_width` and `native_height` become
     null, because they no longer map to the original photograph. An OCT volume is left unchanged.
 
+    The pipeline gets a B-scan as 8-bit RGB, like a photograph. So its `bit_depth` becomes 8, and
+    its `mm_per_pixel_x` and `mm_per_pixel_y` become null.
+
     An albumentations pipeline is seeded again in each DataLoader worker and each epoch, from
     PyTorch's seed and the pipeline's own seed.
 
@@ -96,7 +99,7 @@ def _augmented(pipeline: Pipeline, row: Mapping[str, Any]) -> Row:
 
 
 def _moved(pipeline: Pipeline, scene: Scene) -> Scene:
-    image, drawn = np.array(picture_array(scene.photograph)), scene.drawn_masks()
+    image, drawn = np.array(picture_array(scene.photograph, scene.bits)), scene.drawn_masks()
     shown = scene.points_in_frame()
     # The masks are copied, as a pipeline may change them in place. np.stack fails on an empty list.
     masks = list(map(np.array, drawn.values())) or [np.zeros(image.shape[:2], np.uint8)]

@@ -1,4 +1,4 @@
-"""Maps points and masks between a resized row and the original ("native") photograph.
+"""Maps points and masks between a resized row and the original ("native") picture.
 
 Coordinates number pixels, so (0, 0) is the middle of the top-left pixel and not its corner.
 """
@@ -20,50 +20,64 @@ from eyesets._types import XY, Pixels, Size
 
 @dataclass(frozen=True)
 class Crop:
-    """A square in the original photograph, given by its top-left pixel and its side."""
+    """The part of the original picture that a resized one shows, from its top-left pixel.
+
+    It is a square of a photograph, or the whole of a B-scan, which is then stretched.
+    """
 
     x: int
     y: int
-    side: int
+    width: int
+    height: int
 
     @classmethod
     def around(cls, box: Box) -> Self:
+        """Return the smallest square that holds the box."""
         left, top, right, bottom = map(round, box)
         side = max(right - left, bottom - top)
-        return cls((left + right - side) // 2, (top + bottom - side) // 2, side)
+        return cls((left + right - side) // 2, (top + bottom - side) // 2, side, side)
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> Self:
+        """Return the crop that a resized row records. A stretched row has a null `crop_size`."""
+        side = as_scalar(row["crop_size"])
+        sides = (side, side) if side else (row["native_width"], row["native_height"])
+        return cls(*map(int, (row["crop_x"], row["crop_y"], *sides)))
 
     @property
     def box(self) -> Box:
-        return self.x, self.y, self.x + self.side, self.y + self.side
+        return self.x, self.y, self.x + self.width, self.y + self.height
 
     def holds(self, point: XY) -> bool:
-        return self.x <= point[0] < self.x + self.side and self.y <= point[1] < self.y + self.side
+        left, top, right, bottom = self.box
+        return left <= point[0] < right and top <= point[1] < bottom
 
     def point(self, x: float, y: float, size: int) -> tuple[float, float]:
-        """Map a point of the original photograph into the crop, scaled to `size` pixels."""
-        scale = size / self.side
-        return (x + 0.5 - self.x) * scale - 0.5, (y + 0.5 - self.y) * scale - 0.5
+        """Map a point of the original picture into the crop, scaled to `size` pixels."""
+        across, down = size / self.width, size / self.height
+        return (x + 0.5 - self.x) * across - 0.5, (y + 0.5 - self.y) * down - 0.5
 
     def native_point(self, x: float, y: float, size: int) -> tuple[float, float]:
         """Undo `point`. The point (0, 0) means "hidden", and stays."""
         if (x, y) == (0, 0):
             return 0.0, 0.0
-        scale = self.side / size
-        return (x + 0.5) * scale - 0.5 + self.x, (y + 0.5) * scale - 0.5 + self.y
+        across, down = self.width / size, self.height / size
+        return (x + 0.5) * across - 0.5 + self.x, (y + 0.5) * down - 0.5 + self.y
 
     def native_mask(self, mask: Pixels, native: Size) -> Pixels:
-        """Place a square mask of the crop in a photograph of the native size."""
-        scale, (width, height) = len(mask) / self.side, native
-        if scale > 1:
+        """Place a square mask of the crop in a picture of the native size."""
+        across, down = len(mask) / self.width, len(mask) / self.height
+        if max(across, down) > 1:
             return as_mask(self.native_map(mask, native) >= 128)
-        left, top = -self.x * scale, -self.y * scale
-        return scale_mask(mask, (left, top, left + width * scale, top + height * scale), native)
+        left, top = -self.x * across, -self.y * down
+        box = left, top, left + native[0] * across, top + native[1] * down
+        return scale_mask(mask, box, native)
 
     def native_map(self, values: NDArray[Any], native: Size) -> NDArray[Any]:
-        """Place a square map of greys or floats in the native photograph, with 0 outside it."""
+        """Place a square map of greys or floats in the native picture, with 0 outside it."""
         square = Image.fromarray(values if values.dtype == np.uint8 else values.astype(np.float32))
-        whole, size = Image.new(square.mode, native), (self.side, self.side)
-        if self.side < len(values):  # When it shrinks, `resize` would blur thin vessels away.
+        whole, size = Image.new(square.mode, native), (self.width, self.height)
+        if min(size) < len(values):  # When it shrinks, `resize` would blur thin vessels away.
             edges = (0, 0, *square.size)
             square = square.transform(
                 size, Image.Transform.EXTENT, edges, Image.Resampling.BILINEAR
@@ -73,7 +87,7 @@ class Crop:
 
 
 def native_point(row: Mapping[str, Any], x: float, y: float) -> tuple[float, float]:
-    """Map a point of a resized row back to the original photograph.
+    """Map a point of a resized row back to the original photograph or B-scan.
 
     Args:
         row: One row of a resized build. It must not have been augmented.
@@ -99,7 +113,7 @@ def native_point(row: Mapping[str, Any], x: float, y: float) -> tuple[float, flo
 
 
 def native_mask(row: Mapping[str, Any], mask: Any) -> NDArray[np.bool_]:
-    """Map a mask of a resized row back to the original photograph.
+    """Map a mask of a resized row back to the original photograph or B-scan.
 
     Args:
         row: One row of a resized build. It must not have been augmented.
@@ -126,9 +140,11 @@ def native_mask(row: Mapping[str, Any], mask: Any) -> NDArray[np.bool_]:
 def _crop_of(row: Mapping[str, Any]) -> Crop:
     needed = ("crop_x", "crop_y", "crop_size", "native_width", "native_height", "width")
     values = {name: as_scalar(row.get(name)) for name in needed} if isinstance(row, Mapping) else {}
+    if values and "crop_size" in row and values["crop_size"] is None:
+        values["crop_size"] = 0  # A B-scan is stretched, so it has no square.
     if missing := [name for name in needed if not isinstance(values.get(name), int | float)]:
         raise UsageError(
             f"The row lacks a number for {', '.join(missing)}. Pass a single row of a resized "
             "build that was not augmented."
         )
-    return Crop(int(values["crop_x"]), int(values["crop_y"]), int(values["crop_size"]))
+    return Crop.of(values)

@@ -8,10 +8,10 @@ import datasets
 import pyarrow as pa
 
 from eyesets._arguments import whole_number
-from eyesets._columns.names import PATIENT, POOL_COLUMN, Role, fitting, named_as
+from eyesets._columns.names import PATIENT, POOL_COLUMN, VOLUME_ID, Role, fitting, named_as
 from eyesets._console import log
 from eyesets._errors import UsageError
-from eyesets._schema.about import OWN_DESCRIPTION, headers_in, patients_in
+from eyesets._schema.about import B_SCANS, OWN_DESCRIPTION, headers_in, patients_in
 from eyesets._sheets.headers import bare
 from eyesets._text import listing, quoted
 
@@ -27,7 +27,8 @@ Labels = Mapping[str, Mapping[str, LabelSource]]
 def pool(*, labels: Labels | None = None, **splits: datasets.Dataset) -> datasets.Dataset:
     """Join splits of several datasets into one dataset, without copying a picture.
 
-    If a dataset lacks a column, that column is null in its rows, which means unknown.
+    If a dataset lacks a column, that column is null in its rows, which means unknown. B-scans can
+    be pooled with each other, but not with photographs.
 
     Args:
         labels: Labels to merge into one new column, as `{new name: {dataset: column}}`. The new
@@ -40,7 +41,8 @@ def pool(*, labels: Labels | None = None, **splits: datasets.Dataset) -> dataset
         A dataset with the rows of all the splits. Its column `dataset` holds the name that you
             chose, and `image_id` holds ids such as `palm/V0001`. A public dataset's
             `patient_id` starts with that dataset's own name, as in `chase/01`, whatever name you
-            chose. The patient ids of your own builds stay as they are.
+            chose. The patient ids of your own builds stay as they are. A `volume_id` starts with
+            the name that you chose.
 
     Examples:
         >>> grades = ("grade", {"normal": 0, "early": 1, "progressive": 1})
@@ -59,8 +61,14 @@ def pool(*, labels: Labels | None = None, **splits: datasets.Dataset) -> dataset
     _check_mapping(labels := labels or {}, splits)
     for name, split in splits.items():
         _check_split(name, split)
-    patients = _public_patients(splits)
-    parts = {n: _prepared(n, split, labels, patients.get(n)) for n, split in splits.items()}
+    _check_modality(splits)
+    same, patients = _same_datasets(splits), _public_patients(splits)
+    parts = {}
+    for name, split in splits.items():
+        groups = {PATIENT: patients[name]} if name in patients else {}
+        if VOLUME_ID in split.features:
+            groups[VOLUME_ID] = _prefixed(same.get(name, name), split.data[VOLUME_ID].to_pylist())
+        parts[name] = _prepared(name, split, labels, groups)
     for new, by_dataset in labels.items():
         _check_classes(new, by_dataset, splits)
     headers = {
@@ -88,18 +96,32 @@ def pool(*, labels: Labels | None = None, **splits: datasets.Dataset) -> dataset
             "datasets, rename it in one of them before pooling.",
             listing(numbered),
         )
-    joined = datasets.concatenate_datasets(list(parts.values()), info=_info(splits))
+    info = datasets.DatasetInfo(description=_SAME + json.dumps(same) if same else "")
+    joined = datasets.concatenate_datasets(list(parts.values()), info=info)
     names = dict.fromkeys([_ID, POOL_COLUMN, *seen])
     return joined.select_columns([name for name in names if name in joined.features])
 
 
-def _info(splits: Mapping[str, datasets.Dataset]) -> datasets.DatasetInfo:
-    """Record which splits come from one public dataset, since their cases may be the same."""
+def _check_modality(splits: Mapping[str, datasets.Dataset]) -> None:
+    texts = {n: split.info.description for n, split in splits.items() if "image" in split.features}
+    scans = [name for name, text in texts.items() if B_SCANS in text]
+    if scans and (others := [name for name, text in texts.items() if text and name not in scans]):
+        raise UsageError(
+            f"`image` holds B-scans in {listing(scans)}, but photographs in {listing(others)}. "
+            "Make one pool of the B-scans, and another of the photographs."
+        )
+
+
+def _prefixed(name: str, ids: Sequence[object]) -> pa.Array:
+    return pa.array([None if id is None else f"{name}/{id}" for id in ids], pa.string())
+
+
+def _same_datasets(splits: Mapping[str, datasets.Dataset]) -> dict[str, str]:
+    """Map each split to an earlier one of the same public dataset, which may share its cases."""
     texts = {name: split.info.description for name, split in splits.items()}
     public = {name: text for name, text in texts.items() if text and OWN_DESCRIPTION not in text}
     first = {text: name for name, text in reversed(public.items())}
-    same = {name: first[text] for name, text in public.items() if first[text] != name}
-    return datasets.DatasetInfo(description=_SAME + json.dumps(same) if same else "")
+    return {name: first[text] for name, text in public.items() if first[text] != name}
 
 
 def source_ids(pooled: datasets.Dataset, ids: Sequence[str]) -> list[str]:
@@ -234,9 +256,12 @@ def _public_patients(splits: Mapping[str, datasets.Dataset]) -> dict[str, pa.Arr
 
 
 def _prepared(
-    name: str, split: datasets.Dataset, labels: Labels, patients: pa.Array | None
+    name: str, split: datasets.Dataset, labels: Labels, groups: Mapping[str, pa.Array]
 ) -> datasets.Dataset:
-    """Return the split with its pooled ids, its `dataset` column and its new labels."""
+    """Return the split with its pooled ids, its `dataset` column and its new labels.
+
+    `groups` has the new ids of its patients and volumes, by column.
+    """
     id = named_as(Role.ID, split.column_names)
     # Adding a column to a selection of rows would copy their pictures. So the columns are added to
     # the whole table, and the rows are then selected again.
@@ -244,16 +269,15 @@ def _prepared(
     chosen = split.select_columns(id).with_format("arrow")[:][id].to_pylist()
     whole = datasets.Dataset(split.data, datasets.DatasetInfo(features=split.features))
     added = {
-        _ID: pa.array([f"{name}/{value}" for value in every_id], pa.string()),
+        _ID: _prefixed(name, every_id),
         POOL_COLUMN: pa.array([name] * len(every_id), pa.string()),
     } | {
         new: _mapped(name, split, by_dataset[name])
         for new, by_dataset in labels.items()
         if name in by_dataset
     }
-    whole = whole.remove_columns(list({id, *_mapped_columns(name, labels)}))
-    if patients is not None:
-        whole, added[PATIENT] = whole.remove_columns(PATIENT), patients
+    whole = whole.remove_columns(list({id, *groups, *_mapped_columns(name, labels)}))
+    added |= groups
     if clash := [new for new in labels if new in whole.features]:
         raise UsageError(
             f"{name} has a `{clash[0]}` already. Name it in labels= too, or rename it."

@@ -1,6 +1,7 @@
 """Reads the rows that users pass in, which a format or a transform may have changed."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import permutations
 from typing import Any
 
@@ -61,10 +62,13 @@ def _declared(names: list[str], rows: Sequence[Mapping[str, Any]]) -> Iterator[C
     masks = fitting(Role.MASK, dict.fromkeys(name.removeprefix("has_") for name in names))
     implied = [*masks, *(Point(name).visible for name in point_names(names))]
     ratios, labels = {ratio_of(*pair): pair for pair in permutations(masks, 2)}, label_names(names)
+    # A row's depth and scale are those of its volume, and only otherwise those of its picture.
+    is_paired = any(_length(row.get(name)) for name in fitting(Role.VOLUME, names) for row in rows)
     for name in dict.fromkeys([*names, *implied]):
         if name in ratios:
             yield ratio_column(*ratios[name])
             continue
         roles = (k.ROLE for k in KINDS if fitting(k.ROLE, [name]) and k.is_in(name, rows))
         dtype = "int64" if name in labels else dtype_of(name)
-        yield Column(name, dtype, "", next(roles, Role.OTHER), region=name == FIELD_OF_VIEW)
+        column = Column(name, dtype, "", next(roles, Role.OTHER), region=name == FIELD_OF_VIEW)
+        yield replace(column, modality="oct") if name == "image" and not is_paired else column

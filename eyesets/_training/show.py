@@ -11,7 +11,7 @@ from eyesets._columns.kind import Kind
 from eyesets._columns.kinds import scene_of
 from eyesets._columns.names import Role, named_as
 from eyesets._errors import UsageError
-from eyesets._pictures.decode import picture_size
+from eyesets._pictures.decode import open_picture, picture_size
 from eyesets._pictures.overlay import contact_sheet, overlay
 from eyesets._training.rows import as_rows, is_batch, kinds_in
 
@@ -67,7 +67,8 @@ def _drawn(
     width, height = picture_size(row["image"])
     longer = box and round(max(width, height) * min(box[0] / height, box[1] / width))
     scene = scene_of(row, kinds, (width, height))
-    return overlay(scene.photograph, scene.masks, scene.points_in_frame(), longer or None)
+    picture = open_picture(scene.photograph, "RGB", bits=scene.bits)
+    return overlay(picture, scene.masks, scene.points_in_frame(), longer or None)
 
 
 def _id(row: Mapping[str, Any]) -> str:

@@ -39,9 +39,8 @@ def table(folder: StrPath) -> pd.DataFrame:
 
 def table_of(built: Folder, *, native: bool = False) -> pd.DataFrame:
     columns = built.columns(built.light_config)
-    parts = {
-        split: built.scalars(split, native=native) for split in built.splits(built.light_config)
-    }
+    splits = built.splits(built.light_config)
+    parts = {split: built.scalars(split, native=native, with_volume=True) for split in splits}
     frame = pa.concat_tables(parts.values()).to_pandas(types_mapper=_NULLABLE.get)
     groups = {id: n for n, ids in enumerate(built.manifest.duplicates, 1) for id in ids}
     frame.insert(1, "split", [split for split, part in parts.items() for _ in range(len(part))])
