@@ -70,8 +70,11 @@ Positive = Annotated[
     ),
 ]
 Per = Annotated[
-    Literal["patient", "eye"] | None,
-    Option(help="Score each patient or eye as one case, by its highest class and highest risk."),
+    Literal["patient", "eye", "volume"] | None,
+    Option(
+        help="Score each patient, eye or volume as one case, by its highest class and highest "
+        "risk. A volume's masks are scored on all its pixels."
+    ),
 ]
 Hd95 = Annotated[bool, Option("--hd95", help="Add the 95% Hausdorff distance of each mask.")]
 

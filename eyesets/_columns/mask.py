@@ -35,6 +35,8 @@ from eyesets._pictures.png import Band, BandsByName, decode_own_mask, encode_ban
 from eyesets._pictures.scaling import as_mask, drawn_rows
 from eyesets._types import Pixels, Row, Size
 
+BACKGROUND = "background"
+
 
 def mask_columns(
     *,
@@ -110,6 +112,19 @@ def are_layers(values: Sequence[Sequence[int | str]]) -> bool:
     is_one_kind = all(map(is_colour, listed)) or all(isinstance(value, int) for value in listed)
     are_apart = sum(map(len, each)) == len(set().union(*each))
     return len(each) > 1 and all(each) and is_one_kind and are_apart
+
+
+def in_class_order(layers: Sequence[Column]) -> list[Column]:
+    """Return layers in the order of their numbers in an export, which start at 1.
+
+    They follow the source's numbers, so a source that counts from 1 keeps its numbering.
+    """
+    return sorted(layers, key=lambda layer: 0 if is_colour(layer.values[0]) else min(layer.values))
+
+
+def legend_name(mask: str) -> str:
+    """Return a mask's name in nnU-Net's dataset.json, where two names have a fixed meaning."""
+    return mask if target(mask) in (BACKGROUND, "ignore") else target(mask)
 
 
 def flag_column(mask: str) -> Column:

@@ -16,7 +16,7 @@ import numpy as np
 from eyesets._columns.names import flag_of, target
 from eyesets._columns.schema import Schema
 from eyesets._console import log
-from eyesets._export.cases import photograph_name, write_new
+from eyesets._export.cases import note_on_files, picture_file, write_new
 from eyesets._pictures.decode import decoding, open_picture
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.png import decode_mask
@@ -28,9 +28,9 @@ from eyesets._types import Pixels, Row
 _VISIBLE = 2
 _SIGMA = 0.03
 _NOTES = """\
-`images/SPLIT/` has the photographs, byte for byte. `annotations/instances_SPLIT.json` has one
-annotation for each separate piece of a mask, with its exact run lengths and its box. A piece is a
-set of pixels that touch at a side or a corner. If the dataset has points,
+`annotations/instances_SPLIT.json` has one annotation for each separate piece of a mask, with its
+exact run lengths and its box. A piece is a set of pixels that touch at a side or a corner. If the
+dataset has points,
 `annotations/keypoints_SPLIT.json` has one annotation for each known point. A hidden point is
 `[0, 0, 0]`. Each image also has its `case_id` and its `label`. If there are several labels, each is
 stored under its own name.
@@ -39,10 +39,13 @@ stored under its own name.
 image's `neg_category_ids` lists its true negatives, and `not_exhaustive_category_ids` lists its
 unknown masks.
 
-A keypoint's `bbox` and `area` are those of the retina. `COCOeval` assumes the 17 points of a
-person, so set its `params.kpt_oks_sigmas` to the category's `sigmas`, as a NumPy array. A point
-that is off by 1/16 of the retina's diameter, about the radius of the optic disc, then has the
-similarity 0.5. If an image's point is unknown, leave that image out of `params.imgIds`."""
+`COCOeval` assumes the 17 points of a person, so set its `params.kpt_oks_sigmas` to the category's
+`sigmas`, as a NumPy array. If an image's point is unknown, leave that image out of `params.imgIds`.
+"""
+_OF_THE_RETINA = """\
+A keypoint's `bbox` and `area` are those of the retina. A point that is off by 1/16 of the retina's
+diameter, about the radius of the optic disc, has the similarity 0.5."""
+_OF_THE_SCAN = "A keypoint's `bbox` and `area` are those of the whole B-scan."
 
 
 @dataclass
@@ -98,7 +101,8 @@ def write_coco(built: Folder, out: Path) -> str:
                 "mask as a negative.",
                 *(mask, counted(count, "case"), split),
             )
-    return _NOTES
+    scale = _OF_THE_SCAN if columns.is_oct else _OF_THE_RETINA
+    return note_on_files(columns, "images/SPLIT/") + _NOTES + scale
 
 
 @contextmanager
@@ -126,8 +130,8 @@ def _case(
 ) -> tuple[str, Row, list[Row], list[Row]]:
     """Write a case's photograph. Return its split, image entry, and mask and point annotations."""
     id, width, height = row[columns.id], row["width"], row["height"]
-    name = photograph_name(id, row[columns.photograph])
-    write_new(out / "images" / split / name, row[columns.photograph])
+    name, content = picture_file(columns, row)
+    write_new(out / "images" / split / name, content)
     image = {"file_name": name, "width": width, "height": height, "license": 1, "case_id": id}
     image |= {c.name if columns.prefix(c) else "label": row[c.name] for c in columns.labels}
     image["flags"] = [row[flag_of(mask)] for mask in columns.targets]
@@ -139,13 +143,13 @@ def _case(
     ]
     has_points = any(row[point.x] is not None for point in columns.points)
     with decoding(id):
-        retina = _retina(row, columns, window) if has_points else {}
+        extent = _extent(row, columns, window) if has_points else {}
     places = [
         {
             "category_id": number,
             "keypoints": [*place, _VISIBLE] if (place := point.shown_in(row)) else [0, 0, 0],
             "num_keypoints": int(bool(place)),
-            **retina,
+            **extent,
         }
         for number, point in enumerate(columns.points, 1)
         if row[point.x] is not None
@@ -153,8 +157,10 @@ def _case(
     return split, image, masks, places
 
 
-def _retina(row: Row, columns: Schema, window: float | None) -> Row:
-    """Return the retina's box and area, against which COCO measures a keypoint's error."""
+def _extent(row: Row, columns: Schema, window: float | None) -> Row:
+    """Return the box and area against which COCO measures a keypoint's error."""
+    if columns.is_oct:
+        return {"bbox": [0, 0, row["width"], row["height"]], "area": row["width"] * row["height"]}
     if window:  # A disc crop shows this fraction of the retina's diameter.
         box, diameter = [0, 0, row["width"], row["height"]], row["width"] / window
     else:

@@ -37,7 +37,7 @@ def export(
     Args:
         folder: A folder that `build` or `resize` wrote.
         to: The layout. `"table"` is one row for each case, without pictures. `"imagefolder"` is
-            photographs in class folders. `"nnunet"` is raw datasets for nnU-Net v2. `"coco"` is
+            pictures in class folders. `"nnunet"` is raw datasets for nnU-Net v2. `"coco"` is
             masks and points as COCO annotations. `"nifti"` is OCT volumes as NIfTI files.
         out: A new or empty folder. For a table, a new `.csv`, `.parquet` or `.xlsx` file.
         first_id: With `to="nnunet"`, the id of the first nnU-Net dataset. The default is 501.

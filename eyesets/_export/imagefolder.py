@@ -16,7 +16,8 @@ from eyesets._columns.column import UNLABELLED, Column
 from eyesets._columns.names import Role, flag_of, fraction_of
 from eyesets._columns.schema import Schema
 from eyesets._console import log
-from eyesets._export.cases import photograph_name, write_new
+from eyesets._export.cases import note_on_files, picture_file, write_new
+from eyesets._pictures.depth import BIT_DEPTH
 from eyesets._pictures.masks import MASK_FOREGROUND
 from eyesets._pictures.png import encode_mask
 from eyesets._schema.splits import SPLITS
@@ -29,10 +30,9 @@ _NAMES_A_SPLIT = re.compile(
     f"[{NON_WORDS_CHARS}](?:{'|'.join(chain(*SPLIT_KEYWORDS.values()))})(?:[{NON_WORDS_CHARS}]|$)"
 )
 _NOTES = """\
-The photographs are at `SPLIT/CLASS/ID.jpg`, byte for byte. The name of a class's folder starts with
-the class's number, so a script that sorts the folders gives each class the right number. A class
-whose name could be taken for a split, such as `valid`, has only its number. If the
-dataset has no label or several labels, the photographs are in `SPLIT/images/`.
+The name of a class's folder starts with the class's number, so a script that sorts the folders
+gives each class the right number. A class whose name could be taken for a split, such as `valid`,
+has only its number. If the dataset has no label or several labels, the folder is `SPLIT/images/`.
 
 `SPLIT/metadata.parquet` has each case's values and the paths of its masks. The masks lie directly
 in `SPLIT/`, because a folder of masks would be taken for a class. In a mask, 255 is the foreground.
@@ -67,17 +67,19 @@ def write_imagefolder(built: Folder, out: Path, validation_folder: str) -> str:
                 _warn_of_folders(label, folders[split].name, set(labels))
         kept = [n for n in values.column_names if n not in {*derived, *columns.names(Role.LABEL)}]
         table |= {f"{name}_in_sheet" if name in table else name: values[name] for name in kept}
+        if columns.is_oct and BIT_DEPTH in kept:
+            table[BIT_DEPTH] = pa.array([8] * len(paths), pa.int32())
         # In a CSV, `0007` would load as 7, and a split without masks would not load at all.
         pq.write_table(pa.table(table), folders[split] / "metadata.parquet")
-    return _NOTES
+    return note_on_files(columns, "SPLIT/CLASS/") + _NOTES
 
 
 def _write_case(
     columns: Schema, folders: Mapping[str, Path], split: str, row: Row
 ) -> tuple[str, Row]:
-    id, photograph = row[columns.id], row[columns.photograph]
+    id, (name, photograph) = row[columns.id], picture_file(columns, row)
     classes = [_class_folder(label, row[label.name]) for label in columns.labels]
-    name = f"{classes[0] if len(classes) == 1 else 'images'}/{photograph_name(id, photograph)}"
+    name = f"{classes[0] if len(classes) == 1 else 'images'}/{name}"
     write_new(folders[split] / name, photograph)
     paths: Row = {"file_name": name}
     for mask in columns.masks:

@@ -8,13 +8,15 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from eyesets._arguments import whole_number
+from eyesets._columns.mask import BACKGROUND, in_class_order, legend_name
 from eyesets._columns.names import flag_of, target
 from eyesets._columns.schema import Schema
 from eyesets._console import log
 from eyesets._errors import option, refusal
-from eyesets._export.cases import write_new
+from eyesets._export.cases import stored_greys, write_new
 from eyesets._pictures.decode import decoding, open_picture
 from eyesets._pictures.files import encode_picture
 from eyesets._pictures.png import decode_mask, encode_mask
@@ -31,24 +33,28 @@ _PARTS = {"train": "Tr", "validation": "Val", "test": "Ts"}
 _NOTES = """\
 Each folder is a raw dataset for nnU-Net v2. Set `nnUNet_raw` to this folder, or move the datasets
 into your existing `nnUNet_raw` folder. Each mask has a dataset of its own, because masks may
-overlap. The exception is a cup, which is a region within its disc. The photographs are converted to
-PNG, since nnU-Net cannot read JPEG.
+overlap. But a cup is a region within its disc, and the layers of one label map are the classes of
+one dataset. The {noun}s are converted to PNG, since nnU-Net cannot read JPEG.
 
 **No two datasets may share an id,** the number in the folder's name, across `nnUNet_raw`,
 `nnUNet_preprocessed` and `nnUNet_results`. If one of these ids is taken, export again with
 `--first-id`.
 
 `imagesTr` is the train split. It includes the true negatives, and leaves out the cases whose mask
-is unknown. nnU-Net takes its folds from `splits_final.json`, in which identical photographs share a
-fold, and so do the photographs of one patient. `imagesVal` and `imagesTs` are the validation and
-test splits. `eyesets score` can read nnU-Net's folder of predictions directly."""
+is unknown. nnU-Net takes its folds from `splits_final.json`, in which identical {noun}s share a
+fold, and so do the {noun}s of one patient. `imagesVal` and `imagesTs` are the validation and test
+splits. `eyesets score` can read nnU-Net's folder of predictions directly."""
+_SCAN_NOTES = """
+
+A B-scan is one grey channel, with its stored values in 8 or 16 bits. No fold parts a volume."""
 
 
 @dataclass(frozen=True)
 class _Dataset:
     folder: Path
     masks: tuple[str, ...]
-    """The names of the masks, with the outer one first, as in disc and cup."""
+    """The mask of each class from 1. Of nested masks the outer one is first, as in disc and cup."""
+    is_nested: bool
 
     def knows(self, row: Row) -> bool:
         return all(row[flag_of(mask)] is not None for mask in self.masks)
@@ -64,8 +70,12 @@ def write_nnunet(built: Folder, out: Path, first_id: int | None) -> str:
     first_id = whole_number("first_id", first_id, most=_LAST_ID + 1 - len(groups))
     _warn_of_taken_ids(range(first_id, first_id + len(groups)), out)
     datasets = [
-        _Dataset(out / _name(built, number, masks), masks)
-        for number, masks in enumerate(groups, first_id)
+        _Dataset(
+            out / file_name(f"Dataset{number:03}_{built.about.title}_{name}"),
+            masks,
+            masks in columns.nested,
+        )
+        for number, (masks, name) in enumerate(groups.items(), first_id)
     ]
     for _ in built.map_rows(partial(_write_case, columns, datasets), "Exporting"):
         pass
@@ -76,7 +86,7 @@ def write_nnunet(built: Folder, out: Path, first_id: int | None) -> str:
         folds = {file_name(row[columns.id]): fold_of[row[columns.id]] for row in known}
         _warn_if_untrainable(dataset, known, len(set(folds.values())))
         _describe(built, dataset, folds)
-    return _NOTES
+    return _NOTES.format(noun=columns.noun) + _SCAN_NOTES * columns.is_oct
 
 
 def _warn_of_taken_ids(ids: range, out: Path) -> None:
@@ -99,7 +109,7 @@ def _warn_of_taken_ids(ids: range, out: Path) -> None:
 
 def _warn_if_untrainable(dataset: _Dataset, train: Sequence[Row], folds: int) -> None:
     name, mask = dataset.folder.name, dataset.masks[0]
-    if not any(row[flag_of(mask)] for row in train):
+    if not any(row[flag_of(each)] for row in train for each in dataset.masks):
         log.warning(
             "%s has nothing to train on, because no case of the train split has a `%s`. It serves "
             "only for prediction. To train, build with masks in the train split. To split your "
@@ -114,20 +124,19 @@ def _warn_if_untrainable(dataset: _Dataset, train: Sequence[Row], folds: int) ->
         )
 
 
-def _groups(columns: Schema, rows: dict[str, list[Row]]) -> list[tuple[str, ...]]:
-    """Return the masks of each nnU-Net dataset: a nested pair such as disc and cup, or one."""
+def _groups(columns: Schema, rows: dict[str, list[Row]]) -> dict[tuple[str, ...], str]:
+    """Return each nnU-Net dataset's masks and name. They are nested, or layers, or just one."""
 
     def is_known(*masks: str) -> bool:
         flags = list(map(flag_of, masks))
         return any(None not in map(row.get, flags) for part in rows.values() for row in part)
 
-    nested = [pair for pair in columns.nested if is_known(*pair)]
-    alone = [m for m in columns.targets if is_known(m) and not any(m in pair for pair in nested)]
-    return [*nested, *((mask,) for mask in alone)]
-
-
-def _name(built: Folder, number: int, masks: Sequence[str]) -> str:
-    return file_name("_".join([f"Dataset{number:03}", built.about.title, *map(target, masks)]))
+    groups: dict[tuple[str, ...], str] = {p: "_".join(map(target, p)) for p in columns.nested}
+    for name, layers in columns.label_maps.items():
+        groups[tuple(layer.name for layer in in_class_order(layers))] = name
+    groups = {masks: name for masks, name in groups.items() if is_known(*masks)}
+    alone = (m for m in columns.targets if is_known(m) and not any(m in each for each in groups))
+    return groups | {(mask,): target(mask) for mask in alone}
 
 
 def _write_case(columns: Schema, datasets: Sequence[_Dataset], split: str, row: Row) -> None:
@@ -140,7 +149,10 @@ def _write_case(columns: Schema, datasets: Sequence[_Dataset], split: str, row: 
     if not images:
         return
     with decoding(row[columns.id]):
-        picture = open_picture(row[columns.photograph], "RGB")
+        stored = row[columns.photograph]
+        picture = (
+            Image.fromarray(stored_greys(stored)) if columns.is_oct else open_picture(stored, "RGB")
+        )
         content = encode_picture(picture, "PNG", compress_level=1)
     write_new(images[0], content)
     for path in images[1:]:
@@ -158,11 +170,15 @@ def _write_case(columns: Schema, datasets: Sequence[_Dataset], split: str, row: 
 def _describe(built: Folder, dataset: _Dataset, fold_of: dict[str, int]) -> None:
     """Write the dataset's dataset.json and splits_final.json."""
     numbers = list(range(1, len(dataset.masks) + 1))
-    regions = {target(mask): numbers[n:] for n, mask in enumerate(dataset.masks)}
+    labels = {
+        legend_name(mask): numbers[n - 1 :] if dataset.is_nested and numbers[n:] else n
+        for n, mask in enumerate(dataset.masks, 1)
+    }
+    channels = ["OCT"] if built.about.columns_of().is_oct else ["R", "G", "B"]
     description = {
-        "channel_names": {"0": "R", "1": "G", "2": "B"},
-        "labels": {"background": 0} | {name: r if r[1:] else r[0] for name, r in regions.items()},
-        **({"regions_class_order": numbers} if numbers[1:] else {}),
+        "channel_names": dict(enumerate(channels)),
+        "labels": {BACKGROUND: 0} | labels,
+        **({"regions_class_order": numbers} if dataset.is_nested else {}),
         "numTraining": len(fold_of),
         "file_ending": ".png",
         "overwrite_image_reader_writer": "NaturalImage2DIO",

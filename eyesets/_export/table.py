@@ -21,7 +21,7 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _NOTES = """\
 The table has one row for each case. A mask's fraction is null if the mask is absent or unknown. Its
 `has_` flag is false for an absent mask, and null for an unknown one. A hidden point is at (0, 0).
-Identical photographs share a `duplicate_group`."""
+Identical {noun}s share a `duplicate_group`."""
 _CSV_NOTES = """
 
 Text is in quotes, and has an apostrophe in front if a spreadsheet would take it for a formula.
@@ -31,9 +31,10 @@ Programs that guess types still turn an id such as `0007` into 7. To avoid that,
 
 def write_table(built: Folder, path: Path) -> str:
     frame, kind = table(built.root), path.suffix.lower()
+    notes = _NOTES.format(noun=built.about.columns_of().noun)
     if kind == ".csv":
         write_csv(frame, path)
-        return _NOTES + _CSV_NOTES
+        return notes + _CSV_NOTES
     if kind == ".parquet":
         frame.attrs = {
             "licence": built.manifest.source.licence.name,
@@ -42,7 +43,7 @@ def write_table(built: Folder, path: Path) -> str:
         frame.to_parquet(path, index=False)
     else:
         path.write_bytes(_workbook(frame, built))
-    return _NOTES
+    return notes
 
 
 def _workbook(frame: pd.DataFrame, built: Folder) -> bytes:

@@ -40,11 +40,11 @@ class ColourMasks(ChosenMasks):
                 f"is a picture, but the `values` of the {self.title} mask have {quoted(odd[0])}.",
                 'For a picture, give either whole numbers or colours such as "#ff0000".',
             )
-        found = {str(value).lower(): colours == _number(value) for value in self.values}
+        found = {str(value).lower(): colours == colour_number(value) for value in self.values}
         held = {colour for colour, pixels in found.items() if pixels.any()}
         # Only a file without the mask is searched for other colours, which an error then lists.
         others = () if held else np.unique(colours[colours != colours[0, 0]])[-_MOST_LISTED:]
-        self._held[member] = held | {*map(_name, (colours[0, 0], *others))}
+        self._held[member] = held | {*map(colour_name, (colours[0, 0], *others))}
         inside = np.logical_or.reduce([*found.values()])
         # Three corners are enough, since another structure may touch the fourth.
         if sum(corners(inside)) > 2 and not self.is_region:
@@ -63,16 +63,16 @@ def is_colour(value: object) -> bool:
     return _COLOUR.fullmatch(str(value)) is not None
 
 
-def _number(colour: object) -> int:
+def colour_number(colour: object) -> int:
     return int(str(colour)[1:], 16)
 
 
-def _name(colour: int) -> str:
+def colour_name(colour: int) -> str:
     return "transparent" if colour == _TRANSPARENT else f"#{colour:06x}"
 
 
 def _is_near(colour: str, other: object) -> bool:
-    channels = zip(_number(colour).to_bytes(3), _number(other).to_bytes(3), strict=True)
+    channels = zip(colour_number(colour).to_bytes(3), colour_number(other).to_bytes(3), strict=True)
     return all(abs(a - b) <= _NEAR for a, b in channels)
 
 
@@ -96,14 +96,14 @@ def drawn_colours(colours: Colours, is_named: NDArray[np.bool_]) -> Counter[str]
     background = max(sorted(free), key=lambda c: np.count_nonzero(colours == c), default=_BLACK)
     rest = colours[~is_named & (colours != background) & (colours != _TRANSPARENT)]
     found = zip(*np.unique(rest, return_counts=True), strict=True)
-    return Counter({_name(colour): int(count) for colour, count in found})
+    return Counter({colour_name(colour): int(count) for colour, count in found})
 
 
 def flat_colours(colours: Colours) -> set[str]:
     """Return the colours that fill a square of 2x2 pixels somewhere, which a blend seldom does."""
     first = colours[:-1, :-1]
     is_flat = (first == colours[1:, :-1]) & (first == colours[:-1, 1:]) & (first == colours[1:, 1:])
-    return set(map(_name, np.unique(first[is_flat])))
+    return set(map(colour_name, np.unique(first[is_flat])))
 
 
 def unnamed_colours(
@@ -128,7 +128,7 @@ def unnamed_colours(
         )
     for masks in (masks for masks in files if unnamed and isinstance(masks, ColourMasks)):
         for value in masks.values:
-            exact = np.count_nonzero(colours == _number(value))
+            exact = np.count_nonzero(colours == colour_number(value))
             near = {c for c, count in unnamed.items() if count > exact and _is_near(c, value)}
             if near and (shades := near & flat_colours(colours)):
                 shade = max(sorted(shades), key=unnamed.__getitem__)

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from eyesets._errors import Problem, refusal
-from eyesets._pictures.colours import ColourMasks
-from eyesets._pictures.greys import Drawing, levels_of, read_drawing, read_values
+from eyesets._pictures.colours import ColourMasks, read_colours
+from eyesets._pictures.greys import Drawing, levels_of, read_values
 from eyesets._pictures.masks import (
     FEW_CLASSES,
-    LEGEND,
     MASK_FOREGROUND,
     ChosenMasks,
     MaskFile,
@@ -57,7 +58,9 @@ class ValueMasks(ChosenMasks):
             raise refusal("mask-colours", member, cause, remedy)
         self._held[member] = levels_of(numbers)
         if self.threshold is None:
-            return MaskFile([band_of(np.isin(numbers, self.values))])
+            # A transparent pixel reads as 0, which may be one of the values.
+            inside, is_shown = _is_among(numbers, self.values), _shown(drawing)
+            return MaskFile([band_of(inside if is_shown is None else inside & is_shown)])
         inside = numbers >= self.threshold
         self._check_background(inside, member, foreground, self.threshold)
         _check_nothing_is_dropped(drawing, member, self.threshold)
@@ -86,6 +89,15 @@ class ValueMasks(ChosenMasks):
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         yield from self._below(self.threshold) if self.threshold else self._on_another_scale()
+        yield from self._blank_maps()
+
+    def _blank_maps(self) -> Iterator[Problem]:
+        """Yield a problem for each black file among label maps in which 0 is not the background."""
+        if 0 in self.values and not self.is_region and any(len(h) > 2 for h in self._held.values()):
+            cause = f"holds only 0, so the {self.title} mask would fill the whole picture."
+            remedy = "Fill it with the background's value, or remove it if it is not annotated."
+            for member in (m for m in self.members if self._held.get(m) == [0]):
+                yield Problem("mask-background", str(member), cause, remedy)
 
     def _below(self, threshold: int) -> Iterator[Problem]:
         """Yield a problem if the threshold would blank a drawing that is not a map of votes."""
@@ -157,15 +169,32 @@ def _dropped_colours(rgba: Image.Image, greys: Pixels, threshold: int) -> Pixels
     return np.asarray(greys[dropped][differs])
 
 
-def read_classes(member: Member, regions: Mapping[str, Sequence[int]]) -> MaskPixels:
-    """Read a map of class numbers. `regions` lists the numbers that belong to each mask."""
-    classes = read_drawing(member).numbers
-    if classes.max() > max(map(max, regions.values())):
-        raise refusal(
-            "mask-values",
-            member,
-            f"holds the value {classes.max()}, which the {LEGEND} beside or above it does not "
-            "list.",
-            f"Put the right {LEGEND} beside the mask, or move the mask away from the wrong one.",
-        )
-    return {mask: as_mask(np.isin(classes, numbers)) for mask, numbers in regions.items()}
+def read_label_map(member: Member, *, as_colours: bool) -> NDArray[Any]:
+    """Return a predicted map's values, as the build reads the source's. Transparent is -1."""
+    if as_colours:
+        return read_colours(member, None)
+    drawing = read_values(member, as_greys=False)
+    if drawing.is_coloured:
+        cause = "is read as a label map, but it is coloured and has no palette."
+        remedy = "Save its values as greys. If it is no prediction, move it out of the folder."
+        raise refusal("mask-colours", member, cause, remedy)
+    is_shown = _shown(drawing)
+    return drawing.greys if is_shown is None else np.where(is_shown, drawing.greys, np.int32(-1))
+
+
+def split_classes(classes: NDArray[Any], regions: Mapping[str, Sequence[int]]) -> MaskPixels:
+    """Return the masks in a map. `regions` lists the numbers that belong to each mask."""
+    return {mask: as_mask(_is_among(classes, numbers)) for mask, numbers in regions.items()}
+
+
+def _is_among(classes: NDArray[Any], numbers: Sequence[Any]) -> NDArray[np.bool_]:
+    """For a few numbers, this is several times faster than `np.isin`."""
+    return reduce(np.logical_or, (classes == n for n in numbers), np.zeros(classes.shape, bool))
+
+
+def _shown(drawing: Drawing) -> NDArray[np.bool_] | None:
+    """Return which pixels are not transparent, or None if all are alike in that."""
+    if drawing.rgba is None:
+        return None
+    is_shown = np.asarray(drawing.rgba.getchannel("A")) > 0
+    return is_shown if is_shown.any() and not is_shown.all() else None

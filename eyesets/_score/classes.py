@@ -20,10 +20,6 @@ class ClassTask(LabelTask):
     """A label whose prediction is a class's number."""
 
     @property
-    def probability_keys(self) -> list[str]:
-        return [f"{self.name}_prob_{number}" for number in range(len(self.classes))]
-
-    @property
     def how_to_name(self) -> str:
         return f"{super().how_to_name}, or {option('positive', ...)} for a risk of some classes"
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from eyesets._arguments import flattened
-from eyesets._columns.names import PATIENT, Role
+from eyesets._columns.names import PATIENT, VOLUME_ID, Role
 from eyesets._errors import UsageError, option, refusal
 from eyesets._groups import joined_groups
 from eyesets._sheets.cells import number_span, says_nothing, side_of, word
@@ -23,7 +23,7 @@ from eyesets._training.table import table_of
 By = str | Sequence[str] | None
 Groups = dict[str, dict[str, set[str]]]
 """The ids of each group, as `groups[column][value]`."""
-Per = Literal["patient", "eye"] | None
+Per = Literal["patient", "eye", "volume"] | None
 UNKNOWN, SEVERAL = "unknown", "several values"
 
 
@@ -41,20 +41,23 @@ class Cohort:
             frame[column.name] = frame[column.name].map(dict(enumerate(column.classes)))
         is_inside = frame["split"].isin(names)
         self.table, self._others = frame[is_inside].set_index(columns.id), frame[~is_inside]
+        self.noun = columns.noun
         self.patients = self._known(PATIENT) if PATIENT in frame else {}
+        volumes, splits = self._known(VOLUME_ID) if VOLUME_ID in frame else {}, self._known("split")
+        self.volumes = {id: (splits[id], volume) for id, volume in volumes.items()}
         self.wholes = [] if per is None else self._wholes(per)
-        """The cases of each patient or eye, if `per` scores those as one."""
+        """The cases of each patient, eye or volume, if `per` scores those as one."""
 
     def _wholes(self, per: str) -> list[list[str]]:
-        if per not in ("patient", "eye"):
-            raise UsageError(f"{option('per', ...)} takes patient or eye, not {per!r}.")
-        keys = self.patients
+        if per not in ("patient", "eye", "volume"):
+            raise UsageError(f"{option('per', ...)} takes patient, eye or volume, not {per!r}.")
+        keys = self.volumes if per == "volume" else self.patients
         if per == "eye":
             column = next((n for says in SAYS_EYE for n in self.table if word(n) == says), None)
             sides = {id: side_of(str(v)) for id, v in self._known(column).items()} if column else {}
             keys = {id: (patient, sides[id]) for id, patient in keys.items() if sides.get(id)}
         if not keys:
-            columns = f"`{PATIENT}`" + " and an `eye`" * (per == "eye")
+            columns = f"`{_column_of(per)}`" + " and an `eye`" * (per == "eye")
             cause = f"has no case in {self.split} with a {columns}."
             remedy = f"Build with that in the description, or leave out {option('per', ...)}."
             raise refusal("no-column", self.built, cause, remedy)
@@ -66,27 +69,35 @@ class Cohort:
     def units(self, ids: Sequence[str]) -> dict[str, int]:
         """Return a unit number for each case. The bootstrap draws a unit's cases together.
 
-        The cases of one patient share a unit, and so do identical photographs.
+        The cases of one patient or of one volume share a unit, and so do identical photographs.
         """
-        by_patient, scored = defaultdict(list), set(ids)
+        by_patient, by_volume, scored = defaultdict(list), defaultdict(list), set(ids)
         for id in ids:
             by_patient[self.patients.get(id, (id,))].append(id)
+            if id in self.volumes:
+                by_volume[self.volumes[id]].append(id)
         twins = (scored.intersection(group) for group in self.built.manifest.duplicates)
-        together = joined_groups([*by_patient.values(), *map(sorted, filter(None, twins))])
+        links = [*by_patient.values(), *by_volume.values(), *map(sorted, filter(None, twins))]
+        together = joined_groups(links)
         return {id: number for number, group in enumerate(together) for id in group}
 
-    def resampled(self, ids: Iterable[str]) -> str:
-        return "patients" if any(id in self.patients for id in ids) else "cases"
+    def _largest_unit(self, ids: Collection[str]) -> tuple[str, list[Any]]:
+        """Return `patient`, `volume` or `case`, and the one of each case for which it is known."""
+        for noun, of_case in (("patient", self.patients), ("volume", self.volumes)):
+            if known := [of_case[id] for id in ids if id in of_case]:
+                return noun, known
+        return "case", []
+
+    def resampled(self, ids: Collection[str]) -> str:
+        return f"{self._largest_unit(ids)[0]}s"
 
     def size_in_words(self, ids: Collection[str]) -> str:
         """Return a text such as `80 cases of 40 patients`."""
-        patients = [self.patients[id] for id in ids if id in self.patients]
-        if not patients:
+        noun, known = self._largest_unit(ids)
+        if not known:
             return counted(len(ids), "case")
-        rest = f", and {len(ids) - len(patients):,} of no known patient" * (
-            len(ids) > len(patients)
-        )
-        return f"{counted(len(patients), 'case')} of {counted(len(set(patients)), 'patient')}{rest}"
+        rest = f", and {len(ids) - len(known):,} of no known {noun}" * (len(ids) > len(known))
+        return f"{counted(len(known), 'case')} of {counted(len(set(known)), noun)}{rest}"
 
     def shared_ids(self, ids: Iterable[str]) -> list[str]:
         """Return the cases whose photograph is also in a split that is not scored."""
@@ -100,7 +111,7 @@ class Cohort:
     def with_other_columns(self, results: pd.DataFrame, shown: Collection[str]) -> pd.DataFrame:
         """Add the build's other columns. A clashing name gets the suffix `_in_build`.
 
-        A patient or an eye gets only the columns in which the cases of each agree.
+        A patient, an eye or a volume gets only the columns in which the cases of each agree.
         """
         id, others = self.table.index.name, self.table[[n for n in self.table if n not in shown]]
         if self.per:
@@ -110,7 +121,8 @@ class Cohort:
         joined = results.join(renamed, on=id)
         if not self.per:
             return joined
-        front = [n for n in joined if n == PATIENT or (self.per == "eye" and word(n) in SAYS_EYE)]
+        own = _column_of(self.per)
+        front = [n for n in joined if n == own or (self.per == "eye" and word(n) in SAYS_EYE)]
         return joined[[*front, *(name for name in joined if name not in (id, *front))]]
 
     def groups(self, by: By) -> Groups:
@@ -126,12 +138,12 @@ class Cohort:
         return found
 
     def _without_parting(self, name: str, groups: dict[str, set[str]]) -> dict[str, set[str]]:
-        """Move each patient or eye whose cases are in several groups to a group of its own."""
+        """Move each of the `wholes` whose cases are in several groups to a group of its own."""
         value_of = {id: value for value, ids in groups.items() for id in ids}
         parted = [ids for ids in self.wholes if len({value_of[id] for id in ids}) > 1]
         if 2 * len(parted) > len(self.wholes):
             raise UsageError(
-                f"{option('by', name)} would put the photographs of most {self.per}s into "
+                f"{option('by', name)} would put the {self.noun}s of most {self.per}s into "
                 f"different groups, but {option('per', self.per)} scores them together. Leave out "
                 "one of the two."
             )
@@ -169,6 +181,10 @@ class Cohort:
         for id, value in sorted(values.items(), key=lambda item: item[1]):
             groups[label.classes[value] if label else _as_text(value)].add(id)
         return dict(groups)
+
+
+def _column_of(per: str) -> str:
+    return VOLUME_ID if per == "volume" else PATIENT
 
 
 def _bands(name: str, values: dict[str, Any], cuts: Sequence[float]) -> dict[str, set[str]]:

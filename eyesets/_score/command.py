@@ -57,6 +57,7 @@ def score(
             `{"V0001": {"pm_label": 0.9, "fovea": (x, y)}}`. A label of two classes takes the risk
             of class 1. Any other label takes the class, or a probability for each class. A mask's
             column takes a binary array, an array of probabilities, or `None` for an empty mask.
+            The key `"layers"` takes one label map for all layers, in the source's values.
         split: The split to score, such as `"test"`. Join several with a plus sign, as in
             `"train+validation"`, or pass `"all"`. It may be left out if the build has only one.
         foreground: The colour of the structure in mask files: `"black"` or `"white"`. The default
@@ -84,9 +85,11 @@ def score(
         positive: Score a label as two classes, with these classes as the positive ones, as in
             `[2, 3, 4]`. The risk is the sum of their probabilities. If several labels are
             predicted, pass a dict by the label's name.
-        per: Score each `"patient"` or each `"eye"` as one case. Its truth is its highest class, and
-            its risk is the highest of its predictions.
-        hd95: Add the 95% Hausdorff distance of each mask, in pixels.
+        per: Score each `"patient"`, `"eye"` or `"volume"` as one case. Its truth is its highest
+            class, and its risk is the highest of its predictions. A volume's masks are scored on
+            all its pixels, and its labels may be predicted once, by its `volume_id`.
+        hd95: Add the 95% Hausdorff distance of each mask, in pixels. For B-scans that state their
+            scale, it is also given in millimetres.
 
     Returns:
         The metrics with their intervals, and a record of what was read. Print it to see a table.
@@ -158,6 +161,7 @@ def scores_of(runs: Mapping[str, Run], groups: Groups) -> Scores:
         region=columns.region if has_region else None,
         cases=cohort.with_other_columns(cases, shown),
         rows=run.rows(),
+        noun=cohort.noun,
         definitions=definitions_of(runs),
         unprinted=run.metrics.keys() - {name for each in runs.values() for name in each.printed},
         maps=[mask.name for mask in run.masks if mask.is_given_as_maps(run.cases)],

@@ -76,9 +76,11 @@ def compare(
         positive: Score a label as two classes, with these classes as the positive ones, as in
             `[2, 3, 4]`. The risk is the sum of their probabilities. If several labels are
             predicted, pass a dict by the label's name.
-        per: Score each `"patient"` or each `"eye"` as one case. Its truth is its highest class, and
-            its risk is the highest of its predictions.
-        hd95: Add the 95% Hausdorff distance of each mask, in pixels.
+        per: Score each `"patient"`, `"eye"` or `"volume"` as one case. Its truth is its highest
+            class, and its risk is the highest of its predictions. A volume's masks are scored on
+            all its pixels, and its labels may be predicted once, by its `volume_id`.
+        hd95: Add the 95% Hausdorff distance of each mask, in pixels. For B-scans that state their
+            scale, it is also given in millimetres.
 
     Returns:
         The table, with a line for each metric and model. Print it to see the table as text.
@@ -150,6 +152,7 @@ def compare(
         thresholds={title: run.thresholds for title, run in runs.items() if run.thresholds},
         notes=notes_of(runs, groups, grouped),
         warnings=warnings_of(runs),
+        noun=cohort.noun,
         unprinted={line.metric for line in lines}.difference(*(r.printed for r in runs.values())),
     )
     if path:

@@ -83,7 +83,7 @@ class Comparison(Result):
     digest: str
     """A hash that identifies the content of the build."""
     resampled: str
-    """What the intervals resample: `patients`, or `cases` if no patient is known."""
+    """What the intervals resample: `patients` if any is known, or else `volumes` or `cases`."""
     scored: int
     """The number of cases that were scored."""
     total: int
@@ -123,10 +123,12 @@ class Comparison(Result):
     """The warnings that were also logged to standard error."""
     unprinted: InitVar[Collection[str]] = ()
     """The constructor's argument for the metrics that the printed tables leave out."""
+    noun: InitVar[str] = "photograph"
+    """The constructor's argument for what the printed tables call a picture."""
 
-    def __post_init__(self, unprinted: Collection[str]) -> None:
-        # This is not a field, because every field is written to the JSON.
-        vars(self)["unprinted"] = unprinted
+    def __post_init__(self, unprinted: Collection[str], noun: str) -> None:
+        # These are not fields, because every field is written to the JSON.
+        vars(self).update(unprinted=unprinted, noun=noun)
 
     def __str__(self) -> str:
         read = (
@@ -168,7 +170,7 @@ def _caveats(comparison: Comparison) -> Iterator[str]:
         yield f"Only {comparison.scored:,} of the split's {comparison.total:,} cases are scored."
     if comparison.shared_ids:
         cases = counted(len(comparison.shared_ids), "scored case")
-        yield f"Another split has the identical photograph of {cases}."
+        yield f"Another split has the identical {vars(comparison)['noun']} of {cases}."
 
 
 def _thresholds(comparison: Comparison, form: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ from eyesets._errors import (
 from eyesets._pictures.masks import LEGEND
 from eyesets._schema.splits import SPLIT_WORDS, SPLITS
 from eyesets._score.files import INTEREST, add_files
+from eyesets._score.layers import LabelMap, add_label_maps, label_array
 from eyesets._score.legends import legends_above
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
@@ -55,6 +57,7 @@ def opened_entry(rules: Rules, given: Given, foreground: Foreground) -> Iterator
             found = [*predictions.passed_over[:3], _nothing_found(rules, paths)]
             raise EyesetsError("\n".join(map(str, found)), found)
         rules.positive.check(predictions.tasks)
+        rules.volumes.spread(predictions, rules.per)
         if rules.patients:
             rules.patients.settle(predictions)
         predictions.warnings += map(str, predictions.passed_over)
@@ -128,6 +131,8 @@ def _nothing_found(rules: Rules, paths: Sequence[Path]) -> Problem:
         forms.append(f"a sheet with columns like {' or '.join(sheets)}")
     if masks := listing(rules.submitted_masks, 3):
         forms.append(f"folders of masks like {masks}, or those of nnU-Net with their {LEGEND}")
+    if folders := listing(f"{name}/{{id}}.png" for name in rules.columns.label_maps):
+        forms.append(f"label maps like {folders}")
     place = listing(map(str, paths)) or "The call"
     remedy = f"Expected {', or '.join(forms) or 'a build with a label, a point or a mask'}."
     wanted = f"{rules.title} predictions".strip()
@@ -136,6 +141,8 @@ def _nothing_found(rules: Rules, paths: Sequence[Path]) -> Problem:
 
 def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> None:
     allowed, no_targets = [key for task in rules.tasks for key in task.keys], set()
+    maps: dict[str, list[LabelMap]] = {name: [] for name in rules.columns.label_maps}
+    allowed += maps
     for key, values in mapping.items():
         name = str(as_scalar(key))
         id, where = rules.id_in(name) or quoted(name), f"predictions[{quoted(name)}]"
@@ -144,6 +151,10 @@ def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> No
             predictions.problems.append((id, Problem("unknown-key", where, cause, "")))
             continue
         no_targets |= set(values) - set(allowed)
+        for name in maps.keys() & values.keys():
+            place = f"{where}[{quoted(name)}]"
+            read = partial(label_array, values[name], place)
+            maps[name].append(LabelMap(id, read, place, "the dict"))
         for task in (task for task in rules.tasks if values.keys() & task.keys):
             try:
                 guess = task.from_dict(values, where)
@@ -152,6 +163,8 @@ def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> No
                 predictions.problems += [(id, problem) for problem in error.problems]
             place = f"{where}[{quoted(task.name)}]" if callable(guess) else where
             predictions.add(task.name, id, guess, place, "the dict")
+    for name, layers in rules.columns.label_maps.items():
+        add_label_maps(predictions, layers, maps[name])
     for task in rules.tasks:
         task.check_dicts([values for values in mapping.values() if isinstance(values, Mapping)])
     if no_targets:

@@ -4,18 +4,20 @@ import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eyesets._columns.names import target
 from eyesets._errors import refusal
 from eyesets._pictures.greys import levels_of
 from eyesets._pictures.jpeg import lighter_of_two_tones
-from eyesets._pictures.label_maps import read_classes
+from eyesets._pictures.label_maps import read_label_map
 from eyesets._pictures.masks import LEGEND, MaskSet
 from eyesets._pictures.scaling import as_mask
 from eyesets._score.frames import SUBMITTED
+from eyesets._score.layers import LabelMap, add_label_maps, has_colours, label_array
 from eyesets._score.legends import Legends
 from eyesets._score.maps import Predicted, ProbabilityMap
 from eyesets._score.masks import read_array
@@ -51,25 +53,26 @@ class _Place(NamedTuple):
     """The grey values, if a challenge defines them."""
 
 
+def _loose(text: str) -> str:
+    return "[ _-]".join(map(re.escape, re.split("[ _-]", text.lower())))
+
+
 def _places(rules: Rules) -> list[_Place]:
     """Return the challenge's places, followed by the folders that are named after the masks."""
 
-    def loose(text: str) -> str:
-        return "[ _-]".join(map(re.escape, re.split("[ _-]", text.lower())))
-
     def place(folder: str, stem: str, masks: tuple[str, ...]) -> _Place:
-        name = "(?P<id>[^/]+)".join(map(loose, stem.split("{id}", 1)))
+        name = "(?P<id>[^/]+)".join(map(_loose, stem.split("{id}", 1)))
         regex = re.compile(f"{folder}/{name}(?:{PICTURE_SUFFIX}|{ARRAY_SUFFIX})")
         return _Place(regex, masks, greys.get(masks))
 
     places, greys = [], {format.columns: format.greys for format in rules.challenge.masks.values()}
     for path, format in rules.challenge.masks.items():
         folder, _, stem = path.rpartition(".")[0].rpartition("/")
-        folder = folder and f"/{loose(folder)}s?(?:[ _-][^/]*)?"
+        folder = folder and f"/{_loose(folder)}s?(?:[ _-][^/]*)?"
         places.append(place(folder, stem, format.columns))
     for masks in (*zip(rules.columns.targets), *rules.columns.nested):
         if masks in greys or not any(set(masks) & set(declared) for declared in greys):
-            folder = loose("_".join(map(target, masks)))
+            folder = _loose("_".join(map(target, masks)))
             places.append(place(f"/{folder}{_FOLDER_ENDING}", "{id}", masks))
     return places
 
@@ -106,13 +109,14 @@ def _add_masks(
     place_of = {m: next((p for p in places if p.regex.search(m.key)), None) for m in ids}
     named = {m: place.masks if (place := place_of[m]) else () for m in pictures if ids[m]}
     legends, sets = Legends(rules.columns, members, named), dict[object, MaskSet]()
+    unplaced = {}
     for member in (member for member in members if member not in outranked):
         location, id, place = member.location, ids.get(member), place_of.get(member)
-        if regions := legends.regions(location.folder):
+        if legend := legends.of(location.folder):
             source = f"{location.folder[-1]}/ (class numbers, by {LEGEND})"
             if id and member not in arrays:
-                for name in regions:
-                    given.add(name, id, partial(read_classes, member, regions), str(member), source)
+                for name in legend.regions:
+                    given.add(name, id, partial(legend.read, member), str(member), source)
             yield member
         elif place and (match := place.regex.search(member.key)):
             id = id or (rules.id_in(match["id"]) if place.greys else None)
@@ -129,6 +133,40 @@ def _add_masks(
             for name in place.masks:
                 given.add(name, id, read, str(member), source, is_native=is_native)
             yield member
+        elif id:
+            unplaced[member] = id
+    yield from _add_label_maps(given, rules, unplaced)
+
+
+def _add_label_maps(given: Predictions, rules: Rules, ids: Mapping[Member, str]) -> list[Member]:
+    """Add the label maps that have no legend, and return their files.
+
+    Their folder needs the map's name only if other files could predict the map's layers too.
+    """
+    used = []
+    for name, layers in rules.columns.label_maps.items():
+        files = [m for m in ids if re.search(f"/{_loose(name)}{_FOLDER_ENDING}/[^/]*$", m.key)]
+        is_predicted = any(layer.name in given.tasks for layer in layers)
+        if not (files or is_predicted) and len(rules.columns.label_maps) == 1:
+            files = list(ids)
+        maps = [
+            LabelMap(
+                ids[file],
+                partial(_read_label_map, file, as_colours=has_colours(layers)),
+                str(file),
+                f"{''.join(file.location.folder[-1:])}/ (label maps, in the source's values)",
+            )
+            for file in files
+        ]
+        add_label_maps(given, layers, maps)
+        used += files
+    return used
+
+
+def _read_label_map(member: Member, *, as_colours: bool) -> NDArray[Any]:
+    if re.search(ARRAY_SUFFIX, member.key):
+        return label_array(_array_in(member), str(member))
+    return read_label_map(member, as_colours=as_colours)
 
 
 def _mask_set(rules: Rules, place: _Place) -> MaskSet:
@@ -139,13 +177,16 @@ def _mask_set(rules: Rules, place: _Place) -> MaskSet:
 
 
 def _read_npy(member: Member, name: str) -> Mapping[str, Predicted | None]:
+    return read_array(_array_in(member), name, str(member))
+
+
+def _array_in(member: Member) -> NDArray[Any]:
     file = io.BytesIO(member.read())
     try:
-        array = np.lib.format.read_array(file, allow_pickle=False)
+        return np.lib.format.read_array(file, allow_pickle=False)
     except Exception as error:  # NumPy raises many types of error for a damaged header.
         cause = "is damaged, or holds no plain array."
         raise refusal("cut-off", member, cause, "Write it again with numpy.save.") from error
-    return read_array(array, name, str(member))
 
 
 def _read_picture(

@@ -1,4 +1,4 @@
-"""Compares a label's predictions with the truth, for a case or for a whole patient or eye."""
+"""Compares a label's predictions with the truth, for a case or for a patient, eye or volume."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -32,6 +32,11 @@ class LabelTask(LabelColumns):
         self.observers = [c.name for c in schema.second_labels if c.observer_of == self.name]
         self.statistics = metrics.of_label(column, challenge.label_metrics.get(self.name, ()))
 
+    @property
+    def probability_keys(self) -> list[str]:
+        """The keys of a case's `values` that hold each class's probability, if it has those."""
+        return [f"{self.name}_prob_{number}" for number in range(len(self.classes))]
+
     def scored_class(self, number: int | None) -> int | None:
         """Return the class that is scored for a class of the build."""
         return number
@@ -52,12 +57,22 @@ class LabelTask(LabelColumns):
         return self.classes if self.column.is_ordered else None
 
     def join(self, whole: CaseResult, cases: Sequence[CaseResult], noun: str) -> None:
+        if noun == "volume" and self._is_uniform(cases):
+            (first, *_), keys = cases, (*self.pair, *self.probability_keys)
+            whole.values |= {key: first.values[key] for key in keys if key in first.values}
+            whole.details |= {n: each for n, each in first.details.items() if n == self.name}
+            whole.observers |= {n: v for n, v in first.observers.items() if n in self.observers}
+            whole.labelled |= first.labelled & {self.name}
+            return
         if self.ranking is None:
+            is_one = noun == "volume" and len({self.rows[c.id][self.name] for c in cases}) == 1
             example = option("positive", printable(f"{self.name}={self.classes[-1]}"))
             raise UsageError(
                 f"{option('per', noun)} takes the highest class, but the classes of `{self.name}` "
                 f"have no order. Name the positive ones, as in {example}. If they are grades, set "
                 "`ordered = true` for the label in dataset.toml, and build again."
+                + " Or predict one class for each `volume_id`."
+                * is_one
             )
         (true, predicted), top = self.pair, len(self.ranking) - 1
         truths = [self.scored_class(self.rows[case.id][self.name]) for case in cases]
@@ -77,6 +92,17 @@ class LabelTask(LabelColumns):
             if found := highest([case.observers.get(name, {}) for case in cases]):
                 whole.observers[name] = found
 
+    def _is_uniform(self, cases: Sequence[CaseResult]) -> bool:
+        """Return whether the cases have one truth and one prediction, which need no order."""
+        said = {
+            (
+                *map(self.rows[case.id].get, (self.name, *self.observers)),
+                *map(case.values.get, (self.pair[1], *self.probability_keys)),
+            )
+            for case in cases
+        }
+        return len(said) == 1
+
     def definitions(self, cases: Sequence[CaseResult], cohort: Cohort) -> Iterator[str]:
         if not (cohort.per and self.ranking):
             return
@@ -87,12 +113,12 @@ class LabelTask(LabelColumns):
                 f"{', '.join([*lower, top])}."
             )
         else:
-            yield f"For `{self.name}`, one photograph of class {top} makes the {noun} positive."
-        unknown = sum(case.values[self.pair[0]] is None for case in cases)
+            yield f"For `{self.name}`, one {cohort.noun} of class {top} makes the {noun} positive."
+        unknown = sum(case.values.get(self.pair[0]) is None for case in cases)
         lacking = len(cases) - len(having(cases, self.pair)[0]) - unknown
         reasons = [
-            f"{unknown:,} with an unlabelled photograph and none of class {top}" * bool(unknown),
-            f"{lacking:,} with a labelled photograph that is not predicted" * bool(lacking),
+            f"{unknown:,} with an unlabelled {cohort.noun} and none of class {top}" * bool(unknown),
+            f"{lacking:,} with a labelled {cohort.noun} that is not predicted" * bool(lacking),
         ]
         why = f": {', and '.join(filter(None, reasons))}" * any(reasons)
         share = f"{unknown + lacking:,} of all {counted(len(cases), noun)}"

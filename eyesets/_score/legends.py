@@ -4,14 +4,19 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from eyesets._columns.mask import BACKGROUND, legend_name
 from eyesets._columns.schema import Schema
+from eyesets._errors import refusal
 from eyesets._limits import MB
-from eyesets._pictures.greys import read_drawing
+from eyesets._pictures.greys import levels_of, read_drawing
+from eyesets._pictures.label_maps import split_classes
 from eyesets._pictures.masks import LEGEND
 from eyesets._sources.member import FolderParts, Member
+from eyesets._types import MaskPixels
 
 Regions = Mapping[str, Sequence[int]]
 """The class numbers that make up each mask."""
@@ -25,6 +30,26 @@ def legends_above(paths: Iterable[Path]) -> Iterator[Path]:
         for parent in path.absolute().parents[:_LEVELS_UP]:
             if path.is_dir() and not (path / LEGEND).exists() and (parent / LEGEND).is_file():
                 yield parent / LEGEND
+
+
+class Legend(NamedTuple):
+    regions: Regions
+    """The class numbers of the build's masks."""
+    labels: Regions
+    """The class numbers of every name in the file."""
+
+    def read(self, member: Member) -> MaskPixels:
+        classes = read_drawing(member).numbers
+        if unknown := set(levels_of(classes)).difference({0}, *self.labels.values()):
+            raise refusal(
+                "mask-values",
+                member,
+                f"holds the value {max(unknown)}, which the {LEGEND} beside or above it does not "
+                "list.",
+                f"Put the right {LEGEND} beside the mask, or move the mask away from the wrong "
+                "one.",
+            )
+        return split_classes(classes, self.regions)
 
 
 class Legends:
@@ -46,9 +71,9 @@ class Legends:
             if self._is_unrelated(set(named[files[0]]), files)
         }
 
-    def regions(self, folder: FolderParts) -> Regions:
-        """Return the class numbers of a folder's masks, or nothing if no legend explains it."""
-        return {} if folder in self._unrelated else _regions(self._nearest(folder), self._columns)
+    def of(self, folder: FolderParts) -> Legend | None:
+        labels = {} if folder in self._unrelated else self._nearest(folder)
+        return Legend(_regions(labels, self._columns), labels) if labels else None
 
     def _nearest(self, folder: FolderParts) -> Regions:
         places = (folder[: len(folder) - up] for up in range(_LEVELS_UP + 1))
@@ -63,9 +88,11 @@ class Legends:
         folder = files[0].location.folder
         if not (named and (labels := self._nearest(folder))):
             return False
-        if not (named <= labels.keys() if folder in self._labels else named == labels.keys()):
+        drawn = {name for name in labels if any(labels[name])} - {BACKGROUND}
+        named = set(map(legend_name, named))
+        if not (named <= drawn if folder in self._labels else named == drawn):
             return True
-        highest = max(map(max, labels.values()))
+        highest = max(max(numbers, default=0) for numbers in labels.values())
         return any(read_drawing(file).numbers.max() > highest for file in files)
 
 
@@ -73,14 +100,14 @@ def _labels(member: Member) -> Regions:
     """Return the class numbers of each structure, which need not be a mask of the build."""
     try:
         labels = json.loads(member.peek(16 * MB))["labels"]
-        found = {f"{name}_mask": np.ravel(v).astype(int).tolist() for name, v in labels.items()}
+        return {name: np.ravel(v).astype(int).tolist() for name, v in labels.items()}
     except (ValueError, TypeError, KeyError, AttributeError):
         return {}  # Other tools have a file of that name too.
-    return {mask: numbers for mask, numbers in found.items() if any(numbers)}
 
 
 def _regions(labels: Regions, columns: Schema) -> Regions:
-    regions = {mask: list(labels[mask]) for mask in labels if mask in columns.targets}
+    masks = {legend_name(mask): mask for mask in columns.targets}
+    regions = {masks[name]: list(labels[name]) for name in labels if name in masks}
     for whole, part in columns.nested:
         if part in regions and whole in regions:
             regions[whole] += regions[part]

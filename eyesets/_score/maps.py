@@ -3,7 +3,7 @@
 Each map is reduced to a histogram as soon as it is read, so memory does not grow with the pixels.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -71,7 +71,10 @@ class Histogram:
                 bins[truth[rows] > 0] += _BINS
             inside = bins.ravel() if region is None else bins[region[rows] > 0]
             counts += np.bincount(inside, minlength=2 * _BINS)
-        table = counts.reshape(2, _BINS)
+        return cls.of_all_bins(counts.reshape(2, _BINS))
+
+    @classmethod
+    def of_all_bins(cls, table: Counts) -> Self:
         used = np.flatnonzero(table.any(axis=0))
         return cls(used.astype(np.uint16), table[:, used].astype(np.uint32))
 
@@ -101,15 +104,20 @@ def average_precision(counts: Counts) -> float:
 POOLED: dict[str, Callable[[Counts], Any]] = {"auc": pixel_auc, "aupr": average_precision}
 
 
+def summed(histograms: Iterable[Histogram]) -> Counts:
+    total = np.zeros((2, _BINS))
+    for histogram in histograms:
+        total[:, histogram.bins] += histogram.counts
+    return total
+
+
 def pooled(metric: Callable[..., Any], histograms: Sequence[Histogram]) -> Statistic:
     """Return one of `POOLED` as a statistic of these cases for the bootstrap. It needs no terms.
 
     Resampling all bins would be slow, so neighbouring bins are merged. Each result is then
     corrected by the error that the merging causes on the full set of cases.
     """
-    total = np.zeros((2, _BINS))
-    for histogram in histograms:
-        total[:, histogram.bins] += histogram.counts
+    total = summed(histograms)
     ranks = total.any(axis=0).cumsum()
     groups = ranks // -(-max(ranks[-1], 1) // _BINS_RESAMPLED)
     merged = np.zeros((len(histograms), 2, groups[-1] + 1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +19,14 @@ from eyesets._pictures.scaling import as_mask, corners, shared_area
 from eyesets._schema.challenge import Challenge
 from eyesets._score import metrics
 from eyesets._score.bootstrap import Sample
-from eyesets._score.maps import POOLED, Counts, Histogram, Predicted, ProbabilityMap, as_cut, pooled
+from eyesets._score.cohort import Cohort
+from eyesets._score.maps import POOLED, Histogram, Predicted, ProbabilityMap, as_cut, pooled, summed
+from eyesets._score.metrics import Tally
 from eyesets._score.predictions import Predictions
 from eyesets._score.task import UPSIDE_DOWN, CaseResult, Metric, Metrics, Task, having, units_of
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._text import counted, listing
-from eyesets._types import Pixels, Row
+from eyesets._types import XY, Pixels, Row
 
 _MOST_CLASSES = 3
 _ROUNDING = 1e-4
@@ -32,21 +35,39 @@ _ROUNDING = 1e-4
 class Seen(NamedTuple):
     """What is kept of one case's predicted mask."""
 
-    histogram: Histogram
     is_map: bool
+    is_two_valued: bool
     has_floats: bool
     is_empty: bool
     looks_inverted: bool
     has_region: bool
+    tallies: Mapping[str, Tally]
+    """The pixel counts by column: the model's under the mask's name, and each other observer's."""
+
+
+class Details(NamedTuple):
+    """What is kept of a scored case, which is one picture or the B-scans of a volume."""
+
+    histogram: Histogram
+    seen: Mapping[str, Seen]
 
 
 class MaskTask(Task):
-    def __init__(self, name: str, schema: Schema, challenge: Challenge, *, with_hd95: bool) -> None:
+    def __init__(
+        self,
+        name: str,
+        schema: Schema,
+        challenge: Challenge,
+        rows: Mapping[str, Row],
+        *,
+        with_hd95: bool,
+    ) -> None:
         self.name, self.subject, self.truth = name, target(name), flag_of(name)
         self.needs = self.keys = (name,)
         self.pair = f"{self.subject}_true", f"{self.subject}_pred"
-        self._region, self._with_hd95 = schema.region, with_hd95
-        self._printed = challenge.mask_metrics
+        self._region, self._rows, self._printed = schema.region, rows, challenge.mask_metrics
+        self._distances = [f"{self.subject}_{kind}" for kind in ("hd95", "hd95_mm") if with_hd95]
+        self._is_a_layer = any(column.label_map for column in schema if column.name == name)
         self.observers = [column.name for column in schema if column.observer_of == name]
 
     def from_dict(self, values: Mapping[str, Any], where: str) -> Any:
@@ -57,31 +78,68 @@ class MaskTask(Task):
             return
         truth, pixels = _decoded(row[self.name]), as_cut(guess)
         region = _decoded(row[self._region]) if self._region else None
-        values, counts = self._values(truth, pixels, region)
+        values, tally = self._compared(truth, pixels, region, case.pixel)
         case.values |= values
-        for other in filter(row.get, self.observers):
-            case.observers[other], _ = self._values(truth, decode_mask(row[other]), region)
+        tallies = {self.name: tally}
+        for other in (name for name in self.observers if row[flag_of(name)] is not None):
+            drawn = decode_mask(row[other]) if row[other] else np.zeros_like(pixels)
+            case.observers[other], tallies[other] = self._compared(truth, drawn, region, case.pixel)
+        counts = np.array([[tally.rest, tally.false], [tally.missed, tally.found]])
         left_out, marked = counts.sum(axis=0)
         # A model may predict anything outside the region, so the corners alone prove nothing.
         # With a region, most pixels inside it must be foreground too.
         is_framed = all(corners(case.frame.inside_the_crop(pixels)))
         map = guess if isinstance(guess, ProbabilityMap) else None
-        case.details[self.name] = Seen(
-            Histogram.of_map(map, truth, region) if map else Histogram.of_mask(counts),
+        histogram = Histogram.of_map(map, truth, region) if map else Histogram.of_mask(counts)
+        seen = Seen(
             is_map=map is not None,
+            is_two_valued=histogram.is_two_valued,
             has_floats=map is not None and map.values.dtype.kind == "f",
             is_empty=not marked,
             looks_inverted=is_framed and (region is None or marked > left_out),
             has_region=region is not None,
+            tallies=tallies,
         )
+        case.details[self.name] = Details(histogram, {case.id: seen})
+
+    def join(self, whole: CaseResult, cases: Sequence[CaseResult], noun: str) -> None:
+        """Pool the pixels of a volume's labelled B-scans, unless one of those is not predicted."""
+        if noun != "volume":
+            super().join(whole, cases, noun)
+        labelled = [case for case in cases if self._rows[case.id][self.truth] is not None]
+        if not labelled or len(seen := self.seen(labelled)) < len(labelled):
+            return
+        whole.labelled.add(self.name)
+        total = summed(case.details[self.name].histogram for case in labelled)
+        whole.details[self.name] = Details(Histogram.of_all_bins(total), seen)
+        whole.values |= self._joined(self.name, seen, [case.values for case in labelled])
+        for name in self.observers:
+            if all(name in case.observers for case in labelled):
+                rows = [case.observers[name] for case in labelled]
+                whole.observers[name] = self._joined(name, seen, rows)
+
+    def _joined(self, column: str, seen: Mapping[str, Seen], rows: Sequence[Row]) -> Row:
+        tallies = [each.tallies[column] for each in seen.values()]
+        values = self._values(Tally(*np.sum(tallies, axis=0).tolist()))
+        for key in (key for key in self._distances if key in rows[0]):
+            distances = [row[key] for row in rows if row.get(key) is not None]
+            values[key] = fmean(distances) if distances else None
+        return values
+
+    def definitions(self, cases: Sequence[CaseResult], cohort: Cohort) -> Iterator[str]:
+        if cohort.per and (lacking := sum(self.name not in case.details for case in cases)):
+            yield (
+                f"`{self.name}` leaves out {lacking:,} of all {counted(len(cases), 'volume')}, "
+                "which have no labelled B-scan, or one that is not predicted."
+            )
 
     def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         why_not = f"has no scored case with a `{self.name}`"
+        printed = self._printed or (["dice"] if self._is_a_layer else metrics.OF_PIXELS)
         for kind in metrics.OF_PIXELS:
-            name, is_printed = f"{self.subject}_{kind}", kind in (self._printed or [kind])
+            name, is_printed = f"{self.subject}_{kind}", kind in printed
             yield Metric(name, metrics.mean, (name,), why_not * (kind == "dice"), is_printed)
-        if self._with_hd95:
-            yield Metric(f"{self.subject}_hd95", metrics.mean, (f"{self.subject}_hd95",))
+        yield from (Metric(name, metrics.mean, (name,)) for name in self._distances)
         if self.is_given_as_maps(cases):
             for kind, statistic in POOLED.items():
                 yield _Pooled(f"{self.subject}_{kind}", statistic, (self.name,))
@@ -91,7 +149,8 @@ class MaskTask(Task):
         yield Metric(f"{self.subject}_f1", metrics.f1, self.pair, why_not * is_printed, is_printed)
 
     def seen(self, cases: Sequence[CaseResult]) -> dict[str, Seen]:
-        return {case.id: case.details[self.name] for case in cases if self.name in case.details}
+        details = (case.details[self.name] for case in cases if self.name in case.details)
+        return {id: seen for each in details for id, seen in each.seen.items()}
 
     def is_given_as_maps(self, cases: Sequence[CaseResult]) -> bool:
         """Return whether most predictions are probability maps. Empty masks do not vote."""
@@ -119,7 +178,7 @@ class MaskTask(Task):
                 f"`{self.name}` looks inverted for {listing(ids, 4)}: all four corners are "
                 f"foreground. {remedy}"
             )
-        if are_maps and (ids := [id for id in seen if seen[id].histogram.is_two_valued]):
+        if are_maps and (ids := [id for id in seen if seen[id].is_two_valued]):
             yield (
                 f"Most predictions of `{self.name}` are probability maps, but those of "
                 f"{listing(ids, 4)} hold only two values. In such a file, the grey 1 counts as "
@@ -143,25 +202,29 @@ class MaskTask(Task):
                 f"structure's colour with {option('foreground', ...)}."
             )
 
-    def _values(
-        self, truth: Pixels | None, guess: Pixels, region: Pixels | None
-    ) -> tuple[Row, Counts]:
-        """Return a case's values, and the confusion matrix of the pixels inside the region."""
+    def _compared(
+        self, truth: Pixels | None, guess: Pixels, region: Pixels | None, pixel: XY | None
+    ) -> tuple[Row, Tally]:
+        """Return a case's values, and the counts of the pixels inside the region."""
         if region is not None:
             guess, truth = guess & region, None if truth is None else truth & region
         area = guess.size if region is None else np.count_nonzero(region)
         drawn = 0 if truth is None else np.count_nonzero(truth)
         found = 0 if truth is None else shared_area(truth, guess)
         false, missed = np.count_nonzero(guess) - found, drawn - found
-        tally = metrics.Tally(*map(int, (found, missed, false, area - drawn - false)))
-        values: Row = {"true": bool(drawn), "pred": bool(found + false)}
+        tally = Tally(*map(int, (found, missed, false, area - drawn - false)))
+        values = self._values(tally)
+        for key, size in zip(self._distances, filter(None, [(1, 1), pixel]), strict=False):
+            values[key] = metrics.hd95(truth, guess, size) if truth is not None and drawn else None
+        return values, tally
+
+    def _values(self, tally: Tally) -> Row:
+        found, missed, false, _ = tally
+        values: Row = {"true": bool(found + missed), "pred": bool(found + false)}
         for kind, share in metrics.OF_PIXELS.items():
             part, whole = share(tally)
             values[kind] = part / whole if whole else None
-        if self._with_hd95:
-            values["hd95"] = metrics.hd95(truth, guess) if truth is not None and drawn else None
-        named = {f"{self.subject}_{kind}": value for kind, value in values.items()}
-        return named, np.array([[tally.rest, false], [missed, found]])
+        return {f"{self.subject}_{kind}": value for kind, value in values.items()}
 
 
 class RatioTask(Task):
@@ -176,6 +239,9 @@ class RatioTask(Task):
             ratio = self.column.measure({m: as_cut(case.masks[m]) for m in self.needs}) or 0.0
             case.values |= {f"{self.name}_true": truth, f"{self.name}_pred": ratio}
             case.values[self._error] = abs(ratio - truth)
+
+    def join(self, whole: CaseResult, cases: Sequence[CaseResult], noun: str) -> None:
+        """A volume has no such ratio, and the masks refuse any other whole."""
 
     def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         yield Metric(self._error, metrics.mean, (self._error,))

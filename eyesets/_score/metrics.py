@@ -14,7 +14,7 @@ from eyesets._columns.column import Column
 from eyesets._pictures.scaling import bounds
 from eyesets._score.bootstrap import Statistic, Times, Values
 from eyesets._score.calibration import brier, calibration_intercept, calibration_slope
-from eyesets._types import Pixels
+from eyesets._types import XY, Pixels
 
 Among = Callable[..., NDArray[np.bool_]]
 TO_CUT = "They are cut at 0.5, so give probabilities. For logits, apply the sigmoid first."
@@ -22,6 +22,11 @@ TO_CUT = "They are cut at 0.5, so give probabilities. For logits, apply the sigm
 
 def mean(times: Times, cases: Values) -> Values:
     return np.asarray(times @ cases / times.sum(axis=1))
+
+
+def mean_of_means(times: Times, *terms: Values) -> Values:
+    """Return the mean of each term's mean over the cases. A case that lacks a term has NaN."""
+    return _mean_of([times @ np.nan_to_num(t) / (times @ np.isfinite(t)) for t in terms])
 
 
 def accuracy(times: Times, truth: Values, guess: Values) -> Values:
@@ -189,8 +194,8 @@ def _mean_of_three(times: Times, truth: Values, risk: Values) -> Values:
     return np.asarray(np.mean([f(times, truth, risk) for f in (_flat_kappa, _micro_f1, auc)], 0))
 
 
-def hd95(truth: Pixels, guess: Pixels) -> float:
-    """Return the 95% Hausdorff distance between the edges of two masks, in pixels.
+def hd95(truth: Pixels, guess: Pixels, pixel: XY = (1, 1)) -> float:
+    """Return the 95% Hausdorff distance between two masks' edges, for this size of a pixel.
 
     The 95th percentile is taken in each direction, and the larger one counts. `truth` must not be
     empty. An empty `guess` gets the frame's diagonal, which is the worst possible value.
@@ -198,8 +203,8 @@ def hd95(truth: Pixels, guess: Pixels) -> float:
     from scipy.spatial import KDTree
 
     if not guess.any():
-        return float(np.hypot(*truth.shape))
-    edges = _edge(truth), _edge(guess)
+        return float(np.hypot(*np.multiply(truth.shape, pixel[::-1])))
+    edges = _edge(truth) * pixel[::-1], _edge(guess) * pixel[::-1]
     distances = (KDTree(to).query(start)[0] for start, to in (edges, edges[::-1]))
     return float(max(np.percentile(each, 95) for each in distances))
 

@@ -44,7 +44,7 @@ class PointTask(SheetTask):
         self.distance = f"{point.name}_distance"
         self.is_relative = point.name in challenge.relative_points
         self._submitted = [(challenge.headers_of(c) or [c])[0] for c in self.columns]
-        self._is_alone, self._rows = len(schema.points) == 1, rows
+        self._is_alone, self._rows, self._noun = len(schema.points) == 1, rows, schema.noun
 
     @property
     def hint(self) -> str:
@@ -85,9 +85,9 @@ class PointTask(SheetTask):
         pairs = [(given.tasks[self.name][id], frame) for id, frame in frames.items()]
         if 2 * sum(is_in_frame(point, frame.seen) for point, frame in pairs) < len(pairs):
             log.warning(
-                "Most predicted %ss lie outside their photographs. Check that they are in the "
+                "Most predicted %ss lie outside their %ss. Check that they are in the "
                 "pixels of the folder that you named.",
-                self.name,
+                *(self.name, self._noun),
             )
         axes = zip(*(frame.native_point(point) for point, frame in pairs), strict=True)
         return dict(zip(self._submitted, axes, strict=True))
@@ -102,10 +102,14 @@ class PointTask(SheetTask):
         case.values |= {f"{column}_true": row[column] for column in self.columns}
         case.values |= {f"{c}_pred": value for c, value in zip(self.columns, guess, strict=True)}
         case.values[self.distance] = distance
+        if case.pixel:
+            in_mm = truth and math.hypot(*np.subtract(guess, truth) * case.pixel)
+            case.values[f"{self.distance}_mm"] = in_mm
 
     def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
         why_not = f"has no scored case with a `{self.name}`"
         yield Metric(self.distance, mean, (self.distance,), why_not)
+        yield Metric(f"{self.distance}_mm", mean, (f"{self.distance}_mm",))
 
     def warnings(
         self, cases: Sequence[CaseResult], found: Metrics, given: Predictions
@@ -116,7 +120,8 @@ class PointTask(SheetTask):
         if max(x, y) < _USUAL_SCALE[0] or min(x, y) > _USUAL_SCALE[1]:
             yield (
                 f"The predicted {self.name}s lie at about {x:.2g} times the true x and {y:.2g} "
-                "times the true y, as if they were predicted on photographs of another size. Give "
-                "them in the pixels of this build's photographs, or score against the folder that "
-                "the model saw. For a submission, name its zip and not an unpacked copy."
+                f"times the true y, as if they were predicted on {self._noun}s of another size. "
+                f"Give them in the pixels of this build's {self._noun}s, or score against the "
+                "folder that the model saw. For a submission, name its zip and not an unpacked "
+                "copy."
             )

@@ -57,6 +57,12 @@ class Predictions:
         if is_native:
             self.native.add((task, id))
 
+    def spread(self, task: str, id: str, cases: Collection[str]) -> None:
+        """Move the prediction of an id that stands for several cases to each of those cases."""
+        value, source = self.tasks[task].pop(id), next(iter(self.read[task]))
+        for case in cases:
+            self.add(task, case, value, self._origins[task, id], source)
+
     def ids(self) -> set[str]:
         """Return the predicted ids. A patient's prediction counts for all the patient's cases."""
         ids = {id for values in self.tasks.values() for id in values}

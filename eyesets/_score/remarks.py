@@ -16,8 +16,8 @@ def notes_of(runs: Mapping[str, Run], groups: Groups, grouped: Grouped) -> list[
     first = next(iter(runs.values()))
     cohort, ids = first.cohort, set(first.ids)
     twins = (ids.intersection(group) for group in cohort.built.manifest.duplicates)
-    kept = " Identical photographs are resampled together." * any(len(g) > 1 for g in twins)
-    drawn = f"Intervals resample patients: {cohort.size_in_words(first.ids)}."
+    kept = f" Identical {cohort.noun}s are resampled together." * any(len(g) > 1 for g in twins)
+    drawn = f"Intervals resample {cohort.resampled(ids)}: {cohort.size_in_words(first.ids)}."
     if cohort.resampled(ids) == "cases":
         drawn = "Intervals resample cases, because no patient ids are known."
     notes = [drawn + kept, *_each_once(runs, _notes)]
@@ -85,9 +85,14 @@ def _about_the_build(run: Run) -> Iterator[str]:
 def _definitions(run: Run) -> Iterator[str]:
     """Yield the sentences that must stay with a table, since they say what was scored."""
     if per := run.cohort.per:
-        yield f"Each {per} is scored once, by the highest prediction among its photographs."
+        noun = run.cohort.noun
+        if run.labels:
+            yield f"Each {per} is scored once, by the highest prediction among its {noun}s."
+        if run.masks:
+            hd95 = f" Its hd95 is the mean over those {noun}s." * run.rules.with_hd95
+            yield f"A {per}'s masks are scored on all the pixels of its labelled {noun}s.{hd95}"
         if strays := len(run.cohort.table) - sum(map(len, run.cohort.wholes)):
-            yield f"That leaves out {counted(strays, 'photograph')} of no known {per}."
+            yield f"That leaves out {counted(strays, noun)} of no known {per}."
     yield from _together(run, lambda t: t.definitions(run.cases, run.cohort), "{}")
     if run.point.rate:
         yield run.point.how_it_is_found()
@@ -111,7 +116,7 @@ def own_warnings(run: Run) -> Iterator[str]:
                 remedy = "Build from a source that has those annotations"
                 cause = f"is unlabelled for `{task.needs[0]}`. {remedy}"
                 if per := run.cohort.per:
-                    cause = f"has no {per} whose photographs are labelled and all predicted"
+                    cause = f"has no {per} whose {run.cohort.noun}s are labelled and all predicted"
             unscored[cause].append(metric.name)
     for cause, names in unscored.items():
         subject = f"{with_and(names)} {'are' if names[1:] else 'is'}"
@@ -133,11 +138,11 @@ def without_threshold(run: Run) -> Iterator[str]:
 
 
 def _together(run: Run, remarks: Callable[[Task], Iterable[str]], form: str) -> Iterator[str]:
-    """Yield the tasks' remarks. Of many labels, those that differ only by the label are one."""
+    """Yield the tasks' remarks. Of masks or many labels, those that differ only by name are one."""
     tasks = defaultdict(list)
     for task in run.tasks:
         for remark in remarks(task):
-            key = "" if run.has_many_labels else task.name
+            key = "" if run.has_many_labels or task in run.masks else task.name
             tasks[key, *remark.split(f"`{task.name}`")].append(form.format(task.name))
     for (_, *parts), names in tasks.items():
         each_of = ("each of " if parts[0] else "Each of ") * (len(names) > 1)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Self
 
 from eyesets._columns.column import MaskFormat
-from eyesets._columns.names import PATIENT, target
+from eyesets._columns.names import PATIENT, VOLUME_ID, target
 from eyesets._columns.schema import Schema
 from eyesets._patients.stand_ins import StoredIds, is_stand_in
 from eyesets._plan.releases import Ids
@@ -15,6 +15,7 @@ from eyesets._schema.challenge import Challenge
 from eyesets._score import metrics
 from eyesets._score.classes import ClassTask
 from eyesets._score.cohort import Per
+from eyesets._score.layers import LayersTask
 from eyesets._score.masks import MaskTask, RatioTask
 from eyesets._score.merged_classes import MergedTask
 from eyesets._score.patients import SCORE, PatientTask, patient_sheets
@@ -24,6 +25,7 @@ from eyesets._score.several_labels import JointTask, MeanTask
 from eyesets._score.stated import ColumnOption, Stated
 from eyesets._score.task import SheetTask, Task
 from eyesets._score.two_classes import TwoClassTask
+from eyesets._score.volumes import Volumes
 from eyesets._sheets.readings import IdRule, Table
 from eyesets._sources.member import Member
 from eyesets._store.folder import Folder
@@ -44,7 +46,8 @@ def tasks_of(
 ) -> list[Task]:
     """Return the tasks in the order of their metrics. `rows` has the build's values by id."""
     sheets = patient_sheets(challenge).values()
-    patients = [PatientTask(sheet, challenge.healthy_label, rows, splits) for sheet in sheets]
+    cases = {id: rows[id] for id in splits}
+    patients = [PatientTask(sheet, challenge.healthy_label, cases, splits) for sheet in sheets]
     rows = {**rows, **{id: row for task in patients for id, row in task.truths.items()}}
     # A patient is healthy only if every photograph is, so the other class decides.
     healthy = {challenge.healthy_label: frozenset({0})} if per else {}
@@ -58,13 +61,19 @@ def tasks_of(
             classes = positive.classes.get(label.name, healthy.get(label.name))
             risks.append(kind(label, columns, challenge, rows, classes))
             labels.append(risks[-1])
+    masks = {m: MaskTask(m, columns, challenge, rows, with_hd95=with_hd95) for m in columns.targets}
+    means = (
+        LayersTask(f"{name}_" * (len(columns.label_maps) > 1), [masks[c.name] for c in layers])
+        for name, layers in columns.label_maps.items()
+    )
     return [
         *patients,
         *labels,
         *([JointTask(graded)] if graded[1:] else []),
         *([MeanTask(risks)] if risks[1:] else []),
         *(PointTask(point, columns, challenge, rows) for point in columns.points),
-        *(MaskTask(mask, columns, challenge, with_hd95=with_hd95) for mask in columns.targets),
+        *masks.values(),
+        *means,
         *map(RatioTask, columns.ratios),
     ]
 
@@ -83,6 +92,8 @@ class Rules:
     stated: Stated
     positive: Positive
     stored: StoredIds
+    volumes: Volumes
+    per: Per
     prefix: str
     """The start of the split's ids that predictions may leave out, such as `test_`."""
     published: Ids
@@ -110,7 +121,11 @@ class Rules:
         is_prefixed = all(id.startswith(f"{splits[id]}_") or is_stand_in(id) for id in splits)
         prefix = f"{'+'.join(built.split_names(split))}_" * is_prefixed
         chosen = Positive(positive, columns.labels)
-        tasks = tasks_of(columns, challenge, rows, splits, chosen, with_hd95=with_hd95, per=per)
+        scored = set(built.split_names(split))
+        inside = (row for name, row in listed if name in scored)
+        volumes = Volumes(inside, columns, built.manifest.key, prefix)
+        truths = rows | volumes.truths
+        tasks = tasks_of(columns, challenge, truths, splits, chosen, with_hd95=with_hd95, per=per)
         names = dict.fromkeys(("id", "file_name", columns.id), columns.id)
         for task in (task for task in tasks if isinstance(task, SheetTask)):
             names |= task.options
@@ -123,6 +138,8 @@ class Rules:
             stated=Stated(names).adding(column),
             positive=chosen,
             stored=StoredIds(rows, built.manifest.key, prefix),
+            volumes=volumes,
+            per=per,
             prefix=prefix,
             published=Ids(splits if about.id_names else {}, about.id_names),
             example_id=built.ids(split)[0],
@@ -132,18 +149,22 @@ class Rules:
         )
 
     def id_in(self, text: str) -> str | None:
-        """Return the case or the patient that a text names. A text that fits both names neither."""
+        """Return the case, the patient or else the volume that a text names.
+
+        A text that fits both a case and a patient names neither.
+        """
         case = self.stored.find(text) or self.published.find(text)
         patient = self.patients.find(text) if self.patients else None
-        return None if case and patient else case or patient
+        return None if case and patient else case or patient or self.volumes.find(text)
 
     def tables(self, member: Member) -> list[Table]:
-        """Return a file's worksheets. `patient_id` holds the ids only if no other column does."""
+        """Return a file's worksheets. Patients or volumes are its ids only if no cases are."""
         id, declared = self.columns.id, self.challenge.headers_of
         shown = (*IdRule.shown, id, *declared(id), *declared(PATIENT))
         tables = (rule := IdRule(self.id_in, shown, self.stated.headers(id))).tables(member)
-        if self.patients and not any(table.id_columns for table in tables):
-            return replace(rule, shown=(PATIENT,)).tables(member)
+        wholes = (PATIENT,) if self.patients else (VOLUME_ID,) * bool(self.volumes.truths)
+        if wholes and not any(table.id_columns for table in tables):
+            return replace(rule, shown=wholes).tables(member)
         return tables
 
     @cached_property

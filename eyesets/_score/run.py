@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
+from eyesets._columns.names import MM_X, MM_Y
 from eyesets._console import progress
 from eyesets._errors import EyesetsError, one_per_cause, option, raise_all, refusal
 from eyesets._parallel import ordered_map
@@ -122,7 +123,7 @@ class Run:
         return {name: each for name, each in found.items() if each}
 
     def _wholes(self, per: str) -> Iterator[CaseResult]:
-        """Yield each patient or eye that has a scored case, under the id of the first such case."""
+        """Yield each patient, eye or volume that has a scored case, under the first such id."""
         scored = {case.id: case for case in self.cases}
         for ids in self.cohort.wholes:
             if found := [scored[id] for id in ids if id in scored]:
@@ -140,6 +141,9 @@ class Run:
     def _compare(self, row: Row) -> CaseResult:
         labelled = {task.name for task in self.rules.tasks if row[task.truth] is not None}
         case = CaseResult(row[self.rules.columns.id], Frame.of(row, self.rules.resize), labelled)
+        # Beside a photograph, the scale is that of its volume.
+        if self.rules.columns.is_oct and row.get(MM_X) and row.get(MM_Y):
+            case.pixel = row[MM_X], row[MM_Y]
         masks = [mask.name for mask in self.masks if mask.name in labelled]
         try:
             case.masks = self.given.masks(case.id, masks, case.frame.native_mask)

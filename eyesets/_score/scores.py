@@ -74,7 +74,7 @@ class Scores(Result):
     digest: str = ""
     """A hash that identifies the content of the build."""
     resampled: str = "cases"
-    """What the intervals resample: `patients`, or `cases` if no patient is known."""
+    """What the intervals resample: `patients` if any is known, or else `volumes` or `cases`."""
     shared_patients: list[str] = field(default_factory=list)
     """The scored patients who also have cases in another split."""
     threshold: float | None = None
@@ -98,15 +98,19 @@ class Scores(Result):
     """The constructor's argument for the labels that are printed as one row each."""
     unprinted: InitVar[Collection[str]] = ()
     """The constructor's argument for the metrics that the printed tables leave out."""
+    noun: InitVar[str] = "photograph"
+    """The constructor's argument for what the printed tables call a picture."""
 
     def __post_init__(
         self,
         cases: pd.DataFrame | None,
         rows: Mapping[str, Mapping[str, str]] | None,
         unprinted: Collection[str],
+        noun: str,
     ) -> None:
         # These are not fields, because every field is written to the JSON.
         self.per_sample, self._rows, self._unprinted = cases, rows or {}, unprinted
+        self._noun = noun
 
     def metric_table(self) -> list[list[str]]:
         """Return the main table as rows of text: the header, and then a row for each metric."""
@@ -114,7 +118,7 @@ class Scores(Result):
 
     def metric_columns(self) -> dict[str, Estimates]:
         """Return the columns of the main table by title, each with its metrics by name."""
-        columns = {VALUE: self.metrics, "without shared photographs": self.without_shared}
+        columns = {VALUE: self.metrics, f"without shared {self._noun}s": self.without_shared}
         for name, metrics in self.observers.items():
             columns["second observer" if len(self.observers) == 1 else name] = metrics
         return {title: self._printed(metrics) for title, metrics in columns.items()}
@@ -197,6 +201,8 @@ def interval(found: Estimate, digits: int) -> str:
 def sources(read: Mapping[str, Sequence[str]]) -> list[str]:
     """Say where each task was read from. Of very many tasks, only the first few are named."""
     each = [f"{task} from {listing(names)}" for task, names in read.items()]
+    if len(each) > _MOST_SOURCES and len(places := set(map(listing, read.values()))) == 1:
+        return [f"{listing(read, 3)} from {places.pop()}"]
     rest = f"{len(each) - 3} more, which the JSON lists under `read`"
     return each if len(each) <= _MOST_SOURCES else [*each[:3], rest]
 

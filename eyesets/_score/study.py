@@ -97,9 +97,12 @@ def _check_patients_need_no_option(cohort: Cohort, rules: Rules, point: Operatin
 
 def _check_the_same_photographs(first: Run, other: Run) -> None:
     """An unlabelled photograph needs no prediction, but one that has it can raise a risk."""
+    if not (first.labels and other.labels):
+        return
     ours, theirs = (run.given.ids().intersection(run.ids) for run in (first, other))
     if ids := sorted(ours ^ theirs):
-        cause = f"Only some of the models predict these unlabelled photographs: {listing(ids)}."
+        noun = first.cohort.noun
+        cause = f"Only some of the models predict these unlabelled {noun}s: {listing(ids)}."
         remedy = (
             f"With {option('per', other.cohort.per)} they count, so predict them with all models "
             "or with none."

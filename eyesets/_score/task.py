@@ -20,7 +20,7 @@ from eyesets._score.thresholds import OperatingPoint
 from eyesets._sheets.cells import word
 from eyesets._sheets.readings import Columns, Reading, Table
 from eyesets._text import quoted
-from eyesets._types import Row
+from eyesets._types import XY, Row
 
 Metrics = dict[str, Resampled]
 UPSIDE_DOWN = 0.3
@@ -47,7 +47,9 @@ class CaseResult:
     """The bootstrap draws the cases of one unit together."""
     problems: tuple[Problem, ...] = ()
     others: tuple[str, ...] = ()
-    """If a patient or an eye is one case, the ids of its scored photographs besides `id`."""
+    """If a patient, an eye or a volume is one case, the ids of its scored pictures besides `id`."""
+    pixel: XY | None = None
+    """The width and the depth of a B-scan's pixel in millimetres, if the row states both."""
 
 
 def having(cases: Sequence[CaseResult], keys: Sequence[str]) -> tuple[list[CaseResult], Values]:
@@ -124,10 +126,11 @@ class Task:
         raise NotImplementedError
 
     def join(self, whole: CaseResult, cases: Sequence[CaseResult], noun: str) -> None:
-        """Add this task's values to a whole patient or eye. An unscored case has no values."""
+        """Add this task's values to a patient, eye or volume. An unscored case has no values."""
+        kinds = "labels and masks" if noun == "volume" else "labels"
         raise UsageError(
-            f"{option('per', noun)} applies only to labels, but `{self.needs[0]}` is predicted. "
-            "Score the labels in a command of their own."
+            f"{option('per', noun)} applies only to {kinds}, but `{self.needs[0]}` is predicted. "
+            f"Score the {kinds} in a command of their own."
         )
 
     def metrics(self, cases: Sequence[CaseResult], point: OperatingPoint) -> Iterator[Metric]:
