@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from eyesets._description.draft.folders import folder_roles
+from eyesets._description.draft.looks import Look
 from eyesets._description.draft.masks import (
     declare_masks,
     doubt_folders,
     oddly_named,
     propose_masks,
 )
+from eyesets._description.draft.modality import b_scans_among, draft_modality
 from eyesets._description.draft.outlines import FoundOutlines
 from eyesets._description.draft.paths import (
     Roles,
@@ -43,11 +45,11 @@ _Found = tuple[list[File], dict[str, list[Member]]]
 def completed(folder: OwnFolder, written: Description, file: str) -> FolderFiles:
     """Return the files of a description, after a draft has filled in the keys that it lacks."""
     files = FolderFiles(folder, written, file)
-    if written.photographs and not folder.mask_folders:
-        return files
     draft = draft_layout(files)
     raise_all([*draft.unopened, *draft.doubts], _lines_to_confirm(draft, folder, written))
-    fields = _merged(tomllib.loads(str(draft)), written.model_dump(exclude_unset=True))
+    if not (drafted := tomllib.loads(str(draft))):
+        return files
+    fields = _merged(drafted, written.model_dump(exclude_unset=True))
     return FolderFiles(folder, Description.model_validate(fields), file)
 
 
@@ -75,10 +77,17 @@ def _merged(drafted: Any, written: Any) -> Any:
 
 def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
     """Draft the keys that say where the files are, apart from those that `files` has already."""
-    draft, pictures, written = Draft(is_free=is_free), Pictures(files), files.description
+    written = files.description
+    modality = written.modality if "modality" in written.model_fields_set else None
+    draft = Draft(is_free=is_free, modality=modality)
     if written.photographs:
-        declare_masks(draft, files, pictures.masks, files.find(PHOTOGRAPHS), {})
+        if not modality:
+            _notice_b_scans(draft, files)
+        if files.folder.mask_folders:
+            declare_masks(draft, files, Pictures(files).masks, files.find(PHOTOGRAPHS), {})
         return draft
+    pictures = Pictures(files)
+    _keep_one_modality(draft, pictures)
     known = files.masks.union(*pictures.masks.values())
     outlines = FoundOutlines(files, pictures.others, known)
     sheets = Sheets(draft, files, pictures.likely or pictures.others, outlines.members | known)
@@ -95,7 +104,7 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
     photographs, linked = _photographs_and_masks(draft, files, roles, [*drawn, *outlines.singles])
     patterns = sorted({file._pattern for file in photographs})
     draft.top.comment(
-        f"{counted(len(photographs), 'photograph')}, such as {files.paths[next(iter(roles))]}. A "
+        f"{counted(len(photographs), draft.noun)}, such as {files.paths[next(iter(roles))]}. A "
         "{field} stands for a part of the path that varies, and becomes a column. A * does not.",
         is_sure=not draft.is_free,
     )
@@ -113,6 +122,23 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
     used = {*roles, *in_columns, *sheets.members, *files.matched}.union(declared, *linked.values())
     _ignore_the_rest(draft, files, used, {*patterns, *mask_patterns}, unopened)
     return draft
+
+
+def _notice_b_scans(draft: Draft, files: FolderFiles) -> None:
+    """Where the user has written `photographs`, only plain B-scans count."""
+    pictures = [file._copies[0] for file in files.find(PHOTOGRAPHS)]
+    if Look.B_SCAN in (scans := b_scans_among(pictures)).values():
+        others = [member for member in pictures if member not in scans]
+        if unwanted := {files.paths[m] for m in draft_modality(draft, scans, others)}:
+            wanted = {files.paths[member] for member in files.matched} - unwanted
+            draft.top.patterns("ignore", ignoring(unwanted, wanted))
+
+
+def _keep_one_modality(draft: Draft, pictures: Pictures) -> None:
+    if scans := b_scans_among(pictures.likely):
+        chosen, _ = choose_photographs(Draft(), pictures, (), None)
+        others = [member for member in chosen if member not in scans]
+        pictures.leave_out(draft_modality(draft, scans, others))
 
 
 def _ignore_the_rest(

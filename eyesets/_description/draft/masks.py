@@ -38,7 +38,7 @@ from eyesets._sources.member import Member
 from eyesets._text import counted, listing
 from eyesets._types import Pixels
 
-_MASKS_READ, _COLOURS_READ, _MOST_LEVELS = 50, 12, 12
+_MASKS_READ, _COLOURS_READ, _MOST_LEVELS, _MOST_LAYERS = 50, 12, 12, 20
 _LEAST_SHARE = 0.001
 """A colour with less than this share of the drawn pixels is taken for a blend of others."""
 _COLOUR_NAMES = {"#ff0000": "red", "#00ff00": "green", "#0000ff": "blue", "#ffffff": "white"}
@@ -141,6 +141,8 @@ class _MaskSummary:
     """Whether the background, judged by the corners, is dark."""
     drawn: Pixels
     """True where the mask is not background, for every fourth row and column."""
+    ground: set[int]
+    """The commonest value of the top row, and that of the bottom row."""
 
     @classmethod
     def at(cls, member: Member) -> "_MaskSummary | None":
@@ -152,7 +154,8 @@ class _MaskSummary:
             values = np.flatnonzero(np.bincount(drawing.numbers.ravel())).tolist()
             greys, middle = drawing.greys[::4, ::4], drawing.greys.max() // 2
             is_dark = bool(median(corners(drawing.greys)) <= middle)
-            return cls(values, is_dark, (greys > middle) == is_dark)
+            ground = {int(np.bincount(drawing.numbers[row]).argmax()) for row in (0, -1)}
+            return cls(values, is_dark, (greys > middle) == is_dark, ground)
         return None
 
     def is_a_second_drawing_of(self, other: "_MaskSummary") -> bool:
@@ -177,6 +180,10 @@ def propose_masks(
             continue
         read = progress(ordered_map(_MaskSummary.at, sample), f"Reading {name}", len(sample))
         looks = [look for look in read if look]
+        values = max((look.values for look in looks), key=len, default=[])
+        if draft.modality == "oct" and 2 < len(values) <= _MOST_LAYERS:
+            _propose_layers(draft, name, looks, patterns)
+            continue
         is_region = bool(looks) and all(k.is_dark and k.drawn.mean() > 0.5 for k in looks)
         if is_region := is_region and "fov" not in {*names.values(), *taken} - {name}:
             name = names[pattern] = "fov"
@@ -250,6 +257,25 @@ def _propose_colours(
         table.patterns("files", patterns)
         table.key("values", [colour])
         draft_missing(table, lacking, "file")
+
+
+def _propose_layers(
+    draft: Draft, name: str, looks: Sequence[_MaskSummary], patterns: Sequence[str]
+) -> None:
+    """Add a table for each value of a label map, but for what lies above and below the retina."""
+    counts = Counter(value for look in looks for value in look.ground)
+    ground = sorted(value for value, count in counts.items() if 2 * count > len(looks))
+    layers = sorted({value for look in looks for value in look.values}.difference(ground))
+    for value in layers:
+        table = draft.table("masks", f"{name.replace('structure_1', 'layer')}_{value}")
+        if value == layers[0]:
+            table.confirm(
+                "These files look like label maps, so each value has a table. Write each layer's "
+                "name in its brackets. What fills the top or the bottom row is taken as "
+                f"background: {listing(map(str, ground)) or 'nothing'}."
+            )
+        table.patterns("files", patterns)
+        table.key("values", [value])
 
 
 def _draft_values(

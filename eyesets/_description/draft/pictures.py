@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from eyesets._description.dicom_tags import may_be_dicom, tags_of
+from eyesets._description.draft.looks import Look, look_of
 from eyesets._description.draft.paths import edges_of
 from eyesets._description.draft.text import Draft
 from eyesets._description.files import FolderFiles
@@ -62,6 +63,11 @@ class Pictures:
             m for m in self.others if not any(map(DRAWN.search, inner_folders(m)[wrappers:]))
         ]
         """The other pictures, but not those in a folder such as `masks`, `overlays` or `gt`."""
+
+    def leave_out(self, members: Collection[Member]) -> None:
+        unwanted = set(members)
+        self.others = [member for member in self.others if member not in unwanted]
+        self.likely = [member for member in self.likely if member not in unwanted]
 
 
 def is_under_images(member: Member) -> bool:
@@ -160,15 +166,19 @@ def _shape(text: str) -> str:
     return re.sub(r"[0-9]+(?![0-9]*[a-z]{2})", "#", text.lower())
 
 
-def _drawn(pictures: Sequence[Member], passed: Collection[Member]) -> list[Member]:
-    """Return the pictures that look like masks. Paths that look alike are judged together."""
+def alike(pictures: Sequence[Member], apart: Collection[Member] = ()) -> Iterable[list[Member]]:
+    """Group the pictures whose paths look alike. Those in `apart` get groups of their own."""
     parts = {m: [*enumerate(re.split(r"/|\.(?=\w+$)", _shape(m.location.path)))] for m in pictures}
     counts = Counter(part for found in parts.values() for part in found)
     common, groups = dict(counts.most_common(_MOST_KINDS)), defaultdict(list)
     for member, found in parts.items():
-        groups[member in passed, *(part if part in common else None for part in found)].append(
-            member
-        )
+        shared = (part if part in common else None for part in found)
+        groups[member in apart, *shared].append(member)
+    return groups.values()
+
+
+def _drawn(pictures: Sequence[Member], passed: Collection[Member]) -> list[Member]:
+    """Return the pictures that look like masks. Paths that look alike are judged together."""
 
     def is_drawn(member: Member) -> bool:
         with (
@@ -180,10 +190,12 @@ def _drawn(pictures: Sequence[Member], passed: Collection[Member]) -> list[Membe
             if p.format != "JPEG" and not p.getcolors(256):  # Smoothed edges add many colours.
                 counts = sorted(count for count, _ in p.getcolors(_MOST_BLENDS) or ())
                 return sum(counts[-_MAIN_COLOURS:]) > 0.9 * p.width * p.height
-            return looks_drawn(p, data) or (member in passed and bool(p.getcolors(1)))
+            if looks_drawn(p, data):  # A B-scan with few greys still has speckle.
+                return p.format == "JPEG" or look_of(p) is not Look.B_SCAN
+            return member in passed and bool(p.getcolors(1))
         return False
 
-    return _passing(groups.values(), is_drawn)
+    return _passing(alike(pictures, passed), is_drawn)
 
 
 def _repeats(photographs: Sequence[Member], unlisted: Collection[Member]) -> list[Member]:

@@ -4,8 +4,10 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from eyesets._columns.picture import NOUNS
 from eyesets._errors import Problem
 from eyesets._text import printable, toml_key, toml_line, toml_value
+from eyesets._types import Modality
 
 _WIDTH = 100
 _WRAPPER = textwrap.TextWrapper(_WIDTH - 2, break_long_words=False, break_on_hyphens=False)
@@ -54,6 +56,12 @@ class Draft:
     """What keeps it from building until the user has converted, unpacked or ignored a file."""
     is_free: bool = False
     """Whether the user will confirm the draft, so that it may propose more than it is sure of."""
+    modality: Modality | None = None
+    """It is set if the user has written it, or once B-scans are found."""
+
+    @property
+    def noun(self) -> str:
+        return NOUNS[self.modality or "fundus"]
 
     def table(self, *names: str, on: bool = True, repeats: bool = False) -> Block:
         name = ".".join(map(toml_key, names))
