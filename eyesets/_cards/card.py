@@ -108,7 +108,7 @@ def _viewer_note(repo_id: str) -> str:
     address = f"https://huggingface.co/datasets/{repo_id}/viewer/{FUNDUS_CONFIG}"
     return (
         f"\n> **To look at the data, open the [`{FUNDUS_CONFIG}` view]({address}).** Rows with "
-        "their volumes are too large for the viewer.\n"
+        "their volumes may be too large for the viewer.\n"
     )
 
 

@@ -112,15 +112,18 @@ def caveats(manifest: Manifest) -> Iterator[tuple[str, str]]:
         )
     if resize := manifest.resize:
         how = {"fov": "cropped to the retina and padded", "disc": "cropped", "none": "padded"}
+        square, columns = f"{resize.size}x{resize.size}", manifest.about.columns_of()
+        done = f"Photographs were {how[resize.crop]} to a square, scaled to {square}"
+        if columns.is_oct:
+            done = f"B-scans were not cropped. They were stretched to {square}"
         slices = f" Volumes keep {resize.oct_slices} B-scans." if resize.oct_slices else ""
         side = f" B-scans are {resize.oct_size}x{resize.oct_size}." if resize.oct_size else ""
-        has_masks = bool(manifest.about.columns_of().masks)
+        has_masks = bool(columns.masks)
         pieces = " Small pieces of a mask may be lost." * (has_masks and not resize.keep_pieces)
         yield (
             "Resized",
-            f"Photographs were {how[resize.crop]} to a square, scaled to "
-            f"{resize.size}x{resize.size} and encoded again. Masks, points, sizes and "
-            f"fractions were changed to match.{pieces}{slices}{side}",
+            f"{done} and encoded again. Masks, points, sizes and fractions were changed to "
+            f"match.{pieces}{slices}{side}",
         )
         if resize.crop == "disc":
             yield "Disc crop", _disc_crop(resize)
@@ -174,11 +177,12 @@ def _irregularities(manifest: Manifest) -> Iterator[str]:
 def _duplicates(manifest: Manifest) -> Iterator[str]:
     if not manifest.duplicates:
         return
-    yield "### Identical photographs"
+    noun = manifest.about.columns_of().noun
+    yield f"### Identical {noun}s"
     splits, twins = manifest.duplicate_splits, sorted(redundant_ids(manifest))
     if len(twins) > _MOST_TWINS_LISTED:
         yield (
-            f"{len(twins):,} photographs are copies of others. The build keeps them all, and "
+            f"{len(twins):,} {noun}s are copies of others. The build keeps them all, and "
             "manifest.json lists them. `eyesets.load(folder, deduplicate=True)` keeps one of each."
         )
         return
@@ -188,7 +192,7 @@ def _duplicates(manifest: Manifest) -> Iterator[str]:
     )
     disputes = ". It keeps none if their labels differ within that split" * bool(manifest.disputed)
     yield (
-        "The build keeps them all. This code keeps one photograph of each group. It prefers the "
+        f"The build keeps them all. This code keeps one {noun} of each group. It prefers the "
         f"copy in test, and then the copy in validation{disputes}:"
     )
     twins = sorted({*twins, *manifest.disputed})
@@ -240,8 +244,8 @@ def summarise(root: Path, printed: Provenance | None = None, notes: Iterable[str
         unknown = counted(source.unknown_files, "file")
         lines.append(f"Passed over {unknown} that eyesets does not recognise as part of the data.")
     if manifest.duplicates:
-        groups = counted(len(manifest.duplicates), "group")
-        lines.append(f"{groups} of identical photographs: see the card, or run `eyesets audit`.")
+        groups, noun = counted(len(manifest.duplicates), "group"), about.columns_of().noun
+        lines.append(f"{groups} of identical {noun}s: see the card, or run `eyesets audit`.")
     # Without "./", a mistyped or moved folder would be looked up on the Hub.
     path = root.as_posix() if root.is_absolute() else f"./{root.as_posix()}"
     lines += ["", "  from datasets import load_dataset"]

@@ -75,15 +75,15 @@ def _left_out_today(
         yield f"files that eyesets did not publish ({printable(listing(sorted(others), 3))})"
     if earlier is None or earlier.privacy is None:
         return
+    columns, stored = earlier.about.columns_of(), {column.name for column in today.about.columns}
     if earlier.privacy.may_hold_details:
         yield "a build with the patients' details"
     elif today.privacy is None:
-        yield "a build of private photographs"
+        yield f"a build of private {columns.noun}s"
     elif today.privacy.strips_metadata > earlier.privacy.strips_metadata:
-        yield "the photographs' metadata"
+        yield f"the {columns.noun}s' metadata"
     elif today.privacy.keeps_burned_in_text < earlier.privacy.keeps_burned_in_text:
-        yield "photographs with burnt-in text"
-    columns, stored = earlier.about.columns_of(), {column.name for column in today.about.columns}
+        yield f"{columns.noun}s with burnt-in text"
     yield from (f"the column {quoted(c.name)}" for c in columns if c.name not in stored)
     rows = [row for _, row in built.scalar_rows()]
     known = {name: {None, *(row.get(name) for row in rows)} for name in (columns.id, PATIENT)}
