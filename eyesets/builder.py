@@ -13,7 +13,7 @@ from eyesets._columns.oct import oct_columns
 from eyesets._columns.point import point_columns
 from eyesets._columns.schema import Schema
 from eyesets._errors import EyesetsError
-from eyesets._plan.case_files import CaseFiles, File
+from eyesets._plan.case_files import BScan, CaseFiles, File
 from eyesets._plan.files import Files
 from eyesets._plan.releases import Copy, Ids, Release, Sibling
 from eyesets._schema.about import Licence
@@ -23,6 +23,7 @@ from eyesets._sheets.cells import Cell, CellError
 from eyesets._sources.download import Download
 
 __all__ = [
+    "BScan",
     "Case",
     "CaseFiles",
     "Cell",

@@ -2,24 +2,27 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
-from statistics import mode
+from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 
+from eyesets._build.b_scans import Scan, ScanReader
 from eyesets._build.upright import Upright
 from eyesets._columns.features import value_faults
 from eyesets._columns.kind import Case
 from eyesets._columns.mask import band_in
 from eyesets._columns.names import target
+from eyesets._columns.oct import OCT_COLUMNS
 from eyesets._columns.schema import Schema
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
 from eyesets._pictures.colours import ColourMasks, read_colours, unnamed_colours
-from eyesets._pictures.dicom import extract_picture, refuse_burned_in_text
-from eyesets._pictures.files import ScanSizes, read_photograph
+from eyesets._pictures.depth import BIT_DEPTH
+from eyesets._pictures.dicom import BURNED_IN_TAG, extract_picture, read_tags, refuse_burned_in_text
+from eyesets._pictures.files import copies_differ, drawn_among_pictures, read_photograph
 from eyesets._pictures.masks import MaskFile, MaskSet
 from eyesets._pictures.png import Band, BandsByName
 from eyesets._pictures.shapes import OutlineMask, unnamed_labels
@@ -27,6 +30,7 @@ from eyesets._plan.plan import Plan, PlannedCase
 from eyesets._sources.kinds import JPEG_SUFFIX, is_dicom
 from eyesets._sources.member import Member
 from eyesets._types import Row, Size
+from eyesets._volumes.frames import Frame, decoded
 
 _ORIGINAL = "Replace it with the original."
 
@@ -80,41 +84,97 @@ class CaseReader:
     complete: Callable[[Case], None] = lambda _: None
     with_volume: bool = True
 
-    def read(self, planned: PlannedCase) -> Outcome:
-        outcome = Outcome(planned, list(planned.problems))
-        photograph, size = b"", None
+    def read(self, cases: Sequence[PlannedCase]) -> list[Outcome]:
+        """Read one case, or all B-scans of a volume. A fault in one of those refuses them all."""
+        outcomes = [Outcome(case, list(case.problems)) for case in cases]
+        files = [copies for case in cases for copies in (case.photographs, *self._scans_of(case))]
+        masks = (member for case in cases for _, member in case.masks)
+        try:
+            with decoded(chain(*files, masks)):
+                if not self.columns.is_oct:
+                    self._read_photograph(outcomes[0])
+                elif not any(case.problems for case in cases):
+                    scans = self._b_scans(files, outcomes[0])
+                    for outcome, scan in zip(outcomes, scans, strict=False):
+                        self._read_the_rest(outcome, scan.data, scan.size, [scan])
+        except UsageError:
+            raise
+        except EyesetsError as error:
+            outcomes[0].problems += error.problems
+        if problems := [*dict.fromkeys(p for outcome in outcomes for p in outcome.problems)]:
+            return [replace(outcome, row=None, problems=problems) for outcome in outcomes]
+        return outcomes
+
+    def _scans_of(self, planned: PlannedCase) -> list[list[Member]]:
+        return planned.scans if self.with_volume else []
+
+    def _b_scans(self, files: Sequence[Sequence[Member]], outcome: Outcome) -> list[Scan]:
+        """Return the B-scans, or none if they have a problem."""
+        private, case = self.plan.private, outcome.case
+        reader = ScanReader(
+            case.bit_depth,
+            strips_metadata=bool(private and private.strips_metadata),
+            are_published=self.plan.has_published_jpegs,
+            may_be_a_mask=case.may_be_a_mask and self.columns.is_oct and not case.volume,
+        )
+        scans = reader.read(files)
+        if private and not private.keeps_burned_in_text:
+            for frame in (file for file, *_ in files if isinstance(file, Frame)):
+                refuse_burned_in_text(frame.file.header.tags, frame)
+        if scans and scans[0].bits > 8 and BIT_DEPTH not in self._of_oct:
+            raise UsageError(
+                f'{files[0][0]} has more than 8 bits, so COLUMNS needs oct_columns("{BIT_DEPTH}").'
+            )
+        outcome.problems += reader.problems
+        outcome.warnings += reader.warnings
+        return [] if reader.problems else scans
+
+    @cached_property
+    def _of_oct(self) -> list[str]:
+        return [column.name for column in self.columns if column in OCT_COLUMNS.values()]
+
+    def _read_photograph(self, outcome: Outcome) -> None:
+        planned, photograph, size = outcome.case, b"", None
         if planned.photographs:
             with outcome.noting_problems():
                 photograph, size = self._photograph(planned, outcome)
+        self._read_the_rest(
+            outcome, photograph, size, self._b_scans(self._scans_of(planned), outcome)
+        )
+
+    def _read_the_rest(
+        self, outcome: Outcome, picture: bytes, size: Size | None, scans: Sequence[Scan]
+    ) -> None:
+        planned = outcome.case
         masks = _masks(planned, size, self.columns.region, outcome)
-        scans, shape = list[bytes](), None
-        if planned.scans and self.with_volume:
-            scans, shape = _volume(planned, outcome)
         if size is None or outcome.problems:
-            return outcome
+            return
         location = planned.photographs[0].location
         path = "/".join(location.parts[len(location.above) :])
-        id, values = planned.stand_in or planned.id, dict(planned.values)
+        facts = planned.volume, planned.slice, scans[0].bits if scans else None, *planned.scale
+        values = {n: fact for n, fact in zip(OCT_COLUMNS, facts, strict=True) if n in self._of_oct}
+        shape = (len(scans), *scans[0].size[::-1]) if planned.scans and scans else None
+        id, values = planned.stand_in or planned.id, values | planned.values
         case = Case(id, planned.split, path, size, values, masks, outcome.warnings, shape)
         with outcome.noting_problems():
             self._include_inner_masks(case, planned)
             if outcome.upright:
                 outcome.upright.move_points(case, self.columns.points)
         if outcome.problems:
-            return outcome
+            return
         try:
             self.complete(case)
         except EyesetsError as error:
             outcome.problems.append(Problem("refused", str(location), str(error), ""))
         else:
-            outcome.row = row_of(case, self.columns, photograph, scans if planned.scans else None)
-        return outcome
+            volume = [scan.data for scan in scans] if planned.scans else None
+            outcome.row = row_of(case, self.columns, picture, volume)
 
     def _photograph(self, planned: PlannedCase, outcome: Outcome) -> tuple[bytes, Size]:
         kept, *copies = planned.photographs
         data, private = kept.read(), self.plan.private
         if private and not private.keeps_burned_in_text and is_dicom(data):
-            refuse_burned_in_text(data, kept)
+            refuse_burned_in_text(read_tags(data, kept, [BURNED_IN_TAG]), kept)
         jpeg_only = self.plan.has_published_jpegs and bool(re.search(JPEG_SUFFIX, kept.key))
         picture = extract_picture(data, kept) if is_dicom(data) and not jpeg_only else data
         strip = private is not None and private.strips_metadata
@@ -123,13 +183,7 @@ class CaseReader:
             picture, kept, jpeg_only=jpeg_only, strip=strip, may_be_a_mask=planned.may_be_a_mask
         )
         if photograph.looks_drawn:
-            raise refusal(
-                "looks-like-a-mask",
-                kept,
-                "is among the photographs, but it looks like a mask.",
-                "If it is a mask, move it, or name it under `ignore` or [masks.NAME] in "
-                "dataset.toml. If it is a photograph, add its whole path to `photographs` there.",
-            )
+            raise drawn_among_pictures(kept, "photograph")
         if jpeg_only and photograph.mode != "RGB":
             raise refusal("not-rgb", kept, "is not an RGB photograph.", _ORIGINAL)
         if sibling := self.plan.foreign_sizes.get((planned.split, photograph.size)):
@@ -139,7 +193,7 @@ class CaseReader:
             if (other := copy.read()) == data:
                 continue
             if read(other, copy).size != photograph.size or copy not in planned.re_encoded:
-                raise _differing(kept, copy)
+                raise copies_differ(kept, copy)
             volume = str(self.columns.volume).upper()
             which = f"the one beside the {volume}" if planned.scans else "the first by name"
             outcome.warnings.append(
@@ -171,24 +225,6 @@ class CaseReader:
                 )
 
 
-def _volume(planned: PlannedCase, outcome: Outcome) -> tuple[list[bytes], tuple[int, int, int]]:
-    scans, sizes, checked = [], {}, ScanSizes()
-    for kept, *copies in planned.scans:
-        with outcome.noting_problems():
-            scans.append(kept.read())
-            sizes[kept] = checked.of(scans[-1], kept)
-            for copy in copies:
-                if (other := copy.read()) != scans[-1]:
-                    read_photograph(other, copy, jpeg_only=True)
-                    raise _differing(kept, copy)
-    width, height = mode(sizes.values() or [(0, 0)])
-    for member, size in sizes.items():
-        if size != (width, height):
-            cause = f"is {size[0]}x{size[1]}, but the other B-scans are {width}x{height}."
-            outcome.problems.append(Problem("scan-size", str(member), cause, _ORIGINAL))
-    return scans, (len(scans), height, width)
-
-
 def _masks(
     planned: PlannedCase, size: Size | None, region: str | None, outcome: Outcome
 ) -> BandsByName:
@@ -210,7 +246,7 @@ def _masks(
                 for name, band in zip(masks.columns, file.masks, strict=True):
                     first, known = found.setdefault(name, (member, band))
                     if known is not band and known != band:
-                        raise _differing(first, member)
+                        raise copies_differ(first, member)
     bands = {name: band for name, (_, band) in found.items()}
     return BandsByName(dict.fromkeys(planned.absent_masks) | bands)
 
@@ -271,8 +307,3 @@ def _swapped(planned: PlannedCase, inner: str, outer: str) -> EyesetsError:
     )
     remedy = "If the two files are swapped, swap them back. Otherwise correct the wrong one."
     return refusal("mask-nesting", files[inner], cause, remedy)
-
-
-def _differing(first: Member, second: Member) -> EyesetsError:
-    cause = f"and {second} should be copies of one file, but they differ."
-    return refusal("copies-differ", first, cause, "Remove the one that is not the original.")

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from eyesets._build.read_case import CaseReader, Outcome
@@ -15,7 +16,7 @@ from eyesets._parallel import ordered_map
 from eyesets._pictures.colours import commonest
 from eyesets._pictures.masks import MaskSet
 from eyesets._pictures.shapes import OutlineMask, label_problems
-from eyesets._plan.plan import Plan, PlannedCase
+from eyesets._plan.plan import Plan, PlannedCase, by_volume, stored_bytes
 from eyesets._schema.published import Count
 from eyesets._schema.splits import SPLITS
 from eyesets._sources.member import Member
@@ -156,9 +157,8 @@ class RowReader:
         raise_all(self.problems(), remedy if would_help else "")
 
     def _outcomes(self, cases: Sequence[PlannedCase], title: str) -> Iterator[Outcome]:
-        outcomes = ordered_map(
-            self.reader.read, cases, self.workers, lambda case: case.stored_bytes
-        )
+        groups = ordered_map(self.reader.read, by_volume(cases), self.workers, stored_bytes)
+        outcomes = chain.from_iterable(groups)
         needed = {self.reader.columns.id, *(c.column for c in self.counts if c.published)}
         for outcome in progress(outcomes, title, len(cases), "case"):
             row = outcome.row and self.reader.columns.scalars(outcome.row)

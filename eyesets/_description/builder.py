@@ -13,6 +13,7 @@ from eyesets._description.names import target_name
 from eyesets._description.rows import join_rows, patients_without_a_row, uncalculated_columns
 from eyesets._description.splits import read_splits, settle_ids
 from eyesets._description.table import Entry, Gap, Table
+from eyesets._description.volumes import join_volumes, unclear_first_slice
 from eyesets._plan.case_files import CaseFiles, TypedCase
 from eyesets._plan.patterns import PLACEHOLDER
 from eyesets._plan.plan import shown
@@ -36,18 +37,20 @@ class DescriptionBuilder:
     def cases(self, files: FolderFiles) -> Iterator[CaseFiles]:
         table = self.table = gather(files, self._flags)
         settle_ids(table)
-        photographs = [entry.photograph for entry in table.entries]
+        photographs = dict.fromkeys(entry.photograph.whole for entry in table.entries)
         table.note("image", shown(photographs), files=len(photographs))
         self.columns, absent = read_columns(table), negative_masks(table)
         annotated = _annotated_splits(table) if absent else set()
         for entry in table.entries:
             masks: dict[Any, Any] = entry.masks
-            pattern = files.won_by[entry.photograph]
+            pattern = files.won_by.get(entry.photograph.whole, "")
             is_vouched_for = entry.rows or not PLACEHOLDER.search(pattern)
             yield TypedCase(
                 id=entry.id,
                 split=entry.split,
                 photograph=entry.file,
+                volume=entry.volume,
+                scans=entry.scans,
                 masks=masks,
                 absent=absent if entry.split in annotated else (),
                 values=entry.values,
@@ -71,13 +74,16 @@ def _annotated_splits(table: Table) -> set[str]:
 
 def gather(files: FolderFiles, flags: Mapping[str, str]) -> Table:
     """Return each photograph that is not excluded, with its rows, its split and its masks."""
+    files.open_volumes()
     entries = [Entry.of(file, files._problems[file]) for file in files.find(PHOTOGRAPHS)]
     table = Table(files, flags, entries, problems=list(files.unread()))
     for entry in entries:  # Where file names repeat, the split helps to find a photograph's row.
         entry.split = files.description.splits.translate(entry.file.fields.get("split", "")) or ""
+    join_volumes(table)
     add_dicom_tags(table)
     orphans, served = join_rows(table)
     strays = join_masks(table)
+    table.problems += unclear_first_slice(table)
     orphans = exclude(table, orphans)
     read_splits(table)
     table.problems += uncalculated_columns(

@@ -21,6 +21,7 @@ from eyesets._description.masks import read_mask_columns, read_mask_foregrounds
 from eyesets._description.names import column_name
 from eyesets._description.patients import read_patients
 from eyesets._description.table import EYE_FIELD, SIDE, Table
+from eyesets._description.volumes import volume_columns
 from eyesets._errors import Problem
 from eyesets._pictures.dicom import BURNED_IN_TAG, is_keyword
 from eyesets._sheets.cells import CellError, point
@@ -42,7 +43,7 @@ def read_columns(table: Table) -> Schema:
     read_mask_foregrounds(table)
     table.patient = read_patients(table)
     columns += [PATIENT_COLUMN] if table.patient else []
-    columns += _points(table)
+    columns += [*_points(table), *volume_columns(table)]
     known = Schema(*columns, modality=description.modality)
     schema = Schema(*known, *_others(table, known))
     numbers = (column.name for column in schema if column.dtype in ("int64", "float64"))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
 
+from eyesets._columns.names import SLICE
 from eyesets._description.folder import OwnFolder, is_readme, is_sheet
 from eyesets._description.keys import Description
 from eyesets._errors import EyesetsError, Problem, one_per_cause, raise_all, refusal
@@ -19,10 +20,12 @@ from eyesets._plan.files import Files
 from eyesets._plan.names import inner_folders, split_by_folder, stem
 from eyesets._plan.patterns import PLACEHOLDER, matches
 from eyesets._plan.plan import shown
+from eyesets._plan.volumes import volumes_in
 from eyesets._schema.plan_table import PassedOver
 from eyesets._sources.kinds import OUTLINE_ENDING
 from eyesets._sources.member import ARCHIVE_SUFFIX, Member
 from eyesets._text import listing, printable, toml_key
+from eyesets._volumes.header import Stated
 
 PHOTOGRAPHS = "photographs"
 OR_IGNORE = "If it is not needed, name it under `ignore` at the top of dataset.toml."
@@ -34,6 +37,10 @@ def key_of_mask(name: str) -> str:
     return f"masks.{toml_key(name)}.files"
 
 
+def key_of_volume(name: str) -> str:
+    return f"volumes.{toml_key(name)}.files"
+
+
 def _bare(member: Member) -> str:
     return member.key.rpartition(".")[0]
 
@@ -41,11 +48,14 @@ def _bare(member: Member) -> str:
 class FolderFiles(Files):
     """Unlike a builder's patterns, these match whole paths, and no two files count as copies."""
 
+    _HAS_COPIES = False
+
     def __init__(self, folder: OwnFolder, description: Description, file: str) -> None:
         self.folder, self.description, self.file = folder, description, file
         self._masks = {key_of_mask(name): table.files for name, table in description.masks.items()}
         sheets = {f"{name}.files": table.files for name, table in description.sheets.items()}
-        patterns = {PHOTOGRAPHS: description.photographs} | sheets
+        self._paired = {key_of_volume(n): table.files for n, table in description.volumes.items()}
+        patterns = {PHOTOGRAPHS: description.photographs} | sheets | self._paired
         super().__init__((), Copies(), patterns | self._masks, None, description.splits.translate)
         self._ignored = folder.ignoring(description.ignore)
         self.paths = {m: p for m, p in folder.paths.items() if not self._ignored.match(p)}
@@ -60,6 +70,30 @@ class FolderFiles(Files):
         self.masks = {file._copies[0] for key in self._masks for file in self.find(key)}
         self.matched = {file._copies[0] for files in self._found.values() for file in files}
 
+    def open_volumes(self) -> None:
+        """Read the headers of the volumes. From here on, B-scans stand for their files."""
+        stated = self.description
+        if not (stated.modality == "oct" or self._paired):
+            return
+        self._stated = Stated(stated.axes, stated.bit_depth, stated.first_slice, stated.keywords)
+        if not self._paired:
+            self._b_scans(PHOTOGRAPHS)
+        for key in self._paired:
+            # A DICOM export has photographs and volumes side by side, under names alike.
+            known = {name for file in self.find(PHOTOGRAPHS) for name in file.fields}
+            self._found[volumes_in(key)] = [*self._volumes(key).paired(known, None)]
+            taken = {member for member, _ in self._matches(key) if member not in self._passed}
+            self._found[PHOTOGRAPHS] = [
+                f for f in self.find(PHOTOGRAPHS) if f._copies[0] not in taken
+            ]
+            self._indexes.clear()
+        if not self._found[PHOTOGRAPHS]:
+            cause = f": `photographs` matches no {'photograph' if self._paired else 'B-scan'}."
+            raise refusal("nothing-found", self.file, cause, "Check that pattern and `modality`.")
+
+    def _matches(self, pattern: str) -> list[tuple[Member, dict[str, str]]]:
+        return [(file._copies[0], dict(file.fields)) for file in self._found.get(pattern, ())]
+
     def _files(self, key: str, patterns: Sequence[str]) -> list[File]:
         """Return the files of one key. Of two patterns, the one with more fixed text is used."""
         fits: Callable[[Member], bool] = self.folder.pictures.__contains__
@@ -73,7 +107,9 @@ class FolderFiles(Files):
             length = len(PLACEHOLDER.sub("", pattern))
             for member in fitting.keys() - found.keys():
                 name, fields = stem(member), fitting[member].groupdict()
-                fields = {"id": name} | fields if key == PHOTOGRAPHS else fields
+                is_of_a_volume = self.description.modality == "oct" and SLICE in fields
+                if key == PHOTOGRAPHS and not is_of_a_volume:
+                    fields = {"id": name} | fields
                 found[member] = File(name, fields, [member], key)
                 self._fixed[found[member]] = length
                 if key == PHOTOGRAPHS:
@@ -113,7 +149,8 @@ class FolderFiles(Files):
     def unread(self) -> Iterator[Problem]:
         """Yield a problem for each place that the patterns reach, but that stays unread."""
         description = self.description
-        patterns = [*description.photographs, *(p for ps in self._masks.values() for p in ps)]
+        others = (p for patterns in (self._masks | self._paired).values() for p in patterns)
+        patterns = [*description.photographs, *others]
         beside = self._paths_at(p.rpartition("/")[0] + "/*" if "/" in p else "*" for p in patterns)
         above = self._paths_at(p[: cut.start()] for p in patterns for cut in re.finditer("/", p))
         yield from self.closed(
@@ -193,7 +230,9 @@ class FolderFiles(Files):
         """Return the files that no case uses, by their top folder and the reason."""
         groups, ignored = defaultdict(list), self.folder.ignoring(written.ignore)
         for member in (m for m in self.folder.sources.members if m not in used):
-            if member in self.folder.builds:
+            if member in self._passed:
+                reason = self._passed[member]
+            elif member in self.folder.builds:
                 reason = "it belongs to a build of eyesets"
             elif ignored.match(self.folder.paths[member]):
                 reason = "`ignore` names it"

@@ -13,13 +13,15 @@ from eyesets._arguments import StrPath, named_values, user_path
 from eyesets._description.keys import FILE_NAME, Description
 from eyesets._description.names import target_name
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
-from eyesets._limits import MB
+from eyesets._limits import MB, VOLUME_BYTES
 from eyesets._pictures.jpeg import JPEG_START
 from eyesets._plan.patterns import PLACEHOLDER, regex_of
 from eyesets._sheets.grids import Grid
 from eyesets._sheets.records import read_worksheets
 from eyesets._sources.kinds import (
     ANY_SHEET_SUFFIX,
+    DEVICE_SUFFIX,
+    EXPORT_DICOM,
     OTHER_ARCHIVE_SUFFIX,
     OTHER_PICTURE_SUFFIX,
     PHOTOGRAPH_ENDING,
@@ -147,7 +149,7 @@ class OwnFolder:
         """The pictures that cannot be read, unless they lie beside a converted copy."""
         converted = {m.key.rpartition(".")[0] for m in self.pictures}
         return {
-            m: Problem("wrong-format", str(m), "is a picture that cannot be read.", _CONVERT)
+            m: Problem("wrong-format", str(m), "is a picture that cannot be read.", _remedy(m))
             for m in self.paths
             if m not in self.pictures
             and re.sub(OTHER_PICTURE_SUFFIX, "", m.key) not in converted
@@ -168,11 +170,15 @@ def is_readme(member: Member) -> bool:
     return re.search(r"/(?:readme|licen[cs]e)[^/]*$", member.key) is not None
 
 
+def _remedy(unreadable: Member) -> str:
+    return EXPORT_DICOM if re.search(DEVICE_SUFFIX, unreadable.key) else _CONVERT
+
+
 def _bare_start(member: Member) -> bytes:
     """Return the first bytes of a file without a suffix, such as IM0001, and else nothing."""
     with suppress(EyesetsError):
         if not re.search(r"\.[0-9]*[a-z]\w*$|/dicomdir$", member.key):
-            return bytes(member.peek()[:132])
+            return bytes(member.peek(VOLUME_BYTES)[:132])
     return b""
 
 

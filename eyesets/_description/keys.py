@@ -23,14 +23,16 @@ from pydantic import (
 from eyesets._description.names import column_name, label_name, target_name
 from eyesets._errors import Problem, UsageError, raise_all, refusal
 from eyesets._limits import MB
+from eyesets._pictures.dicom import is_keyword
 from eyesets._plan.names import split_named
 from eyesets._plan.patterns import PLACEHOLDER, fault_of, fields_of
 from eyesets._sheets.cells import Cell, value_key
 from eyesets._sheets.fields import EYE, FIELD
 from eyesets._sheets.records import is_among
 from eyesets._sources.member import Member
-from eyesets._text import listing, nearest, printable, quoted, toml_key
+from eyesets._text import listing, nearest, printable, quoted, toml_key, with_and
 from eyesets._types import Modality, Orientation
+from eyesets._volumes.header import AXES
 
 FILE_NAME = "dataset.toml"
 
@@ -70,6 +72,12 @@ def _encoding(name: str) -> str:
             "names no encoding that Python knows. Name one such as cp1252 or gbk"
         ) from None
     return name
+
+
+def _axes(names: list[str]) -> list[str]:
+    if sorted(names) != sorted(AXES):
+        raise ValueError(f"is not {with_and(map(quoted, AXES))} in some order")
+    return names
 
 
 def _drawn_value(value: object) -> object:
@@ -136,6 +144,10 @@ class MaskTable(_Table):
     observer_of: str | None = None
 
 
+class VolumeTable(_Table):
+    files: Annotated[_Patterns, Field(min_length=1)]
+
+
 class PointTable(_Table):
     columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
 
@@ -153,12 +165,16 @@ class Description(_Table):
     ids: Literal["file names", "stand-ins"] | None = None
     strip_metadata: bool = True
     orientation: Orientation | None = None
+    axes: Annotated[list[str], AfterValidator(_axes)] = []
+    bit_depth: Annotated[int, Field(ge=8, le=16)] | None = None
+    first_slice: Literal[0, 1] = 0
     exclude: dict[str, _Texts] = {}
     sheet: Annotated[list[SheetTable], BeforeValidator(_as_list)] = []
     splits: SplitsTable = SplitsTable()
     labels: dict[str, LabelTable] = {}
     masks: dict[str, MaskTable] = {}
     points: dict[str, PointTable] = {}
+    volumes: dict[str, VolumeTable] = {}
 
     @field_serializer("sheet", mode="wrap")
     def _as_written(self, tables: list[SheetTable], dump: Callable[[Any], Any]) -> Any:
@@ -183,6 +199,11 @@ class Description(_Table):
         return {key: column for key, column in keys.items() if column}
 
     @property
+    def keywords(self) -> list[str]:
+        """The DICOM tags that keys name."""
+        return list(filter(is_keyword, (*self.named_columns().values(), *self.keep)))
+
+    @property
     def folder_fields(self) -> list[str]:
         """The fields in the folder part of the `photographs` patterns, except `split` and `id`."""
         found = (fields_of(pattern.rpartition("/")[0]) for pattern in self.photographs)
@@ -204,6 +225,7 @@ _TABLES: dict[str, type[_Table]] = {
     "labels": LabelTable,
     "masks": MaskTable,
     "points": PointTable,
+    "volumes": VolumeTable,
 }
 
 
@@ -234,14 +256,14 @@ def _in_words(error: Any) -> tuple[str, str, str]:
         homes = [f"under [{name}]" for name, t in _TABLES.items() if path[-1] in t.model_fields]
         if path[-1] in Description.model_fields:
             homes = ["at the top of the file, before the first [table]"]
-        home = re.sub(r"(labels|masks|points)\]", r"\1.NAME]", " or ".join(homes))
+        home = re.sub(r"(labels|masks|points|volumes)\]", r"\1.NAME]", " or ".join(homes))
         hint = nearest(path[-1], keys) + (f" `{path[-1]}` belongs {home}." if home else "")
         remedy = f"The keys allowed there are {', '.join(keys)}."
         return "unknown-key", f"`{key}` is not a known key.{hint}", remedy
     if error["type"] == "value_error":
         return "bad-setting", f"`{key}` is {value}, which {error['ctx']['error']}.", ""
     if error["type"] in ("model_type", "dict_type"):
-        example = f", such as [{path[0]}.NAME]" * (path[0] in ("labels", "masks", "points"))
+        example = f", such as [{path[0]}.NAME]" * (path[0] in _TABLES.keys() - {"sheet", "splits"})
         return "bad-setting", f"`{key}` is {value}, but it has to be a table{example}.", ""
     expected = re.sub(r"^\w+ should|valid | after validation", "", error["msg"]).strip()
     for kind, words in {"a string": "text in quotes", "a integer": "a whole number"}.items():
@@ -266,6 +288,14 @@ def _contradictions(description: Description) -> Iterator[tuple[str, str]]:
             yield cause, "Remove either that table or the entry in `drop`."
     for column in filter(description.drops, description.keep):
         yield f"Both `keep` and `drop` list {quoted(column)}.", "Remove it from one of them."
+    if len(description.volumes) > 1:
+        yield "A row can hold only one of the [volumes].", "Build each by itself."
+    if description.volumes and description.modality == "oct":
+        yield (
+            '[volumes] pairs volumes with photographs, but modality = "oct" has none.',
+            "For a row for each B-scan, give the volumes' pattern as `photographs`, and remove "
+            "[volumes]. Otherwise remove `modality`.",
+        )
     if "crop" in map(column_name, description.points):
         cause = "[points.crop] would create the column `crop_x`, which is reserved for `resize`."
         yield cause, "Give the point another name."

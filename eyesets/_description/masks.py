@@ -37,9 +37,10 @@ def join_masks(table: Table) -> dict[str, list[Member]]:
         key, used = key_of_mask(name), named.union(*strays.values())
         for entry in table.entries if table.files.find(key) else ():
             if file := table.files.partner(entry.file, key):
-                used.update(file._copies)
+                used.update(copy.whole for copy in file._copies)
                 _give(table, entry, target_name(name), file)
         members = (member for file in table.files.find(key) for member in file._copies)
+        used.update(table.files._passed)
         strays[key] = [m for m in members if not (m in used or table.files._outlines.is_list(m))]
     for found in table.files._outlines.strays():
         in_numbers = "A file has outlines for pictures without a photograph."

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from eyesets._columns.names import Role, fitting
 from eyesets._errors import UsageError
 from eyesets._sheets.cells import word
 from eyesets._text import quoted
@@ -14,6 +15,11 @@ def column_name(text: str) -> str:
 
 def label_name(text: str) -> str:
     return column_name(text).removesuffix("_label")
+
+
+def volume_name(text: str) -> str:
+    name = column_name(text)
+    return name if fitting(Role.VOLUME, [name]) else f"{name}_volume"
 
 
 def target_name(text: str) -> str:

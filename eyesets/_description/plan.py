@@ -20,7 +20,6 @@ from eyesets._plan.planner import Planner
 from eyesets._schema.about import OWN_DESCRIPTION, About, Licence
 from eyesets._schema.plan_table import PassedOver, PlanTable
 from eyesets._schema.published import Fingerprints, plain_counts
-from eyesets._schema.splits import SPLITS
 from eyesets._sheets.headers import is_called
 from eyesets._sources.member import Member
 from eyesets._store.manifest import place_of
@@ -80,7 +79,7 @@ def plan_described(
     _check_ignore(table, written.ignore if written else [])
     planner = Planner(about, {})
     planned = [planner.add(case, files._problems[case.photograph]) for case in cases]
-    used = {*planner.used, *own, *files.matched}
+    used = {*planner.used, *own, *(files.matched - files._passed.keys())}
     passed = files.passed_over(used, written or Description())
     closed = (problem.place for problem in folder.sources.unopened.values())
     passed += (PassedOver(where=place, files=1, reason="it cannot be opened") for place in closed)
@@ -90,7 +89,7 @@ def plan_described(
         for place, encoding in folder.sources.guessed.items()
     )
     return about, Plan(
-        cases=sorted(planned, key=lambda case: SPLITS.index(case.split)),
+        cases=sorted(planned, key=lambda case: case.order),
         licences={"a folder of your own": _LICENCE},
         table=PlanTable(origins=table.origins, passed_over=passed),
         notes=[*guesses, *dict.fromkeys(table.warnings), *(gap.in_full for gap in table.gaps)],
@@ -123,7 +122,7 @@ def _check_ignore(table: Table, patterns: Sequence[str]) -> None:
     for pattern in patterns:
         if any(map(folder.ignoring([pattern]).match, (*folder.paths.values(), *folder.closed))):
             continue
-        paths = {entry.photograph: folder.paths[entry.photograph] for entry in table.entries}
+        paths = {entry.photograph: folder.paths[entry.photograph.whole] for entry in table.entries}
         fixed = pattern.removesuffix("/*").rstrip("/")
         deeper = matches(fixed, paths, "/")
         folders = {name: path for path in paths.values() for name in path.split("/")[:-1]}

@@ -66,9 +66,8 @@ def settle_ids(table: Table) -> None:
     if folders and not has_field and len(_by_id(table)) < len(table.entries):
         source += f", after {', '.join(f'{{{name}}}' for name in folders)}"
         for entry in table.entries:
-            entry.id = "_".join(
-                [*(entry.file.fields[n] for n in folders if n in entry.file.fields), entry.id]
-            )
+            start = "".join(f"{entry.file.fields[n]}_" for n in folders if n in entry.file.fields)
+            entry.id, entry.volume = start + entry.id, entry.volume and start + entry.volume
     groups = _by_id(table).values()
     table.entries = [first for first, *_ in groups]
     for group in (group for group in groups if len(group) > 1):
@@ -87,7 +86,7 @@ def settle_ids(table: Table) -> None:
         source += ", with the split in front"
     table.entries.sort(key=lambda entry: entry.id)
     for entry in table.entries:
-        entry.own_cells["{id}"] = entry.id
+        entry.own_cells["{id}"] = entry.volume or entry.id
     if table.sheets:
         source += f", as named in {listing(map(str, table.sheets), 3)}"
     table.note("image_id", source, table.id_headers)

@@ -6,7 +6,7 @@ columns that `{eye} IOP` stands for make up one column, with a header like `Left
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from eyesets._description.files import FolderFiles
 from eyesets._errors import Problem, option, refusal
 from eyesets._patients.details import said_by
 from eyesets._pictures.masks import MaskSet
-from eyesets._plan.case_files import File
+from eyesets._plan.case_files import BScan, File
 from eyesets._plan.plan import PatientSource
 from eyesets._plan.sheets import field_key
 from eyesets._schema.plan_table import Origin
@@ -40,6 +40,10 @@ class Entry:
     """The values from the path and the DICOM tags."""
     problems: list[Problem]
     split: str = ""
+    volume: str | None = None
+    """If the entry is one B-scan of a volume, the volume's id."""
+    scans: Sequence[BScan] = ()
+    """The B-scans of the volume that is paired with the photograph."""
     rows: list[Record] = field(default_factory=list)
     headers: dict[str, str] = field(default_factory=dict)
     """For each header among `Table.templates`, the sheet's header that holds for this entry."""
@@ -53,6 +57,9 @@ class Entry:
         if re.search("[\ud800-\udfff]", "".join(file.fields.values())):
             raise refusal("bad-name", file, "has a name that is not UTF-8.", "Rename it.")
         cells = {f"{{{name}}}": value for name, value in file.fields.items()}
+        if isinstance(file, BScan):
+            volume = file._volume.stem if file._volume else None
+            return cls(file, file.id, cells, problems, volume=volume)
         return cls(file, file.fields["id"], cells, problems)
 
     @property

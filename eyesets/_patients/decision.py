@@ -43,7 +43,7 @@ def decide(cases: Sequence[PlannedCase], private: Private) -> Decision:
     hidden = frozenset(_hidden_ids(cases, private, own, everyones, dropped))
     every_form = frozenset[str]().union(*own)
     for case, traces in zip(cases, own, strict=True):
-        traces |= traces_of(case.id) if case.id in hidden else set()
+        traces |= traces_of(case.volume or case.id) if case.id in hidden else set()
     out = {*details, *dropped}
     for name, header in private.headers.items():
         is_free = name not in out and name != PATIENT and not private.keeps(header)
@@ -61,7 +61,9 @@ def _identifying_columns(
 ) -> Iterator[tuple[str, Detail]]:
     knows_patients = private.patient != "id"
     for name, header in private.headers.items():
-        filled = [case.values for case in cases if case.values.get(name) is not None]
+        # A volume's value counts once, or a name would seem to repeat as a site does.
+        rows = {(case.volume or case.id, case.values.get(name)): case.values for case in cases}
+        filled = [row for row in rows.values() if row.get(name) is not None]
         if private.keeps(header) or (name == PATIENT and not knows_patients):
             continue
         if name != PATIENT:
@@ -113,7 +115,7 @@ def _traces(
             (str(value), detail)
             for name, detail in columns.items()
             if (value := case.values.get(name)) is not None
-            and not (name in of_files and case.id in str(value))
+            and not (name in of_files and (case.volume or case.id) in str(value))
         ]
         stored = patient_key(case.values.get(PATIENT) or "") if stores_patients else None
         values += [
@@ -136,15 +138,16 @@ def _hidden_ids(
 ) -> list[str]:
     if private.ids:
         return [case.id for case in cases if private.ids == "stand-ins"]
-    hidden = []
+    hidden = set()
     for case, traces in zip(cases, own, strict=True):
         path = case.photographs[0].location.path
         unwanted = (t for name in dropped for t in traces_of(case.values.get(name) or ""))
         is_telling = contains(case.id, unwanted) or (bool(traces) and contains(path, traces))
         if is_telling or (everyones and not everyones.isdisjoint(runs_in(path))):
-            hidden.append(case.id)
+            hidden.add(case.volume or case.id)
     # If most names hold such details, the others probably hold some that the sheet lacks.
-    return [case.id for case in cases] if 2 * len(hidden) > len(cases) else hidden
+    ids = [case.id for case in cases if (case.volume or case.id) in hidden]
+    return [case.id for case in cases] if 2 * len(ids) > len(cases) else ids
 
 
 def _repeats_details(name: str, cases: Sequence[PlannedCase], own: Sequence[set[str]]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from eyesets._columns.column import Column
-from eyesets._columns.names import PATIENT, Role
+from eyesets._columns.names import PATIENT, VOLUME_ID, Role
 from eyesets._columns.picture import NOUNS
 from eyesets._columns.value import PATIENT_COLUMN
 from eyesets._patients import identity
@@ -15,10 +15,9 @@ from eyesets._patients.splits import draw_splits, split_warnings
 from eyesets._patients.stand_ins import Key, check_key, key_path
 from eyesets._patients.stored import stored_provenance
 from eyesets._pictures.dicom import PATIENT_TAG
-from eyesets._plan.plan import Plan, Private
+from eyesets._plan.plan import Plan, Private, by_volume
 from eyesets._schema.about import About
 from eyesets._schema.plan_table import Origin
-from eyesets._schema.splits import SPLITS
 from eyesets._store.manifest import Provenance
 from eyesets._store.stand_in_table import StandIn, check_table, table_beside
 from eyesets._text import counted, listing, printable, quoted, toml_line, with_and
@@ -56,8 +55,9 @@ class Protected:
             patient = case.values.get(PATIENT)
             if case.id in self.decision.hidden_ids:
                 case.stand_in = key.case(case.id)
+                case.values |= {VOLUME_ID: key.case(case.volume)} if case.volume else {}
             if self.private.patient == "id" and case.stand_in:
-                case.values[PATIENT] = case.stand_in
+                case.values[PATIENT] = key.case(case.volume or case.id)
             elif patient and PATIENT in self.decision.left_out:
                 case.values[PATIENT] = key.patient(patient)
             path, stored = case.photographs[0].location.path, case.values.get(PATIENT)
@@ -82,8 +82,9 @@ class Protected:
         if header := self.decision.left_out.get(PATIENT):
             yield f"`{PATIENT}` holds stand-ins for {quoted(header)}."
         if hidden := len(self.decision.hidden_ids):
+            noun = self.about.columns_of().noun
             cause = "" if private.ids else ", because their paths hold patients' details"
-            yield f"`image_id` holds stand-ins for {counted(hidden, 'photograph')}{cause}."
+            yield f"`image_id` holds stand-ins for {counted(hidden, noun)}{cause}."
         shown = (case.id for case in self.plan.cases if case.id not in self.decision.hidden_ids)
         if not private.ids and (example := next(filter(has_a_date_or_record_number, shown), None)):
             yield (
@@ -113,23 +114,24 @@ def protect(about: About, plan: Plan, workers: int) -> Protected:
     if private.patient is None:
         labels = {column.header for column in columns if column.role is Role.LABEL}
         candidates = {name: h for name, h in private.headers.items() if h not in labels}
+        files = [first for first, *_ in by_volume(cases)]
         if identity.patients_from_dicom(cases):
             headers = {**private.headers, PATIENT: PATIENT_TAG}
             private = replace(private, patient="tag", headers=headers)
             columns.append(PATIENT_COLUMN)
             origins.append(_origin(PATIENT, "the DICOM tags", PATIENT_TAG))
-            problems += identity.anonymised_tag(cases, private.source)
-        problems += identity.unnamed_patient(cases, candidates, private)
+            problems += identity.anonymised_tag(files, private.source)
+        problems += identity.unnamed_patient(files, candidates, private)
     if private.patient in ("column", "tag"):
         where = next(origin.in_words for origin in origins if origin.column == PATIENT)
         problems += identity.ruined_numbers(cases, where)
         identity.join_spellings(cases)
-    joined = []
+    joined, unit = [], "volume" if any(case.volume for case in cases) else about.columns_of().noun
     if private.shares:
         joined = draw_splits(cases, private.shares, private.seed, workers)
-        unit = "patient" if private.patient else "photograph"
-        origins.append(_origin("split", f"drawn for each {unit}, with the seed {private.seed}"))
-    cases = sorted(cases, key=lambda case: (SPLITS.index(case.split), case.id))
+        each = "patient" if private.patient else unit
+        origins.append(_origin("split", f"drawn for each {each}, with the seed {private.seed}"))
+    cases = sorted(cases, key=lambda case: case.order)
     decision = decide(cases, private)
     if label := next((column for column in columns if column.name == private.folder_label), None):
         # The remedy for a patient who is not named settles this too, so only one is shown.
@@ -145,7 +147,7 @@ def protect(about: About, plan: Plan, workers: int) -> Protected:
         plan,
         cases=cases,
         table=plan.table.model_copy(update={"origins": origins}),
-        notes=[*plan.notes, *split_warnings(cases, private.shares)],
+        notes=[*plan.notes, *split_warnings(cases, private.shares, unit)],
         problems=problems,
     )
     about = About.model_validate(dict(about) | {"columns": columns})

@@ -3,21 +3,27 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
+import numpy as np
 import xxhash
+from PIL import Image
 
-from eyesets._columns.names import PATIENT
+from eyesets._columns.names import PATIENT, VOLUME_ID
 from eyesets._console import progress
 from eyesets._errors import EyesetsError
 from eyesets._groups import joined_groups
 from eyesets._parallel import ordered_map
+from eyesets._pictures.depth import is_deep
 from eyesets._pictures.dicom import picture_in
 from eyesets._pictures.files import PICTURE_FORMATS, opened
 from eyesets._pictures.strip import strip_jpeg
-from eyesets._plan.plan import PlannedCase
+from eyesets._plan.plan import PlannedCase, by_volume, stored_bytes
 from eyesets._schema.splits import SPLITS
 from eyesets._sources.kinds import is_dicom
+from eyesets._sources.member import Member
 from eyesets._text import counted, listing, printable
+from eyesets._volumes.frames import Frame, decoded
 
 
 def draw_splits(
@@ -25,20 +31,33 @@ def draw_splits(
 ) -> list[list[str]]:
     """Set each case's split. Return the groups of patients that identical photographs join.
 
-    A case without a patient counts as a patient who is named by the case's id.
+    A case without a patient counts as a patient who is named by its volume's id, or by its own.
     """
-    patients = (case.values.get(PATIENT) for case in cases)
-    units = [(name is None, name or case.id) for case, name in zip(cases, patients, strict=True)]
-    keys = ordered_map(_photograph_key, cases, workers, lambda case: case.stored_bytes)
-    owners = defaultdict(list)
-    for unit, key in zip(units, progress(keys, "Finding copies", len(cases), "case"), strict=True):
-        owners[key or unit].append(unit)
+    units = [_unit(case) for case in cases]
+    volumes, owners = by_volume(cases), defaultdict[object, list[tuple[bool, str]]](list)
+    keys = ordered_map(_picture_keys, volumes, workers, stored_bytes)
+    for volume, found in zip(
+        volumes, progress(keys, "Finding copies", len(volumes), "case"), strict=True
+    ):
+        for case in volume:
+            owners[_volume_of(case) or id(case)].append(_unit(case))
+        for key in found:
+            owners[key].append(_unit(volume[0]))
     groups = [sorted(group) for group in joined_groups(owners.values())]
     # A group goes where its first patient would go alone, so that a new copy rarely moves it.
     splits = {unit: _drawn(group[0][1], shares, seed) for group in groups for unit in group}
     for case, unit in zip(cases, units, strict=True):
         case.split = splits[unit]
     return [[name for _, name in group] for group in groups if len(group) > 1]
+
+
+def _volume_of(case: PlannedCase) -> str | None:
+    return case.volume or case.values.get(VOLUME_ID)
+
+
+def _unit(case: PlannedCase) -> tuple[bool, str]:
+    patient = case.values.get(PATIENT)
+    return patient is None, patient or str(_volume_of(case) or case.id)
 
 
 def _drawn(patient: str, shares: Mapping[str, float], seed: int) -> str:
@@ -51,23 +70,40 @@ def _drawn(patient: str, shares: Mapping[str, float], seed: int) -> str:
     return splits[-1]
 
 
-def _photograph_key(case: PlannedCase) -> str | None:
-    """Return a hash that ignores the metadata. A faulty file has none, and is reported later."""
-    file = case.photographs[0]
-    try:
-        data = file.peek()
-        picture = picture_in(data, file) if is_dicom(data) else data
-        if not isinstance(picture, bytes | bytearray):
-            return xxhash.xxh3_128_hexdigest(picture.convert("RGB").tobytes())
-        with opened(picture, file, PICTURE_FORMATS, "a photograph") as image:
-            is_jpeg = image.format in ("JPEG", "MPO")
-            content = strip_jpeg(picture) if is_jpeg else image.convert("RGB").tobytes()
-        return xxhash.xxh3_128_hexdigest(content)
-    except EyesetsError:
-        return None
+def _picture_keys(cases: Sequence[PlannedCase]) -> set[bytes]:
+    """Return hashes that ignore the metadata. A faulty file has none, and is reported later."""
+    files = [copies[0] for case in cases for copies in (case.photographs, *case.scans)]
+    with suppress(EyesetsError), decoded(files):
+        pictures = map(_picture_in, files)
+        # Blank B-scans are in many volumes that have nothing else in common.
+        kept = (picture for picture in pictures if not (files[1:] and _is_blank(picture)))
+        return {xxhash.xxh3_128_digest(_content(picture)) for picture in kept}
+    return set()
 
 
-def split_warnings(cases: Sequence[PlannedCase], shares: Mapping[str, float]) -> Iterator[str]:
+def _picture_in(file: Member) -> bytes | Image.Image:
+    if isinstance(file, Frame):
+        return Image.fromarray(file.greys())
+    picture = picture_in(data, file) if is_dicom(data := file.peek()) else data
+    if isinstance(picture, Image.Image):
+        return picture
+    with opened(picture, file, PICTURE_FORMATS, "a photograph") as image:
+        return strip_jpeg(picture) if image.format in ("JPEG", "MPO") else image.copy()
+
+
+def _is_blank(picture: bytes | Image.Image) -> bool:
+    return isinstance(picture, Image.Image) and not np.ptp(np.asarray(picture))
+
+
+def _content(picture: bytes | Image.Image) -> bytes:
+    if isinstance(picture, bytes):
+        return picture
+    return (picture if is_deep(picture) else picture.convert("RGB")).tobytes()
+
+
+def split_warnings(
+    cases: Sequence[PlannedCase], shares: Mapping[str, float], unit: str
+) -> Iterator[str]:
     """Yield what the user may want to know about the splits. `shares` is empty if none is drawn."""
     splits: dict[str, dict[str, None]] = defaultdict(dict)
     for case in cases:
@@ -81,13 +117,13 @@ def split_warnings(cases: Sequence[PlannedCase], shares: Mapping[str, float]) ->
         )
     if shares and not splits:
         yield (
-            "No patient is named, so each photograph is assigned to a split separately, and the "
+            f"No patient is named, so each {unit} is assigned to a split separately, and the "
             "two eyes of one patient may end up in different splits. Set `patient` in "
-            'dataset.toml, or write patient = "id" if each photograph is of a different person.'
+            f'dataset.toml, or write patient = "id" if each {unit} is of a different person.'
         )
-    elif shares and (lone := [case.id for case in cases if not case.values.get(PATIENT)]):
+    elif shares and (lone := {c.volume or c.id: c for c in cases if not c.values.get(PATIENT)}):
         yield (
-            "These photographs have no patient, so each is assigned to a split separately: "
+            f"These {unit}s have no patient, so each is assigned to a split separately: "
             f"{listing(lone)}. Fill in their patients, or list them under `exclude`."
         )
     drawn = {case.split for case in cases}

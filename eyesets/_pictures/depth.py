@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 from PIL import Image, PngImagePlugin
 
 from eyesets._errors import UsageError
-from eyesets._pictures.files import encode_picture
+from eyesets._pictures.files import (
+    PICTURE_FORMATS,
+    check_one_page,
+    check_upright,
+    encode_picture,
+    opened,
+)
 from eyesets._types import Pixels
 
 BIT_DEPTH = "bit_depth"
@@ -24,6 +30,16 @@ def encode_greys(greys: NDArray[Any], bits: int) -> bytes:
     picture = Image.fromarray(greys.astype(np.uint16 if bits > 8 else np.uint8, copy=False))
     # Speckle has no repeats but runs, so searching for others would only take time.
     return encode_picture(picture, "PNG", pnginfo=text, compress_type=zlib.Z_RLE)
+
+
+def deep_greys(data: bytes, name: object) -> NDArray[Any] | None:
+    """Return the values of a grey picture with more than 8 bits, or None for any other picture."""
+    with opened(data, name, PICTURE_FORMATS, "a B-scan") as picture:
+        if not is_deep(picture):
+            return None
+        check_upright(picture, name)
+        check_one_page(picture, name)
+        return np.asarray(picture).astype(np.uint16)
 
 
 def is_deep(picture: Image.Image) -> bool:

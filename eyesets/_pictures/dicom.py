@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,14 +14,16 @@ from eyesets._errors import EyesetsError, refusal
 from eyesets._pictures.files import check_pixel_count, encode_picture, too_deep
 from eyesets._pictures.jpeg import open_whole
 from eyesets._pictures.strip import jpeg_channels
-from eyesets._sources.kinds import is_dicom, mismatch
+from eyesets._sources.kinds import AS_A_VOLUME, is_dicom, mismatch
 from eyesets._text import quoted
 
-SIDE_TAGS = ("ImageLaterality", "Laterality")
-PATIENT_TAG, BURNED_IN_TAG = "PatientID", "BurnedInAnnotation"
-PERSONAL_TAGS = (PATIENT_TAG, "PatientName", "PatientBirthDate", "AccessionNumber")
+FRAME_SIDE_TAG = "FrameLaterality"
+SIDE_TAGS = ("ImageLaterality", "Laterality", FRAME_SIDE_TAG)
+PATIENT_TAG, BIRTH_TAG, BURNED_IN_TAG = "PatientID", "PatientBirthDate", "BurnedInAnnotation"
+PERSONAL_TAGS = (PATIENT_TAG, "PatientName", BIRTH_TAG, "AccessionNumber")
 _ORDINARY_JPEG = ("1.2.840.10008.1.2.4.50", "1.2.840.10008.1.2.4.51")
 _STANDARD, _IMAGES = "1.2.840.10008.", "1.2.840.10008.5.1.4.1.1."
+OCT_CLASS = f"{_IMAGES}77.1.5.4"
 # Secondary captures, photographs in visible light, and ophthalmic and wide-field photographs.
 _PHOTOGRAPHS = re.compile(rf"{re.escape(_IMAGES)}(?:7(?:\.[1-4])?|77\.1\.(?:[124]|5\.[1256]))")
 _CAMERAS = ("OP", "XC")
@@ -40,12 +42,20 @@ def is_keyword(name: str) -> bool:
 def read_tags(data: bytes, name: object, keywords: Collection[str]) -> dict[str, str]:
     """Return the tags' values as text. Raise if the file holds no photograph that can be stored."""
     with _opened(data, name) as file:
-        values = {keyword: file.get(keyword) for keyword in keywords}
-        return {key: "" if value is None else str(value).strip() for key, value in values.items()}
+        return texts_of(file, keywords)
 
 
-def refuse_burned_in_text(data: bytes, name: object) -> None:
-    if read_tags(data, name, [BURNED_IN_TAG])[BURNED_IN_TAG].upper() == "YES":
+def texts_of(file: Any, keywords: Collection[str]) -> dict[str, str]:
+    values = {keyword: file.get(keyword) for keyword in keywords}
+    return {key: "" if value is None else str(value).strip() for key, value in values.items()}
+
+
+def class_of(file: Any) -> Any:
+    return file.get("SOPClassUID") or file.file_meta.get("MediaStorageSOPClassUID") or ""
+
+
+def refuse_burned_in_text(tags: Mapping[str, str], name: object) -> None:
+    if tags.get(BURNED_IN_TAG, "").upper() == "YES":
         raise refusal(
             "burned-in-text",
             name,
@@ -109,7 +119,7 @@ def _opened(data: bytes, name: object) -> Iterator[Any]:
             raise refusal("no-pixels", name, cause, "Copy it again, or leave it out.")
         if (frames := int(file.get("NumberOfFrames") or 1)) > 1:
             cause = f"is a multi-frame DICOM file with {frames:,} frames, such as an OCT volume."
-            remedy = "Export the photograph by itself, or leave the file out."
+            remedy = f"Export the photograph by itself, or leave the file out. {AS_A_VOLUME}"
             raise refusal("several-pages", name, cause, remedy)
         _check_it_is_a_photograph(file, name)
         if (file.BitsAllocated, file.BitsStored, file.PixelRepresentation) != (8, 8, 0):
@@ -129,7 +139,7 @@ def _opened(data: bytes, name: object) -> Iterator[Any]:
 
 def _check_it_is_a_photograph(file: Any, name: object) -> None:
     """Raise unless the file's class is a photograph's. For a private class, the modality tells."""
-    kind: Any = file.get("SOPClassUID") or file.file_meta.get("MediaStorageSOPClassUID") or ""
+    kind = class_of(file)
     modality, is_standard = str(file.get("Modality") or "").upper(), kind.startswith(_STANDARD)
     is_fit = _PHOTOGRAPHS.fullmatch(kind) if is_standard else modality in _CAMERAS
     if not is_fit or modality in _NO_CAMERAS:
@@ -138,26 +148,35 @@ def _check_it_is_a_photograph(file: Any, name: object) -> None:
             what = f"the class {quoted(kind.name)}"
         cause = f"is a DICOM file of {what}, and not a photograph."
         remedy = "Leave it out. If it does show a photograph, export that as PNG."
+        remedy = AS_A_VOLUME if kind == OCT_CLASS else remedy
         raise refusal("not-a-photograph", name, cause, remedy)
 
 
-def _pixels(file: Any, name: object) -> NDArray[Any]:
-    """Decode the pixel data to greys, palette indices or RGB."""
+def check_decoder(file: Any, name: object) -> None:
     from pydicom import uid
-    from pydicom.pixels import get_decoder, pixel_array
+    from pydicom.pixels import get_decoder
 
-    syntax, kind = file.file_meta.TransferSyntaxUID, file.PhotometricInterpretation
-    is_jpeg_2000 = syntax in uid.JPEG2000TransferSyntaxes
+    syntax = file.file_meta.TransferSyntaxUID
     try:
         can_decode, package = get_decoder(syntax).is_available, "python-gdcm"
-        package = "pylibjpeg pylibjpeg-openjpeg" if is_jpeg_2000 else package
+        if syntax in uid.JPEG2000TransferSyntaxes:
+            package = "pylibjpeg pylibjpeg-openjpeg"
         install = f"Run `pip install {package}`, or export"
     except NotImplementedError:
         can_decode, install = False, "Export"
     if not can_decode:
         cause = f"is compressed as {syntax.name}, which pydicom cannot decode by itself."
         raise refusal("no-decoder", name, cause, f"{install} the file without compression.")
-    if is_jpeg_2000 and file.SamplesPerPixel == 3:
+
+
+def _pixels(file: Any, name: object) -> NDArray[Any]:
+    """Decode the pixel data to greys, palette indices or RGB."""
+    from pydicom import uid
+    from pydicom.pixels import pixel_array
+
+    check_decoder(file, name)
+    syntax, kind = file.file_meta.TransferSyntaxUID, file.PhotometricInterpretation
+    if syntax in uid.JPEG2000TransferSyntaxes and file.SamplesPerPixel == 3:
         kind = _decoded_colours(_frame(file), kind)
     if kind not in _COLOURS:
         cause = (

@@ -15,7 +15,7 @@ from eyesets._limits import PICTURE_PIXELS
 from eyesets._pictures.jpeg import JPEG_END, JPEG_START, decode_smaller, open_whole
 from eyesets._pictures.orientation import Turn
 from eyesets._pictures.strip import jpeg_header, png_colours, strip_jpeg, strip_png
-from eyesets._sources.kinds import mismatch
+from eyesets._sources.kinds import AS_A_VOLUME, mismatch
 from eyesets._types import Size
 
 STORED_FORMATS = ("JPEG", "PNG", "TIFF")
@@ -74,7 +74,7 @@ def read_photograph(
             # This raises if the end marker is missing. Pixel data never contains those two bytes.
             data.rindex(JPEG_END, len(header))
         else:
-            check_one_page(picture, name)
+            check_one_page(picture, name, f" {AS_A_VOLUME}" * (picture.format == "TIFF"))
             picture.load()
             if is_deep and not _shows_in_8_bits(picture):
                 raise too_deep(name)
@@ -145,6 +145,21 @@ def looks_drawn(picture: Image.Image, data: bytes) -> bool:
     return black + white > 0.95 and min(black, white) > 0
 
 
+def drawn_among_pictures(name: object, noun: str) -> EyesetsError:
+    return refusal(
+        "looks-like-a-mask",
+        name,
+        f"is among the {noun}s, but it looks like a mask.",
+        "If it is a mask, move it, or name it under `ignore` or [masks.NAME] in dataset.toml. If "
+        f"it is a {noun}, add its whole path to `photographs` there.",
+    )
+
+
+def copies_differ(first: object, second: object) -> EyesetsError:
+    cause = f"and {second} should be copies of one file, but they differ."
+    return refusal("copies-differ", first, cause, "Remove the one that is not the original.")
+
+
 def _black_and_white_shares(picture: Image.Image) -> tuple[float, float]:
     counts = picture.convert("L").histogram()
     return sum(counts[:32]) / sum(counts), sum(counts[224:]) / sum(counts)
@@ -212,14 +227,14 @@ def _too_many_pixels(name: object) -> EyesetsError:
     return refusal("too-many-pixels", name, cause, "Replace it with the original.")
 
 
-def check_one_page(picture: Image.Image, name: object) -> None:
+def check_one_page(picture: Image.Image, name: object, advice: str = "") -> None:
     """Refuse a file with several pages, since its first page may be a thumbnail or one channel.
 
     A JPEG is accepted, because its further pages are only previews.
     """
     if picture.format != "MPO" and getattr(picture, "n_frames", 1) > 1:
-        cause = "has several pages."
-        raise refusal("several-pages", name, cause, "Save the right page as a file of its own.")
+        remedy = f"Save the right page as a file of its own.{advice}"
+        raise refusal("several-pages", name, "has several pages.", remedy)
 
 
 def has_16_bits(picture: Image.Image, data: bytes) -> bool:

@@ -20,7 +20,7 @@ from eyesets._pictures.files import check_pixel_count
 from eyesets._pictures.scaling import drawn_rows
 from eyesets._types import Pixels
 
-_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+PNG_START = b"\x89PNG\r\n\x1a\n"
 _SIZE = struct.Struct(">II")
 _SIZE_AT = 16
 _GREY_8_BIT = bytes([8, 0, 0, 0, 0])
@@ -87,7 +87,7 @@ def decode_mask(data: bytes) -> Pixels:
 
 def decode_own_mask(data: bytes) -> Pixels | None:
     """Decode a file from `encode_mask`, faster than Pillow does. Return None for any other file."""
-    if data.startswith(_SIGNATURE) and len(data) > _SIZE_AT + _SIZE.size:
+    if data.startswith(PNG_START) and len(data) > _SIZE_AT + _SIZE.size:
         width, height = _SIZE.unpack_from(data, _SIZE_AT)
         check_pixel_count((width, height), "A mask")
         start = _start(width, height)
@@ -104,7 +104,7 @@ def decode_own_mask(data: bytes) -> Pixels | None:
 
 
 def _start(width: int, height: int) -> bytes:
-    return _SIGNATURE + _chunk(b"IHDR", _SIZE.pack(width, height) + _GREY_8_BIT)
+    return PNG_START + _chunk(b"IHDR", _SIZE.pack(width, height) + _GREY_8_BIT)
 
 
 def _chunk(kind: bytes, body: bytes) -> bytes:

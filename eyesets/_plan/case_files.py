@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from eyesets._columns.column import MaskFormat
-from eyesets._errors import UsageError, refusal
+from eyesets._errors import Problem, UsageError, refusal
 from eyesets._sheets.cells import NO_SIDE, Cell, side_of
 from eyesets._sheets.fields import EYE
 from eyesets._sources.member import Member
 from eyesets._text import quoted
 from eyesets._types import Orientation
+from eyesets._volumes.header import Scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,11 @@ class File:
         return str(self._copies[0])
 
     @property
+    def _names(self) -> tuple[str, ...]:
+        """The names by which a sheet's row may mean this file."""
+        return self.stem, self.fields.get("id", self.stem)
+
+    @property
     def eye(self) -> str:
         """`L` or `R`, for the word in the field `{eye}`. An unknown word stops the build."""
         if EYE not in self.fields:
@@ -39,6 +45,34 @@ class File:
         if side := side_of(self.fields[EYE]):
             return side
         raise refusal(*unknown_eye(self, self.fields[EYE]))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class BScan(File):
+    """A B-scan that `Files.b_scans` or `Files.scans` has found. It may be one frame of a file.
+
+    In a volume, `fields["id"]` names the volume and `fields["slice"]` numbers the B-scan.
+    """
+
+    id: str
+    """An id for the B-scan's row, such as `eye1_007`."""
+    _volume: "Volume | None" = None
+    _slice: int | None = None
+    _scale: Scale = field(default_factory=Scale)
+    _bit_depth: int | None = None
+
+    @property
+    def _names(self) -> tuple[str, ...]:
+        # A stem such as `7` is in every volume, and may be a volume's name too.
+        return (self.id,) if self._volume and self.stem.isdecimal() else (self.id, self.stem)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Volume(File):
+    """A volume's file, or the folder of its numbered files."""
+
+    _scans: list[BScan] = field(default_factory=list)
+    _problems: list[Problem] = field(default_factory=list)
 
 
 def unknown_eye(place: object, text: str) -> tuple[str, str, str, str]:
@@ -71,7 +105,7 @@ class CaseFiles:
     split: str | Cell
     """The case's split: `train`, `validation` or `test`, or a usual variant such as `Training`."""
     photograph: File
-    """The fundus photograph, from `Files.find`."""
+    """The photograph from `Files.find`, or the B-scan from `Files.b_scans`."""
     masks: Mapping[str | tuple[str, str] | MaskFormat, File | None] = field(default_factory=dict)
     """The file of each mask, or None if the case has no such file.
 
@@ -93,7 +127,7 @@ class CaseFiles:
     orientation: Orientation | None = None
     """The frame of the masks and points if EXIF rotates the photograph: `shown` or `stored`."""
     scans: Sequence[File] = ()
-    """The JPEG B-scans of the case's OCT volume, in order. `Files.scans` finds them."""
+    """The B-scans of the case's OCT volume, in order. `Files.scans` finds them."""
     derived: Mapping[str, str] = field(default_factory=dict)
     """Where `complete_case` takes a column from, in the words that the card shows."""
 
@@ -102,6 +136,7 @@ class CaseFiles:
 class TypedCase(CaseFiles):
     """A case of a description. Its values have set their columns' types, so they fit already."""
 
+    volume: str | None
     tags: dict[str, str]
     mask_foreground: int | None
     may_be_a_mask: bool

@@ -3,30 +3,34 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import cast
 from weakref import proxy
 
-from eyesets._errors import Problem, UsageError, option
-from eyesets._plan.case_files import File
+from eyesets._columns.names import SLICE
+from eyesets._errors import EyesetsError, Problem, UsageError, option
+from eyesets._plan.case_files import BScan, File, Volume
 from eyesets._plan.copies import Copies
 from eyesets._plan.lookup import Lookup, SplitOf
-from eyesets._plan.outlined import OutlineFiles
+from eyesets._plan.outlined import Outlined, OutlineFiles
 from eyesets._plan.patterns import expanded, fields_of, matches, regex_of, shared_values
 from eyesets._plan.releases import Copy, Ids
 from eyesets._plan.roots import Placed
 from eyesets._plan.sheet_rows import SheetRow, no_row
 from eyesets._plan.sheets import Header, Reading, Said, Sheet, Sheets, naming_header
-from eyesets._plan.volumes import Volumes
+from eyesets._plan.volumes import Volumes, mask_frames, merged, volumes_in
 from eyesets._schema.splits import SPLIT_WORDS
 from eyesets._sheets.cells import side_of
 from eyesets._sheets.fields import EYE
 from eyesets._sheets.grids import is_workbook
 from eyesets._sheets.records import Record
-from eyesets._sources.kinds import ANY_SHEET_SUFFIX, DICOM_SUFFIX, PICTURE_SUFFIX
+from eyesets._sources.kinds import ANY_SHEET_SUFFIX, PHOTOGRAPH_ENDING
 from eyesets._sources.member import Member
 from eyesets._text import listing, quoted
+from eyesets._volumes.header import Stated
 
-_READABLE = re.compile(f"{PICTURE_SUFFIX}|{DICOM_SUFFIX}|{ANY_SHEET_SUFFIX}", re.IGNORECASE)
+_READABLE = re.compile(f"{PHOTOGRAPH_ENDING.pattern}|{ANY_SHEET_SUFFIX}", re.IGNORECASE)
 
 
 class Files:
@@ -40,7 +44,7 @@ class Files:
     - `{train,test}` matches either text.
     - `{eye}` equals any usual word for its side in another path, so `OD` finds `right`.
     - A field that appears twice must match the same text both times.
-    - A pattern that ends in `*` matches only pictures, DICOM files and sheets.
+    - A pattern that ends in `*` matches only pictures, DICOM files, volumes and sheets.
     - A gzipped file is matched without its `.gz`, so `*.ppm` finds `a.ppm.gz`.
 
     If the builder has `RELEASES`, each method also takes a key of `Release.paths` in place of a
@@ -61,6 +65,8 @@ class Files:
         ...         )
     """
 
+    _HAS_COPIES = True
+
     def __init__(
         self,
         members: Sequence[Member],
@@ -79,7 +85,8 @@ class Files:
         self._found: dict[str, list[File]] = {}
         self._indexes: dict[object, dict[tuple[str, ...], dict[object, list[File]]]] = {}
         self._lookups: dict[object, Lookup] = {}
-        self._volumes: dict[str, Volumes] = {}
+        self._stated = Stated()
+        self._mask_frames: dict[tuple[Member, Volume], list[Member]] = {}
         # A cycle would keep every sheet and index in memory while the pictures are read.
         weak = proxy(self)
         self._outlines = OutlineFiles(lambda fields, pattern: weak._lookup(fields, pattern))
@@ -158,6 +165,8 @@ class Files:
                 "files cannot be matched. Put a field such as {id} into both."
             )
         file = self._outlines.joined(photograph, found)
+        if file and isinstance(photograph, BScan) and SLICE not in file.fields:
+            file = self._mask_of(photograph, file)
         # Where photographs have an {id}, a file without one is meant for several of them.
         if file and ("id" in file.fields or "id" not in photograph.fields):
             name = photograph.fields.get("id", photograph.stem).lower()
@@ -165,27 +174,52 @@ class Files:
                 self._claim(photograph, (member, name), member, "ambiguous-mask", pattern)
         return file
 
-    def scans(self, photograph: File, pattern: str, *, count: int | None = None) -> list[File]:
-        """Return the B-scans that belong to a photograph, in the order of their numbers.
+    def b_scans(
+        self, pattern: str, *, axes: Sequence[str] = (), bit_depth: int | None = None
+    ) -> list[BScan]:
+        """Return B-scans that are to be rows, with those of each volume in their order in space.
 
-        The case is refused if a number is missing. Numbers start at 0. They may start at 1 if the
-        volume has `count` B-scans, or if there are several volumes and all start at 1.
+        A volume is a DICOM, TIFF, NIfTI or `.vol` file, or the files that differ only in a field
+        `{slice}`. The schema needs `modality="oct"`, and for volumes the column `volume_id`.
+
+        Args:
+            pattern: As for `find`, such as `oct/{id}.dcm` or `oct/{id}/{slice}.png`.
+            axes: For NIfTI, `width`, `depth` and `slice` in the order of the file's axes.
+            bit_depth: How many bits are in use, in files that have room for more than 8.
+
+        Returns:
+            The B-scans, each for `CaseFiles.photograph`. A faulty volume gives one, to be refused.
+        """
+        self._stated = Stated(axes, bit_depth)
+        return self._b_scans(pattern)
+
+    def scans(
+        self,
+        photograph: File,
+        pattern: str,
+        *,
+        count: int | None = None,
+        axes: Sequence[str] = (),
+        bit_depth: int | None = None,
+    ) -> Sequence[File]:
+        """Return the B-scans that belong to a photograph, in their order in space.
+
+        The case is refused if one is missing. Numbers start at 0, or at 1 if no volume has a 0.
+        With `count`, a volume that is short and the only one has to start at 0.
 
         Args:
             photograph: A file from `find`.
-            pattern: As for `partner`, with a field `{number}`, such as `oct/{id}/{number}.jpg`. The
-                last digits in that field are the B-scan's number.
+            pattern: As for `partner`. It matches one file for the volume, such as `oct/{id}.dcm`,
+                or has a field `{slice}` or `{number}`, whose last digits number the B-scans.
             count: The number of B-scans in a complete volume.
+            axes: As for `b_scans`.
+            bit_depth: As for `b_scans`.
 
         Returns:
             The files, for `CaseFiles.scans`. The list is empty if the photograph has no volume.
         """
-        if pattern not in self._volumes:
-            scans = self._matched.setdefault(pattern, self._matches(pattern))
-            self._volumes[pattern] = Volumes(scans, self._roots, photograph.fields.keys())
-        copies, problems = self._volumes[pattern].of(photograph.fields, count)
-        self._problems[photograph] += problems
-        return [File(photograph.stem, photograph.fields, scan) for scan in copies]
+        self._stated = Stated(axes, bit_depth)
+        return self._scans(photograph, pattern, count)
 
     def refuse(self, photograph: File, cause: str, remedy: str) -> None:
         """Refuse a photograph's case. The build stops, or with `--skip-invalid` leaves it out.
@@ -269,6 +303,50 @@ class Files:
         where = f"{photograph} has no row in a sheet like {pattern}"
         problems = self._problems[photograph]
         return SheetRow([*rows, *described], where, problems, not is_key, photograph.fields)
+
+    def _b_scans(self, pattern: str) -> list[BScan]:
+        found = []
+        for volume in self._volumes(pattern).alone():
+            id = volume.fields["id"]
+            scans = volume._scans or [BScan(id, volume.fields, volume._copies, pattern, id=id)]
+            # They share one list, so that a fault in any B-scan refuses the whole volume.
+            self._problems |= dict.fromkeys((volume, *scans), volume._problems)
+            found += scans
+        self._found[pattern] = [*found]
+        self._indexes.clear()
+        return found
+
+    def _scans(self, photograph: File, pattern: str, count: int | None) -> list[BScan]:
+        if (key := volumes_in(pattern)) not in self._found:
+            self._found[key] = [*self._volumes(pattern).paired(photograph.fields, count)]
+        volumes = cast(list[Volume], self._partners(photograph.fields, key))
+        for volume in (volume for volume in volumes if "id" in volume.fields):
+            self._claim(photograph, volume, volume, "ambiguous-volume", pattern)
+        try:
+            return merged(volumes)
+        except EyesetsError as error:
+            self._problems[photograph] += error.problems
+            return []
+
+    def _volumes(self, pattern: str) -> Volumes:
+        found = self._matched.setdefault(pattern, self._matches(pattern))
+        volumes = Volumes(found, pattern, self._roots, self._stated, has_copies=self._HAS_COPIES)
+        self._passed |= volumes.passed
+        return volumes
+
+    def _mask_of(self, scan: BScan, file: File) -> File | None:
+        """Return a B-scan's frame in a file that has the masks of its whole volume."""
+        if scan._volume is None or scan._slice is None or isinstance(file, Outlined):
+            return file
+        if (key := (file._copies[0], scan._volume)) not in self._mask_frames:
+            try:
+                self._mask_frames[key] = mask_frames(file, scan._volume, self._stated)
+            except EyesetsError as error:
+                self._problems[scan] += error.problems
+                self._passed |= dict.fromkeys(file._copies, "it does not fit its volume")
+                self._mask_frames[key] = []
+        frames = self._mask_frames[key]
+        return replace(file, _copies=[frames[scan._slice]]) if frames else None
 
     def _find_in_one_copy(self, pattern: str, copies: Sequence[Copy]) -> list[File]:
         found = self.find(pattern)
@@ -360,13 +438,15 @@ class Files:
         if sheet.match:
             return self._matching(photograph, sheet, {"id": photograph.stem, **photograph.fields})
         records = sheet.records_of(photograph, self._lookup(fields, photograph._pattern), said)
+        volume = photograph._volume if isinstance(photograph, BScan) else None
+        of_volume = self._records(volume, sheet, fields, pattern, said) if volume else []
         for record in records:
             self._claim(photograph, id(record), record.where, "ambiguous-row", pattern)
             if record.side and side_of(photograph.fields.get(EYE, "")) not in (None, record.side):
                 cause = f"has {photograph} under {quoted(record.id_header)}, the other eye."
                 problem = Problem("both-sides", record.where, cause, "Correct the row or the name.")
                 self._problems[photograph].append(problem)
-        return records
+        return [*of_volume, *records]
 
     def _matching(self, photograph: File, sheet: Sheet, fields: Mapping[str, str]) -> list[Record]:
         records = sheet.records_matching(fields)
@@ -375,7 +455,7 @@ class Files:
         return records
 
     def _claim(self, photograph: File, key: object, place: object, code: str, pattern: str) -> None:
-        """Refuse two photographs that get the same mask or row.
+        """Refuse two photographs that get the same mask, volume or row.
 
         This happens where each split is numbered from 1 and the pattern has no `{split}`.
         """

@@ -16,7 +16,6 @@ from eyesets._plan.unused import no_case, unread_warnings, unused_files
 from eyesets._plan.whole_splits import check_annotations, doubt_absent_masks, empty_columns
 from eyesets._schema.about import About, Licence
 from eyesets._schema.plan_table import PlanTable
-from eyesets._schema.splits import SPLITS
 from eyesets._sheets.cells import CellError
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
@@ -88,7 +87,7 @@ def plan_listed(
     if masks := listing(planner.lost):
         notes.append(f"These published masks have no file, so they are unknown: {masks}.")
     planned = [*planner.cases.values(), *{case.id: case for case, _ in orphans}.values()]
-    planned.sort(key=lambda case: (SPLITS.index(case.split), case.id))
+    planned.sort(key=lambda case: case.order)
     prefix_repeated_ids(planned)
     notes += _shared_patients(planned, about.columns_of().noun)
     licences = {name: licence for name, licence in licences_of(dataset).items() if name in names}

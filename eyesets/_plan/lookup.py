@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
-from eyesets._plan.case_files import File
+from eyesets._plan.case_files import BScan, File
 from eyesets._plan.names import inner_folders, split_by_folder, split_named
 from eyesets._plan.releases import Ids
 from eyesets._sheets.cells import word
@@ -24,17 +24,18 @@ def path_key(folder: FolderParts, path: str = "") -> str:
 
 
 class Lookup:
-    """Photographs by their path, stem and `{id}`. With published `ids`, only the id counts."""
+    """Photographs and volumes by path, stem and `{id}`. With published `ids`, only ids count."""
 
     def __init__(
         self, photographs: Sequence[File], ids: Ids | None = None, split_of: SplitOf = split_named
     ) -> None:
         self._published, self._split_of = ids, split_of
-        self._photographs = photographs
+        volumes = (file._volume for file in photographs if isinstance(file, BScan))
+        self._photographs = [*photographs, *filter(None, dict.fromkeys(volumes))]
         self._by_name: dict[str, list[File]] = defaultdict(list)
         self._by_hint: dict[str, dict[str, list[File]]] = {}
-        for file in photographs:
-            names = file.stem, file.fields.get("id", file.stem)
+        for file in self._photographs:
+            names = file._names
             for name in {ids.find(name) or name for name in names} if ids else set(names):
                 self._by_name[name].append(file)
         self._ids = ids or KnownIds(self._by_name)

@@ -34,6 +34,4 @@ def split_by_folder(member: Member) -> str | None:
 
 
 def stem(member: Member) -> str:
-    name = member.location.name
-    ending = PHOTOGRAPH_ENDING.match(name, name.rfind("."))
-    return unicodedata.normalize("NFC", name[: ending.start()] if ending else name)
+    return unicodedata.normalize("NFC", PHOTOGRAPH_ENDING.sub("", member.location.name))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from eyesets._columns.names import SLICE
 from eyesets._errors import UsageError
 from eyesets._schema.splits import SPLIT_WORDS
 from eyesets._sheets.cells import side_of
@@ -83,8 +84,14 @@ def fields_of(pattern: str) -> set[str]:
 
 def shared_values(fields: Mapping[str, str], names: Iterable[str]) -> tuple[str, ...]:
     """Return the key by which files with these fields belong together."""
-    values = ((name == EYE and side_of(fields[name])) or fields[name].lower() for name in names)
+    values = (_spelled(name, fields[name]) for name in names)
     return tuple(SPLIT_WORDS.get(value, value) for value in values)
+
+
+def _spelled(name: str, text: str) -> str:
+    if name == SLICE and text.isdecimal():
+        return str(int(text))
+    return (name == EYE and side_of(text)) or text.lower()
 
 
 def expanded(patterns: Patterns) -> Iterator[str]:

@@ -3,7 +3,7 @@
 A plan is plain data. It can be pickled, and another process can then read its cases.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -14,12 +14,14 @@ from eyesets._pictures.dicom import BURNED_IN_TAG
 from eyesets._pictures.masks import MaskSet
 from eyesets._schema.about import Licence
 from eyesets._schema.plan_table import PlanTable
+from eyesets._schema.splits import SPLITS
 from eyesets._sheets.cells import word
 from eyesets._sheets.records import is_among
 from eyesets._sources.member import Member
 from eyesets._sources.walk import Sources
 from eyesets._text import listing, printable
 from eyesets._types import Orientation, Size
+from eyesets._volumes.header import Scale
 
 PatientSource = Literal["column", "tag", "id"]
 """What names the patient: a column, a DICOM tag, or the id if each case is another person."""
@@ -38,7 +40,13 @@ class PlannedCase:
     """The pixel value of the structure in the case's two-valued masks, if a sheet gives it."""
     orientation: Orientation | None = None
     scans: list[list[Member]] = field(default_factory=list)
-    """Every copy of each B-scan."""
+    """Every copy of each B-scan of the volume that is paired with the photograph."""
+    volume: str | None = None
+    """If the case is one B-scan of a volume, the volume's id."""
+    slice: int | None = None
+    scale: Scale = field(default_factory=Scale)
+    bit_depth: int | None = None
+    """The depth that is stated for the B-scans, if their files do not tell it."""
     values: dict[str, Any] = field(default_factory=dict)
     absent_masks: frozenset[str] = frozenset()
     """The masks whose missing file means that there is nothing to draw. Others are unknown."""
@@ -57,13 +65,14 @@ class PlannedCase:
         masks.members.append(member)
 
     @property
+    def order(self) -> tuple[int, str, int]:
+        """The key by which cases are sorted. It keeps a volume's B-scans together and in order."""
+        return SPLITS.index(self.split), self.volume or self.id, self.slice or 0
+
+    @property
     def mask_files(self) -> set[str]:
         """The mask columns for which the case has a file."""
         return {column for masks, _ in self.masks for column in masks.columns}
-
-    @property
-    def stored_bytes(self) -> int:
-        return sum(copies[0].size for copies in (self.photographs, *self.scans) if copies)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,6 +180,7 @@ def nothing_found(
 class _InASplit(Protocol):
     id: str
     split: str
+    volume: str | None
 
 
 def prefix_repeated_ids(cases: Sequence[_InASplit]) -> bool:
@@ -178,7 +188,20 @@ def prefix_repeated_ids(cases: Sequence[_InASplit]) -> bool:
     if repeats := len({case.id.lower() for case in cases}) < len(cases):
         for case in cases:
             case.id = f"{case.split}_{case.id}"
+            case.volume = case.volume and f"{case.split}_{case.volume}"
     return repeats
+
+
+def by_volume(cases: Iterable[PlannedCase]) -> list[list[PlannedCase]]:
+    """Group the B-scans of each volume. Any other case is a group by itself."""
+    groups = defaultdict(list)
+    for case in cases:
+        groups[case.volume or id(case)].append(case)
+    return list(groups.values())
+
+
+def stored_bytes(cases: Iterable[PlannedCase]) -> int:
+    return sum(copies[0].size for c in cases for copies in (c.photographs, *c.scans) if copies)
 
 
 def shown(members: Iterable[Member]) -> str:

@@ -12,13 +12,13 @@ from typing import Any, get_args
 from eyesets._arguments import as_scalar
 from eyesets._columns.column import Column, MaskFormat
 from eyesets._columns.features import fits
-from eyesets._columns.names import CUP, DISC, Role
+from eyesets._columns.names import CUP, DISC, SLICE, VOLUME_ID, Role
 from eyesets._errors import EyesetsError, Problem, UsageError, refusal
 from eyesets._pictures.fingerprints import fingerprint_of_mask, fingerprints_of_photograph
 from eyesets._pictures.label_maps import ValueMasks, chosen_masks
 from eyesets._pictures.masks import MaskSet
 from eyesets._pictures.shapes import OutlineMask
-from eyesets._plan.case_files import CaseFiles, File, TypedCase
+from eyesets._plan.case_files import BScan, CaseFiles, File, TypedCase
 from eyesets._plan.outlined import Outlined
 from eyesets._plan.plan import PlannedCase, shown
 from eyesets._plan.roots import OUTSIDE, Root
@@ -31,6 +31,7 @@ from eyesets._sources.kinds import RARE_SUFFIX
 from eyesets._sources.member import Member
 from eyesets._text import printable, with_and
 from eyesets._types import Orientation, Row
+from eyesets._volumes.header import Scale
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 Slot = tuple[str, str]
@@ -46,6 +47,7 @@ class Planner:
         self._sets: dict[object, MaskSet] = {}
         self._files: dict[Slot, list[Member]] = defaultdict(list)
         self._derived: dict[Slot, str] = {}
+        self._split_of_volume: dict[File, str] = {}
         self.cases: dict[tuple[str, str], PlannedCase] = {}
         self.sources: dict[Slot, dict[tuple[str, ...], None]] = defaultdict(dict)
         """Each source of the values, with the headers that were read there."""
@@ -82,6 +84,7 @@ class Planner:
         if listed.scans and not schema.volume:
             raise UsageError(f"The case {case.id} has scans, but COLUMNS has no volume.")
         case.scans = [self._use_file(case, [str(schema.volume)], scan) for scan in listed.scans]
+        self._place_b_scans(case, listed)
         self._derived |= {(split, name): source for name, source in listed.derived.items()}
         if isinstance(listed, TypedCase):
             case.values, case.tags, case.pattern = dict(listed.values), listed.tags, listed.pattern
@@ -120,6 +123,26 @@ class Planner:
                 if not found and (name in expected or slot in self.empty or slot in self._derived):
                     found = [{"source": self._derived.get(slot, "not in source")}]
                 yield from (Origin(split=split, column=name, **fields) for fields in found)
+
+    def _place_b_scans(self, case: PlannedCase, listed: CaseFiles) -> None:
+        if scans := [f for f in (listed.photograph, *listed.scans) if isinstance(f, BScan)]:
+            values = (set(each) for each in zip(*(scan._scale for scan in scans), strict=True))
+            case.scale = Scale(*(found.pop() if len(found) == 1 else None for found in values))
+            case.bit_depth = scans[0]._bit_depth
+        if not isinstance(scan := listed.photograph, BScan):
+            return
+        if not self._schema.is_oct or (scan._volume and VOLUME_ID not in self._columns):
+            raise UsageError(
+                f'The case {case.id} is a B-scan, so COLUMNS needs modality="oct". For volumes it '
+                f'also needs oct_columns("{VOLUME_ID}", "{SLICE}").'
+            )
+        if volume := scan._volume:
+            case.volume = listed.volume if isinstance(listed, TypedCase) else volume.stem
+            case.slice = scan._slice
+            first = self._split_of_volume.setdefault(volume, case.split)
+            if first != case.split and not case.problems:
+                cause = f"has B-scans in {first} and in {case.split}."
+                raise refusal("parted-volume", volume, cause, "Put the whole volume in one split.")
 
     def _add_mask(self, case: PlannedCase, masks: MaskSet, file: File) -> None:
         outlines = file._outlines if isinstance(file, Outlined) else {}
@@ -168,9 +191,9 @@ class Planner:
             published = [c for c in copies if self._is_published(case.id, names[0], c, masks)]
             self.unpublished += [copy for copy in copies if published and copy not in published]
             copies = published or copies
-        self.used.update(copies)
+        self.used.update(wholes := [copy.whole for copy in copies])
         for name in names:
-            self._files[case.split, name] += copies
+            self._files[case.split, name] += wholes
         return copies
 
     def _is_a_stray(self, copy: Member) -> bool:

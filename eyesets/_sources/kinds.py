@@ -17,14 +17,22 @@ PICTURE_SUFFIX = rf"(?:{USUAL_SUFFIX}|\.bmp$|{RARE_SUFFIX})"
 PICTURE_ENDING = re.compile(PICTURE_SUFFIX, re.IGNORECASE)
 ARRAY_SUFFIX = r"\.npy$"
 DICOM_SUFFIX = r"\.(?:dcm|dicom)$"
-PHOTOGRAPH_ENDING = re.compile(f"{PICTURE_SUFFIX}|{DICOM_SUFFIX}", re.IGNORECASE)
+VOLUME_SUFFIX = r"\.(?:nii(?:\.gz)?|vol)$"
+PHOTOGRAPH_ENDING = re.compile(f"{PICTURE_SUFFIX}|{DICOM_SUFFIX}|{VOLUME_SUFFIX}", re.IGNORECASE)
+DEVICE_SUFFIX = r"\.(?:e2e|fd[as]|sdb|img|oct)$"
+"""The formats of Heidelberg, Topcon, Zeiss, Optovue and Bioptigen that eyesets does not read."""
+EXPORT_DICOM = "Export the volume as DICOM from the device's own program."
+AS_A_VOLUME = (
+    'If it is an OCT volume, write modality = "oct" at the top of dataset.toml, or pair it with a '
+    "photograph under [volumes.oct]."
+)
 SHEET_SUFFIX = r"\.(?:xlsx|xlsm|xls|csv|tsv|txt)$"  # Excel's "Unicode text" ends in .txt.
 ANY_SHEET_SUFFIX = rf"(?:{SHEET_SUFFIX}|\.(?:jsonl|parquet)$)"
 OUTLINE_ENDING = re.compile(r"\.(?:json|xml|txt|csv)$", re.IGNORECASE)
 OTHER_ARCHIVE_SUFFIX = r"\.(?:7z|rar|zipx|zst|lz4|cab|iso|dmg)(?:\.[0-9]+)?$"
 OTHER_PICTURE_SUFFIX = (
     r"\.(?:hei[cf]s?|hif|jx[lr]|j2[ck]|jp[fx]|psd|tga|pcx|exr|dib|raw|dng|cr[23w]|nef|arw|orf|raf|rw2"
-    r"|pef|e2e|fd[as]|sdb|nii|(?:nii|dcm|p[pg]m|tiff?|bmp|png|jpe?g)\.(?:gz|bz2|xz))$"
+    rf"|pef|nii\.(?:bz2|xz)|(?:dcm|p[pg]m|tiff?|bmp|png|jpe?g)\.(?:gz|bz2|xz))$|{DEVICE_SUFFIX}"
 )
 """The formats in which cameras and editors save pictures, but that eyesets does not read."""
 DOCUMENT = re.compile(r"licen[cs]e|readme|copying|citation|terms|^cc-by", re.IGNORECASE)

@@ -230,6 +230,11 @@ class Member:
     def size(self) -> int:
         return self.content.size
 
+    @property
+    def whole(self) -> "Member":
+        """The file itself, also for a frame of it."""
+        return self
+
     def read(self, limit: int = PICTURE_BYTES) -> bytes:
         """Return the file's bytes, and count the file as part of the source's fingerprint."""
         data = self.peek(limit)

@@ -54,7 +54,9 @@ def _read_file(path: str, offset: int, count: int) -> bytes:
 
 
 class SpanFile(io.RawIOBase):
-    """Wraps a span as a seekable file, for the standard library's archive readers."""
+    """Wraps a span as a seekable file, for the libraries that read archives and volumes."""
+
+    name = ""  # pydicom expects a buffered file to have one.
 
     def __init__(self, span: Span) -> None:
         self._span = span

@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from eyesets._arguments import as_scalar, whole_number
-from eyesets._columns.names import PATIENT, POOL_COLUMN, Role, label_names, named_as
+from eyesets._columns.names import PATIENT, POOL_COLUMN, VOLUME_ID, Role, label_names, named_as
 from eyesets._columns.schema import Schema
 from eyesets._console import log
 from eyesets._errors import UsageError, refusal
@@ -22,6 +22,7 @@ from eyesets._training.pool import source_ids
 from eyesets._types import Row
 
 Groups = str | Mapping[str, Hashable] | Iterable[Any]
+_KEPT_TOGETHER = PATIENT, VOLUME_ID
 
 
 def folds(
@@ -29,9 +30,9 @@ def folds(
 ) -> list[tuple[datasets.Dataset, datasets.Dataset]]:
     """Divide a split into folds for cross-validation, stratified by its labels if it has any.
 
-    Identical photographs always share a fold, and so do rows with the same `patient_id`. A pooled
-    dataset is also stratified by its `dataset` column. The folds do not depend on the machine or on
-    the order of the rows.
+    Identical photographs always share a fold, and so do rows with the same `patient_id` or
+    `volume_id`. A pooled dataset is also stratified by its `dataset` column. The folds do not
+    depend on the machine or on the order of the rows.
 
     Args:
         dataset: One split that is not streamed, with its id and `image` columns.
@@ -64,8 +65,8 @@ def folds(
     links = _rows_by_value([row["key"] for row in rows])
     if POOL_COLUMN in dataset.column_names:
         links += (link for link in _rows_by_value(source_ids(dataset, ids)) if link[1:])
-    if PATIENT in dataset.column_names:
-        links += _links(dataset, ids, PATIENT)
+    for name in (name for name in _KEPT_TOGETHER if name in dataset.column_names):
+        links += _links(dataset, ids, name)
     if groups is not None:
         links += _links(dataset, ids, groups)
     together = joined_groups(links)
@@ -90,11 +91,9 @@ def fold_of_each_id(
 ) -> dict[str, int]:
     """Return the fold that `folds` gives each id with the seed 0, without reading a picture."""
     ids = [row[columns.id] for row in rows]
-    links = (
-        _rows_by_value(ids)
-        + _rows_of_ids(ids, duplicates)
-        + _rows_by_value(row.get(PATIENT) for row in rows)
-    )
+    links = _rows_by_value(ids) + _rows_of_ids(ids, duplicates)
+    for name in _KEPT_TOGETHER:
+        links += _rows_by_value(row.get(name) for row in rows)
     classes = [tuple(row[label.name] for label in columns.labels) for row in rows]
     return {ids[i]: fold for i, fold in _assigned(joined_groups(links), ids, classes, k, 0).items()}
 

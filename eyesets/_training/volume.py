@@ -8,9 +8,11 @@ import numpy as np
 
 from eyesets._arguments import as_scalar, sides, whole_number
 from eyesets._columns.names import Role, named_as
+from eyesets._columns.oct import bits_in
 from eyesets._errors import UsageError, refusal
 from eyesets._parallel import ordered_map
 from eyesets._pictures.decode import decode_scan
+from eyesets._pictures.depth import BIT_DEPTH
 from eyesets._text import listing
 from eyesets._training.rows import is_batch
 from eyesets._types import Pixels
@@ -32,14 +34,15 @@ def volume(
             the B-scans keep their size.
 
     Returns:
-        A uint8 array with the shape (slices, height, width).
+        A uint8 array with the shape (slices, height, width). Greys of more than 8 bits are
+            scaled by their `bit_depth`.
 
     Examples:
         >>> train = eyesets.load("./gamma", split="train")
         >>> eyesets.volume(train, "0001", slices=[0, 8], size=(248, 128)).shape
         (2, 248, 128)
     """
-    scans = _scans(dataset, index)
+    scans, bits = _scans(dataset, index)
     try:
         numbers = np.arange(len(scans))[slices if isinstance(slices, slice) else _listed(slices)]
     except (IndexError, TypeError) as error:
@@ -48,28 +51,35 @@ def volume(
         ) from error
     shape = None if size is None else sides("size", size)
     if not numbers.size:
-        return np.empty((0, *(shape or decode_scan(scans[0], None).shape)), np.uint8)
+        return np.empty((0, *(shape or decode_scan(scans[0], None, bits).shape)), np.uint8)
     chosen = [scans[number] for number in numbers.tolist()]
-    return np.stack(list(ordered_map(lambda scan: decode_scan(scan, shape), chosen)))
+    return np.stack(list(ordered_map(lambda scan: decode_scan(scan, shape, bits), chosen)))
 
 
 def _listed(slices: Sequence[int] | None) -> slice | list[int]:
     return slice(None) if slices is None else [as_scalar(number) for number in slices]
 
 
-def _scans(dataset: datasets.Dataset | Mapping[str, Any], index: int | str | None) -> Any:
+def _scans(
+    dataset: datasets.Dataset | Mapping[str, Any], index: int | str | None
+) -> tuple[Any, int | None]:
+    """Return the B-scans, and their depth if the row states it."""
     if isinstance(dataset, datasets.Dataset) and index is not None:
         name = _volume_name(dataset.column_names)
         # As Arrow, the row stays a view of the shard, and nothing is decoded or copied.
-        scans = dataset.with_format("arrow")[_place(dataset, index)][name][0].values
+        row = dataset.with_format("arrow")[_place(dataset, index)]
+        scans, bits = (
+            row[name][0].values,
+            row[BIT_DEPTH][0].as_py() if BIT_DEPTH in row.schema.names else None,
+        )
     elif isinstance(dataset, Mapping) and index is None and not _is_several(dataset):
-        scans = as_scalar(dataset[_volume_name(dataset)])
+        scans, bits = as_scalar(dataset[_volume_name(dataset)]), bits_in(dataset)
     else:
         raise UsageError("volume() takes one split and a row's index, or a streamed row alone.")
     if scans is None:
         remedy = "Build from a source that has its B-scans."
         raise refusal("no-volume", "This row", "has no OCT volume.", remedy)
-    return scans
+    return scans, bits
 
 
 def _is_several(row: Mapping[str, Any]) -> bool:

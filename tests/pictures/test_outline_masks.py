@@ -353,7 +353,7 @@ def test_a_builder_reads_outlines_from_a_plan_that_was_pickled():
     builder = Outlined(write_tree("source", numbered(4) | files), partial=True)
     reader = pickle.loads(pickle.dumps(builder.intake.reader.reader))
     Path("source/annotations.xml").unlink()
-    rows = [reader.read(case).row for case in reader.plan.cases]
+    rows = [reader.read([case])[0].row for case in reader.plan.cases]
     assert [row["has_disc_mask"] for row in rows] == [True, False, None, None]
     assert np.array_equal(pixels(rows[1]["spot_mask"]) > 0, IN_TRIANGLE)
 

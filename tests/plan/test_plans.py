@@ -23,7 +23,7 @@ from eyesets._build.read_case import CaseReader
 from eyesets._registry import find_builder
 plan, builder = pickle.loads(pathlib.Path("plan").read_bytes()), find_builder(sys.argv[1])()
 reader = CaseReader(builder.COLUMNS, plan, builder.complete_case)
-rows = {case.id: reader.read(case).row | {"split": case.split} for case in plan.cases}
+rows = {case.id: reader.read([case])[0].row | {"split": case.split} for case in plan.cases}
 pathlib.Path("rows").write_bytes(pickle.dumps(rows))
 """
 

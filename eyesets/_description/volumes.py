@@ -1,0 +1,84 @@
+"""Gives each photograph the volume that a description names, and declares the columns of OCT."""
+
+from collections.abc import Iterator
+
+from eyesets._columns.column import Column
+from eyesets._columns.names import MM_SLICE, MM_X, MM_Y, SLICE, VOLUME_ID, Role
+from eyesets._columns.oct import oct_columns
+from eyesets._description.files import key_of_mask, key_of_volume
+from eyesets._description.names import volume_name
+from eyesets._description.table import Gap, Table
+from eyesets._errors import Problem
+from eyesets._pictures.depth import BIT_DEPTH
+from eyesets._plan.case_files import BScan
+from eyesets._plan.patterns import fields_of
+from eyesets._plan.plan import shown
+from eyesets._plan.volumes import volumes_in
+from eyesets._text import counted, listing
+
+_SLICE_FIELD = f"{{{SLICE}}}"
+
+
+def join_volumes(table: Table) -> None:
+    files, description = table.files, table.description
+    for key in map(key_of_volume, description.volumes):
+        strays = dict.fromkeys(files.find(volumes_in(key)))
+        for entry in table.entries:
+            entry.scans = files._scans(entry.file, key, None)
+            for volume in files._partners(entry.file.fields, volumes_in(key)):
+                strays.pop(volume, None)
+        if strays:
+            start = f"{counted(len(strays), 'volume')} without a photograph"
+            table.gaps.append(
+                Gap("no-photograph", f"{start}.", f"{start}: {listing(map(str, strays))}.")
+            )
+
+
+def unclear_first_slice(table: Table) -> Iterator[Problem]:
+    """Yield a problem if masks or rows number the frames of a file, but none of them is 0."""
+    patterns = table.files.won_by
+    frames = [
+        entry
+        for entry in table.entries
+        if entry.volume and SLICE not in fields_of(patterns[entry.photograph.whole])
+    ]
+    if not frames or "first_slice" in table.description.model_fields_set:
+        return
+    starts = [entry for entry in frames if entry.own_cells[_SLICE_FIELD] == "0"]
+    unclear = [
+        f"the column {header}"
+        for header in table.matched.get(_SLICE_FIELD, ())
+        if not any(entry.row_with(header) for entry in starts)
+    ]
+    masks = (
+        file for name in table.description.masks for file in table.files.find(key_of_mask(name))
+    )
+    numbers = [file.fields[SLICE] for file in masks if SLICE in file.fields]
+    unclear += ["the masks' {slice}"] * (bool(numbers) and all(n.strip("0") for n in numbers))
+    if unclear:
+        yield Problem(
+            "no-first-slice",
+            table.files.file,
+            f": {unclear[0]} is never 0, so it may count a volume's B-scans from 0 or from 1.",
+            "Write first_slice = 0 or first_slice = 1 at the top of the file.",
+        )
+
+
+def volume_columns(table: Table) -> Iterator[Column]:
+    """Yield the volume's column, and those columns of OCT for which some file has a value."""
+    description, entries = table.description, table.entries
+    scans = [e.file for e in entries if isinstance(e.file, BScan)]
+    scans += (scan for entry in entries for scan in entry.scans)
+    for name in map(volume_name, description.volumes):
+        files = [*dict.fromkeys(scan._copies[0].whole for scan in scans)]
+        table.note(name, shown(files) if files else "not in source", files=len(files))
+        yield Column(name, "images", "The B-scans, in order", Role.VOLUME, nullable=True)
+    names = [BIT_DEPTH] * bool(description.volumes or description.modality == "oct")
+    if any(entry.volume for entry in entries):
+        names = [VOLUME_ID, SLICE, *names]
+        table.used.update((_SLICE_FIELD, *table.matched.get(_SLICE_FIELD, ())))
+    scales = zip(*(scan._scale for scan in scans), strict=True)
+    stated = [n for n, values in zip((MM_X, MM_Y, MM_SLICE), scales, strict=False) if any(values)]
+    for name in stated:
+        table.note(name, "the files' headers")
+    yield from oct_columns(*names, *stated)

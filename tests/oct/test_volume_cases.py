@@ -1,0 +1,262 @@
+"""What belongs to a volume: its rows, masks, patient, eye and split."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import eyesets
+import eyesets.builder as eb
+from cases import volumes as v
+from cases.pictures import photograph
+from cases.volumes import alone, paired
+from helpers import built, cli, csv, faults, loaded, pixels, snapshot, write_tree
+
+A, B = v.speckle("a"), v.speckle("b")
+TIFFS = {"a.tif": v.tiff(A), "b.tif": v.tiff(B)}
+NUMBERED = v.slices(A, "1") | v.slices(B, "2")
+GRADES = '[sheet]\nfiles = "grades.csv"\n{}\n[labels.dme]\ncolumn = "DME"\nclasses = [0, 1]'
+BY_SLICE = GRADES.format('match = { id = "scan", slice = "slice" }')
+
+
+@pytest.mark.parametrize(
+    ("pattern", "files", "names"),
+    [("{id}.tif", TIFFS, ("a.tif", "b")), ("{id}/{slice}.png", NUMBERED, (1, 2))],
+)
+def test_a_row_that_names_a_volume_holds_for_all_its_b_scans(pattern, files, names):
+    sheet = {"grades.csv": csv([("scan", "DME"), *zip(names, (1, 0), strict=True)])}
+    rows = built("custom", alone(pattern, files | sheet, GRADES.format('photograph = "scan"')))
+    assert [row["dme_label"] for row in rows.values()] == [1] * 5 + [0] * 5
+
+
+def test_a_row_may_name_one_b_scan():
+    lines = [(f"{id}_00{n}", int(n == 3)) for id in "ab" for n in range(5)]
+    files = TIFFS | {"grades.csv": csv([("scan", "DME"), *lines])}
+    rows = built("custom", alone("{id}.tif", files, GRADES.format("")))
+    assert [id for id, row in rows.items() if row["dme_label"]] == ["a_003", "b_003"]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_rows_by_slice_must_show_where_they_start(first):
+    files = TIFFS | {"grades.csv": csv([("scan", "slice", "DME"), ("a", 2, 1)])}
+    assert faults("custom", alone("{id}.tif", files, BY_SLICE)) == {
+        "no-first-slice": "source: dataset.toml"
+    }
+    rows = built("custom", alone("{id}.tif", files, f"first_slice = {first}\n{BY_SLICE}"))
+    (found,) = (row for row in rows.values() if row["dme_label"])
+    assert (found["image_id"], found["slice"]) == ("a_002", 2 - first)
+    assert np.array_equal(pixels(found["image"]), A[2 - first])
+
+
+MAPS = np.zeros_like(A)
+for n in range(5):
+    MAPS[n, 2 : 4 + n, 3:9] = 1
+FLUID = '[masks.fluid]\nfiles = "maps/{}"\nvalues = [1]'
+
+
+@pytest.mark.parametrize(
+    ("scans", "pattern", "maps"),
+    [
+        ("dicom", "{id}/{slice}.png", v.slices(MAPS, "maps/a", 0)),
+        ("slices", "{id}/{slice}.png", {f"maps/a/0{n + 1}.png": v.png(MAPS[n]) for n in range(5)}),
+        ("slices", "{id}.tif", {"maps/a.tif": v.tiff(MAPS)}),
+        ("turned nifti", "{id}.nii.gz", {"maps/a.nii.gz": v.nifti(MAPS, (1, 0, 2), (1, 1, 1))}),
+    ],
+)
+def test_each_b_scan_gets_its_own_mask(scans, pattern, maps):
+    own, files = v.in_each_format("a", A)[scans]
+    rows = built("custom", alone(own, files | maps, FLUID.format(pattern)))
+    assert np.array_equal([pixels(row["fluid_mask"]) for row in rows.values()], MAPS * 255)
+
+
+@pytest.mark.parametrize(
+    ("scans", "name", "content", "code"),
+    [
+        ("tiff", "a.tif", v.tiff(MAPS[:2]), "mask-size"),
+        ("tiff", "a.png", v.png(MAPS[0]), "mask-size"),
+        ("dicom", "a.tif", v.tiff(MAPS), "unclear-axes"),
+        ("nifti", "a.nii.gz", v.nifti(MAPS, spacings=(-1, 1, 1)), "unclear-axes"),
+    ],
+    ids=["short", "single", "reordered", "mirrored"],
+)
+def test_masks_that_may_not_fit_their_volume_are_refused(scans, name, content, code):
+    own, files = v.in_each_format("a", A)[scans]
+    files = alone(own, files | {f"maps/{name}": content}, FLUID.format("{id}.*"))
+    assert faults("custom", files) == {code: f"source: maps/{name}"}
+
+
+def test_masks_numbered_from_one_are_not_shifted():
+    files = {"a.tif": TIFFS["a.tif"]} | v.slices(MAPS[1:3], "maps/a", 2)
+    masks = FLUID.format("{id}/{slice}.png")
+    assert "no-first-slice" in faults("custom", alone("{id}.tif", files, masks))
+    rows = list(built("custom", alone("{id}.tif", files, f"first_slice = 1\n{masks}")).values())
+    assert np.array_equal(pixels(rows[1]["fluid_mask"]), MAPS[1] * 255)
+
+
+MANY = {f"v{n}.tif": v.tiff(v.speckle(f"v{n}")) for n in range(12)}
+SHARES = 'patient = "id"\n[splits]\nshares = { train = 0.5, test = 0.5 }'
+
+
+@pytest.mark.parametrize("description", [SHARES, SHARES.partition("\n")[2]])
+def test_no_split_or_fold_parts_a_volume(description):
+    rows = built("custom", alone("{id}.tif", MANY, description)).values()
+    placed = {(row["volume_id"], row["split"]) for row in rows}
+    assert (len(placed), {split for _, split in placed}) == (12, {"train", "test"})
+    for fit, held in eyesets.folds(eyesets.load("out", split="all"), 3):
+        assert set(fit["volume_id"]).isdisjoint(held["volume_id"])
+
+
+def test_copies_of_a_volume_share_a_split_but_blank_b_scans_join_nothing():
+    copies = {f"c{n}.nii.gz": v.nifti(A) for n in range(6)} | {"a.tif": v.tiff(A)}
+    blanks = {f"v{n}.tif": v.tiff(np.vstack([0 * A[:1], v.speckle(f"v{n}")])) for n in range(8)}
+    rows = built("custom", alone("{id}.*", copies | blanks, SHARES)).values()
+    assert len({row["split"] for row in rows if row["volume_id"][0] != "v"}) == 1
+    assert len({row["split"] for row in rows if row["volume_id"][0] == "v"}) == 2
+
+
+def test_a_sheet_cannot_part_a_volume():
+    lines = [(f"a_00{n}", "train" if n < 3 else "test") for n in range(5)]
+    files = {"a.tif": TIFFS["a.tif"], "s.csv": csv([("scan", "split"), *lines])}
+    found = faults("custom", alone("{id}.tif", files, '[sheet]\nfiles = "s.csv"'))
+    assert found == {"parted-volume": "source: a.tif"}
+
+
+def test_two_splits_may_use_one_name_for_two_volumes():
+    files = {"train/a.tif": v.tiff(A), "test/a.tif": v.tiff(B)}
+    rows = built("custom", alone("{split}/{id}.tif", files))
+    assert (rows["train_a_004"]["volume_id"], rows["test_a_000"]["volume_id"]) == (
+        "train_a",
+        "test_a",
+    )
+
+
+DETAILS = {"PatientName": "Quillfeather^Zed", "PatientBirthDate": "19540614"}
+IDENTIFYING = {
+    "dicom": (
+        "{id}.dcm",
+        lambda volume, id: v.dicom(volume, PatientID=id, ImageLaterality="L", **DETAILS),
+    ),
+    "heidelberg": ("{id}.vol", lambda volume, id: v.heidelberg(volume, patient=id, eye="OS")),
+}
+
+
+@pytest.mark.parametrize("format", IDENTIFYING)
+@pytest.mark.parametrize("is_paired", [False, True])
+def test_a_header_gives_the_eye_and_a_stand_in_and_nothing_else(format, is_paired):
+    pattern, write = IDENTIFYING[format]
+    patients = {"7731905_a": "7731905", "7731905_b": "7731905", "8842016_a": "8842016"}
+    files = {pattern.format(id=n): write(v.speckle(n), id) for n, id in patients.items()}
+    source = paired(pattern, files, ids=patients) if is_paired else alone(pattern, files)
+    rows = list(built("custom", source).values())
+    assert {row["eye"] for row in rows} == {"L"}
+    assert len({row["patient_id"] for row in rows}) == 2
+    assert len({row.get("volume_id", row["image_id"]) for row in rows}) == 3
+    everything = b"".join(snapshot("out").values())
+    assert not [
+        t for t in (b"7731905", b"8842016", b"Quillfeather", b"19540614") if t in everything
+    ]
+
+
+def test_text_in_other_formats_is_not_stored():
+    files = {
+        "a.nii.gz": v.nifti(A, text="Quillfeather"),
+        "b.tif": v.tiff(B, description="Quillfeather"),
+    }
+    built("custom", alone("{id}.*", files))
+    assert b"Quillfeather" not in b"".join(snapshot("out").values())
+
+
+def test_a_name_is_left_out_although_each_b_scan_repeats_it():
+    names = [
+        f"{first} {last}" for first in ("Ada", "Bo", "Cy") for last in ("Ek", "Fry", "Gow", "Hu")
+    ]
+    volumes = {f"v{n}.tif": v.tiff(v.speckle(f"v{n}", shape=(14, 4, 4))) for n in range(12)}
+    sheet = csv([("scan", "who"), *((f"v{n}", name) for n, name in enumerate(names))])
+    rows = built(
+        "custom", alone("{id}.tif", volumes | {"s.csv": sheet}, '[sheet]\nfiles = "s.csv"')
+    )
+    assert "who" not in rows["v0_000"]
+
+
+def test_one_patients_volume_is_not_taken_for_an_anonymisers_work():
+    rows = built("custom", alone("{id}.dcm", {"a.dcm": v.dicom(A, PatientID="7731905")}))
+    assert len({row["patient_id"] for row in rows.values()}) == 1
+
+
+def test_a_volume_of_the_other_eye_is_refused():
+    side = v.group("FrameAnatomy", FrameLaterality="L")
+    files = {"P1_OD.jpg": photograph("a", (9, 9)), "P1_OD.dcm": v.dicom(A, groups=lambda _: side)}
+    text = 'photographs = "{who}_{eye}.jpg"\n[volumes.oct]\nfiles = "{who}_{eye}.dcm"'
+    assert faults("custom", files | {"dataset.toml": text.encode()}) == {
+        "bad-value": "source: P1_OD.jpg"
+    }
+
+
+def exported_photograph(**tags):
+    kind = {"SOPClassUID": v.OCT_CLASS[:-1] + "1", "Modality": "OP"}
+    return v.dicom(v.speckle("photograph")[:1], **kind, **tags)
+
+
+def test_an_exports_photographs_and_volumes_are_told_apart_by_their_class():
+    files = {"a/IM1": exported_photograph(), "a/IM2": v.dicom(A)}
+    assert list(built("custom", alone("{id}/*", files))) == [f"a_00{n}" for n in range(5)]
+    text = b'photographs = "{id}/*"\n[volumes.oct]\nfiles = "{id}/*"'
+    (row,) = built("custom", files | {"dataset.toml": text}).values()
+    assert np.array_equal([*map(pixels, row["oct"])], A)
+    assert np.array_equal(pixels(row["image"]), v.speckle("photograph")[0])
+    files = {
+        "a/IM1": exported_photograph(PatientID="11111"),
+        "a/IM2": v.dicom(A, PatientID="22222"),
+    }
+    assert list(faults("custom", files)) == ["two-patients"]
+
+
+def test_a_photograph_may_lack_its_volume_but_not_the_reverse():
+    rows = built("custom", paired("{id}.tif", TIFFS, ids="abc"))
+    assert [row["oct"] is None for row in rows.values()] == [False, False, True]
+    source = write_tree("other", paired("{id}.tif", TIFFS, ids="a"))
+    assert "1 volume without a photograph" in cli("build", "custom", source, status=1).err
+
+
+def test_one_volume_cannot_serve_two_splits():
+    files = {f"{split}/a.jpg": photograph(split, (9, 9)) for split in ("train", "test")}
+    text = b'photographs = "{split}/{id}.jpg"\n[volumes.oct]\nfiles = "{id}.tif"'
+    found = faults("custom", files | {"a.tif": v.tiff(A), "dataset.toml": text})
+    assert found == {"ambiguous-volume": "source: a.tif"}
+
+
+class Scans(eb.FundusBuilder):
+    NAME = "scans"
+    LICENCE = eb.Licence(hub_id="cc0-1.0", name="CC0 1.0")
+    COLUMNS = eb.Schema(
+        *eb.oct_columns("volume_id", "slice", "mm_per_slice"),
+        *eb.mask_columns(fluid_mask="Fluid"),
+        eb.yes_or_no("dme_label", "oedema"),
+        modality="oct",
+    )
+
+    def cases(self, files):
+        for scan in files.b_scans("oct/{id}.nii", axes=("width", "depth", "slice")):
+            yield eb.CaseFiles(
+                id=scan.id,
+                split="train",
+                photograph=scan,
+                masks={"fluid_mask": files.partner(scan, "maps/{id}.tif")},
+                values={"dme_label": files.row(scan, "grades.csv", "scan")["DME"]},
+            )
+
+
+def test_a_builder_can_say_what_a_description_can():
+    files = {
+        "oct/a.nii.gz": v.nifti(A, spacings=(0.03, 0.002, 0.03)),
+        "maps/a.tif": v.tiff(MAPS * 255),
+        "grades.csv": csv([("scan", "DME"), ("a", 1)]),
+    }
+    rows = list(loaded(eyesets.build(Scans, write_tree("s", files))).values())
+    assert np.array_equal([pixels(row["image"]) for row in rows], A)
+    assert np.array_equal([pixels(row["fluid_mask"]) for row in rows], MAPS * 255)
+    names = "image_id", "volume_id", "slice", "mm_per_slice", "dme_label"
+    assert tuple(map(rows[4].get, names)) == ("a_004", "a", 4, 0.03, 1)
+    plan = pickle.loads(pickle.dumps(Scans(Path("s")).intake.plan))
+    assert np.array_equal(pixels(plan.cases[2].photographs[0].read()), A[2])
