@@ -209,6 +209,29 @@ def lesions(bench: Bench) -> None:
     print(f"idrid-lesions and the usual script: {paired(ours, plain_script, 3)}")
 
 
+def volumes(bench: Bench) -> None:
+    """Compare a build of DICOM volumes with a plain loop, both on one core, and watch memory."""
+    few, many = (bench.drawn(f"volumes-{count}", "draw_volumes", count) for count in (20, 80))
+
+    def build(source: Path) -> Run:
+        bench.clear()
+        return bench.eyesets("build", "custom", source, "--out", bench.out)
+
+    def loop() -> Run:
+        bench.clear()
+        return bench.job("jobs", "plain_volumes", few, bench.out)
+
+    for source in (few, many):
+        print(f"DICOM volumes of {size_in_mb(source):,.0f} MB: {build(source)}")
+        print(f"  stored in {size_in_mb(bench.out):,.0f} MB")
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])  # The child processes inherit this.
+    found = paired(partial(build, few), loop, 3)
+    os.sched_setaffinity(0, cores)
+    print(f"20 volumes on one core, the build and a pydicom and Pillow loop: {found}")
+    print(f"  the loop's files take {size_in_mb(bench.out):,.0f} MB")
+
+
 def tricks(bench: Bench, chosen: Iterable[str] = TRICKS) -> None:
     """Time a command with and without each hand-written fast path."""
 
@@ -393,7 +416,7 @@ def intervals(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    of_speed = (floor, look, nifti, tricks, peer, plain, lesions, loaders, resize)
+    of_speed = (floor, look, nifti, tricks, peer, plain, lesions, volumes, loaders, resize)
     others = (audit, custom, eyepacs, patients, export, stream, findings, intervals)
     parts: dict[str, Callable[[Bench], None]] = {
         part.__name__: part for part in (*of_speed, *others)

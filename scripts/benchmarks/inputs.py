@@ -6,6 +6,7 @@ import tempfile
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
+from importlib import import_module
 from itertools import cycle
 from pathlib import Path
 from typing import IO
@@ -169,6 +170,22 @@ def draw_findings(path: str) -> None:
         Path(path, name).write_text("\n".join(",".join(map(str, row)) for row in rows))
     labels = "".join(f"[labels.{name}]\nclasses = [0, 1]\n" for name in names)
     Path(path, "clinic/dataset.toml").write_text(labels)
+
+
+def draw_volumes(path: str, count: str) -> None:
+    """Draw DICOM volumes of 49 B-scans of 1024x496: a bright band in the dark, with speckle."""
+    sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
+    dicom, random = import_module("cases.volumes").dicom, np.random.default_rng(0)
+    depth = np.arange(496)[:, None] - 30 * np.sin(np.arange(1024) / 300)
+    brightness = 20 + 110 * np.exp(-(((depth - 230) / 60) ** 2))
+    Path(path).mkdir()
+    for number in range(int(count)):
+        volume = np.clip(brightness * random.gamma(12, 1 / 12, (49, 496, 1024)), 0, 255)
+        file = dicom(
+            volume.astype(np.uint8), random.permutation(49).tolist(), PatientID=f"{number}"
+        )
+        Path(path, f"eye{number}.dcm").write_bytes(file)
+    Path(path, "dataset.toml").write_text('modality = "oct"\nphotographs = "{id}.dcm"')
 
 
 def draw_visits(path: str, count: str) -> None:

@@ -85,6 +85,16 @@ def plain_lesions(source: str, work: str) -> None:
     datasets.DatasetDict(splits).save_to_disk(f"{work}/saved")
 
 
+def plain_volumes(source: str, out: str) -> None:
+    """Save each frame of each DICOM file as a PNG, with pydicom and Pillow and no checks."""
+    import pydicom
+
+    Path(out).mkdir()
+    for path in Path(source).glob("*.dcm"):
+        for number, frame in enumerate(pydicom.dcmread(path).pixel_array):
+            Image.fromarray(frame).save(Path(out, f"{path.stem}_{number}.png"))
+
+
 def plain_plan(folder: str) -> None:
     """Join EyePACS's parts in memory, list them, and look up each photograph's grade."""
     with zipfile.ZipFile(next(Path(folder).glob("*.zip"))) as outer:
