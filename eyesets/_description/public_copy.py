@@ -34,6 +34,7 @@ from eyesets._sources.walk import Sources
 from eyesets._text import listing, quoted
 
 _KEYS = {"photographs", "sheet", "labels", "masks", "points", "exclude", "ignore"}
+_KEYS |= {"volumes", "axes", "bit_depth"}
 
 
 class DescribedCopy:
@@ -45,6 +46,8 @@ class DescribedCopy:
         written, self._about, self._file = read_description(file), about, file
         if not written.photographs:
             raise self._mistake("has no `photographs`.", 'Add it, as in "images/{id}.jpg".')
+        if written.volumes and not about.columns_of().volume:
+            raise self._mistake(f"has [volumes], but {about.title} has none.", "Remove that table.")
         table = self._table = gather(
             FolderFiles(OwnFolder(sources, root, {}), written, str(file)), {}
         )
@@ -67,7 +70,9 @@ class DescribedCopy:
         self.copies.rows = {id: case.rows for id, case in self._cases.items()}
         own = (m for m in sources.members if m.location.parts == file.location.parts)
         masks = (file for case in self._cases.values() for file in case.masks.values())
-        self.copies.described = [*table.sheets, *own, *(m for f in masks for m in f._copies)]
+        scans = (file for case in self._cases.values() for file in case.scans)
+        files = (member.whole for file in (*masks, *scans) for member in file._copies)
+        self.copies.described = [*table.sheets, *own, *dict.fromkeys(files)]
         ignored = (member for member in sources.members if member not in table.files.paths)
         self.copies.passed |= dict.fromkeys(ignored, "named under `ignore`, or part of a build.")
         self.problems, self.warnings = table.problems, table.warnings
@@ -85,7 +90,8 @@ class DescribedCopy:
             cells = [self._cell(case, header) for header in headers]
             is_there = case.row_with(headers[0]) or headers[0] in case.own_cells
             values[name] = SheetValue(((cells, parse),) if is_there else ())
-        return replace(listed, masks=masks, absent=self._absent, values=values), case.problems
+        listed = replace(listed, masks=masks, absent=self._absent, values=values, scans=case.scans)
+        return listed, case.problems
 
     def _cell(self, case: Entry, header: str) -> SheetCell:
         cell, row = case.cell(header), case.row_with(header)

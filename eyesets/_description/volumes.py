@@ -14,7 +14,7 @@ from eyesets._plan.case_files import BScan
 from eyesets._plan.patterns import fields_of
 from eyesets._plan.plan import shown
 from eyesets._plan.volumes import volumes_in
-from eyesets._text import counted, listing
+from eyesets._text import counted, listing, quoted
 
 _SLICE_FIELD = f"{{{SLICE}}}"
 
@@ -35,33 +35,36 @@ def join_volumes(table: Table) -> None:
 
 
 def unclear_first_slice(table: Table) -> Iterator[Problem]:
-    """Yield a problem if masks or rows number the frames of a file, but none of them is 0."""
-    patterns = table.files.won_by
-    frames = [
-        entry
+    """Yield a problem if masks or rows number a file's frames, and might count in another way."""
+    files, description = table.files, table.description
+    framed = {
+        entry: entry.file._volume
         for entry in table.entries
-        if entry.volume and SLICE not in fields_of(patterns[entry.photograph.whole])
-    ]
-    if not frames or "first_slice" in table.description.model_fields_set:
+        if isinstance(entry.file, BScan)
+        and entry.file._volume
+        and SLICE not in fields_of(files.won_by[entry.photograph.whole])
+    }
+    if not framed or "first_slice" in description.model_fields_set:
         return
-    starts = [entry for entry in frames if entry.own_cells[_SLICE_FIELD] == "0"]
-    unclear = [
-        f"the column {header}"
+    starts = [entry for entry in framed if entry.own_cells[_SLICE_FIELD] == "0"]
+    has_a_zero = {
+        f"the column {quoted(header)}": any(entry.row_with(header) for entry in starts)
         for header in table.matched.get(_SLICE_FIELD, ())
-        if not any(entry.row_with(header) for entry in starts)
-    ]
-    masks = (
-        file for name in table.description.masks for file in table.files.find(key_of_mask(name))
-    )
-    numbers = [file.fields[SLICE] for file in masks if SLICE in file.fields]
-    unclear += ["the masks' {slice}"] * (bool(numbers) and all(n.strip("0") for n in numbers))
-    if unclear:
-        yield Problem(
-            "no-first-slice",
-            table.files.file,
-            f": {unclear[0]} is never 0, so it may count a volume's B-scans from 0 or from 1.",
-            "Write first_slice = 0 or first_slice = 1 at the top of the file.",
-        )
+    }
+    masks = (file for name in description.masks for file in files.find(key_of_mask(name)))
+    if numbers := {file.fields[SLICE].strip("0") for file in masks if SLICE in file.fields}:
+        has_a_zero["the masks' {slice}"] = "" in numbers
+    reordered = next((v for v in dict.fromkeys(framed.values()) if v._is_reordered), None)
+    for what, is_clear in has_a_zero.items():
+        if reordered or not is_clear:
+            cause = f": {what} is never 0, so it may count the B-scans from 0 or from 1."
+            if reordered:
+                cause = f": {what} may count the B-scans of {reordered} as they are stored."
+            remedy = (
+                "It has to count them in their order in space. If it does, write first_slice = 0 "
+                "or first_slice = 1 at the top of the file."
+            )
+            yield Problem("no-first-slice", files.file, cause, remedy)
 
 
 def volume_columns(table: Table) -> Iterator[Column]:

@@ -58,6 +58,7 @@ class BScan(File):
     """An id for the B-scan's row, such as `eye1_007`."""
     _volume: "Volume | None" = None
     _slice: int | None = None
+    _stored_at: int = 0
     _scale: Scale = field(default_factory=Scale)
     _bit_depth: int | None = None
 
@@ -73,6 +74,12 @@ class Volume(File):
 
     _scans: list[BScan] = field(default_factory=list)
     _problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def _is_reordered(self) -> bool:
+        """Whether its order in space differs from that of its frames, or of its files' numbers."""
+        stored = [scan._stored_at for scan in self._scans]
+        return stored != sorted(stored)
 
 
 def unknown_eye(place: object, text: str) -> tuple[str, str, str, str]:

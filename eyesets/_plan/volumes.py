@@ -152,6 +152,7 @@ class Volumes:
                 id=f"{id}_{number:03}",
                 _volume=volume,
                 _slice=slice,
+                _stored_at=index,
                 _scale=scale,
             )
 
@@ -199,9 +200,8 @@ def mask_frames(file: File, volume: Volume, stated: Stated) -> list[Member]:
     if len(frames) != len(scans):
         cause = f"holds {counted(len(frames), 'mask')}, but {volume} has {len(scans)} B-scans."
         raise refusal("mask-size", member, cause, remedy)
-    is_reordered = (stored := [s.index for s in scans if isinstance(s, Frame)]) != sorted(stored)
     anatomies = {header and header.anatomy, masks and masks.header.anatomy} - {None, ""}
-    if is_reordered or len(anatomies) > 1:
+    if volume._is_reordered or len(anatomies) > 1:
         cause = f"may not fit {volume}, whose B-scans are stored in another order or direction."
         raise refusal("unclear-axes", member, cause, remedy)
     return frames

@@ -61,9 +61,9 @@ def header(stream: IO[bytes], name: object, stated: Stated) -> Header:
 
 
 def pixels(data: bytes, name: object, header: Header) -> NDArray[Any]:
-    from pydicom.pixels import pixel_array
+    import pydicom
 
-    frames: NDArray[Any] = pixel_array(io.BytesIO(data))
+    frames: NDArray[Any] = pydicom.pixels.pixel_array(pydicom.dcmread(io.BytesIO(data)))
     return frames[None] if frames.ndim == 2 else frames
 
 

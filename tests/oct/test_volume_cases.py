@@ -11,7 +11,7 @@ import eyesets.builder as eb
 from cases import volumes as v
 from cases.pictures import photograph
 from cases.volumes import alone, paired
-from helpers import built, cli, csv, faults, loaded, pixels, snapshot, write_tree
+from helpers import built, cli, csv, faults, loaded, pixels, snapshot, write, write_tree
 
 A, B = v.speckle("a"), v.speckle("b")
 TIFFS = {"a.tif": v.tiff(A), "b.tif": v.tiff(B)}
@@ -66,7 +66,11 @@ FLUID = '[masks.fluid]\nfiles = "maps/{}"\nvalues = [1]'
 )
 def test_each_b_scan_gets_its_own_mask(scans, pattern, maps):
     own, files = v.in_each_format("a", A)[scans]
-    rows = built("custom", alone(own, files | maps, FLUID.format(pattern)))
+    more = FLUID.format(pattern)
+    if scans == "dicom":  # Its frames are shuffled, so the masks' numbers have two readings.
+        assert "no-first-slice" in faults("custom", alone(own, files | maps, more))
+        more = f"first_slice = 0\n{more}"
+    rows = built("custom", alone(own, files | maps, more))
     assert np.array_equal([pixels(row["fluid_mask"]) for row in rows.values()], MAPS * 255)
 
 
@@ -76,9 +80,10 @@ def test_each_b_scan_gets_its_own_mask(scans, pattern, maps):
         ("tiff", "a.tif", v.tiff(MAPS[:2]), "mask-size"),
         ("tiff", "a.png", v.png(MAPS[0]), "mask-size"),
         ("dicom", "a.tif", v.tiff(MAPS), "unclear-axes"),
+        ("dicom series", "a.tif", v.tiff(MAPS), "unclear-axes"),
         ("nifti", "a.nii.gz", v.nifti(MAPS, spacings=(-1, 1, 1)), "unclear-axes"),
     ],
-    ids=["short", "single", "reordered", "mirrored"],
+    ids=["short", "single", "reordered", "renumbered", "mirrored"],
 )
 def test_masks_that_may_not_fit_their_volume_are_refused(scans, name, content, code):
     own, files = v.in_each_format("a", A)[scans]
@@ -224,6 +229,13 @@ def test_one_volume_cannot_serve_two_splits():
     text = b'photographs = "{split}/{id}.jpg"\n[volumes.oct]\nfiles = "{id}.tif"'
     found = faults("custom", files | {"a.tif": v.tiff(A), "dataset.toml": text})
     assert found == {"ambiguous-volume": "source: a.tif"}
+
+
+def test_a_described_copy_of_gamma_takes_its_volumes_in_any_format():
+    text = b'photographs = "{id}.jpg"\n[volumes.oct]\nfiles = "{id}.dcm"'
+    files = {"0001.jpg": photograph("a", (9, 9)), "0001.dcm": v.dicom(A, v.shuffled(5))}
+    (row,) = built("gamma", files, "--description", write("copy.toml", text)).values()
+    assert np.array_equal([*map(pixels, row["oct"])], A)
 
 
 class Scans(eb.FundusBuilder):

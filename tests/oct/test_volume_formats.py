@@ -1,10 +1,13 @@
 """Volumes in each format, alone and paired: their pixels, their order, their depth and scale."""
 
+import io
 import sys
 
 import numpy as np
+import pydicom
 import pytest
 from PIL import Image
+from pydicom import uid
 
 import eyesets
 from cases import volumes as v
@@ -187,6 +190,16 @@ def test_a_niftis_axes_can_be_named_and_a_placeholder_is_no_scale():
 def test_a_spacing_counts_only_with_a_unit_that_can_be_right(unit, expected):
     files = {"a.nii.gz": v.nifti(A, spacings=(124, 3.9, 5.8), unit=unit)}
     assert built("custom", alone("{id}.nii.gz", files))["a_000"].get("mm_per_pixel_y") == expected
+
+
+@pytest.mark.parametrize("syntax", [uid.RLELossless, uid.DeflatedExplicitVRLittleEndian])
+def test_a_compressed_dicom_volume_has_the_same_pixels(syntax):
+    file = pydicom.dcmread(io.BytesIO(v.dicom(DEEP, ORDER, bits=12)))
+    if syntax.is_compressed:
+        file.compress(syntax)
+    file.file_meta.TransferSyntaxUID = syntax
+    file.save_as(written := io.BytesIO())
+    assert np.array_equal(scans_of("{id}.dcm", {"a.dcm": written.getvalue()}), DEEP)
 
 
 def pages(*arrays):
