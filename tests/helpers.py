@@ -37,6 +37,9 @@ PUBLIC = Path(os.environ.get("EYESETS_PUBLIC", "nowhere")).absolute()
     rite/AV_groundTruth/      training/ and test/, each with images/, av/, vessel/
     les-av/LES-AV/            images/, arteries/, veins/, Data.xlsx and the rest of the archive
     drishti/Drishti-GS1_files/   Training/ with Images/ and GT/; Test/ with Images/ and Test_GT/
+    kermany/OCT2017/test/     1,000 B-scans, in a folder for each class
+    tvhl/         "EYE FUNDUS/" and OCT/ for the patients from 0800 on, and their two sheets
+    oct/          cirrus-layers/, hc-ms/ and spectralis-disc/, as PNG files
     predictions/DRIVE/DRIU/   DRIU's 20 published vessel maps, 01_test.png to 20_test.png
     predictions/DRIVE/HED/    HED's, likewise
     idrid_copies.csv          a, b: pairs of copies, like seg/train/IDRiD_01, gra/train/IDRiD_102

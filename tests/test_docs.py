@@ -17,6 +17,7 @@ from cases.hospital import hospital
 from cases.recipes import recipes
 from cases.retinopathy import predicted, sheet
 from cases.screening import eyes, risks, source, split
+from cases.volumes import manual_examples
 from helpers import CHECKOUT, PUBLIC, cli, csv, needs_public, python, write, write_tree, zipped
 from manual import blocks, follow, missing_libraries, saved_files
 
@@ -53,6 +54,8 @@ def lay_out_inputs(page, screening, study):
             write_tree("study", {name.removeprefix("DRIVE/"): data for name, data in files})
         case "recipes.md":
             write_tree(".", recipes())
+        case "oct.md":
+            write_tree(".", manual_examples())
         case "metrics.md":
             shutil.copytree(screening, "clinic")
             risks("vit-test.csv", split("test"), "vit")

@@ -4,6 +4,7 @@ import gzip
 import io
 import struct
 import zlib
+from itertools import product
 
 import nibabel
 import numpy as np
@@ -149,3 +150,22 @@ def paired(pattern, files, more="", ids="ab"):
     text = f'photographs = "fundus/{{id}}.jpg"\n{more}\n[volumes.oct]\nfiles = "{pattern}"'
     photographs = {f"fundus/{id}.jpg": photograph(id, (32, 32)) for id in ids}
     return files | photographs | {"dataset.toml": text.encode()}
+
+
+def manual_examples():
+    """Return the files that docs/oct.md takes the reader to have."""
+    layers = np.full((12, 20), 240, np.uint8)
+    layers[3:5], layers[8:10] = 0, 120
+    files = {"cubes/grades.csv": b"Volume,DME\neye1,1\neye2,0"}
+    for patient, eye in product(range(1, 7), ("OD", "OS")):
+        name, split = f"P{patient}_{eye}.png", "test" if patient == 6 else "train"
+        files |= {
+            f"macula/{split}/{name}": png(speckle(name)[0]),
+            f"macula/maps/{name}": png(layers),
+        }
+        files |= {f"predicted-maps/{name}": png(layers)} if split == "test" else {}
+    for id in ("eye1", "eye2"):
+        files[f"cubes/{id}.dcm"] = dicom(speckle(id, 12), bits=12, ImageLaterality="R")
+        files[f"pairs/oct/{id}.nii.gz"] = nifti(speckle(id))
+        files[f"pairs/fundus/{id}.jpg"] = photograph(id, (32, 32))
+    return files
