@@ -25,7 +25,7 @@ from eyesets._audit.findings import (
 from eyesets._audit.search import Search, other_signatures
 from eyesets._audit.signature import Signature, signature
 from eyesets._columns.column import Column
-from eyesets._columns.names import PATIENT, Role, flag_of
+from eyesets._columns.names import PATIENT, VOLUME_ID, Role, flag_of
 from eyesets._columns.schema import Schema
 from eyesets._errors import using_temporary_files
 from eyesets._groups import joined_groups
@@ -35,7 +35,7 @@ from eyesets._pictures.scaling import bounds, dice, shared_area
 from eyesets._schema.published import by_title, published_by_title
 from eyesets._store.census import photograph_key
 from eyesets._store.folder import Folder
-from eyesets._types import MaskPixels, Row
+from eyesets._types import MaskPixels, Modality, Row
 
 Shares = Mapping[tuple[str, str], float]
 """For each pair of masks, the share of the second mask that the first one covers."""
@@ -58,11 +58,13 @@ Look = tuple[_Seen, Signature]
 
 
 def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
-    """Look for copied photographs, leaks between splits, and shortcuts to the label.
+    """Look for copied pictures, leaks between splits, and shortcuts to the label.
 
     Copies are found even if they were resized, recompressed, mirrored or cropped to the field of
     view. Rotated copies are not found. The audit also measures how much the masks overlap and how
     well two observers agree on a label, and counts the classes and masks of each split.
+
+    B-scans are compared whole, and two B-scans of one volume are copies only if they are identical.
 
     Args:
         folder: The built folder to audit.
@@ -86,15 +88,15 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
 def audit_of(built: Folder, looks: Iterable[Look], against: StrPath | None = None) -> Audit:
     """Return the audit of a build, given the result of `look_at` for each of its cases."""
     about, columns, twins = built.about, built.about.columns_of(), built.manifest.duplicates
-    seen = []
+    seen, modality = [], _modality(columns)
     with using_temporary_files(), tempfile.TemporaryFile() as file:
-        search = Search(file)
+        search = Search(file, modality)
         for item, found in looks:
             seen.append(item)
-            search.add(item.id, item.key, found)
+            search.add(item.id, item.key, item.row.get(VOLUME_ID), found)
         places = sorted(map(sorted, joined_groups(search.links())))
         if against:
-            search.compare_with(other_signatures(user_path(against)))
+            search.compare_with(other_signatures(user_path(against), modality))
     groups = [_group(columns, seen, group, search) for group in places]
     groups.sort(
         key=lambda g: (not {"train", "test"} <= set(g.splits), not g.leak, not g.labels_differ)
@@ -136,7 +138,12 @@ def audit_of(built: Folder, looks: Iterable[Look], against: StrPath | None = Non
         published=published_by_title(about.published_counts),
         shared_patients=shared_patients((item.split, item.row) for item in seen),
         agreements=list(agreements(columns, [item.row for item in seen])),
+        modality=modality,
     )
+
+
+def _modality(columns: Schema) -> Modality:
+    return "oct" if columns.is_oct else "fundus"
 
 
 def look_at(
@@ -156,7 +163,7 @@ def look_at(
         kept |= {name: row[name] for name in columns.masks}
     with decoding(id):
         item = _Seen(id, split, kept, photograph_key(row), covered_shares(columns, row, masks))
-        return item, signature(row[columns.photograph], picture)
+        return item, signature(row[columns.photograph], _modality(columns), picture)
 
 
 def _group(columns: Schema, seen: Sequence[_Seen], places: list[int], search: Search) -> CopyGroup:
@@ -263,11 +270,12 @@ def agreements(columns: Schema, rows: Sequence[Row]) -> Iterator[Agreement]:
 
 
 def covered_shares(columns: Schema, row: Row, masks: MaskPixels | None = None) -> Shares:
-    present = [name for name in columns.targets if row[name] is not None]
-    if len(present) < 2:
+    """Return how much each pair of masks overlaps. The layers of one label map never do."""
+    maps = {c.name: c.label_map or c.name for c in columns if c.is_target and row[c.name]}
+    if not (pairs := [(a, b) for a, b in combinations(maps, 2) if maps[a] != maps[b]]):
         return {}
-    masks, shares = masks or {name: decode_mask(row[name]) for name in present}, {}
-    for first, second in combinations(present, 2):
+    masks, shares = masks or {name: decode_mask(row[name]) for name in maps}, {}
+    for first, second in pairs:
         if box := bounds(masks[second]):
             window = np.s_[box[1] : box[3], box[0] : box[2]]
             part = masks[second][window]

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from eyesets._columns.column import UNLABELLED
 from eyesets._columns.names import target
+from eyesets._columns.picture import NOUNS
 from eyesets._console import Result
 from eyesets._schema.published import Tally, counts_table
 from eyesets._text import counted, listing, text_table
+from eyesets._types import Modality
 
 MOST_PAIRS = 100_000
 """The most near-copy pairs that are listed. 1,000 copies of a photograph make half a million."""
@@ -86,7 +88,10 @@ class NearDuplicate:
     ids: list[str]
     """The two ids. If `against` is true, the second is a picture of the other collection."""
     similarity: float
-    """The correlation between the two patterns of vessels. A match has 0.5 to 1."""
+    """The correlation between the two patterns of vessels. A match has 0.5 to 1.
+
+    B-scans are compared by their speckle, and a match has 0.7 to 1.
+    """
     against: bool
     """Whether the match is with the other collection. Such a match may be byte-identical."""
     mirrored: bool
@@ -207,6 +212,8 @@ class Audit(Result):
     """
     agreements: list[Agreement]
     """For each second observer's label, how well it agrees with the first observer's."""
+    modality: Modality = "fundus"
+    """`fundus` if the pictures are photographs, and `oct` if they are B-scans."""
 
     def is_clean(self) -> bool:
         """Return whether no copies leak or disagree on a label, and no patient spans splits.
@@ -234,7 +241,7 @@ class Audit(Result):
         elif self.compared_against:
             parts.append("No two cases of this build are copies of each other.")
         else:
-            parts.append("No photograph has a copy in this build.")
+            parts.append(f"No {NOUNS[self.modality]} has a copy in this build.")
         if self.shared_patients:
             parts.append(f"{counted(len(self.shared_patients), 'patient')} in more than one split.")
         if self.compared_against:
@@ -247,11 +254,12 @@ class Audit(Result):
     def copies_in_words(self) -> str:
         """Return a text that says how many groups of copies were found."""
         if not self.groups:
-            return "No identical, resized, recompressed, cropped or mirrored copy was found."
+            cropped = ", cropped" * (self.modality == "fundus")
+            return f"No identical, resized, recompressed{cropped} or mirrored copy was found."
         identical = f"{counted(len(self.duplicates), 'set')} of" if self.duplicates else "no"
         return (
             f"{counted(len(self.groups), 'group')} of copies, with {identical} byte-identical "
-            "photographs. A group that spans splits is a leak, and is listed first."
+            f"{NOUNS[self.modality]}s. A group that spans splits is a leak, and is listed first."
         )
 
     def groups_in_words(self) -> Iterator[tuple[CopyGroup, str]]:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -11,7 +12,6 @@ import numpy as np
 
 from eyesets._audit.findings import MOST_PAIRS, NearDuplicate
 from eyesets._audit.signature import (
-    LENGTH,
     NEAR_COPY,
     Patterns,
     Signature,
@@ -31,7 +31,7 @@ from eyesets._sources.walk import Interest, Sources
 from eyesets._store.folder import Folder
 from eyesets._store.manifest import MANIFEST
 from eyesets._text import counted, listing, printable
-from eyesets._types import Row, Size
+from eyesets._types import Modality, Row, Size
 
 _BLOCK = 1024
 
@@ -42,6 +42,7 @@ class Search:
 
     file: IO[bytes]
     """A temporary file that holds the patterns, so that memory does not grow with them."""
+    modality: Modality
     ids: list[str] = field(default_factory=list)
     pairs: list[NearDuplicate] = field(default_factory=list)
     pair_count: int = 0
@@ -53,10 +54,15 @@ class Search:
     other_count: int = 0
     _sizes: list[Size] = field(default_factory=list)
     _photographs: list[int] = field(default_factory=list)
+    _volumes: list[int] = field(default_factory=list)
     _first_with_key: dict[str, int] = field(default_factory=dict)
+    _first_in_volume: dict[str, int] = field(default_factory=dict)
+    _length: int = 0
 
-    def add(self, id: str, key: str, signature: Signature) -> None:
-        self._photographs.append(self._first_with_key.setdefault(key, len(self.ids)))
+    def add(self, id: str, key: str, volume: str | None, signature: Signature) -> None:
+        place, self._length = len(self.ids), len(signature.pattern)
+        self._photographs.append(self._first_with_key.setdefault(key, place))
+        self._volumes.append(self._first_in_volume.setdefault(volume, place) if volume else place)
         self.ids.append(id)
         self._sizes.append(signature.size)
         self.file.seek(0, io.SEEK_END)
@@ -67,15 +73,17 @@ class Search:
         yield from (
             [first, place] for place, first in enumerate(self._photographs) if first != place
         )
-        photographs, starts = np.array(self._photographs), range(0, len(self.ids), _BLOCK)
+        # Identical files are linked already, and the B-scans of one volume are only neighbours.
+        kin, starts = np.array([self._photographs, self._volumes]), range(0, len(self.ids), _BLOCK)
         for start in progress(starts, "Comparing", len(starts), "block"):
             ours = self._block(start)
             for other in range(start, len(self.ids), _BLOCK):
                 scores, mirrored = similarities(ours, self._block(other))
-                is_twin = (
-                    photographs[start : start + _BLOCK, None] == photographs[other : other + _BLOCK]
+                is_kin = (
+                    kin[:, start : start + _BLOCK, None] == kin[:, None, other : other + _BLOCK]
                 )
-                found = np.triu((scores >= NEAR_COPY) & ~is_twin, 1 + start - other)
+                is_match = scores >= NEAR_COPY[self.modality]
+                found = np.triu(is_match & ~is_kin.any(axis=0), 1 + start - other)
                 for row in np.flatnonzero(found.any(axis=1)).tolist():
                     columns = np.flatnonzero(found[row]).tolist()
                     matches = [(self.ids[other + n], self._sizes[other + n]) for n in columns]
@@ -89,8 +97,9 @@ class Search:
             theirs = np.stack([signature.pattern for _, signature in batch])
             for start in range(0, len(self.ids), _BLOCK):
                 scores, mirrored = similarities(self._block(start), theirs)
-                for row in np.flatnonzero((scores >= NEAR_COPY).any(axis=1)).tolist():
-                    columns = np.flatnonzero(scores[row] >= NEAR_COPY).tolist()
+                is_match = scores >= NEAR_COPY[self.modality]
+                for row in np.flatnonzero(is_match.any(axis=1)).tolist():
+                    columns = np.flatnonzero(is_match[row]).tolist()
                     matches = [(batch[n][0], batch[n][1].size) for n in columns]
                     found = scores[row, columns], mirrored[row, columns]
                     self._note(start + row, matches, *found, against=True)
@@ -106,7 +115,8 @@ class Search:
     ) -> None:
         self.pair_count += len(matches)
         for (name, size), score, flipped in zip(matches, scores, mirrored, strict=True):
-            is_second = not flipped and is_second_photograph(float(score), self._sizes[place], size)
+            could_be = self.modality == "fundus" and not flipped
+            is_second = could_be and is_second_photograph(float(score), self._sizes[place], size)
             if against:
                 self.in_other.add(place)
             elif flipped or is_second:
@@ -116,13 +126,13 @@ class Search:
                 self.pairs.append(NearDuplicate(ids, similarity, against, bool(flipped), is_second))
 
     def _block(self, start: int) -> Patterns:
-        size = LENGTH * np.dtype(np.float16).itemsize
+        size = self._length * np.dtype(np.float16).itemsize
         self.file.seek(start * size)
         stored = np.frombuffer(self.file.read(_BLOCK * size), np.float16)
-        return stored.reshape(-1, LENGTH).astype(np.float32)
+        return stored.reshape(-1, self._length).astype(np.float32)
 
 
-def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
+def other_signatures(path: Path, modality: Modality) -> Iterator[tuple[str, Signature]]:
     """Yield the name and signature of each picture in a build, a folder or an archive."""
     if _is_built(path):
         built = Folder(path)
@@ -130,7 +140,7 @@ def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
 
         def of_row(_: str, row: Row) -> tuple[str, Signature]:
             with decoding(row[columns.id]):
-                return row[columns.id], signature(row[columns.photograph])
+                return row[columns.id], signature(row[columns.photograph], modality)
 
         yield from built.map_rows(of_row, "Comparing")
         return
@@ -138,7 +148,10 @@ def other_signatures(path: Path) -> Iterator[tuple[str, Signature]]:
         pictures = [member for member in sources.members if _is_picture(member.key)]
         unreadable = []
         results = progress(
-            ordered_map(_signature_of, pictures), "Comparing", len(pictures), "picture"
+            ordered_map(partial(_signature_of, modality), pictures),
+            "Comparing",
+            len(pictures),
+            "picture",
         )
         for result, member in zip(results, pictures, strict=True):
             if result is None:
@@ -167,10 +180,10 @@ def _is_built(path: Path) -> bool:
         return b'"eyesets"' in file.read(200)
 
 
-def _signature_of(member: Member) -> Signature | None:
+def _signature_of(modality: Modality, member: Member) -> Signature | None:
     try:
         data = member.read()
         with opened(data, member, PICTURE_FORMATS, "a picture") as picture:
-            return signature(data, turn=Turn.of(picture))
+            return signature(data, modality, turn=Turn.of(picture))
     except EyesetsError:  # One bad picture must not end the search.
         return None

@@ -1,7 +1,8 @@
 """A signature that survives resizing, recompression, mirroring and cropping to the retina.
 
 Perceptual hashes fail here, since every fundus is an orange disc with a bright spot. What tells
-eyes apart is the pattern of their vessels: the fine detail of the green channel.
+eyes apart is the pattern of their vessels: the fine detail of the green channel. What tells
+B-scans apart is their speckle, since neighbours in a volume have nearly the same layers.
 """
 
 import io
@@ -16,11 +17,11 @@ from eyesets._pictures.decode import open_picture
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.jpeg import decode_smaller
 from eyesets._pictures.orientation import Turn
-from eyesets._types import Size
+from eyesets._types import Modality, Size
 
 Patterns = NDArray[np.float32]
 
-NEAR_COPY = 0.5
+NEAR_COPY = {"fundus": 0.5, "oct": 0.7}
 """Two pictures match if their similarity is at least this."""
 # A large photograph that is saved again at the same size stays above this similarity.
 _SAVED_AGAIN = 0.9
@@ -31,9 +32,7 @@ _AXIS = np.linspace(-1, 1, _SIDE)
 _RADIUS = np.hypot(_AXIS[:, None], _AXIS)
 _RETINA = (_RADIUS < 0.94).astype(np.float32)
 _COMPARED = _RADIUS < 0.88
-_LEFT_HALF = _COMPARED & (_AXIS < 0)
-_HALF = int(_LEFT_HALF.sum())
-LENGTH = 2 * _HALF
+_B_SCAN_SIDE = 64
 
 
 class Signature(NamedTuple):
@@ -57,9 +56,12 @@ def _gaussian(sigma: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
 
 
 def signature(
-    photograph: bytes, decoded: Image.Image | None = None, turn: Turn | None = None
+    photograph: bytes,
+    modality: Modality,
+    decoded: Image.Image | None = None,
+    turn: Turn | None = None,
 ) -> Signature:
-    """Return a photograph's pattern of vessels, and its size.
+    """Return a picture's pattern of vessels or speckle, and its size.
 
     To save time, a caller that has already decoded the photograph in RGB passes it as `decoded`.
     """
@@ -71,15 +73,10 @@ def signature(
     if turn:
         picture, size = turn.picture(picture), turn.size(size)
     picture = open_picture(picture, "RGB")
-    box = field_of_view(picture)
-    green = (
-        picture.getchannel("G").convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, box)
-    )
-    detail = np.asarray(green) - _blur(np.asarray(green), 2.0)
-    # Even out the local contrast. Otherwise two bright discs in the same place would match.
-    detail /= np.sqrt(_blur(detail**2, 3.0)) + 0.3
-    detail -= detail[_COMPARED].mean()
-    left, right = detail[_LEFT_HALF], detail[:, ::-1][_LEFT_HALF]
+    detail, compared = _speckle(picture) if modality == "oct" else _vessels(picture)
+    detail -= detail[compared].mean()
+    half = compared & (np.arange(len(detail)) < len(detail) // 2)
+    left, right = detail[half], detail[:, ::-1][half]
     # Mirroring keeps the sum of the two halves and negates their difference, so one pattern
     # serves for both orientations.
     values = np.concatenate([left + right, left - right])
@@ -88,10 +85,36 @@ def signature(
     return Signature(pattern, size)
 
 
+def _vessels(picture: Image.Image) -> tuple[Patterns, NDArray[np.bool_]]:
+    """Return the fine detail of the retina, and the pixels of it that are compared."""
+    box = field_of_view(picture)
+    green = (
+        picture.getchannel("G").convert("F").resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, box)
+    )
+    detail = np.asarray(green) - _blur(np.asarray(green), 2.0)
+    # Even out the local contrast. Otherwise two bright discs in the same place would match.
+    detail /= np.sqrt(_blur(detail**2, 3.0)) + 0.3
+    return detail, _COMPARED
+
+
+def _speckle(picture: Image.Image) -> tuple[Patterns, NDArray[np.bool_]]:
+    """Return the fine detail of a whole B-scan, and the pixels of it that are compared."""
+    from scipy.ndimage import gaussian_filter
+
+    size = _B_SCAN_SIDE, _B_SCAN_SIDE
+    detail = np.array(picture.convert("F").resize(size, Image.Resampling.BILINEAR))
+    # The first step removes layers and margins, and the second the shadows of vessels.
+    detail -= gaussian_filter(detail, (0, 1))
+    detail -= gaussian_filter(detail, (1, 0))
+    detail /= np.sqrt(gaussian_filter(detail**2, 1.5)) + 0.3
+    return detail, np.ones(size, bool)
+
+
 def similarities(first: Patterns, second: Patterns) -> tuple[Patterns, NDArray[np.bool_]]:
     """Return each pair's correlation, mirrored if that is higher, and which were mirrored."""
-    sums = first[:, :_HALF] @ second[:, :_HALF].T
-    differences = first[:, _HALF:] @ second[:, _HALF:].T
+    half = first.shape[1] // 2
+    sums = first[:, :half] @ second[:, :half].T
+    differences = first[:, half:] @ second[:, half:].T
     return sums + np.abs(differences), differences < 0
 
 

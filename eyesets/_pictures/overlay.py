@@ -23,7 +23,9 @@ _COLOURS = (
     ("dark blue", "#0072b2"),
     ("mint", "#b8ffd9"),
     ("violet", "#9d4edd"),
-    ("grey", "#b0b0b0"),
+    ("orange", "#ff8c1a"),
+    ("lime", "#8fd400"),
+    ("red", "#e8303a"),
 )
 
 
@@ -38,7 +40,7 @@ def overlay(
     points: Mapping[str, XY | None],
     size: int | None,
 ) -> Image.Image:
-    """Return the photograph with thin masks tinted, other masks outlined, and points as crosses.
+    """Return the photograph with thin masks and bands tinted, others outlined, and points marked.
 
     `size` is the length of the result's longer side. None keeps the photograph's size.
     """
@@ -47,7 +49,7 @@ def overlay(
     drawn = [(mask, colours[name][1]) for name, mask in masks.items() if mask is not None]
     tint, outlined = Image.new("RGBA", picture.size), []
     for mask, colour in drawn:
-        if is_thin(mask):
+        if is_thin(mask) or _is_band(mask):
             layer = Image.new("RGBA", picture.size, colour)
             layer.putalpha(_visible_cover(mask, picture.size))
             tint = Image.alpha_composite(layer, tint)  # Earlier masks are drawn on top.
@@ -108,6 +110,14 @@ def is_thin(mask: Pixels) -> bool:
     area = np.count_nonzero(part)
     edge = 4 * area - 2 * inside
     return bool(2 * area < edge * max(max(mask.shape) * _THIN, _THIN_PIXELS))
+
+
+def _is_band(mask: Pixels) -> bool:
+    """Return whether the mask runs across the picture as a layer of a B-scan does.
+
+    The outlines of such layers would lie on top of each other.
+    """
+    return bool(mask.any(axis=0).mean() > 0.9 and np.count_nonzero(mask) < mask.size / 4)
 
 
 def cover(mask: Pixels, size: tuple[int, int]) -> Image.Image:

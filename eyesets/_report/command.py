@@ -48,7 +48,7 @@ def report(
     """Write one offline HTML page for exploring a built dataset.
 
     The page has the audit, the build's warnings, plots, and a gallery of the cases with their
-    masks. It contains the photographs, so the dataset's licence applies to it.
+    masks. It contains the pictures, so the dataset's licence applies to it.
 
     Args:
         folder: The built folder to show.
@@ -150,6 +150,8 @@ def _script_data(
             {"ids": _each_split_first(group), "leak": group.leak, "words": words}
             for group, words in findings.groups_in_words()
         ],
+        "isOct": columns.is_oct,
+        "noun": columns.noun,
         "hasVolumes": built.full_config != built.light_config,
     }
 

@@ -7,7 +7,8 @@ from typing import Literal, NotRequired, TypedDict
 
 from eyesets._audit.findings import Audit
 from eyesets._columns.column import UNLABELLED, Column
-from eyesets._columns.names import PATIENT, Role, flag_of, fraction_of, target
+from eyesets._columns.names import PATIENT, VOLUME_ID, Role, flag_of, fraction_of, target
+from eyesets._columns.oct import OCT_COLUMNS
 from eyesets._columns.schema import Schema
 from eyesets._sheets.cells import number_span
 from eyesets._store.folder import Folder
@@ -68,11 +69,12 @@ def case_fields(columns: Schema, cases: Mapping[str, Row]) -> Iterator[Field]:
         is_in_pixels = column.role is Role.POINT or column.name in ("width", "height")
         unit = "px" if is_in_pixels else column.unit
         key, title = _key(column), title_of(column.name)
-        could_count = column.dtype == "string" and column.name != PATIENT
+        could_count = column.dtype == "string" and column.name not in (PATIENT, VOLUME_ID)
         if could_count and (spans := _spans([case[key] for case in cases.values()])):
             yield {**field(key, title, "number", plotted=True), "spans": spans}
         else:
-            yield field(key, title, kind, unit, plotted=is_number and not is_in_pixels)
+            is_measured = is_number and not is_in_pixels and column.name not in OCT_COLUMNS
+            yield field(key, title, kind, unit, plotted=is_measured)
     yield field(":size", "native size", "trait")
     yield from (field(f":{p.name}", p.name, "trait") for p in columns.points if p.can_hide)
     yield field(":copies", "copies", "trait")
@@ -96,7 +98,7 @@ def case_values(built: Folder, findings: Audit) -> dict[str, Row]:
     columns, cases = built.about.columns_of(), {}
     plain = _plain_columns(columns)
     copies = {id: group.leak for group in findings.groups for id in group.ids}
-    for split, row in built.scalar_rows():
+    for split, row in built.scalar_rows(with_volume=True):
         id = row[columns.id]
         values = {_key(column): _shown(column, row[column.name]) for column in plain}
         for mask in columns.masks:

@@ -2,22 +2,22 @@
 
 import base64
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageColor, ImageOps
 
 from eyesets._columns.column import Column
-from eyesets._columns.names import DISC, Role, flag_of, target
+from eyesets._columns.names import DISC, MM_SLICE, MM_X, MM_Y, Role, flag_of, target
 from eyesets._columns.schema import Schema
-from eyesets._pictures.decode import decode_scan, decoding, open_shrunk
+from eyesets._pictures.decode import decode_scan, decoding, open_shrunk, picture_size
 from eyesets._pictures.files import encode_picture
 from eyesets._pictures.overlay import cover, is_thin, mask_colours
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds, evenly_spaced
 from eyesets._report.outlines import outline_path
-from eyesets._types import MaskPixels, Pixels, Row, Size
+from eyesets._types import XY, MaskPixels, Pixels, Row, Size
 
 # Each grade has the smallest budget in bytes, the photograph's longer side, and its quality.
 _GRADES = ((120_000, 1600, 80), (60_000, 1280, 75), (0, 1024, 72))
@@ -63,13 +63,18 @@ def draw_case(
     encoding, spare = (_QUICK, budget) if quickly else (_TIGHT, 0)
     with decoding(row[columns.id]):
         masks = {name: decode_mask(row[name]) for name in columns.masks if row[name] is not None}
-        found = _layers(columns, row, masks, predicted, budget)
+        if columns.is_oct:
+            found = _on_b_scan(columns, masks, predicted, budget)
+            found["scale"] = _in_words(_extent(row, (row["width"], row["height"])))
+        else:
+            found = _on_photograph(columns, row, masks, predicted, budget)
         volume = next((column for column in columns if column.role is Role.VOLUME), None)
         if volume and row.get(volume.name):
-            found |= _volume(volume, row[volume.name], budget * 3 // 4)
+            found |= _volume(volume, row, budget * 3 // 4)
         longest, left = max(row["width"], row["height"]), _left(found, budget)
         most_shrink = longest / _grade(left)[0]
-        if square := _around(masks.get(DISC, predicted.get(DISC)), longest):
+        disc = None if columns.is_oct else masks.get(DISC, predicted.get(DISC))
+        if square := _around(disc, longest):
             most_shrink = min(most_shrink, square[2] / _LEAST_CLOSE_UP_SIDE)
         picture, shrink = open_shrunk(row[columns.photograph], most_shrink)
         if square:
@@ -82,7 +87,24 @@ def draw_case(
     return Drawn(found, picture, masks)
 
 
-def _layers(
+def _on_b_scan(columns: Schema, masks: MaskPixels, predicted: MaskPixels, budget: int) -> Row:
+    """Return each mask as a tint of its own colour, and true outlines to lay over predictions."""
+    each = budget // 2 // max(len(masks) * (1 + bool(predicted)) + len(predicted), 1)
+    colours = mask_colours(columns.masks)
+    tints, predicted_tints = (
+        {target(name): _tint({colours[name][1]: mask}, each) for name, mask in some.items()}
+        for some in (masks, predicted)
+    )
+    outlines = {target(name): outline_path(mask, each) for name, mask in masks.items() if predicted}
+    return {
+        "outlines": outlines,
+        "predicted": {},
+        "tints": tints,
+        "predictedTints": predicted_tints,
+    }
+
+
+def _on_photograph(
     columns: Schema, row: Row, masks: MaskPixels, predicted: MaskPixels, budget: int
 ) -> Row:
     """Return the true and the predicted masks: thin ones as tints, and the others as outlines."""
@@ -133,13 +155,30 @@ def _left(found: Row, budget: int) -> int:
     return max(budget - len(json.dumps(found)), 0)
 
 
-def _volume(column: Column, scans: Sequence[bytes], budget: int) -> Row:
-    height, width = decode_scan(scans[0], None).shape
-    _, depth, across = column.millimetres or (1, height, width)
+def _extent(row: Row, size: Size) -> XY | None:
+    """Return a B-scan's width and depth in millimetres, if the row states its scale."""
+    x, y = row.get(MM_X), row.get(MM_Y)
+    return (x * size[0], y * size[1]) if x and y else None
+
+
+def _in_words(extent: XY | None) -> str:
+    if extent is None:
+        return "The scale is not known, so the pixels are drawn square."
+    return f"{extent[0]:.2f} mm wide and {extent[1]:.2f} mm deep."
+
+
+def _volume(column: Column, row: Row, budget: int) -> Row:
+    scans = row[column.name]
+    size = picture_size(scans[0])
+    extent = _extent(row, size)
+    (across, depth), scale = extent or size, _in_words(extent)
+    length = len(scans) * row[MM_SLICE] if extent and row.get(MM_SLICE) else across
+    if column.millimetres and not extent:
+        (length, depth, across), scale = column.millimetres, "The scale in depth is assumed."
     numbers = evenly_spaced(len(scans), _SCANS_SHOWN)
     each = budget // (len(numbers) + 1)
     side = next(side for least, side in _SCAN_WIDTHS if each >= least)
-    shape = max(round(side * depth / across), 1), side
+    shape = _scaled((across, depth), side)[::-1]
     shown = {n: Image.fromarray(decode_scan(scans[n], shape)) for n in numbers}
     # Each B-scan, averaged over its depth, is one line of the en face view.
     lines = [
@@ -148,11 +187,13 @@ def _volume(column: Column, scans: Sequence[bytes], budget: int) -> Row:
     ]
     front = np.array(lines, np.float32)
     front = (front - front.min()) * 255 / max(np.ptp(front), 1)
-    en_face = Image.fromarray(front.astype(np.uint8)).resize((160, 160), Image.Resampling.BICUBIC)
+    en_face = Image.fromarray(front.astype(np.uint8))
+    en_face = en_face.resize(_scaled((across, length), 160), Image.Resampling.BICUBIC)
     return {
         "scans": [
             {"number": n, "picture": _fitted(p, max(shape), 40, each)} for n, p in shown.items()
         ],
+        "scale": scale,
         "scanCount": len(scans),
         "scanSize": {"width": shape[1], "height": shape[0]},
         "enFace": _fitted(ImageOps.autocontrast(en_face, cutoff=1), 160, 50, each),
@@ -189,7 +230,12 @@ def _tint(layers: Mapping[str, Pixels], budget: int) -> str:
 
 
 def _within(size: Size, side: int) -> Size:
-    scale = min(side / max(size), 1)
+    return _scaled(size, min(side, max(size)))
+
+
+def _scaled(size: XY, side: int) -> Size:
+    """Return the size with these proportions whose longer side is `side`."""
+    scale = side / max(size)
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 

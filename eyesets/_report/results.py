@@ -43,10 +43,11 @@ def score_section(run: Run, findings: Audit) -> Row:
         scores.warnings = [text for text in scores.warnings if text not in of_files]
         scores.notes, scores.read = [text for text in scores.notes if text not in of_files], {}
     columns, notes = scores.metric_columns(), [*scores.definitions, *scores.notes]
+    noun = run.rules.columns.noun
     if scores.shared_ids:
         notes.append(
-            f'"Without shared photographs" leaves out {counted(len(scores.shared_ids), "case")} '
-            "with a byte-identical photograph in another split."
+            f'"Without shared {noun}s" leaves out {counted(len(scores.shared_ids), "case")} '
+            f"with a byte-identical {noun} in another split."
         )
     if near:
         rest = run.on(set(run.ids) - copied)
@@ -54,7 +55,7 @@ def score_section(run: Run, findings: Audit) -> Row:
         notes.append(
             f'"Without any copies" {"also " * bool(scores.shared_ids)}leaves out '
             f"{counted(len(near), 'case')} with a near-copy in another split. The banner at the "
-            "top counts identical photographs and near-copies together."
+            f"top counts identical {noun}s and near-copies together."
         )
     for label, risks in _risks(run).items():
         if min(risks) < 0 or max(risks) > 1:

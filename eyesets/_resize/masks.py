@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
-from eyesets._pictures.scaling import as_mask, bounds
+from eyesets._pictures.scaling import as_mask, bounds, resample
 from eyesets._training.native import Crop
-from eyesets._types import Pixels
+from eyesets._types import MaskPixels, Pixels
 
 Indices = NDArray[np.int64]
 
 _TOUCHING = np.ones((3, 3))
+_WHOLLY = 0.999
 # Multiples of this, modulo 1, break ties without favouring any part of the picture.
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -29,10 +31,7 @@ class Scaled(NamedTuple):
 def resize_mask(mask: Pixels, crop: Crop, size: int, *, keep_pieces: bool) -> Scaled:
     left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)
     part, crop = mask[top:bottom, left:right], replace(crop, x=crop.x - left, y=crop.y - top)
-    down, rows = _overlaps(crop.y, crop.height, size, part.shape[0])
-    across, columns = _overlaps(crop.x, crop.width, size, part.shape[1])
-    # Without rounding, a full pixel could count as a partial one.
-    cover = ((across @ (down @ part).T).T / 255).round(5)
+    cover, (rows, columns) = _cover(part, crop, size)
     scaled = np.zeros((size, size), np.uint8)
     if not cover.any():
         return Scaled(scaled, is_cut_off=True)
@@ -41,6 +40,39 @@ def resize_mask(mask: Pixels, crop: Crop, size: int, *, keep_pieces: bool) -> Sc
     if not scaled.any():
         scaled[rows, columns].flat[cover.argmax()] = 255
     return Scaled(scaled, outside > 0)
+
+
+def fitted_together(
+    layers: MaskPixels, scaled: MaskPixels, crop: Crop, *, keep_pieces: bool
+) -> MaskPixels:
+    """Return the scaled layers of one label map, with no overlap and no new gap between them.
+
+    Each pixel goes to the layer at its centre, so the layers keep their order and their areas. If
+    its centre is background, it goes to the layer that covers most of it.
+    """
+    size = len(scaled[next(iter(layers))])
+    covers = np.zeros((len(layers), size, size), np.float32)
+    for whole, layer in zip(covers, layers.values(), strict=True):
+        cover, window = _cover(layer, crop, size)
+        whole[window] = cover
+    is_drawn = np.any([scaled[name] for name in layers], axis=0) | (covers.sum(axis=0) > _WHOLLY)
+    centres = [
+        resample(Image.fromarray(layer), crop.box, (size, size), Image.Resampling.NEAREST)
+        for layer in layers.values()
+    ]
+    owners = np.where(is_drawn, (covers + np.array(centres)).argmax(axis=0), -1)
+    for number, layer in enumerate(layers.values() if keep_pieces else ()):
+        _add_lost_pieces(own := as_mask(owners == number), layer, crop)
+        owners[own > 0] = number
+    return {name: as_mask(owners == number) for number, name in enumerate(layers)}
+
+
+def _cover(mask: Pixels, crop: Crop, size: int) -> tuple[NDArray[np.float32], tuple[slice, slice]]:
+    """Return the share of each new pixel that the mask covers, and where those pixels lie."""
+    down, rows = _overlaps(crop.y, crop.height, size, mask.shape[0])
+    across, columns = _overlaps(crop.x, crop.width, size, mask.shape[1])
+    # Without rounding, a full pixel could count as a partial one.
+    return ((across @ (down @ mask).T).T / 255).round(5), (rows, columns)
 
 
 def _overlaps(start: int, side: int, size: int, count: int) -> tuple[Any, slice]:

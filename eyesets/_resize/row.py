@@ -14,7 +14,7 @@ from eyesets._columns.schema import Schema
 from eyesets._pictures.decode import decoding, open_shrunk
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.scaling import Box, bounds, resample
-from eyesets._resize.masks import resize_mask
+from eyesets._resize.masks import fitted_together, resize_mask
 from eyesets._store.manifest import Resize
 from eyesets._training.native import Crop
 from eyesets._types import XY, Pixels, Row, Size
@@ -70,11 +70,15 @@ def _most_shrink(crop: Crop, how: Resize) -> float:
 
 def _annotations_in(crop: Crop, scene: Scene, columns: Schema, how: Resize) -> tuple[Scene, bool]:
     """Return the scene's masks and points in the crop, and whether the crop removes any of them."""
+    drawn = scene.drawn_masks()
     masks = {
         name: resize_mask(pixels, crop, how.size, keep_pieces=how.keep_pieces)
-        for name, pixels in scene.drawn_masks().items()
+        for name, pixels in drawn.items()
     }
     scaled = {name: mask.pixels for name, mask in masks.items()}
+    for label_map in columns.label_maps.values():
+        if layers := {layer.name: drawn[layer.name] for layer in label_map if layer.name in drawn}:
+            scaled |= fitted_together(layers, scaled, crop, keep_pieces=how.keep_pieces)
     for outer, inner in columns.nested:  # A pixel that was kept for a cup must lie in the disc.
         if outer in scaled and inner in scaled:
             scaled[outer] |= scaled[inner]

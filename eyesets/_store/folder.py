@@ -145,11 +145,12 @@ class Folder:
         return pa.concat_tables(tables)
 
     def scalar_rows(
-        self, splits: str | None = None, *, native: bool = False
+        self, splits: str | None = None, *, native: bool = False, with_volume: bool = False
     ) -> Iterator[tuple[str, Row]]:
         """Yield (split, row without pictures) for each case in `splits`, or in all splits."""
         names = self.split_names(splits) if splits is not None else self.manifest.split_sizes()
-        return ((s, row) for s in names for row in self.scalars(s, native=native).to_pylist())
+        tables = ((s, self.scalars(s, native=native, with_volume=with_volume)) for s in names)
+        return ((split, row) for split, table in tables for row in table.to_pylist())
 
     def rows(self, config: str, split: str | None = None) -> Iterator[Row]:
         for shards in self.splits(config, split).values():

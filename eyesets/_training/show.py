@@ -25,9 +25,9 @@ def show(
 ) -> Image.Image:
     """Draw a row's masks and points on its photograph, or draw a grid of several rows.
 
-    Thin masks, such as vessels and small lesions, are tinted. Other masks are outlined. The first
-    five masks are blue, yellow, green, pink and dark blue, in the order of their columns. Each
-    point is marked with a cross.
+    Thin masks, such as vessels and small lesions, are tinted, and so are the layers of a B-scan.
+    Other masks are outlined. The first five masks are blue, yellow, green, pink and dark blue, in
+    the order of their columns. Each point is marked with a cross.
 
     Args:
         row: One row, or up to 100 rows such as `train[:8]`. In a grid, each picture has its id.

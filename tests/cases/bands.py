@@ -32,7 +32,7 @@ class Bands(eb.FundusBuilder):
     LICENCE = eb.Licence(hub_id="cc0-1.0", name="CC0 1.0")
     COLUMNS = eb.Schema(
         *eb.point_columns("fovea"),
-        *eb.mask_columns(**dict.fromkeys(LAYERS, "")),
+        *eb.mask_columns(label_maps={"layers": FORMATS}, **dict.fromkeys(LAYERS, "")),
         *eb.oct_columns("volume_id", "slice", "mm_per_pixel_x", "mm_per_pixel_y"),
         modality="oct",
     )

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import eyesets
-from cases.bands import FOVEA, HEIGHT, MM_X, MM_Y, WIDTH, b_scan, bands, label_map
+from cases.bands import FOVEA, HEIGHT, LAYERS, MM_X, MM_Y, WIDTH, b_scan, bands, label_map
 from helpers import cli, csv, encode, write, write_tree
 
 
@@ -75,3 +75,19 @@ def test_a_b_scan_in_colour_keeps_its_colour():
     picture = np.asarray(first(eyesets.resize(folder, size=16, out="small"))["image"], int)
 
     assert np.abs(picture - (200, 90, 10)).max() <= 2
+
+
+@pytest.mark.parametrize("size", [24, 50, 100, 333])
+def test_layers_neither_overlap_nor_part_and_keep_their_areas(size):
+    rows = eyesets.load(eyesets.resize(bands(), size=size, out="small"), split="test")
+
+    for phase, row in enumerate(rows):
+        layers = np.stack([np.asarray(row[name]) > 0 for name in LAYERS])
+        assert layers.sum(axis=0).max() == 1
+        true = label_map(phase)
+        inside = Image.fromarray((true != 240).astype(np.float32))
+        inside = np.asarray(inside.resize((size, size), Image.Resampling.BILINEAR)) > 0.999
+        assert inside.any()
+        assert layers.any(axis=0)[inside].all()
+        thicknesses = [(true == grey).mean() * size for grey in range(0, 150, 30)]
+        assert layers.sum(axis=1).mean(axis=1) == pytest.approx(thicknesses, abs=0.3)

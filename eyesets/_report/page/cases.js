@@ -5,6 +5,16 @@ const cases = data.rows.map((row, place) => ({
   ...Object.fromEntries(data.keys.map((key, index) => [key, row[index]])),
   ":place": place,
 }));
+const volumeOf = (item) => (data.isOct && item.volume_id) || null;
+// Each volume's B-scans are put in order, at the place of the first one in the build.
+const volumes = new Map();
+for (const item of cases.filter(volumeOf)) {
+  if (!volumes.has(volumeOf(item))) volumes.set(volumeOf(item), []);
+  volumes.get(volumeOf(item)).push(item);
+}
+for (const scans of volumes.values()) scans.sort((a, b) => a.slice - b.slice);
+const placeOfVolume = (item) => (volumes.get(volumeOf(item))?.[0] ?? item)[":place"];
+cases.sort((a, b) => placeOfVolume(a) - placeOfVolume(b) || a.slice - b.slice);
 const caseById = new Map(cases.map((item) => [item[":id"], item]));
 const fields = data.fields.filter((field) => cases.some((item) => item[field.key] !== null));
 const fieldByKey = new Map(fields.map((field) => [field.key, field]));

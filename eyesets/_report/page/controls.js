@@ -23,7 +23,8 @@ function layerSwitches(withValues) {
     });
     listeners.push(() => (box.checked = !hiddenLayers().includes(name)));
     const isPrediction = name === ":predicted";
-    const swatch = html("i", { style: `border-color:${colour};border-style:${isPrediction ? "dashed" : "solid"}` });
+    const fill = data.isOct && !isPrediction ? `;background:${colour}` : "";
+    const swatch = html("i", { style: `border-color:${colour};border-style:${isPrediction ? "dashed" : "solid"}${fill}` });
     return html("label", { class: "layer" }, box, swatch, isPrediction ? "prediction" : name);
   });
 }

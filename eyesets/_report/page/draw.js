@@ -11,15 +11,25 @@ const html = (tag, attributes = {}, ...children) =>
 const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+// Returns how many times higher than wide a pixel is drawn. A B-scan with a scale gets its true proportions.
+const stretchOf = ({ mm_per_pixel_x: x, mm_per_pixel_y: y }) => (data.isOct && x && y ? y / x : 1);
+const frameOf = (item) => ({ width: item.width, height: item.height * stretchOf(item) });
+
 function pictureOf(item, pictures, { box, picture } = {}) {
   if (!pictures) return html("div", { class: "picture missing" }, "Picture left out");
-  const [x, y, width, height] = box ?? [0, 0, item.width, item.height];
+  const [[x, y, width, height], stretch] = [box ?? [0, 0, item.width, item.height], stretchOf(item)];
+  const label = `${capitalised(data.noun)} ${item[":id"]}`;
   return svg(
     "svg",
-    { class: "picture", viewBox: `${x} ${y} ${width} ${height}`, role: "img", "aria-label": `Photograph ${item[":id"]}` },
-    svg("image", { href: picture ?? pictures.photograph, x, y, width, height, preserveAspectRatio: "none" }),
-    tintsOf(item, pictures),
-    layersOf(item, pictures),
+    { class: "picture", viewBox: `${x} ${y * stretch} ${width} ${height * stretch}`, role: "img", "aria-label": label },
+    svg(
+      "g",
+      { transform: `scale(1 ${stretch})` },
+      svg("image", { href: picture ?? pictures.photograph, x, y, width, height, preserveAspectRatio: "none" }),
+      tintsOf(item, pictures),
+      outlinesOf(pictures),
+    ),
+    pointsOf(item),
   );
 }
 
@@ -31,28 +41,32 @@ function tintsOf({ width, height }, { tints, predictedTints }) {
   return svg("g", { class: "tints" }, [...layers(tints, ""), ...layers(predictedTints, "predicted")].map(withVisibility));
 }
 
-function layersOf(item, { outlines, predicted }) {
-  const layers = [];
-  const add = (name, d, stroke, isPrediction) => {
-    if (!d) return;
+function strokeOf(name, d, stroke, isPrediction) {
+  return d && [
     // A dark edge keeps a light outline visible on the bright disc.
-    layers.push(svg("path", { d, class: isPrediction ? "edge dashed" : "edge" }));
-    layers.push(withVisibility(svg("path", { d, stroke, "data-layer": name, class: isPrediction ? "predicted" : "" })));
-  };
-  for (const [name, colour] of data.masks) {
-    if (Object.hasOwn(outlines, name)) add(name, outlines[name], colour, false);
-    if (Object.hasOwn(predicted, name)) add(name, predicted[name], colour, true);
-  }
-  const arm = Math.max(item.width, item.height) / 50;
+    svg("path", { d, class: isPrediction ? "edge dashed" : "edge" }),
+    withVisibility(svg("path", { d, stroke, "data-layer": name, class: isPrediction ? "predicted" : "" })),
+  ];
+}
+
+function outlinesOf({ outlines, predicted }) {
+  const strokes = (paths, name, colour) => Object.hasOwn(paths, name) && strokeOf(name, paths[name], colour, paths === predicted);
+  return svg("g", { class: "outlines" }, data.masks.map((mask) => [strokes(outlines, ...mask), strokes(predicted, ...mask)]));
+}
+
+function pointsOf(item) {
+  const { width, height } = frameOf(item);
+  const arm = Math.max(width, height) / 50;
   // A point's coordinates refer to pixel centres, but SVG counts from pixel corners. That is the reason for the 0.5.
-  const at = (x, y) => (Number.isFinite(x) ? `M${x + 0.5} ${y + 0.5}` : "");
+  const at = (x, y) => (Number.isFinite(x) ? `M${x + 0.5} ${(y + 0.5) * stretchOf(item)}` : "");
   const ring = `m${-arm} 0a${arm} ${arm} 0 1 0 ${2 * arm} 0a${arm} ${arm} 0 1 0 ${-2 * arm} 0`;
-  for (const name of data.points) {
+  return data.points.map((name) => {
     const [truth, guess] = [at(item[`${name}_x`], item[`${name}_y`]), at(item[`:${name}_x_pred`], item[`:${name}_y_pred`])];
-    add(name, truth && `${truth}m${-arm} 0h${2 * arm}m${-arm} ${-arm}v${2 * arm}`, "#fff", false);
-    add(name, guess && `${guess}${ring}${truth && truth + guess.replace("M", "L")}`, "#fff", true);
-  }
-  return layers;
+    return [
+      strokeOf(name, truth && `${truth}m${-arm} 0h${2 * arm}m${-arm} ${-arm}v${2 * arm}`, "#fff", false),
+      strokeOf(name, guess && `${guess}${ring}${truth && truth + guess.replace("M", "L")}`, "#fff", true),
+    ];
+  });
 }
 
 function withVisibility(layer) {

@@ -12,15 +12,30 @@ function openCase(item) {
   byId("case-id").textContent = item[":id"];
   refill(byId("details"),
     html("p", { id: "summary" }, html("b", {}, splitAndLabels(item)), html("small", {}, summaryOf(item))),
+    data.isOct && pictures && html("small", { id: "scale" }, pictures.scale),
     pictures?.scans && scanSlider(pictures),
     pictures?.closeUp && html("figure", { id: "close-up" }, pictureOf(item, pictures, pictures.closeUp),
       html("figcaption", {}, html("small", {}, "The disc, close up"))),
     valuesOf(item),
     twinsOf(item),
     othersOfThePatient(item));
+  showPlaceInVolume(item);
   if (!viewer.open) viewer.showModal();
-  putOnStage(pictureOf(item, pictures), item);
+  putOnStage(pictureOf(item, pictures), frameOf(item));
 }
+
+// This slider lies outside the details, because those are replaced while it is dragged.
+function showPlaceInVolume(item) {
+  const scans = volumes.get(volumeOf(item));
+  byId("in-volume").hidden = !scans;
+  if (!scans) return;
+  Object.assign(byId("slice"), { max: scans.length - 1, value: scans.indexOf(item) });
+  const link = linking(html("a", {}, `volume ${volumeOf(item)}`), { ...opening(null), "is:volume_id": volumeOf(item) });
+  refill(byId("in-volume").querySelector("small"), `One of ${counted(scans.length, "B-scan")} in `, link, ".");
+}
+byId("slice").addEventListener("input", ({ target }) => {
+  change({ case: volumes.get(volumeOf(opened))[target.value][":id"] }, { replace: true });
+});
 
 function putOnStage(picture, size) {
   stage.replaceChildren(picture);
@@ -46,7 +61,8 @@ function twinsOf(item) {
 }
 
 function othersOfThePatient(item) {
-  const others = cases.filter((other) => other !== item && patientOf(item) !== null && patientOf(other) === patientOf(item));
+  const own = new Set(volumes.get(volumeOf(item)) ?? [item]);
+  const others = cases.filter((other) => !own.has(other) && patientOf(item) !== null && patientOf(other) === patientOf(item));
   return others.length && [
     html("h3", {}, `Patient ${patientOf(item)}: ${counted(others.length, "other case")}`),
     someOf(others.map((other) => other[":id"]), MOST_OTHERS, { id: "same-patient" }),
@@ -54,7 +70,7 @@ function othersOfThePatient(item) {
 }
 
 function scanSlider(pictures) {
-  const { scans, scanCount, scanSize, enFace } = pictures;
+  const { scans, scanCount, scanSize, enFace, scale } = pictures;
   const [image, caption, marker] = [html("img", { id: "scan" }), html("small"), html("i")];
   const slider = html("input", { type: "range", min: 0, max: scans.length - 1, "aria-label": "B-scan" });
   const [button, large] = [html("button"), svg("image", { ...scanSize, preserveAspectRatio: "none" })];
@@ -65,11 +81,11 @@ function scanSlider(pictures) {
     Object.assign(image, { src: picture, alt: `B-scan ${number}` });
     large.setAttribute("href", picture);
     const part = scans.length < scanCount ? `, of which this page has ${scans.length}` : "";
-    caption.textContent = `B-scan ${number} (0 to ${scanCount - 1}${part}). The scale in depth is assumed.`;
+    caption.textContent = `B-scan ${number} (0 to ${scanCount - 1}${part}). ${scale}`;
     marker.style.top = `${(100 * (number + 0.5)) / scanCount}%`;
     button.textContent = state.has("large") ? "Show the photograph" : "Enlarge";
     if (state.has("large") && frame !== scanSize) putOnStage(svg("svg", { class: "picture", role: "img", "aria-label": "Enlarged scan" }, large), scanSize);
-    if (!state.has("large") && frame === scanSize) putOnStage(pictureOf(opened, pictures), opened);
+    if (!state.has("large") && frame === scanSize) putOnStage(pictureOf(opened, pictures), frameOf(opened));
   };
   const toggle = () => change({ scan: scans[slider.value].number, large: state.has("large") ? null : "scan" }, { replace: true });
   slider.addEventListener("input", () => change({ scan: scans[slider.value].number }, { replace: true }));
