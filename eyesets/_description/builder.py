@@ -13,7 +13,7 @@ from eyesets._description.names import target_name
 from eyesets._description.rows import join_rows, patients_without_a_row, uncalculated_columns
 from eyesets._description.splits import read_splits, settle_ids
 from eyesets._description.table import Entry, Gap, Table
-from eyesets._description.volumes import join_volumes, unclear_first_slice
+from eyesets._description.volumes import join_volumes, scattered_volumes, unclear_first_slice
 from eyesets._plan.case_files import CaseFiles, TypedCase
 from eyesets._plan.patterns import PLACEHOLDER
 from eyesets._plan.plan import shown
@@ -83,7 +83,7 @@ def gather(files: FolderFiles, flags: Mapping[str, str]) -> Table:
     add_dicom_tags(table)
     orphans, served = join_rows(table)
     strays = join_masks(table)
-    table.problems += unclear_first_slice(table)
+    table.problems += [*scattered_volumes(table), *unclear_first_slice(table)]
     orphans = exclude(table, orphans)
     read_splits(table)
     table.problems += uncalculated_columns(

@@ -1,5 +1,6 @@
 """Gives each photograph the volume that a description names, and declares the columns of OCT."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from eyesets._columns.column import Column
@@ -10,11 +11,14 @@ from eyesets._description.names import volume_name
 from eyesets._description.table import Gap, Table
 from eyesets._errors import Problem
 from eyesets._pictures.depth import BIT_DEPTH
+from eyesets._pictures.dicom import SERIES_TAG
 from eyesets._plan.case_files import BScan
 from eyesets._plan.patterns import fields_of
 from eyesets._plan.plan import shown
 from eyesets._plan.volumes import volumes_in
 from eyesets._text import counted, listing, quoted
+from eyesets._volumes.frames import Frame
+from eyesets._volumes.order import are_placed
 
 _SLICE_FIELD = f"{{{SLICE}}}"
 
@@ -32,6 +36,20 @@ def join_volumes(table: Table) -> None:
             table.gaps.append(
                 Gap("no-photograph", f"{start}.", f"{start}: {listing(map(str, strays))}.")
             )
+
+
+def scattered_volumes(table: Table) -> Iterator[Problem]:
+    """Yield a problem if files of one B-scan each are a volume, which a split could then part."""
+    series = defaultdict(list)
+    for frame in (entry.photograph for entry in table.entries if not entry.volume):
+        if isinstance(frame, Frame) and (uid := frame.file.header.tags.get(SERIES_TAG)):
+            series[uid, frame.location.folder].append(frame)
+    for frames in series.values():
+        if are_placed([frame.file.header.places[0] for frame in frames]):
+            cause = f"and {frames[1]} are B-scans of one volume, as their DICOM tags tell."
+            remedy = 'Say so with {slice} in the pattern, as in photographs = "{id}/{slice}.dcm".'
+            yield Problem("scattered-volume", str(frames[0]), cause, remedy)
+            return
 
 
 def unclear_first_slice(table: Table) -> Iterator[Problem]:

@@ -17,7 +17,7 @@ from eyesets._pictures.strip import jpeg_channels
 from eyesets._sources.kinds import AS_A_VOLUME, is_dicom, mismatch
 from eyesets._text import quoted
 
-FRAME_SIDE_TAG = "FrameLaterality"
+FRAME_SIDE_TAG, SERIES_TAG = "FrameLaterality", "SeriesInstanceUID"
 SIDE_TAGS = ("ImageLaterality", "Laterality", FRAME_SIDE_TAG)
 PATIENT_TAG, BIRTH_TAG, BURNED_IN_TAG = "PatientID", "PatientBirthDate", "BurnedInAnnotation"
 PERSONAL_TAGS = (PATIENT_TAG, "PatientName", BIRTH_TAG, "AccessionNumber")

@@ -318,18 +318,22 @@ class Files:
 
     def _scans(self, photograph: File, pattern: str, count: int | None) -> list[BScan]:
         if (key := volumes_in(pattern)) not in self._found:
-            self._found[key] = [*self._volumes(pattern).paired(photograph.fields, count)]
-        volumes = cast(list[Volume], self._partners(photograph.fields, key))
-        for volume in (volume for volume in volumes if "id" in volume.fields):
+            volumes = self._volumes(pattern, SLICE if "number" in photograph.fields else "number")
+            self._found[key] = [*volumes.paired(photograph.fields, count)]
+        own = cast(list[Volume], self._partners(photograph.fields, key))
+        for volume in (volume for volume in own if "id" in volume.fields):
             self._claim(photograph, volume, volume, "ambiguous-volume", pattern)
         try:
-            return merged(volumes)
+            return merged(own)
         except EyesetsError as error:
             self._problems[photograph] += error.problems
             return []
 
-    def _volumes(self, pattern: str) -> Volumes:
-        found = self._matched.setdefault(pattern, self._matches(pattern))
+    def _volumes(self, pattern: str, numbered_by: str = SLICE) -> Volumes:
+        found = [
+            (member, {SLICE if name == numbered_by else name: t for name, t in fields.items()})
+            for member, fields in self._matched.setdefault(pattern, self._matches(pattern))
+        ]
         volumes = Volumes(found, pattern, self._roots, self._stated, has_copies=self._HAS_COPIES)
         self._passed |= volumes.passed
         return volumes

@@ -19,10 +19,8 @@ from eyesets._text import counted
 from eyesets._volumes.dicom import OTHER_OPHTHALMIC
 from eyesets._volumes.frames import Frame, VolumeFile, may_hold_frames, open_volume
 from eyesets._volumes.header import Place, Stated
-from eyesets._volumes.order import AGAIN, gaps_in, has_numbers, in_space, missing
+from eyesets._volumes.order import AGAIN, are_placed, gaps_in, in_space, missing
 
-_NUMBERS = SLICE, "number"
-"""The fields that number a volume's files."""
 Match = tuple[Member, Mapping[str, str]]
 _Numbered = dict[int | None, list[Match]]
 """Every copy of each of a volume's files, by its number. A volume in one file has no number."""
@@ -64,7 +62,7 @@ class Volumes:
 
         def key(member: Member, fields: Mapping[str, str]) -> Hashable:
             names = [name for name in fields if name in known]
-            if not names or not set(names).isdisjoint(_NUMBERS):
+            if not names or SLICE in names:
                 cause = "has no field in its pattern that ties it to a photograph."
                 remedy = "Put a field such as {id} into both patterns, and {slice} only into this."
                 raise UsageError(f"The B-scan {member} {cause} {remedy}")
@@ -100,19 +98,14 @@ class Volumes:
         if None not in numbered:
             folder = replace(location, path=location.path.rpartition("/")[0])
             member = Member(folder, member.content)
-        own = {
-            n: text for n, text in fields.items() if (n in known if known else n not in _NUMBERS)
-        }
+        own = {n: text for n, text in fields.items() if n != SLICE and (n in known or not known)}
         return Volume(name, own if known else own | {"id": name}, [member], self._pattern)
 
     def _is_no_b_scan(self, member: Member, fields: Mapping[str, str]) -> str | None:
-        if (
-            isinstance(found := self._opened.get(member), Problem)
-            and found.code == OTHER_OPHTHALMIC
-        ):
+        opened = self._opened.get(member)
+        if isinstance(opened, Problem) and opened.code == OTHER_OPHTHALMIC:
             return "it is a DICOM file of another kind than OCT"
-        is_numbered = not fields.keys().isdisjoint(_NUMBERS)
-        return "it has no B-scan's number" if is_numbered and _number(fields) is None else None
+        return "it has no B-scan's number" if SLICE in fields and _number(fields) is None else None
 
     def _b_scans(self, volume: Volume, numbered: _Numbered, first: int) -> Iterator[BScan]:
         rivals = [files for files in numbered.values() if files[1:] and not self._has_copies]
@@ -128,23 +121,16 @@ class Volumes:
         if None not in numbered:
             _check_files(volume, frames, places, first)
         order, distance = in_space(places, volume)
-        is_single, id = None in numbered and len(frames) == 1, volume.stem
+        scan = partial(BScan, _pattern=self._pattern, _bit_depth=self._stated.bit_depth)
         for slice, index in enumerate(order):
-            number, copies = frames[index]
+            (number, copies), id, scale = frames[index], volume.stem, places[index].scale
             fields, name = {**numbered[number][0][1], "id": id}, stem(copies[0])
-            scan = partial(
-                BScan,
-                _pattern=self._pattern,
-                _scale=places[index].scale,
-                _bit_depth=self._stated.bit_depth,
-            )
-            if is_single:
-                yield scan(name, fields, copies, id=id)
+            if number is None and len(frames) == 1:
+                yield scan(name, fields, copies, id=id, _scale=scale._replace(slice=None))
                 return
             if number is None:
                 number = slice + self._stated.first_slice
                 fields[SLICE], name = str(number), f"{id}_{number:03}"
-            scale = places[index].scale._replace(slice=distance)
             yield scan(
                 name,
                 fields,
@@ -153,7 +139,7 @@ class Volumes:
                 _volume=volume,
                 _slice=slice,
                 _stored_at=index,
-                _scale=scale,
+                _scale=scale._replace(slice=distance),
             )
 
     def _frames(self, files: Sequence[Match]) -> list[list[Member]]:
@@ -218,7 +204,7 @@ def _opened(members: Iterable[Member], stated: Stated) -> dict[Member, VolumeFil
 
 
 def _number(fields: Mapping[str, str]) -> int | None:
-    digits = re.findall("[0-9]+", next((fields[name] for name in _NUMBERS if name in fields), ""))
+    digits = re.findall("[0-9]+", fields.get(SLICE, ""))
     return int(digits[-1]) if digits else None
 
 
@@ -226,7 +212,7 @@ def _name_of(member: Member, fields: Mapping[str, str]) -> str:
     """Return the volume's `{id}`. Without one, its file, other fields or folder name it."""
     if _number(fields) is None:
         return fields.get("id", stem(member))
-    others = "_".join(text for name, text in fields.items() if name not in (*_NUMBERS, "split"))
+    others = "_".join(text for name, text in fields.items() if name not in (SLICE, "split"))
     return fields.get("id", others or member.location.folder[-1])
 
 
@@ -250,8 +236,7 @@ def _check_files(
     if len({tuple(map(found.get, (PATIENT_TAG, *SIDE_TAGS))) for found in tags}) > 1:
         cause = "has B-scans of different patients or eyes."
         raise refusal("mixed-volume", volume, cause, "Give each volume a folder of its own.")
-    is_placed = has_numbers(places) or len({tuple(place.position) for place in places}) > 1
-    if not is_placed and (gaps := gaps_in(numbers, first)):
+    if not are_placed(places) and (gaps := gaps_in(numbers, first)):
         remedy = AGAIN + " If nothing is missing, number the B-scans from 0." * (gaps[0] == first)
         remedy += " If the numbers are no places in a volume, give that field another name."
         raise missing(volume, gaps, remedy, volume.stem)

@@ -68,10 +68,8 @@ def _scans(
         name = _volume_name(dataset.column_names)
         # As Arrow, the row stays a view of the shard, and nothing is decoded or copied.
         row = dataset.with_format("arrow")[_place(dataset, index)]
-        scans, bits = (
-            row[name][0].values,
-            row[BIT_DEPTH][0].as_py() if BIT_DEPTH in row.schema.names else None,
-        )
+        scans = row[name][0].values
+        bits = row[BIT_DEPTH][0].as_py() if BIT_DEPTH in row.column_names else None
     elif isinstance(dataset, Mapping) and index is None and not _is_several(dataset):
         scans, bits = as_scalar(dataset[_volume_name(dataset)]), bits_in(dataset)
     else:

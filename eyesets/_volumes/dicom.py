@@ -11,6 +11,7 @@ from eyesets._pictures.dicom import (
     FRAME_SIDE_TAG,
     OCT_CLASS,
     PERSONAL_TAGS,
+    SERIES_TAG,
     SIDE_TAGS,
     check_decoder,
     class_of,
@@ -52,7 +53,8 @@ def header(stream: IO[bytes], name: object, stated: Stated) -> Header:
     if any(found.get("OphthalmicImageOrientation") == "TRANSVERSE" for found in locations):
         cause = "holds transverse frames, which are not B-scans."
         raise refusal("unclear-axes", name, cause, "Export the volume as B-scans, or leave it out.")
-    tags = texts_of(file, (*SIDE_TAGS, *PERSONAL_TAGS, BURNED_IN_TAG, *stated.keywords))
+    keywords = *SIDE_TAGS, *PERSONAL_TAGS, BURNED_IN_TAG, SERIES_TAG, *stated.keywords
+    tags = texts_of(file, keywords)
     sides = {frame["FrameAnatomy"].get(FRAME_SIDE_TAG) for frame in frames} & {"L", "R"}
     if len(sides) > 1:
         raise refusal("both-sides", name, "has frames of both eyes.", "Export each eye by itself.")

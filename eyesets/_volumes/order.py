@@ -26,7 +26,7 @@ def in_space(places: Sequence[Place], name: object) -> tuple[list[int], float | 
     frames go by their numbers, or else stay as they are.
     """
     order = list(range(len(places)))
-    if is_numbered := has_numbers(places):
+    if is_numbered := _has_numbers(places):
         order.sort(key=lambda n: (len(places[n].stack), places[n].stack, places[n].number))
         _check_numbers(places, name)
     if (along := _along_the_stack(places)) is None:
@@ -49,7 +49,12 @@ def in_space(places: Sequence[Place], name: object) -> tuple[list[int], float | 
     return order, float(f"{steps.mean():.6g}") if is_even else None
 
 
-def has_numbers(places: Sequence[Place]) -> bool:
+def are_placed(places: Sequence[Place]) -> bool:
+    """Return whether the headers tell the frames' order."""
+    return _has_numbers(places) or len({tuple(place.position) for place in places}) > 1
+
+
+def _has_numbers(places: Sequence[Place]) -> bool:
     """Return whether the frames are numbered. Files of one frame each may all call it 1."""
     numbers = {(place.stack, place.number) for place in places}
     return len(numbers) > 1 and all(place.number is not None for place in places)

@@ -120,6 +120,18 @@ def test_copies_of_a_volume_share_a_split_but_blank_b_scans_join_nothing():
     assert len({row["split"] for row in rows if row["volume_id"][0] == "v"}) == 2
 
 
+def test_a_dicom_series_is_not_taken_for_separate_b_scans():
+    files = {f"a/{n}.dcm": v.dicom(A, [n], SeriesInstanceUID="1.2.9") for n in range(5)}
+    assert faults("custom", alone("*/*.dcm", files)) == {"scattered-volume": "source: a/0.dcm"}
+    assert len(built("custom", alone("{id}/{slice}.dcm", files))) == 5
+
+
+def test_only_the_field_slice_makes_a_volume():
+    files = {f"P1-{n}.png": v.png(A[n]) for n in (1, 4)}
+    rows = built("custom", alone("{patient}-{number}.png", files, 'patient = "patient"'))
+    assert [(id, row["number"]) for id, row in rows.items()] == [("P1-1", 1), ("P1-4", 4)]
+
+
 def test_a_sheet_cannot_part_a_volume():
     lines = [(f"a_00{n}", "train" if n < 3 else "test") for n in range(5)]
     files = {"a.tif": TIFFS["a.tif"], "s.csv": csv([("scan", "split"), *lines])}
