@@ -30,10 +30,9 @@ _SIGMA = 0.03
 _NOTES = """\
 `annotations/instances_SPLIT.json` has one annotation for each separate piece of a mask, with its
 exact run lengths and its box. A piece is a set of pixels that touch at a side or a corner. If the
-dataset has points,
-`annotations/keypoints_SPLIT.json` has one annotation for each known point. A hidden point is
-`[0, 0, 0]`. Each image also has its `case_id` and its `label`. If there are several labels, each is
-stored under its own name.
+dataset has points, `annotations/keypoints_SPLIT.json` has one annotation for each known point. A
+hidden point is `[0, 0, 0]`. Each image also has its `case_id` and its `label`. If there are several
+labels, each is stored under its own name.
 
 **COCO readers take a mask that is not listed for a negative, even if it is only unknown.** An
 image's `neg_category_ids` lists its true negatives, and `not_exhaustive_category_ids` lists its

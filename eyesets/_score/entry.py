@@ -151,18 +151,12 @@ def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> No
             predictions.problems.append((id, Problem("unknown-key", where, cause, "")))
             continue
         no_targets |= set(values) - set(allowed)
-        for name in maps.keys() & values.keys():
-            place = f"{where}[{quoted(name)}]"
-            read = partial(label_array, values[name], place)
-            maps[name].append(LabelMap(id, read, place, "the dict"))
-        for task in (task for task in rules.tasks if values.keys() & task.keys):
-            try:
-                guess = task.from_dict(values, where)
-            except EyesetsError as error:
-                guess = None
-                predictions.problems += [(id, problem) for problem in error.problems]
-            place = f"{where}[{quoted(task.name)}]" if callable(guess) else where
-            predictions.add(task.name, id, guess, place, "the dict")
+        for case, own in rules.volumes.sliced(id, values, where):
+            _add_values(predictions, rules, case, own, where)
+            for name in maps.keys() & own.keys():
+                place = f"{where}[{quoted(name)}]"
+                read = partial(label_array, own[name], place)
+                maps[name].append(LabelMap(case, read, place, "the dict"))
     for name, layers in rules.columns.label_maps.items():
         add_label_maps(predictions, layers, maps[name])
     for task in rules.tasks:
@@ -172,3 +166,16 @@ def add_mapping(predictions: Predictions, rules: Rules, mapping: InMemory) -> No
         predictions.warnings.append(
             f"These masks are not targets of the build, so they are not scored: {names}."
         )
+
+
+def _add_values(
+    predictions: Predictions, rules: Rules, id: str, values: Mapping[str, Any], where: str
+) -> None:
+    for task in (task for task in rules.tasks if values.keys() & task.keys):
+        try:
+            guess = task.from_dict(values, where)
+        except EyesetsError as error:
+            guess = None
+            predictions.problems += [(id, problem) for problem in error.problems]
+        place = f"{where}[{quoted(task.name)}]" if callable(guess) else where
+        predictions.add(task.name, id, guess, place, "the dict")

@@ -77,28 +77,25 @@ def _check_numbering(
     held, name = sorted(places), colour_name if has_colours(layers) else str
     others = [value for value in held if value not in own]
     are_classes = held[-1] <= len(layers) and any(own.get(n) != exported.get(n) for n in held)
-    remedy = "Give a folder of masks for each layer, or use only the layers' values and one more."
-    if not has_colours(layers):
+    if held in ([0, 1], [0, 255]):
+        code, reading = "unclear-numbering", "may be a mask of one layer"
+    elif are_classes:
+        code, reading = "unclear-numbering", "may be class numbers, and not the source's values"
+    elif others[1:]:
+        code = "mask-values"
+        reading = f"has {listing(map(name, others), 12)} for no layer. Only one can be background"
+    else:
+        return
+    remedy = f"If nnU-Net wrote the maps, put its {LEGEND} beside them."
+    # Several unknown class numbers are surely no background, so that legend would mislead.
+    if not (has_colours(layers) or (are_classes and others[1:])):
         labels = {BACKGROUND: others} | {legend_name(mask): regions[mask] for mask in regions}
-        remedy = (
-            f"If nnU-Net wrote the maps, put its {LEGEND} beside them. Otherwise give a mask for "
-            f"each layer, or write a {LEGEND} there that says what each value is. For the source's "
-            f"values, that is {json.dumps({'labels': labels})}."
-        )
-    if are_classes or held in ([0, 1], [0, 255]):
-        rival = "class numbers with 0 for the background" if are_classes else "a mask of one layer"
-        cause = (
-            f"and the other label maps hold {listing(map(name, held), 12)}, which may be the "
-            f"source's values or {rival}."
-        )
-        raise refusal("unclear-numbering", places[held[-1]][0], cause, remedy)
-    if others[1:]:
-        odd = min(others, key=lambda value: len(places[value]))
-        cause = (
-            f"is read as a label map. The maps hold {listing(map(name, others), 12)}, which mark "
-            "no layer, and only one value can be the background."
-        )
-        raise refusal("mask-values", places[odd][0], cause, remedy)
+        legend = json.dumps({"labels": labels})
+        remedy += f" If {legend} says what each value is, save that text there as {LEGEND}."
+    rarest = min(others or held, key=lambda value: len(places[value]))
+    cause = f"is in a set of label maps that holds {listing(map(name, held), 12)}. That {reading}."
+    remedy += " Otherwise use the source's values, or give a mask for each layer."
+    raise refusal(code, places[rarest][0], cause, remedy)
 
 
 class LayersTask(Task):

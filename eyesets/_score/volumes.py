@@ -1,9 +1,11 @@
-"""Predictions for a whole volume, which hold for each of its B-scans."""
+"""Predictions for a whole volume, which become predictions for each of its B-scans."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-from eyesets._columns.names import VOLUME_ID
+from eyesets._arguments import as_array
+from eyesets._columns.names import SLICE, VOLUME_ID
 from eyesets._columns.schema import Schema
 from eyesets._errors import option, refusal
 from eyesets._patients.stand_ins import StoredIds
@@ -28,6 +30,22 @@ class Volumes:
     def find(self, text: str) -> str | None:
         volume = self._stored.find(text) if self._rows else None
         return volume and _MARK + volume
+
+    def sliced(
+        self, id: str, values: Mapping[str, Any], where: str
+    ) -> Iterator[tuple[str, Mapping[str, Any]]]:
+        """Yield a dict's id and values. A volume's masks are yielded for each B-scan instead."""
+        rows, drawn = self._rows.get(id, []), {*self._columns.masks, *self._columns.label_maps}
+        stacks = {name: as_array(values[name]) for name in values if rows and name in drawn}
+        yield id, {name: value for name, value in values.items() if name not in stacks}
+        for name, stack in stacks.items():
+            if stack.ndim != 3 or len(stack) != len(rows):
+                cause = f": `{name}` has the shape {stack.shape}."
+                remedy = f"Give an array of {len(rows)} B-scans by their rows by their columns."
+                raise refusal("mask-size", where, cause, remedy)
+            in_order = sorted(rows, key=lambda row: row.get(SLICE) or 0)
+            for row, scan in zip(in_order, stack, strict=True):
+                yield row[self._columns.id], {name: scan}
 
     def spread(self, given: Predictions, per: Per) -> None:
         """Replace each volume's prediction with the same prediction for each of its B-scans."""

@@ -88,6 +88,17 @@ def test_a_volume_has_one_dice_over_all_its_pixels(built):
     assert eyesets.score(built, GUESS).metrics["fluid_dice"].value == 0.5
 
 
+def test_a_volume_s_masks_may_be_one_array(built):
+    stack = np.array([FLUID[0], FLUID[2], box(30, 8, 34, 13)])
+
+    scores = eyesets.score(built, {id: {"fluid_mask": stack} for id in VOLUMES}, per="volume")
+
+    assert scores.metrics["fluid_dice"].value == pytest.approx(200 / 230)
+    with pytest.raises(eyesets.EyesetsError) as stopped:
+        eyesets.score(built, {id: {"fluid_mask": stack.T} for id in VOLUMES}, per="volume")
+    assert list(places(stopped.value)) == ["mask-size"]
+
+
 def test_a_volume_that_lacks_a_prediction_is_left_out(built):
     some = {id: GUESS[id] for id in IDS[1:]}
 
