@@ -89,11 +89,12 @@ def test_a_volume_has_one_dice_over_all_its_pixels(built):
 
 
 def test_a_volume_s_masks_may_be_one_array(built):
-    stack = np.array([FLUID[0], FLUID[2], box(30, 8, 34, 13)])
+    """It finds 100 and 4 pixels, misses 6, and adds 20."""
+    stack = np.array([FLUID[0], box(8, 8, 10, 10), box(30, 8, 34, 13)])
 
     scores = eyesets.score(built, {id: {"fluid_mask": stack} for id in VOLUMES}, per="volume")
 
-    assert scores.metrics["fluid_dice"].value == pytest.approx(200 / 230)
+    assert scores.metrics["fluid_dice"].value == pytest.approx(208 / 234)
     with pytest.raises(eyesets.EyesetsError) as stopped:
         eyesets.score(built, {id: {"fluid_mask": stack.T} for id in VOLUMES}, per="volume")
     assert list(places(stopped.value)) == ["mask-size"]
