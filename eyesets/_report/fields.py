@@ -69,6 +69,8 @@ def case_fields(columns: Schema, cases: Mapping[str, Row]) -> Iterator[Field]:
         is_in_pixels = column.role is Role.POINT or column.name in ("width", "height")
         unit = "px" if is_in_pixels else column.unit
         key, title = _key(column), title_of(column.name)
+        if columns.volume and column.name in OCT_COLUMNS:  # It is not about the photograph.
+            title = f"OCT {title}"
         could_count = column.dtype == "string" and column.name not in (PATIENT, VOLUME_ID)
         if could_count and (spans := _spans([case[key] for case in cases.values()])):
             yield {**field(key, title, "number", plotted=True), "spans": spans}

@@ -172,6 +172,7 @@ def _fields(run: Run, task: Task) -> Iterator[Field]:
     elif isinstance(task, PointTask):
         unit = "of the frame" if task.is_relative else "px"
         yield field(f":{task.distance}", f"{task.name} distance", "number", unit, plotted=True)
+        yield field(f":{task.distance}_mm", f"{task.name} distance in mm", "number")
     elif isinstance(task, MaskTask):
         name = task.subject
         yield field(f":{name}_dice", f"{title_of(name)} Dice", "number", plotted=True)

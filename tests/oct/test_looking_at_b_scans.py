@@ -16,10 +16,11 @@ DESCRIPTION = b'modality = "oct"\nphotographs = "{id}.png"\n'
 
 
 def speckled(seed):
-    """Return a B-scan whose layers are the same for every seed."""
+    """Return a B-scan whose layers and vessels' shadows are the same for every seed."""
     layers = Image.fromarray(240 - label_map()).resize((300, 200))
     speckle = np.random.default_rng(seed).integers(0, 60, (200, 300), np.uint8)
-    return Image.fromarray(np.asarray(layers) // 2 + speckle)
+    shadows = np.where(np.arange(300) % 23 < 8, 0, 60).astype(np.uint8)
+    return Image.fromarray(np.asarray(layers) // 2 + shadows + speckle)
 
 
 def test_the_audit_finds_edited_copies_and_not_b_scans_with_the_same_layers():
@@ -115,6 +116,18 @@ def test_predicted_layers_have_their_own_tints_in_place_of_the_true_ones(open_re
     assert nearest_in_the_legend(page, colours_at_the_left_edge(page, [70, 118])) == [4, 0]
     page.locator("#viewer-layers").get_by_label("prediction").uncheck()
     assert nearest_in_the_legend(page, colours_at_the_left_edge(page, [70, 118])) == [0, 4]
+
+
+def test_the_mean_dice_follows_the_filter(open_report):
+    folder = bands(["a_0", "b_0"])
+    write("maps/a_0.png", encode(label_map(0), "PNG"))
+    write("maps/b_0.png", encode(np.where(label_map(1) == 30, 240, label_map(1)), "PNG"))
+    page = open_report(folder, "--predictions", "maps")
+
+    page.get_by_label("Volume id").select_option("b")
+
+    # Four layers are right, and the fifth is missed.
+    assert page.locator("tr:has(td:text-is('mean_dice')) .filtered").inner_text() == "0.8000 (n=1)"
 
 
 def test_a_volume_is_in_order_and_its_other_b_scans_are_one_step_away(open_report):

@@ -48,6 +48,7 @@ const classesIn = (numbers) => [...new Set(numbers)];
 
 const STATISTICS = {
   mean: (rows) => meanOf(rows, ([value]) => value),
+  mean_of_means: (rows) => meanOfDefined(rows[0].map((_, n) => meanOfDefined(rows.map((row) => row[n])))),
   accuracy: (rows) => meanOf(rows, ([truth, guess]) => truth === Math.round(guess)),
   auc: (rows) => sum(rocSteps(rows).map(([[x0, y0], [x1, y1]]) => ((x1 - x0) * (y0 + y1)) / 2)),
   sensitivity_at_specificity_85(rows) {
@@ -83,7 +84,9 @@ function ratesAt(threshold, rows) {
 // Returns null for a metric that needs more than the page holds, such as every pixel.
 function scoreOf({ statistic, keys, ...settings }, items) {
   if (!Object.hasOwn(STATISTICS, statistic)) return null;
-  const rows = items.filter((item) => keys.every((key) => item[key] !== null)).map((item) => keys.map((key) => Number(item[key])));
+  // In the mean over layers, a case counts for the layers that it has.
+  const counts = (row) => (statistic === "mean_of_means" ? !row.every(Number.isNaN) : !row.some(Number.isNaN));
+  const rows = items.map((item) => keys.map((key) => Number(item[key] ?? NaN))).filter(counts);
   return { value: rows.length ? STATISTICS[statistic](rows, settings) : NaN, n: rows.length };
 }
 
