@@ -248,6 +248,9 @@ class MontagePicker:
         caption = printable(f"{row[self._columns.id]}  {labels}".strip())
         scene = scene_of(row, self._columns.kinds, (row["width"], row["height"]))
         try:
+            if self._columns.is_oct and row["height"] > row["width"]:  # It has wide pixels.
+                whole = overlay(scene.photograph, scene.masks, scene.points, None)
+                return whole.resize((_TILE, _TILE)), caption
             return overlay(scene.photograph, scene.masks, scene.points, _TILE), caption
         except OSError:  # Photographs are not decoded while building; `verify` names a bad one.
             return Image.new("RGB", (_TILE, _TILE), "grey"), caption

@@ -12,5 +12,6 @@ def draw_sample() -> Iterator[tuple[str, bytes]]:
     for split, patients in _PATIENTS.items():
         for patient in patients:
             name, width = _CLASSES[patient % 4], 256 if patient % 3 else 384
-            for number, scan in enumerate(b_scans(f"kermany {patient}", (2, 248, width)), 1):
+            volume = list(b_scans(f"kermany {patient}", (7, 248, width)))
+            for number, scan in enumerate(volume[2:4], 1):
                 yield f"CellData/OCT/{split}/{name}/{name}-{patient}-{number}.jpeg", scan
