@@ -108,6 +108,12 @@ def test_each_grey_of_a_label_map_gets_a_table_but_for_the_background(ground, la
     }
 
 
+def test_tall_b_scans_are_widened_in_the_montage():
+    build(drawn(b_scan, "images/e{}.jpg", size=(50, 256)))
+    (montage,) = Path("custom").rglob("montage.jpg")
+    assert Image.open(montage).width > 4 * 200
+
+
 def test_the_summary_and_the_cards_of_b_scans_name_no_photograph():
     said = build(drawn(b_scan, "images/e{}.jpg") | {"images/x.jpg": b_scan("images/e0.jpg")})
     assert "1 group of identical B-scans" in said.out

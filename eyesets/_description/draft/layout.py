@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from eyesets._description.draft.folders import folder_roles
-from eyesets._description.draft.looks import Look
+from eyesets._description.draft.looks import Look, frames_of, is_volume
 from eyesets._description.draft.masks import (
     declare_masks,
     doubt_folders,
@@ -25,12 +25,18 @@ from eyesets._description.draft.paths import (
 from eyesets._description.draft.pictures import Pictures, choose_photographs, is_under_images
 from eyesets._description.draft.sheets import Sheets
 from eyesets._description.draft.text import Draft
+from eyesets._description.draft.volumes import (
+    by_slice,
+    could_pair,
+    numbered_folders,
+    propose_pairs,
+)
 from eyesets._description.files import PHOTOGRAPHS, FolderFiles
 from eyesets._description.folder import OwnFolder
 from eyesets._description.keys import Description
 from eyesets._errors import option, raise_all
 from eyesets._plan.case_files import File
-from eyesets._plan.names import split_named
+from eyesets._plan.names import inner_folders, split_named
 from eyesets._plan.patterns import matches
 from eyesets._plan.plan import nothing_found
 from eyesets._sheets.cells import word
@@ -78,7 +84,7 @@ def _merged(drafted: Any, written: Any) -> Any:
 def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
     """Draft the keys that say where the files are, apart from those that `files` has already."""
     written = files.description
-    modality = written.modality if "modality" in written.model_fields_set else None
+    modality = written.modality if written.model_fields_set & {"modality", "volumes"} else None
     draft = Draft(is_free=is_free, modality=modality)
     if written.photographs:
         if not modality:
@@ -87,7 +93,7 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
             declare_masks(draft, files, Pictures(files).masks, files.find(PHOTOGRAPHS), {})
         return draft
     pictures = Pictures(files)
-    _keep_one_modality(draft, pictures)
+    scans, paired = _keep_one_modality(draft, pictures, may_pair=not written.volumes)
     known = files.masks.union(*pictures.masks.values())
     outlines = FoundOutlines(files, pictures.others, known)
     sheets = Sheets(draft, files, pictures.likely or pictures.others, outlines.members | known)
@@ -95,17 +101,28 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
     outlines.leave_out({*in_columns, *sheets.members})
     outlines.doubt(draft)
     pictures.others = [member for member in pictures.others if member not in in_columns]
-    chosen, drawn = choose_photographs(draft, pictures, named, sheets.stems())
-    unopened = _unopened(draft, files, chosen)
-    roles = folder_roles(draft, written.splits, sheets, chosen)
+    if len(volumes := numbered_folders(scans)) > 1:
+        drawn = _drawn_beside_slices(draft, pictures, scans)
+        unopened = _unopened(draft, files, scans)
+        roles: Roles = {
+            scan: {**known, len(inner_folders(folder)): "id"}
+            for folder, known in folder_roles(draft, written.splits, sheets, [*volumes]).items()
+            for scan in volumes[folder]
+        }
+    else:
+        chosen, drawn = choose_photographs(draft, pictures, named, sheets.stems())
+        chosen += _missed_volumes(draft, scans, {*chosen, *drawn})
+        unopened = _unopened(draft, files, chosen)
+        roles = folder_roles(draft, written.splits, sheets, chosen)
     has_splits = sheets.has_splits or any("split" in known.values() for known in roles.values())
     doubt_folders(draft, files, pictures.masks, list(roles), has_splits=has_splits)
     drawn += oddly_named(pictures.masks, files, roles)
     photographs, linked = _photographs_and_masks(draft, files, roles, [*drawn, *outlines.singles])
-    patterns = sorted({file._pattern for file in photographs})
+    patterns, first = sorted({file._pattern for file in photographs}), next(iter(roles))
+    noun = "volume" if scans and frames_of(first)[1:] else draft.noun
     draft.top.comment(
-        f"{counted(len(photographs), draft.noun)}, such as {files.paths[next(iter(roles))]}. A "
-        "{field} stands for a part of the path that varies, and becomes a column. A * does not.",
+        f"{counted(len(photographs), noun)}, such as {files.paths[first]}. A {{field}} stands for "
+        "a part of the path that varies, and becomes a column. A * does not.",
         is_sure=not draft.is_free,
     )
     draft.top.patterns("photographs", patterns)
@@ -119,26 +136,63 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
     outlined = {p: linked.pop(p) for p in list(linked) if OUTLINE_ENDING.search(p)}
     taken += propose_masks(draft, linked, len(photographs), taken)
     outlines.propose(draft, outlined, photographs, taken)
-    used = {*roles, *in_columns, *sheets.members, *files.matched}.union(declared, *linked.values())
+    if paired:
+        propose_pairs(draft, paired, photographs)
+    used = {*roles, *paired, *in_columns, *sheets.members, *files.matched}.union(
+        declared, *linked.values()
+    )
     _ignore_the_rest(draft, files, used, {*patterns, *mask_patterns}, unopened)
     return draft
 
 
 def _notice_b_scans(draft: Draft, files: FolderFiles) -> None:
-    """Where the user has written `photographs`, only plain B-scans count."""
+    """Where the user has written `photographs`, only plain B-scans count.
+
+    The build itself refuses a volume among photographs, and names the keys that read it.
+    """
     pictures = [file._copies[0] for file in files.find(PHOTOGRAPHS)]
-    if Look.B_SCAN in (scans := b_scans_among(pictures)).values():
+    scans = b_scans_among(pictures)
+    if Look.B_SCAN in scans.values() and not is_volume(next(iter(scans))):
         others = [member for member in pictures if member not in scans]
         if unwanted := {files.paths[m] for m in draft_modality(draft, scans, others)}:
             wanted = {files.paths[member] for member in files.matched} - unwanted
             draft.top.patterns("ignore", ignoring(unwanted, wanted))
 
 
-def _keep_one_modality(draft: Draft, pictures: Pictures) -> None:
-    if scans := b_scans_among(pictures.likely):
-        chosen, _ = choose_photographs(Draft(), pictures, (), None)
-        others = [member for member in chosen if member not in scans]
-        pictures.leave_out(draft_modality(draft, scans, others))
+def _keep_one_modality(
+    draft: Draft, pictures: Pictures, *, may_pair: bool
+) -> tuple[list[Member], list[Member]]:
+    """Return the files of the B-scans that are to be rows, and those that pair with photographs."""
+    if not (scans := b_scans_among(pictures.likely)):
+        return [], []
+    chosen, _ = choose_photographs(Draft(), pictures, (), None)
+    others = [member for member in chosen if member not in scans]
+    if may_pair and draft.modality != "oct" and could_pair(scans, others):
+        cause = "seems to be of an OCT volume that belongs to the photograph of its name."
+        draft.doubt("paired-volumes", next(iter(scans)), cause)
+        pictures.leave_out(scans)
+        return [], [*scans]
+    pictures.leave_out(draft_modality(draft, scans, others))
+    return [*scans] if draft.modality == "oct" else [], []
+
+
+def _missed_volumes(draft: Draft, scans: Sequence[Member], taken: set[Member]) -> list[Member]:
+    """Return the volumes that were passed over for their folder or their format."""
+    if missed := [scan for scan in scans if scan not in taken and is_volume(scan)]:
+        cause = "is a volume in another folder or format than the other B-scans. It is read too."
+        draft.doubt("other-format", missed[0], cause)
+    return missed
+
+
+def _drawn_beside_slices(draft: Draft, pictures: Pictures, scans: Sequence[Member]) -> list[Member]:
+    """Doubt that the numbers are slices, and return the pictures that may be the volumes' masks."""
+    cause = (
+        "seems to be a slice of a volume, which is named after its folder. If the numbers are no "
+        "places in a volume, write {id} for {slice}, and {patient} or {label} for the folder."
+    )
+    draft.doubt("numbered-scans", scans[0], cause)
+    _, drawn = choose_photographs(Draft(), pictures, (), None)
+    return [*drawn, *(mask for key in [*pictures.masks] for mask in pictures.masks.pop(key))]
 
 
 def _ignore_the_rest(
@@ -190,6 +244,9 @@ def _photographs_and_masks(
     def masks_in(found: _Found) -> int:
         return sum(map(len, found[1].values()))
 
+    if "id" in next(iter(roles.values())).values():
+        slices = photograph_files(roles, files.paths, "{slice}", is_free=True)
+        return slices, by_slice(linked_masks(drawn, slices))
     if not (drawn or draft.is_free):
         return plainly()
     best = freely(tail_pattern(list(roles)))

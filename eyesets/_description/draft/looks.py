@@ -1,5 +1,7 @@
-"""Tells from a picture's pixels whether it is a B-scan."""
+"""Tells whether a file holds B-scans, from its format or its pixels."""
 
+import re
+from contextlib import suppress
 from enum import IntEnum, auto
 
 import numpy as np
@@ -7,20 +9,61 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 
+from eyesets._errors import EyesetsError
 from eyesets._pictures.depth import is_deep
-from eyesets._pictures.files import looks_drawn
+from eyesets._pictures.files import PICTURE_FORMATS, looks_drawn, opened
 from eyesets._pictures.jpeg import JPEG_START, decode_smaller
+from eyesets._sources.kinds import PICTURE_ENDING, VOLUME_SUFFIX
+from eyesets._sources.member import Member
+from eyesets._volumes.frames import Frame, open_volume
+from eyesets._volumes.header import AXES, Stated
 
 _SIDE, _WHITE, _TINT = 64, 230, 12
 _MOST_LAYERS = 12
+_MAY_HOLD_MASKS = re.compile(r"\.(?:tiff?|nii|nii\.gz)$")
 
 
 class Look(IntEnum):
-    COLOURED = auto()
+    PHOTOGRAPH = auto()
+    """It has colours, or is a DICOM file of another class than OCT."""
     GREY = auto()
     """A grey picture of the fundus, a mask, or a B-scan that shows hardly anything."""
     UNCLEAR = auto()
     B_SCAN = auto()
+
+
+def frames_of(member: Member) -> list[Frame]:
+    """Return a volume's frames. If a NIfTI file's axes are unclear, the usual ones are tried."""
+    for stated in Stated(), Stated(AXES):
+        with suppress(EyesetsError):
+            return file.frames() if (file := open_volume(member, stated)) else []
+    return []
+
+
+def is_volume(member: Member) -> bool:
+    """Return whether the file is in a format for volumes, even if it has masks or is damaged."""
+    is_tiff = PICTURE_ENDING.search(member.key) is not None
+    return bool(re.search(VOLUME_SUFFIX, member.key) or frames_of(member)[is_tiff:])
+
+
+def shown_by(member: Member) -> Member:
+    """Return the middle frame of a volume, and any other picture as it is."""
+    frames = frames_of(member)
+    return frames[len(frames) // 2] if frames[1:] else member
+
+
+def look_at(member: Member) -> Look:
+    has_frames = is_volume(member)
+    if not (PICTURE_ENDING.search(member.key) or _MAY_HOLD_MASKS.search(member.key)):
+        return Look.B_SCAN if has_frames else Look.PHOTOGRAPH
+    with (
+        suppress(EyesetsError),
+        opened(data := shown_by(member).peek(), member, PICTURE_FORMATS, "") as picture,
+    ):
+        look = look_of(picture, data)
+        return max(look, Look.UNCLEAR) if has_frames and not _is_flat(picture) else look
+    # The build names a damaged file, whichever kind it is counted with.
+    return Look.GREY if PICTURE_ENDING.search(member.key) else Look.UNCLEAR
 
 
 def look_of(picture: Image.Image, data: bytes = b"") -> Look:
@@ -35,8 +78,8 @@ def look_of(picture: Image.Image, data: bytes = b"") -> Look:
     decode_smaller(picture, "RGB", (2 * _SIDE, 2 * _SIDE))
     small = np.asarray(picture.convert("RGB").resize((_SIDE, _SIDE), Image.Resampling.BOX), float)
     if (np.ptp(small, axis=2) > _TINT).mean() > 0.1:
-        return Look.COLOURED
-    if looks_drawn(picture, data) if is_jpeg else _has_flat_layers(picture):
+        return Look.PHOTOGRAPH
+    if looks_drawn(picture, data) if is_jpeg else _is_flat(picture):
         return Look.GREY
     greys = _without_margins(small.mean(axis=2))
     darkest, middle, lightest = np.percentile(greys, [10, 50, 100], axis=0)
@@ -52,10 +95,11 @@ def look_of(picture: Image.Image, data: bytes = b"") -> Look:
     return Look.UNCLEAR if contrast > 40 and (share > 0.8 or is_striped) else Look.GREY
 
 
-def _has_flat_layers(picture: Image.Image) -> bool:
+def _is_flat(picture: Image.Image) -> bool:
     """Down a column, a label map changes only between layers. Speckle changes all the time."""
-    columns = np.asarray(picture.convert("L"))[:, :: -(-picture.width // _SIDE)]
-    return bool(np.median((columns[1:] != columns[:-1]).sum(axis=0)) <= _MOST_LAYERS + 1)
+    columns = np.asarray(picture.convert("I"))[:, :: -(-picture.width // _SIDE)]
+    changes = np.median((columns[1:] != columns[:-1]).sum(axis=0))
+    return bool(changes <= min(_MOST_LAYERS + 1, picture.height / 2))
 
 
 def _without_margins(greys: NDArray[np.float64]) -> NDArray[np.float64]:

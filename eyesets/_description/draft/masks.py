@@ -10,6 +10,7 @@ from statistics import median
 import numpy as np
 
 from eyesets._console import progress
+from eyesets._description.draft.looks import shown_by
 from eyesets._description.draft.paths import (
     distinct,
     edges_of,
@@ -147,6 +148,7 @@ class _MaskSummary:
     @classmethod
     def at(cls, member: Member) -> "_MaskSummary | None":
         with suppress(EyesetsError):
+            member = shown_by(member)
             try:
                 drawing = read_drawing(member, lossy=True)
             except EyesetsError:  # It may have 16 bits, or a smoothed colour.

@@ -6,7 +6,8 @@ from contextlib import suppress
 from itertools import accumulate
 from statistics import median_high
 
-from eyesets._description.draft.looks import Look, look_of
+from eyesets._description.dicom_tags import may_be_dicom
+from eyesets._description.draft.looks import Look, look_at
 from eyesets._description.draft.pictures import alike, sample_of
 from eyesets._description.draft.text import Draft
 from eyesets._errors import EyesetsError
@@ -33,8 +34,8 @@ def draft_modality(draft: Draft, scans: Scans, photographs: Sequence[Member]) ->
             first,
             f"looks like a B-scan, but {photographs[0]} does not. One column cannot hold both "
             f"kinds, so {counted(len(photographs), 'photograph')} and "
-            f"{counted(len(scans), 'B-scan')} need a description each. This one is for the "
-            f"{draft.noun}s.",
+            f"{counted(len(scans), 'file')} of B-scans need a description each. This one is for "
+            f"the {draft.noun}s.",
         )
     elif Look.B_SCAN not in scans.values():
         cause = 'may be an OCT B-scan. If it shows the fundus, change `modality` to "fundus".'
@@ -76,6 +77,8 @@ def _groups(pictures: Sequence[Member]) -> Iterator[list[Member]]:
 
 
 def _form(member: Member) -> object:
+    if may_be_dicom(member):
+        return None
     with suppress(EyesetsError), opened(member.peek(), member, PICTURE_FORMATS, "") as picture:
         return picture.mode, round(4 * picture.width / picture.height)
     return None
@@ -83,15 +86,9 @@ def _form(member: Member) -> object:
 
 def _judged(pictures: Sequence[Member]) -> Scans:
     """Among B-scans, a grey picture that shows little is one too."""
-    looks = dict(zip(pictures, ordered_map(_look, pictures), strict=True))
-    greys = [member for member in pictures if looks[member] > Look.COLOURED]
+    looks = dict(zip(pictures, ordered_map(look_at, pictures), strict=True))
+    greys = [member for member in pictures if looks[member] > Look.PHOTOGRAPH]
     usual = median_high([looks[member] for member in greys] or [Look.GREY])
     if usual > Look.GREY:
         return dict.fromkeys(greys, usual)
     return {member: Look.B_SCAN for member in greys if looks[member] is Look.B_SCAN}
-
-
-def _look(member: Member) -> Look:
-    with suppress(EyesetsError), opened(data := member.peek(), member, PICTURE_FORMATS, "") as file:
-        return look_of(file, data)
-    return Look.GREY  # The build names a damaged file, whichever kind it is counted with.

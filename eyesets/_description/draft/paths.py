@@ -25,7 +25,7 @@ _WITH_A_SIDE = re.compile(r"[^\W_]+([ _-])([a-z]+)(?:([ _-])|[0-9])", re.IGNOREC
 _CODE = re.compile(r"(?:[a-z]{1,3}|patient|subject)[ _-]?[0-9]+|[0-9]{2,}", re.IGNORECASE)
 
 Roles = Mapping[Member, Mapping[int, str]]
-"""For each photograph, the levels of its path that are known to be `split` or `label`."""
+"""For each photograph, the levels of its path that are known to be `split`, `label` or `id`."""
 
 
 def literal(text: str) -> str:
@@ -80,7 +80,7 @@ def _levels(members: Sequence[Member], known: Mapping[int, str], is_free: bool) 
         names, name = set(level), known.get(place)
         if len(set(map(str.lower, names))) == 1 and not name:
             yield literal(min(names))
-        elif name == "split" or (name and not is_free):
+        elif name in ("split", "id") or (name and not is_free):
             yield f"{{{name}}}"
         elif not is_free or (
             len({*zip(splits, level, strict=True)}) == len(set(splits)) and not name

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from eyesets._description.dicom_tags import may_be_dicom, tags_of
-from eyesets._description.draft.looks import Look, look_of
+from eyesets._description.draft.looks import Look, look_of, shown_by
 from eyesets._description.draft.paths import edges_of
 from eyesets._description.draft.text import Draft
 from eyesets._description.files import FolderFiles
@@ -183,7 +183,7 @@ def _drawn(pictures: Sequence[Member], passed: Collection[Member]) -> list[Membe
     def is_drawn(member: Member) -> bool:
         with (
             suppress(EyesetsError),
-            opened(data := member.peek(), member, PICTURE_FORMATS, "") as p,
+            opened(data := shown_by(member).peek(), member, PICTURE_FORMATS, "") as p,
         ):
             if p.mode.startswith("I"):  # With 16 bits, it is a label map or nothing that is read.
                 return 1 < len(np.unique(np.asarray(p))) <= _MOST_KINDS
