@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import chain
 
 import numpy as np
@@ -23,6 +23,8 @@ from eyesets._pictures.colours import ColourMasks, read_colours, unnamed_colours
 from eyesets._pictures.depth import BIT_DEPTH
 from eyesets._pictures.dicom import BURNED_IN_TAG, extract_picture, read_tags, refuse_burned_in_text
 from eyesets._pictures.files import copies_differ, drawn_among_pictures, read_photograph
+from eyesets._pictures.greys import read_values
+from eyesets._pictures.label_maps import ValueMasks
 from eyesets._pictures.masks import MaskFile, MaskSet
 from eyesets._pictures.png import Band, BandsByName
 from eyesets._pictures.shapes import OutlineMask, unnamed_labels
@@ -258,14 +260,20 @@ def _read_together(
     foreground = outcome.case.mask_foreground
     if labels := unnamed_labels(sets, member):
         outcome.unnamed_labels[member] = labels
+    colours = cache(partial(read_colours, member, size))
+    values = cache(partial(read_values, member, as_greys=False))
+
+    def read(masks: MaskSet) -> MaskFile:
+        if isinstance(masks, ColourMasks):
+            return masks.pick(colours(), member)
+        if isinstance(masks, ValueMasks) and masks.threshold is None:
+            return masks.pick(values(), member, size, foreground)
+        return masks.read(member, size, foreground)
+
+    files = list(map(read, sets))
     if not any(isinstance(masks, ColourMasks) for masks in sets):
-        return [masks.read(member, size, foreground) for masks in sets]
-    colours = read_colours(member, size)
-    files = [
-        m.pick(colours, member) if isinstance(m, ColourMasks) else m.read(member, size, foreground)
-        for m in sets
-    ]
-    if unnamed := unnamed_colours(colours, dict(zip(sets, files, strict=True)), member):
+        return files
+    if unnamed := unnamed_colours(colours(), dict(zip(sets, files, strict=True)), member):
         outcome.unnamed_colours[member] = unnamed
     return files
 

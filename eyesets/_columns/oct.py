@@ -62,4 +62,4 @@ def oct_columns(*names: str) -> list[Column]:
 def bits_in(row: Mapping[str, Any]) -> int | None:
     """Return the depth that a row states. An array needs it, since only a PNG states its own."""
     bits = as_scalar(row.get(BIT_DEPTH))
-    return None if bits is None else int(bits)
+    return int(bits) if bits in range(8, 17) else None

@@ -28,7 +28,7 @@ from eyesets._text import printable, quoted
 _LICENCE = Licence(
     hub_id="unknown",
     name="none is claimed",
-    restriction="These photographs are private, and may be those of patients.",
+    restriction="These pictures are private, and may be those of patients.",
 )
 
 

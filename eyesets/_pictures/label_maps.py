@@ -49,6 +49,11 @@ class ValueMasks(ChosenMasks):
 
     def read(self, member: Member, size: Size | None, foreground: int | None = None) -> MaskFile:
         drawing = read_values(member, as_greys=self.threshold is not None)
+        return self.pick(drawing, member, size, foreground)
+
+    def pick(
+        self, drawing: Drawing, member: Member, size: Size | None, foreground: int | None
+    ) -> MaskFile:
         numbers = drawing.greys
         if size:
             check_size(numbers, size, member)

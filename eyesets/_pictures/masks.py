@@ -267,8 +267,8 @@ class ChosenMasks(MaskSet):
 def check_size(greys: NDArray[np.generic], size: Size, member: Member) -> None:
     height, width = greys.shape
     if (width, height) != size:
-        cause = f"is {width}x{height}, but its photograph is {size[0]}x{size[1]}."
-        remedy = "Replace it with a mask of the photograph's size."
+        cause = f"is {width}x{height}, but its picture is {size[0]}x{size[1]}."
+        remedy = "Replace it with a mask of the picture's size."
         raise refusal("mask-size", member, cause, remedy)
 
 

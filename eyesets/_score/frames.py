@@ -79,7 +79,7 @@ class Frame:
         if size == self.native:
             return False
         found, seen, native = (f"{w}x{h}" for w, h in (size, self.seen, self.native))
-        cause, remedy = f"is {found}, but its photograph is {seen}", "Give a mask of either shape."
+        cause, remedy = f"is {found}, but its picture is {seen}", "Give a mask of either shape."
         if self.seen == self.native:
             remedy = (
                 "Give a mask of that shape. If it was predicted on a resized build, score it "

@@ -126,6 +126,19 @@ def test_a_dicom_series_is_not_taken_for_separate_b_scans():
     assert len(built("custom", alone("{id}/{slice}.dcm", files))) == 5
 
 
+def test_a_sheet_can_give_the_volume_and_the_scale_of_plain_b_scans():
+    lines = [(f"s{n}", f"V{n % 2}", 0.03, 0.002) for n in range(4)]
+    sheet = csv([("scan", "volume_id", "mm_per_pixel_x", "mm_per_pixel_y"), *lines])
+    files = {f"s{n}.png": v.png(A[n]) for n in range(4)} | {"s.csv": sheet}
+    built("custom", alone("{id}.png", files, 'patient = "id"\n[sheet]\nfiles = "s.csv"'))
+    rows = eyesets.load(eyesets.resize("out", size=10, out="small"), split="test")
+    assert (rows[0]["mm_per_pixel_x"], rows[0]["mm_per_pixel_y"]) == pytest.approx((0.06, 0.0024))
+    assert {tuple(held["image_id"]) for _, held in eyesets.folds(rows, 2)} == {
+        ("s0", "s2"),
+        ("s1", "s3"),
+    }
+
+
 def test_only_the_field_slice_makes_a_volume():
     files = {f"P1-{n}.png": v.png(A[n]) for n in (1, 4)}
     rows = built("custom", alone("{patient}-{number}.png", files, 'patient = "patient"'))
