@@ -258,7 +258,7 @@ def differences(
         elif counted is None and not any(chances):
             continue  # The split does not have this annotation.
         most = (counted or 0) + sum(chance is not False for chance in chances)
-        if not least <= expected <= most:
+        if not count.admits(split, least, most):
             lacking = [row[columns.id] for row in rows if not count.holds(row.get(count.column))]
             yield Difference(split, count, most, lacking if expected == size else [])
 

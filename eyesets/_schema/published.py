@@ -59,6 +59,8 @@ class Count:
     """
     withheld: tuple[str, ...] = ()
     """The splits in which a smaller edition of the dataset lacks this annotation altogether."""
+    earlier: Mapping[str, int] = field(default_factory=dict, hash=False)
+    """The numbers of an earlier version, by split. They are accepted too, but are not shown."""
 
     @property
     def key(self) -> str:
@@ -73,6 +75,19 @@ class Count:
             split: `train`, `validation` or `test`.
         """
         return self.published and self.published[SPLITS.index(split)]
+
+    def admits(self, split: str, least: int, most: int) -> bool:
+        """Return whether any version's number lies in a range. An unknown number does.
+
+        Args:
+            split: `train`, `validation` or `test`.
+            least: The fewest rows that may count.
+            most: The most rows that may count.
+        """
+        number = self.expected(split)
+        return number is None or any(
+            least <= n <= most for n in (number, self.earlier.get(split, number))
+        )
 
     def holds(self, value: object) -> bool:
         """Return whether a row with this value is counted.
@@ -124,7 +139,7 @@ def firm_differences(counts: Sequence[Count], found: Tally) -> list[tuple[Count,
         for count in counts
         for split in count.firm
         if (number := found.get(split, {}).get(count.key)) is not None
-        and count.expected(split) not in (None, number)
+        and not count.admits(split, number, number)
     ]
 
 

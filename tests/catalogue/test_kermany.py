@@ -7,7 +7,18 @@ import pytest
 
 import eyesets
 from eyesets.synthetic import b_scans
-from helpers import PUBLIC, built, cli, faults, loaded, needs_public, under, write_tree
+from helpers import (
+    PUBLIC,
+    built,
+    cli,
+    faults,
+    loaded,
+    needs_public,
+    under,
+    write,
+    write_tree,
+    zipped,
+)
 
 
 def scans(top, **names):
@@ -64,6 +75,20 @@ def test_a_copy_without_train_needs_partial():
     source = write_tree("source", scans("OCT2017", test="DME-13-1"))
     (problem,) = cli("build", "kermany", source, status=1).problems
     assert (problem.code, "108309" in problem.cause) == ("counts-differ", True)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(("normal", "stops"), [(26315, False), (51140, False), (26314, True)])
+def test_either_version_is_complete_with_its_own_counts(normal, stops):
+    sizes = {"CNV": 37205, "DME": 11348, "DRUSEN": 8616, "NORMAL": normal}
+    files = {
+        f"OCT2017/{split}/{name}/{name}-{patient}-{n}.jpeg": b""
+        for name, size in sizes.items()
+        for split, patient, count in (("train", 1, size), ("test", 2, 250))
+        for n in range(count)
+    }
+    plan = eyesets.build("kermany", write("OCT2017.zip", zipped(files)), dry_run=True)
+    assert bool(plan.problems) == stops
 
 
 def test_the_patients_that_splits_share_are_counted_in_the_copy_that_is_built():

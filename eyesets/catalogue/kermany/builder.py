@@ -10,6 +10,7 @@ __all__ = ["Kermany"]
 _FILES = "{split}/{diagnosis}/{diagnosis}-{patient}-{number}.jpeg"
 _SPLITS = "train", "val", "test"
 _TRAIN = {"CNV": 37205, "DME": 11348, "DRUSEN": 8616, "NORMAL": 51140}
+_TRAIN_OF_VERSION_2 = _TRAIN | {"NORMAL": 26315}
 _COPIES = (
     eb.Copy(
         f"OCT2017/{_FILES}",
@@ -59,9 +60,15 @@ class Kermany(eb.FundusBuilder):
         modality="oct",
     )
     COUNTS = (
-        eb.Count("B-scans", "image_id", None, (108309, 0, 1000)),
+        eb.Count("B-scans", "image_id", None, (108309, 0, 1000), earlier={"train": 83484}),
         *(
-            eb.Count(name, "diagnosis_label", number, (train, 0, 250))
+            eb.Count(
+                name,
+                "diagnosis_label",
+                number,
+                (train, 0, 250),
+                earlier={"train": _TRAIN_OF_VERSION_2[name]},
+            )
             for number, (name, train) in enumerate(_TRAIN.items())
         ),
     )
