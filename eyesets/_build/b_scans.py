@@ -10,7 +10,13 @@ import xxhash
 from eyesets._errors import EyesetsError, Problem, refusal
 from eyesets._pictures.decode import open_picture
 from eyesets._pictures.depth import deep_greys, encode_greys
-from eyesets._pictures.files import ScanSizes, copies_differ, drawn_among_pictures, read_photograph
+from eyesets._pictures.files import (
+    ScanSizes,
+    copies_differ,
+    drawn_among_pictures,
+    is_flat,
+    read_photograph,
+)
 from eyesets._pictures.jpeg import JPEG_START
 from eyesets._pictures.png import PNG_START
 from eyesets._pictures.strip import strip_jpeg
@@ -81,7 +87,8 @@ class ScanReader:
             return Scan(strip_jpeg(data) if self.strips_metadata else data, size)
         strip = self.strips_metadata or not data.startswith((JPEG_START, PNG_START))
         picture = read_photograph(data, member, strip=strip, may_be_a_mask=self.may_be_a_mask)
-        if picture.looks_drawn:
+        # A B-scan whose contrast was changed may have as few greys as a label map.
+        if picture.looks_drawn and (picture.jpeg_header or is_flat(open_picture(data, "L"))):
             raise drawn_among_pictures(member, "B-scan")
         return Scan(picture.data, picture.size)
 

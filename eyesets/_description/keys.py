@@ -20,6 +20,7 @@ from pydantic import (
     field_serializer,
 )
 
+from eyesets._columns.picture import NOUNS
 from eyesets._description.names import column_name, label_name, target_name
 from eyesets._errors import Problem, UsageError, raise_all, refusal
 from eyesets._limits import MB
@@ -197,6 +198,10 @@ class Description(_Table):
             x, y = point.columns_of(name)
             keys |= {f"points.{name}.columns[0]": x, f"points.{name}.columns[1]": y}
         return {key: column for key, column in keys.items() if column}
+
+    @property
+    def noun(self) -> str:
+        return NOUNS[self.modality]
 
     @property
     def keywords(self) -> list[str]:

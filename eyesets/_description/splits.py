@@ -31,7 +31,7 @@ def read_splits(table: Table) -> None:
     if sources:
         table.note("split", table.source_of(sources[0]), sources[:1])
     elif not splits.shares:
-        table.note("split", "not given, so every photograph is in test")
+        table.note("split", f"not given, so every {table.description.noun} is in test")
         found = {split_by_folder(entry.photograph): entry.photograph for entry in table.entries}
         if len(found) > 1:
             table.warnings.append(
@@ -61,7 +61,7 @@ def settle_ids(table: Table) -> None:
     """
     patterns = table.description.photographs
     has_field = any("id" in fields_of(pattern) for pattern in patterns)
-    source = "the field {id}" if has_field else "the photographs' stems"
+    source = "the field {id}" if has_field else f"the {table.description.noun}s' stems"
     folders = table.description.folder_fields
     if folders and not has_field and len(_by_id(table)) < len(table.entries):
         source += f", after {', '.join(f'{{{name}}}' for name in folders)}"

@@ -70,6 +70,7 @@ class Protected:
     def summary(self, out: Path | None) -> Iterator[str]:
         """Yield what the user should know about the decision. A dry run has no `out`."""
         private, headers = self.private, dict.fromkeys(self.decision.left_out.values())
+        noun = self.about.columns_of().noun
         yield from private.remarks
         if dropped := [header for header in headers if private.drops(header)]:
             yield f"Not stored, because `drop` says so: {with_and(map(quoted, dropped))}."
@@ -82,7 +83,6 @@ class Protected:
         if header := self.decision.left_out.get(PATIENT):
             yield f"`{PATIENT}` holds stand-ins for {quoted(header)}."
         if hidden := len(self.decision.hidden_ids):
-            noun = self.about.columns_of().noun
             cause = "" if private.ids else ", because their paths hold patients' details"
             yield f"`image_id` holds stand-ins for {counted(hidden, noun)}{cause}."
         shown = (case.id for case in self.plan.cases if case.id not in self.decision.hidden_ids)
@@ -100,9 +100,9 @@ class Protected:
         if self.joined:
             groups = (listing(map(printable, group), 4, " = ") for group in self.joined)
             yield (
-                "Patients or cases with an identical photograph share a split. There "
+                f"Patients or cases with an identical {noun} share a split. There "
                 f"{'are' if self.joined[1:] else 'is'} {counted(len(self.joined), 'such group')}: "
-                f"{listing(groups, between='; ')}. Check that no photograph was misfiled."
+                f"{listing(groups, between='; ')}. Check that no {noun} was misfiled."
             )
 
 

@@ -25,7 +25,7 @@ PICTURE_FORMATS = (*MASK_FORMATS, "JPEG2000", "AVIF")
 PHOTOGRAPH_MODES = ("RGB", "RGBA", "L", "LA", "P")
 """The Pillow modes that convert to 8-bit RGB without clipping any value."""
 
-_MOST_DRAWN_COLOURS = 12
+_MOST_DRAWN_COLOURS, _COLUMNS_LOOKED_AT = 12, 64
 _FAST = 3  # For a photograph, this is 4 times faster than the usual level, and 10% larger.
 _PLAIN_JPEG_BYTES_A_PIXEL, _JPEG_HEADER_BYTES = 0.05, 1024
 _JPEG_2000_SIZES = b"\xff\x4f\xff\x51"
@@ -143,6 +143,13 @@ def looks_drawn(picture: Image.Image, data: bytes) -> bool:
         return False
     black, white = _black_and_white_shares(picture)
     return black + white > 0.95 and min(black, white) > 0
+
+
+def is_flat(picture: Image.Image) -> bool:
+    """Down a column, a label map changes only between layers. Speckle changes all the time."""
+    columns = np.asarray(picture.convert("I"))[:, :: -(-picture.width // _COLUMNS_LOOKED_AT)]
+    changes = np.median((columns[1:] != columns[:-1]).sum(axis=0))
+    return bool(changes <= min(_MOST_DRAWN_COLOURS + 1, picture.height / 2))
 
 
 def drawn_among_pictures(name: object, noun: str) -> EyesetsError:

@@ -4,6 +4,8 @@ import numpy as np
 from PIL import Image
 
 import eyesets
+from cases import volumes
+from helpers import built, faults
 
 
 def test_b_scans_load_as_they_are_stored_and_batch_like_photographs(tmp_path):
@@ -19,3 +21,12 @@ def test_b_scans_load_as_they_are_stored_and_batch_like_photographs(tmp_path):
     batch = np.asarray(eyesets.collate(rows[:2])["image"])
     assert np.array_equal(batch, np.repeat(greys[:, None], 3, axis=1))
     assert rows.info.description.startswith("OCT B-scans")
+
+
+def test_a_b_scan_with_few_greys_is_no_mask_but_a_label_map_is():
+    scan = volumes.speckle("a", shape=(1, 80, 64))[0] // 64 * 60
+    assert list(built("custom", volumes.alone("{id}.png", {"a.png": volumes.png(scan)}))) == ["a"]
+    layers = {"b.png": volumes.png(np.sort(scan, axis=0))}
+    assert faults("custom", volumes.alone("{id}.png", layers)) == {
+        "looks-like-a-mask": "source: b.png"
+    }

@@ -11,7 +11,7 @@ from PIL import Image
 
 from eyesets._errors import EyesetsError
 from eyesets._pictures.depth import is_deep
-from eyesets._pictures.files import PICTURE_FORMATS, looks_drawn, opened
+from eyesets._pictures.files import PICTURE_FORMATS, is_flat, looks_drawn, opened
 from eyesets._pictures.jpeg import JPEG_START, decode_smaller
 from eyesets._sources.kinds import PICTURE_ENDING, VOLUME_SUFFIX
 from eyesets._sources.member import Member
@@ -19,7 +19,6 @@ from eyesets._volumes.frames import Frame, open_volume
 from eyesets._volumes.header import AXES, Stated
 
 _SIDE, _WHITE, _TINT = 64, 230, 12
-_MOST_LAYERS = 12
 _MAY_HOLD_MASKS = re.compile(r"\.(?:tiff?|nii|nii\.gz)$")
 
 
@@ -61,7 +60,7 @@ def look_at(member: Member) -> Look:
         opened(data := shown_by(member).peek(), member, PICTURE_FORMATS, "") as picture,
     ):
         look = look_of(picture, data)
-        return max(look, Look.UNCLEAR) if has_frames and not _is_flat(picture) else look
+        return max(look, Look.UNCLEAR) if has_frames and not is_flat(picture) else look
     # The build names a damaged file, whichever kind it is counted with.
     return Look.GREY if PICTURE_ENDING.search(member.key) else Look.UNCLEAR
 
@@ -79,7 +78,7 @@ def look_of(picture: Image.Image, data: bytes = b"") -> Look:
     small = np.asarray(picture.convert("RGB").resize((_SIDE, _SIDE), Image.Resampling.BOX), float)
     if (np.ptp(small, axis=2) > _TINT).mean() > 0.1:
         return Look.PHOTOGRAPH
-    if looks_drawn(picture, data) if is_jpeg else _is_flat(picture):
+    if looks_drawn(picture, data) if is_jpeg else is_flat(picture):
         return Look.GREY
     greys = _without_margins(small.mean(axis=2))
     darkest, middle, lightest = np.percentile(greys, [10, 50, 100], axis=0)
@@ -93,13 +92,6 @@ def look_of(picture: Image.Image, data: bytes = b"") -> Look:
     # A B-scan that is cropped to the retina has no dark ground, but it still has stripes.
     is_striped = down * max(picture.width / picture.height, 1) > 1.8 * across
     return Look.UNCLEAR if contrast > 40 and (share > 0.8 or is_striped) else Look.GREY
-
-
-def _is_flat(picture: Image.Image) -> bool:
-    """Down a column, a label map changes only between layers. Speckle changes all the time."""
-    columns = np.asarray(picture.convert("I"))[:, :: -(-picture.width // _SIDE)]
-    changes = np.median((columns[1:] != columns[:-1]).sum(axis=0))
-    return bool(changes <= min(_MOST_LAYERS + 1, picture.height / 2))
 
 
 def _without_margins(greys: NDArray[np.float64]) -> NDArray[np.float64]:
