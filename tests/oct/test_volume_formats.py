@@ -73,6 +73,15 @@ def test_the_real_volumes_come_back_in_order_alone_and_paired(format):
     check_both_ways(format, volumes)
 
 
+@pytest.mark.real
+@needs_public
+def test_a_real_radial_scan_keeps_the_order_of_its_numbers():
+    folder = PUBLIC / "oct/spectralis-disc"
+    files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    expected = [Image.open(folder / f"OCT-0_{n}.png") for n in range(27)]
+    assert np.array_equal(scans_of("OCT-{id}_{slice}.png", files), expected)
+
+
 def scans_of(pattern, files, more=""):
     return [pixels(row["image"]) for row in built("custom", alone(pattern, files, more)).values()]
 
