@@ -14,6 +14,7 @@ from eyesets._pictures.files import (
     ScanSizes,
     copies_differ,
     drawn_among_pictures,
+    is_blank,
     is_flat,
     read_photograph,
 )
@@ -102,10 +103,10 @@ class ScanReader:
         if used > 8:
             self.warnings.append(
                 f"B-scans of {bits} bits hold no value above {2**_USUAL_DEPTH - 1}, so they are "
-                f"dark once scaled to 8 bits. {remedy}{_USUAL_DEPTH}. The cases are"
+                f"dark once scaled to 8 bits. {remedy}{_USUAL_DEPTH}. That concerns"
             )
         else:
-            cause = f"has {bits} bits but no value above 255, so it would be black in a batch."
+            cause = f"has no value above 255, so as {bits} bits it would be black in a batch."
             self.problems.append(Problem("bit-depth", str(member), cause, f"{remedy}8."))
 
 
@@ -125,9 +126,8 @@ def _repeated(scans: dict[Member, Scan]) -> Iterator[Problem]:
     """Speckle makes any two real B-scans differ, unless they are blank."""
     first: dict[int, int] = {}
     for slice, (member, scan) in enumerate(scans.items()):
-        if (earlier := first.setdefault(xxhash.xxh3_128_intdigest(scan.data), slice)) != slice:
-            darkest, brightest = open_picture(scan.data, "L").getextrema()
-            if darkest != brightest:
-                cause = f"repeats a B-scan: the slices {earlier} and {slice} are identical."
-                yield Problem("scan-repeated", str(member), cause, AGAIN)
-                return
+        earlier = first.setdefault(xxhash.xxh3_128_intdigest(scan.data), slice)
+        if earlier != slice and not is_blank(open_picture(scan.data, "L")):
+            cause = f"repeats a B-scan: the slices {earlier} and {slice} are identical."
+            yield Problem("scan-repeated", str(member), cause, AGAIN)
+            return

@@ -31,6 +31,7 @@ from eyesets._pictures.shapes import OutlineMask, unnamed_labels
 from eyesets._plan.plan import Plan, PlannedCase
 from eyesets._sources.kinds import JPEG_SUFFIX, is_dicom
 from eyesets._sources.member import Member
+from eyesets._store.census import volume_key
 from eyesets._types import Row, Size
 from eyesets._volumes.frames import Frame, decoded
 
@@ -70,6 +71,7 @@ class Outcome:
     """For each file, the number of shapes with each label that no mask names."""
     upright: Upright | None = None
     """How the photograph was turned upright, if its EXIF orientation asked for that."""
+    volume_key: str | None = None
 
     @contextmanager
     def noting_problems(self) -> Iterator[None]:
@@ -170,6 +172,7 @@ class CaseReader:
             outcome.problems.append(Problem("refused", str(location), str(error), ""))
         else:
             volume = [scan.data for scan in scans] if planned.scans else None
+            outcome.volume_key = volume_key(volume)
             outcome.row = row_of(case, self.columns, picture, volume)
 
     def _photograph(self, planned: PlannedCase, outcome: Outcome) -> tuple[bytes, Size]:

@@ -20,6 +20,7 @@ from eyesets._plan.plan import Plan, PlannedCase, by_volume, stored_bytes
 from eyesets._schema.published import Count
 from eyesets._schema.splits import SPLITS
 from eyesets._sources.member import Member
+from eyesets._store.census import twin_groups
 from eyesets._text import counted, listing, text_table
 from eyesets._types import Row
 
@@ -57,6 +58,11 @@ class RowReader:
     def plan(self) -> Plan:
         return self.reader.plan
 
+    @cached_property
+    def _volumes(self) -> dict[str, str]:
+        """The volume of each B-scan. Messages name it once, in place of all its B-scans."""
+        return {case.id: case.volume for case in self.plan.cases if case.volume}
+
     def rows(self, split: str) -> Iterator[Row]:
         self.counted_splits.add(split)
         self._stop_at_a_problem()
@@ -77,7 +83,8 @@ class RowReader:
             problems += self.gaps()
         invalid = self.invalid_cases()
         if not self.skip_invalid or len(invalid) == len(self.plan.cases):
-            problems += one_per_cause((id, text) for id, texts in invalid.items() for text in texts)
+            named = ((self._volumes.get(id, id), p) for id, found in invalid.items() for p in found)
+            problems += one_per_cause(named)
         return problems
 
     def gaps(self) -> list[Problem]:
@@ -103,11 +110,11 @@ class RowReader:
         for id, outcome in self._read.items():
             if split in (None, outcome.case.split):
                 for warning in dict.fromkeys(outcome.warnings):
-                    ids[warning].append(id)
+                    ids[warning].append(self._volumes.get(id, id))
         warnings = [f"{warning}: {listing(found)}." for warning, found in ids.items()]
         doubts = (text for masks in self._mask_sets() for text in masks.doubts())
         labels = (str(found) for found in self._label_problems if found.code == "unused-label")
-        return [*warnings, *self._odd_backgrounds(), *doubts, *labels]
+        return [*warnings, *self._odd_backgrounds(), *self._shared_volumes(), *doubts, *labels]
 
     def notes(self) -> Iterator[str]:
         """Yield the summary's lines on turned photographs, and on drawings that are in no mask."""
@@ -119,6 +126,12 @@ class RowReader:
             )
         yield from _unnamed("colour", "pixel", (outcome.unnamed_colours for outcome in read))
         yield from _unnamed("label", "shape", (outcome.unnamed_labels for outcome in read))
+
+    def _shared_volumes(self) -> Iterator[str]:
+        twins = twin_groups((id, o.volume_key) for id, o in self._read.items() if o.volume_key)
+        if parted := [ids for ids in twins if len({self._read[id].case.split for id in ids}) > 1]:
+            groups = listing((listing(ids, 4, " = ") for ids in parted), between="; ")
+            yield f"Identical volumes in different splits make scores too good: {groups}."
 
     def _mask_sets(self) -> list[MaskSet]:
         return [*dict.fromkeys(masks for o in self._read.values() for masks, _ in o.case.masks)]
@@ -153,7 +166,8 @@ class RowReader:
             self.read_the_rest("Listing the problems")
         invalid = self.invalid_cases()
         would_help = invalid and not self.skip_invalid and len(invalid) < len(self.plan.cases)
-        remedy = f"Or pass {option('skip_invalid')} to leave out {listing(invalid)}."
+        names = dict.fromkeys(self._volumes.get(id, id) for id in invalid)
+        remedy = f"Or pass {option('skip_invalid')} to leave out {listing(names)}."
         raise_all(self.problems(), remedy if would_help else "")
 
     def _outcomes(self, cases: Sequence[PlannedCase], title: str) -> Iterator[Outcome]:

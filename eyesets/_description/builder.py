@@ -120,6 +120,7 @@ def _gaps(
         yield Gap("no-photograph", f"{count} without a photograph.", cause)
     named = {target_name(name) for name, keys in table.description.masks.items() if not keys.column}
     named.update(table.files.folder.mask_folders.values())
-    if (empty := sorted(named - table.masks.keys())) and not any(strays.values()):
+    are_refused = not table.files.masks.isdisjoint(table.files._passed)
+    if (empty := sorted(named - table.masks.keys())) and not (any(strays.values()) or are_refused):
         gap = f"No photograph has a mask for {listing(empty)}."
         yield Gap("no-mask", gap, gap)

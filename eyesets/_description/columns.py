@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from eyesets._columns.column import Column
-from eyesets._columns.names import PATIENT, POOL_COLUMN, point_names
+from eyesets._columns.names import MM_SLICE, MM_X, MM_Y, PATIENT, POOL_COLUMN, point_names
 from eyesets._columns.picture import TRANSFORM_COLUMNS
 from eyesets._columns.point import Point, point_columns
 from eyesets._columns.schema import Schema
@@ -111,6 +111,8 @@ def _others(table: Table, known: Schema) -> Iterator[Column]:
     if not is_among("label", table.description.keep):
         stored.add("label")  # The field {label} is used up by a label of any name.
     taken = {*stored, *(column.name for column in TRANSFORM_COLUMNS), *_FOVEA.names, *_RESERVED}
+    if known.volume or known.is_oct:
+        taken.update((MM_X, MM_Y, MM_SLICE))  # These names would pass for the B-scans' scale.
     fields = [h for h in table.fields if not (h in table.used and table.title(h) in stored)]
     kept = (f"({name})" for name in table.description.keep if name != BURNED_IN_TAG)
     tags = [tag for tag in dict.fromkeys(kept) if tag in set(table.own) - {*table.used, SIDE}]

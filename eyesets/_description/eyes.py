@@ -45,13 +45,16 @@ def _refuse_other_sides(table: Table, source: str, headers: Collection[str]) -> 
         "Check that the row names the right file, and correct the row or the file. If that column "
         "is not about the photograph's eye, list it under `drop` in dataset.toml."
     )
-    if header in table.of_patients:
+    if header in table.fields:
+        remedy = "Check which eye it is, and correct the file's name or its header."
+    elif header in table.of_patients:
         remedy = (
             f"If a row is about one eye, add {toml_line(EYE, header)} to `match`. If it is about "
             "both, list that column under `keep` or `drop` in dataset.toml."
         )
     for entry in (entry for entry in differing.get(header, ()) if not entry.problems):
-        cause = f"{entry.cell(header)}, but {entry.photograph} is of the other eye."
+        file = entry.scans[0] if entry.scans and source == SIDE else entry.photograph
+        cause = f"{entry.cell(header)}, but {file} is of the other eye."
         entry.refuse(header, cause, remedy)
 
 

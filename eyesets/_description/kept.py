@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from eyesets._columns.column import Column
-from eyesets._columns.names import MM_SLICE, MM_X, MM_Y, NAME_OF_ROLE, Role
+from eyesets._columns.names import NAME_OF_ROLE, Role
 from eyesets._description.table import Table
 from eyesets._sheets.cells import Cell, CellError, decimal_marks, plain
 from eyesets._sheets.fields import without_fields
@@ -82,8 +82,6 @@ def _typed(
     is_trait = dtype in ("string", "bool") and kinds <= min(_MOST_TRAIT_VALUES, len(values) / 2)
     pictures = (NAME_OF_ROLE[role] for role in (Role.VOLUME, Role.MASK))
     name = f"{header}_in_sheet" if re.fullmatch("|".join(pictures), header) else str(header)
-    if header in (MM_X, MM_Y, MM_SLICE) and dtype != "float64":  # Only those can be a scale.
-        name += "_in_sheet"
     name = name.replace("\0", " ")  # Arrow would end the name there.
     while name in taken:
         name += "_in_sheet"

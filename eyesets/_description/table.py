@@ -141,7 +141,9 @@ class Table:
 
     @property
     def fields(self) -> list[str]:
-        return [h for h in self.own if h[0] == "{" and h not in ("{id}", "{split}")]
+        """The fields that are values of a case, and do not only place it."""
+        placing = "{id}", "{split}", *["{slice}"] * (self.description.modality == "oct")
+        return [h for h in self.own if h[0] == "{" and h not in placing]
 
     @property
     def unread(self) -> list[str]:

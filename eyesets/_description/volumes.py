@@ -7,6 +7,7 @@ from eyesets._columns.column import Column
 from eyesets._columns.names import MM_SLICE, MM_X, MM_Y, SLICE, VOLUME_ID, Role
 from eyesets._columns.oct import oct_columns
 from eyesets._description.files import key_of_mask, key_of_volume
+from eyesets._description.kept import number_in
 from eyesets._description.names import volume_name
 from eyesets._description.table import Gap, Table
 from eyesets._errors import Problem
@@ -18,8 +19,10 @@ from eyesets._plan.plan import shown
 from eyesets._plan.volumes import volumes_in
 from eyesets._text import counted, listing, quoted
 from eyesets._volumes.frames import Frame
+from eyesets._volumes.header import LARGEST_PIXEL
 from eyesets._volumes.order import are_placed
 
+_LARGEST_STEP = 5
 _SLICE_FIELD = f"{{{SLICE}}}"
 
 
@@ -97,9 +100,22 @@ def volume_columns(table: Table) -> Iterator[Column]:
     names = [BIT_DEPTH] * bool(description.volumes or description.modality == "oct")
     if any(entry.volume for entry in entries):
         names = [VOLUME_ID, SLICE, *names]
-        table.used.update((_SLICE_FIELD, *table.matched.get(_SLICE_FIELD, ())))
+        table.used.update(table.matched.get(_SLICE_FIELD, ()))
     scales = zip(*(scan._scale for scan in scans), strict=True)
     stated = [n for n, values in zip((MM_X, MM_Y, MM_SLICE), scales, strict=False) if any(values)]
     for name in stated:
         table.note(name, "the files' headers")
+    for name in (MM_X, MM_Y, MM_SLICE) if description.modality == "oct" else ():
+        if name not in stated and (header := table.take(name)):
+            _read_scale(table, name, header)
+            stated.append(name)
     yield from oct_columns(*names, *stated)
+
+
+def _read_scale(table: Table, name: str, header: str) -> None:
+    table.note(name, table.source_of(header), [header])
+    for entry in table.entries:
+        if not (cell := entry.cell(header)).is_empty:
+            entry.values[name] = length = number_in(cell)
+            if not 0 < (length or 0) < (_LARGEST_STEP if name == MM_SLICE else LARGEST_PIXEL):
+                entry.refuse(header, f"{cell}, which OCT cannot have.", "Give it in millimetres.")

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-import numpy as np
 import xxhash
 from PIL import Image
 
@@ -16,7 +15,7 @@ from eyesets._groups import joined_groups
 from eyesets._parallel import ordered_map
 from eyesets._pictures.depth import is_deep
 from eyesets._pictures.dicom import picture_in
-from eyesets._pictures.files import PICTURE_FORMATS, opened
+from eyesets._pictures.files import PICTURE_FORMATS, is_blank, opened
 from eyesets._pictures.strip import strip_jpeg
 from eyesets._plan.plan import PlannedCase, by_volume, stored_bytes
 from eyesets._schema.splits import SPLITS
@@ -76,7 +75,9 @@ def _picture_keys(cases: Sequence[PlannedCase]) -> set[bytes]:
     with suppress(EyesetsError), decoded(files):
         pictures = map(_picture_in, files)
         # Blank B-scans are in many volumes that have nothing else in common.
-        kept = (picture for picture in pictures if not (files[1:] and _is_blank(picture)))
+        kept = (
+            p for p in pictures if not (files[1:] and isinstance(p, Image.Image) and is_blank(p))
+        )
         return {xxhash.xxh3_128_digest(_content(picture)) for picture in kept}
     return set()
 
@@ -89,10 +90,6 @@ def _picture_in(file: Member) -> bytes | Image.Image:
         return picture
     with opened(picture, file, PICTURE_FORMATS, "a photograph") as image:
         return strip_jpeg(picture) if image.format in ("JPEG", "MPO") else image.copy()
-
-
-def _is_blank(picture: bytes | Image.Image) -> bool:
-    return isinstance(picture, Image.Image) and not np.ptp(np.asarray(picture))
 
 
 def _content(picture: bytes | Image.Image) -> bytes:

@@ -145,6 +145,10 @@ def looks_drawn(picture: Image.Image, data: bytes) -> bool:
     return black + white > 0.95 and min(black, white) > 0
 
 
+def is_blank(picture: Image.Image) -> bool:
+    return not np.ptp(np.asarray(picture))
+
+
 def is_flat(picture: Image.Image) -> bool:
     """Down a column, a label map changes only between layers. Speckle changes all the time."""
     columns = np.asarray(picture.convert("I"))[:, :: -(-picture.width // _COLUMNS_LOOKED_AT)]

@@ -141,7 +141,7 @@ class Planner:
             case.slice = scan._slice
             first = self._split_of_volume.setdefault(volume, case.split)
             if first != case.split and not case.problems:
-                cause = f"has B-scans in {first} and in {case.split}."
+                cause = f": {volume.stem} has B-scans in {first} and in {case.split}."
                 raise refusal("parted-volume", volume, cause, "Put the whole volume in one split.")
 
     def _add_mask(self, case: PlannedCase, masks: MaskSet, file: File) -> None:

@@ -113,7 +113,10 @@ class Volumes:
             rivals.append([files[0] for files in numbered.values()])
         for (one, _), (other, _), *_ in rivals:
             cause = f"and {other} would hold the same B-scan of {volume.stem}."
-            remedy = "Remove one. If they are of two volumes, let {id} cover what tells them apart."
+            remedy = (
+                "If they are of one volume, remove one. Otherwise give {id} another name in the "
+                "pattern, so that all fields name the volume, as in {patient}/{eye}/{slice}.png."
+            )
             raise refusal("scan-repeated", one, cause, remedy)
         numbers = sorted(numbered, key=lambda number: number or 0)
         frames = [(n, copies) for n in numbers for copies in self._frames(numbered[n])]
@@ -187,7 +190,8 @@ def mask_frames(file: File, volume: Volume, stated: Stated) -> list[Member]:
         cause = f"holds {counted(len(frames), 'mask')}, but {volume} has {len(scans)} B-scans."
         raise refusal("mask-size", member, cause, remedy)
     anatomies = {header and header.anatomy, masks and masks.header.anatomy} - {None, ""}
-    if volume._is_reordered or len(anatomies) > 1:
+    is_turned = masks and masks.header.is_overruled and not (header and header.is_overruled)
+    if volume._is_reordered or is_turned or len(anatomies) > 1:
         cause = f"may not fit {volume}, whose B-scans are stored in another order or direction."
         raise refusal("unclear-axes", member, cause, remedy)
     return frames
@@ -200,7 +204,15 @@ def _opened(members: Iterable[Member], stated: Stated) -> dict[Member, VolumeFil
         except EyesetsError as error:
             return member, error.problems[0]
 
-    return dict(ordered_map(opened, members, weight=lambda member: member.size))
+    files = dict(ordered_map(opened, members, weight=lambda member: member.size))
+    headers = {m: f.header for m, f in files.items() if isinstance(f, VolumeFile) and f.header.axes}
+    # `axes` may correct all files, but it may also have been written for only some of them.
+    if other := next((member for member in headers if not headers[member].is_overruled), None):
+        cause = f"has spacings that contradict `axes`, although {other} fits that key."
+        remedy = "Save all volumes with their axes in one order."
+        for member in (member for member in headers if headers[member].is_overruled):
+            files[member] = Problem("unclear-axes", str(member), cause, remedy)
+    return files
 
 
 def _number(fields: Mapping[str, str]) -> int | None:
@@ -238,6 +250,7 @@ def _check_files(
         raise refusal("mixed-volume", volume, cause, "Give each volume a folder of its own.")
     if not are_placed(places) and (gaps := gaps_in(numbers, first)):
         remedy = AGAIN + " If nothing is missing, number the B-scans from 0." * (gaps[0] == first)
+        remedy += " A volume has to lie in one split." * ("split" in volume.fields)
         remedy += " If the numbers are no places in a volume, give that field another name."
         raise missing(volume, gaps, remedy, volume.stem)
 

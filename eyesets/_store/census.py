@@ -1,18 +1,26 @@
 """Gathers the manifest's counts, duplicates and fingerprint verdicts while the rows are read."""
 
+import io
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
 import xxhash
+from PIL import Image
 
+from eyesets._columns.names import VOLUME_ID
+from eyesets._pictures.files import is_blank
+from eyesets._pictures.scaling import evenly_spaced
 from eyesets._schema.about import About
 from eyesets._schema.published import Tally, tally
 from eyesets._schema.splits import SPLITS
 from eyesets._store.comparison import FingerprintComparison, compare_pictures
 from eyesets._store.manifest import Manifest
 from eyesets._types import Row
+
+_BLANK_HEADER, _BLANK_BYTES_A_PIXEL = 1024, 0.03
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,8 +83,28 @@ class Census:
 
 
 def photograph_key(row: Row) -> str:
-    """Return a hash that is equal for identical photographs. A resized row uses its original's."""
+    """Return a hash that is equal for identical photographs. A resized row uses its original's.
+
+    Many volumes have a blank B-scan, which does not make them copies of each other.
+    """
+    if row.get(VOLUME_ID) and row.get("image") and _is_blank(row["image"]):
+        return f"blank in {row[VOLUME_ID]}"
     return str(row.get("native_sha256") or xxhash.xxh3_128_hexdigest(row["image"]))
+
+
+def volume_key(scans: Sequence[bytes] | None) -> str | None:
+    """Return a hash that is equal for identical volumes. Three B-scans tell them apart."""
+    if not scans:
+        return None
+    return xxhash.xxh3_128_hexdigest(b"".join(scans[n] for n in evenly_spaced(len(scans), 3)))
+
+
+def _is_blank(data: bytes) -> bool:
+    with suppress(OSError, SyntaxError):  # Other checks report a damaged picture.
+        picture = Image.open(io.BytesIO(data))
+        is_small = len(data) < _BLANK_HEADER + _BLANK_BYTES_A_PIXEL * picture.width * picture.height
+        return is_small and is_blank(picture)
+    return False
 
 
 def twin_groups(keys: Iterable[tuple[str, str]]) -> list[list[str]]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 import datasets
@@ -15,7 +15,7 @@ from eyesets._columns.schema import Schema
 from eyesets._console import log
 from eyesets._errors import UsageError, refusal
 from eyesets._groups import joined_groups
-from eyesets._store.census import photograph_key
+from eyesets._store.census import photograph_key, volume_key
 from eyesets._store.shards import to_rows
 from eyesets._text import listing
 from eyesets._training.pool import source_ids
@@ -30,7 +30,7 @@ def folds(
 ) -> list[tuple[datasets.Dataset, datasets.Dataset]]:
     """Divide a split into folds for cross-validation, stratified by its labels if it has any.
 
-    Identical photographs always share a fold, and so do rows with the same `patient_id` or
+    Identical photographs or volumes always share a fold, and so do rows with one `patient_id` or
     `volume_id`. A pooled dataset is also stratified by its `dataset` column. The folds do not
     depend on the machine or on the order of the rows.
 
@@ -63,6 +63,7 @@ def folds(
         place, cause = f"`{'` and `'.join(labels)}`", f"is null for {listing(ids)}."
         raise refusal("no-value", place, cause, "Choose a labelled split, or remove that column.")
     links = _rows_by_value([row["key"] for row in rows])
+    links += (link for link in _rows_by_value(_volume_keys(dataset)) if link[1:])
     if POOL_COLUMN in dataset.column_names:
         links += (link for link in _rows_by_value(source_ids(dataset, ids)) if link[1:])
     for name in (name for name in _KEPT_TOGETHER if name in dataset.column_names):
@@ -129,7 +130,9 @@ def _rows(dataset: datasets.Dataset, names: list[str]) -> list[Row]:
     """Return the named columns of each row, and a `key` that identical photographs share."""
     hashed = "native_sha256" in dataset.column_names
     needed = ["native_sha256"] if hashed else []
-    if not hashed or dataset.data["native_sha256"].null_count:
+    if VOLUME_ID in dataset.column_names and VOLUME_ID not in names:
+        needed += VOLUME_ID, "image"
+    elif not hashed or dataset.data["native_sha256"].null_count:
         needed.append("image")
     tables = dataset.select_columns([*names, *needed]).with_format("arrow").iter(16)
     return [
@@ -137,6 +140,14 @@ def _rows(dataset: datasets.Dataset, names: list[str]) -> list[Row]:
         for table in tables
         for row in to_rows(table)
     ]
+
+
+def _volume_keys(dataset: datasets.Dataset) -> Iterator[str | None]:
+    name = named_as(Role.VOLUME, dataset.column_names)
+    if name and dataset.features[name] == datasets.List(datasets.Image()):
+        for table in dataset.select_columns(name).with_format("arrow").iter(1):
+            scans = table[name][0].values
+            yield volume_key(scans and [scan.as_buffer() for scan in scans.field("bytes")])
 
 
 def _links(dataset: datasets.Dataset, ids: Sequence[str], groups: Any) -> list[list[int]]:

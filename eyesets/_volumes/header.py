@@ -8,8 +8,8 @@ from eyesets._errors import UsageError
 from eyesets._types import Size
 
 AXES = ("width", "depth", "slice")
-IN_MILLIMETRES = {"mm": 1, "cm": 10, "meter": 1000, "micron": 1e-3, "um": 1e-3, "µm": 1e-3}
-_LARGEST_PIXEL = 0.5
+_MILLIMETRES = {"mm": 1, "cm": 10, "meter": 1000, "micron": 1e-3, "um": 1e-3, "µm": 1e-3}
+LARGEST_PIXEL = 0.5
 """In mm. That is thicker than the retina, so a larger one is a placeholder or has a wrong unit."""
 
 
@@ -41,11 +41,11 @@ class Scale(NamedTuple):
     slice: float | None = None
 
     @classmethod
-    def of(cls, x: float, y: float, slice: float, unit: str = "mm") -> Self:
+    def of(cls, x: float, y: float, slice: float) -> Self:
         """Return what a header's numbers really state. 0 stands for a number that it lacks."""
         # Rounding removes the noise of 32-bit floats and of fractions.
-        x, y, slice = (float(f"{n * IN_MILLIMETRES.get(unit, 0):.7g}") for n in (x, y, slice))
-        if max(x, y) >= _LARGEST_PIXEL:
+        x, y, slice = (float(f"{n:.7g}") for n in (x, y, slice))
+        if max(x, y) >= LARGEST_PIXEL:
             return cls()
         between = slice if slice > 0 else None
         return cls(x, y, between) if x > 0 and y > 0 else cls(slice=between)
@@ -73,7 +73,14 @@ class Header:
     tags: Mapping[str, str] = field(default_factory=dict)
     """By DICOM keyword, in any format."""
     axes: Sequence[str] = ()
+    is_overruled: bool = False
+    """Whether `axes` were stated, and the spacings suggest other ones."""
     anatomy: str = ""
     """The directions in the body to which the axes of a NIfTI file point, such as `RAS`."""
     is_indexed: bool = False
     """Whether the values are places in a palette, which only a mask's may be."""
+
+
+def in_millimetres(length: float, unit: str) -> float:
+    """Return 0 if the unit is not known."""
+    return length * _MILLIMETRES.get(unit, 0)

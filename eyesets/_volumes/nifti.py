@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from eyesets._errors import refusal
 from eyesets._sources.kinds import mismatch
 from eyesets._text import toml_line
-from eyesets._volumes.header import AXES, Header, Place, Scale, Stated
+from eyesets._volumes.header import AXES, Header, Place, Scale, Stated, in_millimetres
 
 _CLEARLY_LARGER = 1.2
 
@@ -27,16 +27,31 @@ def header(stream: IO[bytes], name: object, stated: Stated) -> Header:
         cause = f"has more than three axes: its shape is {shape[:-2]}."
         raise refusal("unclear-axes", name, cause, "Save each volume as a file of its own.")
     spacings = np.abs(fields["pixdim"][1:4]).tolist()
-    axes = stated.axes or _evident_axes(shape[:3], spacings, name)
+    evident = _evident_axes(shape[:3], spacings)
+    if not (axes := [*stated.axes] or evident):
+        raise refusal(
+            "unclear-axes",
+            name,
+            f"has the shape {shape[:3]}, and its spacings do not tell which axis is which.",
+            "Name the file's axes in their order, at the top of dataset.toml, as in "
+            f"{toml_line('axes', AXES)}.",
+        )
     (width, x), (height, y), (count, between) = (
         (shape[axis], spacings[axis]) for axis in map(axes.index, AXES)
     )
-    scale = Scale.of(x, y, between, fields.get_xyzt_units()[0])
+    unit, _ = fields.get_xyzt_units()
+    scale = Scale.of(*(in_millimetres(length, unit) for length in (x, y, between)))
     is_placed = fields["qform_code"] or fields["sform_code"]
     anatomy = aff2axcodes(fields.get_best_affine()) if is_placed else ()  # type: ignore[no-untyped-call]
     bits = 8 if fields.get_data_dtype().itemsize == 1 else 16
-    places = [Place(scale)] * count
-    return Header((width, height), bits, places, axes=axes, anatomy="".join(map(str, anatomy)))
+    return Header(
+        (width, height),
+        bits,
+        [Place(scale)] * count,
+        axes=axes,
+        is_overruled=evident not in ([], axes),
+        anatomy="".join(map(str, anatomy)),
+    )
 
 
 def pixels(data: bytes, name: object, header: Header) -> NDArray[Any]:
@@ -55,17 +70,11 @@ def _fields(data: bytes, name: object) -> Any:
     raise mismatch(data, "a NIfTI file").at(name)
 
 
-def _evident_axes(shape: Sequence[int], spacings: Sequence[float], name: object) -> list[str]:
+def _evident_axes(shape: Sequence[int], spacings: Sequence[float]) -> list[str]:
     """OCT is finest in depth, and coarsest from one B-scan to the next. Nothing else tells."""
     depth, width, slice = np.argsort(spacings).tolist()
     steps = (spacings[depth], spacings[width]), (spacings[width], spacings[slice])
     are_distinct = all(0 < _CLEARLY_LARGER * finer < coarser for finer, coarser in steps)
     if are_distinct and shape[slice] == min(shape):
         return [AXES[(width, depth, slice).index(axis)] for axis in range(3)]
-    raise refusal(
-        "unclear-axes",
-        name,
-        f"has the shape {tuple(shape)}, and its spacings do not tell which axis is which.",
-        "Name the file's axes in their order, at the top of dataset.toml, as in "
-        f"{toml_line('axes', AXES)}.",
-    )
+    return []

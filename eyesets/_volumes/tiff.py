@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 
 from eyesets._errors import refusal
 from eyesets._sources.kinds import mismatch
-from eyesets._volumes.header import Header, Place, Scale, Stated
+from eyesets._volumes.header import Header, Place, Scale, Stated, in_millimetres
 from eyesets._volumes.order import AGAIN
 
 _TAG = ExifTags.Base
@@ -37,8 +37,9 @@ def header(stream: IO[bytes], name: object, stated: Stated) -> Header | None:
     bits = min(max(int(np.max(tags.get(_TAG.BitsPerSample, 1))), 8), 16)
     # ImageJ gives the pixels for each unit. Other programs write a printer's resolution there.
     x, y = (1 / float(tags.get(tag) or np.inf) for tag in (_TAG.XResolution, _TAG.YResolution))
-    unit = imagej.get("unit", "").replace("\\u00B5", "µ")
-    scale = Scale.of(x, y, float(imagej.get("spacing", 0)), unit)
+    lengths = {"unit": x, "yunit": y, "zunit": float(imagej.get("spacing", 0))}
+    units = (imagej.get(key, imagej.get("unit", "")).replace("\\u00B5", "µ") for key in lengths)
+    scale = Scale.of(*map(in_millimetres, lengths.values(), units))
     return Header(file.size, bits, [Place(scale)] * count, is_indexed=file.mode == "P")
 
 

@@ -38,6 +38,16 @@ def confirmed():
     return draft
 
 
+def test_folders_for_each_eye_are_no_ids_and_slices_are_no_label():
+    folders = [
+        f"{patient}/{eye}" for patient in (4471902, 4471955, 4471988) for eye in ("OD", "OS")
+    ]
+    write_tree("source", {n: c for f in folders for n, c in slices(volume(f), f, 0).items()})
+    draft = confirmed()
+    assert (draft["photographs"], draft.get("labels")) == ("{patient}/{eye}/{slice}.png", None)
+    assert len({row["volume_id"] for row in loaded("custom").values()}) == 6
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_volumes_alone_give_a_row_for_each_b_scan(format):
     if format in ("slices", "dicom series"):

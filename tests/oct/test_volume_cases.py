@@ -91,6 +91,23 @@ def test_masks_that_may_not_fit_their_volume_are_refused(scans, name, content, c
     assert faults("custom", files) == {code: f"source: maps/{name}"}
 
 
+SQUARE = v.speckle("square", shape=(5, 12, 12))
+
+
+def test_a_nifti_mask_with_other_axes_is_not_transposed():
+    files = {"a.nii.gz": v.nifti(SQUARE), "maps/a.nii.gz": v.nifti(MAPS[..., :12], (1, 2, 0))}
+    found = faults("custom", alone("{id}.nii.gz", files, FLUID.format("{id}.nii.gz")))
+    assert found == {"unclear-axes": "source: maps/a.nii.gz"}
+
+
+def test_axes_may_correct_all_files_but_not_only_some():
+    files, axes = {"b.nii.gz": v.nifti(B, (1, 2, 0))}, 'axes = ["width", "depth", "slice"]'
+    rows = built("custom", alone("{id}.nii.gz", files, axes))
+    assert np.array_equal(pixels(rows["b_000"]["image"]), B[0].T)
+    files = {"a.nii.gz": v.nifti(A, spacings=(1, 1, 1))}
+    assert faults("custom", files) == {"unclear-axes": "source: b.nii.gz"}
+
+
 def test_masks_numbered_from_one_are_not_shifted():
     files = {"a.tif": TIFFS["a.tif"]} | v.slices(MAPS[1:3], "maps/a", 2)
     masks = FLUID.format("{id}/{slice}.png")
@@ -118,6 +135,36 @@ def test_copies_of_a_volume_share_a_split_but_blank_b_scans_join_nothing():
     rows = built("custom", alone("{id}.*", copies | blanks, SHARES)).values()
     assert len({row["split"] for row in rows if row["volume_id"][0] != "v"}) == 1
     assert len({row["split"] for row in rows if row["volume_id"][0] == "v"}) == 2
+
+
+def test_blank_b_scans_are_no_copies_for_folds_or_the_audit():
+    blanks = {f"v{n}.tif": v.tiff(np.vstack([0 * A[:1], v.speckle(f"v{n}")])) for n in range(8)}
+    built("custom", alone("{id}.tif", blanks, SHARES))
+    assert not eyesets.audit("out").duplicates
+    for folder in "out", eyesets.resize("out", size=16, out="small"):
+        assert [len(held) for _, held in eyesets.folds(eyesets.load(folder, split="all"), 4)] == [
+            12
+        ] * 4
+
+
+def test_identical_paired_volumes_share_a_fold_and_are_reported_across_splits():
+    names = {"train/a": A, "train/b": B, "train/c": A, "train/d": v.speckle("d"), "test/e": B}
+    files = {f"{name}.tif": v.tiff(volume) for name, volume in names.items()}
+    files |= {f"{name}.jpg": photograph(name, (9, 9)) for name in names}
+    files["dataset.toml"] = b'photographs = "{split}/{id}.jpg"\nvolumes.oct.files = "*/{id}.tif"'
+    said = cli("build", "custom", write_tree("source", files), "--out", "out").err
+    assert "different splits make scores too good: b = e." in said
+    held = [
+        list(each["image_id"]) for _, each in eyesets.folds(eyesets.load("out", split="train"), 3)
+    ]
+    assert sorted(held) == [["a", "c"], ["b"], ["d"]]
+
+
+@pytest.mark.parametrize("text", ["3.9", "12", "fine"])
+def test_a_sheets_scale_has_to_be_in_millimetres(text):
+    files = {"a.png": v.png(A[0]), "s.csv": csv([("scan", "mm_per_pixel_x"), ("a", text)])}
+    found = faults("custom", alone("{id}.png", files, '[sheet]\nfiles = "s.csv"'))
+    assert found == {"bad-value": "source: s.csv, row 2"}
 
 
 def test_a_dicom_series_is_not_taken_for_separate_b_scans():

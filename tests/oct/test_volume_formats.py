@@ -211,6 +211,16 @@ def test_a_compressed_dicom_volume_has_the_same_pixels(syntax):
     assert np.array_equal(scans_of("{id}.dcm", {"a.dcm": written.getvalue()}), DEEP)
 
 
+def test_imagej_may_give_each_axis_its_own_unit():
+    metadata = {"axes": "ZYX", "unit": "um", "zunit": "mm", "spacing": 0.12}
+    files = {"a.tif": v.tiff(A, imagej=True, metadata=metadata, resolution=(0.1, 0.25))}
+    assert tuple(map(built("custom", alone("{id}.tif", files))["a_000"].get, SCALE)) == (
+        0.01,
+        0.004,
+        0.12,
+    )
+
+
 def pages(*arrays):
     first, *rest = map(Image.fromarray, arrays)
     return encode(first, "TIFF", save_all=True, append_images=rest, compression="tiff_lzw")

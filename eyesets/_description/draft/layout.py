@@ -26,8 +26,10 @@ from eyesets._description.draft.pictures import Pictures, choose_photographs, is
 from eyesets._description.draft.sheets import Sheets
 from eyesets._description.draft.text import Draft
 from eyesets._description.draft.volumes import (
+    VOLUME_FIELDS,
     by_slice,
     could_pair,
+    field_for,
     numbered_folders,
     propose_pairs,
 )
@@ -104,8 +106,9 @@ def draft_layout(files: FolderFiles, *, is_free: bool = False) -> Draft:
     if len(volumes := numbered_folders(scans)) > 1:
         drawn = _drawn_beside_slices(draft, pictures, scans)
         unopened = _unopened(draft, files, scans)
+        field = field_for(volumes)
         roles: Roles = {
-            scan: {**known, len(inner_folders(folder)): "id"}
+            scan: {**known, len(inner_folders(folder)): field}
             for folder, known in folder_roles(draft, written.splits, sheets, [*volumes]).items()
             for scan in volumes[folder]
         }
@@ -244,9 +247,9 @@ def _photographs_and_masks(
     def masks_in(found: _Found) -> int:
         return sum(map(len, found[1].values()))
 
-    if "id" in next(iter(roles.values())).values():
+    if named := set(VOLUME_FIELDS).intersection(next(iter(roles.values())).values()):
         slices = photograph_files(roles, files.paths, "{slice}", is_free=True)
-        return slices, by_slice(linked_masks(drawn, slices))
+        return slices, by_slice(linked_masks(drawn, slices)) if "id" in named else {}
     if not (drawn or draft.is_free):
         return plainly()
     best = freely(tail_pattern(list(roles)))

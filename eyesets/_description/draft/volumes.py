@@ -10,13 +10,16 @@ from eyesets._description.draft.looks import frames_of, is_volume
 from eyesets._description.draft.paths import distinct, linked_masks, suffix_of
 from eyesets._description.draft.text import Draft
 from eyesets._plan.case_files import File
-from eyesets._plan.names import split_named, stem
+from eyesets._plan.names import split_by_folder, split_named, stem
+from eyesets._sheets.cells import side_of
 from eyesets._sheets.class_words import mentions_health
+from eyesets._sheets.fields import EYE
 from eyesets._sources.member import Member
 from eyesets._text import counted
 
 _LAST_NUMBER = re.compile(r"[0-9]+(?=[^0-9]*$)")
 _FEWEST_SLICES = 3
+VOLUME_FIELDS = "id", EYE, "scan"
 
 
 def numbered_folders(scans: Iterable[Member]) -> dict[Member, list[Member]]:
@@ -34,6 +37,15 @@ def numbered_folders(scans: Iterable[Member]) -> dict[Member, list[Member]]:
     if 2 * sum(map(_is_numbered, folders.values())) <= len(folders):
         return {}
     return {Member(folder, files[0].content): files for folder, files in folders.items()}
+
+
+def field_for(folders: Collection[Member]) -> str:
+    """Return the field for the volumes' folders. Names that repeat, such as OD, are no ids."""
+    id, eye, other = VOLUME_FIELDS
+    if all(side_of(folder.location.name) for folder in folders):
+        return eye
+    names = {(split_by_folder(folder), folder.location.name.lower()) for folder in folders}
+    return id if len(names) == len(folders) else other
 
 
 def _is_numbered(files: Sequence[Member]) -> bool:
