@@ -103,24 +103,23 @@ def gather(files: FolderFiles, flags: Mapping[str, str]) -> Table:
 def _gaps(
     table: Table, orphans: Sequence[Record], lone: Sequence[str], strays: Mapping[str, list[Member]]
 ) -> Iterator[Gap]:
+    noun = table.description.noun
     if orphans:
         rows = (f"{quoted(record.file_name)} ({record.where})" for record in orphans)
-        start = f"{counted(len(orphans), 'row')} without a photograph"
+        start = f"{counted(len(orphans), 'row')} without a {noun}"
         hint = " If a row is a patient's, say so with `match` under [sheet] in dataset.toml."
         hint *= not (table.matched or any(entry.rows for entry in table.entries))
         yield Gap("no-photograph", f"{start}.", f"{start}: {listing(rows)}.{hint}")
     if lone:
-        start, sheets = f"{counted(len(lone), 'photograph')} without a row", map(str, table.sheets)
+        start, sheets = f"{counted(len(lone), noun)} without a row", map(str, table.sheets)
         yield Gap("no-row", f"{start}.", f"{start} in {listing(sheets)}: {listing(lone)}.")
     for masks in filter(None, strays.values()):
         names, count = (printable(m.location.name) for m in masks), counted(len(masks), "mask")
-        cause = (
-            f"{count} in {shown(masks)} without a photograph of the same name: {listing(names)}."
-        )
-        yield Gap("no-photograph", f"{count} without a photograph.", cause)
+        cause = f"{count} in {shown(masks)} without a {noun} of the same name: {listing(names)}."
+        yield Gap("no-photograph", f"{count} without a {noun}.", cause)
     named = {target_name(name) for name, keys in table.description.masks.items() if not keys.column}
     named.update(table.files.folder.mask_folders.values())
     are_refused = not table.files.masks.isdisjoint(table.files._passed)
     if (empty := sorted(named - table.masks.keys())) and not (any(strays.values()) or are_refused):
-        gap = f"No photograph has a mask for {listing(empty)}."
+        gap = f"No {noun} has a mask for {listing(empty)}."
         yield Gap("no-mask", gap, gap)
