@@ -163,7 +163,6 @@ def manual_examples():
             f"macula/{split}/{name}": png(speckle(name)[0]),
             f"macula/maps/{name}": png(layers),
         }
-        files |= {f"predicted-maps/{name}": png(layers)} if split == "test" else {}
     for id in ("eye1", "eye2"):
         files[f"cubes/{id}.dcm"] = dicom(speckle(id, 12), bits=12, ImageLaterality="R")
         files[f"pairs/oct/{id}.nii.gz"] = nifti(speckle(id))
