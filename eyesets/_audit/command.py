@@ -35,7 +35,7 @@ from eyesets._pictures.scaling import bounds, dice, shared_area
 from eyesets._schema.published import by_title, published_by_title
 from eyesets._store.census import photograph_key
 from eyesets._store.folder import Folder
-from eyesets._types import MaskPixels, Modality, Row
+from eyesets._types import MaskPixels, Row
 
 Shares = Mapping[tuple[str, str], float]
 """For each pair of masks, the share of the second mask that the first one covers."""
@@ -88,7 +88,7 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
 def audit_of(built: Folder, looks: Iterable[Look], against: StrPath | None = None) -> Audit:
     """Return the audit of a build, given the result of `look_at` for each of its cases."""
     about, columns, twins = built.about, built.about.columns_of(), built.manifest.duplicates
-    seen, modality = [], _modality(columns)
+    seen, modality = [], columns.modality
     with using_temporary_files(), tempfile.TemporaryFile() as file:
         search = Search(file, modality)
         for item, found in looks:
@@ -142,10 +142,6 @@ def audit_of(built: Folder, looks: Iterable[Look], against: StrPath | None = Non
     )
 
 
-def _modality(columns: Schema) -> Modality:
-    return "oct" if columns.is_oct else "fundus"
-
-
 def look_at(
     built: Folder,
     split: str,
@@ -163,7 +159,7 @@ def look_at(
         kept |= {name: row[name] for name in columns.masks}
     with decoding(id):
         item = _Seen(id, split, kept, photograph_key(row), covered_shares(columns, row, masks))
-        return item, signature(row[columns.photograph], _modality(columns), picture)
+        return item, signature(row[columns.photograph], columns.modality, picture)
 
 
 def _group(columns: Schema, seen: Sequence[_Seen], places: list[int], search: Search) -> CopyGroup:

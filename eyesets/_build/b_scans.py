@@ -47,7 +47,6 @@ class ScanReader:
     """Whether they are a release's JPEGs, which are right as they are."""
     may_be_a_mask: bool = False
     problems: list[Problem] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
     _sizes: ScanSizes = field(default_factory=ScanSizes)
 
     def read(self, files: Sequence[Sequence[Member]]) -> list[Scan]:
@@ -99,15 +98,13 @@ class ScanReader:
         bits, used = scans[member].bits, scans[member].highest.bit_length()
         if self.bit_depth or bits <= _USUAL_DEPTH or not 0 < used <= _USUAL_DEPTH:
             return
-        remedy = "Write the number of bits in use at the top of dataset.toml, as in bit_depth = "
-        if used > 8:
-            self.warnings.append(
-                f"B-scans of {bits} bits hold no value above {2**_USUAL_DEPTH - 1}, so they are "
-                f"dark once scaled to 8 bits. {remedy}{_USUAL_DEPTH}. That concerns"
-            )
-        else:
-            cause = f"has no value above 255, so as {bits} bits it would be black in a batch."
-            self.problems.append(Problem("bit-depth", str(member), cause, f"{remedy}8."))
+        likely = _USUAL_DEPTH if used > 8 else 8
+        cause = f"has no value above {2**likely - 1}, so as {bits} bits it would be nearly black."
+        remedy = (
+            f"Write bit_depth = {likely} at the top of dataset.toml. If the scans really are that "
+            f"dark, write bit_depth = {bits}."
+        )
+        self.problems.append(Problem("bit-depth", str(member), cause, remedy))
 
 
 def _odd_ones(scans: dict[Member, Scan]) -> Iterator[Problem]:

@@ -130,7 +130,6 @@ class CaseReader:
                 f'{files[0][0]} has more than 8 bits, so COLUMNS needs oct_columns("{BIT_DEPTH}").'
             )
         outcome.problems += reader.problems
-        outcome.warnings += reader.warnings
         return [] if reader.problems else scans
 
     @cached_property

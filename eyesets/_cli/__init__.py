@@ -68,7 +68,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Pillow warns of large pictures a little below PICTURE_PIXELS, the limit that eyesets checks.
     warnings.filterwarnings("ignore", message=".*decompression bomb")
-    # pydicom warns of every tag that breaks the standard, and prints the tag's value.
+    # These readers warn of every tag that breaks the standard, and may print the tag's value.
     warnings.filterwarnings("ignore", module="pydicom|PIL.TiffImagePlugin")
     log = logging.getLogger("eyesets")
     log.handlers, log.propagate = [Messages()], False

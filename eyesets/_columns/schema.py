@@ -34,6 +34,7 @@ class Schema:
     Attributes:
         id: The name of the id column.
         photograph: The name of the photograph column.
+        modality: `fundus` or `oct`.
         is_oct: Whether each picture is a B-scan.
         noun: `photograph` or `B-scan`, for messages.
         volume: The name of the volume column, or None.
@@ -96,7 +97,8 @@ class Schema:
         self.second_labels = tuple(column for column in graded if column.observer_of)
         self.points = tuple(kind for kind in self.kinds if isinstance(kind, Point))
         self.is_oct = any(column.modality == "oct" for column in columns)
-        self.noun = NOUNS["oct" if self.is_oct else "fundus"]
+        self.modality: Modality = "oct" if self.is_oct else "fundus"
+        self.noun = NOUNS[self.modality]
         self.masks = self.names(Role.MASK)
         self.targets = tuple(column.name for column in columns if column.is_target)
         self.region = next((column.name for column in columns if column.region), None)

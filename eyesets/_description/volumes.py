@@ -101,6 +101,9 @@ def volume_columns(table: Table) -> Iterator[Column]:
     if any(entry.volume for entry in entries):
         names = [VOLUME_ID, SLICE, *names]
         table.used.update(table.matched.get(_SLICE_FIELD, ()))
+    elif description.modality == "oct" and (header := table.take(VOLUME_ID)):
+        names = [VOLUME_ID, *names]
+        _read_volume_ids(table, header)
     scales = zip(*(scan._scale for scan in scans), strict=True)
     stated = [n for n, values in zip((MM_X, MM_Y, MM_SLICE), scales, strict=False) if any(values)]
     for name in stated:
@@ -110,6 +113,14 @@ def volume_columns(table: Table) -> Iterator[Column]:
             _read_scale(table, name, header)
             stated.append(name)
     yield from oct_columns(*names, *stated)
+
+
+def _read_volume_ids(table: Table, header: str) -> None:
+    table.note(VOLUME_ID, table.source_of(header), [header])
+    table.titles[VOLUME_ID] = table.telling_title(header)
+    for entry in table.entries:
+        cell = entry.cell(header)
+        entry.values[VOLUME_ID] = None if cell.is_empty else str(cell.text)
 
 
 def _read_scale(table: Table, name: str, header: str) -> None:

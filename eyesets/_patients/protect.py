@@ -6,6 +6,7 @@ from pathlib import Path
 
 from eyesets._columns.column import Column
 from eyesets._columns.names import PATIENT, VOLUME_ID, Role
+from eyesets._columns.oct import OCT_COLUMNS
 from eyesets._columns.picture import NOUNS
 from eyesets._columns.value import PATIENT_COLUMN
 from eyesets._patients import identity
@@ -33,11 +34,13 @@ class Protected:
     decision: Decision
     joined: list[list[str]]
     """The groups of patients who share a drawn split because they have identical photographs."""
+    disguised: list[str]
+    """The identifying columns that hold stand-ins, since folds need them to keep cases together."""
     key: Key | None = None
 
     @property
     def needs_a_key(self) -> bool:
-        return bool(self.decision.hidden_ids) or PATIENT in self.decision.left_out
+        return bool(self.decision.hidden_ids or self.disguised)
 
     def check(self, out: Path) -> None:
         if self.needs_a_key:
@@ -52,13 +55,14 @@ class Protected:
         key = self.key = Key.made_once()
         table = []
         for case in self.plan.cases:
-            patient = case.values.get(PATIENT)
+            patient, volume = case.values.get(PATIENT), case.volume or case.values.get(VOLUME_ID)
             if case.id in self.decision.hidden_ids:
                 case.stand_in = key.case(case.id)
-                case.values |= {VOLUME_ID: key.case(case.volume)} if case.volume else {}
+            if volume and (VOLUME_ID in self.disguised or (case.volume and case.stand_in)):
+                case.values[VOLUME_ID] = key.case(volume)
             if self.private.patient == "id" and case.stand_in:
                 case.values[PATIENT] = key.case(case.volume or case.id)
-            elif patient and PATIENT in self.decision.left_out:
+            elif patient and PATIENT in self.disguised:
                 case.values[PATIENT] = key.patient(patient)
             path, stored = case.photographs[0].location.path, case.values.get(PATIENT)
             table.append(StandIn(case.stand_in or case.id, case.id, path, stored, patient))
@@ -80,8 +84,8 @@ class Protected:
                 f"{with_and(map(quoted, telling))}. A line at the top of dataset.toml stores each "
                 f"column that it lists:\n  {toml_line('keep', [*private.keep, *telling])}"
             )
-        if header := self.decision.left_out.get(PATIENT):
-            yield f"`{PATIENT}` holds stand-ins for {quoted(header)}."
+        for name in self.disguised:
+            yield f"`{name}` holds stand-ins for {quoted(self.decision.left_out[name])}."
         if hidden := len(self.decision.hidden_ids):
             cause = "" if private.ids else ", because their paths hold patients' details"
             yield f"`image_id` holds stand-ins for {counted(hidden, noun)}{cause}."
@@ -136,7 +140,9 @@ def protect(about: About, plan: Plan, workers: int) -> Protected:
     if label := next((column for column in columns if column.name == private.folder_label), None):
         # The remedy for a patient who is not named settles this too, so only one is shown.
         problems = problems or [*identity.patients_as_classes(label, cases, private, decision)]
-    unstored = decision.left_out.keys() - {PATIENT}
+    groups = [PATIENT, VOLUME_ID] if OCT_COLUMNS[VOLUME_ID] in columns else [PATIENT]
+    disguised = [name for name in groups if name in decision.left_out]
+    unstored = decision.left_out.keys() - disguised
     for case in cases:
         case.values = {name: value for name, value in case.values.items() if name not in unstored}
     columns = [
@@ -151,7 +157,7 @@ def protect(about: About, plan: Plan, workers: int) -> Protected:
         problems=problems,
     )
     about = About.model_validate(dict(about) | {"columns": columns})
-    return Protected(about, plan, private, decision, joined)
+    return Protected(about, plan, private, decision, joined, disguised)
 
 
 def _origin(column: str, source: str, *headers: str) -> Origin:
@@ -159,7 +165,7 @@ def _origin(column: str, source: str, *headers: str) -> Origin:
 
 
 def _explained(column: Column, private: Private, decision: Decision) -> Column:
-    if column.name in decision.left_out:
+    if column.name == PATIENT and PATIENT in decision.left_out:
         return replace(column, meaning=f"A stand-in for the patient. {column.meaning}")
     if column.role is Role.ID and decision.hidden_ids:
         return replace(column, meaning=f"{column.meaning}, or a stand-in for it")

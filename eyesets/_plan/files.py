@@ -188,7 +188,8 @@ class Files:
             bit_depth: How many bits are in use, in files that have room for more than 8.
 
         Returns:
-            The B-scans, each for `CaseFiles.photograph`. A faulty volume gives one, to be refused.
+            The B-scans, each for `CaseFiles.photograph`. A faulty volume gives a single item.
+                Yield a case for it too, so that the build reports the fault.
         """
         self._stated = Stated(axes, bit_depth)
         return self._b_scans(pattern)
@@ -205,7 +206,7 @@ class Files:
         """Return the B-scans that belong to a photograph, in their order in space.
 
         The case is refused if one is missing. Numbers start at 0, or at 1 if no volume has a 0.
-        With `count`, a volume that is short and the only one has to start at 0.
+        If the sources have only one volume, with fewer than `count` B-scans, they start at 0.
 
         Args:
             photograph: A file from `find`.

@@ -21,7 +21,7 @@ _MARK = "volume "
 class Volumes:
     def __init__(self, rows: Iterable[Row], columns: Schema, key: str | None, prefix: str) -> None:
         self._columns, self._rows = columns, defaultdict[str, list[Row]](list)
-        for row in (row for row in rows if row.get(VOLUME_ID)):
+        for row in (row for row in rows if columns.is_oct and row.get(VOLUME_ID)):
             self._rows[_MARK + row[VOLUME_ID]].append(row)
         self._stored = StoredIds((id.removeprefix(_MARK) for id in self._rows), key, prefix)
         self.truths = {id: self._truth(rows) for id, rows in self._rows.items()}

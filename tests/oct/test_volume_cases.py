@@ -186,6 +186,45 @@ def test_a_sheet_can_give_the_volume_and_the_scale_of_plain_b_scans():
     }
 
 
+@pytest.mark.parametrize(
+    ("header", "names", "stored"),
+    [
+        ("volume_id", (0, 1), {"0", "1"}),
+        ("Volume ID", ("V1", "V2"), {"V1", "V2"}),
+        ("volume_id", (20451877, 20451878), None),
+    ],
+)
+def test_a_sheets_volumes_stay_whole_whatever_their_names(header, names, stored):
+    lines = [(f"s{n}", names[n % 2], n // 2, n % 2) for n in range(4)]
+    files = {f"s{n}.png": v.png(A[n]) for n in range(4)}
+    files["grades.csv"] = csv([("scan", header, "slice", "DME"), *lines])
+    built("custom", alone("{id}.png", files, f'patient = "id"\n{GRADES.format("")}'))
+    rows = eyesets.load("out", split="test")
+    held = {tuple(held["image_id"]) for _, held in eyesets.folds(rows, 2)}
+    assert held == {("s0", "s2"), ("s1", "s3")}
+    if stored:
+        assert set(rows["volume_id"]) == stored
+    else:
+        assert not any(b"2045187" in data for data in snapshot("out").values())
+    risks = write("risks.csv", csv([("volume_id", "risk"), (names[0], 0.2), (names[1], 0.7)]))
+    auc = eyesets.score("out", risks, per="volume").metrics["auc"]
+    assert (auc.value, auc.n) == (1, 2)
+    assert len(list(eyesets.export("out", to="nifti", out="nifti").rglob("*.nii.gz"))) == 2
+
+
+def test_photographs_with_numbers_under_volume_id_are_scored():
+    files = {f"s{n}.png": photograph(f"s{n}", (32, 32)) for n in range(4)}
+    files["grades.csv"] = csv(
+        [("scan", "volume_id", "DME"), *((f"s{n}", n, n % 2) for n in range(4))]
+    )
+    files["dataset.toml"] = (
+        f'photographs = "{{id}}.png"\npatient = "id"\n{GRADES.format("")}'.encode()
+    )
+    built("custom", files)
+    scores = eyesets.score("out", {f"s{n}": {"dme_label": 0.2 + n % 2 / 2} for n in range(4)})
+    assert (scores.metrics["auc"].value, scores.metrics["auc"].n) == (1, 4)
+
+
 def test_only_the_field_slice_makes_a_volume():
     files = {f"P1-{n}.png": v.png(A[n]) for n in (1, 4)}
     rows = built("custom", alone("{patient}-{number}.png", files, 'patient = "patient"'))

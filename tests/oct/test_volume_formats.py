@@ -176,9 +176,11 @@ def test_every_bit_is_stored_and_batches_are_scaled_by_the_depth(format):
     assert np.array_equal(eyesets.collate([rows[0]])["oct"][0], scaled)
 
 
-def test_unused_bits_are_pointed_out():
-    source = alone("{id}.tif", {"a.tif": v.tiff(DEEP)})
-    assert "bit_depth = 12" in cli("build", "custom", write_tree("s", source), "--out", "out").err
+def test_unused_bits_stop_the_build_until_the_depth_is_stated():
+    source = write_tree("s", alone("{id}.tif", {"a.tif": v.tiff(DEEP)}))
+    assert "bit_depth = 12" in cli("build", "custom", source, "--out", "out", status=1).err
+    dim = write_tree("d", alone("{id}.tif", {"a.tif": v.tiff(DEEP)}, "bit_depth = 16"))
+    assert not cli("build", "custom", dim, "--out", "dim").err
     full = alone("{id}.tif", {"a.tif": v.tiff(DEEP * 16)})
     assert not cli("build", "custom", write_tree("t", full), "--out", "full").err
     assert np.array_equal(
