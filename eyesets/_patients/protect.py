@@ -103,8 +103,11 @@ class Protected:
             yield f"Back up the key that made the stand-ins: {printable(str(key_path()))}"
         if self.joined:
             groups = (listing(map(printable, group), 4, " = ") for group in self.joined)
+            link = f"an identical {noun}" + f" or one `{VOLUME_ID}`" * (
+                VOLUME_ID in private.headers
+            )
             yield (
-                f"Patients or cases with an identical {noun} share a split. There "
+                f"Patients or cases with {link} share a split. There "
                 f"{'are' if self.joined[1:] else 'is'} {counted(len(self.joined), 'such group')}: "
                 f"{listing(groups, between='; ')}. Check that no {noun} was misfiled."
             )

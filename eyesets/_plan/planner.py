@@ -29,7 +29,7 @@ from eyesets._schema.splits import SPLIT_WORDS, SPLITS
 from eyesets._sheets.cells import Cell, CellError, plain, word
 from eyesets._sources.kinds import RARE_SUFFIX
 from eyesets._sources.member import Member
-from eyesets._text import printable, with_and
+from eyesets._text import printable, quoted, with_and
 from eyesets._types import Orientation, Row
 from eyesets._volumes.header import Scale
 
@@ -47,7 +47,7 @@ class Planner:
         self._sets: dict[object, MaskSet] = {}
         self._files: dict[Slot, list[Member]] = defaultdict(list)
         self._derived: dict[Slot, str] = {}
-        self._split_of_volume: dict[File, str] = {}
+        self._split_of_volume: dict[File | str, str] = {}
         self.cases: dict[tuple[str, str], PlannedCase] = {}
         self.sources: dict[Slot, dict[tuple[str, ...], None]] = defaultdict(dict)
         """Each source of the values, with the headers that were read there."""
@@ -139,10 +139,15 @@ class Planner:
         if volume := scan._volume:
             case.volume = listed.volume if isinstance(listed, TypedCase) else volume.stem
             case.slice = scan._slice
-            first = self._split_of_volume.setdefault(volume, case.split)
+        named = listed.values.get(VOLUME_ID) if isinstance(listed, TypedCase) else None
+        if whole := volume or named:
+            first = self._split_of_volume.setdefault(whole, case.split)
             if first != case.split and not case.problems:
-                cause = f": {volume.stem} has B-scans in {first} and in {case.split}."
-                raise refusal("parted-volume", volume, cause, "Put the whole volume in one split.")
+                name = volume.stem if volume else quoted(str(named))
+                cause = f": {name} has B-scans in {first} and in {case.split}."
+                remedy = "Put the whole volume in one split."
+                remedy += " If these are two volumes, give each its own name." * (not volume)
+                raise refusal("parted-volume", volume or scan, cause, remedy)
 
     def _add_mask(self, case: PlannedCase, masks: MaskSet, file: File) -> None:
         outlines = file._outlines if isinstance(file, Outlined) else {}

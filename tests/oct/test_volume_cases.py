@@ -238,6 +238,14 @@ def test_a_sheet_cannot_part_a_volume():
     assert found == {"parted-volume": "source: a.tif"}
 
 
+def test_a_sheet_cannot_part_a_volume_that_it_names():
+    lines = [(f"s{n}", f"V{n // 2}", "train" if n < 3 else "test") for n in range(4)]
+    files = {f"s{n}.png": v.png(A[n]) for n in range(4)}
+    files["s.csv"] = csv([("scan", "volume_id", "split"), *lines])
+    found = faults("custom", alone("{id}.png", files, 'patient = "id"\n[sheet]\nfiles = "s.csv"'))
+    assert list(found) == ["parted-volume"]
+
+
 def test_two_splits_may_use_one_name_for_two_volumes():
     files = {"train/a.tif": v.tiff(A), "test/a.tif": v.tiff(B)}
     rows = built("custom", alone("{split}/{id}.tif", files))
