@@ -13,3 +13,37 @@ def opened(page):
 
 def value(page, name):
     return page.locator(f"#values tr:has(th:text-is('{name}')) td").inner_text()
+
+
+def matching(page):
+    """Return the number of cases that pass the filters, as the bar states it."""
+    return int(page.locator("#shown").inner_text().split()[0].replace(",", ""))
+
+
+def listed(page):
+    """Return the ids of all matching cases. The window is made tall enough to draw them all."""
+    size = page.viewport_size
+    page.set_viewport_size({"width": size["width"], "height": 20_000})
+    page.wait_for_function(f"samples.children.length === {matching(page)}")
+    found = shown(page)
+    page.set_viewport_size(size)
+    return found
+
+
+def rows(page, selector):
+    return page.locator(f"{selector} tbody tr").evaluate_all(
+        "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+    )
+
+
+def go_to(page, view):
+    """Open the page afresh with this text after the # of its address."""
+    address = page.url.partition("#")[0]
+    page.goto("about:blank")
+    page.goto(f"{address}#{view}")
+
+
+def saved(page, title):
+    with page.expect_download() as saving:
+        page.get_by_label(f"Save {title} as SVG").click()
+    return saving.value.path().read_text("utf-8")

@@ -130,6 +130,7 @@ def browser():
 def open_report(browser):
     with browser.new_page() as page:
         trouble = []
+        page.set_default_timeout(10_000)
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
 

@@ -9,7 +9,7 @@ from PIL import Image
 from eyesets._pictures.strip import jpeg_parts
 from eyesets._types import Pixels, Size
 
-JPEG_START, JPEG_END, _SCAN = b"\xff\xd8\xff", b"\xff\xd9", b"\xff\xda"
+JPEG_START, JPEG_END, _SCAN, _PROFILE = b"\xff\xd8\xff", b"\xff\xd9", b"\xff\xda", b"\xff\xe2"
 # Arithmetic coding, which is rare, may rightly leave out its last bytes.
 _HUFFMAN_FRAMES = {b"\xff\xc0", b"\xff\xc1", b"\xff\xc2"}
 # Eight bytes of ones, which is as far as the decoder reads ahead. No Huffman code is all ones.
@@ -64,6 +64,17 @@ def open_whole(data: bytes) -> Image.Image:
     if len(finished) < 64 * channels or padded.tobytes() != picture.tobytes():
         raise OSError("the JPEG ends early")
     return picture
+
+
+def for_browsers(data: bytes) -> bytes | None:
+    """Return a JPEG without its metadata and colour profile, if every browser can decode it."""
+    if not data.startswith(JPEG_START) or Image.open(io.BytesIO(data)).mode not in ("RGB", "L"):
+        return None
+    try:
+        parts = [part for part in jpeg_parts(bytes(data)) if not part.startswith(_PROFILE)]
+    except ValueError:
+        return None
+    return b"".join(parts) if any(part[:2] in _HUFFMAN_FRAMES for part in parts) else None
 
 
 def lighter_of_two_tones(greys: Pixels, data: bytes) -> NDArray[np.bool_] | None:

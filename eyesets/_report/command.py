@@ -1,37 +1,35 @@
-"""`eyesets report`, which gathers the page's content and fills in its template."""
+"""`eyesets report`, which gathers the page's content."""
 
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import asdict, replace
 from pathlib import Path
-
-import jinja2
 
 from eyesets._arguments import StrPath
 from eyesets._audit.findings import Audit, CopyGroup
 from eyesets._cards.sections import caveats, left_out
-from eyesets._columns.column import UNLABELLED
-from eyesets._columns.names import PATIENT, target
+from eyesets._columns.names import target
 from eyesets._console import log
 from eyesets._errors import UsageError, option, using_temporary_files
-from eyesets._output import output_file, writing
-from eyesets._pictures.overlay import mask_colours
-from eyesets._pictures.scaling import evenly_spaced
-from eyesets._report.fields import Field, case_fields, case_values, label_keys, label_title
-from eyesets._report.gallery import Gallery
-from eyesets._report.results import MISTAKE, add_results, page_metrics, page_sides, score_section
+from eyesets._output import output_file
+from eyesets._report.fields import case_fields, case_values, page_labels
+from eyesets._report.gallery import Gallery, picture_shares
+from eyesets._report.layers import layer_switches
+from eyesets._report.results import add_results, predicted_labels, worst_first
+from eyesets._report.scores import score_section
+from eyesets._report.subsets import leak_filters, linked_counts, packed
+from eyesets._report.template import write_page
 from eyesets._score.cohort import Cohort
 from eyesets._score.entry import Foreground, Given, check_is_new, of_splits, opened_entry
 from eyesets._score.positive import PositiveOption
 from eyesets._score.predictions import Predictions
 from eyesets._score.rules import Rules
-from eyesets._score.run import Run
+from eyesets._score.run import MANY_LABELS, Run
 from eyesets._score.stated import ColumnOption
 from eyesets._score.thresholds import OperatingPoint
 from eyesets._store.folder import Folder
 from eyesets._types import Row
-
-_MOST_PICTURED = 1500
 
 
 def report(
@@ -88,29 +86,49 @@ def report(
             rules.stated.check_all_were_read([given])
         stack.enter_context(using_temporary_files())
         waiting = stack.enter_context(tempfile.TemporaryFile())
-        gallery = Gallery(built, given, min(built.manifest.row_count(), _MOST_PICTURED), waiting)
-        findings, columns = gallery.audit(), built.about.columns_of()
-        cases = case_values(built, findings)
-        fields = [*(add_results(run, cases) if run else ()), *case_fields(columns, cases)]
-        pictured = _pictured(cases, findings)
-        for id, case in cases.items():
-            case[":picture"] = "shown" if id in pictured else "left out"
-        if len(pictured) < len(cases):
-            log.warning("The page has pictures of %d of the %d cases.", len(pictured), len(cases))
-        page = _template().stream(
-            **_about_the_build(built),
-            audit=findings,
-            **(score_section(run, findings) if run else {"scores": None}),
-            predicts_masks=bool(given.tasks.keys() & columns.targets),
-            total=len(cases),
-            pictured=len(pictured),
-            data=_script_data(built, cases, fields, findings)
-            | {"metrics": run and list(page_metrics(run)), "sides": page_sides(run) if run else {}},
-            pictures=gallery.pictures(pictured),
-        )
-        with writing(out) as path:
-            page.dump(str(path), "utf-8", "backslashreplace")
+        write_page(out, _content(built, run, Gallery(built, given, waiting)))
     return out
+
+
+def _content(built: Folder, run: Run | None, gallery: Gallery) -> Row:
+    """Return the template's values. Those under `data` are for the page's scripts."""
+    columns, findings = built.about.columns_of(), gallery.audit()
+    findings = replace(findings, groups=list(map(_each_split_first, findings.groups)))
+    cases = case_values(built, findings)
+    fields = [*(add_results(run, cases) if run else ()), *case_fields(columns, cases)]
+    shares = picture_shares(list(cases), worst_first(run, cases) if run else [], findings)
+    if len(shares) < len(cases):
+        log.warning(f"The page has pictures of {len(shares):,} of the {len(cases):,} cases.")
+
+    scored_splits = built.split_names(run.cohort.split) if run else []
+    leaks = leak_filters(built, findings, cases.keys(), scored_splits)
+    counts, subsets = linked_counts(built)
+    subsets |= leaks | {"without pictures": cases.keys() - shares}
+    if run:
+        subsets |= {"predicted": set(run.ids), f"in {run.cohort.split}": {*run.cohort.table.index}}
+    section, scores = score_section(run, leaks) if run else ({"scores": None}, None)
+    data = _about_the_columns(built, run) | {
+        "columns": _by_column(cases),
+        "fields": list(map(asdict, fields)),
+        "subsets": packed(subsets, cases),
+        "leakFilters": list(leaks),
+        "groups": [
+            {"ids": group.ids, "leak": group.leak, "words": words}
+            for group, words in findings.groups_in_words()
+        ],
+        "scores": scores,
+    }
+    return {
+        **_about_the_build(built),
+        **_about_the_audit(findings, has_many_labels=len(columns.labels) >= MANY_LABELS),
+        **section,
+        "counts": counts,
+        "predicts_masks": bool(gallery.given.tasks.keys() & columns.targets),
+        "total": len(cases),
+        "pictured": len(shares),
+        "data": data,
+        "pictures": gallery.pictures(shares),
+    }
 
 
 def _about_the_build(built: Folder) -> Row:
@@ -125,69 +143,47 @@ def _about_the_build(built: Folder) -> Row:
     }
 
 
-def _script_data(
-    built: Folder, cases: Mapping[str, Row], fields: list[Field], findings: Audit
-) -> Row:
-    columns = built.about.columns_of()
-    keys = list(dict.fromkeys(key for case in cases.values() for key in case))
-    present = {case[":label"] for case in cases.values()}
-    classes = columns.labels[0].classes if columns.labels else ()
+def _about_the_audit(findings: Audit, *, has_many_labels: bool) -> Row:
+    header, *rows = findings.shortcut_table()
+    if has_many_labels:
+        rows = [r for r, s in zip(rows, findings.shortcuts, strict=True) if s.accuracy > s.majority]
     return {
-        "keys": keys,
-        "rows": [[case.get(key) for key in keys] for case in cases.values()],
-        "fields": fields,
+        "audit": findings,
+        "leaking": sum(len(group.ids) for group in findings.groups if group.leak),
+        "shortcuts": [header, *rows],
+        "has_many_labels": has_many_labels,
+    }
+
+
+def _about_the_columns(built: Folder, run: Run | None) -> Row:
+    columns, predicted = built.about.columns_of(), predicted_labels(run) if run else {}
+    is_drawn = bool(run and run.has_pixels)
+    return {
         "splits": list(built.manifest.split_sizes()),
-        "tasks": [
-            {"classes": c.classes, "title": label_title(columns, c), **label_keys(columns, c)}
-            for c in columns.labels
-        ],
-        "patient": PATIENT if PATIENT in keys else None,
-        "labels": [name for name in dict.fromkeys((*classes, UNLABELLED)) if name in present],
+        "labels": [label | predicted.get(label["key"], {}) for label in page_labels(columns)],
+        "manyLabels": MANY_LABELS,
         "ratios": [column.name for column in columns.ratios],
         "points": [point.name for point in columns.points],
-        "masks": [[target(mask), code] for mask, (_, code) in mask_colours(columns.masks).items()],
-        "groups": [
-            {"ids": _each_split_first(group), "leak": group.leak, "words": words}
-            for group, words in findings.groups_in_words()
-        ],
+        "masks": list(map(target, columns.masks)),
+        "switches": layer_switches(columns, has_predictions=is_drawn),
         "isOct": columns.is_oct,
         "noun": columns.noun,
         "hasVolumes": built.full_config != built.light_config,
     }
 
 
-def _each_split_first(group: CopyGroup) -> list[str]:
-    """Return a group's ids, starting with one case from each split.
+def _by_column(cases: Mapping[str, Row]) -> dict[str, list[object]]:
+    keys = dict.fromkeys(key for case in cases.values() for key in case)
+    return {key: [case.get(key) for case in cases.values()] for key in keys}
+
+
+def _each_split_first(group: CopyGroup) -> CopyGroup:
+    """Return the group with one case from each split at its start.
 
     The page draws only the first few cases of a group, and those have to show the leak.
     """
-    first = [group.ids[group.splits.index(split)] for split in dict.fromkeys(group.splits)]
-    return list(dict.fromkeys([*first, *group.ids]))
-
-
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("eyesets._report", "page"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    order = dict.fromkeys([*map(group.splits.index, group.splits), *range(len(group.ids))])
+    ids, splits, labels = (
+        [each[n] for n in order] for each in (group.ids, group.splits, group.labels)
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.get_template("report.html")
-
-
-def _pictured(cases: Mapping[str, Row], findings: Audit) -> set[str]:
-    """Return the ids of the cases that get pictures.
-
-    If there are too many cases, the worst predictions and the copies are chosen first. An even
-    spread of the other cases fills the remaining room.
-    """
-    share = _MOST_PICTURED // 3
-    mistaken = sorted(
-        (id for id in cases if cases[id].get(MISTAKE)), key=lambda id: -cases[id][MISTAKE]
-    )
-    copies = [id for group in findings.groups for id in _each_split_first(group)[:4]]
-    chosen = {*mistaken[:share], *copies[:share]}
-    rest = [id for id in cases if id not in chosen]
-    return chosen | {rest[n] for n in evenly_spaced(len(rest), _MOST_PICTURED - len(chosen))}
+    return replace(group, ids=ids, splits=splits, labels=labels)

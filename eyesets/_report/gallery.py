@@ -1,14 +1,16 @@
-"""Draws the cases within the page's size limit, and shares decoded pictures with the audit."""
+"""Chooses the cases that get pictures, and draws them within the page's size limit."""
 
 import json
-from collections.abc import Iterator, Set
-from dataclasses import dataclass
-from typing import IO
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import IO, NamedTuple
 
 from eyesets._audit.command import Look, audit, audit_of, look_at
 from eyesets._audit.findings import Audit
 from eyesets._console import progress
 from eyesets._parallel import ordered_map
+from eyesets._pictures.scaling import evenly_spaced
+from eyesets._report.encoding import Budget
 from eyesets._report.pictures import Drawn, draw_case
 from eyesets._score.frames import Frame
 from eyesets._score.predictions import Predictions
@@ -16,63 +18,112 @@ from eyesets._store.folder import Folder
 from eyesets._types import Row
 
 _PICTURE_BYTES = 56_000_000
-_MOST_BYTES_A_CASE = 600_000
+_MOST_PICTURED = 1500
+_MOST_SCORED = 5000
+_DRAWN_IN_A_GROUP = 4
+_WORTH_DRAWING_AGAIN = 1.5
+
+
+def picture_shares(
+    ids: Sequence[str], worst_first: Sequence[str], findings: Audit
+) -> dict[str, int]:
+    """Return the bytes that each pictured case may take. `worst_first` has the scored cases.
+
+    The scored cases are chosen first, then the copies, and then an even spread of the rest.
+    """
+    third = _MOST_PICTURED // 3
+    copies = [id for group in findings.groups for id in group.ids[:_DRAWN_IN_A_GROUP]]
+    scored = _topped_up(set(worst_first[: _MOST_SCORED // 2]), worst_first, _MOST_SCORED)
+    chosen = _topped_up(scored.union(copies[:third]), ids, _MOST_PICTURED)
+    # However many scored cases there are, the worst keep pictures that are worth a close look.
+    worst = dict.fromkeys(worst_first[:third], _PICTURE_BYTES // min(len(chosen), _MOST_PICTURED))
+    rest = chosen.difference(worst)
+    return worst | dict.fromkeys(rest, (_PICTURE_BYTES - sum(worst.values())) // max(len(rest), 1))
+
+
+def _topped_up(chosen: set[str], ids: Sequence[str], count: int) -> set[str]:
+    rest = [id for id in ids if id not in chosen]
+    return chosen | {rest[n] for n in evenly_spaced(len(rest), count - len(chosen))}
+
+
+class _Waiting(NamedTuple):
+    place: int
+    id: str
+    bytes: int
+    is_reduced: bool
 
 
 @dataclass(frozen=True)
 class Gallery:
+    """Draws each case within its share, and again if the page then has too little or much room."""
+
     built: Folder
     given: Predictions
-    count: int
-    """How many cases get pictures."""
-    waiting: IO[bytes]
-    """A temporary file with a line of JSON for each case that was drawn during the audit."""
+    file: IO[bytes]
+    """A temporary file with a line of JSON for each of `waiting`."""
+    waiting: list[_Waiting] = field(default_factory=list)
 
     def audit(self) -> Audit:
-        """Audit the build. If every case gets pictures, draw them in the same pass."""
-        if self.count < self.built.manifest.row_count():
+        """Audit the build. If every case gets pictures, draw them quickly in the same pass."""
+        if (count := self.built.manifest.row_count()) > _MOST_PICTURED:
             return audit(self.built.root)
+        share = _PICTURE_BYTES // count
 
         def draw_and_look(split: str, row: Row) -> tuple[Row, Look]:
-            drawn = self._draw(row, quickly=True)
+            drawn = self._draw(row, Budget(share, is_quick=True, spare=share))
             return drawn.pictures, look_at(self.built, split, row, drawn.photograph, drawn.masks)
 
         def looks() -> Iterator[Look]:
-            for pictures, look in self.built.map_rows(draw_and_look, "Drawing", with_volume=True):
-                self.waiting.write(f"{json.dumps(pictures)}\n".encode())
+            results = self.built.map_rows(draw_and_look, "Drawing", with_volume=True)
+            for place, (pictures, look) in enumerate(results):
+                self._keep(place, pictures)
                 yield look
 
         return audit_of(self.built, looks())
 
-    def pictures(self, ids: Set[str]) -> Iterator[tuple[int, Row]]:
-        """Yield each case's row number with its pictures, in no fixed order.
+    def pictures(self, shares: Mapping[str, int]) -> Iterator[tuple[int, Row]]:
+        """Yield each case's row number with its pictures, in no fixed order."""
+        if not self.waiting:
+            for place, pictures in self._drawn({id: Budget(n) for id, n in shares.items()}):
+                self._keep(place, pictures)
+        again = dict(self._new_budgets(shares))
+        self.file.seek(0)
+        for case, line in zip(self.waiting, self.file, strict=True):
+            if case.id not in again:
+                yield case.place, json.loads(line)
+        if again:
+            yield from self._drawn(again)
 
-        While the page is over its size limit, each case that exceeds its share is drawn again.
-        """
-        excess, done = self.waiting.tell() - _PICTURE_BYTES, set()
-        self.waiting.seek(0)
-        for place, line in enumerate(self.waiting):
-            if excess > 0 and len(line) > self._share:
-                excess -= len(line) - self._share
-            else:
-                done.add(place)
-                yield place, json.loads(line)
-        if len(done) == len(ids):
-            return
+    def _keep(self, place: int, pictures: Row) -> None:
+        size = self.file.write(f"{json.dumps(pictures)}\n".encode())
+        self.waiting.append(_Waiting(place, pictures["id"], size, pictures["isReduced"]))
+
+    def _new_budgets(self, shares: Mapping[str, int]) -> Iterator[tuple[str, Budget]]:
+        """Hold cases to their shares until the page fits, or give its room to the reduced ones."""
+        excess = sum(case.bytes for case in self.waiting) - _PICTURE_BYTES
+        if excess <= 0 and (reduced := [case for case in self.waiting if case.is_reduced]):
+            room = sum(case.bytes for case in reduced) - excess
+            if (growth := room / sum(shares[case.id] for case in reduced)) > _WORTH_DRAWING_AGAIN:
+                for case in reduced:
+                    yield case.id, Budget(int(growth * shares[case.id]), is_quick=True)
+        for case in self.waiting:
+            if excess > 0 and case.bytes > shares[case.id]:
+                excess -= case.bytes - shares[case.id]
+                yield case.id, Budget(shares[case.id])
+
+    def _drawn(self, budgets: Mapping[str, Budget]) -> Iterator[tuple[int, Row]]:
         columns = self.built.columns(self.built.full_config)
+
+        def draw(item: tuple[int, Row]) -> tuple[int, Row]:
+            place, row = item
+            return place, self._draw(row, budgets[row[columns.id]]).pictures
+
         rows = enumerate(self.built.rows(self.built.full_config))
-        results = ordered_map(
-            lambda item: (item[0], self._draw(item[1], quickly=False).pictures),
-            ((place, row) for place, row in rows if row[columns.id] in ids and place not in done),
-            weight=lambda item: columns.volume_bytes(item[1]),
-        )
-        yield from progress(results, "Drawing", len(ids) - len(done), "case")
+        chosen = ((place, row) for place, row in rows if row[columns.id] in budgets)
+        results = ordered_map(draw, chosen, weight=lambda item: columns.volume_bytes(item[1]))
+        return progress(results, "Drawing", len(budgets), "case")
 
-    @property
-    def _share(self) -> int:
-        return min(_PICTURE_BYTES // self.count, _MOST_BYTES_A_CASE)
-
-    def _draw(self, row: Row, *, quickly: bool) -> Drawn:
+    def _draw(self, row: Row, budget: Budget) -> Drawn:
         columns, frame = self.built.about.columns_of(), Frame.of(row, self.built.manifest.resize)
         predicted = self.given.masks(row[columns.id], columns.targets, frame.seen_mask)
-        return draw_case(columns, row, predicted, self._share, quickly=quickly)
+        return draw_case(columns, row, predicted, budget)

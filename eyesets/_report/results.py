@@ -1,25 +1,21 @@
-"""A model's results for the page: its scores, and each case's predictions and mistake.
+"""Each case's predictions and mistake, for the page.
 
 A case's mistake runs from 0 (all correct) to 1. It only orders the cases, and is not a metric.
 """
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from statistics import mean
+from statistics import fmean
 
-from eyesets._audit.findings import Audit
-from eyesets._report.fields import Field, field, label_keys, title_of
+from eyesets._report.fields import Field, title_of
 from eyesets._score import metrics
-from eyesets._score.command import estimates, scores_of
 from eyesets._score.labels import LabelTask
 from eyesets._score.masks import MaskTask, RatioTask
 from eyesets._score.patients import PatientTask
 from eyesets._score.points import PointTask
 from eyesets._score.risks import RiskTask
 from eyesets._score.run import Run
-from eyesets._score.scores import footnote, side_by_side
 from eyesets._score.task import CaseResult, Task
-from eyesets._text import counted
 from eyesets._types import Row
 
 MISTAKE = ":mistake"
@@ -30,85 +26,39 @@ _OUTCOMES = {(1, 1): "found", (1, 0): "missed", (0, 1): "false alarm", (0, 0): "
 Scales = Mapping[LabelTask, Callable[[float], float]]
 
 
-def score_section(run: Run, findings: Audit) -> Row:
-    """Return the scores, their table and the table's notes.
-
-    Unlike `score`, the report has run the audit, so it also gives the scores without near-copies.
-    """
-    scores, inside = scores_of({"": run}, {}), set(run.cohort.table.index)
-    copied = {id for g in findings.groups if not inside.issuperset(g.ids) for id in g.ids}
-    near = copied.intersection(run.ids).difference(scores.shared_ids)
-    if run.cohort.built.manifest.key:  # Then the predictions' files may be named after patients.
-        of_files = {*run.given.warnings, *run.given.notes}
-        scores.warnings = [text for text in scores.warnings if text not in of_files]
-        scores.notes, scores.read = [text for text in scores.notes if text not in of_files], {}
-    columns, notes = scores.metric_columns(), [*scores.definitions, *scores.notes]
-    noun = run.rules.columns.noun
-    if scores.shared_ids:
-        notes.append(
-            f'"Without shared {noun}s" leaves out {counted(len(scores.shared_ids), "case")} '
-            f"with a byte-identical {noun} in another split."
-        )
-    if near:
-        rest = run.on(set(run.ids) - copied)
-        columns["without any copies"] = estimates({n: rest[n] for n in run.printed if n in rest})
-        notes.append(
-            f'"Without any copies" {"also " * bool(scores.shared_ids)}leaves out '
-            f"{counted(len(near), 'case')} with a near-copy in another split. The banner at the "
-            f"top counts identical {noun}s and near-copies together."
-        )
-    for label, risks in _risks(run).items():
-        if min(risks) < 0 or max(risks) > 1:
-            how = "taken as logits" if min(risks) < 0 else "divided by the largest"
-            notes.append(f"To put the worst case first, the risks of `{label.name}` are {how}.")
-    table = side_by_side(columns)
-    return {"scores": scores, "score_table": table, "score_notes": [*footnote(table), *notes]}
-
-
-def page_metrics(run: Run) -> Iterator[Row]:
-    """Yield what the page's script needs to compute each metric for the filtered cases."""
-    for metric in (metric for _, metric in run.wanted if metric.name in run.printed):
-        function = getattr(metric.statistic, "func", metric.statistic)
-        yield {
-            "name": metric.name,
-            "statistic": getattr(function, "__name__", ""),
-            "keys": [f":{key}" for key in metric.keys],
-            **getattr(metric.statistic, "keywords", {}),
-        }
-
-
-def page_sides(run: Run) -> dict[str, Row]:
-    """Return, by the key of its risk, the two classes of each label with chosen positive ones."""
+def predicted_labels(run: Run) -> dict[str, Row]:
+    """Return, by the label's name, the keys of its class as scored and of its prediction."""
     return {
-        label_keys(run.rules.columns, task.column)["risk"]: {
-            "truth": _side_key(task),
-            "classes": task.ranking,
+        task.name: {
+            "truth": f":{task.pair[0]}",
+            "prediction": f":{task.pair[1]}",
+            "sides": task.ranking if isinstance(task, RiskTask) else None,
+            "hasProbabilities": f"{task.prefix}brier" in run.metrics,
         }
         for task in run.labels
-        if isinstance(task, RiskTask) and task.is_chosen
     }
 
 
-def _side_key(task: Task) -> str:
-    return f":{task.name}:side"
+def worst_first(run: Run, cases: Mapping[str, Row]) -> list[str]:
+    return sorted(run.ids, key=lambda id: -(cases[id][MISTAKE] or 0))
 
 
 def add_results(run: Run, cases: Mapping[str, Row]) -> list[Field]:
     """Add the model's results to `cases`, and return the new fields that have any value."""
-    scales = {label: _to_probability(risks) for label, risks in _risks(run).items()}
+    scales = {label: _to_probability(risks) for label, risks in risks_of(run).items()}
     for item in run.cases:
         case = cases[item.id]
         case |= {f":{name}": value for name, value in item.values.items()}
         for task in run.tasks:
             case |= _shown(run, task, item)
         errors = [float(e) for task in run.tasks if (e := _error(task, item, scales)) is not None]
-        case[MISTAKE] = mean(errors) if errors else None
-    fields = [field(MISTAKE, "mistake", "number", "of 1")]
-    fields += (each for task in run.tasks for each in _fields(run, task))
-    return [f for f in fields if any(cases[id].get(f["key"]) is not None for id in run.ids)]
+        case[MISTAKE] = fmean(errors) if errors else None
+    fields = [Field(MISTAKE, "mistake", "measure", "of 1")]
+    fields += (each for task in run.tasks for each in _fields(task))
+    return [f for f in fields if any(cases[id].get(f.key) is not None for id in run.ids)]
 
 
-def _risks(run: Run) -> dict[LabelTask, list[float]]:
+def risks_of(run: Run) -> dict[LabelTask, list[float]]:
     labels = (task for task in run.tasks if isinstance(task, RiskTask))
     return {t: list(map(t.scored_guess, run.given.tasks[t.name].values())) for t in labels}
 
@@ -122,12 +72,6 @@ def _to_probability(risks: list[float]) -> Callable[[float], float]:
 
 def _shown(run: Run, task: Task, case: CaseResult) -> Row:
     """Return a case's prediction as the page shows it. Points are on the build's photograph."""
-    if isinstance(task, LabelTask) and (guess := case.values.get(task.pair[1])) is not None:
-        keys = label_keys(run.rules.columns, task.column)
-        if not isinstance(task, RiskTask):
-            return {keys["guess"]: task.classes[guess]}
-        has_side = task.is_chosen and (truth := case.values[task.pair[0]]) is not None
-        return {keys["risk"]: guess} | ({_side_key(task): task.ranking[truth]} if has_side else {})
     if isinstance(task, PointTask) and (place := run.given.point(case.id, task.name, case.frame)):
         seen = case.frame.seen_point(place)
         return {f":{axis}_pred": value for axis, value in zip(task.columns, seen, strict=True)}
@@ -148,7 +92,7 @@ def _error(task: Task, case: CaseResult, scales: Scales) -> float | None:
         elif metrics.kappa in task.statistics:
             error = abs(truth - guess) / (len(task.classes) - 1)
     elif isinstance(task, PatientTask) and None not in map(values.get, task.pairs[0]):
-        error = mean(min(abs(values[true] - values[guess]), 1) for true, guess in task.pairs)
+        error = fmean(min(abs(values[true] - values[guess]), 1) for true, guess in task.pairs)
     elif isinstance(task, PointTask) and values.get(task.distance) is not None:
         miss = math.dist(
             *([values[f"{c}_{end}"] for c in task.columns] for end in ("true", "pred"))
@@ -160,24 +104,38 @@ def _error(task: Task, case: CaseResult, scales: Scales) -> float | None:
     return error
 
 
-def _fields(run: Run, task: Task) -> Iterator[Field]:
+def _fields(task: Task) -> Iterator[Field]:
     if isinstance(task, LabelTask):
-        keys = label_keys(run.rules.columns, task.column)
-        top = (task.ranking or task.classes)[-1]
-        last = "class " * top.split(" or ")[-1].isdecimal() + top
-        prefix = "" if keys["prefix"].strip().lower() == last.lower() else keys["prefix"]
-        yield field(keys["risk"], f"risk of {prefix}{last}", "number")
-        yield field(_side_key(task), f"{keys['prefix']}class as scored", "trait")
-        yield field(keys["guess"], f"predicted {keys['prefix']}class", "trait")
+        yield from _label_fields(task)
     elif isinstance(task, PointTask):
         unit = "of the frame" if task.is_relative else "px"
-        yield field(f":{task.distance}", f"{task.name} distance", "number", unit, plotted=True)
-        yield field(f":{task.distance}_mm", f"{task.name} distance in mm", "number")
+        yield Field(f":{task.distance}", f"{task.name} distance", "measure", unit, plotted=True)
+        yield Field(f":{task.distance}_mm", f"{task.name} distance in mm", "measure")
     elif isinstance(task, MaskTask):
         name = task.subject
-        yield field(f":{name}_dice", f"{title_of(name)} Dice", "number", plotted=True)
-        yield field(f":{name}_outcome", f"{title_of(name)} detection", "trait")
+        yield Field(f":{name}_dice", f"{title_of(name)} Dice", "measure", plotted=True)
+        yield Field(f":{name}_outcome", f"{title_of(name)} detection")
     elif isinstance(task, RatioTask):
         name = task.name
-        yield field(f":{name}_pred", f"predicted {title_of(name)}", "number")
-        yield field(f":{name}_error", f"{title_of(name)} error", "number", plotted=True)
+        yield Field(f":{name}_pred", f"predicted {title_of(name)}", "measure")
+        yield Field(f":{name}_error", f"{title_of(name)} error", "measure", plotted=True)
+
+
+def _label_fields(task: LabelTask) -> Iterator[Field]:
+    (truth, guess), prefix = (f":{key}" for key in task.pair), title_of(task.prefix)
+    if not isinstance(task, RiskTask):
+        yield Field(guess, f"predicted {prefix}class", classes=task.classes, label=task.name)
+        return
+    yield Field(
+        guess, f"risk of {_positive_in_words(prefix, task.ranking[-1])}", "risk", label=task.name
+    )
+    if task.is_chosen:
+        yield Field(truth, f"{prefix}class as scored", classes=task.ranking, label=task.name)
+
+
+def _positive_in_words(prefix: str, top: str) -> str:
+    if top.lower() == prefix.strip().lower():
+        return top
+    if prefix and top == "yes":
+        return prefix.strip()
+    return prefix + "class " * top.split(" or ")[-1].isdecimal() + top

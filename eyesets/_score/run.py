@@ -22,7 +22,7 @@ from eyesets._types import Row
 
 Grouped = dict[str, dict[str, Metrics]]
 """The metrics of each group, as `grouped[column][value]`."""
-_MANY_LABELS = 5
+MANY_LABELS = 5
 
 
 class Run:
@@ -44,7 +44,7 @@ class Run:
         elif cohort.per:  # A challenge joins the eyes by its own rule.
             self.tasks = [task for task in self.tasks if task is not rules.patients]
         self.labels = [task for task in self.tasks if isinstance(task, LabelTask)]
-        self.has_many_labels = len(self.labels) >= _MANY_LABELS
+        self.has_many_labels = len(self.labels) >= MANY_LABELS
         self.masks = [task for task in self.tasks if isinstance(task, MaskTask)]
         labels = {label.name for label in rules.columns.labels}
         self.has_pixels = not labels.issuperset(given.tasks)

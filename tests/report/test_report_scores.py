@@ -12,7 +12,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import recall_score, roc_auc_score
 
 import eyesets
-from browsing import opened, shown, value
+from browsing import opened, rows, shown, value
 from cases import retinopathy
 from cases.clinic import SIZE, png
 from cases.pictures import photograph
@@ -21,12 +21,6 @@ from helpers import built, csv, write, write_tree
 
 TEST = split("test")
 NORTH = [eye for eye in TEST if eye.site == "north"]
-
-
-def rows(page, selector):
-    return page.locator(f"{selector} tbody tr").evaluate_all(
-        "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
-    )
 
 
 def test_scores_follow_the_filters_and_a_table_gives_them_by_column(open_report, screening):
@@ -135,7 +129,7 @@ def test_a_large_matrix_and_long_captions_are_not_cut_off(open_report):
     page = open_report("out", "--predictions", sheet, "--split", "test")
     page.set_viewport_size({"width": 800, "height": 900})
     page.reload()
-    last = page.locator("#confusion > g").last.bounding_box()
+    last = page.locator(".confusion > g").last.bounding_box()
     assert last["x"] + last["width"] < page.evaluate("document.documentElement.scrollWidth") == 800
     assert last["width"] > 20
     tiles = page.locator("#samples figure")
@@ -144,7 +138,7 @@ def test_a_large_matrix_and_long_captions_are_not_cut_off(open_report):
     assert page.locator("#samples figcaption > *").evaluate_all(
         "a => a.every(e => e.scrollWidth <= e.clientWidth && e.scrollHeight < e.clientHeight + 2)"
     )
-    page.locator("#confusion .right a").click()
+    page.locator(".confusion .right a").click()
     page.locator("#samples a").click()
     assert re.fullmatch("disease .* 23", value(page, "label"))
 

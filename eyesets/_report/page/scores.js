@@ -1,98 +1,111 @@
-// The tables of scores, which follow the filters.
-const [METRICS_IN_THE_BAR, MOST_GROUPS] = [2, 200];
-const riskTasks = data.tasks.filter((task) => fieldByKey.has(task.risk)).map((task) => ({ ...task, ...data.sides[task.risk] }));
-const scoredMatches = () => matches.filter((item) => item[":mistake"] !== null);
+// The table of scores and the plots of the predicted labels, which follow the filters.
+import { cases, data } from "cases.js";
+import { meeting } from "conditions.js";
+import { byId, filled, html, isInGallery, refill, scrollToSection, tableOf } from "elements.js";
+import { fieldByKey } from "fields.js";
+import { isInView, nameOf, predictedLabels, riskLabels } from "labels.js";
+import { countLink, wholeCountLink } from "links.js";
+import { confusionMatrix } from "matrix.js";
+import { canCompute, scoreOf } from "metrics.js";
+import { RiskPlots } from "risk-plots.js";
+import { conditions, matches } from "selection.js";
+import { cached, state, watch } from "state.js";
+import { fixed } from "text.js";
+import { thresholdControls } from "threshold.js";
 
-const withRisks = ({ truth, classes, risk }, items) => items.filter((item) => item[risk] !== null && classes.includes(item[truth]));
-const riskRows = (task, items) => withRisks(task, items).map((item) => [task.classes.indexOf(item[task.truth]), item[task.risk]]);
+const METRICS_IN_THE_BAR = 2;
 
-// The ends of each label's axis of risks: 0 and 1, or wider if any risk lies outside that range.
-const riskEnds = new Map(riskTasks.map((task) => {
-  const risks = ascending([0, 1, ...cases.map((item) => item[task.risk] ?? 0)]);
-  return [task, [Math.floor(risks[0]), Math.ceil(risks.at(-1))]];
-}));
+export const metricsInView = cached(
+  () => data.scores.metrics.map((metric) => isInView(metric.label)),
+  (...areInView) => data.scores.metrics.filter((_, n) => areInView[n]),
+);
 
-const thresholdKey = (task) => `threshold${task.risk.slice(0, -":risk".length)}`;
-function thresholdOf(task) {
-  const [[low, high], stated] = [riskEnds.get(task), parseFloat(state.get(thresholdKey(task)))];
-  return Number.isFinite(stated) ? stated : low < 0 ? 0 : high / 2;
+/** Returns a score as `eyesets score` prints it. Its n is a link if the page knows those cases. */
+function storedCell(metric, { title, cells }) {
+  if (!Object.hasOwn(cells, metric.name)) return "-";
+  const { value, low, high, n, isRough } = cells[metric.name];
+  const chosen = [canCompute(metric) ? ["metric", metric.name] : ["in", "predicted"]];
+  if (data.leakFilters.includes(title)) chosen.push(["in", title]);
+  const count = meeting(chosen, cases).length === n ? wholeCountLink(`n=${n}`, chosen) : `n=${n}`;
+  return [`${fixed(value)} (${fixed(low)} to ${fixed(high)}, `, count, isRough ? ")*" : ")"];
 }
 
-function showFilteredScores() {
-  const [items, isFiltered] = [scoredMatches(), filters().length > 0];
-  const found = data.metrics.map((metric) => ({ ...metric, score: scoreOf(metric, items) }));
-  const first = found.filter(({ score }) => score && Number.isFinite(score.value)).slice(0, METRICS_IN_THE_BAR);
-  byId("headline").textContent = first.map(({ name, score }) => `${name} ${fixed(score.value)}`).join(", ");
+const storedCells = cached(
+  () => [metricsInView()],
+  (metrics) =>
+    metrics.map((metric) => data.scores.table.map((column) => storedCell(metric, column))),
+);
+
+function filteredCell(metric, score) {
+  if (!score) return "not available with a filter";
+  const count = score.n ? countLink(`n=${score.n}`, [["metric", metric.name]]) : "n=0";
+  return [`${fixed(score.value)} (`, count, ")"];
+}
+
+function drawTable(metrics, items) {
+  const isFiltered = conditions().length > 0;
+  const [whole] = data.scores.table;
+  const scores = metrics.map((metric) =>
+    isFiltered ? canCompute(metric) && scoreOf(metric, items) : whole.cells[metric.name],
+  );
+  const defined = metrics
+    .map(({ name }, n) => [name, scores[n]?.value])
+    .filter(([, value]) => Number.isFinite(value));
+  byId("headline").textContent = defined
+    .slice(0, METRICS_IN_THE_BAR)
+    .map(([name, value]) => `${name} ${fixed(value)}`)
+    .join(", ");
   byId("filter-note").hidden = !isFiltered;
-  for (const cell of byId("score-table").querySelectorAll(".filtered")) cell.remove();
-  if (!isFiltered) return;
-  const [header, ...rows] = byId("score-table").querySelectorAll("tr");
-  const title = `filtered: ${counted(items.length, "scored case")}`;
-  header.firstChild.after(html("th", { scope: "col", class: "filtered" }, title));
-  found.forEach(({ score }, n) => {
-    const words = score ? `${fixed(score.value)} (n=${score.n})` : "not available with a filter";
-    rows[n].firstChild.after(html("td", { class: "filtered", "data-header": title }, words));
-  });
+  const headers = ["metric", ...data.scores.table.map(({ title }) => title)];
+  const rows = metrics.map(({ name }, n) => [name, ...storedCells()[n]]);
+  if (isFiltered) {
+    headers.splice(1, 1, "filtered cases", `all cases: ${whole.title}`);
+    const strong = (cell) => html("b", { class: "filtered" }, cell);
+    rows.forEach((row, n) => row.splice(1, 0, strong(filteredCell(metrics[n], scores[n]))));
+  }
+  refill(byId("score-table"), tableOf(headers, rows, { class: "stacked" }));
 }
 
-// Returns a group for each value of the field, with its title, its cases and the filter that selects them.
-function groupsByValue(field, items) {
-  const groups = new Map(distinctValues(field, items).map((value) => [value, []]));
-  for (const item of items) groups.get(String(item[field.key] ?? "unknown")).push(item);
-  return [...groups].map(([title, members]) => ({ title, members, filter: { [filterKey(field)]: title } }));
+function matrixElement(label) {
+  const element = html("div");
+  watch(
+    () => [isInView(label.key) && matches()],
+    (items) => refill(element, items && confusionMatrix(label, items)),
+  );
+  return element;
 }
 
-function groupsByCuts(field, items, cuts) {
-  const bandOf = (item) => {
-    const [first, last] = spanOf(field, item)?.map((end) => cuts.filter((cut) => cut <= end).length) ?? [];
-    return first === last ? first : undefined;
-  };
-  const titles = [`under ${cuts[0]}`, ...cuts.slice(1).map((cut, n) => `${cuts[n]} to under ${cut}`), `${cuts.at(-1)} or more`];
-  const bands = titles.map((title, band) => ({ title, members: items.filter((item) => bandOf(item) === band) }));
-  return [
-    ...bands.filter(({ members }) => members.length).map((band) => ({ ...band, filter: { range: rangeOf(field, band.members) } })),
-    ...groupsByValue(field, items.filter((item) => bandOf(item) === undefined)),
-  ];
+/** While the gallery lists a label's mistakes, the bar has that label's threshold too. */
+function addThresholdToTheBar(label) {
+  const keepTheGallery = () => isInGallery() && scrollToSection("gallery");
+  const { slider, box } = thresholdControls(
+    label,
+    `Cut for the list of ${nameOf(label)}`,
+    keepTheGallery,
+  );
+  const element = html("span", {}, `${label.prefix}threshold`, slider, box);
+  watch(
+    () => [state.has(`is:${label.outcome.key}`)],
+    (isListed) => (isListed ? byId("thresholds").append(element) : element.remove()),
+  );
 }
 
-function quartiles(field, items) {
-  const numbers = ascending(items.map((item) => numberOf(field, item)).filter((number) => number !== null));
-  return numbers.length ? [1, 2, 3].map((n) => Number(numbers[(n * numbers.length) >> 2].toPrecision(3))) : [];
-}
-
-function tableByColumn(field) {
-  const items = scoredMatches();
-  const stated = isNumber(field) ? (state.get("cuts") ?? "").split(/[,;\s]+/).filter(Boolean).map(Number) : [];
-  if (!stated.every(Number.isFinite)) return html("small", {}, "Write the cuts as numbers, such as 60, 75.");
-  const cuts = ascending(new Set(stated.length || hasCategories(field) ? stated : quartiles(field, items)));
-  const groups = cuts.length ? groupsByCuts(field, items, cuts) : groupsByValue(field, items);
-  const metrics = data.metrics.filter((metric) => scoreOf(metric, []));
-  const rates = (members) => riskTasks.flatMap((task) =>
-    Object.entries(ratesAt(thresholdOf(task), riskRows(task, members))).map(([name, rate]) => [`${task.prefix}${name} at ${thresholdOf(task)}`, rate]));
-  const rows = groups.slice(0, MOST_GROUPS).map(({ title, members, filter }) => [
-    linking(html("a", {}, title), filter),
-    String(members.length),
-    ...metrics.map((metric) => fixed(scoreOf(metric, members).value)),
-    ...rates(members).map(([, rate]) => fixed(rate)),
-  ]);
-  return [
-    tableOf([field.title, "cases", ...metrics.map(({ name }) => name), ...rates([]).map(([name]) => name)], rows),
-    groups.length > MOST_GROUPS && html("small", {}, `These are the first ${MOST_GROUPS} of ${groups.length} groups.`),
-  ];
-}
-
-if (isScored) {
-  const labels = data.tasks.slice(0, 1).map(({ title }) => ({ key: ":label", title }));
-  const choices = [{ key: ":split", title: "split" }, ...labels, ...fields].filter((field) => distinctValues(field).length > 1);
-  filled(byId("by"), {}, [html("option", { value: "" }, "choose a column"), choices.map(({ key, title }) => html("option", { value: key }, title))]);
-  byId("by").addEventListener("change", ({ target }) => change({ by: target.value || null, cuts: null }));
-  byId("cuts").addEventListener("input", ({ target }) => change({ cuts: target.value || null }, { replace: true }));
-  listeners.push(({ isNew }) => {
-    if (isNew && data.metrics.length) showFilteredScores();
-    const field = choices.find(({ key }) => key === state.get("by"));
-    byId("by").value = field?.key ?? "";
-    byId("cuts").hidden = !field || !isNumber(field);
-    if (byId("cuts").value !== (state.get("cuts") ?? "")) byId("cuts").value = state.get("cuts") ?? "";
-    refill(byId("by-table"), field && tableByColumn(field));
-  });
+export function showScores() {
+  if (data.scores.table.length) watch(() => [metricsInView(), matches()], drawTable);
+  const scored = predictedLabels.filter((label) => fieldByKey.has(label.prediction));
+  const plots = scored.map((label) =>
+    label.sides ? new RiskPlots(label).elements() : { matrix: matrixElement(label) },
+  );
+  filled(
+    byId("label-plot"),
+    {},
+    plots.map(({ roc, matrix }) => roc ?? matrix),
+  );
+  filled(
+    byId("risk-plots"),
+    {},
+    plots.map(({ risks }) => risks),
+    plots.map(({ calibration }) => calibration),
+  );
+  riskLabels.forEach(addThresholdToTheBar);
 }

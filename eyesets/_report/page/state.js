@@ -1,118 +1,85 @@
-// The URL holds the whole state of the view, so that reloading, Back and a shared link all work.
-let state = new URLSearchParams();
-let matches = [];
-let selection = null;
-const listeners = [];
-const VIEW_KEY = /^(case|scan|large|sort|hide|by|cuts|threshold.*)$/;
+// The address holds the whole state of the view, so that reloading, Back and a shared link work.
 
-const sortOrder = () => state.get("sort") ?? (isScored ? "-:mistake" : "");
-const sortField = () => fieldByKey.get(sortOrder().slice(1));
-const hiddenLayers = () => state.getAll("hide");
-const filters = () => [...state].filter(([key]) => !VIEW_KEY.test(key));
-const addressOf = (values) => `#${values}`.replaceAll("%3A", ":");
+const inTheAddress = () => new URLSearchParams(location.hash.slice(1));
+export const addressOf = (values) => `#${values}`.replaceAll("%3A", ":");
+export let state = inTheAddress();
 
-// Returns a field's key in the URL. A user's column gets a prefix, since it could be named `sort` or `case`.
-const filterKey = ({ key }) => ({ ":split": "split", ":label": "label" })[key] ?? (key.startsWith(":") ? key : `is:${key}`);
+/** Returns a function that runs `compute` again only when one of the `inputs()` has changed. */
+export function cached(inputs, compute) {
+  let before, result;
+  return () => {
+    const now = inputs();
+    if (before?.length !== now.length || now.some((input, n) => input !== before[n])) {
+      before = now;
+      result = compute(...now);
+    }
+    return result;
+  };
+}
 
-function changed(values) {
-  const next = new URLSearchParams(state);
+const watchers = [];
+
+/** Runs `draw` at the start, and whenever a change of the state changes one of the `inputs()`. */
+export const watch = (inputs, draw) => watchers.push(cached(inputs, draw));
+
+export function redraw() {
+  for (const watcher of watchers) watcher();
+}
+
+/** Returns the state with other values. A value may be a list, and null removes the key. */
+export function changed(values, base = state) {
+  const next = new URLSearchParams(base);
   for (const [key, value] of Object.entries(values)) {
     next.delete(key);
-    for (const item of [value].flat()) if (item !== null) next.append(key, item);
+    for (const each of [value].flat()) if (each !== null) next.append(key, each);
   }
   return next;
 }
 
-// Applies changes to the view. If the cases or their order change, it scrolls to the gallery, unless `stay` is set.
-function change(values, { replace = false, stay = false } = {}) {
-  const isNew = show(changed(values));
-  writeAddress(replace ? "replaceState" : "pushState");
-  if (isNew && !stay) scrollToSection("gallery");
-}
-
-// Safari throws after 100 changes of the URL in ten seconds, so changes beyond 80 are delayed.
-let [writes, waiting] = [[], null];
-function writeAddress(method) {
-  clearTimeout(waiting);
-  writes = writes.filter((time) => time > performance.now() - 10_000);
-  if (writes.length >= 80) {
-    waiting = setTimeout(writeAddress, 250, method);
-  } else {
-    writes.push(performance.now());
-    history[method](null, "", addressOf(state));
-  }
-}
-
 const scrollPositions = new Map();
 
-// Shows the state `next`, and returns whether the cases or their order have changed.
-function show(next) {
-  if (selection !== null) scrollPositions.set(String(state), scrollY);
+function enter(next) {
+  scrollPositions.set(String(state), scrollY);
   state = next;
-  const chosen = JSON.stringify([filters(), state.get("sort")]);
-  const isNew = chosen !== selection;
-  selection = chosen;
-  if (isNew) matches = sorted(cases.filter(passes(filters())));
-  for (const listener of listeners) listener({ isNew });
-  return isNew;
+  redraw();
 }
 
-function readAddress() {
-  clearTimeout(waiting);
-  const next = new URLSearchParams(location.hash.slice(1));
-  const position = scrollPositions.get(String(next));
-  const isNew = show(next);
-  if (position !== undefined) scrollTo(0, position);
-  else if (isNew && (filters().length || state.has("sort") || state.has("case"))) scrollToSection("gallery");
+/** Shows a state as a new step that Back can undo. */
+export function visit(next) {
+  enter(next);
+  writeAddress(true);
 }
 
-function scrollToSection(id) {
-  scrollBy(0, byId(id).getBoundingClientRect().top - byId("bar").offsetHeight);
-  drawVisible();
+export const change = (values) => visit(changed(values));
+
+/** Changes the state without a new step, for what changes often, such as a slider. */
+export function adjust(values) {
+  enter(changed(values));
+  writeAddress(false);
 }
 
-const isInGallery = () => byId("gallery").getBoundingClientRect().top < innerHeight / 2;
+// Safari throws after 100 changes of the address in ten seconds. So after a burst, they are spaced.
+const [BURST, SPACING] = [18, 125];
+let [busyUntil, timer, isNewStep] = [0, null, false];
 
-function passes(pairs) {
-  const tests = pairs.map(([key, wanted]) => testFor(key, wanted));
-  return (item) => tests.every((test) => test(item));
-}
-
-function testFor(key, wanted) {
-  if (key === "search") {
-    const text = wanted.trim().normalize().toLowerCase();
-    return (item) => [item[":id"], patientOf(item) ?? ""].some((name) => String(name).toLowerCase().includes(text));
+function writeAddress(asNewStep) {
+  clearTimeout(timer);
+  isNewStep ||= asNewStep;
+  const wait = busyUntil - performance.now() - BURST * SPACING;
+  if (wait > 0) {
+    timer = setTimeout(writeAddress, wait, false);
+    return;
   }
-  if (key === "mask") {
-    const [word, name] = wanted.split(" ");
-    return (item) => (word === "with" ? item[`${name}_fraction`] > 0 : item[`${name}_fraction`] === 0);
-  }
-  if (key === "range") {
-    const { key: name, low, high } = parseRange(wanted);
-    const field = fieldByKey.get(name);
-    return (item) => !field || (numberOf(field, item) !== null && low <= numberOf(field, item) && numberOf(field, item) <= high);
-  }
-  const name = { split: ":split", label: ":label" }[key] ?? key.replace(/^is:/, "");
-  return (item) => !(name in item) || String(item[name] ?? "unknown") === wanted;
+  busyUntil = Math.max(busyUntil, performance.now()) + SPACING;
+  history[isNewStep ? "pushState" : "replaceState"](null, "", addressOf(state));
+  isNewStep = false;
 }
 
-function rangeOf(field, items) {
-  const numbers = ascending(items.map((item) => numberOf(field, item)));
-  return `${numbers[0]}~${numbers.at(-1)}~${field.key}`;
+/** Shows the state in the address. Returns where it was scrolled to, if it was shown before. */
+export function readAddress() {
+  clearTimeout(timer);
+  isNewStep = false;
+  const position = scrollPositions.get(String(inTheAddress()));
+  enter(inTheAddress());
+  return position;
 }
-
-function parseRange(text) {
-  const [low, high, ...key] = text.split("~");
-  return { key: key.join("~"), low: Number(low), high: Number(high) };
-}
-
-function sorted(items) {
-  const [field, sign] = [sortField(), sortOrder().startsWith("-") ? -1 : 1];
-  if (!field) return items;
-  const known = items.filter((item) => numberOf(field, item) !== null);
-  known.sort((a, b) => sign * (numberOf(field, a) - numberOf(field, b)));
-  return known.concat(items.filter((item) => numberOf(field, item) === null));
-}
-
-history.scrollRestoration = "manual";
-addEventListener("popstate", readAddress);

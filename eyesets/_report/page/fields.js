@@ -1,0 +1,61 @@
+// A field is a column with a title, by which cases can be shown, filtered and sorted.
+import { column, data } from "cases.js";
+import { labels, riskLabels } from "labels.js";
+import { rounded } from "text.js";
+
+const [FAR, NO_VALUE] = [1e300, "no value"];
+const stored = [{ key: ":split", title: "split", kind: "text", classes: [] }, ...data.fields];
+
+export const fields = [
+  ...stored.map((field) => ({ ...field, values: column(field.key) })),
+  ...riskLabels.map((label) => label.outcome),
+];
+export const fieldByKey = new Map(fields.map((field) => [field.key, field]));
+export const knownFields = fields.filter(({ values }) => values.some((value) => value !== null));
+export const isScored = fieldByKey.has(":mistake");
+export const isNumber = (field) => field.kind !== "text";
+export const isLabel = (field) => labels.some(({ key }) => key === field.key);
+export const isResult = (field) => Boolean(field.label) && field.key.startsWith(":");
+
+/** Returns the lowest and highest number that a value stands for. They differ for "90+". */
+export function spanOf(field, value) {
+  if (!field.spans) return value === null ? null : [value, value];
+  return value !== null && Object.hasOwn(field.spans, value) ? field.spans[value] : null;
+}
+
+/** Returns the number by which a value is sorted and plotted, or null. */
+export const numberOf = (field, value) =>
+  field.spans ? (spanOf(field, value)?.find((end) => Math.abs(end) < FAR) ?? null) : value;
+
+/** Returns a value as the address has it. No value is ever an empty text, so that stands for null. */
+export const textOf = (field, value) =>
+  value === null ? "" : field.classes.length ? field.classes[value] : String(value);
+
+/** Returns a number with its unit. Only computed numbers are rounded. */
+export function amount(field, number) {
+  if (field.kind === "share") return `${rounded(100 * number)}%`;
+  const isRounded = field.kind === "measure" || field.kind === "risk";
+  return `${isRounded ? rounded(number) : number} ${field.unit}`.trim();
+}
+
+export const missingIn = (field) => (isLabel(field) ? "unlabelled" : NO_VALUE);
+
+export function inWords(field, value) {
+  if (value === null) return missingIn(field);
+  return isNumber(field) && !field.spans ? amount(field, value) : textOf(field, value);
+}
+
+/** Returns a value's name among the others. Brackets tell a missing value from any class. */
+export const choiceOf = (field, value) =>
+  value === null ? `(${missingIn(field)})` : textOf(field, value);
+
+const alphabetically = new Intl.Collator("en", { numeric: true }).compare;
+
+/** Returns distinct values in their natural order, with null last. */
+export function inOrder(values) {
+  const known = [...values].filter((value) => value !== null);
+  known.sort((a, b) =>
+    typeof a === "number" && typeof b === "number" ? a - b : alphabetically(a, b),
+  );
+  return known.length < [...values].length ? [...known, null] : known;
+}
