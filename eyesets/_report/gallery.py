@@ -50,7 +50,7 @@ class _Waiting(NamedTuple):
     place: int
     id: str
     bytes: int
-    is_reduced: bool
+    is_best: bool
 
 
 @dataclass(frozen=True)
@@ -96,15 +96,15 @@ class Gallery:
 
     def _keep(self, place: int, pictures: Row) -> None:
         size = self.file.write(f"{json.dumps(pictures)}\n".encode())
-        self.waiting.append(_Waiting(place, pictures["id"], size, pictures["isReduced"]))
+        self.waiting.append(_Waiting(place, pictures["id"], size, pictures["isBest"]))
 
     def _new_budgets(self, shares: Mapping[str, int]) -> Iterator[tuple[str, Budget]]:
-        """Hold cases to their shares until the page fits, or give its room to the reduced ones."""
+        """Hold cases to their shares until the page fits, or give its room to the cramped ones."""
         excess = sum(case.bytes for case in self.waiting) - _PICTURE_BYTES
-        if excess <= 0 and (reduced := [case for case in self.waiting if case.is_reduced]):
-            room = sum(case.bytes for case in reduced) - excess
-            if (growth := room / sum(shares[case.id] for case in reduced)) > _WORTH_DRAWING_AGAIN:
-                for case in reduced:
+        if excess <= 0 and (cramped := [case for case in self.waiting if not case.is_best]):
+            room = sum(case.bytes for case in cramped) - excess
+            if (growth := room / sum(shares[case.id] for case in cramped)) > _WORTH_DRAWING_AGAIN:
+                for case in cramped:
                     yield case.id, Budget(int(growth * shares[case.id]), is_quick=True)
         for case in self.waiting:
             if excess > 0 and case.bytes > shares[case.id]:

@@ -24,6 +24,8 @@ class _Drawn(NamedTuple):
     whole: Encoded
     decoded: Image.Image
     close_up: Row | None = None
+    is_best: bool = False
+    """Whether more bytes would not make it any clearer."""
 
 
 def draw_photograph(
@@ -35,7 +37,7 @@ def draw_photograph(
     clarity = f"Reduced from {full} to {shown} pixels, and compressed for this page."
     if shown == full:
         clarity = f"All {full} pixels, {'as stored' if stored else 'compressed for this page'}."
-    found: Row = {"photograph": drawn.whole.address, "clarity": clarity, "isReduced": shown != full}
+    found: Row = {"photograph": drawn.whole.address, "clarity": clarity, "isBest": drawn.is_best}
     if max(drawn.whole.size) > TILE_SIDE:
         found["small"] = budget.fitted(drawn.decoded, _SMALL_SIDE, _QUALITY).address
     if disc:
@@ -47,7 +49,7 @@ def _as_stored(data: bytes, size: Size, budget: Budget) -> _Drawn | None:
     if len(data) * 4 / 3 > budget.most or not (plain := for_browsers(data)):
         return None
     decoded, _ = open_shrunk(data, max(max(size) / _SMALL_SIDE, 1))
-    return _Drawn(Encoded(data_address(plain, "image/jpeg"), size), decoded)
+    return _Drawn(Encoded(data_address(plain, "image/jpeg"), size), decoded, is_best=True)
 
 
 def _filling(data: bytes, size: Size, disc: Square | None, budget: Budget) -> _Drawn:
@@ -56,9 +58,10 @@ def _filling(data: bytes, size: Size, disc: Square | None, budget: Budget) -> _D
     if drawn.whole.size != size and (room := budget.bytes / len(drawn.whole.address)) > 2:
         drawn = _compressed(data, size, disc, budget, int(max(drawn.whole.size) * math.sqrt(room)))
     if drawn.whole.size == size and budget.bytes > 1.3 * len(drawn.whole.address):
-        finer = (budget.encode(drawn.decoded, quality) for quality in _FINER_QUALITIES)
-        address = next((each for each in finer if len(each) <= budget.bytes), drawn.whole.address)
-        drawn = drawn._replace(whole=Encoded(address, size))
+        for quality in _FINER_QUALITIES:
+            if len(address := budget.encode(drawn.decoded, quality)) <= budget.bytes:
+                is_best = quality == max(_FINER_QUALITIES)
+                return _Drawn(Encoded(address, size), drawn.decoded, is_best=is_best)
     return drawn
 
 

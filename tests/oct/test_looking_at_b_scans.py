@@ -105,6 +105,16 @@ def test_the_viewer_shows_true_proportions_with_each_layer_and_the_point_in_plac
     assert plots == [*(f"{name[:-5]} area" for name in LAYERS), "fovea position"]
 
 
+def test_a_tall_b_scan_without_a_scale_is_widened(open_report):
+    files = {"a.png": encode(b_scan(), "PNG"), "dataset.toml": DESCRIPTION}
+    page = open_report(eyesets.build("custom", write_tree("source", files), out="out"))
+    page.locator("#samples a").click()
+
+    box = page.locator("#stage image").bounding_box()
+    assert box["width"] == pytest.approx(box["height"])
+    assert "not known, so it is widened" in page.locator("#scale").inner_text()
+
+
 def test_predicted_layers_have_their_own_tints_in_place_of_the_true_ones(open_report):
     folder = bands(["a_0"])
     for number, name in enumerate(LAYERS):  # The model has the layers in reverse order.

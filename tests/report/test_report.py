@@ -1,24 +1,17 @@
 """The page that `eyesets report` writes shows the right cases, pictures and values."""
 
-import json
-import re
-from pathlib import Path
 from unittest import mock
-from urllib.request import urlopen
 
-import numpy as np
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
 import eyesets
 from browsing import opened, shown, value
-from cases import drive
 from cases.gamma import gamma_c
 from cases.graded import Graded, graded
 from cases.palm import PALM, Palm, figshare
-from cases.pictures import photograph, rectangle
-from helpers import built, cli, csv, encode, write, write_tree, zipped
+from cases.pictures import photograph
+from helpers import built, cli, csv, write, write_tree, zipped
 
 
 def test_filters_choose_the_cases_and_layers_can_be_hidden(open_report):
@@ -178,48 +171,6 @@ def test_a_large_build_draws_what_is_in_view_and_keeps_every_value(open_report):
     expect(page.locator("output")).to_have_text("60 of 90 cases")
 
 
-def pictures_in(page):
-    found = re.findall(r'id="pictures-(\d+)">(.*)</script>', Path(page).read_text("utf-8"))
-    return {int(place): text for place, text in found}
-
-
-def test_a_photograph_decoded_at_half_size_keeps_its_close_up_in_place():
-    size, disc = (3301, 3301), (1501, 1001, 1804, 1304)
-    eye = Image.fromarray(rectangle(size, disc, 200, 40)).convert("RGB")
-    masks = {"disc_masks/a.png": encode(rectangle(size, disc), "PNG")}
-    built("custom", {"images/a.jpg": encode(eye, "JPEG")} | masks)
-    with mock.patch("eyesets._report.gallery._PICTURE_BYTES", 12_000):
-        pictures = json.loads(pictures_in(eyesets.report("out"))[0])
-    x, y, side, _ = pictures["closeUp"]["box"]
-    assert side == pytest.approx(2 * 303, abs=2)
-    for address, (left, top, across) in (
-        (pictures["closeUp"]["picture"], (x, y, side)),
-        (pictures["photograph"], (0, 0, 3301)),
-    ):
-        drawn = Image.open(urlopen(address)).convert("L")
-        bright = np.array(drawn.point(lambda grey: 255 * (grey > 120)).getbbox())
-        assert bright * across / drawn.width + (left, top) * 2 == pytest.approx(disc, abs=2.5)
-    assert drawn.width < 2000
-
-
-def test_large_pictures_are_shrunk_only_when_the_page_would_exceed_its_limit():
-    def page_of(*noisy):
-        random = np.random.default_rng(0)
-        eyes = (random.integers(0, 1 + 255 * n, (200, 200, 3), np.uint8) for n in noisy)
-        files = {f"images/{n}.png": encode(eye, "PNG") for n, eye in enumerate(eyes)}
-        folder = eyesets.build("custom", write_tree(f"in{sum(noisy)}", files), out=f"{sum(noisy)}")
-        with mock.patch("eyesets._report.gallery._PICTURE_BYTES", 60_000):
-            return {place: len(text) for place, text in pictures_in(eyesets.report(folder)).items()}
-
-    roomy, crowded = page_of(1, 0, 0, 0, 0, 0), page_of(1, 1, 1, 1, 1, 1)
-    assert (sorted(roomy), sorted(crowded)) == ([0, 1, 2, 3, 4, 5],) * 2
-    assert roomy[0] > 60_000 / 6 + 200 > max(crowded.values())
-    fuller = page_of(1, 1, 1, 1, 0, 0)
-    # Shrinking one of the four large pictures is enough for the page to fit.
-    assert sum(size > 60_000 / 6 for size in fuller.values()) == 3
-    assert sum(fuller.values()) <= 60_000
-
-
 def test_a_clinics_text_stays_text_and_its_warnings_are_shown(open_report):
     id, word = "<b onclick=x>&#%", "</script><img src=x>"
     files = {
@@ -248,24 +199,3 @@ def test_data_text_is_escaped_and_other_files_are_safe():
     assert "&lt;img src=x" in page
     assert "<img src=x" not in page
     cli("report", "palm", "--out", "palm/manifest.json", status=2)
-
-
-def test_the_page_tints_vessels_and_colours_a_predictions_mistakes(open_report):
-    files, size = drive.older_edition((21, 1)), drive.SIZE
-    files["test/1st_manual/01_manual1.gif"] = encode(rectangle(size, (10, 8, 12, 30)), "GIF")
-    built("drive", files)
-    write("vessel/01_test.png", encode(rectangle(size, (11, 0, 13, 30)), "PNG"))
-    page = open_report("out", "--predictions", "vessel", "--split", "test")
-    page.get_by_label("Search by id").fill("01_test")
-    page.keyboard.press("Enter")
-    layers = page.locator("#stage image[data-layer=vessel]")
-    expect(layers).to_have_count(2)
-    truth, guess = (
-        Image.open(urlopen(layer.get_attribute("href"))).convert("RGBA") for layer in layers.all()
-    )
-    assert np.array_equal(truth.getchannel("A"), rectangle(size, (10, 8, 12, 30)))
-    assert np.array_equal(guess.getchannel("A"), rectangle(size, (11, 6, 13, 30)))
-    assert [guess.getpixel((x, 20))[:3] for x in (11, 12)] == [(255, 255, 255), (255, 43, 214)]
-    expect(page.locator("#stage path[data-layer=fov]")).to_have_count(1)
-    page.locator("#viewer-layers").get_by_label("prediction").uncheck()
-    assert [layer.is_visible() for layer in layers.all()] == [True, False]

@@ -3,7 +3,7 @@
 from PIL import Image
 from playwright.sync_api import expect
 
-from browsing import opened, shown
+from browsing import matching, opened, rows, shown
 from cases.gamma import gamma_c
 from cases.pictures import photograph
 from cases.screening import eyes
@@ -30,9 +30,26 @@ def test_a_leak_shows_each_split_every_id_and_its_identical_photographs(open_rep
     cells = page.locator("#score-table td").all_inner_texts()
     assert [cell[:6] for cell in cells[1:]] == ["0.3333", "0.5000", "1.0000"]
     assert "leaves out 1 case with a near-copy" in page.locator("#score-notes").inner_text()
+    for title, left_out in (("without shared photographs", 2), ("without any copies", 11)):
+        page.get_by_label("Leaks").select_option(title)
+        assert matching(page) == len(ids) - left_out
+        filtered, _, *without = rows(page, "#score-table")[0][1:]
+        assert filtered[:6] == without[left_out > 2][:6]
     page.get_by_role("link", name="same (test)").click()
     assert "8 of 10 are drawn" in page.locator("#details").inner_text()
     assert page.locator("#details .ids a").count() == 10
+
+
+def test_the_labels_of_copies_are_in_the_order_of_their_ids(open_report):
+    labels = {"train/a": "cat", "train/b": "amd", "train/c": "rvo", "test/d": "dr"}
+    files = {f"{name}.jpg": photograph("eye", (64, 64)) for name in labels}
+    sheet = csv([("file_name", "label"), *((name[-1], label) for name, label in labels.items())])
+    built("custom", files | {"labels.csv": sheet})
+    page = open_report("out")
+    assert page.locator(".twins b").all_inner_texts() == ["a", "d", "b", "c"]
+    assert "labels differ (cat, dr, amd, rvo)" in page.locator("#groups p").inner_text()
+    page.locator(".twins [data-id=b]").click()
+    assert "a, d, b, c: labels differ (cat, dr, amd, rvo)" in page.locator("#details").inner_text()
 
 
 def test_patients_codes_and_an_age_of_90_plus(open_report, screening):

@@ -160,3 +160,21 @@ def test_the_page_scores_five_grades_or_the_positive_ones(open_report, study, op
         assert page.locator("#label-plot .point").count() == len(graded)
         page.get_by_role("link", name="false negatives").click()
         assert set(shown(page)) == set(graded.image_id[(graded.dr >= 2) & (graded.risk < 0.5)])
+
+
+@pytest.mark.parametrize("positive", ["2,3,4", "0", "1,3"])
+def test_the_pages_scores_equal_those_of_score_with_the_same_positive(open_report, study, positive):
+    sheet = retinopathy.sheet("p.csv", retinopathy.predicted("test"))
+    page = open_report(study, "--predictions", sheet, "--split", "test", "--positive", positive)
+    found = eyesets.score(study, sheet, split="test", positive=positive, by="site", threshold=0.3)
+    whole = dict(rows(page, "#score-table"))
+    assert whole == {name: str(found.metrics[name]) for name in whole}
+    assert len(whole) == 4
+
+    page.get_by_role("slider", name="Threshold").fill("0.3")
+    page.get_by_label("Site").select_option("north")
+    north = found.groups["site"]["north"]
+    filtered = {name: cell for name, cell, _ in rows(page, "#score-table")}
+    assert filtered == {n: f"{north[n].value:.4f} (n={north[n].n})" for n in whole}
+    rates = [f"{n} {north[n].value:.4f}" for n in ("sensitivity", "specificity", "ppv", "npv")]
+    assert page.locator(".rates").inner_text().lower().startswith(", ".join(rates))

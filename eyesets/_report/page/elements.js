@@ -28,8 +28,8 @@ export function on(element, event, listener) {
 /** Each cell also gets its header, which a stacked table shows beside it on a phone. */
 export function tableOf(headers, rows, attributes = {}) {
   const head = headers.map((header) => html("th", { scope: "col" }, header));
-  const cellOf = (cell, n) =>
-    html("td", { "data-header": head[n].textContent }, html("span", {}, cell));
+  const whole = (cell) => (Array.isArray(cell) ? html("span", {}, cell) : cell);
+  const cellOf = (cell, n) => html("td", { "data-header": head[n].textContent }, whole(cell));
   const body = rows.map((row) => html("tr", {}, row.map(cellOf)));
   return html(
     "table",

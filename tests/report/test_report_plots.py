@@ -1,0 +1,112 @@
+"""In a browser, the report's plots and values show whole names and true numbers."""
+
+import re
+from xml.etree import ElementTree
+
+import pytest
+from sklearn.metrics import recall_score, roc_auc_score
+
+from browsing import go_to, saved, value
+from cases import registry
+from cases.palm import figshare
+from cases.pictures import photograph
+from helpers import built, csv
+
+EYES = registry.eyes()
+SCORED = EYES[(EYES.split == "test") & EYES.glaucoma.notna()]
+TEXTS_THAT_STICK_OUT = """plot => {
+    const frame = plot.getBoundingClientRect();
+    return [...plot.querySelectorAll("text")].filter((text) => {
+        const { left, top, right, bottom } = text.getBoundingClientRect();
+        return left < frame.left || top < frame.top || right > frame.right || bottom > frame.bottom;
+    }).map((text) => text.textContent);
+}"""
+
+
+def plot(page, title):
+    return page.get_by_role("group", name=f"Plot of {title}", exact=True)
+
+
+def test_a_saved_roc_curve_has_its_auc_and_threshold_and_no_case(page):
+    page.get_by_role("slider", name="threshold").fill("0.4")
+    text = saved(page, "glaucoma ROC curve")
+    drawing, truth = ElementTree.fromstring(text), SCORED.glaucoma.astype(int)
+    words = " ".join(drawing.itertext())
+    rates = [recall_score(truth, SCORED.glaucoma_risk >= 0.4, pos_label=n) for n in (1, 0)]
+    assert f"AUC {roc_auc_score(truth, SCORED.glaucoma_risk):.4f}" in words
+    assert "Threshold 0.4: sensitivity {:.4f}, specificity {:.4f}".format(*rates) in words
+    (ring,) = drawing.findall(".//{*}circle")
+    assert [1 - float(ring.get(axis)) / 150 for axis in ("cy", "cx")] == pytest.approx(rates)
+    assert not re.search(r"\be\d{3}\b", text)
+    assert len(list(drawing.iter())) < len(SCORED) / 2  # No case has a mark.
+
+
+def test_no_saved_plot_holds_anything_unseen(open_report):
+    built("palm", figshare())
+    page = open_report("out")
+    titles = page.locator(".plot figcaption b").all_inner_texts()
+    assert {"disc area", "fovea position"} <= set(titles)
+    for title in titles:
+        drawing = ElementTree.fromstring(text := saved(page, title))
+        kinds = {element.tag.partition("}")[2] for element in drawing.iter()}
+        assert kinds <= {"svg", "g", "path", "rect", "text"}
+        assert not re.search(r"[HNPTV]000\d|href|\d with", text)
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_long_chinese_class_names_are_whole(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    matrix = plot(page, "kind confusion matrix")
+    assert matrix.locator("text").all_text_contents().count(registry.KINDS[2]) == 2
+    for each in page.locator(".plot > svg").all():
+        assert each.evaluate(TEXTS_THAT_STICK_OUT) == []
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    page.set_content(saved(page, "kind confusion matrix"))
+    assert page.locator("svg").evaluate(TEXTS_THAT_STICK_OUT) == []
+
+
+def test_years_are_under_their_bars_and_a_value_keeps_its_digits(page):
+    ticks, bars = (plot(page, "year").locator(kind).all() for kind in (".tick", ".column"))
+    assert [tick.text_content() for tick in ticks] == ["2019", "2020", "2021"]
+    middles = [
+        [(box := each.bounding_box())["x"] + box["width"] / 2 for each in some]
+        for some in (ticks, bars)
+    ]
+    assert middles[0] == pytest.approx(middles[1], abs=1)
+    go_to(page, "case=e000&sort=-iop")
+    assert value(page, "iop") == "30.99"
+    assert page.locator("#summary small").inner_text().startswith("iop 30.99")
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        [23.001, 23.002, 23.004],
+        [-0.3, 0.1, 0.7],
+        [1_000_001, 1_000_002, 1_000_040],
+        [0.00001, 0.00002, 0.00003],
+    ],
+)
+def test_ticks_differ_and_lie_where_their_numbers_do(open_report, numbers):
+    files = {f"images/a{n}.jpg": photograph(str(n), (16, 16)) for n in range(3)}
+    sheet = csv([("file_name", "size"), *((f"a{n}", f"{x:f}") for n, x in enumerate(numbers))])
+    built("custom", files | {"metadata.csv": sheet, "dataset.toml": b'keep = ["size"]'})
+    figure = plot(open_report("out"), "size")
+    ticks = {
+        float(t.text_content()): float(t.get_attribute("x")) for t in figure.locator(".tick").all()
+    }
+    (low, left), *_, (high, right) = ticks.items()
+    assert len(ticks) == figure.locator(".tick").count()
+    bars = [
+        [float(b.get_attribute(a)) for a in ("x", "width")] for b in figure.locator(".column").all()
+    ]
+    for number in numbers:
+        x = left + (right - left) * (number - low) / (high - low)
+        assert any(start - 0.01 <= x <= start + width + 0.01 for start, width in bars)
+
+
+def test_a_whole_number_too_large_for_javascript_keeps_its_digits(open_report):
+    files = {"images/a.jpg": photograph("a", (16, 16)), "dataset.toml": b'keep = ["serial"]'}
+    built("custom", files | {"metadata.csv": csv([("file_name", "serial"), ("a", 2**53 + 1)])})
+    go_to(page := open_report("out"), "case=a")
+    assert value(page, "serial") == str(2**53 + 1)
