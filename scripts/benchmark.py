@@ -171,14 +171,14 @@ def look(bench: Bench) -> None:
         return Run(float(*run.printed), run.megabytes, [])
 
     bench.build("palm")
-    page = bench.scratch / "report.html"
+    file = bench.scratch / "report.html"
     verify = partial(bench.eyesets, "verify", bench.out)
-    report = partial(bench.eyesets, "report", bench.out, "--out", page)
+    report = partial(bench.eyesets, "report", bench.out, "--out", file)
     rounds = [(verify(), decode(), report()) for _ in range(3)]
     print(f"PALM, decoding on one core and verify: {compared([(d, v) for v, d, _ in rounds])}")
     print(f"  decoding and report: {compared([(d, r) for _, d, r in rounds])}")
-    (usable,) = bench.numbers("open_report", page)
-    print(f"  a page of {size_in_mb(page):.1f} MB, usable in {usable:.1f} s")
+    (usable,) = bench.numbers("open_report", file, "T0400")
+    print(f"  a page of {size_in_mb(file):.1f} MB, usable in {usable:.1f} s")
     print(f"  audit: {bench.eyesets('audit', bench.out)}")
     bench.build("gamma")
     print(f"GAMMA, verify: {verify()}")
@@ -331,6 +331,21 @@ def eyepacs(bench: Bench) -> None:
     print(f"    with 8 workers: {build(large, '--workers', 8)}")
 
 
+def page(bench: Bench) -> None:
+    """Measure the report on EyePACS's 88,702 cases, with predictions for its test split."""
+    source = bench.drawn("eyepacs-noise", "draw_eyepacs", 0, 256)
+    bench.clear()
+    bench.eyesets("build", "eyepacs", source, "--out", bench.out)
+    sheet, file = bench.scratch / "test.csv", bench.scratch / "report.html"
+    bench.job("jobs", "guess_grades", bench.out, sheet)
+    flags = "--predictions", sheet, "--split", "test", "--positive", "2,3,4", "--out", file
+    print(f"EyePACS, report: {bench.eyesets('report', bench.out, *flags)}")
+    low, usual, high = sorted(bench.numbers("open_report", file, "10_left")[0] for _ in range(3))
+    print(
+        f"  a page of {size_in_mb(file):.1f} MB, usable in {usual:.1f} s ({low:.1f} to {high:.1f})"
+    )
+
+
 def patients(bench: Bench) -> None:
     """Measure what long lists under `exclude`, and stand-ins with drawn splits, add to a build."""
     source, toml = bench.drawn("clinic-12000", "draw_clinic", 12_000), bench.work / "patients.toml"
@@ -417,7 +432,7 @@ def intervals(bench: Bench) -> None:
 
 if __name__ == "__main__":
     of_speed = (floor, look, nifti, tricks, peer, plain, lesions, volumes, loaders, resize)
-    others = (audit, custom, eyepacs, patients, export, stream, findings, intervals)
+    others = (audit, custom, eyepacs, page, patients, export, stream, findings, intervals)
     parts: dict[str, Callable[[Bench], None]] = {
         part.__name__: part for part in (*of_speed, *others)
     }

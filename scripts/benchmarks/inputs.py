@@ -101,10 +101,11 @@ def draw_gamma(path: str, cases: str) -> None:
         Path(path, name).write_bytes(content)
 
 
-def draw_eyepacs(path: str, padding: str) -> None:
+def draw_eyepacs(path: str, padding: str, noise: str = "") -> None:
     """Draw Kaggle's download, with the published counts, and the test grades beside it.
 
-    Each photograph has 96 by 96 pixels, and `padding` random bytes in a comment.
+    Each photograph has 96 by 96 pixels, and `padding` random bytes in a comment. With
+    `noise`, each is instead a square of random pixels with that side, so that none are copies.
     """
     from eyesets.catalogue.eyepacs.builder import Eyepacs
     from eyesets.synthetic import Eye
@@ -133,6 +134,7 @@ def draw_eyepacs(path: str, padding: str) -> None:
             with tempfile.TemporaryFile(dir=path) as whole:
                 with deflated(whole) as inner:
                     for id in sorted(row.partition(",")[0] for row in rows[folder]):
+                        jpeg = _noise(random, int(noise)) if noise else jpeg
                         content = _with_comment(jpeg, id.encode() + random.bytes(int(padding)))
                         inner.writestr(f"{folder}/{id}.jpeg", content)
                 size = -(-whole.tell() // parts)
@@ -141,14 +143,18 @@ def draw_eyepacs(path: str, padding: str) -> None:
                     outer.writestr(f"{folder}.zip.{number:03d}", whole.read(size))
 
 
+def _noise(random: np.random.Generator, side: int) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(random.integers(40, 220, (side, side, 3), np.uint8)).save(file, "JPEG")
+    return file.getvalue()
+
+
 def draw_clinic(path: str, count: str) -> None:
     """Draw small photographs that all differ, and one sheet for them."""
     Path(path, "images").mkdir(parents=True)
     random, rows = np.random.default_rng(0), ["file_name,split,label,patient_id,age"]
     for number in range(int(count)):
-        file = io.BytesIO()
-        Image.fromarray(random.integers(40, 220, (64, 64, 3), np.uint8)).save(file, "JPEG")
-        Path(path, "images", f"eye {number}.jpg").write_bytes(file.getvalue())
+        Path(path, "images", f"eye {number}.jpg").write_bytes(_noise(random, 64))
         split = "train" if number % 10 < 8 else "test"
         rows.append(f"eye {number}.jpg,{split},{number % 2},p{number // 2},{40 + number % 40}")
     Path(path, "metadata.csv").write_text("\n".join(rows))
