@@ -91,6 +91,14 @@ def test_the_list_of_false_negatives_follows_the_threshold(page):
     assert sorted(listed(page)) == list(false)
 
 
+def test_the_filter_offers_an_outcome_that_only_another_threshold_gives(page):
+    go_to(page, "threshold:glaucoma_label=0")
+    page.get_by_label("Glaucoma outcome").select_option("false negative")
+    assert matching(page) == 0
+    page.locator("#bar [type=range]").fill("1")
+    assert matching(page) == ((SCORED.glaucoma == 1) & (SCORED.glaucoma_risk < 1)).sum()
+
+
 def test_a_class_called_unknown_is_not_a_missing_value(page):
     test = EYES[EYES.split == "test"]
     cells = page.locator(".confusion > g text").all_text_contents()

@@ -178,3 +178,12 @@ def test_the_pages_scores_equal_those_of_score_with_the_same_positive(open_repor
     assert filtered == {n: f"{north[n].value:.4f} (n={north[n].n})" for n in whole}
     rates = [f"{n} {north[n].value:.4f}" for n in ("sensitivity", "specificity", "ppv", "npv")]
     assert page.locator(".rates").inner_text().lower().startswith(", ".join(rates))
+
+
+def test_a_score_that_lies_halfway_is_rounded_as_score_prints_it(open_report):
+    classes = [(f"a{n}", n % 3) for n in range(32)]
+    files = {f"images/{id}.jpg": photograph(id, (16, 16)) for id, _ in classes}
+    built("custom", files | {"labels.csv": csv([("file_name", "label"), *classes])})
+    guesses = [(id, (truth + (n < 7)) % 3) for n, (id, truth) in enumerate(classes)]
+    page = open_report("out", "--predictions", write("p.csv", csv([("image", "pred"), *guesses])))
+    assert dict(rows(page, "#score-table"))["accuracy"].startswith(f"{25 / 32:.4f} ")

@@ -1,5 +1,5 @@
 // What the open case shows beside its picture: its values, its copies and its patient's cases.
-import { cases, copiesOf, ids, patients, volumeOf } from "cases.js";
+import { cases, column, copiesOf, patients, volumeOf } from "cases.js";
 import { is, meeting } from "conditions.js";
 import { casesOf, someOf } from "copies.js";
 import { html, tableOf } from "elements.js";
@@ -31,9 +31,7 @@ export function valuesOf(item) {
 
 /** The findings that are absent, and not predicted either, are folded away. */
 export function labelsOf(item) {
-  const isPredicted = predictedLabels.some(
-    ({ prediction }) => fieldByKey.get(prediction)?.values[item] != null,
-  );
+  const isPredicted = predictedLabels.some(({ prediction }) => column(prediction)[item] !== null);
   const rowOf = (label) => {
     const [truth, guess] = [label.key, label.prediction].map((key) => fieldByKey.get(key));
     const outcome = OUTCOMES[label.outcome?.values[item]];
@@ -41,7 +39,7 @@ export function labelsOf(item) {
     return [nameOf(label), inFull(truth, item), ...(isPredicted ? [prediction] : [])];
   };
   const isAbsent = ({ isFinding, key, outcome }) =>
-    isFinding && fieldByKey.get(key).values[item] === 0 && !outcome?.values[item];
+    isFinding && column(key)[item] === 0 && !outcome?.values[item];
   const [absent, others] = [labels.filter(isAbsent), labels.filter((label) => !isAbsent(label))];
   const table = (some) =>
     tableOf(["label", "truth", ...(isPredicted ? ["prediction"] : [])], some.map(rowOf));
@@ -60,14 +58,7 @@ export function copiesSection(item) {
   const others = casesOf(group).filter((other) => other !== item);
   return [
     html("h3", {}, group.leak ? "Copies, across splits" : "Copies"),
-    html(
-      "small",
-      {},
-      `${listing(
-        casesOf(group).map((each) => ids[each]),
-        MOST_OTHERS,
-      )}: ${group.words}`,
-    ),
+    html("small", {}, `${listing(group.ids, MOST_OTHERS)}: ${group.words}`),
     someOf(others, MOST_OTHERS, { id: "copies-of-case" }),
   ];
 }
@@ -77,11 +68,8 @@ export function patientSection(item) {
   const ofThePatient = [is(fieldByKey.get("patient_id"), patients[item])];
   const [all, own] = [meeting(ofThePatient, cases), new Set(volumeOf(item) ?? [item])];
   const others = all.filter((other) => !own.has(other));
+  if (!others.length) return null;
   const link = wholeCountLink(counted(all.length, "case"), ofThePatient);
-  return (
-    others.length && [
-      html("h3", {}, `Patient ${patients[item]}: `, link),
-      someOf(others, MOST_OTHERS, { id: "same-patient" }),
-    ]
-  );
+  const heading = html("h3", {}, `Patient ${patients[item]}: `, link);
+  return [heading, someOf(others, MOST_OTHERS, { id: "same-patient" })];
 }

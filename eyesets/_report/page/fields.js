@@ -27,7 +27,7 @@ export function spanOf(field, value) {
 export const numberOf = (field, value) =>
   field.spans ? (spanOf(field, value)?.find((end) => Math.abs(end) < FAR) ?? null) : value;
 
-/** Returns a value as the address has it. No value is ever an empty text, so that stands for null. */
+/** Returns a value as the address has it. An empty text is never a value, and stands for null. */
 export const textOf = (field, value) =>
   value === null ? "" : field.classes.length ? field.classes[value] : String(value);
 

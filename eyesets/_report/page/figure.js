@@ -5,6 +5,7 @@ import { filled, html, on, svg } from "elements.js";
 export const [LEFT, TOP, WIDE, HIGH] = [52, 10, 228, 150];
 export const [WIDTH, HEIGHT, LINE] = [300, 196, 14];
 export const [INK, MUTED, FAINT] = ["#1c2430", "#56606e", "#c4cad3"];
+export const [BLUE, RED] = ["#0072b2", "#b3261e"];
 const FONT = { "font-size": 11, "font-family": "sans-serif" };
 
 const ruler = document.createElement("canvas").getContext("2d");
@@ -39,18 +40,6 @@ export function axes(left, width, x, y) {
       ...fitting(x.title, WIDE + 30),
     }),
     text(-TOP - HIGH / 2, left - 41, "middle", y.title, { fill: INK, ...turned }),
-  ];
-}
-
-export const fromZeroToOne = (title) => ({ title, ticks: [0, 0.5, 1].map((at) => [at, at]) });
-
-/** The `parts` are drawn in a square of the side HIGH, from its top left corner. */
-export function inSquare(x, y, ...parts) {
-  const left = (WIDTH - HIGH) / 2;
-  return [
-    line(`M${left} ${TOP}h${HIGH}v${HIGH}`, FAINT),
-    axes(left, HIGH, x, y),
-    svg("g", { transform: `translate(${left} ${TOP})` }, parts),
   ];
 }
 

@@ -63,10 +63,8 @@ function addDropDown(title, choices, { id = "", addsUp = false } = {}) {
 
 /** A drop-down of thousands of values would be slow, and of no use. */
 function addTextBox(field) {
-  const [box, key] = [
-    html("input", { type: "text", placeholder: "whole value" }),
-    `is:${field.key}`,
-  ];
+  const box = html("input", { type: "text", placeholder: "whole value" });
+  const key = `is:${field.key}`;
   on(box, "change", () => filterTo(changed({ [key]: box.value.trim() || null })));
   watch(
     () => [state.get(key)],
@@ -77,7 +75,8 @@ function addTextBox(field) {
 
 function addFieldFilter(field, id) {
   if (isNumber(field) && (field.kind !== "number" || field.unit)) return;
-  const values = new Set(field.values);
+  // Another threshold gives other outcomes, so a result offers all its classes.
+  const values = new Set([...field.values, ...(isResult(field) ? field.classes.keys() : [])]);
   // A measurement has too many values, but whole numbers may be codes.
   const areWhole = [...values].every((value) => Number.isInteger(value ?? 0));
   const areFew = values.size <= Math.min(FEW_MEASUREMENTS, cases.length / 2);
@@ -89,13 +88,12 @@ function addFieldFilter(field, id) {
   }
 }
 
+const choicesOfKind = (kind, texts) => texts.map((text) => [text, [kind, text]]);
+
 function addFilters() {
   const split = fieldByKey.get(":split");
-  addDropDown(
-    "split",
-    data.splits.map((name) => [name, is(split, name)]),
-    { id: "split" },
-  );
+  const splits = data.splits.map((name) => [name, is(split, name)]);
+  addDropDown("split", splits, { id: "split" });
   const findings = hasManyLabels ? labels.filter((label) => label.isFinding) : [];
   const [first] = labels.filter((label) => !findings.includes(label));
   if (first) addFieldFilter(fieldByKey.get(first.key), "label");
@@ -104,18 +102,9 @@ function addFilters() {
       findings.map((label) => [`${word} ${nameOf(label)}`, is(fieldByKey.get(label.key), value)]);
     addDropDown("finding", [...choicesOf("with", 1), ...choicesOf("without", 0)], { addsUp: true });
   }
-  if (data.masks.length) {
-    const texts = data.masks.flatMap((name) => [`with ${name}`, `without ${name}`]);
-    addDropDown(
-      "mask",
-      texts.map((text) => [text, ["mask", text]]),
-      { id: "mask" },
-    );
-  }
-  addDropDown(
-    "leaks",
-    data.leakFilters.map((title) => [title, ["in", title]]),
-  );
+  const masks = data.masks.flatMap((name) => [`with ${name}`, `without ${name}`]);
+  if (masks.length) addDropDown("mask", choicesOfKind("mask", masks), { id: "mask" });
+  addDropDown("leaks", choicesOfKind("in", data.leakFilters));
   const done = new Set([split, first, ...findings].map((each) => each?.key));
   for (const field of knownFields) {
     if (!done.has(field.key) && !(hasManyLabels && isResult(field))) addFieldFilter(field);

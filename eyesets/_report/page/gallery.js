@@ -113,6 +113,5 @@ watch(
 );
 addEventListener("scroll", drawVisible);
 addEventListener("resize", drawVisible);
-new ResizeObserver(() => (grid.clientWidth === width ? drawVisible() : drawAfresh())).observe(
-  document.body,
-);
+const onResize = () => (grid.clientWidth === width ? drawVisible() : drawAfresh());
+new ResizeObserver(onResize).observe(document.body);

@@ -4,7 +4,7 @@ import { svg } from "elements.js";
 import { amount, numberOf } from "fields.js";
 import { HIGH, LEFT, TOP, WIDE, axes, widthOf } from "figure.js";
 import { counting } from "links.js";
-import { clamped, endsOf, grouped, roundStep } from "numbers.js";
+import { clamped, endsOf, grouped, inBins, roundStep } from "numbers.js";
 import { thousands, tidied } from "text.js";
 
 const [MOST_BINS, MOST_TICKS, LOG_FROM] = [20, 5, 100];
@@ -40,14 +40,10 @@ function axisOf(field, numbers, ends) {
   const { start, step, count } = binsOf(toAxis(low), toAxis(high), areWhole);
   const inWords = (tick) =>
     field.kind === "share" ? `${tidied(100 * (isLog ? 10 ** tick : tick))}%` : String(tick);
-  const least = isLog || areWhole ? 1 : 0;
-  const ticks =
-    low === high
-      ? [[0.5, amount(field, low)]]
-      : ticksOf(start, start + count * step, least, inWords).map((tick) => [
-          (tick - start) / (count * step),
-          inWords(tick),
-        ]);
+  const placeOf = (onAxis) => (onAxis - start) / (count * step);
+  const tickAt = (onAxis) => [placeOf(onAxis), inWords(onAxis)];
+  const round = ticksOf(start, start + count * step, isLog || areWhole ? 1 : 0, inWords);
+  const ticks = low === high ? [[0.5, amount(field, low)]] : round.map(tickAt);
   const unit =
     field.kind === "share" ? `share of the frame${isLog ? ", log scale" : ""}` : field.unit;
   return {
@@ -55,7 +51,7 @@ function axisOf(field, numbers, ends) {
     ticks,
     count,
     binOf: (number) => clamped(Math.floor((toAxis(number) - start) / step + NOISE), 0, count - 1),
-    xOf: (number) => LEFT + WIDE * clamped((toAxis(number) - start) / (count * step), 0, 1),
+    xOf: (number) => LEFT + WIDE * clamped(placeOf(toAxis(number)), 0, 1),
   };
 }
 
@@ -81,9 +77,7 @@ function barOf(members, colouring, { x, width, tallest }) {
 export function histogramOf(field, items, colouring, { conditions = [], base, ends } = {}) {
   const numberAt = (item) => numberOf(field, field.values[item]);
   const axis = axisOf(field, items.map(numberAt), ends);
-  const bins = [...grouped(items, (item) => axis.binOf(numberAt(item)))].sort(
-    (a, b) => a[0] - b[0],
-  );
+  const bins = inBins(items, (item) => axis.binOf(numberAt(item)));
   const tallest = Math.max(1, ...bins.map(([, members]) => members.length));
   const width = WIDE / axis.count;
   const bars = bins.map(([bin, members]) => {
@@ -94,12 +88,6 @@ export function histogramOf(field, items, colouring, { conditions = [], base, en
     const link = svg("a", { class: "bar", "aria-label": words }, svg("title", {}, words), parts);
     return counting(link, [...conditions, range(field, numbers)], base);
   });
-  const counts = {
-    title: "cases",
-    ticks: [
-      [0, 0],
-      [1, thousands(tallest)],
-    ],
-  };
+  const counts = { title: "cases", ticks: [0, 1].map((at) => [at, thousands(at * tallest)]) };
   return { parts: [bars, axes(LEFT, WIDE, axis, counts)], xOf: axis.xOf };
 }

@@ -1,7 +1,7 @@
 // With many labels, a table with one row for each. It also chooses the label that is plotted.
 import { data } from "cases.js";
 import { is } from "conditions.js";
-import { byId, filled, html, on, optionOf, refill, tableOf } from "elements.js";
+import { byId, html, on, optionOf, refill, tableOf } from "elements.js";
 import { fieldByKey } from "fields.js";
 import {
   FALSE_NEGATIVE,
@@ -35,12 +35,9 @@ function classCounts(label, items) {
 
 /** Returns a label's chief metrics by their names without its prefix. */
 function metricsOf({ key, prefix }) {
-  const own = (data.scores?.metrics ?? []).filter(
-    (metric) => metric.label === key && canCompute(metric),
-  );
-  return new Map(
-    own.slice(0, MOST_METRICS).map((metric) => [metric.name.slice(prefix.length), metric]),
-  );
+  const isOwn = (metric) => metric.label === key && canCompute(metric);
+  const chief = (data.scores?.metrics ?? []).filter(isOwn).slice(0, MOST_METRICS);
+  return new Map(chief.map((metric) => [metric.name.slice(prefix.length), metric]));
 }
 
 const metrics = labels.map(metricsOf);
@@ -58,13 +55,14 @@ const cellsWithoutThreshold = cached(
     ]),
 );
 
+function buttonOf(label, isChosen) {
+  const button = html("button", { class: "choice", "aria-pressed": isChosen }, nameOf(label));
+  return on(button, "click", () => choose(label.key));
+}
+
 function draw(items, chosen) {
   const rows = labels.map((label, n) => [
-    on(
-      html("button", { class: "choice", "aria-pressed": label === chosen }, nameOf(label)),
-      "click",
-      () => choose(label.key),
-    ),
+    buttonOf(label, label === chosen),
     ...cellsWithoutThreshold()[n],
     ...outcomes.map((outcome) => label.sides && outcomeLink(label, outcome, items, thousands)),
   ]);
@@ -74,11 +72,7 @@ function draw(items, chosen) {
 }
 
 export function showLabels() {
-  filled(
-    byId("chosen-label"),
-    {},
-    labels.map((label) => optionOf(label.key, nameOf(label))),
-  );
+  byId("chosen-label").append(...labels.map((label) => optionOf(label.key, nameOf(label))));
   on(byId("chosen-label"), "change", ({ target }) => choose(target.value));
   watch(() => [matches(), chosenLabel(), ...riskLabels.map((label) => label.threshold())], draw);
 }

@@ -1,10 +1,12 @@
 // The confusion matrix. It is an SVG and not a table, so that it can be saved.
 import { is } from "conditions.js";
-import { svg } from "elements.js";
+import { html, refill, svg } from "elements.js";
 import { fieldByKey } from "fields.js";
 import { INK, figureOf, text, widthOf } from "figure.js";
-import { titled } from "labels.js";
+import { isInView, titled } from "labels.js";
 import { counting } from "links.js";
+import { matches } from "selection.js";
+import { watch } from "state.js";
 import { thousands } from "text.js";
 
 const [LEAST_CELL, MARGIN, ON_THE_PAGE] = [34, 28, 1.25];
@@ -19,7 +21,7 @@ function countsOf(truth, guess, items) {
   return counts;
 }
 
-export function confusionMatrix(label, items) {
+function confusionMatrix(label, items) {
   const [truth, guess] = [label.key, label.prediction].map((key) => fieldByKey.get(key));
   const [names, counts] = [truth.classes, countsOf(truth, guess, items)];
   const widest = (texts) => Math.max(...texts.map(widthOf));
@@ -66,4 +68,13 @@ export function confusionMatrix(label, items) {
   figure.classList.add("matrix");
   figure.style.setProperty("--width", `${ON_THE_PAGE * size[0]}px`);
   return figure;
+}
+
+export function matrixPlot(label) {
+  const element = html("div");
+  watch(
+    () => [isInView(label.key) && matches()],
+    (items) => refill(element, items && confusionMatrix(label, items)),
+  );
+  return element;
 }

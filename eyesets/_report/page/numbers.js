@@ -28,3 +28,6 @@ export function grouped(items, keyOf) {
   }
   return groups;
 }
+
+/** Returns a pair of a bin's number and its items for each bin that has any, in rising order. */
+export const inBins = (items, binOf) => [...grouped(items, binOf)].sort(([a], [b]) => a - b);

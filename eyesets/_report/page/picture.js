@@ -25,30 +25,17 @@ export function pictureOf(item, pictures, { closeUp, isSmall } = {}) {
     : imageOf((isSmall && pictures.small) || pictures.photograph, size);
   const tintOf = (layer) =>
     asLayer(imageOf((isSmall && layer.small) || layer.picture, size), layer);
-  const tints = pictures.layers.filter((layer) => layer.picture).map(tintOf);
-  const paths = pictures.layers.filter((layer) => layer.path);
+  const inStyle = (style) => pictures.layers.filter((layer) => layer.style === style);
+  // The opacity is set on the whole group, so that the tints' colours do not mix.
+  const tints = svg("g", { class: "tints" }, inStyle("tint").map(tintOf));
+  const outlines = svg("g", { class: "outlines" }, inStyle("outline").map(strokeOf));
+  const layers = [photograph, inStyle("area").map(areaOf), tints, outlines];
+  const name = `${capitalised(data.noun)} ${ids[item]}`;
   return svg(
     "svg",
-    {
-      class: "picture",
-      viewBox: `${x} ${y} ${width} ${height}`,
-      role: "img",
-      "aria-label": `${capitalised(data.noun)} ${ids[item]}`,
-    },
-    svg(
-      "g",
-      { transform: `scale(1 ${stretch})` },
-      photograph,
-      paths.filter(({ style }) => style === "area").map(areaOf),
-      // The opacity is set on the whole group, so that the tints' colours do not mix.
-      svg("g", { class: "tints" }, tints),
-      svg(
-        "g",
-        { class: "outlines" },
-        paths.filter(({ style }) => style === "outline").map(strokeOf),
-      ),
-    ),
-    data.points.map((name) => pointOf(item, name, frame, stretch)),
+    { class: "picture", viewBox: `${x} ${y} ${width} ${height}`, role: "img", "aria-label": name },
+    svg("g", { transform: `scale(1 ${stretch})` }, layers),
+    data.points.map((point) => pointOf(item, point, frame, stretch)),
   );
 }
 
@@ -63,6 +50,7 @@ const areaOf = (layer) =>
 
 /** A dark edge keeps a light line visible on the bright disc. */
 function strokeOf(layer) {
+  if (!layer.path) return null;
   const edge = svg("path", { d: layer.path, class: "edge" });
   return [edge, asLayer(svg("path", { d: layer.path, stroke: layer.colour }), layer)];
 }

@@ -4,12 +4,13 @@ import { Colouring, thinned } from "colouring.js";
 import { has, range } from "conditions.js";
 import { byId, html, refill } from "elements.js";
 import { amount, fieldByKey, knownFields, numberOf } from "fields.js";
-import { HIGH, figureOf, fromZeroToOne, inSquare } from "figure.js";
+import { HIGH, figureOf } from "figure.js";
 import { histogramOf } from "histogram.js";
 import { chosenLabel } from "labels.js";
 import { countLink } from "links.js";
 import { ascending } from "numbers.js";
 import { matches } from "selection.js";
+import { fromZeroToOne, inSquare } from "square.js";
 import { watch } from "state.js";
 import { counted, thousands, tidied } from "text.js";
 

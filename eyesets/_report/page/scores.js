@@ -1,13 +1,16 @@
 // The table of scores and the plots of the predicted labels, which follow the filters.
+import { calibrationPlot } from "calibration.js";
 import { cases, data } from "cases.js";
 import { meeting } from "conditions.js";
-import { byId, filled, html, isInGallery, refill, scrollToSection, tableOf } from "elements.js";
+import { byId, html, isInGallery, refill, scrollToSection, tableOf } from "elements.js";
 import { fieldByKey } from "fields.js";
 import { isInView, nameOf, predictedLabels, riskLabels } from "labels.js";
 import { countLink, wholeCountLink } from "links.js";
-import { confusionMatrix } from "matrix.js";
+import { matrixPlot } from "matrix.js";
 import { canCompute, scoreOf } from "metrics.js";
-import { RiskPlots } from "risk-plots.js";
+import { riskHistogram } from "risk-histogram.js";
+import { risksOf } from "risks.js";
+import { rocPlot } from "roc.js";
 import { conditions, matches } from "selection.js";
 import { cached, state, watch } from "state.js";
 import { fixed } from "text.js";
@@ -66,23 +69,11 @@ function drawTable(metrics, items) {
   refill(byId("score-table"), tableOf(headers, rows, { class: "stacked" }));
 }
 
-function matrixElement(label) {
-  const element = html("div");
-  watch(
-    () => [isInView(label.key) && matches()],
-    (items) => refill(element, items && confusionMatrix(label, items)),
-  );
-  return element;
-}
-
 /** While the gallery lists a label's mistakes, the bar has that label's threshold too. */
 function addThresholdToTheBar(label) {
   const keepTheGallery = () => isInGallery() && scrollToSection("gallery");
-  const { slider, box } = thresholdControls(
-    label,
-    `Cut for the list of ${nameOf(label)}`,
-    keepTheGallery,
-  );
+  const name = `Cut for the list of ${nameOf(label)}`;
+  const { slider, box } = thresholdControls(label, name, keepTheGallery);
   const element = html("span", {}, `${label.prefix}threshold`, slider, box);
   watch(
     () => [state.has(`is:${label.outcome.key}`)],
@@ -92,20 +83,11 @@ function addThresholdToTheBar(label) {
 
 export function showScores() {
   if (data.scores.table.length) watch(() => [metricsInView(), matches()], drawTable);
-  const scored = predictedLabels.filter((label) => fieldByKey.has(label.prediction));
-  const plots = scored.map((label) =>
-    label.sides ? new RiskPlots(label).elements() : { matrix: matrixElement(label) },
-  );
-  filled(
-    byId("label-plot"),
-    {},
-    plots.map(({ roc, matrix }) => roc ?? matrix),
-  );
-  filled(
-    byId("risk-plots"),
-    {},
-    plots.map(({ risks }) => risks),
-    plots.map(({ calibration }) => calibration),
-  );
+  for (const label of predictedLabels.filter(({ prediction }) => fieldByKey.has(prediction))) {
+    const risks = label.sides && risksOf(label);
+    byId("label-plot").append(risks ? rocPlot(risks) : matrixPlot(label));
+    if (risks) byId("risk-plots").append(riskHistogram(risks));
+    if (label.hasProbabilities) byId("risk-plots").append(calibrationPlot(risks));
+  }
   riskLabels.forEach(addThresholdToTheBar);
 }

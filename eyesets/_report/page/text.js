@@ -5,8 +5,13 @@ export const counted = (count, noun) => `${thousands(count)} ${noun}${count === 
 export const capitalised = (words) => words.slice(0, 1).toUpperCase() + words.slice(1);
 
 /** Returns a metric as `eyesets score` prints it. */
-export const fixed = (value) =>
-  Number.isFinite(value) ? value.toFixed(4).replace(/^-(0\.0+)$/, "$1") : "not scored";
+export function fixed(value) {
+  if (!Number.isFinite(value)) return "not scored";
+  // Only an odd number of 32nds lies exactly halfway. Python rounds it to even, and toFixed up.
+  const isHalfway = Math.abs(value * 32) % 2 === 1;
+  const nearest = isHalfway ? Math.round(value * 5000) / 5000 : value;
+  return nearest.toFixed(4).replace(/^-(0\.0+)$/, "$1");
+}
 
 /** Returns a computed number with three digits, or with one decimal if that is more. */
 export const rounded = (number) =>
