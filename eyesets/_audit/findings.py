@@ -277,7 +277,7 @@ class Audit(Result):
             if group.labels_differ:
                 between = " against " if any(", " in label for label in group.labels) else ", "
                 parts.append(f"labels differ ({listing(group.labels, between=between)})")
-            elif UNLABELLED not in group.labels:
+            elif len(set(group.labels)) == 1 and UNLABELLED not in group.labels:
                 parts.append("same label")
             if group.identical and group.ids[0] in identical:
                 parts += [*identical[group.ids[0]], "byte-identical"]

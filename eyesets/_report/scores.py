@@ -9,7 +9,7 @@ from eyesets._score.bootstrap import RoughEstimate, Statistic
 from eyesets._score.command import estimates, scores_of
 from eyesets._score.metrics import MeanOverLabels
 from eyesets._score.run import Run
-from eyesets._score.scores import Estimates, Scores, footnote, side_by_side, sources
+from eyesets._score.scores import Estimates, Scores, footnote, side_by_side
 from eyesets._text import counted
 from eyesets._types import Row
 
@@ -28,9 +28,10 @@ def score_section(run: Run, leak_filters: Subsets) -> tuple[Row, Row]:
     columns, near = scores.metric_columns(), set(run.ids) - uncopied - set(scores.shared_ids)
     if near:
         rest = run.on(uncopied & set(run.ids))
-        columns[title] = estimates({name: rest[name] for name in run.printed if name in rest})
+        without = estimates({name: rest[name] for name in run.printed if name in rest})
+        whole, unshared, *observers = columns.items()
+        columns = dict([whole, unshared, (title, without), *observers])
     notes = [
-        *(f"Read {each}." for each in sources(scores.read)),
         *footnote(side_by_side(columns)),
         *scores.definitions,
         *scores.notes,
@@ -38,7 +39,12 @@ def score_section(run: Run, leak_filters: Subsets) -> tuple[Row, Row]:
         *_notes_on_the_order(run),
     ]
     table = [{"title": title, "cells": _cells(each)} for title, each in columns.items() if each]
-    return {"scores": scores, "score_notes": notes}, {"metrics": [*_metrics(run)], "table": table}
+    metrics = {metric["name"]: metric for metric in _metrics(run)}
+    # A second observer has rates at a threshold, which the model's risks do not.
+    of_observers = (name for each in columns.values() for name in each if name not in metrics)
+    metrics |= {name: {"name": name, "keys": [], "statistic": ""} for name in list(of_observers)}
+    for_scripts = {"split": scores.split, "metrics": list(metrics.values()), "table": table}
+    return {"scores": scores, "score_notes": notes}, for_scripts
 
 
 def _cells(column: Estimates) -> Row:

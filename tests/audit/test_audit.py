@@ -208,3 +208,11 @@ def test_copies_with_different_labels_in_one_split_have_an_unknown_label(format)
     assert data["train"].info.license == plain["train"].info.license
     card = Path("out/README.md").read_text("utf-8")
     assert "twins = set(['a1', 'a2', 'b2', 'c1'])" in card
+
+
+def test_copies_have_no_same_label_if_one_lacks_a_label_of_the_other():
+    files = {f"images/{id}.jpg": photograph("eye", (64, 64)) for id in "ab"}
+    files["labels.csv"] = b"file_name,dr,amd\na,1,0\nb,,0"
+    text = b'labels.dr = { column = "dr", classes = [0, 1] }\n'
+    built("custom", files | {"dataset.toml": text + text.replace(b"dr", b"amd")})
+    assert "a (test) = b (test): byte-identical" in cli("audit", "out").out

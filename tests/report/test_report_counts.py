@@ -131,6 +131,7 @@ def test_scores_by_age_has_a_few_bands_under_headers_that_stay(page):
     box.evaluate("box => (box.scrollIntoView({ block: 'center' }), box.scrollTo(300, 400))")
     corner = page.locator("#by-table th").first.bounding_box()
     assert [corner[axis] for axis in "xy"] == pytest.approx([box.bounding_box()[a] for a in "xy"])
+    assert page.locator("#by-table th").last.bounding_box()["y"] == corner["y"]
 
 
 def test_a_whole_patient_id_opens_that_patient(page):
@@ -147,7 +148,7 @@ def test_a_whole_patient_id_opens_that_patient(page):
     assert value(page, "patient id") == "1"
 
 
-def test_an_id_that_is_also_another_patients_opens_neither(open_report):
+def test_an_id_that_is_also_another_patients_gives_a_choice(open_report):
     sheet = [("file_name", "patient_id"), (5, 21), (6, 5), (15, 51), (7, 5)]
     files = {f"images/{id}.jpg": photograph(str(id), (16, 16)) for id, _ in sheet[1:]}
     built("custom", files | {"metadata.csv": csv(sheet)})
@@ -155,6 +156,11 @@ def test_an_id_that_is_also_another_patients_opens_neither(open_report):
     page.keyboard.type("/5")
     page.keyboard.press("Enter")
     assert (opened(page), sorted(listed(page))) == ([], ["5", "6", "7"])
+    page.get_by_role("link", name="the 2 cases of the patient 5").click()
+    assert sorted(listed(page)) == ["6", "7"]
+    page.get_by_label("Search by id").fill("0021")
+    page.get_by_label("Search by id").press("Enter")
+    assert opened(page) == ["5"]
 
 
 def test_a_column_of_very_many_values_is_filtered_by_typing(open_report):

@@ -83,3 +83,11 @@ def test_each_label_has_its_scores_and_its_plots_under_a_filter(page):
     assert filtered == pytest.approx(own | means, abs=5.1e-5)
     plots = page.locator("#score-plots figcaption b").all_inner_texts()
     assert plots == ["sign01 ROC curve", "sign01 risks", "sign01 calibration"]
+
+
+def test_a_labels_mistakes_are_listed_with_that_labels_risk(page):
+    page.locator("#label-table tr", has_text="sign01").locator("a").nth(1).click()
+    missed = RISKS.sign01[(TRUTH.sign01 == 1) & (RISKS.sign01 < 0.5)]
+    assert sorted(listed(page)) == list(missed.index)
+    tile = page.locator("#samples figure").first
+    assert f"sign01 risk {missed[tile.locator('b').inner_text()]}" in tile.inner_text()

@@ -6,11 +6,13 @@ from xml.etree import ElementTree
 import pytest
 from sklearn.metrics import recall_score, roc_auc_score
 
+import eyesets
+import eyesets.builder as eb
 from browsing import go_to, saved, value
 from cases import registry
 from cases.palm import figshare
 from cases.pictures import photograph
-from helpers import built, csv
+from helpers import built, csv, write_tree
 
 EYES = registry.eyes()
 SCORED = EYES[(EYES.split == "test") & EYES.glaucoma.notna()]
@@ -106,7 +108,36 @@ def test_ticks_differ_and_lie_where_their_numbers_do(open_report, numbers):
 
 
 def test_a_whole_number_too_large_for_javascript_keeps_its_digits(open_report):
-    files = {"images/a.jpg": photograph("a", (16, 16)), "dataset.toml": b'keep = ["serial"]'}
-    built("custom", files | {"metadata.csv": csv([("file_name", "serial"), ("a", 2**53 + 1)])})
+    class Numbered(eb.FundusBuilder):
+        NAME, LICENCE = "numbered", eb.Licence(hub_id="cc0-1.0", name="CC0 1.0")
+        COLUMNS = eb.Schema(eb.Column("serial", "int64", ""))
+
+        def cases(self, files):
+            (photo,) = files.find("{id}.jpg")
+            yield eb.CaseFiles(id="a", split="test", photograph=photo, values={"serial": 2**53 + 1})
+
+    eyesets.build(Numbered, write_tree("source", {"a.jpg": photograph("a", (16, 16))}), out="out")
     go_to(page := open_report("out"), "case=a")
     assert value(page, "serial") == str(2**53 + 1)
+
+
+def test_bounds_keep_their_words_and_a_column_its_own_name(open_report):
+    ages = ["<18", "18", "25", "31", "90+", "90+", "90+"]
+    files = {f"images/a{n}.jpg": photograph(str(n), (16, 16)) for n in range(7)}
+    sheet = csv([("file_name", "age", "copies"), *((f"a{n}", a, 3) for n, a in enumerate(ages))])
+    built("custom", files | {"metadata.csv": sheet})
+    page = open_report("out")
+    bars = [bar.get_attribute("aria-label") for bar in plot(page, "age").locator(".bar").all()]
+    assert (bars[0], bars[-1]) == ("2 with age <18 to 18", "3 with age 90+")
+    plot(page, "age").locator(".bar").last.click()
+    assert "3 cases, median 90+." in page.locator("#figures").inner_text()
+    page.locator("#samples a").first.click()
+    assert (value(page, "copies"), value(page, "copies in the build")) == ("none", "3")
+
+
+def test_a_saved_plot_names_its_filters_but_no_patient(page):
+    go_to(page, "is:site=north&search=e0&is::glaucoma_label_outcome=false negative")
+    for title, more in (("glaucoma ROC curve", []), ("iop", ["glaucoma outcome: false negative"])):
+        texts = ElementTree.fromstring(saved(page, title)).itertext()
+        filters = [text.removeprefix("Filter: ") for text in texts if text.startswith("Filter")]
+        assert filters == ["site: north", "by id", *more]

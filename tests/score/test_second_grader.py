@@ -9,6 +9,7 @@ from sklearn.metrics import accuracy_score, cohen_kappa_score, precision_score, 
 
 import eyesets
 import eyesets.builder as eb
+from browsing import rows
 from cases.pictures import photograph
 from helpers import write_tree
 
@@ -66,6 +67,15 @@ def test_a_second_grader_stands_beside_the_model(grades):
         assert archive.namelist() == ["labels.csv"]
 
 
+def test_the_report_has_a_second_graders_rates_beside_the_models_risks(grades, open_report):
+    guess = {id: {"dr_grade": [1 - n / 12, 0, 0, n / 12]} for n, id in enumerate(IDS)}
+    options = {"split": "test", "positive": "severe"}
+    eyesets.report(grades, predictions=guess, **options)
+    table = rows(open_report(None), "#score-table")
+    assert table == eyesets.score(grades, guess, **options).metric_table()[1:]
+    assert (table[-4][0], table[-4][2][:6]) == ("sensitivity", "0.5000")
+
+
 def test_a_second_grader_of_two_classes_gets_rates_whatever_the_threshold():
     first, second = [0] * 6 + [1] * 6, [0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 0]
     out = graded(".", "label", ("no", "yes"), first, second)
@@ -106,8 +116,8 @@ def test_other_commands_take_the_first_grader_for_the_only_label(grades):
             for each in (data, data.remove_columns("other_label"))
         )
         assert with_it == without
-    for rows, expected in ((data[9:11], [1, -100]), (data[10:], [-100, -100])):
-        assert eyesets.collate(rows)["other_label"].tolist() == expected
+    for some, expected in ((data[9:11], [1, -100]), (data[10:], [-100, -100])):
+        assert eyesets.collate(some)["other_label"].tolist() == expected
     row = eyesets.table(grades).iloc[3]
     assert (row["class_name"], row["other_class_name"]) == ("none", "severe")
     eyesets.export(grades, to="imagefolder", out="folders")

@@ -1,7 +1,8 @@
 // The calibration plot, which compares the predicted risks with the observed share of positives.
 import { range } from "conditions.js";
+import { BLUE, line } from "drawing.js";
 import { html, refill, svg } from "elements.js";
-import { BLUE, figureOf, line } from "figure.js";
+import { figureOf } from "figure.js";
 import { riskRows, titled } from "labels.js";
 import { counting } from "links.js";
 import { isPositive } from "metrics.js";
@@ -30,7 +31,7 @@ function figure(risks, items) {
   const dots = bins.map((rows) => dotOf(risks, rows, items.length));
   const [x, y] = ["mean predicted risk", "observed share of positives"].map(fromZeroToOne);
   const note = "Risks in bins of 0.1. A larger dot has more cases.";
-  const about = { title: titled(risks.label, "calibration"), note };
+  const about = { title: titled(risks.label, "calibration"), note, chosen: risks.chosen };
   return figureOf(about, inSquare(x, y, diagonal(), path, dots));
 }
 

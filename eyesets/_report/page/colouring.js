@@ -1,8 +1,8 @@
 // Gives each class of a field a colour and a shape, so that colour alone is never needed.
 import { cases, ids } from "cases.js";
+import { LEFT, WIDE, fitting, text } from "drawing.js";
 import { filled, html, on, svg } from "elements.js";
 import { choiceOf, inOrder } from "fields.js";
-import { LEFT, WIDE, fitting, text } from "figure.js";
 import { opening } from "links.js";
 import { change } from "state.js";
 

@@ -26,7 +26,7 @@ export function someOf(items, most, attributes) {
 export const casesOf = (group) => group.ids.map((id) => caseById.get(id));
 
 function cardOf(group) {
-  const tag = group.leak && html("span", { class: "tag" }, "Leak");
+  const tag = group.leak && [html("span", { class: "tag" }, "Leak"), " "];
   const thumbnails = someOf(casesOf(group), DRAWN_IN_A_GROUP, { class: "twins" });
   return html("div", {}, thumbnails, html("p", {}, tag, group.words));
 }

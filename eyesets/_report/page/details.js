@@ -10,12 +10,17 @@ import { counted, listing } from "text.js";
 
 const MOST_OTHERS = 8;
 
-/** A risk keeps all its digits here, since it may lie just beside the threshold. */
+/** A risk has six digits, or all of them if it would otherwise seem to equal the threshold. */
+function riskInWords(field, risk) {
+  const short = Number(risk.toPrecision(6));
+  return String(short === labels.find(({ key }) => key === field.label).threshold() ? risk : short);
+}
+
 function inFull(field, item) {
   const value = field.values[item];
   if (value === null) return inWords(field, value);
   if (field.kind === "share") return value ? `${amount(field, value)} of the frame` : "none";
-  return field.kind === "risk" ? String(value) : inWords(field, value);
+  return field.kind === "risk" ? riskInWords(field, value) : inWords(field, value);
 }
 
 export function valuesOf(item) {

@@ -1,8 +1,8 @@
 // A histogram with round bins, in which each bar opens its cases.
 import { range } from "conditions.js";
+import { HIGH, LEFT, TOP, WIDE, axes, widthOf } from "drawing.js";
 import { svg } from "elements.js";
 import { amount, numberOf } from "fields.js";
-import { HIGH, LEFT, TOP, WIDE, axes, widthOf } from "figure.js";
 import { counting } from "links.js";
 import { clamped, endsOf, grouped, inBins, roundStep } from "numbers.js";
 import { thousands, tidied } from "text.js";
@@ -10,12 +10,15 @@ import { thousands, tidied } from "text.js";
 const [MOST_BINS, MOST_TICKS, LOG_FROM] = [20, 5, 100];
 const NOISE = 1e-9;
 
-/** Returns equal bins that cover `low` to `high`. A bin of one value has it in its middle. */
-function binsOf(low, high, areWhole) {
+/**
+ * Returns equal bins that cover `low` to `high`. A bin of one value has it in its middle.
+ * If `isBounded`, as a risk is by 1, the last bin includes its upper end.
+ */
+function binsOf(low, high, { areWhole, isBounded }) {
   if (low === high) return { start: low - 1.5, step: 1, count: 3 };
   const step = Math.max(roundStep((high - low) / MOST_BINS), areWhole ? 1 : 0);
   const first = Math.floor(low / step + NOISE);
-  const end = areWhole ? Math.floor(high / step) + 1 : Math.ceil(high / step - NOISE);
+  const end = isBounded ? Math.ceil(high / step - NOISE) : Math.floor(high / step + NOISE) + 1;
   const start = first * step - (areWhole && step === 1 ? 0.5 : 0);
   return { start, step, count: Math.max(end - first, 1) };
 }
@@ -37,7 +40,8 @@ function axisOf(field, numbers, ends) {
   const isLog = field.kind === "share" && high >= LOG_FROM * low;
   const toAxis = isLog ? Math.log10 : Number;
   const areWhole = !ends && field.kind === "number" && numbers.every(Number.isInteger);
-  const { start, step, count } = binsOf(toAxis(low), toAxis(high), areWhole);
+  const isBounded = field.kind !== "number";
+  const { start, step, count } = binsOf(toAxis(low), toAxis(high), { areWhole, isBounded });
   const inWords = (tick) =>
     field.kind === "share" ? `${tidied(100 * (isLog ? 10 ** tick : tick))}%` : String(tick);
   const placeOf = (onAxis) => (onAxis - start) / (count * step);

@@ -16,7 +16,7 @@ import { countLink } from "links.js";
 import { canCompute, scoreOf } from "metrics.js";
 import { grouped } from "numbers.js";
 import { matches } from "selection.js";
-import { cached, change, watch } from "state.js";
+import { cached, change, changed, watch } from "state.js";
 import { fixed, thousands } from "text.js";
 import { outcomeLink } from "threshold.js";
 
@@ -55,6 +55,10 @@ const cellsWithoutThreshold = cached(
     ]),
 );
 
+/** The link also chooses its label, so that the captions give that label's risk. */
+const mistakesLink = (label, outcome, items) =>
+  outcomeLink(label, outcome, items, thousands, () => changed({ label: label.key }));
+
 function buttonOf(label, isChosen) {
   const button = html("button", { class: "choice", "aria-pressed": isChosen }, nameOf(label));
   return on(button, "click", () => choose(label.key));
@@ -64,7 +68,7 @@ function draw(items, chosen) {
   const rows = labels.map((label, n) => [
     buttonOf(label, label === chosen),
     ...cellsWithoutThreshold()[n],
-    ...outcomes.map((outcome) => label.sides && outcomeLink(label, outcome, items, thousands)),
+    ...outcomes.map((outcome) => label.sides && mistakesLink(label, outcome, items)),
   ]);
   const headers = ["label", "cases", ...kinds, ...outcomes.map((n) => `${OUTCOMES[n]}s`)];
   refill(byId("label-table"), tableOf(headers, rows));

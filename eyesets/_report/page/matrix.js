@@ -1,8 +1,9 @@
 // The confusion matrix. It is an SVG and not a table, so that it can be saved.
 import { is } from "conditions.js";
+import { INK, text, widthOf } from "drawing.js";
 import { html, refill, svg } from "elements.js";
 import { fieldByKey } from "fields.js";
-import { INK, figureOf, text, widthOf } from "figure.js";
+import { figureOf } from "figure.js";
 import { isInView, titled } from "labels.js";
 import { counting } from "links.js";
 import { matches } from "selection.js";

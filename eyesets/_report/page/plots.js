@@ -2,9 +2,10 @@
 import { column, data } from "cases.js";
 import { Colouring, thinned } from "colouring.js";
 import { has, range } from "conditions.js";
+import { HIGH } from "drawing.js";
 import { byId, html, refill } from "elements.js";
 import { amount, fieldByKey, knownFields, numberOf } from "fields.js";
-import { HIGH, figureOf } from "figure.js";
+import { figureOf } from "figure.js";
 import { histogramOf } from "histogram.js";
 import { chosenLabel } from "labels.js";
 import { countLink } from "links.js";
@@ -22,7 +23,9 @@ function numberPlot(field, colouring) {
   );
   if (!items.length) return null;
   const numbers = ascending(items.map(numberAt));
-  const median = tidied((numbers[(numbers.length - 1) >> 1] + numbers[numbers.length >> 1]) / 2);
+  const [lower, upper] = [numbers[(numbers.length - 1) >> 1], numbers[numbers.length >> 1]];
+  // Nothing lies halfway between a number and a text such as "90+".
+  const median = field.spans ? lower : tidied((lower + upper) / 2);
   const note = [
     countLink(counted(items.length, "case"), [range(field, numbers)]),
     `, median ${amount(field, median)}.`,

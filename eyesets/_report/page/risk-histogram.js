@@ -1,6 +1,7 @@
 // The histogram of a label's risks, with its threshold and the mistakes that follow from it.
+import { HIGH, RED, TOP, WIDTH, line, text } from "drawing.js";
 import { html, refill } from "elements.js";
-import { HIGH, RED, TOP, WIDTH, figureOf, line, text } from "figure.js";
+import { figureOf } from "figure.js";
 import { histogramOf } from "histogram.js";
 import { FALSE_NEGATIVE, FALSE_POSITIVE, riskRows, titled } from "labels.js";
 import { ratesAt } from "metrics.js";
@@ -8,14 +9,14 @@ import { watch } from "state.js";
 import { capitalised, counted, fixed } from "text.js";
 import { outcomeLink, thresholdControls } from "threshold.js";
 
-function figure({ label, field, colouring, scored, base }, items, threshold) {
+function figure({ label, field, colouring, chosen, scored, base }, items, threshold) {
   const options = { conditions: scored, base, ends: label.ends };
   const { parts, xOf } = histogramOf(field, items, colouring, options);
   const dashed = { class: "threshold", "stroke-dasharray": "4 2" };
   const cut = line(`M${xOf(threshold)} ${TOP - 4}v${HIGH + 4}`, RED, dashed);
   const named = (y) => text(WIDTH / 2, y + 4, "middle", `Threshold ${threshold}`, { fill: RED });
   const [note, legend] = [colouring.keyOnThePage(), [...colouring.legendToSave(), named]];
-  return figureOf({ title: titled(label, "risks"), note, legend }, parts, cut);
+  return figureOf({ title: titled(label, "risks"), note, legend, chosen }, parts, cut);
 }
 
 function ratesInWords({ label, base }, items, threshold) {

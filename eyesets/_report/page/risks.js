@@ -11,20 +11,22 @@ import { cached, changed } from "state.js";
  * The plots ignore a filter on their own label's outcome. So while the gallery lists the false
  * negatives, they still show what moving the threshold does to all the cases.
  *
- * Their counts start from the state `base()`, and add the conditions `scored`.
+ * `chosen()` returns the other conditions. A count adds `scored` to the state `base()`.
  */
 export function risksOf(label) {
   const outcomeKey = `is:${label.outcome.key}`;
-  const chosen = selecting(() => conditions().filter(([key]) => key !== outcomeKey));
+  const chosen = () => conditions().filter(([key]) => key !== outcomeKey);
+  const selected = selecting(chosen);
   const truths = column(label.truth);
   const withTruth = (items) => items && items.filter((item) => truths[item] !== null);
   return {
     label,
+    chosen,
     field: fieldByKey.get(label.prediction),
     colouring: new Colouring(fieldByKey.get(label.truth) ?? fieldByKey.get(label.key), [0, 1]),
     scored: [has(label.outcome)],
     base: () => changed({ [outcomeKey]: null }),
     /** Returns false while the label is out of view. */
-    items: cached(() => [isInView(label.key) && chosen()], withTruth),
+    items: cached(() => [isInView(label.key) && selected()], withTruth),
   };
 }

@@ -1,7 +1,9 @@
 // The ROC curve, with its AUC and the place of the threshold.
+import { data } from "cases.js";
 import { thinned } from "colouring.js";
+import { HEIGHT, INK, LINE, RED, WIDTH, fitting, line, text } from "drawing.js";
 import { html, refill, svg } from "elements.js";
-import { HEIGHT, INK, LINE, RED, WIDTH, figureOf, fitting, line, text } from "figure.js";
+import { figureOf } from "figure.js";
 import { riskRows, titled } from "labels.js";
 import { countLink } from "links.js";
 import { auc, isPositive, ratesAt, rocCorners } from "metrics.js";
@@ -28,7 +30,7 @@ function textBelow(words, fill, row) {
   return text(WIDTH / 2, HEIGHT + LINE * row, "middle", words, looks);
 }
 
-function figure({ label, colouring, scored, base }, { rows, area, parts }, threshold) {
+function figure({ label, colouring, chosen, scored, base }, { rows, area, parts }, threshold) {
   const { sensitivity, specificity } = ratesAt(threshold, rows);
   const [cx, cy] = placeOf([1 - specificity, sensitivity]);
   const ring = svg("circle", { cx, cy, r: 5, fill: "none", stroke: RED, "stroke-width": 2 });
@@ -37,9 +39,13 @@ function figure({ label, colouring, scored, base }, { rows, area, parts }, thres
   const rates = `sensitivity ${fixed(sensitivity)}, specificity ${fixed(specificity)}`;
   const note = [colouring.keyOnThePage(), countLink(counted(rows.length, "case"), scored, base)];
   return figureOf(
-    { title: titled(label, "ROC curve"), note, size: [WIDTH, HEIGHT + 3 * LINE + 6] },
+    { title: titled(label, "ROC curve"), note, chosen, size: [WIDTH, HEIGHT + 3 * LINE + 6] },
     inSquare(x, y, parts, ring),
-    textBelow(`AUC ${fixed(area)} on ${counted(rows.length, "case")}`, INK, 1),
+    textBelow(
+      `AUC ${fixed(area)} on ${counted(rows.length, "case")} of ${data.scores.split}`,
+      INK,
+      1,
+    ),
     textBelow(`Positive: ${positive}. Negative: ${negative}`, INK, 2),
     textBelow(`Threshold ${threshold}: ${rates}`, RED, 3),
   );

@@ -32,9 +32,9 @@ function usualCuts(field) {
   // If most cases share the lowest value, their quartiles would not divide them.
   const spread = numbers[numbers.length >> 1] > numbers[0] ? numbers : distinct;
   const quartiles = [1, 2, 3].map((n) => spread[(n * spread.length) >> 2]);
-  const width = quartiles[2] - quartiles[0];
-  const step = width && !field.spans && !numbers.every(Number.isInteger) && roundStep(width / 20);
-  const cuts = quartiles.map((cut) => (step ? tidied(Math.round(cut / step) * step) : cut));
+  const width = quartiles[2] - quartiles[0] || numbers.at(-1) - numbers[0];
+  const step = !field.spans && !numbers.every(Number.isInteger) && roundStep(width / 20);
+  const cuts = quartiles.map((cut) => tidied(step ? Math.round(cut / step) * step : cut));
   return [...new Set(cuts)].filter((cut) => cut > numbers[0]);
 }
 

@@ -40,6 +40,7 @@ const storedCells = cached(
 );
 
 function filteredCell(metric, score) {
+  if (!Object.hasOwn(data.scores.table[0].cells, metric.name)) return "-";
   if (!score) return "not available with a filter";
   const count = score.n ? countLink(`n=${score.n}`, [["metric", metric.name]]) : "n=0";
   return [`${fixed(score.value)} (`, count, ")"];

@@ -1,10 +1,11 @@
 // The search box. Typing shows the ids that contain the text, and Enter prefers a whole id.
-import { cases, ids, patients } from "cases.js";
+import { caseById, cases, ids, patients } from "cases.js";
 import { folded, meeting } from "conditions.js";
-import { byId, filled, on, scrollToSection } from "elements.js";
-import { opening } from "links.js";
+import { byId, filled, on, refill, scrollToSection } from "elements.js";
+import { caseLink, opening, wholeCountLink } from "links.js";
 import { matches } from "selection.js";
 import { adjust, change, state, watch } from "state.js";
+import { counted } from "text.js";
 
 const box = byId("search");
 const title = patients.some((patient) => patient !== null)
@@ -12,29 +13,43 @@ const title = patients.some((patient) => patient !== null)
   : "Search by id";
 filled(box, { placeholder: title, "aria-label": title });
 
-/** Returns the names that equal the text. One that is spelt exactly so rules out the others. */
-function wholeNames(names, text) {
-  const wanted = folded(text);
-  const found = [...new Set(names)]
-    .filter((name) => name !== null && folded(name) === wanted)
-    .map(String);
-  return found.includes(text) ? [text] : found;
+const plain = (name) => folded(name).replace(/^0+(?=\d)/, "");
+
+/** Returns the name that equals the text, or else the only one that differs in case or zeros. */
+function wholeName(text) {
+  const [names, wanted] = [
+    [...ids, ...patients].filter((name) => name !== null).map(String),
+    plain(text),
+  ];
+  const alike = [...new Set(names.filter((name) => plain(name) === wanted))];
+  return alike.includes(text) ? text : alike.length === 1 ? alike[0] : null;
 }
 
+const casesOfThePatient = (name) => cases.filter((item) => String(patients[item] ?? "") === name);
+
+/** A name may be one case's id and another case's patient. Then the reader has to choose. */
+const hasTwoMeanings = (name) =>
+  caseById.has(name) &&
+  casesOfThePatient(name).length > 0 &&
+  String(patients[caseById.get(name)]) !== name;
+
 function openWhatIsNamed(text) {
-  const names = wholeNames([...ids, ...patients], text);
-  if (names.length !== 1) {
-    if (!names.length && matches().length) change(opening(matches()[0]));
-    return;
-  }
-  const named = meeting([["named", names[0]]], cases);
-  const byItsId = named.find((item) => ids[item] === names[0]);
-  // The text may be one case's id and another case's patient. Then the reader has to choose.
-  const isClear =
-    byItsId === undefined || named.every((item) => patients[item] === patients[byItsId]);
-  const ofPatient = byItsId === undefined || named.length > 1;
-  if (ofPatient) adjust({ search: null, named: names[0] });
-  if (isClear) change(opening(byItsId ?? matches()[0] ?? named[0]));
+  const name = wholeName(text);
+  const ofThePatient = name === null ? [] : casesOfThePatient(name);
+  if (ofThePatient.length) adjust({ search: null, named: name });
+  const item = caseById.get(name) ?? matches()[0] ?? ofThePatient[0];
+  if (item !== undefined && !hasTwoMeanings(name)) change(opening(item));
+}
+
+function choiceBetweenMeanings(name) {
+  const count = counted(casesOfThePatient(name).length, "case");
+  return [
+    `"${name}" is the id of a case, and of another patient. Open `,
+    caseLink(caseById.get(name), `the case ${name}`),
+    ", or show ",
+    wholeCountLink(`the ${count} of the patient ${name}`, [["is:patient_id", name]]),
+    ".",
+  ];
 }
 
 on(box, "input", () => {
@@ -61,5 +76,12 @@ watch(
   () => [state.get("search") ?? state.get("named") ?? ""],
   (text) => {
     if (box.value !== text) box.value = text;
+  },
+);
+watch(
+  () => [state.get("named")],
+  (name) => {
+    byId("two-meanings").hidden = !hasTwoMeanings(name);
+    refill(byId("two-meanings"), hasTwoMeanings(name) && choiceBetweenMeanings(name));
   },
 );

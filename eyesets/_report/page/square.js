@@ -1,6 +1,6 @@
 // A square plot whose axes both run from 0 to 1.
+import { FAINT, HIGH, TOP, WIDTH, axes, line } from "drawing.js";
 import { svg } from "elements.js";
-import { FAINT, HIGH, TOP, WIDTH, axes, line } from "figure.js";
 
 const LEFT = (WIDTH - HIGH) / 2;
 
