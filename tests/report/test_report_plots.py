@@ -129,6 +129,7 @@ def test_bounds_keep_their_words_and_a_column_its_own_name(open_report):
     page = open_report("out")
     bars = [bar.get_attribute("aria-label") for bar in plot(page, "age").locator(".bar").all()]
     assert (bars[0], bars[-1]) == ("2 with age <18 to 18", "3 with age 90+")
+    assert plot(page, "age").locator(".bar").first.get_attribute("href").endswith("=17~18")
     plot(page, "age").locator(".bar").last.click()
     assert "3 cases, median 90+." in page.locator("#figures").inner_text()
     page.locator("#samples a").first.click()

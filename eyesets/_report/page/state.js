@@ -1,7 +1,7 @@
 // The address holds the whole state of the view, so that reloading, Back and a shared link work.
 
 const inTheAddress = () => new URLSearchParams(location.hash.slice(1));
-export const addressOf = (values) => `#${values}`.replaceAll("%3A", ":");
+export const addressOf = (values) => `#${values}`.replaceAll("%3A", ":").replaceAll("%7E", "~");
 export let state = inTheAddress();
 
 /** Returns a function that runs `compute` again only when one of the `inputs()` has changed. */
