@@ -18,7 +18,7 @@ from eyesets._report.gallery import Gallery, picture_shares
 from eyesets._report.layers import layer_switches
 from eyesets._report.results import add_results, predicted_labels, worst_first
 from eyesets._report.scores import score_section
-from eyesets._report.subsets import leak_filters, linked_counts, packed
+from eyesets._report.subsets import WITHOUT_COPIES, leak_filters, linked_counts, packed
 from eyesets._report.template import write_page
 from eyesets._score.cohort import Cohort
 from eyesets._score.entry import Foreground, Given, check_is_new, of_splits, opened_entry
@@ -106,7 +106,7 @@ def _content(built: Folder, run: Run | None, gallery: Gallery) -> Row:
     subsets |= leaks | {"without pictures": cases.keys() - shares}
     if run:
         subsets |= {"predicted": set(run.ids), f"in {run.cohort.split}": {*run.cohort.table.index}}
-    section, scores = score_section(run, leaks) if run else ({"scores": None}, None)
+    section, scores = score_section(run, leaks[WITHOUT_COPIES]) if run else ({"scores": None}, None)
     data = _about_the_columns(built, run) | {
         "columns": _by_column(cases),
         "fields": list(map(asdict, fields)),
@@ -168,7 +168,6 @@ def _about_the_columns(built: Folder, run: Run | None) -> Row:
         "switches": layer_switches(columns, has_predictions=is_drawn),
         "isOct": columns.is_oct,
         "noun": columns.noun,
-        "hasVolumes": built.full_config != built.light_config,
     }
 
 

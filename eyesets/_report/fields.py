@@ -10,6 +10,7 @@ import numpy as np
 
 from eyesets._audit.findings import Audit
 from eyesets._columns.column import Column
+from eyesets._columns.label import NO_AND_YES
 from eyesets._columns.names import PATIENT, VOLUME_ID, Role, flag_of, fraction_of, target
 from eyesets._columns.oct import OCT_COLUMNS
 from eyesets._columns.schema import Schema
@@ -18,7 +19,6 @@ from eyesets._store.folder import Folder
 from eyesets._types import Row
 
 _CODE = re.compile("0[0-9]")
-_YES_OR_NO = ("0/1", "no/yes", "n/y", "false/true", "absent/present", "negative/positive")
 _FAR = 1e300  # JSON has no infinity.
 _LARGEST_EXACT = 2**53  # JavaScript rounds a larger whole number.
 
@@ -48,7 +48,7 @@ def title_of(name: str) -> str:
 def page_labels(columns: Schema) -> Iterator[Row]:
     """Yield each label to predict. A finding is one of several labels, and is present or absent."""
     for label in columns.labels:
-        is_yes_or_no = "/".join(label.classes).lower() in _YES_OR_NO
+        is_yes_or_no = tuple(map(str.lower, label.classes)) in (NO_AND_YES, ("0", "1"))
         yield {
             "key": label.name,
             "prefix": title_of(columns.prefix(label)),

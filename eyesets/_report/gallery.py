@@ -55,7 +55,7 @@ class _Waiting(NamedTuple):
 
 @dataclass(frozen=True)
 class Gallery:
-    """Draws each case within its share, and again if the page then has too little or much room."""
+    """Draws each case once, and some again if the page is then too large or has room to spare."""
 
     built: Folder
     given: Predictions
@@ -99,7 +99,11 @@ class Gallery:
         self.waiting.append(_Waiting(place, pictures["id"], size, pictures["isBest"]))
 
     def _new_budgets(self, shares: Mapping[str, int]) -> Iterator[tuple[str, Budget]]:
-        """Hold cases to their shares until the page fits, or give its room to the cramped ones."""
+        """Yield the cases to draw again, each with its new budget.
+
+        If the page is too large, cases are held to their shares until it fits. If it has room,
+        that goes to the cases whose photographs could be clearer.
+        """
         excess = sum(case.bytes for case in self.waiting) - _PICTURE_BYTES
         if excess <= 0 and (cramped := [case for case in self.waiting if not case.is_best]):
             room = sum(case.bytes for case in cramped) - excess

@@ -46,16 +46,19 @@ def draw_layers(
     if columns.is_oct:
         tinted, guessed = set(columns.masks), _on_b_scan(columns, masks, predicted)
     else:
-        # The mask decides for its prediction, and a first observer's mask for the second's.
-        known = {**predicted, **masks}
-        models = {c.name: c.observer_of if c.observer_of in known else c.name for c in columns}
-        thin = {name for name in {models[name] for name in known} if is_thin(known[name])}
-        tinted = {name for name in known if models[name] in thin}
+        tinted = _thin_masks(columns, {**predicted, **masks})
         guessed = _on_photograph(columns, row, masks, predicted, tinted)
     layers = [*_true(columns, masks, tinted), *guessed]
     each = budget.bytes // (2 if columns.is_oct else 3) // max(len(layers), 1)
     side = max(budget.side_for((row["width"], row["height"])), TILE_SIDE)
     return [_encoded(layer, side, each) for layer in layers]
+
+
+def _thin_masks(columns: Schema, masks: MaskPixels) -> set[str]:
+    """Return the masks to tint. A second observer's mask is drawn in the style of the first's."""
+    firsts = {c.name: c.observer_of for c in columns if c.observer_of and c.observer_of in masks}
+    thin = {name for name, mask in masks.items() if name not in firsts and is_thin(mask)}
+    return {name for name in masks if firsts.get(name, name) in thin}
 
 
 def _true(columns: Schema, masks: MaskPixels, tinted: set[str]) -> Iterator[_Layer]:

@@ -25,31 +25,38 @@ class _Drawn(NamedTuple):
     decoded: Image.Image
     close_up: Row | None = None
     is_best: bool = False
-    """Whether more bytes would not make it any clearer."""
+    """True if the photograph is as clear as the page can show it."""
+    is_stored: bool = False
 
 
 def draw_photograph(
     data: bytes, size: Size, disc: Square | None, budget: Budget
 ) -> tuple[Row, Image.Image]:
     """Return what the page needs, and the decoded photograph, which may be smaller than `size`."""
-    drawn = (stored := _as_stored(data, size, budget)) or _filling(data, size, disc, budget)
+    drawn, small = _best_within(data, size, disc, budget), None
+    if max(drawn.whole.size) > TILE_SIDE:
+        small = budget.part(1 / 4).fitted(drawn.decoded, _SMALL_SIDE, _QUALITY).address
+        if len(drawn.whole.address) > (left := budget.less(len(small))).most:
+            drawn = _best_within(data, size, disc, left)
     full, shown = (f"{width:,} × {height:,}" for width, height in (size, drawn.whole.size))
     clarity = f"Reduced from {full} to {shown} pixels, and compressed for this page."
     if shown == full:
-        clarity = f"All {full} pixels, {'as stored' if stored else 'compressed for this page'}."
-    found: Row = {"photograph": drawn.whole.address, "clarity": clarity, "isBest": drawn.is_best}
-    if max(drawn.whole.size) > TILE_SIDE:
-        found["small"] = budget.fitted(drawn.decoded, _SMALL_SIDE, _QUALITY).address
+        clarity = (
+            f"All {full} pixels, {'as stored' if drawn.is_stored else 'compressed for this page'}."
+        )
+    found: Row = {"photograph": drawn.whole.address, "small": small}
+    found |= {"clarity": clarity, "isBest": drawn.is_best}
     if disc:
         found["closeUp"] = drawn.close_up or {"box": [*disc, disc[2]]}
     return found, drawn.decoded
 
 
-def _as_stored(data: bytes, size: Size, budget: Budget) -> _Drawn | None:
+def _best_within(data: bytes, size: Size, disc: Square | None, budget: Budget) -> _Drawn:
     if len(data) * 4 / 3 > budget.most or not (plain := for_browsers(data)):
-        return None
+        return _filling(data, size, disc, budget)
     decoded, _ = open_shrunk(data, max(max(size) / _SMALL_SIDE, 1))
-    return _Drawn(Encoded(data_address(plain, "image/jpeg"), size), decoded, is_best=True)
+    whole = Encoded(data_address(plain, "image/jpeg"), size)
+    return _Drawn(whole, decoded, is_best=True, is_stored=True)
 
 
 def _filling(data: bytes, size: Size, disc: Square | None, budget: Budget) -> _Drawn:

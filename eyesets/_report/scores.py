@@ -1,10 +1,10 @@
 """The scores for the page: the table that `score` gives, and how to work it out for a filter."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import asdict
 
 from eyesets._report.results import risks_of
-from eyesets._report.subsets import Subsets
+from eyesets._report.subsets import WITHOUT_COPIES
 from eyesets._score.bootstrap import RoughEstimate, Statistic
 from eyesets._score.command import estimates, scores_of
 from eyesets._score.metrics import MeanOverLabels
@@ -14,23 +14,23 @@ from eyesets._text import counted
 from eyesets._types import Row
 
 
-def score_section(run: Run, leak_filters: Subsets) -> tuple[Row, Row]:
+def score_section(run: Run, uncopied: Set[str]) -> tuple[Row, Row]:
     """Return what the page's template needs, and what its scripts need.
 
     Unlike `score`, the report has run the audit, so it also gives the scores without near-copies.
+    `uncopied` has the cases that have no copy in another split.
     """
     scores, noun = scores_of({"": run}, {}), run.rules.columns.noun
     if run.cohort.built.manifest.key:  # Then the predictions' files may be named after patients.
         of_files = {*run.given.warnings, *run.given.notes}
         scores.warnings = [text for text in scores.warnings if text not in of_files]
         scores.notes, scores.read = [text for text in scores.notes if text not in of_files], {}
-    *_, (title, uncopied) = leak_filters.items()
     columns, near = scores.metric_columns(), set(run.ids) - uncopied - set(scores.shared_ids)
     if near:
-        rest = run.on(uncopied & set(run.ids))
+        rest = run.on(uncopied)
         without = estimates({name: rest[name] for name in run.printed if name in rest})
         whole, unshared, *observers = columns.items()
-        columns = dict([whole, unshared, (title, without), *observers])
+        columns = dict([whole, unshared, (WITHOUT_COPIES, without), *observers])
     notes = [
         *footnote(side_by_side(columns)),
         *scores.definitions,
@@ -40,7 +40,7 @@ def score_section(run: Run, leak_filters: Subsets) -> tuple[Row, Row]:
     ]
     table = [{"title": title, "cells": _cells(each)} for title, each in columns.items() if each]
     metrics = {metric["name"]: metric for metric in _metrics(run)}
-    # A second observer has rates at a threshold, which the model's risks do not.
+    # A second observer gives classes, and so has rates such as sensitivity that risks lack.
     of_observers = (name for each in columns.values() for name in each if name not in metrics)
     metrics |= {name: {"name": name, "keys": [], "statistic": ""} for name in list(of_observers)}
     for_scripts = {"split": scores.split, "metrics": list(metrics.values()), "table": table}

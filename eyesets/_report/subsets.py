@@ -12,6 +12,7 @@ from eyesets._store.folder import Folder
 
 Subsets = dict[str, Set[str]]
 """Ids by a title, which the page shows as the filter's name."""
+WITHOUT_COPIES = "without any copies"
 
 
 class CountLink(NamedTuple):
@@ -28,14 +29,17 @@ def leak_filters(built: Folder, findings: Audit, ids: Set[str], scored: Collecti
     The `scored` splits count as one, since a copy between two of them is no leak.
     """
 
+    def side(split: str) -> str:
+        return "scored" if split in scored else split
+
     def without(groups: Iterable[tuple[Sequence[str], Sequence[str]]]) -> Set[str]:
-        leaks = (own for own, splits in groups if len({s in scored or s for s in splits}) > 1)
+        leaks = (own for own, splits in groups if len(set(map(side, splits))) > 1)
         return ids - {id for group in leaks for id in group}
 
     noun = built.about.columns_of().noun
     return {
         f"without shared {noun}s": without((d.ids, d.splits) for d in findings.duplicates),
-        "without any copies": without((g.ids, g.splits) for g in findings.groups),
+        WITHOUT_COPIES: without((g.ids, g.splits) for g in findings.groups),
     }
 
 

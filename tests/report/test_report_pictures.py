@@ -247,3 +247,13 @@ def test_the_page_tints_vessels_and_colours_a_predictions_mistakes(open_report):
     expect(page.locator("#stage path[data-layer=fov]")).to_have_count(1)
     page.locator("#viewer-layers").get_by_label("prediction").uncheck()
     assert [layer.is_visible() for layer in layers.all()] == [True, False]
+
+
+def test_the_small_copy_of_a_large_photograph_counts_towards_the_limit():
+    stored = encode(Image.fromarray(pixels(photograph("a", (24, 24)))).resize((2400, 1600)), "JPEG")
+    built("custom", {"images/a.jpg": stored, "images/b.jpg": stored + b" "})
+    limit = 2 * (len(stored) * 4 // 3 + 500)  # Both fit as stored, but not with their small copies.
+    with limits(_PICTURE_BYTES=limit):
+        both = pictures_in(eyesets.report("out")).values()
+    assert all(json.loads(text)["small"] for text in both)
+    assert sum(map(len, both)) <= limit

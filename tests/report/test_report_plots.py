@@ -8,7 +8,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 
 import eyesets
 import eyesets.builder as eb
-from browsing import go_to, saved, value
+from browsing import go_to, saved, shown, value
 from cases import registry
 from cases.palm import figshare
 from cases.pictures import photograph
@@ -142,3 +142,13 @@ def test_a_saved_plot_names_its_filters_but_no_patient(page):
         texts = ElementTree.fromstring(saved(page, title)).itertext()
         filters = [text.removeprefix("Filter: ") for text in texts if text.startswith("Filter")]
         assert filters == ["site: north", "by id", *more]
+
+
+def test_a_plain_number_among_bounds_is_sorted_by_its_own_value(open_report):
+    doses = ["0.9999999999999999", "0.5", "2+"]
+    files = {f"images/a{n}.jpg": photograph(str(n), (16, 16)) for n in range(3)}
+    sheet = csv([("file_name", "dose"), *((f"a{n}", dose) for n, dose in enumerate(doses))])
+    built("custom", files | {"metadata.csv": sheet, "dataset.toml": b'keep = ["dose"]'})
+    page = open_report("out")
+    page.get_by_label("Sort by").select_option(label="Smallest dose")
+    assert shown(page) == ["a1", "a0", "a2"]

@@ -34,10 +34,12 @@ export function spanOf(field, value) {
 /** Returns the number by which a value is sorted and plotted: 90 for "90+", and 17 for "<18". */
 export function numberOf(field, value) {
   if (!field.spans) return value;
-  const end = spanOf(field, value)?.find((each) => Math.abs(each) < FAR);
+  const span = spanOf(field, value);
+  const end = span?.find((each) => Math.abs(each) < FAR);
   if (end === undefined) return null;
+  // The span of "<18" ends at the last float below 18.
   const bound = tidied(end);
-  return Number.isInteger(bound) ? bound + Math.sign(end - bound) : end;
+  return span[0] < span[1] && Number.isInteger(bound) ? bound + Math.sign(end - bound) : end;
 }
 
 /** Returns a value as the address has it. An empty text is never a value, and stands for null. */

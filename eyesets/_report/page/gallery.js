@@ -1,8 +1,8 @@
 // The grid of cases, of which only the rows in view are drawn.
 import { captionOf, summaryOf } from "captions.js";
-import { data, ids, picturesOf } from "cases.js";
+import { ids, picturesOf } from "cases.js";
 import { byId, html, on } from "elements.js";
-import { chosenLabel, riskLabels } from "labels.js";
+import { chosenLabel, thresholds } from "labels.js";
 import { caseLink } from "links.js";
 import { pictureOf } from "picture.js";
 import { matches } from "selection.js";
@@ -17,7 +17,7 @@ function measure() {
   width = grid.clientWidth;
   across = Math.max(Math.floor((width + GAP) / (LEAST_SIDE + GAP)), 2);
   side = (width - GAP * (across - 1)) / across;
-  rowHeight = side * (data.hasVolumes ? 1.25 : 1) + GAP;
+  rowHeight = side + GAP;
 }
 
 function drawAfresh() {
@@ -103,7 +103,7 @@ watch(
   },
 );
 watch(
-  () => [chosenLabel(), ...riskLabels.map((label) => label.threshold())],
+  () => [chosenLabel(), ...thresholds()],
   () => {
     for (const [index, tile] of tiles) {
       tile.lastChild.replaceWith(captionOf(matches()[index], summaryOf(matches()[index])));

@@ -11,6 +11,7 @@ import {
   labels,
   nameOf,
   riskLabels,
+  thresholds,
 } from "labels.js";
 import { countLink } from "links.js";
 import { canCompute, scoreOf } from "metrics.js";
@@ -78,5 +79,5 @@ function draw(items, chosen) {
 export function showLabels() {
   byId("chosen-label").append(...labels.map((label) => optionOf(label.key, nameOf(label))));
   on(byId("chosen-label"), "change", ({ target }) => choose(target.value));
-  watch(() => [matches(), chosenLabel(), ...riskLabels.map((label) => label.threshold())], draw);
+  watch(() => [matches(), chosenLabel(), ...thresholds()], draw);
 }

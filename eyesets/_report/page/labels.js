@@ -39,6 +39,7 @@ function withThreshold(label) {
 export const labels = data.labels.map((label) => (label.sides ? withThreshold(label) : label));
 export const predictedLabels = labels.filter((label) => label.prediction);
 export const riskLabels = labels.filter((label) => label.sides);
+export const thresholds = () => riskLabels.map((label) => label.threshold());
 export const hasManyLabels = labels.length >= data.manyLabels;
 
 export const nameOf = ({ prefix }) => prefix.trim() || "label";

@@ -36,7 +36,6 @@ export function withConditions(conditions, base = state) {
  * never replaces one. So a count of the matching cases stays true under any filter.
  */
 export function counting(link, conditions, base = () => state) {
-  link.classList.add("count");
   const target = () => withConditions(conditions, changed(opening(null), base()));
   return linking(link, target, () => scrollToSection("gallery"));
 }

@@ -11,7 +11,7 @@ import {
   knownFields,
   numberOf,
 } from "fields.js";
-import { hasManyLabels, isInView, riskLabels, riskRows } from "labels.js";
+import { hasManyLabels, isInView, riskLabels, riskRows, thresholds } from "labels.js";
 import { countLink } from "links.js";
 import { canCompute, ratesAt, scoreOf } from "metrics.js";
 import { ascending, grouped, roundStep } from "numbers.js";
@@ -21,11 +21,11 @@ import { adjust, change, state, watch } from "state.js";
 import { fixed, thousands, tidied } from "text.js";
 
 const [MOST_GROUPS, FEW_VALUES] = [200, 8];
-const isScored = () => has(fieldByKey.get(":mistake"));
+const hasAScore = () => has(fieldByKey.get(":mistake"));
 
 /** Returns the quartiles of all scored cases as round numbers, or nothing if the values are few. */
 function usualCuts(field) {
-  const all = meeting([isScored()], cases).map((item) => numberOf(field, field.values[item]));
+  const all = meeting([hasAScore()], cases).map((item) => numberOf(field, field.values[item]));
   const numbers = ascending(all.filter((number) => number !== null));
   const distinct = [...new Set(numbers)];
   if (distinct.length <= FEW_VALUES) return [];
@@ -64,7 +64,7 @@ function groupsByBand(field, items, cuts) {
 
 /** A metric names its own n if fewer cases count in it than the group has. */
 function rowOf({ title, members, condition }, metrics, labels) {
-  const chosen = [isScored(), condition];
+  const chosen = [hasAScore(), condition];
   const cells = metrics.map((metric) => {
     const { value, n } = scoreOf(metric, members);
     const own =
@@ -79,7 +79,7 @@ function rowOf({ title, members, condition }, metrics, labels) {
 }
 
 function tableBy(field, cuts) {
-  const items = meeting([isScored()], matches());
+  const items = meeting([hasAScore()], matches());
   const groups = cuts.length ? groupsByBand(field, items, cuts) : groupsByValue(field, items);
   const metrics = metricsInView().filter(canCompute);
   const labels = riskLabels.filter(({ key }) => isInView(key));
@@ -141,7 +141,7 @@ export function showScoresByGroup() {
       state.has("each"),
       matches(),
       metricsInView(),
-      ...riskLabels.map((label) => label.threshold()),
+      ...thresholds(),
     ],
     draw,
   );

@@ -4,7 +4,7 @@ import { caseById, data, ids, picturesOf } from "cases.js";
 import { copiesSection, labelsOf, patientSection, valuesOf } from "details.js";
 import { byId, html, isInGallery, on, refill } from "elements.js";
 import { focusTile } from "gallery.js";
-import { hasManyLabels, riskLabels } from "labels.js";
+import { hasManyLabels, thresholds } from "labels.js";
 import { opening } from "links.js";
 import { frameOf, pictureOf } from "picture.js";
 import { matches } from "selection.js";
@@ -119,7 +119,7 @@ addEventListener("keydown", (event) => {
 });
 
 watch(
-  () => [state.get("case"), ...riskLabels.map((label) => label.threshold())],
+  () => [state.get("case"), ...thresholds()],
   (id) => {
     if (caseById.has(id)) open(caseById.get(id));
     else if (opened) close();
