@@ -16,7 +16,6 @@ from eyesets._build.base import FundusBuilder
 from eyesets._build.intake import Job, NotDownloadedError
 from eyesets._build.read_case import CaseReader
 from eyesets._build.rows import RowReader
-from eyesets._build.write import Shape, files_read, write_folder
 from eyesets._cards.sections import summarise
 from eyesets._columns.features import value_faults
 from eyesets._columns.schema import Schema
@@ -35,6 +34,7 @@ from eyesets._store.manifest import Format, Provenance, Skipped, Source, check_f
 from eyesets._store.ownership import output_problems, refuse_inside
 from eyesets._text import printable, quoted, with_and
 from eyesets._types import Row
+from eyesets._write import Shape, files_read, write_folder
 from eyesets.synthetic import write_zip
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Literal
 
 from eyesets._arguments import StrPath, sides, user_path, whole_number
-from eyesets._build.write import Shape, write_folder
 from eyesets._cards.sections import summarise
 from eyesets._columns.names import DISC, flag_of, target
 from eyesets._console import log, show_summary
@@ -23,6 +22,7 @@ from eyesets._store.manifest import Provenance, Resize, Skipped
 from eyesets._store.ownership import refuse_inside
 from eyesets._text import counted, listing
 from eyesets._types import XY, Row
+from eyesets._write import Shape, write_folder
 
 _WINDOW = 0.35
 _LARGEST = math.isqrt(PICTURE_PIXELS)
