@@ -20,6 +20,12 @@ def is_built_in(name: str) -> bool:
     return package is not None and package.name == "eyesets"
 
 
+def is_ours(builder: Any) -> bool:
+    """Return whether this very class comes with eyesets. A subclass of it does not."""
+    found = entry_points(group=_GROUP, value=f"{builder.__module__}:{builder.__qualname__}")
+    return any(is_built_in(entry.name) and entry.load() is builder for entry in found)
+
+
 def find_builder(name: str) -> Any:
     """Return the subclass of `FundusBuilder` that builds the named dataset."""
     found = entry_points(group=_GROUP, name=name.lower())

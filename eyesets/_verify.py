@@ -31,6 +31,7 @@ from eyesets._schema.published import (
     verdict_lines,
 )
 from eyesets._store.census import Census, RowSummary
+from eyesets._store.comparison import compare_pictures
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._store.manifest import MANIFEST, README, SIDE_YAML, Shard
 from eyesets._store.shards import read_table, to_rows
@@ -176,7 +177,8 @@ def _shard(built: Folder, config: str, split: str, shard: Shard) -> _Findings:
     for row in to_rows(table):
         id, faults = printable(str(row[columns.id])), _row_faults(row, columns)
         if None not in (row[columns.id], row[columns.photograph]):
-            found.entries.append(RowSummary.of(split, row, built.about, compare=not faults))
+            same = {} if faults else compare_pictures(row, built.about)
+            found.entries.append(RowSummary.of(split, row, built.about.columns_of(), same))
         if faults:
             problem = _again("bad-row", f"{name}, row {id}", f": {'; '.join(map(str, faults))}.")
             found.row_problems.append((tuple((f.code, f.place) for f in faults), id, problem))

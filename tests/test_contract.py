@@ -228,8 +228,8 @@ def test_a_shard_is_one_batch_and_only_the_last_may_have_a_single_row(name, samp
         for split in {file.name.split("-")[0] for file in folder.iterdir()}:
             files = sorted(folder.glob(f"{split}-*"))
             batches = [[len(batch) for batch in pa.ipc.open_stream(file)] for file in files]
-            assert batches[:-1] == [[2]] * (len(files) - 1)
-            assert batches[-1] in ([1], [2])
+            assert all(rows in ([2], [3]) for rows in batches[:-1])
+            assert batches[-1] in ([1], [2], [3])
     folder = eyesets.build(name, source, partial=True, format="parquet")
     assert {pq.read_metadata(file).num_row_groups for file in folder.rglob("*.parquet")} == {1}
 

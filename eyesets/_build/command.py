@@ -1,23 +1,21 @@
 """`eyesets build`: turns a dataset's sources into a checked folder for `load_dataset`."""
 
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, overload
-
-import datasets
+from typing import Literal, overload
 
 from eyesets._arguments import StrPath, flattened, user_path
 from eyesets._build.base import FundusBuilder
 from eyesets._build.intake import Job, NotDownloadedError
+from eyesets._build.make import RowMaker, settings_of
+from eyesets._build.outside import outside_rows
 from eyesets._build.read_case import CaseReader
 from eyesets._build.rows import RowReader
 from eyesets._cards.sections import summarise
-from eyesets._columns.features import value_faults
 from eyesets._columns.schema import Schema
 from eyesets._console import Result, log, show_summary
 from eyesets._description.builder import DescriptionBuilder
@@ -26,14 +24,15 @@ from eyesets._description.plan import plan_own_folder
 from eyesets._errors import EyesetsError, UsageError, option, using_temporary_files
 from eyesets._parallel import worker_count
 from eyesets._patients.protect import Protected, protect
-from eyesets._registry import find_builder
+from eyesets._registry import find_builder, is_ours
+from eyesets._resize.row import square_side
 from eyesets._schema.plan_table import PlanTable
-from eyesets._schema.splits import SPLITS
 from eyesets._sources.walk import EVERYTHING, Sources
-from eyesets._store.manifest import Format, Provenance, Skipped, Source, check_format
+from eyesets._store.hashes import code_of
+from eyesets._store.manifest import Format, Provenance, Resize, Skipped, Source, check_format
 from eyesets._store.ownership import output_problems, refuse_inside
+from eyesets._store.reuse import Made, Stock, earlier_copies
 from eyesets._text import printable, quoted, with_and
-from eyesets._types import Row
 from eyesets._write import Shape, files_read, write_folder
 from eyesets.synthetic import write_zip
 
@@ -74,6 +73,7 @@ def build(
     *sources: StrPath,
     sample: bool = ...,
     out: StrPath | None = ...,
+    size: int | None = ...,
     format: Format = ...,
     partial: bool = ...,
     skip_invalid: bool = ...,
@@ -97,6 +97,7 @@ def build(  # type: ignore[misc]
     *sources: StrPath,
     sample: bool = False,
     out: StrPath | None = None,
+    size: int | None = None,
     format: Format = "arrow",
     partial: bool = False,
     skip_invalid: bool = False,
@@ -109,6 +110,8 @@ def build(  # type: ignore[misc]
 ) -> Path | DryRun:
     """Check a dataset's folders, archives or URLs, and write a folder that `load_dataset` opens.
 
+    If `out` holds an earlier or an unfinished build, the rows of unchanged cases are reused.
+
     Args:
         name: A name from `eyesets.available()`, `"custom"` for your own photographs, or a subclass
             of `FundusBuilder`.
@@ -117,6 +120,8 @@ def build(  # type: ignore[misc]
             archive.
         sample: Build a small synthetic sample of a public dataset. This takes no source.
         out: The folder to write. The default is `./NAME`, or `sample/NAME` for a sample.
+        size: Store square pictures with this width and height. The rows are those that `resize`
+            would make of a full-size build, which is never written.
         format: The format of the shards, `"arrow"` or `"parquet"`.
         partial: Build what is there, even if the counts differ from the published ones. For
             `"custom"`, accept files and sheet rows that have no counterpart.
@@ -149,6 +154,7 @@ def build(  # type: ignore[misc]
     sources = tuple(flattened(sources))
     workers = worker_count(workers)
     check_format(format)
+    size = None if size is None else square_side("size", size)
     if sample and sources:
         raise UsageError(
             f"The sample is synthetic, so it takes no source. Leave out {option('sample')} or the "
@@ -158,6 +164,7 @@ def build(  # type: ignore[misc]
     short_name = name if isinstance(name, str) else name.NAME
     folder = user_path(out or Path("sample" if sample else "", short_name))
     protected: Protected | None = None
+    outsider: FundusBuilder | None = None
     with ExitStack() as stack:
         if name == DescriptionBuilder.NAME:
             paths, mask_folders = own_sources(sources, mask or {})
@@ -167,12 +174,12 @@ def build(  # type: ignore[misc]
             about, plan = plan_own_folder(own, labels, patient, description)
             if not dry_run:
                 refuse_inside(folder, paths)
-            protected = protect(about, plan, workers)
+            protected = protect(about, plan, workers, earlier_copies(folder))
             about, plan = protected.about, protected.plan
             reader = RowReader(
                 CaseReader(about.columns_of(), plan), (), partial, skip_invalid, workers
             )
-            rows: Iterable[tuple[str, Row]] = ((s, r) for s in plan.splits for r in reader.rows(s))
+            code = None
         else:
             if mask or label or patient:
                 flags = (option(flag, ...) for flag in ("patient", "mask", "label"))
@@ -203,27 +210,56 @@ def build(  # type: ignore[misc]
                 about, opened, reader = intake.about, intake.sources, intake.reader
             except NotDownloadedError as error:
                 return DryRun([], PlanTable(), [], download=str(error))
-            plan, rows, paths = intake.plan, yielded_rows(builder), intake.paths
+            plan, paths = intake.plan, intake.paths
+            outsider = None if is_ours(kind) else builder
+            code = None if outsider else code_of(kind.__module__.partition(".")[0])
         for warning in plan.warnings:
             log.warning("%s", warning)
+        how = None if size is None else _resize_to(size, about.columns_of())
+        maker = RowMaker(reader.reader, about, how)
         if dry_run:
+            reader.make = maker.make
             return _dry_run(reader, protected, folder, paths)
         has_volume = any(case.scans for case in plan.cases)
         configs = [
             name for name, columns in about.configs.items() if has_volume or not columns.volume
         ]
-        sizes = Counter(case.split for case in plan.cases)
         files, stand_ins = plan.file_names(), protected.give_stand_ins(folder) if protected else ()
         shape = Shape(
-            about, format, configs, sizes, workers=workers, files=files, stand_ins=stand_ins
+            about,
+            format,
+            configs,
+            [case.place for case in plan.cases],
+            how,
+            settings=(code, settings_of(reader.reader), protected and protected.secret),
+            workers=workers,
+            files=files,
+            stand_ins=stand_ins,
+            copies=protected.finder.to_record(protected.secret) if protected else {},
         )
-        printed = cache(lambda: _provenance(reader, opened, synthetic=sample))
-        write_folder(
+
+        def rows(stock: Stock) -> Iterator[Made]:
+            if outsider:
+                return outside_rows(outsider, about, how, workers)
+            reader.make = replace(maker, stock=stock).make
+            outcomes = (outcome for s in plan.splits for outcome in reader.valid_outcomes(s))
+            return (outcome.made for outcome in outcomes if outcome.made)
+
+        printed = cache(lambda: _provenance(reader, opened, how, synthetic=sample))
+        written = write_folder(
             folder, shape, rows, lambda: protected.stored(printed()) if protected else printed()
         )
-    notes = [*reader.notes(), *(protected.summary(folder) if protected else ())]
+    if written.changes:
+        where = printable(str(folder))
+        log.info("Compared with the build that %s held: %s.", where, written.changes)
+    notes = [*written.notes, *reader.notes(), *(protected.summary(folder) if protected else ())]
     show_summary(summarise(folder, printed(), notes))
     return folder
+
+
+def _resize_to(size: int, columns: Schema) -> Resize:
+    crop: Literal["none", "fov"] = "none" if columns.is_oct else "fov"
+    return Resize(size=size, crop=crop, oct_slices=None, oct_size=None, keep_pieces=True)
 
 
 def _dry_run(
@@ -248,7 +284,9 @@ def _dry_run(
     )
 
 
-def _provenance(reader: RowReader, sources: Sources, *, synthetic: bool) -> Provenance:
+def _provenance(
+    reader: RowReader, sources: Sources, how: Resize | None, *, synthetic: bool
+) -> Provenance:
     plan, private = reader.plan, reader.plan.private
     # A synthetic sample always differs from the published data, so these warnings would be noise.
     warnings = [] if synthetic else [*plan.notes, *reader.warnings()]
@@ -267,6 +305,7 @@ def _provenance(reader: RowReader, sources: Sources, *, synthetic: bool) -> Prov
             place=private.place if private else None,
         ),
         plan=plan.table,
+        resize=how,
         excluded={f"{printable(c)} is {quoted(value)}": n for (c, value), n in excluded.items()},
         warnings=warnings,
         skipped=[
@@ -274,47 +313,3 @@ def _provenance(reader: RowReader, sources: Sources, *, synthetic: bool) -> Prov
             for id, found in reader.invalid_cases().items()
         ],
     )
-
-
-def yielded_rows(builder: Any) -> Iterator[tuple[str, Row]]:
-    """Yield each split's name with each of its rows, through the methods that `datasets` calls.
-
-    The rows are checked again, because a subclass may have overridden those methods.
-    """
-    name, columns, ids = type(builder).__name__, builder.COLUMNS, set()
-    generators = {str(g.name): g for g in builder._split_generators(datasets.DownloadManager())}
-    if strange := generators.keys() - set(SPLITS):
-        raise UsageError(
-            f"{name} has the split {min(strange)}, which is none of {', '.join(SPLITS)}."
-        )
-    for split in sorted(generators, key=SPLITS.index):
-        for _, row in builder._generate_examples(**generators[split].gen_kwargs):
-            faults = list(value_faults(row, columns))
-            if row.get(columns.id) in ids:
-                faults.append("its id is used twice")
-            if faults:
-                raise UsageError(
-                    f"{name}'s row for {row.get(columns.id)} is wrong: {'; '.join(faults)}."
-                )
-            ids.add(row[columns.id])
-            yield split, _with_bytes(row, columns)
-    if not ids:
-        raise UsageError(f"{name} yields no row.")
-
-
-def _with_bytes(row: Row, columns: Schema) -> Row:
-    pictures: Row = {name: _file(row[name]) for name in (columns.photograph, *columns.masks)}
-    if columns.volume and row[columns.volume]:
-        pictures[columns.volume] = [_file(scan) for scan in row[columns.volume]]
-    return row | pictures
-
-
-def _file(picture: Any) -> Any:
-    """Return the file's bytes for any value that the `Image` feature accepts."""
-    if picture is None or isinstance(picture, bytes | bytearray):
-        return picture
-    stored = datasets.Image().encode_example(picture)
-    if stored["bytes"] is not None:
-        return stored["bytes"]
-    with open(stored["path"], "rb") as file:  # noqa: PTH123
-        return file.read()

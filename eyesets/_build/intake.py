@@ -25,6 +25,7 @@ from eyesets._schema.published import mismatches
 from eyesets._sources.download import Download, fetch_known, fetch_url
 from eyesets._sources.walk import EVERYTHING, Sources, source_files, walk_files
 from eyesets._store.census import Census, RowSummary
+from eyesets._store.comparison import compare_pictures
 from eyesets._text import byte_size, printable
 from eyesets._version import __version__
 
@@ -137,8 +138,9 @@ class Intake:
         with closing(replace(self, named=paths, partial=False, skip_invalid=False)) as intake:
             plan = intake.plan
             for split in plan.splits:
-                rows = intake.reader.rows(split)
-                census.entries += (RowSummary.of(split, row, about) for row in rows)
+                for row in intake.reader.rows(split):
+                    same = compare_pictures(row, about)
+                    census.entries.append(RowSummary.of(split, row, about.columns_of(), same))
         comparison = census.comparison()
         differing = comparison.differing(plan.file_names())
         found = [*plan.notes, *mismatches(comparison.verdicts(), differing)]

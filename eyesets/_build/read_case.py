@@ -1,12 +1,12 @@
 """Reads and checks one case's files, and makes its row."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,7 @@ from eyesets._plan.plan import Plan, PlannedCase
 from eyesets._sources.kinds import JPEG_SUFFIX, is_dicom
 from eyesets._sources.member import Member
 from eyesets._store.census import volume_key
+from eyesets._store.reuse import Made
 from eyesets._types import Row, Size
 from eyesets._volumes.frames import Frame, decoded
 
@@ -55,6 +56,17 @@ def row_of(case: Case, columns: Schema, photograph: bytes, scans: list[bytes] | 
     return row
 
 
+class Seen(NamedTuple):
+    """What one mask file shows besides its masks, for the checks that compare all files."""
+
+    is_dark: bool | None = None
+    is_blank: bool = False
+    borrowed: bool | None = None
+    held: list[Any] | None = None
+    unnamed_colours: dict[str, int] | None = None
+    """The number of drawn pixels of each colour that no mask names."""
+
+
 @dataclass(slots=True)
 class Outcome:
     """The result of reading one case: its row, or the problems that kept it from having one."""
@@ -63,15 +75,12 @@ class Outcome:
     problems: list[Problem]
     row: Row | None = None
     warnings: list[str] = field(default_factory=list)
-    backgrounds: list[tuple[MaskSet, Member, MaskFile]] = field(default_factory=list)
-    """The mask files whose background was read from their corners. Their pixels are not kept."""
-    unnamed_colours: dict[Member, Counter[str]] = field(default_factory=dict)
-    """For each file, the number of drawn pixels of each colour that no mask names."""
-    unnamed_labels: dict[Member, Counter[str]] = field(default_factory=dict)
-    """For each file, the number of shapes with each label that no mask names."""
-    upright: Upright | None = None
-    """How the photograph was turned upright, if its EXIF orientation asked for that."""
+    seen: dict[tuple[MaskSet, Member], Seen] = field(default_factory=dict)
+    is_turned: bool = False
+    """Whether the photograph was turned upright, as its EXIF orientation asked."""
     volume_key: str | None = None
+    made: Made | None = None
+    """The row in the form in which `eyesets.build` stores it."""
 
     @contextmanager
     def noting_problems(self) -> Iterator[None]:
@@ -137,19 +146,23 @@ class CaseReader:
         return [column.name for column in self.columns if column in OCT_COLUMNS.values()]
 
     def _read_photograph(self, outcome: Outcome) -> None:
-        planned, photograph, size = outcome.case, b"", None
+        planned, photograph, size, upright = outcome.case, b"", None, None
         if planned.photographs:
             with outcome.noting_problems():
-                photograph, size = self._photograph(planned, outcome)
-        self._read_the_rest(
-            outcome, photograph, size, self._b_scans(self._scans_of(planned), outcome)
-        )
+                photograph, size, upright = self._photograph(planned, outcome)
+        scans = self._b_scans(self._scans_of(planned), outcome)
+        self._read_the_rest(outcome, photograph, size, scans, upright)
 
     def _read_the_rest(
-        self, outcome: Outcome, picture: bytes, size: Size | None, scans: Sequence[Scan]
+        self,
+        outcome: Outcome,
+        picture: bytes,
+        size: Size | None,
+        scans: Sequence[Scan],
+        upright: Upright | None = None,
     ) -> None:
-        planned = outcome.case
-        masks = _masks(planned, size, self.columns.region, outcome)
+        planned, outcome.is_turned = outcome.case, upright is not None
+        masks = _masks(outcome, size, self.columns.region, upright)
         if size is None or outcome.problems:
             return
         location = planned.photographs[0].location
@@ -161,8 +174,8 @@ class CaseReader:
         case = Case(id, planned.split, path, size, values, masks, outcome.warnings, shape)
         with outcome.noting_problems():
             self._include_inner_masks(case, planned)
-            if outcome.upright:
-                outcome.upright.move_points(case, self.columns.points)
+            if upright:
+                upright.move_points(case, self.columns.points)
         if outcome.problems:
             return
         try:
@@ -174,7 +187,9 @@ class CaseReader:
             outcome.volume_key = volume_key(volume)
             outcome.row = row_of(case, self.columns, picture, volume)
 
-    def _photograph(self, planned: PlannedCase, outcome: Outcome) -> tuple[bytes, Size]:
+    def _photograph(
+        self, planned: PlannedCase, outcome: Outcome
+    ) -> tuple[bytes, Size, Upright | None]:
         kept, *copies = planned.photographs
         data, private = kept.read(), self.plan.private
         if private and not private.keeps_burned_in_text and is_dicom(data):
@@ -203,10 +218,10 @@ class CaseReader:
             outcome.warnings.append(
                 f"Copies of a photograph differ in bytes but not in size; {which} is kept"
             )
-        if turn := photograph.turn:
-            where = "at the top of dataset.toml" if private else "in the builder's `CaseFiles`"
-            outcome.upright = Upright(kept, turn, photograph.size, planned.orientation, where)
-        return photograph.data, photograph.size
+        where = "at the top of dataset.toml" if private else "in the builder's `CaseFiles`"
+        turn, size = photograph.turn, photograph.size
+        upright = Upright(kept, turn, size, planned.orientation, where) if turn else None
+        return photograph.data, size, upright
 
     def _include_inner_masks(self, case: Case, planned: PlannedCase) -> None:
         """Add each inner mask to its outer one, since a separate disc file may be only the rim."""
@@ -230,23 +245,20 @@ class CaseReader:
 
 
 def _masks(
-    planned: PlannedCase, size: Size | None, region: str | None, outcome: Outcome
+    outcome: Outcome, size: Size | None, region: str | None, upright: Upright | None
 ) -> BandsByName:
-    found: dict[str, tuple[Member, Band | None]] = {}
-    readers: dict[Member, list[MaskSet]] = defaultdict(list)
-    for masks, member in planned.masks:
-        readers[member].append(masks)
-    for member, sets in readers.items():
+    planned, found = outcome.case, dict[str, tuple[Member, Band | None]]()
+    for member, sets in planned.masks_by_file.items():
         with outcome.noting_problems():
             read = partial(_read_together, member, sets, outcome)
             is_bare = any(isinstance(m, OutlineMask) and not m.outlines.size for m in sets)
-            upright = outcome.upright
             files = upright.masks(member, read, has_a_size=not is_bare) if upright else read(size)
             for masks, file in zip(sets, files, strict=True):
                 if size and masks.columns == (region,) and file.is_dark is False:
                     file = _region_with_white_corners(file, size, masks, member)
-                if file.is_dark is not None:
-                    outcome.backgrounds.append((masks, member, replace(file, masks=[])))
+                facts = file.is_dark, file.is_blank, file.borrowed, masks.held.get(member)
+                unnamed = outcome.seen.get((masks, member), Seen()).unnamed_colours
+                outcome.seen[masks, member] = Seen(*facts, unnamed)
                 for name, band in zip(masks.columns, file.masks, strict=True):
                     first, known = found.setdefault(name, (member, band))
                     if known is not band and known != band:
@@ -260,8 +272,7 @@ def _read_together(
 ) -> list[MaskFile]:
     """Read all masks of one file, since together they have to name most of its colours."""
     foreground = outcome.case.mask_foreground
-    if labels := unnamed_labels(sets, member):
-        outcome.unnamed_labels[member] = labels
+    unnamed_labels(sets, member)  # This refuses a mistyped label.
     colours = cache(partial(read_colours, member, size))
     values = cache(partial(read_values, member, as_greys=False))
 
@@ -276,7 +287,7 @@ def _read_together(
     if not any(isinstance(masks, ColourMasks) for masks in sets):
         return files
     if unnamed := unnamed_colours(colours(), dict(zip(sets, files, strict=True)), member):
-        outcome.unnamed_colours[member] = unnamed
+        outcome.seen[sets[0], member] = Seen(unnamed_colours=dict(unnamed))
     return files
 
 

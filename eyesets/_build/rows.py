@@ -1,7 +1,7 @@
 """Reads the cases of a plan and yields their rows. It stops if a case or a count is wrong."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -15,7 +15,7 @@ from eyesets._errors import Problem, one_per_cause, option, raise_all
 from eyesets._parallel import ordered_map
 from eyesets._pictures.colours import commonest
 from eyesets._pictures.masks import MaskSet
-from eyesets._pictures.shapes import OutlineMask, label_problems
+from eyesets._pictures.shapes import OutlineMask, label_problems, unnamed_labels
 from eyesets._plan.plan import Plan, PlannedCase, by_volume, stored_bytes
 from eyesets._schema.published import Count
 from eyesets._schema.splits import SPLITS
@@ -51,6 +51,8 @@ class RowReader:
     workers: int | None = None
     counted_splits: set[str] = field(default_factory=set)
     """The splits whose counts are checked. `rows` adds each split that it is asked for."""
+    make: Callable[[Sequence[PlannedCase]], list[Outcome]] | None = None
+    """What to call in place of `reader.read`. `eyesets.build` reuses and resizes rows with it."""
     _read: dict[str, Outcome] = field(default_factory=dict)
     """The outcome of each case that was read, by id. The pictures are not kept."""
 
@@ -64,12 +66,15 @@ class RowReader:
         return {case.id: case.volume for case in self.plan.cases if case.volume}
 
     def rows(self, split: str) -> Iterator[Row]:
+        return (outcome.row for outcome in self.valid_outcomes(split) if outcome.row)
+
+    def valid_outcomes(self, split: str) -> Iterator[Outcome]:
         self.counted_splits.add(split)
         self._stop_at_a_problem()
         cases = [case for case in self.plan.cases if case.split == split]
         for outcome in self._outcomes(cases, f"Building {split}"):
             if outcome.row is not None:
-                yield outcome.row
+                yield outcome
             elif not self.skip_invalid:
                 break
         self._stop_at_a_problem()
@@ -119,13 +124,15 @@ class RowReader:
     def notes(self) -> Iterator[str]:
         """Yield the summary's lines on turned photographs, and on drawings that are in no mask."""
         read = [outcome for outcome in self._read.values() if outcome.row]
-        if turned := sum(outcome.upright is not None for outcome in read):
+        if turned := sum(outcome.is_turned for outcome in read):
             yield (
                 f"Turned upright, as the EXIF orientation asks: {counted(turned, 'photograph')}. "
                 "Each is stored as PNG, so that no pixel changes."
             )
-        yield from _unnamed("colour", "pixel", (outcome.unnamed_colours for outcome in read))
-        yield from _unnamed("label", "shape", (outcome.unnamed_labels for outcome in read))
+        seen = ((file, s.unnamed_colours) for o in read for (_, file), s in o.seen.items())
+        yield from _unnamed("colour", "pixel", seen)
+        files = (item for outcome in read for item in outcome.case.masks_by_file.items())
+        yield from _unnamed("label", "shape", ((f, unnamed_labels(sets, f)) for f, sets in files))
 
     def _shared_volumes(self) -> Iterator[str]:
         twins = twin_groups((id, o.volume_key) for id, o in self._read.items() if o.volume_key)
@@ -171,13 +178,14 @@ class RowReader:
         raise_all(self.problems(), remedy if would_help else "")
 
     def _outcomes(self, cases: Sequence[PlannedCase], title: str) -> Iterator[Outcome]:
-        groups = ordered_map(self.reader.read, by_volume(cases), self.workers, stored_bytes)
+        read = self.make or self.reader.read
+        groups = ordered_map(read, by_volume(cases), self.workers, stored_bytes)
         outcomes = chain.from_iterable(groups)
         needed = {self.reader.columns.id, *(c.column for c in self.counts if c.published)}
         for outcome in progress(outcomes, title, len(cases), "case"):
             row = outcome.row and self.reader.columns.scalars(outcome.row)
             scalars = row and {name: row[name] for name in needed}
-            self._read[outcome.case.id] = replace(outcome, row=scalars)
+            self._read[outcome.case.id] = replace(outcome, row=scalars, made=None)
             yield outcome
 
     def _differences(self) -> list[Difference]:
@@ -201,8 +209,9 @@ class RowReader:
         All mask sets with declared greys share the key None.
         """
         found: dict[MaskSet | None, Any] = defaultdict(lambda: defaultdict(list))
-        for masks, member, file in (item for o in self._read.values() for item in o.backgrounds):
-            found[None if masks.greys else masks][file.is_dark, file.is_blank].append(str(member))
+        for (masks, file), seen in (item for o in self._read.values() for item in o.seen.items()):
+            if seen.is_dark is not None:
+                found[None if masks.greys else masks][seen.is_dark, seen.is_blank].append(str(file))
         return found
 
     def _mixed_polarities(self) -> Iterator[Problem]:
@@ -237,11 +246,14 @@ class RowReader:
                     )
 
 
-def _unnamed(kind: str, unit: str, cases: Iterable[Mapping[Member, Counter[str]]]) -> Iterator[str]:
+def _unnamed(
+    kind: str, unit: str, found: Iterable[tuple[Member, Mapping[str, int] | None]]
+) -> Iterator[str]:
     names, files = Counter[str](), Counter[str]()
-    for member, counts in (item for case in cases for item in case.items()):
-        names.update(counts)
-        files[str(member)] += counts.total()
+    for member, counts in found:
+        if counts:
+            names.update(counts)
+            files[str(member)] += sum(counts.values())
     if names:
         yield (
             f"No mask names the {kind} of {counted(names.total(), unit)}: {commonest(names)}.\n"

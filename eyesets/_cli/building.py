@@ -46,6 +46,13 @@ def build(
             help="The folder to write. Default: ./NAME, or sample/NAME with --sample.",
         ),
     ] = None,
+    size: Annotated[
+        int | None,
+        Option(
+            help="Store square pictures with this width and height, in pixels, as `eyesets resize` "
+            "would. No full-size copy is written."
+        ),
+    ] = None,
     format: Format = "arrow",
     partial: Annotated[
         bool,
@@ -106,6 +113,7 @@ def build(
     options: dict[str, Any] = {
         "sample": sample,
         "out": out,
+        "size": size,
         "format": format,
         "partial": partial,
         "skip_invalid": skip_invalid,

@@ -38,6 +38,16 @@ def value_faults(row: Row, columns: Schema) -> Iterator[str]:
             yield f"`{column.name}` is {value!r}, which this {column.dtype} column cannot hold{why}"
 
 
+def as_stored(row: Row, columns: Schema) -> Row:
+    """Return the row as a shard would give it back, such as with floats rounded to 32 bits."""
+    return row | {
+        column.name: pa.scalar(value, _arrow_type(column)).as_py()
+        for column in columns
+        if not (column.is_picture or (value := row[column.name]) is None)
+        and (column.dtype == "float32" or not _plainly_fits(value, column))
+    }
+
+
 def fits(value: object, column: Column) -> bool:
     if _plainly_fits(value, column):
         return True

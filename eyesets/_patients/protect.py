@@ -10,6 +10,7 @@ from eyesets._columns.oct import OCT_COLUMNS
 from eyesets._columns.picture import NOUNS
 from eyesets._columns.value import PATIENT_COLUMN
 from eyesets._patients import identity
+from eyesets._patients.copies import CopyFinder
 from eyesets._patients.decision import Decision, decide
 from eyesets._patients.doubts import has_a_date_or_record_number
 from eyesets._patients.splits import draw_splits, split_warnings
@@ -20,6 +21,7 @@ from eyesets._plan.plan import Plan, Private, by_volume
 from eyesets._schema.about import About
 from eyesets._schema.plan_table import Origin
 from eyesets._store.manifest import Provenance
+from eyesets._store.reuse import Copies
 from eyesets._store.stand_in_table import StandIn, check_table, table_beside
 from eyesets._text import counted, listing, printable, quoted, toml_line, with_and
 
@@ -36,11 +38,16 @@ class Protected:
     """The groups of patients who share a drawn split because they have identical photographs."""
     disguised: list[str]
     """The identifying columns that hold stand-ins, since folds need them to keep cases together."""
+    finder: CopyFinder
     key: Key | None = None
 
     @property
     def needs_a_key(self) -> bool:
         return bool(self.decision.hidden_ids or self.disguised)
+
+    @property
+    def secret(self) -> str | None:
+        return self.key.for_records if self.key else None
 
     def check(self, out: Path) -> None:
         if self.needs_a_key:
@@ -113,7 +120,7 @@ class Protected:
             )
 
 
-def protect(about: About, plan: Plan, workers: int) -> Protected:
+def protect(about: About, plan: Plan, workers: int, earlier: Copies | None = None) -> Protected:
     """Settle each case's patient and split, and leave out what could identify a patient."""
     assert plan.private
     private, cases = plan.private, plan.cases
@@ -134,8 +141,9 @@ def protect(about: About, plan: Plan, workers: int) -> Protected:
         problems += identity.ruined_numbers(cases, where)
         identity.join_spellings(cases)
     joined, unit = [], "volume" if any(case.volume for case in cases) else about.columns_of().noun
+    finder = CopyFinder(earlier or {})
     if private.shares:
-        joined = draw_splits(cases, private.shares, private.seed, workers)
+        joined = draw_splits(cases, private.shares, private.seed, finder, workers)
         each = "patient" if private.patient else unit
         origins.append(_origin("split", f"drawn for each {each}, with the seed {private.seed}"))
     cases = sorted(cases, key=lambda case: case.order)
@@ -160,7 +168,7 @@ def protect(about: About, plan: Plan, workers: int) -> Protected:
         problems=problems,
     )
     about = About.model_validate(dict(about) | {"columns": columns})
-    return Protected(about, plan, private, decision, joined, disguised)
+    return Protected(about, plan, private, decision, joined, disguised, finder)
 
 
 def _origin(column: str, source: str, *headers: str) -> Origin:

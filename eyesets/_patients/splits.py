@@ -3,30 +3,23 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-
-import xxhash
-from PIL import Image
 
 from eyesets._columns.names import PATIENT, VOLUME_ID
 from eyesets._console import progress
-from eyesets._errors import EyesetsError
 from eyesets._groups import joined_groups
 from eyesets._parallel import ordered_map
-from eyesets._pictures.depth import is_deep
-from eyesets._pictures.dicom import picture_in
-from eyesets._pictures.files import PICTURE_FORMATS, is_blank, opened
-from eyesets._pictures.strip import strip_jpeg
+from eyesets._patients.copies import CopyFinder
 from eyesets._plan.plan import PlannedCase, by_volume, stored_bytes
 from eyesets._schema.splits import SPLITS
-from eyesets._sources.kinds import is_dicom
-from eyesets._sources.member import Member
 from eyesets._text import counted, listing, printable
-from eyesets._volumes.frames import Frame, decoded
 
 
 def draw_splits(
-    cases: Sequence[PlannedCase], shares: Mapping[str, float], seed: int, workers: int
+    cases: Sequence[PlannedCase],
+    shares: Mapping[str, float],
+    seed: int,
+    finder: CopyFinder,
+    workers: int,
 ) -> list[list[str]]:
     """Set each case's split. Return the groups of patients that identical photographs join.
 
@@ -34,14 +27,14 @@ def draw_splits(
     """
     units = [_unit(case) for case in cases]
     volumes, owners = by_volume(cases), defaultdict[object, list[tuple[bool, str]]](list)
-    keys = ordered_map(_picture_keys, volumes, workers, stored_bytes)
+    keys = ordered_map(finder.keys_of, volumes, workers, stored_bytes)
     for volume, found in zip(
         volumes, progress(keys, "Finding copies", len(volumes), "case"), strict=True
     ):
         for case in volume:
             owners[_volume_of(case) or id(case)].append(_unit(case))
         for key in found:
-            owners[key].append(_unit(volume[0]))
+            owners["picture", key].append(_unit(volume[0]))
     groups = [sorted(group) for group in joined_groups(owners.values())]
     # A group goes where its first patient would go alone, so that a new copy rarely moves it.
     splits = {unit: _drawn(group[0][1], shares, seed) for group in groups for unit in group}
@@ -67,35 +60,6 @@ def _drawn(patient: str, shares: Mapping[str, float], seed: int) -> str:
         if (place := place - shares[split]) < 0:
             return split
     return splits[-1]
-
-
-def _picture_keys(cases: Sequence[PlannedCase]) -> set[bytes]:
-    """Return hashes that ignore the metadata. A faulty file has none, and is reported later."""
-    files = [copies[0] for case in cases for copies in (case.photographs, *case.scans)]
-    with suppress(EyesetsError), decoded(files):
-        pictures = map(_picture_in, files)
-        # Blank B-scans are in many volumes that have nothing else in common.
-        kept = (
-            p for p in pictures if not (files[1:] and isinstance(p, Image.Image) and is_blank(p))
-        )
-        return {xxhash.xxh3_128_digest(_content(picture)) for picture in kept}
-    return set()
-
-
-def _picture_in(file: Member) -> bytes | Image.Image:
-    if isinstance(file, Frame):
-        return Image.fromarray(file.greys())
-    picture = picture_in(data, file) if is_dicom(data := file.peek()) else data
-    if isinstance(picture, Image.Image):
-        return picture
-    with opened(picture, file, PICTURE_FORMATS, "a photograph") as image:
-        return strip_jpeg(picture) if image.format in ("JPEG", "MPO") else image.copy()
-
-
-def _content(picture: bytes | Image.Image) -> bytes:
-    if isinstance(picture, bytes):
-        return picture
-    return (picture if is_deep(picture) else picture.convert("RGB")).tobytes()
 
 
 def split_warnings(

@@ -86,6 +86,11 @@ class Key:
     def fingerprint(self) -> str:
         return self._hashed("key-", "")
 
+    @property
+    def for_records(self) -> str:
+        """A secret to hash with source files, so that nobody can test a guess at their metadata."""
+        return hmac.digest(self.secret, b"records", "sha256").hex()
+
     def case(self, id: str) -> str:
         return self._hashed(_CASE, unicodedata.normalize("NFC", id).lower())
 

@@ -58,6 +58,7 @@ def stored_provenance(
         partial=printed.partial,
         source=printed.source.model_copy(update={"files": files}),
         plan=PlanTable(origins=list(map(without_names, printed.plan.origins))),
+        resize=printed.resize,
         skipped=[],
         warnings=[*private.gaps_in_numbers, *[note] * (others > 0)],
         description=_without(

@@ -44,7 +44,7 @@ class ColourMasks(ChosenMasks):
         held = {colour for colour, pixels in found.items() if pixels.any()}
         # Only a file without the mask is searched for other colours, which an error then lists.
         others = () if held else np.unique(colours[colours != colours[0, 0]])[-_MOST_LISTED:]
-        self._held[member] = held | {*map(colour_name, (colours[0, 0], *others))}
+        self.held[member] = sorted(held | {*map(colour_name, (colours[0, 0], *others))})
         inside = np.logical_or.reduce([*found.values()])
         # Three corners are enough, since another structure may touch the fourth.
         if sum(corners(inside)) > 2 and not self.is_region:

@@ -61,7 +61,7 @@ class ValueMasks(ChosenMasks):
             cause = "is coloured and has no palette, so it has no class numbers."
             remedy = 'Give colours as its `values`, such as "#ff0000".'
             raise refusal("mask-colours", member, cause, remedy)
-        self._held[member] = levels_of(numbers)
+        self.held[member] = levels_of(numbers)
         if self.threshold is None:
             # A transparent pixel reads as 0, which may be one of the values.
             inside, is_shown = _is_among(numbers, self.values), _shown(drawing)
@@ -98,15 +98,15 @@ class ValueMasks(ChosenMasks):
 
     def _blank_maps(self) -> Iterator[Problem]:
         """Yield a problem for each black file among label maps in which 0 is not the background."""
-        if 0 in self.values and not self.is_region and any(len(h) > 2 for h in self._held.values()):
+        if 0 in self.values and not self.is_region and any(len(h) > 2 for h in self.held.values()):
             cause = f"holds only 0, so the {self.title} mask would fill the whole picture."
             remedy = "Fill it with the background's value, or remove it if it is not annotated."
-            for member in (m for m in self.members if self._held.get(m) == [0]):
+            for member in (m for m in self.members if self.held.get(m) == [0]):
                 yield Problem("mask-background", str(member), cause, remedy)
 
     def _below(self, threshold: int) -> Iterator[Problem]:
         """Yield a problem if the threshold would blank a drawing that is not a map of votes."""
-        levels = {member: self._held[member] for member in self.members if member in self._held}
+        levels = {member: self.held[member] for member in self.members if member in self.held}
         highest = max(map(max, levels.values()), default=0)
         are_votes = highest >= threshold and any(len(held) > 2 for held in levels.values())
         for member, held in levels.items():
@@ -120,16 +120,16 @@ class ValueMasks(ChosenMasks):
     def _on_another_scale(self) -> Iterator[Problem]:
         """Yield a problem if a file has greys where others have class numbers, or the reverse."""
         wanted = set(self.values)
-        usual = {0}.union(*(held for held in self._held.values() if wanted.intersection(held)))
+        usual = {0}.union(*(held for held in self.held.values() if wanted.intersection(held)))
         odd = [
             member
             for member in self.members
-            if (drawn := set(self._held.get(member, ())) - {0})
+            if (drawn := set(self.held.get(member, ())) - {0})
             and drawn.isdisjoint(usual)
             and (max(drawn) < FEW_CLASSES) != (max(usual) < FEW_CLASSES)
         ]
         if odd and wanted and not self._lacking():
-            value, others = max(self._held[odd[0]]), listing(map(str, odd[1:]), 3)
+            value, others = max(self.held[odd[0]]), listing(map(str, odd[1:]), 3)
             cause = f"holds the value {value}, which the usual files of [masks.{self.title}] lack."
             cause += f" So do {others}." * bool(others)
             remedy = "If it marks the structure, add it to `values`. If not, set those pixels to 0."

@@ -1,7 +1,7 @@
 """Reads mask files into masks whose foreground is 255, for both building and scoring."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -40,6 +40,8 @@ class MaskFile:
     is_dark: bool | None = None
     """Whether the corners show a dark background, or None if the corners did not decide."""
     is_blank: bool = False
+    borrowed: bool | None = None
+    """If another file had to show the background, whether that is dark."""
 
 
 @dataclass(frozen=True)
@@ -63,15 +65,17 @@ class MaskSet:
     """The masks that each file holds, outermost first, such as the disc and then the cup."""
     greys: tuple[int, ...] | None = None
     """The declared greys, as in `MaskFormat.greys`. If None, the corners show the background."""
-    advice: str = ""
+    advice: str = field(default="", compare=False)
     """A second remedy for errors about an unclear background. It starts with ", or"."""
-    members: list[Member] = field(default_factory=list)
+    members: list[Member] = field(default_factory=list, compare=False)
     is_smoothed: bool = field(default=False, kw_only=True)
     """Whether other greys are allowed. Each then counts as the nearest declared grey."""
     is_white: bool = field(default=False, kw_only=True)
     """Whether grey predictions show the structure in white, whatever their corners are."""
     values: tuple[int | str, ...] = field(default=(), kw_only=True)
     """The numbers, colours or labels that make up the mask, as in `MaskFormat.values`."""
+    held: dict[Member, list[Any]] = field(default_factory=dict, kw_only=True, compare=False)
+    """If the mask is chosen by its values, the numbers or colours that were found in each file."""
 
     @property
     def title(self) -> str:
@@ -175,14 +179,15 @@ class MaskSet:
             cause = f"holds {_values(levels)}, but a mask has two values."
             raise refusal("mask-values", member, cause, remedy)
         own = _has_dark_corners(greys, levels)
-        if (is_dark := self._first_background if own is None else own) is None:
+        if (is_dark := self.first_background if own is None else own) is None:
             cause = (
                 f"has corners of different values, and no other {self.title} mask "
                 "shows which value is the background."
             )
             raise refusal("mask-background", member, cause, f"Leave the file out{self.advice}.")
         is_ready = is_dark and levels == [0, 255]
-        return MaskFile([Band.of(greys) if is_ready else band_of(greys == levels[is_dark])], own)
+        band = Band.of(greys) if is_ready else band_of(greys == levels[is_dark])
+        return MaskFile([band], own, borrowed=is_dark if own is None else None)
 
     def _stretched(self, drawing: Drawing, member: Member) -> Pixels:
         """Return the greys, with class numbers or a few exact levels spread from 0 to 255."""
@@ -206,7 +211,7 @@ class MaskSet:
                 yield read_drawing(self.members[place], lossy=lossy)
 
     @cached_property
-    def _first_background(self) -> bool | None:
+    def first_background(self) -> bool | None:
         """Whether the background is dark in the first two-valued mask whose corners all agree.
 
         This decides for the masks whose structure covers a corner.
@@ -235,8 +240,6 @@ class ChosenMasks(MaskSet):
     """Pictures in which the mask is every pixel that has one of the `values`."""
 
     is_region: bool = field(default=False, kw_only=True)
-    _held: dict[Member, Collection[Any]] = field(default_factory=dict, kw_only=True)
-    """The numbers or colours that were found in each file."""
 
     def problems(self) -> Iterator[Problem]:
         if (found := self._lacking()) and found.code == "no-value":
@@ -248,9 +251,9 @@ class ChosenMasks(MaskSet):
 
     def _lacking(self) -> Problem | None:
         """Return a problem about the `values` that no file holds, unless all files are blank."""
-        seen = set().union(*self._held.values())
+        seen = set().union(*self.held.values())
         lacking = [str(v) for v in self.values if str(v).lower() not in map(str, seen)]
-        drawn = [str(member) for member, held in self._held.items() if len(held) > 1]
+        drawn = [str(member) for member, held in self.held.items() if len(held) > 1]
         if not (lacking and drawn):
             return None
         cause = (

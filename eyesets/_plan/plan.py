@@ -29,6 +29,8 @@ PatientSource = Literal["column", "tag", "id"]
 
 @dataclass(slots=True)
 class PlannedCase:
+    """All that one row is made from. The fields with `compare=False` do not affect the row."""
+
     id: str
     split: str
     photographs: list[Member] = field(default_factory=list)
@@ -53,9 +55,9 @@ class PlannedCase:
     problems: list[Problem] = field(default_factory=list)
     may_be_a_mask: bool = False
     """Whether only a wildcard suggests that this is a photograph, so its pixels need a check."""
-    tags: dict[str, str] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict, compare=False)
     """What is known about the patient outside the columns, by header or by DICOM keyword."""
-    pattern: str = ""
+    pattern: str = field(default="", compare=False)
     """The pattern of a description that matched the photograph."""
     stand_in: str | None = None
     """The id to store in place of `id`. Messages to the user still show `id`."""
@@ -63,6 +65,18 @@ class PlannedCase:
     def add_mask(self, masks: MaskSet, member: Member) -> None:
         self.masks.append((masks, member))
         masks.members.append(member)
+
+    @property
+    def place(self) -> tuple[str, str]:
+        """The split and the id under which the row is stored."""
+        return self.split, self.stand_in or self.id
+
+    @property
+    def masks_by_file(self) -> dict[Member, list[MaskSet]]:
+        found = defaultdict(list)
+        for masks, member in self.masks:
+            found[member].append(masks)
+        return found
 
     @property
     def order(self) -> tuple[int, str, int]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from huggingface_hub import CommitOperationAdd, constants, get_token
+from huggingface_hub import CommitOperationAdd, CommitOperationCopy, constants, get_token
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import (
@@ -55,9 +55,9 @@ class Publication(Result):
     files: dict[str, int]
     """The size in bytes of every file of the published version, by its path in the repo."""
     changed: list[str]
-    """The paths of the files that were uploaded, because they are new or have changed."""
+    """The paths of the files that were uploaded, because the repo did not have their content."""
     deleted: list[str]
-    """The paths of the previous version's data files that were deleted."""
+    """The paths of the previous version's data files that were deleted, and not only moved."""
     dry_run: bool
     """True for a dry run, in which nothing was really uploaded or deleted."""
 
@@ -186,16 +186,21 @@ def _send(
     """
     sizes: dict[str, int] = {}
     changed: list[str] = []
-    additions: list[CommitOperationAdd] = []
+    additions: list[CommitOperationAdd | CommitOperationCopy] = []
 
     def send(path: str, content: bytes) -> None:
         sizes[path] = len(content)
-        if not before.holds(path, content):
-            changed.append(path)
-            if repo and not additions:
-                repo.check_card(with_cards(built.manifest)[1][README].decode())
-            if repo:
-                additions.append(repo.upload(path, content))
+        if before.holds(path, content):
+            return
+        # The digest in a shard's path changes with any other shard. The Hub copies it in place.
+        if same := before.path_of(content):
+            additions.append(CommitOperationCopy(same, path, src_revision=before.commit))
+            return
+        if repo and not changed:
+            repo.check_card(with_cards(built.manifest)[1][README].decode())
+        changed.append(path)
+        if repo:
+            additions.append(repo.upload(path, content))
 
     manifest = _send_files(built, format, repo_id, send)
     ours = {file.path for file in before.manifest.data_files()} if before.manifest else set()
@@ -207,7 +212,8 @@ def _send(
         )
     if repo and (additions or stale):
         repo.commit(additions, stale, before, manifest)
-    return sizes, changed, stale
+    moved = {op.src_path_in_repo for op in additions if isinstance(op, CommitOperationCopy)}
+    return sizes, changed, [path for path in stale if path not in moved]
 
 
 def _check_usage(repo_id: str, format: str) -> None:

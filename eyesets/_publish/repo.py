@@ -8,13 +8,20 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Self, TypeVar
 
 import huggingface_hub
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, RepoFile, constants
+from huggingface_hub import (
+    CommitOperationAdd,
+    CommitOperationCopy,
+    CommitOperationDelete,
+    HfApi,
+    RepoFile,
+    constants,
+)
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 from socksio import SOCKSError
 
@@ -111,6 +118,14 @@ class Snapshot:
     files: dict[str, RepoFile] = field(default_factory=dict)
     manifest: Manifest | None = None
 
+    def path_of(self, content: bytes) -> str | None:
+        """Return where the repo has a large file with exactly this content, if it has one."""
+        return self._large_files.get(hashlib.sha256(content).hexdigest()) if self.files else None
+
+    @cached_property
+    def _large_files(self) -> dict[str, str]:
+        return {file.lfs.sha256: path for path, file in self.files.items() if file.lfs}
+
     def holds(self, path: str, content: bytes) -> bool:
         """Return whether the repo has exactly this content at this path."""
         file = self.files.get(path)
@@ -202,13 +217,12 @@ class Repo:
 
     def commit(
         self,
-        additions: Sequence[CommitOperationAdd],
+        additions: Sequence[CommitOperationAdd | CommitOperationCopy],
         deletions: Sequence[str],
         parent: Snapshot,
         manifest: Manifest,
     ) -> None:
-        operations: list[CommitOperationAdd | CommitOperationDelete] = [*additions]
-        operations += [CommitOperationDelete(path, is_folder=False) for path in deletions]
+        operations = [*additions, *(CommitOperationDelete(p, is_folder=False) for p in deletions)]
         try:
             self._ask(
                 self._api.create_commit,

@@ -1,6 +1,5 @@
 """The command `eyesets resize`, which writes a square copy of a build."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,24 +7,25 @@ from numbers import Real
 from pathlib import Path
 from typing import Literal
 
-from eyesets._arguments import StrPath, sides, user_path, whole_number
+from eyesets._arguments import StrPath, user_path, whole_number
 from eyesets._cards.sections import summarise
 from eyesets._columns.names import DISC, flag_of, target
 from eyesets._console import log, show_summary
 from eyesets._errors import UsageError, advising, option, refusal
-from eyesets._limits import PICTURE_PIXELS
 from eyesets._patients.stand_ins import StoredIds
-from eyesets._resize.row import Resized, resize_row
+from eyesets._resize.row import resize_row, square_side
 from eyesets._sheets.centres import Centres, read_centres
+from eyesets._store.comparison import compare_pictures
 from eyesets._store.folder import Folder
+from eyesets._store.hashes import hash_of
 from eyesets._store.manifest import Provenance, Resize, Skipped
 from eyesets._store.ownership import refuse_inside
+from eyesets._store.reuse import Made, Stock
 from eyesets._text import counted, listing
 from eyesets._types import XY, Row
 from eyesets._write import Shape, write_folder
 
 _WINDOW = 0.35
-_LARGEST = math.isqrt(PICTURE_PIXELS)
 _NO_CENTRE = "It has no disc centre to crop around."
 _UNLISTED = "The centres list less than half of a split, so these cases keep their true disc"
 
@@ -84,11 +84,11 @@ def resize(
     if window is not None and not (isinstance(window, Real) and 0 < window <= 1):
         raise UsageError(f"window must be above 0 and at most 1, not {window!r}.")
     how = Resize(
-        size=_side("size", size),
+        size=square_side("size", size),
         crop=crop,
         window=(window or _WINDOW) if crop == "disc" else None,
         oct_slices=None if oct_slices is None else whole_number("oct_slices", oct_slices),
-        oct_size=None if oct_size is None else _side("oct_size", oct_size),
+        oct_size=None if oct_size is None else square_side("oct_size", oct_size),
         keep_pieces=bool(keep_pieces),
     )
     built, out = Folder(folder), user_path(out)
@@ -118,10 +118,10 @@ def resize(
             copy.centres = read_centres(centres, ids, frames)
         if unlisted := list(_left_to_the_truth(built, copy.centres)):
             copy.cautions[_UNLISTED] = unlisted
-    configs, sizes = list(manifest.configs), manifest.split_sizes()
-    shape = Shape(built.about, manifest.format, configs, sizes, resized=True)
-    write_folder(out, shape, copy.rows(), copy.provenance)
-    show_summary(summarise(out))
+    places = [(split, id) for split in manifest.split_sizes() for id in built.ids(split)]
+    shape = Shape(built.about, manifest.format, list(manifest.configs), places, how)
+    written = write_folder(out, shape, copy.rows, copy.provenance)
+    show_summary(summarise(out, notes=written.notes))
     return out
 
 
@@ -148,13 +148,6 @@ def _left_to_the_truth(built: Folder, centres: Mapping[str, XY | None]) -> Itera
             yield from unlisted
 
 
-def _side(name: str, value: object) -> int:
-    height, width = sides(name, value, _LARGEST)
-    if height != width:
-        raise UsageError(f"The copy is square, so {name} is one number, not {value!r}.")
-    return width
-
-
 @dataclass
 class _Copy:
     """Yields the resized rows, and collects what the warnings and the manifest say about them."""
@@ -166,26 +159,30 @@ class _Copy:
     """The split of each case that has no centre, by the case's id."""
     cautions: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def rows(self) -> Iterator[tuple[str, Row, Row]]:
-        """Yield each case's split, its resized row, and its native row."""
+    def rows(self, stock: Stock) -> Iterator[Made]:
         built, columns = self.built, self.built.columns(self.built.full_config)
 
-        def resized(split: str, row: Row) -> tuple[str, str, Resized | None]:
+        def resized(split: str, row: Row) -> tuple[str, str, Made | None]:
             id = row[columns.id]
             centre = self.centres.get(id)
             if self.how.crop == "disc" and (id in self.centres or row.get(DISC) is None):
                 centre = self.centres.get(id, columns.shown_points(row).get(target(DISC)))
                 if centre is None:
                     return split, id, None
-            return split, id, resize_row(row, columns, self.how, centre)
+            key = hash_of(row, centre)
+            if found := stock.find([(split, id)], lambda: key):
+                return split, id, found[0]
+            small, native, cautions = resize_row(row, built.about, self.how, centre)
+            notes = {"published": compare_pictures(small, built.about), "cautions": cautions}
+            return split, id, Made(split, id, small, native, notes, key)
 
-        for split, id, result in built.map_rows(resized, "Resizing", with_volume=True):
-            if result is None:
+        for split, id, made in built.map_rows(resized, "Resizing", with_volume=True):
+            if made is None:
                 self.left_out[id] = split
                 continue
-            for caution in result.cautions:
+            for caution in made.notes["cautions"]:
                 self.cautions[caution].append(id)
-            yield split, result.row, result.native
+            yield made
         if len(self.left_out) == built.manifest.row_count():
             cause = f"has no disc centre to crop around, for {listing(self.left_out)}."
             remedy = f"Give at least one centre with {option('centres', ...)}."

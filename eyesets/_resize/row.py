@@ -7,14 +7,19 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from eyesets._arguments import sides
+from eyesets._columns.features import as_stored
 from eyesets._columns.kind import Scene
 from eyesets._columns.kinds import scene_of
 from eyesets._columns.names import DISC, Role
 from eyesets._columns.schema import Schema
+from eyesets._errors import UsageError
+from eyesets._limits import PICTURE_PIXELS
 from eyesets._pictures.decode import decoding, open_shrunk
 from eyesets._pictures.fov import field_of_view
 from eyesets._pictures.scaling import Box, bounds, resample
 from eyesets._resize.masks import fitted_together, resize_mask
+from eyesets._schema.about import About
 from eyesets._store.manifest import Resize
 from eyesets._training.native import Crop
 from eyesets._types import XY, Pixels, Row, Size
@@ -27,7 +32,15 @@ class Resized(NamedTuple):
     cautions: list[str]
 
 
-def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> Resized:
+def square_side(name: str, value: object) -> int:
+    height, width = sides(name, value, math.isqrt(PICTURE_PIXELS))
+    if height != width:
+        raise UsageError(f"The copy is square, so {name} is one number, not {value!r}.")
+    return width
+
+
+def resize_row(row: Row, about: About, how: Resize, centre: XY | None) -> Resized:
+    columns = about.columns_of()
     with decoding(row[columns.id]):
         photograph, native = row[columns.photograph], (row["width"], row["height"])
         scene = scene_of(row, columns.kinds, native)
@@ -61,7 +74,7 @@ def resize_row(row: Row, columns: Schema, how: Resize, centre: XY | None) -> Res
         for kind in columns.kinds:
             resized |= kind.resized(row, moved, how)
     original = row | dict.fromkeys(columns.names(Role.PHOTOGRAPH, Role.VOLUME))
-    return Resized(resized, original, cautions)
+    return Resized(as_stored(resized, about.columns_of(resized=True)), original, cautions)
 
 
 def _most_shrink(crop: Crop, how: Resize) -> float:

@@ -102,19 +102,21 @@ class About(BaseModel, frozen=True):
         return configs_of(Schema.exactly(self.columns))
 
     def columns_of(self, config: str = DEFAULT_CONFIG, *, resized: bool = False) -> Schema:
+        return (self._resized_configs if resized or config == NATIVE else self.configs)[config]
+
+    @cached_property
+    def _resized_configs(self) -> dict[str, Schema]:
         added = transform_columns(is_oct=self.configs[DEFAULT_CONFIG].is_oct)
-        if config == NATIVE:
-            *_, light = self.configs.values()
-            kept = (replace(c, nullable=True) if c.role is Role.PHOTOGRAPH else c for c in light)
-            return Schema.exactly((*kept, *added))
-        if not resized:
-            return self.configs[config]
-        # Resizing moves a point to a fraction of a pixel, so integer coordinates become floats.
-        columns = (
-            replace(c, dtype="float32") if c.role is Role.POINT and "int" in c.dtype else c
-            for c in self.configs[config]
-        )
-        return Schema.exactly((*columns, *added))
+        *_, light = self.configs.values()
+        native = (replace(c, nullable=True) if c.role is Role.PHOTOGRAPH else c for c in light)
+        configs = {name: map(_after_resizing, columns) for name, columns in self.configs.items()}
+        return {n: Schema.exactly((*c, *added)) for n, c in (*configs.items(), (NATIVE, native))}
+
+
+def _after_resizing(column: Column) -> Column:
+    """Resizing moves a point to a fraction of a pixel, so integer coordinates become floats."""
+    is_whole = column.role is Role.POINT and "int" in column.dtype
+    return replace(column, dtype="float32") if is_whole else column
 
 
 def headers_in(description: str) -> dict[str, str]:

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
+import xxhash
 from zlib_ng import zlib_ng
 
 from eyesets._errors import EyesetsError, refusal
@@ -204,6 +205,8 @@ class Member:
     """For a file in an archive, a function that can be pickled and that reopens the archive."""
     occurrence: int = 1
     """An archive can hold one path several times. This counts those files from 1."""
+    digest: str | None = None
+    """A hash of the bytes that `read` last returned. A CRC-32 is too short to rule out an edit."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         content = self.content
@@ -239,6 +242,7 @@ class Member:
         """Return the file's bytes, and count the file as part of the source's fingerprint."""
         data = self.peek(limit)
         self.crc32 = self.content.crc32 or zlib_ng.crc32(data)
+        self.digest = xxhash.xxh3_128_hexdigest(data)
         return data
 
     def peek(self, limit: int = PICTURE_BYTES) -> bytes:

@@ -11,12 +11,13 @@ import xxhash
 from PIL import Image
 
 from eyesets._columns.names import VOLUME_ID
+from eyesets._columns.schema import Schema
 from eyesets._pictures.files import is_blank
 from eyesets._pictures.scaling import evenly_spaced
 from eyesets._schema.about import About
 from eyesets._schema.published import Tally, tally
 from eyesets._schema.splits import SPLITS
-from eyesets._store.comparison import FingerprintComparison, compare_pictures
+from eyesets._store.comparison import FingerprintComparison
 from eyesets._store.manifest import Manifest
 from eyesets._types import Row
 
@@ -34,12 +35,20 @@ class RowSummary:
     """A hash that is equal for identical photographs."""
     pictures: dict[str, bool]
     """By column, whether the picture is the published one."""
+    native_points: Row | None = None
 
     @classmethod
-    def of(cls, split: str, row: Row, about: About, *, compare: bool = True) -> Self:
-        columns = about.columns_of()
-        pictures = compare_pictures(row, about) if compare else {}
-        return cls(row[columns.id], split, columns.scalars(row), photograph_key(row), pictures)
+    def of(
+        cls,
+        split: str,
+        row: Row,
+        columns: Schema,
+        pictures: dict[str, bool],
+        native: Row | None = None,
+    ) -> Self:
+        scalars, key = columns.scalars(row), photograph_key(row)
+        points = native and {name: native[name] for point in columns.points for name in point.names}
+        return cls(row[columns.id], split, scalars, key, pictures, points or None)
 
 
 @dataclass
@@ -71,14 +80,14 @@ class Census:
         ]
 
     def comparison(self) -> FingerprintComparison:
-        return FingerprintComparison(
-            self.about, self._rows(), {e.id: e.pictures for e in self.entries}
-        )
+        pictures = {entry.id: entry.pictures for entry in self.entries}
+        return FingerprintComparison(self.about, self._rows(native=True), pictures)
 
-    def _rows(self) -> dict[str, list[Row]]:
+    def _rows(self, *, native: bool = False) -> dict[str, list[Row]]:
         splits = defaultdict(list)
         for entry in self.entries:
-            splits[entry.split].append(entry.scalars)
+            points = entry.native_points if native else None
+            splits[entry.split].append(entry.scalars | points if points else entry.scalars)
         return dict(splits)
 
 

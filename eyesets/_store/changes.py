@@ -1,8 +1,10 @@
 """Compares a staged build with the one that it is about to replace."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,7 +49,8 @@ def changes(root: Path, old: Manifest, stage: Path, new: Manifest) -> Changes | 
         gone = ((key[0], contained(root, before[key])) for key in before if key not in after)
         come = ((key[0], stage / after[key].split("/", 2)[2]) for key in after if key not in before)
         strip = old.strips_metadata or new.strips_metadata
-        was, now = dict(_digests(old, gone, strip=strip)), dict(_digests(new, come, strip=strip))
+        digests = partial(_digests, strip=strip, as_native=bool(old.resize or new.resize))
+        was, now = dict(digests(old, gone)), dict(digests(new, come))
         placed = {(row.photograph, row.split) for row in was.values()}
         photographs = {photograph for photograph, _ in placed}
         known = {id: row for id, row in now.items() if row.photograph in photographs}
@@ -74,9 +77,13 @@ class _Digest(NamedTuple):
 
 
 def _digests(
-    manifest: Manifest, shards: Iterable[tuple[str, Path]], *, strip: bool
+    manifest: Manifest, shards: Iterable[tuple[str, Path]], *, strip: bool, as_native: bool
 ) -> Iterator[tuple[str, _Digest]]:
-    """Yield each id with its hashes. With `strip`, the photograph's hash ignores its metadata."""
+    """Yield each id with its hashes.
+
+    With `strip`, the photograph's hash ignores its metadata. With `as_native`, it is the hash that
+    a resized row has of its original.
+    """
     id_name = manifest.about.columns_of().id
     for split, path in shards:
         for row in to_rows(read_table(pa.py_buffer(path.read_bytes()), manifest.format)):
@@ -87,4 +94,6 @@ def _digests(
             if strip and not manifest.strips_metadata:
                 with suppress(EyesetsError):
                     row["image"] = read_photograph(row["image"], path, strip=True).data
+            if as_native and not manifest.resize:
+                row["native_sha256"] = hashlib.sha256(row["image"]).hexdigest()
             yield row[id_name], _Digest(split, photograph_key(row), digest.hexdigest())

@@ -99,12 +99,12 @@ def set_aside(root: Path, stage: Path, new: Manifest) -> Changes | None:
     """
     if old := current_manifest(root):
         is_another = new.is_no_rebuild_of(old)
-        found = None if is_another or new.resize or old.resize else changes(root, old, stage, new)
+        found = None if is_another else changes(root, old, stage, new)
         # One path, such as a USB drive's, may hold another clinic's folder the next day.
         if is_another or (found and new.source.place and not found.shares_a_photograph):
             _keep_whole(root, old)
             return None
-        return found
+        return found if new.resize == old.resize else None
     if remains := without_manifest(root):
         aside = _free_name(root, "earlier")
         for path in remains:

@@ -1,131 +1,83 @@
-"""Writes and reads shards. Where a shard ends depends on the rows alone, never on the workers."""
+"""Cuts rows into shards, and writes and reads those."""
 
 import hashlib
 import io
-import math
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xxhash
 
 from eyesets._limits import MB
-from eyesets._parallel import ordered_map, worker_count
-from eyesets._schema.about import NATIVE
 from eyesets._store.manifest import Format
 from eyesets._types import Row
 
+T = TypeVar("T")
+
 # Shards are small because streaming reads a whole file before it yields a row.
-_TARGET_BYTES = 22 * MB
+_MOST_BYTES = 22 * MB
 # `load_dataset` merges 100 one-row batches into one, which overflows on volumes.
 _FEWEST_ROWS = 2
+# The Hub's viewer reads no larger shard, so a third volume must fit into this.
+_MOST_BYTES_OF_THREE = 280 * MB
 # Even a small or resized build needs enough shards for each DataLoader worker and node to get one.
-_SHARDS_PER_SPLIT = 16
-# This allows two shards of volumes and a small one at once, or six shards without volumes.
-_BYTES_IN_FLIGHT = 350 * MB
-_LEAST_WEIGHT = _BYTES_IN_FLIGHT // 6
-# The writers are few because each thread keeps the memory of its last shard.
-_MOST_WRITERS = 4
-
-
-@dataclass(frozen=True)
-class Written:
-    config: str
-    split: str
-    name: str
-    rows: int
-    bytes: int
-    sha256: str
+_SHARDS_PER_SPLIT = 15
 
 
 @dataclass
-class _Batch:
-    config: str
-    split: str
-    number: int
-    rows: list[Row] = field(default_factory=list)
-    bytes: int = 0
-    largest: int = 0
+class Cutter(Generic[T]):
+    """Cuts the rows of one split into shards, so that a new or withdrawn case changes few of them.
 
-    def add(self, row: Row) -> None:
-        size = sum(map(_size, row.values()))
-        self.rows.append(row)
-        self.bytes, self.largest = self.bytes + size, max(self.largest, size)
-
-    def is_full(self, split_size: int) -> bool:
-        is_shared_out = self.config != NATIVE
-        return len(self.rows) >= _FEWEST_ROWS and (
-            self.bytes + self.largest > _TARGET_BYTES
-            or (is_shared_out and len(self.rows) >= math.ceil(split_size / _SHARDS_PER_SPLIT))
-        )
-
-
-def write_shards(
-    folder: Path,
-    schemas: Mapping[str, pa.Schema],
-    format: Format,
-    rows: Iterable[tuple[str, Mapping[str, Row]]],
-    split_sizes: Mapping[str, int],
-    workers: int | None,
-) -> list[Written]:
-    """Write the rows as shards, in a subfolder for each config. Each thread writes whole shards.
-
-    `rows` yields each case's split, and its row for each config.
+    Of the rows at which a shard may end, it ends at the one whose id has the lowest hash. Another
+    case rarely changes that choice, whereas it would move every later cut of equal shards.
     """
-    for config in schemas:
-        (folder / config).mkdir()
-    batches = _batches(schemas, rows, split_sizes)
-    write = partial(_write, folder, schemas, format)
-    writers = min(worker_count(workers), _MOST_WRITERS)
-    written = ordered_map(
-        write, batches, writers, lambda batch: max(batch.bytes, _LEAST_WEIGHT), _BYTES_IN_FLIGHT
-    )
-    return sorted(written, key=lambda shard: list(schemas).index(shard.config))
+
+    split_size: int
+    _waiting: list[tuple[int, int, T]] = field(default_factory=list)
+    """The hash of the id, the size and the item of each row that is in no shard yet."""
+    _bytes: int = 0
+
+    def add(self, item: T, id: str, size: int) -> Iterator[list[T]]:
+        """Take the next row, and yield the shards that it completes."""
+        self._waiting.append((xxhash.xxh3_64_intdigest(id.encode(errors="replace")), size, item))
+        self._bytes += size
+        while self._is_full(size):
+            ends = range(max(len(self._waiting) // 4, _FEWEST_ROWS), len(self._waiting) + 1)
+            yield self._take(min(ends, key=lambda end: self._waiting[end - 1][0]))
+
+    def rest(self) -> Iterator[list[T]]:
+        if self._waiting:
+            yield self._take(len(self._waiting))
+
+    def _is_full(self, next_size: int) -> bool:
+        count, expected = len(self._waiting), self._bytes + next_size
+        if count > _FEWEST_ROWS:  # Only then is there a choice.
+            return expected > _MOST_BYTES or count >= self.split_size // _SHARDS_PER_SPLIT
+        return count == _FEWEST_ROWS and expected > _MOST_BYTES_OF_THREE
+
+    def _take(self, count: int) -> list[T]:
+        taken, self._waiting = self._waiting[:count], self._waiting[count:]
+        self._bytes -= sum(size for _, size, _ in taken)
+        return [item for _, _, item in taken]
 
 
-def _batches(
-    schemas: Mapping[str, pa.Schema],
-    rows: Iterable[tuple[str, Mapping[str, Row]]],
-    sizes: Mapping[str, int],
-) -> Iterator[_Batch]:
-    names = {config: schema.names for config, schema in schemas.items()}
-    filling: dict[str, _Batch] = {}
-    begun = Counter[tuple[str, str]]()
-    for split, case in rows:
-        for config in schemas:
-            if config in filling and filling[config].split != split:
-                yield filling.pop(config)
-            if config not in filling:
-                filling[config] = _Batch(config, split, begun[config, split])
-                begun[config, split] += 1
-            filling[config].add({name: case[config][name] for name in names[config]})
-            if filling[config].is_full(sizes.get(split, 0)):
-                yield filling.pop(config)
-    yield from filling.values()
-
-
-def _write(
-    folder: Path, schemas: Mapping[str, pa.Schema], format: Format, batch: _Batch
-) -> Written:
-    name = f"{batch.split}-{batch.number:05d}.{format}"
-    table = to_table(batch.rows, schemas[batch.config])
-    batch.rows.clear()  # Otherwise the pictures would be in memory twice.
-    with (folder / batch.config / name).open("wb") as file:
-        sink = _HashingFile(file)
-        write_table(table, sink, format)
-        digest = sink.hash.hexdigest()
-        return Written(batch.config, batch.split, name, len(table), file.tell(), digest)
-
-
-def _size(value: object) -> int:
+def picture_bytes(value: object) -> int:
     if isinstance(value, list):
         return sum(map(len, value))
     return len(value) if isinstance(value, bytes | bytearray) else 0
+
+
+def write_shard(
+    path: Path, rows: Sequence[Row], schema: pa.Schema, format: Format
+) -> tuple[int, str]:
+    """Write the rows to a file, and return its size and its SHA-256."""
+    with path.open("wb") as file:
+        write_table(to_table(rows, schema), sink := _HashingFile(file), format)
+        return file.tell(), sink.hash.hexdigest()
 
 
 class _HashingFile(io.RawIOBase):

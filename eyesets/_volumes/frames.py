@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 from weakref import WeakValueDictionary
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyesets._errors import EyesetsError, refusal
-from eyesets._limits import MB, VOLUME_BYTES
+from eyesets._limits import MB, PICTURE_BYTES, VOLUME_BYTES
 from eyesets._pictures.depth import encode_greys
 from eyesets._sources.kinds import DEVICE_SUFFIX, EXPORT_DICOM, PICTURE_ENDING
 from eyesets._sources.member import Member, UnreadableError
@@ -104,6 +104,14 @@ def decoded(members: Iterable[Member]) -> Iterator[None]:
     held = [file.pixels() for file in files]
     yield
     held.clear()
+
+
+def hash_files(members: Iterable[Member]) -> None:
+    """Give a `digest` to each file that was not read yet. A faulty file is reported elsewhere."""
+    for member in members:
+        if member.whole.digest is None:
+            with suppress(EyesetsError):
+                member.whole.read(VOLUME_BYTES if isinstance(member, Frame) else PICTURE_BYTES)
 
 
 def _format_of(member: Member) -> Any:

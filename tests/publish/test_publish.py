@@ -13,6 +13,7 @@ from datasets.distributed import split_dataset_by_node
 from huggingface_hub import DatasetCard
 
 import eyesets
+from cases.clinic import numbered, shots
 from cases.contract import NAMES, contract
 from cases.palm import PALM, challenge_2019, figshare
 from cases.pictures import photograph
@@ -110,6 +111,22 @@ def test_republishing_changes_only_what_changed(hub):
     if not hub.xet:  # Xet's client skips unchanged chunks itself, so its uploads are not counted.
         assert len(hub.uploads) == 2  # Only the validation shard and the montage have changed.
     assert remotely("stored(load_dataset('me/data'))") == expected
+
+
+@both_ways
+def test_after_a_new_case_only_the_changed_shards_are_sent(hub):
+    toml = {"dataset.toml": b'ids = "file names"'}
+    eyesets.build("custom", write_tree("clinic", numbered(150) | toml))
+    first = eyesets.publish("custom", "me/data")
+    eyesets.build("custom", write_tree("clinic", shots("images/0070a.jpg")))
+    planned = eyesets.publish("custom", "me/data", dry_run=True)
+    second = eyesets.publish("custom", "me/data")
+    assert (planned.changed, planned.deleted) == (second.changed, second.deleted)
+    shards = [path for path in second.files if path.endswith(".parquet")]
+    assert len(shards) >= 15
+    assert 1 <= len(set(shards) & set(second.changed)) <= 3 >= len(second.deleted) >= 1
+    assert first.files.keys() & hub.repos["me/data"].files.keys() == {"README.md", "manifest.json"}
+    assert remotely("stored(load_dataset('me/data'))") == loaded("custom")
 
 
 def test_other_files_in_the_built_folder_are_not_published(hub):
