@@ -10,6 +10,7 @@ import argparse
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -60,7 +61,9 @@ class Bench:
         self.work, self.scratch, self.public = work, work / "scratch", public
         self.out, self.photographs = self.scratch / "out", photographs
 
-    def run(self, *command: object, checkout: Path = HERE.parent) -> Run:
+    def run(
+        self, *command: object, checkout: Path = HERE.parent, killed_after: float | None = None
+    ) -> Run:
         environment = os.environ | {
             "HF_HOME": str(self.scratch / "hf"),
             "EYESETS_KEY": str(self.work / "key"),
@@ -75,18 +78,19 @@ class Bench:
             process = subprocess.Popen(
                 [*map(str, command)], env=environment, stdout=subprocess.PIPE, stderr=errors
             )
+        if killed_after:
+            time.sleep(killed_after)
+            process.kill()
         printed = process.stdout.read().decode().split() if process.stdout else []
         _, status, usage = os.wait4(process.pid, 0)
-        if status:
+        if status != (signal.SIGKILL if killed_after else 0):
             sys.exit(f"Failed: {command}\n{(self.work / 'errors.log').read_text()}")
         return Run(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, printed)
 
-    def eyesets(
-        self, *arguments: object, without: str | None = None, checkout: Path = HERE.parent
-    ) -> Run:
+    def eyesets(self, *arguments: object, without: str | None = None, **how: Any) -> Run:
         if without:
             return self.job("untricked", without, *arguments)
-        return self.run(sys.executable, "-P", "-m", "eyesets", *arguments, checkout=checkout)
+        return self.run(sys.executable, "-P", "-m", "eyesets", *arguments, **how)
 
     def job(self, script: str, *arguments: object) -> Run:
         return self.run(sys.executable, HERE / "benchmarks" / f"{script}.py", *arguments)
@@ -272,6 +276,7 @@ def peer(bench: Bench) -> None:
     show("build", built, "native_epochs", bench.out)
     resized = bench.eyesets("resize", bench.out, "--size", 512, "--out", small).seconds
     show("build and resize", built + resized, "resized_epochs", small)
+    show("build --size", bench.build("palm", "--size", 512).seconds, "resized_epochs", bench.out)
 
 
 def nifti(bench: Bench) -> None:
@@ -402,14 +407,47 @@ def audit(bench: Bench) -> None:
 
 
 def resize(bench: Bench) -> None:
-    """Compare resize with a Pillow loop, and an epoch over the copy with one over the original."""
+    """Compare resize with the least work that it has to do, and time an epoch over the copy."""
     bench.build("palm")
     small = bench.scratch / "512"
-    ours = bench.eyesets("resize", bench.out, "--size", 512, "--out", small)
-    plain = bench.job("jobs", "plain_resize", bench.out, bench.scratch / "plain")
-    print(f"Resize to 512: {ours}; plain: {plain}; {plain.seconds / ours.seconds:.1f} times faster")
+
+    def ours() -> Run:
+        shutil.rmtree(small, ignore_errors=True)
+        return bench.eyesets("resize", bench.out, "--size", 512, "--out", small)
+
+    found = paired(partial(bench.job, "jobs", "only_scale", bench.out, 512), ours, 5)
+    print(f"PALM, only scaling the photographs and resize to 512: {found}")
     slow, fast = (bench.numbers("epoch", folder)[0] for folder in (bench.out, small))
     print(f"  epoch: {fast:.1f} s; native: {slow:.1f} s; {slow / fast:.1f} times faster")
+
+
+def again(bench: Bench) -> None:
+    """Compare a first build with one after 1% more photographs, and with one after a kill."""
+    palm = bench.source("palm")
+    drawn = bench.drawn(f"photographs-{palm.stem}", "draw_photographs", palm, 1515)
+    files, source = sorted(drawn.glob("images/*")), bench.scratch / "clinic"
+    later = files[50::101]  # They are spread over the ids, which changes the most shards.
+    build = partial(bench.eyesets, "build", "custom", source, "--size", 256, "--out", bench.out)
+
+    def add(photographs: Iterable[Path]) -> None:
+        (source / "images").mkdir(parents=True, exist_ok=True)
+        for file in photographs:
+            os.link(file, source / "images" / file.name)
+
+    grown, resumed = [], []
+    for _ in range(3):
+        bench.clear()
+        add(set(files) - set(later))
+        whole, digests = build(), os.listdir(bench.out / "data")  # noqa: PTH208
+        shutil.rmtree(bench.out)
+        build(killed_after=0.7 * whole.seconds)
+        resumed.append((whole, build()))
+        assert digests == os.listdir(bench.out / "data")  # noqa: PTH208
+        add(later)
+        grown.append((whole, build()))
+    print(f"1,500 photographs of {size_in_mb(drawn):,.0f} MB at 256 px, the first build and")
+    print(f"  the next, after 1% more: {compared(grown)}")
+    print(f"  the next, after a kill at 70%: {compared(resumed)}")
 
 
 def findings(bench: Bench) -> None:
@@ -431,7 +469,7 @@ def intervals(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    of_speed = (floor, look, nifti, tricks, peer, plain, lesions, volumes, loaders, resize)
+    of_speed = (floor, look, nifti, tricks, peer, plain, lesions, volumes, loaders, resize, again)
     others = (audit, custom, eyepacs, page, patients, export, stream, findings, intervals)
     parts: dict[str, Callable[[Bench], None]] = {
         part.__name__: part for part in (*of_speed, *others)

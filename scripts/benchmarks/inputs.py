@@ -84,6 +84,18 @@ def fill_palm(path: str, drawn: str, folder: str) -> None:
         write_zip(Path(path), files(archive))
 
 
+def draw_photographs(path: str, palm: str, count: str) -> None:
+    """Copy PALM's photographs in turn into a clinic's folder, in which each is a different file."""
+    Path(path, "images").mkdir(parents=True)
+    with zipfile.ZipFile(palm) as archive:
+        names = cycle(name for name in archive.namelist() if name.endswith(".jpg"))
+        for number, name in zip(range(int(count)), names, strict=False):
+            jpeg = archive.read(name)
+            # A build removes comments, so the copies differ in the JFIF header's pixel density.
+            start = b"\xff\xd8\xff\xe0\0\x10JFIF\0\1\1\1" + (number + 1).to_bytes(2) * 2 + b"\0\0"
+            Path(path, "images", f"eye {number}.jpg").write_bytes(start + jpeg[2:])
+
+
 def _with_comment(jpeg: bytes, comment: bytes) -> bytes:
     """Add a JPEG comment after the pixels, so that the header stays as the encoder wrote it."""
     end = jpeg.rindex(b"\xff\xd9")

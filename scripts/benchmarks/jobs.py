@@ -11,6 +11,7 @@ import sys
 import time
 import zipfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -126,22 +127,20 @@ def plain_decode(folder: str) -> None:
     print(seconds)
 
 
-def plain_resize(folder: str, out: str) -> None:
-    """Open, crop to a centred square, resize with Pillow's defaults, save."""
-    Path(out).mkdir()
-    for row in _stored_rows(folder):
-        side = min(row["width"], row["height"])
-        x, y = (row["width"] - side) // 2, (row["height"] - side) // 2
-        for name in ("image", *(f"{mask}_mask" for mask in MASK_FOLDERS)):
-            if row[name]:
-                picture = Image.open(io.BytesIO(row[name]["bytes"])).crop(
-                    (x, y, x + side, y + side)
-                )
-                if name == "image":
-                    picture.resize((512, 512)).save(f"{out}/{row['image_id']}.jpg", quality=95)
-                else:
-                    small = picture.resize((512, 512), Image.Resampling.NEAREST)
-                    small.save(f"{out}/{row['image_id']}_{name}.png")
+def only_scale(folder: str, size: str) -> None:
+    """On two threads, only decode each photograph at a reduced size, scale it and encode it."""
+    import pyarrow as pa
+
+    def scale(stored: Any) -> None:
+        picture, sides = Image.open(io.BytesIO(stored.as_py())), (int(size), int(size))
+        picture.draft("RGB", sides)
+        picture.resize(sides).save(io.BytesIO(), "JPEG", quality=95)
+
+    bytearray(31 * 2**20)  # As in the command line, so that glibc keeps freed buffers.
+    shards = (pa.memory_map(str(path)) for path in Path(folder).glob("data/*/default/*.arrow"))
+    batches = (batch for shard in shards for batch in pa.ipc.open_stream(shard))
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(scale, (one for batch in batches for one in batch["image"].field(0))))
 
 
 def epoch(folder: str) -> None:
