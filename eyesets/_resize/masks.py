@@ -1,10 +1,12 @@
 """Scales a mask so that each part of it keeps its area, and no piece is lost.
 
-A piece is a set of pixels that touch at a side or a corner.
+A piece is a set of pixels that touch at a side or a corner. A run is a stretch of foreground within
+one row. The work is done on runs, since a mask has far fewer runs than pixels.
 """
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,15 +30,42 @@ class Scaled(NamedTuple):
     """Whether the crop removes the whole mask, or a piece that had to be kept."""
 
 
+class _Runs(NamedTuple):
+    """A mask's runs in reading order, measured from the corner of a crop."""
+
+    y: Indices
+    start: Indices
+    end: Indices
+    """The column after the run's last pixel."""
+
+    @classmethod
+    def of(cls, mask: Pixels, crop: Crop) -> Self:
+        left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)
+        changes = np.diff(mask[top:bottom, left:right] > 0, prepend=False, append=False)
+        y, x = np.divmod(np.flatnonzero(changes), changes.shape[1])
+        return cls(y[::2] + top - crop.y, x[::2] + left - crop.x, x[1::2] + left - crop.x)
+
+    def pieces(self) -> Indices:
+        """Return the number of the piece that each run belongs to."""
+        from scipy.sparse import csgraph, csr_array
+
+        width, count = np.ptp([self.start, self.end]) + 1, len(self.y)
+        starts, ends = self.y * width + self.start, self.y * width + self.end
+        # Each run touches the runs from `first` to just before `last`, in the row above.
+        first, last = ends.searchsorted(starts - width), starts.searchsorted(ends - width, "right")
+        above, offsets = _ranges(first, last), np.append(0, np.cumsum(last - first))
+        graph = csr_array((np.ones(len(above)), above, offsets), (count, count))
+        return np.asarray(csgraph.connected_components(graph, directed=False)[1], np.int64)
+
+
 def resize_mask(mask: Pixels, crop: Crop, size: int, *, keep_pieces: bool) -> Scaled:
-    left, top, right, bottom = bounds(mask) or (0, 0, 0, 0)
-    part, crop = mask[top:bottom, left:right], replace(crop, x=crop.x - left, y=crop.y - top)
-    cover, (rows, columns) = _cover(part, crop, size)
+    runs = _Runs.of(mask, crop)
+    cover, (rows, columns) = _cover(runs, crop, size)
     scaled = np.zeros((size, size), np.uint8)
     if not cover.any():
         return Scaled(scaled, is_cut_off=True)
     scaled[rows, columns] = as_mask(_best_covered(cover))
-    outside = _add_lost_pieces(scaled, part, crop) if keep_pieces else 0
+    outside = _add_lost_pieces(scaled, runs, crop) if keep_pieces else 0
     if not scaled.any():
         scaled[rows, columns].flat[cover.argmax()] = 255
     return Scaled(scaled, outside > 0)
@@ -52,7 +81,8 @@ def fitted_together(
     """
     size = len(scaled[next(iter(layers))])
     covers = np.zeros((len(layers), size, size), np.float32)
-    for whole, layer in zip(covers, layers.values(), strict=True):
+    runs = [_Runs.of(layer, crop) for layer in layers.values()]
+    for whole, layer in zip(covers, runs, strict=True):
         cover, window = _cover(layer, crop, size)
         whole[window] = cover
     is_drawn = np.any([scaled[name] for name in layers], axis=0) | (covers.sum(axis=0) > _WHOLLY)
@@ -61,35 +91,41 @@ def fitted_together(
         for layer in layers.values()
     ]
     owners = np.where(is_drawn, (covers + np.array(centres)).argmax(axis=0), -1)
-    for number, layer in enumerate(layers.values() if keep_pieces else ()):
+    for number, layer in enumerate(runs if keep_pieces else ()):
         _add_lost_pieces(own := as_mask(owners == number), layer, crop)
         owners[own > 0] = number
     return {name: as_mask(owners == number) for number, name in enumerate(layers)}
 
 
-def _cover(mask: Pixels, crop: Crop, size: int) -> tuple[NDArray[np.float32], tuple[slice, slice]]:
-    """Return the share of each new pixel that the mask covers, and where those pixels lie."""
-    down, rows = _overlaps(crop.y, crop.height, size, mask.shape[0])
-    across, columns = _overlaps(crop.x, crop.width, size, mask.shape[1])
-    # Without rounding, a full pixel could count as a partial one.
-    return ((across @ (down @ mask).T).T / 255).round(5), (rows, columns)
+def _cover(runs: _Runs, crop: Crop, size: int) -> tuple[NDArray[np.float32], tuple[slice, slice]]:
+    """Return the share of each new pixel that the runs cover, and where those pixels lie.
 
-
-def _overlaps(start: int, side: int, size: int, count: int) -> tuple[Any, slice]:
-    """Return the sparse matrix that scales `count` old rows, or columns, by area.
-
-    Entry (i, j) is the share of new row i that old row j covers. New rows that no old row reaches
-    are left out, and the slice says which ones remain.
+    Each run is a rectangle. Its corners are marked, and summing down and across fills it in.
     """
-    from scipy.sparse import csr_array
+    down = list(_steps(runs.y, runs.y + 1, crop.height, size))
+    across = list(_steps(runs.start, runs.end, crop.width, size))
+    top, left = (steps[0][0].min(initial=size) for steps in (down, across))
+    bottom, right = (steps[-1][0].max(initial=size * (not runs.y.size)) for steps in (down, across))
+    marks = np.zeros((bottom + 1 - top, right + 1 - left), np.int64)
+    for (rows, heights), (columns, widths) in product(down, across):
+        np.add.at(marks.ravel(), (rows - top) * marks.shape[1] + columns - left, heights * widths)
+    bottom, right = min(bottom, size), min(right, size)
+    areas = marks[: bottom - top, : right - left].cumsum(axis=0).cumsum(axis=1)
+    cover = (areas / (crop.width * crop.height)).astype(np.float32)
+    return cover, (slice(top, bottom), slice(left, right))
 
-    # In units of 1/size of an old line, all edges are whole numbers.
-    old, new = (np.arange(count + 1) - start) * size, np.arange(size + 1) * side
-    edges = np.union1d(old.clip(0, new[-1]), new.clip(old[0], old[-1]).clip(0, new[-1]))
-    rows, columns = edges[:-1] // side, edges[:-1] // size + start
-    first, last = (rows[0], rows[-1] + 1) if rows.size else (0, 0)
-    shares = (np.diff(edges) / side).astype(np.float32)
-    return csr_array((shares, (rows - first, columns)), (last - first, count)), slice(first, last)
+
+def _steps(
+    starts: Indices, ends: Indices, side: int, size: int
+) -> Iterator[tuple[Indices, Indices]]:
+    """Yield the new lines at which the cover of each stretch changes, and by how much.
+
+    A new line counts as `side` wide, so that all amounts are whole numbers and sums are exact.
+    """
+    for edges, sign in ((starts, 1), (ends, -1)):
+        lines, rest = np.divmod(edges.clip(0, side) * size, side)
+        yield lines, sign * (side - rest)
+        yield lines + 1, sign * rest
 
 
 def _best_covered(cover: NDArray[np.float32]) -> NDArray[np.bool_]:
@@ -112,38 +148,41 @@ def _best_covered(cover: NDArray[np.float32]) -> NDArray[np.bool_]:
     return chosen
 
 
-def _add_lost_pieces(scaled: Pixels, mask: Pixels, crop: Crop) -> int:
+def _add_lost_pieces(scaled: Pixels, runs: _Runs, crop: Crop) -> int:
     """Give each piece on which no pixel of `scaled` lies the pixel that it covers most.
 
     Return the number of pieces that lie outside the crop, and so get none.
     """
-    from scipy import ndimage
+    size, pieces = len(scaled), runs.pieces()
+    start, end = runs.start.clip(0, crop.width), runs.end.clip(0, crop.width)
+    is_inside = (runs.y >= 0) & (runs.y < crop.height) & (start < end)
 
-    ys, xs = _drawn_lines(mask.max(axis=1)), _drawn_lines(mask.max(axis=0))
-    labels, pieces = ndimage.label(mask[ys][:, xs], _TOUCHING)
-    size = len(scaled)
-    rows = _scaled_places(ys - crop.y, crop.height, size)
-    columns = _scaled_places(xs - crop.x, crop.width, size)
-    covered = np.pad(scaled > 0, (0, 1))[rows][:, columns]  # The index -1 reads the padding.
-    is_lost = np.ones(pieces + 1, bool)
-    is_lost[labels[covered]] = is_lost[0] = False
+    def places(y: Indices, x: Indices) -> Indices:
+        """Return the flat index of the new pixel that holds each old pixel's centre."""
+        return (2 * y + 1) * size // (2 * crop.height) * size + (2 * x + 1) * size // (
+            2 * crop.width
+        )
+
+    drawn = np.flatnonzero(scaled > 0)
+    before = drawn.searchsorted(places(runs.y, start))
+    is_covered = is_inside & (before < drawn.searchsorted(places(runs.y, end - 1), "right"))
+    is_lost = np.bincount(pieces, is_covered) == 0
     if not is_lost.any():
         return 0
-    ys, xs = np.nonzero(is_lost[labels] & (rows >= 0)[:, None] & (columns >= 0))
-    pairs = labels[ys, xs].astype(np.int64) * scaled.size + rows[ys] * size + columns[xs]
+    y, start, end, pieces = (
+        each[is_inside & is_lost[pieces]] for each in (runs.y, start, end, pieces)
+    )
+    pairs = pieces.repeat(end - start) * scaled.size + places(
+        y.repeat(end - start), _ranges(start, end)
+    )
     pairs, cover = np.unique(pairs, return_counts=True)
-    owners, places = np.divmod(pairs[np.argsort(-cover, kind="stable")], scaled.size)
+    owners, chosen = np.divmod(pairs[np.argsort(-cover, kind="stable")], scaled.size)
     best = np.unique(owners, return_index=True)[1]
-    scaled.flat[places[best]] = 255
+    scaled.flat[chosen[best]] = 255
     return int(is_lost.sum()) - len(best)
 
 
-def _drawn_lines(brightest: Pixels) -> Indices:
-    """Return the rows or columns with foreground, plus an empty one after each run as a gap."""
-    return np.flatnonzero(brightest | np.roll(brightest, 1))
-
-
-def _scaled_places(lines: Indices, side: int, size: int) -> Indices:
-    """Return the scaled row or column that each line of the crop falls in, or -1 if outside."""
-    places = np.floor((lines + 0.5) * size / side).astype(np.int64)
-    return np.where((places >= 0) & (places < size), places, -1)
+def _ranges(starts: Indices, ends: Indices) -> Indices:
+    """Return the numbers of each range from a start to just before its end, one after another."""
+    lengths = ends - starts
+    return np.arange(lengths.sum()) + (ends - lengths.cumsum()).repeat(lengths)
