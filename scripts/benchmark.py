@@ -32,6 +32,7 @@ TRICKS = {
     "scans": ("build", "gamma"),
     "types": ("build", "custom"),
     "unpng": ("verify", "palm"),
+    "markers": ("resize", "palm"),
     "window": ("score", "palm"),
 }
 
@@ -245,6 +246,9 @@ def tricks(bench: Bench, chosen: Iterable[str] = TRICKS) -> None:
         if command == "verify":
             return bench.eyesets(command, bench.out, without=without)
         small, masks = bench.scratch / "512", bench.scratch / "Disc_Segmentation"
+        if command == "resize":
+            shutil.rmtree(small, ignore_errors=True)
+            return bench.eyesets(command, bench.out, "--size", 512, "--out", small, without=without)
         if not small.exists():
             bench.eyesets("resize", bench.out, "--size", 512, "--out", small)
             bench.job("jobs", "save_discs", small, masks)

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Literal, overload
@@ -26,6 +26,7 @@ from eyesets._parallel import worker_count
 from eyesets._patients.protect import Protected, protect
 from eyesets._registry import find_builder, is_ours
 from eyesets._resize.row import square_side
+from eyesets._schema.about import About
 from eyesets._schema.plan_table import PlanTable
 from eyesets._sources.walk import EVERYTHING, Sources
 from eyesets._store.hashes import code_of
@@ -163,8 +164,6 @@ def build(  # type: ignore[misc]
     name = name.lower() if isinstance(name, str) else name
     short_name = name if isinstance(name, str) else name.NAME
     folder = user_path(out or Path("sample" if sample else "", short_name))
-    protected: Protected | None = None
-    outsider: FundusBuilder | None = None
     with ExitStack() as stack:
         if name == DescriptionBuilder.NAME:
             paths, mask_folders = own_sources(sources, mask or {})
@@ -175,11 +174,9 @@ def build(  # type: ignore[misc]
             if not dry_run:
                 refuse_inside(folder, paths)
             protected = protect(about, plan, workers, earlier_copies(folder))
-            about, plan = protected.about, protected.plan
-            reader = RowReader(
-                CaseReader(about.columns_of(), plan), (), partial, skip_invalid, workers
-            )
-            code = None
+            cases = CaseReader(protected.about.columns_of(), protected.plan)
+            reader = RowReader(cases, (), partial, skip_invalid, workers)
+            planned = _Planned(protected.about, paths, opened, reader, protected=protected)
         else:
             if mask or label or patient:
                 flags = (option(flag, ...) for flag in ("patient", "mask", "label"))
@@ -207,54 +204,75 @@ def build(  # type: ignore[misc]
             if not dry_run:
                 refuse_inside(folder, intake.paths)
             try:
-                about, opened, reader = intake.about, intake.sources, intake.reader
+                planned = _Planned(
+                    intake.about, intake.paths, intake.sources, intake.reader, builder=builder
+                )
             except NotDownloadedError as error:
                 return DryRun([], PlanTable(), [], download=str(error))
-            plan, paths = intake.plan, intake.paths
-            outsider = None if is_ours(kind) else builder
-            code = None if outsider else code_of(kind.__module__.partition(".")[0])
-        for warning in plan.warnings:
+        for warning in planned.reader.plan.warnings:
             log.warning("%s", warning)
-        how = None if size is None else _resize_to(size, about.columns_of())
-        maker = RowMaker(reader.reader, about, how)
+        how = None if size is None else _resize_to(size, planned.about.columns_of())
         if dry_run:
-            reader.make = maker.make
-            return _dry_run(reader, protected, folder, paths)
-        has_volume = any(case.scans for case in plan.cases)
-        configs = [
-            name for name, columns in about.configs.items() if has_volume or not columns.volume
-        ]
-        files, stand_ins = plan.file_names(), protected.give_stand_ins(folder) if protected else ()
-        shape = Shape(
-            about,
-            format,
-            configs,
-            [case.place for case in plan.cases],
-            how,
-            settings=(code, settings_of(reader.reader), protected and protected.secret),
-            workers=workers,
-            files=files,
-            stand_ins=stand_ins,
-            copies=protected.finder.to_record(protected.secret) if protected else {},
-        )
+            return _dry_run(planned, folder, how)
+        _write(planned, folder, format, how, workers, synthetic=sample)
+    return folder
 
-        def rows(stock: Stock) -> Iterator[Made]:
-            if outsider:
-                return outside_rows(outsider, about, how, workers)
-            reader.make = replace(maker, stock=stock).make
-            outcomes = (outcome for s in plan.splits for outcome in reader.valid_outcomes(s))
-            return (outcome.made for outcome in outcomes if outcome.made)
 
-        printed = cache(lambda: _provenance(reader, opened, how, synthetic=sample))
-        written = write_folder(
-            folder, shape, rows, lambda: protected.stored(printed()) if protected else printed()
-        )
+@dataclass(frozen=True)
+class _Planned:
+    """A dataset whose sources are open and planned. It has either a `builder` or `protected`."""
+
+    about: About
+    paths: Sequence[Path]
+    sources: Sources
+    reader: RowReader
+    builder: FundusBuilder | None = None
+    protected: Protected | None = None
+
+
+def _write(
+    planned: _Planned,
+    folder: Path,
+    format: Format,
+    how: Resize | None,
+    workers: int,
+    *,
+    synthetic: bool,
+) -> None:
+    about, reader, protected = planned.about, planned.reader, planned.protected
+    plan, kind = reader.plan, planned.builder and type(planned.builder)
+    is_outside = kind and not is_ours(kind)
+    code = code_of(kind.__module__.partition(".")[0]) if kind and not is_outside else None
+    has_volume = any(case.scans for case in plan.cases)
+    shape = Shape(
+        about,
+        format,
+        [name for name, columns in about.configs.items() if has_volume or not columns.volume],
+        [case.place for case in plan.cases],
+        how,
+        settings=(code, settings_of(reader.reader), protected and protected.secret),
+        workers=workers,
+        files=plan.file_names(),
+        stand_ins=protected.give_stand_ins(folder) if protected else (),
+        copies=protected.finder.to_record(protected.secret) if protected else {},
+    )
+
+    def rows(stock: Stock) -> Iterator[Made]:
+        if is_outside:
+            return outside_rows(planned.builder, about, how, workers)
+        reader.make = RowMaker(reader.reader, about, how, stock).make
+        outcomes = (outcome for split in plan.splits for outcome in reader.valid_outcomes(split))
+        return (outcome.made for outcome in outcomes if outcome.made)
+
+    printed = cache(lambda: _provenance(reader, planned.sources, how, synthetic=synthetic))
+    written = write_folder(
+        folder, shape, rows, lambda: protected.stored(printed()) if protected else printed()
+    )
     if written.changes:
         where = printable(str(folder))
         log.info("Compared with the build that %s held: %s.", where, written.changes)
     notes = [*written.notes, *reader.notes(), *(protected.summary(folder) if protected else ())]
     show_summary(summarise(folder, printed(), notes))
-    return folder
 
 
 def _resize_to(size: int, columns: Schema) -> Resize:
@@ -262,10 +280,10 @@ def _resize_to(size: int, columns: Schema) -> Resize:
     return Resize(size=size, crop=crop, oct_slices=None, oct_size=None, keep_pieces=True)
 
 
-def _dry_run(
-    reader: RowReader, protected: Protected | None, out: Path, sources: Sequence[Path]
-) -> DryRun:
-    plan, problems = reader.plan, list(output_problems(out, sources))
+def _dry_run(planned: _Planned, out: Path, how: Resize | None) -> DryRun:
+    reader, protected = planned.reader, planned.protected
+    plan, problems = reader.plan, list(output_problems(out, planned.paths))
+    reader.make = RowMaker(reader.reader, planned.about, how).make
     if protected:
         reader.read_the_rest("Checking")
     if protected and not problems:

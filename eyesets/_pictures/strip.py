@@ -53,7 +53,8 @@ def _markers(data: bytes) -> list[int]:
     values = np.frombuffer(data, np.uint8)
     places = np.flatnonzero(values[:-1] == 0xFF)
     kinds = values[places + 1]
-    return places[(kinds != 0) & (kinds != 0xFF) & (kinds >> 3 != 0xD0 >> 3)].tolist()
+    found: list[int] = places[(kinds != 0) & (kinds != 0xFF) & (kinds >> 3 != 0xD0 >> 3)].tolist()
+    return found
 
 
 def jpeg_header(data: bytes) -> bytes:

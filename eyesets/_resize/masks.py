@@ -185,4 +185,5 @@ def _add_lost_pieces(scaled: Pixels, runs: _Runs, crop: Crop) -> int:
 def _ranges(starts: Indices, ends: Indices) -> Indices:
     """Return the numbers of each range from a start to just before its end, one after another."""
     lengths = ends - starts
-    return np.arange(lengths.sum()) + (ends - lengths.cumsum()).repeat(lengths)
+    offsets: Indices = (ends - lengths.cumsum()).repeat(lengths)
+    return np.arange(len(offsets)) + offsets
