@@ -27,7 +27,7 @@ NIFTI_BASELINE = "44298ba"
 EPOCHS = 3
 # For each fast path in `untricked.py`, the command and the dataset that it should speed up.
 TRICKS = {
-    **dict.fromkeys(("zip", "png", "bmp", "process", "hash"), ("build", "palm")),
+    **dict.fromkeys(("zip", "png", "bmp", "pieces", "process", "hash"), ("build", "palm")),
     **dict.fromkeys(("bits", "levels", "mapped"), ("build", "idrid-lesions")),
     "scans": ("build", "gamma"),
     "types": ("build", "custom"),

@@ -26,6 +26,8 @@ _FEWEST_ROWS = 2
 _MOST_BYTES_OF_THREE = 280 * MB
 # Even a small or resized build needs enough shards for each DataLoader worker and node to get one.
 _SHARDS_PER_SPLIT = 15
+# Larger writes can cost the kernel three times as much, most of all in a virtual machine.
+_BYTES_A_WRITE = MB
 
 
 @dataclass
@@ -90,8 +92,11 @@ class _HashingFile(io.RawIOBase):
         return True
 
     def write(self, data: Any) -> int:
-        self.hash.update(data)
-        return self._file.write(data)
+        whole = memoryview(data)
+        for start in range(0, len(whole), _BYTES_A_WRITE):
+            self.hash.update(piece := whole[start : start + _BYTES_A_WRITE])
+            self._file.write(piece)
+        return len(whole)
 
 
 def to_table(rows: Sequence[Row], schema: pa.Schema) -> pa.Table:

@@ -83,6 +83,7 @@ REPLACEMENTS: dict[str, tuple[str, Any]] = {
     "mapped": ("eyesets._pictures.greys.mapped", mapped_by_table),
     "scans": ("eyesets._pictures.files.ScanSizes.of", size_by_pillow),
     "markers": ("eyesets._pictures.strip._markers", markers_by_pattern),
+    "pieces": ("eyesets._store.shards._BYTES_A_WRITE", sys.maxsize),
     "window": ("eyesets._pictures.scaling.scale_mask", whole_mask_scaled),
     "types": ("eyesets._columns.features._plainly_fits", lambda value, column: False),
     "hash": ("xxhash.xxh3_128_hexdigest", lambda data: hashlib.sha256(data).hexdigest()),
