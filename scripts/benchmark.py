@@ -32,7 +32,6 @@ TRICKS = {
     "scans": ("build", "gamma"),
     "types": ("build", "custom"),
     "unpng": ("verify", "palm"),
-    "markers": ("resize", "palm"),
     "window": ("score", "palm"),
 }
 
@@ -246,9 +245,6 @@ def tricks(bench: Bench, chosen: Iterable[str] = TRICKS) -> None:
         if command == "verify":
             return bench.eyesets(command, bench.out, without=without)
         small, masks = bench.scratch / "512", bench.scratch / "Disc_Segmentation"
-        if command == "resize":
-            shutil.rmtree(small, ignore_errors=True)
-            return bench.eyesets(command, bench.out, "--size", 512, "--out", small, without=without)
         if not small.exists():
             bench.eyesets("resize", bench.out, "--size", 512, "--out", small)
             bench.job("jobs", "save_discs", small, masks)
@@ -362,7 +358,8 @@ def patients(bench: Bench) -> None:
     def run(text: str) -> Run:
         toml.write_text(text, encoding="utf-8")
         bench.clear()
-        return bench.eyesets("build", "custom", source, "--description", toml, "--out", bench.out)
+        flags = "--description", toml, "--partial", "--out", bench.out
+        return bench.eyesets("build", "custom", source, *flags)
 
     # Half of the listed patients are not in the folder, as on a hospital's list of refusals.
     settings = {

@@ -8,8 +8,6 @@ import re
 import zlib
 from collections.abc import Iterator
 
-import numpy as np
-
 _MARKER = re.compile(rb"\xff[^\x00\xff\xd0-\xd7]")
 _END, _SCAN = 0xD9, 0xDA
 _FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -28,14 +26,12 @@ def jpeg_parts(data: bytes) -> Iterator[bytes]:
     """Yield the segments and the scans' data that make up the picture, up to the end marker."""
     yield data[:2]
     start, is_scan = 2, False
-    for at in _markers(data):
-        if at < start:
-            continue
-        kind = data[at + 1]
+    while marker := _MARKER.search(data, start):
+        at, kind = marker.start(), marker[0][1]
         if is_scan:
             yield data[start:at]
         if kind == _END:
-            yield data[at : at + 2]
+            yield marker[0]
             return
         start = at + 2 + int.from_bytes(data[at + 2 : at + 4], "big")
         segment, is_scan = data[at:start], kind == _SCAN
@@ -46,15 +42,6 @@ def jpeg_parts(data: bytes) -> Iterator[bytes]:
         elif (kind, segment[4:16]) == (0xE2, b"ICC_PROFILE\0") or kind in _JPEG_PICTURE:
             yield segment
     raise ValueError("the JPEG has no end")
-
-
-def _markers(data: bytes) -> list[int]:
-    """Return every place that `_MARKER` matches. That pattern is slow on a whole scan."""
-    values = np.frombuffer(data, np.uint8)
-    places = np.flatnonzero(values[:-1] == 0xFF)
-    kinds = values[places + 1]
-    found: list[int] = places[(kinds != 0) & (kinds != 0xFF) & (kinds >> 3 != 0xD0 >> 3)].tolist()
-    return found
 
 
 def jpeg_header(data: bytes) -> bytes:

@@ -6,7 +6,6 @@ Usage: untricked.py TRICK ARGUMENT...
 import hashlib
 import sys
 import zipfile
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 from unittest import mock
@@ -66,12 +65,6 @@ def whole_mask_scaled(mask: Any, box: Any, size: tuple[int, int]) -> Any:
     return as_mask(np.asarray(cover) >= 128)
 
 
-def markers_by_pattern(data: bytes) -> Iterator[int]:
-    from eyesets._pictures.strip import _MARKER
-
-    return (marker.start() for marker in _MARKER.finditer(data))
-
-
 # A replacement is patched in before any other module has imported the original.
 REPLACEMENTS: dict[str, tuple[str, Any]] = {
     "zip": ("eyesets._sources.archives._Zipped.read", read_by_zipfile),
@@ -82,7 +75,6 @@ REPLACEMENTS: dict[str, tuple[str, Any]] = {
     "levels": ("eyesets._pictures.greys.levels_of", levels_by_histogram),
     "mapped": ("eyesets._pictures.greys.mapped", mapped_by_table),
     "scans": ("eyesets._pictures.files.ScanSizes.of", size_by_pillow),
-    "markers": ("eyesets._pictures.strip._markers", markers_by_pattern),
     "pieces": ("eyesets._store.shards._BYTES_A_WRITE", sys.maxsize),
     "window": ("eyesets._pictures.scaling.scale_mask", whole_mask_scaled),
     "types": ("eyesets._columns.features._plainly_fits", lambda value, column: False),
