@@ -268,17 +268,20 @@ def test_the_stock_fundus_config_reads_no_b_scan():
     assert builder.as_dataset(split="train")["grade"][:] == [0, 1, 2]
 
 
-def test_real_sized_volumes_go_two_or_three_to_a_batch():
-    """With one volume a batch, `load_dataset` overflows at 2 GiB. More make streaming slow."""
-    files = training_data([Gamma(f"{n:04d}", 0, slices=1) for n in range(1, 40)])
-    heavy = {
-        name: content + bytes(25_000_000)
-        for name, content in list(files.items())[:15]
-        if "_image.jpg" in name
-    }
-    folder = eyesets.build("gamma", write_tree("s", files | heavy), partial=True)
-    files = sorted(folder.glob("data/*/default/*"))[:3]
-    assert {tuple(map(len, pa.ipc.open_stream(file))) for file in files} == {(2,), (3,)}
+def test_large_volumes_go_in_small_shards_of_which_a_new_case_changes_few():
+    """Single volumes in succession overflow `load_dataset`, and three make streaming slow."""
+    files = training_data([Gamma(f"{n:04d}", 0, slices=1) for n in range(1, 21)])
+    files |= {name: data + bytes(8_000_000) for name, data in files.items() if "_image." in name}
+    found = []
+    for tree in ({name: data for name, data in files.items() if "0002" not in name}, files):
+        folder = eyesets.build("gamma", write_tree("s", tree), partial=True, skip_invalid=True)
+        shards = map(pa.ipc.open_stream, sorted(folder.glob("data/*/default/*")))
+        found.append([tuple(shard.read_all()["sample_id"].to_pylist()) for shard in shards])
+    sizes = "".join(str(len(ids)) for ids in found[1])
+    assert (set(sizes), "11" in sizes[:-1]) == ({"1", "2"}, False)
+    assert len(set(found[1]) - set(found[0])) <= 3
+    rows = datasets.load_dataset("./gamma", split="train")
+    assert rows["sample_id"][:] == [f"{n:04d}" for n in range(1, 21)]
     assert GammaBuilder.DEFAULT_WRITER_BATCH_SIZE == 2
 
 
