@@ -1,5 +1,7 @@
 """Helpers that read what a report shows in the browser."""
 
+from playwright.sync_api import expect
+
 
 def shown(page):
     """Return the ids of the cases that the gallery shows."""
@@ -24,7 +26,7 @@ def listed(page):
     """Return the ids of all matching cases. The window is made tall enough to draw them all."""
     size = page.viewport_size
     page.set_viewport_size({"width": size["width"], "height": 20_000})
-    page.wait_for_function(f"samples.children.length === {matching(page)}")
+    expect(page.locator("#samples > *")).to_have_count(matching(page), timeout=30_000)
     found = shown(page)
     page.set_viewport_size(size)
     return found

@@ -139,7 +139,7 @@ def test_the_choice_of_masks_and_the_zoom_are_kept(open_report):
 
     page.mouse.move(300, 300)
     page.mouse.wheel(0, -100)
-    page.wait_for_function("zoom.textContent === '1.5×'")
+    expect(page.locator("#zoom")).to_have_text("1.5×")
     page.keyboard.press("+")
     page.mouse.down()
     page.mouse.move(380, 340, steps=120)
