@@ -59,7 +59,7 @@ def changes(root: Path, old: Manifest, stage: Path, new: Manifest) -> Changes | 
             removed=[id for id in was if id not in now],
             changed=[id for id in now if was.get(id, now[id]) != now[id]],
             moved=[id for id, row in known.items() if (row.photograph, row.split) not in placed],
-            shares_a_photograph=bool(before.keys() & after or known),
+            shares_a_photograph=bool(before.keys() & after or known) or new.has_the_files_of(old),
         )
     return None
 

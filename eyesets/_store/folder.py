@@ -42,7 +42,10 @@ class Folder:
         manifest = current_manifest(self.root) if self.root.is_dir() else None
         if manifest is None:
             cause = f"is not a built folder: it has no {MANIFEST}."
-            raise refusal("not-built", self, cause, "Name the folder that `eyesets build` wrote.")
+            remedy = (
+                "Name the folder that `eyesets build` wrote. If it was interrupted, run it again."
+            )
+            raise refusal("not-built", self, cause, remedy)
         self.manifest, self.about = manifest, manifest.about
         if not self._is_coherent():
             raise self._broken("bad-manifest", MANIFEST, "is damaged: its fields are inconsistent.")

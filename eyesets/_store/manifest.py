@@ -232,10 +232,13 @@ class Manifest(Provenance, frozen=True):
         """
         is_lesser = self.synthetic or (self.resize is not None and old.resize is None)
         # The path alone is not enough: a source may have moved, or its path may be unknown.
-        files, old_files = ([file.fingerprint for file in m.source.files] for m in (self, old))
-        is_elsewhere = self.source.place != old.source.place and files != old_files
+        is_elsewhere = self.source.place != old.source.place and not self.has_the_files_of(old)
         is_another = self.dataset != old.dataset or is_elsewhere
         return is_another or (is_lesser and not old.synthetic)
+
+    def has_the_files_of(self, old: Self) -> bool:
+        files, old_files = ([file.fingerprint for file in m.source.files] for m in (self, old))
+        return files == old_files
 
     def counts_table(self) -> list[list[str]]:
         counts = self.about.published_counts

@@ -113,3 +113,11 @@ def test_a_small_build_is_replaced_only_by_one_that_shares_a_photograph(later):
     shutil.rmtree("clinic")
     assert "aside" in build(shots("images/other.jpg"), *later).err
     assert loaded("custom-custom") == before
+
+
+def test_a_build_of_the_same_files_is_replaced_although_every_stored_original_changes():
+    commented = {
+        name: data[:2] + b"\xff\xfe\0\4hi" + data[2:] for name, data in numbered(2).items()
+    }
+    build(commented, "--size", 32, toml="strip_metadata = false")
+    assert "aside" not in build({}, "--size", 32, toml="").err

@@ -54,6 +54,8 @@ def stopped(*arguments, after, how=None):
                 os.kill(os.getpid(), how or signal.SIGKILL)
 
     try:
+        # A shell starts a background job with Ctrl-C ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         sys.addaudithook(stop)
         cli(*arguments, "--out", "out")
         os._exit(0)

@@ -354,6 +354,7 @@ def test_burnt_in_text_makes_a_case_faulty_unless_it_is_kept(suffix):
     build({}, toml='keep = ["BurnedInAnnotation"]')
     assert list(loaded("custom")) == ["a", "b"]
     assert "BurnedInAnnotation" not in loaded("custom")["a"]
+    assert "burned-in-text" in places(build({}, toml="", status=1))
 
 
 @pytest.mark.parametrize(

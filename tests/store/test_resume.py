@@ -34,7 +34,7 @@ def test_a_stopped_command_goes_on_where_it_was(command, how):
         cli(*OWN)
         line = "resize", "custom", "--size", 24
     assert stopped(*line, after=10, how=how)
-    assert not Path("out/manifest.json").exists()
+    assert "was interrupted" in cli("verify", "out", status=1).err
     assert 6 <= again(*line) < 60
 
 

@@ -18,7 +18,7 @@ from cases.palm import figshare
 from cases.patients import BY_RECORD, NAMES, RECORDS, clinic
 from cases.pictures import rectangle
 from cases.rebuilding import again, everything_in, reused
-from cases.volumes import alone, in_each_format, paired, speckle
+from cases.volumes import alone, in_each_format, nifti, paired, speckle
 from helpers import CHECKOUT, cli, command, encode, loaded, pixels, write, write_tree, zipped
 from palm.builder import Palm
 
@@ -281,10 +281,9 @@ def test_a_volume_is_reused_whole_or_not_at_all(format, arrange, rows):
 
 
 def test_other_axes_give_other_b_scans():
-    pattern, files = in_each_format("a", speckle("a", shape=(12, 12, 12)))["nifti"]
-    rebuilt(alone(pattern, files, 'axes = ["width", "depth", "slice"]'))
-    turned = alone(pattern, files, 'axes = ["depth", "width", "slice"]')
-    assert reused(build(turned, "--out", "out")) == 0
+    files = {"oct/a.nii.gz": nifti(speckle("a", shape=(12, 12, 12)), spacings=(1, 1, 1))}
+    for axes in (["width", "depth", "slice"], ["depth", "width", "slice"]):
+        assert rebuilt(alone("oct/{id}.nii.gz", files, f"axes = {axes}")) == 0
 
 
 def test_a_case_that_became_faulty_is_left_out_as_in_a_fresh_build():
