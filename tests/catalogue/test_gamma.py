@@ -270,10 +270,10 @@ def test_the_stock_fundus_config_reads_no_b_scan():
 
 def test_large_volumes_go_in_small_shards_of_which_a_new_case_changes_few():
     """Single volumes in succession overflow `load_dataset`, and three make streaming slow."""
-    files = training_data([Gamma(f"{n:04d}", 0, slices=1) for n in range(1, 21)])
+    files = training_data([Gamma(f"{n:04d}", 0, slices=1) for n in range(21, 41)])
     files |= {name: data + bytes(8_000_000) for name, data in files.items() if "_image." in name}
     found = []
-    for tree in ({name: data for name, data in files.items() if "0002" not in name}, files):
+    for tree in ({name: data for name, data in files.items() if "0022" not in name}, files):
         folder = eyesets.build("gamma", write_tree("s", tree), partial=True, skip_invalid=True)
         shards = map(pa.ipc.open_stream, sorted(folder.glob("data/*/default/*")))
         found.append([tuple(shard.read_all()["sample_id"].to_pylist()) for shard in shards])
@@ -281,7 +281,7 @@ def test_large_volumes_go_in_small_shards_of_which_a_new_case_changes_few():
     assert (set(sizes), "11" in sizes[:-1]) == ({"1", "2"}, False)
     assert len(set(found[1]) - set(found[0])) <= 3
     rows = datasets.load_dataset("./gamma", split="train")
-    assert rows["sample_id"][:] == [f"{n:04d}" for n in range(1, 21)]
+    assert rows["sample_id"][:] == [f"{n:04d}" for n in range(21, 41)]
     assert GammaBuilder.DEFAULT_WRITER_BATCH_SIZE == 2
 
 

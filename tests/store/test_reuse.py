@@ -5,6 +5,7 @@ import os
 import shutil
 import zlib
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import PIL
@@ -19,6 +20,7 @@ from cases.patients import BY_RECORD, NAMES, RECORDS, clinic
 from cases.pictures import rectangle
 from cases.rebuilding import again, everything_in, reused
 from cases.volumes import alone, in_each_format, nifti, paired, speckle
+from eyesets._patients.stand_ins import Key
 from helpers import CHECKOUT, cli, command, encode, loaded, pixels, write, write_tree, zipped
 from palm.builder import Palm
 
@@ -151,6 +153,9 @@ def test_the_records_name_no_patient_and_depend_on_the_key(monkeypatch):
     assert rebuilt({}) == 12
     held = everything_in("out")
     assert not [secret for secret in (*RECORDS, *NAMES) if secret.encode() in held]
+    # The stand-ins are public, so they must not be the hashes' only tie to the key.
+    with mock.patch.object(Key, "for_records", "another secret"):
+        assert rebuilt({}) == 0
     monkeypatch.setenv("EYESETS_KEY", "other-key")
     cli(*OWN, "--out", "other")
 
