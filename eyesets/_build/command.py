@@ -244,6 +244,8 @@ def _write(
     is_outside = kind and not is_ours(kind)
     code = code_of(kind.__module__.partition(".")[0]) if kind and not is_outside else None
     has_volume = any(case.scans for case in plan.cases)
+    # This comes first, because it gives the cases their stored ids, and loads the key.
+    stand_ins = protected.give_stand_ins(folder) if protected else ()
     shape = Shape(
         about,
         format,
@@ -253,7 +255,7 @@ def _write(
         settings=(code, settings_of(reader.reader), protected and protected.secret),
         workers=workers,
         files=plan.file_names(),
-        stand_ins=protected.give_stand_ins(folder) if protected else (),
+        stand_ins=stand_ins,
         copies=protected.finder.to_record(protected.secret) if protected else {},
     )
 

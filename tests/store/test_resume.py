@@ -26,10 +26,12 @@ def masked(count):
 @pytest.mark.parametrize(
     "how", [getattr(signal, "SIGKILL", 9), signal.SIGINT], ids=["kill", "Ctrl-C"]
 )
-@pytest.mark.parametrize("command", ["build", "build --size", "resize"])
+@pytest.mark.parametrize("command", ["build", "stand-ins", "build --size", "resize"])
 def test_a_stopped_command_goes_on_where_it_was(command, how):
     write_tree("clinic", masked(60))
     line = OWN if command == "build" else (*OWN, "--size", 24)
+    if command == "stand-ins":
+        write("clinic/dataset.toml", b'ids = "stand-ins"')
     if command == "resize":
         cli(*OWN)
         line = "resize", "custom", "--size", 24
