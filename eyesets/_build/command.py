@@ -214,13 +214,13 @@ def build(  # type: ignore[misc]
         how = None if size is None else _resize_to(size, planned.about.columns_of())
         if dry_run:
             return _dry_run(planned, folder, how)
-        _write(planned, folder, format, how, workers, synthetic=sample)
+        _write_build(planned, folder, format, how, workers, synthetic=sample)
     return folder
 
 
 @dataclass(frozen=True)
 class _Planned:
-    """A dataset whose sources are open and planned. It has either a `builder` or `protected`."""
+    """A dataset whose sources are open. A user's own data has `protected`, and no `builder`."""
 
     about: About
     paths: Sequence[Path]
@@ -230,7 +230,7 @@ class _Planned:
     protected: Protected | None = None
 
 
-def _write(
+def _write_build(
     planned: _Planned,
     folder: Path,
     format: Format,

@@ -102,10 +102,12 @@ def _cover(runs: _Runs, crop: Crop, size: int) -> tuple[NDArray[np.float32], tup
 
     Each run is a rectangle. Its corners are marked, and summing down and across fills it in.
     """
+    if not runs.y.size:
+        return np.zeros((0, 0), np.float32), np.s_[:0, :0]
     down = list(_steps(runs.y, runs.y + 1, crop.height, size))
     across = list(_steps(runs.start, runs.end, crop.width, size))
-    top, left = (steps[0][0].min(initial=size) for steps in (down, across))
-    bottom, right = (steps[-1][0].max(initial=size * (not runs.y.size)) for steps in (down, across))
+    top, left = (steps[0][0].min() for steps in (down, across))
+    bottom, right = (steps[-1][0].max() for steps in (down, across))
     marks = np.zeros((bottom + 1 - top, right + 1 - left), np.int64)
     for (rows, heights), (columns, widths) in product(down, across):
         np.add.at(marks.ravel(), (rows - top) * marks.shape[1] + columns - left, heights * widths)
@@ -118,9 +120,9 @@ def _cover(runs: _Runs, crop: Crop, size: int) -> tuple[NDArray[np.float32], tup
 def _steps(
     starts: Indices, ends: Indices, side: int, size: int
 ) -> Iterator[tuple[Indices, Indices]]:
-    """Yield the new lines at which the cover of each stretch changes, and by how much.
+    """Yield the new rows or columns at which each run's cover changes, and the size of the change.
 
-    A new line counts as `side` wide, so that all amounts are whole numbers and sums are exact.
+    A new pixel counts as `side` wide, so that all amounts are whole numbers and sums are exact.
     """
     for edges, sign in ((starts, 1), (ends, -1)):
         lines, rest = np.divmod(edges.clip(0, side) * size, side)
@@ -159,9 +161,9 @@ def _add_lost_pieces(scaled: Pixels, runs: _Runs, crop: Crop) -> int:
 
     def places(y: Indices, x: Indices) -> Indices:
         """Return the flat index of the new pixel that holds each old pixel's centre."""
-        return (2 * y + 1) * size // (2 * crop.height) * size + (2 * x + 1) * size // (
-            2 * crop.width
-        )
+        row = (2 * y + 1) * size // (2 * crop.height)
+        column = (2 * x + 1) * size // (2 * crop.width)
+        return row * size + column
 
     drawn = np.flatnonzero(scaled > 0)
     before = drawn.searchsorted(places(runs.y, start))
@@ -169,13 +171,12 @@ def _add_lost_pieces(scaled: Pixels, runs: _Runs, crop: Crop) -> int:
     is_lost = np.bincount(pieces, is_covered) == 0
     if not is_lost.any():
         return 0
-    y, start, end, pieces = (
-        each[is_inside & is_lost[pieces]] for each in (runs.y, start, end, pieces)
+    lost = is_inside & is_lost[pieces]
+    lengths = (end - start)[lost]
+    pixels = places(runs.y[lost].repeat(lengths), _ranges(start[lost], end[lost]))
+    pairs, cover = np.unique(
+        pieces[lost].repeat(lengths) * scaled.size + pixels, return_counts=True
     )
-    pairs = pieces.repeat(end - start) * scaled.size + places(
-        y.repeat(end - start), _ranges(start, end)
-    )
-    pairs, cover = np.unique(pairs, return_counts=True)
     owners, chosen = np.divmod(pairs[np.argsort(-cover, kind="stable")], scaled.size)
     best = np.unique(owners, return_index=True)[1]
     scaled.flat[chosen[best]] = 255
