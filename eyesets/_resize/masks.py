@@ -49,7 +49,7 @@ class _Runs(NamedTuple):
         """Return the number of the piece that each run belongs to."""
         from scipy.sparse import csgraph, csr_array
 
-        width, count = np.ptp([self.start, self.end]) + 1, len(self.y)
+        width, count = self.end.max(initial=0) - self.start.min(initial=0) + 1, len(self.y)
         starts, ends = self.y * width + self.start, self.y * width + self.end
         # Each run touches the runs from `first` to just before `last`, in the row above.
         first, last = ends.searchsorted(starts - width), starts.searchsorted(ends - width, "right")

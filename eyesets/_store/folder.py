@@ -42,7 +42,9 @@ class Folder:
         manifest = current_manifest(self.root) if self.root.is_dir() else None
         if manifest is None:
             cause = f"is not a built folder: it has no {MANIFEST}."
-            remedy = "Name the folder that `eyesets build` wrote. If a build was interrupted, build again."
+            remedy = (
+                "Name the folder that `eyesets build` wrote. Repeat a build that was interrupted."
+            )
             raise refusal("not-built", self, cause, remedy)
         self.manifest, self.about = manifest, manifest.about
         if not self._is_coherent():
