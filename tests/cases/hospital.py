@@ -50,21 +50,21 @@ def workbook(merged=(), **worksheets):
     return buffer.getvalue()
 
 
-def eyes(patients=40):
+def eyes(patients=40, first_record=731000):
     """Each photograph's name, record number, side, grade and quality."""
     for n in range(2 * patients):
         grade = "?" if n % 29 == 7 else GRADES[(0, 0, 1, 0, 2, 0, 3, 1, 2, 0, 4)[n % 11]]
         quality = "Ungradable" if n % 19 == 5 else "Good"
-        yield f"IMG_{n + 1:04d}", f"H{731000 + 37 * (n // 2)}", "RL"[n % 2], grade, quality
+        yield f"IMG_{n + 1:04d}", f"H{first_record + 37 * (n // 2)}", "RL"[n % 2], grade, quality
 
 
-def hospital(patients=40, record_numbers=False):
+def hospital(patients=40, record_numbers=False, first_record=731000):
     files, merged = {}, []
     rows = [
         ["Screening export"],
         ["MRN", "Name", "Date of birth", "Eye", "Image name", "DR grade", "Quality"],
     ]
-    for n, (name, number, side, grade, quality) in enumerate(eyes(patients)):
+    for n, (name, number, side, grade, quality) in enumerate(eyes(patients, first_record)):
         jpeg, person = photograph(name, SIZE), f"SECRET-{n // 2}"
         name = f"{number}_{side}" if record_numbers else name
         if n // 2 % 4:

@@ -1,6 +1,7 @@
 """A synthetic clinic with invented patients, and a search for their details in any output."""
 
 import base64
+import gzip
 import io
 import json
 import re
@@ -14,7 +15,7 @@ from helpers import csv
 
 NAMES = ["Testy Fictional", "Nora Notreal", "Ivan Invented", "Mona Madeup", "Pete Pretend"]
 NAMES += ["Sam Specimen"]
-RECORDS = [str(5510937 + 2011 * n) for n in range(6)]
+RECORDS = [str(5510937046 + 2011 * n) for n in range(6)]
 BORN = [f"19{52 + n}-0{n + 1}-2{n}" for n in range(6)]
 CODES = [f"P0{n}" for n in range(1, 7)]
 BY_RECORD = [f"{record}_{eye}" for record in RECORDS for eye in ("OD", "OS")]
@@ -35,7 +36,7 @@ def clinic(names=None, **columns):
 
 def unpacked(data):
     """Yield the bytes, and whatever they hold in a compressed or encoded form."""
-    yield data
+    yield gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
     if data.startswith(b"PAR1"):
         for row in pq.read_table(io.BytesIO(data)).to_pylist():
             yield repr(row).encode()
@@ -47,6 +48,8 @@ def unpacked(data):
 
 def leaks(place, *secrets):
     """Return the secrets that are in a file or a folder, in any letter case."""
+    # Builds hold hashes that differ with each key, and a short number turns up in them by chance.
+    assert not [secret for secret in secrets if re.fullmatch(r"(?i)[0-9a-f]{1,7}", secret)]
     files = [path for path in (Path(place), *Path(place).rglob("*")) if path.is_file()]
     assert files
     parts = (

@@ -9,6 +9,7 @@ import pytest
 import eyesets
 import eyesets.builder as eb
 from cases import volumes as v
+from cases.patients import leaks
 from cases.pictures import photograph
 from cases.volumes import alone, paired
 from helpers import built, cli, csv, faults, loaded, pixels, snapshot, write, write_tree
@@ -269,17 +270,14 @@ IDENTIFYING = {
 @pytest.mark.parametrize("is_paired", [False, True])
 def test_a_header_gives_the_eye_and_a_stand_in_and_nothing_else(format, is_paired):
     pattern, write = IDENTIFYING[format]
-    patients = {"7731905_a": "7731905", "7731905_b": "7731905", "8842016_a": "8842016"}
+    patients = {name: name[:-2] for name in ("7731905046_a", "7731905046_b", "8842016057_a")}
     files = {pattern.format(id=n): write(v.speckle(n), id) for n, id in patients.items()}
     source = paired(pattern, files, ids=patients) if is_paired else alone(pattern, files)
     rows = list(built("custom", source).values())
     assert {row["eye"] for row in rows} == {"L"}
     assert len({row["patient_id"] for row in rows}) == 2
     assert len({row.get("volume_id", row["image_id"]) for row in rows}) == 3
-    everything = b"".join(snapshot("out").values())
-    assert not [
-        t for t in (b"7731905", b"8842016", b"Quillfeather", b"19540614") if t in everything
-    ]
+    assert leaks("out", *patients.values(), "Quillfeather", "19540614") == set()
 
 
 def test_text_in_other_formats_is_not_stored():

@@ -27,7 +27,8 @@ def use_key(monkeypatch, name):
 
 
 def test_the_manuals_hospital_goes_all_the_way_to_the_hub_without_a_detail(hub):
-    files = hospital(record_numbers=True)
+    first = 7310005000
+    files = hospital(record_numbers=True, first_record=first)
     files["dataset.toml"] = saved_files(CHECKOUT / "docs/own-data.md")[
         "hospital/dataset.toml"
     ].encode()
@@ -41,7 +42,7 @@ def test_the_manuals_hospital_goes_all_the_way_to_the_hub_without_a_detail(hub):
     rows = rows[rows.image_id.isin(eyesets.load("out/small", split="test")["image_id"][:])]
     guesses = [(r.file, 0 if pd.isna(g := grades[r.image_id]) else g) for r in rows.itertuples()]
     write("entry/grades.csv", csv([("file_name", "dr_pred"), *guesses]))
-    write("entry/H731000.pdf", b"")
+    write(f"entry/H{first}.pdf", b"")
     scores = eyesets.score("out/small", "entry", split="test", per_sample="out/cases.csv")
     assert scores.metrics["accuracy"].value == 1
     eyesets.report("out/small", predictions="entry", split="test", out="out/report.html")
@@ -52,7 +53,8 @@ def test_the_manuals_hospital_goes_all_the_way_to_the_hub_without_a_detail(hub):
     assert [
         line for item in said for line in item.err.splitlines() if "unlabelled" not in line
     ] == []
-    secrets = ["SECRET", *(eye[1][1:] for eye in eyes()), *(f"19{n}-01-02" for n in range(40, 80))]
+    records = (eye[1][1:] for eye in eyes(first_record=first))
+    secrets = ["SECRET", *records, *(f"19{n}-01-02" for n in range(40, 80))]
     assert leaks("out/built.stand-ins.csv", *secrets)
     Path("out/built.stand-ins.csv").unlink()
     assert leaks("out", *secrets) == leaks(hub.blobs, *secrets) == set()
