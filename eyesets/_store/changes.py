@@ -54,12 +54,17 @@ def changes(root: Path, old: Manifest, stage: Path, new: Manifest) -> Changes | 
         placed = {(row.photograph, row.split) for row in was.values()}
         photographs = {photograph for photograph, _ in placed}
         known = {id: row for id, row in now.items() if row.photograph in photographs}
+        # The metadata of a resized row's original cannot be stripped now, to compare its hash.
+        is_restripped = old.strips_metadata != new.strips_metadata and any(
+            was[id].stored == now[id].stored for id in was.keys() & now
+        )
+        shared = before.keys() & after or known or is_restripped
         return Changes(
             added=[id for id in now if id not in was],
             removed=[id for id in was if id not in now],
             changed=[id for id in now if was.get(id, now[id]) != now[id]],
             moved=[id for id, row in known.items() if (row.photograph, row.split) not in placed],
-            shares_a_photograph=bool(before.keys() & after or known) or new.has_the_files_of(old),
+            shares_a_photograph=bool(shared) or new.has_the_files_of(old),
         )
     return None
 
@@ -73,6 +78,8 @@ def _shard_paths(manifest: Manifest) -> dict[tuple[str, str], str]:
 class _Digest(NamedTuple):
     split: str
     photograph: str
+    stored: str
+    """The hash of the row's own picture. For a resized row, `photograph` is its original's."""
     row: str
 
 
@@ -91,9 +98,10 @@ def _digests(
             for name, value in sorted(item for item in row.items() if item[1] is not None):
                 for item in (name, *(value if isinstance(value, list) else [value])):
                     digest.update(item if isinstance(item, bytes) else ascii(item).encode())
+            stored = photograph_key(row | {"native_sha256": None})
             if strip and not manifest.strips_metadata:
                 with suppress(EyesetsError):
                     row["image"] = read_photograph(row["image"], path, strip=True).data
             if as_native and not manifest.resize:
                 row["native_sha256"] = hashlib.sha256(row["image"]).hexdigest()
-            yield row[id_name], _Digest(split, photograph_key(row), digest.hexdigest())
+            yield row[id_name], _Digest(split, photograph_key(row), stored, digest.hexdigest())

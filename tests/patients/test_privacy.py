@@ -76,6 +76,21 @@ def test_stripping_replaces_the_build_that_had_the_text_but_not_a_build_of_other
     assert "moved aside" in build(shots("a.jpg"), toml="strip_metadata = false").err
 
 
+@pytest.mark.parametrize("keys", [("strip_metadata = false", ""), ("", "strip_metadata = false")])
+def test_a_case_withdrawn_from_a_resized_build_is_in_no_copy_though_the_stripping_changes(keys):
+    files = shots("withdrawn.jpg") | {"a.jpg": encode(RGB, "JPEG", comment="SECRET")}
+    build(files, "--size", 16, toml=keys[0])
+    Path("clinic/withdrawn.jpg").unlink()
+    assert "1 case removed" in build({}, "--size", 16, toml=keys[1]).err
+    assert (leaks("custom", "withdrawn"), Path("custom-custom").exists()) == (set(), False)
+
+
+def test_black_photographs_that_are_alike_once_resized_do_not_make_two_clinics_one():
+    for side in (40, 48):
+        said = build({"a.jpg": encode(np.zeros((side, side, 3), np.uint8), "JPEG")}, "--size", 16)
+    assert "moved aside" in said.err
+
+
 def six(text):
     return [text.format(n) for n in range(1, 7)]
 
