@@ -35,7 +35,7 @@ from eyesets._store.comparison import compare_pictures
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._store.manifest import MANIFEST, README, SIDE_YAML, Shard
 from eyesets._store.shards import read_table, to_rows
-from eyesets._store.swap import current_path
+from eyesets._store.swap import current_path, has_staged_data
 from eyesets._text import counted, printable, text_table
 from eyesets._types import Row
 
@@ -271,6 +271,9 @@ def _other_file_problems(built: Folder) -> Iterator[Problem]:
         built.read(built.manifest.montage)
     except EyesetsError as error:
         yield from error.problems
+    if has_staged_data(built.root):
+        cause = "does not load yet, because its build was interrupted at the very end."
+        yield Problem("interrupted", str(built), cause, "Run the same build command again.")
     listed = {built.root / shard.path for shard in built.manifest.shards()}
     for patterns in data_patterns(built.manifest).values():
         matched = {path for pattern in patterns.values() for path in built.root.glob(pattern)}

@@ -4,7 +4,7 @@ import errno
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from eyesets._output import replacing
 from eyesets._store.changes import Changes, changes
 from eyesets._store.manifest import MANIFEST, README, SIDE_CARD, SIDE_YAML, Manifest
 from eyesets._store.stand_in_table import copy_table
-from eyesets._store.swap import contained, current_manifest, linked, sync
+from eyesets._store.swap import contained, current_manifest, linked, sync, unlisted_data
 from eyesets._text import printable
 
 _DERAIL_LOADING = ("state.json", "dataset_infos.json")
@@ -97,26 +97,34 @@ def set_aside(root: Path, stage: Path, new: Manifest) -> Changes | None:
 
     For a rebuild, return the cases that changed, if the two builds can be compared.
     """
-    if old := current_manifest(root):
-        is_another = new.is_no_rebuild_of(old)
-        found = None if is_another else changes(root, old, stage, new)
-        # One path, such as a USB drive's, may hold another clinic's folder the next day.
-        if is_another or (found and new.source.place and not found.shares_a_photograph):
-            _keep_whole(root, old)
-            return None
-        return found if new.resize == old.resize else None
-    if remains := without_manifest(root):
-        aside = _free_name(root, "earlier")
-        for path in remains:
-            (aside / path).parent.mkdir(parents=True, exist_ok=True)
-            contained(root, path).rename(aside / path)
-        log.warning(
-            "%s held a build without its manifest. Its card and shards are now in %s, which you "
-            "may delete.",
-            printable(str(root)),
-            printable(str(aside)),
-        )
-    return None
+    old = current_manifest(root)
+    unlisted = unlisted_data(root, {new.digest, old.digest} if old else {new.digest})
+    _move_aside(root, sorted({*without_manifest(root), *unlisted}))
+    if not old:
+        return None
+    is_another = new.is_no_rebuild_of(old)
+    found = None if is_another else changes(root, old, stage, new)
+    # One path, such as a USB drive's, may hold another clinic's folder the next day.
+    if is_another or (found and new.source.place and not found.shares_a_photograph):
+        _keep_whole(root, old)
+        return None
+    return found if new.resize == old.resize else None
+
+
+def _move_aside(root: Path, remains: Sequence[str]) -> None:
+    """Files that no manifest lists may hold a withdrawn case, or be the only copy of a build."""
+    if not remains:
+        return
+    aside = _free_name(root, "earlier")
+    for path in remains:
+        (aside / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(contained(root, path), aside / path)
+    log.warning(
+        "%s held files of a build whose manifest is gone. They are now in %s, which you may "
+        "delete.",
+        printable(str(root)),
+        printable(str(aside)),
+    )
 
 
 def without_manifest(root: Path) -> list[str]:

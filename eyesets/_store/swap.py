@@ -48,6 +48,11 @@ def current_path(root: Path, path: str) -> Path:
     return contained(root, staged if (root / staged).exists() and _committed(root) else path)
 
 
+def has_staged_data(root: Path) -> bool:
+    """Return whether a first build was committed, and its shards have not moved in yet."""
+    return _committed(root) is not None and any((root / _STAGING).glob("data/*/*/*"))
+
+
 @contextmanager
 def staging(root: Path) -> Iterator[Path]:
     """Lock the folder, and yield a staging folder for new data files. It is removed on exit."""
@@ -165,6 +170,19 @@ def delete_stale(root: Path, paths: Set[str], keep: Manifest | None) -> None:
         )
     elif lines:
         waiting.unlink()
+
+
+def unlisted_data(root: Path, digests: Set[str]) -> set[str]:
+    """Return the folders of shards with any other digest, unless some wait to be deleted."""
+    if (root / _WAITING).exists():
+        return set()
+    return {
+        f"data/{folder.name}"
+        for folder in root.glob("data/*")
+        if folder.name not in digests and not folder.is_symlink()
+        for file in folder.glob("*/*")
+        if re.match(SHARD_PATH, file.relative_to(root).as_posix())
+    }
 
 
 def _cache_files(root: Path, *, other_than: str) -> Iterator[str]:

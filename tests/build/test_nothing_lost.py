@@ -206,14 +206,17 @@ def test_a_link_cannot_lead_outside(sources):
 @posix_only
 def test_a_killed_first_build_loads_whole_or_not_at_all(sources):
     new = loaded(eyesets.build("palm", sources[1], partial=True, out="new"))
-    python("-W", "ignore", "-c", STOPPER, "kill", 2)
+    python("-W", "ignore", "-c", STOPPER, "kill", 1)
     outcomes = set()
     for folder in Path("stopped").iterdir():
         try:
             assert loaded(folder) == new
             outcomes.add("whole")
+            cli("verify", folder)
         except FileNotFoundError:
             outcomes.add("not at all")
+            said = cli("verify", folder, status=1)
+            assert "interrupted" in said.out + said.err
         eyesets.build("palm", sources[1], partial=True, out=folder)
         assert snapshot(folder) == snapshot("new")
     assert outcomes == {"whole", "not at all"}
@@ -266,3 +269,13 @@ def test_the_advice_for_a_damaged_manifest_leaves_nothing_stale(sources, theirs)
     eyesets.build("palm", sources[1], partial=True, out=write_tree("fresh", theirs))
     assert snapshot("palm") == snapshot("fresh")
     assert len(loaded("palm-earlier")) == 3
+
+
+def test_shards_that_no_manifest_lists_leave_the_folder_and_are_not_lost(sources):
+    """A new build that is copied over an old one leaves them, as does a copy of a killed build."""
+    (old,) = (eyesets.build("palm", sources[0], partial=True) / "data").iterdir()
+    before, new = snapshot(old), eyesets.build("palm", sources[1], partial=True, out="new")
+    shutil.copytree(new, "palm", dirs_exist_ok=True)
+    assert "palm-earlier" in cli("build", "palm", sources[1], "--partial").err
+    assert snapshot("palm") == snapshot(new)
+    assert snapshot(Path("palm-earlier/data", old.name)) == before
