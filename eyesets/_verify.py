@@ -35,8 +35,8 @@ from eyesets._store.comparison import compare_pictures
 from eyesets._store.folder import AGAIN, Folder
 from eyesets._store.manifest import MANIFEST, README, SIDE_YAML, Shard
 from eyesets._store.shards import read_table, to_rows
-from eyesets._store.swap import current_path, has_staged_data
-from eyesets._text import counted, printable, text_table
+from eyesets._store.swap import current_path, has_staged_data, unlisted_data
+from eyesets._text import counted, listing, printable, text_table
 from eyesets._types import Row
 
 
@@ -271,6 +271,13 @@ def _other_file_problems(built: Folder) -> Iterator[Problem]:
         built.read(built.manifest.montage)
     except EyesetsError as error:
         yield from error.problems
+    if unlisted := unlisted_data(built.root, built.manifest):
+        log.warning(
+            "%s holds files of another build that its manifest does not list: %s. They may hold "
+            "a withdrawn case, so delete them before you share the folder.",
+            built,
+            printable(listing(unlisted, 3)),
+        )
     if has_staged_data(built.root):
         cause = "does not load yet, because its build was interrupted at the very end."
         yield Problem("interrupted", str(built), cause, "Run the same build command again.")

@@ -27,7 +27,8 @@ class Changes:
     changed: list[str]
     moved: list[str]
     """The cases whose photograph was in another split before."""
-    shares_a_photograph: bool
+    has_the_same_source: bool
+    """Whether half of the smaller build's photographs are in both. Two clinics may share a few."""
 
     def __str__(self) -> str:
         kinds = {"added": self.added, "removed": self.removed, "changed": self.changed}
@@ -54,17 +55,20 @@ def changes(root: Path, old: Manifest, stage: Path, new: Manifest) -> Changes | 
         placed = {(row.photograph, row.split) for row in was.values()}
         photographs = {photograph for photograph, _ in placed}
         known = {id: row for id, row in now.items() if row.photograph in photographs}
+        shared = {row.photograph for row in known.values()}
         # The metadata of a resized row's original cannot be stripped now, to compare its hash.
-        is_restripped = old.strips_metadata != new.strips_metadata and any(
-            was[id].stored == now[id].stored for id in was.keys() & now
-        )
-        shared = before.keys() & after or known or is_restripped
+        if old.strips_metadata != new.strips_metadata:
+            alike = (id for id in was.keys() & now if was[id].stored == now[id].stored)
+            shared |= {now[id].photograph for id in alike}
+        unread = old.row_count() - len(was)
+        fewest = min(len(photographs), len({row.photograph for row in now.values()}))
+        is_half_shared = 2 * (unread + len(shared)) >= unread + fewest
         return Changes(
             added=[id for id in now if id not in was],
             removed=[id for id in was if id not in now],
             changed=[id for id in now if was.get(id, now[id]) != now[id]],
             moved=[id for id, row in known.items() if (row.photograph, row.split) not in placed],
-            shares_a_photograph=bool(shared) or new.has_the_files_of(old),
+            has_the_same_source=is_half_shared or new.has_the_files_of(old),
         )
     return None
 

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -66,7 +67,7 @@ def card_goes_beside_readme(root: Path) -> bool:
         for card in (manifest.cards if manifest else [])
         if (root / card.path).is_file() and card.describes((root / card.path).read_bytes())
     }
-    ours.update(without_manifest(root))
+    ours.update(_cards_without_manifest(root))
     theirs = {path.name for path in root.iterdir()} - ours
     beside = ((root / README).exists() and README not in ours) or SIDE_YAML in ours
     in_the_way = [SIDE_YAML, f"{root.resolve().name}.py", *_DERAIL_LOADING]
@@ -98,14 +99,13 @@ def set_aside(root: Path, stage: Path, new: Manifest) -> Changes | None:
     For a rebuild, return the cases that changed, if the two builds can be compared.
     """
     old = current_manifest(root)
-    unlisted = unlisted_data(root, {new.digest, old.digest} if old else {new.digest})
-    _move_aside(root, sorted({*without_manifest(root), *unlisted}))
+    _move_aside(root, [*_cards_without_manifest(root), *unlisted_data(root, old)])
     if not old:
         return None
     is_another = new.is_no_rebuild_of(old)
     found = None if is_another else changes(root, old, stage, new)
     # One path, such as a USB drive's, may hold another clinic's folder the next day.
-    if is_another or (found and new.source.place and not found.shares_a_photograph):
+    if is_another or (found and new.source.place and not found.has_the_same_source):
         _keep_whole(root, old)
         return None
     return found if new.resize == old.resize else None
@@ -119,24 +119,26 @@ def _move_aside(root: Path, remains: Sequence[str]) -> None:
     for path in remains:
         (aside / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(contained(root, path), aside / path)
+        with suppress(OSError):  # The folder may hold more files.
+            os.removedirs((root / path).parent)
     log.warning(
-        "%s held files of a build whose manifest is gone. They are now in %s, which you may "
-        "delete.",
+        "%s held files of another build that no manifest lists. They are now in %s. Delete that "
+        "folder if you do not need them.",
         printable(str(root)),
         printable(str(aside)),
     )
 
 
-def without_manifest(root: Path) -> list[str]:
-    """Return the data folder and the card files of a build whose manifest was moved away."""
+def _cards_without_manifest(root: Path) -> list[str]:
+    """Return the card files of a build whose manifest was moved away."""
     if (root / MANIFEST).exists():
         return []
     for cards in ([SIDE_CARD, SIDE_YAML], [README]):
         if all((root / name).is_file() for name in cards):
             text = "".join((root / name).read_text("utf-8", "replace") for name in cards)
-            data = re.search(r"^ +path: (data/[0-9a-f]{16})/", text, re.MULTILINE)
+            data = re.search(r"^ +path: data/[0-9a-f]{16}/", text, re.MULTILINE)
             if data and "\nBuilt by eyesets " in text:
-                return [path for path in (data[1], *cards) if (root / path).exists()]
+                return cards
     return []
 
 

@@ -34,6 +34,7 @@ _PREVIOUS = "previous.json"
 _NEW_FILES = "new"
 _MANIFEST_BYTES = 64 * MB
 _WAITING = ".eyesets-stale"
+_ANY_SHARD_PATH = r"data/[0-9a-f]{16}/[a-z]+/[^/]+\.(?:arrow|parquet)$"
 # `datasets` saves the rows of a `map` beside the shards, under a temporary name until it is done.
 _CACHE_PATH = r"data/(?P<digest>[0-9a-f]{16})/[a-z]+/(?:cache-\w+\.arrow|tmp\w{8})"
 
@@ -154,8 +155,7 @@ def _settle(root: Path) -> None:
 
 def delete_stale(root: Path, paths: Set[str], keep: Manifest | None) -> None:
     """Delete the paths that `keep` does not list. Record those in use for the next build."""
-    waiting = contained(root, _WAITING)
-    lines = waiting.read_text("utf-8", "replace").splitlines() if waiting.exists() else []
+    waiting, lines = root / _WAITING, _waiting(root)
     stale = paths | {line for line in lines if re.match(f"{SHARD_PATH}|{MONTAGE_PATH}", line)}
     kept = {file.path for file in keep.data_files()} if keep else set()
     stale |= set(_cache_files(root, other_than=keep.digest)) if keep else set()
@@ -172,17 +172,24 @@ def delete_stale(root: Path, paths: Set[str], keep: Manifest | None) -> None:
         waiting.unlink()
 
 
-def unlisted_data(root: Path, digests: Set[str]) -> set[str]:
-    """Return the folders of shards with any other digest, unless some wait to be deleted."""
-    if (root / _WAITING).exists():
-        return set()
-    return {
-        f"data/{folder.name}"
-        for folder in root.glob("data/*")
-        if folder.name not in digests and not folder.is_symlink()
-        for file in folder.glob("*/*")
-        if re.match(SHARD_PATH, file.relative_to(root).as_posix())
-    }
+def unlisted_data(root: Path, manifest: Manifest | None) -> list[str]:
+    """Return the shards and montages that the manifest does not list and no build will delete."""
+    known = {file.path for file in manifest.data_files()} if manifest else set()
+    known.update(_waiting(root))
+    paths = (file.relative_to(root).as_posix() for file in root.glob("data/*/**/*"))
+    return sorted(
+        path
+        for path in paths
+        if path not in known
+        and re.match(f"{_ANY_SHARD_PATH}|{MONTAGE_PATH}", path)
+        and not re.fullmatch(_CACHE_PATH, path)
+        and (root / path).resolve().is_relative_to(root.resolve())
+    )
+
+
+def _waiting(root: Path) -> list[str]:
+    file = contained(root, _WAITING)
+    return file.read_text("utf-8", "replace").splitlines() if file.exists() else []
 
 
 def _cache_files(root: Path, *, other_than: str) -> Iterator[str]:

@@ -276,6 +276,17 @@ def test_shards_that_no_manifest_lists_leave_the_folder_and_are_not_lost(sources
     (old,) = (eyesets.build("palm", sources[0], partial=True) / "data").iterdir()
     before, new = snapshot(old), eyesets.build("palm", sources[1], partial=True, out="new")
     shutil.copytree(new, "palm", dirs_exist_ok=True)
+    assert old.name in cli("verify", "palm").err
     assert "palm-earlier" in cli("build", "palm", sources[1], "--partial").err
-    assert snapshot("palm") == snapshot(new)
+    assert (snapshot("palm"), old.exists()) == (snapshot(new), False)
     assert snapshot(Path("palm-earlier/data", old.name)) == before
+    assert "does not list" not in cli("verify", "palm").err
+
+
+@pytest.mark.parametrize("name", ["train-00000 (1).arrow", "train-00099.arrow"])
+def test_a_stray_copy_of_a_shard_leaves_the_folder_with_its_build(sources, name):
+    (shard,) = eyesets.build("palm", sources[0], partial=True).rglob("train-00000.arrow")
+    content = write(shard.with_name(name), shard.read_bytes()).read_bytes()
+    assert "palm-earlier" in cli("build", "palm", sources[1], "--partial").err
+    assert snapshot("palm") == snapshot(eyesets.build("palm", sources[1], partial=True, out="new"))
+    assert list(snapshot("palm-earlier").values()) == [content]

@@ -104,7 +104,7 @@ def test_a_wrong_size_is_refused_before_any_work(size):
 
 
 @pytest.mark.parametrize("later", [(), ("--size", 32), ("--size", 16)])
-def test_a_small_build_is_replaced_only_by_one_that_shares_a_photograph(later):
+def test_a_small_build_is_replaced_only_by_one_that_shares_its_photographs(later):
     build(numbered(2), "--size", 32)
     assert "aside" not in build(numbered(3), *later).err
     shutil.rmtree("custom")

@@ -313,3 +313,18 @@ def test_resize_reuses_the_rows_whose_originals_and_centres_are_unchanged():
         write("centres.csv", f"image_id,disc_x,disc_y\n0001,{x},40\n0005,9,9".encode())
         assert again(*line) == expected
     assert "cuts or misses the true disc" in cli(*line, "--out", "out").err
+
+
+@pytest.mark.parametrize("flags", [(), ("--size", 24)])
+@pytest.mark.parametrize(
+    ("later", "is_kept"),
+    [(range(11, 23), True), (range(7, 19), True), (range(6, 18), False), (range(2), False)],
+    ids=["one shared", "five shared", "half shared", "most withdrawn"],
+)
+def test_a_few_shared_photographs_do_not_cost_another_clinic_its_build(later, is_kept, flags):
+    for numbers in (range(12), later):
+        shutil.rmtree("clinic", ignore_errors=True)
+        write_tree("clinic", shots(*(f"{number:02d}.jpg" for number in numbers)))
+        cli(*OWN, *flags, "--out", "out")
+    assert Path("out-custom").exists() == is_kept
+    assert not is_kept or len(loaded("out-custom")) == 12
