@@ -271,22 +271,22 @@ def _other_file_problems(built: Folder) -> Iterator[Problem]:
         built.read(built.manifest.montage)
     except EyesetsError as error:
         yield from error.problems
-    if unlisted := unlisted_data(built.root, built.manifest):
-        log.warning(
-            "%s holds files of another build that its manifest does not list: %s. They may hold "
-            "a withdrawn case, so delete them before you share the folder.",
-            built,
-            printable(listing(unlisted, 3)),
-        )
     if has_staged_data(built.root):
         cause = "does not load yet, because its build was interrupted at the very end."
         yield Problem("interrupted", str(built), cause, "Run the same build command again.")
-    listed = {built.root / shard.path for shard in built.manifest.shards()}
-    for patterns in data_patterns(built.manifest).values():
-        matched = {path for pattern in patterns.values() for path in built.root.glob(pattern)}
-        for path in sorted(matched - listed):
-            cause = "would be loaded, but is not in the manifest."
-            yield Problem("extra-file", printable(str(path)), cause, "Remove it.")
+    patterns = (p for splits in data_patterns(built.manifest).values() for p in splits.values())
+    loaded = {path for pattern in patterns for path in built.root.glob(pattern)}
+    for path in sorted(loaded - {built.root / shard.path for shard in built.manifest.shards()}):
+        cause = "would be loaded, but is not in the manifest."
+        yield Problem("extra-file", printable(str(path)), cause, "Remove it.")
+    unlisted = unlisted_data(built.root, built.manifest)
+    if left_over := [path for path in unlisted if built.root / path not in loaded]:
+        log.warning(
+            "%s holds files that its manifest does not list: %s. They may hold a withdrawn case, "
+            "so move them out before you share the folder.",
+            built,
+            printable(listing(left_over, 3)),
+        )
 
 
 def _row_faults(row: Row, columns: Schema) -> list[Problem]:

@@ -1,7 +1,7 @@
 """Compares a staged build with the one that it is about to replace."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -28,7 +28,7 @@ class Changes:
     moved: list[str]
     """The cases whose photograph was in another split before."""
     has_the_same_source: bool
-    """Whether half of the smaller build's photographs are in both. Two clinics may share a few."""
+    """Whether the new build seems to be of the same source, and not of another at the same path."""
 
     def __str__(self) -> str:
         kinds = {"added": self.added, "removed": self.removed, "changed": self.changed}
@@ -55,20 +55,12 @@ def changes(root: Path, old: Manifest, stage: Path, new: Manifest) -> Changes | 
         placed = {(row.photograph, row.split) for row in was.values()}
         photographs = {photograph for photograph, _ in placed}
         known = {id: row for id, row in now.items() if row.photograph in photographs}
-        shared = {row.photograph for row in known.values()}
-        # The metadata of a resized row's original cannot be stripped now, to compare its hash.
-        if old.strips_metadata != new.strips_metadata:
-            alike = (id for id in was.keys() & now if was[id].stored == now[id].stored)
-            shared |= {now[id].photograph for id in alike}
-        unread = old.row_count() - len(was)
-        fewest = min(len(photographs), len({row.photograph for row in now.values()}))
-        is_half_shared = 2 * (unread + len(shared)) >= unread + fewest
         return Changes(
             added=[id for id in now if id not in was],
             removed=[id for id in was if id not in now],
             changed=[id for id in now if was.get(id, now[id]) != now[id]],
             moved=[id for id, row in known.items() if (row.photograph, row.split) not in placed],
-            has_the_same_source=is_half_shared or new.has_the_files_of(old),
+            has_the_same_source=new.has_the_files_of(old) or _is_half_shared(old, was, new, now),
         )
     return None
 
@@ -82,9 +74,30 @@ def _shard_paths(manifest: Manifest) -> dict[tuple[str, str], str]:
 class _Digest(NamedTuple):
     split: str
     photograph: str
+    """The hash of the photograph before any resizing."""
     stored: str
-    """The hash of the row's own picture. For a resized row, `photograph` is its original's."""
+    """The hash of the photograph as the shard holds it."""
     row: str
+
+
+def _is_half_shared(
+    old: Manifest, was: Mapping[str, _Digest], new: Manifest, now: Mapping[str, _Digest]
+) -> bool:
+    """Return whether at least half of the smaller build's photographs are in both builds.
+
+    A few prove nothing, because two clinics may share a test picture. `was` and `now` hold only
+    the rows of the shards that differ.
+    """
+    before, after = ({row.photograph for row in rows.values()} for rows in (was, now))
+    shared = before & after
+    # Stripping changes an original's hash, but not the picture that was resized from it.
+    if old.strips_metadata != new.strips_metadata:
+        shared |= {
+            now[id].photograph for id in was.keys() & now if was[id].stored == now[id].stored
+        }
+    in_identical_shards = old.row_count() - len(was)
+    smaller = in_identical_shards + min(len(before), len(after))
+    return in_identical_shards + len(shared) >= smaller / 2
 
 
 def _digests(

@@ -112,7 +112,11 @@ def set_aside(root: Path, stage: Path, new: Manifest) -> Changes | None:
 
 
 def _move_aside(root: Path, remains: Sequence[str]) -> None:
-    """Files that no manifest lists may hold a withdrawn case, or be the only copy of a build."""
+    """Move files that no manifest lists to a folder beside `root`.
+
+    They cannot stay, since they may hold a withdrawn case. They are not deleted, since they may be
+    the only copy of a build.
+    """
     if not remains:
         return
     aside = _free_name(root, "earlier")
@@ -136,8 +140,8 @@ def _cards_without_manifest(root: Path) -> list[str]:
     for cards in ([SIDE_CARD, SIDE_YAML], [README]):
         if all((root / name).is_file() for name in cards):
             text = "".join((root / name).read_text("utf-8", "replace") for name in cards)
-            data = re.search(r"^ +path: data/[0-9a-f]{16}/", text, re.MULTILINE)
-            if data and "\nBuilt by eyesets " in text:
+            lists_shards = re.search(r"^ +path: data/[0-9a-f]{16}/", text, re.MULTILINE)
+            if lists_shards and "\nBuilt by eyesets " in text:
                 return cards
     return []
 

@@ -176,7 +176,8 @@ def unlisted_data(root: Path, manifest: Manifest | None) -> list[str]:
     """Return the shards and montages that the manifest does not list and no build will delete."""
     known = {file.path for file in manifest.data_files()} if manifest else set()
     known.update(_waiting(root))
-    paths = (file.relative_to(root).as_posix() for file in root.glob("data/*/**/*"))
+    files = (*root.glob("data/*/*/*"), *root.glob("data/*/montage.jpg"))
+    paths = (file.relative_to(root).as_posix() for file in files)
     return sorted(
         path
         for path in paths

@@ -290,3 +290,10 @@ def test_a_stray_copy_of_a_shard_leaves_the_folder_with_its_build(sources, name)
     assert "palm-earlier" in cli("build", "palm", sources[1], "--partial").err
     assert snapshot("palm") == snapshot(eyesets.build("palm", sources[1], partial=True, out="new"))
     assert list(snapshot("palm-earlier").values()) == [content]
+
+
+def test_verify_names_a_stray_shard_that_would_be_loaded_only_once(sources):
+    (shard,) = eyesets.build("palm", sources[0], partial=True).rglob("train-00000.arrow")
+    shutil.copy(shard, shard.with_name("train-00099.arrow"))
+    said = cli("verify", "palm", status=1)
+    assert (said.out + said.err).count("train-00099.arrow") == 1
