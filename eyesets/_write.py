@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from eyesets._cards.card import MontagePicker, with_cards
+from eyesets._cards.card import with_cards
+from eyesets._cards.montage import MontagePicker
 from eyesets._columns.features import features_of
 from eyesets._console import log
 from eyesets._errors import unwritable
@@ -24,6 +25,7 @@ from eyesets._sources.member import Member
 from eyesets._store.census import Census, RowSummary
 from eyesets._store.changes import Changes
 from eyesets._store.comparison import FileNames
+from eyesets._store.cuts import Cutter
 from eyesets._store.manifest import (
     MANIFEST,
     Format,
@@ -36,7 +38,7 @@ from eyesets._store.manifest import (
 )
 from eyesets._store.ownership import card_goes_beside_readme, set_aside
 from eyesets._store.reuse import Copies, Made, Place, Stock
-from eyesets._store.shards import Cutter, picture_bytes
+from eyesets._store.shards import picture_bytes
 from eyesets._store.stand_in_table import StandIn, replacing_table
 from eyesets._store.swap import staging, swap_in
 from eyesets._text import counted, printable

@@ -2,7 +2,6 @@
 
 import re
 import sys
-import textwrap
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,21 +9,16 @@ from typing import Any
 import yaml
 from datasets.info import DatasetInfo, DatasetInfosDict
 from huggingface_hub import DatasetCardData
-from PIL import Image
 
 from eyesets._cards.sections import build_section, licence_line, published_section
 from eyesets._columns.column import Column
 from eyesets._columns.features import features_of
-from eyesets._columns.kinds import kind_of, scene_of
+from eyesets._columns.kinds import kind_of
 from eyesets._columns.schema import Schema
-from eyesets._parallel import ordered_map
-from eyesets._pictures.decode import encode_jpeg
-from eyesets._pictures.overlay import contact_sheet, overlay
 from eyesets._schema.about import FUNDUS_CONFIG, About, Licence
 from eyesets._schema.splits import SPLITS
 from eyesets._store.manifest import README, SIDE_CARD, SIDE_YAML, CardFile, Manifest
-from eyesets._text import inert_markdown, markdown_table, printable
-from eyesets._types import Row
+from eyesets._text import inert_markdown, markdown_table
 
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M")
 _REGION = re.compile(r"<!-- (?P<name>build|columns|licence) -->\n.*?<!-- /(?P=name) -->", re.DOTALL)
@@ -48,9 +42,6 @@ _PLAIN_CARD = """
 <!-- licence -->
 <!-- /licence -->
 """
-_TILE, _ACROSS, _TILES = 232, 4, 8
-_LABELS_SHOWN = 24
-"""The most characters of a caption that labels may take, so that the id stays in view."""
 
 
 def tracked_card(about: About, licences: Mapping[str, Licence]) -> str:
@@ -216,41 +207,3 @@ def filled(prose: str, **regions: str) -> str:
         ),
         prose,
     )
-
-
-class MontagePicker:
-    """Picks the cases for the card's montage, preferring new combinations of labels and masks."""
-
-    def __init__(self, columns: Schema) -> None:
-        self._columns = columns.without_volume()
-        self._novel: dict[tuple[object, ...], Row] = {}
-        self._others: list[Row] = []
-
-    def offer(self, row: Row) -> None:
-        light = {column.name: row[column.name] for column in self._columns}
-        labels = (row[label.name] for label in self._columns.labels)
-        kind = (*labels, *(row[name] is None for name in self._columns.masks))
-        if kind not in self._novel and len(self._novel) < _TILES:
-            self._novel[kind] = light
-        elif len(self._others) < _TILES:
-            self._others.append(light)
-
-    def draw(self) -> bytes:
-        rows = [*self._novel.values(), *self._others][:_TILES]
-        rows.sort(key=lambda row: row[self._columns.id])
-        return encode_jpeg(
-            contact_sheet(list(ordered_map(self._tile, rows)), _ACROSS), 88, subsampling=0
-        )
-
-    def _tile(self, row: Row) -> tuple[Image.Image, str]:
-        labels = self._columns.labels_in_words(row) if self._columns.labels else ""
-        labels = textwrap.shorten(labels, _LABELS_SHOWN, placeholder="...")
-        caption = printable(f"{row[self._columns.id]}  {labels}".strip())
-        scene = scene_of(row, self._columns.kinds, (row["width"], row["height"]))
-        try:
-            if self._columns.is_oct and row["height"] > row["width"]:  # It has wide pixels.
-                whole = overlay(scene.photograph, scene.masks, scene.points, None)
-                return whole.resize((_TILE, _TILE)), caption
-            return overlay(scene.photograph, scene.masks, scene.points, _TILE), caption
-        except OSError:  # Photographs are not decoded while building; `verify` names a bad one.
-            return Image.new("RGB", (_TILE, _TILE), "grey"), caption
