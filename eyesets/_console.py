@@ -2,7 +2,9 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from tqdm.auto import tqdm
@@ -26,6 +28,13 @@ class Result:
         return "\n".join(lines)
 
 
+def quieten_the_readers() -> None:
+    # Pillow warns of large pictures a little below PICTURE_PIXELS, the limit that eyesets checks.
+    warnings.filterwarnings("ignore", message=".*decompression bomb")
+    # These readers warn of every tag that breaks the standard, and may print the tag's value.
+    warnings.filterwarnings("ignore", module="pydicom|PIL.TiffImagePlugin")
+
+
 def in_a_notebook() -> bool:
     return "IPython" in sys.modules and sys.modules["IPython"].get_ipython() is not None
 
@@ -42,3 +51,10 @@ def progress(items: Iterable[T], title: str, total: int | None, unit: str = "row
     """Show a bar while the items are consumed, unless standard error is a file or a pipe."""
     with tqdm(items, desc=title, total=total, unit=f" {unit}s", disable=None, leave=False) as bar:
         yield from bar
+
+
+@contextmanager
+def progress_bar(title: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
+    """Show a bar like that of `progress`, and yield a function that advances it by a number."""
+    with tqdm(desc=title, total=total, unit=f" {unit}s", disable=None, leave=False) as bar:
+        yield bar.update

@@ -147,12 +147,11 @@ def _literal(value: object) -> str:
     return repr(value) if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
 
 
-@contextmanager
-def for_a_shell() -> Iterator[None]:
-    """Make `option` spell options as command-line flags inside this block."""
+def is_for_a_shell() -> bool:
+    return _for_a_shell
+
+
+def spell_for_a_shell(is_on: bool) -> None:
+    """Choose whether `option` spells options as command-line flags."""
     global _for_a_shell
-    _for_a_shell = True
-    try:
-        yield
-    finally:
-        _for_a_shell = False
+    _for_a_shell = is_on

@@ -1,9 +1,5 @@
-"""Maps a function over items on several threads, in order and with limited memory.
+"""Maps a function over items on several threads, in order and with limited memory."""
 
-Threads are enough, because decompressing, decoding and hashing all release the GIL.
-"""
-
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,19 +7,16 @@ from typing import TypeVar
 
 from eyesets._arguments import whole_number
 from eyesets._limits import MB
+from eyesets._machine import cores
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _BYTES_IN_FLIGHT = 200 * MB
-_MOST_DEFAULT_WORKERS = 8
 
 
 def worker_count(requested: int | None = None) -> int:
-    if requested is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min(cores or 1, _MOST_DEFAULT_WORKERS)
-    return whole_number("workers", requested)
+    return cores() if requested is None else whole_number("workers", requested)
 
 
 def ordered_map(
@@ -40,7 +33,7 @@ def ordered_map(
     Args:
         function: The function to call with each item.
         items: The items, which are read only as they are needed.
-        workers: The number of threads. The default is one for each core, up to 8.
+        workers: The number of threads. The default is one for each core.
         weight: A function that estimates how many bytes of memory an item needs.
         most_weight: The limit on the total weight of the items in progress, by default 200 MiB.
             An item that is heavier than the limit is processed alone.
@@ -54,17 +47,30 @@ def ordered_map(
         ['OD', 'OS']
     """
     workers = worker_count(workers)
-    pending: deque[tuple[Future[R], int]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:
-        for item in items:
-            size = weight(item)
-            while pending and (
-                len(pending) >= 4 * workers or size + sum(held for _, held in pending) > most_weight
-            ):
-                yield pending.popleft()[0].result()
-            pending.append((pool.submit(function, item), size))
-        while pending:
-            yield pending.popleft()[0].result()
+        yield from in_order(
+            lambda item: pool.submit(function, item), items, 4 * workers, weight, most_weight
+        )
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_order(
+    submit: Callable[[T], Future[R]],
+    items: Iterable[T],
+    most_items: int,
+    weight: Callable[[T], int],
+    most_weight: int,
+) -> Iterator[R]:
+    """Submit each item, and yield the results in order. Only so many are under way at once."""
+    pending: deque[tuple[Future[R], int]] = deque()
+    for item in items:
+        size = weight(item)
+        while pending and (
+            len(pending) >= most_items or size + sum(held for _, held in pending) > most_weight
+        ):
+            yield pending.popleft()[0].result()
+        pending.append((submit(item), size))
+    while pending:
+        yield pending.popleft()[0].result()

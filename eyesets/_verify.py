@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import pyarrow as pa
 import yaml
@@ -18,7 +19,6 @@ from eyesets._columns.picture import TRANSFORM_COLUMNS
 from eyesets._columns.schema import Schema
 from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, Problem, one_per_cause
-from eyesets._parallel import ordered_map
 from eyesets._schema.about import NATIVE
 from eyesets._schema.published import (
     Tally,
@@ -38,6 +38,7 @@ from eyesets._store.shards import read_table, to_rows
 from eyesets._store.swap import current_path, has_staged_data, unlisted_data
 from eyesets._text import counted, listing, printable, text_table
 from eyesets._types import Row
+from eyesets._workers import Workers
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,11 +92,16 @@ class _Findings:
     entries: list[RowSummary] = field(default_factory=list)
 
 
-def verify(folder: StrPath) -> Verification:
+def verify(
+    folder: StrPath, *, workers: int | None = None, scheduler: str | None = None
+) -> Verification:
     """Read a built folder again in full, and check its hashes, columns, pictures and counts.
 
     Args:
         folder: A folder that `build` or `resize` wrote.
+        workers: The most threads or processes to use. The default is one for each core.
+        scheduler: The address of a Dask scheduler, whose workers then read the shards. They must
+            see the folder at the same path.
 
     Returns:
         The findings. A damaged shard or card is listed in `problems`, and raises no error.
@@ -111,18 +117,20 @@ def verify(folder: StrPath) -> Verification:
         10
     """
     built = Folder(folder)
-    censuses = {config: Census(built.about) for config in (*built.manifest.configs, NATIVE)}
+    censuses = {config: Census(built.about) for config in built.manifest.configs}
     jobs, problems, row_problems = built.manifest.placed_shards(), [], defaultdict(list)
-    results = ordered_map(
-        lambda job: _shard(built, *job), jobs, weight=lambda job: job[2].bytes // 2
-    )
-    for result, (config, _, _) in zip(
-        progress(results, "Verifying", len(jobs), "shard"), jobs, strict=True
-    ):
-        problems += result.problems
-        for kinds, id, problem in result.row_problems:
-            row_problems[kinds].append((id, problem))
-        censuses[config].entries += result.entries
+    with Workers(workers, scheduler) as team:
+        built.share_with(team)
+        check = partial(_shard, built.for_a_worker())
+        results = team.map(check, jobs, built.load_of(built.full_config))
+        for result, (config, _, _) in zip(
+            progress(results, "Verifying", len(jobs), "shard"), jobs, strict=True
+        ):
+            problems += result.problems
+            for kinds, id, problem in result.row_problems:
+                row_problems[kinds].append((id, problem))
+            if config != NATIVE:
+                censuses[config].entries += result.entries
     problems += [problem for alike in row_problems.values() for problem in one_per_cause(alike)]
     full = censuses[built.full_config]
     if not problems:
@@ -156,7 +164,8 @@ def _verdicts(built: Folder, census: Census) -> Verdicts:
     return census.comparison().verdicts()
 
 
-def _shard(built: Folder, config: str, split: str, shard: Shard) -> _Findings:
+def _shard(built: Folder, job: tuple[str, str, Shard]) -> _Findings:
+    config, split, shard = job
     found, columns, name = _Findings(), built.columns(config), f"{built}/{shard.path}"
     try:
         table = built.table(shard)

@@ -2,30 +2,31 @@
 
 import glob
 import hashlib
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import groupby, product
+from functools import cached_property, partial
+from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from uuid import uuid4
 
 import pyarrow as pa
 
 from eyesets._cards.card import with_cards
-from eyesets._cards.montage import MontagePicker
+from eyesets._cards.montage import draw_montage, montage_rows
 from eyesets._columns.features import features_of
-from eyesets._console import log
+from eyesets._columns.schema import Schema
+from eyesets._console import log, progress_bar
 from eyesets._errors import unwritable
-from eyesets._limits import MB
-from eyesets._parallel import ordered_map, worker_count
 from eyesets._schema.about import NATIVE, About
 from eyesets._schema.published import firm_differences
 from eyesets._sources.member import Member
 from eyesets._store.census import Census, RowSummary
 from eyesets._store.changes import Changes
 from eyesets._store.comparison import FileNames
-from eyesets._store.cuts import Cutter
+from eyesets._store.cuts import Cuts
 from eyesets._store.manifest import (
     MANIFEST,
     Format,
@@ -37,22 +38,27 @@ from eyesets._store.manifest import (
     SourceFile,
 )
 from eyesets._store.ownership import card_goes_beside_readme, set_aside
-from eyesets._store.reuse import Copies, Made, Place, Stock
-from eyesets._store.shards import picture_bytes
+from eyesets._store.reuse import Copies, Stock
+from eyesets._store.shards import read_table, to_rows
+from eyesets._store.shelf import Made, Place, Shelf, Stored
 from eyesets._store.stand_in_table import StandIn, replacing_table
 from eyesets._store.swap import staging, swap_in
 from eyesets._text import counted, printable
 from eyesets._types import Row
 from eyesets._version import __version__
+from eyesets._workers import Load, Map, Workers
 
-Rows = Callable[[Stock], Iterable[Made]]
-"""Yields the cases, one split after another. It may take them from the stock."""
 
-# This allows two shards of volumes and a small one at once, or six shards without volumes.
-_BYTES_IN_FLIGHT = 350 * MB
-_LEAST_WEIGHT = _BYTES_IN_FLIGHT // 6
-# The writers are few because each thread keeps the memory of its last shard.
-_MOST_WRITERS = 4
+class Part(NamedTuple):
+    """The cases of one task."""
+
+    places: Sequence[Place]
+    make: Callable[[Shelf], tuple[list[Made], Any]]
+    """A worker calls this. It returns the rows, and whatever the command has to know of them."""
+    note: Callable[[Any], None] = lambda _: None
+    """The command's own process calls this with the second of those results."""
+    held: int = 0
+    """The bytes that `make` holds while it waits for a worker."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +69,12 @@ class Shape:
     format: Format
     configs: Sequence[str]
     """The config with all columns comes first."""
-    places: Sequence[Place]
+    places: Iterable[Place]
+    cuts: Cuts
+    load: Load
     resize: Resize | None
     settings: object = None
     """Whatever else affects every row. If it changes, no row is reused."""
-    workers: int | None = None
     files: FileNames = field(default_factory=dict)
     stand_ins: Sequence[StandIn] = ()
     copies: Copies = field(default_factory=dict)
@@ -82,13 +89,13 @@ class Shape:
         }
 
 
-class _Batch(NamedTuple):
-    """The cases of one shard."""
+class _Done(NamedTuple):
+    """What a task returns."""
 
-    config: str
-    name: str
-    cases: list[Made]
-    bytes: int
+    shards: list[Stored]
+    summaries: list[RowSummary]
+    reused: int
+    for_the_command: Any
 
 
 class _Written(NamedTuple):
@@ -108,11 +115,16 @@ class Rewrite(NamedTuple):
 
 
 def write_folder(
-    root: Path, shape: Shape, rows: Rows, provenance: Callable[[], Provenance]
+    root: Path,
+    shape: Shape,
+    parts: Iterable[Part],
+    provenance: Callable[[], Provenance],
+    workers: Workers,
 ) -> Rewrite:
-    """Write the rows as a built folder at `root`, in place of any earlier build.
+    """Write the parts as a built folder at `root`, in place of any earlier build.
 
-    `provenance` is called after the last row, because its warnings are only known then.
+    `provenance` is called after the last row, because its warnings are only known then. It may
+    still stop the build.
     """
     if glob.escape(path := str(root.resolve())) != path:
         log.warning(
@@ -125,9 +137,13 @@ def write_folder(
             card_goes_beside_readme(root)  # If a file is in the way, fail before the work.
             about = shape.about
             settings = about.columns, about.fingerprints, shape.resize, shape.settings
-            stock = Stock(root, shape.format, shape.schemas, settings, shape.places)
+            token = stage.with_name(uuid4().hex)
+            stock = Stock(root, shape.format, shape.schemas, settings, shape.places, token)
             with stock.building(shape.copies):
-                manifest = _stage(stage, shape, stock, rows(stock), provenance)
+                staged = _Staged(stage, shape, stock, Census(about))
+                with _running(workers, shape.load, token) as map_in_order:
+                    staged.add(parts, map_in_order)
+                manifest = staged.manifest(provenance())
                 changes = set_aside(root, stage, manifest)
                 beside = card_goes_beside_readme(root)
                 with replacing_table(root, shape.stand_ins):
@@ -137,110 +153,122 @@ def write_folder(
         raise unwritable(printable(str(root)), error, note=kept) from error
     for mismatch in manifest.mismatches():
         log.warning("%s", mismatch)
-    reused, total = sum(stock.reused.values()), manifest.row_count()
+    reused, total = staged.reused, manifest.row_count()
     note = f"Reused {reused:,} of {counted(total, 'row')}, whose cases have not changed."
     return Rewrite([note] * bool(reused), changes)
 
 
-def _stage(
-    stage: Path,
-    shape: Shape,
-    stock: Stock,
-    rows: Iterable[Made],
-    provenance: Callable[[], Provenance],
-) -> Manifest:
-    about, columns = shape.about, shape.about.columns_of()
-    picker, census = MontagePicker(columns), Census(about)
-
-    def noted() -> Iterator[Made]:
-        for made in rows:
-            picker.offer(made.row)
-            same = made.notes["published"]
-            census.entries.append(RowSummary.of(made.split, made.row, columns, same, made.native))
-            yield made
-
-    def batches() -> Iterator[_Batch]:
-        yield from _batches(shape, noted())
-        # The montage is drawn here so that other threads can write the last shards meanwhile.
-        (stage / "montage.jpg").write_bytes(picker.draw())
-
-    def write(batch: _Batch) -> _Written:
-        split, count = batch.cases[0].split, len(batch.cases)
-        size, sha256 = stock.store(batch.config, batch.cases, stage / batch.config / batch.name)
-        return _Written(batch.config, split, batch.name, count, size, sha256)
-
-    for config in shape.schemas:
-        (stage / config).mkdir()
-    writers = min(worker_count(shape.workers), _MOST_WRITERS)
-    written = sorted(
-        ordered_map(
-            write, batches(), writers, lambda b: max(b.bytes, _LEAST_WEIGHT), _BYTES_IN_FLIGHT
-        ),
-        key=lambda shard: list(shape.schemas).index(shard.config),
-    )
-    montage = (stage / "montage.jpg").read_bytes()
-    hashes = "".join(shard.sha256 for shard in written)
-    digest = hashlib.sha256(hashes.encode() + montage).hexdigest()[:16]
-    origin, counts = provenance(), census.counts()
-    # A builder's subclass may have left rows out after they were counted.
-    is_short = origin.claims_the_published_counts and firm_differences(
-        about.published_counts, counts
-    )
-    found: Row = {"partial": True} if is_short else {}
-    # A resized copy keeps the fingerprint verdicts of the build that it was made from.
-    if not (origin.synthetic or origin.fingerprints):
-        comparison = census.comparison()
-        found["fingerprints"] = comparison.verdicts()
-        found["differing"] = comparison.differing(shape.files)
-    configs = _listed(f"data/{digest}", written)
-    native = configs.pop(NATIVE, {})
-    return Manifest(
-        **dict(origin) | found,
-        eyesets_version=__version__,
-        dataset=about.name,
-        about=about,
-        format=shape.format,
-        digest=digest,
-        counts=counts,
-        duplicates=census.duplicates(),
-        duplicate_splits=census.duplicate_splits(),
-        disputed=census.disputed(),
-        configs=configs,
-        native=native,
-        montage=Montage.of(f"data/{digest}/montage.jpg", montage),
-        cards=[],
-    )
+@contextmanager
+def _running(workers: Workers, load: Load, token: Path) -> Iterator[Map]:
+    """Start the workers. A task that is still running at the end sees the token gone, and stops."""
+    token.touch()
+    workers.share([token])
+    with workers.started(load) as map_in_order:
+        try:
+            yield map_in_order
+        finally:
+            token.unlink()
 
 
-def _batches(shape: Shape, rows: Iterable[Made]) -> Iterator[_Batch]:
-    """A native shard has the cases of a full one, so that a killed build leaves both together."""
-    split_sizes, schemas = Counter(split for split, _ in shape.places), shape.schemas
-    full, *lighter = shape.configs
-    cut_together = [(full, *[NATIVE] * (NATIVE in schemas)), *((config,) for config in lighter)]
-    pictures = {c: [f.name for f in s if pa.types.is_nested(f.type)] for c, s in schemas.items()}
-    begun = Counter[tuple[str, str]]()
+def _store(columns: Schema, cuts: Cuts, task: tuple[Callable[..., Any], Shelf, int]) -> _Done:
+    """Make the rows of one part, and write its shard of each config."""
+    make, shelf, _ = task
+    cases, for_the_command = make(shelf)
+    size = sum(made.bytes for made in cases)
+    pieces = cuts.shards(cases[0].split, cases, size) if cases else ()
+    shards = [shelf.store(config, piece) for piece in pieces for config in shelf.schemas]
+    summaries = [
+        RowSummary.of(made.split, made.row, columns, made.notes["published"], made.native)
+        for made in cases
+    ]
+    return _Done(shards, summaries, sum(made.is_reused for made in cases), for_the_command)
 
-    def size(made: Made, config: str) -> int:
-        row = made.row_for(config)
-        return sum(picture_bytes(row[name]) for name in pictures[config])
 
-    def named(configs: Sequence[str], shards: Iterable[list[Made]]) -> Iterator[_Batch]:
-        for cases, config in product(shards, configs):
-            place = config, cases[0].split
-            name = f"{cases[0].split}-{begun[place]:05d}.{shape.format}"
-            begun[place] += 1
-            yield _Batch(config, name, cases, sum(size(made, config) for made in cases))
+@dataclass
+class _Staged:
+    """The staging folder, as it fills with shards."""
 
-    for split, cases in groupby(rows, lambda made: made.split):
-        cutters = {configs: Cutter[Made](split_sizes[split]) for configs in cut_together}
-        for made in cases:
-            for configs, cutter in cutters.items():
-                # A waiting row of a lighter config must not keep its volume in memory.
-                own = made if full in configs else made.only(schemas[configs[0]].names)
-                weight = max(size(own, config) for config in configs)
-                yield from named(configs, cutter.add(own, made.id, weight))
-        for configs, cutter in cutters.items():
-            yield from named(configs, cutter.rest())
+    stage: Path
+    shape: Shape
+    stock: Stock
+    census: Census
+    written: list[_Written] = field(default_factory=list)
+    reused: int = 0
+    _begun: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def add(self, parts: Iterable[Part], map_in_order: Map) -> None:
+        shape, sent = self.shape, deque[Part]()
+        for config in shape.schemas:
+            (self.stage / config).mkdir()
+
+        def tasks() -> Iterator[tuple[Callable[..., Any], Shelf, int]]:
+            for part in parts:
+                sent.append(part)
+                yield part.make, self.stock.shelf_for(part.places), part.held
+
+        store = partial(_store, shape.about.columns_of(), shape.cuts)
+        with progress_bar("Writing", shape.cuts.split_sizes.total(), "case") as advance:
+            for done in map_in_order(store, tasks(), lambda task: task[2]):
+                part = sent.popleft()
+                part.note(done.for_the_command)
+                self.census.entries += done.summaries
+                self.reused += done.reused
+                for shard in done.shards:
+                    self._place(shard, done.summaries[0].split)
+                advance(len(part.places))
+
+    def _place(self, shard: Stored, split: str) -> None:
+        config = shard.config
+        name = f"{split}-{self._begun[config, split]:05d}.{self.shape.format}"
+        self._begun[config, split] += 1
+        self.stock.place(shard, self.stage / config / name)
+        self.written.append(_Written(config, split, name, shard.rows, shard.bytes, shard.sha256))
+
+    def manifest(self, origin: Provenance) -> Manifest:
+        shape, census, about = self.shape, self.census, self.shape.about
+        written = sorted(self.written, key=lambda shard: list(shape.schemas).index(shard.config))
+        montage = draw_montage(about.columns_of(), self._rows_to_show())
+        (self.stage / "montage.jpg").write_bytes(montage)
+        hashes = "".join(shard.sha256 for shard in written)
+        digest = hashlib.sha256(hashes.encode() + montage).hexdigest()[:16]
+        counts = census.counts()
+        # A builder's subclass may have left rows out after they were counted.
+        is_short = origin.claims_the_published_counts and firm_differences(
+            about.published_counts, counts
+        )
+        found: Row = {"partial": True} if is_short else {}
+        # A resized copy keeps the fingerprint verdicts of the build that it was made from.
+        if not (origin.synthetic or origin.fingerprints):
+            comparison = census.comparison()
+            found["fingerprints"] = comparison.verdicts()
+            found["differing"] = comparison.differing(shape.files)
+        configs = _listed(f"data/{digest}", written)
+        native = configs.pop(NATIVE, {})
+        return Manifest(
+            **dict(origin) | found,
+            eyesets_version=__version__,
+            dataset=about.name,
+            about=about,
+            format=shape.format,
+            digest=digest,
+            counts=counts,
+            duplicates=census.duplicates(),
+            duplicate_splits=census.duplicate_splits(),
+            disputed=census.disputed(),
+            configs=configs,
+            native=native,
+            montage=Montage.of(f"data/{digest}/montage.jpg", montage),
+            cards=[],
+        )
+
+    def _rows_to_show(self) -> Iterator[Row]:
+        scalars = (entry.scalars for entry in self.census.entries)
+        shown, start = montage_rows(self.shape.about.columns_of(), scalars), 0
+        for shard in (shard for shard in self.written if shard.config == self.shape.configs[-1]):
+            if numbers := [n - start for n in shown if 0 <= n - start < shard.rows]:
+                with pa.memory_map(str(self.stage / shard.config / shard.name)) as file:
+                    yield from to_rows(read_table(file.read_buffer(), self.shape.format), numbers)
+            start += shard.rows
 
 
 def _listed(folder: str, written: Iterable[_Written]) -> dict[str, dict[str, list[Shard]]]:

@@ -1,16 +1,15 @@
 """`eyesets audit`, which looks for copies, leaks and shortcuts in a build."""
 
 import math
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
 from itertools import combinations, product
-from typing import Any
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
+from threadpoolctl import threadpool_limits
 
 from eyesets._arguments import StrPath, user_path
 from eyesets._audit.findings import (
@@ -22,8 +21,9 @@ from eyesets._audit.findings import (
     Shortcut,
     Verdict,
 )
-from eyesets._audit.search import Search, other_signatures
-from eyesets._audit.signature import Signature, signature
+from eyesets._audit.others import other_signatures
+from eyesets._audit.search import Search, Spilled
+from eyesets._audit.signature import SIGNATURE_BYTES, Signature, signature
 from eyesets._columns.column import Column
 from eyesets._columns.names import PATIENT, VOLUME_ID, Role, flag_of
 from eyesets._columns.schema import Schema
@@ -33,9 +33,11 @@ from eyesets._pictures.decode import decoding
 from eyesets._pictures.png import decode_mask
 from eyesets._pictures.scaling import bounds, dice, shared_area
 from eyesets._schema.published import by_title, published_by_title
+from eyesets._sources.walk import first_files
 from eyesets._store.census import photograph_key
 from eyesets._store.folder import Folder
 from eyesets._types import MaskPixels, Row
+from eyesets._workers import Workers
 
 Shares = Mapping[tuple[str, str], float]
 """For each pair of masks, the share of the second mask that the first one covers."""
@@ -43,8 +45,7 @@ Shares = Mapping[tuple[str, str], float]
 _MOST_COMPARED = 20
 
 
-@dataclass(frozen=True, slots=True)
-class _Seen:
+class _Seen(NamedTuple):
     id: str
     split: str
     row: Row
@@ -57,7 +58,13 @@ Look = tuple[_Seen, Signature]
 """All that the audit needs of one case."""
 
 
-def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
+def audit(
+    folder: StrPath,
+    *,
+    against: StrPath | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Audit:
     """Look for copied pictures, leaks between splits, and shortcuts to the label.
 
     Copies are found even if they were resized, recompressed, mirrored or cropped to the field of
@@ -70,6 +77,9 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
         folder: The built folder to audit.
         against: Another built folder, or a folder or archive of pictures. It is also searched for
             copies of the photographs in `folder`.
+        workers: The most threads or processes to use. The default is one for each core.
+        scheduler: The address of a Dask scheduler, whose workers then read the pictures. They must
+            see `folder` and `against` at the same paths. The comparing is done on this machine.
 
     Returns:
         The findings. Print them to see a summary. A finding never raises an error.
@@ -82,26 +92,37 @@ def audit(folder: StrPath, *, against: StrPath | None = None) -> Audit:
         [(['P0003', 'T0001'], ['train', 'test'])]
     """
     built = Folder(folder)
-    return audit_of(built, built.map_rows(partial(look_at, built), "Auditing"), against)
+    with Workers(workers, scheduler) as team:
+        team.share(first_files([user_path(against)]) if against else ())
+        return audit_of(
+            built, built.map_shards(look_at, "Auditing", team, SIGNATURE_BYTES), team, against
+        )
 
 
-def audit_of(built: Folder, looks: Iterable[Look], against: StrPath | None = None) -> Audit:
+def audit_of(
+    built: Folder, looks: Iterable[Look], workers: Workers, against: StrPath | None = None
+) -> Audit:
     """Return the audit of a build, given the result of `look_at` for each of its cases."""
     about, columns, twins = built.about, built.about.columns_of(), built.manifest.duplicates
     seen, modality = [], columns.modality
-    with using_temporary_files(), tempfile.TemporaryFile() as file:
-        search = Search(file, modality)
+    with (
+        using_temporary_files(),
+        TemporaryFile() as patterns,
+        TemporaryFile() as sketches,
+        threadpool_limits(1, "blas"),  # The search has threads of its own.
+    ):
+        search = Search(Spilled(patterns), Spilled(sketches), modality, workers.count)
         for item, found in looks:
             seen.append(item)
             search.add(item.id, item.key, item.row.get(VOLUME_ID), found)
         places = sorted(map(sorted, joined_groups(search.links())))
         if against:
-            search.compare_with(other_signatures(user_path(against), modality))
+            search.compare_with(other_signatures(user_path(against), modality, workers))
     groups = [_group(columns, seen, group, search) for group in places]
     groups.sort(
         key=lambda g: (not {"train", "test"} <= set(g.splits), not g.leak, not g.labels_differ)
     )
-    by_id = {item.id: item for item in seen}
+    by_id = {item.id: item for item in seen if item.id in built.manifest.duplicate_splits}
     by_split = {s: [item for item in seen if item.split == s] for s in built.manifest.split_sizes()}
     differences = [
         twin_differences(columns, [by_id[i].row for i in ids], [by_id[i].split for i in ids])

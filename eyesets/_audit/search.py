@@ -1,48 +1,75 @@
-"""Compares every signature with every other, a block at a time, so that memory stays flat."""
+"""Finds the pairs of signatures that match, a block at a time, so that memory stays flat."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
-from pathlib import Path
-from typing import IO
+from itertools import chain, combinations_with_replacement, groupby, islice, pairwise
+from operator import itemgetter
+from typing import IO, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eyesets._audit.findings import MOST_PAIRS, NearDuplicate
 from eyesets._audit.signature import (
     NEAR_COPY,
-    Patterns,
     Signature,
     is_second_photograph,
-    signature,
     similarities,
 )
-from eyesets._console import log, progress
-from eyesets._errors import EyesetsError, refusal
+from eyesets._audit.sketch import Places, Sketches, candidates, sketches_of
+from eyesets._console import progress
 from eyesets._parallel import ordered_map
-from eyesets._pictures.decode import decoding
-from eyesets._pictures.files import PICTURE_FORMATS, opened
-from eyesets._pictures.orientation import Turn
-from eyesets._sources.kinds import PICTURE_ENDING
-from eyesets._sources.member import Member
-from eyesets._sources.walk import Interest, Sources
-from eyesets._store.folder import Folder
-from eyesets._store.manifest import MANIFEST
-from eyesets._text import counted, listing, printable
-from eyesets._types import Modality, Row, Size
+from eyesets._types import Modality, Size
 
 _BLOCK = 1024
+# Copies come in clusters, so a few rows are compared at once with all the candidates of any.
+_ROWS_AT_ONCE = 16
+
+
+class Spilled:
+    """An array that lies in a temporary file. Several threads may read it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._lock = file, threading.Lock()
+        self._row: np.dtype[Any] = np.dtype(np.uint8)
+
+    def extend(self, rows: NDArray[Any]) -> None:
+        self._row = np.dtype((rows.dtype, rows.shape[1:]))
+        self._file.seek(0, io.SEEK_END)
+        self._file.write(rows.tobytes())
+
+    def block(self, start: int) -> NDArray[Any]:
+        return np.frombuffer(self._read(start, _BLOCK), self._row)
+
+    def take(self, places: Places) -> NDArray[Any]:
+        return np.frombuffer(b"".join(self._read(place, 1) for place in places.tolist()), self._row)
+
+    def _read(self, start: int, count: int) -> bytes:
+        with self._lock:
+            self._file.seek(start * self._row.itemsize)
+            return self._file.read(count * self._row.itemsize)
+
+
+class _Matches(NamedTuple):
+    """The matches of one case."""
+
+    place: int
+    others: Sequence[int]
+    scores: Sequence[float]
+    mirrored: Sequence[bool]
 
 
 @dataclass
 class Search:
     """The search for copies. A case's place is its index in `ids`."""
 
-    file: IO[bytes]
-    """A temporary file that holds the patterns, so that memory does not grow with them."""
+    patterns: Spilled
+    sketches: Spilled
     modality: Modality
+    threads: int
     ids: list[str] = field(default_factory=list)
     pairs: list[NearDuplicate] = field(default_factory=list)
     pair_count: int = 0
@@ -57,133 +84,87 @@ class Search:
     _volumes: list[int] = field(default_factory=list)
     _first_with_key: dict[str, int] = field(default_factory=dict)
     _first_in_volume: dict[str, int] = field(default_factory=dict)
-    _length: int = 0
 
     def add(self, id: str, key: str, volume: str | None, signature: Signature) -> None:
-        place, self._length = len(self.ids), len(signature.pattern)
+        place = len(self.ids)
         self._photographs.append(self._first_with_key.setdefault(key, place))
         self._volumes.append(self._first_in_volume.setdefault(volume, place) if volume else place)
         self.ids.append(id)
         self._sizes.append(signature.size)
-        self.file.seek(0, io.SEEK_END)
-        self.file.write(signature.pattern.astype(np.float16).tobytes())
+        self.patterns.extend(signature.pattern[None])
 
     def links(self) -> Iterator[list[int]]:
         """Yield lists of the places of cases that match, and record each pair of near-copies."""
         yield from (
             [first, place] for place, first in enumerate(self._photographs) if first != place
         )
-        # Identical files are linked already, and the B-scans of one volume are only neighbours.
         kin, starts = np.array([self._photographs, self._volumes]), range(0, len(self.ids), _BLOCK)
-        for start in progress(starts, "Comparing", len(starts), "block"):
-            ours = self._block(start)
-            for other in range(start, len(self.ids), _BLOCK):
-                scores, mirrored = similarities(ours, self._block(other))
-                is_kin = (
-                    kin[:, start : start + _BLOCK, None] == kin[:, None, other : other + _BLOCK]
-                )
-                is_match = scores >= NEAR_COPY[self.modality]
-                found = np.triu(is_match & ~is_kin.any(axis=0), 1 + start - other)
-                for row in np.flatnonzero(found.any(axis=1)).tolist():
-                    columns = np.flatnonzero(found[row]).tolist()
-                    matches = [(self.ids[other + n], self._sizes[other + n]) for n in columns]
-                    self._note(start + row, matches, scores[row, columns], mirrored[row, columns])
-                    yield [start + row, *(other + column for column in columns)]
+        for block in ordered_map(
+            lambda n: sketches_of(self.patterns.block(n)), starts, self.threads
+        ):
+            self.sketches.extend(block)
+
+        def between(blocks: tuple[int, ...]) -> list[_Matches]:
+            rows, columns = self._candidates(blocks[0], self.sketches.block(blocks[1]))
+            columns += blocks[1]
+            # Identical files are linked already, and the B-scans of one volume are only neighbours.
+            is_new = (rows < columns) & (kin[:, rows] != kin[:, columns]).all(axis=0)
+            return self._matches(rows[is_new], columns[is_new], self.patterns.take)
+
+        found = ordered_map(between, combinations_with_replacement(starts, 2), self.threads)
+        for matches in progress(found, "Comparing", len(starts) * (len(starts) + 1) // 2, "block"):
+            for match in matches:
+                self._note(match, [(self.ids[n], self._sizes[n]) for n in match.others])
+                yield [match.place, *match.others]
 
     def compare_with(self, others: Iterable[tuple[str, Signature]]) -> None:
-        pictures = iter(others)
+        """Record the matches with another collection. `links` must have been read to its end."""
+        pictures, starts = iter(others), range(0, len(self.ids), _BLOCK)
         while batch := list(islice(pictures, _BLOCK)):
             self.other_count += len(batch)
             theirs = np.stack([signature.pattern for _, signature in batch])
-            for start in range(0, len(self.ids), _BLOCK):
-                scores, mirrored = similarities(self._block(start), theirs)
-                is_match = scores >= NEAR_COPY[self.modality]
-                for row in np.flatnonzero(is_match.any(axis=1)).tolist():
-                    columns = np.flatnonzero(is_match[row]).tolist()
-                    matches = [(batch[n][0], batch[n][1].size) for n in columns]
-                    found = scores[row, columns], mirrored[row, columns]
-                    self._note(start + row, matches, *found, against=True)
+            within = partial(self._matches_among, theirs, sketches_of(theirs))
+            for match in chain.from_iterable(ordered_map(within, starts, self.threads)):
+                named = [(batch[n][0], batch[n][1].size) for n in match.others]
+                self._note(match, named, against=True)
+
+    def _matches_among(
+        self, patterns: NDArray[Any], sketches: Sketches, start: int
+    ) -> list[_Matches]:
+        return self._matches(*self._candidates(start, sketches), patterns.__getitem__)
+
+    def _candidates(self, start: int, others: Sketches) -> tuple[Places, Places]:
+        rows, columns = candidates(self.sketches.block(start), others, NEAR_COPY[self.modality])
+        return rows + start, columns
+
+    def _matches(
+        self, rows: Places, columns: Places, patterns_at: Callable[[Places], NDArray[Any]]
+    ) -> list[_Matches]:
+        """Compare the candidates exactly. They are in the order of `rows`."""
+        found: list[tuple[int, int, float, bool]] = []
+        firsts = np.flatnonzero(np.diff(rows, prepend=-1))[::_ROWS_AT_ONCE]
+        for some in (slice(*ends) for ends in pairwise([*firsts, len(rows)])):
+            ours, row = np.unique(rows[some], return_inverse=True)
+            theirs, column = np.unique(columns[some], return_inverse=True)
+            scores, signed = similarities(self.patterns.take(ours), patterns_at(theirs))
+            facts = rows[some], columns[some], scores[row, column], signed[row, column] < 0
+            is_match = scores[row, column] >= NEAR_COPY[self.modality]
+            found += zip(*(each[is_match].tolist() for each in facts), strict=True)
+        by_row = (zip(*pairs, strict=True) for _, pairs in groupby(found, itemgetter(0)))
+        return [_Matches(places[0], *rest) for places, *rest in by_row]
 
     def _note(
-        self,
-        place: int,
-        matches: Sequence[tuple[str, Size]],
-        scores: Iterable[float],
-        mirrored: Iterable[object],
-        *,
-        against: bool = False,
+        self, match: _Matches, others: Sequence[tuple[str, Size]], *, against: bool = False
     ) -> None:
-        self.pair_count += len(matches)
-        for (name, size), score, flipped in zip(matches, scores, mirrored, strict=True):
+        self.pair_count += len(others)
+        place = match.place
+        for (name, size), score, flipped in zip(others, match.scores, match.mirrored, strict=True):
             could_be = self.modality == "fundus" and not flipped
-            is_second = could_be and is_second_photograph(float(score), self._sizes[place], size)
+            is_second = could_be and is_second_photograph(score, self._sizes[place], size)
             if against:
                 self.in_other.add(place)
             elif flipped or is_second:
                 (self.mirrored if flipped else self.retaken).add(place)
             if len(self.pairs) < MOST_PAIRS:
-                ids, similarity = [self.ids[place], name], round(float(score), 3)
-                self.pairs.append(NearDuplicate(ids, similarity, against, bool(flipped), is_second))
-
-    def _block(self, start: int) -> Patterns:
-        size = self._length * np.dtype(np.float16).itemsize
-        self.file.seek(start * size)
-        stored = np.frombuffer(self.file.read(_BLOCK * size), np.float16)
-        return stored.reshape(-1, self._length).astype(np.float32)
-
-
-def other_signatures(path: Path, modality: Modality) -> Iterator[tuple[str, Signature]]:
-    """Yield the name and signature of each picture in a build, a folder or an archive."""
-    if _is_built(path):
-        built = Folder(path)
-        columns = built.about.columns_of()
-
-        def of_row(_: str, row: Row) -> tuple[str, Signature]:
-            with decoding(row[columns.id]):
-                return row[columns.id], signature(row[columns.photograph], modality)
-
-        yield from built.map_rows(of_row, "Comparing")
-        return
-    with Sources([path], Interest(reads=_is_picture, knows=_is_picture)) as sources:
-        pictures = [member for member in sources.members if _is_picture(member.key)]
-        unreadable = []
-        results = progress(
-            ordered_map(partial(_signature_of, modality), pictures),
-            "Comparing",
-            len(pictures),
-            "picture",
-        )
-        for result, member in zip(results, pictures, strict=True):
-            if result is None:
-                unreadable.append(str(member))
-            else:
-                yield printable(member.location.path or member.location.source), result
-    if len(unreadable) == len(pictures):
-        cause = "holds no picture that can be read."
-        remedy = "Name a built folder, or a folder or archive of JPEG, PNG, BMP or TIFF files."
-        raise refusal("nothing-found", printable(str(path)), cause, remedy)
-    if unreadable:
-        log.warning(
-            "%s could not be read: %s.", counted(len(unreadable), "picture"), listing(unreadable)
-        )
-
-
-def _is_picture(key: str) -> bool:
-    return PICTURE_ENDING.search(key) is not None
-
-
-def _is_built(path: Path) -> bool:
-    """Look inside the manifest, since other collections may have a file of the same name."""
-    if not (path / MANIFEST).is_file():
-        return False
-    with (path / MANIFEST).open("rb") as file:
-        return b'"eyesets"' in file.read(200)
-
-
-def _signature_of(modality: Modality, member: Member) -> Signature | None:
-    try:
-        data = member.read()
-        with opened(data, member, PICTURE_FORMATS, "a picture") as picture:
-            return signature(data, modality, turn=Turn.of(picture))
-    except EyesetsError:  # One bad picture must not end the search.
-        return None
+                ids, similarity = [self.ids[place], name], round(score, 3)
+                self.pairs.append(NearDuplicate(ids, similarity, against, flipped, is_second))

@@ -19,7 +19,9 @@ from eyesets._pictures.jpeg import decode_smaller
 from eyesets._pictures.orientation import Turn
 from eyesets._types import Modality, Size
 
-Patterns = NDArray[np.float32]
+Floats = NDArray[np.float32]
+Patterns = NDArray[np.floating]
+SIGNATURE_BYTES = 9000
 
 NEAR_COPY = {"fundus": 0.5, "oct": 0.7}
 """Two pictures match if their similarity is at least this."""
@@ -40,14 +42,14 @@ class Signature(NamedTuple):
     size: Size
 
 
-def _blur(values: NDArray[np.float32], sigma: float) -> NDArray[np.float32]:
+def _blur(values: Floats, sigma: float) -> Floats:
     """Blur within the retina only, so that the rim, which all photographs share, leaves no ring."""
     kernel, weights = _gaussian(sigma)
     return kernel @ (values * _RETINA) @ kernel / weights
 
 
 @cache
-def _gaussian(sigma: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def _gaussian(sigma: float) -> tuple[Floats, Floats]:
     """Return the Gaussian kernel and, for each pixel, the kernel's weight inside the retina."""
     steps = np.arange(_SIDE, dtype=np.float32)
     kernel = np.exp(-((steps[:, None] - steps) ** 2) / (2 * sigma**2))
@@ -81,11 +83,11 @@ def signature(
     # serves for both orientations.
     values = np.concatenate([left + right, left - right])
     length = float(np.linalg.norm(values))
-    pattern = np.asarray(values / length if length > 2**0.5 else values * 0, np.float32)
+    pattern = np.asarray(values / length if length > 2**0.5 else values * 0, np.float16)
     return Signature(pattern, size)
 
 
-def _vessels(picture: Image.Image) -> tuple[Patterns, NDArray[np.bool_]]:
+def _vessels(picture: Image.Image) -> tuple[Floats, NDArray[np.bool_]]:
     """Return the fine detail of the retina, and the pixels of it that are compared."""
     box = field_of_view(picture)
     green = (
@@ -97,7 +99,7 @@ def _vessels(picture: Image.Image) -> tuple[Patterns, NDArray[np.bool_]]:
     return detail, _COMPARED
 
 
-def _speckle(picture: Image.Image) -> tuple[Patterns, NDArray[np.bool_]]:
+def _speckle(picture: Image.Image) -> tuple[Floats, NDArray[np.bool_]]:
     """Return the fine detail of a whole B-scan, and the pixels of it that are compared."""
     from scipy.ndimage import gaussian_filter
 
@@ -110,12 +112,15 @@ def _speckle(picture: Image.Image) -> tuple[Patterns, NDArray[np.bool_]]:
     return detail, np.ones(size, bool)
 
 
-def similarities(first: Patterns, second: Patterns) -> tuple[Patterns, NDArray[np.bool_]]:
-    """Return each pair's correlation, mirrored if that is higher, and which were mirrored."""
-    half = first.shape[1] // 2
-    sums = first[:, :half] @ second[:, :half].T
-    differences = first[:, half:] @ second[:, half:].T
-    return sums + np.abs(differences), differences < 0
+def similarities(first: Patterns, second: Patterns) -> tuple[Floats, Floats]:
+    """Return each pair's correlation, mirrored if that is higher.
+
+    Also return a number for each pair that is negative if the pair was mirrored.
+    """
+    ours, theirs = (np.hsplit(np.asarray(each, np.float32), 2) for each in (first, second))
+    sums, differences = ours[0] @ theirs[0].T, ours[1] @ theirs[1].T
+    sums += np.abs(differences)
+    return sums, differences
 
 
 def is_second_photograph(similarity: float, first: Size, second: Size) -> bool:

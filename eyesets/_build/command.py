@@ -1,7 +1,7 @@
 """`eyesets build`: turns a dataset's sources into a checked folder for `load_dataset`."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,10 +11,11 @@ from typing import Literal, overload
 from eyesets._arguments import StrPath, flattened, user_path
 from eyesets._build.base import FundusBuilder
 from eyesets._build.intake import Job, NotDownloadedError
-from eyesets._build.make import RowMaker, settings_of
-from eyesets._build.outside import outside_rows
+from eyesets._build.make import settings_of
+from eyesets._build.outside import outside_parts, yields_its_own_rows
 from eyesets._build.read_case import CaseReader
 from eyesets._build.rows import RowReader
+from eyesets._build.tasks import Tasks
 from eyesets._cards.sections import summarise
 from eyesets._columns.schema import Schema
 from eyesets._console import Result, log, show_summary
@@ -22,18 +23,18 @@ from eyesets._description.builder import DescriptionBuilder
 from eyesets._description.folder import MaskFolders, OwnFolder, own_sources
 from eyesets._description.plan import plan_own_folder
 from eyesets._errors import EyesetsError, UsageError, option, using_temporary_files
-from eyesets._parallel import worker_count
 from eyesets._patients.protect import Protected, protect
 from eyesets._registry import find_builder, is_ours
 from eyesets._resize.row import square_side
 from eyesets._schema.about import About
 from eyesets._schema.plan_table import PlanTable
-from eyesets._sources.walk import EVERYTHING, Sources
-from eyesets._store.hashes import code_of
+from eyesets._software import code_of
+from eyesets._sources.walk import EVERYTHING, Sources, first_files
 from eyesets._store.manifest import Format, Provenance, Resize, Skipped, Source, check_format
 from eyesets._store.ownership import output_problems, refuse_inside
-from eyesets._store.reuse import Made, Stock, earlier_copies
+from eyesets._store.reuse import earlier_copies
 from eyesets._text import printable, quoted, with_and
+from eyesets._workers import Workers
 from eyesets._write import Shape, files_read, write_folder
 from eyesets.synthetic import write_zip
 
@@ -79,6 +80,7 @@ def build(
     partial: bool = ...,
     skip_invalid: bool = ...,
     workers: int | None = ...,
+    scheduler: str | None = ...,
     dry_run: Literal[False] = ...,
     mask: MaskFolders | None = ...,
     label: str | Sequence[str] | None = ...,
@@ -103,6 +105,7 @@ def build(  # type: ignore[misc]
     partial: bool = False,
     skip_invalid: bool = False,
     workers: int | None = None,
+    scheduler: str | None = None,
     dry_run: bool = False,
     mask: MaskFolders | None = None,
     label: str | Sequence[str] | None = None,
@@ -127,7 +130,9 @@ def build(  # type: ignore[misc]
         partial: Build what is there, even if the counts differ from the published ones. For
             `"custom"`, accept files and sheet rows that have no counterpart.
         skip_invalid: Leave out the cases that fail a check, instead of raising an error.
-        workers: The number of threads. The default is one for each core, up to 8.
+        workers: The most threads or processes to use. The default is one for each core.
+        scheduler: The address of a Dask scheduler, whose workers then make the shards. They must
+            see the sources and `out` at the same paths.
         dry_run: Write nothing, and return which files would give which columns.
         mask: For `"custom"`, the folder of each kind of mask, as in `{"disc": "masks/disc"}`.
         label: For `"custom"`, the header of the sheet's column of labels, or a list of headers.
@@ -153,7 +158,6 @@ def build(  # type: ignore[misc]
     if not (isinstance(name, str) or (isinstance(name, type) and issubclass(name, FundusBuilder))):
         raise UsageError('build() takes the dataset first, as in build("palm", "PALM.zip").')
     sources = tuple(flattened(sources))
-    workers = worker_count(workers)
     check_format(format)
     size = None if size is None else square_side("size", size)
     if sample and sources:
@@ -164,18 +168,19 @@ def build(  # type: ignore[misc]
     name = name.lower() if isinstance(name, str) else name
     short_name = name if isinstance(name, str) else name.NAME
     folder = user_path(out or Path("sample" if sample else "", short_name))
-    with ExitStack() as stack:
+    with Workers(workers, scheduler) as team, ExitStack() as stack:
         if name == DescriptionBuilder.NAME:
             paths, mask_folders = own_sources(sources, mask or {})
+            team.share(first_files(paths))
             opened = stack.enter_context(Sources(paths, EVERYTHING))
             labels = [str(column) for column in flattened([label]) if column not in (None, "")]
             own = OwnFolder(opened, paths[0], mask_folders)
             about, plan = plan_own_folder(own, labels, patient, description)
             if not dry_run:
                 refuse_inside(folder, paths)
-            protected = protect(about, plan, workers, earlier_copies(folder))
+            protected = protect(about, plan, team, earlier_copies(folder))
             cases = CaseReader(protected.about.columns_of(), protected.plan)
-            reader = RowReader(cases, (), partial, skip_invalid, workers)
+            reader = RowReader(cases, (), partial, skip_invalid)
             planned = _Planned(protected.about, paths, opened, reader, protected=protected)
         else:
             if mask or label or patient:
@@ -187,6 +192,9 @@ def build(  # type: ignore[misc]
                     f"{option('description', ...)} needs a source, and is for custom builds and "
                     "for datasets with several releases, such as PALM."
                 )
+            if team.cluster and (sample or yields_its_own_rows(kind)):
+                why = "The sample is drawn" if sample else f"{kind.__name__} yields its own rows"
+                raise UsageError(f"{why} on this machine, so leave out {option('scheduler', ...)}.")
             scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
             if sample:
                 archive = Path(scratch, f"synthetic-{short_name}.zip")
@@ -197,13 +205,14 @@ def build(  # type: ignore[misc]
                 *sources,
                 partial=partial or sample,
                 skip_invalid=skip_invalid,
-                job=Job(None if dry_run else folder, workers, path),
+                job=Job(None if dry_run else folder, team.count, path),
                 cache_dir=scratch,  # The rows go straight into shards, so no cache is kept.
             )
             intake = stack.enter_context(closing(builder.intake))
             if not dry_run:
                 refuse_inside(folder, intake.paths)
             try:
+                team.share(first_files(intake.paths))
                 planned = _Planned(
                     intake.about, intake.paths, intake.sources, intake.reader, builder=builder
                 )
@@ -212,9 +221,12 @@ def build(  # type: ignore[misc]
         for warning in planned.reader.plan.warnings:
             log.warning("%s", warning)
         how = None if size is None else _resize_to(size, planned.about.columns_of())
+        is_outside = planned.builder and not is_ours(type(planned.builder))
+        tasks = Tasks(planned.reader, planned.about, how, team, is_ours=not is_outside)
+        planned.reader.check = tasks.check
         if dry_run:
-            return _dry_run(planned, folder, how)
-        _write_build(planned, folder, format, how, workers, synthetic=sample)
+            return _dry_run(planned, folder)
+        _write_build(planned, tasks, folder, format, synthetic=sample)
     return folder
 
 
@@ -231,18 +243,11 @@ class _Planned:
 
 
 def _write_build(
-    planned: _Planned,
-    folder: Path,
-    format: Format,
-    how: Resize | None,
-    workers: int,
-    *,
-    synthetic: bool,
+    planned: _Planned, tasks: Tasks, folder: Path, format: Format, *, synthetic: bool
 ) -> None:
-    about, reader, protected = planned.about, planned.reader, planned.protected
+    about, reader, protected, how = planned.about, planned.reader, planned.protected, tasks.how
     plan, kind = reader.plan, planned.builder and type(planned.builder)
-    is_outside = kind and not is_ours(kind)
-    code = code_of(kind.__module__.partition(".")[0]) if kind and not is_outside else None
+    code = code_of(kind.__module__.partition(".")[0]) if kind and tasks.is_ours else None
     has_volume = any(case.scans for case in plan.cases)
     # This comes first, because it gives the cases their stored ids, and loads the key.
     stand_ins = protected.give_stand_ins(folder) if protected else ()
@@ -250,26 +255,27 @@ def _write_build(
         about,
         format,
         [name for name, columns in about.configs.items() if has_volume or not columns.volume],
-        [case.place for case in plan.cases],
+        (case.place for case in plan.cases),
+        tasks.cuts,
+        tasks.load,
         how,
         settings=(code, settings_of(reader.reader), protected and protected.secret),
-        workers=workers,
-        files=plan.file_names(),
+        files=plan.file_names()
+        if about.fingerprints.photographs or about.fingerprints.masks
+        else {},
         stand_ins=stand_ins,
         copies=protected.finder.to_record(protected.secret) if protected else {},
     )
-
-    def rows(stock: Stock) -> Iterator[Made]:
-        if is_outside:
-            return outside_rows(planned.builder, about, how, workers)
-        reader.make = RowMaker(reader.reader, about, how, stock).make
-        outcomes = (outcome for split in plan.splits for outcome in reader.valid_outcomes(split))
-        return (outcome.made for outcome in outcomes if outcome.made)
-
+    parts = tasks.parts()
+    if kind and yields_its_own_rows(kind):
+        parts = outside_parts(planned.builder, about, how, tasks.cuts, tasks.workers.count)
     printed = cache(lambda: _provenance(reader, planned.sources, how, synthetic=synthetic))
-    written = write_folder(
-        folder, shape, rows, lambda: protected.stored(printed()) if protected else printed()
-    )
+
+    def provenance() -> Provenance:
+        reader.stop_at_a_problem()
+        return protected.stored(printed()) if protected else printed()
+
+    written = write_folder(folder, shape, parts, provenance, tasks.workers)
     if written.changes:
         where = printable(str(folder))
         log.info("Compared with the build that %s held: %s.", where, written.changes)
@@ -282,10 +288,9 @@ def _resize_to(size: int, columns: Schema) -> Resize:
     return Resize(size=size, crop=crop, oct_slices=None, oct_size=None, keep_pieces=True)
 
 
-def _dry_run(planned: _Planned, out: Path, how: Resize | None) -> DryRun:
+def _dry_run(planned: _Planned, out: Path) -> DryRun:
     reader, protected = planned.reader, planned.protected
     plan, problems = reader.plan, list(output_problems(out, planned.paths))
-    reader.make = RowMaker(reader.reader, planned.about, how).make
     if protected:
         reader.read_the_rest("Checking")
     if protected and not problems:

@@ -1,28 +1,46 @@
-"""Takes the rows of a builder from outside the project, which may override any method.
-
-These rows are never reused, since the builder's code may have changed.
-"""
+"""Takes the rows of a builder that overrides the methods through which `datasets` gets them."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import datasets
 
+from eyesets._build.base import FundusBuilder
 from eyesets._build.make import made_from
 from eyesets._columns.features import value_faults
+from eyesets._columns.names import VOLUME_ID
 from eyesets._columns.schema import Schema
 from eyesets._errors import UsageError
 from eyesets._parallel import ordered_map
 from eyesets._schema.about import About
 from eyesets._schema.splits import SPLITS
+from eyesets._store.cuts import Cuts, Sized
 from eyesets._store.manifest import Resize
-from eyesets._store.reuse import Made
+from eyesets._store.shelf import Made, Shelf
 from eyesets._types import Row
+from eyesets._write import Part
+
+_ROW_METHODS = "_split_generators", "_generate_examples", "checked_rows"
 
 
-def outside_rows(builder: Any, about: About, how: Resize | None, workers: int) -> Iterator[Made]:
+def yields_its_own_rows(kind: type[FundusBuilder]) -> bool:
+    return any(getattr(kind, name) is not getattr(FundusBuilder, name) for name in _ROW_METHODS)
+
+
+def outside_parts(
+    builder: Any, about: About, how: Resize | None, cuts: Cuts, workers: int
+) -> Iterator[Part]:
     weight, rows = about.columns_of().volume_bytes, _yielded_rows(builder)
-    return ordered_map(lambda i: made_from(*i, about, how), rows, workers, lambda i: weight(i[1]))
+    made = ordered_map(lambda i: made_from(*i, about, how), rows, workers, lambda i: weight(i[1]))
+    for sized in cuts.parts(Sized(m, m.split, m.id, m.bytes, m.row.get(VOLUME_ID)) for m in made):
+        cases = [each.case for each in sized]
+        places, held = [(m.split, m.id) for m in cases], sum(each.bytes for each in sized)
+        yield Part(places, partial(_as_they_are, cases), held=held)
+
+
+def _as_they_are(cases: list[Made], _: Shelf) -> tuple[list[Made], None]:
+    return cases, None
 
 
 def _yielded_rows(builder: Any) -> Iterator[tuple[str, Row]]:

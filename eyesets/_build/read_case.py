@@ -32,7 +32,6 @@ from eyesets._plan.plan import Plan, PlannedCase
 from eyesets._sources.kinds import JPEG_SUFFIX, is_dicom
 from eyesets._sources.member import Member
 from eyesets._store.census import volume_key
-from eyesets._store.reuse import Made
 from eyesets._types import Row, Size
 from eyesets._volumes.frames import Frame, decoded
 
@@ -79,8 +78,6 @@ class Outcome:
     is_turned: bool = False
     """Whether the photograph was turned upright, as its EXIF orientation asked."""
     volume_key: str | None = None
-    made: Made | None = None
-    """The row in the form in which `eyesets.build` stores it."""
 
     @contextmanager
     def noting_problems(self) -> Iterator[None]:
@@ -94,7 +91,7 @@ class Outcome:
 class CaseReader:
     columns: Schema
     plan: Plan
-    complete: Callable[[Case], None] = lambda _: None
+    complete: Callable[[Case], None] | None = None
     with_volume: bool = True
 
     def read(self, cases: Sequence[PlannedCase]) -> list[Outcome]:
@@ -179,7 +176,8 @@ class CaseReader:
         if outcome.problems:
             return
         try:
-            self.complete(case)
+            if self.complete:
+                self.complete(case)
         except EyesetsError as error:
             outcome.problems.append(Problem("refused", str(location), str(error), ""))
         else:
@@ -256,9 +254,10 @@ def _masks(
             for masks, file in zip(sets, files, strict=True):
                 if size and masks.columns == (region,) and file.is_dark is False:
                     file = _region_with_white_corners(file, size, masks, member)
-                facts = file.is_dark, file.is_blank, file.borrowed, masks.held.get(member)
                 unnamed = outcome.seen.get((masks, member), Seen()).unnamed_colours
-                outcome.seen[masks, member] = Seen(*facts, unnamed)
+                outcome.seen[masks, member] = Seen(
+                    file.is_dark, file.is_blank, file.borrowed, unnamed_colours=unnamed
+                )
                 for name, band in zip(masks.columns, file.masks, strict=True):
                     first, known = found.setdefault(name, (member, band))
                     if known is not band and known != band:

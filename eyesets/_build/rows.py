@@ -51,8 +51,8 @@ class RowReader:
     workers: int | None = None
     counted_splits: set[str] = field(default_factory=set)
     """The splits whose counts are checked. `rows` adds each split that it is asked for."""
-    make: Callable[[Sequence[PlannedCase]], list[Outcome]] | None = None
-    """What to call in place of `reader.read`. `eyesets.build` reuses and resizes rows with it."""
+    check: Callable[[Sequence[PlannedCase]], Iterable[Outcome]] | None = None
+    """What reads cases in place of `reader`. `eyesets.build` resizes them too, on its workers."""
     _read: dict[str, Outcome] = field(default_factory=dict)
     """The outcome of each case that was read, by id. The pictures are not kept."""
 
@@ -66,18 +66,25 @@ class RowReader:
         return {case.id: case.volume for case in self.plan.cases if case.volume}
 
     def rows(self, split: str) -> Iterator[Row]:
-        return (outcome.row for outcome in self.valid_outcomes(split) if outcome.row)
-
-    def valid_outcomes(self, split: str) -> Iterator[Outcome]:
         self.counted_splits.add(split)
-        self._stop_at_a_problem()
+        self.stop_at_a_problem()
         cases = [case for case in self.plan.cases if case.split == split]
-        for outcome in self._outcomes(cases, f"Building {split}"):
+        for outcome in progress(self._outcomes(cases), f"Building {split}", len(cases), "case"):
+            self.note(self._counted(outcome))
             if outcome.row is not None:
-                yield outcome
+                yield outcome.row
             elif not self.skip_invalid:
                 break
-        self._stop_at_a_problem()
+        self.stop_at_a_problem()
+
+    @cached_property
+    def counted_columns(self) -> list[str]:
+        """The only columns of a row that are kept after it was read."""
+        columns, counted = self.reader.columns, {c.column for c in self.counts if c.published}
+        return [c.name for c in columns if c.name in counted or c.name == columns.id]
+
+    def note(self, outcome: Outcome) -> None:
+        self._read[outcome.case.id] = outcome
 
     def problems(self) -> list[Problem]:
         """Return the problems that are already certain, whatever the unread cases hold."""
@@ -153,8 +160,9 @@ class RowReader:
 
     def read_the_rest(self, title: str) -> None:
         unread = [case for case in self.plan.cases if case.id not in self._read]
-        for _ in self._outcomes(unread, title):
-            pass
+        found = self.check(unread) if self.check else map(self._counted, self._outcomes(unread))
+        for outcome in progress(found, title, len(unread), "case"):
+            self.note(outcome)
 
     def soft_differences(self) -> list[str]:
         """Return a warning about the counts that differ in splits where they are not firm."""
@@ -162,7 +170,7 @@ class RowReader:
         title = "These counts differ from the published ones, which are themselves not certain"
         return [f"{title}:\n{differences_table(found)}"] if found else []
 
-    def _stop_at_a_problem(self) -> None:
+    def stop_at_a_problem(self) -> None:
         """Raise if there is a problem. Read all cases first, so that every problem is listed.
 
         A large dataset is not read at all if its plan already shows a problem.
@@ -177,16 +185,13 @@ class RowReader:
         remedy = f"Or pass {option('skip_invalid')} to leave out {listing(names)}."
         raise_all(self.problems(), remedy if would_help else "")
 
-    def _outcomes(self, cases: Sequence[PlannedCase], title: str) -> Iterator[Outcome]:
-        read = self.make or self.reader.read
-        groups = ordered_map(read, by_volume(cases), self.workers, stored_bytes)
-        outcomes = chain.from_iterable(groups)
-        needed = {self.reader.columns.id, *(c.column for c in self.counts if c.published)}
-        for outcome in progress(outcomes, title, len(cases), "case"):
-            row = outcome.row and self.reader.columns.scalars(outcome.row)
-            scalars = row and {name: row[name] for name in needed}
-            self._read[outcome.case.id] = replace(outcome, row=scalars, made=None)
-            yield outcome
+    def _outcomes(self, cases: Sequence[PlannedCase]) -> Iterator[Outcome]:
+        groups = ordered_map(self.reader.read, by_volume(cases), self.workers, stored_bytes)
+        return chain.from_iterable(groups)
+
+    def _counted(self, outcome: Outcome) -> Outcome:
+        row = outcome.row and self.reader.columns.scalars(outcome.row)
+        return replace(outcome, row=row and {name: row[name] for name in self.counted_columns})
 
     def _differences(self) -> list[Difference]:
         found: list[Difference] = []

@@ -4,7 +4,6 @@ import io
 import logging
 import sys
 import tempfile
-import warnings
 from typing import Annotated
 
 import typer
@@ -13,7 +12,8 @@ from typer import Option
 import eyesets
 from eyesets._cli import building, folders, scoring
 from eyesets._cli.shared import Messages, inert, show
-from eyesets._errors import EyesetsError, UsageError, for_a_shell
+from eyesets._console import quieten_the_readers
+from eyesets._errors import EyesetsError, UsageError, spell_for_a_shell
 
 app = typer.Typer(
     help="Build checked Hugging Face datasets from eye-imaging archives, and score predictions.",
@@ -66,18 +66,17 @@ def _in_words(error: Exception) -> str:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Pillow warns of large pictures a little below PICTURE_PIXELS, the limit that eyesets checks.
-    warnings.filterwarnings("ignore", message=".*decompression bomb")
-    # These readers warn of every tag that breaks the standard, and may print the tag's value.
-    warnings.filterwarnings("ignore", module="pydicom|PIL.TiffImagePlugin")
+    quieten_the_readers()
     log = logging.getLogger("eyesets")
     log.handlers, log.propagate = [Messages()], False
     log.setLevel(logging.INFO)
+    spell_for_a_shell(True)
     try:
-        with for_a_shell():
-            app(prog_name="eyesets")
+        app(prog_name="eyesets")
     except (EyesetsError, OSError) as error:
         print(inert(_in_words(error)), file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except MemoryError:
-        sys.exit("There is not enough memory. Free some, or build with fewer --workers.")
+        sys.exit("There is not enough memory. Free some, or run this with fewer --workers.")
+    finally:
+        spell_for_a_shell(False)

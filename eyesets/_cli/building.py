@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import eyesets
-from eyesets._cli.shared import AsJson, Format, show
+from eyesets._cli.shared import AsJson, Format, Scheduler, Workers, show
 
 
 def list_datasets(as_json: AsJson = False) -> None:
@@ -67,10 +67,8 @@ def build(
             "--skip-invalid", help="Leave out the cases that fail a check, instead of stopping."
         ),
     ] = False,
-    workers: Annotated[
-        int | None,
-        Option(min=1, help="The number of threads. Default: one for each core, up to 8."),
-    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     dry_run: Annotated[
         bool,
         Option("--dry-run", help="Show which files would fill each column, and write nothing."),
@@ -118,6 +116,7 @@ def build(
         "partial": partial,
         "skip_invalid": skip_invalid,
         "workers": workers,
+        "scheduler": scheduler,
         "mask": mask,
         "label": label,
         "patient": patient,

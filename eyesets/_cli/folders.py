@@ -7,15 +7,17 @@ import typer
 from typer import Argument, Option
 
 import eyesets
-from eyesets._cli.shared import AsJson, Built, Format, show
+from eyesets._cli.shared import AsJson, Built, Format, Scheduler, Workers, show
 
 
-def verify(folder: Built, as_json: AsJson = False) -> None:
+def verify(
+    folder: Built, workers: Workers = None, scheduler: Scheduler = None, as_json: AsJson = False
+) -> None:
     """Check that a built folder is intact: its hashes, columns, pictures and counts.
 
     The exit status is 1 if a problem is found.
     """
-    result = eyesets.verify(folder)
+    result = eyesets.verify(folder, workers=workers, scheduler=scheduler)
     show(result, as_json=as_json)
     raise typer.Exit(0 if result.ok else 1)
 
@@ -122,6 +124,8 @@ def resize(
             "lesion.",
         ),
     ] = True,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write a copy of a built folder with square pictures and masks, for training."""
     eyesets.resize(
@@ -134,6 +138,8 @@ def resize(
         oct_slices=oct_slices,
         oct_size=oct_size,
         keep_pieces=keep_pieces,
+        workers=workers,
+        scheduler=scheduler,
     )
 
 

@@ -18,6 +18,18 @@ Built = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Format = Annotated[Literal["arrow", "parquet"], Option(help="The format of the data files.")]
+Workers = Annotated[
+    int | None,
+    Option(min=1, help="The most threads or processes to use. Default: one for each core."),
+]
+Scheduler = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS",
+        help="Run on the Dask cluster with this scheduler, such as tcp://10.0.0.5:8786. Its "
+        "workers must see your files at the same paths.",
+    ),
+]
 
 
 def show(result: Any, *, as_json: bool = False) -> None:

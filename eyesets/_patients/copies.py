@@ -1,23 +1,29 @@
 """Hashes pictures so that identical ones are found, whatever their files' format and metadata."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
 import xxhash
 from PIL import Image
 
+from eyesets._console import progress
 from eyesets._errors import EyesetsError
 from eyesets._patients.stand_ins import Key
 from eyesets._pictures.depth import is_deep
 from eyesets._pictures.dicom import picture_in
 from eyesets._pictures.files import PICTURE_FORMATS, is_blank, opened
 from eyesets._pictures.strip import strip_jpeg
-from eyesets._plan.plan import PlannedCase
+from eyesets._plan.plan import PlannedCase, load_of, stored_bytes
 from eyesets._sources.kinds import is_dicom
 from eyesets._sources.member import Member
 from eyesets._store.hashes import hash_of, software
 from eyesets._store.reuse import Copies
 from eyesets._volumes.frames import Frame, decoded, hash_files
+from eyesets._workers import Workers
+
+T = TypeVar("T")
 
 
 class CopyFinder:
@@ -30,22 +36,47 @@ class CopyFinder:
         with suppress(EyesetsError):
             self._secrets += [key.for_records] if earlier and (key := Key.saved()) else []
 
-    def keys_of(self, cases: Sequence[PlannedCase]) -> list[str]:
-        files = [copies[0] for case in cases for copies in (case.photographs, *case.scans)]
-        keys = self._recorded(files) or _picture_keys(files)
-        if keys:
-            self._found[hash_of(self._software, files)] = keys
-        return keys
+    def keys_of(
+        self, volumes: Sequence[Sequence[PlannedCase]], workers: Workers
+    ) -> list[list[str]]:
+        """Return the hashes of each volume's or single case's pictures."""
+
+        def mapped(
+            function: Callable[..., T], some: Sequence[Sequence[PlannedCase]]
+        ) -> Iterator[T]:
+            load = load_of([case for cases in some for case in cases])
+            results = workers.map_each(partial(function, self._software), some, stored_bytes, load)
+            return progress(results, "Finding copies", len(some), "case")
+
+        names = mapped(_name_of, volumes) if self._earlier else [""] * len(volumes)
+        recorded = [(name, self._recorded(name)) for name in names]
+        new = [cases for cases, (_, keys) in zip(volumes, recorded, strict=True) if not keys]
+        hashed = iter(list(mapped(_name_and_keys_of, new)))
+        found = [(name, keys) if keys else next(hashed) for name, keys in recorded]
+        self._found = {name: keys for name, keys in found if keys}
+        return [keys for _, keys in found]
 
     def to_record(self, secret: str | None) -> Copies:
-        return dict(sorted((hash_of(secret, name), keys) for name, keys in self._found.items()))
+        found, self._found = self._found, {}
+        return dict(sorted((hash_of(secret, name), keys) for name, keys in found.items()))
 
-    def _recorded(self, files: Sequence[Member]) -> list[str] | None:
-        if not self._earlier:
-            return None
-        hash_files(files)
-        names = (hash_of(secret, hash_of(self._software, files)) for secret in self._secrets)
+    def _recorded(self, name: str) -> list[str] | None:
+        names = (hash_of(secret, name) for secret in self._secrets if name)
         return next(filter(None, map(self._earlier.get, names)), None)
+
+
+def _files_of(cases: Sequence[PlannedCase]) -> list[Member]:
+    return [copies[0] for case in cases for copies in (case.photographs, *case.scans)]
+
+
+def _name_of(software: str, cases: Sequence[PlannedCase]) -> str:
+    hash_files(files := _files_of(cases))
+    return hash_of(software, files)
+
+
+def _name_and_keys_of(software: str, cases: Sequence[PlannedCase]) -> tuple[str, list[str]]:
+    keys = _picture_keys(_files_of(cases))
+    return _name_of(software, cases), keys
 
 
 def _picture_keys(files: Sequence[Member]) -> list[str]:

@@ -24,6 +24,7 @@ from eyesets._store.manifest import Provenance
 from eyesets._store.reuse import Copies
 from eyesets._store.stand_in_table import StandIn, check_table, table_beside
 from eyesets._text import counted, listing, printable, quoted, toml_line, with_and
+from eyesets._workers import Workers
 
 
 @dataclass
@@ -120,7 +121,7 @@ class Protected:
             )
 
 
-def protect(about: About, plan: Plan, workers: int, earlier: Copies | None = None) -> Protected:
+def protect(about: About, plan: Plan, workers: Workers, earlier: Copies | None = None) -> Protected:
     """Settle each case's patient and split, and leave out what could identify a patient."""
     assert plan.private
     private, cases = plan.private, plan.cases

@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from eyesets._columns.names import PATIENT, VOLUME_ID
-from eyesets._console import progress
 from eyesets._groups import joined_groups
-from eyesets._parallel import ordered_map
 from eyesets._patients.copies import CopyFinder
-from eyesets._plan.plan import PlannedCase, by_volume, stored_bytes
+from eyesets._plan.plan import PlannedCase, by_volume
 from eyesets._schema.splits import SPLITS
 from eyesets._text import counted, listing, printable
+from eyesets._workers import Workers
 
 
 def draw_splits(
@@ -19,7 +18,7 @@ def draw_splits(
     shares: Mapping[str, float],
     seed: int,
     finder: CopyFinder,
-    workers: int,
+    workers: Workers,
 ) -> list[list[str]]:
     """Set each case's split. Return the groups of patients that identical photographs join.
 
@@ -27,10 +26,7 @@ def draw_splits(
     """
     units = [_unit(case) for case in cases]
     volumes, owners = by_volume(cases), defaultdict[object, list[tuple[bool, str]]](list)
-    keys = ordered_map(finder.keys_of, volumes, workers, stored_bytes)
-    for volume, found in zip(
-        volumes, progress(keys, "Finding copies", len(volumes), "case"), strict=True
-    ):
+    for volume, found in zip(volumes, finder.keys_of(volumes, workers), strict=True):
         for case in volume:
             owners[_volume_of(case) or id(case)].append(_unit(case))
         for key in found:

@@ -77,6 +77,12 @@ class MaskSet:
     held: dict[Member, list[Any]] = field(default_factory=dict, kw_only=True, compare=False)
     """If the mask is chosen by its values, the numbers or colours that were found in each file."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker gets only its own cases, so it is told what it would ask of the other files."""
+        may_ask = type(self) is MaskSet and len(self.columns) == 1
+        answer = {"first_background": self.first_background} if may_ask else {}
+        return vars(self) | answer | {"members": [], "held": {}}
+
     @property
     def title(self) -> str:
         return self.columns[0].removesuffix("_mask")

@@ -5,7 +5,7 @@ A plan is plain data. It can be pickled, and another process can then read its c
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any, Literal, Protocol
 
@@ -22,6 +22,7 @@ from eyesets._sources.walk import Sources
 from eyesets._text import listing, printable
 from eyesets._types import Orientation, Size
 from eyesets._volumes.header import Scale
+from eyesets._workers import Load
 
 PatientSource = Literal["column", "tag", "id"]
 """What names the patient: a column, a DICOM tag, or the id if each case is another person."""
@@ -82,6 +83,12 @@ class PlannedCase:
     def order(self) -> tuple[int, str, int]:
         """The key by which cases are sorted. It keeps a volume's B-scans together and in order."""
         return SPLITS.index(self.split), self.volume or self.id, self.slice or 0
+
+    @property
+    def files(self) -> list[Member]:
+        """Every copy of the photograph, of the B-scans and of the masks."""
+        pictures = (file for copies in (self.photographs, *self.scans) for file in copies)
+        return [*pictures, *(file for _, file in self.masks)]
 
     @property
     def mask_files(self) -> set[str]:
@@ -160,6 +167,18 @@ class Plan:
     def splits(self) -> list[str]:
         return list(dict.fromkeys(case.split for case in self.cases if case.photographs))
 
+    def for_a_worker(self) -> "Plan":
+        """Return only what reading a case needs, without anything that grows with the cases."""
+        private = self.private and replace(self.private, description=None, excluded={}, remarks=())
+        return Plan(
+            cases=[],
+            licences={},
+            table=PlanTable(),
+            has_published_jpegs=self.has_published_jpegs,
+            foreign_sizes=self.foreign_sizes,
+            private=private,
+        )
+
     def file_names(self) -> dict[tuple[str, str], str]:
         """Return the file of each photograph and mask, by id and column."""
         names = {}
@@ -216,6 +235,12 @@ def by_volume(cases: Iterable[PlannedCase]) -> list[list[PlannedCase]]:
 
 def stored_bytes(cases: Iterable[PlannedCase]) -> int:
     return sum(copies[0].size for c in cases for copies in (c.photographs, *c.scans) if copies)
+
+
+def load_of(cases: Sequence[PlannedCase], task_bytes: int = 0) -> Load:
+    """A file of a compressed tar or a nested archive would be unpacked again by each process."""
+    is_packed = any(file.whole.find_again for case in cases for file in case.files)
+    return Load(sum(1 + len(case.scans) for case in cases), task_bytes, needs_threads=is_packed)
 
 
 def shown(members: Iterable[Member]) -> str:

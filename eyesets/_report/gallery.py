@@ -16,6 +16,7 @@ from eyesets._score.frames import Frame
 from eyesets._score.predictions import Predictions
 from eyesets._store.folder import Folder
 from eyesets._types import Row
+from eyesets._workers import Workers
 
 _PICTURE_BYTES = 56_000_000
 _MOST_PICTURED = 1500
@@ -79,7 +80,7 @@ class Gallery:
                 self._keep(place, pictures)
                 yield look
 
-        return audit_of(self.built, looks())
+        return audit_of(self.built, looks(), Workers())
 
     def pictures(self, shares: Mapping[str, int]) -> Iterator[tuple[int, Row]]:
         """Yield each case's row number with its pictures, in no fixed order."""
@@ -122,8 +123,8 @@ class Gallery:
             place, row = item
             return place, self._draw(row, budgets[row[columns.id]]).pictures
 
-        rows = enumerate(self.built.rows(self.built.full_config))
-        chosen = ((place, row) for place, row in rows if row[columns.id] in budgets)
+        places = [n for n, id in enumerate(self.built.ids("all")) if id in budgets]
+        chosen = zip(places, self.built.rows_at(self.built.full_config, places), strict=True)
         results = ordered_map(draw, chosen, weight=lambda item: columns.volume_bytes(item[1]))
         return progress(results, "Drawing", len(budgets), "case")
 

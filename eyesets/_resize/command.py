@@ -1,31 +1,36 @@
 """The command `eyesets resize`, which writes a square copy of a build."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import groupby
 from numbers import Real
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from eyesets._arguments import StrPath, user_path, whole_number
 from eyesets._cards.sections import summarise
-from eyesets._columns.names import DISC, flag_of, target
+from eyesets._columns.names import DISC, VOLUME_ID, flag_of, target
 from eyesets._console import log, show_summary
 from eyesets._errors import UsageError, advising, option, refusal
 from eyesets._patients.stand_ins import StoredIds
 from eyesets._resize.row import resize_row, square_side
 from eyesets._sheets.centres import Centres, read_centres
 from eyesets._store.comparison import compare_pictures
+from eyesets._store.cuts import Cuts, Sized, expected_bytes, resized_bytes, task_bytes
 from eyesets._store.folder import Folder
 from eyesets._store.hashes import hash_of
-from eyesets._store.manifest import Provenance, Resize, Skipped
+from eyesets._store.manifest import Provenance, Resize, Shard, Skipped
 from eyesets._store.ownership import refuse_inside
-from eyesets._store.reuse import Made, Stock
+from eyesets._store.shelf import Made, Shelf
 from eyesets._text import counted, listing
-from eyesets._types import XY, Row
-from eyesets._write import Shape, write_folder
+from eyesets._types import XY
+from eyesets._workers import Workers
+from eyesets._write import Part, Shape, write_folder
 
 _WINDOW = 0.35
+_USUAL_SCANS, _USUAL_SCAN_SIDE = 256, 1024
 _NO_CENTRE = "It has no disc centre to crop around."
 _UNLISTED = "The centres list less than half of a split, so these cases keep their true disc"
 
@@ -41,6 +46,8 @@ def resize(
     oct_slices: int | None = None,
     oct_size: int | None = None,
     keep_pieces: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Path:
     """Write a copy of a build with square photographs and masks, for training.
 
@@ -65,6 +72,9 @@ def resize(
         oct_size: Scale each B-scan of those volumes to this width and height.
         keep_pieces: Keep at least one pixel of every separate piece of a mask, such as a small
             lesion. With False, a piece that is smaller than half a new pixel may be lost.
+        workers: The most threads or processes to use. The default is one for each core.
+        scheduler: The address of a Dask scheduler, whose workers then make the shards. They must
+            see `folder` and `out` at the same paths.
 
     Returns:
         The path of the new folder.
@@ -118,9 +128,15 @@ def resize(
             copy.centres = read_centres(centres, ids, frames)
         if unlisted := list(_left_to_the_truth(built, copy.centres)):
             copy.cautions[_UNLISTED] = unlisted
-    places = [(split, id) for split in manifest.split_sizes() for id in built.ids(split)]
-    shape = Shape(built.about, manifest.format, list(manifest.configs), places, how)
-    written = write_folder(out, shape, copy.rows, copy.provenance)
+    cases = list(copy.cases())
+    cuts = Cuts.of(cases)
+    load = built.load_of(built.full_config)
+    load = replace(load, task_bytes=load.task_bytes + task_bytes(cuts, 0))
+    places = ((case.split, case.id) for case in cases)
+    shape = Shape(built.about, manifest.format, list(manifest.configs), places, cuts, load, how)
+    with Workers(workers, scheduler) as team:
+        built.share_with(team)
+        written = write_folder(out, shape, map(copy.part, cuts.parts(cases)), copy.provenance, team)
     show_summary(summarise(out, notes=written.notes))
     return out
 
@@ -148,9 +164,34 @@ def _left_to_the_truth(built: Folder, centres: Mapping[str, XY | None]) -> Itera
             yield from unlisted
 
 
+class _Original(NamedTuple):
+    shard: Shard
+    number: int
+    centre: XY | None
+
+
+def _resized(
+    built: Folder, how: Resize, split: str, originals: Sequence[_Original], shelf: Shelf
+) -> tuple[list[Made], list[tuple[str, str]]]:
+    """Return the resized rows, and each caution with the id of its case."""
+    rows, id_name = list[Made](), built.about.columns_of().id
+    for shard, of_shard in groupby(originals, lambda original: original.shard):
+        centres = {original.number: original.centre for original in of_shard}
+        for row, centre in zip(built.rows_of(shard, centres), centres.values(), strict=True):
+            shelf.stop_with_the_build()
+            id, key = row[id_name], hash_of(row, centre)
+            if found := shelf.find([(split, id)], partial(str, key)):
+                rows += found
+                continue
+            small, native, cautions = resize_row(row, built.about, how, centre)
+            notes = {"published": compare_pictures(small, built.about), "cautions": cautions}
+            rows.append(Made(split, id, small, native, notes, key))
+    return rows, [(caution, made.id) for made in rows for caution in made.notes["cautions"]]
+
+
 @dataclass
 class _Copy:
-    """Yields the resized rows, and collects what the warnings and the manifest say about them."""
+    """Lists the cases to resize, and collects what the warnings and the manifest say about them."""
 
     built: Folder
     how: Resize
@@ -159,34 +200,40 @@ class _Copy:
     """The split of each case that has no centre, by the case's id."""
     cautions: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def rows(self, stock: Stock) -> Iterator[Made]:
-        built, columns = self.built, self.built.columns(self.built.full_config)
-
-        def resized(split: str, row: Row) -> tuple[str, str, Made | None]:
-            id = row[columns.id]
-            centre = self.centres.get(id)
-            if self.how.crop == "disc" and (id in self.centres or row.get(DISC) is None):
-                centre = self.centres.get(id, columns.shown_points(row).get(target(DISC)))
-                if centre is None:
-                    return split, id, None
-            key = hash_of(row, centre)
-            if found := stock.find([(split, id)], lambda: key):
-                return split, id, found[0]
-            small, native, cautions = resize_row(row, built.about, self.how, centre)
-            notes = {"published": compare_pictures(small, built.about), "cautions": cautions}
-            return split, id, Made(split, id, small, native, notes, key)
-
-        for split, id, made in built.map_rows(resized, "Resizing", with_volume=True):
-            if made is None:
-                self.left_out[id] = split
-                continue
-            for caution in made.notes["cautions"]:
-                self.cautions[caution].append(id)
-            yield made
+    def cases(self) -> Iterator[Sized[_Original]]:
+        built, columns, how = self.built, self.built.about.columns_of(), self.how
+        for split, shards in built.splits(built.full_config).items():
+            places = ((shard, number) for shard in shards for number in range(shard.rows))
+            for (shard, number), (_, row) in zip(places, built.scalar_rows(split), strict=True):
+                id = row[columns.id]
+                centre = self.centres.get(id)
+                if how.crop == "disc" and (id in self.centres or not row.get(flag_of(DISC))):
+                    centre = self.centres.get(id, columns.shown_points(row).get(target(DISC)))
+                    if centre is None:
+                        self.left_out[id] = split
+                        continue
+                size = expected_bytes(0, self._volume_bytes(shard), how)
+                yield Sized(_Original(shard, number, centre), split, id, size, row.get(VOLUME_ID))
         if len(self.left_out) == built.manifest.row_count():
             cause = f"has no disc centre to crop around, for {listing(self.left_out)}."
             remedy = f"Give at least one centre with {option('centres', ...)}."
             raise refusal("no-centre", built, cause, remedy)
+
+    def _volume_bytes(self, shard: Shard) -> int:
+        how, stored = self.how, shard.bytes // shard.rows
+        if self.built.full_config == self.built.light_config:
+            return 0
+        scan = resized_bytes(how.oct_size or _USUAL_SCAN_SIDE)
+        return min(stored, (how.oct_slices or _USUAL_SCANS) * scan)
+
+    def part(self, cases: Sequence[Sized[_Original]]) -> Part:
+        originals, split = [sized.case for sized in cases], cases[0].split
+        make = partial(_resized, self.built.for_a_worker(), self.how, split, originals)
+        return Part([(split, sized.id) for sized in cases], make, self._note)
+
+    def _note(self, cautions: Iterable[tuple[str, str]]) -> None:
+        for caution, id in cautions:
+            self.cautions[caution].append(id)
 
     def provenance(self) -> Provenance:
         manifest = self.built.manifest

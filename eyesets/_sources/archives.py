@@ -198,6 +198,13 @@ class _Zip(NamedTuple):
     spool: Spool
     checkpoints: Checkpoints
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _without_checkpoints, (self.span, self.spool)
+
+
+def _without_checkpoints(span: Span, spool: Spool) -> _Zip:
+    return _Zip(span, spool, Checkpoints())
+
 
 @dataclass(frozen=True, slots=True)
 class _Zipped:
@@ -213,6 +220,10 @@ class _Zipped:
     is_deflated: bool
     open: Callable[[], IO[bytes]] | None
     """Opens the file with `zipfile`, if it is neither stored nor deflated."""
+
+    @property
+    def is_on_disk(self) -> bool:
+        return not self.open and self.whole.span.is_on_disk
 
     def read(self) -> bytes:
         if self.size == 0:

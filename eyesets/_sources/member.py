@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import xxhash
 from zlib_ng import zlib_ng
@@ -154,6 +154,10 @@ class Content(Protocol):
     def comment(self) -> bytes:
         """The comment that a zip has on this file, if any."""
 
+    @property
+    def is_on_disk(self) -> bool:
+        """Whether another process can read it at once, with no archive to list or unpack first."""
+
     def read(self) -> bytes: ...
 
     def span(self) -> Span: ...
@@ -177,6 +181,7 @@ class _Unpickled:
     size: int
     crc32: int | None
     comment: bytes
+    is_on_disk: ClassVar[bool] = False
 
     def read(self) -> bytes:
         return self._found().read()
@@ -202,7 +207,7 @@ class Member:
     crc32: int | None = None
     """The checksum that `read` records, from which the source's fingerprint is made."""
     find_again: Callable[[str, int], Content | None] | None = None
-    """For a file in an archive, a function that can be pickled and that reopens the archive."""
+    """Unless the content is on disk, a function that can be pickled and reopens its archive."""
     occurrence: int = 1
     """An archive can hold one path several times. This counts those files from 1."""
     digest: str | None = None

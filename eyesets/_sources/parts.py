@@ -104,6 +104,10 @@ class _Joined:
                 raise _damaged([name]) from error
         return b"".join(found)
 
+    @property
+    def is_on_disk(self) -> bool:
+        return all(part.is_on_disk for _, part in self.parts)
+
     def pieces(self, offset: int, count: int) -> Iterator[tuple[str, Span]]:
         for name, part in self.parts:
             if offset < part.size and offset + count > 0:

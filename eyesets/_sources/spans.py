@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
@@ -42,15 +41,24 @@ class Span:
     def span(self) -> "Span":
         return self
 
+    @property
+    def is_on_disk(self) -> bool:
+        return getattr(self.read_at, "is_on_disk", False)
+
 
 def file_span(path: str, size: int) -> Span:
-    return Span(size, partial(_read_file, path))
+    return Span(size, _FileReader(path))
 
 
-def _read_file(path: str, offset: int, count: int) -> bytes:
-    with Path(path).open("rb") as file:
-        file.seek(offset)
-        return file.read(count)
+@dataclass(slots=True)
+class _FileReader:
+    path: str
+    is_on_disk: ClassVar[bool] = True
+
+    def __call__(self, offset: int, count: int) -> bytes:
+        with Path(self.path).open("rb") as file:
+            file.seek(offset)
+            return file.read(count)
 
 
 class SpanFile(io.RawIOBase):
@@ -98,6 +106,9 @@ class Spool:
         self._file: IO[bytes] | None = None
         self._size = 0
         self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spool, (self.folder,)
 
     def add(self, stream: IO[bytes], size: int) -> Span:
         """Copy the stream to the end of the temporary file, and return the span of the copy."""

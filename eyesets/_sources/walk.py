@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 from os.path import abspath
 from pathlib import Path
 from typing import Self
@@ -37,6 +38,7 @@ from eyesets._text import listing, printable
 # A tar has no index, so listing it means reading all of it. A tar that may be unrelated is given
 # up after this many files or bytes without a needed file.
 _GLIMPSE_FILES, _GLIMPSE_BYTES = 2000, 256 * MB
+_FIRST_FILES = 5
 OnError = Callable[[str, OSError], None]
 """Is called for each folder that cannot be listed, with its relative path and the error."""
 
@@ -183,7 +185,7 @@ class Sources:
             if depth == 1 or parts:
                 find = partial(_find_again, uuid4(), place, get, self._spool.folder)
                 seen = Counter[str]()
-                for member in self.members[before:]:
+                for member in (m for m in self.members[before:] if not m.content.is_on_disk):
                     seen[path := member.location.path] += 1
                     member.find_again, member.occurrence = find, seen[path]
             return
@@ -255,7 +257,8 @@ def _find_again(
             sources._add_archive(place, get, 1)
             if not sources.members:  # Otherwise only a nested archive failed, which may not matter.
                 raise_all(sources._problems)
-            _reopened[archive] = {(m.location.path, m.occurrence): m for m in sources.members}
+            packed = (member for member in sources.members if member.find_again)
+            _reopened[archive] = {(m.location.path, m.occurrence): m for m in packed}
     member = _reopened[archive].get((path, nth))
     return member.content if member else None
 
@@ -272,6 +275,13 @@ def source_files(paths: Sequence[Path]) -> dict[Path, list[Path]]:
         parts = (part for part in path.parent.iterdir() if whole_name(part.name) == whole)
         sources[path.with_name(whole)] = sorted(parts)
     return sources
+
+
+def first_files(paths: Sequence[Path]) -> Iterator[Path]:
+    """Yield a few files of each source. Whoever sees those has the same disk."""
+    for file in chain.from_iterable(source_files(paths).values()):
+        found = (Path(item) for _, item in walk_files(file, lambda *_: None))
+        yield from islice(found, _FIRST_FILES) if file.is_dir() else [file]
 
 
 def walk_files(folder: Path, on_error: OnError) -> Iterator[tuple[str, os.DirEntry[str]]]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import xxhash
 from PIL import Image
@@ -24,8 +24,7 @@ from eyesets._types import Row
 _BLANK_HEADER, _BLANK_BYTES_A_PIXEL = 1024, 0.03
 
 
-@dataclass(frozen=True, slots=True)
-class RowSummary:
+class RowSummary(NamedTuple):
     """A row without its pictures."""
 
     id: str

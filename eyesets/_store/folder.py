@@ -1,10 +1,14 @@
 """Opens a built folder for reading. Every command that takes a built folder uses this."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import pyarrow as pa
 
@@ -19,10 +23,12 @@ from eyesets._store.shards import read_columns, read_table, to_rows
 from eyesets._store.swap import current_manifest, current_path
 from eyesets._text import printable, quoted
 from eyesets._types import Row
+from eyesets._workers import Load, Workers
 
 T = TypeVar("T")
 
 AGAIN = "Build or download the folder again."
+_B_SCAN_BYTES = 250_000
 # The valid column types. `datasets` could check them, but it takes a second to import.
 _DTYPE = (
     r"images?|class|bool|null|u?int(?:8|16|32|64)|float(?:16|32|64)?|double|date(?:32|64)"
@@ -39,6 +45,7 @@ class Folder:
 
     def __init__(self, path: StrPath) -> None:
         self.root = user_path(path)
+        self._name = printable(str(self.root))
         manifest = current_manifest(self.root) if self.root.is_dir() else None
         if manifest is None:
             cause = f"is not a built folder: it has no {MANIFEST}."
@@ -53,7 +60,33 @@ class Folder:
         *_, self.light_config = manifest.configs
 
     def __str__(self) -> str:
-        return printable(str(self.root))
+        return self._name
+
+    def for_a_worker(self, ids: Iterable[str] = ()) -> Self:
+        """Return a small copy that can read any shard it is given, from any working directory.
+
+        Its manifest lists no shards, and knows of identical photographs only among `ids`.
+        """
+        small, twins = copy(self), self.manifest.duplicate_splits
+        changes: Row = {
+            **{name: [] for name in ("duplicates", "disputed", "skipped", "warnings")},
+            "duplicate_splits": {id: twins[id] for id in ids if id in twins},
+            "configs": {},
+            "native": {},
+            "description": None,
+        }
+        small.root, small.manifest = self.root.absolute(), self.manifest.model_copy(update=changes)
+        return small
+
+    def share_with(self, workers: Workers) -> None:
+        workers.share([current_path(self.root, MANIFEST)])
+
+    def load_of(self, config: str) -> Load:
+        """Return the work of decoding a config's pictures. A volume's are counted by their size."""
+        shards = [shard for shards in self.splits(config).values() for shard in shards]
+        scans = sum(shard.bytes for shard in shards) // _B_SCAN_BYTES
+        pictures = max(self.manifest.row_count(), scans * bool(self.columns(config).volume))
+        return Load(pictures, 2 * max(shard.bytes for shard in shards))
 
     @property
     def title(self) -> str:
@@ -153,17 +186,30 @@ class Folder:
         """Yield (split, row without pictures) for each case in `splits`, or in all splits."""
         names = self.split_names(splits) if splits is not None else self.manifest.split_sizes()
         tables = ((s, self.scalars(s, native=native, with_volume=with_volume)) for s in names)
-        return ((split, row) for split, table in tables for row in table.to_pylist())
+        batches = ((split, batch) for split, table in tables for batch in table.to_batches())
+        return ((split, row) for split, batch in batches for row in batch.to_pylist())
 
     def rows(self, config: str, split: str | None = None) -> Iterator[Row]:
         for shards in self.splits(config, split).values():
             for shard in shards:
-                yield from to_rows(self._with_known_classes(shard, self.table(shard)))
+                yield from self.rows_of(shard)
+
+    def rows_at(self, config: str, places: Sequence[int]) -> Iterator[Row]:
+        """Yield the rows with these ascending numbers, counted through all splits."""
+        start = 0
+        for shard in chain.from_iterable(self.splits(config).values()):
+            first, end = (bisect_left(places, n) for n in (start, start + shard.rows))
+            if first < end:
+                yield from self.rows_of(shard, [place - start for place in places[first:end]])
+            start += shard.rows
+
+    def rows_of(self, shard: Shard, numbers: Iterable[int] | None = None) -> Iterator[Row]:
+        return to_rows(self._with_known_classes(shard, self.table(shard)), numbers)
 
     def true_rows(self, split: str) -> Iterator[Row]:
         """Yield the rows to score against, which are the native ones if the build carries them."""
         for shard in self.manifest.native.get(split) or self.splits(self.light_config)[split]:
-            yield from to_rows(self._with_known_classes(shard, self.table(shard)))
+            yield from self.rows_of(shard)
 
     def map_rows(
         self, function: Callable[[str, Row], T], title: str, *, with_volume: bool = False
@@ -174,6 +220,24 @@ class Folder:
         weight = self.columns(config).volume_bytes
         results = ordered_map(lambda item: function(*item), rows, weight=lambda i: weight(i[1]))
         return progress(results, title, self.manifest.row_count())
+
+    def map_shards(
+        self, function: Callable[[Self, str, Row], T], title: str, workers: Workers, row_bytes: int
+    ) -> Iterator[T]:
+        """Yield `function(folder, split, row)` for each row, with a whole shard as one task.
+
+        The rows have no volumes. `row_bytes` is the size of one result.
+        """
+        self.share_with(workers)
+        ids = iter(self.ids("all") if self.manifest.duplicates else ())
+        tasks = (
+            (self.for_a_worker(islice(ids, shard.rows)), split, shard)
+            for split, shards in self.splits(self.light_config).items()
+            for shard in shards
+        )
+        each, load = partial(_each_row, function), self.load_of(self.light_config)
+        results = workers.map(each, tasks, load, lambda task: task[2].rows * row_bytes)
+        return progress(chain.from_iterable(results), title, self.manifest.row_count())
 
     def _broken(self, code: str, path: str, cause: str) -> EyesetsError:
         return refusal(code, f"{self}/{path}", cause, AGAIN)
@@ -199,3 +263,8 @@ class Folder:
             and native_sizes in ({}, manifest.split_sizes() if manifest.resize else {})
             and all(shards for splits in manifest.configs.values() for shards in splits.values())
         )
+
+
+def _each_row(function: Callable[..., T], task: tuple[Folder, str, Shard]) -> list[T]:
+    built, split, shard = task
+    return [function(built, split, row) for row in built.rows_of(shard)]

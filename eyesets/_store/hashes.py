@@ -2,30 +2,15 @@
 
 import hashlib
 import json
-from contextlib import suppress
 from dataclasses import fields, is_dataclass
-from functools import cache
-from importlib import metadata
-from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import PIL
 import xxhash
-from PIL import features
 
+from eyesets._software import versions
 from eyesets._sources.member import Member
-from eyesets._version import __version__
 from eyesets._volumes.frames import Frame
-
-_LIBRARIES = (
-    *("numpy", "scipy", "shapely", "zlib-ng", "deflate", "pyarrow", "datasets"),
-    *("pydicom", "nibabel", "eyepy", "python-gdcm", "pyjpegls", "pylibjpeg"),
-    *("pylibjpeg-libjpeg", "pylibjpeg-openjpeg", "pylibjpeg-rle"),
-)
-"""The libraries that decode, draw, scale or store pictures."""
-_CODECS = ("jpg", "libjpeg_turbo", "jpg_2000", "zlib", "zlib_ng", "libtiff", "webp", "avif")
 
 
 def hash_of(*facts: object) -> str:
@@ -57,21 +42,4 @@ def _as_json(value: Any) -> object:
 
 
 def software() -> str:
-    """Return a hash of eyesets and of the picture libraries, whose versions may change a row."""
-    # Pillow may be linked to the system's codecs, which are upgraded without it.
-    return hash_of(_installed(), PIL.__version__, list(map(features.version, _CODECS)))
-
-
-@cache
-def _installed() -> str:
-    versions = {"eyesets": __version__}
-    for name in _LIBRARIES:
-        with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
-    return hash_of(versions, code_of("eyesets"))
-
-
-@cache
-def code_of(package: str) -> str:
-    """Return a hash of a package's source. In a clone, that changes more often than the version."""
-    return hash_of([path.read_bytes() for path in sorted(Path(str(files(package))).rglob("*.py"))])
+    return hash_of(versions())

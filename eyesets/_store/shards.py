@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -113,8 +113,8 @@ def read_columns(path: Path, format: Format, names: list[str]) -> pa.Table:
         return table.take(np.arange(len(table)))
 
 
-def to_rows(table: pa.Table) -> Iterator[Row]:
-    for index in range(len(table)):
+def to_rows(table: pa.Table, numbers: Iterable[int] | None = None) -> Iterator[Row]:
+    for index in range(len(table)) if numbers is None else numbers:
         (row,) = table.slice(index, 1).to_pylist()
         yield {name: _unwrapped(value) for name, value in row.items()}
 

@@ -74,16 +74,27 @@ def test_an_archive_is_opened_once_for_each_listing():
 @pytest.mark.parametrize(
     ("later", "fault"),
     [
-        ({"a.jpg": b"new"}, {"changed": "a.zip: a.jpg"}),
+        ({"a.jpg": b"dol"}, {"changed": "a.zip: a.jpg"}),
         ({"b.jpg": b"old"}, {"changed": "a.zip: a.jpg"}),
         (None, {"unreadable": "a.zip"}),
     ],
 )
 def test_an_archive_that_has_changed_or_gone_is_refused(later, fault):
-    (member,) = pickle.loads(pickled(write("a.zip", zipped({"a.jpg": b"old"}))))
+    (member,) = pickle.loads(pickled(write("a.zip", zipped({"a.jpg": b"old"}, zipfile.ZIP_BZIP2))))
     Path("a.zip").unlink()
     if later:
-        write("a.zip", zipped(later))
+        write("a.zip", zipped(later, zipfile.ZIP_BZIP2))
     with pytest.raises(eyesets.EyesetsError) as caught:
         member.read()
     assert places(caught.value) == fault
+
+
+def test_a_plain_zip_is_not_listed_again_and_its_files_are_still_checked():
+    archive = zipped({"a.jpg": b"old"}, zipfile.ZIP_STORED)
+    (member,) = pickle.loads(pickled(write("a.zip", archive)))
+    write("a.zip", archive[: archive.index(b"PK\1\2")])
+    assert member.read() == b"old"
+    write("a.zip", archive.replace(b"old", b"new"))
+    with pytest.raises(eyesets.EyesetsError) as caught:
+        member.read()
+    assert places(caught.value) == {"cut-off": "a.zip: a.jpg"}

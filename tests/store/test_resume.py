@@ -87,7 +87,7 @@ def test_a_long_build_that_meets_a_faulty_file_keeps_its_work(monkeypatch):
     assert "the next build goes on" in cli(*OWN, "--out", "out", status=1).err
     monkeypatch.setattr(reuse, "_SECONDS_WORTH_KEEPING", 60)
     cli(*OWN, "--out", "out", status=1)
-    assert 40 < again(*OWN, "--skip-invalid") < 55
+    assert again(*OWN, "--skip-invalid") == 59
 
 
 class Archive:

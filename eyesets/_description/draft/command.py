@@ -25,6 +25,7 @@ from eyesets._pictures.scaling import evenly_spaced
 from eyesets._sources.member import Member
 from eyesets._sources.walk import EVERYTHING, Sources
 from eyesets._text import printable
+from eyesets._workers import Workers
 
 _LOOKED_AT = 12
 
@@ -120,6 +121,6 @@ def _needs_answers(folder: OwnFolder, draft: Draft) -> bool:
     """Return whether the build would ask who the patient is, or what the classes mean."""
     with suppress(EyesetsError):
         files = _files(folder, draft)
-        problems = protect(*plan_described(files, {}), workers=1).plan.problems
+        problems = protect(*plan_described(files, {}), workers=Workers(1)).plan.problems
         return bool(set(problems).difference(files.unread()))
     return False
