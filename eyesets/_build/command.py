@@ -174,8 +174,9 @@ def build(  # type: ignore[misc]
             team.share(first_files(paths))
             opened = stack.enter_context(Sources(paths, EVERYTHING))
             labels = [str(column) for column in flattened([label]) if column not in (None, "")]
-            own = OwnFolder(opened, paths[0], mask_folders)
-            about, plan = plan_own_folder(own, labels, patient, description)
+            about, plan = plan_own_folder(
+                OwnFolder(opened, paths[0], mask_folders), labels, patient, description
+            )
             if not dry_run:
                 refuse_inside(folder, paths)
             protected = protect(about, plan, team, earlier_copies(folder))

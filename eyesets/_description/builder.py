@@ -40,10 +40,18 @@ class DescriptionBuilder:
         photographs = dict.fromkeys(entry.photograph.whole for entry in table.entries)
         table.note("image", shown(photographs), files=len(photographs))
         self.columns, absent = read_columns(table), negative_masks(table)
-        annotated = _annotated_splits(table) if absent else set()
-        for entry in table.entries:
+        files.forget_the_sheets()
+        return self._taken(table, absent, _annotated_splits(table) if absent else set())
+
+    def _taken(
+        self, table: Table, absent: Sequence[str], annotated: set[str]
+    ) -> Iterator[CaseFiles]:
+        """Take each entry out of the table as it is planned, so that memory never holds both."""
+        table.entries.reverse()
+        while table.entries:
+            entry = table.entries.pop()
             masks: dict[Any, Any] = entry.masks
-            pattern = files.won_by.get(entry.photograph.whole, "")
+            pattern = table.files.won_by.get(entry.photograph.whole, "")
             is_vouched_for = entry.rows or not PLACEHOLDER.search(pattern)
             yield TypedCase(
                 id=entry.id,

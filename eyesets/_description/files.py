@@ -91,6 +91,11 @@ class FolderFiles(Files):
             cause = f": `photographs` matches no {'photograph' if self._paired else 'B-scan'}."
             raise refusal("nothing-found", self.file, cause, "Check that pattern and `modality`.")
 
+    def forget_the_sheets(self) -> None:
+        """Free what was needed only to give each photograph its rows and masks."""
+        for index in (self._lookups, self._indexes, self._owners, self._fixed, self.folder.grids):
+            index.clear()
+
     def _matches(self, pattern: str) -> list[tuple[Member, dict[str, str]]]:
         return [(file._copies[0], dict(file.fields)) for file in self._found.get(pattern, ())]
 

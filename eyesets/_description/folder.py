@@ -83,7 +83,7 @@ class OwnFolder:
         is_wrapped = len(tops) == 1 and min(tops).endswith("/") and not root.is_dir()
         self.start = f"^(?:{re.escape(min(tops))})?" if is_wrapped else "^"
         """The regex before a pattern, which may omit the one folder of an archive."""
-        self._grids: dict[tuple[Member, str | None], list[Grid]] = {}
+        self.grids: dict[tuple[Member, str | None], list[Grid]] = {}
 
     def _path(self, location: Location) -> str:
         start = self._outside.get((*location.above, location.source), "") if self._outside else ""
@@ -157,9 +157,9 @@ class OwnFolder:
         }
 
     def worksheets(self, sheet: Member, encoding: str | None) -> list[Grid]:
-        if (sheet, encoding) not in self._grids:
-            self._grids[sheet, encoding] = read_worksheets(sheet, encoding)
-        return self._grids[sheet, encoding]
+        if (sheet, encoding) not in self.grids:
+            self.grids[sheet, encoding] = read_worksheets(sheet, encoding)
+        return self.grids[sheet, encoding]
 
 
 def is_sheet(member: Member) -> bool:

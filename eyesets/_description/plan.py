@@ -60,7 +60,7 @@ def plan_described(
     `own` has the file of that part, if it lies in the folder.
     """
     builder, folder, described = DescriptionBuilder(flags), files.folder, files.description
-    cases = list(builder.cases(files))
+    cases = builder.cases(files)
     table = builder.table
     title, tags = "Fundus photographs", ["fundus", *["oct"] * bool(builder.columns.volume)]
     if builder.columns.is_oct:
@@ -78,7 +78,7 @@ def plan_described(
     )
     _check_ignore(table, written.ignore if written else [])
     planner = Planner(about, {})
-    planned = [planner.add(case, files._problems[case.photograph]) for case in cases]
+    planned = [planner.add(case, files._problems.pop(case.photograph, ())) for case in cases]
     used = {*planner.used, *own, *(files.matched - files._passed.keys())}
     passed = files.passed_over(used, written or Description())
     closed = (problem.place for problem in folder.sources.unopened.values())

@@ -1,16 +1,18 @@
 """Reads the sheets that a description names, and gives each photograph its rows."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from eyesets._description.files import PHOTOGRAPHS, FolderFiles
 from eyesets._description.keys import SheetTable
 from eyesets._description.table import Entry, Table
 from eyesets._errors import Problem
 from eyesets._patients.details import said_by
-from eyesets._plan.case_files import File
+from eyesets._plan.case_files import BScan, File
 from eyesets._plan.lookup import Lookup
 from eyesets._plan.sheets import Sheet, by_fields, field_key, naming_header
 from eyesets._sheets.cells import plain
@@ -43,11 +45,15 @@ def join_rows(table: Table) -> tuple[list[Record], set[Entry]]:
         sheets = {file: _sheet(table, file, keys, spellings) for file in files.find(pattern)}
         _note_matches(table, sheets.values(), sources)
         headers = _headers_of_fields(table)
+        # Each visit may have its own sheet. Trying all of those for each entry would take hours.
+        naming = None if sources or len(sheets) < 2 else _sheets_by_file(files, sheets, headers)
         for entry in table.entries:
+            if not any(partners := files._partner_lists(entry.file.fields, pattern)):
+                continue
+            served.add(entry)
             values = {**entry.file.fields, EYE: entry.cell(eye).text if eye else ""}
             values |= {field: entry.cell(header).text for field, header in sources.items()}
-            for file in files._partners(entry.file.fields, pattern):
-                served.add(entry)
+            for file in chain(*partners) if naming is None else _sheets_naming(entry, naming):
                 said, sheet = partial(_said, headers, file.fields), sheets[file]
                 for record in (
                     files._matching(entry.file, sheet, values)
@@ -59,9 +65,27 @@ def join_rows(table: Table) -> tuple[list[Record], set[Entry]]:
     return orphans, served
 
 
+def _sheets_by_file(
+    files: FolderFiles, sheets: Mapping[File, Sheet], headers: Mapping[str, str]
+) -> dict[Member, list[File]]:
+    """Return the sheets that have a row for each photograph or volume."""
+    found = defaultdict(list)
+    for file, sheet in sheets.items():
+        lookup, said = files._lookup(file.fields, PHOTOGRAPHS), partial(_said, headers, file.fields)
+        for member in sheet.rows_by_file(lookup, said):
+            found[member].append(file)
+    return found
+
+
+def _sheets_naming(entry: Entry, sheets: Mapping[Member, list[File]]) -> Iterable[File]:
+    volume = entry.file._volume if isinstance(entry.file, BScan) else None
+    members = (file._copies[0] for file in (volume, entry.file) if file)
+    return dict.fromkeys(sheet for member in members for sheet in sheets.get(member, ()))
+
+
 def _sheet(table: Table, file: File, keys: SheetTable, spellings: dict[str, str]) -> Sheet:
     (member,), lookup = file._copies, table.files._lookup(file.fields, PHOTOGRAPHS)
-    table.sheets += [member] * (member not in table.sheets)
+    table.sheets[member] = None
     records = list(_records(table, member, keys, lookup, spellings))
     sheet = Sheet(member, records, match={f.lower(): header for f, header in keys.match.items()})
     is_for_one_eye = not {"id", EYE}.isdisjoint([*sheet.match, *file.fields])

@@ -5,6 +5,7 @@ columns that `{eye} IOP` stands for make up one column, with a header like `Left
 """
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -56,7 +57,7 @@ class Entry:
     def of(cls, file: File, problems: list[Problem]) -> "Entry":
         if re.search("[\ud800-\udfff]", "".join(file.fields.values())):
             raise refusal("bad-name", file, "has a name that is not UTF-8.", "Rename it.")
-        cells = {f"{{{name}}}": value for name, value in file.fields.items()}
+        cells = {sys.intern(f"{{{name}}}"): value for name, value in file.fields.items()}
         if isinstance(file, BScan):
             volume = file._volume.stem if file._volume else None
             return cls(file, file.id, cells, problems, volume=volume)
@@ -107,7 +108,7 @@ class Table:
     flags: Mapping[str, str]
     """For each key of the description that a command-line flag has set, that flag."""
     entries: list[Entry]
-    sheets: list[Member] = field(default_factory=list)
+    sheets: dict[Member, None] = field(default_factory=dict)
     headers: dict[str, dict[Member, None]] = field(default_factory=dict)
     """The sheets that have each column. The columns that name photographs are in `id_headers`."""
     id_headers: dict[str, None] = field(default_factory=dict)

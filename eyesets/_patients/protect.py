@@ -157,6 +157,7 @@ def protect(about: About, plan: Plan, workers: Workers, earlier: Copies | None =
     unstored = decision.left_out.keys() - disguised
     for case in cases:
         case.values = {name: value for name, value in case.values.items() if name not in unstored}
+        case.tags.clear()
     columns = [
         _explained(column, private, decision) for column in columns if column.name not in unstored
     ]

@@ -14,7 +14,7 @@ from eyesets._types import Orientation
 from eyesets._volumes.header import Scale
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class File:
     """A file that `Files.find` or `Files.partner` has found. Pass it on to `CaseFiles`.
 
@@ -47,7 +47,7 @@ class File:
         raise refusal(*unknown_eye(self, self.fields[EYE]))
 
 
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False, slots=True)
 class BScan(File):
     """A B-scan that `Files.b_scans` or `Files.scans` has found. It may be one frame of a file.
 

@@ -413,13 +413,16 @@ class Files:
 
     def _partners(self, fields: Mapping[str, str], pattern: str) -> list[File]:
         """Return the files of a pattern that agree with `fields` in every field that both have."""
+        return [file for files in self._partner_lists(fields, pattern) for file in files]
+
+    def _partner_lists(self, fields: Mapping[str, str], pattern: str) -> list[Sequence[File]]:
         if (key := (pattern, *fields)) not in self._indexes:
             self._indexes[key] = defaultdict(lambda: defaultdict(list))
             for file in self.find(pattern):
                 shared = tuple(name for name in fields if name in file.fields)
                 self._indexes[key][shared][self._values(file.fields, shared)].append(file)
         indexes = self._indexes[key].items()
-        return [f for shared, index in indexes for f in index.get(self._values(fields, shared), ())]
+        return [index.get(self._values(fields, shared), ()) for shared, index in indexes]
 
     def _values(self, fields: Mapping[str, str], names: Sequence[str]) -> tuple[str, ...]:
         split = "split" in names and self._split_of(fields["split"].lower())

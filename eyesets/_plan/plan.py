@@ -28,6 +28,9 @@ PatientSource = Literal["column", "tag", "id"]
 """What names the patient: a column, a DICOM tag, or the id if each case is another person."""
 
 
+_NO_SCALE = Scale()
+
+
 @dataclass(slots=True)
 class PlannedCase:
     """All that one row is made from. The fields with `compare=False` do not affect the row."""
@@ -47,7 +50,7 @@ class PlannedCase:
     volume: str | None = None
     """If the case is one B-scan of a volume, the volume's id."""
     slice: int | None = None
-    scale: Scale = field(default_factory=Scale)
+    scale: Scale = _NO_SCALE
     bit_depth: int | None = None
     """The depth that is stated for the B-scans, if their files do not tell it."""
     values: dict[str, Any] = field(default_factory=dict)

@@ -118,13 +118,16 @@ class Sheet:
                 )
                 yield Problem("other-field", record.where, cause, remedy)
 
-    def records_of(self, photograph: File, among: Lookup, said: Said) -> list[Record]:
+    def rows_by_file(self, among: Lookup, said: Said) -> Mapping[Member, list[Record]]:
         if among not in self._rows:
             self._rows[among] = defaultdict(list)
             for record in self.records:
                 for file in among.in_row(self.member, record.file_name, said(record)):
                     self._rows[among][file._copies[0]].append(record)
-        records = self._rows[among].get(photograph._copies[0], [])
+        return self._rows[among]
+
+    def records_of(self, photograph: File, among: Lookup, said: Said) -> list[Record]:
+        records = self.rows_by_file(among, said).get(photograph._copies[0], [])
         self._asked_for.update(map(id, records))
         return records
 

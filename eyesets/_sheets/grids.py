@@ -369,6 +369,7 @@ def _lines(
     rows: Iterable[Sequence[object]], size: _Size, widths: dict[int, int] | None = None
 ) -> list[Line]:
     lines: list[Line] = []
+    shared: dict[str, str] = {}  # Most cells of a long sheet repeat, so each text is held once.
     limits = size.limits
     for number, row in enumerate(islice(rows, limits.first and _PREVIEW_ROWS), 1):
         cells = [_text(value, limits.characters) for value in row[: limits.columns]]
@@ -376,7 +377,7 @@ def _lines(
             cells.pop()
         if not cells:
             continue
-        lines.append((number, cells))
+        lines.append((number, [shared.setdefault(c, c) if type(c) is str else c for c in cells]))
         if widths is not None:
             widths[number] = len(row)
         if len(lines) == limits.first:

@@ -30,7 +30,7 @@ from eyesets._text import decode
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _UNICODE_PATH = 0x7075
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
-_DIRECTORY_BYTES = 256 * MB
+_DIRECTORY_BYTES = 1000 * MB
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _UNSUPPORTED = (
     "unsupported-zip",

@@ -46,17 +46,19 @@ class Span:
         return getattr(self.read_at, "is_on_disk", False)
 
 
-def file_span(path: str, size: int) -> Span:
-    return Span(size, _FileReader(path))
+def file_span(path: str, size: int, folder: str = "") -> Span:
+    """Return a whole file. The files of a large folder share one copy of its path."""
+    return Span(size, _FileReader(folder, path))
 
 
 @dataclass(slots=True)
 class _FileReader:
+    folder: str
     path: str
     is_on_disk: ClassVar[bool] = True
 
     def __call__(self, offset: int, count: int) -> bytes:
-        with Path(self.path).open("rb") as file:
+        with Path(self.folder, self.path).open("rb") as file:
             file.seek(offset)
             return file.read(count)
 

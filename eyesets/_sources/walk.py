@@ -310,14 +310,15 @@ def walk_files(folder: Path, on_error: OnError) -> Iterator[tuple[str, os.DirEnt
 
 
 def folder_entries(folder: Path, on_error: OnError) -> Iterator[Entry]:
+    top = str(folder)
     for name, item in walk_files(folder, on_error):
         try:
             status = item.stat()
         except OSError as error:
             if is_archive(name) or PHOTOGRAPH_ENDING.search(name) or EVERYTHING.knows(name.lower()):
-                yield Entry(name, file_span(item.path, 1))  # Reading it gives the error.
+                yield Entry(name, file_span(name, 1, top))  # Reading it gives the error.
             else:
                 on_error(name, error)  # It may be a link to a folder on a disk that is gone.
         else:
             if stat.S_ISREG(status.st_mode):
-                yield Entry(name, file_span(item.path, status.st_size))
+                yield Entry(name, file_span(name, status.st_size, top))

@@ -133,13 +133,13 @@ def parquet(**columns):
 @pytest.mark.parametrize(
     ("name", "content", "limit"),
     [
-        ("parquet", lambda: parquet(file_name=pa.repeat("1", 10**6 + 1)), "1,000,000 rows"),
+        ("parquet", lambda: parquet(file_name=pa.repeat("1", 2 * 10**6 + 1)), "2,000,000 rows"),
         (
             "parquet",
             lambda: parquet(file_name=pa.DictionaryArray.from_arrays([0] * 9999, ["x" * 10**5])),
             "128 MB",
         ),
-        ("jsonl", lambda: "{}\n" * (10**6 + 1), "1,000,000 rows"),
+        ("jsonl", lambda: "{}\n" * (2 * 10**6 + 1), "2,000,000 rows"),
         ("jsonl", lambda: "\n".join(json.dumps({n: 1}) for n in range(5000)), "20,000,000 cells"),
         (
             "csv",

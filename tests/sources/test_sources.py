@@ -1,6 +1,5 @@
 """A build reads archives and folders however they are packed, within its size limits."""
 
-import gzip
 import io
 import struct
 import sys
@@ -14,6 +13,7 @@ from PIL import Image
 
 from cases.gamma import gamma_c
 from cases.palm import PALM, figshare
+from eyesets._sources import walk
 from helpers import (
     built,
     cli,
@@ -202,20 +202,19 @@ class TestLimits:
         assert "H0001.jpg has more than 100 megapixels" in message
         assert "P0002.bmp has more than 100 megapixels" in message
 
-    def test_a_million_members(self):
+    def test_five_million_members(self):
         one = zipped({"a": b""}, zipfile.ZIP_STORED)
         start, end = one.index(b"PK\1\2"), one.index(b"PK\5\6")
-        directory = one[start:end] * 1_000_001
+        directory = one[start:end] * 5_000_001
         trailer = struct.pack("<4s4H2LH", b"PK\5\6", 0, 0, 1, 1, len(directory), start, 0)
-        assert "more than 1,000,000 files" in capped(
+        assert "more than 5,000,000 files" in capped(
             write("many.zip", one[:start] + directory + trailer)
         )
 
-    @pytest.mark.large
-    def test_a_million_members_of_a_tar(self):
-        with gzip.open("many.tgz", "wb", 1) as file:
-            file.writelines(tarfile.TarInfo(f"a/folder/{n}.bin").tobuf() for n in range(1_000_001))
-        assert "more than 1,000,000 files" in capped("many.tgz")
+    def test_too_many_members_of_a_tar(self, monkeypatch):
+        monkeypatch.setattr(walk, "MEMBERS", 20)
+        write("many.tgz", tarred({f"a/{n}.bin": b"" for n in range(21)}, "gz"))
+        assert "files, which is the limit" in cli("build", "palm", "many.tgz", status=1).err
 
     def test_a_tar_header_that_asks_for_gigabytes(self):
         header = tarfile.TarInfo("././@LongLink")

@@ -238,7 +238,7 @@ class Sheets:
         self._on = [sheet for sheet in self._on if sheet.member not in proposed]
         self._off = [sheet for sheet in self._off if sheet.member not in proposed]
         listed = {sheet.member for sheet in (*self._on, *self._off)}
-        if unread := [m.location.path for m in self._all if m not in listed | proposed]:
+        if unread := [m.location.path for m in self._all if not (m in listed or m in proposed)]:
             unread.sort(key=lambda path: path.endswith(".txt"))
             draft.top.comment(
                 f"These sheets are not read: {listing(unread, 3)}.", is_sure=not draft.is_free
