@@ -1,0 +1,1 @@
+"""The parts of `benchmark.py`, and the jobs that it runs."""
