@@ -75,7 +75,7 @@ nav:
           - STARE: eyesets/catalogue/stare/README.md
       - OCT B-scans:
           - Kermany: eyesets/catalogue/kermany/README.md
-  - Bring your own data: [docs/own-data.md, docs/recipes.md, docs/oct.md, docs/dataset-toml.md]
+  - Bring your own data: [docs/own-data.md, docs/recipes.md, docs/oct.md, docs/dataset-toml.md, docs/large-archives.md]
   - Check a build: [docs/check.md, docs/report.md]
   - Train: [docs/load.md, docs/resize.md, docs/train.md, docs/export.md]
   - Score: [docs/score.md, docs/compare.md, docs/metrics.md]

@@ -19,7 +19,6 @@ from eyesets._columns.picture import TRANSFORM_COLUMNS
 from eyesets._columns.schema import Schema
 from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, Problem, one_per_cause
-from eyesets._schema.about import NATIVE
 from eyesets._schema.published import (
     Tally,
     Verdicts,
@@ -33,6 +32,7 @@ from eyesets._schema.published import (
 from eyesets._store.census import Census, RowSummary
 from eyesets._store.comparison import compare_pictures
 from eyesets._store.folder import AGAIN, Folder
+from eyesets._store.hashes import hash_of
 from eyesets._store.manifest import MANIFEST, README, SIDE_YAML, Shard
 from eyesets._store.shards import read_table, to_rows
 from eyesets._store.swap import current_path, has_staged_data, unlisted_data
@@ -90,6 +90,8 @@ class _Findings:
     row_problems: list[tuple[object, str, Problem]] = field(default_factory=list)
     """For each faulty row: the codes and places of its faults, its id, and its problem."""
     entries: list[RowSummary] = field(default_factory=list)
+    shared: list[str] = field(default_factory=list)
+    """If the build has two configs, a hash of what each row has in both."""
 
 
 def verify(
@@ -117,7 +119,7 @@ def verify(
         10
     """
     built = Folder(folder)
-    censuses = {config: Census(built.about) for config in built.manifest.configs}
+    full, shared = Census(built.about), defaultdict[str, list[str]](list)
     jobs, problems, row_problems = built.manifest.placed_shards(), [], defaultdict(list)
     with Workers(workers, scheduler) as team:
         built.share_with(team)
@@ -129,12 +131,12 @@ def verify(
             problems += result.problems
             for kinds, id, problem in result.row_problems:
                 row_problems[kinds].append((id, problem))
-            if config != NATIVE:
-                censuses[config].entries += result.entries
+            shared[config] += result.shared
+            full.entries += result.entries if config == built.full_config else ()
     problems += [problem for alike in row_problems.values() for problem in one_per_cause(alike)]
-    full = censuses[built.full_config]
     if not problems:
-        problems += _whole_problems(built, full, censuses[built.light_config])
+        are_alike = shared[built.full_config] == shared[built.light_config]
+        problems += _whole_problems(built, full, are_alike=are_alike)
     problems += [*_card_problems(built), *_other_file_problems(built)]
     fingerprints = _verdicts(built, full)
     for mismatch in mismatches(fingerprints, built.manifest.differing):
@@ -187,7 +189,11 @@ def _shard(built: Folder, job: tuple[str, str, Shard]) -> _Findings:
         id, faults = printable(str(row[columns.id])), _row_faults(row, columns)
         if None not in (row[columns.id], row[columns.photograph]):
             same = {} if faults else compare_pictures(row, built.about)
-            found.entries.append(RowSummary.of(split, row, built.about.columns_of(), same))
+            found.entries.append(RowSummary.of(split, row, built.about, same))
+            if built.full_config != built.light_config:
+                found.shared.append(
+                    hash_of([row[c.name] for c in built.columns(built.light_config)])
+                )
         if faults:
             problem = _again("bad-row", f"{name}, row {id}", f": {'; '.join(map(str, faults))}.")
             found.row_problems.append((tuple((f.code, f.place) for f in faults), id, problem))
@@ -198,7 +204,7 @@ def _again(code: str, place: object, cause: str) -> Problem:
     return Problem(code, str(place), cause, AGAIN)
 
 
-def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[Problem]:
+def _whole_problems(built: Folder, full: Census, *, are_alike: bool) -> Iterator[Problem]:
     manifest, name = built.manifest, f"{built}/{MANIFEST}"
     if full.counts() != manifest.counts:
         yield _again("other-counts", name, "records other counts than were found in the shards.")
@@ -218,13 +224,7 @@ def _whole_problems(built: Folder, full: Census, light: Census) -> Iterator[Prob
         yield _again("other-fingerprints", name, cause)
     if len({entry.id for entry in full.entries}) != len(full.entries):
         yield _again("same-id", built, "has two rows with the same id.")
-    if built.full_config != built.light_config and (
-        [(e.id, e.key) for e in full.entries] != [(e.id, e.key) for e in light.entries]
-        or any(
-            a.scalars | b.scalars != a.scalars
-            for a, b in zip(full.entries, light.entries, strict=True)
-        )
-    ):
+    if not are_alike:
         yield _again("other-rows", built, ": the configs hold different rows.")
     if manifest.native:
         names = [built.about.columns_of().id, *(column.name for column in TRANSFORM_COLUMNS)]

@@ -17,7 +17,6 @@ import pyarrow as pa
 from eyesets._cards.card import with_cards
 from eyesets._cards.montage import draw_montage, montage_rows
 from eyesets._columns.features import features_of
-from eyesets._columns.schema import Schema
 from eyesets._console import log, progress_bar
 from eyesets._errors import unwritable
 from eyesets._schema.about import NATIVE, About
@@ -170,7 +169,7 @@ def _running(workers: Workers, load: Load, token: Path) -> Iterator[Map]:
             token.unlink()
 
 
-def _store(columns: Schema, cuts: Cuts, task: tuple[Callable[..., Any], Shelf, int]) -> _Done:
+def _store(about: About, cuts: Cuts, task: tuple[Callable[..., Any], Shelf, int]) -> _Done:
     """Make the rows of one part, and write its shard of each config."""
     make, shelf, _ = task
     cases, for_the_command = make(shelf)
@@ -178,7 +177,7 @@ def _store(columns: Schema, cuts: Cuts, task: tuple[Callable[..., Any], Shelf, i
     pieces = cuts.shards(cases[0].split, cases, size) if cases else ()
     shards = [shelf.store(config, piece) for piece in pieces for config in shelf.schemas]
     summaries = [
-        RowSummary.of(made.split, made.row, columns, made.notes["published"], made.native)
+        RowSummary.of(made.split, made.row, about, made.notes["published"], made.native)
         for made in cases
     ]
     return _Done(shards, summaries, sum(made.is_reused for made in cases), for_the_command)
@@ -206,7 +205,7 @@ class _Staged:
                 sent.append(part)
                 yield part.make, self.stock.shelf_for(part.places), part.held
 
-        store = partial(_store, shape.about.columns_of(), shape.cuts)
+        store = partial(_store, shape.about, shape.cuts)
         with progress_bar("Writing", shape.cuts.split_sizes.total(), "case") as advance:
             for done in map_in_order(store, tasks(), lambda task: task[2]):
                 part = sent.popleft()

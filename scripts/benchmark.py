@@ -1,7 +1,7 @@
 """Measures the speed and memory use of eyesets on full-size archives.
 
 Times are compared as ratios within one run, because they vary between machines. The script needs
-Linux, git, the test extra, PyTorch, Chromium and about 25 GB of disk. The inputs stay in the work
+Linux, git, the test extra, PyTorch, Chromium and about 60 GB of disk. The inputs stay in the work
 folder for the next run. The real IDRiD is read from the folder that EYESETS_PUBLIC names. The
 `nifti` part runs an earlier release, which needs `charset-normalizer`.
 """
@@ -17,6 +17,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.bench import HERE, Bench, Run, compared, paired, size_in_mb
+from benchmarks.scale import COUNTS, audit, cluster, cores, million
 
 NIFTI_BASELINE = "44298ba"
 EPOCHS = 3
@@ -187,10 +188,7 @@ def loaders(bench: Bench) -> None:
 
 
 def custom(bench: Bench) -> None:
-    """Measure how the time of a custom build grows with the number of files."""
-    quarter, whole = bench.build_clinic(25_000), bench.build_clinic(100_000)
-    print(f"25,000 small photographs: {quarter}; 100,000: {whole}")
-    print(f"  {whole.seconds / quarter.seconds:.1f} times as long")
+    """Measure how the time of a custom build grows with the number of sheets."""
     tenth, whole = (bench.build_clinic(count, "visits") for count in (2_000, 20_000))
     print(f"2,000 folders with a sheet each: {tenth}; 20,000: {whole}")
     print(f"  {whole.seconds / tenth.seconds:.1f} times as long")
@@ -276,13 +274,6 @@ def stream(bench: Bench) -> None:
         )
 
 
-def audit(bench: Bench) -> None:
-    """Time the audit of 3,000 and of 12,000 photographs."""
-    for count in (3_000, 12_000):
-        bench.build_clinic(count)
-        print(f"Audit of {count:,} small photographs: {bench.eyesets('audit', bench.out)}")
-
-
 def resize(bench: Bench) -> None:
     """Compare resize with the least work that it has to do, and time an epoch over the copy."""
     bench.build("palm")
@@ -347,9 +338,9 @@ def intervals(bench: Bench) -> None:
 
 if __name__ == "__main__":
     of_speed = (floor, look, nifti, tricks, peer, plain, lesions, volumes, loaders, resize, again)
-    others = (audit, custom, eyepacs, page, patients, export, stream, findings, intervals)
+    others = (custom, eyepacs, page, patients, export, stream, findings, intervals)
     parts: dict[str, Callable[[Bench], None]] = {
-        part.__name__: part for part in (*of_speed, *others)
+        part.__name__: part for part in (*of_speed, *others, audit, cores, cluster, million)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the inputs and outputs")
@@ -373,7 +364,15 @@ if __name__ == "__main__":
         metavar="DIR",
         help="real fundus JPEGs, which are repeated in place of PALM's synthetic photographs",
     )
+    parser.add_argument(
+        "--counts",
+        nargs="+",
+        type=int,
+        default=COUNTS,
+        help="the numbers of photographs for the part `million` (default: %(default)s)",
+    )
     options = parser.parse_args()
+    parts["million"] = partial(million, counts=options.counts)
     parts["tricks"] = partial(tricks, chosen=options.tricks)
     public = Path(os.environ.get("EYESETS_PUBLIC", "public"))
     bench = Bench(options.work.resolve() / "eyesets-benchmark", public, options.photographs)

@@ -58,7 +58,7 @@ class Hub(ThreadingHTTPServer):
         self.blobs = Path(blobs)
         self.blobs.mkdir(parents=True, exist_ok=True)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.repos, self.faults, self.log = {}, [], []
+        self.repos, self.faults, self.log, self.commit_sizes = {}, [], [], []
         self.xet_store, self.xet_hashes = self.blobs / "xet", {}
         self.xet, self.downloaded, self.ignored = xet, 0, "(?!)"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -308,6 +308,9 @@ class Handler(BaseHTTPRequestHandler):
                 files[value["path"]] = value["oid"], True
             elif item["key"] == "deletedFile" and not files.pop(value["path"], None):
                 return failure(404, "EntryNotFound")
+            elif item["key"] == "deletedFolder":
+                files = {p: file for p, file in files.items() if not p.startswith(value["path"])}
+        self.server.commit_sizes.append(len(items) - 1)
         self.repo.commit(files)
         url = f"{self.server.url}/datasets/{self.name}/commit/{self.repo.head}"
         return 200, {"commitOid": self.repo.head, "commitUrl": url}

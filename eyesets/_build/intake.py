@@ -140,7 +140,7 @@ class Intake:
             for split in plan.splits:
                 for row in intake.reader.rows(split):
                     same = compare_pictures(row, about)
-                    census.entries.append(RowSummary.of(split, row, about.columns_of(), same))
+                    census.entries.append(RowSummary.of(split, row, about, same))
         comparison = census.comparison()
         differing = comparison.differing(plan.file_names())
         found = [*plan.notes, *mismatches(comparison.verdicts(), differing)]

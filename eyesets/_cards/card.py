@@ -108,10 +108,13 @@ def data_patterns(manifest: Manifest) -> dict[str, dict[str, str]]:
 
     Each pattern includes the build's digest, so `datasets` cannot serve an older build's cache.
     """
-    return {
-        config: {s: f"data/{manifest.digest}/{config}/{s}-*.{manifest.format}" for s in splits}
-        for config, splits in manifest.configs.items()
-    }
+    patterns = {}
+    for config, splits in manifest.configs.items():
+        paths = (shard.path for shards in splits.values() for shard in shards)
+        is_numbered = any(f"/{config}-" in path for path in paths)
+        folder = f"data/{manifest.digest}/{config}{'-*' * is_numbered}"
+        patterns[config] = {split: f"{folder}/{split}-*.{manifest.format}" for split in splits}
+    return patterns
 
 
 def _metadata(

@@ -74,13 +74,16 @@ def audit(
             help="Also look for copies in another built folder, or in a folder or zip of pictures.",
         ),
     ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Look for copied pictures, leaks between splits, and shortcuts to the label.
 
     The exit status is 0 even if something is found.
     """
-    show(eyesets.audit(folder, against=against), as_json=as_json)
+    findings = eyesets.audit(folder, against=against, workers=workers, scheduler=scheduler)
+    show(findings, as_json=as_json)
 
 
 def resize(

@@ -37,10 +37,10 @@ class DescriptionBuilder:
     def cases(self, files: FolderFiles) -> Iterator[CaseFiles]:
         table = self.table = gather(files, self._flags)
         settle_ids(table)
-        photographs = dict.fromkeys(entry.photograph.whole for entry in table.entries)
+        files.forget_the_sheets()
+        photographs = [*dict.fromkeys(entry.photograph.whole for entry in table.entries)]
         table.note("image", shown(photographs), files=len(photographs))
         self.columns, absent = read_columns(table), negative_masks(table)
-        files.forget_the_sheets()
         return self._taken(table, absent, _annotated_splits(table) if absent else set())
 
     def _taken(
@@ -50,7 +50,7 @@ class DescriptionBuilder:
         table.entries.reverse()
         while table.entries:
             entry = table.entries.pop()
-            masks: dict[Any, Any] = entry.masks
+            masks: Mapping[Any, Any] = entry.masks
             pattern = table.files.won_by.get(entry.photograph.whole, "")
             is_vouched_for = entry.rows or not PLACEHOLDER.search(pattern)
             yield TypedCase(
@@ -63,7 +63,8 @@ class DescriptionBuilder:
                 absent=absent if entry.split in annotated else (),
                 values=entry.values,
                 orientation=table.description.orientation,
-                tags={row.id_header: bare_name(row.file_name) for row in entry.rows} | entry.tags,
+                tags={row.id_header: bare_name(row.file_name) for row in entry.rows}
+                | {**entry.tags},
                 pattern=pattern,
                 mask_foreground=entry.mask_foreground,
                 may_be_a_mask=not (is_vouched_for or may_be_dicom(entry.photograph)),

@@ -57,10 +57,10 @@ def add_dicom_tags(table: Table) -> None:
         found.setdefault(entry, []).insert(0, {} if isinstance(own, Problem) else own)
     for entry, files in found.items():
         tags = {keyword: text for file in reversed(files) for keyword, text in file.items() if text}
-        entry.own_cells |= {f"({keyword})": tags.get(keyword, "") for keyword in keywords}
+        entry.add_cells({f"({keyword})": tags.get(keyword, "") for keyword in keywords})
         entry.tags = {keyword: tags[keyword] for keyword in PERSONAL_TAGS if keyword in tags}
         sides = {file.get(keyword, "") for file in files for keyword in SIDE_TAGS} & {"L", "R"}
-        entry.own_cells[SIDE] = min(sides) if len(sides) == 1 else ""
+        entry.add_cells({SIDE: min(sides) if len(sides) == 1 else ""})
         place = " with ".join(map(str, (entry.photograph, *entry.scans[:1])))
         if len(sides) > 1 and not entry.problems:
             cause = f"states both sides in {with_or(SIDE_TAGS)}."

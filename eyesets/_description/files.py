@@ -58,7 +58,9 @@ class FolderFiles(Files):
         patterns = {PHOTOGRAPHS: description.photographs} | sheets | self._paired
         super().__init__((), Copies(), patterns | self._masks, None, description.splits.translate)
         self._ignored = folder.ignoring(description.ignore)
-        self.paths = {m: p for m, p in folder.paths.items() if not self._ignored.match(p)}
+        self.paths = folder.paths
+        if description.ignore:
+            self.paths = {m: p for m, p in folder.paths.items() if not self._ignored.match(p)}
         self.won_by: dict[Member, str] = {}
         """For each photograph, the pattern that it is read by."""
         self._fixed: dict[File, int] = {}
@@ -67,6 +69,7 @@ class FolderFiles(Files):
             self._found[key] = self._files(key, listed)
         raise_all(self._mistakes)
         self._part_masks_from_photographs()
+        self._fixed.clear()
         self.masks = {file._copies[0] for key in self._masks for file in self.find(key)}
         self.matched = {file._copies[0] for files in self._found.values() for file in files}
 
@@ -93,7 +96,7 @@ class FolderFiles(Files):
 
     def forget_the_sheets(self) -> None:
         """Free what was needed only to give each photograph its rows and masks."""
-        for index in (self._lookups, self._indexes, self._owners, self._fixed, self.folder.grids):
+        for index in (self._lookups, self._indexes, self._owners, self.folder.grids):
             index.clear()
 
     def _matches(self, pattern: str) -> list[tuple[Member, dict[str, str]]]:

@@ -57,7 +57,10 @@ def _give(table: Table, entry: Entry, name: str, file: File) -> None:
         file = table.files._outlines.joined(entry.file, [known, file]) or file
     copies = [*dict.fromkeys(file._copies)]
     rare = outranked_formats(copies, lambda m: m.key, bool) if copies[1:] else []
-    entry.masks[masks] = replace(file, _copies=[m for m in copies if m not in rare])
+    entry.masks = {
+        **entry.masks,
+        masks: replace(file, _copies=[m for m in copies if m not in rare]),
+    }
 
 
 def _join_named_masks(table: Table) -> set[Member]:

@@ -38,15 +38,13 @@ def plan_own_folder(
     """Return the dataset's `About` and its plan, with the values of the options of those names."""
     file = Member.of_file(user_path(description)) if description else folder.description
     written = read_description(file) if file else Description()
-    others = {m: p for m, p in folder.paths.items() if not file or m.key != file.key}
+    own = [member for member in folder.paths if file and member.key == file.key]
     if not description:
-        ignored = folder.ignoring(written.ignore)
-        raise_all([*folder.near_misses(m for m, path in others.items() if not ignored.match(path))])
+        ignored, paths = folder.ignoring(written.ignore), folder.paths.items()
+        raise_all([*folder.near_misses(m for m, p in paths if not (m in own or ignored.match(p)))])
     described, flags = _with_flags(written, labels, patient)
     files = completed(folder, described, str(file or FILE_NAME))
-    return plan_described(
-        files, flags, written if file else None, folder.paths.keys() - others.keys()
-    )
+    return plan_described(files, flags, written if file else None, own)
 
 
 def plan_described(

@@ -84,7 +84,7 @@ class DescribedCopy:
     def completed(self, listed: CaseFiles) -> tuple[CaseFiles, list[Problem]]:
         """Return the builder's case with the description's masks and values, and its problems."""
         case = self._cases[listed.photograph.fields["id"]]
-        masks: dict[Any, Any] = case.masks
+        masks: Mapping[Any, Any] = case.masks
         values = dict(listed.values)
         for name, (headers, parse) in self._values.items():
             cells = [self._cell(case, header) for header in headers]

@@ -196,7 +196,8 @@ def _add_row(table: Table, entry: Entry, record: Record, fields: Mapping[str, st
         if name in entry.file.fields:
             continue
         table.own[header := f"{{{name}}}"] = None
-        if field_key(name, entry.own_cells.setdefault(header, value)) != field_key(name, value):
+        entry.add_cells({header: entry.added_cells.get(header, value)})
+        if field_key(name, entry.added_cells[header]) != field_key(name, value):
             cause = f"has rows whose field {header} differs, such as {record.where}."
             remedy = "Keep one row, or replace that field with * in `sheet.files`."
             remedy = "Name it for only one eye." if record.side else remedy

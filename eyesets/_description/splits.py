@@ -86,7 +86,7 @@ def settle_ids(table: Table) -> None:
         source += ", with the split in front"
     table.entries.sort(key=lambda entry: entry.id)
     for entry in table.entries:
-        entry.own_cells["{id}"] = entry.volume or entry.id
+        entry.add_cells({"{id}": entry.volume or entry.id})
     if table.sheets:
         source += f", as named in {listing(map(str, table.sheets), 3)}"
     table.note("image_id", source, table.id_headers)

@@ -5,11 +5,11 @@ columns that `{eye} IOP` stands for make up one column, with a header like `Left
 """
 
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from eyesets._description.files import FolderFiles
@@ -31,14 +31,18 @@ SIDE = "(eye)"
 """The header of the side, left or right, that a DICOM file states."""
 
 
+@cache
+def _nothing() -> Mapping[Any, Any]:
+    """All entries share this until they have an item. A million empty dicts would take 64 MB."""
+    return MappingProxyType({})
+
+
 @dataclass(slots=True, eq=False)
 class Entry:
     """One photograph, with all that belongs to it. Its `split` is empty until it is known."""
 
     file: File
     id: str
-    own_cells: dict[str, str]
-    """The values from the path and the DICOM tags."""
     problems: list[Problem]
     split: str = ""
     volume: str | None = None
@@ -46,10 +50,12 @@ class Entry:
     scans: Sequence[BScan] = ()
     """The B-scans of the volume that is paired with the photograph."""
     rows: list[Record] = field(default_factory=list)
-    headers: dict[str, str] = field(default_factory=dict)
+    added_cells: Mapping[str, str] = field(default_factory=_nothing)
+    """The own cells that are not fields of the photograph's path."""
+    headers: Mapping[str, str] = field(default_factory=_nothing)
     """For each header among `Table.templates`, the sheet's header that holds for this entry."""
-    masks: dict[MaskSet, File] = field(default_factory=dict)
-    tags: dict[str, str] = field(default_factory=dict)
+    masks: Mapping[MaskSet, File] = field(default_factory=_nothing)
+    tags: Mapping[str, str] = field(default_factory=_nothing)
     values: dict[str, Any] = field(default_factory=dict)
     mask_foreground: int | None = None
 
@@ -57,11 +63,20 @@ class Entry:
     def of(cls, file: File, problems: list[Problem]) -> "Entry":
         if re.search("[\ud800-\udfff]", "".join(file.fields.values())):
             raise refusal("bad-name", file, "has a name that is not UTF-8.", "Rename it.")
-        cells = {sys.intern(f"{{{name}}}"): value for name, value in file.fields.items()}
         if isinstance(file, BScan):
             volume = file._volume.stem if file._volume else None
-            return cls(file, file.id, cells, problems, volume=volume)
-        return cls(file, file.fields["id"], cells, problems)
+            return cls(file, file.id, problems, volume=volume)
+        return cls(file, file.fields["id"], problems)
+
+    @property
+    def own_cells(self) -> Mapping[str, str]:
+        """The values from the path and the DICOM tags."""
+        return {f"{{{name}}}": text for name, text in self.file.fields.items()} | {
+            **self.added_cells
+        }
+
+    def add_cells(self, cells: Mapping[str, str]) -> None:
+        self.added_cells = {**self.added_cells, **cells}
 
     @property
     def photograph(self) -> Member:
@@ -218,7 +233,7 @@ class Table:
         self.templates[key] = Template(template, parts)
         self.headers[key] = {sheet: None for header in parts for sheet in self.headers[header]}
         for entry, header in chosen.items():
-            entry.headers[key] = header
+            entry.headers = {**entry.headers, key: header}
         return key
 
     def free(self, name: str) -> str | None:

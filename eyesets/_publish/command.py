@@ -1,12 +1,13 @@
-"""The command `eyesets publish`, which checks a build and uploads it in one commit."""
+"""The command `eyesets publish`, which checks a build and uploads it."""
 
 import hashlib
 import io
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from huggingface_hub import CommitOperationAdd, CommitOperationCopy, constants, get_token
+from huggingface_hub import CommitOperationCopy, constants, get_token
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import (
@@ -21,6 +22,7 @@ from eyesets._columns.features import features_of
 from eyesets._console import Result, log, progress
 from eyesets._errors import EyesetsError, Problem, UsageError, option, raise_all, refusal
 from eyesets._parallel import ordered_map
+from eyesets._publish.commits import Commits
 from eyesets._publish.permission import check_history, check_it_may_be_sent, check_licence
 from eyesets._publish.repo import Repo, Snapshot
 from eyesets._schema.about import NATIVE
@@ -35,9 +37,12 @@ from eyesets._store.manifest import (
     Shard,
     StoredFile,
     check_format,
+    is_data_path,
 )
 from eyesets._store.shards import write_table
 from eyesets._text import byte_size, counted, quoted, text_table
+
+_MOST_IN_A_FOLDER = 10_000  # The Hub allows no more.
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,10 +91,12 @@ def publish(
     format: Format = "parquet",
     dry_run: bool = False,
 ) -> Publication:
-    """Upload a built folder to a dataset repo on the Hugging Face Hub, in one commit.
+    """Upload a built folder to a dataset repo on the Hugging Face Hub.
 
     It uses the token from `hf auth login` or `HF_TOKEN`. Only changed files are uploaded. If
     the ids of a custom build are its files' names, its description must say `ids = "file names"`.
+
+    A large build takes several commits. Readers see the whole old version until the last one.
 
     Args:
         folder: A folder that `build` or `resize` wrote.
@@ -136,7 +143,9 @@ def publish(
         repo_id = repo.id if repo else repo_id
         _check_repo(before, repo_id, public=public)
         if repo and public and before.commit and not before.public:
-            check_history(repo, built, have_permission=have_permission)
+            check_history(
+                repo, built, _digest(built.manifest, format), have_permission=have_permission
+            )
         if before.manifest and built.manifest.is_no_rebuild_of(before.manifest):
             log.warning(
                 "%s holds %s. Publishing replaces it with %s. The old data stays in the repo's "
@@ -186,7 +195,8 @@ def _send(
     """
     sizes: dict[str, int] = {}
     changed: list[str] = []
-    additions: list[CommitOperationAdd | CommitOperationCopy] = []
+    moved: set[str] = set()
+    commits = repo and Commits(repo, before)
 
     def send(path: str, content: bytes) -> None:
         sizes[path] = len(content)
@@ -194,26 +204,27 @@ def _send(
             return
         # The digest in a shard's path changes with any other shard. The Hub copies it in place.
         if same := before.path_of(content):
-            additions.append(CommitOperationCopy(same, path, src_revision=before.commit))
+            moved.add(same)
+            if commits:
+                commits.add(CommitOperationCopy(same, path, src_revision=before.commit))
             return
         if repo and not changed:
             repo.check_card(with_cards(built.manifest)[1][README].decode())
         changed.append(path)
-        if repo:
-            additions.append(repo.upload(path, content))
+        if commits:
+            commits.add(commits.repo.upload(path, content))
 
     manifest = _send_files(built, format, repo_id, send)
-    ours = {file.path for file in before.manifest.data_files()} if before.manifest else set()
-    stale = sorted(ours & before.files.keys() - sizes.keys())
+    # A publish that was interrupted may have left files that no manifest lists.
+    stale = set(filter(is_data_path, before.files)) - sizes.keys()
     if README in changed and README in before.files and before.manifest is None:
         log.warning(
             "The dataset card replaces the repo's %s. The old file stays in the repo's history.",
             README,
         )
-    if repo and (additions or stale):
-        repo.commit(additions, stale, before, manifest)
-    moved = {op.src_path_in_repo for op in additions if isinstance(op, CommitOperationCopy)}
-    return sizes, changed, [path for path in stale if path not in moved]
+    if commits:
+        commits.finish(stale, sizes.keys(), manifest)
+    return sizes, changed, sorted(stale - moved)
 
 
 def _check_usage(repo_id: str, format: str) -> None:
@@ -246,21 +257,28 @@ def _check_repo(before: Snapshot, repo_id: str, *, public: bool) -> None:
         raise refusal("in-the-way", repo_id, cause, "Delete that file, or name another repo.")
 
 
+def _digest(source: Manifest, format: Format) -> str:
+    """The paths are needed before the shards are converted, so the old digest gives the new."""
+    if format == source.format:
+        return source.digest
+    return hashlib.sha256(f"{source.digest} {format}".encode()).hexdigest()[:16]
+
+
 def _send_files(
     built: Folder, format: Format, repo_id: str, send: Callable[[str, bytes], None]
 ) -> Manifest:
     """Pass each file of the published version to `send`, and return the manifest of them."""
     source = built.manifest
-    digest = source.digest
-    if format != source.format:
-        # The paths are needed before the shards are converted, so the digest in them is derived
-        # from the digest of the original shards.
-        digest = hashlib.sha256(f"{digest} {format}".encode()).hexdigest()[:16]
+    digest = _digest(source, format)
     configs: dict[str, dict[str, list[Shard]]] = {}
     jobs = source.placed_shards()
+    totals = Counter(config for config, _, _ in jobs)
     for config, split, shard in progress(jobs, "Publishing", len(jobs), "shard"):
         done = configs.setdefault(config, {}).setdefault(split, [])
-        path = f"data/{digest}/{config}/{split}-{len(done):05d}.{format}"
+        folder, number = config, sum(map(len, configs[config].values()))
+        if totals[config] > _MOST_IN_A_FOLDER:
+            folder += f"-{number // _MOST_IN_A_FOLDER:02d}"
+        path = f"data/{digest}/{folder}/{split}-{len(done):05d}.{format}"
         content = _content(built, config, shard, format)
         send(path, content)
         done.append(Shard.of(path, content, rows=shard.rows))

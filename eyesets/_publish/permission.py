@@ -1,7 +1,8 @@
 """Decides whether a build may be sent to the Hub, and whether a repo may become public."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import pyarrow as pa
 
@@ -11,7 +12,8 @@ from eyesets._errors import option, refusal
 from eyesets._patients.stand_ins import is_stand_in
 from eyesets._publish.repo import Repo, Snapshot
 from eyesets._store.folder import Folder
-from eyesets._store.manifest import MANIFEST, Manifest
+from eyesets._store.hashes import hash_of
+from eyesets._store.manifest import MANIFEST, Manifest, is_data_path
 from eyesets._store.shards import read_table
 from eyesets._text import listing, printable, quoted, toml_line
 
@@ -49,30 +51,45 @@ def check_licence(manifest: Manifest, name: str) -> None:
         raise refusal("licence", name, cause, remedy)
 
 
-def check_history(repo: Repo, built: Folder, *, have_permission: bool) -> None:
-    """Raise unless all that a private repo ever held may become public along with the build."""
-    history, checked = list(repo.history()), set[str]()
-    for snapshot in history:
-        if what := next(_left_out_today(repo, snapshot, built, checked), None):
-            cause = (
-                f"may not be made public, so nothing was sent. Its history holds {what}, which "
-                f"{built} leaves out. That history would become public too."
-            )
-            raise refusal("private-history", repo.id, cause, "Publish to a new repo.")
-    for earlier in (snapshot.manifest for snapshot in history if not have_permission):
-        if earlier:
-            check_licence(earlier, f"{repo.id}, whose history keeps an earlier build,")
+def check_history(repo: Repo, built: Folder, digest: str, *, have_permission: bool) -> None:
+    """Raise unless all that a private repo ever held may become public along with the build.
+
+    `digest` is in the paths of that build's files, of which some may have been sent already.
+    """
+    paths, versions, checked = set[str](), dict[str, Snapshot](), set[str]()
+    for snapshot in repo.history():
+        paths |= snapshot.files.keys() - {MANIFEST} if snapshot.manifest else snapshot.files.keys()
+        if snapshot.manifest:
+            listed = (file.path for file in snapshot.manifest.data_files())
+            there = [path for path in listed if path in snapshot.files]
+            versions.setdefault(hash_of(snapshot.manifest.to_bytes(), there), snapshot)
+    manifests = [snapshot.manifest for snapshot in versions.values() if snapshot.manifest]
+    paths -= {file.path for manifest in manifests for file in manifest.data_files()}
+    unlisted = (path for path in paths if not path.startswith(f"data/{digest}/"))
+    left_out = (_left_out_today(repo, snapshot, built, checked) for snapshot in versions.values())
+    if what := next(chain(_unknown_files(sorted(unlisted), built), *left_out), None):
+        cause = (
+            f"may not be made public, so nothing was sent. Its history holds {what}, which "
+            f"{built} leaves out. That history would become public too."
+        )
+        raise refusal("private-history", repo.id, cause, "Publish to a new repo.")
+    for earlier in () if have_permission else manifests:
+        check_licence(earlier, f"{repo.id}, whose history keeps an earlier build,")
+
+
+def _unknown_files(paths: Sequence[str], built: Folder) -> Iterator[str]:
+    others = [path for path in paths if not _HOLDS_NO_DATA.fullmatch(path)]
+    if parts := list(filter(is_data_path, others)):
+        yield f"a part of another build ({printable(listing(parts, 3))})"
+    if others and built.manifest.privacy:
+        yield f"files that eyesets did not publish ({printable(listing(others, 3))})"
 
 
 def _left_out_today(
     repo: Repo, snapshot: Snapshot, built: Folder, checked: set[str]
 ) -> Iterator[str]:
-    """Yield each private thing that a commit has and the build lacks. `checked` gains hashes."""
+    """Yield each private thing that a version has and the build lacks. `checked` gains hashes."""
     earlier, today = snapshot.manifest, built.manifest
-    ours = {MANIFEST, *(file.path for file in earlier.data_files())} if earlier else set()
-    others = [path for path in snapshot.files.keys() - ours if not _HOLDS_NO_DATA.fullmatch(path)]
-    if others and today.privacy:
-        yield f"files that eyesets did not publish ({printable(listing(sorted(others), 3))})"
     if earlier is None or earlier.privacy is None:
         return
     columns, stored = earlier.about.columns_of(), {column.name for column in today.about.columns}
@@ -85,8 +102,7 @@ def _left_out_today(
     elif today.privacy.keeps_burned_in_text < earlier.privacy.keeps_burned_in_text:
         yield f"{columns.noun}s with burnt-in text"
     yield from (f"the column {quoted(c.name)}" for c in columns if c.name not in stored)
-    rows = [row for _, row in built.scalar_rows()]
-    known = {name: {None, *(row.get(name) for row in rows)} for name in (columns.id, PATIENT)}
+    known = {n: {None, *(r.get(n) for _, r in built.scalar_rows())} for n in (columns.id, PATIENT)}
     shards = [shard for shard in earlier.shards() if shard.sha256 not in checked]
     for shard in progress(shards, "Reading the repo's history", len(shards), "shard"):
         if shard.path in snapshot.files:

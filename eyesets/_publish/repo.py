@@ -15,9 +15,8 @@ from typing import Self, TypeVar
 
 import huggingface_hub
 from huggingface_hub import (
+    CommitOperation,
     CommitOperationAdd,
-    CommitOperationCopy,
-    CommitOperationDelete,
     HfApi,
     RepoFile,
     constants,
@@ -217,19 +216,19 @@ class Repo:
 
     def commit(
         self,
-        additions: Sequence[CommitOperationAdd | CommitOperationCopy],
-        deletions: Sequence[str],
-        parent: Snapshot,
-        manifest: Manifest,
-    ) -> None:
-        operations = [*additions, *(CommitOperationDelete(p, is_folder=False) for p in deletions)]
+        operations: Sequence[CommitOperation],
+        message: str,
+        parent: str | None,
+        is_done: Callable[[Snapshot], bool],
+    ) -> str | None:
+        """Return the new commit's hash. `is_done` tells whether the repo has what it would add."""
         try:
-            self._ask(
+            return self._ask(
                 self._api.create_commit,
                 operations=operations,
-                commit_message=f"Publish {manifest.dataset} {manifest.digest} with eyesets",
-                parent_commit=parent.commit,
-            )
+                commit_message=message,
+                parent_commit=parent,
+            ).oid
         except HubError as error:
             if error.status in (400, 401, 402, 403, 429):
                 raise
@@ -238,12 +237,9 @@ class Repo:
             except HubError:
                 state = "Whether the commit was made is not known. Run this again to find out."
                 raise HubError(error.problem, error.status, state) from None
-            if (
-                now is None
-                or now.commit == parent.commit
-                or not now.holds(MANIFEST, manifest.to_bytes())
-            ):
+            if now is None or now.commit == parent or not is_done(now):
                 raise
+            return now.commit
 
     def _ask(self, method: Callable[..., T], *, retry: bool = True, **options: object) -> T:
         """Call one of the client's methods on this repo."""

@@ -105,6 +105,15 @@ class About(BaseModel, frozen=True):
         return (self._resized_configs if resized or config == NATIVE else self.configs)[config]
 
     @cached_property
+    def surveyed_columns(self) -> list[str]:
+        """The columns that the manifest's counts and verdicts, and the montage, depend on."""
+        columns = self.columns_of()
+        derived = (name for names in self.fingerprints.derived.values() for name in names)
+        counted = (count.column for count in self.published_counts)
+        annotations = columns.names(Role.LABEL, Role.POINT)
+        return [*dict.fromkeys([columns.id, *counted, *derived, *annotations, *columns.masks])]
+
+    @cached_property
     def _resized_configs(self) -> dict[str, Schema]:
         added = transform_columns(is_oct=self.configs[DEFAULT_CONFIG].is_oct)
         *_, light = self.configs.values()

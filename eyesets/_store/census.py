@@ -11,7 +11,6 @@ import xxhash
 from PIL import Image
 
 from eyesets._columns.names import VOLUME_ID
-from eyesets._columns.schema import Schema
 from eyesets._pictures.files import is_blank
 from eyesets._pictures.scaling import evenly_spaced
 from eyesets._schema.about import About
@@ -25,7 +24,7 @@ _BLANK_HEADER, _BLANK_BYTES_A_PIXEL = 1024, 0.03
 
 
 class RowSummary(NamedTuple):
-    """A row without its pictures."""
+    """What the census needs of a row."""
 
     id: str
     split: str
@@ -41,11 +40,13 @@ class RowSummary(NamedTuple):
         cls,
         split: str,
         row: Row,
-        columns: Schema,
+        about: About,
         pictures: dict[str, bool],
         native: Row | None = None,
     ) -> Self:
-        scalars, key = columns.scalars(row), photograph_key(row)
+        columns = about.columns_of()
+        values, key = columns.scalars(row), photograph_key(row)
+        scalars = {name: values[name] for name in about.surveyed_columns if name in values}
         points = native and {name: native[name] for point in columns.points for name in point.names}
         return cls(row[columns.id], split, scalars, key, pictures, points or None)
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -33,12 +34,18 @@ SIDE_CARD = "DATASET_CARD.md"
 SIDE_YAML = ".huggingface.yaml"
 """A file that `datasets` reads in preference to the README's YAML."""
 
-SHARD_PATH = r"^data/[0-9a-f]{16}/[a-z]+/[a-z]+-[0-9]+\.(arrow|parquet)$"
+CONFIG_FOLDER = r"[a-z]+(?:-[0-9]{2})?"
+"""On the Hub, a config with very many shards has several numbered folders."""
+SHARD_PATH = rf"^data/[0-9a-f]{{16}}/{CONFIG_FOLDER}/[a-z]+-[0-9]+\.(arrow|parquet)$"
 MONTAGE_PATH = r"^data/[0-9a-f]{16}/montage\.jpg$"
 
 Content = bytes | memoryview
 Format = Literal["arrow", "parquet"]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+
+
+def is_data_path(path: str) -> bool:
+    return re.match(f"{SHARD_PATH}|{MONTAGE_PATH}", path) is not None
 
 
 class StoredFile(BaseModel, frozen=True):

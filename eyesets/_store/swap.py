@@ -23,20 +23,25 @@ from filelock import FileLock, Timeout
 
 from eyesets._console import log
 from eyesets._errors import EyesetsError, refusal
-from eyesets._limits import MB
 from eyesets._output import replacing
-from eyesets._store.manifest import MANIFEST, MONTAGE_PATH, SHARD_PATH, Manifest, parse_manifest
+from eyesets._store.manifest import (
+    CONFIG_FOLDER,
+    MANIFEST,
+    MONTAGE_PATH,
+    Manifest,
+    is_data_path,
+    parse_manifest,
+)
 from eyesets._text import counted, printable
 
 _STAGING = ".eyesets-staging"
 _LOCK = ".eyesets.lock"
 _PREVIOUS = "previous.json"
 _NEW_FILES = "new"
-_MANIFEST_BYTES = 64 * MB
 _WAITING = ".eyesets-stale"
-_ANY_SHARD_PATH = r"data/[0-9a-f]{16}/[a-z]+/[^/]+\.(?:arrow|parquet)$"
+_ANY_SHARD_PATH = rf"data/[0-9a-f]{{16}}/{CONFIG_FOLDER}/[^/]+\.(?:arrow|parquet)$"
 # `datasets` saves the rows of a `map` beside the shards, under a temporary name until it is done.
-_CACHE_PATH = r"data/(?P<digest>[0-9a-f]{16})/[a-z]+/(?:cache-\w+\.arrow|tmp\w{8})"
+_CACHE_PATH = rf"data/(?P<digest>[0-9a-f]{{16}})/{CONFIG_FOLDER}/(?:cache-\w+\.arrow|tmp\w{{8}})"
 
 
 def current_manifest(root: Path) -> Manifest | None:
@@ -123,8 +128,7 @@ def _move_data_in(root: Path, manifest: Manifest) -> None:
 def _read(root: Path, path: str) -> Manifest | None:
     if not (root / path).exists():
         return None
-    with contained(root, path).open("rb") as file:
-        return parse_manifest(file.read(_MANIFEST_BYTES), printable(str(root / path)))
+    return parse_manifest(contained(root, path).read_bytes(), printable(str(root / path)))
 
 
 def _committed(root: Path) -> Manifest | None:
@@ -156,7 +160,7 @@ def _settle(root: Path) -> None:
 def delete_stale(root: Path, paths: Set[str], keep: Manifest | None) -> None:
     """Delete the paths that `keep` does not list. Record those in use for the next build."""
     waiting, lines = root / _WAITING, _waiting(root)
-    stale = paths | {line for line in lines if re.match(f"{SHARD_PATH}|{MONTAGE_PATH}", line)}
+    stale = paths | set(filter(is_data_path, lines))
     kept = {file.path for file in keep.data_files()} if keep else set()
     stale |= set(_cache_files(root, other_than=keep.digest)) if keep else set()
     in_use = [path for path in sorted(stale - kept) if not _delete(root, Path(path))]

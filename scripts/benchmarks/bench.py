@@ -6,12 +6,16 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from typing import Any
+
+import psutil
 
 HERE = Path(__file__).resolve().parents[1]
 
@@ -31,6 +35,17 @@ def size_in_mb(*paths: Path) -> float:
     return sum(file.stat().st_size for file in files) / 1e6
 
 
+def _watch(pid: int, samples: list[int]) -> None:
+    """Record the memory of a process together with that of its workers, for as long as it lives."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        while True:
+            time.sleep(0.25)
+            workers = process.children()
+            with suppress(psutil.NoSuchProcess):
+                samples.append(sum(each.memory_info().rss for each in (process, *workers)))
+
+
 class Bench:
     """Runs each measured job in a child process.
 
@@ -41,9 +56,7 @@ class Bench:
         self.work, self.scratch, self.public = work, work / "scratch", public
         self.out, self.photographs = self.scratch / "out", photographs
 
-    def run(
-        self, *command: object, checkout: Path = HERE.parent, killed_after: float | None = None
-    ) -> Run:
+    def environment(self, checkout: Path = HERE.parent) -> dict[str, str]:
         environment = os.environ | {
             "HF_HOME": str(self.scratch / "hf"),
             "EYESETS_KEY": str(self.work / "key"),
@@ -52,12 +65,19 @@ class Bench:
             "PYTHONPATH": f"{checkout}:{HERE.parent / 'tests' / 'loopback_only'}",
         }
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled.
+        return environment
+
+    def run(
+        self, *command: object, checkout: Path = HERE.parent, killed_after: float | None = None
+    ) -> Run:
+        environment, samples = self.environment(checkout), [0]
         os.sync()
         start = time.perf_counter()
         with (self.work / "errors.log").open("w") as errors:
             process = subprocess.Popen(
                 [*map(str, command)], env=environment, stdout=subprocess.PIPE, stderr=errors
             )
+        threading.Thread(target=_watch, args=(process.pid, samples), daemon=True).start()
         if killed_after:
             time.sleep(killed_after)
             process.kill()
@@ -65,7 +85,9 @@ class Bench:
         _, status, usage = os.wait4(process.pid, 0)
         if status != (signal.SIGKILL if killed_after else 0):
             sys.exit(f"Failed: {command}\n{(self.work / 'errors.log').read_text()}")
-        return Run(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, printed)
+        return Run(
+            time.perf_counter() - start, max(usage.ru_maxrss * 1024, *samples) / 1e6, printed
+        )
 
     def eyesets(self, *arguments: object, without: str | None = None, **how: Any) -> Run:
         if without:

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -294,6 +295,33 @@ def open_plainly(folder: str) -> None:
     import datasets
 
     assert len(datasets.load_dataset(folder, split="train")[39]["oct"]) == 256
+
+
+def count_rows(folder: str, count: str) -> None:
+    import datasets
+
+    data = datasets.load_dataset(folder)
+    assert sum(data.num_rows.values()) == int(count)
+    assert data["train"][-1]["image"].size == (64, 64)
+
+
+def serve_cluster() -> None:
+    """Print the address of two Dask workers. Kill one of them so many seconds after each line."""
+    from distributed import Client, LocalCluster
+
+    loopback = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, dashboard_address=None, **loopback
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        print(cluster.scheduler_address, flush=True)
+        for seconds in sys.stdin:
+            worker = min(client.run(os.getpid).values())
+            time.sleep(float(seconds))
+            os.kill(worker, signal.SIGKILL)
+            print("killed", flush=True)
 
 
 def first_row(folder: str, work: str) -> None:

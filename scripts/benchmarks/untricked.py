@@ -3,7 +3,10 @@
 Usage: untricked.py TRICK ARGUMENT...
 """
 
+import atexit
 import hashlib
+import math
+import os
 import sys
 import zipfile
 from functools import cache
@@ -87,6 +90,9 @@ if __name__ == "__main__":
         start.tune_the_process()
     if trick in REPLACEMENTS:
         mock.patch(*REPLACEMENTS[trick]).start()
+    # A replacement would not reach other processes, so all but this one run on threads.
+    mock.patch("eyesets._workers._WORTH_PROCESSES", 0 if trick == "processes" else math.inf).start()
+    atexit.register(lambda: print(sum(os.times()[:2]), sum(os.times()[2:4])))
 
     from eyesets._cli import main
 

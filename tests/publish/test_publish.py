@@ -4,6 +4,7 @@ import json
 import pickle
 import shutil
 import time
+from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from cases.clinic import numbered, shots
 from cases.contract import NAMES, contract
 from cases.palm import PALM, challenge_2019, figshare
 from cases.pictures import photograph
+from eyesets._publish import command as publishing
+from eyesets._publish import commits
 from helpers import (
     CHECKOUT,
     cli,
@@ -387,3 +390,74 @@ def test_a_card_has_only_a_secure_licence_link_and_passes_on_its_terms(name, bui
         assert info.citation.startswith("@")
         assert info.citation.splitlines()[0] in card.partition("\n---\n")[2]
         assert f"**{info.license}**" in card
+
+
+@pytest.fixture
+def small_hub(hub, monkeypatch):
+    """A Hub whose limits a build of 20 shards exceeds."""
+    monkeypatch.setattr(commits, "_MOST_FILES", 8)
+    monkeypatch.setattr(publishing, "_MOST_IN_A_FOLDER", 10)
+    return hub
+
+
+def many_shards(*more):
+    shutil.rmtree("clinic", ignore_errors=True)
+    files = numbered(60) | shots(*more) | {"dataset.toml": b'ids = "file names"'}
+    return loaded(eyesets.build("custom", write_tree("clinic", files)))
+
+
+def interrupted(hub):
+    hub.faults.append(Fault("POST .*/commit/", 403, skip=2))
+    assert "published version is unchanged" in publish("custom", "me/data", status=1).err
+
+
+def test_readers_see_the_whole_old_version_until_the_last_of_several_commits(small_hub):
+    old = many_shards()
+    publish("custom", "me/data")
+    repo = small_hub.repos["me/data"]
+    start, new = len(repo.commits), many_shards("images/0030a.jpg")
+    publish("custom", "me/data")
+    revisions = list(repo.commits)[start:]
+    assert len(revisions) > 2
+    assert max(small_hub.commit_sizes) <= 8
+    *during, last, download = remotely(
+        f"[*(stored(load_dataset('me/data', revision=r)) for r in {revisions}), "
+        "__import__('huggingface_hub').snapshot_download('me/data', repo_type='dataset')]"
+    )
+    assert during == [old] * len(during)
+    assert list(last.items()) == list(new.items())
+    assert cli("verify", download).err == ""
+    folders = Counter(Path(path).parent for path in repo.files if path.endswith(".parquet"))
+    assert (len({folder.parent for folder in folders}), max(folders.values())) == (1, 10)
+
+
+def test_half_of_a_first_version_does_not_load_and_is_not_sent_again(small_hub):
+    rows = many_shards()
+    interrupted(small_hub)
+    code = f"{PRELUDE}try: load_dataset('me/data')\nexcept FileNotFoundError as e: print(e)"
+    assert "not uploaded yet" in python("-c", code).out
+    done = eyesets.publish("custom", "me/data", public=True, have_permission=True)
+    assert len(done.files) - len(done.changed) == 14
+    assert remotely("stored(load_dataset('me/data'))") == rows
+
+
+def test_the_files_of_an_abandoned_version_are_deleted_and_keep_the_repo_private(small_hub):
+    many_shards("images/0001-withdrawn.jpg")
+    interrupted(small_hub)
+    many_shards()
+    files = eyesets.publish("custom", "me/data").files
+    assert small_hub.repos["me/data"].files.keys() == {".gitattributes", *files}
+    refused = publish("custom", "me/data", "--public", "--have-permission", status=1)
+    assert places(refused) == {"private-history": "me/data"}
+
+
+def test_several_commits_keep_other_files_survive_a_lost_answer_and_may_go_public(small_hub):
+    small_hub.faults.append(Fault("POST .*/commit/", 0, after_doing_it=True))
+    many_shards()
+    folder = Path(min(eyesets.publish("custom", "me/data").files, key=lambda p: p[0] != "d"))
+    small_hub.add_file("me/data", notes := f"{folder.parent.as_posix()}/notes.md", b"mine")
+    many_shards("images/0030a.jpg")
+    files = eyesets.publish("custom", "me/data").files
+    assert small_hub.repos["me/data"].files.keys() == {".gitattributes", notes, *files}
+    publish("custom", "me/data", "--public", "--have-permission")
+    assert not small_hub.repos["me/data"].private
