@@ -62,8 +62,8 @@ class Uncalculated(str):
 
 @dataclass(frozen=True)
 class _Limits:
-    file_bytes: int = SHEET_BYTES
-    rows: int = SHEET_ROWS
+    file_bytes: int = OWN_SHEET_BYTES
+    rows: int = OWN_SHEET_ROWS
     columns: int | None = 64
     """Further columns are dropped. None keeps them all."""
     characters: int | None = 200
