@@ -1,9 +1,12 @@
 """Connects to a Dask cluster, and checks that its workers would make the same bytes as we would."""
 
+import logging
 import pickle
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +20,7 @@ from eyesets._errors import (
     spell_for_a_shell,
 )
 from eyesets._software import versions
-from eyesets._text import printable, quoted
+from eyesets._text import printable
 
 Facts = dict[str, object]
 """What a process finds: the version of each library, and the size and time of each shared file."""
@@ -32,22 +35,24 @@ class Cluster:
         setting = option("scheduler", ...)
         if not isinstance(address, str) or not address.strip():
             raise UsageError(f"{setting} takes an address, such as tcp://127.0.0.1:8786.")
+        self._name, self._paths = f"The Dask scheduler {printable(address)}", list[str]()
         try:
-            from distributed import Client
+            self._client = _connected(address)
         except ImportError:
             remedy = 'Run `pip install "eyesets[cluster]"`, here and on the workers.'
             raise refusal("no-dask", setting, "needs Dask, which is missing.", remedy) from None
-        self._name, self._paths = f"The Dask scheduler {printable(address)}", list[str]()
-        try:
-            self._client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
-            cause = f"cannot be reached ({quoted(str(error))})."
-            remedy = "Check that it runs, and give the address that `dask scheduler` prints."
+            cause = f"cannot be reached ({printable(str(error)) or 'it does not answer'})."
+            remedy = (
+                "Check that it runs, and give the address that it prints after `Scheduler at`. A "
+                "tls:// address also needs certificates in Dask's configuration."
+            )
             raise refusal("no-scheduler", self._name, cause, remedy) from None
         try:
-            if not self._client.nthreads():
-                log.info("%s has no worker yet. Waiting for the first one.", self._name)
-                self._client.wait_for_workers(1)
+            with self._explained():
+                if not self._client.nthreads():
+                    log.info("%s has no worker yet. Waiting for the first one.", self._name)
+                    self._client.wait_for_workers(1)
             self.share([])
         except BaseException:
             self.close()
@@ -67,9 +72,9 @@ class Cluster:
         ours = facts(self._paths)
         with self._explained():
             answers = self._client.run(_standalone(), self._paths, on_error="return")
-        for worker, found in answers.items():
-            if isinstance(found, dict):  # A worker that has just died gives an error.
-                _compare(f"The worker {worker}", found, ours)
+        for worker, answer in answers.items():
+            if not isinstance(answer, Exception):  # That worker has just died.
+                _compare(worker, answer[1], ours)
 
     @contextmanager
     def submitting(self) -> Iterator[Callable[..., Future[Any]]]:
@@ -80,7 +85,7 @@ class Cluster:
         def submit(function: Callable[[Any], Any], task: object) -> Future[Any]:
             work = dumps((function, task)), is_for_a_shell()
             sent = executor.submit(_standalone(), self._paths, ours, work)
-            return _Checked(sent, ours)  # type: ignore[return-value]
+            return _Checked(sent, ours, self._client)  # type: ignore[return-value]
 
         with self._explained():
             try:
@@ -91,7 +96,6 @@ class Cluster:
     @contextmanager
     def _explained(self) -> Iterator[None]:
         from distributed import KilledWorker
-        from distributed.client import ClosedClientError
         from distributed.comm import CommClosedError
 
         try:
@@ -100,20 +104,48 @@ class Cluster:
             cause = "has lost every worker that tried one shard, perhaps for lack of memory."
             remedy = "Give each worker 2 GB or more, and run this again."
             raise refusal("worker-died", self._name, cause, remedy) from None
-        except (CancelledError, ClosedClientError, CommClosedError):
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(
+                error, CommClosedError | CancelledError
+            ):
+                raise
             remedy = "Start the cluster again, and run this again."
             raise refusal("no-scheduler", self._name, "has stopped.", remedy) from None
 
 
+def _connected(address: str) -> Any:
+    """Dask's own timeout does not cover a port that accepts and is silent, like its dashboard's."""
+    from distributed import Client
+
+    def connect() -> None:
+        try:
+            client.set_result(Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False))
+        except Exception as error:
+            client.set_exception(error)
+
+    if is_for_a_shell():  # Dask logs a lost connection as tracebacks, and we explain it anyway.
+        for name in ("distributed", "distributed.client", "tornado", "asyncio"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+    client = Future[Any]()
+    threading.Thread(target=connect, daemon=True).start()
+    return client.result(_SECONDS_TO_CONNECT + 5)
+
+
+@dataclass
 class _Checked:
     """A task's future. A worker that joined after the start is checked by its first task."""
 
-    def __init__(self, sent: Future[tuple[Facts, Any]], ours: Facts) -> None:
-        self._sent, self._ours = sent, ours
+    sent: Future[tuple[str, Facts, Any]]
+    ours: Facts
+    client: Any
 
     def result(self) -> Any:
-        found, result = self._sent.result()
-        _compare("A worker", found, self._ours)
+        # If the scheduler dies while a result is being fetched, Dask never ends the future.
+        while not (wait([self.sent], timeout=1).done or self.sent.cancelled()):
+            if self.client.status == "closed":
+                raise CancelledError
+        worker, found, result = self.sent.result()
+        _compare(worker, found, self.ours)
         return result
 
 
@@ -121,19 +153,20 @@ def _standalone() -> Callable[..., Any]:
     """Return what a worker runs. A nested function is sent whole, so it needs no eyesets there."""
 
     def run(paths: list[str], expected: object = None, work: Any = None) -> object:
+        from distributed import get_worker
+
+        found: Facts = {}
         try:
             import eyesets
-        except ImportError:
-            return ({}, None) if work else {}
-        try:
+
+            found["eyesets"] = eyesets.__version__
             from eyesets._cluster import facts, run_pickled
         except ImportError:
-            found: Facts = {"eyesets": eyesets.__version__}
+            pass
         else:
             found = facts(paths)
-        if not work:
-            return found
-        return found, run_pickled(*work) if found == expected else None
+        worker = work and get_worker().address
+        return worker, found, run_pickled(*work) if found == expected else None
 
     return run
 
@@ -164,7 +197,7 @@ def run_pickled(work: bytes, for_a_shell: bool) -> Any:
 def _compare(worker: str, found: Mapping[str, object], ours: Facts) -> None:
     for name, expected in ours.items():
         if (there := found.get(name)) != expected:
-            raise _differing(worker, name, there, expected)
+            raise _differing(f"The worker {worker}", name, there, expected)
 
 
 def _differing(worker: str, name: str, there: object, here: object) -> EyesetsError:

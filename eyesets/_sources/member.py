@@ -225,7 +225,7 @@ class Member:
         if not path.is_file():
             raise refusal("not-found", printable(str(path)), "is not a file.", "Check the path.")
         path = path.absolute()
-        return cls(Location.of_source(path), file_span(str(path), path.stat().st_size))
+        return cls(Location.of_source(path), file_span(str(path), path.stat()))
 
     def __str__(self) -> str:
         return str(self.location)

@@ -46,16 +46,42 @@ class Span:
         return getattr(self.read_at, "is_on_disk", False)
 
 
-def file_span(path: str, size: int, folder: str = "") -> Span:
-    """Return a whole file. The files of a large folder share one copy of its path."""
-    return Span(size, _FileReader(folder, path))
+def file_span(path: str, status: os.stat_result | None, folder: str = "") -> Span:
+    """Return a whole file. The files of a large folder share one copy of its path.
+
+    Without a `status`, the file has one byte, so that reading it gives the system's error.
+    """
+    return Span(status.st_size if status else 1, _FileReader(folder, path, _stamp(status)))
+
+
+def _stamp(status: os.stat_result | None) -> int | None:
+    return hash((status.st_size, int(status.st_mtime))) if status else None
+
+
+def _seen_alike(folder: str, path: str, stamp: int | None) -> "_FileReader":
+    """A worker may have an older copy of a source, whose faults must not count as the data's."""
+    status = None
+    with suppress(OSError):
+        status = Path(folder, path).stat()
+    if _stamp(status) != stamp:
+        cause = f"is {'another file' if status else 'not there'} for a worker."
+        remedy = (
+            "Put it on a disk that every worker has at the same path, and do not change the source "
+            "while the command runs."
+        )
+        raise refusal("not-shared", printable(str(Path(folder, path))), cause, remedy)
+    return _FileReader(folder, path, stamp)
 
 
 @dataclass(slots=True)
 class _FileReader:
     folder: str
     path: str
+    stamp: int | None
     is_on_disk: ClassVar[bool] = True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _seen_alike, (self.folder, self.path, self.stamp)
 
     def __call__(self, offset: int, count: int) -> bytes:
         with Path(self.folder, self.path).open("rb") as file:

@@ -115,7 +115,7 @@ class Sources:
             if files == [path] and path.is_dir():
                 self._add_entries(source, folder_entries(path, cannot_list), depth=0)
                 return
-            entries = [Entry(f.name, file_span(str(f), f.stat().st_size)) for f in files]
+            entries = [Entry(f.name, file_span(str(f), f.stat())) for f in files]
         except OSError as error:
             cannot_list("", error)
             return
@@ -316,9 +316,9 @@ def folder_entries(folder: Path, on_error: OnError) -> Iterator[Entry]:
             status = item.stat()
         except OSError as error:
             if is_archive(name) or PHOTOGRAPH_ENDING.search(name) or EVERYTHING.knows(name.lower()):
-                yield Entry(name, file_span(name, 1, top))  # Reading it gives the error.
+                yield Entry(name, file_span(name, None, top))
             else:
                 on_error(name, error)  # It may be a link to a folder on a disk that is gone.
         else:
             if stat.S_ISREG(status.st_mode):
-                yield Entry(name, file_span(name, status.st_size, top))
+                yield Entry(name, file_span(name, status, top))

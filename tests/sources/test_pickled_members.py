@@ -66,9 +66,10 @@ def test_a_path_that_a_tar_holds_twice_keeps_both_contents():
 def test_an_archive_is_opened_once_for_each_listing():
     for content in (b"old", b"new"):
         data = pickled(write("a.tgz", tarred({"a.jpg": content}, "gz")))
-        assert pickle.loads(data)[0].read() == content
+        (first,), (second,) = pickle.loads(data), pickle.loads(data)
+        assert first.read() == content
         Path("a.tgz").unlink()
-        assert pickle.loads(data)[0].read() == content
+        assert second.read() == content
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import sys
+from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -112,8 +113,8 @@ def test_the_key_is_in_nothing_that_is_sent(cluster, monkeypatch):
 
 
 @contextmanager
-def patched(client, target, value):
-    """Change something in one worker."""
+def patched(client, target, value, everywhere=False):
+    """Change something in one worker, or in all."""
 
     def start():
         from unittest import mock
@@ -126,7 +127,7 @@ def patched(client, target, value):
         mock.patch.stopall()
 
     worker = min(client.nthreads())
-    client.run(start, workers=[worker])
+    client.run(start, workers=None if everywhere else [worker])
     try:
         yield f"The worker {worker}"
     finally:
@@ -170,7 +171,34 @@ def test_a_worker_that_joins_later_is_checked_too(cluster, monkeypatch):
     monkeypatch.setattr(distributed.Client, "run", lambda *_, **__: {}, raising=True)
     line = "build", "custom", write_tree("clinic", numbered(60)), "--skip-invalid"
     monkeypatch.setattr(eyesets, "__version__", "9.9")
-    assert places(cli(*line, *cluster.flags, status=1)) == {"other-version": "A worker"}
+    worker = places(cli(*line, *cluster.flags, status=1))["other-version"]
+    assert worker.removeprefix("The worker ") in cluster.nthreads()
+
+
+def older(name):
+    def stat(path, **options):
+        found = os.stat(path, **options)  # noqa: PTH116
+        return os.stat_result((*found[:8], 0, 0)) if path.name == name else found
+
+    return "pathlib.Path.stat", stat
+
+
+@pytest.mark.parametrize("view", [blind_to, older])
+def test_one_file_that_differs_for_the_workers_is_neither_built_nor_skipped(cluster, view):
+    line = "build", "custom", write_tree("clinic", numbered(30)), "--skip-invalid"
+    with patched(cluster, *view("0020.jpg"), everywhere=True):
+        result = cli(*line, *cluster.flags, status=1)
+    assert places(result) == {"not-shared": str(Path("clinic/images/0020.jpg").absolute())}
+
+
+def test_a_task_that_a_lost_scheduler_never_ends_does_not_hang_the_command(cluster, monkeypatch):
+    def lose(executor, *_):
+        executor._client.close()
+        return Future()
+
+    monkeypatch.setattr("distributed.cfexecutor.ClientExecutor.submit", lose)
+    result = cli("build", "custom", write_tree("clinic", numbered(2)), *cluster.flags, status=1)
+    assert list(places(result)) == ["no-scheduler"]
 
 
 def test_a_builder_from_a_notebook_runs_there_unless_it_yields_its_own_rows(cluster):
@@ -193,9 +221,10 @@ def test_a_builder_from_a_notebook_runs_there_unless_it_yields_its_own_rows(clus
 def test_a_scheduler_that_is_not_there_or_a_missing_extra_is_explained(monkeypatch):
     monkeypatch.setattr("eyesets._cluster._SECONDS_TO_CONNECT", 0.2)
     line = "build", "palm", write_tree("s", contract("palm").files()), "--scheduler"
-    with socket.socket() as closed:
+    with socket.socket() as closed, socket.create_server(("127.0.0.1", 0)) as silent:
         closed.bind(("127.0.0.1", 0))
-        for address in (f"tcp://127.0.0.1:{closed.getsockname()[1]}", "odd://127.0.0.1:1"):
+        ports = (each.getsockname()[1] for each in (closed, silent))
+        for address in (*(f"tcp://127.0.0.1:{port}" for port in ports), "odd://127.0.0.1:1"):
             assert list(places(cli(*line, address, status=1))) == ["no-scheduler"]
     cli(*line, "", status=2)
     monkeypatch.setitem(sys.modules, "distributed", None)
