@@ -124,7 +124,7 @@ def _connected(address: str) -> Any:
             client.set_exception(error)
 
     if is_for_a_shell():  # Dask logs a lost connection as tracebacks, and we explain it anyway.
-        for name in ("distributed", "distributed.client", "tornado", "asyncio"):
+        for name in ("distributed", "distributed.client", "tornado.application", "asyncio"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
     client = Future[Any]()
     threading.Thread(target=connect, daemon=True).start()

@@ -81,7 +81,7 @@ class RowReader:
     def counted_columns(self) -> list[str]:
         """The only columns of a row that are kept after it was read."""
         columns, counted = self.reader.columns, {c.column for c in self.counts if c.published}
-        return [c.name for c in columns if c.name in counted or c.name == columns.id]
+        return [c.name for c in columns if counted and c.name in {*counted, columns.id}]
 
     def note(self, outcome: Outcome) -> None:
         self._read[outcome.case.id] = outcome
@@ -130,7 +130,7 @@ class RowReader:
 
     def notes(self) -> Iterator[str]:
         """Yield the summary's lines on turned photographs, and on drawings that are in no mask."""
-        read = [outcome for outcome in self._read.values() if outcome.row]
+        read = [outcome for outcome in self._read.values() if outcome.row is not None]
         if turned := sum(outcome.is_turned for outcome in read):
             yield (
                 f"Turned upright, as the EXIF orientation asks: {counted(turned, 'photograph')}. "

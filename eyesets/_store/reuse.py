@@ -100,6 +100,7 @@ class Stock:
         try:
             if copies:
                 save(self._folder / drawn, copies)
+                copies.clear()  # For a million cases, this frees 250 MB.
             yield
         except BaseException as error:
             is_long = time.monotonic() - start > _SECONDS_WORTH_KEEPING
