@@ -32,6 +32,7 @@ from eyesets._errors import is_for_a_shell, option, refusal
 from eyesets._limits import MB
 from eyesets._machine import cores, spare_memory
 from eyesets._parallel import in_order, worker_count
+from eyesets._tuning import tune_the_process
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -166,8 +167,6 @@ def _without_the_main_module() -> Iterator[None]:
 
 
 def _prepare_the_process() -> None:
-    from eyesets.__main__ import tune_the_process
-
     def end_with_the_parent() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]
         os._exit(1)

@@ -13,7 +13,7 @@ from functools import cache
 from typing import Any
 from unittest import mock
 
-from eyesets import __main__ as start
+from eyesets._tuning import tune_the_process
 
 
 def png_in_one_call(band: Any) -> bytes:
@@ -87,7 +87,7 @@ REPLACEMENTS: dict[str, tuple[str, Any]] = {
 if __name__ == "__main__":
     trick = sys.argv.pop(1)
     if trick != "process":
-        start.tune_the_process()
+        tune_the_process()
     if trick in REPLACEMENTS:
         mock.patch(*REPLACEMENTS[trick]).start()
     # A replacement would not reach other processes, so all but this one run on threads.
