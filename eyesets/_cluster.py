@@ -21,6 +21,7 @@ from eyesets._errors import (
 )
 from eyesets._software import versions
 from eyesets._text import printable
+from eyesets._tuning import keep_freed_buffers
 
 Facts = dict[str, object]
 """What a process finds: the version of each library, and the size and time of each shared file."""
@@ -186,6 +187,7 @@ def run_pickled(work: bytes, for_a_shell: bool) -> Any:
     """Run a task in another process, and word its messages as the command's own process would."""
     spell_for_a_shell(for_a_shell)
     quieten_the_readers()
+    keep_freed_buffers()  # Dask has its workers return them at once, which costs a fifth more time.
     try:
         function, task = pickle.loads(work)
     except ImportError as error:

@@ -8,8 +8,9 @@ import ctypes
 import gc
 import os
 import sys
+from functools import cache
 
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def tune_the_process() -> None:
@@ -17,12 +18,21 @@ def tune_the_process() -> None:
     # of a second on scanning them, during the import and at exit.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
-    # glibc keeps freed memory up to twice the size of the largest block under 32 MiB that it has
-    # freed. Freeing one such block makes it reuse picture buffers, which avoids page faults.
-    bytes(31 * 2**20)
+    keep_freed_buffers()
     # By default, glibc has a heap for each thread, and each heap keeps its own freed buffers.
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_ARENA_MAX, 1)
+    _mallopt(_M_ARENA_MAX, 1)
     # By default, Arrow's allocator reserves 1 GB of address space, which is too much for a job
     # that is limited to 2 GB. The value is in KiB.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", str(256 * 1024))
+
+
+@cache
+def keep_freed_buffers() -> None:
+    """Have glibc reuse the buffers of pictures, which avoids a page fault for every 4 kB."""
+    _mallopt(_M_MMAP_THRESHOLD, 31 * 2**20)
+    _mallopt(_M_TRIM_THRESHOLD, 62 * 2**20)
+
+
+def _mallopt(setting: int, value: int) -> None:
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(setting, value)
