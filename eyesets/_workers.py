@@ -51,6 +51,7 @@ class Load:
     """The size of a command's work, which decides between threads and processes."""
 
     pictures: int
+    """A volume's B-scans need little Python, so every ten of them count as one picture."""
     task_bytes: int = 0
     """The most memory that one running task needs."""
     needs_threads: bool = False

@@ -243,7 +243,9 @@ def stored_bytes(cases: Iterable[PlannedCase]) -> int:
 def load_of(cases: Sequence[PlannedCase], task_bytes: int = 0) -> Load:
     """A file of a compressed tar or a nested archive would be unpacked again by each process."""
     is_packed = any(file.whole.find_again for case in cases for file in case.files)
-    return Load(sum(1 + len(case.scans) for case in cases), task_bytes, needs_threads=is_packed)
+    return Load(
+        sum(1 + len(case.scans) // 10 for case in cases), task_bytes, needs_threads=is_packed
+    )
 
 
 def shown(members: Iterable[Member]) -> str:

@@ -28,7 +28,7 @@ from eyesets._workers import Load, Workers
 T = TypeVar("T")
 
 AGAIN = "Build or download the folder again."
-_B_SCAN_BYTES = 250_000
+_BYTES_OF_TEN_B_SCANS = 2_500_000
 # The valid column types. `datasets` could check them, but it takes a second to import.
 _DTYPE = (
     r"images?|class|bool|null|u?int(?:8|16|32|64)|float(?:16|32|64)?|double|date(?:32|64)"
@@ -84,7 +84,7 @@ class Folder:
     def load_of(self, config: str) -> Load:
         """Return the work of decoding a config's pictures. A volume's are counted by their size."""
         shards = [shard for shards in self.splits(config).values() for shard in shards]
-        scans = sum(shard.bytes for shard in shards) // _B_SCAN_BYTES
+        scans = sum(shard.bytes for shard in shards) // _BYTES_OF_TEN_B_SCANS
         pictures = max(self.manifest.row_count(), scans * bool(self.columns(config).volume))
         return Load(pictures, 2 * max(shard.bytes for shard in shards))
 
