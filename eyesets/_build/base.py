@@ -192,7 +192,8 @@ class FundusBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     def complete_case(self, case: Case) -> None:
         """Change or check one case after its files are read. By default, this does nothing.
 
-        Override it for a rule that only your dataset has. It is called on several threads at once.
+        Override it for a rule that only your dataset has. It is called on several threads at once,
+        and on a cluster in other processes, so it should change nothing but the case.
 
         Args:
             case: The case. You may change its `values` and `masks`, and add to its `warnings`.

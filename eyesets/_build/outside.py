@@ -21,7 +21,7 @@ from eyesets._store.shelf import Made, Shelf
 from eyesets._types import Row
 from eyesets._write import Part
 
-_ROW_METHODS = "_split_generators", "_generate_examples", "checked_rows"
+_ROW_METHODS = "_split_generators", "_generate_examples", "checked_rows", "found_splits"
 
 
 def yields_its_own_rows(kind: type[FundusBuilder]) -> bool:

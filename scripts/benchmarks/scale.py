@@ -83,12 +83,10 @@ def cores(bench: Bench) -> None:
         print(f"  CPU: {own:.1f} s in the command, {workers:.1f} s in its workers")
         print(f"  so 32 cores are at most about {speed:.0f} times faster than one")
 
-    for title, source in {"25,000 small": clinic, "5,000 full-size": large}.items():
+    sources = {"25,000 small": (clinic, ()), "5,000 full-size": (large, ("--size", 256))}
+    for title, (source, flags) in sources.items():
         bench.clear()
         bench.eyesets("build", "custom", source, "--out", built)
-        out = "--out", bench.out
-        show(f"{title}, build", "build", "custom", source, *out)
-        show(f"{title}, build --size 256", "build", "custom", source, "--size", 256, *out)
-        show(f"{title}, resize", "resize", built, "--size", 256, *out)
+        show(f"{title}, build", "build", "custom", source, *flags, "--out", bench.out)
         show(f"{title}, verify", "verify", built)
         show(f"{title}, audit", "audit", built)

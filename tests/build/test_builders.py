@@ -108,3 +108,11 @@ def test_a_wrong_declaration_fails_at_once(words):
     with pytest.raises(eyesets.EyesetsError) as error:
         type("Wrong", (Palm,), WRONG[words]())
     assert words in str(error.value)
+
+
+def test_a_subclass_may_choose_its_splits():
+    class OnlyTrain(Palm):
+        found_splits = ("train",)
+
+    built = eyesets.build(OnlyTrain, write_tree("source", figshare()), partial=True)
+    assert {row["split"] for row in loaded(built).values()} == {"train"}
