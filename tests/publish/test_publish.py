@@ -461,3 +461,15 @@ def test_several_commits_keep_other_files_survive_a_lost_answer_and_may_go_publi
     assert small_hub.repos["me/data"].files.keys() == {".gitattributes", notes, *files}
     publish("custom", "me/data", "--public", "--have-permission")
     assert not small_hub.repos["me/data"].private
+
+
+def test_the_card_and_the_manifest_never_travel_ahead(hub, monkeypatch):
+    publish(build("palm"), "me/data")
+    repo = hub.repos["me/data"]
+    old, start = dict(repo.files), len(repo.commits)
+    monkeypatch.setattr(commits, "_MOST_FILES", 2)
+    publish(build("palm", figshare(PALM[:5])), "me/data")
+    *during, last = list(repo.commits.values())[start:]
+    assert len(during) > 1
+    assert all(old.items() <= files.items() for files in during)
+    assert last["manifest.json"] != old["manifest.json"]
