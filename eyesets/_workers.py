@@ -106,7 +106,7 @@ class Workers:
         """Yield a function like `map`. Leaving the block cancels the tasks that have not begun."""
         count, submitting = self._chosen(load)
         room = max(_HELD_BYTES, count * _HELD_BY_A_WORKER)
-        # The workers keep all cores busy, so the threads of NumPy's own would only compete.
+        # The workers keep all cores busy, so NumPy's own threads would only compete with them.
         with threadpool_limits(1, "blas"), submitting as submit:
             yield lambda function, tasks, held=lambda _: 0: in_order(
                 partial(submit, function), tasks, 4 * count, held, room

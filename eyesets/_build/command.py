@@ -250,6 +250,7 @@ def _write_build(
     plan, kind = reader.plan, planned.builder and type(planned.builder)
     code = code_of(kind.__module__.partition(".")[0]) if kind and tasks.is_ours else None
     has_volume = any(case.scans for case in plan.cases)
+    has_fingerprints = about.fingerprints.photographs or about.fingerprints.masks
     # This comes first, because it gives the cases their stored ids, and loads the key.
     stand_ins = protected.give_stand_ins(folder) if protected else ()
     shape = Shape(
@@ -261,9 +262,7 @@ def _write_build(
         tasks.load,
         how,
         settings=(code, settings_of(reader.reader), protected and protected.secret),
-        files=plan.file_names()
-        if about.fingerprints.photographs or about.fingerprints.masks
-        else {},
+        files=plan.file_names() if has_fingerprints else {},
         stand_ins=stand_ins,
         copies=protected.finder.to_record(protected.secret) if protected else {},
     )

@@ -111,8 +111,7 @@ class RowMaker:
         return hash_of(paths, list(map(_without_outline_files, cases)))
 
     def _finding(self, outcome: Outcome) -> Finding:
-        row = outcome.row and self.reader.columns.scalars(outcome.row)
-        counted = row and {name: row[name] for name in self.counted_columns}
+        counted = self.reader.counted_values(outcome, self.counted_columns)
         checksums = [file.whole.crc32 for file in outcome.case.files]
         return Finding(outcome.problems, counted, _notes(outcome), checksums)
 

@@ -115,6 +115,11 @@ class CaseReader:
             return [replace(outcome, row=None, problems=problems) for outcome in outcomes]
         return outcomes
 
+    def counted_values(self, outcome: Outcome, names: Sequence[str]) -> Row | None:
+        """Return these values of the outcome's row, with True in place of a picture."""
+        row = outcome.row and self.columns.scalars(outcome.row)
+        return row and {name: row[name] for name in names}
+
     def _scans_of(self, planned: PlannedCase) -> list[list[Member]]:
         return planned.scans if self.with_volume else []
 

@@ -190,8 +190,7 @@ class RowReader:
         return chain.from_iterable(groups)
 
     def _counted(self, outcome: Outcome) -> Outcome:
-        row = outcome.row and self.reader.columns.scalars(outcome.row)
-        return replace(outcome, row=row and {name: row[name] for name in self.counted_columns})
+        return replace(outcome, row=self.reader.counted_values(outcome, self.counted_columns))
 
     def _differences(self) -> list[Difference]:
         found: list[Difference] = []

@@ -24,7 +24,7 @@ class Tasks:
     how: Resize | None
     workers: Workers
     is_ours: bool
-    """Whether the builder is the project's. Any other may change its code, or keep a state."""
+    """Whether the builder is the project's. If not, it runs on threads and reuses no row."""
 
     @cached_property
     def cuts(self) -> Cuts:
